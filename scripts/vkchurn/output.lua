@@ -1,0 +1,102 @@
+-- Output files, written whole or not at all, and never over an input.
+local uv = require "luv"
+
+local output = {}
+
+---@param path string
+---@param reason string? a message of io's or luv's, which may wrap the cause in a code and a path
+---@return nil
+---@return string
+local function refuse(path, reason)
+  local cause = tostring(reason):match "^E%u+: ([^:]+)" or tostring(reason):match "[^:]*$"
+  return nil, ("cannot write %s: %s"):format(path, (cause:gsub("^ ", "")))
+end
+
+---Says whether `path` can be written, so that a command can refuse before its work.
+---@param path string
+---@param inputs string[]? files that must survive, under whatever name or link
+---@return true? ok
+---@return string? problem
+function output.check(path, inputs)
+  local target = uv.fs_stat(path)
+  if not target then
+    local folder = path:match "^(.*/)" or "."
+    if path == "" or not uv.fs_stat(folder) then return refuse(path, "its folder does not exist") end
+    return uv.fs_access(folder, "W") or refuse(path, "its folder is read-only")
+  end
+  if target.type == "directory" then return refuse(path, "it is a folder") end
+  for _, input in ipairs(inputs or {}) do
+    local source = uv.fs_stat(input)
+    if source and source.dev == target.dev and source.ino == target.ino then
+      return nil, ("cannot write %s: it is the input %s"):format(path, input)
+    end
+  end
+  return uv.fs_access(path, "W") or refuse(path, "it is read-only")
+end
+
+---A file being written. Closing it, as `<close>` does, drops what was not committed.
+---@class vkchurn.Output
+---@field private path string
+---@field private target string
+---@field private draft string? nil when writing straight to a pipe or a device
+---@field private file file*?
+---@field private problem string?
+local Output = {}
+Output.__index = Output
+
+---A failure is kept for `commit` to report.
+---@param ... string
+function Output:write(...)
+  local ok, problem = self.file:write(...)
+  if not ok then self.problem = self.problem or problem end
+end
+
+function Output:discard()
+  if self.file then self.file:close() end
+  if self.draft then os.remove(self.draft) end
+  self.file, self.draft = nil, nil
+end
+Output.__close = Output.discard
+
+---Puts the file in place.
+---@return true? ok
+---@return string? problem
+function Output:commit()
+  local _, problem = self.file:close()
+  self.file, problem = nil, self.problem or problem
+  if not problem and self.draft then problem = select(2, os.rename(self.draft, self.target)) end
+  self:discard()
+  if problem then return refuse(self.path, problem) end
+  return true
+end
+
+---@param path string
+---@param inputs string[]?
+---@return vkchurn.Output?
+---@return string? problem
+function output.open(path, inputs)
+  local ok, problem = output.check(path, inputs)
+  if not ok then return nil, problem end
+
+  local old = uv.fs_stat(path)
+  local target, draft = uv.fs_realpath(path) or path, nil
+  if not old or old.type == "file" then draft = ("%s.%d.part"):format(target, uv.os_getpid()) end
+  local file, reason = io.open(draft or path, "wb")
+  if not file then return refuse(path, reason) end
+  if draft and old then uv.fs_chmod(draft, old.mode) end
+  return setmetatable({ path = path, target = target, draft = draft, file = file }, Output)
+end
+
+---@param path string
+---@param text string
+---@param inputs string[]?
+---@return true? ok
+---@return string? problem
+function output.write(path, text, inputs)
+  local out <close>, problem = output.open(path, inputs)
+  if not out then return nil, problem end
+  out:write(text)
+  return out:commit()
+end
+
+return output
