@@ -1,0 +1,2 @@
+-- busted unloads a spec's modules after each file. luv must stay: a second copy would share the first one's loop.
+require "luv"
