@@ -1,8 +1,8 @@
 // Move planning for one pool. It works on placement metadata alone and knows nothing of Vulkan.
 //
-// A plan considers what is movable when it is made, and ends under any churn: between its calls, ranges may be
-// taken, given back and pinned, and blocks added and removed. It never adds a block, and what it chooses depends
-// on nothing but the space's history.
+// A plan considers what is movable when it is made, and ends under any churn: between its calls, ranges may
+// be taken, given back and pinned, and blocks added and removed. It never adds a block, and what it chooses
+// depends on nothing but the space's history.
 #ifndef CHURN_DEFRAG_PLAN_H
 #define CHURN_DEFRAG_PLAN_H
 
@@ -23,12 +23,13 @@ typedef struct {
 
 typedef enum { PLAN_MOVE, PLAN_PASS_FULL, PLAN_DONE, PLAN_NO_MEMORY } plan_answer;
 
-// NULL if the host is out of memory.
+// NULL if the host is out of memory. A space has one plan at a time, and outlives it. While a plan lasts, new
+// ranges go to the blocks or the window that it is clearing only if they fit nowhere else.
 churn_plan *churn_plan_create(churn_space *space, const plan_goal *goal);
 void churn_plan_destroy(churn_plan *plan);
 
-// The next move of this pass, of at most `bytes_left`. PLAN_PASS_FULL: nothing more until the pass has ended; never
-// the answer to a pass's first call, if `bytes_left` is at least `max_size`.
+// The next move of this pass, of at most `bytes_left`. PLAN_PASS_FULL: nothing more until the pass has ended;
+// never the answer to a pass's first call, if `bytes_left` is at least `max_size`.
 plan_answer churn_plan_next(churn_plan *plan, uint64_t bytes_left, plan_move *move);
 
 // Each move of a pass ends in one of three ways. The caller then gives back the range that is not kept.

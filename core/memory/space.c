@@ -221,6 +221,12 @@ void churn_space_shun(churn_space *space, space_range id, bool shunned) {
     note_change(space, id);
 }
 
+void churn_space_shun_none(churn_space *space) {
+    for (space_range id = 1; id < space->nodes.count; id++)
+        churn_space_shun(space, id, false);
+    space->shunning = false;
+}
+
 void churn_space_pin(churn_space *space, space_range range) {
     space->nodes.items[range].flags &= (uint8_t) ~(NODE_MOVABLE | NODE_CANDIDATE);
 }

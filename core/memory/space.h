@@ -26,7 +26,8 @@ typedef struct {
 churn_space *churn_space_create(uint64_t granularity);
 void churn_space_destroy(churn_space *space);
 
-// Gets the host memory that one added block and one taken range need, so that neither can fail for want of it.
+// Gets the host memory that one added block and one taken range need, so that neither can fail for want of
+// it.
 bool churn_space_prepare(churn_space *space);
 space_block churn_space_add_block(churn_space *space, uint64_t size);
 // The block must be empty.

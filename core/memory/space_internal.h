@@ -24,6 +24,7 @@ enum {
     NODE_CANDIDATE = 1 << 3, // the current plan may move it
     NODE_SHUNNED = 1 << 4,   // a plan is clearing this gap, so it is used only when no other will do
     NODE_FINGER = 1 << 5,    // its block's `finger`
+    NODE_ARRIVING = 1 << 6,  // in a planner's copy: it was moved here in this stage
 };
 
 typedef struct {
@@ -111,6 +112,7 @@ space_range churn_space_split(churn_space *space, space_range host, uint64_t off
 // The last node of `near`'s block whose range starts at or before the offset. It walks from `near`.
 space_range churn_space_seek(const churn_space *space, space_range near, uint64_t offset);
 void churn_space_shun(churn_space *space, space_range node, bool shunned);
+void churn_space_shun_none(churn_space *space);
 // The highest bin below this one that lists a gap, or BIN_UNLISTED.
 uint32_t churn_space_bin_below(const churn_space *space, uint32_t bin);
 

@@ -1,0 +1,76 @@
+// A draft: moves tried on a copy of the space.
+#include "defrag/plan_internal.h"
+
+#include <string.h>
+
+void churn_draft_clear(plan_draft *draft) {
+    draft->steps.count = draft->cleared.count = 0;
+    draft->bytes = 0;
+    draft->exact = false;
+}
+
+bool churn_draft_survey(plan_draft *draft) {
+    const churn_space *space = draft->origin;
+    churn_draft_clear(draft);
+    draft->blocks.count = 0;
+    if (!draft_reserve(draft, &draft->blocks, space->blocks.count + 1)) return false;
+    draft->blocks.count = space->blocks.count;
+    block_survey *blocks = memset(draft->blocks.items, 0, draft->blocks.count * sizeof *blocks);
+
+    for (size_t id = 1; id < space->nodes.count; id++) {
+        const space_node *node = &space->nodes.items[id];
+        if (!(node->flags & NODE_LIVE)) continue;
+        blocks[node->block].free += space_gap(node);
+        blocks[node->block].pinned |= node->prev && !(node->flags & NODE_CANDIDATE);
+    }
+    for (size_t block = 0; block < draft->blocks.count; block++)
+        blocks[block].used = space->blocks.items[block].size - blocks[block].free;
+    return true;
+}
+
+bool churn_draft_restart(plan_draft *draft) {
+    churn_draft_clear(draft);
+    if (!draft->space) draft->space = churn_space_create(1);
+    draft->out_of_memory |= !draft->space || !churn_space_copy(draft->space, draft->origin);
+    return !draft->out_of_memory;
+}
+
+void churn_draft_free(plan_draft *draft) {
+    churn_space_destroy(draft->space);
+    array_free(&draft->blocks);
+    array_free(&draft->steps);
+    array_free(&draft->cleared);
+}
+
+plan_step *churn_draft_add_step(plan_draft *draft, space_range range) {
+    if (!draft_reserve(draft, &draft->steps, 1)) return NULL;
+    space_node *node = &draft->space->nodes.items[range];
+    node->flags &= (uint8_t)~NODE_CANDIDATE;
+    plan_step *step = array_next(&draft->steps);
+    *step = (plan_step){.from_offset = space_offset(draft->space, range),
+                        .from_block = node->block,
+                        .to_block = NO_BLOCK,
+                        .range = range};
+    return step;
+}
+
+space_range churn_draft_take(plan_draft *draft, space_range host, uint64_t offset,
+                             const space_request *request) {
+    if (churn_space_prepare(draft->space)) return churn_space_split(draft->space, host, offset, request);
+    draft->out_of_memory = true;
+    return 0;
+}
+
+space_range churn_draft_land(plan_draft *draft, plan_step *step, space_range host,
+                             const space_request *request) {
+    const space_node *node = &draft->space->nodes.items[host];
+    step->to_block = node->block;
+    step->to_offset = space_start_after(draft->space, node, request);
+    draft->bytes += request->size;
+    return churn_draft_take(draft, host, step->to_offset, request);
+}
+
+void churn_shun_span(churn_space *space, plan_span span, bool shunned) {
+    for (space_range id = span.left; id; id = id == span.right ? 0 : space->nodes.items[id].next)
+        churn_space_shun(space, id, shunned);
+}

@@ -1,0 +1,119 @@
+// Finds new places for a set of ranges, largest first. One that fits no gap evicts smaller ones, which join
+// the set; as each link of such a chain is smaller than the last, no move ever waits for itself.
+#include "defrag/plan_internal.h"
+
+enum {
+    // A cheap window is mostly gap, so it is sought around this many of the largest gaps.
+    ANCHORS = 16,
+    // Keeps the search for windows linear, in a layout that offers none.
+    VISITS_FOR_EACH_RANGE = 64,
+    VISITS_AT_LEAST = 1 << 18,
+};
+
+void churn_rehome_add(plan_rehoming *rehoming, space_range range, space_block cause) {
+    plan_draft *draft = rehoming->draft;
+    if (!draft_reserve(draft, &rehoming->ranges, 1) || !churn_draft_add_step(draft, range)) return;
+    space_request request = churn_space_place(draft->space, range).request;
+    uint32_t bin = space_bin_of(request.size);
+    *array_next(&rehoming->ranges) =
+        (homeless_range){.request = request, .next = rehoming->bins[bin], .cause = cause};
+    rehoming->bins[bin] = (uint32_t)rehoming->ranges.count;
+    if (bin > rehoming->top_bin) rehoming->top_bin = bin;
+}
+
+// Keeps bytes that an evicted range has yet to leave from those that it may be waiting for.
+static space_range fence(plan_draft *draft, space_range host, uint64_t start, uint64_t end, bool image) {
+    if (!host || start >= end) return 0;
+    return churn_draft_take(draft, host, start,
+                            &(space_request){.size = end - start, .alignment = 1, .image = image});
+}
+
+void churn_rehome_evict(plan_rehoming *rehoming, const plan_window *window, const space_request *request,
+                        space_block cause) {
+    plan_draft *draft = rehoming->draft;
+    churn_space *space = draft->space;
+    space_range left = window->span.left, right = window->span.right;
+    uint64_t first_offset = space->nodes.items[left].limit, last_offset = space_offset(space, right);
+    uint64_t last_end = space->nodes.items[right].end, end = window->offset + request->size;
+
+    for (space_range id = left; id != right;) {
+        id = space->nodes.items[id].next;
+        churn_rehome_add(rehoming, id, cause);
+    }
+    if (draft->out_of_memory) return;
+    while (space->nodes.items[left].limit < last_end)
+        churn_space_give_back(space, space->nodes.items[left].next);
+
+    space_range taken = churn_draft_take(draft, left, window->offset, request);
+    fence(draft, left, first_offset, window->offset, request->image);
+    space_range overhang = fence(draft, taken, end, last_end, request->image);
+    if (overhang && last_offset <= end)
+        rehoming->ranges.items[rehoming->ranges.count - 1].overhang = overhang;
+}
+
+static uint64_t smallest_in_bin(uint32_t bin) {
+    uint32_t shift = bin >> BIN_BITS ? (bin >> BIN_BITS) - 1 : 0;
+    return (uint64_t)(bin - (shift << BIN_BITS)) << shift;
+}
+
+static plan_window find_window(plan_rehoming *rehoming, const space_request *request) {
+    const churn_space *space = rehoming->draft->space;
+    uint32_t bin = churn_space_bin_below(space, BIN_EMPTY);
+    window_search search = {.request = *request,
+                            .max_size = smallest_in_bin(space_bin_of(request->size)) - 1,
+                            .easy_size = smallest_in_bin(bin),
+                            .visits = rehoming->visits,
+                            .best.cost = UINT64_MAX};
+    uint64_t max_visits = VISITS_AT_LEAST + VISITS_FOR_EACH_RANGE * (uint64_t)space->nodes.count;
+
+    space_range anchor = space->bins[bin];
+    for (int tried = 0; bin != BIN_UNLISTED && search.visits < max_visits; tried++) {
+        if (tried >= ANCHORS && search.best.span.left) break;
+        churn_window_search_around(space, anchor, &search);
+        anchor = space->nodes.items[anchor].bin_next;
+        if (anchor) continue;
+        bin = churn_space_bin_below(space, bin);
+        anchor = space->bins[bin];
+    }
+    rehoming->visits = search.visits;
+    return search.best;
+}
+
+static bool place(plan_rehoming *rehoming, uint32_t index) {
+    plan_draft *draft = rehoming->draft;
+    homeless_range range = rehoming->ranges.items[index];
+    plan_step *step = &draft->steps.items[index];
+    space_range host = churn_space_find(draft->space, &range.request);
+    if (!host && rehoming->may_use_empty) host = churn_space_find_empty(draft->space, range.request.size);
+    if (host) {
+        churn_draft_land(draft, step, host, &range.request);
+        // It waits for no range that is still homeless, so any of those may wait for it.
+        if (range.overhang) churn_space_give_back(draft->space, range.overhang);
+        return true;
+    }
+    if (!rehoming->may_evict) return false;
+
+    plan_window window = find_window(rehoming, &range.request);
+    if (!window.span.left) return false;
+    step->to_block = draft->space->nodes.items[window.span.left].block;
+    step->to_offset = window.offset;
+    draft->bytes += range.request.size;
+    churn_rehome_evict(rehoming, &window, &range.request, range.cause);
+    return true;
+}
+
+space_block churn_rehome(plan_rehoming *rehoming) {
+    while (rehoming->top_bin && !rehoming->draft->out_of_memory) {
+        uint32_t *first = &rehoming->bins[rehoming->top_bin];
+        if (!*first) {
+            rehoming->top_bin--;
+            continue;
+        }
+        uint32_t index = *first - 1;
+        *first = rehoming->ranges.items[index].next;
+        space_block cause = rehoming->ranges.items[index].cause;
+        if (rehoming->given_up && rehoming->given_up[cause]) continue;
+        if (!place(rehoming, index)) return cause;
+    }
+    return NO_BLOCK;
+}
