@@ -1,0 +1,9 @@
+# make install-tests  installs vkchurn in each way, into scratch folders, and runs the sample from there
+
+CI_TARGETS += install-tests
+CI_PACKAGES += git luarocks
+
+.PHONY: install-tests
+
+install-tests: deb dist
+	VKCHURN_BUILD="$(abspath $(BUILD))" $(LUA) $(BUSTED) tests/install
