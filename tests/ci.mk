@@ -1,0 +1,24 @@
+# The parts of .ci/run. Any .mk file may add to CI_TARGETS and CI_PACKAGES.
+
+CI_TARGETS += lint typecheck validate
+
+.PHONY: ci ci-setup validate
+
+ci-setup:
+	@$(INSTALL_PACKAGES) $(sort $(RUN_PACKAGES) $(TEST_PACKAGES) $(CI_PACKAGES))
+	@test -x "$(TOOLS)/bin/stylua" || $(MAKE) --no-print-directory tools
+
+# One build first, as the parts share it; then the longest parts first.
+ci:
+	@$(MAKE) -s all $(CORE_TESTS) CFLAGS="$(CFLAGS) -Werror"
+	@$(MAKE) --output-sync=target $(addprefix ci/,sanitize test $(CI_TARGETS))
+
+# The name of make is hidden here, or make would not hold a part's output back until it ends.
+ONE_MAKE := $(MAKE) -j1 --output-sync=none
+ci/%:
+	@echo "==== $*"; start=$$(date +%s); $(ONE_MAKE) $* && echo "==== $* passed in $$(($$(date +%s) - start)) s"
+
+# Debian 12's layer is old, and misses much of synchronization.
+validate: all
+	VK_LAYER_PATH="$(abspath $(TOOLS))/share/vulkan/explicit_layer.d" LD_LIBRARY_PATH="$(abspath $(TOOLS))/lib" \
+	    $(COMMAND) run scenarios --validate --quiet
