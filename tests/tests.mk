@@ -10,7 +10,7 @@ LUA_ENV ?= LUA_PATH="$(CURDIR)/scripts/?.lua;$(CURDIR)/scripts/?/init.lua;;" LUA
 CORE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/core/*_test.c))
 
 TEST_TARGETS += core-tests specs scenarios
-TEST_PACKAGES += libcmocka-dev lua-busted vulkan-validationlayers libxml2-utils parallel
+TEST_PACKAGES += libcmocka-dev lua-busted vulkan-validationlayers libxml2-utils parallel perl bsdutils
 CI_PACKAGES += patchelf
 
 .PHONY: test core-tests specs scenarios sanitize

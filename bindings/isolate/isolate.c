@@ -1,0 +1,135 @@
+// vkchurn.isolate: runs a chunk in a Lua state of its own, so that a scenario leaves nothing behind in the
+// process but the Vulkan device. Only strings pass between the two states.
+#include <lauxlib.h>
+#include <lua.h>
+#include <lualib.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+
+typedef struct {
+    const char *bytes; // NULL is nil
+    size_t size;
+} text;
+
+// The arguments of run(), on the host's stack.
+enum { CHUNK = 1, REQUEST, SERVE };
+
+// For the signal handler.
+static lua_State *_Atomic running;
+
+static text text_at(lua_State *L, int index) {
+    text result = {0};
+    if (lua_type(L, index) == LUA_TSTRING) result.bytes = lua_tolstring(L, index, &result.size);
+    return result;
+}
+
+static void push_text(lua_State *L, text value) {
+    if (value.bytes)
+        lua_pushlstring(L, value.bytes, value.size);
+    else
+        lua_pushnil(L);
+}
+
+// Calls the function at 1 with the text at 2. Run protected: an error in one state must not unwind the other.
+static int call_with_text(lua_State *L) {
+    const text *argument = lua_touserdata(L, 2);
+    lua_settop(L, 1);
+    push_text(L, *argument);
+    lua_call(L, 1, 2);
+    return 2;
+}
+
+// The guest's way to call the host's `serve`.
+static int ask(lua_State *guest) {
+    lua_State *host = lua_touserdata(guest, lua_upvalueindex(1));
+    luaL_checkstring(guest, 1);
+    text question = text_at(guest, 1);
+    lua_settop(host, SERVE);
+    lua_pushcfunction(host, call_with_text);
+    lua_pushvalue(host, SERVE);
+    lua_pushlightuserdata(host, &question);
+    if (lua_pcall(host, 2, 2, 0) != LUA_OK) {
+        push_text(guest, text_at(host, -1));
+        return lua_error(guest);
+    }
+    push_text(guest, text_at(host, -2));
+    push_text(guest, text_at(host, -1));
+    return 2;
+}
+
+static int start_guest(lua_State *guest) {
+    lua_State *host = lua_touserdata(guest, 1);
+    text chunk = text_at(host, CHUNK);
+    luaL_openlibs(guest);
+    if (luaL_loadbuffer(guest, chunk.bytes, chunk.size, "=guest") != LUA_OK) return lua_error(guest);
+    push_text(guest, text_at(host, REQUEST));
+    lua_pushlightuserdata(guest, host);
+    lua_pushcclosure(guest, ask, 1);
+    lua_call(guest, 2, 1);
+    return 1;
+}
+
+static int copy_text(lua_State *L) {
+    push_text(L, *(const text *)lua_touserdata(L, 1));
+    return 1;
+}
+
+// run(chunk, request, serve): calls chunk(request, ask) in a new state, where ask(s) returns the two strings
+// of serve(s). Returns whether that went well, and the string that it returned or raised.
+static int run(lua_State *host) {
+    luaL_checkstring(host, CHUNK);
+    luaL_checkstring(host, REQUEST);
+    luaL_checktype(host, SERVE, LUA_TFUNCTION);
+    lua_State *guest = luaL_newstate();
+    if (!guest) return luaL_error(host, "not enough memory");
+
+    lua_State *outer = atomic_exchange(&running, guest);
+    lua_pushcfunction(guest, start_guest);
+    lua_pushlightuserdata(guest, host);
+    int status = lua_pcall(guest, 1, 1, 0);
+    running = outer;
+
+    // The guest's finalizers may still ask, which clears the host's stack; so the reply waits lower down.
+    text reply = text_at(guest, -1);
+    lua_pushcfunction(host, copy_text);
+    lua_pushlightuserdata(host, &reply);
+    int copied = lua_pcall(host, 1, 1, 0);
+    lua_replace(host, REQUEST);
+    lua_close(guest);
+
+    lua_pushboolean(host, status == LUA_OK && copied == LUA_OK);
+    lua_pushvalue(host, REQUEST);
+    return 2;
+}
+
+// The hook stays set, so a loop around pcall cannot swallow the error. debug.sethook() ends it.
+static void raise_stop(lua_State *L, lua_Debug *where) {
+    (void)where;
+    lua_pushliteral(L, "stopped by the runner");
+    lua_error(L);
+}
+
+static void on_stop_signal(int number) {
+    (void)number;
+    lua_State *guest = running;
+    if (guest) lua_sethook(guest, raise_stop, LUA_MASKCOUNT, 1); // Lua allows this one call in a handler
+}
+
+// become_worker(): SIGUSR1 now raises an error in the running guest, which shows where it hangs, and the
+// process dies with its parent.
+static int become_worker(lua_State *L) {
+    struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    if (sigaction(SIGUSR1, &action, NULL) || prctl(PR_SET_PDEATHSIG, SIGKILL))
+        return luaL_error(L, "cannot set the worker's signals");
+    return 0;
+}
+
+__attribute__((visibility("default"))) int luaopen_vkchurn_isolate(lua_State *L);
+
+int luaopen_vkchurn_isolate(lua_State *L) {
+    static const luaL_Reg functions[] = {{"run", run}, {"become_worker", become_worker}, {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}

@@ -1,0 +1,103 @@
+-- The vkchurn command: parses the command line and calls a subcommand, each a file in this folder.
+local argparse = require "argparse"
+local status = require "vkchurn.cli.status"
+
+local cli = {}
+
+---@class vkchurn.Subcommand
+---@field summary string
+---@field examples string[]
+---@field configure fun(command: any) adds the arguments to an argparse command
+---@field run fun(args: table): integer returns the exit status
+
+local SUBCOMMANDS = { "run", "shrink", "import", "info", "explain", "init" }
+
+local EXIT_STATUSES = [[
+Exit status:
+   0  all passed
+   1  a scenario failed
+   2  wrong usage, unreadable input, or nothing selected
+   3  no usable Vulkan device]]
+
+-- `init` is this file's name.
+local MODULES = { init = "vkchurn.cli.starter" }
+
+---@param name string
+---@return vkchurn.Subcommand
+local function subcommand_named(name)
+  return require(MODULES[name] or "vkchurn.cli." .. name)
+end
+
+---@param examples string[]
+local function show_examples(examples)
+  return "Examples:\n   " .. table.concat(examples, "\n   ")
+end
+
+---@param names string[]
+local function make_parser(names)
+  local parser = argparse("vkchurn", "Runs Lua scenarios that allocate, upload, move and free GPU memory.")
+  parser:command_target("subcommand"):help_max_width(100):usage_max_width(100)
+  parser:flag("--version", "Show the version and exit."):action(function()
+    print("vkchurn " .. require "vkchurn.version")
+    os.exit(status.passed, true)
+  end)
+
+  local examples = {}
+  for _, name in ipairs(names) do
+    if package.searchpath(MODULES[name] or "vkchurn.cli." .. name, package.path) then
+      local subcommand = subcommand_named(name)
+      subcommand.configure(parser:command(name, subcommand.summary, show_examples(subcommand.examples)))
+      examples[#examples + 1] = subcommand.examples[1]
+    end
+  end
+  parser:epilog(show_examples(examples) .. "\n\n" .. EXIT_STATUSES)
+  return parser
+end
+
+---@param words string[]
+---@return integer
+local function dispatch(words)
+  -- Start-up is quicker with only the subcommand that is asked for.
+  local names, help = SUBCOMMANDS, "vkchurn --help"
+  for _, name in ipairs(SUBCOMMANDS) do
+    if name == words[1] then
+      names, help = { name }, ("vkchurn %s --help"):format(name)
+    end
+  end
+  local parser = make_parser(names)
+  if #words == 0 then
+    io.stderr:write(parser:get_help(), "\n")
+    return status.usage
+  end
+  local ok, args = parser:pparse(words)
+  if not ok then status.stop(status.usage, ("%s\nTry '%s'."):format(args, help)) end
+  args.program = words[0]
+  return subcommand_named(args.subcommand).run(args)
+end
+
+---@param raised any
+---@return { status: integer, message: string }
+local function explain(raised)
+  if getmetatable(raised) == status.Stop then return raised end
+  if type(raised) == "table" and raised.code then
+    local code = raised.code == "no_device" and status.no_device or status.usage
+    return { status = code, message = raised.message }
+  end
+  -- lua5.4 raises this for a Ctrl-C that nothing else handles.
+  local interrupted = tostring(raised):find "interrupted!$"
+  if interrupted then return { status = status.interrupted, message = "interrupted" } end
+  return { status = status.failed, message = debug.traceback("internal error: " .. tostring(raised), 2) }
+end
+
+---@param words string[] the command line, with the program at 0
+---@return integer status
+function cli.main(words)
+  local ok, ending = xpcall(dispatch, explain, words)
+  if ok then return ending end
+  ---@cast ending any
+  io.stdout:flush()
+  io.stderr:write("vkchurn: ", ending.message or ending, "\n")
+  return ending.status or status.failed
+end
+
+return cli

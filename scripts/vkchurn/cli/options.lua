@@ -1,0 +1,139 @@
+-- Options that several subcommands share, and converters for argparse.
+local options = {}
+
+-- Keeps the count of a whole matrix far inside 64 bits.
+local MAX_SEEDS = 1000000000000
+
+---@param text string?
+---@return integer?
+local function whole_number(text)
+  local number = text and text:find "^%d+$" and tonumber(text)
+  return math.type(number) == "integer" and math.tointeger(number) or nil
+end
+
+---@param text string
+---@return integer?
+---@return string?
+function options.count(text)
+  local count = whole_number(text)
+  if count and count >= 1 then return count end
+  return nil, ("expected a whole number from 1 up, not '%s'"):format(text)
+end
+
+---@param text string
+---@return number?
+---@return string?
+function options.seconds(text)
+  local seconds = tonumber(text)
+  if seconds and seconds > 0 then return seconds end
+  return nil, ("expected a number of seconds above 0, not '%s'"):format(text)
+end
+
+---@param text string
+---@return integer?
+---@return string?
+function options.seed(text)
+  return whole_number(text), ("--seed takes a whole number from 0 to 2^63 - 1, not '%s'"):format(text)
+end
+
+---@param text string
+---@return integer[]?
+---@return string?
+function options.seeds(text)
+  local from, to = text:match "^(.-)%.%.(.*)$"
+  local first, last = whole_number(from), whole_number(to)
+  if not first or not last or first > last then
+    return nil, ("--seeds takes FIRST..LAST, such as 1..100, not '%s'"):format(text)
+  end
+  if last - first >= MAX_SEEDS then return nil, "--seeds takes at most 10^12 seeds" end
+  return { first, last }
+end
+
+---@param text string
+---@return integer[]?
+---@return string?
+function options.shard(text)
+  local part, parts = text:match "^(.-)/(.*)$"
+  local shard, shards = whole_number(part) or 0, whole_number(parts) or 0
+  if 1 <= shard and shard <= shards and shards <= MAX_SEEDS then return { shard, shards } end
+  return nil, ("--shard takes I/N with I from 1 to N, such as 2/4, not '%s'"):format(text)
+end
+
+---The words of an option that may be repeated and may hold commas, each once.
+---@param values string[]?
+---@return string[]?
+local function words_of(values)
+  if not values or #values == 0 then return nil end
+  local words, seen = {}, {}
+  for word in (table.concat(values, ",") .. ","):gmatch "%s*(.-)%s*," do
+    words[#words + 1], seen[word] = not seen[word] and word or nil, true
+  end
+  return words
+end
+
+---A wrong profile is wrong usage, so it is found here and not by each scenario.
+---@param names string[]?
+---@return string[]?
+local function profiles_of(names)
+  if not names then return nil end
+  local profile, expanded = require "vkchurn.profile", {}
+  for i, name in ipairs(names) do
+    expanded[i] = name == "all" and table.concat(profile.names, ",") or name
+    if name ~= "all" then profile.resolve(name) end
+  end
+  return words_of(expanded)
+end
+
+---The name to call the command by: its own if the PATH leads to it.
+---@param program string?
+---@return string?
+local function program_name(program)
+  -- luarocks starts its copy of the command from a wrapper in the tree's bin/.
+  program = program and program:gsub("/lib/luarocks/rocks.*/bin/", "/bin/")
+  local folder, name = (program or ""):match "^(.*)/([^/]+)$"
+  local on_path = folder and (":" .. (os.getenv "PATH" or "") .. ":"):find(":" .. folder .. ":", 1, true)
+  return on_path and name or program
+end
+
+---@param command any
+function options.device(command)
+  command:option("--device", "The Vulkan device: its index, or a part of its name."):argname "NAME"
+  command:flag("--validate", "Run under Khronos's validation layer, and fail on what it reports.")
+end
+
+---@param command any
+function options.selection(command)
+  command:option("--filter", "Only scenarios whose name contains this text."):argname "TEXT"
+  command:option("--nth", "Only the Nth scenario of a file."):argname("N"):convert(options.count)
+  command:option("--profile", "Profiles, by name or file, or 'all'."):argname("A,B"):count "*"
+  command:option("--seed", "The seed (default: 1)."):argname("N"):convert(options.seed)
+  command
+    :option("--timeout", "Seconds for each scenario (default: 60).")
+    :argname("S")
+    :convert(options.seconds)
+end
+
+---@param args table
+---@param paths string[]
+---@return vkchurn.Settings
+function options.settings(args, paths)
+  return {
+    paths = paths,
+    filter = args.filter,
+    nth = args.nth,
+    tags = words_of(args.tags),
+    skip_tags = words_of(args.skip_tags),
+    profiles = profiles_of(words_of(args.profile)),
+    seeds = args.seeds or args.seed and { args.seed, args.seed },
+    shard = args.shard,
+    jobs = args.jobs,
+    timeout = args.timeout,
+    timeout_given = args.timeout ~= nil,
+    fail_fast = args.fail_fast,
+    device = args.device,
+    validate = args.validate,
+    program = program_name(args.program),
+  }
+end
+
+return options

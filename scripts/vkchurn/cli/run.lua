@@ -1,0 +1,128 @@
+-- vkchurn run
+local options = require "vkchurn.cli.options"
+local status = require "vkchurn.cli.status"
+
+local OUTPUTS = { "junit", "json", "record", "report", "trace" }
+
+local function configure(command)
+  command:argument("paths", "Scenario files, and folders to search for them."):argname("PATH"):args "+"
+  options.selection(command)
+  command:option("--seeds", "Run with each seed of a range."):argname("A..B"):convert(options.seeds)
+  command:option("--tags", "Only scenarios with any of these tags."):argname("A,B"):count "*"
+  command:option("--skip-tags", "Leave out scenarios with any of these tags."):argname("A,B"):count "*"
+  command:option("--shard", "Run part I of N equal parts, from 1."):argname("I/N"):convert(options.shard)
+  command:flag("--list", "List what would run, and run nothing.")
+  command:option("-j --jobs", "Workers (default: the cores, up to 8)."):argname("N"):convert(options.count)
+  command:flag("--fail-fast", "Stop at the first failure.")
+  options.device(command)
+  command:mutex(
+    command:flag("-v --verbose", "Show what passing scenarios print, as when one file is run."),
+    command:flag("-q --quiet", "Show only failures and the totals.")
+  )
+  command:flag("--tap", "Print TAP in place of the usual lines.")
+  command:option("--junit", "Write JUnit XML."):argname "FILE"
+  command:option("--json", "Write JSON, with each scenario's final stats and timings."):argname "FILE"
+  command:option("--record", "Write what a scenario did as a flat scenario."):argname "FILE"
+  command:option("--report", "Write an HTML report."):argname "FILE.html"
+  command:option("--trace", "Write a trace for Perfetto."):argname "FILE.json"
+  command:flag("--window", "Watch the memory in a window.")
+end
+
+---@param settings vkchurn.Settings
+---@return integer
+local function list(settings)
+  local matrix, text = require "vkchurn.runner.matrix", require "vkchurn.reporters.text"
+  local ending = status.passed
+  for case in require("vkchurn.runner").list(settings) do
+    local failure = case.entry.reply and case.entry.reply.failure
+    if failure then
+      io.stderr:write(
+        text.printable((text.place(failure) or case.entry.file) .. ": " .. failure.message),
+        "\n"
+      )
+      ending = status.failed
+    else
+      text.print(text.one_line(case.entry.file .. ": " .. matrix.label(case)) .. "\n")
+    end
+  end
+  return ending
+end
+
+---A reporter that refuses, before the run, an output that could not be written after it.
+---@param args table
+---@param settings vkchurn.Settings
+---@return vkchurn.Reporter
+local function output_check(args, settings)
+  local function start(run)
+    local inputs, owners = { table.unpack(settings.profiles or {}) }, {}
+    table.move(run.files, 1, #run.files, #inputs + 1, inputs)
+    for _, option in ipairs(OUTPUTS) do
+      local path = args[option]
+      if path then
+        status.need(not owners[path], ("--%s and --%s both name %s"):format(owners[path], option, path))
+        status.need(require("vkchurn.output").check(path, inputs))
+        owners[path] = option
+      end
+    end
+  end
+  return { start = start }
+end
+
+---@param args table
+---@return table<string, table>
+local function observers_of(args)
+  local viewed = args.report or args.trace or args.window
+  return {
+    ["vkchurn.record"] = args.record and { record = args.record },
+    ["vkchurn.views"] = viewed and { report = args.report, trace = args.trace, window = args.window },
+  }
+end
+
+---@param args table
+---@param settings vkchurn.Settings
+---@return vkchurn.Reporter[]
+local function reporters_of(args, settings)
+  local reporters = { output_check(args, settings) }
+  local function add(module, ...)
+    reporters[#reporters + 1] = require("vkchurn.reporters." .. module)(...)
+  end
+  for _, module in ipairs { "vkchurn.record", "vkchurn.views" } do
+    local own = settings.observers[module]
+    if own then reporters[#reporters + 1] = require(module).reporter(own) end
+  end
+  if args.junit then add("junit", args.junit) end
+  if args.json then add("json", args.json) end
+  if os.getenv "GITHUB_ACTIONS" == "true" then add("github", args.tap and io.stderr or io.stdout) end
+
+  -- The last one has the last line.
+  local stat = #args.paths == 1 and require("luv").fs_stat(args.paths[1])
+  local verbose = args.verbose or (stat and stat.type == "file" and not args.quiet)
+  add(args.tap and "tap" or "console", { verbose = verbose, quiet = args.quiet })
+  return reporters
+end
+
+local function run(args)
+  status.need(not (args.seed and args.seeds), "give --seed or --seeds, not both")
+  local settings = options.settings(args, args.paths)
+  if args.list then return list(settings) end
+
+  settings.observers, settings.measure = observers_of(args), args.json ~= nil
+  if args.window then
+    settings.jobs, settings.watched = 1, true
+  end
+  local summary = require("vkchurn.runner").run(settings, reporters_of(args, settings))
+  return summary.interrupted and status.interrupted or summary.failed > 0 and status.failed or status.passed
+end
+
+---@type vkchurn.Subcommand
+return {
+  summary = "Run scenario files and folders.",
+  examples = {
+    "vkchurn run scenarios/",
+    "vkchurn run streaming.lua --profile nvidia-bar,steam-deck --seeds 1..100",
+    "vkchurn run scenarios/ --tags defrag --shard 2/4 --junit results.xml",
+    "vkchurn run streaming.lua --filter 'level load' --seed 42 --report report.html",
+  },
+  configure = configure,
+  run = run,
+}

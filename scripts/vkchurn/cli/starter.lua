@@ -1,0 +1,84 @@
+-- vkchurn init
+local status = require "vkchurn.cli.status"
+
+local DEFINITIONS = ".vkchurn/definitions"
+
+local SCENARIO = [[
+local churn = require "vkchurn"
+local workloads = require "vkchurn.workloads"
+
+churn.scenario("defragmenting after a level load keeps every byte", { block_size = 8 * churn.MiB }, function(dev, rng)
+  local survivors = workloads.level_loads(dev, rng, { per_level = 200 })
+  for seed, buffer in ipairs(survivors) do
+    buffer:fill(seed)
+  end
+
+  local before = dev:stats().blocks
+  local job = dev:defragment():run()
+  local after = dev:stats().blocks
+  print(("%d moves took %d blocks down to %d"):format(job.moves, before, after))
+
+  assert(after < before, "no block was freed")
+  dev:verify()
+end)
+]]
+
+local SETTINGS = ([[
+{
+  "runtime.version": "Lua 5.4",
+  "workspace.library": ["%s"]
+}
+]]):format(DEFINITIONS)
+
+---@param path string
+local function make_folder(path)
+  local uv = require "luv"
+  if uv.fs_stat(path) then return end
+  make_folder(path:match "^(.+)/" or ".")
+  local ok, problem = uv.fs_mkdir(path, tonumber("777", 8))
+  if not ok and not uv.fs_stat(path) then status.stop(status.usage, "cannot make a folder: " .. problem) end
+end
+
+---The copies are vkchurn's own, so a later init brings them up to date.
+---@param folder string
+local function copy_definitions(folder)
+  local uv = require "luv"
+  local source = debug.getinfo(1, "S").source:match "^@(.*/)cli/" .. "definitions/"
+  make_folder(folder)
+  for name in uv.fs_scandir_next, assert(uv.fs_scandir(source)) do
+    local file <close> = assert(io.open(source .. name, "rb"))
+    status.need(require("vkchurn.output").write(folder .. "/" .. name, file:read "a"))
+  end
+  print("wrote " .. folder .. "/")
+end
+
+---@param path string
+---@param text string
+---@param advice string? for when the file exists
+local function write_new(path, text, advice)
+  if require("luv").fs_lstat(path) then return print("kept  " .. path .. (advice or "")) end
+  make_folder(path:match "^(.+)/" or ".")
+  status.need(require("vkchurn.output").write(path, text))
+  print("wrote " .. path)
+end
+
+---@type vkchurn.Subcommand
+return {
+  summary = "Write a starter scenario, and editor settings that complete the API.",
+  examples = { "vkchurn init gpu-tests" },
+  configure = function(command)
+    command
+      :argument("folder", "Where to write (default: here). Your files are kept.")
+      :argname("FOLDER")
+      :args "?"
+  end,
+  run = function(args)
+    local prefix = (args.folder or "") == "" and "" or args.folder:gsub("/*$", "/", 1)
+    local scenario = prefix .. "scenarios/starter.lua"
+    write_new(scenario, SCENARIO)
+    write_new(prefix .. ".luarc.json", SETTINGS, (' (its workspace.library needs "%s")'):format(DEFINITIONS))
+    copy_definitions(prefix .. DEFINITIONS)
+    print("next: " .. require("vkchurn.shell").join { "vkchurn", "run", scenario })
+    return status.passed
+  end,
+}

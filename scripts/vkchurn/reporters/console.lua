@@ -1,0 +1,76 @@
+-- The lines for people: coloured and with progress on a terminal, plain in a log.
+local text = require "vkchurn.reporters.text"
+local uv = require "luv"
+
+local WORDS = { passed = "PASS", failed = "FAIL", skipped = "SKIP" }
+local COLOURS = { passed = "32", failed = "1;31", skipped = "33", faint = "2" }
+
+-- Keeps a scenario's lines apart from ours, also for programs that read the log.
+local OUTPUT_PREFIX = "  | "
+
+---@param settings { verbose: boolean?, quiet: boolean? }
+---@return vkchurn.Reporter
+return function(settings)
+  local terminal = uv.guess_handle(1) == "tty" and os.getenv "TERM" ~= "dumb"
+  local coloured = terminal and (os.getenv "NO_COLOR" or "") == ""
+  local progress ---@type vkchurn.Progress?
+  local done, failed = 0, 0
+  -- Of the running case's output: the pieces seen, the bytes shown, and the start of a line not yet ended.
+  local live, pieces, shown, partial = nil, 0, 0, ""
+
+  local function paint(colour, words)
+    return coloured and ("\27[%sm%s\27[0m"):format(COLOURS[colour], words) or words
+  end
+
+  local function say(...)
+    if progress then progress:erase() end
+    text.print(...)
+  end
+
+  ---@param capture vkchurn.Capture
+  local function show_new_lines(capture)
+    local fresh = table.concat(capture.head, "", pieces + 1)
+    local ended, rest = fresh:match "^(.*\n)(.*)$"
+    live, pieces = capture, #capture.head
+    if ended then
+      say(text.indent(OUTPUT_PREFIX, partial .. ended))
+      shown = shown + #partial + #ended
+    end
+    partial = rest or partial .. fresh
+  end
+
+  local reporter = {}
+
+  function reporter.start(run)
+    progress = terminal and require("vkchurn.reporters.progress").new(run.total) or nil
+  end
+
+  function reporter.waiting(file, label, capture)
+    if settings.verbose then show_new_lines(capture) end
+    if progress then progress:draw(done, failed, file .. ": " .. label) end
+  end
+
+  function reporter.result(result)
+    local failure = result.failure
+    -- After Ctrl-C, this may not be the case that was shown live.
+    local rest = result.output:sub(live and live:text() == result.output and shown + 1 or 1)
+    done, failed = done + 1, failed + (failure and 1 or 0)
+    live, pieces, shown, partial = nil, 0, 0, ""
+    if settings.quiet and not failure then return end
+
+    local title = text.one_line(result.file .. ": " .. result.label)
+    local remark = paint("faint", "(" .. text.one_line(result.reason or text.duration(result.seconds)) .. ")")
+    local line = ("%s %s %s\n"):format(paint(result.status, WORDS[result.status]), title, remark)
+    local output = (settings.verbose or failure) and text.indent(OUTPUT_PREFIX, rest) or ""
+    local details = failure and text.indent("  ", text.failure(result)) .. "\n" or ""
+    -- GitHub would obey a line of a message that starts with "::".
+    say(settings.verbose and output .. line or line .. output, (details:gsub("(\n[ \t]*)::", "%1\\::")))
+  end
+
+  function reporter.finish(summary)
+    local notes, totals = text.closing(summary)
+    say(text.indent("", notes), paint(summary.failed > 0 and "failed" or "passed", totals), "\n")
+  end
+
+  return reporter
+end

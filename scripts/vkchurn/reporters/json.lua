@@ -1,0 +1,39 @@
+-- One JSON document: the totals, and every result on a line of its own.
+local Spool = require "vkchurn.reporters.spool"
+local json = require "vkchurn.json"
+
+local FORMAT_VERSION = 1
+
+local RESULT_FIELDS =
+  "file name line tags profile seed status seconds output reason failure command shrink stats timings"
+
+---@param path string
+---@return vkchurn.Reporter
+return function(path)
+  local reporter, spool, separator = {}, Spool.new(), "\n"
+
+  function reporter.result(result)
+    local fields = {}
+    for key in RESULT_FIELDS:gmatch "%S+" do
+      fields[key] = result[key]
+    end
+    spool:add(separator .. json.encode(fields))
+    separator = ",\n"
+  end
+
+  function reporter.finish(summary)
+    local head = json.encode {
+      format = FORMAT_VERSION,
+      vkchurn = require "vkchurn.version",
+      passed = summary.passed,
+      failed = summary.failed,
+      skipped = summary.skipped,
+      selected = summary.total,
+      seconds = summary.seconds,
+      interrupted = summary.interrupted,
+    }
+    spool:save(path, { head:sub(1, -2), ',"results":[', math.maxinteger, "\n]}\n" })
+  end
+
+  return reporter
+end

@@ -1,0 +1,137 @@
+-- Runs scenarios in worker processes, and tells reporters of the results.
+local Pool = require "vkchurn.runner.pool"
+local discover = require "vkchurn.runner.discover"
+local matrix = require "vkchurn.runner.matrix"
+local result = require "vkchurn.runner.result"
+local schedule = require "vkchurn.runner.schedule"
+local status = require "vkchurn.cli.status"
+local uv = require "luv"
+
+local runner = {}
+
+---@class vkchurn.Settings
+---@field paths string[]
+---@field filter string? a part of the name
+---@field nth integer? a place in the file
+---@field tags string[]?
+---@field skip_tags string[]?
+---@field profiles string[]?
+---@field seeds integer[]? the first and the last
+---@field shard integer[]? I and N
+---@field jobs integer?
+---@field timeout number?
+---@field timeout_given boolean?
+---@field watched boolean? a person is watching, so nothing times out
+---@field fail_fast boolean?
+---@field device string?
+---@field validate boolean?
+---@field measure boolean? asks for each scenario's final stats and timings
+---@field observers table<string, table>? the settings of each, by module name
+---@field program string? the command's name in the lines that repeat a failure
+
+---@class vkchurn.Summary
+---@field passed integer
+---@field failed integer
+---@field skipped integer
+---@field total integer how many were selected
+---@field seconds number
+---@field interrupted boolean
+---@field notes string[] what the reporters so far have returned from `finish`
+
+---@class vkchurn.Reporter
+---@field start fun(run: { total: integer, files: string[] })?
+---@field waiting fun(file: string, label: string, capture: vkchurn.Capture)? the oldest case is still running
+---@field result fun(result: vkchurn.CaseResult)?
+---@field finish (fun(summary: vkchurn.Summary): string?)?
+
+local DEFAULT_TIMEOUT = 60
+-- Each job holds a Vulkan device, and on a real GPU they share its memory.
+local MAX_DEFAULT_JOBS = 8
+
+---@param settings vkchurn.Settings
+---@return vkchurn.Workers
+local function open_workers(settings)
+  settings.timeout = settings.timeout or DEFAULT_TIMEOUT
+  return Pool.open(settings.jobs or math.min(uv.available_parallelism(), MAX_DEFAULT_JOBS))
+end
+
+---@param workers vkchurn.Workers
+---@param settings vkchurn.Settings
+---@return fun(): vkchurn.Case? next_case
+---@return { total: integer, files: string[] }
+local function select_cases(workers, settings)
+  local files = discover.files(settings.paths)
+  local entries, declared = discover.entries(workers, files, settings)
+  local next_case, total = matrix.cases(entries, settings)
+  if total == 0 and not workers.interrupted then
+    local cause = #entries > 0 and "there are more shards than cases, and this one is empty"
+      or declared > 0 and ("the filters match no scenario of the %d found"):format(declared)
+      or "no scenario is declared in " .. table.concat(settings.paths, ", ")
+    status.stop(status.usage, "nothing selected: " .. cause)
+  end
+  return next_case, { total = total, files = files }
+end
+
+---The cases that a run would have. It needs no device.
+---@param settings vkchurn.Settings
+---@return fun(): vkchurn.Case?
+function runner.list(settings)
+  local workers <close> = open_workers(settings)
+  local next_case = select_cases(workers, settings)
+  if workers.interrupted then status.stop(status.interrupted, "interrupted") end
+  return next_case
+end
+
+---One report that cannot be written must not cost the others.
+---@param reporters vkchurn.Reporter[]
+---@param summary vkchurn.Summary
+local function finish(reporters, summary)
+  local first_error
+  for _, reporter in ipairs(reporters) do
+    if reporter.finish then
+      local ok, note = pcall(reporter.finish, summary)
+      first_error = first_error or not ok and note
+      summary.notes[#summary.notes + 1] = ok and note or nil
+    end
+  end
+  if first_error then error(first_error, 0) end
+end
+
+---Stops the command if nothing is selected, or there is no device.
+---@param settings vkchurn.Settings
+---@param reporters vkchurn.Reporter[]
+---@return vkchurn.Summary
+function runner.run(settings, reporters)
+  local function tell(event, ...)
+    for _, reporter in ipairs(reporters) do
+      if reporter[event] then reporter[event](...) end
+    end
+  end
+
+  local began = uv.hrtime()
+  local workers <close> = open_workers(settings)
+  local next_case, run = select_cases(workers, settings)
+  tell("start", run)
+
+  local summary, no_device = { passed = 0, failed = 0, skipped = 0, total = run.total, notes = {} }, nil
+  schedule.run(workers, next_case, settings, function(case, reply)
+    if reply.no_device then
+      no_device = (reply.no_device .. "\n" .. reply.output):gsub("\n+$", "")
+    else
+      summary[reply.status] = summary[reply.status] + 1
+      tell("result", result.make(case, reply, settings))
+    end
+  end, function(case, capture)
+    tell("waiting", case.entry.file, matrix.label(case), capture)
+  end)
+  workers:stop()
+
+  summary.seconds, summary.interrupted = (uv.hrtime() - began) / 1e9, workers.interrupted == true
+  if not no_device or summary.passed + summary.failed + summary.skipped > 0 then
+    finish(reporters, summary)
+  end
+  if no_device then status.stop(status.no_device, no_device) end
+  return summary
+end
+
+return runner

@@ -1,0 +1,183 @@
+-- The parent's handle on one worker process. Whatever becomes of the worker, each task gets one reply.
+local Capture = require "vkchurn.runner.capture"
+local uv = require "luv"
+local wire = require "vkchurn.runner.wire"
+
+---@class vkchurn.Reply: vkchurn.Listing
+---@field no_device string? why the worker could not open the device
+---@field output string
+---@field seconds number
+
+---@class vkchurn.Task
+---@field request vkchurn.Request
+---@field timeout number seconds
+---@field done fun(reply: vkchurn.Reply)
+---@field capture vkchurn.Capture?
+---@field reply vkchurn.Reply? set once it has ended
+
+---@class vkchurn.Process
+---@field task vkchurn.Task? the one in hand
+---@field usable boolean whether it can take another
+---@field exited boolean?
+---@field private handle any
+---@field private pid integer
+---@field private channel any
+---@field private output any
+---@field private timer any
+---@field private warm boolean? it has opened the device
+---@field private started number? when the worker took up the task
+---@field private timed_out boolean?
+local Process = {}
+Process.__index = Process
+
+-- Starting, and opening the device, do not count towards a scenario's timeout.
+local STARTUP_SECONDS = 60
+-- How long a scenario that timed out gets to say where it was.
+local STOP_SECONDS = 1
+-- How long an idle worker gets to close its device.
+local EXIT_SECONDS = 10
+
+local BOOT = "package.path, package.cpath = %q, %q require 'vkchurn.runner.worker'"
+
+local function now()
+  return uv.hrtime() / 1e9
+end
+
+---@param status integer
+---@param signal integer
+---@return string
+local function describe_exit(status, signal)
+  if signal == 0 then return ("exited with status %d"):format(status) end
+  for _, name in ipairs { "SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGKILL", "SIGTERM" } do
+    if uv.constants[name] == signal then return ("was killed by signal %d (%s)"):format(signal, name) end
+  end
+  return ("was killed by signal %d"):format(signal)
+end
+
+---@private
+---@param seconds number
+---@param action function
+function Process:after(seconds, action)
+  if seconds > 1e9 then return self.timer:stop() end
+  uv.update_time()
+  self.timer:start(math.ceil(seconds * 1000), 0, function()
+    action(self)
+  end)
+end
+
+---Kills the worker and all that it started.
+function Process:kill()
+  self.usable = false
+  if not self.exited then uv.kill(-self.pid, "sigkill") end
+end
+
+---@private
+function Process:time_out()
+  self.timed_out = true
+  self.handle:kill "sigusr1"
+  self:after(STOP_SECONDS, self.kill)
+end
+
+---The worker wrote all that a scenario printed before it replied, so what is missing lies in the pipe.
+---@private
+function Process:drain_output()
+  for _ = 1, 16 do
+    local text = uv.fs_read(self.output:fileno(), 1 << 16)
+    if not text or text == "" then return end
+    self.task.capture:add(text)
+  end
+end
+
+---@private
+---@param reply table
+function Process:finish(reply)
+  local task = assert(self.task)
+  self.timer:stop()
+  self:drain_output()
+  if self.timed_out then
+    local stopped = reply.failure or {}
+    reply.status = "failed"
+    reply.failure = {
+      code = "timeout",
+      message = ("timed out after %g s"):format(task.timeout),
+      file = stopped.file,
+      line = stopped.line,
+      traceback = stopped.traceback,
+    }
+  end
+  if self.timed_out or reply.lost or reply.no_device then self:kill() end
+  reply.output, reply.seconds = task.capture:text(), self.started and now() - self.started or 0
+  task.reply, self.task = reply, nil
+end
+
+---@private
+---@param message table
+function Process:on_message(message)
+  if not self.task then return end
+  if not message.started then return self:finish(message) end
+  self.started, self.warm = now(), self.warm or self.task.request.index ~= nil
+  self:after(self.task.timeout, self.time_out)
+end
+
+---@private
+---@param status integer
+---@param signal integer
+function Process:on_exit(status, signal)
+  self:kill()
+  self.exited = true
+  local ending = describe_exit(status, signal)
+  if self.task and self.task.request.index and not self.warm then
+    self:finish { no_device = ("the worker process %s while it opened the device"):format(ending) }
+  elseif self.task then
+    local failure = { code = signal == 0 and "exit" or "crash", message = "the worker process " .. ending }
+    self:finish { status = "failed", failure = failure }
+  end
+  for _, handle in ipairs { self.handle, self.channel, self.output, self.timer } do
+    handle:close()
+  end
+end
+
+---@return vkchurn.Process
+function Process.spawn()
+  local self = setmetatable({ usable = true, channel = uv.new_pipe(), output = uv.new_pipe() }, Process)
+  local ends = assert(uv.pipe({ nonblock = true }, { nonblock = false }))
+  local options = {
+    args = { "-e", BOOT:format(package.path, package.cpath) },
+    stdio = { nil, ends.write, ends.write, self.channel },
+    detached = true, -- a group of its own, which the terminal's Ctrl-C does not reach
+  }
+  self.handle, self.pid = assert(uv.spawn(uv.exepath(), options, function(status, signal)
+    self:on_exit(status, signal)
+  end))
+  uv.fs_close(ends.write)
+  self.timer = uv.new_timer()
+
+  self.output:open(ends.read)
+  self.output:read_start(function(_, text)
+    if text and self.task then self.task.capture:add(text) end
+  end)
+  local receive = wire.reader(function(message)
+    self:on_message(wire.decode(message))
+  end)
+  self.channel:read_start(function(_, piece)
+    if piece then receive(piece) end
+  end)
+  return self
+end
+
+---@param task vkchurn.Task
+function Process:begin(task)
+  self.task, self.started, task.capture = task, nil, Capture.new()
+  self:after(STARTUP_SECONDS, self.kill)
+  self.channel:write(wire.frame(wire.encode(task.request)))
+end
+
+---Lets an idle worker close its device and leave, and kills a busy one.
+function Process:stop()
+  if self.task or not self.usable then return self:kill() end
+  self.usable = false
+  self.channel:shutdown()
+  self:after(EXIT_SECONDS, self.kill)
+end
+
+return Process

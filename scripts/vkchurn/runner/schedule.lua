@@ -1,0 +1,83 @@
+-- Hands cases to the workers, and their replies back in the order of the cases.
+local schedule = {}
+
+-- How far the workers may run ahead of a slow case. It bounds the replies that wait in memory.
+local MAX_AHEAD = 1024
+
+---@class vkchurn.Slot: vkchurn.Task
+---@field case vkchurn.Case
+
+---@param case vkchurn.Case
+---@param settings vkchurn.Settings
+---@return vkchurn.Request
+local function request_for(case, settings)
+  local entry = case.entry
+  return {
+    file = entry.file,
+    index = entry.index,
+    name = entry.name,
+    line = entry.line,
+    profile = case.profile,
+    seed = case.seed,
+    device = settings.device,
+    validate = settings.validate,
+    measure = settings.measure,
+    observers = settings.observers,
+  }
+end
+
+---@param workers vkchurn.Workers
+---@param next_case fun(): vkchurn.Case?
+---@param settings vkchurn.Settings
+---@param deliver fun(case: vkchurn.Case, reply: vkchurn.Reply)
+---@param waiting fun(case: vkchurn.Case, capture: vkchurn.Capture) told now and then of the oldest running case
+function schedule.run(workers, next_case, settings, deliver, waiting)
+  local slots = {} ---@type table<integer, vkchurn.Slot>
+  local first, last, closing, ended = 1, 0, false, false
+
+  ---The cases before such a reply still finish, so that the results do not depend on the number of jobs.
+  ---@param reply vkchurn.Reply
+  ---@return boolean
+  local function ends_run(reply)
+    return reply.no_device ~= nil or reply.stop or (settings.fail_fast and reply.status == "failed") or false
+  end
+
+  local function deliver_ready()
+    while not ended and slots[first] and slots[first].reply do
+      local slot = slots[first]
+      slots[first], first, ended = nil, first + 1, ends_run(slot.reply)
+      deliver(slot.case, slot.reply)
+    end
+  end
+
+  local function done(reply)
+    closing = closing or ends_run(reply)
+    deliver_ready()
+  end
+
+  local function next_task()
+    while not closing and last - first < MAX_AHEAD do
+      local case = next_case()
+      if not case then return nil end
+      local timeout = settings.watched and math.huge or case.entry.timeout or settings.timeout
+      last = last + 1
+      slots[last] = { case = case, request = request_for(case, settings), timeout = timeout, done = done }
+      if not case.entry.reply then return slots[last] end
+      slots[last].reply = case.entry.reply
+      done(case.entry.reply)
+    end
+  end
+
+  workers:run(next_task, function()
+    if not ended then waiting(slots[first].case, slots[first].capture) end
+    return ended
+  end)
+
+  -- After Ctrl-C, what has finished behind a case that has not is still worth reporting.
+  while workers.interrupted and not ended and first <= last do
+    first = first + 1
+    deliver_ready()
+  end
+end
+
+return schedule

@@ -1,0 +1,49 @@
+-- A worker process. It answers each request on descriptor 3 twice: as it starts on it, and with the reply.
+-- Its stdout and stderr are one pipe to the parent, and are left to the scenarios.
+local core = require "vkchurn.core"
+local sandbox = require "vkchurn.runner.sandbox"
+local uv = require "luv"
+local wire = require "vkchurn.runner.wire"
+
+local CHANNEL = 3
+
+local home = assert(uv.cwd())
+local warm = false
+
+---@param message string
+local function send(message)
+  local rest = wire.frame(message)
+  while #rest > 0 do
+    rest = rest:sub(assert(uv.fs_write(CHANNEL, rest)) + 1)
+  end
+end
+
+---Undoes what a scenario can change outside its Lua state. Unbuffered output survives a crash.
+local function reset_process()
+  io.stdout:flush()
+  io.stdout:setvbuf "no"
+  os.setlocale "C"
+  uv.chdir(home)
+end
+
+local STARTED = wire.encode { started = true }
+
+local receive = wire.reader(function(message)
+  local request = wire.decode(message)
+  if request.index and not warm then
+    local ok, fault = pcall(core.warm_up, { device = request.device, validate = request.validate })
+    if not ok then return send(wire.encode { no_device = fault.message or tostring(fault) }) end
+    warm = true
+  end
+  send(STARTED)
+  local reply = sandbox.serve(request)
+  reset_process()
+  send(reply)
+end)
+
+require("vkchurn.isolate").become_worker()
+reset_process()
+repeat
+  local piece = uv.fs_read(CHANNEL, 1 << 16) or ""
+  receive(piece)
+until piece == ""

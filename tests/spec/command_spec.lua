@@ -1,0 +1,69 @@
+-- The command line itself: help, exit statuses and init.
+local Suite = require "tests.support.suite"
+local command = require "tests.support.command"
+
+describe("the command", function()
+  local suite = Suite.new({ ["a.lua"] = 'scenario("passes", function() end)' }, { ["empty/helper.lua"] = "" })
+
+  it("tells its version, also through a link, and has help with examples", function()
+    local version = suite:shell(("ln -s '%s' link && ./link --version"):format(command.path)).stdout
+    assert.equal("vkchurn " .. require "vkchurn.version" .. "\n", version)
+    for _, subcommand in ipairs { "", "run", "shrink", "import", "info", "explain", "init" } do
+      local help = suite:shell("vkchurn " .. subcommand .. " --help")
+      assert.equal(0, help.status)
+      assert.matches("Examples:\n +vkchurn " .. subcommand, help.stdout)
+    end
+  end)
+
+  for _, case in ipairs {
+    { "", "Usage: vkchurn" },
+    { "walk", "unknown command 'walk'" },
+    { "run", "missing argument" },
+    { "run a.lua --job 2", "Did you mean '--jobs'" },
+    { "run a.lua --jobs 0", "from 1 up, not '0'" },
+    { "run a.lua --seed 1.5", "--seed takes" },
+    { "run a.lua --seed 99999999999999999999", "--seed takes" },
+    { "run a.lua --seeds 5..1", "--seeds takes FIRST..LAST" },
+    { "run a.lua --seeds 0..9223372036854775807", "at most 10^12" },
+    { "run a.lua --seed 1 --seeds 1..2", "not both" },
+    { "run a.lua --shard 0/2", "--shard takes" },
+    { "run a.lua --shard 3/2", "--shard takes" },
+    { "run a.lua --shard 2/2", "more shards than cases" },
+    { "run a.lua --timeout 0", "seconds above 0" },
+    { "run a.lua --profile voodoo", "steam-deck" },
+    { "run b.lua", "cannot read b.lua: no such file" },
+    { "run empty", "no scenario is declared in empty" },
+    { "run a.lua --filter other", "the filters match no scenario" },
+    { "run . --junit ./a.lua", "it is the input a.lua" },
+    { "run a.lua --json empty", "it is a folder" },
+    { "run a.lua --json x --junit x", "both name x" },
+  } do
+    it(("exits 2 for `vkchurn %s`"):format(case[1]), function()
+      local result = suite:shell("vkchurn " .. case[1])
+      assert.same({ 2, "" }, { result.status, result.stdout })
+      assert.matches(case[2], result.stderr, 1, true)
+    end)
+  end
+
+  it("exits 3 without a usable device, but can still list", function()
+    local no_driver = { VK_ICD_FILENAMES = "/nonexistent", VK_DRIVER_FILES = "/nonexistent" }
+    local result = suite:run("a.lua", { env = no_driver })
+    assert.same({ 3, "" }, { result.status, result.stdout })
+    assert.matches("^vkchurn: .*Vulkan", result.stderr)
+    assert.equal(3, suite:run("a.lua --device 'no such card'").status)
+    assert.equal("a.lua: passes\n", suite:run("a.lua --list", { env = no_driver }).stdout)
+  end)
+
+  it("starts a project whose scenario passes, and keeps the user's files", function()
+    assert.equal(0, suite:shell("vkchurn init 'new one'").status)
+    assert.equal("1 passed, 0 failed", suite:run("'new one'").totals)
+    assert.matches(
+      "^%-%-%-@meta vkchurn\n",
+      command.read(suite:path "new one/.vkchurn/definitions/vkchurn.lua")
+    )
+
+    command.write(suite:path "new one/.luarc.json", "{}")
+    assert.matches("kept  .luarc.json", suite:shell("cd 'new one' && vkchurn init").stdout)
+    assert.equal("{}", command.read(suite:path "new one/.luarc.json"))
+  end)
+end)
