@@ -1,0 +1,73 @@
+-- The manual's examples work. docs/ci.md says what a fence may ask for.
+local Suite = require "tests.support.suite"
+local command = require "tests.support.command"
+
+local function blocks_of(page, language)
+  local blocks, open, number = {}, nil, 0
+  for line in command.read(command.root .. "/" .. page):gmatch "([^\n]*)\n" do
+    local fence = line:match "^%s*```(.*)"
+    number = number + 1
+    if fence and open then
+      blocks[#blocks + 1], open = open.fence:match "^%S*" == language and open or nil, nil
+    elseif fence then
+      open = { fence = fence, line = number, text = "" }
+    elseif open then
+      open.text = open.text .. line .. "\n"
+    end
+  end
+  return blocks
+end
+
+local function check(suite, block)
+  local fails = block.fence:match "fails=(%S+)"
+  if block.fence:find "busted" then
+    local result = suite:shell("lua5.4 /usr/bin/busted " .. block.name)
+    assert.matches("[1-9]%d* success.* / 0 failures / 0 errors", result.output)
+  elseif block.text:find "churn%.scenario" then
+    local results, run = suite:results(block.name .. " --jobs 1")
+    local endings = Suite.endings(results):gsub(" ?passed ?", "")
+    assert.equal(fails or "", endings, run.output)
+  else
+    local result = suite:shell("lua5.4 " .. block.name)
+    assert.equal(fails and 1 or 0, result.status, result.output)
+    assert.matches(fails or "", result.stderr)
+  end
+end
+
+local pages = command.exec({ "sh", "-c", "ls README.md docs/*.md" }, { cwd = command.root }).stdout
+for page in pages:gmatch "[^\n]+" do
+  describe(page, function()
+    local blocks, files = blocks_of(page, "lua"), {}
+    for _, block in ipairs(blocks) do
+      block.name = block.fence:match "file=(%S+)" or ("line_%d.lua"):format(block.line)
+      files[block.name] = block.text
+    end
+    local suite = Suite.new({}, files)
+    for _, block in ipairs(blocks) do
+      it("has a working example at line " .. block.line, function()
+        check(suite, block)
+      end)
+    end
+
+    it("links only to files that exist", function()
+      local folder = command.root .. "/" .. (page:match "^.*/" or "")
+      for target in command.read(command.root .. "/" .. page):gmatch "%]%(([%w_./-]+)[#)]" do
+        assert.truthy(require("luv").fs_stat(folder .. target), target)
+      end
+    end)
+  end)
+end
+
+describe("the GNU parallel line of docs/ci.md", function()
+  it("runs each case exactly once", function()
+    local suite = Suite.new { ["scenarios/a.lua"] = 'scenario("a", function() end) scenario("b", function() end)' }
+    local result = suite:shell(blocks_of("docs/ci.md", "sh")[1].text, { env = { HOME = suite.folder } })
+    assert.equal(0, result.status, result.output)
+    local seen, count = {}, 0
+    for name in suite:shell("cat shard-*.xml").stdout:gmatch '<testcase name="(.-)"' do
+      assert.is_nil(seen[name])
+      seen[name], count = true, count + 1
+    end
+    assert.equal(200, count)
+  end)
+end)
