@@ -35,6 +35,11 @@ typedef struct churn_result churn_result; // what a download or a shader read wi
 typedef struct churn_job churn_job;       // a defragmentation or a migration
 typedef uint64_t churn_handle;            // 0 is no object
 
+// A small index, unique among the objects that are live or still hold memory.
+static inline uint32_t churn_slot(churn_handle handle) {
+    return (uint32_t)handle;
+}
+
 // ---- Names: each table is indexed by its enum (by bit number for a mask) and ends with NULL ----
 
 typedef enum { CHURN_GRAPHICS, CHURN_COMPUTE, CHURN_TRANSFER, CHURN_QUEUES } churn_queue;
@@ -93,11 +98,18 @@ typedef enum {
     CHURN_RESERVED = 1 << 4, // lazily allocated, protected or the like: listed, never chosen
 } churn_memory_flag;
 
-extern const char *const churn_queue_names[], *const churn_residency_names[], *const churn_kind_names[],
-    *const churn_usage_names[], *const churn_access_names[], *const churn_layout_names[],
-    *const churn_memory_flag_names[], *const churn_code_names[], *const churn_cause_names[],
-    *const churn_aspect_names[], *const churn_view_type_names[], *const churn_strategy_names[],
-    *const churn_move_event_names[];
+extern const char *const churn_queue_names[],
+    *const churn_residency_names[], *const churn_kind_names[],
+                                        *const churn_usage_names[],
+                                            *const churn_access_names[],
+                                                *const churn_layout_names[],
+                                                    *const churn_memory_flag_names[],
+                                                        *const churn_code_names[],
+                                                            *const churn_cause_names[],
+                                                                *const churn_aspect_names[],
+                                                                    *const churn_view_type_names[],
+                                                                        *const churn_strategy_names[],
+                                                                            *const churn_move_event_names[];
 
 // ---- Faults ----
 
@@ -217,6 +229,7 @@ bool churn_close(churn_device *dev, churn_fault *fault);
 const churn_fault *churn_last_fault(const churn_device *dev);
 // False once the gpu is lost or the validation layer has reported.
 bool churn_healthy(churn_device *dev);
+const churn_gpu *churn_device_gpu(const churn_device *dev);
 // The profile in force, with nothing left at zero.
 const churn_profile *churn_device_profile(const churn_device *dev);
 
@@ -237,7 +250,7 @@ typedef struct {
     uint32_t block;  // a block from churn_add_block()
     uint64_t offset; // in `heap` or `block`
     uint64_t alignment;
-    uint64_t footprint, footprint_alignment; // another driver's requirements, to lay out as it did
+    uint64_t footprint, footprint_alignment; // another driver's requirements, to lay out just as it did
     uint32_t lifetime;                       // frames
     bool dedicated, pinned, spill;
 } churn_place_desc;
@@ -255,13 +268,20 @@ typedef struct {
     uint32_t max_blocks;
 } churn_pool_desc;
 
-// A block made ahead of need, to rebuild a known layout. It stays until it has been used and emptied.
+typedef struct {
+    const char *name;
+    churn_residency residency;
+    uint64_t size;
+} churn_heap_desc;
+
+// A block made ahead of need, to rebuild a known layout. Unless it is kept, it goes as any other once it
+// has been used and emptied.
 typedef struct {
     uint64_t size;
     churn_residency residency;
     churn_handle pool;
     uint32_t memory_type;
-    bool memory_type_given, dedicated;
+    bool memory_type_given, dedicated, keep;
 } churn_block_desc;
 
 typedef struct {
@@ -301,7 +321,8 @@ typedef struct {
     bool leaving; // the old place of a move in the open pass
 } churn_range_info;
 
-// The visitor must not call the device. Blocks come in order of id, each followed by its ranges in order.
+// The visitor must not call the device. Blocks come in order of id, each followed by its ranges in order
+// if `range` is set.
 typedef struct {
     void (*block)(void *context, const churn_block_info *block);
     void (*range)(void *context, const churn_range_info *range);
@@ -310,8 +331,9 @@ typedef struct {
 
 bool churn_allocate(churn_device *dev, const churn_allocation_desc *desc, churn_handle *out);
 bool churn_create_pool(churn_device *dev, const churn_pool_desc *desc, churn_handle *out);
-bool churn_create_heap(churn_device *dev, const churn_place_desc *place, uint64_t size, churn_handle *out);
+bool churn_create_heap(churn_device *dev, const churn_heap_desc *desc, churn_handle *out);
 bool churn_add_block(churn_device *dev, const churn_block_desc *desc, uint32_t *id);
+bool churn_remove_block(churn_device *dev, uint32_t id);
 bool churn_locate(churn_device *dev, churn_handle object, churn_location *out);
 bool churn_set_budget(churn_device *dev, uint32_t memory_heap, uint64_t bytes);
 // Makes the n-th next block allocation fail as exhausted; 0 calls it off.
@@ -370,7 +392,6 @@ typedef struct {
     uint32_t x, y, z, width, height, depth; // texels
     uint64_t row_stride, slice_stride;      // of the host's bytes
     churn_aspect aspect;
-    bool mip_given, layer_given; // for a barrier: that one alone, unless a count says more
 } churn_region;
 
 typedef struct {
@@ -400,6 +421,8 @@ bool churn_create_view(churn_device *dev, churn_handle resource, const churn_vie
                        churn_handle *out);
 bool churn_create_set(churn_device *dev, const char *name, const churn_binding *bindings, size_t count,
                       churn_handle *out);
+// Fills in the format, the extent and the counts.
+bool churn_describe_texture(churn_device *dev, churn_handle texture, churn_texture_desc *out);
 bool churn_texture_layout(churn_device *dev, churn_handle texture, uint32_t mip, uint32_t layer,
                           churn_layout *out);
 // Bytes of contents: a texture's are its tightly packed texel blocks. 0 for a stale handle.
@@ -428,7 +451,8 @@ bool churn_completed(churn_device *dev, churn_queue queue, uint64_t *value);
 uint64_t churn_submitted(const churn_device *dev, churn_queue queue);
 bool churn_set_latency(churn_device *dev, churn_queue queue, uint32_t low, uint32_t high);
 
-// Ends the open frame, waits as frame pacing asks, retires what has outlived its lifetime, and starts the next.
+// Ends the open frame, waits as frame pacing asks, retires what has outlived its lifetime, and starts the
+// next.
 bool churn_next_frame(churn_device *dev);
 // Stops the open frame's CPU clock.
 void churn_end_frame(churn_device *dev);
@@ -486,7 +510,9 @@ bool churn_submit(churn_list *list, uint64_t *value);
 
 // What these return lives until churn_result_drop().
 bool churn_result_bytes(churn_device *dev, churn_result *result, const void **bytes, uint64_t *size);
-bool churn_result_checksums(churn_device *dev, churn_result *result, const uint32_t **sums, size_t *count);
+bool churn_result_checksums(churn_device *dev, churn_result *result, const uint64_t **sums, size_t *count);
+// The host memory that it holds.
+uint64_t churn_result_size(const churn_result *result);
 void churn_result_drop(churn_result *result);
 
 // ---- Immediate calls, mappings and observers ----
@@ -544,12 +570,14 @@ typedef struct {
 bool churn_create_ring(churn_device *dev, const churn_ring_desc *desc, churn_handle *out);
 bool churn_describe_ring(churn_device *dev, churn_handle ring, churn_ring_info *out);
 bool churn_ring_begin(churn_device *dev, churn_handle ring, uint64_t count);
-bool churn_ring_push(churn_device *dev, churn_handle ring, const void *bytes, uint64_t size, uint64_t *offset);
+bool churn_ring_push(churn_device *dev, churn_handle ring, const void *bytes, uint64_t size,
+                     uint64_t *offset);
 // Records count from 0.
 bool churn_ring_set(churn_device *dev, churn_handle ring, uint64_t record, const void *bytes, uint64_t size);
 bool churn_ring_set_all(churn_device *dev, churn_handle ring, const void *bytes, uint64_t size);
-// The host's live bytes, until the ring next changes.
-bool churn_ring_bytes(churn_device *dev, churn_handle ring, const void **bytes, uint64_t *size);
+// `bytes` points into the host's copy, until the ring next changes.
+bool churn_ring_get(churn_device *dev, churn_handle ring, uint64_t record, const void **bytes,
+                    uint64_t *size);
 bool churn_ring_upload(churn_device *dev, churn_handle ring);
 bool churn_ring_binding(churn_device *dev, churn_handle ring, churn_binding *out);
 
@@ -583,7 +611,8 @@ typedef struct {
     double planning_ms;
 } churn_job_stats;
 
-// Hears the moves of watched objects, and may call the device. False from CHURN_PREPARE_MOVE calls off the pass.
+// Hears the moves of watched objects, and may call the device. False from CHURN_PREPARE_MOVE calls off the
+// pass.
 typedef bool churn_move_handler(void *context, churn_move_event event, churn_handle object,
                                 const churn_location *from, const churn_location *to);
 void churn_set_move_handler(churn_device *dev, churn_move_handler *handler, void *context);
@@ -594,7 +623,8 @@ churn_handle churn_next_unwatched(churn_device *dev);
 bool churn_move_skip(churn_device *dev, churn_handle object);
 bool churn_move_barrier(churn_device *dev, churn_handle object, const churn_barrier_desc *desc);
 
-// The caller owns the job until churn_job_drop() or churn_close(). A dropped job that is not complete still runs.
+// The caller owns the job until churn_job_drop() or churn_close(). A dropped job that is not complete still
+// runs.
 churn_job *churn_defragment(churn_device *dev, const churn_defrag_desc *desc);
 churn_job *churn_migrate(churn_device *dev, const churn_migrate_desc *desc);
 void churn_job_drop(churn_job *job);
@@ -645,7 +675,8 @@ typedef struct {
     };
 } churn_event;
 
-// The listener may call churn_get_stats() on CHURN_EVENT_FRAME_BEGUN, and nothing else. NULL stops it.
+// The listener may call churn_get_stats(), and nothing else. NULL stops it. CHURN_EVENT_FRAME_BEGUN comes
+// before the new frame frees anything.
 typedef void churn_listener(void *context, const churn_event *event);
 void churn_listen(churn_device *dev, churn_listener *listener, void *context);
 

@@ -15,14 +15,16 @@
 // Makes room for `extra` more items; false if the host is out of memory.
 #define array_reserve(array, extra)                                                                          \
     ((array)->capacity - (array)->count >= (size_t)(extra) ||                                                \
-     churn_array_grow(&(array)->items, &(array)->capacity, (array)->count + (extra), sizeof *(array)->items))
+     churn_array_grow(&(array)->items, &(array)->capacity, (array)->count + (extra),                         \
+                      sizeof *(array)->items))
 
 // The next item, in room that was reserved.
 #define array_next(array) (&(array)->items[(array)->count++])
 
 #define array_push(array, ...) (array_reserve(array, 1) && (*array_next(array) = (__VA_ARGS__), true))
 
-#define array_free(array) (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+#define array_free(array)                                                                                    \
+    (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 
 #define COUNT_OF(fixed) (sizeof(fixed) / sizeof *(fixed))
 

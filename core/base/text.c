@@ -1,0 +1,36 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define FORMAT_INTO(buffer, size, format)                                                                    \
+    do {                                                                                                     \
+        va_list arguments;                                                                                   \
+        va_start(arguments, format);                                                                         \
+        (void)vsnprintf(buffer, size, format, arguments);                                                    \
+        va_end(arguments);                                                                                   \
+    } while (0)
+
+phrase churn_phrase(const char *format, ...) {
+    phrase result;
+    FORMAT_INTO(result.text, sizeof result.text, format);
+    return result;
+}
+
+phrase churn_size_phrase(uint64_t bytes) {
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < CHURN_KIB) return churn_phrase("%" PRIu64 " B", bytes);
+    int unit = (63 - __builtin_clzll(bytes)) / 10;
+    return churn_phrase("%.4g %s", (double)bytes / (double)((uint64_t)1 << 10 * unit), units[unit - 1]);
+}
+
+void churn_set_fault(churn_fault *fault, churn_code code, const char *format, ...) {
+    *fault = (churn_fault){.code = code};
+    FORMAT_INTO(fault->message, sizeof fault->message, format);
+}
+
+void churn_add_to_fault(churn_fault *fault, const char *format, ...) {
+    size_t length = strlen(fault->message);
+    FORMAT_INTO(fault->message + length, sizeof fault->message - length, format);
+}

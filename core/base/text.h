@@ -1,0 +1,26 @@
+// Pieces of messages. A phrase is returned by value, so `phrase(...).text` is good for the whole expression.
+#ifndef CHURN_BASE_TEXT_H
+#define CHURN_BASE_TEXT_H
+
+#include "churn.h"
+
+#include <inttypes.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+typedef struct {
+    char text[512];
+} phrase;
+
+phrase churn_phrase(const char *format, ...) PRINTF_LIKE(1);
+// "512 B", "1.5 MiB".
+phrase churn_size_phrase(uint64_t bytes);
+
+// Starts the fault afresh.
+void churn_set_fault(churn_fault *fault, churn_code code, const char *format, ...) PRINTF_LIKE(3);
+void churn_add_to_fault(churn_fault *fault, const char *format, ...) PRINTF_LIKE(2);
+
+// Is false, so that `return SET_FAULT(...)` both reports and fails.
+#define SET_FAULT(fault, ...) (churn_set_fault(fault, __VA_ARGS__), false)
+
+#endif

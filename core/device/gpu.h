@@ -1,0 +1,55 @@
+// The Vulkan device that scenarios share.
+#ifndef CHURN_DEVICE_GPU_H
+#define CHURN_DEVICE_GPU_H
+
+#include "base/text.h"
+#include "shaders/kernels.h"
+
+#include <volk.h>
+
+struct churn_gpu {
+    uint32_t references;
+    VkInstance instance;
+    VkDebugUtilsMessengerEXT messenger;
+    VkPhysicalDevice physical;
+    VkDevice device;
+    struct VolkDeviceTable vk;
+
+    churn_gpu_info info;
+    VkPhysicalDeviceLimits limits;
+    VkPhysicalDeviceFeatures features;
+    uint64_t max_buffer_size;
+    uint32_t buffer_types; // the memory types that buffers accept
+    uint64_t allocations;  // live VkDeviceMemory objects
+    bool cpu;
+
+    VkQueue queues[CHURN_QUEUES];
+    uint32_t timestamp_bits[CHURN_QUEUES];
+    uint32_t families[CHURN_QUEUES], family_count; // the distinct ones
+    kernel_cache kernels;
+
+    bool lost;
+    // The layer may report from a thread of its own: `reports` publishes the first message.
+    _Atomic uint32_t reports;
+    _Atomic bool reporting;
+    char report[1200];
+};
+
+// Loads Vulkan and fills in `instance` and `messenger`.
+bool churn_instance_open(churn_gpu *gpu, bool validate, churn_fault *fault);
+void churn_instance_close(churn_gpu *gpu);
+// Takes the validation layer's report, if there is one.
+bool churn_instance_silent(churn_gpu *gpu, churn_fault *fault);
+
+// Chooses the physical device and fills in what describes it.
+bool churn_choose_physical(churn_gpu *gpu, const char *select, churn_fault *fault);
+
+// False, with a fault, unless `result` is success.
+bool churn_vk_ok(churn_gpu *gpu, VkResult result, const char *call, churn_fault *fault);
+// Shows the name in the validation layer and in debuggers.
+void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, const char *name);
+// A buffer that every queue may use, and that the core may copy and address.
+VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, VkBuffer *out);
+VkDeviceAddress churn_gpu_address(const churn_gpu *gpu, VkBuffer buffer);
+
+#endif

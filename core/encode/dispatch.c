@@ -1,0 +1,77 @@
+// Dispatches, and the one that serves any number of buffer ranges.
+#include "base/math.h"
+#include "encode/encoder.h"
+
+// A piece is one group's work. Enough of them keep a large GPU busy to the end; more only lengthen the list,
+// which the GPU reads across the bus. The cap keeps a CPU device under its limit on a shader's loop
+// iterations.
+#define LEAST_PIECE (16 * CHURN_KIB)
+#define LARGEST_PIECE (256 * CHURN_KIB)
+enum { PIECES_WANTED = 8192, MOST_GROUPS = 65535 };
+
+bool churn_use_kernel(encoder *enc, kernel_id id) {
+    const kernel *wanted = churn_kernel(enc->dev, id);
+    if (wanted && wanted != enc->bound)
+        enc->vk->vkCmdBindPipeline(enc->commands, VK_PIPELINE_BIND_POINT_COMPUTE, wanted->pipeline);
+    enc->bound = wanted;
+    return wanted;
+}
+
+void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t groups) {
+    enc->vk->vkCmdPushConstants(enc->commands, enc->bound->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                sizeof *arguments, arguments);
+    enc->vk->vkCmdDispatch(enc->commands, groups, 1, 1);
+}
+
+bool churn_add_range(encoder *enc, kernel_id id, shader_range range) {
+    if (id != enc->range_kernel && !churn_flush_ranges(enc)) return false;
+    enc->range_kernel = id;
+    return array_push(&enc->ranges, range) || NO_MEMORY(enc->dev);
+}
+
+static bool write_pieces(encoder *enc, uint64_t piece_size, piece *pieces, uint8_t *reports) {
+    for (const shader_range *range = enc->ranges.items; range < enc->ranges.items + enc->ranges.count;
+         range++) {
+        uint64_t count = divide_up(range->size, piece_size);
+        harvest crop = {.kind = enc->range_kernel == KERNEL_SUM_PIECES ? HARVEST_SUM : HARVEST_DIFFERENCE,
+                        .result = range->result,
+                        .at = range->entry,
+                        .data = reports,
+                        .reports = {count, range->position, piece_size, 1}};
+        if (range->result && !churn_encoder_harvest(enc, crop)) return false;
+        reports += count * sizeof(uint32_t);
+        for (uint64_t at = 0; at < range->size; at += piece_size) {
+            *pieces++ = (piece){.address = range->address + at,
+                                .destination = range->destination ? range->destination + at : 0,
+                                .size = (uint32_t)min_u64(piece_size, range->size - at),
+                                .first_word = (uint32_t)((range->position + at) / 4),
+                                .key = range->key};
+        }
+    }
+    return true;
+}
+
+bool churn_flush_ranges(encoder *enc) {
+    if (!enc->ranges.count) return true;
+    uint64_t bytes = 0, count = 0, piece_size = LEAST_PIECE;
+    for (size_t i = 0; i < enc->ranges.count; i++)
+        bytes += enc->ranges.items[i].size;
+    while (piece_size < LARGEST_PIECE && piece_size * PIECES_WANTED < bytes)
+        piece_size *= 2;
+    for (size_t i = 0; i < enc->ranges.count; i++)
+        count += divide_up(enc->ranges.items[i].size, piece_size);
+
+    staged room;
+    uint64_t list_size = count * sizeof(piece);
+    if (!churn_encoder_stage(enc, list_size + count * sizeof(uint32_t), sizeof(piece), &room) ||
+        !write_pieces(enc, piece_size, (piece *)staged_bytes(room), staged_bytes(room) + list_size) ||
+        !churn_use_kernel(enc, enc->range_kernel))
+        return false;
+    for (uint64_t first = 0; first < count; first += MOST_GROUPS) {
+        kernel_arguments arguments = {.reports = staged_address(room) + list_size + first * sizeof(uint32_t),
+                                      .pieces = staged_address(room) + first * sizeof(piece)};
+        churn_dispatch(enc, &arguments, (uint32_t)min_u64(count - first, MOST_GROUPS));
+    }
+    enc->ranges.count = 0;
+    return true;
+}

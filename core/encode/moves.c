@@ -1,0 +1,87 @@
+// A pass's copies. Whatever does them, the script sees a transfer read and a transfer write.
+#include "base/math.h"
+#include "encode/encoder.h"
+
+#define FOR_EACH_MOVE(cmd, enc)                                                                              \
+    for (const command *cmd = (enc)->list->commands.items;                                                   \
+         (cmd) < (enc)->list->commands.items + (enc)->list->commands.count; (cmd)++)                         \
+        if ((cmd)->op == OP_MOVE)
+
+// On a GPU one dispatch outruns copy commands many times over; on a CPU device it is the other way round.
+static bool moves_by_shader(const encoder *enc) {
+    return !enc->dev->gpu->cpu && enc->list->queue != CHURN_TRANSFER;
+}
+
+static bool move_buffer(encoder *enc, const resource *res, const storage *home) {
+    if (!moves_by_shader(enc)) {
+        enc->vk->vkCmdCopyBuffer(enc->commands, res->storage.buffer, home->buffer, 1,
+                                 &(VkBufferCopy){.size = res->size});
+        return true;
+    }
+    const churn_gpu *gpu = enc->dev->gpu;
+    shader_range range = {.address = churn_gpu_address(gpu, res->storage.buffer),
+                          .destination = churn_gpu_address(gpu, home->buffer),
+                          .size = res->size};
+    return churn_add_range(enc, KERNEL_COPY_PIECES, range);
+}
+
+// Before the copy, the new image's subresources go to transfer_dst; after it, to the layouts that the old one
+// has.
+static bool lay_out_new_images(encoder *enc, bool copied) {
+    FOR_EACH_MOVE(cmd, enc) {
+        const use *whole = &enc->list->uses.items[cmd->first_use];
+        if (!is_texture(whole->resource)) continue;
+        FOR_EACH_SEGMENT(each, &whole->past->first, whole->end) {
+            barrier step = {.begin = each->node.key,
+                            .end = each->end,
+                            .from = copied ? CHURN_TRANSFER_WRITE : 0,
+                            .to = CHURN_TRANSFER_WRITE,
+                            .old_layout = copied ? CHURN_LAYOUT_TRANSFER_DST : CHURN_LAYOUT_UNDEFINED,
+                            .new_layout = copied ? each->state.layout : CHURN_LAYOUT_TRANSFER_DST};
+            if (each->state.layout != CHURN_LAYOUT_UNDEFINED && step.old_layout != step.new_layout &&
+                !churn_gather_barrier(enc, whole->resource, cmd->new_home, &step))
+                return false;
+        }
+    }
+    churn_issue_barriers(enc);
+    return true;
+}
+
+static void move_texture(encoder *enc, const resource *res, const storage *home) {
+    const texture_shape *shape = &res->shape;
+    for (uint32_t mip = 0; mip < shape->mips; mip++, enc->layouts += shape->layers) {
+        churn_region plane = churn_whole_plane(shape, mip, 0, CHURN_ASPECT_COLOR);
+        for (uint32_t layer = 0, count; layer < shape->layers; layer += count) {
+            for (count = 1;
+                 layer + count < shape->layers && enc->layouts[layer + count] == enc->layouts[layer];)
+                count++;
+            if (enc->layouts[layer] == CHURN_LAYOUT_UNDEFINED) continue;
+            VkImageSubresourceLayers layers = {vk_aspects(shape->format), mip, layer, count};
+            VkImageCopy copy = {.srcSubresource = layers,
+                                .dstSubresource = layers,
+                                .extent = {plane.width, plane.height, plane.depth}};
+            enc->vk->vkCmdCopyImage(enc->commands, res->storage.image,
+                                    churn_vk_layout(res, enc->layouts[layer]), home->image,
+                                    VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1, &copy);
+        }
+    }
+}
+
+bool churn_encode_moves(encoder *enc) {
+    if (!lay_out_new_images(enc, false)) return false;
+    FOR_EACH_MOVE(cmd, enc) {
+        const resource *res = operand(enc, cmd->object);
+        if (is_texture(res)) {
+            move_texture(enc, res, cmd->new_home);
+        } else if (!move_buffer(enc, res, cmd->new_home)) {
+            return false;
+        }
+    }
+    if (enc->ranges.count) {
+        // These two chain the dispatch to the barriers that name it a transfer.
+        churn_memory_barrier(enc, CHURN_TRANSFER_READ, CHURN_SHADER_READ);
+        if (!churn_flush_ranges(enc)) return false;
+        churn_memory_barrier(enc, CHURN_SHADER_WRITE, CHURN_TRANSFER_WRITE);
+    }
+    return lay_out_new_images(enc, true);
+}

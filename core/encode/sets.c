@@ -1,0 +1,195 @@
+// Shaders that read and write through descriptors.
+#include "base/math.h"
+#include "encode/encoder.h"
+#include "transfer/pattern.h"
+
+#include <string.h>
+
+enum { QUAD = 16, LEAST_ITEMS_A_GROUP = 4096, MOST_GROUPS = 8192 };
+// Keeps item numbers within 32 bits, and a CPU device under its limit on a shader's loop iterations.
+#define MOST_ITEMS ((uint64_t)1 << 30)
+
+// What to do with one entry.
+typedef struct {
+    const command *cmd;
+    const resource *res;
+    const set_entry *entry;
+    uint64_t index; // in the result
+} task;
+
+// Dispatches over `arguments.count` items. A reading kernel's reports go to the task's result.
+static bool run_kernel(encoder *enc, const task *work, kernel_id id, VkWriteDescriptorSet descriptor,
+                       kernel_arguments arguments, harvest crop) {
+    arguments.per_group =
+        (uint32_t)max_u64(LEAST_ITEMS_A_GROUP, align_up(arguments.count / MOST_GROUPS, LEAST_ITEMS_A_GROUP));
+    uint32_t groups = (uint32_t)divide_up(arguments.count, arguments.per_group);
+    if (work->cmd->result) {
+        staged reports;
+        if (!churn_stage(enc->dev, &enc->batch->chunks, groups * sizeof(uint32_t), sizeof(uint32_t),
+                         &reports))
+            return false;
+        arguments.reports = staged_address(reports);
+        crop.result = work->cmd->result;
+        crop.at = work->index;
+        crop.data = staged_bytes(reports);
+        crop.reports.count = groups;
+        if (!churn_encoder_harvest(enc, crop)) return false;
+    }
+    if (!churn_use_kernel(enc, id)) return false;
+    descriptor.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET;
+    descriptor.descriptorCount = 1;
+    descriptor.descriptorType = enc->bound->type;
+    enc->vk->vkCmdPushDescriptorSetKHR(enc->commands, VK_PIPELINE_BIND_POINT_COMPUTE, enc->bound->layout, 0,
+                                       1, &descriptor);
+    churn_dispatch(enc, &arguments, groups);
+    return true;
+}
+
+static bool texel_view(encoder *enc, const VkDescriptorBufferInfo *range, VkBufferView *out) {
+    VkBufferViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
+                                   .buffer = range->buffer,
+                                   .format = VK_FORMAT_R32G32B32A32_UINT,
+                                   .offset = range->offset,
+                                   .range = range->range};
+    if (!array_reserve(&enc->batch->buffer_views, 1)) return NO_MEMORY(enc->dev);
+    if (!VK_TRY(enc->dev, vkCreateBufferView, enc->dev->gpu->device, &info, NULL, out)) return false;
+    *array_next(&enc->batch->buffer_views) = *out;
+    return true;
+}
+
+typedef struct {
+    kernel_id kernel;
+    uint64_t alignment, chunk;
+} binding_rules;
+
+static binding_rules rules_for(const VkPhysicalDeviceLimits *limits, const task *work) {
+    if (work->entry->role == CHURN_UNIFORM)
+        return (binding_rules){KERNEL_READ_UNIFORM, limits->minUniformBufferOffsetAlignment, UNIFORM_CHUNK};
+    if (work->entry->role == CHURN_TEXEL)
+        return (binding_rules){KERNEL_READ_TEXEL, limits->minTexelBufferOffsetAlignment,
+                               (uint64_t)limits->maxTexelBufferElements * QUAD};
+    return (binding_rules){work->cmd->op == OP_WRITE ? KERNEL_WRITE_STORAGE : KERNEL_READ_STORAGE,
+                           limits->minStorageBufferOffsetAlignment, limits->maxStorageBufferRange};
+}
+
+// A descriptor takes whole quads from an aligned offset. What is left over is reached by its address, so that
+// no byte outside the range is touched.
+static bool encode_buffer(encoder *enc, const task *work) {
+    const set_entry *entry = work->entry;
+    binding_rules rules = rules_for(&enc->dev->gpu->limits, work);
+    uint64_t chunk = align_down(min_u64(rules.chunk, CHURN_GIB), UNIFORM_CHUNK);
+    uint64_t bound = entry->offset % rules.alignment ? 0 : align_down(entry->size, QUAD);
+    uint32_t key = churn_pattern_key(work->cmd->seed);
+    for (uint64_t at = 0; at < bound; at += chunk) {
+        VkDescriptorBufferInfo range = {work->res->storage.buffer, entry->offset + at,
+                                        min_u64(chunk, bound - at)};
+        VkBufferView texels = VK_NULL_HANDLE;
+        kernel_arguments arguments = {
+            .count = (uint32_t)(range.range / QUAD), .first = (uint32_t)(at / 4), .key = key};
+        if ((entry->role == CHURN_TEXEL && !texel_view(enc, &range, &texels)) ||
+            !run_kernel(enc, work, rules.kernel,
+                        (VkWriteDescriptorSet){.pBufferInfo = &range, .pTexelBufferView = &texels}, arguments,
+                        (harvest){.kind = HARVEST_SUM}))
+            return false;
+    }
+    if (bound == entry->size) return true;
+    shader_range rest = {.address = churn_gpu_address(enc->dev->gpu, work->res->storage.buffer) +
+                                    entry->offset + bound,
+                         .size = entry->size - bound,
+                         .position = bound,
+                         .key = key,
+                         .result = work->cmd->result,
+                         .entry = work->index};
+    return churn_add_range(enc, work->cmd->op == OP_WRITE ? KERNEL_FILL_PIECES : KERNEL_SUM_PIECES, rest);
+}
+
+// `planes` is some layers of one mip and aspect, all in that layout; `first` counts the texels before them.
+static bool encode_planes(encoder *enc, const task *work, const churn_region *planes, uint8_t layout,
+                          uint64_t *first) {
+    static const VkImageViewType view_types[] = {VK_IMAGE_VIEW_TYPE_1D_ARRAY, VK_IMAGE_VIEW_TYPE_2D_ARRAY,
+                                                 VK_IMAGE_VIEW_TYPE_3D};
+    const texture_shape *shape = &work->res->shape;
+    const format_facts *format = work->entry->format;
+    bool writing = work->cmd->op == OP_WRITE;
+    VkDescriptorImageInfo image = {.imageLayout = churn_vk_layout(work->res, layout)};
+    VkImageSubresourceRange range = {vk_aspect(planes->aspect), planes->mip, 1, planes->layer,
+                                     planes->layers};
+    if (!churn_encoder_view(
+            enc, work->res, view_types[shape->type], writing ? churn_raw_format(format) : format->vk,
+            writing ? VK_IMAGE_USAGE_STORAGE_BIT : VK_IMAGE_USAGE_SAMPLED_BIT, range, &image.imageView))
+        return false;
+
+    kernel_arguments arguments = {
+        .count = planes->width * planes->height * planes->depth * planes->layers * shape->samples,
+        .first = (uint32_t)*first,
+        .key = writing ? churn_pattern_key(work->cmd->seed) : work->cmd->op == OP_VERIFY,
+        .width = planes->width,
+        .height = planes->height,
+        .samples = shape->samples,
+        .texel_bytes = churn_plane_bytes(format, planes->aspect)};
+    harvest crop = {.kind = HARVEST_SUM};
+    if (work->cmd->op == OP_VERIFY) {
+        sample_pattern pattern = churn_sample_pattern(format, planes->aspect, work->cmd->seed);
+        memcpy(arguments.expected, pattern.values, sizeof arguments.expected);
+        memcpy(arguments.tolerance, pattern.tolerance, sizeof arguments.tolerance);
+        crop = (harvest){.kind = HARVEST_DIFFERENCE,
+                         .reports = {.base = *first * arguments.texel_bytes, .scale = arguments.texel_bytes}};
+    }
+    *first += arguments.count;
+    unsigned dimensions = shape->samples > 1 ? SHAPE_MULTISAMPLE : (unsigned)shape->type;
+    numeric_type numeric = planes->aspect == CHURN_ASPECT_STENCIL ? NUMERIC_UINT : format->numeric;
+    kernel_id id = writing ? KERNEL_STORE + dimensions : KERNEL_SAMPLE + 3 * dimensions + numeric;
+    return run_kernel(enc, work, id, (VkWriteDescriptorSet){.pImageInfo = &image}, arguments, crop);
+}
+
+// A descriptor has one layout, so layers go in runs that share theirs. Texels are numbered whatever the runs
+// are.
+static bool encode_mip(encoder *enc, const task *work, uint32_t mip, churn_aspect aspect, uint64_t *first) {
+    const texture_shape *shape = &work->res->shape;
+    const set_entry *entry = work->entry;
+    for (uint32_t done = 0; done < entry->layers;) {
+        churn_region planes = churn_whole_plane(shape, mip, entry->layer + done, aspect);
+        uint64_t texels = (uint64_t)planes.width * planes.height * shape->samples;
+        while (done + planes.layers < entry->layers &&
+               enc->layouts[done + planes.layers] == enc->layouts[done] &&
+               (planes.layers + 1) * texels <= MOST_ITEMS)
+            planes.layers++;
+        if (!encode_planes(enc, work, &planes, enc->layouts[done], first)) return false;
+        done += planes.layers;
+    }
+    return true;
+}
+
+static bool encode_texture(encoder *enc, const task *work) {
+    const set_entry *entry = work->entry;
+    uint64_t first = 0;
+    for (uint32_t mip = entry->mip; mip < entry->mip + entry->mips; mip++, enc->layouts += entry->layers)
+        for (churn_aspect aspect = first_aspect(entry->format); aspect <= last_aspect(entry->format);
+             aspect++)
+            if (!encode_mip(enc, work, mip, aspect, &first)) return false;
+    return true;
+}
+
+bool churn_encode_set(encoder *enc, const command *cmd) {
+    const descriptor_set *set = (const descriptor_set *)live_object(&enc->dev->objects, cmd->object)->detail;
+    for (size_t i = 0; i < set->count; i++) {
+        task work = {cmd, operand(enc, set->entries[i].resource), &set->entries[i], i};
+        if (cmd->op == OP_WRITE && work.entry->role != CHURN_STORAGE) continue;
+        if (!(is_texture(work.res) ? encode_texture(enc, &work) : encode_buffer(enc, &work))) return false;
+    }
+    return churn_flush_ranges(enc);
+}
+
+bool churn_encode_inspection(encoder *enc, const command *cmd) {
+    const resource *res = operand(enc, cmd->object);
+    if (is_texture(res)) {
+        set_entry whole = {.mips = res->shape.mips, .layers = res->shape.layers, .format = res->shape.format};
+        return encode_texture(enc, &(task){cmd, res, &whole, cmd->entry});
+    }
+    shader_range all = {.address = churn_gpu_address(enc->dev->gpu, res->storage.buffer),
+                        .size = res->size,
+                        .key = churn_pattern_key(cmd->seed),
+                        .result = cmd->result,
+                        .entry = cmd->entry};
+    return churn_add_range(enc, cmd->op == OP_SUM ? KERNEL_SUM_PIECES : KERNEL_VERIFY_PIECES, all);
+}

@@ -1,0 +1,158 @@
+#include "base/math.h"
+#include "encode/encoder.h"
+#include "transfer/commands.h"
+#include "transfer/pattern.h"
+
+// A buffer crosses in parts, so that staging comes in one size and a streaming list can send as it goes.
+#define PART_BYTES (2 * CHURN_MIB)
+
+// One copy between staging and a resource: a part of a buffer, or a box of a texture.
+typedef struct {
+    const resource *res;
+    churn_region box;
+    host_layout host;
+    uint8_t layout;
+    uint64_t position; // of its first byte among the host's
+} part;
+
+static VkImageSubresourceLayers subresource(const churn_region *box) {
+    return (VkImageSubresourceLayers){vk_aspect(box->aspect), box->mip, box->layer, 1};
+}
+
+static VkOffset3D corner(const churn_region *box) {
+    return (VkOffset3D){(int32_t)box->x, (int32_t)box->y, (int32_t)box->z};
+}
+
+// With `strides`, the buffer's rows lie as it says; without, they are packed.
+static void copy_with_buffer(encoder *enc, const part *what, VkBuffer buffer, uint64_t offset,
+                             const host_layout *strides, bool inward) {
+    const resource *res = what->res;
+    const churn_region *box = &what->box;
+    if (!is_texture(res)) {
+        VkBufferCopy copy = {inward ? offset : box->offset, inward ? box->offset : offset, box->size};
+        enc->vk->vkCmdCopyBuffer(enc->commands, inward ? buffer : res->storage.buffer,
+                                 inward ? res->storage.buffer : buffer, 1, &copy);
+        return;
+    }
+    VkBufferImageCopy copy = {.bufferOffset = offset,
+                              .imageSubresource = subresource(box),
+                              .imageOffset = corner(box),
+                              .imageExtent = {box->width, box->height, box->depth}};
+    if (strides) {
+        // Vulkan counts these in texels.
+        const format_facts *format = res->shape.format;
+        if (strides->rows > 1 || strides->slices > 1)
+            copy.bufferRowLength = (uint32_t)(strides->row_stride / churn_plane_bytes(format, box->aspect)) *
+                                   format->block_width;
+        if (strides->slices > 1)
+            copy.bufferImageHeight =
+                (uint32_t)(strides->slice_stride / strides->row_stride) * format->block_height;
+    }
+    VkImageLayout layout = churn_vk_layout(res, what->layout);
+    if (inward) {
+        enc->vk->vkCmdCopyBufferToImage(enc->commands, buffer, res->storage.image, layout, 1, &copy);
+    } else {
+        enc->vk->vkCmdCopyImageToBuffer(enc->commands, res->storage.image, layout, buffer, 1, &copy);
+    }
+}
+
+static part whole_box(encoder *enc, const resource *res, const churn_region *box) {
+    return (part){res, *box, churn_host_layout(&res->shape, box), is_texture(res) ? *enc->layouts++ : 0, 0};
+}
+
+// Steps through the parts of a region, or with NULL of everything. Start with only `res` set.
+static bool next_part(encoder *enc, const churn_region *region, part *at) {
+    const resource *res = at->res;
+    at->position += at->host.span;
+    if (!is_texture(res)) {
+        uint64_t left = (region ? region->size : res->size) - at->position;
+        at->box = (churn_region){.offset = (region ? region->offset : 0) + at->position,
+                                 .size = min_u64(left, PART_BYTES)};
+        if (!left) return false;
+    } else if (region) {
+        if (at->position) return false;
+        at->box = *region;
+        at->layout = *enc->layouts++;
+    } else {
+        if (!churn_next_plane(&res->shape, &at->box)) return false;
+        if (at->box.aspect == first_aspect(res->shape.format)) at->layout = *enc->layouts++;
+    }
+    at->host = churn_host_layout(&res->shape, &at->box);
+    return true;
+}
+
+static bool cross(encoder *enc, const part *what, bool inward, uint8_t **bytes) {
+    staged room;
+    if (!churn_encoder_stage(enc, what->host.packed,
+                             churn_offset_alignment(&what->res->shape, what->box.aspect), &room))
+        return false;
+    copy_with_buffer(enc, what, room.chunk->buffer, room.offset, NULL, inward);
+    *bytes = staged_bytes(room);
+    return true;
+}
+
+bool churn_encode_upload(encoder *enc, const command *cmd) {
+    const resource *res = operand(enc, cmd->object);
+    enc->dev->uploaded += churn_host_layout(&res->shape, &cmd->region).packed;
+    if (!cmd->upload.borrowed) {
+        part all = whole_box(enc, res, &cmd->region);
+        copy_with_buffer(enc, &all, cmd->upload.bytes.chunk->buffer, cmd->upload.bytes.offset, NULL, true);
+        return true;
+    }
+    for (part at = {.res = res}; next_part(enc, &cmd->region, &at);) {
+        uint8_t *bytes;
+        if (!cross(enc, &at, true, &bytes)) return false;
+        churn_pack_rows(&at.host, bytes, (const uint8_t *)cmd->upload.borrowed + at.position);
+    }
+    return true;
+}
+
+bool churn_encode_download(encoder *enc, const command *cmd) {
+    const resource *res = operand(enc, cmd->object);
+    for (part at = {.res = res}; next_part(enc, cmd->everything ? NULL : &cmd->region, &at);) {
+        harvest crop = {.kind = HARVEST_TEXELS,
+                        .result = cmd->result,
+                        .at = at.position,
+                        .texels = {at.host, res->shape.format, at.box.aspect}};
+        if (!cross(enc, &at, false, &crop.data) || !churn_encoder_harvest(enc, crop)) return false;
+    }
+    return true;
+}
+
+bool churn_encode_fill(encoder *enc, const command *cmd) {
+    const resource *res = operand(enc, cmd->object);
+    if (res->shape.samples > 1) {
+        churn_encode_clear(enc, res, cmd->seed);
+        return true;
+    }
+    enc->dev->uploaded += res->size;
+    for (part at = {.res = res}; next_part(enc, NULL, &at);) {
+        uint8_t *bytes;
+        if (!cross(enc, &at, true, &bytes)) return false;
+        churn_pattern_at(cmd->seed, at.position, bytes, at.host.packed);
+        if (is_texture(res)) churn_make_storable(res->shape.format, at.box.aspect, bytes, at.host.packed);
+    }
+    return true;
+}
+
+void churn_encode_copy(encoder *enc, const command *cmd) {
+    const resource *src = operand(enc, cmd->copy.source), *dst = operand(enc, cmd->object);
+    const churn_region *from = &cmd->copy.region, *to = &cmd->region;
+    if (!is_texture(src) || !is_texture(dst)) {
+        bool inward = !is_texture(src);
+        part what = whole_box(enc, inward ? dst : src, inward ? to : from);
+        copy_with_buffer(enc, &what, (inward ? src : dst)->storage.buffer, (inward ? from : to)->offset,
+                         &what.host, inward);
+        return;
+    }
+    VkImageCopy copy = {subresource(from),
+                        corner(from),
+                        subresource(to),
+                        corner(to),
+                        {from->width, from->height, from->depth}};
+    if (from->aspect == CHURN_ASPECT_COLOR)
+        copy.srcSubresource.aspectMask = copy.dstSubresource.aspectMask = vk_aspects(src->shape.format);
+    enc->vk->vkCmdCopyImage(enc->commands, src->storage.image, churn_vk_layout(src, enc->layouts[0]),
+                            dst->storage.image, churn_vk_layout(dst, enc->layouts[1]), 1, &copy);
+    enc->layouts += 2;
+}

@@ -1,0 +1,40 @@
+// Parts of resources: their defaults, their limits, and how their bytes lie on the host.
+#ifndef CHURN_RESOURCE_REGION_H
+#define CHURN_RESOURCE_REGION_H
+
+#include "resource/resource.h"
+
+// Rows are of texel blocks. A buffer's region is one row.
+typedef struct {
+    uint64_t row_bytes, rows, slices;
+    uint64_t row_stride, slice_stride;
+    uint64_t packed; // the bytes without gaps
+    uint64_t span;   // from the first byte to the last, with them
+} host_layout;
+
+// Bytes of a buffer, or whole subresources of a texture.
+bool churn_settle_range(churn_device *dev, const resource *res, const churn_region *given, churn_region *out);
+// Bytes of a buffer, or a box of texels in one subresource.
+bool churn_settle_box(churn_device *dev, const resource *res, const churn_region *given, churn_region *out);
+churn_region churn_whole_range(const resource *res);
+bool churn_is_whole(const resource *res, const churn_region *range);
+
+churn_region churn_whole_plane(const texture_shape *shape, uint32_t mip, uint32_t layer, churn_aspect aspect);
+// Steps through the planes in the order of a texture's contents: by mip, layer, then aspect. Start from zero.
+bool churn_next_plane(const texture_shape *shape, churn_region *plane);
+
+host_layout churn_host_layout(const texture_shape *shape, const churn_region *box);
+void churn_pack_rows(const host_layout *layout, uint8_t *packed, const uint8_t *strided);
+void churn_unpack_rows(const host_layout *layout, uint8_t *strided, const uint8_t *packed);
+
+// A run of units of one resource, for finding accesses that collide within a command.
+typedef struct {
+    churn_handle handle;
+    uint64_t begin, end;
+    bool written;
+} extent;
+
+// Sorts them, and gives one that overlaps another where either is written; NULL if none does.
+const extent *churn_find_collision(extent *extents, size_t count);
+
+#endif

@@ -1,0 +1,295 @@
+#include "resource/ring.h"
+
+#include "base/math.h"
+#include "device/device.h"
+#include "transfer/mapping.h"
+
+#include <string.h>
+
+enum {
+    DEFAULT_ALIGNMENT = 256,
+    COMPARED_AT_ONCE = 4096, // long enough for memcmp to reach full speed, short enough to search again
+};
+
+typedef struct {
+    uint64_t begin, end;
+} run;
+
+static bool is_persistent(const ring *self) {
+    return self->desc.record_size;
+}
+
+static uint64_t unit_bytes(const ring *self) {
+    return max_u64(self->desc.record_size, 1);
+}
+
+static uint64_t dirty_words(uint64_t capacity) {
+    return divide_up(capacity, 64);
+}
+
+static uint64_t *dirty_bits(const ring *self, uint32_t slot) {
+    return self->dirty + slot * dirty_words(self->capacity);
+}
+
+bool churn_create_ring(churn_device *dev, const churn_ring_desc *desc, churn_handle *out) {
+    churn_ring_desc settled = *desc;
+    if (!settled.usage) settled.usage = CHURN_STORAGE;
+    if (!settled.alignment) settled.alignment = DEFAULT_ALIGNMENT;
+    if (!settled.slots) settled.slots = dev->frames.in_flight;
+    if (settled.residency == CHURN_GPU)
+        return FAIL(dev, CHURN_RESIDENCY_MISMATCH,
+                    "a ring is written by the CPU, so its residency cannot be \"gpu\"");
+    if (!is_power_of_two(settled.alignment) || settled.alignment > CHURN_GIB)
+        return FAIL(dev, CHURN_INVALID_ARGUMENT, "a ring's alignment is a power of two up to 1 GiB");
+    if (settled.slots > CHURN_MAX_SLOTS || settled.record_size > CHURN_GIB)
+        return FAIL(dev, CHURN_INVALID_ARGUMENT, "a ring has at most %d slots, and records of at most 1 GiB",
+                    CHURN_MAX_SLOTS);
+
+    object *made = churn_object_prepare(dev, CHURN_RING, desc->name);
+    if (!made) return false;
+    ring *self = calloc(1, sizeof *self);
+    if (!self) return NO_MEMORY(dev);
+    self->desc = settled;
+    self->desc.name = made->name;
+    *out = churn_object_commit(dev, made, &self->detail);
+    return true;
+}
+
+void churn_ring_free(ring *doomed) {
+    free(doomed->host);
+    free(doomed->dirty);
+    free(doomed);
+}
+
+static ring *find_ring(churn_device *dev, churn_handle handle) {
+    const object *found = churn_find(dev, handle, KIND_BIT(CHURN_RING));
+    return found ? (ring *)found->detail : NULL;
+}
+
+static ring *find_begun(churn_device *dev, churn_handle handle) {
+    ring *self = find_ring(dev, handle);
+    if (!self || self->begun) return self;
+    (void)FAIL(dev, CHURN_INVALID_STATE, "call ring:begin first: the ring has no region yet");
+    return NULL;
+}
+
+static ring *find_begun_as(churn_device *dev, churn_handle handle, bool persistent) {
+    ring *self = find_begun(dev, handle);
+    if (!self || is_persistent(self) == persistent) return self;
+    (void)FAIL(dev, CHURN_INVALID_ARGUMENT, "this call is for dev:%supload_buffer",
+               persistent ? "persistent_" : "");
+    return NULL;
+}
+
+bool churn_describe_ring(churn_device *dev, churn_handle handle, churn_ring_info *out) {
+    const ring *self = find_ring(dev, handle);
+    if (!self) return false;
+    *out = (churn_ring_info){.buffer = self->buffer,
+                             .offset = self->slot * self->stride,
+                             .stride = self->stride,
+                             .slots = self->desc.slots,
+                             .capacity = self->capacity,
+                             .count = self->count,
+                             .alignment = self->desc.alignment,
+                             .record_size = self->desc.record_size,
+                             .last_upload_bytes = self->last_bytes,
+                             .last_upload_regions = self->last_regions};
+    return true;
+}
+
+// Grows the host's side. The buffer follows at the next upload, which then writes every region anew.
+static bool reserve(churn_device *dev, ring *self, uint64_t count) {
+    if (count <= self->capacity) return true;
+    uint64_t unit = unit_bytes(self), alignment = self->desc.alignment;
+    uint64_t largest =
+        min_u64(dev->memory.profile.max_allocation_size, dev->gpu->info.memory.max_allocation_size);
+    uint64_t most = align_down(largest / self->desc.slots, alignment) / unit;
+    if (count > most) {
+        (void)FAIL(dev, CHURN_OUT_OF_MEMORY, "%u regions of %s are more than the largest buffer, %s",
+                   self->desc.slots, churn_size_phrase(count * unit).text, churn_size_phrase(largest).text);
+        dev->fault.cause = CHURN_TOO_LARGE;
+        dev->fault.requested = count * unit;
+        return false;
+    }
+    uint64_t capacity = min_u64(max_u64(count, 2 * self->capacity), most);
+    if (!is_persistent(self)) capacity = align_up(capacity, alignment);
+    size_t dirty_size =
+        is_persistent(self) ? self->desc.slots * dirty_words(capacity) * sizeof *self->dirty : 1;
+    uint8_t *host = calloc(capacity, unit);
+    uint64_t *dirty = malloc(dirty_size);
+    if (!host || !dirty) {
+        free(host);
+        free(dirty);
+        return NO_MEMORY(dev);
+    }
+    if (self->host) memcpy(host, self->host, self->capacity * unit);
+    memset(dirty, 0xff, dirty_size);
+    free(self->host);
+    free(self->dirty);
+    self->host = host;
+    self->dirty = dirty;
+    self->capacity = capacity;
+    self->stride = align_up(capacity * unit, alignment);
+    self->uploaded = 0;
+    return true;
+}
+
+bool churn_ring_begin(churn_device *dev, churn_handle handle, uint64_t count) {
+    ring *self = find_ring(dev, handle);
+    if (!self) return false;
+    if (count > CHURN_MAX_RECORDS)
+        return FAIL(dev, CHURN_INVALID_ARGUMENT, "%" PRIu64 " records are above the limit, %d", count,
+                    CHURN_MAX_RECORDS);
+    if (!reserve(dev, self, max_u64(count, 1))) return false;
+    if (self->begun) self->slot = (self->slot + 1) % self->desc.slots;
+    self->begun = true;
+    self->count = is_persistent(self) ? count : 0;
+    self->uploaded = 0;
+    return true;
+}
+
+bool churn_ring_push(churn_device *dev, churn_handle handle, const void *bytes, uint64_t size,
+                     uint64_t *offset) {
+    ring *self = find_begun_as(dev, handle, false);
+    if (!self) return false;
+    *offset = align_up(self->count, self->desc.alignment);
+    if (!reserve(dev, self, *offset + size)) return false;
+    memset(self->host + self->count, 0, *offset - self->count);
+    memcpy(self->host + *offset, bytes, size);
+    self->count = *offset + size;
+    return true;
+}
+
+static void set_record(ring *self, uint64_t record, const uint8_t *bytes) {
+    uint8_t *held = self->host + record * self->desc.record_size;
+    if (memcmp(held, bytes, self->desc.record_size) == 0) return;
+    memcpy(held, bytes, self->desc.record_size);
+    for (uint32_t slot = 0; slot < self->desc.slots; slot++)
+        dirty_bits(self, slot)[record / 64] |= (uint64_t)1 << record % 64;
+}
+
+static ring *find_with_record(churn_device *dev, churn_handle handle, uint64_t record) {
+    ring *self = find_begun_as(dev, handle, true);
+    if (!self || record < self->count) return self;
+    (void)FAIL(dev, CHURN_OUT_OF_BOUNDS, "record %" PRId64 " is outside 1 to %" PRIu64, (int64_t)(record + 1),
+               self->count);
+    return NULL;
+}
+
+bool churn_ring_set(churn_device *dev, churn_handle handle, uint64_t record, const void *bytes,
+                    uint64_t size) {
+    ring *self = find_with_record(dev, handle, record);
+    if (!self) return false;
+    if (size != self->desc.record_size)
+        return FAIL(dev, CHURN_INVALID_ARGUMENT, "a record is %" PRIu64 " bytes, not %" PRIu64,
+                    self->desc.record_size, size);
+    set_record(self, record, bytes);
+    return true;
+}
+
+bool churn_ring_set_all(churn_device *dev, churn_handle handle, const void *bytes, uint64_t size) {
+    ring *self = find_begun_as(dev, handle, true);
+    if (!self) return false;
+    uint64_t record_size = self->desc.record_size, step = divide_up(COMPARED_AT_ONCE, record_size);
+    if (size != self->count * record_size) {
+        return FAIL(dev, CHURN_INVALID_ARGUMENT,
+                    "%" PRIu64 " records of %" PRIu64 " bytes are %" PRIu64 " bytes, not %" PRIu64,
+                    self->count, record_size, self->count * record_size, size);
+    }
+    const uint8_t *given = bytes;
+    for (uint64_t first = 0; first < self->count; first += step) {
+        uint64_t end = min_u64(first + step, self->count), at = first * record_size;
+        if (memcmp(self->host + at, given + at, (end - first) * record_size) == 0) continue;
+        for (uint64_t record = first; record < end; record++)
+            set_record(self, record, given + record * record_size);
+    }
+    return true;
+}
+
+bool churn_ring_get(churn_device *dev, churn_handle handle, uint64_t record, const void **bytes,
+                    uint64_t *size) {
+    const ring *self = find_with_record(dev, handle, record);
+    if (!self) return false;
+    *size = self->desc.record_size;
+    *bytes = self->host + record * *size;
+    return true;
+}
+
+// The first live record from `from` on whose bit in this region is `dirty`, or the count.
+static uint64_t scan(const ring *self, uint64_t from, bool dirty) {
+    const uint64_t *bits = dirty_bits(self, self->slot);
+    while (from < self->count) {
+        uint64_t word = (dirty ? bits[from / 64] : ~bits[from / 64]) >> from % 64;
+        if (word) return min_u64(from + (uint64_t)__builtin_ctzll(word), self->count);
+        from = align_down(from, 64) + 64;
+    }
+    return self->count;
+}
+
+// Steps to the next run of units that this region lacks. Start from zero.
+static bool next_run(const ring *self, run *at) {
+    if (!is_persistent(self)) {
+        *at = (run){max_u64(at->end, self->uploaded), self->count};
+        return at->begin < at->end;
+    }
+    uint64_t next = at->begin = scan(self, at->end, true);
+    do {
+        at->end = scan(self, next, false);
+        next = scan(self, at->end, true);
+    } while (next < self->count && next - at->end <= self->desc.merge_gap);
+    return at->begin < self->count;
+}
+
+static bool grow_buffer(churn_device *dev, ring *self) {
+    if (self->buffer_stride == self->stride) return true;
+    churn_buffer_desc desc = {.place = {.name = self->desc.name,
+                                        .residency = self->desc.residency,
+                                        .alignment = self->desc.alignment},
+                              .size = self->stride * self->desc.slots,
+                              .usage = self->desc.usage};
+    churn_handle grown;
+    if (!churn_create_buffer(dev, &desc, &grown)) return false;
+    live_object(&dev->objects, grown)->owned = true;
+    if (self->buffer) churn_retire_object(dev, live_object(&dev->objects, self->buffer));
+    self->buffer = grown;
+    self->buffer_stride = self->stride;
+    return true;
+}
+
+static void mark_clean(ring *self) {
+    self->uploaded = self->count;
+    if (!is_persistent(self)) return;
+    uint64_t *bits = dirty_bits(self, self->slot);
+    memset(bits, 0, self->count / 64 * sizeof *bits);
+    if (self->count % 64) bits[self->count / 64] &= UINT64_MAX << self->count % 64;
+}
+
+bool churn_ring_upload(churn_device *dev, churn_handle handle) {
+    ring *self = find_begun(dev, handle);
+    if (!self || !grow_buffer(dev, self)) return false;
+    resource *buffer = churn_find_resource(dev, self->buffer);
+    uint64_t unit = unit_bytes(self), base = self->slot * self->stride, bytes = 0, regions = 0;
+    for (run at = {0}; next_run(self, &at);)
+        if (!churn_host_may_touch(dev, buffer, base + at.begin * unit, (at.end - at.begin) * unit, true))
+            return false;
+
+    for (run at = {0}; next_run(self, &at); regions++) {
+        uint64_t offset = at.begin * unit, size = (at.end - at.begin) * unit;
+        if (!churn_host_write(dev, buffer, base + offset, self->host + offset, size)) return false;
+        bytes += size;
+    }
+    mark_clean(self);
+    self->last_bytes = bytes;
+    self->last_regions = regions;
+    return true;
+}
+
+bool churn_ring_binding(churn_device *dev, churn_handle handle, churn_binding *out) {
+    const ring *self = find_begun(dev, handle);
+    if (!self) return false;
+    if (self->buffer_stride != self->stride)
+        return FAIL(dev, CHURN_INVALID_STATE,
+                    "call ring:upload before ring:view: the ring's buffer is made, or grown, there");
+    *out = (churn_binding){self->buffer, self->slot * self->stride, self->count * unit_bytes(self), true};
+    return true;
+}

@@ -1,0 +1,24 @@
+// Upload rings: one mapped buffer, with a region for each frame in flight.
+#ifndef CHURN_RESOURCE_RING_H
+#define CHURN_RESOURCE_RING_H
+
+#include "resource/object.h"
+
+// A ring that is refilled each frame counts in bytes, and a persistent one in records.
+typedef struct {
+    object_detail detail;
+    churn_ring_desc desc;
+    churn_handle buffer;
+    uint64_t buffer_stride; // lags behind `stride` until the next upload
+    uint64_t stride, capacity, count;
+    uint32_t slot;
+    bool begun;
+    uint8_t *host;
+    uint64_t *dirty;   // persistent: for each region, a bit for each record that it lacks
+    uint64_t uploaded; // refilled: the bytes that this region already has
+    uint64_t last_bytes, last_regions;
+} ring;
+
+void churn_ring_free(ring *doomed);
+
+#endif

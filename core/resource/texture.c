@@ -1,0 +1,177 @@
+#include "base/math.h"
+#include "device/device.h"
+#include "resource/region.h"
+
+bool churn_create_vk_image(churn_device *dev, const resource_form *form, VkImage *out) {
+    const texture_shape *shape = &form->shape;
+    const churn_gpu *gpu = dev->gpu;
+    VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                              .flags = shape->flags,
+                              .imageType = shape->type,
+                              .format = shape->format->vk,
+                              .extent = {shape->width, shape->height, shape->depth},
+                              .mipLevels = shape->mips,
+                              .arrayLayers = shape->layers,
+                              .samples = shape->samples,
+                              .tiling = VK_IMAGE_TILING_OPTIMAL,
+                              .usage = shape->vk_usage,
+                              .sharingMode = gpu->family_count > 1 ? VK_SHARING_MODE_CONCURRENT
+                                                                   : VK_SHARING_MODE_EXCLUSIVE,
+                              .queueFamilyIndexCount = gpu->family_count,
+                              .pQueueFamilyIndices = gpu->families};
+    return VK_TRY(dev, vkCreateImage, gpu->device, &info, NULL, out);
+}
+
+bool churn_format_can(const churn_device *dev, VkFormat format, VkFormatFeatureFlags image,
+                      VkFormatFeatureFlags buffer) {
+    VkFormatProperties has;
+    vkGetPhysicalDeviceFormatProperties(dev->gpu->physical, format, &has);
+    return (has.optimalTilingFeatures & image) == image && (has.bufferFeatures & buffer) == buffer;
+}
+
+static const char *contradiction(const texture_shape *shape, bool cube) {
+    uint32_t longest = (uint32_t)max_u64(shape->width, max_u64(shape->height, shape->depth));
+    if (!shape->width) return "a texture needs a width above 0";
+    if (shape->mips > 32U - (uint32_t)__builtin_clz(longest))
+        return "it has more mips than its size can be halved";
+    if (shape->depth > 1 && shape->layers > 1) return "a 3D texture has one layer";
+    if (cube && (shape->width != shape->height || shape->type != VK_IMAGE_TYPE_2D))
+        return "a cube's faces are 2D and square";
+    if (cube && shape->layers % 6) return "a cube's layers are its faces, so they are a multiple of 6";
+    if (!is_power_of_two(shape->samples) || shape->samples > 64) return "samples is 1, 2, 4, 8, 16, 32 or 64";
+    if (shape->samples > 1 && (shape->type != VK_IMAGE_TYPE_2D || shape->mips > 1 || cube))
+        return "a multisample texture is 2D, has one mip and is no cube";
+    return NULL;
+}
+
+static const struct {
+    churn_usage usage;
+    VkImageUsageFlags vk;
+    VkFormatFeatureFlags feature;
+} roles[] = {
+    {CHURN_TRANSFER_SRC, VK_IMAGE_USAGE_TRANSFER_SRC_BIT, VK_FORMAT_FEATURE_TRANSFER_SRC_BIT},
+    {CHURN_TRANSFER_DST, VK_IMAGE_USAGE_TRANSFER_DST_BIT, VK_FORMAT_FEATURE_TRANSFER_DST_BIT},
+    {CHURN_STORAGE, VK_IMAGE_USAGE_STORAGE_BIT, VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT},
+    {CHURN_SAMPLED, VK_IMAGE_USAGE_SAMPLED_BIT, VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT},
+    {CHURN_COLOR_ATTACHMENT, VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT, VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT},
+    {CHURN_DEPTH_ATTACHMENT, VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT,
+     VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT},
+};
+
+// Adds what the harness's own work needs: copies, and a sampled view where only a shader can read the texels.
+static bool settle_usage(churn_device *dev, uint32_t usage, texture_shape *shape) {
+    usage |= CHURN_TRANSFER_SRC | CHURN_TRANSFER_DST;
+    if (usage & CHURN_STORAGE || shape->samples > 1) usage |= CHURN_SAMPLED;
+    // Shaders write a pattern's exact bits through an integer view.
+    if (usage & CHURN_STORAGE) shape->flags |= VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT;
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (!(usage & roles[i].usage)) continue;
+        if (!churn_format_can(dev, shape->format->vk, roles[i].feature, 0)) {
+            return FAIL(dev, CHURN_UNSUPPORTED, "%s lacks the format %s for the usage \"%s\"",
+                        dev->gpu->info.name, shape->format->name,
+                        churn_usage_names[__builtin_ctz(roles[i].usage)]);
+        }
+        shape->vk_usage |= roles[i].vk;
+    }
+    return true;
+}
+
+static bool check_limits(churn_device *dev, const texture_shape *shape) {
+    const churn_gpu *gpu = dev->gpu;
+    VkImageFormatProperties most;
+    VkResult result = vkGetPhysicalDeviceImageFormatProperties(gpu->physical, shape->format->vk, shape->type,
+                                                               VK_IMAGE_TILING_OPTIMAL, shape->vk_usage,
+                                                               shape->flags, &most);
+    if (result != VK_SUCCESS) {
+        return FAIL(dev, CHURN_UNSUPPORTED, "%s lacks the format %s for a %dD texture with these usages",
+                    gpu->info.name, shape->format->name, shape->type + 1);
+    }
+    if (shape->width > most.maxExtent.width || shape->height > most.maxExtent.height ||
+        shape->depth > most.maxExtent.depth || shape->layers > most.maxArrayLayers ||
+        shape->mips > most.maxMipLevels) {
+        return FAIL(dev, CHURN_UNSUPPORTED,
+                    "on %s such a texture is at most %u x %u x %u, with %u mips and %u layers",
+                    gpu->info.name, most.maxExtent.width, most.maxExtent.height, most.maxExtent.depth,
+                    most.maxMipLevels, most.maxArrayLayers);
+    }
+    bool storable =
+        !(shape->vk_usage & VK_IMAGE_USAGE_STORAGE_BIT) || gpu->features.shaderStorageImageMultisample;
+    return shape->samples == 1 || (most.sampleCounts & shape->samples && storable) ||
+           FAIL(dev, CHURN_UNSUPPORTED, "%s lacks %u samples for the format %s with these usages",
+                gpu->info.name, shape->samples, shape->format->name);
+}
+
+static uint32_t at_least_one(uint32_t count) {
+    return count ? count : 1;
+}
+
+static bool settle_form(churn_device *dev, const churn_texture_desc *desc, resource_form *out) {
+    if (!churn_format_name(desc->format))
+        return FAIL(dev, CHURN_INVALID_ARGUMENT, "a texture needs a format");
+    if (desc->usage & ~CHURN_TEXTURE_USAGES)
+        return FAIL(dev, CHURN_INVALID_ARGUMENT, "that usage is not a texture's");
+    texture_shape shape = {.format = churn_format_facts(desc->format),
+                           .type = desc->depth > 1 ? VK_IMAGE_TYPE_3D
+                                   : desc->height  ? VK_IMAGE_TYPE_2D
+                                                   : VK_IMAGE_TYPE_1D,
+                           .flags = (desc->cube ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0) |
+                                    (desc->mutable_format ? VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT : 0),
+                           .width = desc->width,
+                           .height = at_least_one(desc->height),
+                           .depth = at_least_one(desc->depth),
+                           .mips = at_least_one(desc->mips),
+                           .layers = desc->cube && !desc->layers ? 6 : at_least_one(desc->layers),
+                           .samples = at_least_one(desc->samples),
+                           .mutable_format = desc->mutable_format};
+    const char *problem = contradiction(&shape, desc->cube);
+    if (problem) {
+        return FAIL(dev, CHURN_INVALID_ARGUMENT, "%s (given %u x %u x %u, %u mips, %u layers, %u samples)",
+                    problem, shape.width, shape.height, shape.depth, shape.mips, shape.layers, shape.samples);
+    }
+    if (!settle_usage(dev, desc->usage, &shape) || !check_limits(dev, &shape)) return false;
+
+    *out = (resource_form){.usage = desc->usage, .shape = shape};
+    for (uint32_t mip = 0; mip < shape.mips; mip++) {
+        for (churn_aspect aspect = first_aspect(shape.format); aspect <= last_aspect(shape.format);
+             aspect++) {
+            churn_region plane = churn_whole_plane(&shape, mip, 0, aspect);
+            out->size += churn_host_layout(&shape, &plane).packed * shape.layers * shape.samples;
+        }
+    }
+    return true;
+}
+
+bool churn_create_texture(churn_device *dev, const churn_texture_desc *desc, churn_handle *out) {
+    resource_form form;
+    return settle_form(dev, desc, &form) && churn_resource_create(dev, &form, &desc->place, out);
+}
+
+bool churn_texture_requirements(churn_device *dev, const churn_texture_desc *desc, churn_requirements *out) {
+    resource_form form;
+    return settle_form(dev, desc, &form) && churn_resource_requirements(dev, &form, &desc->place, out);
+}
+
+bool churn_describe_texture(churn_device *dev, churn_handle texture, churn_texture_desc *out) {
+    const object *found = churn_find(dev, texture, KIND_BIT(CHURN_TEXTURE));
+    if (!found) return false;
+    const texture_shape *shape = &as_resource(found)->shape;
+    *out = (churn_texture_desc){.width = shape->width,
+                                .height = shape->height,
+                                .depth = shape->depth,
+                                .mips = shape->mips,
+                                .layers = shape->layers,
+                                .samples = shape->samples,
+                                .format = churn_find_format(shape->format->name)};
+    return true;
+}
+
+bool churn_texture_layout(churn_device *dev, churn_handle texture, uint32_t mip, uint32_t layer,
+                          churn_layout *out) {
+    const object *found = churn_find(dev, texture, KIND_BIT(CHURN_TEXTURE));
+    resource *res = found ? as_resource(found) : NULL;
+    churn_region one;
+    if (!res || !churn_settle_range(dev, res, &(churn_region){.mip = mip, .layer = layer}, &one))
+        return false;
+    *out = churn_history_at(&res->past, (uint64_t)mip * res->shape.layers + layer)->state.layout;
+    return true;
+}

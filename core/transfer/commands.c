@@ -1,0 +1,127 @@
+#include "transfer/commands.h"
+
+#include "base/math.h"
+#include "device/device.h"
+
+resource *churn_operand(churn_list *list, churn_handle handle) {
+    return churn_list_check_open(list) ? churn_find_resource(list->dev, handle) : NULL;
+}
+
+churn_queue churn_copy_queue(const resource *res) {
+    bool special = is_texture(res) && (is_depth_stencil(res->shape.format) || res->shape.samples > 1);
+    return special ? CHURN_GRAPHICS : CHURN_TRANSFER;
+}
+
+static bool check_depth_queue(churn_device *dev, churn_queue queue, const resource *res) {
+    return queue == CHURN_GRAPHICS || !is_texture(res) || !is_depth_stencil(res->shape.format) ||
+           FAIL_ON(dev, res->object, CHURN_UNSUPPORTED,
+                   "%s is %s: only dev.graphics can fill depth and stencil, or copy them to and from buffers",
+                   churn_label(dev, res->object).text, res->shape.format->name);
+}
+
+bool churn_check_copyable(churn_device *dev, churn_queue queue, const resource *res) {
+    if (res->shape.samples > 1) {
+        return FAIL_ON(dev, res->object, CHURN_UNSUPPORTED,
+                       "%s is multisample, so its bytes cannot be copied to or from a buffer or the host",
+                       churn_label(dev, res->object).text);
+    }
+    return check_depth_queue(dev, queue, res);
+}
+
+uint32_t churn_offset_alignment(const texture_shape *shape, churn_aspect aspect) {
+    uint32_t bytes = shape->format ? churn_plane_bytes(shape->format, aspect) : 16;
+    return bytes % 4 == 0 ? bytes : bytes % 2 == 0 ? 2 * bytes : 4 * bytes;
+}
+
+bool churn_settle_upload(churn_device *dev, const resource *res, uint64_t size, const churn_region *given,
+                         churn_region *out) {
+    if (!size) return FAIL(dev, CHURN_INVALID_ARGUMENT, "there are no bytes to upload");
+    churn_region wanted = *given;
+    if (!wanted.size) wanted.size = size;
+    if (!churn_settle_box(dev, res, &wanted, out)) return false;
+    // Strided bytes may be a window on a larger image, so they may go on after the region.
+    uint64_t needed = churn_host_layout(&res->shape, out).span;
+    return size == needed || (size > needed && (out->row_stride || out->slice_stride)) ||
+           FAIL_ON(dev, res->object, CHURN_INVALID_ARGUMENT,
+                   "that region of %s takes %" PRIu64 " bytes, but %" PRIu64 " were given",
+                   churn_label(dev, res->object).text, needed, size);
+}
+
+bool churn_record_upload(churn_list *list, churn_handle handle, const void *bytes, uint64_t size,
+                         const churn_region *region, bool borrow) {
+    churn_device *dev = list->dev;
+    const resource *res = churn_operand(list, handle);
+    churn_region box;
+    if (!res || !churn_check_copyable(dev, list->queue, res) ||
+        !churn_require_usage(dev, res, CHURN_TRANSFER_DST, "an upload") ||
+        !churn_settle_upload(dev, res, size, region, &box) || !churn_list_reserve(list, 1, 1))
+        return false;
+
+    staged copy = {0};
+    if (!borrow) {
+        host_layout layout = churn_host_layout(&res->shape, &box);
+        if (!churn_stage(dev, &list->chunks, layout.packed, churn_offset_alignment(&res->shape, box.aspect),
+                         &copy))
+            return false;
+        churn_pack_rows(&layout, staged_bytes(copy), bytes);
+    }
+    command *cmd = churn_list_add(list, OP_UPLOAD, handle);
+    cmd->region = box;
+    cmd->upload.bytes = copy;
+    cmd->upload.borrowed = borrow ? bytes : NULL;
+    churn_list_use_region(list, res, &box, CHURN_TRANSFER_WRITE);
+    return true;
+}
+
+bool churn_cmd_upload(churn_list *list, churn_handle handle, const void *bytes, uint64_t size,
+                      const churn_region *region) {
+    return churn_record_upload(list, handle, bytes, size, region, false);
+}
+
+static command *record_download(churn_list *list, const resource *res, const churn_region *region,
+                                uint64_t size, churn_result **out) {
+    *out = churn_list_reserve(list, 1, 1) ? churn_result_of_bytes(list->dev, size) : NULL;
+    if (!*out) return NULL;
+    command *cmd = churn_list_add(list, OP_DOWNLOAD, handle_of(res->object));
+    cmd->region = *region;
+    cmd->result = *out;
+    cmd->result->references++;
+    churn_list_use_region(list, res, region, CHURN_TRANSFER_READ);
+    return cmd;
+}
+
+bool churn_cmd_download(churn_list *list, churn_handle handle, const churn_region *region,
+                        churn_result **out) {
+    churn_device *dev = list->dev;
+    const resource *res = churn_operand(list, handle);
+    churn_region box;
+    if (!res || !churn_check_copyable(dev, list->queue, res) ||
+        !churn_require_usage(dev, res, CHURN_TRANSFER_SRC, "a download") ||
+        !churn_settle_box(dev, res, region, &box))
+        return false;
+    host_layout layout = churn_host_layout(&res->shape, &box);
+    if (layout.span - layout.packed > CHURN_GIB)
+        return FAIL(dev, CHURN_INVALID_ARGUMENT,
+                    "these strides leave more than 1 GiB of gaps in the download");
+    return record_download(list, res, &box, layout.span, out);
+}
+
+bool churn_record_contents(churn_list *list, const resource *res, churn_result **out) {
+    churn_region whole = churn_whole_range(res);
+    command *cmd = record_download(list, res, &whole, res->size, out);
+    if (cmd) cmd->everything = true;
+    return cmd;
+}
+
+bool churn_cmd_fill(churn_list *list, churn_handle handle, uint64_t seed) {
+    const resource *res = churn_operand(list, handle);
+    if (!res || !check_depth_queue(list->dev, list->queue, res)) return false;
+    if (res->shape.samples > 1 && list->queue == CHURN_TRANSFER)
+        return FAIL_ON(list->dev, res->object, CHURN_UNSUPPORTED,
+                       "a multisample texture is filled by a clear, which dev.transfer lacks");
+    if (!churn_list_reserve(list, 1, 1)) return false;
+    churn_list_add(list, OP_FILL, handle)->seed = seed;
+    churn_region whole = churn_whole_range(res);
+    churn_list_use_region(list, res, &whole, CHURN_TRANSFER_WRITE)->fills = true;
+    return true;
+}

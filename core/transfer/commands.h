@@ -1,0 +1,25 @@
+// Recording transfers, for the script's lists and for the core's own.
+#ifndef CHURN_TRANSFER_COMMANDS_H
+#define CHURN_TRANSFER_COMMANDS_H
+
+#include "transfer/result.h"
+
+// Faults and gives NULL unless the list is open and the handle is a live buffer or texture.
+resource *churn_operand(churn_list *list, churn_handle handle);
+// The queue for the core's own copies between the resource and the host.
+churn_queue churn_copy_queue(const resource *res);
+// Faults unless that queue can copy between the resource and a buffer.
+bool churn_check_copyable(churn_device *dev, churn_queue queue, const resource *res);
+// Vulkan wants a buffer offset on a texel block, and a transfer-only queue also on a word.
+uint32_t churn_offset_alignment(const texture_shape *shape, churn_aspect aspect);
+// A buffer's region that gives no size takes that of the bytes.
+bool churn_settle_upload(churn_device *dev, const resource *res, uint64_t size, const churn_region *given,
+                         churn_region *out);
+
+// With `borrow`, the bytes must outlive the list's submission.
+bool churn_record_upload(churn_list *list, churn_handle handle, const void *bytes, uint64_t size,
+                         const churn_region *region, bool borrow);
+// Downloads all of a texture's contents, whatever its usage.
+bool churn_record_contents(churn_list *list, const resource *res, churn_result **out);
+
+#endif

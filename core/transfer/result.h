@@ -1,0 +1,51 @@
+// What the GPU sends back: where in staging it will appear, and how it is gathered into a result.
+#ifndef CHURN_TRANSFER_RESULT_H
+#define CHURN_TRANSFER_RESULT_H
+
+#include "resource/region.h"
+
+#define NO_DIFFERENCE UINT64_MAX
+
+struct churn_result {
+    uint32_t references;
+    bool dropped; // by its owner, so there is no need to fill it
+    bool holds_sums;
+    bool immediate;
+    churn_queue queue;
+    uint64_t value; // 0 until its list is submitted
+    churn_site site;
+    uint64_t count;    // of bytes, or of values
+    uint64_t values[]; // or the bytes
+};
+
+typedef enum {
+    HARVEST_TEXELS,     // copy rows to `at`
+    HARVEST_SUM,        // add `count` partial sums to the value `at`
+    HARVEST_DIFFERENCE, // lower the value `at` to the first of `count` reported offsets
+} harvest_kind;
+
+typedef struct {
+    harvest_kind kind;
+    churn_result *result;
+    uint64_t at;
+    uint8_t *data;
+    union {
+        struct {
+            host_layout layout;
+            const format_facts *format; // NULL for a buffer
+            churn_aspect aspect;
+        } texels;
+        // Report i, unless it is all ones, stands for the offset base + i * step + report * scale.
+        struct {
+            uint64_t count, base, step, scale;
+        } reports;
+    };
+} harvest;
+
+// These fault and give NULL if the host is out of memory. Bytes start as zeros.
+churn_result *churn_result_of_bytes(churn_device *dev, uint64_t size);
+churn_result *churn_result_of_values(churn_device *dev, uint64_t count, uint64_t initial);
+void churn_result_release(churn_result *result);
+void churn_harvest(const harvest *crop);
+
+#endif

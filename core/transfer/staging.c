@@ -1,0 +1,108 @@
+#include "base/math.h"
+#include "device/device.h"
+
+#define CHUNK_SIZE (4 * CHURN_MIB)
+// Keeps a run of large uploads from allocating each time, without holding on to a one-off gigabyte.
+#define MOST_IDLE (256 * CHURN_MIB)
+
+static void destroy_chunk(churn_device *dev, staging_chunk *chunk) {
+    if (chunk->buffer) dev->gpu->vk.vkDestroyBuffer(dev->gpu->device, chunk->buffer, NULL);
+    churn_backing_destroy(dev, &chunk->real);
+    dev->staging.reserved -= chunk->size;
+    free(chunk);
+}
+
+static bool build_chunk(churn_device *dev, staging_chunk *chunk) {
+    churn_gpu *gpu = dev->gpu;
+    VkBuffer buffer;
+    if (!churn_vk(dev, churn_gpu_buffer(gpu, chunk->size, 0, &buffer), "vkCreateBuffer")) return false;
+    chunk->buffer = buffer;
+    VkMemoryRequirements needs;
+    gpu->vk.vkGetBufferMemoryRequirements(gpu->device, buffer, &needs);
+    // Vulkan promises every buffer a coherent type.
+    int type = churn_choose_type(&gpu->info.memory, PURPOSE_STAGING, needs.memoryTypeBits);
+    if (!churn_backing_create(dev, (uint32_t)type, needs.size, true, &chunk->real) ||
+        !VK_TRY(dev, vkBindBufferMemory, gpu->device, buffer, chunk->real.memory, 0))
+        return false;
+    chunk->address = churn_gpu_address(gpu, buffer);
+    churn_gpu_name(gpu, VK_OBJECT_TYPE_BUFFER, (uint64_t)buffer, "vkchurn staging");
+    return true;
+}
+
+static staging_chunk *find_chunk(churn_device *dev, uint64_t size) {
+    staging_chunk **best = NULL;
+    for (staging_chunk **link = &dev->staging.idle; *link; link = &(*link)->next_idle)
+        if ((*link)->size >= size && (!best || (*link)->size < (*best)->size)) best = link;
+    if (best) {
+        staging_chunk *chunk = *best;
+        *best = chunk->next_idle;
+        dev->staging.idle_bytes -= chunk->size;
+        return chunk;
+    }
+    staging_chunk *chunk = calloc(1, sizeof *chunk);
+    if (!chunk) {
+        churn_no_memory(dev);
+        return NULL;
+    }
+    chunk->size = align_up(size, CHUNK_SIZE);
+    dev->staging.reserved += chunk->size;
+    if (build_chunk(dev, chunk)) return chunk;
+    destroy_chunk(dev, chunk);
+    return NULL;
+}
+
+static void set_aside(churn_device *dev, staging_chunk *unused) {
+    staging *state = &dev->staging;
+    unused->next_idle = state->idle;
+    state->idle = unused;
+    state->idle_bytes += unused->size;
+    // The newest are kept: they are the sizes now in demand.
+    uint64_t kept = 0;
+    for (staging_chunk **link = &state->idle; state->idle_bytes > MOST_IDLE;) {
+        staging_chunk *chunk = *link;
+        if (kept + chunk->size <= MOST_IDLE) {
+            kept += chunk->size;
+            link = &chunk->next_idle;
+        } else {
+            *link = chunk->next_idle;
+            state->idle_bytes -= chunk->size;
+            destroy_chunk(dev, chunk);
+        }
+    }
+}
+
+bool churn_stage(churn_device *dev, chunk_refs *holder, uint64_t size, uint64_t alignment, staged *out) {
+    if (!array_reserve(holder, 1)) return NO_MEMORY(dev);
+    staging_chunk *chunk = dev->staging.current;
+    uint64_t offset = chunk ? divide_up(chunk->used, alignment) * alignment : 0;
+    if (!chunk || !fits(offset, size, chunk->size)) {
+        chunk = find_chunk(dev, size);
+        if (!chunk) return false;
+        dev->staging.current = chunk;
+        offset = 0;
+    }
+    chunk->used = offset + size;
+    if (!holder->count || holder->items[holder->count - 1] != chunk) {
+        *array_next(holder) = chunk;
+        chunk->references++;
+    }
+    *out = (staged){chunk, offset};
+    return true;
+}
+
+void churn_staging_release(churn_device *dev, chunk_refs *holder) {
+    for (size_t i = 0; i < holder->count; i++) {
+        staging_chunk *chunk = holder->items[i];
+        if (--chunk->references) continue;
+        if (dev->staging.current == chunk) dev->staging.current = NULL;
+        set_aside(dev, chunk);
+    }
+    holder->count = 0;
+}
+
+void churn_staging_free(churn_device *dev) {
+    for (staging_chunk *chunk; (chunk = dev->staging.idle);) {
+        dev->staging.idle = chunk->next_idle;
+        destroy_chunk(dev, chunk);
+    }
+}
