@@ -1,0 +1,222 @@
+// Command lists.
+#include "objects.h"
+
+#include <math.h>
+
+#define COMMANDS TYPE_BIT(TYPE_COMMANDS)
+
+static int queue_commands(lua_State *L) {
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_QUEUE));
+    box *made = churn_lua_new_box(&c, TYPE_COMMANDS, SLOT_DEVICE);
+    made->list = churn_list_begin(c.dev, c.self->queue);
+    churn_lua_check(&c, made->list);
+    return 1;
+}
+
+// A list holds no GPU object of the script's, so dropping one is safe to leave to the collector.
+static int commands_collect(lua_State *L) {
+    box *self = churn_lua_check_box(L, 1, COMMANDS, NULL, "self");
+    if (self->device->core) churn_list_discard(self->list);
+    self->ended = true;
+    self->list = NULL;
+    return 0;
+}
+
+static int chain(const call *c, bool succeeded) {
+    churn_lua_check(c, succeeded);
+    lua_settop(c->L, 1);
+    return 1;
+}
+
+static const box *resource_argument(const call *c, int index) {
+    return object_argument(c, index, RESOURCE_TYPES, "the resource");
+}
+
+static churn_handle set_argument(const call *c) {
+    return object_argument(c, 2, TYPE_BIT(CHURN_SET), "the set")->binding.object;
+}
+
+static int commands_upload(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    const box *target = resource_argument(&c, 2);
+    size_t size;
+    const char *bytes = churn_lua_string(L, 3, "bytes", &size);
+    churn_region region = {0};
+    churn_lua_read_region(&c, 4, target->type, &region);
+    return chain(&c, churn_cmd_upload(c.self->list, target->binding.object, bytes, size, &region));
+}
+
+static int commands_download(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    const box *source = resource_argument(&c, 2);
+    churn_region region = {0};
+    churn_lua_read_region(&c, 3, source->type, &region);
+    box *made = churn_lua_new_result(&c);
+    churn_lua_check(&c, churn_cmd_download(c.self->list, source->binding.object, &region, &made->result));
+    churn_lua_weigh(L, made->result);
+    return 1;
+}
+
+typedef struct {
+    churn_copy copy;
+    churn_region both; // a texture's region, given once for either side that is a texture
+} copy_options;
+
+static churn_copy read_copy(const call *c, int index, const box *src, const box *dst) {
+    static const field sides[] = {{.key = "src", .read = churn_lua_read_later},
+                                  {.key = "dst", .read = churn_lua_read_later},
+                                  MORE_FIELDS(copy_options, both, churn_lua_box_fields)};
+    static const field from_buffer[] = {NAMED_FIELD(copy_options, "src_offset", copy.src.offset, offset),
+                                        {.more = sides}};
+    static const field to_buffer[] = {NAMED_FIELD(copy_options, "dst_offset", copy.dst.offset, offset),
+                                      {.more = sides}};
+    static const field between_buffers[] = {NAMED_FIELD(copy_options, "src_offset", copy.src.offset, offset),
+                                            NAMED_FIELD(copy_options, "dst_offset", copy.dst.offset, offset),
+                                            NAMED_FIELD(copy_options, "size", copy.src.size, size),
+                                            {0}};
+    bool from_texture = src->type == CHURN_TEXTURE, to_texture = dst->type == CHURN_TEXTURE;
+    const field *fields =
+        from_texture ? (to_texture ? sides : to_buffer) : (to_texture ? from_buffer : between_buffers);
+    copy_options options = {0};
+    read_options(c, index, "a copy's region", fields, &options);
+    if (from_texture) options.copy.src = options.both;
+    if (to_texture) options.copy.dst = options.both;
+
+    churn_lua_raw_field(c->L, index, "src");
+    churn_lua_read_region(c, -1, src->type, &options.copy.src);
+    lua_pop(c->L, 1);
+    churn_lua_raw_field(c->L, index, "dst");
+    churn_lua_read_region(c, -1, dst->type, &options.copy.dst);
+    lua_pop(c->L, 1);
+    return options.copy;
+}
+
+static int commands_copy(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    lua_settop(L, 4);
+    const box *src = resource_argument(&c, 2), *dst = resource_argument(&c, 3);
+    size_t listed = lua_istable(L, 4) ? churn_lua_list(L, 4, "a copy's regions") : 0;
+    churn_copy one, *copies = listed ? lua_newuserdatauv(L, listed * sizeof *copies, 0) : &one;
+    if (!listed) one = read_copy(&c, 4, src, dst);
+    for (size_t i = 0; i < listed; i++) {
+        lua_rawgeti(L, 4, (lua_Integer)i + 1);
+        copies[i] = read_copy(&c, -1, src, dst);
+        lua_pop(L, 1);
+    }
+    return chain(&c, churn_cmd_copy(c.self->list, src->binding.object, dst->binding.object, copies,
+                                    listed ? listed : 1));
+}
+
+static int commands_fill(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    churn_handle target = resource_argument(&c, 2)->binding.object;
+    return chain(&c, churn_cmd_fill(c.self->list, target, seed_argument(L, 3)));
+}
+
+typedef struct {
+    churn_region region;
+    double clear[4];
+    bool clear_given;
+} render_options;
+
+static void read_channel(const reader *from, const field *spec, void *out) {
+    if (lua_type(from->L, -1) != LUA_TNUMBER || isnan(lua_tonumber(from->L, -1)))
+        churn_lua_fail(from->L, CHURN_INVALID_ARGUMENT, "%s: expected a number, got %s", spec->key,
+                       luaL_typename(from->L, -1));
+    *(double *)out = lua_tonumber(from->L, -1);
+}
+
+// By position or by name; a depth may also stand alone.
+static void read_clear(const reader *from, const field *spec, void *out) {
+#define CHANNEL(name, position)                                                                              \
+    { .key = (name), .read = read_channel, .offset = (position) * sizeof(double) }
+    static const field channels[] = {
+        LIST_PART,       CHANNEL("r", 0),     CHANNEL("g", 1),       CHANNEL("b", 2),
+        CHANNEL("a", 3), CHANNEL("depth", 0), CHANNEL("stencil", 1), {0}};
+    if (!lua_istable(from->L, -1)) {
+        read_channel(from, spec, out);
+        return;
+    }
+    churn_lua_read_options(from, -1, spec->key, channels, out);
+    size_t count = churn_lua_list(from->L, -1, spec->key);
+    if (count > 4) churn_lua_fail(from->L, CHURN_INVALID_ARGUMENT, "clear: expected at most four numbers");
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(from->L, -1, (lua_Integer)i + 1);
+        read_channel(from, spec, (double *)out + i);
+        lua_pop(from->L, 1);
+    }
+}
+
+static int commands_render(lua_State *L) {
+    static const field fields[] = {
+        {.key = "clear",
+         .read = read_clear,
+         .offset = offsetof(render_options, clear),
+         .given = offsetof(render_options, clear_given)},
+        NAMED_FIELD(render_options, "mip", region.mip, index),
+        NAMED_FIELD(render_options, "layer", region.layer, index),
+        {0},
+    };
+    call c = churn_lua_begin(L, COMMANDS);
+    churn_handle target = object_argument(&c, 2, TYPE_BIT(CHURN_TEXTURE), "the attachment")->binding.object;
+    render_options options = {0};
+    read_options(&c, 3, "cmd:render", fields, &options);
+    return chain(&c, churn_cmd_render(c.self->list, target, &options.region,
+                                      options.clear_given ? options.clear : NULL));
+}
+
+static int commands_read(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    churn_handle set = set_argument(&c);
+    box *made = churn_lua_new_result(&c);
+    churn_lua_check(&c, churn_cmd_read(c.self->list, set, &made->result));
+    churn_lua_weigh(L, made->result);
+    return 1;
+}
+
+static int commands_write(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    churn_handle set = set_argument(&c);
+    return chain(&c, churn_cmd_write(c.self->list, set, seed_argument(L, 3)));
+}
+
+static int commands_track(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    box *object = object_argument(&c, 2, OBJECT_TYPES, "the object");
+    return chain(&c, churn_lua_end_loose_view(&c, object) ||
+                         churn_cmd_track(c.self->list, object->binding.object));
+}
+
+static int commands_barrier(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    const box *target = resource_argument(&c, 2);
+    churn_barrier_desc desc = churn_lua_read_barrier(&c, 3, target->type);
+    return chain(&c, churn_cmd_barrier(c.self->list, target->binding.object, &desc));
+}
+
+static int commands_submit(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    uint64_t value;
+    churn_lua_check(&c, churn_submit(c.self->list, &value));
+    lua_pushinteger(L, (lua_Integer)value);
+    return 1;
+}
+
+void churn_lua_open_commands(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"upload", commands_upload},
+        {"download", commands_download},
+        {"copy", commands_copy},
+        {"fill", commands_fill},
+        {"render", commands_render},
+        {"read", commands_read},
+        {"write", commands_write},
+        {"track", commands_track},
+        {"barrier", commands_barrier},
+        {"submit", commands_submit},
+        {0},
+    };
+    churn_lua_add_methods(L, TYPE_BIT(TYPE_QUEUE), (const luaL_Reg[]){{"commands", queue_commands}, {0}});
+    churn_lua_add_methods(L, COMMANDS, methods);
+    churn_lua_add_metamethod(L, COMMANDS, "__gc", commands_collect);
+}

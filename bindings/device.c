@@ -1,0 +1,201 @@
+// Opening and closing a device, its frames, and what it says of itself.
+#include "objects.h"
+
+#include <string.h>
+
+#define DEVICE TYPE_BIT(TYPE_DEVICE)
+
+typedef struct {
+    churn_device_desc device;
+    churn_gpu_desc gpu;
+    churn_profile profile;
+    bool profile_given;
+    unsigned barriers, timing;
+} open_options;
+
+static const field open_fields[] = {
+    FIELD(open_options, "profile", profile, profile, .given = offsetof(open_options, profile_given)),
+    NAMED_FIELD(open_options, "block_size", device.block_size, size),
+    NAMED_FIELD(open_options, "frames_in_flight", device.frames_in_flight, count),
+    FIELD(open_options, "barriers", barriers, name, .names = (const char *const[]){"auto", "manual", NULL}),
+    FIELD(open_options, "timing", timing, name, .names = (const char *const[]){"scripted", "real", NULL}),
+    NAMED_FIELD(open_options, "seed", device.seed, seed),
+    MORE_FIELDS(open_options, gpu, churn_lua_gpu_fields),
+};
+
+// Leaves only the new device on the stack.
+static device_box *new_device(lua_State *L) {
+    lua_settop(L, 0);
+    device_box *device = churn_lua_new_userdata(L, TYPE_DEVICE, sizeof *device, SLOT_FATAL);
+    device->head.device = device;
+    device->sites = churn_lua_site_finder(L);
+    lua_newtable(L);
+    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
+        churn_lua_push_queue(&(call){L, &device->head, NULL}, queue);
+        lua_setfield(L, -2, churn_queue_names[queue]);
+    }
+    lua_setiuservalue(L, 1, SLOT_FIELDS);
+    lua_newtable(L);
+    lua_setiuservalue(L, 1, SLOT_HANDLERS);
+    return device;
+}
+
+static int open_device(lua_State *L) {
+    churn_lua_refuse_in_finalizer(L);
+    open_options options = {.device.seed = 1};
+    churn_lua_read_options(&(reader){L, NULL}, 1, "the device's options", open_fields, &options);
+    options.device.profile = options.profile_given ? &options.profile : NULL;
+    options.device.manual_barriers = options.barriers;
+    options.device.real_timing = options.timing;
+
+    churn_gpu *gpu = churn_lua_gpu(L, &options.gpu);
+    device_box *device = new_device(L);
+    churn_fault fault;
+    device->core = churn_open(gpu, &options.device, &fault);
+    if (!device->core) churn_lua_raise(L, NULL, &fault);
+    return 1;
+}
+
+static bool shut(device_box *device, churn_fault *fault) {
+    churn_device *dev = device->core;
+    device->core = NULL;
+    return !dev || churn_close(dev, fault);
+}
+
+static int device_close(lua_State *L) {
+    device_box *device = churn_lua_check_box(L, 1, DEVICE, NULL, "self (call methods with ':')")->device;
+    if (!device->core) return 0;
+    churn_lua_refuse_in_finalizer(L);
+    if (device->scope) churn_lua_fail(L, CHURN_INVALID_STATE, "a move handler cannot close the device");
+    churn_fault fault;
+    bool silent = shut(device, &fault);
+    lua_pushnil(L);
+    lua_setiuservalue(L, 1, SLOT_HANDLERS);
+    if (device->broken) {
+        lua_getiuservalue(L, 1, SLOT_FATAL);
+        return lua_error(L);
+    }
+    if (!silent) churn_lua_raise(L, NULL, &fault);
+    return 0;
+}
+
+static int device_collect(lua_State *L) {
+    device_box *device = churn_lua_check_box(L, 1, DEVICE, NULL, "self")->device;
+    if (!device->scope) shut(device, &(churn_fault){0});
+    return 0;
+}
+
+static int device_index(lua_State *L) {
+    const char *key = churn_lua_index(L);
+    if (!key) return 1;
+    const churn_device *dev = churn_lua_check_box(L, 1, DEVICE, NULL, "self")->device->core;
+    if (dev && strcmp(key, "frame") == 0) {
+        lua_pushinteger(L, churn_frame(dev));
+    } else {
+        lua_getiuservalue(L, 1, SLOT_FIELDS);
+        lua_getfield(L, -1, key);
+    }
+    return 1;
+}
+
+static int device_next_frame(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    if (c.self->device->scope) churn_lua_fail(L, CHURN_INVALID_STATE, "a move handler cannot start a frame");
+    churn_lua_check(&c, churn_next_frame(c.dev));
+    lua_pushinteger(L, churn_frame(c.dev));
+    return 1;
+}
+
+static int device_end_frame(lua_State *L) {
+    churn_device *dev = churn_lua_check_box(L, 1, DEVICE, NULL, "self (call methods with ':')")->device->core;
+    if (dev) churn_end_frame(dev);
+    return 0;
+}
+
+static int device_wait_idle(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    churn_lua_check(&c, churn_wait_idle(c.dev));
+    return 0;
+}
+
+static void set_spread(lua_State *L, const char *key, churn_spread spread) {
+    lua_newtable(L);
+    set_number(L, "median", spread.median);
+    set_number(L, "p99", spread.p99);
+    set_number(L, "max", spread.max);
+    lua_setfield(L, -2, key);
+}
+
+static int device_timings(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    churn_timings timings;
+    churn_lua_check(&c, churn_get_timings(c.dev, &timings));
+    lua_newtable(L);
+    set_spread(L, "cpu", timings.cpu);
+    set_spread(L, "gpu", timings.gpu);
+    lua_createtable(L, (int)timings.count, 0);
+    for (uint32_t i = 0; i < timings.count; i++) {
+        churn_frame_time time = churn_time_of(c.dev, timings.first + i);
+        lua_createtable(L, 0, 3);
+        set_integer(L, "frame", timings.first + i);
+        set_number(L, "cpu_ms", time.cpu_ms);
+        set_number(L, "gpu_ms", time.gpu_ms);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "frames");
+    return 1;
+}
+
+static int device_info(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    const churn_profile *profile = churn_device_profile(c.dev);
+    churn_lua_push_gpu_info(L, churn_gpu_describe(churn_device_gpu(c.dev)));
+    churn_lua_push_profile(L, profile);
+    lua_setfield(L, -2, "profile");
+    lua_newtable(L);
+    for (churn_residency residency = 0; residency < CHURN_RESIDENCIES; residency++) {
+        int type = churn_residency_type(c.dev, residency);
+        if (type < 0) continue;
+        lua_newtable(L);
+        set_integer(L, "memory_type", (uint64_t)type);
+        set_integer(L, "memory_heap", profile->types[type].heap);
+        set_flags(L, "flags", profile->types[type].flags, churn_memory_flag_names);
+        lua_setfield(L, -2, churn_residency_names[residency]);
+    }
+    lua_setfield(L, -2, "residencies");
+    return 1;
+}
+
+static int device_measure(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    churn_bandwidth bandwidth;
+    churn_lua_check(&c,
+                    churn_measure(c.dev, churn_lua_name(L, 2, "residency", churn_residency_names, UINT32_MAX),
+                                  &bandwidth));
+    lua_newtable(L);
+    if (bandwidth.cpu_write > 0) {
+        set_number(L, "cpu_write", bandwidth.cpu_write);
+        set_number(L, "cpu_read", bandwidth.cpu_read);
+    }
+    set_number(L, "gpu_read", bandwidth.gpu_read);
+    return 1;
+}
+
+static int device_check(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    churn_lua_check(&c, churn_check_invariants(c.dev));
+    return 0;
+}
+
+void churn_lua_open_device(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"close", device_close},         {"next_frame", device_next_frame}, {"end_frame", device_end_frame},
+        {"wait_idle", device_wait_idle}, {"timings", device_timings},       {"info", device_info},
+        {"measure", device_measure},     {"check", device_check},           {0},
+    };
+    luaL_setfuncs(L, (const luaL_Reg[]){{"open", open_device}, {0}}, 0);
+    churn_lua_add_methods(L, DEVICE, methods);
+    churn_lua_add_metamethod(L, DEVICE, "__index", device_index);
+    churn_lua_add_metamethod(L, DEVICE, "__gc", device_collect);
+    churn_lua_close_with(L, DEVICE, "close");
+}

@@ -1,0 +1,137 @@
+// Defragmentation and migration.
+#include "objects.h"
+
+#define JOB TYPE_BIT(TYPE_JOB)
+
+static void read_queue(const reader *from, const field *spec, void *out) {
+    *(churn_queue *)out =
+        churn_lua_check_box(from->L, -1, TYPE_BIT(TYPE_QUEUE), from->device, spec->key)->queue;
+}
+
+static const field pass_fields[] = {
+    {.key = "queue", .read = read_queue, .offset = offsetof(churn_pass_desc, queue)},
+    PLAIN_FIELD(churn_pass_desc, max_bytes, offset),
+    PLAIN_FIELD(churn_pass_desc, max_moves, offset),
+    {0},
+};
+
+static int device_defragment(lua_State *L) {
+    static const field fields[] = {
+        FIELD(churn_defrag_desc, "strategy", strategy, name, .names = churn_strategy_names),
+        FIELD(churn_defrag_desc, "pool", pool, object, .mask = TYPE_BIT(CHURN_POOL)),
+        PLAIN_FIELD(churn_defrag_desc, room, size),
+        MORE_FIELDS(churn_defrag_desc, pass, pass_fields),
+    };
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
+    churn_defrag_desc desc = {.pass.queue = CHURN_COMPUTE};
+    read_options(&c, 2, "dev:defragment", fields, &desc);
+    box *made = churn_lua_new_box(&c, TYPE_JOB, SLOT_DEVICE);
+    made->job = churn_defragment(c.dev, &desc);
+    churn_lua_check(&c, made->job);
+    return 1;
+}
+
+static int device_migrate(lua_State *L) {
+    static const field fields[] = {
+        {.key = "resources", .read = churn_lua_read_later},
+        {.key = "to", .read = churn_lua_read_later},
+        MORE_FIELDS(churn_migrate_desc, pass, pass_fields),
+    };
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
+    lua_settop(L, 2);
+    churn_migrate_desc desc = {.pass.queue = CHURN_COMPUTE};
+    read_options(&c, 2, "dev:migrate", fields, &desc);
+    churn_lua_raw_field(L, 2, "to");
+    desc.to_host = churn_lua_name(L, -1, "to", (const char *const[]){"device", "host", NULL}, UINT32_MAX);
+    churn_lua_raw_field(L, 2, "resources");
+    desc.count = churn_lua_list(L, -1, "resources");
+
+    churn_handle *resources = lua_newuserdatauv(L, desc.count * sizeof *resources, 0);
+    for (size_t i = 0; i < desc.count; i++) {
+        lua_rawgeti(L, -2, (lua_Integer)i + 1);
+        resources[i] = object_argument(&c, -1, MOVABLE_TYPES, "one of the resources")->binding.object;
+        lua_pop(L, 1);
+    }
+    desc.resources = resources;
+    box *made = churn_lua_new_box(&c, TYPE_JOB, SLOT_DEVICE);
+    made->job = churn_migrate(c.dev, &desc);
+    churn_lua_check(&c, made->job);
+    return 1;
+}
+
+static churn_job *enter(lua_State *L, handler_scope *scope) {
+    call c = churn_lua_begin(L, JOB);
+    churn_lua_enter_handlers(&c, scope);
+    return c.self->job;
+}
+
+static int job_begin_pass(lua_State *L) {
+    handler_scope scope;
+    uint64_t value;
+    churn_lua_leave_handlers(&scope, churn_job_begin_pass(enter(L, &scope), &value));
+    lua_pushinteger(L, (lua_Integer)value);
+    return 1;
+}
+
+static int advance(lua_State *L, bool (*action)(churn_job *, bool *)) {
+    handler_scope scope;
+    bool complete;
+    churn_lua_leave_handlers(&scope, action(enter(L, &scope), &complete));
+    lua_pushboolean(L, complete);
+    return 1;
+}
+
+static int job_end_pass(lua_State *L) {
+    return advance(L, churn_job_end_pass);
+}
+
+static int job_step(lua_State *L) {
+    return advance(L, churn_job_step);
+}
+
+static int job_stats(lua_State *L) {
+    churn_job_stats stats = churn_job_get_stats(churn_lua_begin(L, JOB).self->job);
+    lua_createtable(L, 0, 6);
+    set_integer(L, "passes", stats.passes);
+    set_integer(L, "moves", stats.moves);
+    set_integer(L, "bytes_moved", stats.bytes_moved);
+    set_integer(L, "blocks_freed", stats.blocks_freed);
+    set_boolean(L, "reached", stats.reached);
+    set_number(L, "planning_ms", stats.planning_ms);
+    return 1;
+}
+
+static int job_run(lua_State *L) {
+    handler_scope scope;
+    churn_lua_leave_handlers(&scope, churn_job_run(enter(L, &scope)));
+    return job_stats(L);
+}
+
+static int job_cancel(lua_State *L) {
+    handler_scope scope;
+    churn_lua_leave_handlers(&scope, churn_job_cancel(enter(L, &scope)));
+    return 0;
+}
+
+static int job_collect(lua_State *L) {
+    box *self = churn_lua_check_box(L, 1, JOB, NULL, "self");
+    if (self->device->core) churn_job_drop(self->job);
+    self->ended = true;
+    self->job = NULL;
+    return 0;
+}
+
+void churn_lua_open_job(lua_State *L) {
+    static const luaL_Reg methods[] = {{"begin_pass", job_begin_pass},
+                                       {"end_pass", job_end_pass},
+                                       {"step", job_step},
+                                       {"run", job_run},
+                                       {"cancel", job_cancel},
+                                       {"stats", job_stats},
+                                       {0}};
+    churn_lua_add_methods(
+        L, TYPE_BIT(TYPE_DEVICE),
+        (const luaL_Reg[]){{"defragment", device_defragment}, {"migrate", device_migrate}, {0}});
+    churn_lua_add_methods(L, JOB, methods);
+    churn_lua_add_metamethod(L, JOB, "__gc", job_collect);
+}

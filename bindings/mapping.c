@@ -1,0 +1,40 @@
+#include "objects.h"
+
+static int buffer_map(lua_State *L) {
+    call c = churn_lua_begin(L, RESOURCE_TYPES);
+    box *made = churn_lua_new_box(&c, TYPE_MAPPING, SLOT_DEVICE);
+    churn_lua_check(&c, churn_map(c.dev, c.self->binding.object, &made->mapping));
+    return 1;
+}
+
+static int buffer_unmap(lua_State *L) {
+    call c = churn_lua_begin(L, RESOURCE_TYPES);
+    churn_lua_check(&c, churn_unmap(c.dev, c.self->binding.object));
+    return 0;
+}
+
+static int mapping_write(lua_State *L) {
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_MAPPING));
+    uint64_t offset = unsigned_argument(L, 2, "offset");
+    size_t size;
+    const char *bytes = churn_lua_string(L, 3, "bytes", &size);
+    churn_lua_check(&c, churn_map_write(c.dev, c.self->mapping, offset, bytes, size));
+    return 0;
+}
+
+static int mapping_read(lua_State *L) {
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_MAPPING));
+    uint64_t offset = unsigned_argument(L, 2, "offset"), size = unsigned_argument(L, 3, "size");
+    const void *bytes;
+    churn_lua_check(&c, churn_map_read(c.dev, c.self->mapping, offset, size, &bytes));
+    lua_pushlstring(L, bytes, size);
+    return 1;
+}
+
+void churn_lua_open_mapping(lua_State *L) {
+    // A texture has them too, so that trying says why it cannot be mapped.
+    churn_lua_add_methods(L, RESOURCE_TYPES,
+                          (const luaL_Reg[]){{"map", buffer_map}, {"unmap", buffer_unmap}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(TYPE_MAPPING),
+                          (const luaL_Reg[]){{"write", mapping_write}, {"read", mapping_read}, {0}});
+}

@@ -1,0 +1,124 @@
+// Bare allocations, pools, heaps, blocks and budgets.
+#include "objects.h"
+
+#define DEVICE TYPE_BIT(TYPE_DEVICE)
+#define RESIDENCY(type) FIELD(type, "residency", residency, name, .names = churn_residency_names)
+#define POOL(type) FIELD(type, "pool", pool, object, .mask = TYPE_BIT(CHURN_POOL))
+
+const field churn_lua_place_fields[] = {
+    PLAIN_FIELD(churn_place_desc, alignment, size),
+    PLAIN_FIELD(churn_place_desc, name, text),
+    PLAIN_FIELD(churn_place_desc, lifetime, count),
+    FIELD(churn_place_desc, "residency", residency, name, .names = churn_residency_names,
+          .given = offsetof(churn_place_desc, residency_given)),
+    POOL(churn_place_desc),
+    PLAIN_FIELD(churn_place_desc, dedicated, bool),
+    NAMED_FIELD(churn_place_desc, "movable", pinned, negated),
+    PLAIN_FIELD(churn_place_desc, spill, bool),
+    PLAIN_FIELD(churn_place_desc, offset, offset),
+    {0},
+};
+
+static void read_kind(const reader *from, const field *spec, void *out) {
+    *(bool *)out =
+        churn_lua_name(from->L, -1, spec->key, (const char *const[]){"buffer", "image", NULL}, UINT32_MAX);
+}
+
+static int device_allocate(lua_State *L) {
+    static const field fields[] = {
+        PLAIN_FIELD(churn_allocation_desc, size, size),
+        {.key = "kind", .read = read_kind, .offset = offsetof(churn_allocation_desc, image)},
+        NAMED_FIELD(churn_allocation_desc, "block", place.block, count),
+        MORE_FIELDS(churn_allocation_desc, place, churn_lua_place_fields),
+    };
+    call c = churn_lua_begin(L, DEVICE);
+    churn_allocation_desc desc = {0};
+    read_options(&c, 2, "dev:allocate", fields, &desc);
+    box *made = churn_lua_new_object(&c, CHURN_ALLOCATION, desc.place.name);
+    made->binding.size = desc.size;
+    churn_lua_check(&c, churn_allocate(c.dev, &desc, &made->binding.object));
+    return 1;
+}
+
+static int device_pool(lua_State *L) {
+    static const field fields[] = {
+        PLAIN_FIELD(churn_pool_desc, name, text),
+        RESIDENCY(churn_pool_desc),
+        PLAIN_FIELD(churn_pool_desc, block_size, size),
+        PLAIN_FIELD(churn_pool_desc, max_blocks, index),
+        {0},
+    };
+    call c = churn_lua_begin(L, DEVICE);
+    churn_pool_desc desc = {0};
+    read_options(&c, 2, "dev:pool", fields, &desc);
+    box *made = churn_lua_new_object(&c, CHURN_POOL, desc.name);
+    churn_lua_check(&c, churn_create_pool(c.dev, &desc, &made->binding.object));
+    return 1;
+}
+
+static int device_heap(lua_State *L) {
+    static const field fields[] = {PLAIN_FIELD(churn_heap_desc, name, text),
+                                   PLAIN_FIELD(churn_heap_desc, size, size),
+                                   RESIDENCY(churn_heap_desc),
+                                   {0}};
+    call c = churn_lua_begin(L, DEVICE);
+    churn_heap_desc desc = {0};
+    read_options(&c, 2, "dev:heap", fields, &desc);
+    box *made = churn_lua_new_object(&c, CHURN_HEAP, desc.name);
+    made->binding.size = desc.size;
+    churn_lua_check(&c, churn_create_heap(c.dev, &desc, &made->binding.object));
+    return 1;
+}
+
+static int device_add_block(lua_State *L) {
+    static const field fields[] = {
+        PLAIN_FIELD(churn_block_desc, size, size),
+        RESIDENCY(churn_block_desc),
+        POOL(churn_block_desc),
+        FIELD(churn_block_desc, "memory_type", memory_type, index,
+              .given = offsetof(churn_block_desc, memory_type_given)),
+        PLAIN_FIELD(churn_block_desc, dedicated, bool),
+        PLAIN_FIELD(churn_block_desc, keep, bool),
+        {0},
+    };
+    call c = churn_lua_begin(L, DEVICE);
+    churn_block_desc desc = {0};
+    read_options(&c, 2, "dev:add_block", fields, &desc);
+    uint32_t id;
+    churn_lua_check(&c, churn_add_block(c.dev, &desc, &id));
+    lua_pushinteger(L, id);
+    return 1;
+}
+
+static int device_remove_block(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    churn_lua_check(&c, churn_remove_block(c.dev, index_argument(L, 2, "block")));
+    return 0;
+}
+
+static int device_set_budget(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    uint32_t memory_heap = index_argument(L, 2, "memory_heap");
+    churn_lua_check(&c, churn_set_budget(c.dev, memory_heap, unsigned_argument(L, 3, "bytes")));
+    return 0;
+}
+
+static int device_fail_next(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    churn_fail_next(c.dev, lua_isnoneornil(L, 2) ? 1 : unsigned_argument(L, 2, "n"));
+    return 0;
+}
+
+void churn_lua_open_memory(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"allocate", device_allocate},
+        {"pool", device_pool},
+        {"heap", device_heap},
+        {"add_block", device_add_block},
+        {"remove_block", device_remove_block},
+        {"set_budget", device_set_budget},
+        {"fail_next", device_fail_next},
+        {0},
+    };
+    churn_lua_add_methods(L, DEVICE, methods);
+}

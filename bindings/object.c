@@ -1,0 +1,79 @@
+// What every GPU object has: a name, and an end.
+#include "objects.h"
+
+#include <string.h>
+
+box *churn_lua_new_object(const call *c, churn_kind kind, const char *name) {
+    box *made = churn_lua_new_box(c, kind, kind == CHURN_RING ? SLOT_EXTRA : name ? SLOT_NAME : SLOT_DEVICE);
+    if (name) {
+        // The description's own string, which may hold bytes that the core's copy would not.
+        if (churn_lua_raw_field(c->L, 2, "name") != LUA_TSTRING) {
+            lua_pop(c->L, 1);
+            lua_pushstring(c->L, name);
+        }
+        lua_setiuservalue(c->L, -2, SLOT_NAME);
+    }
+    return made;
+}
+
+int churn_lua_object_field(lua_State *L, const char *key) {
+    const box *self = churn_lua_check_box(L, 1, OBJECT_TYPES, NULL, "self");
+    if (strcmp(key, "name") == 0) {
+        lua_getiuservalue(L, 1, SLOT_NAME);
+    } else if (strcmp(key, "kind") == 0) {
+        lua_pushstring(L, churn_lua_type_names[self->type]);
+    } else if (strcmp(key, "size") == 0 && (self->binding.size || self->binding.ranged)) {
+        lua_pushinteger(L, (lua_Integer)self->binding.size);
+    } else {
+        lua_pushnil(L);
+    }
+    return 1;
+}
+
+static int object_index(lua_State *L) {
+    const char *key = churn_lua_index(L);
+    return key ? churn_lua_object_field(L, key) : 1;
+}
+
+bool churn_lua_end_loose_view(const call *c, box *object) {
+    if (!object->binding.ranged) return false;
+    if (object->ended)
+        churn_lua_fail(c->L, CHURN_RELEASED, "the ring's view was already released or retired");
+    object->ended = true;
+    return true;
+}
+
+static int object_release(lua_State *L) {
+    call c = churn_lua_begin(L, OBJECT_TYPES);
+    churn_lua_check(&c, churn_lua_end_loose_view(&c, c.self) || churn_release(c.dev, c.self->binding.object));
+    return 0;
+}
+
+static int object_retire(lua_State *L) {
+    call c = churn_lua_begin(L, OBJECT_TYPES);
+    churn_lua_check(&c, churn_lua_end_loose_view(&c, c.self) || churn_retire(c.dev, c.self->binding.object));
+    return 0;
+}
+
+static int device_leaks(lua_State *L) {
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
+    lua_newtable(L);
+    churn_object_info leak;
+    lua_Integer count = 0;
+    for (uint32_t cursor = 0; churn_next_leak(c.dev, &cursor, &leak);) {
+        lua_createtable(L, 0, 4);
+        set_string(L, "kind", churn_kind_names[leak.kind]);
+        set_string(L, "name", leak.name);
+        set_site(L, c.dev, leak.site);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+void churn_lua_open_object(lua_State *L) {
+    churn_lua_add_methods(L, OBJECT_TYPES,
+                          (const luaL_Reg[]){{"release", object_release}, {"retire", object_retire}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE), (const luaL_Reg[]){{"leaks", device_leaks}, {0}});
+    churn_lua_add_metamethod(L, OBJECT_TYPES, "__index", object_index);
+    churn_lua_close_with(L, OBJECT_TYPES, "retire");
+}

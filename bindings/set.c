@@ -1,0 +1,63 @@
+// Views and descriptor sets.
+#include "objects.h"
+
+static const field common_view_fields[] = {
+    PLAIN_FIELD(churn_view_desc, format, format), PLAIN_FIELD(churn_view_desc, name, text), {0}};
+
+static const field buffer_view_fields[] = {
+    NAMED_FIELD(churn_view_desc, "offset", region.offset, offset),
+    NAMED_FIELD(churn_view_desc, "size", region.size, size),
+    {.more = common_view_fields},
+};
+
+static const field texture_view_fields[] = {
+    NAMED_FIELD(churn_view_desc, "mip", region.mip, index),
+    NAMED_FIELD(churn_view_desc, "mips", region.mips, count),
+    NAMED_FIELD(churn_view_desc, "layer", region.layer, index),
+    NAMED_FIELD(churn_view_desc, "layers", region.layers, count),
+    FIELD(churn_view_desc, "type", type, name, .names = churn_view_type_names,
+          .given = offsetof(churn_view_desc, type_given)),
+    {.more = common_view_fields},
+};
+
+static int resource_view(lua_State *L) {
+    call c = churn_lua_begin(L, RESOURCE_TYPES);
+    lua_settop(L, 2);
+    bool of_buffer = c.self->type == CHURN_BUFFER;
+    churn_view_desc desc = {0};
+    read_options(&c, 2, "a view's description", of_buffer ? buffer_view_fields : texture_view_fields, &desc);
+    box *made = churn_lua_new_object(&c, CHURN_VIEW, desc.name);
+    churn_lua_check(&c, churn_create_view(c.dev, c.self->binding.object, &desc, &made->binding.object));
+    if (of_buffer)
+        made->binding.size = desc.region.size ? desc.region.size : c.self->binding.size - desc.region.offset;
+    return 1;
+}
+
+static int device_descriptor_set(lua_State *L) {
+    static const field fields[] = {LIST_PART, {.key = "name", .read = churn_lua_read_text}, {0}};
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
+    size_t count = churn_lua_list(L, 2, "dev:descriptor_set");
+    const char *name = NULL;
+    read_options(&c, 2, "dev:descriptor_set", fields, (void *)&name);
+
+    churn_binding *bindings = lua_newuserdatauv(L, count * sizeof *bindings, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 2, (lua_Integer)i + 1);
+        const box *entry =
+            object_argument(&c, -1, RESOURCE_TYPES | TYPE_BIT(CHURN_VIEW), "an entry of the set");
+        if (entry->ended)
+            churn_lua_fail(L, CHURN_RELEASED, "entry %I is a ring's view that was released or retired",
+                           (lua_Integer)i + 1);
+        bindings[i] = entry->binding;
+        lua_pop(L, 1);
+    }
+    box *made = churn_lua_new_object(&c, CHURN_SET, name);
+    churn_lua_check(&c, churn_create_set(c.dev, name, bindings, count, &made->binding.object));
+    return 1;
+}
+
+void churn_lua_open_set(lua_State *L) {
+    churn_lua_add_methods(L, RESOURCE_TYPES, (const luaL_Reg[]){{"view", resource_view}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE),
+                          (const luaL_Reg[]){{"descriptor_set", device_descriptor_set}, {0}});
+}

@@ -1,0 +1,58 @@
+-- Faults raised from Lua, in the same form as the core's.
+local core = require "vkchurn.core"
+
+local fault = {}
+
+---Every code that a scenario can end with.
+---@type string[]
+fault.codes = { table.unpack(core.codes) }
+table.insert(fault.codes, "expectation")
+
+---Raises a fault that blames the nearest line outside vkchurn's own files.
+---@param code string
+---@param message string
+---@param fields table<string, any>?
+function fault.raise(code, message, fields)
+  local raised = core.new_fault(code, message)
+  for key, value in pairs(fields or {}) do
+    raised[key] = value
+  end
+  error(raised)
+end
+
+---@param value any
+---@return boolean
+function fault.is(value)
+  return getmetatable(value) == core.fault_metatable
+end
+
+---Raises invalid_argument unless the value is one of the choices.
+---@param what string
+---@param value any
+---@param choices string[]
+function fault.check_choice(what, value, choices)
+  for _, choice in ipairs(choices) do
+    if choice == value then return end
+  end
+  local shown = type(value) == "string" and ('"%s"'):format(value) or type(value)
+  fault.raise("invalid_argument", ("%s: %s is not one of %s"):format(what, shown, table.concat(choices, ", ")))
+end
+
+---Calls `action`, and returns the fault that it raises. It is an error if it raises none, or another.
+---@param code string
+---@param action fun()
+---@return vkchurn.Fault
+function fault.expect(code, action)
+  fault.check_choice("expect_fault", code, fault.codes)
+  if type(action) ~= "function" then
+    fault.raise("invalid_argument", "expect_fault: expected a function, got " .. type(action))
+  end
+  local succeeded, raised = pcall(action)
+  if succeeded then fault.raise("expectation", ("expected the fault %s, but none was raised"):format(code)) end
+  if not fault.is(raised) then error(raised, 0) end
+  if raised.code == code then return raised end
+  raised.message = ("%s (the fault %s was expected instead)"):format(raised.message, code)
+  error(raised)
+end
+
+return fault
