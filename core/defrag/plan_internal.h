@@ -87,6 +87,8 @@ void churn_window_search_around(const churn_space *space, space_range anchor, wi
 
 // ---- plan_rehome.c: new places for a set of ranges, largest first ----
 
+enum { ORDER_BITS = 5 }; // sizes within 3% count as equal, which saves a sort
+
 typedef struct {
     space_request request;
     uint32_t next;        // in its bin, plus one
@@ -101,7 +103,7 @@ typedef struct {
     const bool *given_up;         // by block, or NULL: ranges with such a cause are passed over
     ARRAY(homeless_range) ranges; // one for each step
     uint64_t visits;
-    uint32_t top_bin, bins[BIN_EMPTY];
+    uint32_t top_bin, bins[64 << ORDER_BITS];
 } plan_rehoming;
 
 void churn_rehome_add(plan_rehoming *rehoming, space_range range, space_block cause);

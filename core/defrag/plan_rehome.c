@@ -3,18 +3,35 @@
 #include "defrag/plan_internal.h"
 
 enum {
-    // A cheap window is mostly gap, so it is sought around this many of the largest gaps.
+    // A cheap window is mostly gap, so it is sought around this many of the largest gaps, and more if none is
+    // found.
     ANCHORS = 16,
+    MAX_ANCHORS = 1024,
     // Keeps the search for windows linear, in a layout that offers none.
     VISITS_FOR_EACH_RANGE = 64,
     VISITS_AT_LEAST = 1 << 18,
 };
 
+static uint32_t bits_ignored(uint64_t size) {
+    return 63 - ORDER_BITS - (uint32_t)__builtin_clzll(size | 1 << ORDER_BITS);
+}
+
+// Rises with the size.
+static uint32_t order_of(uint64_t size) {
+    uint32_t shift = bits_ignored(size);
+    return (shift << ORDER_BITS) + (uint32_t)(size >> shift);
+}
+
+static uint64_t smallest_of_order(uint64_t size) {
+    uint32_t shift = bits_ignored(size);
+    return size >> shift << shift;
+}
+
 void churn_rehome_add(plan_rehoming *rehoming, space_range range, space_block cause) {
     plan_draft *draft = rehoming->draft;
     if (!draft_reserve(draft, &rehoming->ranges, 1) || !churn_draft_add_step(draft, range)) return;
     space_request request = churn_space_place(draft->space, range).request;
-    uint32_t bin = space_bin_of(request.size);
+    uint32_t bin = order_of(request.size);
     *array_next(&rehoming->ranges) =
         (homeless_range){.request = request, .next = rehoming->bins[bin], .cause = cause};
     rehoming->bins[bin] = (uint32_t)rehoming->ranges.count;
@@ -51,29 +68,21 @@ void churn_rehome_evict(plan_rehoming *rehoming, const plan_window *window, cons
         rehoming->ranges.items[rehoming->ranges.count - 1].overhang = overhang;
 }
 
-static uint64_t smallest_in_bin(uint32_t bin) {
-    uint32_t shift = bin >> BIN_BITS ? (bin >> BIN_BITS) - 1 : 0;
-    return (uint64_t)(bin - (shift << BIN_BITS)) << shift;
-}
-
 static plan_window find_window(plan_rehoming *rehoming, const space_request *request) {
     const churn_space *space = rehoming->draft->space;
-    uint32_t bin = churn_space_bin_below(space, BIN_EMPTY);
     window_search search = {.request = *request,
-                            .max_size = smallest_in_bin(space_bin_of(request->size)) - 1,
-                            .easy_size = smallest_in_bin(bin),
+                            .max_size = smallest_of_order(request->size) - 1,
                             .visits = rehoming->visits,
                             .best.cost = UINT64_MAX};
     uint64_t max_visits = VISITS_AT_LEAST + VISITS_FOR_EACH_RANGE * (uint64_t)space->nodes.count;
 
-    space_range anchor = space->bins[bin];
-    for (int tried = 0; bin != BIN_UNLISTED && search.visits < max_visits; tried++) {
-        if (tried >= ANCHORS && search.best.span.left) break;
-        churn_window_search_around(space, anchor, &search);
-        anchor = space->nodes.items[anchor].bin_next;
-        if (anchor) continue;
-        bin = churn_space_bin_below(space, bin);
-        anchor = space->bins[bin];
+    space_range anchors[MAX_ANCHORS];
+    size_t tried = 0;
+    for (size_t wanted = ANCHORS; wanted <= MAX_ANCHORS && !search.best.span.left; wanted *= 4) {
+        size_t count = churn_space_large_gaps(space, anchors, wanted);
+        if (count) search.easy_size = space_gap(&space->nodes.items[anchors[0]]);
+        for (; tried < count && search.visits < max_visits; tried++)
+            churn_window_search_around(space, anchors[tried], &search);
     }
     rehoming->visits = search.visits;
     return search.best;

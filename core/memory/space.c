@@ -3,65 +3,38 @@
 
 #include <assert.h>
 
-enum {
-    // A gap near the request's size may be too small, or fail on alignment. So many are tried before one that
-    // is
-    // sure to fit; more pack no tighter.
-    TRIES_IN_BIN = 4,
-    BINS_TRIED = 6,
-};
-
-// Which way each of these goes is as good as random, so they are written without branches.
+enum { QUICK_TRIES = 2 }; // its own class may be too small; the next fails only on alignment
 
 static inline void list_gap(churn_space *space, space_range id, uint32_t bin) {
     space_node *nodes = space->nodes.items, *node = &nodes[id];
     space_range first = space->bins[bin];
-    node->bin = (uint16_t)bin;
-    node->bin_prev = 0;
+    node->bin_link = bin;
     node->bin_next = first;
-    nodes[first].bin_prev = id;
+    nodes[first].bin_link = space_link(space, &node->bin_next);
     space->bins[bin] = id;
     space->used_bins[bin / 64] |= (uint64_t)1 << bin % 64;
     space->used_words |= (uint64_t)1 << bin / 64;
 }
 
+// Whether a gap is first in its bin is as good as random, so it must not take a branch.
 static inline void unlist_gap(churn_space *space, space_range id) {
     space_node *nodes = space->nodes.items;
-    space_range prev = nodes[id].bin_prev, next = nodes[id].bin_next;
-    uint32_t bin = nodes[id].bin;
-    space_range *link = prev ? &nodes[prev].bin_next : &space->bins[bin];
-    *link = next;
-    nodes[next].bin_prev = prev;
-    uint64_t word = space->used_bins[bin / 64] & ~((uint64_t) !(prev | next) << bin % 64);
-    space->used_bins[bin / 64] = word;
-    space->used_words &= ~((uint64_t)!word << bin / 64);
+    uint32_t link = nodes[id].bin_link, next = nodes[id].bin_next;
+    space->bins[link] = next;
+    nodes[next].bin_link = link;
 }
 
 static inline void note_change(churn_space *space, space_range id) {
     if (space->summarized[id >> SUMMARY_BITS]) churn_space_outdate_summary(space, id);
 }
 
-static inline uint32_t bin_for(const space_node *node) {
-    if (!(node->prev | node->next)) return BIN_EMPTY;
-    return node->flags & NODE_SHUNNED ? BIN_UNLISTED : space_bin_of(space_gap(node));
+static inline uint32_t group_of(const churn_space *space, const space_node *node) {
+    return (uint32_t)(node->block * space->group_scale >> 32);
 }
 
-// The lowest bin from this one up that lists a gap; BIN_EMPTY if there is none.
-static inline uint32_t bin_from(const churn_space *space, uint32_t bin) {
-    uint64_t word = space->used_bins[bin / 64] >> bin % 64;
-    if (word) return bin + (uint32_t)__builtin_ctzll(word);
-    uint64_t words = space->used_words & ~(uint64_t)1 << bin / 64;
-    if (!words) return BIN_EMPTY;
-    uint32_t index = (uint32_t)__builtin_ctzll(words);
-    return index * 64 + (uint32_t)__builtin_ctzll(space->used_bins[index]);
-}
-
-uint32_t churn_space_bin_below(const churn_space *space, uint32_t bin) {
-    uint32_t index = bin / 64;
-    uint64_t word = space->used_bins[index] & (((uint64_t)1 << bin % 64) - 1);
-    while (!word && index)
-        word = space->used_bins[--index];
-    return word ? index * 64 + 63 - (uint32_t)__builtin_clzll(word) : BIN_UNLISTED;
+static inline uint32_t bin_for(const churn_space *space, const space_node *node) {
+    if (is_empty_block(node)) return BIN_EMPTY;
+    return node->flags & NODE_SHUNNED ? BIN_UNLISTED : bin_of(space_gap(node), group_of(space, node));
 }
 
 static inline space_range new_node(churn_space *space) {
@@ -82,6 +55,7 @@ static inline void drop_node(churn_space *space, space_range id) {
 space_block churn_space_add_block(churn_space *space, uint64_t size) {
     space_block block = space->spare_block ? space->spare_block - 1 : (space_block)space->blocks.count++;
     if (space->spare_block) space->spare_block = space->blocks.items[block].head;
+    space->group_scale = ((uint64_t)BLOCK_GROUPS << 32) / space->blocks.count;
     space_range head = new_node(space);
     space->blocks.items[block] = (space_block_state){.size = size, .head = head, .finger = head};
     space->nodes.items[head] = (space_node){.limit = size, .block = block, .flags = NODE_LIVE | NODE_FINGER};
@@ -98,61 +72,29 @@ void churn_space_remove_block(churn_space *space, space_block block) {
     space->spare_block = block + 1;
 }
 
-static inline bool fits_after(const churn_space *space, space_range id, const space_request *request) {
-    const space_node *node = &space->nodes.items[id];
-    return space_ends_in_gap(space, node, space_start_after(space, node, request), request);
-}
-
-static inline space_range find(churn_space *space, const space_request *request) {
-    bool tried_all = true;
-    uint32_t bin = bin_from(space, space_bin_of(request->size));
-    for (int bins = 0; bin != BIN_EMPTY && bins < BINS_TRIED; bins++) {
-        space_range id = space->bins[bin];
-        for (int tries = 0; id && tries < TRIES_IN_BIN; tries++) {
-            if (fits_after(space, id, request)) return id;
-            id = space->nodes.items[id].bin_next;
-        }
-        tried_all &= !id;
-        bin = bin_from(space, bin + 1);
-    }
-    if (bin == BIN_EMPTY && tried_all) return 0;
-
-    uint64_t ample = request->size + max_u64(request->alignment, space->granularity) + space->granularity;
-    bin = bin_from(space, space_bin_of(ample) + 1);
-    return bin != BIN_EMPTY ? space->bins[bin] : churn_space_search(space, request, false);
-}
-
-space_range churn_space_find(churn_space *space, const space_request *request) {
-    return find(space, request);
-}
-
-space_range churn_space_find_empty(const churn_space *space, uint64_t size) {
-    const space_node *nodes = space->nodes.items;
-    space_range best = 0;
-    for (space_range id = space->bins[BIN_EMPTY]; id; id = nodes[id].bin_next)
-        if (nodes[id].limit >= size && (!best || nodes[id].limit < nodes[best].limit)) best = id;
-    return best;
-}
-
-static inline space_range split(churn_space *space, space_range host_id, uint64_t offset,
-                                const space_request *request) {
+// The host's gap is in no bin.
+static inline __attribute__((always_inline)) space_range
+split(churn_space *space, space_range host_id, uint64_t offset, const space_request *request) {
     space_range id = new_node(space);
     space_node *nodes = space->nodes.items, *host = &nodes[host_id], *node = &nodes[id];
-    unlist_gap(space, host_id);
-    node->end = offset + request->size;
-    node->limit = host->limit;
+    uint64_t end = offset + request->size, limit = host->limit;
+    uint8_t shunned = host->flags & NODE_SHUNNED;
+    uint32_t before = shunned ? BIN_UNLISTED : bin_of(offset - host->end, group_of(space, host));
+    uint32_t after = shunned ? BIN_UNLISTED : bin_of(limit - end, group_of(space, host));
+    node->end = end;
+    node->limit = limit;
     node->prev = host_id;
     node->next = host->next;
     node->block = host->block;
     node->owner = request->owner;
-    node->flags = (uint8_t)(NODE_LIVE | request->image * NODE_IMAGE | request->movable * NODE_MOVABLE |
-                            (host->flags & NODE_SHUNNED));
+    node->flags =
+        (uint8_t)(NODE_LIVE | request->image * NODE_IMAGE | request->movable * NODE_MOVABLE | shunned);
     node->alignment_log2 = (uint8_t)__builtin_ctzll(request->alignment);
     nodes[host->next].prev = id;
     host->next = id;
     host->limit = offset;
-    list_gap(space, host_id, bin_for(host));
-    list_gap(space, id, bin_for(node));
+    list_gap(space, host_id, before);
+    list_gap(space, id, after);
     note_change(space, host_id);
     note_change(space, id);
     return id;
@@ -160,15 +102,42 @@ static inline space_range split(churn_space *space, space_range host_id, uint64_
 
 space_range churn_space_split(churn_space *space, space_range host, uint64_t offset,
                               const space_request *request) {
+    unlist_gap(space, host);
     return split(space, host, offset, request);
 }
 
-space_range churn_space_take(churn_space *space, const space_request *request) {
-    space_range host = find(space, request);
+static __attribute__((noinline)) space_range take_thoroughly(churn_space *space,
+                                                             const space_request *request) {
+    space_range host = churn_space_find(space, request);
     if (!host && space->shunning) host = churn_space_search(space, request, true);
     if (!host) host = churn_space_find_empty(space, request->size);
     if (!host) return 0;
-    return split(space, host, space_start_after(space, &space->nodes.items[host], request), request);
+    return churn_space_split(space, host, space_start_after(space, &space->nodes.items[host], request),
+                             request);
+}
+
+// Tries just the first gap of a bin, from the request's own class up.
+space_range churn_space_take(churn_space *space, const space_request *request) {
+    space_node *nodes = space->nodes.items;
+    for (uint32_t grade = grade_of(align_up(request->size, request->alignment)), tries = 0;
+         tries < QUICK_TRIES;) {
+        uint32_t bin = space_bin_from(space, grade);
+        if (bin == BIN_EMPTY) break;
+        space_range host = space->bins[bin];
+        uint64_t offset = space_start_after(space, &nodes[host], request);
+        if (!host) {
+            space_unmark_bin(space, bin);
+        } else if (!space_ends_in_gap(space, &nodes[host], offset, request)) {
+            tries++;
+            grade = grade_of(request->size + request->alignment - 1) + 1;
+        } else {
+            space_range next = space->bins[bin] = nodes[host].bin_next;
+            nodes[next].bin_link = bin;
+            space->used_bins[bin / 64] &= ~((uint64_t)!next << bin % 64);
+            return split(space, host, offset, request);
+        }
+    }
+    return take_thoroughly(space, request);
 }
 
 space_range churn_space_seek(const churn_space *space, space_range near, uint64_t offset) {
@@ -207,7 +176,7 @@ void churn_space_give_back(churn_space *space, space_range range) {
     host->next = node->next;
     nodes[node->next].prev = host_id;
     drop_node(space, range);
-    list_gap(space, host_id, bin_for(host));
+    list_gap(space, host_id, bin_for(space, host));
     note_change(space, host_id);
 }
 
@@ -217,7 +186,7 @@ void churn_space_shun(churn_space *space, space_range id, bool shunned) {
     space->shunning |= shunned;
     node->flags ^= NODE_SHUNNED;
     unlist_gap(space, id);
-    list_gap(space, id, bin_for(node));
+    list_gap(space, id, bin_for(space, node));
     note_change(space, id);
 }
 

@@ -1,9 +1,10 @@
 // A space's invariants, for tests and fuzzers.
 #include "memory/space_internal.h"
 
-static bool in_right_bin(const space_node *node) {
-    if (!node->prev && !node->next) return node->bin == BIN_EMPTY;
-    return node->bin == (node->flags & NODE_SHUNNED ? BIN_UNLISTED : space_bin_of(space_gap(node)));
+static bool belongs_in(const space_node *node, uint32_t bin) {
+    if (is_empty_block(node)) return bin == BIN_EMPTY;
+    if (node->flags & NODE_SHUNNED) return bin == BIN_UNLISTED;
+    return bin == bin_of(space_gap(node), bin / 8 % BLOCK_GROUPS);
 }
 
 static bool block_consistent(const churn_space *space, space_block index, size_t *count) {
@@ -16,7 +17,7 @@ static bool block_consistent(const churn_space *space, space_block index, size_t
         const space_node *node = &space->nodes.items[id];
         if (!(node->flags & NODE_LIVE) || node->prev != prev || node->block != index) return false;
         if ((prev ? node->end <= offset : node->end != 0) || node->limit < node->end) return false;
-        if (!in_right_bin(node) || (node->flags & NODE_SHUNNED && !space->shunning)) return false;
+        if (node->flags & NODE_SHUNNED && !space->shunning) return false;
         if ((id == block->finger) != !!(node->flags & NODE_FINGER)) return false;
         finger_found |= id == block->finger;
         offset = node->limit;
@@ -24,20 +25,18 @@ static bool block_consistent(const churn_space *space, space_block index, size_t
     return offset == block->size && finger_found;
 }
 
-// Whether the bins list just the live nodes that belong in one.
-static bool bins_consistent(const churn_space *space) {
+// Whether the bins list just the live nodes, each where it belongs.
+static bool bins_consistent(const churn_space *space, size_t unseen) {
     const space_node *nodes = space->nodes.items;
-    size_t unseen = 0;
-    for (size_t id = 1; id < space->nodes.count; id++)
-        unseen += nodes[id].flags & NODE_LIVE && nodes[id].bin != BIN_UNLISTED;
-
-    for (uint32_t bin = BIN_UNLISTED + 1; bin <= BIN_EMPTY; bin++) {
-        uint64_t word = space->used_bins[bin / 64];
-        if (!space->bins[bin] != !(word >> bin % 64 & 1)) return false;
-        if (!word != !(space->used_words >> bin / 64 & 1)) return false;
-        for (space_range prev = 0, id = space->bins[bin]; id; prev = id, id = nodes[id].bin_next) {
-            if (id >= space->nodes.count || !unseen-- || !(nodes[id].flags & NODE_LIVE)) return false;
-            if (nodes[id].bin != bin || nodes[id].bin_prev != prev) return false;
+    for (uint32_t bin = 0; bin < BINS; bin++) {
+        bool marked = space->used_bins[bin / 64] >> bin % 64 & space->used_words >> bin / 64 & 1;
+        if (space->bins[bin] && !marked) return false;
+        for (const space_range *link = &space->bins[bin]; *link; link = &nodes[*link].bin_next) {
+            if (*link >= space->nodes.count || !unseen--) return false;
+            const space_node *node = &nodes[*link];
+            if (!(node->flags & NODE_LIVE) || node->bin_link != space_link(space, link) ||
+                !belongs_in(node, bin))
+                return false;
         }
     }
     return !unseen;
@@ -47,8 +46,9 @@ bool churn_space_consistent(const churn_space *space) {
     size_t count = 0;
     for (space_block block = 0; block < space->blocks.count; block++)
         if (space->blocks.items[block].size && !block_consistent(space, block, &count)) return false;
+    size_t live = count;
     for (space_range id = space->spare_node; id; id = space->nodes.items[id].next)
         if (id >= space->nodes.count || ++count >= space->nodes.count || space->nodes.items[id].flags)
             return false;
-    return count + 1 == space->nodes.count && bins_consistent(space);
+    return count + 1 == space->nodes.count && bins_consistent(space, live);
 }

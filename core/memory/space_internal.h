@@ -9,12 +9,21 @@
 #include "base/math.h"
 #include "memory/space.h"
 
+// Gaps are listed in bins, 64 to each doubling of size, with a word that marks those in use. A search takes
+// the lowest mark that is large enough.
+// - Small gaps have 64 grades of size, since many small ranges waste little only if each fits closely.
+// - Large gaps have 8 grades for each of 8 groups of blocks, so that early blocks are filled first. Best fit
+//   would scatter large ranges over all blocks, and leave none cheap to empty.
+// A grade is numbered as its first bin. A bin that runs empty may keep its mark until a search comes across
+// it.
 enum {
-    // Gaps are listed by size in bins like a float's values. 32 to a doubling packs as tightly as best fit.
-    BIN_BITS = 5,
-    BIN_WORDS = (64 << BIN_BITS) / 64,
-    BIN_UNLISTED = 0,               // no gap, or a shunned one
-    BIN_EMPTY = BIN_WORDS * 64 - 1, // whole blocks; no size reaches this bin
+    LARGE_GAP_LOG2 = 16,
+    FIRST_LARGE_BIN = (LARGE_GAP_LOG2 - 5) * 64,
+    BLOCK_GROUPS = 8,
+    BIN_WORDS = 64,
+    BINS = BIN_WORDS * 64,
+    BIN_UNLISTED = 0,     // no gap, or a shunned one
+    BIN_EMPTY = BINS - 1, // whole blocks; no size reaches this word
 };
 
 enum {
@@ -28,12 +37,12 @@ enum {
 };
 
 typedef struct {
-    uint64_t end, limit;            // the gap; the range itself starts at the previous node's limit
-    space_range prev, next;         // in the block; a spare node's `next` is the next spare
-    space_range bin_prev, bin_next; // in the bin
+    uint64_t end, limit;    // the gap; the range itself starts at the previous node's limit
+    space_range prev, next; // in the block; a spare node's `next` is the next spare
+    space_range bin_next;
+    uint32_t bin_link; // what points at it in its bin, as an index into `bins`
     space_block block;
     uint32_t owner;
-    uint16_t bin;
     uint8_t flags, alignment_log2;
 } space_node;
 
@@ -47,20 +56,39 @@ typedef struct space_summary space_summary;
 
 struct churn_space {
     ARRAY(space_node) nodes; // node 0 takes the writes to absent neighbours
+    space_range *bins;       // one allocation with the nodes, which follow
     space_range spare_node;
     uint32_t spare_block; // plus one
     uint64_t granularity;
+    uint64_t group_scale; // turns a block into its group
     uint64_t *summarized; // for each group of nodes, the summaries that are up to date
     space_summary *summary;
     bool shunning; // some gap may be shunned
     ARRAY(space_block_state) blocks;
     uint64_t used_words, used_bins[BIN_WORDS];
-    space_range bins[BIN_WORDS * 64];
 };
 
-static inline uint32_t space_bin_of(uint64_t size) {
-    uint32_t shift = 63 - BIN_BITS - (uint32_t)__builtin_clzll(size | 1 << BIN_BITS);
-    return (shift << BIN_BITS) + (uint32_t)(size >> shift);
+// Like a float: an exponent, then the size's leading bits. Large and small come at random, so it takes no
+// branch.
+static inline uint32_t bin_of(uint64_t gap, uint32_t group) {
+    uint32_t exponent = (63 ^ (uint32_t)__builtin_clzll(gap | 64)) - 6,
+             large = -(uint32_t)(gap >> LARGE_GAP_LOG2 != 0);
+    return exponent * 64 + (uint32_t)(gap >> (exponent + (large & 3))) + (large & (56 + group * 8));
+}
+
+static inline uint32_t grade_of(uint64_t size) {
+    return bin_of(size, 0);
+}
+
+// The bins of a word's first grade, and all those of its first group.
+static const uint64_t first_grade_bins[2] = {1, 0x0101010101010101}, first_group_bins[2] = {UINT64_MAX, 0xFF};
+
+static inline uint32_t space_link(const churn_space *space, const space_range *link) {
+    return (uint32_t)(link - space->bins);
+}
+
+static inline bool is_empty_block(const space_node *node) {
+    return !(node->prev | node->next);
 }
 
 static inline uint64_t space_gap(const space_node *node) {
@@ -100,12 +128,30 @@ static inline bool space_ends_in_gap(const churn_space *space, const space_node 
            end <= space_end_before(space, node, request);
 }
 
+static inline bool space_fits_after(const churn_space *space, space_range id, const space_request *request) {
+    const space_node *node = &space->nodes.items[id];
+    return space_ends_in_gap(space, node, space_start_after(space, node, request), request);
+}
+
+// The preferred marked bin of this class or above; BIN_EMPTY if there is none.
+static inline uint32_t space_bin_from(churn_space *space, uint32_t grade) {
+    uint32_t index = grade / 64, large = grade >= FIRST_LARGE_BIN;
+    uint64_t word = space->used_bins[index] &
+                    first_grade_bins[large] * (first_group_bins[large] & UINT64_MAX << grade % 64);
+    while (!word) { // the last word is always marked
+        index = (uint32_t)__builtin_ctzll(space->used_words & ~(uint64_t)1 << index);
+        word = space->used_bins[index];
+        if (!word) space->used_words &= ~((uint64_t)1 << index);
+    }
+    return index * 64 + (uint32_t)__builtin_ctzll(word);
+}
+
+static inline void space_unmark_bin(churn_space *space, uint32_t bin) {
+    space->used_bins[bin / 64] &= ~((uint64_t)1 << bin % 64);
+}
+
 // ---- space.c ----
 
-// The node whose gap is the best fit, neither shunned nor a whole block; 0 if there is none.
-space_range churn_space_find(churn_space *space, const space_request *request);
-// The smallest empty block's head that is large enough, or 0.
-space_range churn_space_find_empty(const churn_space *space, uint64_t size);
 // Takes bytes of the host's gap, in a prepared space. Both gaps that are left are shunned if that one was.
 space_range churn_space_split(churn_space *space, space_range host, uint64_t offset,
                               const space_request *request);
@@ -113,8 +159,15 @@ space_range churn_space_split(churn_space *space, space_range host, uint64_t off
 space_range churn_space_seek(const churn_space *space, space_range near, uint64_t offset);
 void churn_space_shun(churn_space *space, space_range node, bool shunned);
 void churn_space_shun_none(churn_space *space);
-// The highest bin below this one that lists a gap, or BIN_UNLISTED.
-uint32_t churn_space_bin_below(const churn_space *space, uint32_t bin);
+
+// ---- space_find.c ----
+
+// The node whose gap is the best fit, neither shunned nor a whole block; 0 if there is none.
+space_range churn_space_find(churn_space *space, const space_request *request);
+// The smallest empty block's head that is large enough, or 0.
+space_range churn_space_find_empty(const churn_space *space, uint64_t size);
+// Fills in the nodes of about the largest gaps that are not shunned, largest first, and returns how many.
+size_t churn_space_large_gaps(const churn_space *space, space_range *gaps, size_t capacity);
 
 // ---- space_storage.c ----
 

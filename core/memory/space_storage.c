@@ -5,20 +5,31 @@
 
 enum { FIRST_NODES = 64 };
 
-static bool reserve_nodes(churn_space *space, size_t needed) {
-    if (needed <= space->nodes.capacity) return true;
+// A node's link must fit 32 bits.
+#define MAX_NODES ((UINT32_MAX - BINS) / (sizeof(space_node) / sizeof(space_range)))
+
+static size_t index_bytes(size_t nodes) {
+    return BINS * sizeof(space_range) + nodes * sizeof(space_node);
+}
+
+static bool grow_nodes(churn_space *space, size_t needed) {
     // Doubling would leave a large space with as much slack as nodes.
     size_t capacity = space->nodes.capacity;
     capacity =
         max_u64(max_u64(needed, FIRST_NODES), capacity + (capacity < 1 << 16 ? capacity : capacity / 4));
-    if (capacity > UINT32_MAX) return false;
+    if (capacity > MAX_NODES) return false;
 
-    space_node *nodes = realloc(space->nodes.items, capacity * sizeof *nodes);
-    if (!nodes) return false;
-    space->nodes.items = nodes;
+    space_range *bins = realloc(space->bins, index_bytes(capacity));
+    if (!bins) return false;
+    space->bins = bins;
+    space->nodes.items = (space_node *)(bins + BINS);
     if (!churn_space_resize_summary(space, capacity)) return false;
     space->nodes.capacity = capacity;
     return true;
+}
+
+static inline bool reserve_nodes(churn_space *space, size_t needed) {
+    return needed <= space->nodes.capacity || grow_nodes(space, needed);
 }
 
 churn_space *churn_space_create(uint64_t granularity) {
@@ -28,14 +39,16 @@ churn_space *churn_space_create(uint64_t granularity) {
         return NULL;
     }
     space->granularity = max_u64(granularity, 1);
-    *array_next(&space->nodes) = (space_node){0};
+    space->nodes.count = 1;
+    memset(space->bins, 0, index_bytes(1));
+    space->used_words = space->used_bins[BIN_WORDS - 1] = (uint64_t)1 << 63;
     return space;
 }
 
 void churn_space_destroy(churn_space *space) {
     if (!space) return;
     churn_space_free_summary(space);
-    free(space->nodes.items);
+    free(space->bins);
     free(space->blocks.items);
     free(space);
 }
@@ -55,11 +68,12 @@ bool churn_space_copy(churn_space *copy, const churn_space *space) {
     *copy = *space;
     copy->summary = storage.summary;
     copy->summarized = storage.summarized;
+    copy->bins = storage.bins;
     copy->nodes.items = storage.nodes.items;
     copy->nodes.capacity = storage.nodes.capacity;
     copy->blocks.items = storage.blocks.items;
     copy->blocks.capacity = storage.blocks.capacity;
-    memcpy(copy->nodes.items, space->nodes.items, space->nodes.count * sizeof *space->nodes.items);
+    memcpy(copy->bins, space->bins, index_bytes(space->nodes.count));
     if (space->blocks.count)
         memcpy(copy->blocks.items, space->blocks.items, space->blocks.count * sizeof *space->blocks.items);
     return true;

@@ -81,7 +81,7 @@ static summary_slot *slot_for(churn_space *space, uint64_t alignment, bool image
 static inline uint64_t usable(const churn_space *space, const summary_slot *slot, const space_node *node) {
     if (!(node->flags & NODE_LIVE)) return 0;
     if (slot->scope == ALL_BYTES) return space_gap(node);
-    if (node->bin == BIN_EMPTY || (slot->scope == OPEN_GAPS && node->bin == BIN_UNLISTED)) return 0;
+    if (is_empty_block(node) || (slot->scope == OPEN_GAPS && node->flags & NODE_SHUNNED)) return 0;
     space_request request = {.alignment = slot->alignment, .image = slot->image};
     uint64_t start = space_start_after(space, node, &request);
     if (start >= node->limit) return 0;

@@ -1,0 +1,80 @@
+// Finding gaps in the bins, with more care than the first try of churn_space_take().
+#include "memory/space_internal.h"
+
+// A gap near the request's size may be too small, or fail on alignment. After so many, a larger one is taken.
+enum { MAX_MISSES = 8 };
+
+static uint64_t bins_of_grade(const churn_space *space, uint32_t grade) {
+    return space->used_bins[grade / 64] & first_grade_bins[grade >= FIRST_LARGE_BIN] << grade % 64;
+}
+
+static uint32_t first_bin(uint32_t grade, uint64_t bins) {
+    return grade / 64 * 64 + (uint32_t)__builtin_ctzll(bins);
+}
+
+// The lowest grade with a marked bin, from this one up; BIN_EMPTY if there is none.
+static uint32_t grade_from(churn_space *space, uint32_t grade) {
+    uint32_t bin = space_bin_from(space, grade);
+    if (bin < FIRST_LARGE_BIN || bin == BIN_EMPTY) return bin;
+    if (bin / 64 > grade / 64) grade = bin / 64 * 64;
+    while (!bins_of_grade(space, grade))
+        grade++;
+    return grade;
+}
+
+// The preferred gap of this grade or above, or 0.
+static space_range gap_from(churn_space *space, uint32_t grade) {
+    for (uint32_t bin; (bin = space_bin_from(space, grade)) != BIN_EMPTY; space_unmark_bin(space, bin))
+        if (space->bins[bin]) return space->bins[bin];
+    return 0;
+}
+
+static space_range find_in_grade(churn_space *space, uint32_t grade, const space_request *request,
+                                 int *misses) {
+    for (uint64_t bins = bins_of_grade(space, grade); bins; bins &= bins - 1) {
+        uint32_t bin = first_bin(grade, bins);
+        if (!space->bins[bin]) space_unmark_bin(space, bin);
+        for (space_range id = space->bins[bin]; id; id = space->nodes.items[id].bin_next) {
+            if (space_fits_after(space, id, request)) return id;
+            if (++*misses == MAX_MISSES) return 0;
+        }
+    }
+    return 0;
+}
+
+space_range churn_space_find(churn_space *space, const space_request *request) {
+    uint32_t grade = grade_of(request->size);
+    for (int misses = 0; misses < MAX_MISSES; grade++) {
+        grade = grade_from(space, grade);
+        if (grade == BIN_EMPTY) return 0;
+        space_range id = find_in_grade(space, grade, request, &misses);
+        if (id) return id;
+    }
+    space_range id = gap_from(space, grade);
+    if (id && space_fits_after(space, id, request)) return id;
+
+    uint64_t ample = request->size + max_u64(request->alignment, space->granularity) + space->granularity;
+    id = gap_from(space, grade_of(ample) + 1);
+    return id ? id : churn_space_search(space, request, false);
+}
+
+space_range churn_space_find_empty(const churn_space *space, uint64_t size) {
+    const space_node *nodes = space->nodes.items;
+    space_range best = 0;
+    for (space_range id = space->bins[BIN_EMPTY]; id; id = nodes[id].bin_next)
+        if (nodes[id].limit >= size && (!best || nodes[id].limit < nodes[best].limit)) best = id;
+    return best;
+}
+
+size_t churn_space_large_gaps(const churn_space *space, space_range *gaps, size_t capacity) {
+    uint32_t words = 64 - (uint32_t)__builtin_clzll(space->used_words << 1 >> 1 | 1);
+    size_t count = 0;
+    for (uint32_t grade = words * 64 - 1; grade && count < capacity; grade--) {
+        if (grade >= FIRST_LARGE_BIN) grade &= ~(7U * 8);
+        for (uint64_t bins = bins_of_grade(space, grade); bins; bins &= bins - 1)
+            for (space_range id = space->bins[first_bin(grade, bins)]; id && count < capacity;
+                 id = space->nodes.items[id].bin_next)
+                gaps[count++] = id;
+    }
+    return count;
+}
