@@ -60,7 +60,8 @@ end
 
 describe("the GNU parallel line of docs/ci.md", function()
   it("runs each case exactly once", function()
-    local suite = Suite.new { ["scenarios/a.lua"] = 'scenario("a", function() end) scenario("b", function() end)' }
+    local suite =
+      Suite.new { ["scenarios/a.lua"] = 'scenario("a", function() end) scenario("b", function() end)' }
     local result = suite:shell(blocks_of("docs/ci.md", "sh")[1].text, { env = { HOME = suite.folder } })
     assert.equal(0, result.status, result.output)
     local seen, count = {}, 0

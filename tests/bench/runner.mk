@@ -1,0 +1,4 @@
+bench: $(BUILD)/tests/bench/lib/bare_device
+
+$(BUILD)/tests/bench/lib/bare_device: %: %.o
+	$(CC) $(CFLAGS) $(LDFLAGS) $< -lvulkan -o $@
