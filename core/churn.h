@@ -265,7 +265,8 @@ typedef struct {
     const char *name;
     churn_residency residency;
     uint64_t block_size;
-    uint32_t max_blocks;
+    uint32_t max_blocks, memory_type;
+    bool memory_type_given; // if not, the residency decides
 } churn_pool_desc;
 
 typedef struct {
@@ -307,6 +308,7 @@ typedef struct {
     const char *pool_name; // NULL for a default pool
     churn_residency residency;
     uint64_t size, used;
+    uint64_t pool_block_size;
     bool dedicated;
 } churn_block_info;
 

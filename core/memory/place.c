@@ -39,9 +39,9 @@ bool churn_no_room(const churn_device *dev) {
     return dev->fault.code == CHURN_OUT_OF_MEMORY && dev->fault.cause < CHURN_BACKING;
 }
 
-// An imported layout may have left blocks of the same residency on other heaps.
-static bool take_from_siblings(churn_device *dev, const pool *target, const space_request *request,
-                               spot *out) {
+static bool take_free_range(churn_device *dev, pool *target, const space_request *request, spot *out) {
+    if (churn_claim(target, churn_space_take(target->space, request), out)) return true;
+    // An imported layout may have left blocks of the same residency on other heaps.
     for (size_t i = 0; dev->memory.presets.count && !target->owner && i < dev->memory.pools.count; i++) {
         pool *each = dev->memory.pools.items[i];
         if (each && each != target && !each->owner && each->purpose == target->purpose &&
@@ -56,12 +56,10 @@ static bool take_from_siblings(churn_device *dev, const pool *target, const spac
 bool churn_place_in(churn_device *dev, pool *target, space_request request, bool dedicated, spot *out) {
     if (!churn_space_prepare(target->space)) return NO_MEMORY(dev);
     if (dedicated) return grow(dev, target, request, true, out);
-    if (!target->owner && request.size > target->block_size / 2) {
+    if (!target->owner && request.size > target->block_size / 2)
         return grow(dev, target, request, true, out) ||
-               (churn_no_room(dev) && churn_claim(target, churn_space_take(target->space, &request), out));
-    }
-    return churn_claim(target, churn_space_take(target->space, &request), out) ||
-           take_from_siblings(dev, target, &request, out) || grow(dev, target, request, false, out);
+               (churn_no_room(dev) && take_free_range(dev, target, &request, out));
+    return take_free_range(dev, target, &request, out) || grow(dev, target, request, false, out);
 }
 
 static space_request request_for(const object *owner, const pool *target, const memory_needs *needs,

@@ -40,6 +40,13 @@ int churn_residency_type(const churn_device *dev, churn_residency residency) {
     return churn_choose_type(&dev->memory.profile, (purpose)CHURN_UPLOAD, UINT32_MAX);
 }
 
+bool churn_check_memory_type(churn_device *dev, uint32_t memory_type) {
+    uint32_t count = dev->memory.profile.type_count;
+    return memory_type < count ||
+           FAIL(dev, CHURN_INVALID_ARGUMENT, "there is no memory type %u; they run from 0 to %u", memory_type,
+                count - 1);
+}
+
 churn_residency churn_pool_residency(const pool *owner) {
     return owner->purpose == PURPOSE_SPILLED ? CHURN_GPU : (churn_residency)owner->purpose;
 }
@@ -113,7 +120,8 @@ pool *churn_default_pool(churn_device *dev, purpose wanted, uint32_t memory_type
 bool churn_create_pool(churn_device *dev, const churn_pool_desc *desc, churn_handle *out) {
     if (desc->block_size > CHURN_MAX_SIZE)
         return FAIL(dev, CHURN_INVALID_ARGUMENT, "block_size is above 2^48 bytes");
-    int type = churn_residency_type(dev, desc->residency);
+    if (desc->memory_type_given && !churn_check_memory_type(dev, desc->memory_type)) return false;
+    int type = desc->memory_type_given ? (int)desc->memory_type : churn_residency_type(dev, desc->residency);
     if (type < 0) return FAIL(dev, CHURN_UNSUPPORTED, "the profile has no host-visible memory");
     object *owner = churn_object_prepare(dev, CHURN_POOL, desc->name);
     pool *made = owner ? create_pool(dev, (purpose)desc->residency, (uint32_t)type, UINT32_MAX) : NULL;

@@ -59,6 +59,7 @@ void churn_memory_free(churn_device *dev);
 // The default pool of that type's heap whose real memory suits `real_types`, made if need be.
 pool *churn_default_pool(churn_device *dev, purpose wanted, uint32_t memory_type, uint32_t real_types);
 void churn_pool_destroy(churn_device *dev, pool *doomed);
+bool churn_check_memory_type(churn_device *dev, uint32_t memory_type);
 churn_residency churn_pool_residency(const pool *owner);
 // -1 if none of `real_types` will do.
 int churn_choose_real_type(const churn_gpu *gpu, purpose wanted, uint32_t real_types);

@@ -48,10 +48,7 @@ bool churn_place_in_preset(churn_device *dev, const object *owner, const churn_p
 bool churn_add_block(churn_device *dev, const churn_block_desc *desc, uint32_t *id) {
     memory_state *memory = &dev->memory;
     if (!desc->size) return FAIL(dev, CHURN_INVALID_ARGUMENT, "a block needs a size above 0");
-    if (desc->memory_type_given && desc->memory_type >= memory->profile.type_count) {
-        return FAIL(dev, CHURN_INVALID_ARGUMENT, "there is no memory type %u; they run from 0 to %u",
-                    desc->memory_type, memory->profile.type_count - 1);
-    }
+    if (desc->memory_type_given && !churn_check_memory_type(dev, desc->memory_type)) return false;
     if (!array_reserve(&memory->presets, 1)) return NO_MEMORY(dev);
     pool *target = desc->pool ? churn_find_pool(dev, desc->pool)
                    : desc->memory_type_given

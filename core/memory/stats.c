@@ -75,6 +75,7 @@ churn_block_info churn_describe_block(const pool *owner, const block *subject) {
                               .residency = churn_pool_residency(owner),
                               .size = subject->size,
                               .used = subject->used,
+                              .pool_block_size = owner->block_size,
                               .dedicated = subject->dedicated};
 }
 
