@@ -22,6 +22,7 @@ struct churn_gpu {
     uint32_t buffer_types; // the memory types that buffers accept
     uint64_t allocations;  // live VkDeviceMemory objects
     bool cpu;
+    bool moves_by_shader; // on a GPU one dispatch outruns copy commands many times over; not so on a CPU
 
     VkQueue queues[CHURN_QUEUES];
     uint32_t timestamp_bits[CHURN_QUEUES];

@@ -137,6 +137,7 @@ static int describe(churn_gpu *gpu, VkPhysicalDevice physical, uint32_t index) {
     gpu->limits = basics.limits;
     gpu->max_buffer_size = v13.maxBufferSize;
     gpu->cpu = type == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    gpu->moves_by_shader = !gpu->cpu;
     describe_memory(gpu, v11.maxMemoryAllocationSize);
     info->lacking = assign_queues(gpu) ? lacking_feature(gpu) : "a graphics and compute queue";
     return info->lacking ? 0 : device_types[type].rank;

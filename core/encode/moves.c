@@ -7,13 +7,8 @@
          (cmd) < (enc)->list->commands.items + (enc)->list->commands.count; (cmd)++)                         \
         if ((cmd)->op == OP_MOVE)
 
-// On a GPU one dispatch outruns copy commands many times over; on a CPU device it is the other way round.
-static bool moves_by_shader(const encoder *enc) {
-    return !enc->dev->gpu->cpu && enc->list->queue != CHURN_TRANSFER;
-}
-
 static bool move_buffer(encoder *enc, const resource *res, const storage *home) {
-    if (!moves_by_shader(enc)) {
+    if (!enc->dev->gpu->moves_by_shader || enc->list->queue == CHURN_TRANSFER) {
         enc->vk->vkCmdCopyBuffer(enc->commands, res->storage.buffer, home->buffer, 1,
                                  &(VkBufferCopy){.size = res->size});
         return true;
