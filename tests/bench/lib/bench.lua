@@ -64,7 +64,14 @@ function bench.row(row)
   end
   local verdict = target and (met and "met" or "MISSED")
   local shown = ratio and ("%.2fx"):format(ratio)
-  line(row.what, figure(row.ours, row.unit), figure(row.other, row.unit), shown or "", target or "", verdict or "")
+  line(
+    row.what,
+    figure(row.ours, row.unit),
+    figure(row.other, row.unit),
+    shown or "",
+    target or "",
+    verdict or ""
+  )
 end
 
 return bench

@@ -1,0 +1,62 @@
+-- Allocation against Vulkan Memory Allocator, in one process.
+local bench = require "tests.bench.lib.bench"
+local churn = require "vkchurn"
+local replay = require "bench.replay"
+local traces = require "tests.bench.lib.traces"
+local vma = require "bench.vma"
+
+local gpu = churn.open {}
+vma.open(gpu:info().name)
+
+local function from_lua(trace)
+  local dev = churn.open { block_size = traces.BLOCK_SIZE }
+  local seconds = bench.cpu(function()
+    traces.replay(trace, dev)
+  end)
+  dev:close()
+  return seconds
+end
+
+traces.each(function(trace, title)
+  local function timer(fn)
+    return function()
+      return fn(trace) / trace.operations * 1e9
+    end
+  end
+  local rounds = trace.operations > 500000 and 3 or 7
+  local alone, vma_alone, pooled, vma_pooled, scripted = bench.best(
+    rounds,
+    timer(replay.placement),
+    timer(vma.placement),
+    timer(replay.pool),
+    timer(vma.pool),
+    timer(from_lua)
+  )
+  local peak, vma_peak = replay.footprint(trace), select(2, vma.pool(trace))
+
+  bench.section(title, "VMA")
+  bench.row { what = "an operation, placement alone", ours = alone, other = vma_alone, unit = "ns", faster = 2 }
+  bench.row {
+    what = "an operation, through a pool",
+    ours = pooled,
+    other = vma_pooled,
+    unit = "ns",
+    faster = 4,
+  }
+  bench.row {
+    what = "an operation from Lua, VMA's from C",
+    ours = scripted,
+    other = vma_pooled,
+    unit = "ns",
+    at_most = 2,
+  }
+  local what = ("peak blocks (fewest possible: %d)"):format(traces.blocks_for(trace.peak_bytes))
+  bench.row { what = what, ours = peak, other = vma_peak, at_most = 1 }
+end)
+
+bench.section("core memory for each of 1,000,000 live allocations", "limit")
+for _, case in ipairs { { "million", "packed" }, { "million_churned", "after 1,000,000 random replacements" } } do
+  local _, bytes = replay.footprint(traces.generate(case[1], 1, 1))
+  bench.row { what = case[2], ours = bytes / 1e6, other = 128, unit = "B", at_most = 1 }
+end
+gpu:close()

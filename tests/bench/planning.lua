@@ -1,0 +1,164 @@
+-- Defragmentation against Vulkan Memory Allocator, in one process. Figures are summed over a workload's jobs.
+-- On "small", VMA's balanced and full take half a minute each, so only THOROUGH=1 runs them there.
+local bench = require "tests.bench.lib.bench"
+local churn = require "vkchurn"
+local traces = require "tests.bench.lib.traces"
+local vma = require "bench.vma"
+
+local MiB = churn.MiB
+
+local gpu = churn.open {}
+vma.open(gpu:info().name)
+
+-- A heap that any scale fits in. Bare allocations take no real memory under a profile.
+local function open()
+  local profile = {
+    heaps = { { size = 1 << 40, device_local = true } },
+    types = { { heap = 0, flags = { "device_local" } } },
+  }
+  return churn.open { block_size = traces.BLOCK_SIZE, profile = profile }
+end
+
+-- Seconds, blocks left and bytes moved, as from vma.defragment.
+local function defragment(trace, strategy)
+  local dev, seconds, blocks, bytes = open(), 0, 0, 0
+  traces.replay(trace, dev, function()
+    local stats = dev:defragment({ strategy = strategy }):run()
+    seconds, blocks, bytes =
+      seconds + stats.planning_ms / 1e3, blocks + dev:stats().blocks, bytes + stats.bytes_moved
+  end)
+  dev:close()
+  return seconds, blocks, bytes
+end
+
+-- The fewest bytes that lie in any window of that size.
+local function cheapest_window(dev, size)
+  local cheapest = math.huge
+  for _, block in ipairs(dev:snapshot()) do
+    local ranges, start, after, cost = block.ranges, 0, 1, 0
+    for first = 1, #ranges + 1 do
+      if start + size > block.size then break end
+      while ranges[after] and ranges[after].offset < start + size do
+        cost, after = cost + ranges[after].size, after + 1
+      end
+      cheapest = math.min(cheapest, cost)
+      if ranges[first] then
+        start, cost = ranges[first].offset + ranges[first].size, cost - ranges[first].size
+      end
+    end
+  end
+  return cheapest
+end
+
+-- At each trough it asks for half as much again as the largest gap, and reports the worst case.
+local function room(trace)
+  local dev, worst = open(), nil
+  traces.replay(trace, dev, function()
+    dev:defragment({ strategy = "fast", max_bytes = 1 }):run() -- moves nothing, and drops the spare block
+    local stats = dev:stats()
+    local size = math.min(math.max(stats.largest_free * 3 // 2, MiB), traces.BLOCK_SIZE)
+    local cheapest = cheapest_window(dev, size)
+    if cheapest == 0 or size > stats.free // 2 then return end
+    local job = dev:defragment({ room = size }):run()
+    local moved = job.reached and job.bytes_moved or math.huge
+    if not worst or moved / cheapest > worst.moved / worst.cheapest then
+      worst = { moved = moved, cheapest = cheapest }
+    end
+  end)
+  dev:close()
+  return worst
+end
+
+traces.each(function(trace, title, name)
+  local ours, theirs = {}, {}
+  local function timer(fn, strategy, results)
+    return function()
+      local seconds, blocks, bytes = fn(trace, strategy)
+      results[strategy] = { blocks = blocks, mib = bytes / MiB }
+      return seconds * 1e3
+    end
+  end
+  local planning, vma_planning = bench.best(
+    name == "small" and 2 or 5,
+    timer(defragment, "balanced", ours),
+    timer(vma.defragment, "fast", theirs)
+  )
+  local fast_planning = timer(defragment, "fast", ours)()
+  local vma_balanced_planning
+  if name ~= "small" or os.getenv "THOROUGH" then
+    vma_balanced_planning = timer(vma.defragment, "balanced", theirs)()
+    timer(vma.defragment, "full", theirs)()
+  end
+
+  local fewest, vma_best = 0, math.huge
+  for _, bytes in ipairs(trace.trough_bytes) do
+    fewest = fewest + traces.blocks_for(bytes)
+  end
+  for _, result in pairs(theirs) do
+    vma_best = math.min(vma_best, result.blocks)
+  end
+  local rival = theirs.balanced and "balanced" or "fast"
+
+  bench.section(title, "VMA")
+  local what = ("balanced: blocks left, against its best (fewest: %d)"):format(fewest)
+  bench.row { what = what, ours = ours.balanced.blocks, other = vma_best, at_most = 1 }
+  what = "balanced: moved, against its " .. rival
+  bench.row { what = what, ours = ours.balanced.mib, other = theirs[rival].mib, unit = "MiB", at_most = 1 }
+  bench.row {
+    what = "balanced: planning, against its fast",
+    ours = planning,
+    other = vma_planning,
+    unit = "ms",
+    faster = 2,
+  }
+  bench.row { what = "balanced: planning", ours = planning, other = vma_balanced_planning, unit = "ms" }
+  bench.row { what = "fast: blocks left", ours = ours.fast.blocks, other = theirs.fast.blocks }
+  bench.row { what = "fast: moved", ours = ours.fast.mib, other = theirs.fast.mib, unit = "MiB" }
+  bench.row { what = "fast: planning", ours = fast_planning, other = vma_planning, unit = "ms" }
+  local worst = room(trace)
+  if worst then
+    what = "room: moved at worst, against the cheapest window"
+    bench.row {
+      what = what,
+      ours = worst.moved / MiB,
+      other = worst.cheapest / MiB,
+      unit = "MiB",
+      at_most = 1.25,
+    }
+  end
+end)
+
+-- `live` allocations, with a third as many freed among them.
+local function planning_ms(live, options)
+  local dev, rng, all = churn.open { block_size = 4 * MiB }, churn.rng(1), {}
+  for i = 1, live * 4 // 3 do
+    all[i] = dev:allocate { size = rng:size(64, 2048), alignment = 64 }
+  end
+  for i = 1, #all do
+    if rng:int(1, 4) == 1 then all[i]:release() end
+  end
+  local stats = dev:defragment(options):run()
+  dev:close()
+  assert(stats.moves > 0)
+  return stats.planning_ms
+end
+
+local SMALL, LARGE = 100000, 1000000
+local N_LOG_N = LARGE * math.log(LARGE) / (SMALL * math.log(SMALL))
+
+-- The smaller layout fits the processor's cache and the larger does not, which alone can double the time.
+bench.section("planning for 1,000,000 live, and 100,000 times n log n", "n log n")
+for _, case in ipairs {
+  { "balanced", {} },
+  { "balanced, 10 moves a pass", { max_moves = 10 } },
+  { "full, 10 moves a pass", { strategy = "full", max_moves = 10 } },
+  { "room, 10 moves a pass", { room = 2 * MiB, max_moves = 10 } },
+} do
+  local small, large = bench.best(2, function()
+    return planning_ms(SMALL, case[2])
+  end, function()
+    return planning_ms(LARGE, case[2])
+  end)
+  bench.row { what = case[1], ours = large, other = small * N_LOG_N, unit = "ms", at_most = 1 }
+end
+gpu:close()
