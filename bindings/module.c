@@ -1,4 +1,5 @@
 // vkchurn.core: the entry point, and the functions that need no device.
+#include "history/history.h"
 #include "objects.h"
 
 static int checksum(lua_State *L) {
@@ -40,11 +41,11 @@ int luaopen_vkchurn_core(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"checksum", checksum}, {"pattern", pattern}, {"formats", formats}, {0}};
     static void (*const parts[])(lua_State *) = {
-        churn_lua_open_types,    churn_lua_open_sites,   churn_lua_open_faults, churn_lua_open_gpu,
-        churn_lua_open_device,   churn_lua_open_object,  churn_lua_open_memory, churn_lua_open_stats,
-        churn_lua_open_resource, churn_lua_open_mapping, churn_lua_open_set,    churn_lua_open_queue,
-        churn_lua_open_commands, churn_lua_open_result,  churn_lua_open_ring,   churn_lua_open_job,
-        churn_lua_open_move,     churn_lua_open_rng,
+        churn_lua_open_types,    churn_lua_open_sites,   churn_lua_open_faults,  churn_lua_open_gpu,
+        churn_lua_open_device,   churn_lua_open_object,  churn_lua_open_memory,  churn_lua_open_stats,
+        churn_lua_open_resource, churn_lua_open_mapping, churn_lua_open_set,     churn_lua_open_queue,
+        churn_lua_open_commands, churn_lua_open_result,  churn_lua_open_ring,    churn_lua_open_job,
+        churn_lua_open_move,     churn_lua_open_rng,     churn_lua_open_history,
     };
     luaL_newlib(L, functions);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)

@@ -1,0 +1,19 @@
+// A device's blocks as rows of cells: pixels in the window, characters in a terminal.
+#ifndef CHURN_HISTORY_CELLS_H
+#define CHURN_HISTORY_CELLS_H
+
+#include "collect.h"
+
+#include <lua.h>
+
+// Pushes the list of heaps. Unlike `dev:stats()`, it also works once a fault has ended the scenario.
+void cells_push_heaps(lua_State *L, churn_device *dev);
+// Pushes the list of blocks, by id.
+void cells_push_blocks(lua_State *L, churn_device *dev);
+// Gives `cells` and `largest_free` to each block in the list at `blocks`, as many cells as its `width` says.
+// `known` may be NULL; only a history knows which ranges have just arrived.
+void cells_paint(lua_State *L, churn_device *dev, const history *known, int blocks);
+// Pushes the largest range that touches [offset, offset + size) of a block, or nil.
+void cells_push_range_at(lua_State *L, churn_device *dev, uint32_t block, uint64_t offset, uint64_t size);
+
+#endif

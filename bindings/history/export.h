@@ -1,0 +1,34 @@
+// A history as Lua values. Each function pushes what it names; scripts/vkchurn/views/history.lua has the
+// types.
+#ifndef CHURN_HISTORY_EXPORT_H
+#define CHURN_HISTORY_EXPORT_H
+
+#include "../bind.h"
+#include "collect.h"
+
+void history_push_totals(lua_State *L, const history *self);
+// Ends with the present.
+void history_push_samples(lua_State *L, const history *self);
+// The slowest frame up to each sample. Idles the GPU as an observer does.
+void history_push_frame_times(lua_State *L, const history *self);
+void history_push_frames(lua_State *L, const history *self);
+void history_push_work(lua_State *L, const history *self, uint64_t limit);
+void history_push_passes(lua_State *L, const history *self);
+void history_push_lines(lua_State *L, const history *self);
+// Pushes the packed ranges, then a table of their blocks, names and files.
+void history_push_spans(lua_State *L, history *self);
+
+// For the table on top of the stack.
+void history_set_block(lua_State *L, const churn_block_info *block, const char *pool_name);
+
+// For a visitor that wants only ranges.
+static inline void history_skip_block(void *context, const churn_block_info *block) {
+    (void)context, (void)block;
+}
+
+// Pops a value onto the end of the list below it.
+static inline void append(lua_State *L) {
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+}
+
+#endif

@@ -1,0 +1,113 @@
+// Ranges as text that a page reads quickly: nine numbers each, in the order of pack_range().
+//
+// A number is its groups of five bits, lowest first. A group is written as '_' + bits if another follows, and
+// as '?' + bits if not. No such character can end an HTML script element.
+#include "export.h"
+
+enum { MAX_PACKED_RANGE = 9 * 13 };
+
+static char *pack_number(char *out, uint64_t number) {
+    for (; number >= 32; number >>= 5)
+        *out++ = (char)('_' + (number & 31));
+    *out++ = (char)('?' + number);
+    return out;
+}
+
+static char *pack_range(char *out, const range_span *span, uint64_t name) {
+    out = pack_number(out, span->life.born);
+    out = pack_number(out, span->life.died ? span->life.died - span->life.born : 0);
+    out = pack_number(out, span->block);
+    out = pack_number(out, span->offset);
+    out = pack_number(out, span->size);
+    out = pack_number(out, span->flags);
+    out = pack_number(out, span->site.file);
+    out = pack_number(out, span->site.line);
+    return pack_number(out, name);
+}
+
+// A name's place in the list at `names`, from 1. The table after that list maps names to places.
+static uint64_t intern(lua_State *L, int names, const char *name, size_t length) {
+    lua_pushlstring(L, name, length);
+    lua_pushvalue(L, -1);
+    lua_rawget(L, names + 1);
+    lua_Integer place = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    if (!place) {
+        place = (lua_Integer)lua_rawlen(L, names) + 1;
+        lua_pushvalue(L, -1);
+        lua_rawseti(L, names, place);
+        lua_pushvalue(L, -1);
+        lua_pushinteger(L, place);
+        lua_rawset(L, names + 1);
+    }
+    lua_pop(L, 1);
+    return (uint64_t)place;
+}
+
+static void pack_ranges(lua_State *L, luaL_Buffer *text, int names, const span_store *store) {
+    size_t name_at = 0;
+    for (size_t i = 0; i < store->ranges.count; i++) {
+        const range_span *span = &store->ranges.items[i];
+        uint64_t name =
+            span->name_length ? intern(L, names, store->names.items + name_at, span->name_length) : 0;
+        name_at += span->name_length;
+        char *start = luaL_prepbuffsize(text, MAX_PACKED_RANGE);
+        luaL_addsize(text, (size_t)(pack_range(start, span, name) - start));
+    }
+}
+
+static void set_blocks(lua_State *L, const span_store *store) {
+    lua_newtable(L);
+    for (size_t i = 0; i < store->blocks.count; i++) {
+        const block_span *block = &store->blocks.items[i];
+        lua_newtable(L);
+        history_set_block(L, &block->info, *block->pool_name ? block->pool_name : NULL);
+        set_integer(L, "born", block->life.born);
+        if (block->life.died) set_integer(L, "died", block->life.died);
+        append(L);
+    }
+    lua_setfield(L, -2, "blocks");
+}
+
+static void set_files(lua_State *L, const history *self) {
+    lua_newtable(L);
+    for (uint32_t file = 1; file < self->files.count; file++) {
+        lua_pushstring(L, churn_source_path(self->dev, file));
+        append(L);
+    }
+    lua_setfield(L, -2, "files");
+}
+
+typedef struct {
+    history *self;
+    bool whole;
+} gathering;
+
+static void gather_range(void *context, const churn_range_info *range) {
+    gathering *live = context;
+    unsigned flags = history_flags_of(live->self, range);
+    live->whole &= spans_add_range(&live->self->present, range, flags, history_life_of(live->self, range));
+}
+
+void history_push_spans(lua_State *L, history *self) {
+    spans_drop_unseen(&self->spans);
+    spans_free(&self->present);
+    gathering live = {self, true};
+    if (!churn_snapshot(self->dev, &(churn_visitor){history_skip_block, gather_range, &live}) || !live.whole)
+        luaL_error(L, "not enough memory");
+
+    lua_newtable(L);
+    int names = lua_gettop(L);
+    lua_newtable(L);
+    luaL_Buffer text;
+    luaL_buffinit(L, &text);
+    pack_ranges(L, &text, names, &self->spans);
+    pack_ranges(L, &text, names, &self->present);
+    luaL_pushresult(&text);
+
+    lua_newtable(L);
+    lua_pushvalue(L, names);
+    lua_setfield(L, -2, "names");
+    set_blocks(L, &self->spans);
+    set_files(L, self);
+}
