@@ -1,0 +1,197 @@
+// vkchurn.window: a canvas and its events. What is drawn on it is in scripts/vkchurn/views/.
+//
+// SDL's software renderer draws it, so nothing here touches the device under test.
+#include "font.h"
+
+#include <SDL.h>
+#include <lauxlib.h>
+#include <stdbool.h>
+#include <string.h>
+
+// One for the process, as each scenario has a Lua state of its own and the window outlasts them.
+static struct {
+    SDL_Window *window;
+    SDL_Renderer *renderer;
+    SDL_Texture *font;
+    char note[128];
+} screen;
+
+static bool make_font(void) {
+    static uint32_t pixels[FONT_HEIGHT][FONT_GLYPHS * FONT_WIDTH];
+    for (int y = 0; y < FONT_HEIGHT; y++)
+        for (int x = 0; x < FONT_GLYPHS * FONT_WIDTH; x++)
+            pixels[y][x] = (uint32_t)font_coverage(x / FONT_WIDTH, x % FONT_WIDTH, y) << 24 | 0xffffff;
+    screen.font = SDL_CreateTexture(screen.renderer, SDL_PIXELFORMAT_ARGB8888, SDL_TEXTUREACCESS_STATIC,
+                                    FONT_GLYPHS * FONT_WIDTH, FONT_HEIGHT);
+    return screen.font && !SDL_UpdateTexture(screen.font, NULL, pixels, sizeof *pixels) &&
+           !SDL_SetTextureBlendMode(screen.font, SDL_BLENDMODE_BLEND);
+}
+
+static bool connect_display(void) {
+    SDL_SetHint(SDL_HINT_NO_SIGNAL_HANDLERS, "1");
+    SDL_SetHint(SDL_HINT_FRAMEBUFFER_ACCELERATION, "0");
+    SDL_SetHint(SDL_HINT_VIDEO_ALLOW_SCREENSAVER, "1");
+    if (SDL_Init(SDL_INIT_VIDEO)) return false;
+    // With no display SDL falls back to a driver that shows nothing, where a paused run would wait for ever.
+    const char *driver = SDL_GetCurrentVideoDriver();
+    if (strcmp(driver, "offscreen") != 0 && strcmp(driver, "dummy") != 0) return true;
+    SDL_SetError("neither DISPLAY nor WAYLAND_DISPLAY leads to one");
+    return false;
+}
+
+static int window_close(lua_State *L) {
+    (void)L;
+    if (screen.renderer) SDL_DestroyRenderer(screen.renderer);
+    if (screen.window) SDL_DestroyWindow(screen.window);
+    SDL_Quit();
+    memset(&screen, 0, sizeof screen);
+    return 0;
+}
+
+static int refuse(lua_State *L) {
+    lua_pushnil(L);
+    lua_pushstring(L, SDL_GetError());
+    window_close(L);
+    return 2;
+}
+
+// true, or nil and why there is no display.
+static int window_probe(lua_State *L) {
+    if (!connect_display()) return refuse(L);
+    if (!screen.window) window_close(L);
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+// (width, height): true, or nil and why not. Keeps a window that is open already.
+static int window_open(lua_State *L) {
+    int width = (int)luaL_checkinteger(L, 1), height = (int)luaL_checkinteger(L, 2);
+    if (!screen.window) {
+        if (!connect_display()) return refuse(L);
+        screen.window = SDL_CreateWindow("vkchurn", SDL_WINDOWPOS_UNDEFINED, SDL_WINDOWPOS_UNDEFINED, width,
+                                         height, SDL_WINDOW_RESIZABLE);
+        if (screen.window) screen.renderer = SDL_CreateRenderer(screen.window, -1, SDL_RENDERER_SOFTWARE);
+        if (!screen.renderer || !make_font()) return refuse(L);
+        SDL_SetWindowMinimumSize(screen.window, 720, 480);
+    }
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+static void check_open(lua_State *L) {
+    if (!screen.window) luaL_error(L, "the window is not open");
+}
+
+static int check_int(lua_State *L, int index) {
+    return (int)luaL_checkinteger(L, index);
+}
+
+static SDL_Color check_colour(lua_State *L, int index) {
+    lua_Integer rgb = luaL_checkinteger(L, index);
+    return (SDL_Color){(uint8_t)(rgb >> 16), (uint8_t)(rgb >> 8), (uint8_t)rgb, SDL_ALPHA_OPAQUE};
+}
+
+static int window_size(lua_State *L) {
+    check_open(L);
+    int width, height;
+    SDL_GetWindowSize(screen.window, &width, &height);
+    lua_pushinteger(L, width);
+    lua_pushinteger(L, height);
+    return 2;
+}
+
+// (x, y, width, height, 0xRRGGBB)
+static int window_rect(lua_State *L) {
+    check_open(L);
+    SDL_Rect rect = {check_int(L, 1), check_int(L, 2), check_int(L, 3), check_int(L, 4)};
+    SDL_Color colour = check_colour(L, 5);
+    SDL_SetRenderDrawColor(screen.renderer, colour.r, colour.g, colour.b, colour.a);
+    if (!SDL_RectEmpty(&rect)) SDL_RenderFillRect(screen.renderer, &rect);
+    return 0;
+}
+
+// (x, y, text, 0xRRGGBB). A byte that is not printable ASCII is drawn as '?'.
+static int window_text(lua_State *L) {
+    check_open(L);
+    SDL_Rect to = {check_int(L, 1), check_int(L, 2), FONT_WIDTH, FONT_HEIGHT};
+    const char *text = luaL_checkstring(L, 3);
+    SDL_Color colour = check_colour(L, 4);
+    SDL_SetTextureColorMod(screen.font, colour.r, colour.g, colour.b);
+    for (; *text; text++, to.x += FONT_WIDTH) {
+        int glyph = (*text >= ' ' && *text <= '~' ? *text : '?') - FONT_FIRST;
+        SDL_RenderCopy(screen.renderer, screen.font, &(SDL_Rect){glyph * FONT_WIDTH, 0, to.w, to.h}, &to);
+    }
+    return 0;
+}
+
+// (title): shows what was drawn.
+static int window_present(lua_State *L) {
+    check_open(L);
+    SDL_RenderPresent(screen.renderer);
+    SDL_SetWindowTitle(screen.window, luaL_checkstring(L, 1));
+    return 0;
+}
+
+static int push_event(lua_State *L, const SDL_Event *event) {
+    switch (event->type) {
+    case SDL_QUIT: lua_pushliteral(L, "quit"); return 1;
+    case SDL_KEYDOWN:
+        lua_pushliteral(L, "key");
+        lua_pushstring(L, SDL_GetKeyName(event->key.keysym.sym));
+        return 2;
+    case SDL_MOUSEMOTION:
+        lua_pushliteral(L, "pointer");
+        lua_pushinteger(L, event->motion.x);
+        lua_pushinteger(L, event->motion.y);
+        return 3;
+    case SDL_WINDOWEVENT:
+        lua_pushstring(L, event->window.event == SDL_WINDOWEVENT_LEAVE ? "pointer" : "redraw");
+        return 1;
+    default: return 0;
+    }
+}
+
+// (milliseconds to wait): "quit"; "key", name; "pointer", x, y (nil outside); "redraw"; or nothing.
+static int window_event(lua_State *L) {
+    check_open(L);
+    SDL_Event event;
+    for (int wait = check_int(L, 1); SDL_WaitEventTimeout(&event, wait); wait = 0) {
+        int results = push_event(L, &event);
+        if (results) return results;
+    }
+    return 0;
+}
+
+// Milliseconds since some fixed time.
+static int window_clock(lua_State *L) {
+    lua_pushnumber(L, (double)SDL_GetPerformanceCounter() * 1e3 / (double)SDL_GetPerformanceFrequency());
+    return 1;
+}
+
+// (text?): a short string that outlives the Lua state. Returns the last one given.
+static int window_note(lua_State *L) {
+    if (!lua_isnoneornil(L, 1)) SDL_strlcpy(screen.note, luaL_checkstring(L, 1), sizeof screen.note);
+    lua_pushstring(L, screen.note);
+    return 1;
+}
+
+static const luaL_Reg functions[] = {
+    {"probe", window_probe},
+    {"open", window_open},
+    {"close", window_close},
+    {"size", window_size},
+    {"rect", window_rect},
+    {"text", window_text},
+    {"event", window_event},
+    {"clock", window_clock},
+    {"note", window_note},
+    {"present", window_present},
+    {NULL, NULL},
+};
+
+__attribute__((visibility("default"))) int luaopen_vkchurn_window(lua_State *L);
+
+int luaopen_vkchurn_window(lua_State *L) {
+    luaL_newlib(L, functions);
+    return 1;
+}

@@ -1,0 +1,35 @@
+-- A report of one layout before and after each way of defragmenting it.
+local history = require "vkchurn.views.history"
+local report = require "vkchurn.views.report"
+
+local comparison = {}
+
+---@class vkchurn.Comparison
+---@field private report vkchurn.Report
+local Comparison = {}
+Comparison.__index = Comparison
+
+---Takes the device as it is now; it may be closed afterwards.
+---@param label string
+---@param dev vkchurn.Device
+---@param job table? `job:stats()` of what led to this layout
+function Comparison:add(label, dev, job)
+  history.watch(dev)
+  self.report:add({ label = label, status = "layout", job = job }, history.capture(dev))
+end
+
+---@return string
+function Comparison:html()
+  return table.concat(self.report:render())
+end
+
+---@param title string
+---@param dev vkchurn.Device the layout that the others are compared with
+---@return vkchurn.Comparison
+function comparison.new(title, dev)
+  local self = setmetatable({ report = report.new(title) }, Comparison)
+  self:add("as dumped", dev)
+  return self
+end
+
+return comparison

@@ -1,0 +1,41 @@
+-- A device's history, which bindings/history/ collects, as the data of one entry in a report.
+local json = require "vkchurn.json"
+local native = require("vkchurn.core").views
+
+---Lists of equal length, with an item for each sampled moment. The last is the present.
+---@class vkchurn.Samples
+---@field moment integer[]
+---@field kind integer[] 0 a frame's end, 1 before the first frame, 2 within a pass, 3 the present
+---@field frame integer[]
+---@field ms number[]
+---@field uploaded integer[] a running total
+---@field staging integer[]
+---@field used integer[]
+---@field reserved integer[]
+---@field largest_free integer[]
+---@field blocks integer[]
+---@field allocations integer[]
+---@field heaps table[] `size`, `device_local`, the list `budget`, and the last five lists if it was ever used
+
+---A history in two strings, which cross between processes and go into a page as they are.
+---@class vkchurn.Capture
+---@field data string JSON
+---@field ranges string packed by bindings/history/pack.c
+
+-- On each queue: enough to lead up to a hazard.
+local WORK_SHOWN <const> = 12
+
+local history = { watch = native.watch }
+
+---@param dev vkchurn.Device an open one that is being watched
+---@return vkchurn.Capture
+function history.capture(dev)
+  local ranges, data = native.spans(dev)
+  data.frame_times = native.frame_times(dev)
+  data.totals, data.samples = native.totals(dev), native.samples(dev)
+  data.passes, data.lines = native.passes(dev), native.lines(dev)
+  data.work = native.work(dev, WORK_SHOWN)
+  return { data = json.encode(data), ranges = ranges }
+end
+
+return history

@@ -1,0 +1,96 @@
+-- The worker's side of --report, --trace and --window: follows one scenario's device and captures it.
+local device = require "vkchurn.device"
+local history = require "vkchurn.views.history"
+local native = require("vkchurn.core").views
+local seam = require "vkchurn.seam"
+
+---What a worker sends its parent.
+---@class vkchurn.Observed
+---@field report vkchurn.Capture?
+---@field trace string?
+---@field expected vkchurn.Failure? the fault that the scenario had to end with
+---@field other_devices boolean? a fault may be of a device that is not shown
+---@field defragmented boolean? by the window's D
+
+---@param settings vkchurn.ViewSettings
+---@param case { name: string }
+---@return vkchurn.Observer
+return function(settings, case)
+  ---@type vkchurn.Observed
+  local observed = {}
+  ---@type vkchurn.Device?, vkchurn.Window?, string?
+  local shown, window, expect
+
+  ---Captures the device as it is, and lets go of it.
+  ---@param failure vkchurn.Failure?
+  ---@param held boolean? whether the window stays open
+  local function conclude(failure, held)
+    local dev = shown
+    if not dev then return end
+    shown = nil
+    if settings.report then observed.report = history.capture(dev) end
+    if settings.trace then observed.trace = require("vkchurn.views.trace").capture(dev, failure) end
+    if window then
+      window.failure = held and failure or nil
+      window:show()
+    end
+  end
+
+  ---@param dev vkchurn.Device
+  local function follow(dev)
+    shown = dev
+    history.watch(dev)
+    if settings.window then window = require("vkchurn.views.window").open(case.name, dev) end
+  end
+
+  ---Has `before(dev)` called ahead of a method of the device that is shown.
+  ---@param method string
+  ---@param before fun(dev: vkchurn.Device)
+  local function precede(method, before)
+    seam.wrap("device", method, function(call)
+      return function(dev, ...)
+        if shown and rawequal(dev, shown) then before(dev) end
+        return call(dev, ...)
+      end
+    end)
+  end
+
+  local observer = {}
+
+  function observer.start(dev, options)
+    expect = options.expect
+    follow(dev)
+    -- A scenario that leaves its own device empty does its work on the one that it opens.
+    device.on_open(function(other)
+      if shown and native.totals(shown).peak_reserved == 0 then return follow(other) end
+      observed.other_devices = true
+    end)
+    precede("close", function()
+      conclude()
+    end)
+    precede("defragment", native.mark)
+    precede("migrate", native.mark)
+    if not window then return end
+    precede("next_frame", function(watched)
+      watched:end_frame() -- a pause is no part of the frame's time
+      window:show()
+      if window.quit then require("vkchurn.scenario").stop_run "the window was closed" end
+    end)
+  end
+
+  function observer.raised(_, raised)
+    local failure = require("vkchurn.runner.failure").describe(raised)
+    if failure.fault and failure.code == expect then observed.expected = failure end
+    conclude(failure, not observed.expected)
+  end
+
+  function observer.finish(_, outcome)
+    conclude(outcome.failure, true)
+    if window then
+      outcome.stop, observed.defragmented = outcome.stop or window.quit, window.defragmented
+    end
+    return observed
+  end
+
+  return observer
+end

@@ -1,0 +1,121 @@
+-- The HTML report: the files in page/ and the runs' data, in one file.
+local json = require "vkchurn.json"
+local palette = require "vkchurn.views.palette"
+
+-- Histories beyond this many bytes are left out, so that a report of many runs still opens quickly.
+local HISTORY_BUDGET <const> = 18 * 1000 * 1000
+
+-- In the order in which they need each other.
+local SCRIPTS <const> = { "dom", "history", "plot", "heap_map", "fault", "tables", "run", "main" }
+
+local report = {}
+
+---What the page lists. It holds whatever page/run.js shows of a result.
+---@class vkchurn.ReportEntry
+---@field label string
+---@field status "passed"|"failed"|"skipped"|"layout"
+---@field [string] any
+
+---@class vkchurn.Report
+---@field private title string
+---@field private entries vkchurn.ReportEntry[]
+---@field private captures table<integer, vkchurn.Capture> by the entry's place
+---@field private spare integer[] the places whose history may make way for a failure's
+---@field private size integer
+local Report = {}
+Report.__index = Report
+
+---@param title string
+---@return vkchurn.Report
+function report.new(title)
+  return setmetatable({ title = title, entries = {}, captures = {}, spare = {}, size = 0 }, Report)
+end
+
+---@param capture vkchurn.Capture
+---@return integer
+local function size_of(capture)
+  return #capture.data + #capture.ranges
+end
+
+---@param entry vkchurn.ReportEntry
+---@param capture vkchurn.Capture?
+function Report:add(entry, capture)
+  local place = #self.entries + 1
+  self.entries[place] = entry
+  if not capture then return end
+
+  local limit = HISTORY_BUDGET - size_of(capture)
+  while entry.status == "failed" and self.size > limit and self.spare[1] do
+    local evicted = table.remove(self.spare)
+    self.size = self.size - size_of(self.captures[evicted])
+    self.captures[evicted], self.entries[evicted].left_out = nil, true
+  end
+  if self.size > math.max(limit, 0) and entry.status ~= "layout" then
+    entry.left_out = true
+    return
+  end
+  self.captures[place], self.size = capture, self.size + size_of(capture)
+  if entry.status ~= "failed" then table.insert(self.spare, place) end
+end
+
+---@param name string
+---@return string
+local function page_file(name)
+  local folder = assert(package.searchpath("vkchurn.views.report", package.path)):match "^(.*)report%.lua$"
+  local file <close> = assert(io.open(folder .. "page/" .. name, "rb"))
+  return file:read "a"
+end
+
+---@param theme vkchurn.Theme
+---@return string
+local function css_variables(theme)
+  local variables = {}
+  for name, colour in pairs(theme) do
+    variables[#variables + 1] = ("--%s: #%06x;"):format(name, colour)
+  end
+  table.sort(variables)
+  return (":root { %s }"):format(table.concat(variables, " "))
+end
+
+---JSON has `<` only inside strings, and without one no text can end the element that it is in.
+---@param id string
+---@param text string JSON
+---@return string
+local function json_element(id, text)
+  return ('<script type="application/json" id="%s">%s</script>\n'):format(id, (text:gsub("<", "\\u003c")))
+end
+
+---@param summary table? the runner's
+---@return string[] parts the page, in pieces, as some are large
+function Report:render(summary)
+  local scripts = {}
+  for i, name in ipairs(SCRIPTS) do
+    scripts[i] = page_file(name .. ".js")
+  end
+  local inlined = {
+    style = ("%s\n@media (prefers-color-scheme: dark) { %s }\n%s"):format(
+      css_variables(palette.light),
+      css_variables(palette.dark),
+      page_file "report.css"
+    ),
+    script = table.concat(scripts, "\n"),
+  }
+  local head, tail =
+    page_file("report.html"):gsub("/%* (%a+) %*/", inlined):match "^(.-)<!%-%- data %-%->(.*)$"
+
+  local index = { title = self.title, summary = summary, entries = self.entries }
+  local parts = { head, json_element("index", json.encode(index)) }
+  for place = 1, #self.entries do
+    local capture = self.captures[place]
+    if capture then
+      parts[#parts + 1] = json_element("data-" .. place, capture.data)
+      parts[#parts + 1] = ('<script type="text/plain" id="ranges-%d">'):format(place)
+      parts[#parts + 1] = capture.ranges
+      parts[#parts + 1] = "</script>\n"
+    end
+  end
+  parts[#parts + 1] = tail
+  return parts
+end
+
+return report

@@ -1,0 +1,89 @@
+-- The parent's side of --report, --trace and --window: writes the files from what the workers captured.
+local output = require "vkchurn.output"
+local status = require "vkchurn.cli.status"
+
+-- A report holds this much of what a scenario printed: the end of it.
+local MAX_OUTPUT <const> = 16 * 1024
+
+---@param result vkchurn.CaseResult
+---@param observed vkchurn.Observed
+---@return vkchurn.ReportEntry
+local function entry_of(result, observed)
+  local printed = result.output or ""
+  return {
+    label = result.label,
+    status = result.status,
+    file = result.file,
+    line = result.line,
+    profile = result.profile,
+    seed = tostring(result.seed),
+    command = result.command,
+    reason = result.reason,
+    failure = result.failure,
+    expected = observed.expected,
+    other_devices = observed.other_devices,
+    defragmented = observed.defragmented,
+    output = #printed > MAX_OUTPUT and "…" .. printed:sub(-MAX_OUTPUT) or printed,
+  }
+end
+
+---@param path string
+---@return vkchurn.Output
+local function open(path)
+  local file, problem = output.open(path)
+  status.need(file, problem)
+  return file --[[@as vkchurn.Output]]
+end
+
+---@param settings vkchurn.ViewSettings
+---@return vkchurn.Reporter
+return function(settings)
+  local report = settings.report and require("vkchurn.views.report").new "Scenarios"
+  local trace = settings.trace and require "vkchurn.views.trace"
+  local trace_file, traced, defragmented = nil, 0, false
+  local reporter = {}
+
+  if settings.window then
+    local ok, problem = require("vkchurn.views.window").check()
+    status.need(ok, "--window: " .. tostring(problem))
+  end
+
+  -- Opened with the first result, so that a run which never starts leaves no draft behind.
+  local function add_to_trace(text)
+    if not trace_file then
+      trace_file = open(settings.trace)
+      trace_file:write(trace.HEAD)
+    end
+    trace_file:write(text)
+  end
+
+  function reporter.result(result)
+    local observed = result.observed["vkchurn.views"] or {}
+    defragmented = defragmented or observed.defragmented
+    if report then report:add(entry_of(result, observed), observed.report) end
+    if trace and observed.trace then
+      traced = traced + 1
+      add_to_trace(trace.run(traced, result.label, observed.trace))
+    end
+  end
+
+  function reporter.finish(summary)
+    local lines = { defragmented and require("vkchurn.views.window").DEFRAGMENTED or nil }
+    if report then
+      local file <close> = open(settings.report)
+      for _, part in ipairs(report:render(summary)) do
+        file:write(part)
+      end
+      status.need(file:commit())
+      lines[#lines + 1] = "Report: " .. settings.report
+    end
+    if trace then
+      add_to_trace(trace.TAIL)
+      status.need(assert(trace_file):commit())
+      lines[#lines + 1] = ("Trace: %s (open it in Perfetto)"):format(settings.trace)
+    end
+    return lines[1] and table.concat(lines, "\n")
+  end
+
+  return reporter
+end

@@ -1,0 +1,224 @@
+-- A history as Chrome trace events, which Perfetto opens. Each run is a process, and each queue a thread.
+local json = require "vkchurn.json"
+local native = require("vkchurn.core").views
+
+local TRACKS <const> = { "frames", "host", "passes", "graphics", "compute", "transfer" }
+local TID = {}
+for tid, name in ipairs(TRACKS) do
+  TID[name] = tid
+end
+
+-- A worker does not know its run's place among the results, so the parent fills that in. JSON text never
+-- holds this byte.
+local PID <const> = "\1"
+
+local trace = {}
+
+---Times are whole microseconds, so that no rounding makes two slices of a track overlap.
+---@param ms number
+---@return integer
+local function micros(ms)
+  return math.floor(ms * 1000)
+end
+
+---@class vkchurn.TraceWriter
+---@field events string[]
+---@field arrows integer
+---@field free table<string, integer> when each track's last slice ends
+---@field sites table<string, string> file names as JSON
+local Writer = {}
+Writer.__index = Writer
+
+---@param fields string a format for the event's fields other than `pid`
+---@param ... any
+function Writer:add(fields, ...)
+  self.events[#self.events + 1] = '{"pid":' .. PID .. "," .. fields:format(...) .. "}"
+end
+
+---Starts no sooner than the track's last slice ends.
+---@param track string
+---@param name string needs no escaping
+---@param start integer
+---@param length integer
+---@param args string JSON members
+---@return { track: string, start: integer, finish: integer }
+function Writer:slice(track, name, start, length, args)
+  start, length = math.max(start, self.free[track] or 0), math.max(length, 1)
+  self.free[track] = start + length
+  self:add(
+    '"tid":%d,"ph":"X","name":"%s","ts":%d,"dur":%d,"args":{%s}',
+    TID[track],
+    name,
+    start,
+    length,
+    args
+  )
+  return { track = track, start = start, finish = start + length }
+end
+
+---@param name string
+---@param from table a slice
+---@param to table a slice
+function Writer:arrow(name, from, to)
+  self.arrows = self.arrows + 1
+  local fields = '"tid":%d,"ph":"%s","bp":"e","cat":"wait","name":"%s","id":%s%09d,"ts":%d'
+  self:add(fields, TID[from.track], "s", name, PID, self.arrows, from.start)
+  self:add(fields, TID[to.track], "f", name, PID, self.arrows, to.start)
+end
+
+---@param record { file: string?, line: integer? }
+---@return string
+function Writer:site(record)
+  local file = record.file or ""
+  self.sites[file] = self.sites[file] or json.encode(file)
+  return ('"file":%s,"line":%d'):format(self.sites[file], record.line or 0)
+end
+
+---@param writer vkchurn.TraceWriter
+---@param frames table[]
+---@param now number
+local function add_frames(writer, frames, now)
+  for i, frame in ipairs(frames) do
+    local start, finish = micros(frame.ms), micros(frames[i + 1] and frames[i + 1].ms or now)
+    if finish > start then writer:slice("frames", "frame " .. frame.frame, start, finish - start, "") end
+  end
+end
+
+---@param writer vkchurn.TraceWriter
+---@param passes table[]
+---@param now number
+local function add_passes(writer, passes, now)
+  for _, pass in ipairs(passes) do
+    local args = ('"queue":"%s","value":%d,"moves":%d,"bytes":%d,%s'):format(
+      pass.queue,
+      pass.value,
+      pass.moves,
+      pass.bytes,
+      writer:site(pass)
+    )
+    local start = micros(pass.ms)
+    writer:slice("passes", "pass " .. pass.number, start, micros(pass.end_ms or now) - start, args)
+  end
+end
+
+---The GPU's own start times are not read: a list starts as soon as its queue and its waits allow.
+---@param writer vkchurn.TraceWriter
+---@param submissions table[]
+local function add_work(writer, submissions)
+  local slices, ordered, learned = {}, {}, {}
+  for _, queue in ipairs(TRACKS) do
+    slices[queue], ordered[queue] = {}, {}
+  end
+  for _, work in ipairs(submissions) do
+    local start, waits, before = micros(work.ms), {}, ordered[work.queue]
+    for _, other in ipairs(TRACKS) do
+      local value = work.after[other]
+      local awaited = value ~= before[other] and slices[other][value]
+      if awaited then
+        start, waits[#waits + 1] = math.max(start, awaited.finish), awaited
+      end
+    end
+    ordered[work.queue] = work.after
+
+    local name = ("%s %d"):format(work.queue, work.value)
+    local args = ('"frame":%d,"commands":%d,"barriers":%d,%s'):format(
+      work.frame,
+      work.commands,
+      work.barriers,
+      writer:site(work)
+    )
+    local slice = writer:slice(work.queue, name, start, micros(work.gpu_ms or 0), args)
+    slices[work.queue][work.value] = slice
+    for _, awaited in ipairs(waits) do
+      writer:arrow("wait_for", awaited, slice)
+    end
+    if work.learned_ms then
+      learned[#learned + 1] =
+        { at = math.max(micros(work.learned_ms), slice.finish), name = name, slice = slice }
+    end
+  end
+
+  table.sort(learned, function(a, b)
+    return a.at < b.at or a.at == b.at and a.name < b.name
+  end)
+  for _, news in ipairs(learned) do
+    writer:arrow("wait", news.slice, writer:slice("host", news.name .. " is done", news.at, 1, ""))
+  end
+end
+
+---Writes a value only where it changes.
+---@param writer vkchurn.TraceWriter
+---@param name string
+---@param times number[]
+---@param values integer[]
+local function add_counter(writer, name, times, values)
+  for i, value in ipairs(values) do
+    if value ~= values[i - 1] or i == #values then
+      writer:add('"ph":"C","name":"%s","ts":%d,"args":{"bytes":%d}', name, micros(times[i]), value)
+    end
+  end
+end
+
+---@param writer vkchurn.TraceWriter
+---@param samples vkchurn.Samples
+local function add_counters(writer, samples)
+  for i, heap in ipairs(samples.heaps) do
+    for _, key in ipairs(heap.used and { "used", "reserved", "largest_free", "budget" } or {}) do
+      add_counter(writer, ("heap %d %s"):format(i - 1, key), samples.ms, heap[key])
+    end
+  end
+  add_counter(writer, "staging", samples.ms, samples.staging)
+end
+
+---@param dev vkchurn.Device an open one that is being watched
+---@param failure { code: string, message: string }?
+---@return string events for `trace.run`
+function trace.capture(dev, failure)
+  native.frame_times(dev) -- reads the last lists' GPU times
+  local samples, totals = native.samples(dev), native.totals(dev)
+  local frames, work, passes = native.frames(dev), native.work(dev), native.passes(dev)
+  local now = samples.ms[#samples.ms]
+  local writer = setmetatable({ events = {}, arrows = 0, free = {}, sites = {} }, Writer)
+  for tid, name in ipairs(TRACKS) do
+    writer:add('"tid":%d,"ph":"M","name":"thread_name","args":{"name":"%s"}', tid, name)
+    writer:add('"tid":%d,"ph":"M","name":"thread_sort_index","args":{"sort_index":%d}', tid, tid)
+  end
+  add_frames(writer, frames, now)
+  add_passes(writer, passes, now)
+  add_work(writer, work)
+  add_counters(writer, samples)
+
+  local function mark(name, ms, args)
+    writer:add(
+      '"tid":%d,"ph":"i","s":"p","name":%s,"ts":%d,"args":%s',
+      TID.host,
+      json.encode(name),
+      micros(ms),
+      json.encode(args)
+    )
+  end
+  if totals.sample_stride > 1 or #work < totals.submissions or #passes < totals.passes then
+    mark("sampled", 0, {
+      counters = ("one moment in %d"):format(totals.sample_stride),
+      frames = ("the last %d of %d"):format(#frames, totals.frames),
+      submissions = ("the last %d of %d"):format(#work, totals.submissions),
+      passes = ("the last %d of %d"):format(#passes, totals.passes),
+    })
+  end
+  if failure then mark(failure.code, now, { message = failure.message }) end
+  return table.concat(writer.events, ",\n")
+end
+
+trace.HEAD, trace.TAIL = '{"displayTimeUnit":"ms","traceEvents":[\n', "\n]}\n"
+
+---One run's part of the file, which goes between `trace.HEAD` and `trace.TAIL`.
+---@param place integer from 1
+---@param label string
+---@param events string from `trace.capture`
+---@return string
+function trace.run(place, label, events)
+  local name = json.encode { pid = place, ph = "M", name = "process_name", args = { name = label } }
+  return (place > 1 and ",\n" or "") .. name .. ",\n" .. events:gsub(PID, place)
+end
+
+return trace

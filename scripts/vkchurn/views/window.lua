@@ -1,0 +1,190 @@
+-- The live window's behaviour: pacing the frames, the keys, and staying open on a failure.
+local bytes = require("vkchurn.format").bytes
+local draw_screen = require "vkchurn.views.screen"
+local native = require("vkchurn.core").views
+local palette = require "vkchurn.views.palette"
+
+local window = {}
+
+-- Frames a second.
+local SPEEDS <const> = { 1, 4, 15, 30, 60, 120, 250, 1000, math.huge }
+local DEFAULT_SPEED <const> = 5
+
+-- A fast run is drawn at most this often, and spends at most a third of its time on that.
+local MIN_DRAW_GAP_MS <const> = 16
+
+local RUNNING_KEYS <const> = "Space pause   S step   + - speed   D defragment   T theme   Q quit"
+local FAILED_KEYS <const> = "Enter next scenario   D defragment   T theme   Q quit"
+
+window.DEFRAGMENTED = "D defragmented the memory, so results may differ from a run without it."
+
+---@return table? sdl the native module
+---@return string? problem
+local function load_sdl()
+  if not package.searchpath("vkchurn.window", package.cpath) then
+    return nil, "this vkchurn was built without SDL2: install libsdl2-dev and build it again"
+  end
+  local ok, sdl = pcall(require, "vkchurn.window")
+  if ok then return sdl end
+  return nil, "cannot load SDL2: " .. sdl:match "[^\t]*$"
+end
+
+---Says whether a window could be opened.
+---@return true? ok
+---@return string? problem
+function window.check()
+  local sdl, problem = load_sdl()
+  if not sdl then return nil, problem end
+  local ok, reason = sdl.probe()
+  if ok then return true end
+  return nil, ("there is no display (%s); --report FILE.html needs none"):format(reason)
+end
+
+---@class vkchurn.Window : vkchurn.Screen
+---@field quit boolean the user wants the run to end
+---@field defragmented boolean
+---@field private sdl table
+---@field private speed integer an index of SPEEDS
+---@field private theme "light"|"dark"
+---@field private paused boolean
+---@field private released boolean the user lets one frame, or the failure, go by
+---@field private wants_defragment boolean
+---@field private stale boolean
+---@field private next_draw number
+---@field private last_frame number when the last frame was let go
+local Window = {}
+Window.__index = Window
+
+---Opens the window, or takes over the one that the last scenario left, with its speed, theme and pause.
+---@param name string
+---@param dev vkchurn.Device
+---@return vkchurn.Window
+function window.open(name, dev)
+  local sdl = assert(load_sdl())
+  assert(sdl.open(1120, 720))
+  local speed, theme, paused = sdl.note():match "(%d+) (%a+) (%a+)"
+  return setmetatable({
+    sdl = sdl,
+    name = name,
+    dev = dev,
+    speed = tonumber(speed) or DEFAULT_SPEED,
+    theme = theme or "dark",
+    paused = paused == "true",
+    next_draw = 0,
+    last_frame = sdl.clock(),
+  }, Window)
+end
+
+---@private
+function Window:draw()
+  local sdl, speed, began = self.sdl, SPEEDS[self.speed], self.sdl.clock()
+  local samples = native.samples(self.dev)
+  local now = #samples.frame
+  local free = samples.reserved[now] - samples.used[now]
+  local state = self.failure and "FAILED"
+    or self.paused and "paused"
+    or speed == math.huge and "full speed"
+    or speed .. " frames/s"
+  local frame = "frame " .. samples.frame[now]
+  self.samples = samples
+  self.status, self.keys = frame .. "  " .. state, self.failure and FAILED_KEYS or RUNNING_KEYS
+
+  local width, height = sdl.size()
+  draw_screen(sdl, palette[self.theme], width, height, self)
+  sdl.present(table.concat({
+    "vkchurn",
+    frame,
+    "used " .. bytes(samples.used[now]),
+    "reserved " .. bytes(samples.reserved[now]),
+    "blocks " .. samples.blocks[now],
+    ("fragmentation %.0f%%"):format(free > 0 and 100 - 100 * samples.largest_free[now] / free or 0),
+    state .. (self.defragmented and ", changed by D" or ""),
+  }, " | "))
+  self.stale, self.next_draw = false, began + math.max(MIN_DRAW_GAP_MS, 3 * (sdl.clock() - began))
+end
+
+---One job runs at a time, so while the script has its own, this is tried again each frame.
+---@private
+function Window:defragment()
+  local started, job = pcall(self.dev.defragment, self.dev, {})
+  if not started then
+    self.notice = self.failure and tostring(job) or "D waits for the scenario's own job to end."
+    return
+  end
+  local ok, stats = pcall(job.run, job)
+  if not ok then pcall(job.cancel, job) end
+  self.wants_defragment, self.defragmented = false, not self.failure or self.defragmented
+  self.notice = ("%s\n%s"):format(
+    self.failure and "D defragmented the memory after the failure." or window.DEFRAGMENTED,
+    ok
+        and ("moves %d, moved %s, blocks freed %d"):format(
+          stats.moves,
+          bytes(stats.bytes_moved),
+          stats.blocks_freed
+        )
+      or tostring(stats)
+  )
+end
+
+---@private
+---@param key string SDL's name for it
+function Window:press(key)
+  key = key:gsub("^Keypad ", "")
+  if key == "Q" or key == "Escape" then
+    self.quit = true
+  elseif key == "T" then
+    self.theme = self.theme == "dark" and "light" or "dark"
+  elseif key == "D" then
+    self.wants_defragment = true
+    self:defragment()
+  elseif self.failure then
+    self.released = key == "Return" or key == "Enter"
+  elseif key == "Space" or key == "P" then
+    self.paused = not self.paused
+  elseif key == "S" or key == "Right" or key == "." then
+    self.paused, self.released = true, true
+  elseif key == "+" or key == "=" or key == "Up" then
+    self.speed = math.min(self.speed + 1, #SPEEDS)
+  elseif key == "-" or key == "Down" then
+    self.speed = math.max(self.speed - 1, 1)
+  end
+  self.sdl.note(("%d %s %s"):format(self.speed, self.theme, self.paused))
+end
+
+---@private
+---@param wait number milliseconds
+---@return boolean heard whether there was an event
+function Window:listen(wait)
+  local event, first, second = self.sdl.event(math.ceil(wait))
+  if event == "quit" then self.quit = true end
+  if event == "key" then self:press(first) end
+  if event == "pointer" then self.pointer = first and { x = first, y = second } end
+  self.stale = self.stale or event ~= nil
+  return event ~= nil
+end
+
+---Shows the device as it is, and returns when the next frame is due or the user lets it go.
+function Window:show()
+  local clock = self.sdl.clock
+  if SPEEDS[self.speed] == math.huge and not (self.paused or self.failure) and clock() < self.next_draw then
+    return
+  end
+  if self.wants_defragment then self:defragment() end
+  self.stale, self.released = true, false
+  while not (self.quit or self.released) do
+    -- Events are drained before drawing, so that a moving pointer cannot outrun a slow picture.
+    if not self:listen(0) then
+      local held, period = self.paused or self.failure, 1000 / SPEEDS[self.speed]
+      if self.stale and (held or clock() >= self.next_draw) then self:draw() end
+      local left = held and 250 or self.last_frame + period - clock()
+      if left <= 0 then
+        self.last_frame = math.max(self.last_frame + period, clock() - MIN_DRAW_GAP_MS)
+        return
+      end
+      self:listen(left)
+    end
+  end
+  self.last_frame = clock()
+end
+
+return window

@@ -1,0 +1,166 @@
+-- Headless Chromium, driven over its DevTools pipe. CHROMIUM names the program if `chromium` is not on PATH.
+local background = require "tests.support.background"
+local command = require "tests.support.command"
+local json = require "vkchurn.json"
+local uv = require "luv"
+
+local Browser = {}
+Browser.__index = Browser
+
+local FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+  .. "--disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-pipe"
+
+function Browser:hear(message)
+  local method, params = message.method, message.params
+  if message.id then
+    self.replies[message.id] = message
+  elseif method == "Page.loadEventFired" then
+    self.loaded = true
+  elseif method == "Network.requestWillBeSent" and not params.request.url:find "^data:" then
+    table.insert(self.requests, params.request.url)
+  elseif
+    method == "Runtime.exceptionThrown"
+    or method == "Runtime.consoleAPICalled"
+    or method == "Log.entryAdded"
+  then
+    table.insert(self.console, json.encode(params))
+  end
+end
+
+function Browser:call(method, params)
+  self.calls = self.calls + 1
+  local id = self.calls
+  self.input:write(
+    json.encode { id = id, method = method, params = params, sessionId = self.session } .. "\0"
+  )
+  local reply = background.await(method, function()
+    return self.replies[id]
+  end)
+  self.replies[id] = nil
+  return reply.result or error(("%s: %s"):format(method, json.encode(reply.error)))
+end
+
+-- The value of a JavaScript expression in the page.
+function Browser:eval(expression)
+  local reply =
+    self:call("Runtime.evaluate", { expression = expression, returnByValue = true, awaitPromise = true })
+  assert(not reply.exceptionDetails, reply.exceptionDetails and json.encode(reply.exceptionDetails))
+  return reply.result.value
+end
+
+function Browser:settle()
+  self:eval "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+end
+
+local function load(self, url)
+  self.loaded = false
+  self:call("Page.navigate", { url = url })
+  background.await(url, function()
+    return self.loaded
+  end)
+end
+
+-- Returns the seconds until the page was drawn. `console` and `requests` then list what it did.
+function Browser:open(path)
+  load(self, "about:blank")
+  self.console, self.requests = {}, {}
+  local began = uv.hrtime()
+  load(self, "file://" .. path)
+  self:settle()
+  return (uv.hrtime() - began) / 1e9
+end
+
+function Browser:text(selector)
+  return self:eval(("document.querySelector(%s).innerText"):format(json.encode(selector)))
+end
+
+-- Scrolls an element into sight, and returns its { x, y, width, height }.
+function Browser:box(selector)
+  return self:eval(([[{
+    const element = document.querySelector(%s);
+    element.scrollIntoView({ block: "center" });
+    element.getBoundingClientRect().toJSON();
+  }]]):format(json.encode(selector)))
+end
+
+function Browser:hover(x, y)
+  self:call("Input.dispatchMouseEvent", { type = "mouseMoved", x = x, y = y })
+  self:settle()
+end
+
+function Browser:click_at(x, y, count)
+  for _, kind in ipairs { "mousePressed", "mouseReleased" } do
+    self:call(
+      "Input.dispatchMouseEvent",
+      { type = kind, x = x, y = y, button = "left", clickCount = count or 1 }
+    )
+  end
+  self:settle()
+end
+
+function Browser:click(selector)
+  local box = self:box(selector)
+  self:click_at(box.x + box.width / 2, box.y + box.height / 2)
+end
+
+local KEY_CODES = { End = 35, Home = 36, ArrowLeft = 37, ArrowRight = 39 }
+
+function Browser:press(selector, key)
+  self:eval(("document.querySelector(%s).focus()"):format(json.encode(selector)))
+  for _, kind in ipairs { "rawKeyDown", "keyUp" } do
+    self:call("Input.dispatchKeyEvent", { type = kind, key = key, windowsVirtualKeyCode = KEY_CODES[key] })
+  end
+end
+
+function Browser:prefer(scheme)
+  self:call(
+    "Emulation.setEmulatedMedia",
+    { features = { { name = "prefers-color-scheme", value = scheme } } }
+  )
+  self:settle()
+end
+
+function Browser:resize(width, height)
+  self:call(
+    "Emulation.setDeviceMetricsOverride",
+    { width = width, height = height, deviceScaleFactor = 1, mobile = false }
+  )
+end
+
+function Browser:close()
+  self.input:close()
+  self.program:wait()
+  self.output:close()
+  uv.run "nowait"
+end
+Browser.__close = Browser.close
+
+return function()
+  local words = { os.getenv "CHROMIUM" or "chromium", "--user-data-dir=" .. command.scratch() }
+  for flag in FLAGS:gmatch "%S+" do
+    words[#words + 1] = flag
+  end
+  -- Chromium refuses to start its sandbox as root.
+  if uv.getuid() == 0 then words[#words + 1] = "--no-sandbox" end
+
+  local self = setmetatable({ calls = 0, replies = {}, console = {}, requests = {} }, Browser)
+  self.input, self.output = uv.new_pipe(), uv.new_pipe()
+  self.program = background.start(words, { pipes = { self.input, self.output } })
+  local unread = ""
+  self.output:read_start(function(_, text)
+    unread = unread .. (text or "")
+    while unread:find("\0", 1, true) do
+      local ending = unread:find("\0", 1, true)
+      self:hear(json.decode(unread:sub(1, ending - 1)))
+      unread = unread:sub(ending + 1)
+    end
+  end)
+
+  local target = self:call("Target.createTarget", { url = "about:blank" }).targetId
+  self.session = self:call("Target.attachToTarget", { targetId = target, flatten = true }).sessionId
+  for _, domain in ipairs { "Page", "Runtime", "Log", "Network" } do
+    self:call(domain .. ".enable")
+  end
+  self:resize(1280, 900)
+  return self
+end
