@@ -46,6 +46,8 @@ static int device_pool(lua_State *L) {
         RESIDENCY(churn_pool_desc),
         PLAIN_FIELD(churn_pool_desc, block_size, size),
         PLAIN_FIELD(churn_pool_desc, max_blocks, index),
+        FIELD(churn_pool_desc, "memory_type", memory_type, index,
+              .given = offsetof(churn_pool_desc, memory_type_given)),
         {0},
     };
     call c = churn_lua_begin(L, DEVICE);

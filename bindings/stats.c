@@ -80,6 +80,7 @@ static void add_block(void *context, const churn_block_info *block) {
     set_string(L, "residency", churn_residency_names[block->residency]);
     set_integer(L, "pool", block->pool);
     set_string(L, "pool_name", block->pool_name);
+    set_integer(L, "block_size", block->pool_block_size);
     set_boolean(L, "dedicated", block->dedicated);
     lua_newtable(L);
     lua_pushvalue(L, -1);
