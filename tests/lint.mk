@@ -14,7 +14,7 @@ FILES ?= $(wildcard core bindings scripts scenarios tests docs)
 C_FILES = $(shell find $(FILES) -name '*.[ch]' -o -name '*.cpp')
 LUA_FILES = $(shell find $(FILES) -name '*.lua')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
-TIDY_OPTIONS = $(C_OPTIONS) $(patsubst -I%,-isystem%,$(LUA_CFLAGS) $(shell pkg-config --cflags sdl2))
+TIDY_OPTIONS = $(C_OPTIONS) -Ibindings $(patsubst -I%,-isystem%,$(LUA_CFLAGS) $(shell pkg-config --cflags sdl2))
 
 .PHONY: tools format lint lint-format lint-lua lint-c typecheck
 

@@ -6,7 +6,6 @@
 
 BUSTED ?= /usr/bin/busted
 SPECS ?= tests/spec
-LUA_ENV ?= LUA_PATH="$(CURDIR)/scripts/?.lua;$(CURDIR)/scripts/?/init.lua;;" LUA_CPATH="$(abspath $(BUILD))/lib/?.so;;"
 CORE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/core/*_test.c))
 
 TEST_TARGETS += core-tests specs scenarios

@@ -11,9 +11,13 @@ describe("a scenario under the runner", function()
         scenario("another", released, function(dev) dev:allocate { size = -1 } end)
         scenario("a look-alike", released, function() error { code = "released" } end)
         scenario("skips", released, function() churn.skip "no" end)
-        scenario("never runs", { expect = "invalid_argument", barriers = "some" }, function() end)]],
+        scenario("never runs", { expect = "invalid_argument", barriers = "some" }, function() end)
+        local function exceed(dev) dev:expect { blocks = { max = 0 } } dev:allocate { size = 1 } end
+        scenario("as it closes", { expect = "expectation" }, exceed)
+        scenario("unexpected as it closes", exceed)]],
     }):results "a.lua"
-    assert.equal("passed expect invalid_argument error skipped invalid_argument", Suite.endings(results))
+    local endings = "passed expect invalid_argument error skipped invalid_argument passed expectation"
+    assert.equal(endings, Suite.endings(results))
     assert.same({ 3, 7 }, { results[2].failure.line, results[6].failure.line })
     assert.matches("expected the fault released", results[3].failure.message)
   end)

@@ -151,7 +151,19 @@ function execute.close_devices(outcome, count)
   end
 end
 
----Leaves the devices open for `close_devices`.
+---Closing can raise too, and that may be the fault which the scenario expects.
+---@param outcome vkchurn.Outcome
+---@param expected string?
+---@param before integer how many devices were opened before the scenario's
+local function close_up(outcome, expected, before)
+  local closing = { status = "passed" } ---@type vkchurn.Outcome
+  execute.close_devices(closing, before)
+  outcome.lost = outcome.lost or closing.lost
+  if not closing.failure or (outcome.failure and outcome.failure.code ~= "expect") then return end
+  outcome.status, outcome.failure = "failed", closing.failure
+  if expected then judge_expectation(outcome, expected) end
+end
+
 ---@param declared vkchurn.Declaration
 ---@param given { profile: string?, seed: integer?, measure: boolean? } from the command line
 ---@param observers table<string, vkchurn.Observer>
@@ -163,7 +175,7 @@ function execute.run(declared, given, observers)
 
   ---@type vkchurn.Outcome
   local outcome = { status = "passed", observed = {} }
-  local dev
+  local before, dev = opened, nil
   execute.attempt(outcome, function()
     local device_options = {}
     for _, key in ipairs(scenario.device_options) do
@@ -176,15 +188,14 @@ function execute.run(declared, given, observers)
 
   run_body(outcome, dev, declared, observers)
   if given.measure then pcall(measure, outcome, dev) end -- the script may have closed its device
+  close_up(outcome, options.expect, before)
   return outcome
 end
 
 ---Runs a scenario with no runner around it, under lua5.4 or busted. A failure is raised.
 ---@param declared vkchurn.Declaration
 function execute.at_once(declared)
-  local before = opened
   local outcome = execute.run(declared, {}, {})
-  execute.close_devices(outcome, before)
   local failure = outcome.failure
   if outcome.status == "skipped" then print(("%s: skipped: %s"):format(declared.name, outcome.reason)) end
   if not failure then return end

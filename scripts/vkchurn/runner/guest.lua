@@ -121,7 +121,7 @@ local function run()
 end
 
 local outcome = request.index and run() or list()
-execute.close_devices(outcome, 0)
+execute.close_devices(outcome, 0) -- those of the file's top level
 if exit_failure then
   outcome.status, outcome.failure = "failed", exit_failure
 end

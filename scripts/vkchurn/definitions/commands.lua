@@ -1,0 +1,138 @@
+---@meta
+
+-- ## Queues and commands
+
+---A timeline of fence values. Value 0 is always complete.
+---@class vkchurn.Queue
+---@field name string
+local queue = {}
+
+---Starts a list.
+---@return vkchurn.Commands
+function queue:commands() end
+
+---Orders this queue's later submissions after a value of another.
+---@param other vkchurn.Queue
+---@param value integer
+function queue:wait_for(other, value) end
+
+---Blocks the host until the value is reached.
+---@param value integer
+function queue:wait(value) end
+
+---The value reached, which the host from now on knows to be done.
+---@return integer
+function queue:completed() end
+
+---The value of the last list submitted.
+---@return integer
+function queue:submitted() end
+
+---With scripted timing, work shows as completed this many frames after it was submitted. The default is
+---`frames_in_flight`.
+---@param frames integer
+---@param hi? integer # draws each latency from `frames` to this, by the device's seed
+function queue:set_latency(frames, hi) end
+
+---A list of commands. Resources that it names are found at `submit`, so only sets go stale.
+---@class vkchurn.Commands
+local cmd = {}
+
+---Copies the bytes to staging during the call.
+---@param res vkchurn.Resource
+---@param bytes string
+---@param region? vkchurn.BufferRegion|vkchurn.TextureRegion
+---@return vkchurn.Commands
+function cmd:upload(res, bytes, region) end
+
+---@param res vkchurn.Resource
+---@param region? vkchurn.BufferRegion|vkchurn.TextureRegion
+---@return vkchurn.Result
+function cmd:download(res, region) end
+
+---@param src vkchurn.Resource
+---@param dst vkchurn.Resource
+---@param regions? vkchurn.BufferCopy|vkchurn.TextureCopy|(vkchurn.BufferCopy|vkchurn.TextureCopy)[]
+---@return vkchurn.Commands
+function cmd:copy(src, dst, regions) end
+
+---Writes `churn.pattern`, as a transfer write.
+---@param res vkchurn.Resource
+---@param seed integer
+---@return vkchurn.Commands
+function cmd:fill(res, seed) end
+
+---Uses the texture as an attachment.
+---@param texture vkchurn.Texture
+---@param options? vkchurn.RenderOptions
+---@return vkchurn.Commands
+function cmd:render(texture, options) end
+
+---Runs a shader that reads every entry: as storage if so declared, else as uniform, texel or sampled.
+---@param set vkchurn.Set
+---@return vkchurn.Result
+function cmd:read(set) end
+
+---Runs a shader that writes the pattern to the set's storage resources.
+---@param set vkchurn.Set
+---@param seed integer
+---@return vkchurn.Commands
+function cmd:write(set, seed) end
+
+---Hands the object, even a stale set, to the list, and retires it after the list.
+---@param object vkchurn.Object
+---@return vkchurn.Commands
+function cmd:track(object) end
+
+---@param res vkchurn.Resource
+---@param from vkchurn.Access|vkchurn.Access[]
+---@param to vkchurn.Access|vkchurn.Access[]
+---@param options? vkchurn.BarrierOptions
+---@return vkchurn.Commands
+function cmd:barrier(res, from, to, options) end
+
+---Checks the list whole, and submits it. A fault names the line that recorded the command.
+---@return integer value
+function cmd:submit() end
+
+---Delivered once its list is reclaimed, by `wait`, `wait_idle` or frame pacing, not by `completed` alone. Before that,
+---reading it is `not_ready`.
+---@class vkchurn.Result
+local result = {}
+
+---Of a download.
+---@return string
+function result:bytes() end
+
+---Of a read, in the set's order. A buffer's equals `churn.checksum` of its range; a texture's is of decoded texels.
+---@return integer[]
+function result:checksums() end
+
+---@class vkchurn.BufferCopy
+---@field src_offset? number
+---@field dst_offset? number
+---@field size? number # default: to the source's end
+
+---The keys of a region apply to each side that is a texture.
+---@class vkchurn.TextureCopy: vkchurn.TextureRegion
+---@field src? vkchurn.TextureRegion|vkchurn.BufferRegion # a region for the source alone
+---@field dst? vkchurn.TextureRegion|vkchurn.BufferRegion # and for the destination
+---@field src_offset? number # this and the next: on the side that is a buffer
+---@field dst_offset? number
+
+---@class vkchurn.RenderOptions
+---@field clear? number[]|table<string, number>|number # `{ r, g, b, a }` or `{ depth, stencil }`, by position or name; left out, the contents stay
+---@field mip? integer
+---@field layer? integer
+
+---@class vkchurn.BarrierOptions
+---@field layout? vkchurn.ImageLayout # the new one; left out, it stays
+---@field region? vkchurn.BufferRegion|vkchurn.Subresources # left out, everything
+
+---@class vkchurn.Subresources: vkchurn.TextureRegion
+---@field mips? integer # default 1
+---@field layers? integer # default 1
+
+---@alias vkchurn.Access "none"|"transfer_read"|"transfer_write"|"shader_read"|"shader_write"|"attachment"|"host_read"
+
+---@alias vkchurn.ImageLayout "undefined"|"general"|"transfer_src"|"transfer_dst"|"shader_read"|"attachment"

@@ -1,0 +1,171 @@
+---@meta vkchurn
+
+-- ## The module
+
+---What `require "vkchurn"` returns.
+---@class vkchurn
+---@field KiB integer # 2^10
+---@field MiB integer # 2^20
+---@field GiB integer # 2^30
+local churn = {}
+
+---Declares a scenario. Each run of it gets a fresh device and a seeded generator, and what is still live at its end is
+---released for it. Outside `vkchurn run`, it runs at once.
+---@param name string
+---@param options? vkchurn.ScenarioOptions # may be left out, with the body in its place
+---@param body fun(dev: vkchurn.Device, rng: vkchurn.Rng)
+---@overload fun(name: string, body: fun(dev: vkchurn.Device, rng: vkchurn.Rng))
+function churn.scenario(name, options, body) end
+
+---Ends the scenario as skipped. At a file's top level it skips the file.
+---@param reason? string
+function churn.skip(reason) end
+
+---Opens another device, also outside the runner. A scenario's end closes those that it opened.
+---@param options? vkchurn.Options
+---@return vkchurn.Device
+function churn.open(options) end
+
+---Calls `action`, and returns the fault that it raises. It fails if there is none, or another.
+---@param code vkchurn.FaultCode
+---@param action fun()
+---@return vkchurn.Fault
+function churn.expect_fault(code, action) end
+
+---A generator that gives the same numbers on every machine.
+---@param seed? integer # default 1
+---@return vkchurn.Rng
+function churn.rng(seed) end
+
+---The residency that suits a use: `"upload"` for anything read once, else `"gpu_upload"` if written often, else `"gpu"`.
+---@param use { writes: "rare"|"often", reads: "once"|"often" }
+---@return vkchurn.Residency
+function churn.advise(use) end
+
+---The sum that `res:checksum()` and `cmd:read` give for these bytes. It depends on each byte's position.
+---@param bytes string
+---@return integer
+function churn.checksum(bytes) end
+
+---The bytes that `res:fill(seed)` writes.
+---@param seed integer
+---@param size number
+---@return string
+function churn.pattern(seed, size) end
+
+---Every format that vkchurn knows. A device may lack some.
+---@return vkchurn.Format[]
+function churn.formats() end
+
+---Reads a memory dump or a capture.
+---@param path string
+---@return vkchurn.Imported
+function churn.import(path) end
+
+---What scenarios and `churn.open` both take.
+---@class vkchurn.DeviceOptions
+---@field profile? string|vkchurn.Profile # a built-in name, a file or a table; default `"native"`
+---@field block_size? number # of the default pools; default 64 MiB
+---@field frames_in_flight? integer # default 2
+---@field barriers? vkchurn.Barriers # default `"auto"`
+---@field timing? vkchurn.Timing # default `"scripted"`
+---@field seed? integer # for the scenario's `rng` and for jitter in latency; default 1
+
+---What a scenario sets wins over the command line.
+---@class vkchurn.ScenarioOptions: vkchurn.DeviceOptions
+---@field tags? string[] # for `--tags` and `--skip-tags`
+---@field timeout? number # seconds; default 60
+---@field expect? vkchurn.FaultCode # the fault that the scenario must end with
+---@field leaks? "release"|"fail" # `"fail"` lists by line what is still live at the end
+
+---@class vkchurn.Options: vkchurn.DeviceOptions
+---@field device? integer|string # an index, or a part of a name; default `--device`, or the most capable
+---@field validate? boolean # run under the validation layer; default `--validate`
+
+---With `"auto"` the core adds the barriers and layout changes that each queue needs. With `"manual"` it checks the
+---script's. Waits between queues, and for the host, are always the script's job.
+---@alias vkchurn.Barriers "auto"|"manual"
+
+---With `"scripted"`, work completes after a set number of frames, so runs repeat exactly. With `"real"` the driver says when.
+---@alias vkchurn.Timing "scripted"|"real"
+
+---@class vkchurn.Format
+---@field name string # Vulkan's, in lower case
+---@field block_bytes integer # this and the next two: of one texel block
+---@field block_width integer
+---@field block_height integer
+---@field compressed boolean
+---@field depth boolean
+---@field stencil boolean
+
+---@class vkchurn.Imported
+---@field profile vkchurn.Profile # the heaps and limits of the machine that it came from
+---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[] # rebuilds the layout on a device with that profile
+
+-- ## Random numbers
+
+---@class vkchurn.Rng
+local rng = {}
+
+---Uniform, with both ends included.
+---@param lo integer
+---@param hi integer
+---@return integer
+function rng:int(lo, hi) end
+
+---Uniform in [0, 1).
+---@return number
+function rng:float() end
+
+---Log-uniform, as the sizes of real resources are.
+---@param lo number
+---@param hi number
+---@return integer
+function rng:size(lo, hi) end
+
+---One of the list's items.
+---@generic T
+---@param list T[]
+---@return T
+function rng:pick(list) end
+
+---Shuffles the list in place, and returns it.
+---@generic T
+---@param list T[]
+---@return T[]
+function rng:shuffle(list) end
+
+-- ## Faults
+
+---Every error is raised as this table, which `tostring` makes readable. A refused call changes nothing.
+---@class vkchurn.Fault
+---@field code vkchurn.FaultCode
+---@field message string
+---@field file? string # with `line`, the script line to blame
+---@field line? integer
+---@field frame? integer
+---@field resource? string # for a hazard, and `corrupted`
+---@field earlier? vkchurn.HazardAccess # this and `later`: a hazard's two accesses
+---@field later? vkchurn.HazardAccess
+---@field cause? string # for `out_of_memory`: `fragmented`, `exhausted`, `allocation_count`, `too_large`, `backing` or `host`; for `dev:expect`, the stat
+---@field requested? integer # this and the next three: for `out_of_memory`
+---@field free? integer
+---@field largest_free? integer
+---@field memory_heap? integer
+---@field offset? integer # for `corrupted`, the first wrong byte
+---@field value? number # for `dev:expect`, the stat's value, and the `min` or `max` that it broke
+---@field min? number
+---@field max? number
+
+---@class vkchurn.HazardAccess
+---@field access string
+---@field queue string # a queue's name, or `"host"`
+---@field frame integer
+---@field value? integer # the fence value of its list
+---@field file? string
+---@field line? integer
+
+---`vkchurn explain CODE` tells each one's cause and cure.
+---@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"
+
+return churn
