@@ -1,5 +1,6 @@
 -- Finds and reads profile files. They are data: nothing but the units is in their reach.
 local check = require "vkchurn.profile.check"
+local churn = require "vkchurn"
 local core = require "vkchurn.core"
 
 local file = {}
@@ -64,7 +65,7 @@ end
 
 ---@return table
 local function environment()
-  local units = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
+  local units = { KiB = churn.KiB, MiB = churn.MiB, GiB = churn.GiB }
   local function require_units(name)
     if name == "vkchurn" then return units end
     error(("a profile file is data, and cannot require %s"):format(check.shown(name)), 2)
