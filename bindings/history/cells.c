@@ -14,9 +14,9 @@ enum { EDGED_WIDTH = 4 };
 typedef struct {
     uint8_t look;  // the span_flag bits of the range that fills most of the cell
     uint8_t fill;  // in eighths; 0 only if the cell is all free, FULL only if none of it is
-    uint8_t marks; // the span_flag bits of every range in it, and CELL_EDGE
+    uint8_t marks; // the span_flag bits of every range in it, and the two below
 } cell;
-enum { CELL_EDGE = 1 << 7 };
+enum { CELL_TAIL = 1 << 6, CELL_EDGE = 1 << 7 }; // a wide range ends, or begins, in the cell
 
 static void take_snapshot(lua_State *L, churn_device *dev, const churn_visitor *visitor) {
     if (!churn_snapshot(dev, visitor)) luaL_error(L, "%s", churn_last_fault(dev)->message);
@@ -124,7 +124,9 @@ static void paint_range(void *context, const churn_range_info *range) {
         uint64_t bytes = min_u64(to, end) - min_u64(min_u64(to, end), max_u64(from, range->offset));
         paint_cell(paint, &block->cells[index], bytes, to - from, flags);
     }
-    if (last - first >= EDGED_WIDTH) block->cells[first].marks |= CELL_EDGE;
+    if (last - first < EDGED_WIDTH) return;
+    block->cells[first].marks |= CELL_EDGE;
+    block->cells[last].marks |= CELL_TAIL;
 }
 
 static uint32_t field_of(lua_State *L, const char *key, lua_Integer limit) {

@@ -4,7 +4,8 @@ local native = require("vkchurn.core").views
 local cells = { FULL = 8 }
 
 local IMAGE <const>, HEAP <const>, PINNED <const> = 1, 2, 4
-local LEAVING <const>, ARRIVING <const>, RETIRED <const>, EDGE <const> = 8, 16, 32, 128
+local LEAVING <const>, ARRIVING <const>, RETIRED <const> = 8, 16, 32
+local TAIL <const>, EDGE <const> = 64, 128
 
 ---@class vkchurn.CellBlock
 ---@field id integer
@@ -70,6 +71,7 @@ end
 ---@field arriving boolean
 ---@field leaving boolean
 ---@field edge boolean a wide range begins here
+---@field tail boolean a wide range ends here
 
 ---@param look integer
 ---@return string
@@ -92,7 +94,7 @@ function cells.runs(block)
     until next_look ~= look or next_fill ~= fill or next_marks ~= marks
     if fill == 0 then return next_run() end
     run.first, run.count, run.fill, run.colour = from // 3, (at - from) // 3, fill, colour_of(look)
-    run.pinned, run.edge = marks & PINNED ~= 0, marks & EDGE ~= 0
+    run.pinned, run.edge, run.tail = marks & PINNED ~= 0, marks & EDGE ~= 0, marks & TAIL ~= 0
     run.arriving, run.leaving = marks & ARRIVING ~= 0, marks & LEAVING ~= 0
     return run
   end

@@ -103,7 +103,7 @@ local function draw_plot(canvas, theme, box, samples)
     local label = ("%s %s"):format(key[1], bytes(key[2][count]))
     canvas.rect(x, y + 8 - key[4] // 2, 12, key[4], key[3])
     canvas.text(x + 18, y, label, theme.faint)
-    x = x + 18 + (#key[1] + 11) * GLYPH
+    x = x + 18 + (#key[1] + 12) * GLYPH
   end
 end
 

@@ -195,6 +195,7 @@ class HeapMap {
     const x = (offset) => clamp(origin + offset * perByte, -2, width + 2);
     const end = row.requested ?? row.blocks.reduce((sum, block) => sum + block.size, 0);
     drawRect(context, row.requested ? "fault" : "free", left + x(0), y, Math.max(1, x(end) - x(0)), height);
+    if (row.requested && x(end) > width + 1) drawText(context, "goes on »", left + width - 6, y + height / 2, "right", "page");
 
     // Ranges too narrow to see add up in their columns of pixels, which then show how full they are.
     const columns = { share: new Float32Array(width), flags: new Uint8Array(width), most: new Float32Array(width) };
