@@ -39,11 +39,18 @@ static void halve_samples(history *self) {
     self->spans.stride = max_u64(self->spans.stride, self->sample_stride);
 }
 
+static bool is_sampled(const history *self) {
+    return !(self->now & (self->sample_stride - 1));
+}
+
+static bool take_sample(history *self, moment_kind kind) {
+    if (!array_push(&self->samples, history_sample(self, kind))) return false;
+    if (self->samples.count == MAX_SAMPLES) halve_samples(self);
+    return true;
+}
+
 static bool end_moment(history *self, moment_kind kind) {
-    if (!(self->now & (self->sample_stride - 1))) {
-        if (!array_push(&self->samples, history_sample(self, kind))) return false;
-        if (self->samples.count == MAX_SAMPLES) halve_samples(self);
-    }
+    if (is_sampled(self) && !take_sample(self, kind)) return false;
     self->now++;
     self->pass_unseen = self->changed = false;
     return true;
@@ -57,10 +64,14 @@ static bool note_change(history *self) {
     return end_moment(self, MOMENT_SETUP);
 }
 
+// Reading the clock would add a third to the cost of an idle frame, so a frame's start is kept only beside a
+// sample or after submitted work.
 static bool frame_begun(history *self, uint32_t frame) {
+    bool timed = is_sampled(self) || self->submissions != self->timed_submissions;
     if (!end_moment(self, self->frame ? MOMENT_FRAME : MOMENT_SETUP)) return false;
     self->frame = frame;
-    return recent_push(&self->frames, RECENT_FRAMES, (frame_start){frame, elapsed_ms(self)});
+    self->timed_submissions = self->submissions;
+    return !timed || recent_push(&self->frames, RECENT_FRAMES, (frame_start){frame, elapsed_ms(self)});
 }
 
 // ---- Ranges and blocks ----

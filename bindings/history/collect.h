@@ -88,7 +88,7 @@ typedef struct {
     RECENT(work_record) work[CHURN_QUEUES];
     RECENT(pass_record) passes;
     RECENT(move_record) moves;
-    uint64_t submissions, moves_made, bytes_moved;
+    uint64_t submissions, timed_submissions, moves_made, bytes_moved;
     bool pass_unseen; // the open pass is in no moment yet
 } history;
 

@@ -47,7 +47,9 @@ end
 bench.section("Collecting a history, CPU time", "no view")
 collecting("5,000 live allocations, 10,000 frames", replace_allocations(5000, 10000))
 collecting("50,000 live allocations, 100,000 frames", replace_allocations(50000, 100000))
-collecting("buffers and textures with random lifetimes", workloads.random_lifetimes)
+collecting("buffers with random lifetimes, 20,000 frames", function(dev, rng)
+  workloads.random_lifetimes(dev, rng, { frames = 20000 })
+end)
 collecting("1,000,000 frames that do nothing", idle)
 
 local folder = command.scratch()

@@ -240,7 +240,8 @@ describe("--trace", function()
 
   it("says what it left out of a long run", function()
     local text = run_with("--trace", scenario_file "for _ in dev:frames(20000) do end")
-    assert.matches('"frames":"the last 16384 of 20000"', text, 1, true)
+    assert.matches('"counters":"one moment in 16"', text, 1, true)
+    assert.matches('"name":"frames 19984-19999"', text, 1, true)
   end)
 end)
 

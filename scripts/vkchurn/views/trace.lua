@@ -35,7 +35,7 @@ function Writer:add(fields, ...)
   self.events[#self.events + 1] = '{"pid":' .. PID .. "," .. fields:format(...) .. "}"
 end
 
----Starts no sooner than the track's last slice ends.
+---Leaves out the part that would overlap the track's last slice.
 ---@param track string
 ---@param name string needs no escaping
 ---@param start integer
@@ -43,7 +43,9 @@ end
 ---@param args string JSON members
 ---@return { track: string, start: integer, finish: integer }
 function Writer:slice(track, name, start, length, args)
-  start, length = math.max(start, self.free[track] or 0), math.max(length, 1)
+  local finish = start + length
+  start = math.max(start, self.free[track] or 0)
+  length = math.max(finish - start, 1)
   self.free[track] = start + length
   self:add(
     '"tid":%d,"ph":"X","name":"%s","ts":%d,"dur":%d,"args":{%s}',
@@ -75,12 +77,14 @@ function Writer:site(record)
 end
 
 ---@param writer vkchurn.TraceWriter
----@param frames table[]
----@param now number
-local function add_frames(writer, frames, now)
-  for i, frame in ipairs(frames) do
-    local start, finish = micros(frame.ms), micros(frames[i + 1] and frames[i + 1].ms or now)
-    if finish > start then writer:slice("frames", "frame " .. frame.frame, start, finish - start, "") end
+---@param starts { frame: integer, ms: number }[] of every frame, or in a long run of some
+---@param ending { frame: integer, ms: number } as if another frame started now
+local function add_frames(writer, starts, ending)
+  for i, start in ipairs(starts) do
+    local following = starts[i + 1] or ending
+    local first, last = start.frame, following.frame - 1
+    local name = first == last and "frame " .. first or ("frames %d-%d"):format(first, last)
+    writer:slice("frames", name, micros(start.ms), micros(following.ms) - micros(start.ms), "")
   end
 end
 
@@ -110,7 +114,7 @@ local function add_work(writer, submissions)
     slices[queue], ordered[queue] = {}, {}
   end
   for _, work in ipairs(submissions) do
-    local start, waits, before = micros(work.ms), {}, ordered[work.queue]
+    local start, waits, before = math.max(micros(work.ms), writer.free[work.queue] or 0), {}, ordered[work.queue]
     for _, other in ipairs(TRACKS) do
       local value = work.after[other]
       local awaited = value ~= before[other] and slices[other][value]
@@ -183,7 +187,7 @@ function trace.capture(dev, failure)
     writer:add('"tid":%d,"ph":"M","name":"thread_name","args":{"name":"%s"}', tid, name)
     writer:add('"tid":%d,"ph":"M","name":"thread_sort_index","args":{"sort_index":%d}', tid, tid)
   end
-  add_frames(writer, frames, now)
+  add_frames(writer, frames, { frame = totals.frames + 1, ms = now })
   add_passes(writer, passes, now)
   add_work(writer, work)
   add_counters(writer, samples)
@@ -200,7 +204,7 @@ function trace.capture(dev, failure)
   if totals.sample_stride > 1 or #work < totals.submissions or #passes < totals.passes then
     mark("sampled", 0, {
       counters = ("one moment in %d"):format(totals.sample_stride),
-      frames = ("the last %d of %d"):format(#frames, totals.frames),
+      frames = ("from %d of %d"):format(frames[1] and frames[1].frame or 0, totals.frames),
       submissions = ("the last %d of %d"):format(#work, totals.submissions),
       passes = ("the last %d of %d"):format(#passes, totals.passes),
     })
