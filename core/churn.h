@@ -167,10 +167,10 @@ typedef struct {
     char resource[256];
     churn_site site;
     churn_witness earlier, later;
-    churn_cause cause; // this and the next four: CHURN_OUT_OF_MEMORY
+    churn_cause cause; // this and the next five: CHURN_OUT_OF_MEMORY
     uint64_t requested, free, largest_free;
-    uint32_t memory_heap;
-    uint64_t offset; // CHURN_CORRUPTED
+    uint32_t memory_heap, pool; // the pool that refused, as churn_block_info numbers them; 0 if none did
+    uint64_t offset;            // CHURN_CORRUPTED
 } churn_fault;
 
 // ---- The gpu ----

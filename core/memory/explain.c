@@ -75,5 +75,6 @@ void churn_explain_no_room(churn_device *dev, const object *owner, pool *target,
     dev->fault.free = free_bytes;
     dev->fault.largest_free = largest;
     dev->fault.memory_heap = heap;
+    dev->fault.pool = target->index + 1;
     advise(dev, target, size);
 }
