@@ -24,8 +24,11 @@ void history_set_block(lua_State *L, const churn_block_info *block, const char *
     set_integer(L, "size", block->size);
     set_integer(L, "memory_heap", block->memory_heap);
     set_integer(L, "pool", block->pool);
-    set_string(L, "residency", churn_residency_names[block->residency]);
-    set_string(L, "pool_name", pool_name);
+    if (pool_name && !*pool_name)
+        lua_pushfstring(L, "pool %I", (lua_Integer)block->pool);
+    else
+        lua_pushstring(L, pool_name ? pool_name : churn_residency_names[block->residency]);
+    lua_setfield(L, -2, "pool_name");
     set_boolean(L, "dedicated", block->dedicated);
 }
 

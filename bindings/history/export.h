@@ -18,7 +18,7 @@ void history_push_lines(lua_State *L, const history *self);
 // Pushes the packed ranges, then a table of their blocks, names and files.
 void history_push_spans(lua_State *L, history *self);
 
-// For the table on top of the stack.
+// For the table on top of the stack. A default pool, with a NULL name, goes by its residency.
 void history_set_block(lua_State *L, const churn_block_info *block, const char *pool_name);
 
 // For a visitor that wants only ranges.

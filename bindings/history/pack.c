@@ -61,7 +61,7 @@ static void set_blocks(lua_State *L, const span_store *store) {
     for (size_t i = 0; i < store->blocks.count; i++) {
         const block_span *block = &store->blocks.items[i];
         lua_newtable(L);
-        history_set_block(L, &block->info, *block->pool_name ? block->pool_name : NULL);
+        history_set_block(L, &block->info, block->custom_pool ? block->pool_name : NULL);
         set_integer(L, "born", block->life.born);
         if (block->life.died) set_integer(L, "died", block->life.died);
         append(L);

@@ -32,7 +32,7 @@ bool spans_add_range(span_store *store, const churn_range_info *range, unsigned 
 }
 
 bool spans_add_block(span_store *store, const churn_block_info *block, uint64_t now) {
-    block_span span = {.life.born = now, .info = *block};
+    block_span span = {.life.born = now, .info = *block, .custom_pool = block->pool_name};
     span.info.pool_name = NULL;
     if (block->pool_name) snprintf(span.pool_name, sizeof span.pool_name, "%s", block->pool_name);
     return array_push(&store->blocks, span);

@@ -35,7 +35,8 @@ typedef struct {
 typedef struct {
     span_life life;
     churn_block_info info; // without pool_name, which the device owns
-    char pool_name[48];
+    char pool_name[47];
+    bool custom_pool;
 } block_span;
 
 typedef struct {

@@ -5,7 +5,7 @@ local palette = require "vkchurn.views.palette"
 local HOSTILE = '</script><img src=x onerror="window.hacked=1"><!--<script>&amp;'
 
 -- From page/heap_map.js.
-local LABEL, NOTE, HEADING, PITCH = 76, 104, 30, 28
+local LABEL, NOTE, HEADING, PITCH = 76, 120, 30, 28
 
 describe("the report in a browser", function()
   local browser, folder, cases

@@ -12,9 +12,8 @@ local TAIL <const>, EDGE <const> = 64, 128
 ---@field size integer
 ---@field used integer
 ---@field memory_heap integer
----@field residency string
 ---@field pool integer
----@field pool_name string?
+---@field pool_name string a default pool's is its residency
 ---@field dedicated boolean
 ---@field width integer? how many cells to paint
 ---@field cells string once painted

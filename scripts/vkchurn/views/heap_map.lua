@@ -17,7 +17,7 @@ local cells = require "vkchurn.views.cells"
 ---@field height integer
 
 local GLYPH <const>, LINE <const> = 9, 18
-local HEADING <const>, LABEL <const>, NOTE <const> = 30, 11 * GLYPH, 15 * GLYPH
+local HEADING <const>, LABEL <const>, NOTE <const> = 30, 11 * GLYPH, 16 * GLYPH
 local MAX_PITCH <const>, MIN_PITCH <const> = 34, 5
 
 local heap_map = { GLYPH = GLYPH, LINE = LINE }
@@ -120,7 +120,8 @@ local function lay_out(pen, heap)
   for i, block in ipairs(heap.shared) do
     add_bar(block, left + (i - 1) % pen.columns * stride, math.max(1, math.floor(block.size * scale + 0.5)))
     if i % pen.columns == 0 or i == #heap.shared then
-      end_row("block " .. block.id, ("%s %3d%%"):format(bytes(block.size), block.used * 100 // block.size))
+      local about = block.pool_name == "gpu" and bytes(block.size) or block.pool_name:sub(1, 10)
+      end_row("block " .. block.id, ("%s %3d%%"):format(about, block.used * 100 // block.size))
     end
   end
   if heap.dedicated[1] then

@@ -115,7 +115,7 @@ local function describe(dev, bar, x)
   local block = bar.block
   local offset = (x - bar.x) * block.size // block.width
   local range = native.range_at(dev, block.id, offset, math.ceil(block.size / block.width))
-  local pool = block.pool_name and "pool " .. block.pool_name or block.residency
+  local pool = ("%s, %s"):format(block.pool_name, bytes(block.size))
   if not range then
     return ("free\nblock %d (%s), largest hole %s"):format(block.id, pool, bytes(block.largest_free))
   end

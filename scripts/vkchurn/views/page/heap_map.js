@@ -1,6 +1,6 @@
 // The blocks at one moment, as bars grouped by heap. Zooming widens every bar alike.
 
-const MAP = { label: 76, note: 104, heading: 30, maxPitch: 28, minPitch: 4, comfortable: 640, maxZoom: 2 ** 24 };
+const MAP = { label: 76, note: 120, heading: 30, maxPitch: 28, minPitch: 4, comfortable: 640, maxZoom: 2 ** 24 };
 
 const colourOf = (flags) =>
   flags & (LEAVING | RETIRED) ? "leaving" : flags & HEAP ? "heap" : flags & IMAGE ? "texture" : "buffer";
@@ -106,7 +106,7 @@ class HeapMap {
     const scale = this.widest[index] || dedicatedBytes;
     const rows = blocks.filter((block) => !block.dedicated).map((block) => ({
       label: `block ${block.id}`,
-      note: `${bytes(block.size)} · ${percent(block.used / block.size)}`,
+      note: `${block.pool_name === "gpu" ? bytes(block.size) : block.pool_name.slice(0, 10)} · ${percent(block.used / block.size)}`,
       blocks: [block],
       bytes: scale,
     }));
@@ -245,8 +245,7 @@ class HeapMap {
     const block = row.blocks.find((block) => from < block.size || ((from -= block.size), false));
     if (!block) return null;
 
-    const where = (offset) =>
-      `block ${block.id} (${block.pool_name ? `pool ${block.pool_name}` : block.residency}), offset ${integer(offset)}`;
+    const where = (offset) => `block ${block.id} (${block.pool_name}, ${bytes(block.size)}), offset ${integer(offset)}`;
     const { offset, size } = this.run.ranges;
     const touched = block.ranges.filter((range) => offset[range] < from + reach && offset[range] + size[range] > from);
     if (!touched.length) {

@@ -75,7 +75,7 @@ function uploadPlot(run, options) {
   const since = (values, i) => values[i] - (values[i - 1] ?? 0);
   const values = uploaded.map((_, i) => since(uploaded, i) / Math.max(1, since(frame, i)));
   return uploaded[run.last] > 0 && {
-    plot: new Plot(run, [{ name: "a frame", values, colour: "used", style: "area" }], options),
+    plot: new Plot(run, [{ name: "a frame", values, colour: "buffer", style: "line" }], options),
     title: "Uploads",
     notes: [`${bytes(uploaded[run.last])} in all`],
   };

@@ -24,10 +24,10 @@ function movesOf(pass) {
     table(pass.listed, {
       "<What": (move) => move.name ?? shortPlace(move),
       Size: (move) => bytes(move.size),
-      "From block @ offset": (move) => `${move.from_block} @ ${integer(move.from_offset)}`,
-      "To block @ offset": (move) => `${move.to_block} @ ${integer(move.to_offset)}`,
+      From: (move) => `${move.from_block} @ ${integer(move.from_offset)}`,
+      To: (move) => `${move.to_block} @ ${integer(move.to_offset)}`,
     }),
-    missing > 0 && faint(`${counted(missing, "move")} of this pass not listed.`),
+    faint("A place is block @ offset.", missing > 0 && ` Not listed: ${counted(missing, "move")}.`),
   ];
 }
 
@@ -37,7 +37,7 @@ function passesSection(run, seek) {
   if (!passes.length) return null;
   const moves = html("section", { id: "moves" }, movesOf(passes.at(-1)));
   const choose = (pass) => {
-    moves.replaceChildren(...movesOf(pass).filter(Boolean));
+    moves.replaceChildren(...movesOf(pass));
     seek(pass.born);
   };
   const columns = {
