@@ -1,6 +1,6 @@
--- Draws the README's picture: the sample's last scenario, before and after the job that wins back most memory.
+-- Draws the README's picture: the sample's last scenario, stopped where a job finds most memory unused, before
+-- and after defragmentation. The job then runs to its end with no churn, so both sides hold the same resources.
 -- Usage: picture.lua SAMPLE OUT.svg
-local bytes = require("vkchurn.format").bytes
 local heap_map = require "vkchurn.views.heap_map"
 local native = require("vkchurn.core").views
 local output = require "vkchurn.output"
@@ -28,7 +28,14 @@ end
 local function new_canvas()
   local canvas = {}
   function canvas.rect(x, y, width, height, class)
-    canvas[#canvas + 1] = ('<path class="%s" d="M%d %dh%dv%dh-%dz"/>'):format(class, x, y, width, height, width)
+    canvas[#canvas + 1] = ('<path class="%s" d="M%d %dh%dv%dh-%dz"/>'):format(
+      class,
+      x,
+      y,
+      width,
+      height,
+      width
+    )
   end
   function canvas.text(x, y, text, class)
     canvas[#canvas + 1] = ('<text class="%s" x="%d" y="%d">%s</text>'):format(class, x, y + 13, text)
@@ -37,51 +44,65 @@ local function new_canvas()
 end
 
 local function panel(dev, x, title)
-  local canvas, blocks, reserved = new_canvas(), native.blocks(dev), dev:stats().reserved
-  canvas.text(x, MARGIN, ("%s: %d blocks"):format(title:format(dev.frame), #blocks), "ink title")
+  local canvas, blocks = new_canvas(), native.blocks(dev)
+  canvas.text(x, MARGIN, ("%s: %d blocks"):format(title, #blocks), "ink title")
   local box = { x = x, y = MARGIN + heap_map.LINE, width = PANEL, height = HEADING + #blocks * PITCH }
-  local _, bottom = heap_map.draw(canvas, classes, box, dev)
-  return { svg = table.concat(canvas, "\n"), bottom = bottom, reserved = reserved }
+  local bars, bottom = heap_map.draw(canvas, classes, box, dev)
+  for _, bar in ipairs(bars) do
+    if bar.block.pool_name ~= "gpu" then
+      canvas.text(x + 8, bar.y - 3, "mapped memory, which never moves", "faint small")
+    end
+  end
+  return { svg = table.concat(canvas, "\n"), bottom = bottom }
 end
 
-local best, before, device = { won = 0 }, nil, nil
-
-seam.wrap("device", "defragment", function(defragment)
+local declared, on_job
+local run, defragment = scenario.receive, require("vkchurn.core").types.device.defragment
+function scenario.receive(...)
+  declared = table.pack(...)
+end
+dofile(arg[1])
+seam.wrap("device", "defragment", function()
   return function(dev, ...)
-    device, before = dev, panel(dev, MARGIN, "Before defragmentation, frame %d")
+    on_job(dev)
     return defragment(dev, ...)
   end
 end)
 
-seam.wrap("job", "end_pass", function(end_pass)
-  return function(job)
-    if not end_pass(job) then return false end
-    local after = panel(device, 3 * MARGIN + PANEL, ("After moving %s, frame %%d"):format(bytes(job:stats().bytes_moved)))
-    local won = before.reserved - after.reserved
-    if won > best.won then best = { won = won, before = before, after = after } end
-    return true
-  end
-end)
-
-local receive, last = scenario.receive, nil
-function scenario.receive(...)
-  last = table.pack(...)
+local worst = { free = 0 }
+function on_job(dev)
+  if dev:stats().free > worst.free then worst = { free = dev:stats().free, frame = dev.frame } end
 end
-dofile(arg[1])
-receive(table.unpack(last))
-assert(best.before, "no job of the sample won back any memory")
+run(table.unpack(declared))
+
+local before, after
+function on_job(dev)
+  if dev.frame ~= worst.frame then return end
+  before = panel(dev, MARGIN, ("The sample at frame %d"):format(dev.frame))
+  local job = defragment(dev, { strategy = "balanced" }):run()
+  after = panel(dev, 3 * MARGIN + PANEL, ("After defragmentation, in %d moves"):format(job.moves))
+  scenario.skip "the picture is drawn"
+end
+run(table.unpack(declared))
 
 local legend = new_canvas()
-heap_map.legend(legend, classes, MARGIN, best.before.bottom + 12)
-local width, height = 4 * MARGIN + 2 * PANEL, best.before.bottom + 28 + MARGIN
-assert(output.write(arg[2], table.concat({
-  ('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" shape-rendering="crispEdges">'):format(width, height),
-  "<title>The sample's memory blocks before and after defragmentation</title>",
-  '<style>text{font:14.5px Menlo,"DejaVu Sans Mono",monospace}.title{font:bold 18px system-ui,sans-serif}',
-  ("%s\n@media(prefers-color-scheme:dark){%s}</style>"):format(style(palette.light), style(palette.dark)),
-  ('<rect class="page" width="%d" height="%d" rx="8"/>'):format(width, height),
-  best.before.svg,
-  best.after.svg,
-  table.concat(legend, "\n"),
-  "</svg>\n",
-}, "\n")))
+heap_map.legend(legend, classes, MARGIN, before.bottom + 12)
+local width, height = 4 * MARGIN + 2 * PANEL, before.bottom + 28 + MARGIN
+assert(output.write(
+  arg[2],
+  table.concat({
+    ('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" shape-rendering="crispEdges">'):format(
+      width,
+      height
+    ),
+    "<title>The sample's memory blocks before and after defragmentation</title>",
+    '<style>text{font:14.5px Menlo,"DejaVu Sans Mono",monospace}.title{font:bold 18px system-ui,sans-serif}',
+    ".small{font-size:10px}",
+    ("%s\n@media(prefers-color-scheme:dark){%s}</style>"):format(style(palette.light), style(palette.dark)),
+    ('<rect class="page" width="%d" height="%d" rx="8"/>'):format(width, height),
+    before.svg,
+    after.svg,
+    table.concat(legend, "\n"),
+    "</svg>\n",
+  }, "\n")
+))

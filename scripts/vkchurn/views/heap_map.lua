@@ -29,7 +29,8 @@ local heap_map = { GLYPH = GLYPH, LINE = LINE }
 ---@param height integer
 ---@param run vkchurn.CellRun
 local function draw_run(canvas, theme, x, y, height, run)
-  local filled = (run.edge or run.tail) and height or math.max(1, height * math.max(run.fill, 2) // cells.FULL)
+  local filled = (run.edge or run.tail) and height
+    or math.max(1, height * math.max(run.fill, 2) // cells.FULL)
   canvas.rect(x, y + height - filled, run.count, filled, run.edge and theme.page or theme[run.colour])
   local band = math.max(1, height // 5)
   if run.leaving and not run.edge then
@@ -114,7 +115,9 @@ local function lay_out(pen, heap)
   if pen.refused and pen.refused.memory_heap == heap.index then
     local width = math.ceil(math.min(span, pen.refused.requested * scale))
     canvas.rect(left, pen.y, width, height, theme.fault)
-    if width == span then canvas.text(left + span - 3 * GLYPH, pen.y + (height - LINE) // 2, ">>", theme.page) end
+    if width == span then
+      canvas.text(left + span - 3 * GLYPH, pen.y + (height - LINE) // 2, ">>", theme.page)
+    end
     end_row("refused", bytes(pen.refused.requested), theme.fault)
   end
   for i, block in ipairs(heap.shared) do

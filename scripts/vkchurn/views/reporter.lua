@@ -50,11 +50,9 @@ return function(settings)
 
   -- Opened with the first result, so that a run which never starts leaves no draft behind.
   local function add_to_trace(text)
-    if not trace_file then
-      trace_file = open(settings.trace)
-      trace_file:write(trace.HEAD)
-    end
-    trace_file:write(text)
+    local head = trace_file and "" or assert(trace).HEAD
+    trace_file = trace_file or open(settings.trace)
+    trace_file:write(head, text)
   end
 
   function reporter.result(result)

@@ -114,7 +114,8 @@ local function add_work(writer, submissions)
     slices[queue], ordered[queue] = {}, {}
   end
   for _, work in ipairs(submissions) do
-    local start, waits, before = math.max(micros(work.ms), writer.free[work.queue] or 0), {}, ordered[work.queue]
+    local start, waits, before =
+      math.max(micros(work.ms), writer.free[work.queue] or 0), {}, ordered[work.queue]
     for _, other in ipairs(TRACKS) do
       local value = work.after[other]
       local awaited = value ~= before[other] and slices[other][value]
