@@ -63,25 +63,22 @@ static bool has_room_for_a_move(const churn_job *job) {
     return !job->limits.max_moves || job->moves.count < job->limits.max_moves;
 }
 
-static uint64_t size_of(spot place) {
-    return churn_space_place(place.pool->space, place.range).request.size;
-}
-
 static bool queue_can_move(const churn_job *job, const object *subject) {
-    const resource *res = as_resource(subject);
-    return !res || res->shape.samples <= 1 || !is_depth_stencil(res->shape.format) ||
-           job->limits.queue == CHURN_GRAPHICS;
+    if (subject->kind != CHURN_TEXTURE || job->limits.queue == CHURN_GRAPHICS) return true;
+    const texture_shape *shape = &as_resource(subject)->shape;
+    return shape->samples == 1 || !is_depth_stencil(shape->format);
 }
 
-static void add_move(churn_job *job, object *subject, spot to, uint64_t *bytes_left) {
+static void add_move(churn_job *job, object *subject, spot to, uint64_t size, uint64_t *bytes_left) {
     move *chosen = array_next(&job->moves);
     *chosen = (move){.object = subject,
                      .from = {job->dev->memory.pools.items[subject->pool], subject->range},
                      .to = to,
-                     .cursor = job->cursor,
+                     .size = size,
+                     .cursor = (uint32_t)job->cursor,
                      .skipped = !queue_can_move(job, subject)};
     subject->moving = true;
-    *bytes_left -= size_of(chosen->from);
+    *bytes_left -= size;
 }
 
 static bool follow_plan(churn_job *job, pool *owner, uint64_t *bytes_left) {
@@ -92,9 +89,9 @@ static bool follow_plan(churn_job *job, pool *owner, uint64_t *bytes_left) {
                                  : PLAN_NO_MEMORY;
         if (answer != PLAN_MOVE) return answer != PLAN_NO_MEMORY || NO_MEMORY(job->dev);
         churn_pool_count(owner, planned.to);
-        object *subject =
-            object_at(&job->dev->objects, churn_space_place(owner->space, planned.from).request.owner);
-        add_move(job, subject, (spot){owner, planned.to}, bytes_left);
+        space_request request = churn_space_place(owner->space, planned.from).request;
+        add_move(job, object_at(&job->dev->objects, request.owner), (spot){owner, planned.to}, request.size,
+                 bytes_left);
     }
     return true;
 }
@@ -122,6 +119,9 @@ static pool *destination_of(churn_job *job, const object *subject, bool *failed)
 
 static bool follow_list(churn_job *job, uint64_t *bytes_left) {
     churn_device *dev = job->dev;
+    uint64_t most =
+        min_u64(job->listed.count - job->cursor, job->limits.max_moves ? job->limits.max_moves : UINT64_MAX);
+    if (!array_reserve(&job->moves, most)) return NO_MEMORY(dev);
     for (; job->cursor < job->listed.count && has_room_for_a_move(job); job->cursor++) {
         object *subject = live_object(&dev->objects, job->listed.items[job->cursor]);
         bool failed = false;
@@ -131,14 +131,13 @@ static bool follow_list(churn_job *job, uint64_t *bytes_left) {
         space_request request =
             churn_space_place(dev->memory.pools.items[subject->pool]->space, subject->range).request;
         if (request.size > *bytes_left && request.size <= job->limits.max_bytes) break;
-        if (!array_reserve(&job->moves, 1)) return NO_MEMORY(dev);
 
         spot to;
         request.movable = true;
         if (request.size > *bytes_left) {
             job->left_behind = true;
-        } else if (churn_place_in(dev, target, request, subject->dedicated, &to)) {
-            add_move(job, subject, to, bytes_left);
+        } else if (churn_place_in(dev, target, &request, subject->dedicated, &to)) {
+            add_move(job, subject, to, request.size, bytes_left);
         } else if (!churn_no_room(dev)) {
             return false;
         } else if (job->moves.count && job->source == SOURCE_ALL) {

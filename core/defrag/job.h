@@ -8,7 +8,8 @@ typedef struct {
     object *object;
     spot from, to;
     storage other; // the new storage until the switch, and then the old
-    size_t cursor; // where a listed move came from
+    uint64_t size;
+    uint32_t cursor; // where a listed move came from
     bool skipped;
 } move;
 
@@ -41,6 +42,7 @@ struct churn_job {
     // The pass being prepared, or open.
     ARRAY(move) moves;
     ARRAY(handler_barrier) barriers;
+    uint64_t bytes; // of the moves that stand
     move *asked;    // whose prepare_move is being handled
     uint64_t fence; // 0 if nothing was copied
     // For each queue, the latest use of any old copy.

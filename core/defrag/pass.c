@@ -94,7 +94,7 @@ static bool record_moves(churn_job *job, churn_list *list) {
         const resource *res = each->skipped ? NULL : as_resource(each->object);
         if (!res) continue;
         size_t left = job->moves.count - (size_t)(each - job->moves.items);
-        if (!churn_list_reserve(list, left, left) ||
+        if (!churn_list_reserve(list, left, left, 0) ||
             !churn_storage_clone(job->dev, res, each->to, &each->other))
             return false;
         churn_list_add(list, OP_MOVE, handle_of(each->object))->new_home = &each->other;
@@ -129,12 +129,14 @@ static void call_off(churn_job *job) {
 
 static void drop_skipped(churn_job *job) {
     size_t kept = 0;
+    job->bytes = 0;
     FOR_EACH_MOVE(each, job) {
         if (each->skipped) {
             churn_decline_move(job, each);
             free_if_doomed(job->dev, each->object);
         } else {
-            job->moves.items[kept++] = *each;
+            job->bytes += each->size;
+            if (&job->moves.items[kept++] != each) job->moves.items[kept - 1] = *each;
         }
     }
     job->moves.count = kept;
@@ -165,15 +167,8 @@ static void emit_move(churn_device *dev, churn_event_type type, const move *chos
                                            churn_describe_range(dev, chosen->to.pool, chosen->to.range)}});
 }
 
-static uint64_t pass_bytes(const churn_job *job) {
-    uint64_t bytes = 0;
-    FOR_EACH_MOVE(each, job) bytes += churn_space_place(each->to.pool->space, each->to.range).request.size;
-    return bytes;
-}
-
 static churn_event pass_event(const churn_job *job, churn_event_type type) {
-    return (churn_event){.type = type,
-                         .pass = {job->limits.queue, job->fence, job->moves.count, pass_bytes(job)}};
+    return (churn_event){.type = type, .pass = {job->limits.queue, job->fence, job->moves.count, job->bytes}};
 }
 
 static void switch_all(churn_job *job) {

@@ -19,8 +19,7 @@ static void destroy(churn_device *dev) {
     dev->listener = NULL;
     churn_lanes_free(dev);
     churn_jobs_free(dev);
-    while (dev->lists)
-        churn_list_discard(dev->lists);
+    churn_lists_free(dev);
     churn_objects_free(dev);
     churn_memory_free(dev);
     churn_staging_free(dev);

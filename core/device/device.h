@@ -29,7 +29,7 @@ struct churn_device {
     checker checker;
     lane lanes[LANES];
     staging staging;
-    churn_list *lists;
+    churn_list *lists, spare_list;
     uint64_t barriers, uploaded;
 
     churn_job *jobs, *running_job;

@@ -50,7 +50,7 @@ void churn_encode_clear(encoder *enc, const resource *res, uint64_t seed) {
 bool churn_encode_render(encoder *enc, const command *cmd) {
     const resource *res = operand(enc, cmd->object);
     const format_facts *format = res->shape.format;
-    const churn_region *box = &cmd->region;
+    const churn_region *box = region_of(enc, cmd);
     VkRenderingAttachmentInfo attachment = {.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
                                             .imageLayout = churn_vk_layout(res, *enc->layouts++),
                                             .loadOp = cmd->clear.given ? VK_ATTACHMENT_LOAD_OP_CLEAR

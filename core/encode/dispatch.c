@@ -26,7 +26,10 @@ void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t gr
 bool churn_add_range(encoder *enc, kernel_id id, shader_range range) {
     if (id != enc->range_kernel && !churn_flush_ranges(enc)) return false;
     enc->range_kernel = id;
-    return array_push(&enc->ranges, range) || NO_MEMORY(enc->dev);
+    // Most lists that have many ranges have one for each use.
+    return ((enc->ranges.items || array_reserve(&enc->ranges, enc->list->uses.count)) &&
+            array_push(&enc->ranges, range)) ||
+           NO_MEMORY(enc->dev);
 }
 
 static bool write_pieces(encoder *enc, uint64_t piece_size, piece *pieces, uint8_t *reports) {

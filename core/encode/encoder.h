@@ -39,6 +39,10 @@ static inline const resource *operand(const encoder *enc, churn_handle handle) {
     return (const resource *)object_at(&enc->dev->objects, churn_slot(handle))->detail;
 }
 
+static inline const churn_region *region_of(const encoder *enc, const command *cmd) {
+    return &enc->list->regions.items[cmd->region];
+}
+
 // Staging for the batch being recorded. A streaming list may first send that batch and start another.
 bool churn_encoder_stage(encoder *enc, uint64_t size, uint64_t alignment, staged *out);
 bool churn_encoder_harvest(encoder *enc, harvest crop);

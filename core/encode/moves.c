@@ -13,9 +13,9 @@ static bool move_buffer(encoder *enc, const resource *res, const storage *home) 
                                  &(VkBufferCopy){.size = res->size});
         return true;
     }
-    const churn_gpu *gpu = enc->dev->gpu;
-    shader_range range = {.address = churn_gpu_address(gpu, res->storage.buffer),
-                          .destination = churn_gpu_address(gpu, home->buffer),
+
+    shader_range range = {.address = churn_storage_address(enc->dev, &res->storage),
+                          .destination = home->address,
                           .size = res->size};
     return churn_add_range(enc, KERNEL_COPY_PIECES, range);
 }
@@ -23,6 +23,7 @@ static bool move_buffer(encoder *enc, const resource *res, const storage *home) 
 // Before the copy, the new image's subresources go to transfer_dst; after it, to the layouts that the old one
 // has.
 static bool lay_out_new_images(encoder *enc, bool copied) {
+    if (!enc->dev->checker.layouts.count) return true;
     FOR_EACH_MOVE(cmd, enc) {
         const use *whole = &enc->list->uses.items[cmd->first_use];
         if (!is_texture(whole->resource)) continue;
@@ -65,7 +66,7 @@ static void move_texture(encoder *enc, const resource *res, const storage *home)
 bool churn_encode_moves(encoder *enc) {
     if (!lay_out_new_images(enc, false)) return false;
     FOR_EACH_MOVE(cmd, enc) {
-        const resource *res = operand(enc, cmd->object);
+        const resource *res = enc->list->uses.items[cmd->first_use].resource;
         if (is_texture(res)) {
             move_texture(enc, res, cmd->new_home);
         } else if (!move_buffer(enc, res, cmd->new_home)) {

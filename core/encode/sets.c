@@ -93,8 +93,8 @@ static bool encode_buffer(encoder *enc, const task *work) {
             return false;
     }
     if (bound == entry->size) return true;
-    shader_range rest = {.address = churn_gpu_address(enc->dev->gpu, work->res->storage.buffer) +
-                                    entry->offset + bound,
+    shader_range rest = {.address =
+                             churn_storage_address(enc->dev, &work->res->storage) + entry->offset + bound,
                          .size = entry->size - bound,
                          .position = bound,
                          .key = key,
@@ -186,7 +186,7 @@ bool churn_encode_inspection(encoder *enc, const command *cmd) {
         set_entry whole = {.mips = res->shape.mips, .layers = res->shape.layers, .format = res->shape.format};
         return encode_texture(enc, &(task){cmd, res, &whole, cmd->entry});
     }
-    shader_range all = {.address = churn_gpu_address(enc->dev->gpu, res->storage.buffer),
+    shader_range all = {.address = churn_storage_address(enc->dev, &res->storage),
                         .size = res->size,
                         .key = churn_pattern_key(cmd->seed),
                         .result = cmd->result,

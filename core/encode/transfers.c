@@ -93,13 +93,13 @@ static bool cross(encoder *enc, const part *what, bool inward, uint8_t **bytes) 
 
 bool churn_encode_upload(encoder *enc, const command *cmd) {
     const resource *res = operand(enc, cmd->object);
-    enc->dev->uploaded += churn_host_layout(&res->shape, &cmd->region).packed;
+    enc->dev->uploaded += churn_host_layout(&res->shape, region_of(enc, cmd)).packed;
     if (!cmd->upload.borrowed) {
-        part all = whole_box(enc, res, &cmd->region);
+        part all = whole_box(enc, res, region_of(enc, cmd));
         copy_with_buffer(enc, &all, cmd->upload.bytes.chunk->buffer, cmd->upload.bytes.offset, NULL, true);
         return true;
     }
-    for (part at = {.res = res}; next_part(enc, &cmd->region, &at);) {
+    for (part at = {.res = res}; next_part(enc, region_of(enc, cmd), &at);) {
         uint8_t *bytes;
         if (!cross(enc, &at, true, &bytes)) return false;
         churn_pack_rows(&at.host, bytes, (const uint8_t *)cmd->upload.borrowed + at.position);
@@ -109,7 +109,7 @@ bool churn_encode_upload(encoder *enc, const command *cmd) {
 
 bool churn_encode_download(encoder *enc, const command *cmd) {
     const resource *res = operand(enc, cmd->object);
-    for (part at = {.res = res}; next_part(enc, cmd->everything ? NULL : &cmd->region, &at);) {
+    for (part at = {.res = res}; next_part(enc, cmd->everything ? NULL : region_of(enc, cmd), &at);) {
         harvest crop = {.kind = HARVEST_TEXELS,
                         .result = cmd->result,
                         .at = at.position,
@@ -137,7 +137,7 @@ bool churn_encode_fill(encoder *enc, const command *cmd) {
 
 void churn_encode_copy(encoder *enc, const command *cmd) {
     const resource *src = operand(enc, cmd->copy.source), *dst = operand(enc, cmd->object);
-    const churn_region *from = &cmd->copy.region, *to = &cmd->region;
+    const churn_region *from = region_of(enc, cmd) + 1, *to = region_of(enc, cmd);
     if (!is_texture(src) || !is_texture(dst)) {
         bool inward = !is_texture(src);
         part what = whole_box(enc, inward ? dst : src, inward ? to : from);

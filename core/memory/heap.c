@@ -22,7 +22,7 @@ bool churn_create_heap(churn_device *dev, const churn_heap_desc *desc, churn_han
     layout->size = desc->size;
     layout->residency = own.residency;
     *out = churn_object_commit(dev, made, &layout->detail);
-    churn_occupy(dev, made, found);
+    churn_occupy(dev, made, &found);
     return true;
 }
 

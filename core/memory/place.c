@@ -53,13 +53,14 @@ static bool take_free_range(churn_device *dev, pool *target, const space_request
     return false;
 }
 
-bool churn_place_in(churn_device *dev, pool *target, space_request request, bool dedicated, spot *out) {
+bool churn_place_in(churn_device *dev, pool *target, const space_request *request, bool dedicated,
+                    spot *out) {
     if (!churn_space_prepare(target->space)) return NO_MEMORY(dev);
-    if (dedicated) return grow(dev, target, request, true, out);
-    if (!target->owner && request.size > target->block_size / 2)
-        return grow(dev, target, request, true, out) ||
-               (churn_no_room(dev) && take_free_range(dev, target, &request, out));
-    return take_free_range(dev, target, &request, out) || grow(dev, target, request, false, out);
+    if (dedicated) return grow(dev, target, *request, true, out);
+    if (!target->owner && request->size > target->block_size / 2)
+        return grow(dev, target, *request, true, out) ||
+               (churn_no_room(dev) && take_free_range(dev, target, request, out));
+    return take_free_range(dev, target, request, out) || grow(dev, target, *request, false, out);
 }
 
 static space_request request_for(const object *owner, const pool *target, const memory_needs *needs,
@@ -119,13 +120,13 @@ bool churn_place(churn_device *dev, const object *owner, const churn_place_desc 
     memory_needs bounded = *needs;
     bounded.size = min_u64(needs->size, 2 * CHURN_MAX_SIZE);
     space_request request = request_for(owner, target, &bounded, owner->pinned);
-    if (churn_place_in(dev, target, request, desc->dedicated, out)) return true;
+    if (churn_place_in(dev, target, &request, desc->dedicated, out)) return true;
 
     pool *second = churn_no_room(dev) ? second_choice(dev, desc, target, needs) : NULL;
     if (second) {
         target = second;
         request = request_for(owner, target, &bounded, owner->pinned);
-        if (churn_place_in(dev, target, request, desc->dedicated, out)) return true;
+        if (churn_place_in(dev, target, &request, desc->dedicated, out)) return true;
     }
     if (churn_no_room(dev))
         churn_explain_no_room(dev, owner, target, max_u64(request.size, needs->size), desc->dedicated);
@@ -167,13 +168,13 @@ bool churn_settle_residency(churn_device *dev, const churn_place_desc *desc, chu
                 churn_residency_names[desc->residency], container, churn_residency_names[*out]);
 }
 
-void churn_occupy(churn_device *dev, object *owner, spot place) {
-    owner->pool = place.pool->index;
-    owner->range = place.range;
-    place.pool->objects++;
+void churn_occupy(churn_device *dev, object *owner, const spot *place) {
+    owner->pool = place->pool->index;
+    owner->range = place->range;
+    place->pool->objects++;
     if (dev->listener) {
         churn_emit(dev, (churn_event){.type = CHURN_EVENT_PLACED,
-                                      .range = churn_describe_range(dev, place.pool, place.range)});
+                                      .range = churn_describe_range(dev, place->pool, place->range)});
     }
 }
 
@@ -207,6 +208,6 @@ bool churn_allocate(churn_device *dev, const churn_allocation_desc *desc, churn_
     if (!made || !churn_place(dev, made, &desc->place, residency, &needs, &place)) return false;
     *out = churn_object_commit(dev, made, NULL);
     churn_start_lifetime(dev, made, desc->place.lifetime);
-    churn_occupy(dev, made, place);
+    churn_occupy(dev, made, &place);
     return true;
 }

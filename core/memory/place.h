@@ -31,9 +31,9 @@ bool churn_settle_residency(churn_device *dev, const churn_place_desc *desc, chu
 bool churn_place(churn_device *dev, const object *owner, const churn_place_desc *desc,
                  churn_residency residency, const memory_needs *needs, spot *out);
 // Takes and counts a range in this pool, with a new block if need be. A fault's message is left unwritten.
-bool churn_place_in(churn_device *dev, pool *target, space_request request, bool dedicated, spot *out);
+bool churn_place_in(churn_device *dev, pool *target, const space_request *request, bool dedicated, spot *out);
 // Makes the range the object's own, and gives it back with the object.
-void churn_occupy(churn_device *dev, object *owner, spot place);
+void churn_occupy(churn_device *dev, object *owner, const spot *place);
 void churn_vacate(churn_device *dev, object *owner);
 // Takes back a range that no object came to own, with the block if that was made for it.
 void churn_unplace(churn_device *dev, spot place, uint32_t last_block_id);

@@ -111,11 +111,19 @@ static bool bind(churn_device *dev, const resource *res, storage *made, spot pla
     return VK_TRY(dev, vkBindBufferMemory, gpu->device, made->buffer, made->real.memory, made->offset);
 }
 
+VkDeviceAddress churn_storage_address(const churn_device *dev, const storage *home) {
+    return home->address ? home->address : churn_gpu_address(dev->gpu, home->buffer);
+}
+
 bool churn_storage_clone(churn_device *dev, const resource *res, spot place, storage *out) {
     *out = (storage){.aside = res->storage.aside};
-    if (create_unbound(dev, &res->form, out) && bind(dev, res, out, place, 0)) return true;
-    churn_storage_destroy(dev, out);
-    return false;
+    if (!create_unbound(dev, &res->form, out) || !bind(dev, res, out, place, 0)) {
+        churn_storage_destroy(dev, out);
+        return false;
+    }
+    // Asked for now, while the driver's object is in the cache.
+    if (out->buffer) out->address = churn_storage_address(dev, out);
+    return true;
 }
 
 static bool bind_new(churn_device *dev, resource *res, spot place, uint64_t offset) {
@@ -189,7 +197,7 @@ bool churn_resource_create(churn_device *dev, const resource_form *form, const c
     }
     *out = churn_object_commit(dev, made, &res->detail);
     churn_start_lifetime(dev, made, place->lifetime);
-    if (found.range) churn_occupy(dev, made, found);
+    if (found.range) churn_occupy(dev, made, &found);
     return true;
 }
 

@@ -10,7 +10,8 @@
 typedef struct storage {
     VkBuffer buffer;
     VkImage image;
-    backing real; // a copy of its block's, unless it is `aside`
+    VkDeviceAddress address; // of a buffer that has moved; else 0
+    backing real;            // a copy of its block's, unless it is `aside`
     uint64_t offset;
     bool aside; // in memory of its own, because it does not fit a footprint from another driver
 } storage;
@@ -84,6 +85,7 @@ void churn_resource_free(churn_device *dev, resource *doomed);
 uint32_t churn_real_types(const churn_device *dev, const resource *res);
 // New storage for the resource, bound at a range of a pool.
 bool churn_storage_clone(churn_device *dev, const resource *res, spot place, storage *out);
+VkDeviceAddress churn_storage_address(const churn_device *dev, const storage *home);
 // Takes a zeroed one too.
 void churn_storage_destroy(churn_device *dev, storage *doomed);
 

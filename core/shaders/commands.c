@@ -37,7 +37,8 @@ static void use_entry(churn_list *list, const set_entry *entry, uint8_t access) 
 bool churn_cmd_read(churn_list *list, churn_handle handle, churn_result **out) {
     size_t uses;
     const descriptor_set *set = find_set(list, handle, &uses);
-    *out = set && churn_list_reserve(list, 1, uses) ? churn_result_of_values(list->dev, set->count, 0) : NULL;
+    *out =
+        set && churn_list_reserve(list, 1, uses, 0) ? churn_result_of_values(list->dev, set->count, 0) : NULL;
     if (!*out) return false;
     churn_list_add(list, OP_READ, handle)->result = *out;
     (*out)->references++;
@@ -87,7 +88,7 @@ static bool check_disjoint(churn_list *list, const command *cmd) {
 bool churn_cmd_write(churn_list *list, churn_handle handle, uint64_t seed) {
     size_t uses;
     const descriptor_set *set = find_set(list, handle, &uses);
-    if (!set || !check_writable(list->dev, set) || !churn_list_reserve(list, 1, uses)) return false;
+    if (!set || !check_writable(list->dev, set) || !churn_list_reserve(list, 1, uses, 0)) return false;
     command *cmd = churn_list_add(list, OP_WRITE, handle);
     cmd->seed = seed;
     for (const set_entry *entry = set->entries; entry < set->entries + set->count; entry++)
@@ -115,9 +116,9 @@ bool churn_cmd_render(churn_list *list, churn_handle handle, const churn_region 
         return FAIL(dev, CHURN_INVALID_ARGUMENT, "depth is cleared to a value from 0 to 1, not %g", clear[0]);
 
     churn_region box;
-    if (!churn_settle_box(dev, res, region, &box) || !churn_list_reserve(list, 1, 1)) return false;
+    if (!churn_settle_box(dev, res, region, &box) || !churn_list_reserve(list, 1, 1, 1)) return false;
     command *cmd = churn_list_add(list, OP_RENDER, handle);
-    cmd->region = box;
+    churn_list_add_region(list, &box);
     cmd->clear.given = clear;
     for (int i = 0; clear && i < 4; i++)
         cmd->clear.values[i] = clear[i];

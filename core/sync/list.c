@@ -12,13 +12,43 @@ churn_list *churn_list_begin(churn_device *dev, churn_queue queue) {
     return list;
 }
 
+#define SWAP_ITEMS(a, b, type)                                                                               \
+    do {                                                                                                     \
+        type *items = (a).items;                                                                             \
+        size_t capacity = (a).capacity;                                                                      \
+        (a).items = (b).items, (a).capacity = (b).capacity;                                                  \
+        (b).items = items, (b).capacity = capacity;                                                          \
+    } while (0)
+
+// The device keeps the largest arrays for the next list, which then neither grows nor touches new pages.
+static void swap_arrays(churn_list *list) {
+    churn_list *spare = &list->dev->spare_list;
+    SWAP_ITEMS(list->commands, spare->commands, command);
+    SWAP_ITEMS(list->uses, spare->uses, use);
+    SWAP_ITEMS(list->regions, spare->regions, churn_region);
+}
+
+static void free_arrays(churn_list *list) {
+    array_free(&list->commands);
+    array_free(&list->uses);
+    array_free(&list->regions);
+    array_free(&list->chunks);
+}
+
 void churn_list_clear(churn_list *list) {
     for (size_t i = 0; i < list->commands.count; i++)
         churn_result_release(list->commands.items[i].result);
     churn_staging_release(list->dev, &list->chunks);
-    array_free(&list->commands);
-    array_free(&list->uses);
-    array_free(&list->chunks);
+    if (list->commands.capacity > list->dev->spare_list.commands.capacity) swap_arrays(list);
+    free_arrays(list);
+}
+
+void churn_lists_free(churn_device *dev) {
+    for (churn_list *list = dev->lists, *next; list; list = next) {
+        next = list->next;
+        churn_list_discard(list);
+    }
+    free_arrays(&dev->spare_list);
 }
 
 void churn_list_discard(churn_list *list) {
@@ -36,17 +66,25 @@ bool churn_list_check_open(churn_list *list) {
                 churn_where(list->dev, list->submitted_at).text, churn_queue_names[list->queue]);
 }
 
-bool churn_list_reserve(churn_list *list, size_t commands, size_t uses) {
+bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions) {
+    if (!list->commands.capacity) swap_arrays(list);
     return (list->uses.count + uses < UINT32_MAX && array_reserve(&list->commands, commands) &&
-            array_reserve(&list->uses, uses)) ||
+            array_reserve(&list->uses, uses) && array_reserve(&list->regions, regions)) ||
            NO_MEMORY(list->dev);
 }
 
 command *churn_list_add(churn_list *list, opcode op, churn_handle handle) {
     command *added = array_next(&list->commands);
-    *added = (command){
-        .op = op, .first_use = (uint32_t)list->uses.count, .site = list->dev->site, .object = handle};
+    *added = (command){.op = op,
+                       .first_use = (uint32_t)list->uses.count,
+                       .region = (uint32_t)list->regions.count,
+                       .site = list->dev->site,
+                       .object = handle};
     return added;
+}
+
+void churn_list_add_region(churn_list *list, const churn_region *region) {
+    *array_next(&list->regions) = *region;
 }
 
 static uint8_t layouts_for(uint8_t access) {
@@ -83,7 +121,7 @@ use *churn_list_use_region(churn_list *list, const resource *res, const churn_re
 
 bool churn_cmd_track(churn_list *list, churn_handle handle) {
     if (!churn_list_check_open(list) || !churn_find_to_end(list->dev, handle) ||
-        !churn_list_reserve(list, 1, 0))
+        !churn_list_reserve(list, 1, 0, 0))
         return false;
     churn_list_add(list, OP_TRACK, handle);
     return true;
@@ -117,7 +155,7 @@ bool churn_cmd_barrier(churn_list *list, churn_handle handle, const churn_barrie
     const resource *res = churn_list_check_open(list) ? churn_find_resource(list->dev, handle) : NULL;
     churn_region range;
     if (!res || !churn_settle_barrier(list->dev, res, desc, &range) ||
-        !churn_list_reserve(list, 1, 1 + range.mips))
+        !churn_list_reserve(list, 1, 1 + range.mips, 0))
         return false;
     command *cmd = churn_list_add(list, OP_BARRIER, handle);
     cmd->from = (uint8_t)desc->from;

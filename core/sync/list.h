@@ -46,10 +46,10 @@ typedef struct {
     uint8_t from, to; // these four: OP_BARRIER
     uint8_t layout;
     bool layout_given;
+    uint32_t region;     // of a transfer, in the list's; a copy's source is the one after
     churn_handle object; // the resource, a copy's destination, or the set
     uint64_t seed;
     churn_result *result;
-    churn_region region; // with every count filled in
     union {
         struct {
             staged bytes;
@@ -58,7 +58,6 @@ typedef struct {
         bool everything; // OP_DOWNLOAD: every mip, layer and aspect
         struct {
             churn_handle source;
-            churn_region region;
         } copy;
         struct {
             double values[4];
@@ -78,6 +77,7 @@ struct churn_list {
     churn_site submitted_at;
     ARRAY(command) commands;
     ARRAY(use) uses;
+    ARRAY(churn_region) regions; // with every count filled in; apart, because most commands have none
     chunk_refs chunks;
     churn_list *previous, *next; // the device's lists
 };
@@ -86,12 +86,15 @@ struct churn_list {
 
 // Frees what a list holds. The core's own lists live on the stack and need only this.
 void churn_list_clear(churn_list *list);
+// For a closing device.
+void churn_lists_free(churn_device *dev);
 // Faults if the list was submitted.
 bool churn_list_check_open(churn_list *list);
-// Reserves a command and that many uses, so that recording either fails first or succeeds whole.
-bool churn_list_reserve(churn_list *list, size_t commands, size_t uses);
+// Makes room, so that recording either fails first or succeeds whole.
+bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions);
 command *churn_list_add(churn_list *list, opcode op, churn_handle handle);
-// Adds to the last command.
+// These add to the last command.
+void churn_list_add_region(churn_list *list, const churn_region *region);
 use *churn_list_use(churn_list *list, churn_handle handle, uint64_t begin, uint64_t end, uint8_t access);
 // Adds as many uses as the region has mips, at most, and gives the first.
 use *churn_list_use_region(churn_list *list, const resource *res, const churn_region *region, uint8_t access);

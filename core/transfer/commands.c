@@ -54,7 +54,7 @@ bool churn_record_upload(churn_list *list, churn_handle handle, const void *byte
     churn_region box;
     if (!res || !churn_check_copyable(dev, list->queue, res) ||
         !churn_require_usage(dev, res, CHURN_TRANSFER_DST, "an upload") ||
-        !churn_settle_upload(dev, res, size, region, &box) || !churn_list_reserve(list, 1, 1))
+        !churn_settle_upload(dev, res, size, region, &box) || !churn_list_reserve(list, 1, 1, 1))
         return false;
 
     staged copy = {0};
@@ -66,7 +66,7 @@ bool churn_record_upload(churn_list *list, churn_handle handle, const void *byte
         churn_pack_rows(&layout, staged_bytes(copy), bytes);
     }
     command *cmd = churn_list_add(list, OP_UPLOAD, handle);
-    cmd->region = box;
+    churn_list_add_region(list, &box);
     cmd->upload.bytes = copy;
     cmd->upload.borrowed = borrow ? bytes : NULL;
     churn_list_use_region(list, res, &box, CHURN_TRANSFER_WRITE);
@@ -80,10 +80,10 @@ bool churn_cmd_upload(churn_list *list, churn_handle handle, const void *bytes, 
 
 static command *record_download(churn_list *list, const resource *res, const churn_region *region,
                                 uint64_t size, churn_result **out) {
-    *out = churn_list_reserve(list, 1, 1) ? churn_result_of_bytes(list->dev, size) : NULL;
+    *out = churn_list_reserve(list, 1, 1, 1) ? churn_result_of_bytes(list->dev, size) : NULL;
     if (!*out) return NULL;
     command *cmd = churn_list_add(list, OP_DOWNLOAD, handle_of(res->object));
-    cmd->region = *region;
+    churn_list_add_region(list, region);
     cmd->result = *out;
     cmd->result->references++;
     churn_list_use_region(list, res, region, CHURN_TRANSFER_READ);
@@ -119,7 +119,7 @@ bool churn_cmd_fill(churn_list *list, churn_handle handle, uint64_t seed) {
     if (res->shape.samples > 1 && list->queue == CHURN_TRANSFER)
         return FAIL_ON(list->dev, res->object, CHURN_UNSUPPORTED,
                        "a multisample texture is filled by a clear, which dev.transfer lacks");
-    if (!churn_list_reserve(list, 1, 1)) return false;
+    if (!churn_list_reserve(list, 1, 1, 0)) return false;
     churn_list_add(list, OP_FILL, handle)->seed = seed;
     churn_region whole = churn_whole_range(res);
     churn_list_use_region(list, res, &whole, CHURN_TRANSFER_WRITE)->fills = true;

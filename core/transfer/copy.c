@@ -5,9 +5,9 @@
 
 static void add_copy(churn_list *list, const resource *src, const resource *dst, const churn_copy *settled) {
     command *cmd = churn_list_add(list, OP_COPY, handle_of(dst->object));
-    cmd->region = settled->dst;
+    churn_list_add_region(list, &settled->dst);
     cmd->copy.source = handle_of(src->object);
-    cmd->copy.region = settled->src;
+    churn_list_add_region(list, &settled->src);
 }
 
 static void add_plain_copy(churn_list *list, const resource *src, const resource *dst,
@@ -48,7 +48,7 @@ static bool copy_buffers(churn_list *list, const resource *src, const resource *
     bool valid =
         extents ? check_buffer_copies(list->dev, src, dst, copies, count, extents) : NO_MEMORY(list->dev);
     if (extents != pair) free(extents);
-    if (!valid || !churn_list_reserve(list, count, 2 * count)) return false;
+    if (!valid || !churn_list_reserve(list, count, 2 * count, 2 * count)) return false;
     for (size_t i = 0; i < count; i++) {
         churn_copy settled;
         settle_buffers(list->dev, src, dst, &copies[i], &settled);
@@ -105,7 +105,7 @@ static bool copy_mixed(churn_list *list, const resource *src, const resource *ds
     bytes.size = layout.span;
     if (!check_buffer_side(list, texture, &box, bytes.offset, &layout) ||
         !churn_settle_range(dev, buffer, &bytes, &bytes) ||
-        !churn_list_reserve(list, 1, 1 + layout.rows * layout.slices))
+        !churn_list_reserve(list, 1, 1 + layout.rows * layout.slices, 2))
         return false;
 
     add_copy(list, src, dst, to_texture ? &(churn_copy){bytes, box} : &(churn_copy){box, bytes});
@@ -148,7 +148,8 @@ static bool copy_textures(churn_list *list, const resource *src, const resource 
     target.height = from->height;
     target.depth = from->depth;
     target.aspect = from->aspect;
-    if (!churn_settle_box(dev, dst, &target, &settled.dst) || !churn_list_reserve(list, 1, 2)) return false;
+    if (!churn_settle_box(dev, dst, &target, &settled.dst) || !churn_list_reserve(list, 1, 2, 2))
+        return false;
     if (src == dst && from->mip == to->mip && from->layer == to->layer && near(from->x, to->x, from->width) &&
         near(from->y, to->y, from->height) && near(from->z, to->z, from->depth)) {
         return FAIL_ON(dev, dst->object, CHURN_OVERLAP,

@@ -29,7 +29,7 @@ static bool record_inspection(churn_list *list, opcode op, subject target, churn
         churn_result_release(contents); // the list's command holds it
         return true;
     }
-    if (!churn_list_reserve(list, 1, 1)) return false;
+    if (!churn_list_reserve(list, 1, 1, 0)) return false;
     command *cmd = churn_list_add(list, op, handle_of(target.res->object));
     cmd->seed = target.seed;
     cmd->entry = entry;
@@ -81,7 +81,7 @@ static bool judge(churn_device *dev, subject target, const command *cmd) {
 static bool verify_batch(churn_device *dev, const subject *subjects, size_t count) {
     churn_list list = {.dev = dev, .queue = CHURN_GRAPHICS};
     churn_result *findings = churn_result_of_values(dev, count, NO_DIFFERENCE);
-    bool right = findings && churn_list_reserve(&list, count, count);
+    bool right = findings && churn_list_reserve(&list, count, count, 0);
     for (size_t i = 0; right && i < count; i++)
         right = record_inspection(&list, OP_VERIFY, subjects[i], findings, i);
     right = right && churn_run_list(&list, SUBMIT_OBSERVER);
