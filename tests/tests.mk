@@ -39,11 +39,12 @@ SANITIZER_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -
 SANITIZED_TARGETS ?= core-tests specs scenarios
 
 # ASan's runtime must be loaded first. LD_PRELOAD would reach every program that a test starts, so a copy of the
-# interpreter links it. The copy links lavapipe too, whose globals would look like leaks once it was unloaded.
-$(SANITIZED)/bin/$(notdir $(LUA)):
+# interpreter links it.
+$(SANITIZED)/bin/$(notdir $(LUA)): tests/support/keep_loaded.c
 	@mkdir -p $(@D)
+	$(CC) -shared -fPIC $< -o $(@D)/keep_loaded.so
 	cp "$$(command -v $(LUA))" $@
-	patchelf --add-needed libvulkan_lvp.so $@
+	patchelf --add-needed "$(abspath $(@D))/keep_loaded.so" $@
 	patchelf --add-needed "$$($(CC) -print-file-name=libasan.so)" $@
 
 # Reports go to files, so that one from a worker process fails the run though every result was good.

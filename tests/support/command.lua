@@ -24,18 +24,10 @@ function command.write(path, text)
   assert(file:write(text))
 end
 
-local function remove(path)
-  if uv.fs_lstat(path).type ~= "directory" then return os.remove(path) end
-  for name in uv.fs_scandir_next, uv.fs_scandir(path) do
-    remove(path .. "/" .. name)
-  end
-  return os.remove(path)
-end
-
 local scratches = setmetatable({}, {
   __gc = function(folders)
     for _, folder in ipairs(folders) do
-      if uv.fs_lstat(folder) then remove(folder) end
+      os.execute(("rm -rf '%s'"):format(folder))
     end
   end,
 })

@@ -19,13 +19,10 @@ Exit status:
    2  wrong usage, unreadable input, or nothing selected
    3  no usable Vulkan device]]
 
--- `init` is this file's name.
-local MODULES = { init = "vkchurn.cli.starter" }
-
 ---@param name string
 ---@return vkchurn.Subcommand
 local function subcommand_named(name)
-  return require(MODULES[name] or "vkchurn.cli." .. name)
+  return (require("vkchurn.cli." .. (name == "init" and "starter" or name))) -- init.lua is this file
 end
 
 ---@param examples string[]
@@ -44,7 +41,7 @@ local function make_parser(names)
 
   local examples = {}
   for _, name in ipairs(names) do
-    if package.searchpath(MODULES[name] or "vkchurn.cli." .. name, package.path) then
+    if package.searchpath("vkchurn.cli." .. name, package.path) then
       local subcommand = subcommand_named(name)
       subcommand.configure(parser:command(name, subcommand.summary, show_examples(subcommand.examples)))
       examples[#examples + 1] = subcommand.examples[1]

@@ -110,7 +110,7 @@ function Process:finish(reply)
   task.reply, self.task = reply, nil
 end
 
----@private
+---@package
 ---@param message table
 function Process:on_message(message)
   if not self.task then return end
@@ -119,7 +119,7 @@ function Process:on_message(message)
   self:after(self.task.timeout, self.time_out)
 end
 
----@private
+---@package
 ---@param status integer
 ---@param signal integer
 function Process:on_exit(status, signal)

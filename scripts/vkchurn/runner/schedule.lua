@@ -59,7 +59,7 @@ function schedule.run(workers, next_case, settings, deliver, waiting)
     while not closing and last - first < MAX_AHEAD do
       local case = next_case()
       if not case then return nil end
-      local timeout = settings.watched and math.huge or case.entry.timeout or settings.timeout
+      local timeout = settings.watched and math.huge or case.entry.timeout or settings.timeout --[[@as number]]
       last = last + 1
       slots[last] = { case = case, request = request_for(case, settings), timeout = timeout, done = done }
       if not case.entry.reply then return slots[last] end
