@@ -1,4 +1,5 @@
-// For the sanitizers: no library is ever unloaded. Its globals would look like leaks, and its frames have no names.
+// For the sanitizers: no library is ever unloaded. Its globals would look like leaks, and its frames have no
+// names.
 #include <dlfcn.h>
 
 int dlclose(void *library) { // NOLINT(readability-inconsistent-declaration-parameter-name)

@@ -51,6 +51,7 @@
 ---@field name? string
 ---@field residency? vkchurn.Residency # default `"gpu"`
 ---@field block_size? number # default: the device's
+---@field memory_type? integer # Vulkan's index; default: the residency's
 ---@field max_blocks? integer # 0 or absent: no limit
 
 ---@class vkchurn.HeapDescription

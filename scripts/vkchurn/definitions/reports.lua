@@ -42,6 +42,7 @@
 ---@field residency vkchurn.Residency
 ---@field pool integer # numbers the pools from 1, default ones too
 ---@field pool_name? string # absent for a default pool
+---@field block_size integer # its pool's
 ---@field dedicated boolean
 ---@field ranges vkchurn.Range[] # in order of offset
 
