@@ -69,7 +69,7 @@ local function new_scene(dev, rng)
 
   local scene = {
     camera = camera,
-    camera_set = dev:descriptor_set { camera },
+    camera_set = dev:descriptor_set { camera, name = "camera set" },
     camera_sum = camera:checksum(),
     camera_moves = 0,
     mapping = transforms:map(),
@@ -99,7 +99,7 @@ local function draw(dev, scene, frame)
   local cmd = dev.graphics:commands()
   if scene.rebind then
     cmd:track(scene.camera_set) -- RULE: the old set must outlive the frames that use it (in_use)
-    scene.camera_set = dev:descriptor_set { scene.camera }
+    scene.camera_set = dev:descriptor_set { scene.camera, name = "camera set" }
     scene.rebind, scene.camera_moves = false, scene.camera_moves + 1
   end
   slot.camera = cmd:read(scene.camera_set)

@@ -1,0 +1,33 @@
+-- Writes a profile as a file that loads back to the same heaps, types and limits.
+local check = require "vkchurn.profile.check"
+
+---@param profile vkchurn.Profile with heaps and types
+---@param description string
+---@return string
+return function(profile, description)
+  local lines = { "-- A vkchurn profile: use it with `vkchurn run --profile THIS_FILE`.", "return {" }
+  local function add(format, ...)
+    lines[#lines + 1] = format:format(...)
+  end
+  add("  version = %d,", check.VERSION)
+  add("  description = %q,", description)
+  add "  heaps = {"
+  for _, heap in ipairs(profile.heaps) do
+    add("    { size = %d, device_local = %s },", heap.size, heap.device_local)
+  end
+  add "  },\n  types = {"
+  for _, memory_type in ipairs(profile.types) do
+    local flags = table.concat(memory_type.flags, '", "')
+    add(
+      "    { heap = %d, flags = %s },",
+      memory_type.heap,
+      flags == "" and "{}" or ('{ "%s" }'):format(flags)
+    )
+  end
+  add "  },"
+  for _, key in ipairs(check.limits) do
+    if profile[key] then add("  %s = %d,", key, profile[key]) end
+  end
+  add "}\n"
+  return table.concat(lines, "\n")
+end
