@@ -72,7 +72,7 @@ static bool make_draft(churn_plan *plan) {
     churn_space_destroy(draft->space);
     draft->space = NULL;
     if (draft->out_of_memory ||
-        (draft->steps.count && !churn_landmarks_build(&plan->landmarks, plan->space))) {
+        (draft->steps.count && !churn_landmarks_build(&plan->landmarks, plan->space, draft->blocks.items))) {
         churn_draft_clear(draft);
         plan->spoilt = true;
         return false;
@@ -139,7 +139,7 @@ static bool find_destination(churn_plan *plan, const plan_step *step, ready_move
     if (!plan->improvising) return false;
 
     plan->spoilt = true;
-    move->host = plan->draft.exact ? 0 : churn_space_find(space, &move->request);
+    move->host = plan->draft.exact ? 0 : churn_space_find(space, &move->request, true);
     move->offset = space_start_after(space, node_of(plan, move->host), &move->request);
     return move->host;
 }

@@ -17,11 +17,20 @@ bool churn_draft_survey(plan_draft *draft) {
     draft->blocks.count = space->blocks.count;
     block_survey *blocks = memset(draft->blocks.items, 0, draft->blocks.count * sizeof *blocks);
 
-    for (size_t id = 1; id < space->nodes.count; id++) {
-        const space_node *node = &space->nodes.items[id];
-        if (!(node->flags & NODE_LIVE)) continue;
-        blocks[node->block].free += space_gap(node);
-        blocks[node->block].pinned |= node->prev && !(node->flags & NODE_CANDIDATE);
+    // Live and spare nodes are mixed at random, so these loops take no branch on that.
+    const space_node *first = space->nodes.items + 1, *end = space->nodes.items + space->nodes.count;
+    uint64_t alignments = 0;
+    for (const space_node *node = first; node < end; node++)
+        alignments |= (uint64_t)(node->flags & NODE_CANDIDATE ? 1 : 0) << node->alignment_log2;
+    uint64_t below_least = alignments ? (alignments & -alignments) - 1 : 0;
+    for (const space_node *node = first; node < end; node++) {
+        block_survey *survey = &blocks[node->block];
+        bool live = node->flags & NODE_LIVE;
+        uint64_t gap = space_gap(node) & -(uint64_t)live;
+        survey->free += gap;
+        survey->padding += min_u64(gap, -node->end & below_least);
+        survey->nodes += live;
+        survey->pinned |= (node->prev != 0) & ((node->flags & (NODE_LIVE | NODE_CANDIDATE)) == NODE_LIVE);
     }
     for (size_t block = 0; block < draft->blocks.count; block++)
         blocks[block].used = space->blocks.items[block].size - blocks[block].free;
@@ -33,6 +42,19 @@ bool churn_draft_restart(plan_draft *draft) {
     if (!draft->space) draft->space = churn_space_create(1);
     draft->out_of_memory |= !draft->space || !churn_space_copy(draft->space, draft->origin);
     return !draft->out_of_memory;
+}
+
+static void take_steps(plan_draft *to, const plan_draft *from) {
+    to->steps = from->steps;
+    to->cleared = from->cleared;
+    to->bytes = from->bytes;
+    to->exact = from->exact;
+}
+
+void churn_draft_swap_steps(plan_draft *a, plan_draft *b) {
+    plan_draft old_a = *a;
+    take_steps(a, b);
+    take_steps(b, &old_a);
 }
 
 void churn_draft_free(plan_draft *draft) {

@@ -3,9 +3,16 @@
 #include "defrag/plan_internal.h"
 
 enum {
-    // How often other blocks are tried in place of those that could not be emptied.
+    // A range of at least this share of a block may fail for its size alone. A smaller one fails for want of
+    // space.
+    AWKWARD_SHARE = 64,
+    // How often other blocks are tried in place of those with awkward ranges.
     SUBSTITUTIONS = 2,
-    // From this attempt on each takes half as many blocks, which bounds the time.
+    // Where space runs out, the next attempt takes this share of the blocks fewer, and then twice that.
+    FIRST_RETREAT = 32,
+    // Once an attempt has succeeded, so many more may look between it and the last that failed.
+    REFINEMENTS = 3,
+    // From this attempt on, awkward ranges count as a want of space too, which bounds the time.
     PATIENT_ATTEMPTS = 8,
 };
 
@@ -20,7 +27,7 @@ typedef struct {
     ARRAY(victim) ranked; // emptiest first
     ARRAY(victim) chosen;
     bool *given_up; // by block
-    uint64_t free;  // in all blocks that are not empty
+    uint64_t free;  // and of use, in all blocks that are not empty
 } emptying;
 
 static int emptier(const void *left, const void *right) {
@@ -34,7 +41,7 @@ static bool rank_blocks(emptying *e) {
     for (space_block block = 0; block < draft->blocks.count; block++) {
         const block_survey *survey = &draft->blocks.items[block];
         if (!survey->used) continue;
-        e->free += survey->free;
+        e->free += survey->free - survey->padding;
         bool cheap = survey->used <= 3 * survey->free;
         if (survey->pinned || (e->cheap_only && !cheap)) continue;
         if (!draft_reserve(draft, &e->ranked, 1)) return false;
@@ -60,11 +67,16 @@ static uint64_t choose(emptying *e, size_t at_most) {
     return slack;
 }
 
-// Gives up on each block with a range that finds no place, unless the first such ends the attempt. Returns
-// how many did not work out.
-static size_t attempt(emptying *e, bool stop_at_first) {
+typedef struct {
+    size_t given_up; // blocks, for their awkward ranges
+    bool out_of_space;
+} outcome;
+
+// Gives up on each block with a range of at least `awkward_size` that finds no place. A smaller one ends it.
+static outcome attempt(emptying *e, uint64_t awkward_size) {
+    outcome result = {0};
     plan_draft *draft = e->draft;
-    if (!churn_draft_restart(draft) || !draft_reserve(draft, &draft->cleared, e->chosen.count)) return 0;
+    if (!churn_draft_restart(draft) || !draft_reserve(draft, &draft->cleared, e->chosen.count)) return result;
     churn_space *space = draft->space;
     plan_rehoming rehoming = {.draft = draft, .may_evict = !e->cheap_only, .given_up = e->given_up};
     for (size_t i = 0; i < e->chosen.count; i++) {
@@ -75,38 +87,68 @@ static size_t attempt(emptying *e, bool stop_at_first) {
             churn_rehome_add(&rehoming, id, block);
     }
 
-    size_t failures = 0;
-    for (space_block block; (block = churn_rehome(&rehoming)) != NO_BLOCK;) {
-        failures++;
-        if (stop_at_first) break;
-        e->given_up[block] = true;
-        churn_shun_span(space, whole_block(space, block), false);
+    for (const homeless_range *range; (range = churn_rehome(&rehoming));) {
+        result.out_of_space = range->request.size < awkward_size;
+        if (result.out_of_space) break;
+        result.given_up++;
+        e->given_up[range->cause] = true;
+        churn_shun_span(space, whole_block(space, range->cause), false);
     }
-    array_free(&rehoming.ranges);
-    return failures;
+    churn_rehome_free(&rehoming);
+    return result;
 }
 
-static void search(emptying *e) {
-    size_t at_most = SIZE_MAX;
+static uint64_t awkward_size(const emptying *e, uint64_t slack, int attempts) {
+    uint64_t block_size = e->chosen.items[e->chosen.count - 1].size;
+    if (attempts >= PATIENT_ATTEMPTS) return UINT64_MAX;
+    if (e->cheap_only) return 0;
+    // With so little to spare, a failure is no one block's fault.
+    return slack < block_size / 4 ? UINT64_MAX : block_size / AWKWARD_SHARE;
+}
+
+// Takes fewer blocks until an attempt succeeds. Returns the fewest for which space ran out, or 0.
+static size_t retreat(emptying *e) {
+    size_t at_most = SIZE_MAX, too_many = 0, step = 0;
     for (int attempts = 0;; attempts++) {
         uint64_t slack = choose(e, at_most);
-        if (!e->chosen.count) break;
-        // With so little to spare a failure is no one block's fault.
-        bool tight = slack < e->chosen.items[e->chosen.count - 1].size / 4;
-        size_t failures = attempt(e, tight);
-        if (!failures) return;
-
-        if (attempts >= PATIENT_ATTEMPTS)
-            at_most = e->chosen.count / 2;
-        else if (tight || e->cheap_only || attempts >= SUBSTITUTIONS)
-            at_most = e->chosen.count - failures;
+        size_t count = e->chosen.count;
+        if (!count) break;
+        outcome result = attempt(e, awkward_size(e, slack, attempts));
+        if (result.out_of_space) {
+            too_many = count;
+            step = step ? 2 * step : count / FIRST_RETREAT + 1;
+            at_most = count - min_u64(step, count / 2 + count % 2);
+        } else if (!result.given_up) {
+            return too_many;
+        } else if (e->cheap_only || attempts >= SUBSTITUTIONS) {
+            at_most = count - result.given_up;
+        }
     }
     churn_draft_clear(e->draft);
+    return 0;
+}
+
+static void refine(emptying *e, size_t too_many) {
+    size_t enough = e->chosen.count;
+    plan_draft best = {0};
+    churn_draft_swap_steps(e->draft, &best);
+    for (int i = 0; i < REFINEMENTS && enough + 1 < too_many; i++) {
+        size_t count = (enough + too_many) / 2;
+        choose(e, count);
+        if (attempt(e, UINT64_MAX).out_of_space) {
+            too_many = count;
+        } else {
+            enough = count;
+            churn_draft_swap_steps(e->draft, &best);
+        }
+    }
+    churn_draft_swap_steps(e->draft, &best);
+    churn_draft_free(&best);
 }
 
 void churn_draft_emptying(plan_draft *draft, bool cheap_only) {
     emptying e = {.draft = draft, .cheap_only = cheap_only};
-    if (rank_blocks(&e)) search(&e);
+    if (rank_blocks(&e)) refine(&e, retreat(&e));
     array_free(&e.ranked);
     array_free(&e.chosen);
     free(e.given_up);

@@ -27,6 +27,8 @@ typedef struct {
 
 typedef struct {
     uint64_t used, free;
+    uint64_t padding; // the part of `free` that no range could use
+    uint32_t nodes;
     bool pinned; // it holds a range that the plan may not move
 } block_survey;
 
@@ -50,6 +52,8 @@ bool churn_draft_survey(plan_draft *draft);
 void churn_draft_clear(plan_draft *draft);
 // Drops all steps and copies the origin afresh.
 bool churn_draft_restart(plan_draft *draft);
+// Exchanges the steps, and what goes with them, to keep the best of several tries.
+void churn_draft_swap_steps(plan_draft *a, plan_draft *b);
 void churn_draft_free(plan_draft *draft);
 // Writes down that this range of the copy will move, and keeps it from being chosen again. NULL without
 // memory.
@@ -102,6 +106,7 @@ typedef struct {
     bool may_evict, may_use_empty;
     const bool *given_up;         // by block, or NULL: ranges with such a cause are passed over
     ARRAY(homeless_range) ranges; // one for each step
+    ARRAY(space_range) set_aside; // gaps that are of no use until the ranges get smaller
     uint64_t visits;
     uint32_t top_bin, bins[64 << ORDER_BITS];
 } plan_rehoming;
@@ -110,8 +115,9 @@ void churn_rehome_add(plan_rehoming *rehoming, space_range range, space_block ca
 // Puts the request in the window, and adds the ranges that were there.
 void churn_rehome_evict(plan_rehoming *rehoming, const plan_window *window, const space_request *request,
                         space_block cause);
-// Places ranges until one finds no place, and returns that one's cause; NO_BLOCK once all are placed.
-space_block churn_rehome(plan_rehoming *rehoming);
+// Places ranges until one finds no place, and returns that one; NULL once all are placed.
+const homeless_range *churn_rehome(plan_rehoming *rehoming);
+void churn_rehome_free(plan_rehoming *rehoming);
 
 // ---- The strategies. Each starts from a surveyed draft, and leaves no steps if it can gain nothing. ----
 
@@ -139,7 +145,7 @@ typedef struct {
     ARRAY(space_range) cells; // a node that reached into the cell when last seen
 } plan_landmarks;
 
-bool churn_landmarks_build(plan_landmarks *landmarks, const churn_space *space);
+bool churn_landmarks_build(plan_landmarks *landmarks, const churn_space *space, const block_survey *surveys);
 void churn_landmarks_free(plan_landmarks *landmarks);
 // As churn_space_seek(), in one of the blocks that it was built with; 0 if that block is gone.
 space_range churn_landmarks_find(plan_landmarks *landmarks, const churn_space *space, space_block block,

@@ -50,7 +50,7 @@ static space_range move(joining *j, space_range id, space_range host) {
 static bool move_away(joining *j, space_range id) {
     space_request request = request_of(j, id);
     churn_space_shun(j->draft->space, id, true);
-    space_range host = churn_space_find(j->draft->space, &request);
+    space_range host = churn_space_find(j->draft->space, &request, true);
     if (host) return move(j, id, host);
     churn_space_shun(j->draft->space, id, false);
     return false;

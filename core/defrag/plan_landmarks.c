@@ -6,18 +6,14 @@
 
 enum { RANGES_FOR_EACH_CELL = 2 };
 
-bool churn_landmarks_build(plan_landmarks *landmarks, const churn_space *space) {
+bool churn_landmarks_build(plan_landmarks *landmarks, const churn_space *space, const block_survey *surveys) {
     landmarks->blocks.count = landmarks->cells.count = 0;
     if (!array_reserve(&landmarks->blocks, space->blocks.count)) return false;
-    landmark_block *blocks = memset(landmarks->blocks.items, 0, space->blocks.count * sizeof *blocks);
-    const space_node *nodes = space->nodes.items;
-    for (size_t id = 1; id < space->nodes.count; id++)
-        blocks[nodes[id].block].count += !!(nodes[id].flags & NODE_LIVE);
-
-    size_t cells = 0;
+    landmark_block *blocks = landmarks->blocks.items;
+    size_t cells = 1; // the first takes the spare nodes
     for (size_t i = 0; i < space->blocks.count; i++) {
         uint64_t size = space->blocks.items[i].size;
-        uint64_t cell_size = size / (blocks[i].count / RANGES_FOR_EACH_CELL + 1);
+        uint64_t cell_size = size / (surveys[i].nodes / RANGES_FOR_EACH_CELL + 1);
         uint8_t shift = (uint8_t)(63 - __builtin_clzll(cell_size | 1));
         blocks[i] = (landmark_block){(uint32_t)cells, (uint32_t)(size >> shift) + 1, shift};
         cells += blocks[i].count;
@@ -25,9 +21,10 @@ bool churn_landmarks_build(plan_landmarks *landmarks, const churn_space *space) 
     if (!array_reserve(&landmarks->cells, cells)) return false;
     memset(landmarks->cells.items, 0, cells * sizeof *landmarks->cells.items);
     for (space_range id = 1; id < space->nodes.count; id++) {
-        if (!(nodes[id].flags & NODE_LIVE)) continue;
-        const landmark_block *block = &blocks[nodes[id].block];
-        landmarks->cells.items[block->first + (nodes[id].end >> block->shift)] = id;
+        const space_node *node = &space->nodes.items[id];
+        const landmark_block *block = &blocks[node->block];
+        uint64_t live = -(uint64_t)(node->flags & NODE_LIVE ? 1 : 0);
+        landmarks->cells.items[(block->first + (node->end >> block->shift)) & live] = id;
     }
     return true;
 }

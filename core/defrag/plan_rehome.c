@@ -3,10 +3,8 @@
 #include "defrag/plan_internal.h"
 
 enum {
-    // A cheap window is mostly gap, so it is sought around this many of the largest gaps, and more if none is
-    // found.
-    ANCHORS = 16,
-    MAX_ANCHORS = 1024,
+    // A cheap window is mostly gap, so it is sought around this many of the largest gaps.
+    ANCHORS = 8,
     // Keeps the search for windows linear, in a layout that offers none.
     VISITS_FOR_EACH_RANGE = 64,
     VISITS_AT_LEAST = 1 << 18,
@@ -61,6 +59,7 @@ void churn_rehome_evict(plan_rehoming *rehoming, const plan_window *window, cons
     while (space->nodes.items[left].limit < last_end)
         churn_space_give_back(space, space->nodes.items[left].next);
 
+    churn_space_shun(space, left, false);
     space_range taken = churn_draft_take(draft, left, window->offset, request);
     fence(draft, left, first_offset, window->offset, request->image);
     space_range overhang = fence(draft, taken, end, last_end, request->image);
@@ -68,42 +67,60 @@ void churn_rehome_evict(plan_rehoming *rehoming, const plan_window *window, cons
         rehoming->ranges.items[rehoming->ranges.count - 1].overhang = overhang;
 }
 
+// A gap that is hemmed in would stay among the largest, and be tried for every range of this size.
+static void set_aside(plan_rehoming *rehoming, space_range gap) {
+    if (!draft_reserve(rehoming->draft, &rehoming->set_aside, 1)) return;
+    *array_next(&rehoming->set_aside) = gap;
+    churn_space_shun(rehoming->draft->space, gap, true);
+}
+
+static void bring_back_gaps(plan_rehoming *rehoming) {
+    while (rehoming->set_aside.count)
+        churn_space_shun(rehoming->draft->space, rehoming->set_aside.items[--rehoming->set_aside.count],
+                         false);
+}
+
 static plan_window find_window(plan_rehoming *rehoming, const space_request *request) {
-    const churn_space *space = rehoming->draft->space;
+    churn_space *space = rehoming->draft->space;
     window_search search = {.request = *request,
                             .max_size = smallest_of_order(request->size) - 1,
                             .visits = rehoming->visits,
                             .best.cost = UINT64_MAX};
     uint64_t max_visits = VISITS_AT_LEAST + VISITS_FOR_EACH_RANGE * (uint64_t)space->nodes.count;
-
-    space_range anchors[MAX_ANCHORS];
-    size_t tried = 0;
-    for (size_t wanted = ANCHORS; wanted <= MAX_ANCHORS && !search.best.span.left; wanted *= 4) {
-        size_t count = churn_space_large_gaps(space, anchors, wanted);
-        if (count) search.easy_size = space_gap(&space->nodes.items[anchors[0]]);
-        for (; tried < count && search.visits < max_visits; tried++)
-            churn_window_search_around(space, anchors[tried], &search);
+    while (!search.best.span.left && search.visits < max_visits && !rehoming->draft->out_of_memory) {
+        space_range anchors[ANCHORS];
+        size_t count = churn_space_large_gaps(space, anchors, ANCHORS);
+        if (!count) break;
+        search.easy_size = space_gap(&space->nodes.items[anchors[0]]);
+        for (size_t i = 0; i < count; i++) {
+            churn_window_search_around(space, anchors[i], &search);
+            if (!search.best.span.left) set_aside(rehoming, anchors[i]);
+        }
     }
     rehoming->visits = search.visits;
     return search.best;
+}
+
+static bool land(plan_draft *draft, plan_step *step, space_range host, const homeless_range *range) {
+    churn_draft_land(draft, step, host, &range->request);
+    // It waits for no range that is still homeless, so any of those may wait for it.
+    if (range->overhang) churn_space_give_back(draft->space, range->overhang);
+    return true;
 }
 
 static bool place(plan_rehoming *rehoming, uint32_t index) {
     plan_draft *draft = rehoming->draft;
     homeless_range range = rehoming->ranges.items[index];
     plan_step *step = &draft->steps.items[index];
-    space_range host = churn_space_find(draft->space, &range.request);
+    // The search for a window would come across a gap that was overlooked.
+    space_range host = churn_space_find(draft->space, &range.request, !rehoming->may_evict);
     if (!host && rehoming->may_use_empty) host = churn_space_find_empty(draft->space, range.request.size);
-    if (host) {
-        churn_draft_land(draft, step, host, &range.request);
-        // It waits for no range that is still homeless, so any of those may wait for it.
-        if (range.overhang) churn_space_give_back(draft->space, range.overhang);
-        return true;
-    }
+    if (host) return land(draft, step, host, &range);
     if (!rehoming->may_evict) return false;
 
     plan_window window = find_window(rehoming, &range.request);
     if (!window.span.left) return false;
+    if (!window.cost) return land(draft, step, window.span.left, &range);
     step->to_block = draft->space->nodes.items[window.span.left].block;
     step->to_offset = window.offset;
     draft->bytes += range.request.size;
@@ -111,18 +128,24 @@ static bool place(plan_rehoming *rehoming, uint32_t index) {
     return true;
 }
 
-space_block churn_rehome(plan_rehoming *rehoming) {
+const homeless_range *churn_rehome(plan_rehoming *rehoming) {
     while (rehoming->top_bin && !rehoming->draft->out_of_memory) {
         uint32_t *first = &rehoming->bins[rehoming->top_bin];
         if (!*first) {
             rehoming->top_bin--;
+            bring_back_gaps(rehoming);
             continue;
         }
         uint32_t index = *first - 1;
         *first = rehoming->ranges.items[index].next;
         space_block cause = rehoming->ranges.items[index].cause;
         if (rehoming->given_up && rehoming->given_up[cause]) continue;
-        if (!place(rehoming, index)) return cause;
+        if (!place(rehoming, index)) return &rehoming->ranges.items[index];
     }
-    return NO_BLOCK;
+    return NULL;
+}
+
+void churn_rehome_free(plan_rehoming *rehoming) {
+    array_free(&rehoming->ranges);
+    array_free(&rehoming->set_aside);
 }

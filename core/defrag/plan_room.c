@@ -53,30 +53,26 @@ static space_range largest_in(const churn_space *space, plan_span span) {
     return largest;
 }
 
-// The bytes that it moves to clear the window, or UINT64_MAX.
-static uint64_t clear(plan_draft *draft, const window_search *search) {
-    if (!draft_reserve(draft, &draft->cleared, 1)) return UINT64_MAX;
+static bool clear(plan_draft *draft, const window_search *search) {
+    if (!draft_reserve(draft, &draft->cleared, 1)) return false;
     *array_next(&draft->cleared) = search->best.span;
     plan_rehoming rehoming = {.draft = draft, .may_evict = true, .may_use_empty = true};
     churn_rehome_evict(&rehoming, &search->best, &search->request, 0);
-    bool cleared = churn_rehome(&rehoming) == NO_BLOCK;
-    array_free(&rehoming.ranges);
-    return cleared ? draft->bytes : UINT64_MAX;
+    bool cleared = !churn_rehome(&rehoming);
+    churn_rehome_free(&rehoming);
+    return cleared;
 }
 
 bool churn_draft_window(plan_draft *draft, uint64_t size, unsigned tries) {
-    window_rules rules = {.max_size = UINT64_MAX, .aligned = true}, best_rules = rules;
-    uint64_t best = UINT64_MAX, floor = UINT64_MAX;
+    window_rules rules = {.max_size = UINT64_MAX, .aligned = true};
+    plan_draft best = {.bytes = UINT64_MAX};
+    uint64_t floor = UINT64_MAX;
     for (unsigned i = 0; i < tries && churn_draft_restart(draft); i++) {
         window_search search = choose_window(draft, size, &rules);
-        if (search.best.cost >= best) break;
+        if (search.best.cost >= best.bytes) break;
         floor = min_u64(floor, search.best.cost);
-        uint64_t bytes = clear(draft, &search);
-        if (nearly_as_cheap(bytes, floor)) return true;
-        if (bytes < best) {
-            best = bytes;
-            best_rules = rules;
-        }
+        if (clear(draft, &search) && draft->bytes < best.bytes) churn_draft_swap_steps(draft, &best);
+        if (nearly_as_cheap(best.bytes, floor)) break;
 
         // The largest range is the likeliest to have been in the way: first that one, later any as large.
         space_range largest = largest_in(draft->origin, search.best.span);
@@ -87,11 +83,9 @@ bool churn_draft_window(plan_draft *draft, uint64_t size, unsigned tries) {
         else
             rules.max_size = space_size(draft->origin, largest) * 3 / 4;
     }
-
-    if (best != UINT64_MAX && churn_draft_restart(draft)) {
-        window_search search = choose_window(draft, size, &best_rules);
-        return clear(draft, &search) != UINT64_MAX;
-    }
+    churn_draft_swap_steps(draft, &best);
+    churn_draft_free(&best);
+    if (draft->steps.count) return true;
     churn_draft_clear(draft);
     return false;
 }

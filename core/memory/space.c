@@ -108,7 +108,7 @@ space_range churn_space_split(churn_space *space, space_range host, uint64_t off
 
 static __attribute__((noinline)) space_range take_thoroughly(churn_space *space,
                                                              const space_request *request) {
-    space_range host = churn_space_find(space, request);
+    space_range host = churn_space_find(space, request, true);
     if (!host && space->shunning) host = churn_space_search(space, request, true);
     if (!host) host = churn_space_find_empty(space, request->size);
     if (!host) return 0;
@@ -192,7 +192,7 @@ void churn_space_shun(churn_space *space, space_range id, bool shunned) {
 
 void churn_space_shun_none(churn_space *space) {
     for (space_range id = 1; id < space->nodes.count; id++)
-        churn_space_shun(space, id, false);
+        if (space->nodes.items[id].flags & NODE_SHUNNED) churn_space_shun(space, id, false);
     space->shunning = false;
 }
 

@@ -42,7 +42,7 @@ static space_range find_in_grade(churn_space *space, uint32_t grade, const space
     return 0;
 }
 
-space_range churn_space_find(churn_space *space, const space_request *request) {
+space_range churn_space_find(churn_space *space, const space_request *request, bool for_certain) {
     uint32_t grade = grade_of(request->size);
     for (int misses = 0; misses < MAX_MISSES; grade++) {
         grade = grade_from(space, grade);
@@ -55,7 +55,7 @@ space_range churn_space_find(churn_space *space, const space_request *request) {
 
     uint64_t ample = request->size + max_u64(request->alignment, space->granularity) + space->granularity;
     id = gap_from(space, grade_of(ample) + 1);
-    return id ? id : churn_space_search(space, request, false);
+    return id || !for_certain ? id : churn_space_search(space, request, false);
 }
 
 space_range churn_space_find_empty(const churn_space *space, uint64_t size) {
@@ -66,15 +66,28 @@ space_range churn_space_find_empty(const churn_space *space, uint64_t size) {
     return best;
 }
 
-size_t churn_space_large_gaps(const churn_space *space, space_range *gaps, size_t capacity) {
-    uint32_t words = 64 - (uint32_t)__builtin_clzll(space->used_words << 1 >> 1 | 1);
+static size_t add_gaps(const churn_space *space, uint32_t bin, space_range *gaps, size_t count,
+                       size_t capacity) {
+    for (space_range id = space->bins[bin]; id && count < capacity; id = space->nodes.items[id].bin_next)
+        gaps[count++] = id;
+    return count;
+}
+
+size_t churn_space_large_gaps(churn_space *space, space_range *gaps, size_t capacity) {
     size_t count = 0;
-    for (uint32_t grade = words * 64 - 1; grade && count < capacity; grade--) {
-        if (grade >= FIRST_LARGE_BIN) grade &= ~(7U * 8);
-        for (uint64_t bins = bins_of_grade(space, grade); bins; bins &= bins - 1)
-            for (space_range id = space->bins[first_bin(grade, bins)]; id && count < capacity;
-                 id = space->nodes.items[id].bin_next)
-                gaps[count++] = id;
+    for (uint32_t index = 64 - (uint32_t)__builtin_clzll(space->used_words << 1 >> 1 | 1); index--;) {
+        bool large = index * 64 >= FIRST_LARGE_BIN;
+        // Bin 0 holds what is not listed.
+        for (uint64_t marks = space->used_bins[index] & UINT64_MAX << !index; marks;) {
+            uint64_t highest = large ? first_grade_bins[large] << 7 : marks;
+            while (!(highest & marks))
+                highest >>= 1;
+            uint32_t bit = 63 - (uint32_t)__builtin_clzll(highest & marks), bin = index * 64 + bit;
+            marks ^= (uint64_t)1 << bit;
+            if (!space->bins[bin]) space_unmark_bin(space, bin);
+            count = add_gaps(space, bin, gaps, count, capacity);
+            if (count == capacity) return count;
+        }
     }
     return count;
 }

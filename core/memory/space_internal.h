@@ -162,12 +162,13 @@ void churn_space_shun_none(churn_space *space);
 
 // ---- space_find.c ----
 
-// The node whose gap is the best fit, neither shunned nor a whole block; 0 if there is none.
-space_range churn_space_find(churn_space *space, const space_request *request);
+// The node whose gap is about the best fit, neither shunned nor a whole block; 0 if there is none. Unless
+// `for_certain`, it may overlook a gap that only just fits among many that do not.
+space_range churn_space_find(churn_space *space, const space_request *request, bool for_certain);
 // The smallest empty block's head that is large enough, or 0.
 space_range churn_space_find_empty(const churn_space *space, uint64_t size);
 // Fills in the nodes of about the largest gaps that are not shunned, largest first, and returns how many.
-size_t churn_space_large_gaps(const churn_space *space, space_range *gaps, size_t capacity);
+size_t churn_space_large_gaps(churn_space *space, space_range *gaps, size_t capacity);
 
 // ---- space_storage.c ----
 
