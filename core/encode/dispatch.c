@@ -7,7 +7,11 @@
 // iterations.
 #define LEAST_PIECE (16 * CHURN_KIB)
 #define LARGEST_PIECE (256 * CHURN_KIB)
-enum { PIECES_WANTED = 8192, MOST_GROUPS = 65535 };
+enum {
+    PIECES_WANTED = 8192,
+    COPY_PIECES_WANTED = 65536, // a copy reports nothing back, and runs a tenth faster in small pieces
+    MOST_GROUPS = 65535,
+};
 
 bool churn_use_kernel(encoder *enc, kernel_id id) {
     const kernel *wanted = churn_kernel(enc->dev, id);
@@ -59,7 +63,8 @@ bool churn_flush_ranges(encoder *enc) {
     uint64_t bytes = 0, count = 0, piece_size = LEAST_PIECE;
     for (size_t i = 0; i < enc->ranges.count; i++)
         bytes += enc->ranges.items[i].size;
-    while (piece_size < LARGEST_PIECE && piece_size * PIECES_WANTED < bytes)
+    uint64_t wanted = enc->range_kernel == KERNEL_COPY_PIECES ? COPY_PIECES_WANTED : PIECES_WANTED;
+    while (piece_size < LARGEST_PIECE && piece_size * wanted < bytes)
         piece_size *= 2;
     for (size_t i = 0; i < enc->ranges.count; i++)
         count += divide_up(enc->ranges.items[i].size, piece_size);

@@ -4,7 +4,11 @@ local churn = require "vkchurn"
 local probe = require "bench.probe"
 
 local KiB, MiB = churn.KiB, churn.MiB
-local ROUNDS = 7
+local device <close> = churn.open()
+local on_gpu = device:info().type ~= "cpu"
+local large = on_gpu and 64 or 4
+-- A GPU needs some rounds to raise its clocks and to finish clearing freed memory.
+local ROUNDS = on_gpu and 30 or 3
 
 local function filled_buffers(dev, count, size)
   local cmd = dev.graphics:commands()
@@ -39,12 +43,13 @@ local function best_pass(dev, by_shader)
   return copying, whole
 end
 
--- A block that holds both copies, and an anchor that keeps it, leave the driver's allocator out of the time.
+-- Blocks that hold both copies, and stay, leave the driver's allocator out of the time.
 local function compare_moves(what, count, size, targets)
-  local dev <close> = churn.open { block_size = math.max(2 * count * size + MiB, 64 * MiB) }
-  dev:allocate { size = 1, movable = false }
+  local dev <close> = churn.open { block_size = 128 * MiB }
+  for _ = 1, math.ceil(2 * count * size / (128 * MiB)) do
+    dev:add_block { size = 128 * MiB, keep = true }
+  end
   filled_buffers(dev, count, size)
-  local on_gpu = dev:info().type ~= "cpu"
   local copying, whole = best_pass(dev, true)
   local commands_copying, commands_whole = best_pass(dev, false)
   probe.move_by_shader(dev, on_gpu)
@@ -80,10 +85,6 @@ local function time_verify(count, size)
   end)
   return seconds, (probe.own_submissions(dev) - before) / ROUNDS
 end
-
-local device <close> = churn.open()
-local on_gpu = device:info().type ~= "cpu"
-local large = on_gpu and 64 or 4
 
 bench.section("Moves by shader, on " .. device:info().name, "copy commands")
 compare_moves("1,600 x 8 KiB", 1600, 8 * KiB, {})
