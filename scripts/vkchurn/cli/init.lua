@@ -33,7 +33,7 @@ end
 ---@param names string[]
 local function make_parser(names)
   local parser = argparse("vkchurn", "Runs Lua scenarios that allocate, upload, move and free GPU memory.")
-  parser:command_target("subcommand"):help_max_width(100):usage_max_width(100)
+  parser:command_target("subcommand"):help_description_margin(26):help_max_width(100):usage_max_width(100)
   parser:flag("--version", "Show the version and exit."):action(function()
     print("vkchurn " .. require "vkchurn.version")
     os.exit(status.passed, true)

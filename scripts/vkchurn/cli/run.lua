@@ -5,14 +5,14 @@ local status = require "vkchurn.cli.status"
 local OUTPUTS = { "junit", "json", "record", "report", "trace" }
 
 local function configure(command)
-  command:argument("paths", "Scenario files, and folders to search for them."):argname("PATH"):args "+"
+  command:argument("path", "Scenario files, and folders to search for them."):target("paths"):args "+"
   options.selection(command)
   command:option("--seeds", "Run with each seed of a range."):argname("A..B"):convert(options.seeds)
   command:option("--tags", "Only scenarios with any of these tags."):argname("A,B"):count "*"
   command:option("--skip-tags", "Leave out scenarios with any of these tags."):argname("A,B"):count "*"
   command:option("--shard", "Run part I of N equal parts, from 1."):argname("I/N"):convert(options.shard)
   command:flag("--list", "List what would run, and run nothing.")
-  command:option("-j --jobs", "Workers (default: the cores, up to 8)."):argname("N"):convert(options.count)
+  command:option("--jobs -j", "Workers (default: the cores, up to 8)."):argname("N"):convert(options.count)
   command:flag("--fail-fast", "Stop at the first failure.")
   options.device(command)
   command:mutex(

@@ -3,7 +3,7 @@ local Process = require "vkchurn.runner.process"
 local uv = require "luv"
 
 ---@class vkchurn.Workers
----@field interrupted boolean? Ctrl-C, or a signal like it, has come
+---@field interrupted boolean? Ctrl-C or SIGTERM has come
 ---@field private size integer
 ---@field private processes vkchurn.Process[]
 ---@field private handles any[]
@@ -20,7 +20,7 @@ function Pool.open(size)
   local self = setmetatable({ size = size, processes = {}, handles = { uv.new_timer() } }, Pool)
   self.handles[1]:start(TICK_MS, TICK_MS, function() end)
   -- A write to a worker that has just died raises SIGPIPE, which must not end the run.
-  for _, name in ipairs { "sigint", "sigterm", "sighup", "sigpipe" } do
+  for _, name in ipairs { "sigint", "sigterm", "sigpipe" } do
     local signal = uv.new_signal()
     signal:start(name, function()
       self.interrupted = self.interrupted or name ~= "sigpipe"
