@@ -57,6 +57,7 @@ function Output:discard()
   self.file, self.draft = nil, nil
 end
 Output.__close = Output.discard
+Output.__gc = Output.discard
 
 ---Puts the file in place.
 ---@return true? ok

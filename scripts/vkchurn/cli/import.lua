@@ -1,0 +1,78 @@
+-- vkchurn import
+local options = require "vkchurn.cli.options"
+local status = require "vkchurn.cli.status"
+
+local SHIFTS = { [""] = 0, k = 10, m = 20, g = 30, t = 40 }
+
+---@param text string
+---@return integer?
+---@return string?
+local function size_of(text)
+  local number, unit = text:lower():match "^([%d.]+) ?([kmgt]?)i?b?$"
+  local size = tonumber(number or "") and math.ceil(tonumber(number) * 2.0 ^ SHIFTS[unit])
+  if size and size >= 1 and size <= 1 << 48 then return size end
+  return nil, ("--request takes a size from 1 byte to 256 TiB, such as 65536 or 40MiB, not '%s'"):format(text)
+end
+
+local function configure(command)
+  command:argument("dump", "A JSON dump from VMA or D3D12MA, or a GFXReconstruct capture as JSON Lines.")
+  command
+    :option("-o --output", "Write the scenario. Without it, only the diagnosis is printed.")
+    :argname "OUT.lua"
+  command
+    :option("--request", "Say whether this size fits, or how to make room.")
+    :argname("SIZE")
+    :convert(size_of)
+  command:option("--report", "Draw the layout before and after each strategy."):argname "FILE.html"
+  options.device(command)
+end
+
+local function run(args)
+  local output, inputs = require "vkchurn.output", { args.dump }
+  status.need(
+    not args.report or args.report ~= args.output,
+    ("-o and --report both name %s"):format(args.report)
+  )
+  if args.output then status.need(output.check(args.output, inputs)) end
+  if args.report then status.need(output.check(args.report, inputs)) end
+
+  -- Nearly all that an import makes stays live, so collecting would only walk it again and again.
+  collectgarbage("incremental", 400)
+  local layout = require("vkchurn.import").load(args.dump)
+  local gpu = layout.gpu and " of " .. require("vkchurn.record.literal").string(layout.gpu) or ""
+  io.write(args.dump, " is ", layout.origin, gpu, ".\n")
+  for _, note in ipairs(layout.notes) do
+    io.write(note, "\n")
+  end
+
+  local text, html = require "vkchurn.import.diagnosis"(layout, {
+    device = args.device,
+    validate = args.validate,
+    request = args.request,
+    report_title = args.report and args.dump,
+  })
+  io.write("\n", text)
+  if args.output then
+    local out <close> = status.need(output.open(args.output, inputs))
+    require "vkchurn.import.write"(out, layout, args.dump)
+    status.need(out:commit())
+    io.write("\nWrote ", args.output, "\n")
+  end
+  if html then
+    status.need(output.write(args.report, html, { args.dump, args.output }))
+    io.write("Wrote ", args.report, "\n")
+  end
+  return status.passed
+end
+
+---@type vkchurn.Subcommand
+return {
+  summary = "Turn an application's memory dump or capture into a scenario.",
+  examples = {
+    "vkchurn import vma.json -o level3.lua",
+    "vkchurn import vma.json --request 40MiB --report level3.html",
+    "vkchurn import capture.jsonl -o capture.lua",
+  },
+  configure = configure,
+  run = run,
+}

@@ -1,0 +1,98 @@
+-- Checked reads from decoded JSON. Each error names the place in the document.
+local fields = {}
+
+local MAX_SIZE = 1 << 48
+
+---Marks the errors that are the input's fault.
+fields.Problem = {}
+
+---@param format string
+---@param ... any
+---@return any nothing, as it raises
+function fields.refuse(format, ...)
+  error(setmetatable({ message = format:format(...) }, fields.Problem))
+end
+
+---@param value any
+---@param where string
+---@param key string|integer
+---@param wanted string
+local function mismatch(value, where, key, wanted)
+  if value == nil then fields.refuse("%s has no %s", where, key) end
+  local found = type(value) == "number" and ("%.16g"):format(value) or "a " .. type(value)
+  fields.refuse("%s: %s is %s, not %s", where, key, type(value) == "userdata" and "null" or found, wanted)
+end
+
+---An object or a list.
+---@param parent table
+---@param key string|integer
+---@param where string
+---@param default table? makes the key optional
+---@return table
+function fields.table(parent, key, where, default)
+  local value = parent[key]
+  if value == nil and default then return default end
+  if type(value) ~= "table" then mismatch(value, where, key, "an object or a list") end
+  return value
+end
+
+---@param parent table
+---@param key string
+---@param where string
+---@param default table? makes the key optional
+---@return table[] list of objects
+function fields.list(parent, key, where, default)
+  local list = fields.table(parent, key, where, default)
+  if list[1] == nil and next(list) then mismatch(list, where, key, "a list") end
+  for i = 1, #list do
+    if type(list[i]) ~= "table" then
+      mismatch(list[i], where, ("entry %d of %s"):format(i, key), "an object")
+    end
+  end
+  return list
+end
+
+---A size, an offset or a count.
+---@param parent table
+---@param key string
+---@param where string
+---@param default integer? makes the key optional
+---@return integer
+function fields.integer(parent, key, where, default)
+  local value = parent[key]
+  if value == nil and default then return default end
+  local integer = type(value) == "number" and math.tointeger(value)
+  if not integer or integer < 0 or integer > MAX_SIZE then
+    mismatch(value, where, key, "a whole number from 0 to 2^48")
+  end
+  return integer --[[@as integer]]
+end
+
+---@param value any
+---@return string? text nil unless `value` is a string with something in it
+function fields.text(value)
+  if type(value) ~= "string" or value == "" then return nil end
+  return value:find("\0", 1, true) and value:gsub("\0", " ") or value
+end
+
+---The objects under keys such as "Heap 0" or "12", or the entries of a list, in order of their numbers.
+---@param parent table
+---@param prefix string
+---@param where string
+---@return { number: integer, value: table, where: string }[]
+function fields.numbered(parent, prefix, where)
+  local entries = {}
+  for key in pairs(parent) do
+    local number = tonumber(tostring(key):match("^" .. prefix .. "(%d%d?%d?%d?%d?%d?%d?%d?%d?%d?)$"))
+    if number then
+      local value = fields.table(parent, key, where)
+      entries[#entries + 1] = { number = number, value = value, where = where .. " > " .. key }
+    end
+  end
+  table.sort(entries, function(a, b)
+    return a.number < b.number
+  end)
+  return entries
+end
+
+return fields

@@ -1,0 +1,74 @@
+-- Dumps and captures as layouts that a scenario can restore.
+local fault = require "vkchurn.fault"
+
+local import = {}
+
+---@class vkchurn.LayoutBlock
+---@field [integer] table its allocations in order of offset, each a description for `dev:allocate`
+---@field size integer
+---@field memory_type integer
+---@field residency string
+---@field pool integer? an index into the layout's pools
+---@field dedicated boolean?
+
+---@class vkchurn.Layout
+---@field profile table
+---@field block_size integer? the allocator's own
+---@field pools table[] descriptions for `dev:pool`
+---@field blocks vkchurn.LayoutBlock[]
+---@field origin string
+---@field gpu string?
+---@field notes string[] what was assumed or left out
+---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[]
+
+---@param layout vkchurn.Layout
+---@param dev vkchurn.Device
+---@return vkchurn.Allocation[]
+---@return vkchurn.Pool[]
+local function restore(layout, dev)
+  local allocations, pools, count = {}, {}, 0
+  for i, description in ipairs(layout.pools) do
+    pools[i] = dev:pool(description)
+  end
+  for _, block in ipairs(layout.blocks) do
+    local id = dev:add_block {
+      size = block.size,
+      memory_type = block.memory_type,
+      residency = block.residency,
+      pool = pools[block.pool],
+      dedicated = block.dedicated,
+    }
+    for _, description in ipairs(block) do
+      description.block = id
+      count = count + 1
+      allocations[count] = dev:allocate(description)
+      description.block = nil
+    end
+  end
+  return allocations, pools
+end
+
+---Gives a layout its `restore`. Imported scenarios call this with the data that they hold.
+---@param layout vkchurn.Layout
+---@return vkchurn.Layout
+function import.layout(layout)
+  layout.restore = function(dev)
+    return restore(layout, dev)
+  end
+  return layout
+end
+
+---`churn.import`. A file that cannot be imported is an `invalid_argument` fault.
+---@param path string
+---@return vkchurn.Layout|vkchurn.Capture
+function import.load(path)
+  if type(path) ~= "string" then
+    fault.raise("invalid_argument", "import takes a path, not a " .. type(path))
+  end
+  local ok, result = pcall(require "vkchurn.import.read", path)
+  if ok then return import.layout(result) end
+  if getmetatable(result) ~= require("vkchurn.import.fields").Problem then error(result, 0) end
+  return fault.raise("invalid_argument", ("%s: %s"):format(path, result.message))
+end
+
+return import

@@ -1,0 +1,66 @@
+-- A dump or a capture as a scenario file.
+local literal = require "vkchurn.record.literal"
+local source = require "vkchurn.record.source"
+
+---`literal.value` would do, but this line is written a million times.
+---@param range table
+---@return string
+local function range_line(range)
+  return ("      { %soffset = %d, size = %d, alignment = %d%s%s },\n"):format(
+    range.name and "name = " .. literal.string(range.name) .. ", " or "",
+    range.offset,
+    range.size,
+    range.alignment,
+    range.kind and ', kind = "image"' or "",
+    range.movable == false and ", movable = false" or ""
+  )
+end
+
+---@param out vkchurn.Output
+---@param layout vkchurn.Layout
+---@param name string
+local function write_layout(out, layout, name)
+  out:write 'local layout = require("vkchurn.import").layout {\n'
+  for _, key in ipairs { "profile", "block_size", "pools" } do
+    if layout[key] then out:write("  ", key, " = ", literal.block(layout[key], "  ", key), ",\n") end
+  end
+  out:write "  blocks = {\n"
+  for _, block in ipairs(layout.blocks) do
+    local lines = { "    {" }
+    for i, key in ipairs((literal.keys(block))) do
+      lines[i + 1] = (" %s = %s,"):format(key, literal.value(block[key], nil, key))
+    end
+    lines[#lines + 1] = "\n"
+    for _, range in ipairs(block) do
+      lines[#lines + 1] = range_line(range)
+    end
+    out:write(table.concat(lines), "    },\n")
+  end
+  out:write(([[
+  },
+}
+
+churn.scenario(%s, { profile = layout.profile, block_size = layout.block_size }, function(dev)
+  local allocations = layout.restore(dev)
+  -- Go on from here: allocate, release or defragment.
+  local stats = dev:stats()
+  print(("%%d allocations use %%d of %%d bytes"):format(#allocations, stats.used, stats.reserved))
+end)
+]]):format(literal.string(name)))
+end
+
+---@param out vkchurn.Output
+---@param layout vkchurn.Layout|vkchurn.Capture
+---@param path string where it came from
+return function(out, layout, path)
+  local name = path:match "[^/]*$"
+  local gpu = layout.gpu and " of " .. literal.string(layout.gpu) or ""
+  local comments = { ("Imported from %s, %s%s."):format(literal.string(name), layout.origin, gpu) }
+  -- A capture's first note is about the layout, which its scenario goes past.
+  table.move(layout.notes, layout.steps and 2 or 1, #layout.notes, 2, comments)
+  out:write(source.header(comments), "\n")
+  if not layout.steps then return write_layout(out, layout, name) end
+  out:write(
+    source.scenario(name, source.body { options = { profile = layout.profile }, steps = layout.steps })
+  )
+end

@@ -1,0 +1,83 @@
+-- `run --record`, and what stored scenarios call.
+local record = {}
+
+---The version of the recorded, shrunk and imported files that this release writes.
+record.FORMAT = 1
+
+---Refuses a file from a later release.
+---@param version integer
+function record.format(version)
+  if math.type(version) == "integer" and version >= 1 and version <= record.FORMAT then return end
+  local message = "this file has format %s, and this vkchurn reads up to format %d: upgrade it"
+  require("vkchurn.fault").raise("unsupported", message:format(version, record.FORMAT))
+end
+
+---A move handler that calls the next of `handlers` each time, and nothing after the last.
+---@param handlers fun(event: vkchurn.Move)[]
+---@return fun(event: vkchurn.Move)
+function record.turns(handlers)
+  local turn = 0
+  return function(event)
+    turn = turn + 1
+    if handlers[turn] then handlers[turn](event) end
+  end
+end
+
+---The runner's observer, in the scenario's Lua state.
+---@param settings { record: string?, packed: boolean? } `packed` asks for the program, not its source
+---@return table hooks
+function record.observe(settings)
+  local recorder = require("vkchurn.record.recorder").install()
+  local given
+  return {
+    start = function(dev, options)
+      given = type(options.profile) == "table" and options.profile or nil
+      for _, name in ipairs(require("vkchurn.profile").names) do
+        if name == options.profile and name ~= "native" then given = name end
+      end
+      recorder:begin(dev, options)
+    end,
+    finish = function(_, outcome)
+      if outcome.status == "skipped" then return nil end
+      local recording, problem = recorder:finish(outcome.raised)
+      if not recording then return { problem = problem } end
+      if not settings.packed then return { body = require("vkchurn.record.source").body(recording) } end
+      recording.given_profile = given
+      return { packed = require("vkchurn.record.packing").pack(recording) }
+    end,
+  }
+end
+
+---The runner's reporter: every run becomes a scenario of the one file.
+---@param settings { record: string }
+---@return table hooks
+function record.reporter(settings)
+  local source = require "vkchurn.record.source"
+  local status = require "vkchurn.cli.status"
+  local out, count, missed = nil, 0, {}
+  return {
+    result = function(result)
+      local data = result.observed and result.observed["vkchurn.record"]
+      if not (data and data.body) then
+        local reason = data and data.problem or result.failure and "it ended with " .. result.failure.code
+        missed[#missed + 1] = reason and ("not recorded: %s: %s"):format(result.label, reason) or nil
+        return
+      end
+      if not out then
+        out = status.need(require("vkchurn.output").open(settings.record))
+        out:write(source.header { "Recorded by `vkchurn run --record`." })
+      end
+      count = count + 1
+      out:write("\n", source.scenario(result.label, data.body))
+    end,
+    finish = function()
+      if out then status.need(out:commit()) end
+      missed[#missed + 1] = out
+          and ("recorded %d run%s in %s"):format(count, count == 1 and "" or "s", settings.record)
+        or "nothing was recorded"
+      return table.concat(missed, "\n")
+    end,
+  }
+end
+
+return record

@@ -1,0 +1,204 @@
+-- Sits on the seam and keeps each call that a script makes as a step.
+local Values = require "vkchurn.record.values"
+local churn = require "vkchurn"
+local core = require "vkchurn.core"
+local device = require "vkchurn.device"
+local fault = require "vkchurn.fault"
+local program = require "vkchurn.record.program"
+local seam = require "vkchurn.seam"
+
+-- Its checks must lie inside the recorder's wrappers, so that their faults are seen.
+require "vkchurn.expect"
+
+-- About 2.5 GiB of steps.
+local MAX_STEPS = 5000000
+
+-- Calls that change nothing, and so matter only when they fault. Any other method is recorded.
+local OBSERVERS = {}
+local OBSERVER_NAMES = "bytes check checksums dump frames get info items layout leaks location measure "
+  .. "requirements snapshot stats timings"
+for name in OBSERVER_NAMES:gmatch "%S+" do
+  OBSERVERS[name] = true
+end
+
+local DEVICE_OPTIONS = { "block_size", "frames_in_flight", "barriers", "timing", "seed" }
+
+---@class vkchurn.Recorder
+---@field private steps vkchurn.Step[]
+---@field private into vkchurn.Step[]? where calls go: nil inside a call, whose inner calls are its own business
+---@field private values vkchurn.RecordedValues
+---@field private handlers vkchurn.Handler[]
+---@field private errors table<any, vkchurn.Step> the outermost step that raised each error
+---@field private thrown any the last error that a handler raised by itself
+---@field private opened integer the index of the last step that opened a device
+---@field private options table
+---@field private count integer
+local Recorder = {}
+Recorder.__index = Recorder
+
+---Makes the step that raised `problem` the last, if there is one: what follows it is only unwinding.
+---@private
+---@param steps vkchurn.Step[]
+---@param problem any
+---@return boolean found
+function Recorder:end_with(steps, problem)
+  local step = problem ~= nil and self.errors[problem]
+  for i = step and #steps or 0, 1, -1 do
+    if steps[i] == step then
+      step.caught = nil
+      table.move({}, 1, #steps - i, i + 1, steps)
+      return true
+    end
+  end
+  return false
+end
+
+---@private
+---@param callback function
+---@return function wrapped
+---@return vkchurn.Handler
+function Recorder:handler(callback)
+  local handler = setmetatable({ turns = {} }, program.Handler)
+  self.handlers[#self.handlers + 1] = handler
+  return function(event, ...)
+    local outer, turn = self.into, {}
+    table.insert(handler.turns, turn)
+    self.into = turn
+    self.values:enter_handler(event)
+    local ok, problem = pcall(callback, event, ...)
+    self.values:leave_handler(event, turn)
+    self.into = outer
+    if ok then return end
+    if not self:end_with(turn, problem) then
+      turn[#turn + 1] = program.step(program.GLOBALS, "error", nil, tostring(problem), 0)
+      self.thrown = problem
+    end
+    error(problem, 0)
+  end,
+    handler
+end
+
+---@private
+---@param into vkchurn.Step[]
+---@param object any
+---@param step vkchurn.Step with the script's own arguments, or handlers in their place
+---@param ok boolean
+---@param ... any what the call returned or raised
+function Recorder:after(into, object, step, ok, ...)
+  local outcome = ...
+  if self.count < MAX_STEPS and not (ok and OBSERVERS[step.method]) then
+    self.count = self.count + 1
+    self.values:keep(into, step, object, ok, outcome)
+    if not ok then
+      step.caught = outcome ~= self.thrown and fault.is(outcome) and outcome.code or true
+      if outcome ~= nil then self.errors[outcome] = step end
+    end
+  end
+  self.into = into
+  if not ok then error(outcome, 0) end
+  return ...
+end
+
+---@private
+---@param method string
+---@param call function
+---@return function
+function Recorder:wrap(method, call)
+  return function(object, ...)
+    local into = self.into
+    local ref = into and self.values.refs[object]
+    if not ref then return call(object, ...) end
+    self.into = nil
+    local step = { object = ref, method = method, n = select("#", ...), ... }
+    if type(step[step.n]) ~= "function" then
+      return self:after(into, object, step, pcall(call, object, ...))
+    end
+
+    local arguments = { ... }
+    arguments[step.n], step[step.n] = self:handler(step[step.n])
+    return self:after(into, object, step, pcall(call, object, table.unpack(arguments, 1, step.n)))
+  end
+end
+
+---@private
+---@param dev vkchurn.Device
+---@param options table
+---@return table options with the whole profile in them
+function Recorder:options_of(dev, options)
+  local kept = { profile = dev:info().profile }
+  for _, key in ipairs(DEVICE_OPTIONS) do
+    kept[key] = options[key]
+  end
+  return self.values:copy(kept, 0)
+end
+
+---Starts recording this Lua state.
+---@return vkchurn.Recorder
+function Recorder.install()
+  local steps = {}
+  local self =
+    setmetatable({ steps = steps, into = steps, values = Values.new(), handlers = {}, count = 0 }, Recorder)
+  self.errors = setmetatable({}, { __mode = "k" })
+
+  seam.wrap_all(function(kind, method, call)
+    return kind == "rng" and call or self:wrap(method, call)
+  end)
+  device.on_open(function(dev, options)
+    if not self.into then return end
+    local ref = self.values:add_device(dev, program.ref { type = core.type(dev) })
+    table.insert(self.into, program.step(program.MODULE, "open", ref, self:options_of(dev, options or {})))
+    self.opened = #steps
+  end)
+  local pattern = churn.pattern
+  churn.pattern = function(seed, size)
+    return self.values:note_pattern(pattern(seed, size), seed)
+  end
+  return self
+end
+
+---Makes the device that was opened last the scenario's own.
+---@param dev vkchurn.Device
+---@param options table the scenario's
+function Recorder:begin(dev, options)
+  table.move({}, 1, #self.steps - self.opened + 1, self.opened, self.steps)
+  self.values:add_device(dev, program.DEVICE)
+  self.options = self:options_of(dev, options)
+  self.options.expect, self.options.leaks, self.options.timeout =
+    options.expect, options.leaks, options.timeout
+end
+
+---@param handler vkchurn.Handler
+local function fold(handler)
+  local turns = handler.turns --[[@as vkchurn.Step[][] ]]
+  for _, turn in ipairs(turns) do
+    if not program.same(turn, turns[1]) then return end
+  end
+  handler.always, handler.turns = turns[1] or {}, nil
+end
+
+---Stops recording.
+---@param raised any the error that ended the scenario
+---@return vkchurn.Program? recording nil past a limit
+---@return string? problem
+function Recorder:finish(raised)
+  self.into = nil
+  if self.count >= MAX_STEPS then return nil, ("it is above the limit of %d calls"):format(MAX_STEPS) end
+  if self.values.problem then return nil, self.values.problem end
+
+  local recording = { options = self.options, raised = self:end_with(self.steps, raised) }
+  if raised ~= nil and not recording.raised then
+    recording.ending, recording.options.expect =
+      "Here the script raised an error of its own, which is no call.", nil
+    recording.options.leaks = nil
+  end
+  recording.steps = self.values:without_idle(self.steps)
+  for _, handler in ipairs(self.handlers) do
+    for i, turn in ipairs(handler.turns) do
+      handler.turns[i] = self.values:without_idle(turn)
+    end
+    fold(handler)
+  end
+  return recording
+end
+
+return Recorder

@@ -1,0 +1,185 @@
+local Suite = require "tests.support.suite"
+local command = require "tests.support.command"
+local sandbox = require "vkchurn.runner.sandbox"
+local source = require "vkchurn.record.source"
+
+require("vkchurn.core").warm_up {}
+
+local FOOTSTEPS = "tests.support.footsteps"
+
+local function first_difference(a, b)
+  local others = b:gmatch "[^\n]+"
+  for line in a:gmatch "[^\n]+" do
+    local other = others()
+    if line ~= other then return ("%s, but the replay: %s"):format(line, other) end
+  end
+  return others()
+end
+
+-- Records a scenario, replays the recording under `profile`, and returns its text and the first run's outcome.
+local function assert_replays(file, index, profile)
+  local first =
+    sandbox.run { file = file, index = index, observers = { ["vkchurn.record"] = {}, [FOOTSTEPS] = {} } }
+  if first.status == "skipped" then return "" end
+  local data = assert(first.observed["vkchurn.record"], first.failure and first.failure.message)
+  local text = source.header { "" }
+    .. table.concat { source.scenario("replay", assert(data.body, data.problem)) }
+  local again = sandbox.run {
+    file = "replay.lua",
+    source = text,
+    index = 1,
+    seed = 99,
+    profile = profile,
+    observers = { [FOOTSTEPS] = {} },
+  }
+
+  local failure, other = first.failure or {}, again.failure or {}
+  assert.equal(failure.code, other.code, other.message or failure.message)
+  if not text:find 'timing = "real"' then
+    assert.is_nil(first_difference(first.observed[FOOTSTEPS], again.observed[FOOTSTEPS]))
+  end
+  return text, first
+end
+
+local function replayed(body, options)
+  local suite =
+    Suite.new { ["a.lua"] = ('scenario("a", %s, function(dev, rng)\n%s\nend)'):format(options or "{}", body) }
+  local text, first = assert_replays(suite:path "a.lua", 1, "mali")
+  return text, first.failure and first.failure.code or first.status, first.failure and first.failure.message
+end
+
+local function passing(...)
+  local text, ending, message = replayed(...)
+  assert.equal("passed", ending, message)
+  return text
+end
+
+describe("a recording", function()
+  for file in
+    command.exec({ "find", "scenarios", "-name", "*.lua" }, { cwd = command.root }).stdout:gmatch "[^\n]+"
+  do
+    it("repeats " .. file .. " #nosanitize", function()
+      for index in ipairs(sandbox.list({ file = command.root .. "/" .. file }).scenarios) do
+        assert_replays(command.root .. "/" .. file, index)
+      end
+    end)
+  end
+
+  it("keeps jitter, polls, lifetimes, steps and the driver's sizes", function()
+    local text = passing(
+      [[
+      dev.graphics:set_latency(0, 3)
+      local job
+      for _ in dev:frames(30) do
+        local width, lifetime = rng:int(1, 99), rng:int(1, 5)
+        local texture = dev:texture { width = width, height = 9, format = "r8_unorm", lifetime = lifetime }
+        job = job or dev:defragment { strategy = "all", max_moves = 2 }
+        if job:step() then job = nil end
+        dev.graphics:commands():fill(texture, rng:int(1, math.maxinteger)):submit()
+        dev.graphics:completed()
+        dev:stats()
+      end]],
+      '{ block_size = 65536, frames_in_flight = 3, seed = 7, profile = "amd-bar" }'
+    )
+    assert.matches("footprint = { size = ", text)
+    assert.matches("heaps = {", text)
+    assert.is_nil(text:find "rng" or text:find "stats")
+  end)
+
+  it("keeps what handlers did, turn by turn", function()
+    local text = passing [[
+      local moved, kept = dev:allocate { name = "moved", size = 64 }, dev:allocate { name = "end", size = 64 }
+      local turn, made, stale = 0, nil, nil
+      kept:on("prepare_move", function(e) e:skip() end)
+      moved:on("prepare_move", function(e)
+        turn, stale = turn + 1, e
+        if turn == 1 then error("not now") end
+        if turn == 2 then e.resource:location(); made = dev:allocate { size = 100 } end
+        if turn == 3 then dev:allocate { size = 0 } end
+      end)
+      local job = dev:defragment { strategy = "all" }
+      assert(not pcall(job.run, job))
+      job:run()
+      made:release()
+      churn.expect_fault("invalid_state", function() stale:skip() end)
+      job = dev:defragment { strategy = "all" }
+      churn.expect_fault("invalid_argument", function() job:run() end)
+      job:run()]]
+    assert.matches('end_:on("prepare_move", function(e)\n    e:skip()\n  end)', text, 1, true)
+  end)
+
+  it("keeps caught faults, odd arguments, <close>, rings and other devices", function()
+    local text = passing [[
+      local loop = {}
+      loop.size = loop
+      for _, odd in ipairs { loop, print, io.stdout, rng, 0 / 0, math.mininteger, { size = 1, [true] = 1.5 } } do
+        churn.expect_fault("invalid_argument", function() dev:allocate(odd) end)
+      end
+      dev:fail_next(1)
+      assert(not pcall(dev.allocate, dev, { size = 1 }))
+      do local scoped <close> = dev:allocate { name = "]=]\"\n\xff", size = 512 } end
+      local other <close> = churn.open { profile = "apple", block_size = 4096 }
+      local buffer = other:buffer { size = 1000, usage = { "transfer_dst" }, residency = "upload" }
+      buffer:map():write(0, churn.pattern(5, 600))
+      buffer:upload(("\0\r\n\\"):rep(100), { offset = 600 })
+      buffer:checksum()
+      local ring = dev:upload_buffer {}
+      for frame in dev:frames(4) do
+        ring:begin()
+        ring:push(string.pack("i4", frame) .. ("x"):rep(frame * 5000))
+        ring:upload()
+        local set = dev:descriptor_set { ring:view(), frame == 4 and ring.buffer or nil }
+        local cmd = dev.graphics:commands()
+        cmd:read(set)
+        cmd:track(set):submit()
+      end]]
+    assert.matches("churn.pattern(5, 600)", text, 1, true)
+  end)
+
+  it("ends with the call that failed, not with the unwinding", function()
+    local text, ending = replayed [[
+      local buffer <close> = dev:buffer { size = 64, usage = { "storage" } }
+      dev.graphics:commands():fill(buffer, 1):submit()
+      buffer:release()]]
+    assert.equal("in_use", ending)
+    assert.matches("buffer:release%(%)\nend%)\n$", text)
+  end)
+
+  it("stays inside Lua's limits #nosanitize", function()
+    passing [[
+      local live = {}
+      for i = 1, 1000 do live[i] = dev:allocate { size = i } end
+      for i = 1, 140000 do
+        pcall(dev.fail_next, dev, -1 - i % 2)
+      end
+      for i = 1, 1000, 2 do live[i]:release() end]]
+  end)
+end)
+
+describe("run --record", function()
+  it("writes each run into one file that fails as the runs did", function()
+    local suite = Suite.new {
+      ["a.lua"] = [[
+        scenario("sizes", function(dev, rng) dev:allocate { size = rng:int(1, 999) } end)
+        scenario("twice", function(dev) local a = dev:allocate { size = 1 } a:release() a:release() end)
+        scenario("expected", { expect = "invalid_argument" }, function(dev) dev:allocate {} end)]],
+    }
+    assert.equal("4 passed, 2 failed", suite:run("a.lua --seeds 1..2 --record out.lua").totals)
+    assert.equal("passed passed released released passed passed", Suite.endings(suite:results "out.lua"))
+    assert.equal(2, suite:run("a.lua --record a.lua").status)
+  end)
+end)
+
+describe("stored files", function()
+  it("of format 1 still open", function()
+    local suite = Suite.new {}
+    local results = suite:results(command.root .. "/tests/fixtures/format1")
+    assert.equal("passed passed passed queue_hazard", Suite.endings(results))
+  end)
+
+  it("of a later format ask for an upgrade", function()
+    local suite =
+      Suite.new { ["a.lua"] = 'require("vkchurn.record").format(2) scenario("a", function() end)' }
+    assert.matches("has format 2.*upgrade", suite:run("a.lua").output)
+  end)
+end)

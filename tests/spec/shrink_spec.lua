@@ -1,0 +1,175 @@
+local Suite = require "tests.support.suite"
+local command = require "tests.support.command"
+local uv = require "luv"
+
+-- Each call in a written scenario stands on an indented line of its own.
+local function operations(text)
+  local count = 0
+  for line in text:match("function%(dev%)(.*)"):gmatch "\n +([^\n]*)" do
+    if line:find "[%w_]:[%w_]+ ?[({]" then count = count + 1 end
+  end
+  return count
+end
+
+-- Runs a shrink command that writes shrunk.lua. Returns that text, and the fault that it ends with.
+local function shrunk(suite, line)
+  local result = suite:shell(line)
+  assert.equal(0, result.status, result.output)
+  local text = command.read(suite:path "shrunk.lua")
+  local alone = Suite.new({}, { ["shrunk.lua"] = text })
+  return text, assert(alone:results("shrunk.lua")[1].failure, text).fault, result
+end
+
+local function suite_of(body, options)
+  return Suite.new {
+    ["a.lua"] = ('scenario("a", %s, function(dev, rng)\n%s\nend)'):format(options or "{}", body),
+  }
+end
+
+local function shrink(...)
+  return shrunk(suite_of(...), "vkchurn shrink a.lua -o shrunk.lua")
+end
+
+describe("the walk-through of docs/reproducing.md", function()
+  it("finds a fragmented failure, shrinks it and cures it", function()
+    local page, files = command.read(command.root .. "/docs/reproducing.md"), {}
+    for name, text in page:gmatch "```lua file=(%S+)[^\n]*\n(.-)```" do
+      files[name] = text
+    end
+    local suite = Suite.new({}, files)
+    local sweep = suite:shell(page:match "\n(vkchurn run streaming.lua %-%-seeds [^\n]*)")
+    local line = assert(sweep.stdout:match "shrink: (vkchurn shrink [^\n]*)", sweep.output)
+
+    local text, fault, result = shrunk(suite, line)
+    assert.is_true(
+      tonumber(result.stdout:match "fails with out_of_memory %(fragmented%) after (%d+) operations") >= 10000
+    )
+    assert.same({ "out_of_memory", "fragmented" }, { fault.code, fault.cause })
+    assert.is_true(operations(text) <= 30, text)
+
+    local cure = ("\n  dev:defragment({ room = %d }):run()%%0"):format(fault.requested)
+    command.write(suite:path "shrunk.lua", (text:gsub("\n[^\n]*\nend%)\n$", cure)))
+    assert.equal("1 passed, 0 failed", suite:run("shrunk.lua").totals)
+    local cured = files["streaming.lua"]:gsub("dev:buffer%(terrain%)", (page:match "```text\n(.-)```"))
+    command.write(suite:path "cured.lua", cured)
+    assert.equal("1 passed, 0 failed", suite:run("cured.lua --seed " .. line:match "%-%-seed (%d+)").totals)
+  end)
+end)
+
+describe("vkchurn shrink", function()
+  local RACE = [[
+    local terrain = dev:buffer { name = "terrain", size = 70000, usage = { "storage" } }
+    local noise = dev:buffer { name = "noise", size = 3000, usage = { "storage" } }
+    local set, drawn = dev:descriptor_set { noise, terrain }, 0
+    for frame in dev:frames(1000) do
+      dev:buffer { size = rng:int(1, 99999), usage = { "vertex" }, lifetime = rng:int(1, 9) }
+      dev.transfer:wait_for(dev.graphics, drawn)
+      dev.graphics:wait_for(dev.transfer, dev.transfer:commands():fill(noise, frame):submit())
+      local streamed = dev.transfer:commands():fill(terrain, frame):submit()
+      if frame ~= 987 then dev.graphics:wait_for(dev.transfer, streamed) end
+      local cmd = dev.graphics:commands()
+      cmd:read(set)
+      drawn = cmd:submit()
+    end]]
+
+  it("finds a race in 1,000 frames, and stays with its resource", function()
+    local text, fault = shrink(RACE)
+    assert.same({ "queue_hazard", "terrain" }, { fault.code, fault.resource })
+    assert.is_true(operations(text) <= 12, text)
+    assert.is_nil(
+      text:find "frame" or text:find "profile" or text:find "footprint" or text:find "70000",
+      text
+    )
+  end)
+
+  it("shrinks a limit of dev:expect without lowering it", function()
+    local text, fault = shrink(
+      [[
+      dev:expect { blocks = { max = 4 }, used = { max = churn.GiB } }
+      for _ in dev:frames(3000) do
+        dev:allocate { size = rng:size(1000, 400000), lifetime = rng:int(1, 200) }
+      end]],
+      "{ block_size = churn.MiB }"
+    )
+    assert.same({ "expectation", "blocks", 4 }, { fault.code, fault.cause, fault.max })
+    assert.is_true(operations(text) <= 8, text)
+  end)
+
+  local function assert_short_fragmentation(text, fault)
+    assert.equal("fragmented", fault.cause)
+    assert.is_true(operations(text) <= 15, text)
+  end
+
+  it("shrinks fragmentation in a pool of many blocks", function()
+    assert_short_fragmentation(shrink [[
+      local pool = dev:pool { block_size = 65536, max_blocks = 40 }
+      for _ in dev:frames(9000) do
+        dev:allocate { pool = pool, size = rng:size(100, 60000), lifetime = rng:int(1, 500) }
+      end]])
+  end)
+
+  it("shrinks fragmentation by textures under a profile", function()
+    local body = [[
+      dev:set_budget(0, 24 * churn.MiB)
+      for _ in dev:frames(9000) do
+        local width, height = rng:int(1, 500), rng:int(1, 500)
+        dev:texture { width = width, height = height, format = "r8g8b8a8_unorm", lifetime = rng:int(1, 150) }
+      end]]
+    assert_short_fragmentation(shrink(body, '{ profile = "amd-bar", block_size = 4 * churn.MiB }'))
+  end)
+
+  it("keeps a handler that the fault needs, and drops the others", function()
+    local text, fault = shrink [[
+      local helper = dev:allocate { name = "helper", size = 77 }
+      for i = 1, 20 do
+        local other = dev:allocate { size = 1000 + i }
+        other:on("moved", function() dev:allocate { size = i } end)
+        if i == 13 then other:on("moving", function() helper:release() end) end
+      end
+      dev:defragment({ strategy = "all", max_moves = 3 }):run()
+      helper:location()]]
+    assert.equal("released", fault.code)
+    assert.matches('"moving", function%(e%)\n +helper:release%(%)', text)
+    assert.equal(7, operations(text), text)
+  end)
+
+  it("does not slip to a fault that the script caught, or to another mistake", function()
+    local text, fault = shrink [[
+      churn.expect_fault("invalid_argument", function() dev:allocate { size = 0 } end)
+      dev:allocate { size = 12345, alignment = 48, lifetime = 3 }]]
+    assert.matches("alignment", fault.message)
+    assert.equal(1, operations(text), text)
+  end)
+
+  it("keeps its best when the time is up, and on Ctrl-C", function()
+    local suite = suite_of(RACE)
+    local _, fault, result = shrunk(suite, "vkchurn shrink a.lua --time 0.001 -o shrunk.lua")
+    assert.matches("the best in the time given", result.stdout)
+    assert.equal("queue_hazard", fault.code)
+
+    -- No step of this can go, and each trial replays them all.
+    suite =
+      suite_of "dev:expect { allocations = { max = 3000 } } for i = 0, 3000 do dev:allocate { size = 1 + i } end"
+    result = suite:shell("exec vkchurn shrink a.lua -o shrunk.lua", {
+      on_output = function(output, process)
+        if output:find "shrinking: [^\n]*\n$" then process:kill "sigint" end
+      end,
+    })
+    assert.equal(130, result.status, result.output)
+    assert.equal("expectation", Suite.endings(suite:results "shrunk.lua"))
+  end)
+
+  it("says why it cannot, and writes nothing", function()
+    for body, reason in pairs { [""] = "no scenario fails", ["assert(false)"] = "dev:expect" } do
+      local suite = suite_of(body)
+      local result = suite:shell "vkchurn shrink a.lua -o shrunk.lua"
+      assert.equal(2, result.status)
+      assert.matches(reason, result.stderr)
+      assert.is_nil(uv.fs_stat(suite:path "shrunk.lua"))
+    end
+    assert.matches(
+      "it is the input",
+      suite_of("dev:allocate {}"):shell("vkchurn shrink a.lua -o ./a.lua").stderr
+    )
+  end)
+end)
