@@ -11,21 +11,15 @@ RUN_PACKAGES += build-essential pkg-config liblua5.4-dev lua5.4 libvulkan-dev li
 # What follows an install runs in a new make, which sees the new headers and tools from its start.
 SUBMAKE_OPTIONS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-# $(call write_launcher,FOLDER,SCRIPTS,MODULES) writes FOLDER/vkchurn, which finds the other two from there.
-define write_launcher
-sed -e '1s|lua5.4|$(LUA)|' \
-    -e "s|\.\./share/lua/5.4|$$(realpath -m --relative-to="$1" "$2")|" \
-    -e "s|\.\./lib/lua/5.4|$$(realpath -m --relative-to="$1" "$3")|" scripts/launcher.lua >"$1/vkchurn"
-chmod 755 "$1/vkchurn"
-endef
-
 .PHONY: packages run
 
 all: $(COMMAND)
 
 $(COMMAND): scripts/launcher.lua
 	@mkdir -p $(@D)
-	$(call write_launcher,$(@D),scripts,$(BUILD)/lib)
+	sed -e '1s|lua5.4|$(LUA)|' -e "s|\.\./share/lua/5.4|$$(realpath --relative-to=$(@D) scripts)|" \
+	    -e 's|\.\./lib/lua/5.4|lib|' $< >$@
+	chmod +x $@
 
 packages:
 	@$(INSTALL_PACKAGES) $(sort $(RUN_PACKAGES))

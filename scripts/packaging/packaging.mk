@@ -4,10 +4,11 @@
 # make dist       build/dist, a folder that runs on a machine with only a Vulkan driver
 
 PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-LUADIR ?= $(PREFIX)/share/lua/5.4
-LIBDIR ?= $(PREFIX)/lib/lua/5.4
-DATADIR ?= $(PREFIX)/share
+# luarocks sets these three, and then moves the files to the same places in its tree.
+BINDIR = $(PREFIX)/bin
+LUADIR = $(PREFIX)/share/lua/5.4
+LIBDIR = $(PREFIX)/lib/lua/5.4
+DATADIR = $(PREFIX)/share
 VERSION = $(shell cut -d '"' -f 2 scripts/vkchurn/version.lua)
 DEB_MAINTAINER ?= The vkchurn developers
 
@@ -26,7 +27,8 @@ install: all
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"
 	find "$(DESTDIR)$(LUADIR)/vkchurn" -name '*.mk' -delete
 	chmod -R u=rwX,go=rX $(OWN_FOLDERS)
-	$(call write_launcher,$(DESTDIR)$(BINDIR),$(DESTDIR)$(LUADIR),$(DESTDIR)$(LIBDIR))
+	sed '1s|lua5.4|$(LUA)|' scripts/launcher.lua >"$(DESTDIR)$(BINDIR)/vkchurn"
+	chmod 755 "$(DESTDIR)$(BINDIR)/vkchurn"
 
 uninstall:
 	rm -rf "$(DESTDIR)$(BINDIR)/vkchurn" $(OWN_FOLDERS)

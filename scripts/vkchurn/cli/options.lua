@@ -88,8 +88,6 @@ end
 ---@param program string?
 ---@return string?
 local function program_name(program)
-  -- luarocks starts its copy of the command from a wrapper in the tree's bin/.
-  program = program and program:gsub("/lib/luarocks/rocks.*/bin/", "/bin/")
   local folder, name = (program or ""):match "^(.*)/([^/]+)$"
   local on_path = folder and (":" .. (os.getenv "PATH" or "") .. ":"):find(":" .. folder .. ":", 1, true)
   return on_path and name or program
