@@ -19,7 +19,7 @@ TIDY_OPTIONS = $(C_OPTIONS) -Ibindings $(patsubst -I%,-isystem%,$(LUA_CFLAGS) $(
 .PHONY: tools format lint lint-format lint-lua lint-c typecheck
 
 tools:
-	micromamba create -q -y -p "$(abspath $(TOOLS))" --override-channels -c conda-forge $(TOOL_PACKAGES)
+	micromamba create -y -p "$(abspath $(TOOLS))" --override-channels -c conda-forge $(TOOL_PACKAGES)
 
 format:
 	@$(if $(C_FILES),clang-format -i $(C_FILES))
