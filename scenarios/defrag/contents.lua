@@ -39,59 +39,53 @@ churn.scenario("64 mixed textures are moved in every frame", { barriers = "manua
   end
 end)
 
-churn.scenario(
-  "a long-lived staging buffer never shows another's bytes",
-  { block_size = MiB },
-  function(dev, rng)
-    local staging = dev:buffer { size = 64 * KiB, usage = { "transfer_src" }, residency = "upload" }
-    local mapping, bytes = staging:map(), churn.pattern(1, 64 * KiB)
-    mapping:write(0, bytes)
+churn.scenario("a staging buffer never shows another's bytes", { block_size = MiB }, function(dev, rng)
+  local staging = dev:buffer { size = 64 * KiB, usage = { "transfer_src" }, residency = "upload" }
+  local mapping, bytes = staging:map(), churn.pattern(1, 64 * KiB)
+  mapping:write(0, bytes)
 
-    local job, moves, copies = nil, 0, {}
-    for frame in dev:frames(60) do
-      local temporary <close> =
-        dev:buffer { size = rng:size(1, 256 * KiB), usage = { "transfer_src" }, residency = "upload" }
-      temporary:upload(churn.pattern(frame + 1, temporary.size))
-      local cmd = dev.graphics:commands()
-      cmd:copy(
-        temporary,
-        dev:buffer { size = temporary.size, usage = { "transfer_dst" }, lifetime = rng:int(1, 20) }
-      )
-      copies[frame] = dev:buffer { size = 64 * KiB, usage = { "transfer_dst" } }
-      cmd:copy(staging, copies[frame]):submit()
+  local job, moves, copies = nil, 0, {}
+  for frame in dev:frames(60) do
+    local temporary <close> =
+      dev:buffer { size = rng:size(1, 256 * KiB), usage = { "transfer_src" }, residency = "upload" }
+    temporary:upload(churn.pattern(frame + 1, temporary.size))
+    local cmd = dev.graphics:commands()
+    cmd:copy(
+      temporary,
+      dev:buffer { size = temporary.size, usage = { "transfer_dst" }, lifetime = rng:int(1, 20) }
+    )
+    copies[frame] = dev:buffer { size = 64 * KiB, usage = { "transfer_dst" } }
+    cmd:copy(staging, copies[frame]):submit()
 
-      job = job or dev:defragment { strategy = "all", max_moves = 8 }
-      if job:step() then
-        job, moves = nil, moves + job:stats().moves
-      end
-      assert(mapping:read(0, 64 * KiB) == bytes)
+    job = job or dev:defragment { strategy = "all", max_moves = 8 }
+    if job:step() then
+      job, moves = nil, moves + job:stats().moves
     end
-    assert(moves > 0)
-    for _, copy in ipairs(copies) do
-      copy:verify(1)
-    end
+    assert(mapping:read(0, 64 * KiB) == bytes)
   end
-)
-
-churn.scenario(
-  "migrate evicts to the host under a budget, and back",
-  { profile = "nvidia-bar", block_size = 4 * MiB },
-  function(dev)
-    local cold = {}
-    for i = 1, 8 do
-      cold[i] = dev:buffer { size = MiB, usage = { "storage" } }
-      cold[i]:fill(i)
-    end
-    dev:set_budget(cold[1]:location().memory_heap, 8 * MiB)
-    churn.expect_fault("out_of_memory", function()
-      dev:allocate { size = 8 * MiB }
-    end)
-
-    assert(dev:migrate({ resources = cold, to = "host", max_moves = 3 }):run().moves == 8)
-    assert(not cold[1]:location().device_local and dev:verify() == 8)
-    dev:allocate({ size = 8 * MiB }):release()
-
-    assert(dev:migrate({ resources = cold, to = "device" }):run().moves == 8)
-    assert(cold[1]:location().device_local and dev:verify() == 8)
+  assert(moves > 0)
+  for _, copy in ipairs(copies) do
+    copy:verify(1)
   end
-)
+end)
+
+local DISCRETE = { profile = "nvidia-bar", block_size = 4 * MiB }
+
+churn.scenario("migrate evicts to the host under a budget, and back", DISCRETE, function(dev)
+  local cold = {}
+  for i = 1, 8 do
+    cold[i] = dev:buffer { size = MiB, usage = { "storage" } }
+    cold[i]:fill(i)
+  end
+  dev:set_budget(cold[1]:location().memory_heap, 8 * MiB)
+  churn.expect_fault("out_of_memory", function()
+    dev:allocate { size = 8 * MiB }
+  end)
+
+  assert(dev:migrate({ resources = cold, to = "host", max_moves = 3 }):run().moves == 8)
+  assert(not cold[1]:location().device_local and dev:verify() == 8)
+  dev:allocate({ size = 8 * MiB }):release()
+
+  assert(dev:migrate({ resources = cold, to = "device" }):run().moves == 8)
+  assert(cold[1]:location().device_local and dev:verify() == 8)
+end)

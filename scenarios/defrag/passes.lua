@@ -44,27 +44,24 @@ churn.scenario("if prepare_move raises, nothing moves and the job goes on", func
 end)
 
 for _, ending in ipairs { "release", "retire" } do
-  churn.scenario(
-    ending .. " in an open pass frees both places at its end",
-    { block_size = churn.MiB },
-    function(dev)
-      local doomed, survivor = filled_buffer(dev, 1), filled_buffer(dev, 2)
-      local old = doomed:location()
-      local job = dev:defragment { strategy = "all" }
-      job:begin_pass()
-      local new = doomed:location()
-      doomed[ending](doomed)
+  local options = { block_size = churn.MiB }
+  churn.scenario(ending .. " in an open pass frees both places at its end", options, function(dev)
+    local doomed, survivor = filled_buffer(dev, 1), filled_buffer(dev, 2)
+    local old = doomed:location()
+    local job = dev:defragment { strategy = "all" }
+    job:begin_pass()
+    local new = doomed:location()
+    doomed[ending](doomed)
 
-      -- More than a block's worth, so that any place freed too early would be taken.
-      for seed = 3, 22 do
-        local place = filled_buffer(dev, seed):location()
-        assert(not same_place(place, old) and not same_place(place, new))
-      end
-      assert(job:end_pass())
-      assert(dev:stats().allocations == 21 and dev:stats().used == 21 * survivor:location().size)
-      assert(dev:verify() == 21)
+    -- More than a block's worth, so that any place freed too early would be taken.
+    for seed = 3, 22 do
+      local place = filled_buffer(dev, seed):location()
+      assert(not same_place(place, old) and not same_place(place, new))
     end
-  )
+    assert(job:end_pass())
+    assert(dev:stats().allocations == 21 and dev:stats().used == 21 * survivor:location().size)
+    assert(dev:verify() == 21)
+  end)
 end
 
 churn.scenario("cancel finishes the open pass and makes way for another job", function(dev)
@@ -81,24 +78,20 @@ churn.scenario("cancel finishes the open pass and makes way for another job", fu
   assert(dev:defragment({ strategy = "all" }):run().moves == 10)
 end)
 
-churn.scenario(
-  "with manual barriers, a handler makes its texture readable",
-  { barriers = "manual" },
-  function(dev)
-    local texture = dev:texture { width = 64, height = 64, format = "r8g8b8a8_unorm", usage = { "sampled" } }
-    texture:fill(1)
-    local cmd = dev.graphics:commands():barrier(texture, "none", "shader_read", { layout = "shader_read" })
-    dev.transfer:wait_for(dev.graphics, cmd:submit())
+churn.scenario("a handler makes its texture readable", { barriers = "manual" }, function(dev)
+  local texture = dev:texture { width = 64, height = 64, format = "r8g8b8a8_unorm", usage = { "sampled" } }
+  texture:fill(1)
+  local cmd = dev.graphics:commands():barrier(texture, "none", "shader_read", { layout = "shader_read" })
+  dev.transfer:wait_for(dev.graphics, cmd:submit())
 
-    local job = dev:defragment { strategy = "all", queue = dev.transfer }
-    churn.expect_fault("wrong_layout", function()
-      job:begin_pass()
-    end)
-    texture:on("prepare_move", function(move)
-      move:barrier("none", "transfer_read", { layout = "transfer_src" })
-    end)
+  local job = dev:defragment { strategy = "all", queue = dev.transfer }
+  churn.expect_fault("wrong_layout", function()
     job:begin_pass()
-    assert(job:end_pass() and texture:layout(0, 0) == "transfer_src")
-    texture:verify(1)
-  end
-)
+  end)
+  texture:on("prepare_move", function(move)
+    move:barrier("none", "transfer_read", { layout = "transfer_src" })
+  end)
+  job:begin_pass()
+  assert(job:end_pass() and texture:layout(0, 0) == "transfer_src")
+  texture:verify(1)
+end)

@@ -35,16 +35,12 @@ for _, strategy in ipairs { "fast", "balanced", "full" } do
   end)
 end
 
-churn.scenario(
-  "full joins the free space within a block, and fast leaves it",
-  { block_size = MiB },
-  function(dev)
-    scatter(dev, 16, { size = 64 * KiB }, every(2))
-    assert(dev:defragment({ strategy = "fast" }):run().moves == 0)
-    dev:defragment({ strategy = "full" }):run()
-    assert(dev:stats().fragmentation == 0)
-  end
-)
+churn.scenario("full joins a block's holes, and fast does not", { block_size = MiB }, function(dev)
+  scatter(dev, 16, { size = 64 * KiB }, every(2))
+  assert(dev:defragment({ strategy = "fast" }):run().moves == 0)
+  dev:defragment({ strategy = "full" }):run()
+  assert(dev:stats().fragmentation == 0)
+end)
 
 churn.scenario("all moves whatever can move, once", function(dev)
   dev:allocate { size = KiB }

@@ -53,22 +53,20 @@ churn.scenario("a wrong placement is refused", function(dev)
   )
 end)
 
-churn.scenario(
-  "a buffer and a texture may not share a page",
-  { profile = { granularity = 128 * KiB } },
-  function(dev)
-    local heap = dev:heap { size = MiB }
-    local texture = { width = 4, height = 4, format = "r8_unorm", usage = { "sampled" }, heap = heap }
-    dev:buffer { size = KiB, usage = { "uniform" }, heap = heap, offset = 0 }
-    dev:buffer { size = KiB, usage = { "uniform" }, heap = heap, offset = 383 * KiB }
-    for _, offset in ipairs { 64 * KiB, 256 * KiB } do -- after one buffer, and before the other
-      texture.offset = offset
-      refused("misaligned", dev, texture)
-    end
-    texture.offset = 128 * KiB
-    dev:texture(texture)
+local LARGE_PAGES = { profile = { granularity = 128 * KiB } }
+
+churn.scenario("a buffer and a texture may not share a page", LARGE_PAGES, function(dev)
+  local heap = dev:heap { size = MiB }
+  local texture = { width = 4, height = 4, format = "r8_unorm", usage = { "sampled" }, heap = heap }
+  dev:buffer { size = KiB, usage = { "uniform" }, heap = heap, offset = 0 }
+  dev:buffer { size = KiB, usage = { "uniform" }, heap = heap, offset = 383 * KiB }
+  for _, offset in ipairs { 64 * KiB, 256 * KiB } do -- after one buffer, and before the other
+    texture.offset = offset
+    refused("misaligned", dev, texture)
   end
-)
+  texture.offset = 128 * KiB
+  dev:texture(texture)
+end)
 
 churn.scenario("a range is free again only once the GPU is done with it", function(dev)
   local heap = dev:heap { size = 64 * KiB }

@@ -24,57 +24,48 @@ for _, piece in ipairs { 4 * KiB, 64 * KiB } do
       assert(fault.cause == "fragmented" and fault.requested == request.size)
       assert(fault.free == 128 * piece and fault.largest_free == piece)
 
-      dev
-        :defragment(
-          cure == "room" and { pool = pool, room = request.size } or { pool = pool, strategy = cure }
-        )
-        :run()
+      local goal = cure == "room" and { room = request.size } or { strategy = cure }
+      dev:defragment(goal):run()
       assert(dev:allocate(request):location().block == pieces[2]:location().block)
     end)
   end
 end
 
-churn.scenario(
-  "exhausted: a budget refuses new blocks and evicts nothing",
-  { block_size = 4 * MiB },
-  function(dev)
-    local kept = dev:buffer { size = MiB, usage = { "storage" } }
-    kept:fill(1)
-    local heap = kept:location().memory_heap
-    local before = dev:stats().memory_heaps[heap + 1]
-    assert(before.budget == before.size)
+churn.scenario("exhausted: a budget evicts nothing", { block_size = 4 * MiB }, function(dev)
+  local kept = dev:buffer { size = MiB, usage = { "storage" } }
+  kept:fill(1)
+  local heap = kept:location().memory_heap
+  local before = dev:stats().memory_heaps[heap + 1]
+  assert(before.budget == before.size)
 
-    dev:set_budget(heap, MiB)
-    assert(dev:stats().memory_heaps[heap + 1].budget == MiB)
-    dev:allocate { size = MiB } -- there is room in the block that exists
-    assert(refused(dev, { size = 3 * MiB }).cause == "exhausted")
-    assert(dev:stats().reserved == before.reserved)
-    kept:verify(1)
+  dev:set_budget(heap, MiB)
+  assert(dev:stats().memory_heaps[heap + 1].budget == MiB)
+  dev:allocate { size = MiB } -- there is room in the block that exists
+  assert(refused(dev, { size = 3 * MiB }).cause == "exhausted")
+  assert(dev:stats().reserved == before.reserved)
+  kept:verify(1)
 
-    dev:set_budget(heap, 8 * MiB)
-    dev:allocate { size = 3 * MiB }
+  dev:set_budget(heap, 8 * MiB)
+  dev:allocate { size = 3 * MiB }
+end)
+
+local ODD_HEAP = { profile = { heaps = { { size = 246 * MiB } } } }
+
+churn.scenario("exhausted: a heap's last block is cut to what is left", ODD_HEAP, function(dev)
+  for _ = 1, 15 do
+    dev:allocate { size = 16 * MiB }
+    assert(dev:stats().reserved <= 246 * MiB)
   end
-)
-
-churn.scenario(
-  "exhausted: a heap's last block is cut to what is left",
-  { profile = { heaps = { { size = 246 * MiB } } } },
-  function(dev)
-    for _ = 1, 15 do
-      dev:allocate { size = 16 * MiB }
-      assert(dev:stats().reserved <= 246 * MiB)
-    end
-    assert(refused(dev, { size = 16 * MiB }).cause == "exhausted")
-    dev:allocate { size = 6 * MiB }
-    assert(dev:stats().used == 246 * MiB)
-  end
-)
+  assert(refused(dev, { size = 16 * MiB }).cause == "exhausted")
+  dev:allocate { size = 6 * MiB }
+  assert(dev:stats().used == 246 * MiB)
+end)
 
 for _, limit in ipairs { 1, 4096 } do
   local options = { profile = { max_allocations = limit } }
   churn.scenario(("allocation_count: one more than %d is refused"):format(limit), options, function(dev)
-    local description, last = { size = 256, usage = { "uniform" }, dedicated = true }, nil
-    last = dev:buffer(description)
+    local description = { size = 256, usage = { "uniform" }, dedicated = true }
+    local last = dev:buffer(description)
     for _ = 2, limit do
       dev:allocate { size = 256, dedicated = true }
     end

@@ -44,17 +44,13 @@ end
 
 for _, granularity in ipairs { 1, 4096 } do
   local options = { profile = { granularity = granularity } }
-  churn.scenario(
-    ("a granularity of %d puts no padding between buffers"):format(granularity),
-    options,
-    function(dev)
-      for _ = 1, 50000 do
-        dev:allocate { size = 64, alignment = 64, kind = "buffer" }
-      end
-      local stats = dev:stats()
-      assert(stats.used == 50000 * 64 and stats.largest_free == stats.free)
+  churn.scenario(("a granularity of %d pads no buffers"):format(granularity), options, function(dev)
+    for _ = 1, 50000 do
+      dev:allocate { size = 64, alignment = 64, kind = "buffer" }
     end
-  )
+    local stats = dev:stats()
+    assert(stats.used == 50000 * 64 and stats.largest_free == stats.free)
+  end)
 end
 
 churn.scenario("a dedicated or a large request gets its own block", { block_size = 4 * MiB }, function(dev)

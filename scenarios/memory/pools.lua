@@ -48,26 +48,22 @@ local function read(path)
 end
 
 -- Set SOAK_FRAMES=1000000 for a long run.
-churn.scenario(
-  "making and freeing the same buffers leaves host memory flat",
-  { profile = "native" },
-  function(dev)
-    local function bytes_after(frames)
-      for _ in dev:frames(frames) do
-        for i = 1, 5 do
-          dev:buffer { name = "scratch", size = i * KiB, usage = { "storage" }, lifetime = 1 }
-        end
+churn.scenario("steady churn leaves host memory flat", { profile = "native" }, function(dev)
+  local function bytes_after(frames)
+    for _ in dev:frames(frames) do
+      for i = 1, 5 do
+        dev:buffer { name = "scratch", size = i * KiB, usage = { "storage" }, lifetime = 1 }
       end
-      collectgarbage()
-      return collectgarbage "count" * KiB, tonumber(read("/proc/self/status"):match "RssAnon:%s*(%d+)") * KiB
     end
-    local lua_before, process_before = bytes_after(1000)
-    local lua_after, process_after = bytes_after(tonumber(os.getenv "SOAK_FRAMES") or 20000)
-    assert(dev:stats().driver_allocations == 1 and lua_after - lua_before < 16 * KiB)
-
-    -- A sanitizer or a Vulkan layer keeps records of its own. The margin is for those of dev:timings().
-    local libraries = read "/proc/self/maps"
-    if libraries:find "libasan" or libraries:find "VkLayer_khronos" then return end
-    assert(process_after - process_before < 2 * MiB, "the process grew")
+    collectgarbage()
+    return collectgarbage "count" * KiB, tonumber(read("/proc/self/status"):match "RssAnon:%s*(%d+)") * KiB
   end
-)
+  local lua_before, process_before = bytes_after(1000)
+  local lua_after, process_after = bytes_after(tonumber(os.getenv "SOAK_FRAMES") or 20000)
+  assert(dev:stats().driver_allocations == 1 and lua_after - lua_before < 16 * KiB)
+
+  -- A sanitizer or a Vulkan layer keeps records of its own. The margin is for those of dev:timings().
+  local libraries = read "/proc/self/maps"
+  if libraries:find "libasan" or libraries:find "VkLayer_khronos" then return end
+  assert(process_after - process_before < 2 * MiB, "the process grew")
+end)

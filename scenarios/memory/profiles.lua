@@ -3,19 +3,17 @@ local churn = require "vkchurn"
 
 local MiB, GiB = churn.MiB, churn.GiB
 
-churn.scenario(
-  "a 24 GiB card fits a small machine",
-  { profile = { heaps = { { size = 24 * GiB } } } },
-  function(dev)
-    for _ = 1, 24 do
-      dev:allocate { size = GiB } -- takes no real memory
-    end
-    assert(dev:stats().memory_heaps[1].used == 24 * GiB)
-    churn.expect_fault("out_of_memory", function()
-      dev:allocate { size = 1 }
-    end)
+local LARGE_CARD = { profile = { heaps = { { size = 24 * GiB } } } }
+
+churn.scenario("a 24 GiB card fits a small machine", LARGE_CARD, function(dev)
+  for _ = 1, 24 do
+    dev:allocate { size = GiB } -- takes no real memory
   end
-)
+  assert(dev:stats().memory_heaps[1].used == 24 * GiB)
+  churn.expect_fault("out_of_memory", function()
+    dev:allocate { size = 1 }
+  end)
+end)
 
 local SMALL_CARD = { base = "nvidia-bar", heaps = { { size = 2 * GiB } }, image_alignment = 64 * churn.KiB }
 
@@ -50,24 +48,19 @@ churn.scenario("one scenario can compare two cards", { profile = "steam-deck" },
   assert(not desktop:allocate(request):location().device_local, "1 GiB cannot fit a BAR of 214 MiB")
 end)
 
-churn.scenario(
-  "sizes and offsets have 64 bits",
-  { profile = { heaps = { { size = 16 * GiB } } } },
-  function(dev)
-    local pool = dev:pool { block_size = 8 * GiB, max_blocks = 1 }
-    local large, small =
-      dev:allocate { size = 5 * GiB, pool = pool }, dev:allocate { size = GiB, pool = pool }
-    assert(large:location().size == 5 * GiB and small:location().offset == 5 * GiB)
-    assert(pool:stats().used == 6 * GiB and dev:snapshot()[1].ranges[2].offset == 5 * GiB)
+churn.scenario("sizes and offsets have 64 bits", LARGE_CARD, function(dev)
+  local pool = dev:pool { block_size = 8 * GiB, max_blocks = 1 }
+  local large, small = dev:allocate { size = 5 * GiB, pool = pool }, dev:allocate { size = GiB, pool = pool }
+  assert(large:location().size == 5 * GiB and small:location().offset == 5 * GiB)
+  assert(pool:stats().used == 6 * GiB and dev:snapshot()[1].ranges[2].offset == 5 * GiB)
 
-    large:release()
-    local fault = churn.expect_fault("out_of_memory", function()
-      dev:allocate { size = 6 * GiB, pool = pool }
-    end)
-    assert(fault.requested == 6 * GiB and fault.free == 7 * GiB and fault.largest_free == 5 * GiB)
+  large:release()
+  local fault = churn.expect_fault("out_of_memory", function()
+    dev:allocate { size = 6 * GiB, pool = pool }
+  end)
+  assert(fault.requested == 6 * GiB and fault.free == 7 * GiB and fault.largest_free == 5 * GiB)
 
-    local texture =
-      dev:texture { width = 16384, height = 16384, format = "r8g8b8a8_unorm", usage = { "sampled" } }
-    assert(texture.size == GiB and texture:location().size >= GiB)
-  end
-)
+  local texture =
+    dev:texture { width = 16384, height = 16384, format = "r8g8b8a8_unorm", usage = { "sampled" } }
+  assert(texture.size == GiB and texture:location().size >= GiB)
+end)

@@ -33,12 +33,12 @@ end)
 
 for _, profile in ipairs { "nvidia-bar", "amd-bar" } do
   churn.scenario("a full BAR falls back to host memory on " .. profile, { profile = profile }, function(dev)
-    local in_bar, last = {}, nil
+    local in_bar = {}
     repeat
-      last = dev:allocate { size = 16 * MiB, residency = "gpu_upload" }
+      local last = dev:allocate { size = 16 * MiB, residency = "gpu_upload" }
       if last:location().device_local then table.insert(in_bar, last) end
+      assert(last:location().host_visible)
     until not last:location().device_local
-    assert(last:location().host_visible)
 
     -- The last blocks were cut to what the heap had left, so no request that fits was turned away.
     local bar = dev:stats().memory_heaps[in_bar[1]:location().memory_heap + 1]
@@ -77,27 +77,23 @@ end)
 
 for _, atom in ipairs { 64, 256 } do
   local profile = { base = "mali", atom = atom } -- its readback memory is not coherent
-  churn.scenario(
-    ("non-coherent buffers share no atom of %d bytes"):format(atom),
-    { profile = profile },
-    function(dev, rng)
-      local buffers, owners = {}, {}
-      for i = 1, 50 do
-        buffers[i] = dev:buffer {
-          size = i <= 2 and 100 or rng:int(1, 600),
-          usage = { "storage" },
-          residency = "readback",
-        }
-        local offset = buffers[i]:location().offset
-        for index = offset // atom, (offset + buffers[i].size - 1) // atom do
-          assert(not owners[index], "two buffers share an atom")
-          owners[index] = i
-        end
-        buffers[i]:upload(churn.pattern(i, buffers[i].size)) -- flushed by the core
+  churn.scenario(("buffers share no atom of %d B"):format(atom), { profile = profile }, function(dev, rng)
+    local buffers, owners = {}, {}
+    for i = 1, 50 do
+      buffers[i] = dev:buffer {
+        size = i <= 2 and 100 or rng:int(1, 600),
+        usage = { "storage" },
+        residency = "readback",
+      }
+      local offset = buffers[i]:location().offset
+      for index = offset // atom, (offset + buffers[i].size - 1) // atom do
+        assert(not owners[index], "two buffers share an atom")
+        owners[index] = i
       end
-      for i, buffer in ipairs(buffers) do
-        buffer:verify(i)
-      end
+      buffers[i]:upload(churn.pattern(i, buffers[i].size)) -- flushed by the core
     end
-  )
+    for i, buffer in ipairs(buffers) do
+      buffer:verify(i)
+    end
+  end)
 end

@@ -2,22 +2,19 @@
 local churn = require "vkchurn"
 
 for in_flight = 1, 3 do
-  churn.scenario(
-    ("frame pacing with %d in flight delivers results"):format(in_flight),
-    { frames_in_flight = in_flight },
-    function(dev)
-      local buffer, results = dev:buffer { size = 8, usage = { "transfer_src", "transfer_dst" } }, {}
-      for frame in dev:frames(10) do
-        local done = math.max(frame - in_flight, 0)
-        assert(dev.graphics:completed() == done)
-        assert(done == 0 or results[done]:bytes() == string.pack("i8", done))
+  local options = { frames_in_flight = in_flight }
+  churn.scenario(("frame pacing with %d in flight"):format(in_flight), options, function(dev)
+    local buffer, results = dev:buffer { size = 8, usage = { "transfer_src", "transfer_dst" } }, {}
+    for frame in dev:frames(10) do
+      local done = math.max(frame - in_flight, 0)
+      assert(dev.graphics:completed() == done)
+      assert(done == 0 or results[done]:bytes() == string.pack("i8", done))
 
-        local cmd = dev.graphics:commands():upload(buffer, string.pack("i8", frame))
-        results[frame] = cmd:download(buffer)
-        cmd:submit()
-      end
+      local cmd = dev.graphics:commands():upload(buffer, string.pack("i8", frame))
+      results[frame] = cmd:download(buffer)
+      cmd:submit()
     end
-  )
+  end)
 end
 
 churn.scenario("a slow queue holds back what waits for it", function(dev)

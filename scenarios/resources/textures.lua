@@ -32,31 +32,27 @@ for _, shape in ipairs {
   end)
 end
 
-churn.scenario(
-  "every format that the device has is filled, moved and verified",
-  { profile = "native" },
-  function(dev)
-    local count = 0
-    for i, format in ipairs(churn.formats()) do
-      local texture = texture_if_supported(dev, {
-        name = format.name,
-        format = format.name,
-        width = 13,
-        height = 7,
-        mips = 3,
-        layers = 2,
-        usage = { "sampled" },
-      })
-      if texture then
-        texture:fill(i)
-        count = count + 1
-      end
+churn.scenario("every format is filled, moved and verified", { profile = "native" }, function(dev)
+  local count = 0
+  for i, format in ipairs(churn.formats()) do
+    local texture = texture_if_supported(dev, {
+      name = format.name,
+      format = format.name,
+      width = 13,
+      height = 7,
+      mips = 3,
+      layers = 2,
+      usage = { "sampled" },
+    })
+    if texture then
+      texture:fill(i)
+      count = count + 1
     end
-    assert(count >= 40, "Vulkan requires more formats than that")
-    assert(dev:defragment({ strategy = "all" }):run().moves == count)
-    assert(dev:verify() == count)
   end
-)
+  assert(count >= 40, "Vulkan requires more formats than that")
+  assert(dev:defragment({ strategy = "all" }):run().moves == count)
+  assert(dev:verify() == count)
+end)
 
 churn.scenario("a format that the device lacks for a usage is unsupported", function(dev)
   churn.expect_fault("unsupported", function()
