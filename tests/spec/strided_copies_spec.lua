@@ -190,7 +190,9 @@ local steps = {
     end
     -- With no aspect, a copy between textures takes them all.
     local src, dst = case:region(from), case:region(to)
-    src.aspect, dst.aspect = nil, nil
+    for _, region in ipairs { src, dst } do
+      region.aspect, region.row_stride, region.slice_stride = nil, nil, nil
+    end
     case:commands():copy(one.texture, other.texture, { src = src, dst = dst })
     for _, plane in ipairs(case.planes) do
       from.plane, to.plane = plane, plane
