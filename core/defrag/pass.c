@@ -149,7 +149,7 @@ static void switch_resource(churn_job *job, resource *res, storage *other) {
     *other = old;
     viewpoint seen = job->dev->checker.view;
     seen.now.site = job->dev->site;
-    FOR_EACH_SEGMENT(each, &res->past.first, unit_count(res)) {
+    FOR_EACH_SEGMENT(each, churn_history_flatten(&res->past, 0, unit_count(res)), unit_count(res)) {
         churn_apply_access(&each->state, &seen, CHURN_TRANSFER_WRITE);
     }
     res->moves++;

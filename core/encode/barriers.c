@@ -78,6 +78,14 @@ static bool gather_image_barrier(encoder *enc, const resource *res, VkImage imag
 bool churn_gather_barrier(encoder *enc, const resource *res, const storage *home, const barrier *wanted) {
     if (is_texture(res)) return gather_image_barrier(enc, res, home->image, wanted);
     scope from = scope_of(wanted->from, wanted->to & CHURN_HOST_READ), to = scope_of(wanted->to, false);
+    // A wider barrier orders no less, and thousands are slow to record, so like ones become one.
+    VkBufferMemoryBarrier2 *last =
+        enc->buffer_barriers.count ? &enc->buffer_barriers.items[enc->buffer_barriers.count - 1] : NULL;
+    if (last && last->buffer == home->buffer && last->offset <= wanted->begin &&
+        last->srcAccessMask == from.accesses && last->dstAccessMask == to.accesses) {
+        last->size = max_u64(last->size, wanted->end - last->offset);
+        return true;
+    }
     VkBufferMemoryBarrier2 made = {.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2,
                                    SCOPES(from, to),
                                    .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,

@@ -56,6 +56,28 @@ static void copy_with_buffer(encoder *enc, const part *what, VkBuffer buffer, ui
     }
 }
 
+// The validation layer takes the gaps between rows for touched, so under it each row is a copy of its own.
+static void copy_strided(encoder *enc, const part *what, VkBuffer buffer, uint64_t offset, bool inward) {
+    const host_layout *host = &what->host;
+    bool needs_words = enc->list->queue == CHURN_TRANSFER || what->box.aspect != CHURN_ASPECT_COLOR;
+    if (!enc->dev->gpu->messenger || host->span == host->packed || (needs_words && host->row_stride % 4)) {
+        copy_with_buffer(enc, what, buffer, offset, host, inward);
+        return;
+    }
+    uint32_t block_height = what->res->shape.format->block_height;
+    for (uint32_t z = 0; z < host->slices; z++) {
+        for (uint32_t row = 0; row < host->rows; row++) {
+            part line = *what;
+            line.box.y += row * block_height;
+            line.box.z += z;
+            line.box.height = (uint32_t)min_u64(block_height, what->box.height - row * block_height);
+            line.box.depth = 1;
+            copy_with_buffer(enc, &line, buffer, offset + z * host->slice_stride + row * host->row_stride,
+                             NULL, inward);
+        }
+    }
+}
+
 static part whole_box(encoder *enc, const resource *res, const churn_region *box) {
     return (part){res, *box, churn_host_layout(&res->shape, box), is_texture(res) ? *enc->layouts++ : 0, 0};
 }
@@ -141,8 +163,7 @@ void churn_encode_copy(encoder *enc, const command *cmd) {
     if (!is_texture(src) || !is_texture(dst)) {
         bool inward = !is_texture(src);
         part what = whole_box(enc, inward ? dst : src, inward ? to : from);
-        copy_with_buffer(enc, &what, (inward ? src : dst)->storage.buffer, (inward ? from : to)->offset,
-                         &what.host, inward);
+        copy_strided(enc, &what, (inward ? src : dst)->storage.buffer, (inward ? from : to)->offset, inward);
         return;
     }
     VkImageCopy copy = {subresource(from),

@@ -20,6 +20,7 @@ typedef struct {
     access_record earlier;
     uint8_t access, from;
     churn_layout layout;
+    uint8_t layouts; // a mask of those that the whole command works in
 } hazard;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     bool permissive;      // let hazards through
 
     // Its results. The arrays are kept between checks for their memory.
+    uint64_t commands; // checked so far, over the whole run
     journal log;
     ARRAY(barrier) barriers;
     ARRAY(uint8_t) layouts; // of each subresource that a command accesses, in the order of the uses

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { LONGEST_VARIABLE = 40 };
+
 static const char *access_name(unsigned access) {
     if (!access) return "barrier";
     return access == ACCESS_LAYOUT_CHANGE ? "layout_change" : churn_access_names[__builtin_ctz(access)];
@@ -31,7 +33,9 @@ static phrase account(const churn_device *dev, const access_record *record) {
 static phrase part_of(const churn_device *dev, const resource *res, uint64_t begin, uint64_t end) {
     phrase label = churn_label(dev, res->object);
     if (!is_texture(res))
-        return churn_phrase("%s, bytes %" PRIu64 " to %" PRIu64, label.text, begin, end - 1);
+        return end - begin == 1
+                   ? churn_phrase("%s, byte %" PRIu64, label.text, begin)
+                   : churn_phrase("%s, bytes %" PRIu64 " to %" PRIu64, label.text, begin, end - 1);
     return churn_phrase("%s, mip %" PRIu64 " of layer %" PRIu64, label.text, begin / res->shape.layers,
                         begin % res->shape.layers);
 }
@@ -55,41 +59,63 @@ static void name_witnesses(churn_device *dev, const object *subject, const acces
     dev->fault.site = later.site;
 }
 
+// Scripts tend to keep a resource in a variable of its name.
+static const char *variable_of(const resource *res) {
+    static const char word[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+    const char *name = res->object->name;
+    size_t length = name ? strspn(name, word) : 0;
+    return length && length <= LONGEST_VARIABLE && !name[length] && *name > '9' ? name : "res";
+}
+
+// A wider barrier would do no harm unless it changed the layout of subresources that others are using.
+static phrase layout_options(const use *target, const char *layout) {
+    const resource *res = target->resource;
+    uint64_t layers = res->shape.layers, count = target->end - target->begin;
+    if (count == unit_count(res)) return churn_phrase(", { layout = \"%s\" }", layout);
+    phrase counts = {""};
+    if (count > layers) counts = churn_phrase(", mips = %" PRIu64, count / layers);
+    if (min_u64(count, layers) > 1)
+        counts = churn_phrase("%s, layers = %" PRIu64, counts.text, min_u64(count, layers));
+    return churn_phrase(", { layout = \"%s\", region = { mip = %" PRIu64 ", layer = %" PRIu64 "%s } }",
+                        layout, target->begin / layers, target->begin % layers, counts.text);
+}
+
 static void suggest_barrier(churn_device *dev, const hazard *found, const char *options) {
-    bool moving = found->command->op == OP_MOVE;
-    churn_add_to_fault(&dev->fault,
-                       moving ? "In its prepare_move handler, call e:barrier(%s, %s%s)"
-                              : "Record cmd:barrier(res, %s, %s%s) before it",
-                       accesses_in_lua(found->from).text, accesses_in_lua(found->access).text, options);
+    phrase accesses = churn_phrase("%s, %s%s", accesses_in_lua(found->from).text,
+                                   accesses_in_lua(found->access).text, options);
+    if (found->from & ACCESS_ANY) {
+        churn_add_to_fault(
+            &dev->fault, "The last layout change leads to no access of this queue, so no barrier can follow "
+                         "it: add the next access to its `to`");
+    } else if (found->access == ACCESS_LAYOUT_CHANGE) {
+        churn_add_to_fault(&dev->fault, "Give the later barrier %s as its `from`",
+                           accesses_in_lua(found->from).text);
+    } else if (found->command->op == OP_MOVE) {
+        churn_add_to_fault(&dev->fault, "In its prepare_move handler, call e:barrier(%s)", accesses.text);
+    } else {
+        churn_add_to_fault(&dev->fault, "Record cmd:barrier(%s, %s) before the %s",
+                           variable_of(found->use->resource), accesses.text, access_name(found->access));
+    }
 }
 
 static void explain_missing_barrier(churn_device *dev, const hazard *found, const char *part,
                                     const char *later) {
     (void)FAIL(dev, CHURN_MISSING_BARRIER, "%s: %s follows %s with no barrier that covers them. ", part,
                later, account(dev, &found->earlier).text);
-    if (found->from & ACCESS_ANY) {
-        churn_add_to_fault(&dev->fault,
-                           "That layout change leads to \"none\", so nothing can follow it on this queue "
-                           "without a wait: give it the next access as its `to`");
-    } else if (found->access == ACCESS_LAYOUT_CHANGE) {
-        churn_add_to_fault(&dev->fault, "Give this barrier %s as its `from`",
-                           accesses_in_lua(found->from).text);
-    } else {
-        suggest_barrier(dev, found, "");
-    }
+    suggest_barrier(dev, found, "");
 }
 
 static void explain_wrong_layout(churn_device *dev, const hazard *found, const char *part,
                                  const char *later) {
     unsigned others =
-        found->use->layouts & ~(LAYOUT_BIT(CHURN_LAYOUT_GENERAL) | LAYOUT_BIT(CHURN_LAYOUT_UNDEFINED));
+        found->layouts & ~(LAYOUT_BIT(CHURN_LAYOUT_GENERAL) | LAYOUT_BIT(CHURN_LAYOUT_UNDEFINED));
     const char *best = churn_layout_names[others ? __builtin_ctz(others) : CHURN_LAYOUT_GENERAL];
     (void)FAIL(dev, CHURN_WRONG_LAYOUT, "%s: %s needs the layout \"%s\"%s, but it is in \"%s\"", part, later,
                best, others ? " or \"general\"" : "", churn_layout_names[found->layout]);
     if (found->earlier.value)
         churn_add_to_fault(&dev->fault, " after %s", account(dev, &found->earlier).text);
     churn_add_to_fault(&dev->fault, ". ");
-    suggest_barrier(dev, found, churn_phrase(", { layout = \"%s\" }", best).text);
+    suggest_barrier(dev, found, layout_options(found->use, best).text);
 }
 
 void churn_fail_hazard(churn_device *dev, const hazard *found, access_record later, bool immediate) {
@@ -126,19 +152,21 @@ void churn_fail_host_hazard(churn_device *dev, const resource *res, uint64_t beg
     phrase part = part_of(dev, res, begin, end), refused = testimony(dev, later, false);
     if (why.kind == VERDICT_NEEDS_BARRIER) {
         (void)FAIL(dev, CHURN_MISSING_BARRIER,
-                   "%s: %s follows %s, which no barrier shows to the host. Record cmd:barrier(res, %s, "
-                   "\"host_read\") "
-                   "after the write, and wait for that list",
-                   part.text, refused.text, account(dev, earlier).text, accesses_in_lua(why.from).text);
+                   "%s: %s follows %s, which no barrier shows to the host. Record cmd:barrier(%s, %s, "
+                   "\"host_read\") after the write, and wait for that list",
+                   part.text, refused.text, account(dev, earlier).text, variable_of(res),
+                   accesses_in_lua(why.from).text);
     } else {
         // A read also waits for the barrier that shows the write to the host, which may be in a later list.
-        bool for_barrier = !write && state->host_value;
+        churn_queue showing = write ? CHURN_QUEUES : churn_showing_queue(state, &dev->clock.known);
+        bool for_barrier = showing < CHURN_QUEUES;
         (void)FAIL(dev, CHURN_HOST_HAZARD,
-                   "%s: %s races with %s, which the host does not know to be done. Call dev.%s:wait(%" PRIu64
+                   "%s: %s races with %s, %s the host does not know to be done. Call dev.%s:wait(%" PRIu64
                    ") first%s",
                    part.text, refused.text, account(dev, earlier).text,
-                   churn_queue_names[for_barrier ? state->host_queue : earlier->queue],
-                   for_barrier ? state->host_value : earlier->value,
+                   earlier->value > dev->clock.known.on[earlier->queue] ? "which" : "whose host_read barrier",
+                   churn_queue_names[for_barrier ? showing : earlier->queue],
+                   for_barrier ? state->shown.on[showing] : earlier->value,
                    res->object->owned ? ", or give the ring a slot for each frame in flight" : "");
     }
     name_witnesses(dev, res->object, earlier, later);

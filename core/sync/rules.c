@@ -44,8 +44,7 @@ static bool covers_read(const access_record *read, unsigned from) {
 // False if only a barrier or the script's own wait can order it.
 static bool ordered_by_wait(const access_record *record, viewpoint *view) {
     if (is_done(record, &view->done)) return true;
-    if (record->origin != BY_MANAGED_MOVE && !(view->may_wait && record->queue != view->now.queue))
-        return false;
+    if (!view->may_wait || record->queue == view->now.queue) return false;
     churn_clock_include(view->clock, record->queue, record->value, &view->waits);
     moment_join(&view->done, &view->waits);
     return true;
@@ -53,7 +52,7 @@ static bool ordered_by_wait(const access_record *record, viewpoint *view) {
 
 static void protest(verdict *result, const access_record *earlier, const viewpoint *view, unsigned from) {
     verdict_kind kind = earlier->queue == view->now.queue ? VERDICT_NEEDS_BARRIER : VERDICT_NEEDS_WAIT;
-    if (kind > result->kind) {
+    if (kind > result->kind || (kind == result->kind && earlier->value > result->earlier->value)) {
         result->kind = kind;
         result->earlier = earlier;
     }
@@ -75,9 +74,9 @@ static verdict judge_write(const range_state *state, viewpoint *view, unsigned a
         bool covered = stages(read->reach) & access || covers_read(read, from);
         if (read->queue != view->now.queue || !covered) protest(&result, read, view, read->access);
     }
-    // Every read came safely after the write, so whatever follows the reads follows the write too.
+    // Every read came safely after the write, so what mends a race with one also follows the write.
     const access_record *write = &state->write;
-    if (state->read_slots || ordered_by_wait(write, view)) return result;
+    if (result.kind != VERDICT_SAFE || ordered_by_wait(write, view)) return result;
     if (write->queue != view->now.queue || !(write->reach & access || covers_write(write, from)))
         protest(&result, write, view, source_of(write));
     return result;
@@ -96,26 +95,38 @@ verdict churn_judge_layout_change(const range_state *state, viewpoint *view, uin
     return judge_write(state, view, 0, from);
 }
 
-verdict churn_judge_host(const range_state *state, const moment *known, bool write) {
-    if (!is_done(&state->write, known)) return (verdict){VERDICT_NEEDS_WAIT, &state->write, 0};
-    if (write) {
-        FOR_EACH_READ(slot, state) {
-            if (!is_done(&state->reads[slot], known))
-                return (verdict){VERDICT_NEEDS_WAIT, &state->reads[slot], 0};
-        }
-    } else if (state->write.value) {
-        if (!state->host_value) return (verdict){VERDICT_NEEDS_BARRIER, &state->write, state->write.access};
-        if (state->host_value > known->on[state->host_queue])
-            return (verdict){VERDICT_NEEDS_WAIT, &state->write, 0};
+churn_queue churn_showing_queue(const range_state *state, const moment *known) {
+    churn_queue found = CHURN_QUEUES;
+    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
+        if (!state->shown.on[queue]) continue;
+        if (state->shown.on[queue] <= known->on[queue]) return queue;
+        found = queue;
     }
-    return (verdict){0};
+    return found;
+}
+
+static bool known_shown(const range_state *state, const moment *known) {
+    churn_queue queue = churn_showing_queue(state, known);
+    return queue < CHURN_QUEUES && state->shown.on[queue] <= known->on[queue];
+}
+
+// Reads go first: they follow the write, so to wait for one is to wait for both.
+verdict churn_judge_host(const range_state *state, const moment *known, bool write) {
+    FOR_EACH_READ(slot, state) {
+        if (write && !is_done(&state->reads[slot], known))
+            return (verdict){VERDICT_NEEDS_WAIT, &state->reads[slot], 0};
+    }
+    if (!is_done(&state->write, known)) return (verdict){VERDICT_NEEDS_WAIT, &state->write, 0};
+    if (write || !state->write.value || known_shown(state, known)) return (verdict){0};
+    bool coming = churn_showing_queue(state, known) < CHURN_QUEUES;
+    return (verdict){coming ? VERDICT_NEEDS_WAIT : VERDICT_NEEDS_BARRIER, &state->write, state->write.access};
 }
 
 void churn_apply_access(range_state *state, const viewpoint *view, uint8_t access) {
     access_record *record = &state->write;
     if (access & ACCESS_WRITES) {
         state->read_slots = 0;
-        state->host_value = 0;
+        state->shown = (moment){0};
     } else {
         unsigned slot = 2U * view->now.queue + (access == CHURN_SHADER_READ);
         state->read_slots |= 1U << slot;
@@ -123,20 +134,33 @@ void churn_apply_access(range_state *state, const viewpoint *view, uint8_t acces
     }
     *record = view->now;
     record->access = access;
+    state->serial = view->serial;
 }
 
-void churn_apply_barrier(range_state *state, const viewpoint *view, uint8_t from, uint8_t to) {
+void churn_apply_reads(range_state *state, const range_state *later) {
+    FOR_EACH_READ(slot, later) state->reads[slot] = later->reads[slot];
+    state->read_slots |= later->read_slots;
+    state->serial = later->serial;
+}
+
+static bool extend_reach(access_record *record, unsigned to) {
+    bool grows = to & EVERY_STAGE & ~record->reach;
+    record->reach |= to & EVERY_STAGE;
+    return grows;
+}
+
+bool churn_apply_barrier(range_state *state, const viewpoint *view, uint8_t from, uint8_t to) {
     access_record *write = &state->write;
+    uint64_t *shown = &state->shown.on[view->now.queue];
     bool covered = write->value && write->queue == view->now.queue && covers_write(write, from);
-    if (covered) write->reach |= to;
-    if (to & CHURN_HOST_READ && !state->host_value && (covered || is_done(write, &view->done))) {
-        state->host_queue = view->now.queue;
-        state->host_value = view->now.value;
-    }
+    bool changed = covered && extend_reach(write, to);
+    if (to & CHURN_HOST_READ && write->value && !*shown && (covered || is_done(write, &view->done)))
+        *shown = view->now.value;
     FOR_EACH_READ(slot, state) {
         access_record *read = &state->reads[slot];
-        if (read->queue == view->now.queue && covers_read(read, from)) read->reach |= to;
+        if (read->queue == view->now.queue && covers_read(read, from)) changed |= extend_reach(read, to);
     }
+    return changed;
 }
 
 void churn_apply_layout_change(range_state *state, const viewpoint *view, uint8_t to, churn_layout layout) {
@@ -149,10 +173,9 @@ void churn_forget_done(range_state *state, const moment *done, bool mapped) {
     FOR_EACH_READ(slot, state) {
         if (is_done(&state->reads[slot], done)) state->read_slots &= ~(1U << slot);
     }
-    bool shown = state->host_value && state->host_value <= done->on[state->host_queue];
-    if (is_done(&state->write, done) && (shown || !mapped)) {
+    if (is_done(&state->write, done) && (!mapped || known_shown(state, done))) {
         state->write = (access_record){0};
-        state->host_value = 0;
+        state->shown = (moment){0};
     }
 }
 
@@ -162,8 +185,8 @@ static bool same_record(const access_record *a, const access_record *b) {
 }
 
 bool churn_same_state(const range_state *a, const range_state *b) {
-    if (a->layout != b->layout || a->read_slots != b->read_slots || a->host_value != b->host_value ||
-        (a->host_value && a->host_queue != b->host_queue) || !same_record(&a->write, &b->write))
+    if (a->layout != b->layout || a->read_slots != b->read_slots ||
+        memcmp(&a->shown, &b->shown, sizeof a->shown) != 0 || !same_record(&a->write, &b->write))
         return false;
     FOR_EACH_READ(slot, a) {
         if (!same_record(&a->reads[slot], &b->reads[slot])) return false;

@@ -30,9 +30,9 @@ typedef struct {
 
 typedef struct {
     uint8_t layout;
-    uint8_t read_slots;  // which of `reads` hold a read since `write`
-    uint8_t host_queue;  // this and the next: the barrier that shows `write` to the host
-    uint64_t host_value; // 0 if there is none
+    uint8_t read_slots; // which of `reads` hold a read since `write`
+    uint64_t serial;    // of the last command that accessed it
+    moment shown;       // on each queue, the first list that shows `write` to the host; or 0
     access_record write, reads[READ_SLOTS];
 } range_state;
 
@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     const script_clock *clock;
     access_record now; // but for `access`
+    uint64_t serial;   // commands are numbered across the whole run
     moment done;       // known to the host, or waited for
     moment waits;      // what the core must add to the list's waits
     bool may_wait;     // cure every conflict between queues with a wait
@@ -60,10 +61,16 @@ verdict churn_judge_access(const range_state *state, viewpoint *view, uint8_t ac
 verdict churn_judge_layout_change(const range_state *state, viewpoint *view, uint8_t from);
 // For the CPU, a missing wait means that the GPU may still be at work, and a missing barrier is host_read's.
 verdict churn_judge_host(const range_state *state, const moment *known, bool write);
+// A queue with a barrier that shows the write to the host, if possible one that is known done; or
+// CHURN_QUEUES.
+churn_queue churn_showing_queue(const range_state *state, const moment *known);
 
 void churn_apply_access(range_state *state, const viewpoint *view, uint8_t access);
-void churn_apply_barrier(range_state *state, const viewpoint *view, uint8_t from, uint8_t to);
 void churn_apply_layout_change(range_state *state, const viewpoint *view, uint8_t to, churn_layout layout);
+// Adds the reads that another state holds.
+void churn_apply_reads(range_state *state, const range_state *later);
+// False if it orders nothing new on the GPU.
+bool churn_apply_barrier(range_state *state, const viewpoint *view, uint8_t from, uint8_t to);
 
 // Forgets what is done. With `mapped`, a write stays until it has been shown to the host.
 void churn_forget_done(range_state *state, const moment *done, bool mapped);

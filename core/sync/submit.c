@@ -34,6 +34,13 @@ static bool check_set(churn_device *dev, const command *cmd) {
     return true;
 }
 
+// step() and run() own the ordering, so a list that meets what they are moving waits for the copy.
+static void await_managed_move(viewpoint *seen, const access_record *move) {
+    if (move->origin != BY_MANAGED_MOVE) return;
+    churn_clock_include(seen->clock, move->queue, move->value, &seen->waits);
+    moment_join(&seen->done, &seen->waits);
+}
+
 static bool find_objects(churn_device *dev, const churn_list *list, const command *cmd) {
     if (cmd->op == OP_TRACK) return churn_find(dev, cmd->object, EVERY_KIND);
     if ((cmd->op == OP_READ || cmd->op == OP_WRITE) && !check_set(dev, cmd)) return false;
@@ -42,6 +49,8 @@ static bool find_objects(churn_device *dev, const churn_list *list, const comman
         each->resource = churn_find_resource(dev, each->handle);
         if (!each->resource) return false;
         each->past = &each->resource->past;
+        if (each->resource->object->moving)
+            await_managed_move(&dev->checker.view, &each->resource->last_move);
     }
     return true;
 }
@@ -99,7 +108,7 @@ static void note_set_use(churn_device *dev, const command *cmd, access_record no
 static void settle(const checker *check, const use *touched) {
     moment done = check->view.done;
     done.on[check->view.now.queue] = UINT64_MAX;
-    FOR_EACH_SEGMENT(each, churn_history_at(touched->past, touched->begin), touched->end) {
+    FOR_EACH_SEGMENT(each, churn_history_flatten(touched->past, touched->begin, touched->end), touched->end) {
         churn_forget_done(&each->state, &done, touched->past->mapped);
     }
     resource *res = touched->resource;

@@ -9,8 +9,7 @@
 bool churn_host_may_touch(churn_device *dev, resource *buffer, uint64_t offset, uint64_t size, bool write) {
     if (!size || dev->permissive) return true;
     churn_history_tidy(&buffer->past, &dev->clock.known);
-    FOR_EACH_SEGMENT(each, churn_history_at(&buffer->past, offset), offset + size) {
-        buffer->past.visits++;
+    FOR_EACH_SEGMENT(each, churn_history_flatten(&buffer->past, offset, offset + size), offset + size) {
         verdict why = churn_judge_host(&each->state, &dev->clock.known, write);
         if (why.kind == VERDICT_SAFE) continue;
         churn_fail_host_hazard(dev, buffer, max_u64(offset, each->node.key),
@@ -23,17 +22,16 @@ bool churn_host_may_touch(churn_device *dev, resource *buffer, uint64_t offset, 
 // What the CPU overwrites no longer needs a barrier to be read back.
 static bool forget_gpu_writes(churn_device *dev, history *past, uint64_t begin, uint64_t end) {
     bool any = false;
-    FOR_EACH_SEGMENT(each, churn_history_at(past, begin), end) {
+    FOR_EACH_SEGMENT(each, churn_history_flatten(past, begin, end), end) {
         any |= each->state.write.value != 0;
     }
     if (!any) return true;
-    uint64_t latest = 0;
-    churn_journal_begin(&dev->checker.log);
-    segment *first = churn_history_open(past, &dev->checker.log, begin, end, &latest);
-    FOR_EACH_SEGMENT(each, first, end) {
+    if (!churn_history_split(past, NULL, begin) || !churn_history_split(past, NULL, end))
+        return NO_MEMORY(dev);
+    FOR_EACH_SEGMENT(each, churn_history_at(past, begin), end) {
         churn_forget_done(&each->state, &dev->clock.known, false);
     }
-    return first || NO_MEMORY(dev);
+    return true;
 }
 
 bool churn_host_write(churn_device *dev, resource *buffer, uint64_t offset, const void *bytes,
