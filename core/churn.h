@@ -428,7 +428,7 @@ bool churn_describe_texture(churn_device *dev, churn_handle texture, churn_textu
 bool churn_texture_layout(churn_device *dev, churn_handle texture, uint32_t mip, uint32_t layer,
                           churn_layout *out);
 // Bytes of contents: a texture's are its tightly packed texel blocks. 0 for a stale handle.
-uint64_t churn_content_size(churn_device *dev, churn_handle object);
+uint64_t churn_content_size(churn_device *dev, churn_handle handle);
 
 // ---- Lifetimes ----
 

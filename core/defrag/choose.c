@@ -117,40 +117,49 @@ static pool *destination_of(churn_job *job, const object *subject, bool *failed)
     return target;
 }
 
-static bool follow_list(churn_job *job, uint64_t *bytes_left) {
+typedef enum { LISTED_DEALT_WITH, LISTED_NEXT_PASS, LISTED_FAILED } listed_outcome;
+
+static listed_outcome place_anew(churn_job *job, object *subject, uint64_t *bytes_left) {
     churn_device *dev = job->dev;
+    bool failed = false;
+    pool *target = destination_of(job, subject, &failed);
+    if (!target) return failed ? LISTED_FAILED : LISTED_DEALT_WITH;
+
+    space_request request =
+        churn_space_place(dev->memory.pools.items[subject->pool]->space, subject->range).request;
+    request.movable = true;
+    if (request.size <= *bytes_left) {
+        spot to;
+        if (churn_place_in(dev, target, &request, subject->dedicated, &to)) {
+            add_move(job, subject, to, request.size, bytes_left);
+            return LISTED_DEALT_WITH;
+        }
+        if (!churn_no_room(dev)) return LISTED_FAILED;
+        // This pass's old places may make room for it.
+        if (job->moves.count && job->source == SOURCE_ALL) return LISTED_NEXT_PASS;
+    } else if (request.size <= job->limits.max_bytes) {
+        return LISTED_NEXT_PASS;
+    }
+    job->left_behind = true;
+    return LISTED_DEALT_WITH;
+}
+
+static bool follow_list(churn_job *job, uint64_t *bytes_left) {
     uint64_t most =
         min_u64(job->listed.count - job->cursor, job->limits.max_moves ? job->limits.max_moves : UINT64_MAX);
-    if (!array_reserve(&job->moves, most)) return NO_MEMORY(dev);
+    if (!array_reserve(&job->moves, most)) return NO_MEMORY(job->dev);
     for (; job->cursor < job->listed.count && has_room_for_a_move(job); job->cursor++) {
-        object *subject = live_object(&dev->objects, job->listed.items[job->cursor]);
-        bool failed = false;
-        pool *target = subject && !subject->moving ? destination_of(job, subject, &failed) : NULL;
-        if (failed) return false;
-        if (!target) continue;
-        space_request request =
-            churn_space_place(dev->memory.pools.items[subject->pool]->space, subject->range).request;
-        if (request.size > *bytes_left && request.size <= job->limits.max_bytes) break;
-
-        spot to;
-        request.movable = true;
-        if (request.size > *bytes_left) {
-            job->left_behind = true;
-        } else if (churn_place_in(dev, target, &request, subject->dedicated, &to)) {
-            add_move(job, subject, to, request.size, bytes_left);
-        } else if (!churn_no_room(dev)) {
-            return false;
-        } else if (job->moves.count && job->source == SOURCE_ALL) {
-            break; // this pass's old places may make room for it
-        } else {
-            job->left_behind = true;
-        }
+        object *subject = live_object(&job->dev->objects, job->listed.items[job->cursor]);
+        listed_outcome outcome =
+            subject && !subject->moving ? place_anew(job, subject, bytes_left) : LISTED_DEALT_WITH;
+        if (outcome != LISTED_DEALT_WITH) return outcome == LISTED_NEXT_PASS;
     }
     return true;
 }
 
 bool churn_choose_moves(churn_job *job) {
     uint64_t bytes_left = job->limits.max_bytes ? job->limits.max_bytes : UINT64_MAX;
+    job->last_block_id = job->dev->memory.last_block_id;
     if (job->source != SOURCE_PLANS) return follow_list(job, &bytes_left);
     FOR_EACH_POOL(each, job->dev) {
         if (each->plan && !follow_plan(job, each, &bytes_left)) return false;
@@ -158,27 +167,28 @@ bool churn_choose_moves(churn_job *job) {
     return true;
 }
 
-static void end_move(churn_job *job, move *chosen, void (*tell_plan)(churn_plan *, plan_move),
-                     spot unwanted) {
+static void end_move(churn_job *job, move *chosen, void (*tell_plan)(churn_plan *, plan_move)) {
     if (job->source == SOURCE_PLANS)
         tell_plan(chosen->from.pool->plan, (plan_move){chosen->from.range, chosen->to.range});
     churn_storage_destroy(job->dev, &chosen->other);
-    churn_pool_give_back(job->dev, unwanted.pool, unwanted.range);
     chosen->object->moving = false;
 }
 
 void churn_retract_move(churn_job *job, move *chosen) {
-    end_move(job, chosen, churn_plan_retract, chosen->to);
+    end_move(job, chosen, churn_plan_retract);
+    churn_unplace(job->dev, chosen->to, job->last_block_id);
     job->cursor = chosen->cursor;
 }
 
 void churn_decline_move(churn_job *job, move *chosen) {
-    end_move(job, chosen, churn_plan_decline, chosen->to);
+    end_move(job, chosen, churn_plan_decline);
+    churn_unplace(job->dev, chosen->to, job->last_block_id);
     job->left_behind |= chosen->object->state == OBJECT_LIVE;
 }
 
 void churn_complete_move(churn_job *job, move *chosen) {
-    end_move(job, chosen, churn_plan_complete, chosen->from);
+    end_move(job, chosen, churn_plan_complete);
+    churn_pool_give_back(job->dev, chosen->from.pool, chosen->from.range);
 }
 
 bool churn_nothing_left(churn_job *job) {

@@ -46,16 +46,19 @@ void churn_job_drop(churn_job *job) {
 void churn_job_finish(churn_job *job, bool cancelled) {
     memory_state *memory = &job->dev->memory;
     uint64_t blocks_freed = memory->blocks_freed;
-    job->stats.reached = !job->room && !cancelled && !job->left_behind;
-    for (size_t i = 0; i < memory->pools.count; i++) {
-        pool *each = memory->pools.items[i];
-        if (job->room && each && each->plan)
-            job->stats.reached = churn_space_largest_free(each->space) >= job->room;
+
+    const pool *roomy = NULL;
+    for (size_t i = 0; job->room && i < memory->pools.count; i++) {
+        const pool *each = memory->pools.items[i];
+        if (each && each->plan && churn_space_largest_free(each->space) >= job->room) roomy = each;
     }
+    job->stats.reached = job->room ? roomy != NULL : !cancelled && !job->left_behind;
     stop_running(job);
+    // The room that was asked for may be an empty block, which must then stay.
     for (size_t i = 0; i < memory->pools.count; i++) {
         pool *each = memory->pools.items[i];
-        if (each && (!job->pool || churn_job_covers(job, each))) churn_pool_drop_empty_blocks(job->dev, each);
+        if (each && each != roomy && (!job->pool || churn_job_covers(job, each)))
+            churn_pool_drop_empty_blocks(job->dev, each);
     }
     job->stats.blocks_freed += memory->blocks_freed - blocks_freed;
 }

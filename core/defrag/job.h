@@ -42,9 +42,10 @@ struct churn_job {
     // The pass being prepared, or open.
     ARRAY(move) moves;
     ARRAY(handler_barrier) barriers;
-    uint64_t bytes; // of the moves that stand
-    move *asked;    // whose prepare_move is being handled
-    uint64_t fence; // 0 if nothing was copied
+    uint64_t bytes;         // of the moves that stand
+    uint32_t last_block_id; // before its new places were taken
+    move *asked;            // whose prepare_move is being handled
+    uint64_t fence;         // 0 if nothing was copied
     // For each queue, the latest use of any old copy.
     struct {
         access_record use;

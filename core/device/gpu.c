@@ -61,7 +61,7 @@ static void list_families(churn_gpu *gpu, VkDeviceQueueCreateInfo infos[CHURN_QU
 }
 
 static bool create_device(churn_gpu *gpu, churn_fault *fault) {
-    VkDeviceQueueCreateInfo queues[CHURN_QUEUES];
+    VkDeviceQueueCreateInfo queues[CHURN_QUEUES] = {0};
     list_families(gpu, queues);
     VkPhysicalDeviceVulkan13Features v13 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
                                             .synchronization2 = VK_TRUE,

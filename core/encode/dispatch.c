@@ -31,12 +31,15 @@ bool churn_add_range(encoder *enc, kernel_id id, shader_range range) {
     if (id != enc->range_kernel && !churn_flush_ranges(enc)) return false;
     enc->range_kernel = id;
     // Most lists that have many ranges have one for each use.
-    return ((enc->ranges.items || array_reserve(&enc->ranges, enc->list->uses.count)) &&
-            array_push(&enc->ranges, range)) ||
-           NO_MEMORY(enc->dev);
+    if (!array_reserve(&enc->ranges, enc->ranges.capacity ? 1 : enc->list->uses.count + 1))
+        return NO_MEMORY(enc->dev);
+    *array_next(&enc->ranges) = range;
+    return true;
 }
 
-static bool write_pieces(encoder *enc, uint64_t piece_size, piece *pieces, uint8_t *reports) {
+static bool write_pieces(encoder *enc, uint64_t piece_size, staged room, uint64_t list_size) {
+    piece *pieces = (piece *)staged_bytes(room);
+    uint8_t *reports = staged_bytes(room) + list_size;
     for (const shader_range *range = enc->ranges.items; range < enc->ranges.items + enc->ranges.count;
          range++) {
         uint64_t count = divide_up(range->size, piece_size);
@@ -72,8 +75,7 @@ bool churn_flush_ranges(encoder *enc) {
     staged room;
     uint64_t list_size = count * sizeof(piece);
     if (!churn_encoder_stage(enc, list_size + count * sizeof(uint32_t), sizeof(piece), &room) ||
-        !write_pieces(enc, piece_size, (piece *)staged_bytes(room), staged_bytes(room) + list_size) ||
-        !churn_use_kernel(enc, enc->range_kernel))
+        !write_pieces(enc, piece_size, room, list_size) || !churn_use_kernel(enc, enc->range_kernel))
         return false;
     for (uint64_t first = 0; first < count; first += MOST_GROUPS) {
         kernel_arguments arguments = {.reports = staged_address(room) + list_size + first * sizeof(uint32_t),

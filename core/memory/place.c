@@ -191,7 +191,8 @@ void churn_unplace(churn_device *dev, spot place, uint32_t last_block_id) {
     space_block slot = churn_space_place(place.pool->space, place.range).block;
     churn_pool_give_back(dev, place.pool, place.range);
     const block *home = &place.pool->blocks.items[slot];
-    if (home->id > last_block_id && !home->ranges) churn_pool_remove_block(dev, place.pool, slot);
+    if (home->id > last_block_id && !home->ranges && !home->kept)
+        churn_pool_remove_block(dev, place.pool, slot);
 }
 
 bool churn_allocate(churn_device *dev, const churn_allocation_desc *desc, churn_handle *out) {

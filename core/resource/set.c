@@ -9,7 +9,8 @@ static bool choose_role(churn_device *dev, const resource *res, set_entry *entry
     if (!churn_require_usage(dev, res, bindable, "a descriptor set")) return false;
     for (size_t i = 0; !entry->role; i++)
         entry->role = res->usage & by_preference[i];
-    return !is_texture(res) || entry->format->color_bits[0] < 64 ||
+    const format_facts *texels = entry->mips ? entry->format : NULL;
+    return !texels || texels->color_bits[0] < 64 ||
            FAIL_ON(dev, res->object, CHURN_UNSUPPORTED, "shaders do not read 64-bit texels, as %s has",
                    entry->format->name);
 }
