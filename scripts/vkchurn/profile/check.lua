@@ -16,8 +16,8 @@ local IS_ALIGNMENT = { granularity = true, atom = true, image_alignment = true }
 local MAX_HEAPS, MAX_TYPES = 16, 32
 local MAX_SIZE, MAX_ALIGNMENT = 1 << 48, 1 << 30
 
----A place in a profile: a key, and in a list the item's position.
----@alias vkchurn.ProfilePlace { [1]: string?, [2]: integer? }
+---A place in a profile: a key, and in a list the item's position; or a line of its file.
+---@alias vkchurn.ProfilePlace { [integer]: any, line: integer? }
 ---@alias vkchurn.ProfileRefusal fun(place: vkchurn.ProfilePlace, format: string, ...: any): any
 
 ---@param locate (fun(place: vkchurn.ProfilePlace): string)? gives a file and line
@@ -64,11 +64,12 @@ function Value:wrong(expected)
   self.refuse(self.place, "%s: expected %s, got %s", self.label, expected, check.shown(self.value))
 end
 
+---@param value any
 ---@param valid string[]
 ---@return boolean
-function Value:is_one_of(valid)
+local function is_one_of(value, valid)
   for _, name in ipairs(valid) do
-    if name == self.value then return true end
+    if name == value then return true end
   end
   return false
 end
@@ -77,7 +78,7 @@ end
 function Value:keys(valid)
   if type(self.value) ~= "table" then self:wrong(("{ %s }"):format(table.concat(valid, ", "))) end
   for key in pairs(self.value) do
-    if not Value.is_one_of({ value = key }, valid) then
+    if not is_one_of(key, valid) then
       local place = self.label == "" and type(key) == "string" and { key } or self.place
       local within = self.label == "" and "" or self.label .. ": "
       self.refuse(place, "%sunknown key %s (valid: %s)", within, check.shown(key), table.concat(valid, ", "))
@@ -133,7 +134,7 @@ end
 
 ---@param flag vkchurn.ProfileValue
 local function read_flag(flag)
-  if not flag:is_one_of(FLAGS) then flag:wrong("one of " .. table.concat(FLAGS, ", ")) end
+  if not is_one_of(flag.value, FLAGS) then flag:wrong("one of " .. table.concat(FLAGS, ", ")) end
   return flag.value
 end
 
@@ -176,6 +177,7 @@ function check.fields(given, refuse)
     root:at("description"):wrong "a string"
   end
 
+  ---@type table<string, any>
   local own = {
     heaps = root:at("heaps"):list(MAX_HEAPS, read_heap),
     types = root:at("types"):list(MAX_TYPES, read_type),

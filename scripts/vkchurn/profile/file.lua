@@ -22,7 +22,7 @@ local function read(path)
   local handle <close>, problem = io.open(path, "rb")
   if not handle then return nil, problem end
   local bytes, failure = handle:read(MAX_BYTES + 1)
-  return not failure and (bytes or "") or nil, failure
+  return not failure and (bytes or "") or nil, failure and path .. ": " .. failure
 end
 
 ---Looks in the working folder and beside `near`. Either could be meant, so two that differ are refused.
@@ -39,11 +39,7 @@ function file.find(name, near)
       ("%s could be ./%s or %s, and they differ; give a full path"):format(name, name, folder .. name)
   end
   if here or beside then return here and name or folder .. name end
-  return nil,
-    ("cannot read %s%s"):format(
-      problem:sub(1, #name) == name and problem or name .. ": " .. problem,
-      folder and ("; nor is it in %s"):format(folder) or ""
-    )
+  return nil, ("cannot read %s%s"):format(problem, folder and "; nor is it in " .. folder or "")
 end
 
 ---The line of a key, or of an item in its list. Nil if the text does not spell it out.
