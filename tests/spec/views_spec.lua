@@ -174,10 +174,10 @@ end)
 describe("--trace", function()
   local events, tracks
 
-  local function select_events(phase, pid)
+  local function select_events(phase, run)
     local found = {}
     for _, event in ipairs(events) do
-      if event.ph == phase and event.pid == (pid or 1) then found[#found + 1] = event end
+      if event.ph == phase and event.pid == 10 * (run or 1) then found[#found + 1] = event end
     end
     return found
   end

@@ -3,14 +3,16 @@ local json = require "vkchurn.json"
 local native = require("vkchurn.core").views
 
 local TRACKS <const> = { "frames", "host", "passes", "graphics", "compute", "transfer" }
-local TID = {}
-for tid, name in ipairs(TRACKS) do
-  TID[name] = tid
-end
 
--- A worker does not know its run's place among the results, so the parent fills that in. JSON text never
--- holds this byte.
-local PID <const> = "\1"
+-- A worker does not know its run's place among the results, so the parent puts that in for this byte, which
+-- JSON text never holds.
+local RUN <const> = "\1"
+
+-- Perfetto takes these for a system's ids, so no two processes or threads share one.
+local PID, TID = RUN .. 0, {}
+for number, name in ipairs(TRACKS) do
+  TID[name] = RUN .. number
+end
 
 local trace = {}
 
@@ -48,7 +50,7 @@ function Writer:slice(track, name, start, length, args)
   length = math.max(finish - start, 1)
   self.free[track] = start + length
   self:add(
-    '"tid":%d,"ph":"X","name":"%s","ts":%d,"dur":%d,"args":{%s}',
+    '"tid":%s,"ph":"X","name":"%s","ts":%d,"dur":%d,"args":{%s}',
     TID[track],
     name,
     start,
@@ -63,9 +65,9 @@ end
 ---@param to table a slice
 function Writer:arrow(name, from, to)
   self.arrows = self.arrows + 1
-  local fields = '"tid":%d,"ph":"%s","bp":"e","cat":"wait","name":"%s","id":%s%09d,"ts":%d'
-  self:add(fields, TID[from.track], "s", name, PID, self.arrows, from.start)
-  self:add(fields, TID[to.track], "f", name, PID, self.arrows, to.start)
+  local fields = '"tid":%s,"ph":"%s","bp":"e","cat":"wait","name":"%s","id":%s%09d,"ts":%d'
+  self:add(fields, TID[from.track], "s", name, RUN, self.arrows, from.start)
+  self:add(fields, TID[to.track], "f", name, RUN, self.arrows, to.start)
 end
 
 ---@param record { file: string?, line: integer? }
@@ -159,7 +161,13 @@ end
 local function add_counter(writer, name, times, values)
   for i, value in ipairs(values) do
     if value ~= values[i - 1] or i == #values then
-      writer:add('"ph":"C","name":"%s","ts":%d,"args":{"bytes":%d}', name, micros(times[i]), value)
+      writer:add(
+        '"tid":%s,"ph":"C","name":"%s","ts":%d,"args":{"bytes":%d}',
+        PID,
+        name,
+        micros(times[i]),
+        value
+      )
     end
   end
 end
@@ -184,9 +192,9 @@ function trace.capture(dev, failure)
   local frames, work, passes = native.frames(dev), native.work(dev), native.passes(dev)
   local now = samples.ms[#samples.ms]
   local writer = setmetatable({ events = {}, arrows = 0, free = {}, sites = {} }, Writer)
-  for tid, name in ipairs(TRACKS) do
-    writer:add('"tid":%d,"ph":"M","name":"thread_name","args":{"name":"%s"}', tid, name)
-    writer:add('"tid":%d,"ph":"M","name":"thread_sort_index","args":{"sort_index":%d}', tid, tid)
+  for order, name in ipairs(TRACKS) do
+    writer:add('"tid":%s,"ph":"M","name":"thread_name","args":{"name":"%s"}', TID[name], name)
+    writer:add('"tid":%s,"ph":"M","name":"thread_sort_index","args":{"sort_index":%d}', TID[name], order)
   end
   add_frames(writer, frames, { frame = totals.frames + 1, ms = now })
   add_passes(writer, passes, now)
@@ -195,7 +203,7 @@ function trace.capture(dev, failure)
 
   local function mark(name, ms, args)
     writer:add(
-      '"tid":%d,"ph":"i","s":"p","name":%s,"ts":%d,"args":%s',
+      '"tid":%s,"ph":"i","s":"p","name":%s,"ts":%d,"args":%s',
       TID.host,
       json.encode(name),
       micros(ms),
@@ -222,8 +230,8 @@ trace.HEAD, trace.TAIL = '{"displayTimeUnit":"ms","traceEvents":[\n', "\n]}\n"
 ---@param events string from `trace.capture`
 ---@return string
 function trace.run(place, label, events)
-  local name = json.encode { pid = place, ph = "M", name = "process_name", args = { name = label } }
-  return (place > 1 and ",\n" or "") .. name .. ",\n" .. events:gsub(PID, place)
+  local name = json.encode { pid = place * 10, ph = "M", name = "process_name", args = { name = label } }
+  return (place > 1 and ",\n" or "") .. name .. ",\n" .. events:gsub(RUN, place)
 end
 
 return trace
