@@ -18,7 +18,7 @@ local native = require("vkchurn.core").views
 ---@field heaps table[] `size`, `device_local`, the list `budget`, and the last five lists if it was ever used
 
 ---A history in two strings, which cross between processes and go into a page as they are.
----@class vkchurn.Capture
+---@class vkchurn.HistoryCapture
 ---@field data string JSON
 ---@field ranges string packed by bindings/history/pack.c
 
@@ -28,7 +28,7 @@ local WORK_SHOWN <const> = 12
 local history = { watch = native.watch }
 
 ---@param dev vkchurn.Device an open one that is being watched
----@return vkchurn.Capture
+---@return vkchurn.HistoryCapture
 function history.capture(dev)
   local ranges, data = native.spans(dev)
   data.frame_times = native.frame_times(dev)

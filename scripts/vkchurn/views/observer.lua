@@ -6,7 +6,7 @@ local seam = require "vkchurn.seam"
 
 ---What a worker sends its parent.
 ---@class vkchurn.Observed
----@field report vkchurn.Capture?
+---@field report vkchurn.HistoryCapture?
 ---@field trace string?
 ---@field expected vkchurn.Failure? the fault that the scenario had to end with
 ---@field other_devices boolean? a fault may be of a device that is not shown

@@ -19,7 +19,7 @@ local report = {}
 ---@class vkchurn.Report
 ---@field private title string
 ---@field private entries vkchurn.ReportEntry[]
----@field private captures table<integer, vkchurn.Capture> by the entry's place
+---@field private captures table<integer, vkchurn.HistoryCapture> by the entry's place
 ---@field private spare integer[] the places whose history may make way for a failure's
 ---@field private size integer
 local Report = {}
@@ -31,14 +31,14 @@ function report.new(title)
   return setmetatable({ title = title, entries = {}, captures = {}, spare = {}, size = 0 }, Report)
 end
 
----@param capture vkchurn.Capture
+---@param capture vkchurn.HistoryCapture
 ---@return integer
 local function size_of(capture)
   return #capture.data + #capture.ranges
 end
 
 ---@param entry vkchurn.ReportEntry
----@param capture vkchurn.Capture?
+---@param capture vkchurn.HistoryCapture?
 function Report:add(entry, capture)
   local place = #self.entries + 1
   self.entries[place] = entry
