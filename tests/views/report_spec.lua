@@ -167,6 +167,24 @@ describe("the report in a browser", function()
     assert.equal(2, browser:eval "document.querySelectorAll('.map').length")
   end)
 
+  it("draws every scenario of the memory and hazard suites at its first and last step", function()
+    local path, suites = folder .. "/suites.html", command.root .. "/scenarios/"
+    command.run { "run", suites .. "memory", suites .. "hazards", "--report", path }
+    browser:open(path)
+    local texts = browser:eval [[entries.map(({ number }) => {
+      history.replaceState(null, "", `#${number}`);
+      showEntry();
+      const slider = document.getElementById("frame");
+      slider?.stepDown(slider.max);
+      slider?.dispatchEvent(new Event("input"));
+      return document.querySelector("main").textContent;
+    })]]
+    assert.is_true(#texts > 40)
+    for _, text in ipairs(texts) do
+      assert.is_nil(text:match "NaN" or text:match "%[object" or text:match "left no history", text)
+    end
+  end)
+
   it("keeps 100,000 frames of 50,000 live allocations under 20 MB, and says what it sampled", function()
     local path = write_report "long_run"
     assert.is_true(#command.read(path) < 20e6)

@@ -76,6 +76,21 @@ describe("the window", function()
     assert.not_matches("the next one ran", run.output)
   end)
 
+  it("ends on Ctrl-C while it is paused", function()
+    local run <close> = display:run { "run", idle, "--window" }
+    pause()
+    run.process:kill "sigint"
+    assert.equal(130, run:wait())
+  end)
+
+  it("keeps one window, and its theme, from a failure to the next scenario", function()
+    local _ <close> = display:run { "run", CASES, "--window" }
+    display:title "frame 12 .*FAILED"
+    display:press("t", "Return")
+    display:title "frame 6 .*FAILED"
+    assert.equal(palette.light.page, display:picture().at(2, 400))
+  end)
+
   it("defragments on D, and says that results may differ", function()
     local run <close> = display:run { "run", idle, "--window" }
     row_with "buffer free buffer free"

@@ -23,11 +23,11 @@ function Comparison:html()
   return table.concat(self.report:render())
 end
 
----@param title string
+---@param path string the dump's
 ---@param dev vkchurn.Device the layout that the others are compared with
 ---@return vkchurn.Comparison
-function comparison.new(title, dev)
-  local self = setmetatable({ report = report.new(title) }, Comparison)
+function comparison.new(path, dev)
+  local self = setmetatable({ report = report.new(path:match "[^/]*$") }, Comparison)
   self:add("as dumped", dev)
   return self
 end

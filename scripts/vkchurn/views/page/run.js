@@ -208,6 +208,7 @@ function layoutPage(entry, number) {
   const titles = number > 1 ? ["Before", "After"] : ["Heap map"];
   const elements = [
     html("header", {}, html("h1", {}, entry.label)),
+    entry.job?.reached === false && html("p", { class: "note" }, "The job could not reach its goal."),
     tiles(facts),
     html("div", { class: "row" }, fill(legend.element, { style: "margin-right: auto" }, []), zoom.element),
     html("div", { class: "pair" }, maps.map((map, i) => html("section", {}, html("h2", {}, titles[i]), map.canvas))),
