@@ -167,9 +167,10 @@ describe("the report in a browser", function()
     assert.equal(2, browser:eval "document.querySelectorAll('.map').length")
   end)
 
-  it("draws every scenario of the memory and hazard suites at its first and last step", function()
+  it("draws every scenario of the memory and queue suites at its first and last step", function()
     local path, suites = folder .. "/suites.html", command.root .. "/scenarios/"
-    command.run { "run", suites .. "memory", suites .. "hazards", "--report", path }
+    local result = command.run { "run", suites .. "memory", suites .. "queues", "--report", path }
+    assert.equal(0, result.status, result.output)
     browser:open(path)
     local texts = browser:eval [[entries.map(({ number }) => {
       history.replaceState(null, "", `#${number}`);
@@ -179,7 +180,7 @@ describe("the report in a browser", function()
       slider?.dispatchEvent(new Event("input"));
       return document.querySelector("main").textContent;
     })]]
-    assert.is_true(#texts > 40)
+    assert.is_true(#texts > 20)
     for _, text in ipairs(texts) do
       assert.is_nil(text:match "NaN" or text:match "%[object" or text:match "left no history", text)
     end

@@ -101,7 +101,8 @@ function racingAccesses(run, fault) {
       waitsAmong(events),
       drawArrow(...events.filter((event) => event.side), { class: "missing" }),
       events.map(drawEvent)),
-    faint("Small boxes are the latest lists, by fence value. A solid arrow is a wait; the dashed one is the order that is missing."));
+    faint("The dashed arrow joins the accesses in conflict.",
+      events.length > 2 && " Small boxes are the latest lists, by fence value, and solid arrows are waits."));
 }
 
 // `failure` is the runner's, or for a fault that the scenario expected, the same fields.
