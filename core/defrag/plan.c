@@ -16,6 +16,7 @@ struct churn_plan {
     churn_space *space;
     plan_goal goal;
     plan_draft draft;
+    plan_history history;
     plan_landmarks landmarks;
     // Steps [stage, put_off) wait for the next sweep, and [cursor, sweep_end) are yet to come in this one.
     size_t stage, put_off, cursor, sweep_end, stage_end;
@@ -26,7 +27,7 @@ struct churn_plan {
     bool improvising; // this sweep takes any gap for a step that is blocked
     bool spoilt;      // this draft has not gone as planned
     bool declined;    // in this pass
-    bool has_emptied, shunning, done;
+    bool shunning, done;
 };
 
 typedef struct {
@@ -63,11 +64,13 @@ static bool make_draft(churn_plan *plan) {
     bool reached = room_is_open(plan, 0);
     plan->room_cost = reached ? 0 : UINT64_MAX;
     draft->out_of_memory = false;
+    plan_history history = plan->history;
+    history.tidy &= !plan->spoilt;
     if (!reached && plan->drafts_left && churn_draft_survey(draft)) {
         if (plan->goal.room)
             plan->room_cost = churn_draft_room(draft, plan->goal.room);
         else
-            churn_draft_strategy(draft, &plan->goal, &plan->has_emptied);
+            churn_draft_strategy(draft, &plan->goal, &history);
     }
     churn_space_destroy(draft->space);
     draft->space = NULL;
@@ -80,6 +83,7 @@ static bool make_draft(churn_plan *plan) {
 
     for (size_t i = 0; i < draft->cleared.count; i++)
         churn_shun_span(plan->space, draft->cleared.items[i], true);
+    plan->history = history;
     plan->shunning = draft->cleared.count;
     plan->done = !draft->steps.count;
     plan->drafts_left -= !plan->done;
@@ -151,7 +155,7 @@ static bool find_ready(churn_plan *plan, ready_move *move) {
         const plan_step *step = &steps[plan->cursor];
         move->from = find_source(plan, step);
         if (!move->from) continue;
-        move->request = churn_space_place(plan->space, move->from).request;
+        move->request = space_request_of(plan->space, move->from);
         if (find_destination(plan, step, move)) return true;
         if (!plan->improvising) steps[plan->put_off++] = *step;
     }
@@ -229,9 +233,11 @@ void churn_plan_complete(churn_plan *plan, plan_move move) {
 }
 
 bool churn_plan_end_pass(churn_plan *plan) {
-    // A range that stays makes the other moves out of its block or window pointless. Half the drafts are
+    // A range that stays in what is being cleared makes the other moves out of it pointless. Half the drafts are
     // saved for mending what is left at the end.
-    bool pointless = plan->declined && plan->shunning && plan->drafts_left > MAX_DRAFTS / 2;
+    bool pointless = plan->shunning && (plan->declined || plan->space->intruded);
+    plan->spoilt |= pointless;
+    pointless &= plan->drafts_left > MAX_DRAFTS / 2;
     plan->declined = false;
     // The script may have freed the room itself. Without the margin this could stop short of an aligned one.
     if ((pointless || room_is_open(plan, ROOM_ALIGNMENT)) && !make_draft(plan)) return false;

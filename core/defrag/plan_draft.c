@@ -39,7 +39,7 @@ bool churn_draft_survey(plan_draft *draft) {
 
 bool churn_draft_restart(plan_draft *draft) {
     churn_draft_clear(draft);
-    if (!draft->space) draft->space = churn_space_create(1);
+    if (!draft->space) draft->space = calloc(1, sizeof *draft->space);
     draft->out_of_memory |= !draft->space || !churn_space_copy(draft->space, draft->origin);
     return !draft->out_of_memory;
 }

@@ -121,11 +121,18 @@ void churn_rehome_free(plan_rehoming *rehoming);
 
 // ---- The strategies. Each starts from a surveyed draft, and leaves no steps if it can gain nothing. ----
 
-// `has_emptied` tells, and is set to tell, whether a draft of this plan has emptied blocks.
-void churn_draft_strategy(plan_draft *draft, const plan_goal *goal, bool *has_emptied);
+// What a plan's earlier drafts did.
+typedef struct {
+    unsigned joinings;
+    bool emptied;
+    bool tidy; // the last joining left no gap between ranges, so any there now are the script's doing
+} plan_history;
+
+void churn_draft_strategy(plan_draft *draft, const plan_goal *goal, plan_history *history);
 void churn_draft_emptying(plan_draft *draft, bool cheap_only);
-// Joins the free space within one block, or within each, until a gap of `enough` bytes is open.
-void churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough);
+// Joins the free space within one block, or within each, until a gap of `enough` bytes is open. True if that
+// leaves no gap between ranges.
+bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough);
 // Moves ranges from the top of each chosen block to gaps lower in it.
 void churn_draft_settling(plan_draft *draft, const bool *chosen);
 // Clears one window of this size. False if it found none that it could.

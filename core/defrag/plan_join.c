@@ -32,7 +32,7 @@ static bool may_move(const joining *j, space_range id) {
 }
 
 static space_request request_of(const joining *j, space_range id) {
-    return churn_space_place(j->draft->space, id).request;
+    return space_request_of(j->draft->space, id);
 }
 
 // Returns the new range, or 0 without memory.
@@ -164,7 +164,7 @@ static tidiness tidiness_of(const churn_space *space) {
         if (!(node->flags & NODE_LIVE) || !space_gap(node)) continue;
         result.cohesion += (double)space_gap(node) * (double)space_gap(node);
         if (!node->next) continue;
-        space_request next = churn_space_place(space, node->next).request;
+        space_request next = space_request_of(space, node->next);
         result.strays += space_start_after(space, node, &next) < node->limit;
     }
     return result;
@@ -178,7 +178,8 @@ static bool begin(joining *j, plan_draft *draft) {
     return true;
 }
 
-static void finish(joining *j) {
+// True if no stray gap is left.
+static bool finish(joining *j) {
     churn_space_shun_none(j->draft->space);
     tidiness before = tidiness_of(j->draft->origin), after = tidiness_of(j->draft->space);
     // The margin is for rounding.
@@ -186,6 +187,7 @@ static void finish(joining *j) {
         churn_draft_clear(j->draft);
     array_free(&j->moves);
     array_free(&j->sweeps);
+    return !after.strays;
 }
 
 void churn_draft_settling(plan_draft *draft, const bool *chosen) {
@@ -197,9 +199,9 @@ void churn_draft_settling(plan_draft *draft, const bool *chosen) {
     finish(&j);
 }
 
-void churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough) {
+bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough) {
     joining j;
-    if (!begin(&j, draft)) return;
+    if (!begin(&j, draft)) return false;
     churn_space *space = draft->space;
     for (space_block block = 0; block < draft->blocks.count; block++) {
         const block_survey *survey = &draft->blocks.items[block];
@@ -216,5 +218,5 @@ void churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough) {
         move_gap(&j, s, s->at);
     }
     sweep_all(&j, enough);
-    finish(&j);
+    return finish(&j);
 }

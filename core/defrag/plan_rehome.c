@@ -28,7 +28,7 @@ static uint64_t smallest_of_order(uint64_t size) {
 void churn_rehome_add(plan_rehoming *rehoming, space_range range, space_block cause) {
     plan_draft *draft = rehoming->draft;
     if (!draft_reserve(draft, &rehoming->ranges, 1) || !churn_draft_add_step(draft, range)) return;
-    space_request request = churn_space_place(draft->space, range).request;
+    space_request request = space_request_of(draft->space, range);
     uint32_t bin = order_of(request.size);
     *array_next(&rehoming->ranges) =
         (homeless_range){.request = request, .next = rehoming->bins[bin], .cause = cause};

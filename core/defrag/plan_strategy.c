@@ -6,7 +6,12 @@ enum {
     FREE_SHARE = 5,
     LARGEST_SHARE = 8,
     GATHERING_TRIES = 3,
+    // Each may move everything, and under churn there is always another gap to close.
+    MAX_JOININGS = 4,
 };
+
+// The sizes of room that it tries, in 32nds of the free space in one block.
+static const uint64_t gathering_shares[] = {32, 28, 24, 16, 8, 4, 2, 1};
 
 // Opens the largest of a few sizes of room, if the free space is of little use as it lies.
 static void gather(plan_draft *draft) {
@@ -20,8 +25,10 @@ static void gather(plan_draft *draft) {
     if (!free || free < (used + free) / FREE_SHARE) return;
     uint64_t largest = churn_space_largest_free(draft->origin);
     if (largest > freest / LARGEST_SHARE) return;
-    for (uint64_t size = freest; size >= 2 * largest; size -= size / 4 + 1)
-        if (churn_draft_window(draft, size, GATHERING_TRIES) || draft->out_of_memory) return;
+    for (size_t i = 0; i < COUNT_OF(gathering_shares); i++) {
+        uint64_t size = freest * gathering_shares[i] / 32;
+        if (size < 2 * largest || churn_draft_window(draft, size, GATHERING_TRIES) || draft->out_of_memory) return;
+    }
 }
 
 // A block with a range above the size limit can never be emptied, so its other ranges close up instead.
@@ -37,14 +44,16 @@ static void settle_around_large(plan_draft *draft, uint64_t max_size) {
     free(chosen);
 }
 
-void churn_draft_strategy(plan_draft *draft, const plan_goal *goal, bool *has_emptied) {
+void churn_draft_strategy(plan_draft *draft, const plan_goal *goal, plan_history *history) {
     churn_draft_emptying(draft, goal->strategy == CHURN_FAST);
-    if (draft->out_of_memory) return;
-    *has_emptied |= draft->steps.count > 0;
-    if (draft->steps.count) return;
-
-    if (goal->strategy == CHURN_FULL) churn_draft_joining(draft, NO_BLOCK, UINT64_MAX);
-    if (goal->strategy != CHURN_BALANCED || *has_emptied) return;
-    gather(draft);
-    if (!draft->steps.count && goal->max_size) settle_around_large(draft, goal->max_size);
+    if (draft->steps.count || draft->out_of_memory) {
+        history->emptied = true;
+        history->tidy = false;
+    } else if (goal->strategy == CHURN_FULL && !history->tidy && history->joinings < MAX_JOININGS) {
+        history->tidy = churn_draft_joining(draft, NO_BLOCK, UINT64_MAX);
+        history->joinings++;
+    } else if (goal->strategy == CHURN_BALANCED && !history->emptied) {
+        gather(draft);
+        if (!draft->steps.count && goal->max_size) settle_around_large(draft, goal->max_size);
+    }
 }

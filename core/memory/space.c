@@ -3,8 +3,6 @@
 
 #include <assert.h>
 
-enum { QUICK_TRIES = 2 }; // its own class may be too small; the next fails only on alignment
-
 static inline void list_gap(churn_space *space, space_range id, uint32_t bin) {
     space_node *nodes = space->nodes.items, *node = &nodes[id];
     space_range first = space->bins[bin];
@@ -109,35 +107,24 @@ space_range churn_space_split(churn_space *space, space_range host, uint64_t off
 static __attribute__((noinline)) space_range take_thoroughly(churn_space *space,
                                                              const space_request *request) {
     space_range host = churn_space_find(space, request, true);
-    if (!host && space->shunning) host = churn_space_search(space, request, true);
+    if (!host && space->shunning && (host = churn_space_search(space, request, true))) space->intruded = true;
     if (!host) host = churn_space_find_empty(space, request->size);
     if (!host) return 0;
     return churn_space_split(space, host, space_start_after(space, &space->nodes.items[host], request),
                              request);
 }
 
-// Tries just the first gap of a bin, from the request's own class up.
 space_range churn_space_take(churn_space *space, const space_request *request) {
+    uint32_t bin = space_quick_fit(space, request);
+    if (bin == BIN_EMPTY) return take_thoroughly(space, request);
+
     space_node *nodes = space->nodes.items;
-    for (uint32_t grade = grade_of(align_up(request->size, request->alignment)), tries = 0;
-         tries < QUICK_TRIES;) {
-        uint32_t bin = space_bin_from(space, grade);
-        if (bin == BIN_EMPTY) break;
-        space_range host = space->bins[bin];
-        uint64_t offset = space_start_after(space, &nodes[host], request);
-        if (!host) {
-            space_unmark_bin(space, bin);
-        } else if (!space_ends_in_gap(space, &nodes[host], offset, request)) {
-            tries++;
-            grade = grade_of(request->size + request->alignment - 1) + 1;
-        } else {
-            space_range next = space->bins[bin] = nodes[host].bin_next;
-            nodes[next].bin_link = bin;
-            space->used_bins[bin / 64] &= ~((uint64_t)!next << bin % 64);
-            return split(space, host, offset, request);
-        }
-    }
-    return take_thoroughly(space, request);
+    space_range host = space->bins[bin], next = nodes[host].bin_next;
+    uint64_t offset = space_start_after(space, &nodes[host], request);
+    space->bins[bin] = next;
+    nodes[next].bin_link = bin;
+    space->used_bins[bin / 64] &= ~((uint64_t)!next << bin % 64);
+    return split(space, host, offset, request);
 }
 
 space_range churn_space_seek(const churn_space *space, space_range near, uint64_t offset) {
@@ -193,7 +180,7 @@ void churn_space_shun(churn_space *space, space_range id, bool shunned) {
 void churn_space_shun_none(churn_space *space) {
     for (space_range id = 1; id < space->nodes.count; id++)
         if (space->nodes.items[id].flags & NODE_SHUNNED) churn_space_shun(space, id, false);
-    space->shunning = false;
+    space->shunning = space->intruded = false;
 }
 
 void churn_space_pin(churn_space *space, space_range range) {
@@ -201,17 +188,7 @@ void churn_space_pin(churn_space *space, space_range range) {
 }
 
 space_place churn_space_place(const churn_space *space, space_range range) {
-    const space_node *node = &space->nodes.items[range];
-    uint64_t offset = space_offset(space, range);
-    return (space_place){
-        .request = {.size = node->end - offset,
-                    .alignment = (uint64_t)1 << node->alignment_log2,
-                    .owner = node->owner,
-                    .image = node->flags & NODE_IMAGE,
-                    .movable = node->flags & NODE_MOVABLE},
-        .block = node->block,
-        .offset = offset,
-    };
+    return (space_place){space_request_of(space, range), space->nodes.items[range].block, space_offset(space, range)};
 }
 
 space_range churn_space_next(const churn_space *space, space_block block, space_range after) {

@@ -1,4 +1,4 @@
-// Finding gaps in the bins, with more care than the first try of churn_space_take().
+// Finding gaps in the bins, with more care than space_quick_fit() takes.
 #include "memory/space_internal.h"
 
 // A gap near the request's size may be too small, or fail on alignment. After so many, a larger one is taken.
@@ -44,6 +44,10 @@ static space_range find_in_grade(churn_space *space, uint32_t grade, const space
 
 space_range churn_space_find(churn_space *space, const space_request *request, bool for_certain) {
     uint32_t grade = grade_of(request->size);
+    // Among small gaps the quick choice is a close fit already.
+    uint32_t quick = grade < FIRST_LARGE_BIN ? space_quick_fit(space, request) : BIN_EMPTY;
+    if (quick != BIN_EMPTY) return space->bins[quick];
+
     for (int misses = 0; misses < MAX_MISSES; grade++) {
         grade = grade_from(space, grade);
         if (grade == BIN_EMPTY) return 0;
@@ -90,4 +94,20 @@ size_t churn_space_large_gaps(churn_space *space, space_range *gaps, size_t capa
         }
     }
     return count;
+}
+
+uint64_t churn_space_largest_free(churn_space *space) {
+    enum { FEW = 6 };
+    const space_node *nodes = space->nodes.items;
+    space_range gaps[2 * FEW];
+    size_t listed = churn_space_large_gaps(space, gaps, FEW);
+    size_t count = add_gaps(space, BIN_EMPTY, gaps, listed, listed + FEW);
+    // Mostly the highest grade and the empty blocks are among these few.
+    bool whole_grade = listed < FEW || grade_of(space_gap(&nodes[gaps[0]])) != grade_of(space_gap(&nodes[gaps[FEW - 1]]));
+    if (space->shunning || !whole_grade || count == listed + FEW) return churn_space_search_largest(space);
+
+    uint64_t largest = 0;
+    while (count--)
+        largest = max_u64(largest, space_gap(&nodes[gaps[count]]));
+    return largest;
 }

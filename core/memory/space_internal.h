@@ -64,6 +64,7 @@ struct churn_space {
     uint64_t *summarized; // for each group of nodes, the summaries that are up to date
     space_summary *summary;
     bool shunning; // some gap may be shunned
+    bool intruded; // and one of those had to be taken
     ARRAY(space_block_state) blocks;
     uint64_t used_words, used_bins[BIN_WORDS];
 };
@@ -102,6 +103,15 @@ static inline uint64_t space_offset(const churn_space *space, space_range range)
 
 static inline uint64_t space_size(const churn_space *space, space_range range) {
     return space->nodes.items[range].end - space_offset(space, range);
+}
+
+static inline space_request space_request_of(const churn_space *space, space_range range) {
+    const space_node *node = &space->nodes.items[range];
+    return (space_request){.size = space_size(space, range),
+                           .alignment = (uint64_t)1 << node->alignment_log2,
+                           .owner = node->owner,
+                           .image = node->flags & NODE_IMAGE,
+                           .movable = node->flags & NODE_MOVABLE};
 }
 
 // The lowest offset for the request after this node's range.
@@ -150,6 +160,23 @@ static inline void space_unmark_bin(churn_space *space, uint32_t bin) {
     space->used_bins[bin / 64] &= ~((uint64_t)1 << bin % 64);
 }
 
+// A bin whose first gap fits, or BIN_EMPTY. It tries the request's own grade, then one that alignment cannot spoil.
+static inline __attribute__((always_inline)) uint32_t space_quick_fit(churn_space *space, const space_request *request) {
+    uint32_t grade = grade_of(align_up(request->size, request->alignment));
+    for (bool retried = false;;) {
+        uint32_t bin = space_bin_from(space, grade);
+        if (bin == BIN_EMPTY) return bin;
+        if (!space->bins[bin]) {
+            space_unmark_bin(space, bin);
+            continue;
+        }
+        if (space_fits_after(space, space->bins[bin], request)) return bin;
+        if (retried) return BIN_EMPTY;
+        retried = true;
+        grade = grade_of(request->size + request->alignment - 1) + 1;
+    }
+}
+
 // ---- space.c ----
 
 // Takes bytes of the host's gap, in a prepared space. Both gaps that are left are shunned if that one was.
@@ -172,7 +199,7 @@ size_t churn_space_large_gaps(churn_space *space, space_range *gaps, size_t capa
 
 // ---- space_storage.c ----
 
-// Gives `copy` the same ranges under the same numbers. False if the host is out of memory.
+// Gives `copy` the same ranges under the same numbers; it may start zeroed. False if the host is out of memory.
 bool churn_space_copy(churn_space *copy, const churn_space *space);
 
 // ---- space_summary.c ----
@@ -185,5 +212,6 @@ void churn_space_free_summary(churn_space *space);
 void churn_space_outdate_summary(churn_space *space, space_range node);
 // Like churn_space_find(), but any gap that fits, in logarithmic time however many do not.
 space_range churn_space_search(churn_space *space, const space_request *request, bool shunned_too);
+uint64_t churn_space_search_largest(churn_space *space);
 
 #endif

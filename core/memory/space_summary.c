@@ -111,7 +111,7 @@ static uint64_t most_in(churn_space *space, summary_slot *slot, unsigned level, 
     return most;
 }
 
-uint64_t churn_space_largest_free(churn_space *space) {
+uint64_t churn_space_search_largest(churn_space *space) {
     return most_in(space, slot_for(space, 1, false, ALL_BYTES), space->summary->top, 0);
 }
 
