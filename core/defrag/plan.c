@@ -233,8 +233,8 @@ void churn_plan_complete(churn_plan *plan, plan_move move) {
 }
 
 bool churn_plan_end_pass(churn_plan *plan) {
-    // A range that stays in what is being cleared makes the other moves out of it pointless. Half the drafts are
-    // saved for mending what is left at the end.
+    // A range that stays in what is being cleared makes the other moves out of it pointless. Half the drafts
+    // are saved for mending what is left at the end.
     bool pointless = plan->shunning && (plan->declined || plan->space->intruded);
     plan->spoilt |= pointless;
     pointless &= plan->drafts_left > MAX_DRAFTS / 2;

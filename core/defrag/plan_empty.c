@@ -102,8 +102,8 @@ static uint64_t awkward_size(const emptying *e, uint64_t slack, int attempts) {
     uint64_t block_size = e->chosen.items[e->chosen.count - 1].size;
     if (attempts >= PATIENT_ATTEMPTS) return UINT64_MAX;
     if (e->cheap_only) return 0;
-    // With so little to spare, a failure is no one block's fault.
-    return slack < block_size / 4 ? UINT64_MAX : block_size / AWKWARD_SHARE;
+    // With little to spare, even a middling range may fail for want of space.
+    return block_size / (slack < block_size / 4 ? 8 : AWKWARD_SHARE);
 }
 
 // Takes fewer blocks until an attempt succeeds. Returns the fewest for which space ran out, or 0.

@@ -188,7 +188,8 @@ void churn_space_pin(churn_space *space, space_range range) {
 }
 
 space_place churn_space_place(const churn_space *space, space_range range) {
-    return (space_place){space_request_of(space, range), space->nodes.items[range].block, space_offset(space, range)};
+    return (space_place){space_request_of(space, range), space->nodes.items[range].block,
+                         space_offset(space, range)};
 }
 
 space_range churn_space_next(const churn_space *space, space_block block, space_range after) {

@@ -103,7 +103,8 @@ uint64_t churn_space_largest_free(churn_space *space) {
     size_t listed = churn_space_large_gaps(space, gaps, FEW);
     size_t count = add_gaps(space, BIN_EMPTY, gaps, listed, listed + FEW);
     // Mostly the highest grade and the empty blocks are among these few.
-    bool whole_grade = listed < FEW || grade_of(space_gap(&nodes[gaps[0]])) != grade_of(space_gap(&nodes[gaps[FEW - 1]]));
+    bool whole_grade =
+        listed < FEW || grade_of(space_gap(&nodes[gaps[0]])) != grade_of(space_gap(&nodes[gaps[FEW - 1]]));
     if (space->shunning || !whole_grade || count == listed + FEW) return churn_space_search_largest(space);
 
     uint64_t largest = 0;

@@ -160,8 +160,10 @@ static inline void space_unmark_bin(churn_space *space, uint32_t bin) {
     space->used_bins[bin / 64] &= ~((uint64_t)1 << bin % 64);
 }
 
-// A bin whose first gap fits, or BIN_EMPTY. It tries the request's own grade, then one that alignment cannot spoil.
-static inline __attribute__((always_inline)) uint32_t space_quick_fit(churn_space *space, const space_request *request) {
+// A bin whose first gap fits, or BIN_EMPTY. It tries the request's own grade, then one that alignment cannot
+// spoil.
+static inline __attribute__((always_inline)) uint32_t space_quick_fit(churn_space *space,
+                                                                      const space_request *request) {
     uint32_t grade = grade_of(align_up(request->size, request->alignment));
     for (bool retried = false;;) {
         uint32_t bin = space_bin_from(space, grade);
@@ -199,7 +201,8 @@ size_t churn_space_large_gaps(churn_space *space, space_range *gaps, size_t capa
 
 // ---- space_storage.c ----
 
-// Gives `copy` the same ranges under the same numbers; it may start zeroed. False if the host is out of memory.
+// Gives `copy` the same ranges under the same numbers; it may start zeroed. False if the host is out of
+// memory.
 bool churn_space_copy(churn_space *copy, const churn_space *space);
 
 // ---- space_summary.c ----

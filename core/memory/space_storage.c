@@ -60,7 +60,9 @@ bool churn_space_prepare(churn_space *space) {
 bool churn_space_copy(churn_space *copy, const churn_space *space) {
     copy->blocks.count = 0;
     // Either way it gets new summaries.
-    bool renewed = space->nodes.capacity > copy->nodes.capacity ? grow_nodes(copy, space->nodes.capacity) : churn_space_resize_summary(copy, copy->nodes.capacity);
+    bool renewed = space->nodes.capacity > copy->nodes.capacity
+                       ? grow_nodes(copy, space->nodes.capacity)
+                       : churn_space_resize_summary(copy, copy->nodes.capacity);
     if (!renewed || !array_reserve(&copy->blocks, space->blocks.count + 1)) return false;
 
     churn_space storage = *copy;

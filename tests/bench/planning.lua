@@ -50,14 +50,15 @@ local function cheapest_window(dev, size)
   return cheapest
 end
 
--- At each trough it asks for half as much again as the largest gap, and reports the worst case.
+-- Asks for 4 to 32 MiB at each trough, or more if that is free already, and returns the worst case.
 local function room(trace)
-  local dev, worst = open(), nil
+  local dev, worst, turn = open(), nil, 0
   traces.replay(trace, dev, function()
     dev:defragment({ strategy = "fast", max_bytes = 1 }):run() -- moves nothing, and drops the spare block
     local stats = dev:stats()
-    local size = math.min(math.max(stats.largest_free * 3 // 2, MiB), traces.BLOCK_SIZE)
+    local size = math.min(math.max(stats.largest_free * 3 // 2, 4 * MiB << turn % 4), traces.BLOCK_SIZE)
     local cheapest = cheapest_window(dev, size)
+    turn = turn + 1
     if cheapest == 0 or size > stats.free // 2 then return end
     local job = dev:defragment({ room = size }):run()
     local moved = job.reached and job.bytes_moved or math.huge
@@ -128,15 +129,17 @@ traces.each(function(trace, title, name)
   end
 end)
 
--- `live` allocations, with a third as many freed among them.
+-- `live` allocations in about 16 full blocks, with a third as many again freed among them.
 local function planning_ms(live, options)
-  local dev, rng, all = churn.open { block_size = 4 * MiB }, churn.rng(1), {}
-  for i = 1, live * 4 // 3 do
-    all[i] = dev:allocate { size = rng:size(64, 2048), alignment = 64 }
-  end
+  local block_size = live * 50
+  local dev, rng, all = churn.open { block_size = block_size }, churn.rng(1), {}
+  repeat
+    all[#all + 1] = dev:allocate { size = rng:size(64, 2048), alignment = 64 }
+  until #all == live * 4 // 3
   for i = 1, #all do
     if rng:int(1, 4) == 1 then all[i]:release() end
   end
+  options.room = options.room and block_size
   local stats = dev:defragment(options):run()
   dev:close()
   assert(stats.moves > 0)
@@ -152,7 +155,7 @@ for _, case in ipairs {
   { "balanced", {} },
   { "balanced, 10 moves a pass", { max_moves = 10 } },
   { "full, 10 moves a pass", { strategy = "full", max_moves = 10 } },
-  { "room, 10 moves a pass", { room = 2 * MiB, max_moves = 10 } },
+  { "room for a block, 10 moves a pass", { room = true, max_moves = 10 } },
 } do
   local small, large = bench.best(2, function()
     return planning_ms(SMALL, case[2])
