@@ -120,7 +120,7 @@ static size_t retreat(emptying *e) {
             at_most = count - min_u64(step, count / 2 + count % 2);
         } else if (!result.given_up) {
             return too_many;
-        } else if (e->cheap_only || attempts >= SUBSTITUTIONS) {
+        } else if (attempts >= SUBSTITUTIONS || (e->cheap_only && result.given_up < count)) {
             at_most = count - result.given_up;
         }
     }

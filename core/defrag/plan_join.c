@@ -213,7 +213,8 @@ bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough) {
     end_stage(&j);
 
     churn_space_shun_none(space);
-    for (sweep *s = j.sweeps.items; s && s < j.sweeps.items + j.sweeps.count; s++) {
+    for (size_t i = 0; i < j.sweeps.count; i++) {
+        sweep *s = &j.sweeps.items[i];
         s->top = node_of(&j, last_node(space, node_of(&j, s->at)->block))->end;
         move_gap(&j, s, s->at);
     }

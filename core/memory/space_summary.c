@@ -69,8 +69,8 @@ static summary_slot *slot_for(churn_space *space, uint64_t alignment, bool image
     }
 
     unsigned index = summary->slots_made++ % SLOTS;
-    size_t groups = summary->level_start[summary->top + 1];
-    for (size_t i = 0; i < groups; i++)
+    size_t groups = summary->level_start[summary->top] + 1;
+    for (size_t i = 0; summary->slots_made > SLOTS && i < groups; i++)
         space->summarized[i] &= ~((uint64_t)1 << index);
     summary_slot *slot = &summary->slots[index];
     *slot =
@@ -93,7 +93,6 @@ static size_t level_size(const churn_space *space, unsigned level) {
     return level ? start[level + 1] - start[level] : space->nodes.count;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_LEVELS
 static uint64_t most_in(churn_space *space, summary_slot *slot, unsigned level, size_t index) {
     if (!level) return usable(space, slot, &space->nodes.items[index]);
     size_t group = space->summary->level_start[level] + index;

@@ -6,6 +6,7 @@
 #include "base/math.h"
 #include "defrag/plan.h"
 
+#include <assert.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -80,6 +81,7 @@ static inline void add_random(pool *p, unsigned pin_one_in) {
 }
 
 static inline void release(pool *p, size_t index) {
+    assert(p->items.items && index < p->items.count);
     item *it = &p->items.items[index];
     it->released = true;
     if (!it->range || it->in_pass) return;
