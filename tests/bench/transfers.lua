@@ -14,6 +14,7 @@ local function seconds(size, ...)
   local calls, timers = math.max(4 * MiB // size, 1), {}
   for i, action in ipairs { ... } do
     timers[i] = function()
+      action() -- so that none meets caches that another has left
       return bench.wall(function()
         for _ = 1, calls do
           action()
