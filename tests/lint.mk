@@ -8,11 +8,12 @@ TOOL_PACKAGES := stylua=2.5.2 lua-language-server=3.17.1 vulkan-validation-layer
 	vulkan-memory-allocator=3.3.0
 WITH_TOOLS = PATH="$(abspath $(TOOLS))/bin:$$PATH"
 
-CI_PACKAGES += clang-format clang-tidy lua-check
+CI_PACKAGES += ca-certificates clang-format clang-tidy lua-check
 
 FILES ?= $(wildcard core bindings scripts scenarios tests docs)
 C_FILES = $(shell find $(FILES) -name '*.[ch]' -o -name '*.cpp')
-LUA_FILES = $(shell find $(FILES) -name '*.lua')
+# Fixtures are kept as an older release wrote them.
+LUA_FILES = $(filter-out tests/fixtures/%,$(shell find $(FILES) -name '*.lua'))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 TIDY_OPTIONS = $(C_OPTIONS) -Ibindings $(patsubst -I%,-isystem%,$(LUA_CFLAGS) $(shell pkg-config --cflags sdl2))
 
