@@ -174,5 +174,5 @@ return function(dev, path)
     add_block(pools[id], block, { dump.Total, heap.Stats, heap.MemoryPools[key].Stats })
   end
   local ok, problem = output.write(path, json.encode(dump) .. "\n")
-  if not ok then fault.raise("invalid_argument", problem) end
+  if not ok then fault.raise("invalid_argument", problem --[[@as string]]) end
 end

@@ -85,7 +85,7 @@ function output.open(path, inputs)
   local file, reason = io.open(draft or path, "wb")
   if not file then return refuse(path, reason) end
   if draft and old then uv.fs_chmod(draft, old.mode) end
-  return setmetatable({ path = path, target = target, draft = draft, file = file }, Output)
+  return (setmetatable({ path = path, target = target, draft = draft, file = file }, Output))
 end
 
 ---@param path string

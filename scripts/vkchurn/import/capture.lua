@@ -4,7 +4,7 @@ local fields = require "vkchurn.import.fields"
 local json = require "vkchurn.json"
 local memory = require "vkchurn.import.memory"
 
----@class vkchurn.Capture: vkchurn.Layout
+---@class vkchurn.ImportedCapture: vkchurn.Layout
 ---@field steps vkchurn.Step[]
 
 ---A handler for each call, by its name without "vk" and without a vendor's suffix.
@@ -220,7 +220,7 @@ local function read_line(state, line, number)
 end
 
 ---@param state table
----@return vkchurn.Capture
+---@return vkchurn.ImportedCapture
 local function finish(state)
   local tracker, notes =
     state.tracker or fields.refuse "the capture has no vkAllocateMemory that succeeded", {}
@@ -246,7 +246,7 @@ end
 
 ---@param head string the whole lines that were read to tell the format
 ---@param file file* the rest
----@return vkchurn.Capture
+---@return vkchurn.ImportedCapture
 return function(head, file)
   local state = { properties = {}, memory = {}, gpus = {}, resources = {}, asked = {} }
   state.early_presents, state.unsized, state.refused, state.elsewhere = 0, 0, 0, 0

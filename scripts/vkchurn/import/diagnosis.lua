@@ -15,10 +15,10 @@ local BLOCKS_LISTED, ALLOCATIONS_LISTED = 5, 3
 local REQUEST_ALIGNMENT = 256
 
 ---@class vkchurn.Diagnosis
----@field private layout vkchurn.Layout
----@field private gpu { device: string?, validate: boolean? }
----@field private lines string[]
----@field private comparison vkchurn.Comparison?
+---@field layout vkchurn.Layout
+---@field gpu { device: string?, validate: boolean? }
+---@field lines string[]
+---@field comparison vkchurn.Comparison?
 local Diagnosis = {}
 Diagnosis.__index = Diagnosis
 
@@ -29,14 +29,12 @@ local function plural(count, noun)
   return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
 end
 
----@private
 ---@param format string
 ---@param ... any
 function Diagnosis:say(format, ...)
   self.lines[#self.lines + 1] = format:format(...)
 end
 
----@private
 ---@return vkchurn.Device
 ---@return vkchurn.Allocation[]
 function Diagnosis:open()
@@ -50,7 +48,6 @@ function Diagnosis:open()
   return dev, (layout.restore(dev))
 end
 
----@private
 ---@param ranges table[] descriptions, which this sorts
 ---@param indent string
 function Diagnosis:list(ranges, indent)
@@ -65,7 +62,6 @@ function Diagnosis:list(ranges, indent)
   if #ranges > ALLOCATIONS_LISTED then self:say("%sand %d more", indent, #ranges - ALLOCATIONS_LISTED) end
 end
 
----@private
 ---@param heap integer
 function Diagnosis:pins(heap)
   local layout, pinned, empty = self.layout, {}, 0
@@ -102,7 +98,6 @@ function Diagnosis:pins(heap)
   if #pinned > BLOCKS_LISTED then self:say("  and %d more nearly empty blocks", #pinned - BLOCKS_LISTED) end
 end
 
----@private
 ---@param stats vkchurn.Stats
 function Diagnosis:heaps(stats)
   for i, heap in ipairs(stats.memory_heaps) do
@@ -122,7 +117,6 @@ function Diagnosis:heaps(stats)
   end
 end
 
----@private
 ---@param before vkchurn.Stats
 function Diagnosis:strategies(before)
   local movable = {}
@@ -174,6 +168,7 @@ local function probe(dev, size, stats, budget)
     dev:set_budget(i - 1, heap[budget])
   end
   local ok, result = pcall(dev.allocate, dev, { size = size, alignment = REQUEST_ALIGNMENT })
+  ---@cast result any
   if not ok and not (fault.is(result) and result.code == "out_of_memory") then error(result, 0) end
   if not ok then
     return nil, result --[[@as vkchurn.Fault]]
@@ -181,7 +176,6 @@ local function probe(dev, size, stats, budget)
   return result:location()
 end
 
----@private
 ---@param size integer
 ---@param stats vkchurn.Stats as dumped
 function Diagnosis:room(size, stats)
@@ -205,7 +199,6 @@ function Diagnosis:room(size, stats)
   self:list(moved, "    ")
 end
 
----@private
 ---@param dev vkchurn.Device as dumped; this changes it
 ---@param size integer
 function Diagnosis:request(dev, size)

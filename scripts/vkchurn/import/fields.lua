@@ -8,7 +8,7 @@ fields.Problem = {}
 
 ---@param format string
 ---@param ... any
----@return any nothing, as it raises
+---@return any # nothing: it raises
 function fields.refuse(format, ...)
   error(setmetatable({ message = format:format(...) }, fields.Problem))
 end

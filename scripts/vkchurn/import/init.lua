@@ -60,15 +60,18 @@ end
 
 ---`churn.import`. A file that cannot be imported is an `invalid_argument` fault.
 ---@param path string
----@return vkchurn.Layout|vkchurn.Capture
+---@return vkchurn.Layout|vkchurn.ImportedCapture
 function import.load(path)
   if type(path) ~= "string" then
     fault.raise("invalid_argument", "import takes a path, not a " .. type(path))
   end
   local ok, result = pcall(require "vkchurn.import.read", path)
-  if ok then return import.layout(result) end
-  if getmetatable(result) ~= require("vkchurn.import.fields").Problem then error(result, 0) end
-  return fault.raise("invalid_argument", ("%s: %s"):format(path, result.message))
+  ---@cast result any
+  if getmetatable(result) == require("vkchurn.import.fields").Problem then
+    fault.raise("invalid_argument", ("%s: %s"):format(path, result.message))
+  end
+  if not ok then error(result, 0) end
+  return import.layout(result)
 end
 
 return import

@@ -103,6 +103,7 @@ function memory.widen(profile, reserved, blocks, notes)
   profile.max_allocations = math.max(profile.max_allocations, blocks, 1)
   profile.max_allocation_size = largest
   local ok, problem = pcall(require("vkchurn.profile").resolve, profile)
+  ---@cast problem any
   if not ok then
     fields.refuse("its heaps and types do not make a %s", problem.message or error(problem, 0))
   end

@@ -93,7 +93,7 @@ end
 
 ---Raises a `fields.Problem` on bad input.
 ---@param path string
----@return vkchurn.Layout|vkchurn.Capture
+---@return vkchurn.Layout|vkchurn.ImportedCapture
 return function(path)
   local file <close>, reason = io.open(path, "rb")
   if not file then return refuse("cannot read it: %s", tostring(reason):match "[^:]*$":sub(2)) end

@@ -50,7 +50,7 @@ end)
 end
 
 ---@param out vkchurn.Output
----@param layout vkchurn.Layout|vkchurn.Capture
+---@param layout vkchurn.Layout|vkchurn.ImportedCapture
 ---@param path string where it came from
 return function(out, layout, path)
   local name = path:match "[^/]*$"

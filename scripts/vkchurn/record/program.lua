@@ -15,6 +15,7 @@ local program = {}
 ---@field object vkchurn.Ref
 ---@field method string? nil when the step only gives `object` a name
 ---@field result vkchurn.Ref?
+---@field culprit boolean? the call that a shrinking run failed in
 ---@field caught string|true? the fault's code if the script went on after one, or true for a Lua error
 
 ---Stands for an object, a fence value or a block id: whatever another run may give another value.

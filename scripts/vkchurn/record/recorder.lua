@@ -24,20 +24,20 @@ end
 local DEVICE_OPTIONS = { "block_size", "frames_in_flight", "barriers", "timing", "seed" }
 
 ---@class vkchurn.Recorder
----@field private steps vkchurn.Step[]
----@field private into vkchurn.Step[]? where calls go: nil inside a call, whose inner calls are its own business
----@field private values vkchurn.RecordedValues
----@field private handlers vkchurn.Handler[]
----@field private errors table<any, vkchurn.Step> the outermost step that raised each error
----@field private thrown any the last error that a handler raised by itself
----@field private opened integer the index of the last step that opened a device
----@field private options table
----@field private count integer
+---@field package steps vkchurn.Step[]
+---@field package into vkchurn.Step[]? where calls go: nil inside a call, whose inner calls are its own business
+---@field package values vkchurn.RecordedValues
+---@field package handlers vkchurn.Handler[]
+---@field package errors table<any, vkchurn.Step> the outermost step that raised each error
+---@field package thrown any the last error that a handler raised by itself
+---@field package opened integer the index of the last step that opened a device
+---@field package options table
+---@field package count integer
 local Recorder = {}
 Recorder.__index = Recorder
 
 ---Makes the step that raised `problem` the last, if there is one: what follows it is only unwinding.
----@private
+---@package
 ---@param steps vkchurn.Step[]
 ---@param problem any
 ---@return boolean found
@@ -53,7 +53,7 @@ function Recorder:end_with(steps, problem)
   return false
 end
 
----@private
+---@package
 ---@param callback function
 ---@return function wrapped
 ---@return vkchurn.Handler
@@ -78,7 +78,7 @@ function Recorder:handler(callback)
     handler
 end
 
----@private
+---@package
 ---@param into vkchurn.Step[]
 ---@param object any
 ---@param step vkchurn.Step with the script's own arguments, or handlers in their place
@@ -99,15 +99,15 @@ function Recorder:after(into, object, step, ok, ...)
   return ...
 end
 
----@private
+---@package
 ---@param method string
 ---@param call function
 ---@return function
 function Recorder:wrap(method, call)
   return function(object, ...)
     local into = self.into
-    local ref = into and self.values.refs[object]
-    if not ref then return call(object, ...) end
+    local ref = self.values.refs[object]
+    if not (into and ref) then return call(object, ...) end
     self.into = nil
     local step = { object = ref, method = method, n = select("#", ...), ... }
     if type(step[step.n]) ~= "function" then
@@ -120,7 +120,7 @@ function Recorder:wrap(method, call)
   end
 end
 
----@private
+---@package
 ---@param dev vkchurn.Device
 ---@param options table
 ---@return table options with the whole profile in them

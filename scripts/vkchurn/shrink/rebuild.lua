@@ -21,7 +21,7 @@ local REQUESTS = { allocate = true, buffer = true, texture = true, heap = true }
 ---@param replay vkchurn.Replay
 ---@return table[] blocks as in a snapshot, with `pieces`, and a ref for `pool` unless it is a default one
 local function read_blocks(replay)
-  local blocks = replay.dev:snapshot()
+  local blocks = replay.dev:snapshot() --[[@as table[] ]]
   for _, block in ipairs(blocks) do
     local pieces, at = {}, 0
     for _, range in ipairs(block.ranges) do
@@ -229,7 +229,7 @@ function rebuild.layout(search, enough, how)
   for _, plan in ipairs(PLANS) do
     local last = search.steps[#search.steps]
     if #search.steps <= enough or search.fault.requested and not REQUESTS[last.method] then return end
-    local blocks, size = nil, false
+    local blocks, size = {}, false ---@type table[], integer|false|nil
     search:inspect(function(replay, step, fault)
       blocks = read_blocks(replay)
       size = plan(blocks, replay, step, fault)

@@ -18,8 +18,8 @@ local STEPS_BETWEEN_POLLS = 256
 ---@field of_memory boolean
 ---@field trials integer
 ---@field version integer counts improvements
----@field private signature string
----@field private curable boolean? a `room` job cures the fault, as it must then in every candidate
+---@field package signature string
+---@field package curable boolean? a `room` job cures the fault, as it must then in every candidate
 ---@field poll fun(search: vkchurn.Search) may raise to end the search
 local Search = {}
 Search.__index = Search
@@ -59,7 +59,7 @@ local function curable(replay, step, problem)
 end
 
 ---Replays until `found` takes a fault. Steps that cannot run, or raise anything else, are left out.
----@private
+---@package
 ---@param steps vkchurn.Step[]
 ---@param options table
 ---@param found fun(replay: vkchurn.Replay, step: vkchurn.Step, problem: vkchurn.Fault): boolean?
@@ -74,6 +74,7 @@ function Search:replay(steps, options, found)
   for i, step in ipairs(steps) do
     if i % STEPS_BETWEEN_POLLS == 1 then self.poll(self) end
     local ok, problem = pcall(perform, replay, step)
+    ---@cast problem any
     if ok then
       kept[#kept + 1] = step.caught and program.with(step, "caught", nil) or step
     elseif problem == Replay.MISSING then
@@ -140,12 +141,13 @@ end
 function Search.new(steps, options)
   steps[#steps].culprit = true
   local self = setmetatable({ options = options, trials = 0, version = 0, poll = function() end }, Search)
-  self.steps = self:replay(steps, options, function(replay, step, problem)
+  local kept = self:replay(steps, options, function(replay, step, problem)
     self.fault, self.signature, self.of_memory = problem, signature(problem), OF_MEMORY[problem.code] or false
     self.curable = curable(replay, step, problem)
     return step.culprit or false
   end)
-  return self.steps and self
+  self.steps = kept or steps
+  return kept and self
 end
 
 return Search
