@@ -174,5 +174,7 @@ return function(dev, path)
     add_block(pools[id], block, { dump.Total, heap.Stats, heap.MemoryPools[key].Stats })
   end
   local ok, problem = output.write(path, json.encode(dump) .. "\n")
-  if not ok then fault.raise("invalid_argument", problem --[[@as string]]) end
+  if not ok then
+    fault.raise("invalid_argument", problem --[[@as string]])
+  end
 end

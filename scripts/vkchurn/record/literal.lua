@@ -1,6 +1,11 @@
 -- Values as Lua source. Whatever a string holds, it stays a string on one line.
 local literal = {}
 
+local concat, getmetatable, math_type, next, type = table.concat, getmetatable, math.type, next, type
+
+---A string of at most this many bytes is always written in place.
+literal.SHORT = 64
+
 local KEYWORDS = {}
 for word in
   ([[and break do else elseif end false for function goto if in local nil not or repeat return then true
@@ -39,8 +44,8 @@ end
 ---@param number number
 ---@return string
 function literal.number(number)
-  if math.type(number) == "integer" then
-    return number == math.mininteger and "math.mininteger" or ("%d"):format(number)
+  if math_type(number) == "integer" then
+    return number == math.mininteger and "math.mininteger" or number .. ""
   end
   if number ~= number then return "0 / 0" end
   if math.abs(number) == math.huge then return number > 0 and "math.huge" or "-math.huge" end
@@ -51,7 +56,7 @@ end
 ---@param number number
 ---@return string
 function literal.bytes(number)
-  if math.type(number) == "integer" and number > 0 and number & 1023 == 0 then
+  if math_type(number) == "integer" and number > 0 and number & 1023 == 0 then
     for _, unit in ipairs(UNITS) do
       if number % unit[2] == 0 then return ("%d * churn.%s"):format(number // unit[2], unit[1]) end
     end
@@ -59,61 +64,83 @@ function literal.bytes(number)
   return literal.number(number)
 end
 
----Whether a key's value counts bytes.
----@param key any
----@return boolean
-function literal.counts_bytes(key)
-  return key == "room"
-    or key == "max_bytes"
-    or key == "offset"
-    or type(key) == "string" and key:sub(-4) == "size"
+---A table that works out each entry once. A long recording repeats few keys and words many times.
+---@param compute fun(key: any): any
+---@return table
+local function cache(compute)
+  return setmetatable({}, {
+    __mode = "kv",
+    __index = function(known, key)
+      known[key] = compute(key)
+      return known[key]
+    end,
+  })
 end
 
-local function key_order(a, b)
-  local rank_a, rank_b = RANKS[a] or math.huge, RANKS[b] or math.huge
-  if rank_a ~= rank_b then return rank_a < rank_b end
-  return tostring(a) < tostring(b)
-end
+---Whether each key's value counts bytes.
+---@type table<any, boolean>
+literal.COUNTS_BYTES = cache(function(key)
+  return key == "room" or key == "max_bytes" or key == "offset" or tostring(key):sub(-4) == "size"
+end)
+
+local ORDER = cache(function(key)
+  return tostring(RANKS[key] or "z" .. tostring(key))
+end)
+
+local LABELS = cache(function(key)
+  return literal.is_name(key) and key .. " = "
+end)
+
+local WORDS = cache(literal.string)
 
 ---The keys that are not part of a table's list, in the order that they are written.
 ---@param fields table
 ---@return any[] keys
 ---@return integer length of the list
 function literal.keys(fields)
-  local keys, length = {}, 0
+  local keys, count, length = {}, 0, 0
   while fields[length + 1] ~= nil do
     length = length + 1
   end
-  for key in pairs(fields) do
-    if math.type(key) ~= "integer" or key < 1 or key > length then keys[#keys + 1] = key end
+  for key in next, fields do
+    if length == 0 or math_type(key) ~= "integer" or key < 1 or key > length then
+      -- There are only a few, so each is sorted in as it comes.
+      local at, order = count, ORDER[key]
+      while at > 0 and ORDER[keys[at]] > order do
+        keys[at + 1], at = keys[at], at - 1
+      end
+      keys[at + 1], count = key, count + 1
+    end
   end
-  table.sort(keys, key_order)
   return keys, length
 end
 
 ---@param value any
----@param special (fun(value: any): string?)? gives the source of strings and tables that it knows better
+---@param special (fun(value: any): string?)? gives the source of long strings and of tables with a class
 ---@param key any the value's key
 ---@return string
 function literal.value(value, special, key)
   local kind = type(value)
   if kind == "number" then
-    return literal.counts_bytes(key) and literal.bytes(value) or literal.number(value)
+    return key and literal.COUNTS_BYTES[key] and literal.bytes(value) or literal.number(value)
+  elseif kind == "string" then
+    return #value <= literal.SHORT and WORDS[value] or special and special(value) or literal.string(value)
+  elseif kind ~= "table" then
+    return tostring(value)
   end
-  if kind ~= "string" and kind ~= "table" then return tostring(value) end
-  local source = special and special(value)
+  local source = special and getmetatable(value) and special(value)
   if source then return source end
-  if kind == "string" then return literal.string(value) end
 
-  local parts, keys, length = {}, literal.keys(value)
+  local parts, length = literal.keys(value)
+  for i = #parts, 1, -1 do
+    local name = parts[i]
+    local label = LABELS[name] or "[" .. literal.value(name, special) .. "] = "
+    parts[length + i] = label .. literal.value(value[name], special, name)
+  end
   for i = 1, length do
     parts[i] = literal.value(value[i], special)
   end
-  for i, name in ipairs(keys) do
-    local label = literal.is_name(name) and name or "[" .. literal.value(name, special) .. "]"
-    parts[length + i] = label .. " = " .. literal.value(value[name], special, name)
-  end
-  return parts[1] and "{ " .. table.concat(parts, ", ") .. " }" or "{}"
+  return parts[1] and "{ " .. concat(parts, ", ") .. " }" or "{}"
 end
 
 local WIDTH = 100

@@ -1,6 +1,8 @@
 -- A run as plain data: what the recorder and the capture importer make, the shrinker cuts and the writer prints.
 local program = {}
 
+local getmetatable, next, type = getmetatable, next, type
+
 ---@class vkchurn.Program
 ---@field ending string? a comment on how the run ended
 ---@field raised boolean? the last step ended the run
@@ -91,11 +93,14 @@ end
 ---@param visit fun(ref: vkchurn.Ref, in_handler: boolean)
 ---@param in_handler boolean
 local function visit_refs(value, visit, in_handler)
-  local class = getmetatable(value)
-  if class == Ref then return visit(value.owner or value, in_handler) end
-  for key, field in pairs(value) do
+  for key, field in next, value do
     if type(field) == "table" and (key ~= "result" or in_handler) then
-      visit_refs(field, visit, in_handler or class == Handler)
+      local class = getmetatable(field)
+      if class == Ref then
+        visit(field.owner or field, in_handler)
+      else
+        visit_refs(field, visit, in_handler or class == Handler)
+      end
     end
   end
 end

@@ -8,9 +8,6 @@ local source = {}
 -- Lua allows 131,071 functions directly inside another, and any step may hold one.
 local STEPS_IN_PART = 50000
 
--- Longer contents are written once, ahead of the steps.
-local INLINE_BYTES = 64
-
 ---@class vkchurn.SourceWriter
 ---@field names vkchurn.Names
 ---@field data table<string|integer, string> long strings' variables, and their definitions as a list
@@ -38,12 +35,13 @@ function Writer:name(ref)
   return ref.fixed or ref.owner and self:name(ref.owner) .. "." .. ref.field or self.names.of[ref]
 end
 
+---Long strings are written once, ahead of the steps.
 ---@param value string|table
 ---@return string?
 function Writer:known(value)
   if type(value) == "string" then
     local data = self.data
-    if #value > INLINE_BYTES and not data[value] then
+    if not data[value] then
       data[#data + 1] = "    " .. contents(value) .. ","
       data[value] = ("data[%d]"):format(#data)
     end
@@ -83,8 +81,10 @@ end
 ---@param indent string
 ---@return string
 function Writer:call(step, indent)
-  local object, arguments = step.object, {}
+  local object = step.object
   if not step.method then return self:name(object) end
+  if step.n == 0 and object.type ~= "module" then return self:name(object) .. ":" .. step.method .. "()" end
+  local arguments = {}
   for i = 1, step.n do
     arguments[i] = getmetatable(step[i]) == program.Handler and self:handler(step[i], indent)
       or literal.value(step[i], self.special, step.method == "set_budget" and "size")
@@ -92,7 +92,7 @@ function Writer:call(step, indent)
   local callee = object == program.GLOBALS and step.method
     or self:name(object) .. (object == program.MODULE and "." or ":") .. step.method
   local list = table.concat(arguments, ", ")
-  if step.n == 1 and list:byte() == 123 then return callee .. " " .. list end
+  if step.n == 1 and list:sub(1, 1) == "{" then return callee .. " " .. list end
   return callee .. "(" .. list .. ")"
 end
 
@@ -109,6 +109,13 @@ function Writer:statement(step, indent)
   return (self.names.declares[step.result] and "local " or "") .. name .. " = " .. call
 end
 
+---@param step vkchurn.Step
+---@param other vkchurn.Step
+---@return boolean
+local function repeats(step, other)
+  return step.object == other.object and step.n == 0 and not step.result and program.same(step, other)
+end
+
 ---@param lines string[]
 ---@param steps vkchurn.Step[]
 ---@param first integer
@@ -118,12 +125,7 @@ function Writer:steps(lines, steps, first, last, indent)
   while first <= last do
     local step, times = steps[first], 1
     local statement = self:statement(step, indent)
-    while
-      step.n == 0
-      and not step.result
-      and first + times <= last
-      and program.same(step, steps[first + times])
-    do
+    while first + times <= last and repeats(step, steps[first + times]) do
       times = times + 1
     end
     if times > 1 then statement = ("for _ = 1, %d do %s end"):format(times, statement) end
