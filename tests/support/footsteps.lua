@@ -25,6 +25,13 @@ local function layout(dev)
   return table.concat(words, " ")
 end
 
+-- Without its line numbers, so that faults still blame the script.
+local wrapper = load(string.dump(function(after, method, call)
+  return function(...)
+    return after(method, pcall(call, ...))
+  end
+end, true))
+
 local function observe()
   local notes, quiet = {}, false
   rawset(_G, "print", function() end)
@@ -44,9 +51,7 @@ local function observe()
   seam.wrap_all(function(kind, method, call)
     -- The recorder asks for requirements by itself.
     if kind == "rng" or method == "requirements" then return call end
-    return function(...)
-      return after(method, pcall(call, ...))
-    end
+    return wrapper(after, method, call)
   end)
   return {
     finish = function(dev)
