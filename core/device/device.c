@@ -23,6 +23,7 @@ static void destroy(churn_device *dev) {
     churn_objects_free(dev);
     churn_memory_free(dev);
     churn_staging_free(dev);
+    churn_result_release(dev->kept_result);
     churn_checker_free(&dev->checker);
     churn_clock_free(&dev->clock);
     array_free(&dev->frames.times);

@@ -29,6 +29,8 @@ struct churn_device {
     checker checker;
     lane lanes[LANES];
     staging staging;
+    churn_result *kept_result;
+    uint64_t kept_result_size;
     churn_list *lists, spare_list;
     uint64_t barriers, uploaded;
 

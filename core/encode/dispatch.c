@@ -85,3 +85,15 @@ bool churn_flush_ranges(encoder *enc) {
     enc->ranges.count = 0;
     return true;
 }
+
+bool churn_shader_may_transfer(const encoder *enc) {
+    return enc->dev->gpu->moves_by_shader && enc->list->queue != CHURN_TRANSFER;
+}
+
+bool churn_flush_as_transfer(encoder *enc) {
+    if (!enc->ranges.count) return true;
+    churn_memory_barrier(enc, CHURN_TRANSFER_READ, CHURN_SHADER_READ | CHURN_SHADER_WRITE);
+    if (!churn_flush_ranges(enc)) return false;
+    churn_memory_barrier(enc, CHURN_SHADER_WRITE, CHURN_TRANSFER_WRITE);
+    return true;
+}

@@ -113,7 +113,9 @@ bool churn_encode_and_send(churn_list *list, bool synchronous) {
                    .layouts = dev->checker.layouts.items,
                    .streaming = synchronous && !must_restore_a_layout(&dev->checker)};
     uint64_t uploaded = dev->uploaded, parts = dev->lanes[OWN_LANE].signalled;
-    bool sent = start_batch(&enc, !synchronous) && share_staging(&enc) && encode_list(&enc) &&
+    // Timestamps cost time, and outside a frame only a listener would hear of them.
+    bool timed = !synchronous && (dev->frames.open || dev->listener);
+    bool sent = start_batch(&enc, timed) && share_staging(&enc) && encode_list(&enc) &&
                 send_batch(&enc, synchronous ? OWN_LANE : (int)list->queue);
     if (enc.batch) churn_batch_abandon(dev, enc.batch);
     array_free(&enc.buffer_barriers);

@@ -73,6 +73,10 @@ void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t gr
 // kernel.
 bool churn_add_range(encoder *enc, kernel_id id, shader_range range);
 bool churn_flush_ranges(encoder *enc);
+// A shader may stand in for a transfer where it is faster. Flushed this way, it obeys the transfer's
+// barriers.
+bool churn_shader_may_transfer(const encoder *enc);
+bool churn_flush_as_transfer(encoder *enc);
 
 // sets.c
 bool churn_encode_set(encoder *enc, const command *cmd);

@@ -8,7 +8,7 @@
         if ((cmd)->op == OP_MOVE)
 
 static bool move_buffer(encoder *enc, const resource *res, const storage *home) {
-    if (!enc->dev->gpu->moves_by_shader || enc->list->queue == CHURN_TRANSFER) {
+    if (!churn_shader_may_transfer(enc)) {
         enc->vk->vkCmdCopyBuffer(enc->commands, res->storage.buffer, home->buffer, 1,
                                  &(VkBufferCopy){.size = res->size});
         return true;
@@ -73,11 +73,5 @@ bool churn_encode_moves(encoder *enc) {
             return false;
         }
     }
-    if (enc->ranges.count) {
-        // These two chain the dispatch to the barriers that name it a transfer.
-        churn_memory_barrier(enc, CHURN_TRANSFER_READ, CHURN_SHADER_READ);
-        if (!churn_flush_ranges(enc)) return false;
-        churn_memory_barrier(enc, CHURN_SHADER_WRITE, CHURN_TRANSFER_WRITE);
-    }
-    return lay_out_new_images(enc, true);
+    return churn_flush_as_transfer(enc) && lay_out_new_images(enc, true);
 }

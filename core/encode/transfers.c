@@ -6,6 +6,9 @@
 // A buffer crosses in parts, so that staging comes in one size and a streaming list can send as it goes.
 #define PART_BYTES (2 * CHURN_MIB)
 
+// Below this, the two barriers around a dispatch cost more than staging the pattern.
+#define LEAST_SHADER_FILL (256 * CHURN_KIB)
+
 // One copy between staging and a resource: a part of a buffer, or a box of a texture.
 typedef struct {
     const resource *res;
@@ -148,6 +151,12 @@ bool churn_encode_fill(encoder *enc, const command *cmd) {
         return true;
     }
     enc->dev->uploaded += res->size;
+    if (!is_texture(res) && res->size >= LEAST_SHADER_FILL && churn_shader_may_transfer(enc)) {
+        shader_range all = {.address = churn_storage_address(enc->dev, &res->storage),
+                            .size = res->size,
+                            .key = churn_pattern_key(cmd->seed)};
+        return churn_add_range(enc, KERNEL_FILL_PIECES, all) && churn_flush_as_transfer(enc);
+    }
     for (part at = {.res = res}; next_part(enc, NULL, &at);) {
         uint8_t *bytes;
         if (!cross(enc, &at, true, &bytes)) return false;
@@ -171,8 +180,8 @@ void churn_encode_copy(encoder *enc, const command *cmd) {
                         subresource(to),
                         corner(to),
                         {from->width, from->height, from->depth}};
-    if (from->aspect == CHURN_ASPECT_COLOR)
-        copy.srcSubresource.aspectMask = copy.dstSubresource.aspectMask = vk_aspects(src->shape.format);
+
+    copy.srcSubresource.aspectMask = copy.dstSubresource.aspectMask = vk_aspects(src->shape.format);
     enc->vk->vkCmdCopyImage(enc->commands, src->storage.image, churn_vk_layout(src, enc->layouts[0]),
                             dst->storage.image, churn_vk_layout(dst, enc->layouts[1]), 1, &copy);
     enc->layouts += 2;

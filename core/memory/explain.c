@@ -4,6 +4,8 @@
 #include "memory/place.h"
 
 static void advise_on_exhaustion(churn_device *dev, const pool *target, uint64_t size) {
+    bool could_spill = target->purpose == (purpose)CHURN_GPU &&
+                       churn_choose_type(&dev->memory.profile, PURPOSE_SPILLED, UINT32_MAX) >= 0;
     churn_fault *fault = &dev->fault;
     if (target->max_blocks && target->block_count >= target->max_blocks) {
         churn_add_to_fault(fault, "The pool has its max_blocks, %u: raise that, or release something in it.",
@@ -15,9 +17,8 @@ static void advise_on_exhaustion(churn_device *dev, const pool *target, uint64_t
     } else {
         churn_add_to_fault(fault, "Release something, or raise the budget with dev:set_budget(%u, bytes)%s.",
                            target->memory_heap,
-                           target->purpose == (purpose)CHURN_GPU
-                               ? "; or allow host memory with spill = true, or evict with dev:migrate"
-                               : "");
+                           could_spill ? "; or allow host memory with spill = true, or evict with dev:migrate"
+                                       : "");
     }
 }
 

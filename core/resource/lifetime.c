@@ -88,11 +88,6 @@ void churn_collect_retired(churn_device *dev) {
     }
 }
 
-static object *buffer_of_ring(const churn_device *dev, const object *subject) {
-    return subject->kind == CHURN_RING ? live_object(&dev->objects, ((const ring *)subject->detail)->buffer)
-                                       : NULL;
-}
-
 // From here on the script may not use it.
 static void end(churn_device *dev, object *live) {
     object_detail *detail = detail_of(live);
@@ -104,14 +99,14 @@ static void end(churn_device *dev, object *live) {
         dev->lifetimes.watched--;
     }
     dev->polls = 0;
+    if (live->kind == CHURN_RING) churn_ring_retire_buffers(dev, (ring *)detail);
 }
 
 static void end_later(churn_device *dev, object *live) {
-    object *buffer = buffer_of_ring(dev, live);
+
     end(dev, live);
     live->retired = true;
     if (live->range) churn_space_pin(dev->memory.pools.items[live->pool]->space, live->range);
-    if (buffer) churn_retire_object(dev, buffer);
 }
 
 void churn_retire_object(churn_device *dev, object *live) {
@@ -141,7 +136,8 @@ bool churn_retire(churn_device *dev, churn_handle handle) {
 bool churn_release(churn_device *dev, churn_handle handle) {
     object *found = churn_find_to_end(dev, handle);
     if (!found) return false;
-    object *buffer = buffer_of_ring(dev, found);
+    const object *buffer =
+        found->kind == CHURN_RING ? live_object(&dev->objects, ((const ring *)found->detail)->buffer) : NULL;
     const access_record *pending = pending_use(dev, buffer ? buffer : found);
     if (pending) return churn_fail_in_use(dev, found, pending), false;
     if (holds_others(found)) {
@@ -152,7 +148,7 @@ bool churn_release(churn_device *dev, churn_handle handle) {
     }
     end(dev, found);
     churn_object_destroy(dev, found);
-    if (buffer) churn_retire_object(dev, buffer);
+
     return true;
 }
 

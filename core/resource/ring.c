@@ -55,7 +55,18 @@ bool churn_create_ring(churn_device *dev, const churn_ring_desc *desc, churn_han
     return true;
 }
 
+static void retire_outgrown(churn_device *dev, ring *self) {
+    while (self->outgrown.count)
+        churn_retire_object(dev, live_object(&dev->objects, self->outgrown.items[--self->outgrown.count]));
+}
+
+void churn_ring_retire_buffers(churn_device *dev, ring *ended) {
+    retire_outgrown(dev, ended);
+    if (ended->buffer) churn_retire_object(dev, live_object(&dev->objects, ended->buffer));
+}
+
 void churn_ring_free(ring *doomed) {
+    array_free(&doomed->outgrown);
     free(doomed->host);
     free(doomed->dirty);
     free(doomed);
@@ -142,7 +153,9 @@ bool churn_ring_begin(churn_device *dev, churn_handle handle, uint64_t count) {
                     CHURN_MAX_RECORDS);
     if (!reserve(dev, self, max_u64(count, 1))) return false;
     if (self->begun) self->slot = (self->slot + 1) % self->desc.slots;
+    retire_outgrown(dev, self);
     self->begun = true;
+    self->sent = false;
     self->count = is_persistent(self) ? count : 0;
     self->uploaded = 0;
     return true;
@@ -187,6 +200,19 @@ bool churn_ring_set(churn_device *dev, churn_handle handle, uint64_t record, con
     return true;
 }
 
+// Halves a run that differs, so that one changed record costs a few comparisons and not one for each.
+static void set_records(ring *self, uint64_t first, uint64_t count, const uint8_t *all) {
+    enum { SEARCHED_IN_TURN = 4 };
+    uint64_t size = self->desc.record_size;
+    if (count <= SEARCHED_IN_TURN) {
+        for (uint64_t record = first; record < first + count; record++)
+            set_record(self, record, all + record * size);
+    } else if (memcmp(self->host + first * size, all + first * size, count * size) != 0) {
+        set_records(self, first, count / 2, all);
+        set_records(self, first + count / 2, count - count / 2, all);
+    }
+}
+
 bool churn_ring_set_all(churn_device *dev, churn_handle handle, const void *bytes, uint64_t size) {
     ring *self = find_begun_as(dev, handle, true);
     if (!self) return false;
@@ -196,13 +222,8 @@ bool churn_ring_set_all(churn_device *dev, churn_handle handle, const void *byte
                     "%" PRIu64 " records of %" PRIu64 " bytes are %" PRIu64 " bytes, not %" PRIu64,
                     self->count, record_size, self->count * record_size, size);
     }
-    const uint8_t *given = bytes;
-    for (uint64_t first = 0; first < self->count; first += step) {
-        uint64_t end = min_u64(first + step, self->count), at = first * record_size;
-        if (memcmp(self->host + at, given + at, (end - first) * record_size) == 0) continue;
-        for (uint64_t record = first; record < end; record++)
-            set_record(self, record, given + record * record_size);
-    }
+    for (uint64_t first = 0; first < self->count; first += step)
+        set_records(self, first, min_u64(step, self->count - first), bytes);
     return true;
 }
 
@@ -248,9 +269,11 @@ static bool grow_buffer(churn_device *dev, ring *self) {
                               .size = self->stride * self->desc.slots,
                               .usage = self->desc.usage};
     churn_handle grown;
+    if (!array_reserve(&self->outgrown, 1)) return NO_MEMORY(dev);
     if (!churn_create_buffer(dev, &desc, &grown)) return false;
     live_object(&dev->objects, grown)->owned = true;
-    if (self->buffer) churn_retire_object(dev, live_object(&dev->objects, self->buffer));
+    if (self->buffer) *array_next(&self->outgrown) = self->buffer;
+    if (!self->sent) retire_outgrown(dev, self);
     self->buffer = grown;
     self->buffer_stride = self->stride;
     return true;
@@ -258,6 +281,7 @@ static bool grow_buffer(churn_device *dev, ring *self) {
 
 static void mark_clean(ring *self) {
     self->uploaded = self->count;
+    self->sent = true;
     if (!is_persistent(self)) return;
     uint64_t *bits = dirty_bits(self, self->slot);
     memset(bits, 0, self->count / 64 * sizeof *bits);

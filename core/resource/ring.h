@@ -12,13 +12,15 @@ typedef struct {
     uint64_t buffer_stride; // lags behind `stride` until the next upload
     uint64_t stride, capacity, count;
     uint32_t slot;
-    bool begun;
+    bool begun, sent; // the second: this region has been uploaded, so a list may refer to `buffer`
+    ARRAY(churn_handle) outgrown; // since the region began
     uint8_t *host;
     uint64_t *dirty;   // persistent: for each region, a bit for each record that it lacks
     uint64_t uploaded; // refilled: the bytes that this region already has
     uint64_t last_bytes, last_regions;
 } ring;
 
+void churn_ring_retire_buffers(churn_device *dev, ring *ended);
 void churn_ring_free(ring *doomed);
 
 #endif

@@ -60,6 +60,10 @@ static const struct {
 
 // Adds what the harness's own work needs: copies, and a sampled view where only a shader can read the texels.
 static bool settle_usage(churn_device *dev, uint32_t usage, texture_shape *shape) {
+    if (!churn_format_can(dev, shape->format->vk,
+                          VK_FORMAT_FEATURE_TRANSFER_SRC_BIT | VK_FORMAT_FEATURE_TRANSFER_DST_BIT, 0))
+        return FAIL(dev, CHURN_UNSUPPORTED, "%s lacks the format %s", dev->gpu->info.name,
+                    shape->format->name);
     usage |= CHURN_TRANSFER_SRC | CHURN_TRANSFER_DST;
     if (usage & CHURN_STORAGE || shape->samples > 1) usage |= CHURN_SAMPLED;
     // Shaders write a pattern's exact bits through an integer view.

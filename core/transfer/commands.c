@@ -80,7 +80,8 @@ bool churn_cmd_upload(churn_list *list, churn_handle handle, const void *bytes, 
 
 static command *record_download(churn_list *list, const resource *res, const churn_region *region,
                                 uint64_t size, churn_result **out) {
-    *out = churn_list_reserve(list, 1, 1, 1) ? churn_result_of_bytes(list->dev, size) : NULL;
+    bool gaps = region->row_stride || region->slice_stride;
+    *out = churn_list_reserve(list, 1, 1, 1) ? churn_result_of_bytes(list->dev, size, gaps) : NULL;
     if (!*out) return NULL;
     command *cmd = churn_list_add(list, OP_DOWNLOAD, handle_of(res->object));
     churn_list_add_region(list, region);

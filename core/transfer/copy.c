@@ -143,6 +143,12 @@ static bool copy_textures(churn_list *list, const resource *src, const resource 
     churn_copy settled;
     const churn_region *from = &settled.src, *to = &settled.dst;
     if (!check_alike(list, src, dst) || !churn_settle_box(dev, src, &given->src, &settled.src)) return false;
+    // Some drivers copy both whichever is named.
+    const format_facts *format = src->shape.format;
+    if (format->depth_bits && format->stencil_bits && (given->src.aspect || given->dst.aspect))
+        return FAIL(
+            dev, CHURN_UNSUPPORTED,
+            "a copy between textures takes depth and stencil together; copy one aspect through a buffer");
     churn_region target = given->dst;
     target.width = from->width;
     target.height = from->height;
@@ -156,8 +162,6 @@ static bool copy_textures(churn_list *list, const resource *src, const resource 
                        "the regions of this copy overlap in mip %u of layer %u of %s", to->mip, to->layer,
                        churn_label(dev, dst->object).text);
     }
-    // An aspect that was left out stays so, and the copy takes them all.
-    settled.src.aspect = given->src.aspect;
     add_plain_copy(list, src, dst, &settled);
     return true;
 }

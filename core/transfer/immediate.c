@@ -34,7 +34,7 @@ static bool download_mapped(churn_device *dev, resource *buffer, const churn_reg
         !churn_host_may_touch(dev, buffer, range.offset, range.size, false) ||
         !churn_host_read(dev, buffer, range.offset, range.size, &bytes))
         return false;
-    *out = churn_result_of_bytes(dev, range.size);
+    *out = churn_result_of_bytes(dev, range.size, false);
     if (*out) memcpy((*out)->values, bytes, range.size);
     return *out;
 }

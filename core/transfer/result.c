@@ -3,6 +3,9 @@
 #include "base/math.h"
 #include "device/device.h"
 
+#define LEAST_KEPT CHURN_MIB
+#define MOST_KEPT (256 * CHURN_MIB)
+
 static churn_result *create(churn_device *dev, uint64_t count, uint64_t item_size) {
     churn_result *result = calloc(1, sizeof *result + count * item_size);
     if (!result) {
@@ -15,8 +18,21 @@ static churn_result *create(churn_device *dev, uint64_t count, uint64_t item_siz
     return result;
 }
 
-churn_result *churn_result_of_bytes(churn_device *dev, uint64_t size) {
-    return create(dev, size, 1);
+// Fresh pages cost more than the copy into them, so the device keeps its last large result to fill again.
+churn_result *churn_result_of_bytes(churn_device *dev, uint64_t size, bool zeroed) {
+    if (size < LEAST_KEPT || size > MOST_KEPT || zeroed) return create(dev, size, 1);
+    churn_result *kept = dev->kept_result;
+    if (kept && kept->references == 1 && size <= dev->kept_result_size) {
+        *kept = (churn_result){.references = 2, .site = dev->site, .count = size};
+        return kept;
+    }
+    churn_result *made = create(dev, size, 1);
+    if (!made) return NULL;
+    churn_result_release(kept);
+    made->references++;
+    dev->kept_result = made;
+    dev->kept_result_size = size;
+    return made;
 }
 
 churn_result *churn_result_of_values(churn_device *dev, uint64_t count, uint64_t initial) {

@@ -42,8 +42,8 @@ typedef struct {
     };
 } harvest;
 
-// These fault and give NULL if the host is out of memory. Bytes start as zeros.
-churn_result *churn_result_of_bytes(churn_device *dev, uint64_t size);
+// These fault and give NULL if the host is out of memory.
+churn_result *churn_result_of_bytes(churn_device *dev, uint64_t size, bool zeroed);
 churn_result *churn_result_of_values(churn_device *dev, uint64_t count, uint64_t initial);
 void churn_result_release(churn_result *result);
 void churn_harvest(const harvest *crop);

@@ -272,3 +272,27 @@ describe("strided copies", function()
     end)
   end
 end)
+
+describe("a copy of one aspect", function()
+  it("leaves the other alone, unless the device cannot", function()
+    local dev <close> = churn.open()
+    local function texture(letter)
+      local made = dev:texture { width = 2, height = 2, format = "d32_sfloat_s8_uint", usage = USAGE }
+      made:upload((letter:rep(3) .. "\1"):rep(4), { aspect = "depth" })
+      made:upload(letter:rep(4), { aspect = "stencil" })
+      return made
+    end
+    for copied, other in pairs { depth = "stencil", stencil = "depth" } do
+      local source, target = texture "a", texture "b"
+      local before = target:download { aspect = other }
+      local done, fault = pcall(function()
+        dev.graphics:wait(dev.graphics:commands():copy(source, target, { aspect = copied }):submit())
+      end)
+      assert.equal(before, target:download { aspect = other })
+      assert.is_true(
+        done and target:download { aspect = copied } == source:download { aspect = copied }
+          or fault.code == "unsupported"
+      )
+    end
+  end)
+end)
