@@ -41,6 +41,7 @@ void churn_lua_push_fault(lua_State *L, const churn_device *dev, const churn_fau
     if (*fault->resource) set_string(L, "resource", fault->resource);
     if (fault->code == CHURN_CORRUPTED) set_integer(L, "offset", fault->offset);
     if (fault->code == CHURN_OUT_OF_MEMORY) {
+        if (fault->pool) set_integer(L, "pool", fault->pool);
         set_string(L, "cause", churn_cause_names[fault->cause]);
         set_integer(L, "requested", fault->requested);
         set_integer(L, "free", fault->free);

@@ -1,0 +1,52 @@
+-- The API fuzzer. A run is a series of episodes, each with its own seed and its own devices.
+local rig = require "tests.fuzz.rig"
+
+local argparse = require "argparse"
+local command = require "tests.support.command"
+local episode = require "tests.fuzz.api.episode"
+local uv = require "luv"
+
+local parser = argparse("api.lua", "Calls the API at random, rightly and wrongly.")
+parser:option("--seed", "The first episode's seed.", "1", tonumber)
+parser:option("--calls", "Start no episode after this many calls.", "100000", tonumber)
+parser:flag("--validate", "Run under the validation layer.")
+parser:flag("--pretend", "Make memory non-coherent, and move buffers by shader.")
+parser:option("--deadline", "Seconds after which an episode counts as hung.", "120", tonumber)
+parser:flag("--verbose", "Print each episode's seed, to find the one that crashes.")
+parser:flag("--trace", "Print each call.")
+parser:flag("--tally", "Print how often each function was accepted and refused.")
+parser:flag("--keep-going", "Go on to the next episode after a finding.")
+local settings = parser:parse()
+
+io.stdout:setvbuf "line"
+if settings.pretend then rig.pretend() end
+require("vkchurn.device").defaults.validate = settings.validate
+-- Some calls take a path, and are given junk.
+assert(uv.chdir(command.scratch()))
+
+local tally = { calls = 0, accepted = {}, refused = {}, codes = {} }
+local seed, findings = settings.seed, 0
+while tally.calls < settings.calls and (findings == 0 or settings.keep_going) do
+  if settings.verbose then print("episode " .. seed) end
+  rig.deadline(settings.deadline)
+  local finding = episode.run(seed, tally, settings.trace)
+  if finding then
+    findings = findings + 1
+    print(("%s\n  repeat it with --seed %d --calls 1 --trace"):format(finding, seed))
+  end
+  seed = seed + 1
+end
+
+local accepted, codes = 0, 0
+for _, count in pairs(tally.accepted) do
+  accepted = accepted + count
+end
+for _ in pairs(tally.codes) do
+  codes = codes + 1
+end
+for _, name in ipairs(settings.tally and episode.names or {}) do
+  print(("%-32s %9d accepted %9d refused"):format(name, tally.accepted[name] or 0, tally.refused[name] or 0))
+end
+local summary = "fuzz: %d calls in %d episodes, %d accepted, %d fault codes seen, %d findings, %.1f s of CPU"
+print(summary:format(tally.calls, seed - settings.seed, accepted, codes, findings, os.clock()))
+os.exit(findings == 0, true)

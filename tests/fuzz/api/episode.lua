@@ -1,0 +1,226 @@
+-- One episode: two devices, some thousand calls, a close, and more calls. A finding is an error that is no
+-- fault, a refused call that changed something, broken invariants, lost contents, invalid Vulkan or a leak.
+local rig = require "tests.fuzz.rig"
+
+local World = require "tests.fuzz.api.world"
+local churn = require "vkchurn"
+local core = require "vkchurn.core"
+local describe = require "tests.fuzz.api.descriptions"
+local fault = require "vkchurn.fault"
+local spoil = require "tests.fuzz.api.spoil"
+local targets = require "tests.fuzz.api.targets"
+
+local episode = { names = {} }
+
+local CODES, BY_NAME = {}, {}
+for _, code in ipairs(fault.codes) do
+  CODES[code] = true
+end
+for i, target in ipairs(targets) do
+  episode.names[i], BY_NAME[target.name] = target.name, target
+end
+
+local ENDS = { release = true, retire = true, submit = true, run = true, cancel = true }
+-- They are several steps, of which the earlier stand.
+local STEPWISE = { ["job.run"] = true, ["job.step"] = true }
+local LARGE = churn.MiB
+
+local function show(value, depth)
+  if type(value) == "string" then return #value > 24 and ("<%d bytes>"):format(#value) or ("%q"):format(value) end
+  if core.type(value) then return ("%s@%p"):format(value, value) end
+  if type(value) ~= "table" then return tostring(value) end
+  local fields = {}
+  for key, field in next, value do
+    fields[#fields + 1] = (math.type(key) and "" or tostring(key) .. " = ") .. (depth < 4 and show(field, depth + 1) or "...")
+  end
+  return "{ " .. table.concat(fields, ", ", 1, math.min(#fields, 12)) .. " }"
+end
+
+local function show_call(target, arguments)
+  local shown = {}
+  for i = 1, arguments.n do
+    shown[i] = show(arguments[i], 1)
+  end
+  return ("%s(%s)"):format(target.name, table.concat(shown, ", "))
+end
+
+-- Each episode favours other functions, which reaches states that an even mix does not.
+local function deal(rng)
+  local deck = {}
+  for _, target in ipairs(targets) do
+    local share = target.weight * rng:pick { 0.1, 1, 1, 1, 3 }
+    for _ = 1, math.floor(share * 2 + rng:float()) do
+      deck[#deck + 1] = target
+    end
+  end
+  return deck
+end
+
+local Episode = {}
+Episode.__index = Episode
+
+function Episode:report(target, arguments, problem)
+  self.finding = self.finding or ("%s\n  %s"):format(show_call(target, arguments), problem)
+end
+
+function Episode:judge_refusal(target, arguments, raised)
+  if raised == spoil.own_error or raised == "attempt to yield across a C-call boundary" then return end
+  if not (fault.is(raised) and CODES[raised.code] and raised.message ~= "") then
+    return self:report(target, arguments, "raised what is no fault: " .. tostring(raised))
+  end
+  local code = raised.code
+  self.tally.codes[code] = true
+  if code == "validation" or code == "device_lost" or code == "corrupted" and target.type == "device" then
+    self:report(target, arguments, tostring(raised))
+  end
+end
+
+function Episode:keep(world, target, subject, made)
+  if rig.owner(subject) == self.worlds[1].dev then world = self.worlds[1] end
+  if rig.owner(subject) == self.worlds[2].dev then world = self.worlds[2] end
+  local ended = ENDS[target.method] or target.type == "job" and made == true
+  if ended and core.type(subject) then world:forget(subject) end
+  if target.name == "device.add_block" then world.blocks[self.rng:int(1, #world.blocks + 1)] = made end
+  local type_name = core.type(made)
+  if type_name == "device" then
+    made:close()
+  elseif type_name and type_name ~= "queue" and made ~= subject then
+    world:add(made)
+    if math.type(made.size) and made.size > LARGE then world:forget(made) end
+  end
+end
+
+local function in_coroutine(call, ...)
+  return select(2, coroutine.resume(coroutine.create(pcall), call, ...))
+end
+
+function Episode:call(world, target, arguments)
+  local tally, handled = self.tally, self.handled
+  tally.calls = tally.calls + 1
+  if self.trace then io.stderr:write(("  "):rep(self.depth), show_call(target, arguments), "\n") end
+  local memory, clock, objects = rig.state(world.dev)
+  local protect = self.rng:int(1, 30) == 1 and in_coroutine or pcall
+  local accepted, result = protect(target.call, table.unpack(arguments, 1, arguments.n))
+  local counts = accepted and tally.accepted or tally.refused
+  counts[target.name] = (counts[target.name] or 0) + 1
+  if accepted then return self:keep(world, target, arguments[1], result) end
+
+  if self.trace then io.stderr:write(("  "):rep(self.depth), "  refused: ", tostring(result), "\n") end
+  self:judge_refusal(target, arguments, result)
+  local memory_now, clock_now, objects_now = rig.state(world.dev)
+  local changed = memory ~= memory_now and "memory" or clock ~= clock_now and "clock" or objects ~= objects_now and "objects"
+  if changed and handled == self.handled and not STEPWISE[target.name] then
+    self:report(target, arguments, ("changed the %s, though it was refused: %s"):format(changed, result))
+  end
+  -- Or the world would fill with what can no longer be used.
+  if not fault.is(result) or self.rng:int(1, 4) == 1 then return end
+  if target.name == "commands.submit" or result.code == "released" then
+    local culprit = core.type(arguments[2]) and arguments[2] or arguments[1]
+    if core.type(culprit) then world:forget(culprit) end
+  end
+end
+
+function Episode:call_from_finalizer(target, arguments)
+  self.tally.calls = self.tally.calls + 1
+  setmetatable({}, {
+    __gc = function()
+      local accepted, raised = pcall(target.call, table.unpack(arguments, 1, arguments.n))
+      if not accepted then self:judge_refusal(target, arguments, raised) end
+    end,
+  })
+end
+
+function Episode:step(target)
+  local rng, world, other = self.rng, self.worlds[1], self.worlds[2]
+  if rng:int(1, 12) == 1 then
+    world, other = other, world
+  end
+  target = target or rng:pick(self.deck)
+  local subject = target.type and world:pick(target.type)
+  if target.type == "commands" and not subject then return self:step(BY_NAME["queue.commands"]) end
+  if target.type and not subject then return end
+
+  local arguments
+  if not target.arguments then
+    arguments = table.pack(spoil.junk(world, other), spoil.junk(world, other))
+  else
+    arguments = table.pack(target.arguments(world, rng, subject))
+  end
+  if target.type == "commands" and arguments.n > 0 and arguments[1] == nil then return end
+  if subject then
+    table.move(arguments, 1, arguments.n, 2)
+    arguments[1], arguments.n = subject, arguments.n + 1
+  end
+  if target.arguments and not target.operator and rng:float() < self.hostility then
+    spoil.arguments(arguments, world, other)
+  end
+  if target.name == "churn.pattern" and math.type(arguments[2]) and arguments[2] > LARGE then arguments[2] = 1 << 40 end
+
+  if rng:int(1, 200) == 1 and target.type and target.type ~= "rng" then return self:call_from_finalizer(target, arguments) end
+  self:call(world, target, arguments)
+end
+
+function Episode:handle(world, event)
+  self.handled = self.handled + 1
+  world:add(event)
+  if self.depth > 2 then return end
+  self.depth = self.depth + 1
+  local choice = self.rng:int(1, 40)
+  if choice <= 4 then self:call(world, BY_NAME[event.resource.kind .. ".release"], table.pack(event.resource)) end
+  if choice >= 30 then self:step(BY_NAME[choice >= 37 and "move.skip" or "move.barrier"]) end
+  for _ = 1, self.rng:int(0, 3) do
+    self:step()
+  end
+  self.depth = self.depth - 1
+  if choice == 5 then error(spoil.own_error) end
+  if choice == 6 and not select(2, coroutine.running()) then coroutine.yield() end
+  if choice == 7 then collectgarbage "step" end
+end
+
+function Episode:steps(count)
+  for _ = 1, count do
+    if self.finding then return end
+    self:step()
+  end
+end
+
+function Episode:play()
+  for i = 1, 2 do
+    local options = describe.device(self.rng)
+    if self.trace then io.stderr:write("open ", show(options, 0), "\n") end
+    local world = World.new(churn.open(options), self.rng)
+    function world.handler(event)
+      self:handle(world, event)
+    end
+    self.worlds[i] = world
+  end
+  self:steps(self.rng:size(1000, 12000))
+  for _, world in ipairs(self.worlds) do
+    for _, name in ipairs { "device.check", "device.verify", "device.close" } do
+      self:call(world, BY_NAME[name], table.pack(world.dev))
+    end
+    self:steps(40)
+  end
+end
+
+local function play(seed, tally, trace)
+  local rng = churn.rng(seed)
+  local self = { rng = rng, tally = tally, trace = trace, deck = deal(rng), worlds = {}, depth = 0, handled = 0 }
+  self.hostility = rng:pick { 0.03, 0.2, 0.5 }
+  setmetatable(self, Episode):play()
+  return self.finding
+end
+
+-- Gives the first finding, if there is one.
+function episode.run(seed, tally, trace)
+  core.warm_up(require("vkchurn.device").defaults)
+  local before = rig.held()
+  local finding = play(seed, tally, trace)
+  -- A finalizer's arguments go in the second round.
+  collectgarbage()
+  collectgarbage()
+  local leaked = rig.held() - before
+  return finding or leaked ~= 0 and ("%d host allocations leaked"):format(leaked)
+end
+
+return episode

@@ -1,0 +1,51 @@
+-- What an episode has made so far: a device's objects by type, and those that have ended.
+local core = require "vkchurn.core"
+
+-- More would only make the calls that walk everything slow.
+local MOST = { buffer = 14, allocation = 14, texture = 6, commands = 2, job = 1, move = 1, ring = 3, pool = 2, heap = 2 }
+local MOST_OTHERS = 4
+
+local World = {}
+World.__index = World
+
+function World.new(dev, rng)
+  local world = setmetatable({ dev = dev, rng = rng, ended = {}, blocks = { 1 }, of_type = {} }, World)
+  for type_name in pairs(core.types) do
+    world.of_type[type_name] = {}
+  end
+  world.of_type.device = { dev }
+  world.of_type.queue = { dev.graphics, dev.compute, dev.transfer }
+  return world
+end
+
+function World:pick(type_name)
+  local objects = self.of_type[type_name]
+  return objects[1] and self.rng:pick(objects)
+end
+
+function World:forget(object)
+  local type_name = core.type(object)
+  if type_name == "device" or type_name == "queue" then return end
+  local objects = self.of_type[type_name]
+  for i, each in ipairs(objects) do
+    if each == object then
+      self.ended[#self.ended < 16 and #self.ended + 1 or self.rng:int(1, 16)] = table.remove(objects, i)
+      return
+    end
+  end
+end
+
+function World:add(object)
+  local type_name = core.type(object)
+  local objects = self.of_type[type_name]
+  for _, each in ipairs(objects) do
+    if each == object then return end
+  end
+  objects[#objects + 1] = object
+  if #objects <= (MOST[type_name] or MOST_OTHERS) then return end
+  local evicted = objects[self.rng:int(1, #objects - 1)]
+  self:forget(evicted)
+  if core.types[type_name].retire then pcall(evicted.retire, evicted) end
+end
+
+return World

@@ -1,0 +1,57 @@
+// Hashes of all that a script can observe, cheap enough to take around every call.
+#include "rig.h"
+
+static uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 29;
+}
+
+uint64_t rig_hash_memory(churn_device *dev) {
+    churn_stats stats;
+    churn_get_stats(dev, &stats);
+    // Not driver_allocations: it also counts a block that a refused call took and gave back.
+    uint64_t hash = stats.barriers;
+    for (uint32_t i = 0; i < churn_device_profile(dev)->heap_count; i++) {
+        const churn_usage_stats *heap = &stats.heaps[i];
+        hash = mix(mix(mix(hash, heap->used), heap->reserved), heap->largest_free);
+        hash = mix(mix(mix(hash, heap->blocks), heap->allocations), stats.budgets[i]);
+    }
+    return hash;
+}
+
+uint64_t rig_hash_clock(const churn_device *dev) {
+    uint64_t hash = churn_frame(dev);
+    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
+        hash = mix(mix(hash, churn_submitted(dev, queue)), dev->clock.known.on[queue]);
+        hash = mix(hash, dev->delivered.on[queue]);
+        for (int other = 0; other < CHURN_QUEUES; other++)
+            hash = mix(hash, dev->clock.timelines[queue].after.on[other]);
+    }
+    return hash;
+}
+
+static uint64_t mix_resource(uint64_t hash, resource *res) {
+    hash = mix(mix(mix(hash, res->filled), res->moves), res->is_mapped);
+    for (int queue = 0; queue < CHURN_QUEUES; queue++)
+        hash = mix(hash, res->detail.uses[queue].value);
+    unsigned layout = CHURN_LAYOUT_UNDEFINED;
+    FOR_EACH_SEGMENT(each, &res->past.first, UINT64_MAX) {
+        if (each->state.layout != layout) hash = mix(mix(hash, each->node.key), each->state.layout);
+        layout = each->state.layout;
+    }
+    return hash;
+}
+
+uint64_t rig_hash_objects(churn_device *dev) {
+    uint64_t hash = 0;
+    for (uint32_t i = 1; i < dev->objects.count; i++) {
+        const object *each = object_at(&dev->objects, i);
+        if (each->state == OBJECT_FREE) continue;
+        hash = mix(mix(mix(mix(hash, i), each->state), each->pool), each->range);
+        if (as_resource(each)) hash = mix_resource(hash, as_resource(each));
+        churn_ring_info ring;
+        if (each->kind == CHURN_RING && each->state == OBJECT_LIVE && churn_describe_ring(dev, handle_of(each), &ring))
+            hash = mix(mix(mix(mix(hash, ring.buffer), ring.offset), ring.count), ring.capacity);
+    }
+    return hash;
+}

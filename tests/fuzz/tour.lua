@@ -1,0 +1,143 @@
+-- A short run that uses everything, and notes every byte that it reads back.
+local churn = require "vkchurn"
+
+local KiB = churn.KiB
+local TRANSFERS = { "storage", "uniform", "texel", "transfer_src", "transfer_dst" }
+local PROFILE = {
+  heaps = { { size = 4096 * KiB, device_local = true }, { size = 4096 * KiB } },
+  types = {
+    { heap = 0, flags = { "device_local" } },
+    { heap = 1, flags = { "host_visible", "host_coherent" } },
+    { heap = 1, flags = { "host_visible", "host_cached" } },
+  },
+}
+
+local function memory(dev, note)
+  local pool = dev:pool { name = "pool", block_size = 8 * KiB }
+  local heap = dev:heap { name = "heap", size = 16 * KiB }
+  local block = dev:add_block { size = 4 * KiB }
+  local objects = {
+    dev:allocate { size = 100, block = block, offset = 256 },
+    dev:allocate { size = 3 * KiB, pool = pool, name = "bare" },
+    dev:buffer { size = 6 * KiB, pool = pool },
+    dev:buffer { size = 40 * KiB, dedicated = true },
+    dev:buffer { size = dev:requirements { size = KiB }, heap = heap, offset = 0 },
+    dev:texture { width = 4, height = 4, heap = heap, offset = 8 * KiB },
+    dev:buffer { size = KiB, footprint = { size = 16, alignment = 16 } },
+  }
+  for i = 3, #objects do
+    objects[i]:fill(i)
+    note(objects[i]:checksum())
+  end
+  note(#dev:snapshot(), #dev:leaks(), dev:stats().allocations, pool:stats().blocks)
+  for _, each in ipairs(objects) do
+    each:release()
+  end
+  pool:release()
+  heap:retire()
+end
+
+local function transfers(dev, note)
+  local buffer = dev:buffer { name = "buffer", size = KiB, usage = TRANSFERS }
+  local mapped = dev:buffer { size = 1000, usage = TRANSFERS, residency = "readback" }
+  local usage = { "sampled", "storage", "color_attachment", "transfer_src", "transfer_dst" }
+  local texture = dev:texture { name = "texture", width = 8, height = 8, mips = 2, layers = 2, usage = usage }
+  buffer:upload(churn.pattern(1, KiB))
+  texture:fill(2)
+  mapped:map():write(3, churn.pattern(3, 997))
+  mapped:upload("abc", { offset = 0 })
+
+  local views = { buffer:view { size = 64, format = "r32_uint" }, texture:view { mip = 1 } }
+  local read, written = dev:descriptor_set { buffer, mapped, texture, views[1], views[2] }, dev:descriptor_set { buffer, views[2] }
+  local cmd = dev.graphics:commands()
+  local sums = cmd:read(read)
+  cmd:write(written, 4):render(texture, { clear = { 1, 0, 0, 1 }, layer = 1 })
+  cmd:upload(buffer, "upload", { offset = 101 }):copy(buffer, mapped, { { size = 7 }, { src_offset = 99, dst_offset = 99, size = 9 } })
+  cmd:copy(texture, buffer, { dst_offset = 512 }):barrier(mapped, "transfer_write", "host_read")
+  local downloads = { cmd:download(buffer), cmd:download(texture, { layer = 1 }) }
+  dev.compute:wait_for(dev.graphics, cmd:track(read):track(written):submit())
+  dev.compute:wait(dev.compute:commands():fill(buffer, 5):fill(texture, 6):submit())
+  note(downloads[1]:bytes(), downloads[2]:bytes(), table.unpack(sums:checksums()))
+  note(mapped:map():read(0, 1000), mapped:download(), texture:download { mip = 1 }, texture:layout(0, 0))
+  mapped:unmap()
+  -- The CPU writes within an atom whose other bytes the GPU wrote.
+  dev.compute:wait(dev.compute:commands():fill(mapped, 7):barrier(mapped, "transfer_write", "host_read"):submit())
+  mapped:upload("cpu", { offset = 70 })
+  note(mapped:checksum())
+  buffer:verify(5)
+end
+
+local function rings(dev, note)
+  local plain, records = dev:upload_buffer { name = "ring" }, dev:persistent_upload_buffer { record_size = 12 }
+  local results = {}
+  for frame = 1, 3 do
+    dev:next_frame()
+    dev:allocate { size = KiB, lifetime = 1 }
+    plain:begin()
+    plain:push(churn.pattern(frame, 200 * frame))
+    plain:upload()
+    records:begin(30 * frame)
+    records:set_all(churn.pattern(frame, 360 * frame))
+    records:set(2, "twelve bytes")
+    records:upload()
+    local set, cmd = dev:descriptor_set { plain:view(), records:view() }, dev.graphics:commands()
+    results[frame] = cmd:read(set)
+    cmd:track(set):submit()
+  end
+  dev:wait_idle()
+  for _, result in ipairs(results) do
+    note(table.unpack(result:checksums()))
+  end
+  note(records:get(2), #records:items(), #dev:timings().frames)
+  plain:release()
+end
+
+local function moves(dev, note)
+  local kept = { dev:texture { width = 8, height = 8, mips = 2, usage = { "sampled" } } }
+  local holes = {}
+  for i = 1, 6 do
+    kept[#kept + 1] = dev:buffer { size = 2 * KiB + i, usage = TRANSFERS }
+    holes[i] = dev:allocate { size = 5 * KiB }
+  end
+  for _, hole in ipairs(holes) do
+    hole:release()
+  end
+  local cmd = dev.compute:commands()
+  for i, each in ipairs(kept) do
+    cmd:fill(each, i)
+  end
+  dev.compute:wait(cmd:submit())
+  kept[1]:on("prepare_move", function(event)
+    event:barrier("transfer_write", "transfer_read", { layout = "transfer_src" })
+  end)
+  kept[2]:on("moved", function() end)
+
+  dev:defragment({ room = 9 * KiB }):run()
+  dev:defragment({ strategy = "full" }):run()
+  local job = dev:defragment { strategy = "all", max_moves = 6 }
+  while not job:step() do
+    dev:next_frame()
+  end
+  job = dev:migrate { resources = { kept[2], kept[3] }, to = "host" }
+  job:begin_pass()
+  job:cancel()
+  dev:defragment({ strategy = "fast" }):run()
+  note(dev:verify(), kept[2]:location().device_local, kept[3]:download())
+end
+
+-- Gives the notes as one string. `opened` gets the device, to close it should the tour end early.
+return function(opened)
+  local notes = {}
+  local function note(...)
+    for _, value in ipairs { ... } do
+      notes[#notes + 1] = tostring(value)
+    end
+  end
+  local dev = churn.open { profile = PROFILE, block_size = 16 * KiB }
+  opened(dev)
+  for _, part in ipairs { memory, transfers, rings, moves } do
+    part(dev, note)
+  end
+  dev:close()
+  return table.concat(notes, "\n")
+end
