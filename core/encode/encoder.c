@@ -105,6 +105,14 @@ static bool share_staging(encoder *enc) {
     return true;
 }
 
+// What the work came after is done with it. Waiting for that too costs nothing, and the validation layer does
+// not follow the host's wait from one queue to another.
+static bool await_completion(churn_device *dev, churn_queue queue, bool sent) {
+    moment earlier = dev->checker.view.waits;
+    earlier.on[queue] = churn_submitted(dev, queue);
+    return churn_lane_limit(dev, OWN_LANE, 0) && (!sent || churn_lanes_wait(dev, &earlier));
+}
+
 bool churn_encode_and_send(churn_list *list, bool synchronous) {
     churn_device *dev = list->dev;
     encoder enc = {.dev = dev,
@@ -121,7 +129,7 @@ bool churn_encode_and_send(churn_list *list, bool synchronous) {
     array_free(&enc.buffer_barriers);
     array_free(&enc.image_barriers);
     array_free(&enc.ranges);
-    if (synchronous && !churn_lane_limit(dev, OWN_LANE, 0)) {
+    if (synchronous && !await_completion(dev, list->queue, sent)) {
         // Nothing records that this work is in flight, so it must not outlive the call.
         dev->gpu->vk.vkDeviceWaitIdle(dev->gpu->device);
         sent = false;
