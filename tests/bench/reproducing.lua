@@ -1,6 +1,7 @@
 -- Recording, replay, shrinking and import, through the command, each at a small and a 10x size.
 local bench = require "tests.bench.lib.bench"
 local command = require "tests.support.command"
+local dumps = require "tests.support.dumps"
 local json = require "vkchurn.json"
 
 local ROUNDS = 3
@@ -144,3 +145,29 @@ bench.row {
   unit = "s",
   at_most = 1.25,
 }
+
+bench.section("Importing a capture", "cjson alone")
+for _, frames in ipairs { 1000, 10000 } do
+  local text = dumps.capture(function(app)
+    app.allocate(10, 64 << 20)
+    for frame = 1, frames do
+      for i = 10 * frame, 10 * frame + 9 do
+        if frame > 100 then app.call("vkDestroyBuffer", { buffer = i - 1000 }) end
+        app.buffer(i, 10, i % 1000 * 4096, 4096)
+      end
+      for _ = 1, 60 do
+        app.call("vkCmdDraw", { commandBuffer = 7, vertexCount = 36, instanceCount = 1 })
+      end
+      app.present()
+    end
+  end)
+  command.write(folder .. "/capture.jsonl", text)
+  local ours, decoding = bench.best(ROUNDS, timer("import", "capture.jsonl", "-o", "imported.lua"), function()
+    return bench.cpu(function()
+      for line in io.lines(folder .. "/capture.jsonl") do
+        assert(json.decode_floats(line))
+      end
+    end)
+  end)
+  bench.row { what = ("%d frames of 100 calls"):format(frames), ours = ours, other = decoding, unit = "s" }
+end

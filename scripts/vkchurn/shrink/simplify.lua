@@ -55,7 +55,9 @@ local function plainer_numbers(number, key)
   if key == "width" or key == "height" then
     return integer > 4 and { 4, table.unpack(rounder_sizes(integer)) } or {}
   end
-  return ({ {}, { 1 }, { 1, 2 } })[integer] or { 1, integer // 2, integer - 1 }
+  local smaller = ({ {}, { 1 }, { 1, 2 } })[integer] or { 1, integer // 2, integer - 1 }
+  -- A key is dropped to make it zero; an argument cannot be.
+  return key and smaller or { 0, table.unpack(smaller) }
 end
 
 ---@param list any[]
