@@ -264,7 +264,10 @@ return function(head, file)
     end
   end
   if not json.decode_floats(held) or read_line(state, held, held_number) then
-    fields.refuse("the file is cut off in line %d, or that line is not JSON: delete it to import the rest", held_number)
+    fields.refuse(
+      "the file is cut off in line %d, or that line is not JSON: delete it to import the rest",
+      held_number
+    )
   end
   return finish(state)
 end

@@ -84,7 +84,7 @@ literal.COUNTS_BYTES = cache(function(key)
 end)
 
 local ORDER = cache(function(key)
-  return tostring(RANKS[key] or "z" .. tostring(key))
+  return tostring(RANKS[key] or ("z" .. tostring(key)))
 end)
 
 local LABELS = cache(function(key)
@@ -134,7 +134,7 @@ function literal.value(value, special, key)
   local parts, length = literal.keys(value)
   for i = #parts, 1, -1 do
     local name = parts[i]
-    local label = LABELS[name] or "[" .. literal.value(name, special) .. "] = "
+    local label = LABELS[name] or ("[%s] = "):format(literal.value(name, special))
     parts[length + i] = label .. literal.value(value[name], special, name)
   end
   for i = 1, length do

@@ -119,10 +119,8 @@ end
 ---@private
 ---@param step vkchurn.Step
 function Values:refer_to_numbers(step)
-  local holder, key, owner =
-    step,
-    step.n, --[[@as integer|string]]
-    nil
+  ---@type table, integer|string, vkchurn.Ref?
+  local holder, key, owner = step, step.n, nil
   if step.method == "wait_for" then
     owner = step[1]
   elseif step.method == "wait" or step.method == "remove_block" then
