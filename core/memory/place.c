@@ -189,10 +189,13 @@ void churn_vacate(churn_device *dev, object *owner) {
 
 void churn_unplace(churn_device *dev, spot place, uint32_t last_block_id) {
     space_block slot = churn_space_place(place.pool->space, place.range).block;
-    churn_pool_give_back(dev, place.pool, place.range);
     const block *home = &place.pool->blocks.items[slot];
-    if (home->id > last_block_id && !home->ranges && !home->kept)
-        churn_pool_remove_block(dev, place.pool, slot);
+    bool made_for_it = home->id > last_block_id && home->ranges == 1 && !home->kept;
+    churn_pool_give_back(dev, place.pool, place.range);
+    if (!made_for_it) return;
+    if (home->id) churn_pool_remove_block(dev, place.pool, slot);
+    place.pool->driver_allocations--;
+    dev->memory.driver_allocations[place.pool->memory_heap]--;
 }
 
 bool churn_allocate(churn_device *dev, const churn_allocation_desc *desc, churn_handle *out) {

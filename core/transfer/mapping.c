@@ -39,10 +39,15 @@ bool churn_host_write(churn_device *dev, resource *buffer, uint64_t offset, cons
     if (!size) return true;
     if (!forget_gpu_writes(dev, &buffer->past, offset, offset + size)) return false;
     const storage *home = &buffer->storage;
-    memcpy(home->real.mapped + home->offset + offset, bytes, size);
+    uint64_t begin = home->offset + offset;
+    // The flush takes whole atoms, so the CPU must first see what the GPU wrote beside these bytes.
+    if (!churn_backing_invalidate(dev, &home->real, begin, 1) ||
+        !churn_backing_invalidate(dev, &home->real, begin + size - 1, 1))
+        return false;
+    memcpy(home->real.mapped + begin, bytes, size);
     buffer->filled = false;
     dev->uploaded += size;
-    return churn_backing_flush(dev, &home->real, home->offset + offset, size);
+    return churn_backing_flush(dev, &home->real, begin, size);
 }
 
 bool churn_host_read(churn_device *dev, const resource *buffer, uint64_t offset, uint64_t size,
