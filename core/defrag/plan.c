@@ -49,7 +49,7 @@ static void set_candidate(churn_plan *plan, space_range id, bool candidate) {
 static void drop_draft(churn_plan *plan) {
     churn_draft_clear(&plan->draft);
     plan->stage = plan->put_off = plan->cursor = plan->sweep_end = plan->stage_end = 0;
-    if (plan->shunning) churn_space_shun_none(plan->space);
+    if (plan->shunning) churn_space_shun_all(plan->space, false);
     plan->shunning = false;
 }
 
@@ -148,6 +148,21 @@ static bool find_destination(churn_plan *plan, const plan_step *step, ready_move
     return move->host;
 }
 
+// Destinations are scattered, so in a large space each step would wait for memory several times in a row.
+// GCC drops a call that only prefetches, unless it is inlined.
+static inline __attribute__((always_inline)) void prefetch_ahead(const churn_plan *plan) {
+    enum { STRIDE = 4 };
+    if (plan->sweep_end - plan->cursor <= 3 * STRIDE) return;
+    const plan_step *near = &plan->draft.steps.items[plan->cursor + STRIDE], *middle = near + STRIDE,
+                    *far = middle + STRIDE;
+    __builtin_prefetch(landmark_at(&plan->landmarks, far->to_block, far->to_offset));
+    __builtin_prefetch(node_of(plan, *landmark_at(&plan->landmarks, middle->to_block, middle->to_offset)));
+    const space_node *mark = node_of(plan, *landmark_at(&plan->landmarks, near->to_block, near->to_offset));
+    __builtin_prefetch(node_of(plan, mark->prev));
+    __builtin_prefetch(node_of(plan, mark->next));
+    if (middle->range < plan->space->nodes.count) __builtin_prefetch(node_of(plan, middle->range));
+}
+
 // Leaves the cursor on the sweep's next step that can be made now.
 static bool find_ready(churn_plan *plan, ready_move *move) {
     plan_step *steps = plan->draft.steps.items;
@@ -204,6 +219,7 @@ plan_answer churn_plan_next(churn_plan *plan, uint64_t bytes_left, plan_move *mo
 
     *move = (plan_move){ready.from, churn_space_split(plan->space, ready.host, ready.offset, &ready.request)};
     set_candidate(plan, ready.from, false);
+    prefetch_ahead(plan);
     plan->cursor++;
     plan->open_moves++;
     plan->progressed = true;

@@ -152,6 +152,11 @@ typedef struct {
     ARRAY(space_range) cells; // a node that reached into the cell when last seen
 } plan_landmarks;
 
+static inline space_range *landmark_at(const plan_landmarks *landmarks, space_block block, uint64_t offset) {
+    const landmark_block *grid = &landmarks->blocks.items[block];
+    return &landmarks->cells.items[grid->first + min_u64(offset >> grid->shift, grid->count - 1)];
+}
+
 bool churn_landmarks_build(plan_landmarks *landmarks, const churn_space *space, const block_survey *surveys);
 void churn_landmarks_free(plan_landmarks *landmarks);
 // As churn_space_seek(), in one of the blocks that it was built with; 0 if that block is gone.

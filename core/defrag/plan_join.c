@@ -68,11 +68,6 @@ static bool end_stage(joining *j) {
     return true;
 }
 
-static void shun_all(churn_space *space) {
-    for (space_block block = 0; block < space->blocks.count; block++)
-        if (space->blocks.items[block].size) churn_shun_span(space, whole_block(space, block), true);
-}
-
 static space_range last_node(const churn_space *space, space_block block) {
     return churn_space_seek(space, space->blocks.items[block].head, UINT64_MAX);
 }
@@ -174,13 +169,13 @@ static bool begin(joining *j, plan_draft *draft) {
     *j = (joining){.draft = draft};
     if (!churn_draft_restart(draft)) return false;
     draft->exact = true;
-    shun_all(draft->space);
+    churn_space_shun_all(draft->space, true);
     return true;
 }
 
 // True if no stray gap is left.
 static bool finish(joining *j) {
-    churn_space_shun_none(j->draft->space);
+    churn_space_shun_all(j->draft->space, false);
     tidiness before = tidiness_of(j->draft->origin), after = tidiness_of(j->draft->space);
     // The margin is for rounding.
     if (after.strays >= before.strays && after.cohesion < before.cohesion * 1.001)
@@ -212,7 +207,7 @@ bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough) {
     }
     end_stage(&j);
 
-    churn_space_shun_none(space);
+    churn_space_shun_all(space, false);
     for (size_t i = 0; i < j.sweeps.count; i++) {
         sweep *s = &j.sweeps.items[i];
         s->top = node_of(&j, last_node(space, node_of(&j, s->at)->block))->end;

@@ -39,7 +39,7 @@ space_range churn_landmarks_find(plan_landmarks *landmarks, const churn_space *s
     if (!space->blocks.items[block].size) return 0;
     const landmark_block *grid = &landmarks->blocks.items[block];
     space_range *cells = &landmarks->cells.items[grid->first], near = space->blocks.items[block].head;
-    uint64_t target = min_u64(offset >> grid->shift, grid->count - 1);
+    uint64_t target = (uint64_t)(landmark_at(landmarks, block, offset) - cells);
     for (uint64_t cell = target + 1; cell--;) {
         const space_node *node = &space->nodes.items[cells[cell]];
         // One that a search left here may have ended well before the cell, but not after the next.

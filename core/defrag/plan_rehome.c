@@ -138,6 +138,10 @@ const homeless_range *churn_rehome(plan_rehoming *rehoming) {
         }
         uint32_t index = *first - 1;
         *first = rehoming->ranges.items[index].next;
+        if (*first) {
+            __builtin_prefetch(&rehoming->ranges.items[*first - 1]);
+            __builtin_prefetch(&rehoming->draft->steps.items[*first - 1]);
+        }
         space_block cause = rehoming->ranges.items[index].cause;
         if (rehoming->given_up && rehoming->given_up[cause]) continue;
         if (!place(rehoming, index)) return &rehoming->ranges.items[index];

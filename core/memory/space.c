@@ -172,15 +172,19 @@ void churn_space_shun(churn_space *space, space_range id, bool shunned) {
     if (shunned == !!(node->flags & NODE_SHUNNED)) return;
     space->shunning |= shunned;
     node->flags ^= NODE_SHUNNED;
+    if (!space_gap(node)) return;
     unlist_gap(space, id);
     list_gap(space, id, bin_for(space, node));
     note_change(space, id);
 }
 
-void churn_space_shun_none(churn_space *space) {
+void churn_space_shun_all(churn_space *space, bool shunned) {
+    uint8_t unlike = NODE_LIVE | (shunned ? 0 : NODE_SHUNNED);
     for (space_range id = 1; id < space->nodes.count; id++)
-        if (space->nodes.items[id].flags & NODE_SHUNNED) churn_space_shun(space, id, false);
-    space->shunning = space->intruded = false;
+        if ((space->nodes.items[id].flags & (NODE_LIVE | NODE_SHUNNED)) == unlike)
+            churn_space_shun(space, id, shunned);
+    space->shunning = shunned;
+    space->intruded = false;
 }
 
 void churn_space_pin(churn_space *space, space_range range) {

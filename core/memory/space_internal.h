@@ -187,7 +187,7 @@ space_range churn_space_split(churn_space *space, space_range host, uint64_t off
 // The last node of `near`'s block whose range starts at or before the offset. It walks from `near`.
 space_range churn_space_seek(const churn_space *space, space_range near, uint64_t offset);
 void churn_space_shun(churn_space *space, space_range id, bool shunned);
-void churn_space_shun_none(churn_space *space);
+void churn_space_shun_all(churn_space *space, bool shunned);
 
 // ---- space_find.c ----
 
