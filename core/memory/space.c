@@ -71,12 +71,12 @@ void churn_space_remove_block(churn_space *space, space_block block) {
 }
 
 // The host's gap is in no bin.
-static inline __attribute__((always_inline)) space_range
-split(churn_space *space, space_range host_id, uint64_t offset, const space_request *request) {
+static inline __attribute__((always_inline)) space_range split(churn_space *space, space_range host_id,
+                                                               uint64_t offset, const space_request *request,
+                                                               uint8_t shunned) {
     space_range id = new_node(space);
     space_node *nodes = space->nodes.items, *host = &nodes[host_id], *node = &nodes[id];
     uint64_t end = offset + request->size, limit = host->limit;
-    uint8_t shunned = host->flags & NODE_SHUNNED;
     uint32_t before = shunned ? BIN_UNLISTED : bin_of(offset - host->end, group_of(space, host));
     uint32_t after = shunned ? BIN_UNLISTED : bin_of(limit - end, group_of(space, host));
     node->end = end;
@@ -101,7 +101,7 @@ split(churn_space *space, space_range host_id, uint64_t offset, const space_requ
 space_range churn_space_split(churn_space *space, space_range host, uint64_t offset,
                               const space_request *request) {
     unlist_gap(space, host);
-    return split(space, host, offset, request);
+    return split(space, host, offset, request, space->nodes.items[host].flags & NODE_SHUNNED);
 }
 
 static __attribute__((noinline)) space_range take_thoroughly(churn_space *space,
@@ -114,17 +114,29 @@ static __attribute__((noinline)) space_range take_thoroughly(churn_space *space,
                              request);
 }
 
-space_range churn_space_take(churn_space *space, const space_request *request) {
-    uint32_t bin = space_quick_fit(space, request);
-    if (bin == BIN_EMPTY) return take_thoroughly(space, request);
-
+// Tries the one preferred gap of this grade or above.
+static inline __attribute__((always_inline)) space_range
+take_from(churn_space *space, const space_request *request, uint32_t grade,
+          space_range (*otherwise)(churn_space *, const space_request *)) {
+    uint32_t bin = space_filled_bin_from(space, grade);
     space_node *nodes = space->nodes.items;
-    space_range host = space->bins[bin], next = nodes[host].bin_next;
+    space_range host = space->bins[bin];
     uint64_t offset = space_start_after(space, &nodes[host], request);
-    space->bins[bin] = next;
+    if (bin == BIN_EMPTY || !space_ends_in_gap(space, &nodes[host], offset, request))
+        return otherwise(space, request);
+
+    space_range next = space->bins[bin] = nodes[host].bin_next;
     nodes[next].bin_link = bin;
     space->used_bins[bin / 64] &= ~((uint64_t)!next << bin % 64);
-    return split(space, host, offset, request);
+    return split(space, host, offset, request, 0);
+}
+
+static __attribute__((noinline)) space_range take_amply(churn_space *space, const space_request *request) {
+    return take_from(space, request, ample_grade(request), take_thoroughly);
+}
+
+space_range churn_space_take(churn_space *space, const space_request *request) {
+    return take_from(space, request, likely_grade(request), take_amply);
 }
 
 space_range churn_space_seek(const churn_space *space, space_range near, uint64_t offset) {

@@ -1,4 +1,4 @@
-// Finding gaps in the bins, with more care than space_quick_fit() takes.
+// Finding gaps in the bins, with more care than the first tries of churn_space_take().
 #include "memory/space_internal.h"
 
 // A gap near the request's size may be too small, or fail on alignment. After so many, a larger one is taken.
@@ -24,9 +24,8 @@ static uint32_t grade_from(churn_space *space, uint32_t grade) {
 
 // The preferred gap of this grade or above, or 0.
 static space_range gap_from(churn_space *space, uint32_t grade) {
-    for (uint32_t bin; (bin = space_bin_from(space, grade)) != BIN_EMPTY; space_unmark_bin(space, bin))
-        if (space->bins[bin]) return space->bins[bin];
-    return 0;
+    uint32_t bin = space_filled_bin_from(space, grade);
+    return bin == BIN_EMPTY ? 0 : space->bins[bin];
 }
 
 static space_range find_in_grade(churn_space *space, uint32_t grade, const space_request *request,
@@ -44,9 +43,11 @@ static space_range find_in_grade(churn_space *space, uint32_t grade, const space
 
 space_range churn_space_find(churn_space *space, const space_request *request, bool for_certain) {
     uint32_t grade = grade_of(request->size);
-    // Among small gaps the quick choice is a close fit already.
-    uint32_t quick = grade < FIRST_LARGE_BIN ? space_quick_fit(space, request) : BIN_EMPTY;
-    if (quick != BIN_EMPTY) return space->bins[quick];
+    // Small grades are so fine that the first gap tried is a close fit already.
+    for (int try = 0; grade < FIRST_LARGE_BIN && try < 2; try++) {
+        space_range id = gap_from(space, try ? ample_grade(request) : likely_grade(request));
+        if (id && space_fits_after(space, id, request)) return id;
+    }
 
     for (int misses = 0; misses < MAX_MISSES; grade++) {
         grade = grade_from(space, grade);

@@ -117,8 +117,9 @@ static inline space_request space_request_of(const churn_space *space, space_ran
 // The lowest offset for the request after this node's range.
 static inline uint64_t space_start_after(const churn_space *space, const space_node *node,
                                          const space_request *request) {
-    bool unlike = (node->flags & NODE_IMAGE) != request->image;
-    return align_up(node->end, max_u64(request->alignment, unlike ? space->granularity : 1));
+    uint64_t unlike = -(uint64_t)((node->flags & NODE_IMAGE) ^ request->image);
+    uint64_t low_bits = (request->alignment - 1) | ((space->granularity - 1) & unlike);
+    return (node->end + low_bits) & ~low_bits;
 }
 
 // The highest end for the request in this node's gap.
@@ -160,23 +161,22 @@ static inline void space_unmark_bin(churn_space *space, uint32_t bin) {
     space->used_bins[bin / 64] &= ~((uint64_t)1 << bin % 64);
 }
 
-// A bin whose first gap fits, or BIN_EMPTY. It tries the request's own grade, then one that alignment cannot
-// spoil.
-static inline __attribute__((always_inline)) uint32_t space_quick_fit(churn_space *space,
-                                                                      const space_request *request) {
-    uint32_t grade = grade_of(align_up(request->size, request->alignment));
-    for (bool retried = false;;) {
-        uint32_t bin = space_bin_from(space, grade);
-        if (bin == BIN_EMPTY) return bin;
-        if (!space->bins[bin]) {
-            space_unmark_bin(space, bin);
-            continue;
-        }
-        if (space_fits_after(space, space->bins[bin], request)) return bin;
-        if (retried) return BIN_EMPTY;
-        retried = true;
-        grade = grade_of(request->size + request->alignment - 1) + 1;
-    }
+// The preferred bin of this grade or above that lists a gap; BIN_EMPTY if there is none.
+static inline uint32_t space_filled_bin_from(churn_space *space, uint32_t grade) {
+    uint32_t bin;
+    while ((bin = space_bin_from(space, grade)) != BIN_EMPTY && !space->bins[bin])
+        space_unmark_bin(space, bin);
+    return bin;
+}
+
+// A gap of this grade may well fit: most gaps end on a multiple of the alignment.
+static inline uint32_t likely_grade(const space_request *request) {
+    return grade_of(align_up(request->size, request->alignment));
+}
+
+// Only granularity can keep the request out of a gap of this grade.
+static inline uint32_t ample_grade(const space_request *request) {
+    return grade_of(request->size + request->alignment - 1) + 1;
 }
 
 // ---- space.c ----

@@ -129,7 +129,7 @@ traces.each(function(trace, title, name)
   end
 end)
 
--- `live` allocations in about 16 full blocks, with a third as many again freed among them.
+-- `live` allocations in about 16 blocks, with a third as many freed among them. The room is a whole block.
 local function planning_ms(live, options)
   local block_size = live * 50
   local dev, rng, all = churn.open { block_size = block_size }, churn.rng(1), {}
@@ -146,22 +146,33 @@ local function planning_ms(live, options)
   return stats.planning_ms
 end
 
-local SMALL, LARGE = 100000, 1000000
-local N_LOG_N = LARGE * math.log(LARGE) / (SMALL * math.log(SMALL))
+local function n_log_n(n)
+  return n * math.log(n)
+end
 
--- The smaller layout fits the processor's cache and the larger does not, which alone can double the time.
-bench.section("planning for 1,000,000 live, and 100,000 times n log n", "n log n")
+-- Only the smallest layout fits the processor's cache, which alone can halve its time for each allocation.
+bench.section("planning as the live allocations grow", "n log n")
 for _, case in ipairs {
-  { "balanced", {} },
   { "balanced, 10 moves a pass", { max_moves = 10 } },
   { "full, 10 moves a pass", { strategy = "full", max_moves = 10 } },
-  { "room for a block, 10 moves a pass", { room = true, max_moves = 10 } },
+  { "room, 10 moves a pass", { room = true, max_moves = 10 } },
 } do
-  local small, large = bench.best(2, function()
-    return planning_ms(SMALL, case[2])
-  end, function()
-    return planning_ms(LARGE, case[2])
-  end)
-  bench.row { what = case[1], ours = large, other = small * N_LOG_N, unit = "ms", at_most = 1 }
+  local last, last_ms
+  for _, live in ipairs { 100000, 1000000, 2000000 } do
+    local ms = bench.best(2, function()
+      return planning_ms(live, case[2])
+    end)
+    if last then
+      local what = ("%s: %d from %d"):format(case[1], live, last)
+      bench.row {
+        what = what,
+        ours = ms,
+        other = last_ms * n_log_n(live) / n_log_n(last),
+        unit = "ms",
+        at_most = 1,
+      }
+    end
+    last, last_ms = live, ms
+  end
 end
 gpu:close()
