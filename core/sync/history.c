@@ -67,7 +67,7 @@ void churn_history_init(history *past, uint64_t units, bool mapped, bool has_lay
 void churn_history_free(history *past) {
     for (segment *each = past->first.next, *next; each; each = next) {
         next = each->next;
-        free(each);
+        free(branch_of(&each->node));
     }
 }
 
@@ -156,7 +156,7 @@ void churn_history_tidy(history *past, const moment *known) {
         each->next = next->next;
         churn_tree_remove(&past->root, &next->node);
         past->count--;
-        free(next);
+        free(branch_of(&next->node));
     }
     past->kept = past->count;
     past->visits = 0;

@@ -19,9 +19,9 @@ typedef enum { DEFERS_NOTHING, DEFERS_READS, DEFERS_EVERYTHING } deferral;
 // A segment in the tree. An access to its whole subtree is recorded here alone, and handed down only when
 // something needs a part, so that a wide command costs no more than a narrow one. Textures defer nothing.
 typedef struct {
-    segment own;
     uint32_t quiet[CHURN_QUEUES]; // sweeps known to find nothing to do beneath `deferred`
     deferral defers;
+    segment own;
     range_state deferred;
 } branch;
 
@@ -75,7 +75,14 @@ void churn_journal_undo(journal *log);
 void churn_journal_free(journal *log);
 
 static inline branch *branch_of(tree_node *node) {
-    return (branch *)node;
+    return node ? CONTAINER_OF(node, branch, own.node) : NULL;
+}
+
+// Over many resources, checking mostly waits for memory.
+static inline void prefetch_history(const history *past) {
+    enum { CACHE_LINE = 64 };
+    for (size_t at = 0; at < sizeof *past; at += CACHE_LINE)
+        __builtin_prefetch((const char *)past + at, 1);
 }
 
 static inline void spoil_quiet(branch *changed, uint32_t bits) {

@@ -49,7 +49,8 @@ static bool find_objects(churn_device *dev, const churn_list *list, const comman
         each->resource = churn_find_resource(dev, each->handle);
         if (!each->resource) return false;
         each->past = &each->resource->past;
-        if (each->resource->object->moving)
+        prefetch_history(each->past);
+        if (dev->running_job && each->resource->object->moving)
             await_managed_move(&dev->checker.view, &each->resource->last_move);
     }
     return true;

@@ -39,8 +39,10 @@ static unsigned sweep_subtree(const sweep *pass, visitor *visit, tree_node *node
 
 bool churn_sweep_tree(const sweep *pass, visitor *visit) {
     history *past = pass->past;
-    if (!churn_journal_keep_first(pass->log, past) || !churn_history_split(past, pass->log, pass->begin) ||
-        !churn_history_split(past, pass->log, pass->end))
+    bool judged = pass->kind >= SWEEP_READ;
+    if (!judged &&
+        !(churn_journal_keep_first(pass->log, past) && churn_history_split(past, pass->log, pass->begin) &&
+          churn_history_split(past, pass->log, pass->end)))
         return false;
     unsigned report = pass->begin ? 0 : visit(pass->context, &past->first.state, 0, past->first.end);
     return !((report | sweep_subtree(pass, visit, past->root, past->first.end, past->units)) &

@@ -8,7 +8,7 @@
 typedef enum {
     SWEEP_JUDGE,   // sees true states
     SWEEP_BARRIER, // may see deferred reads, and then the states beneath them
-    SWEEP_READ,    // these two record an access, and may be given a blank state to defer
+    SWEEP_READ,    // these two record an access that was just judged, and may be given a blank state to defer
     SWEEP_WRITE,
 } sweep_kind;
 

@@ -22,6 +22,7 @@ install: all
 	rm -rf $(OWN_FOLDERS)
 	install -d "$(DESTDIR)$(BINDIR)" $(OWN_FOLDERS)
 	cp -R scripts/vkchurn/. "$(DESTDIR)$(LUADIR)/vkchurn"
+	cp -R scenarios/hazards "$(DESTDIR)$(LUADIR)/vkchurn/faults/twins"
 	cp $(BUILD)/lib/vkchurn/*.so "$(DESTDIR)$(LIBDIR)/vkchurn"
 	cp -R scenarios "$(DESTDIR)$(DATADIR)/vkchurn"
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"

@@ -1,0 +1,25 @@
+-- The CPU touches bytes that the GPU may still be writing, or writes bytes that it may still be reading.
+--
+-- A mapping never waits. The check is exact to the byte, so each frame in flight can have its own part of
+-- one buffer; `dev:upload_buffer` does that for you.
+local churn = require "vkchurn"
+
+local function draw_frames(dev, slots)
+  local camera =
+    dev:buffer { name = "camera", size = slots * 256, usage = { "uniform" }, residency = "upload" }
+  for frame in dev:frames(4) do
+    local offset = frame % slots * 256
+    camera:map():write(offset, churn.pattern(frame, 256))
+    local cmd = dev.graphics:commands()
+    cmd:read(dev:descriptor_set { camera:view { offset = offset, size = 256 } })
+    cmd:submit()
+  end
+end
+
+churn.scenario("wrong: one slot for two frames in flight", { expect = "host_hazard" }, function(dev)
+  draw_frames(dev, 1)
+end)
+
+churn.scenario("right: a slot for each", function(dev)
+  draw_frames(dev, 2)
+end)

@@ -1,0 +1,21 @@
+-- An object is released while the GPU may still use it, or a heap or pool while it holds resources.
+--
+-- `release` frees at once, so the host must know that every list that names the object is done. It knows
+-- only through `wait`, `completed`, `wait_idle`, frame pacing and a job's waits. `retire` frees as soon as
+-- it does.
+local churn = require "vkchurn"
+
+churn.scenario("wrong: releasing right after submit", { expect = "in_use" }, function(dev)
+  local scratch = dev:buffer { name = "scratch", size = 256, usage = { "storage" } }
+  dev.graphics:commands():fill(scratch, 1):submit()
+  scratch:release()
+end)
+
+churn.scenario("right: retiring instead", function(dev)
+  local scratch = dev:buffer { name = "scratch", size = 256, usage = { "storage" } }
+  local value = dev.graphics:commands():fill(scratch, 1):submit()
+  scratch:retire()
+  assert(dev:stats().used > 0)
+  dev.graphics:wait(value)
+  assert(dev:stats().used == 0)
+end)

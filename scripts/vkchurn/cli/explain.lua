@@ -1,0 +1,35 @@
+-- vkchurn explain
+local status = require "vkchurn.cli.status"
+
+---@param args { code: string? }
+---@return integer
+local function run(args)
+  local codes, faults = require("vkchurn.fault").codes, require "vkchurn.faults"
+  for _, code in ipairs(codes) do
+    if not args.code then
+      print(("%-20s %s"):format(code, faults.explain(code).summary))
+    elseif code == args.code then
+      local found = faults.explain(code)
+      io.write(("%s: %s\n\n%s\n\n%s"):format(code, found.summary, found.rule, found.example))
+      return status.passed
+    end
+  end
+  if args.code then
+    status.stop(
+      status.usage,
+      ("no fault has the code '%s'. The codes are: %s"):format(args.code, table.concat(codes, ", "))
+    )
+  end
+  print "\n'vkchurn explain CODE' gives the rule, with a wrong and a right example."
+  return status.passed
+end
+
+---@type vkchurn.Subcommand
+return {
+  summary = "Show the rule behind a fault, with a wrong and a right example.",
+  examples = { "vkchurn explain queue_hazard", "vkchurn explain" },
+  configure = function(command)
+    command:argument("code", "A fault's code. Without one, lists them all."):argname("CODE"):args "?"
+  end,
+  run = run,
+}

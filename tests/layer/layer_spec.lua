@@ -1,0 +1,38 @@
+local command = require "tests.support.command"
+local layers = require "tests.support.layers"
+local page = require "tests.layer.page"
+
+describe("the current validation layer", function()
+  local env = assert(layers.current(), "run make tools first")
+  local rows, reports = page.measure(env), {}
+  for _, row in ipairs(rows) do
+    reports[row.name] = row.report
+  end
+
+  it("is on within a list, across submissions and in shaders, and knows resources by name", function()
+    assert.matches("WRITE%-AFTER%-WRITE.*%[victim%]", reports["Write after write, in one list"])
+    assert.matches(
+      "WRITE%-AFTER%-WRITE.*vkQueueSubmit2.*%[victim%]",
+      reports["Write after write, in two lists"]
+    )
+    assert.matches("READ%-AFTER%-WRITE.*vkCmdDispatch.*%[victim%]", reports["A shader's read after a write"])
+  end)
+
+  it("finds no kind of hazard that vkchurn misses", function()
+    for _, row in ipairs(rows) do
+      assert.not_equal("", row.code, row.name)
+    end
+  end)
+
+  it("gives the table of docs/faults.md", function()
+    assert(page.text(rows) == command.read(page.path), "docs/faults.md is out of date: run make faults-doc")
+  end)
+
+  it("is silent on the random programs that the checker accepts", function()
+    local result = command.exec(
+      { "lua5.4", "tests/oracle/run.lua", "1000", "1", "validate" },
+      { env = env, timeout = 300 }
+    )
+    assert.equal(0, result.status, result.output)
+  end)
+end)

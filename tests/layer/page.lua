@@ -1,0 +1,96 @@
+-- The text of docs/faults.md.
+local command = require "tests.support.command"
+local faults = require "vkchurn.faults"
+
+local page = {}
+
+local INTRODUCTION = [[
+<!-- Written by `make faults-doc`, from scenarios/hazards/ and tests/layer/. Edit those. -->
+# Faults
+
+vkchurn checks each access against what the script has ordered, not against what happened to finish. It refuses a wrong
+call before the driver sees it, so a race fails on every run. A refused call changes nothing: the scenario may go on, and
+may retry the same list or pass. `vkchurn explain CODE` prints a code's section of this page.
+
+A fault is raised as a table, which `churn.expect_fault(code, fn)` returns:
+
+| Field | Holds |
+|---|---|
+| `code`, `message` | one of the codes below; what happened, and for a hazard the call that would fix it |
+| `file`, `line`, `frame` | where. For a command, the line that recorded it, though `submit` or `begin_pass` raises |
+| `resource` | the name of the object concerned |
+| `earlier`, `later` | a hazard's two accesses: `{ access, queue, value, frame, file, line }` |
+
+Hazards are exact to the byte of a buffer, and to the mip and layer of a texture. A list is refused for its first wrong
+command. If that has several hazards, `queue_hazard` goes before `wrong_layout`, and that before `missing_barrier`.
+]]
+
+local COMPARISON = [[
+## Beside the validation layer
+
+Each row is a small program, run on lavapipe: once as usual, and once with the mistake let through to Khronos's
+validation layer 1.4.341, with synchronization validation and shader accesses on. Lavapipe has one queue, so the layer
+sees work for different queues as submitted in order; there, a pass that ends early does no harm.
+`make faults-doc` measures the table.
+
+| Hazard | vkchurn | The layer |
+|---|---|---|
+%s
+
+`--validate` runs any scenario under the installed layer, and a report fails it. A layer older than 1.3.296, such as
+Debian 12's, raises false alarms between submissions, so it is asked to check only within each list.
+
+## How the checker is tested
+
+`make oracle` runs 100,000 random programs on a device and on a slow model that searches the happens-before graph. The
+two must agree on each refusal and its two accesses, on the number of barriers, and on every byte read back. Each program
+is then run again with one wait or barrier removed. `make mutants` breaks the checker's rules one at a time, to show that
+the programs notice.]]
+
+-- Returns a list of { name, code, report }, from the layer that the environment chooses.
+function page.measure(env)
+  local result = command.exec({ "lua5.4", "tests/layer/measure.lua" }, { env = env, cwd = command.root })
+  assert(result.status == 0, result.output)
+  local rows = {}
+  for name, code, report in result.stdout:gmatch "([^\t\n]*)\t([^\t\n]*)\t([^\n]*)\n" do
+    rows[#rows + 1] = { name = name, code = code, report = report }
+  end
+  return rows
+end
+
+local function verdict(identifier)
+  return identifier and identifier ~= "" and ("`%s`"):format(identifier) or "missed"
+end
+
+-- The page is these two with the comparison between them.
+function page.fixed_parts()
+  local index, sections = { "| Code | When |", "|---|---|" }, {}
+  for i, code in ipairs(require("vkchurn.fault").codes) do
+    local found = faults.explain(code)
+    index[#index + 1] = ("| [`%s`](#%s) | %s |"):format(code, code, found.summary)
+    sections[i] = ("## %s\n\n%s\n\n%s\n\n```lua\n%s```\n"):format(
+      code,
+      found.summary,
+      found.rule,
+      found.example
+    )
+  end
+  return INTRODUCTION .. "\n" .. table.concat(index, "\n") .. "\n\n", table.concat(sections, "\n")
+end
+
+function page.text(rows)
+  local lines = {}
+  for i, row in ipairs(rows) do
+    lines[i] = ("| %s | %s | %s |"):format(
+      row.name,
+      verdict(row.code),
+      verdict(row.report:match "reported: ([%w_-]+)")
+    )
+  end
+  local opening, sections = page.fixed_parts()
+  return opening .. COMPARISON:format(table.concat(lines, "\n")) .. "\n\n" .. sections
+end
+
+page.path = command.root .. "/docs/faults.md"
+
+return page

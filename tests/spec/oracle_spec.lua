@@ -1,0 +1,24 @@
+local programs = require "tests.oracle.programs"
+
+local COUNT = os.getenv "VKCHURN_SANITIZED" and 400 or 2000
+
+describe("the checker", function()
+  it("agrees with the oracle on random programs, which meet every hazard", function()
+    local tally, difference = programs.run { count = COUNT, first = 1 }
+    assert(not difference, difference)
+    for what, times in pairs(tally) do
+      assert(times > 0, what)
+    end
+    assert(tally["needed removals caught"] > COUNT / 4 and tally["bytes compared"] > 20 * COUNT)
+  end)
+
+  it("accepts only what the system's validation layer does #nosanitize", function()
+    local _, difference = programs.run { count = 200, first = 1000001, validate = true }
+    assert(not difference, difference)
+  end)
+
+  it("judges alike under a profile with memory that is not coherent", function()
+    local _, difference = programs.run { count = 100, first = 2000001, profile = "mali" }
+    assert(not difference, difference)
+  end)
+end)
