@@ -58,8 +58,10 @@ end
 
 ---Ends the last frame however the loop is left.
 local Loop = {
-  __close = function(loop)
-    loop.dev:end_frame()
+  __close = function(loop, raised)
+    if raised == nil then return loop.dev:end_frame() end
+    -- A limit of dev:expect that is broken too must not hide the error.
+    pcall(loop.dev.end_frame, loop.dev)
   end,
 }
 
