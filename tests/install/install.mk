@@ -6,4 +6,4 @@ CI_PACKAGES += git luarocks
 .PHONY: install-tests
 
 install-tests: deb dist
-	VKCHURN_BUILD="$(abspath $(BUILD))" $(LUA) $(BUSTED) tests/install
+	$(WITH_TOOLS) VKCHURN_BUILD="$(abspath $(BUILD))" $(LUA) $(BUSTED) tests/install

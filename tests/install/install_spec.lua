@@ -28,6 +28,24 @@ end
 
 local SAMPLE = "scenarios/defrag/frame_loop.lua"
 
+describe("vkchurn init", function()
+  it("teaches LuaLS the API: the starter is clean, and slips are found", function()
+    local project, work = command.scratch(), command.scratch()
+    local check = { "lua-language-server", "--check=.", "--logpath=" .. work, "--metapath=" .. work }
+    succeed({ command.path, "init" }, project)
+    succeed(check, project)
+
+    local starter = command.read(project .. "/scenarios/starter.lua")
+    command.write(
+      project .. "/scenarios/slips.lua",
+      (starter:gsub(":fill", ":fil"):gsub("job.moves", "job.move"))
+    )
+    local found = command.exec(check, { cwd = project }).stdout
+    assert.matches("Undefined field `fil`", found)
+    assert.matches("Undefined field `move`", found)
+  end)
+end)
+
 describe("installing", function()
   it("works from the .deb, whose dependencies can be met", function()
     local root, version = command.scratch(), dofile(command.root .. "/scripts/vkchurn/version.lua")

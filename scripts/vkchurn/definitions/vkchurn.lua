@@ -100,7 +100,9 @@ function churn.import(path) end
 
 ---@class vkchurn.Imported
 ---@field profile vkchurn.Profile # the heaps and limits of the machine that it came from
----@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[] # rebuilds the layout on a device with that profile
+---@field block_size? integer # its allocator's, for the option of that name
+---@field notes string[] # what was assumed or left out
+---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[] # rebuilds the layout on a device with that profile
 
 -- ## Random numbers
 
