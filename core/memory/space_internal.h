@@ -69,12 +69,13 @@ struct churn_space {
     uint64_t used_words, used_bins[BIN_WORDS];
 };
 
-// Like a float: an exponent, then the size's leading bits. Large and small come at random, so it takes no
-// branch.
+// Like a float: an exponent picks the word, and the size's leading 7 bits, or 4 for a large gap, the bit.
+// Large and small come at random, so a mask stands in for the branch.
 static inline uint32_t bin_of(uint64_t gap, uint32_t group) {
-    uint32_t exponent = (63 ^ (uint32_t)__builtin_clzll(gap | 64)) - 6,
-             large = -(uint32_t)(gap >> LARGE_GAP_LOG2 != 0);
-    return exponent * 64 + (uint32_t)(gap >> (exponent + (large & 3))) + (large & (56 + group * 8));
+    uint32_t exponent = (63 ^ (uint32_t)__builtin_clzll(gap | 64)) - 6;
+    uint32_t if_large = -(uint32_t)(gap >> LARGE_GAP_LOG2 != 0);
+    uint32_t leading = (uint32_t)(gap >> (exponent + (if_large & 3)));
+    return exponent * 64 + leading + (if_large & (64 - 8 + group * 8));
 }
 
 static inline uint32_t grade_of(uint64_t size) {
@@ -144,7 +145,7 @@ static inline bool space_fits_after(const churn_space *space, space_range id, co
     return space_ends_in_gap(space, node, space_start_after(space, node, request), request);
 }
 
-// The preferred marked bin of this class or above; BIN_EMPTY if there is none.
+// The preferred marked bin of this grade or above; BIN_EMPTY if there is none.
 static inline uint32_t space_bin_from(churn_space *space, uint32_t grade) {
     uint32_t index = grade / 64, large = grade >= FIRST_LARGE_BIN;
     uint64_t word = space->used_bins[index] &
