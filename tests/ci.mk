@@ -16,7 +16,8 @@ ci:
 # The name of make is hidden here, or make would not hold a part's output back until it ends.
 ONE_MAKE := $(MAKE) -j1 --output-sync=none
 ci/%:
-	@echo "==== $*"; start=$$(date +%s); $(ONE_MAKE) $* && echo "==== $* passed in $$(($$(date +%s) - start)) s"
+	@echo "==== $*"; start=$$(date +%s); $(ONE_MAKE) $* && verdict=passed || verdict=FAILED; \
+	echo "==== $* $$verdict in $$(($$(date +%s) - start)) s"; [ $$verdict = passed ]
 
 # Debian 12's layer is old, and misses much of synchronization.
 validate: all
