@@ -13,8 +13,8 @@ ci:
 	@$(MAKE) -s all $(CORE_TESTS) CFLAGS="$(CFLAGS) -Werror"
 	@$(MAKE) --output-sync=target $(addprefix ci/,sanitize test $(CI_TARGETS))
 
-# The name of make is hidden here, or make would not hold a part's output back until it ends.
-ONE_MAKE := $(MAKE) -j1 --output-sync=none
+# Each part is a serial make of its own. Its name is hidden here, or make would not hold a part's output back until it ends.
+ONE_MAKE := MAKEFLAGS= $(MAKE) --no-print-directory --keep-going
 ci/%:
 	@echo "==== $*"; start=$$(date +%s); $(ONE_MAKE) $* && verdict=passed || verdict=FAILED; \
 	echo "==== $* $$verdict in $$(($$(date +%s) - start)) s"; [ $$verdict = passed ]

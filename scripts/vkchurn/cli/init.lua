@@ -41,11 +41,9 @@ local function make_parser(names)
 
   local examples = {}
   for _, name in ipairs(names) do
-    if package.searchpath("vkchurn.cli." .. name, package.path) then
-      local subcommand = subcommand_named(name)
-      subcommand.configure(parser:command(name, subcommand.summary, show_examples(subcommand.examples)))
-      examples[#examples + 1] = subcommand.examples[1]
-    end
+    local subcommand = subcommand_named(name)
+    subcommand.configure(parser:command(name, subcommand.summary, show_examples(subcommand.examples)))
+    examples[#examples + 1] = subcommand.examples[1]
   end
   parser:epilog(show_examples(examples) .. "\n\n" .. EXIT_STATUSES)
   return parser
