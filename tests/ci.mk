@@ -20,6 +20,5 @@ ci/%:
 	echo "==== $* $$verdict in $$(($$(date +%s) - start)) s"; [ $$verdict = passed ]
 
 # Debian 12's layer is old, and misses much of synchronization.
-validate: all
-	VK_LAYER_PATH="$(abspath $(TOOLS))/share/vulkan/explicit_layer.d" LD_LIBRARY_PATH="$(abspath $(TOOLS))/lib" \
-	    $(COMMAND) run scenarios --validate --quiet
+validate: all layer-tools
+	$(WITH_LAYER) $(COMMAND) run scenarios --validate --quiet

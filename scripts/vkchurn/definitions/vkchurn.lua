@@ -150,10 +150,11 @@ function rng:shuffle(list) end
 ---@field earlier? vkchurn.HazardAccess # this and `later`: a hazard's two accesses
 ---@field later? vkchurn.HazardAccess
 ---@field cause? string # for `out_of_memory`: `fragmented`, `exhausted`, `allocation_count`, `too_large`, `backing` or `host`; for `dev:expect`, the stat
----@field requested? integer # this and the next three: for `out_of_memory`
+---@field requested? integer # this and the next four: for `out_of_memory`
 ---@field free? integer
 ---@field largest_free? integer
 ---@field memory_heap? integer
+---@field pool? integer # as `dev:snapshot()` numbers it
 ---@field offset? integer # for `corrupted`, the first wrong byte
 ---@field value? number # for `dev:expect`, the stat's value, and the `min` or `max` that it broke
 ---@field min? number
