@@ -49,6 +49,9 @@ end
 
 -- Set SOAK_FRAMES=1000000 for a long run.
 churn.scenario("steady churn leaves host memory flat", { profile = "native" }, function(dev)
+  if package.loaded["vkchurn.record"] or package.loaded["vkchurn.views"] then
+    churn.skip "a recording or a report grows with the run"
+  end
   local function bytes_after(frames)
     for _ in dev:frames(frames) do
       for i = 1, 5 do

@@ -37,6 +37,21 @@ churn.scenario("a ring grows without disturbing the frames in flight", { leaks =
   assert(dev:stats().allocations == 0)
 end)
 
+churn.scenario("a ring may grow under a list that is still being recorded", function(dev)
+  local ring, cmd = dev:upload_buffer {}, dev.graphics:commands()
+  ring:begin()
+  ring:push "first draw"
+  ring:upload()
+  local result = cmd:read(dev:descriptor_set { ring:view() })
+  ring:push(churn.pattern(1, 10 * ring.capacity))
+  ring:upload()
+  dev.graphics:wait(cmd:submit())
+  assert(result:checksums()[1] == churn.checksum "first draw")
+
+  ring:begin()
+  assert(dev:stats().allocations == 1, "the outgrown buffer goes with its frame")
+end)
+
 for slots = 1, 3 do
   local name = ("slots = %d under %d frames in flight fails on the frame that wraps"):format(slots, slots + 1)
   churn.scenario(name, { frames_in_flight = slots + 1 }, function(dev)
