@@ -2,6 +2,7 @@
 # make run     builds it and runs the sample
 # make test    runs every test
 # make bench   runs the benchmarks
+# make install, deb, dist, lint, format, sanitize: see the .mk files that are included below
 
 BUILD ?= build
 LUA ?= lua5.4

@@ -26,8 +26,20 @@ local function row(format)
   local width, height = (attr.blockExtent or "1,1"):match "(%d+),(%d+)"
   local padding = name:match "^r%d+x(%d)" or 0
   return ('{"%s", "%s", %s, %s, %s, %s, NUMERIC_%s, {%d, %d, %d, %d}, %d, %d, %s},'):format(
-    name, attr.class, attr.name, attr.blockSize, width, height, numeric,
-    bits.R or 0, bits.G or 0, bits.B or 0, bits.A or 0, bits.D or 0, bits.S or 0, padding
+    name,
+    attr.class,
+    attr.name,
+    attr.blockSize,
+    width,
+    height,
+    numeric,
+    bits.R or 0,
+    bits.G or 0,
+    bits.B or 0,
+    bits.A or 0,
+    bits.D or 0,
+    bits.S or 0,
+    padding
   )
 end
 

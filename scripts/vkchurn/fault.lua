@@ -35,7 +35,10 @@ function fault.check_choice(what, value, choices)
     if choice == value then return end
   end
   local shown = type(value) == "string" and ('"%s"'):format(value) or type(value)
-  fault.raise("invalid_argument", ("%s: %s is not one of %s"):format(what, shown, table.concat(choices, ", ")))
+  fault.raise(
+    "invalid_argument",
+    ("%s: %s is not one of %s"):format(what, shown, table.concat(choices, ", "))
+  )
 end
 
 ---Calls `action`, and returns the fault that it raises. It is an error if it raises none, or another.
@@ -48,7 +51,9 @@ function fault.expect(code, action)
     fault.raise("invalid_argument", "expect_fault: expected a function, got " .. type(action))
   end
   local succeeded, raised = pcall(action)
-  if succeeded then fault.raise("expectation", ("expected the fault %s, but none was raised"):format(code)) end
+  if succeeded then
+    fault.raise("expectation", ("expected the fault %s, but none was raised"):format(code))
+  end
   if not fault.is(raised) then error(raised, 0) end
   if raised.code == code then return raised end
   raised.message = ("%s (the fault %s was expected instead)"):format(raised.message, code)

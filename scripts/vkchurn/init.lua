@@ -25,7 +25,9 @@ local churn = {
 ---@param use { writes: "rare"|"often", reads: "once"|"often" }
 ---@return string residency
 function churn.advise(use)
-  if type(use) ~= "table" then fault.raise("invalid_argument", "advise: expected a table, got " .. type(use)) end
+  if type(use) ~= "table" then
+    fault.raise("invalid_argument", "advise: expected a table, got " .. type(use))
+  end
   for key in pairs(use) do
     fault.check_choice("advise's key", key, { "writes", "reads" })
   end
