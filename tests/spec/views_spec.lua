@@ -31,6 +31,7 @@ describe("the text map", function()
     for i, size in ipairs { 4, 8, 10.5, 5.5, 20 } do
       made[i] = dev:allocate { size = size * KiB, pool = pool, movable = i ~= 1 }
     end
+    dev:allocate { size = KiB } -- in another pool, whose large hole is of no use
     made[2]:release()
     made[4]:release()
     local fault = churn.expect_fault("out_of_memory", function()
@@ -39,6 +40,7 @@ describe("the text map", function()
     local map = text_map(dev, fault)
     assert.matches("PPPP........##########+.....####################  8 KiB\n", map, 1, true)
     assert.matches("\nrequest +============ +12 KiB\n", map)
+    assert.matches("\nblocks of other pools: 1$", map)
   end)
 
   it("stays small however many blocks there are, and keeps the roomiest", function()

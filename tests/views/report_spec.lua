@@ -167,9 +167,9 @@ describe("the report in a browser", function()
     assert.equal(2, browser:eval "document.querySelectorAll('.map').length")
   end)
 
-  it("draws every scenario of the memory and queue suites at its first and last step", function()
+  it("draws every scenario of the memory and hazard suites at its first and last step", function()
     local path, suites = folder .. "/suites.html", command.root .. "/scenarios/"
-    local result = command.run { "run", suites .. "memory", suites .. "queues", "--report", path }
+    local result = command.run { "run", suites .. "memory", suites .. "hazards", "--report", path }
     assert.equal(0, result.status, result.output)
     browser:open(path)
     local texts = browser:eval [[entries.map(({ number }) => {

@@ -31,7 +31,7 @@ end
 local function candidates(heap, pool)
   local blocks = {}
   for _, block in ipairs(heap.shared) do
-    if block.pool == pool or not pool then blocks[#blocks + 1] = block end
+    if block.pool == pool then blocks[#blocks + 1] = block end
   end
   table.sort(blocks, function(a, b)
     if a.largest_free ~= b.largest_free then return a.largest_free > b.largest_free end

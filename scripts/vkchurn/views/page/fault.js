@@ -3,7 +3,7 @@
 const HOLES_SHOWN = 6;
 
 function requestBesideHoles(run, fault) {
-  const blocks = run.blocksAt(run.last).filter((block) => block.pool === (fault.pool ?? block.pool));
+  const blocks = run.blocksAt(run.last).filter((block) => block.pool === fault.pool);
   const holes = blocks.flatMap((block) => run.holesOf(block)).sort((a, b) => b.size - a.size);
   const free = holes.reduce((sum, hole) => sum + hole.size, 0);
   const heap = run.samples.heaps[fault.memory_heap];
