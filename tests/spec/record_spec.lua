@@ -86,6 +86,20 @@ describe("a recording", function()
     assert.is_nil(text:find "rng" or text:find "stats")
   end)
 
+  it("turns real timing's polls into a wait", function()
+    local body = [[
+      local buffer = dev:buffer { size = 8 * churn.MiB }
+      local filled = dev.transfer:commands():fill(buffer, 1):submit()
+      repeat until dev.transfer:completed() == filled
+      buffer:release()]]
+    assert.matches(
+      "submit()\n  dev.transfer:wait(fence)\n  buffer:release()",
+      passing(body, '{ timing = "real" }'),
+      1,
+      true
+    )
+  end)
+
   it("keeps what handlers did, turn by turn", function()
     local text = passing [[
       local moved, kept = dev:allocate { name = "moved", size = 64 }, dev:allocate { name = "end", size = 64 }

@@ -3,6 +3,9 @@ local churn = require "vkchurn"
 local core = require "vkchurn.core"
 local seam = require "vkchurn.seam"
 
+-- Before the wrappers below, so that they see its faults.
+require "vkchurn.expect"
+
 local PLACED = { allocation = true, buffer = true, texture = true, heap = true }
 local COUNTED = {
   submit = true,

@@ -1,7 +1,6 @@
 -- Sits on the seam and keeps each call that a script makes as a step.
 local Values = require "vkchurn.record.values"
 local churn = require "vkchurn"
-local core = require "vkchurn.core"
 local device = require "vkchurn.device"
 local fault = require "vkchurn.fault"
 local program = require "vkchurn.record.program"
@@ -29,6 +28,7 @@ local DEVICE_OPTIONS = { "block_size", "frames_in_flight", "barriers", "timing",
 ---@field package values vkchurn.RecordedValues
 ---@field package handlers vkchurn.Handler[]
 ---@field package errors table<any, vkchurn.Step> the outermost step that raised each error
+---@field package polled table<vkchurn.Ref, table<vkchurn.Ref, integer>> by device with real timing, and by queue
 ---@field package thrown any the last error that a handler raised by itself
 ---@field package opened integer the index of the last step that opened a device
 ---@field package options table
@@ -78,6 +78,19 @@ function Recorder:handler(callback)
     handler
 end
 
+---Under real timing a replay's poll might find less done, so a poll that found something new becomes a wait.
+---@package
+---@param step vkchurn.Step
+---@param value integer
+---@return boolean idle
+function Recorder:idle_poll(step, value)
+  local seen = self.polled[step.object.owner]
+  if not seen then return false end
+  if value <= (seen[step.object] or 0) then return true end
+  seen[step.object], step.method, step.n, step[1] = value, "wait", 1, value
+  return false
+end
+
 ---@package
 ---@param into vkchurn.Step[]
 ---@param object any
@@ -86,7 +99,8 @@ end
 ---@param ... any what the call returned or raised
 function Recorder:after(into, object, step, ok, ...)
   local outcome = ...
-  if self.count < MAX_STEPS and not (ok and OBSERVERS[step.method]) then
+  local idle = ok and (OBSERVERS[step.method] or step.method == "completed" and self:idle_poll(step, outcome))
+  if self.count < MAX_STEPS and not idle then
     self.count = self.count + 1
     self.values:keep(into, step, object, ok, outcome)
     if not ok then
@@ -123,8 +137,11 @@ end
 ---@package
 ---@param dev vkchurn.Device
 ---@param options table
+---@param ref vkchurn.Ref
 ---@return table options with the whole profile in them
-function Recorder:options_of(dev, options)
+function Recorder:add_device(dev, options, ref)
+  self.values:add_device(dev, ref)
+  self.polled[ref] = options.timing == "real" and {} or nil
   local kept = { profile = dev:info().profile }
   for _, key in ipairs(DEVICE_OPTIONS) do
     kept[key] = options[key]
@@ -138,15 +155,15 @@ function Recorder.install()
   local steps = {}
   local self =
     setmetatable({ steps = steps, into = steps, values = Values.new(), handlers = {}, count = 0 }, Recorder)
-  self.errors = setmetatable({}, { __mode = "k" })
+  self.errors, self.polled = setmetatable({}, { __mode = "k" }), {}
 
   seam.wrap_all(function(kind, method, call)
     return kind == "rng" and call or self:wrap(method, call)
   end)
   device.on_open(function(dev, options)
     if not self.into then return end
-    local ref = self.values:add_device(dev, program.ref { type = core.type(dev) })
-    table.insert(self.into, program.step(program.MODULE, "open", ref, self:options_of(dev, options or {})))
+    local ref = program.ref { type = "device" }
+    table.insert(self.into, program.step(program.MODULE, "open", ref, self:add_device(dev, options, ref)))
     self.opened = #steps
   end)
   local pattern = churn.pattern
@@ -161,8 +178,7 @@ end
 ---@param options table the scenario's
 function Recorder:begin(dev, options)
   table.move({}, 1, #self.steps - self.opened + 1, self.opened, self.steps)
-  self.values:add_device(dev, program.DEVICE)
-  self.options = self:options_of(dev, options)
+  self.options = self:add_device(dev, options, program.DEVICE)
   self.options.expect, self.options.leaks, self.options.timeout =
     options.expect, options.leaks, options.timeout
 end

@@ -37,14 +37,12 @@ end
 
 ---@param dev vkchurn.Device
 ---@param ref vkchurn.Ref
----@return vkchurn.Ref
 function Values:add_device(dev, ref)
   self.refs[dev], self.numbers[ref] = ref, {}
   for _, field in ipairs { "graphics", "compute", "transfer" } do
     local queue = program.ref { type = "queue", owner = ref, field = field }
     self.refs[dev[field]], self.numbers[queue] = queue, {}
   end
-  return ref
 end
 
 ---@param bytes string
