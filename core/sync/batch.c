@@ -93,7 +93,9 @@ bool churn_drain(churn_device *dev) {
 
 void churn_lanes_free(churn_device *dev) {
     const churn_gpu *gpu = dev->gpu;
-    if (!churn_drain(dev)) gpu->vk.vkDeviceWaitIdle(gpu->device);
+    churn_drain(dev);
+    // Mesa 22.3's queue thread still touches a submission's semaphores after it has signalled them.
+    gpu->vk.vkDeviceWaitIdle(gpu->device);
     for (int i = 0; i < LANES; i++)
         while (dev->lanes[i].oldest)
             churn_batch_abandon(dev, take_oldest(&dev->lanes[i]));
