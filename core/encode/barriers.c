@@ -79,12 +79,13 @@ bool churn_gather_barrier(encoder *enc, const resource *res, const storage *home
     if (is_texture(res)) return gather_image_barrier(enc, res, home->image, wanted);
     scope from = scope_of(wanted->from, wanted->to & CHURN_HOST_READ), to = scope_of(wanted->to, false);
     // A wider barrier orders no less, and thousands are slow to record, so like ones become one.
-    VkBufferMemoryBarrier2 *last =
-        enc->buffer_barriers.count ? &enc->buffer_barriers.items[enc->buffer_barriers.count - 1] : NULL;
-    if (last && last->buffer == home->buffer && last->offset <= wanted->begin &&
-        last->srcAccessMask == from.accesses && last->dstAccessMask == to.accesses) {
-        last->size = max_u64(last->size, wanted->end - last->offset);
-        return true;
+    if (enc->buffer_barriers.count) {
+        VkBufferMemoryBarrier2 *last = &enc->buffer_barriers.items[enc->buffer_barriers.count - 1];
+        if (last->buffer == home->buffer && last->offset <= wanted->begin &&
+            last->srcAccessMask == from.accesses && last->dstAccessMask == to.accesses) {
+            last->size = max_u64(last->size, wanted->end - last->offset);
+            return true;
+        }
     }
     VkBufferMemoryBarrier2 made = {.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2,
                                    SCOPES(from, to),

@@ -22,8 +22,10 @@ static churn_witness host_witness(const churn_device *dev, const char *action) {
 }
 
 static phrase testimony(const churn_device *dev, churn_witness witness, bool by_move) {
+    bool on_host = strcmp(witness.queue, "host") == 0;
     return churn_phrase("%s%s on %s (frame %u, %s)", witness.access, by_move ? " by its move" : "",
-                        witness.queue, witness.frame, churn_where(dev, witness.site).text);
+                        on_host ? "the CPU" : witness.queue, witness.frame,
+                        churn_where(dev, witness.site).text);
 }
 
 static phrase account(const churn_device *dev, const access_record *record) {

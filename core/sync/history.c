@@ -1,5 +1,6 @@
 #include "sync/history.h"
 
+#include <limits.h>
 #include <string.h>
 
 typedef struct {
@@ -9,7 +10,9 @@ typedef struct {
 
 // Unused read slots need no copying.
 static size_t size_in_use(const range_state *state) {
-    return state->read_slots ? sizeof *state : offsetof(range_state, reads);
+    size_t slots =
+        state->read_slots ? CHAR_BIT * sizeof(unsigned) - (size_t)__builtin_clz(state->read_slots) : 0;
+    return offsetof(range_state, reads) + slots * sizeof *state->reads;
 }
 
 static inline bool keep(journal *log, void *address, size_t size) {
@@ -30,7 +33,8 @@ bool churn_journal_keep_first(journal *log, history *past) {
 
 bool churn_journal_keep_branch(journal *log, branch *changing) {
     if (!log || changing->own.journal == log->number) return true;
-    if (!keep(log, changing, changing->defers ? sizeof *changing : offsetof(branch, deferred))) return false;
+    if (!keep(log, changing, offsetof(branch, own.state) + size_in_use(&changing->own.state))) return false;
+    if (changing->defers && !keep(log, &changing->deferred, size_in_use(&changing->deferred))) return false;
     changing->own.journal = log->number;
     return true;
 }

@@ -88,6 +88,12 @@ bool churn_check_list(churn_list *list, submit_mode mode) {
         found = find_objects(dev, list, &list->commands.items[i]);
     }
     dev->site = caller;
+    if (!found && mode == SUBMIT_SCRIPT && dev->fault.code == CHURN_RELEASED) {
+        churn_add_to_fault(
+            &dev->fault,
+            ". A list needs its objects until it is submitted (%s): cmd:track(object) retires one after it",
+            churn_where(dev, caller).text);
+    }
     if (!found) return false;
 
     check_outcome outcome = churn_check(&dev->checker, list);

@@ -16,6 +16,8 @@ static unsigned sweep_subtree(const sweep *pass, visitor *visit, tree_node *node
                               uint64_t end) {
     if (!node || end <= pass->begin || begin >= pass->end) return 0;
     branch *top = branch_of(node);
+    __builtin_prefetch(node->left);
+    __builtin_prefetch(node->right);
     if (!churn_journal_keep_branch(pass->log, top)) return VISIT_NO_MEMORY;
     bool whole = pass->begin <= begin && end <= pass->end && !pass->past->has_layouts;
     if (whole && pass->kind >= SWEEP_READ) return defer_access(pass, visit, top, begin, end);

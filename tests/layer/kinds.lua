@@ -135,14 +135,14 @@ end)
 
 kind("A stale set is used while the old copy lives", function(dev, let_through)
   local victim = buffer(dev)
-  local set, moved = dev:descriptor_set { victim }
+  local set = dev:descriptor_set { victim }
   -- To Vulkan, a move is a copy to another buffer.
   if let_through then
-    moved = dev.compute:commands():copy(victim, buffer(dev)):submit()
+    dev.compute:commands():copy(victim, buffer(dev)):submit()
   else
-    moved = dev:defragment({ strategy = "all" }):begin_pass()
+    dev:defragment({ strategy = "all" }):begin_pass()
   end
-  dev.graphics:wait_for(dev.compute, moved)
+  dev.graphics:wait_for(dev.compute, dev.compute:submitted())
   read(dev.graphics, set):submit()
 end)
 

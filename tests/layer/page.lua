@@ -8,9 +8,9 @@ local INTRODUCTION = [[
 <!-- Written by `make faults-doc`, from scenarios/hazards/ and tests/layer/. Edit those. -->
 # Faults
 
-vkchurn checks each access against what the script has ordered, not against what happened to finish. It refuses a wrong
-call before the driver sees it, so a race fails on every run. A refused call changes nothing: the scenario may go on, and
-may retry the same list or pass. `vkchurn explain CODE` prints a code's section of this page.
+vkchurn checks each access against what the script has ordered, not against what happened to finish. It refuses a
+wrong call before the driver sees it, so a race fails on every run. A refused call changes nothing: the scenario may
+go on, and may retry the same list or pass. `vkchurn explain CODE` prints a code's section of this page.
 
 A fault is raised as a table, which `churn.expect_fault(code, fn)` returns:
 
@@ -21,17 +21,18 @@ A fault is raised as a table, which `churn.expect_fault(code, fn)` returns:
 | `resource` | the name of the object concerned |
 | `earlier`, `later` | a hazard's two accesses: `{ access, queue, value, frame, file, line }` |
 
-Hazards are exact to the byte of a buffer, and to the mip and layer of a texture. A list is refused for its first wrong
-command. If that has several hazards, `queue_hazard` goes before `wrong_layout`, and that before `missing_barrier`.
+Hazards are exact to the byte of a buffer, and to the mip and layer of a texture. A list is refused for its first
+wrong command. If that has several hazards, `queue_hazard` goes before `wrong_layout`, and that before
+`missing_barrier`.
 ]]
 
 local COMPARISON = [[
 ## Beside the validation layer
 
 Each row is a small program, run on lavapipe: once as usual, and once with the mistake let through to Khronos's
-validation layer 1.4.341, with synchronization validation and shader accesses on. Lavapipe has one queue, so the layer
-sees work for different queues as submitted in order; there, a pass that ends early does no harm.
-`make faults-doc` measures the table.
+validation layer 1.4.341, with synchronization validation and shader accesses on. Lavapipe has one queue, so the
+layer sees work for different queues as submitted in order; there, a pass that ends early does no harm. `make
+faults-doc` measures the table.
 
 | Hazard | vkchurn | The layer |
 |---|---|---|
@@ -42,10 +43,10 @@ Debian 12's, raises false alarms between submissions, so it is asked to check on
 
 ## How the checker is tested
 
-`make oracle` runs 100,000 random programs on a device and on a slow model that searches the happens-before graph. The
-two must agree on each refusal and its two accesses, on the number of barriers, and on every byte read back. Each program
-is then run again with one wait or barrier removed. `make mutants` breaks the checker's rules one at a time, to show that
-the programs notice.]]
+`make oracle` runs 100,000 random programs on a device and on a slow model that searches the happens-before graph.
+The two must agree on each refusal and its two accesses, on the number of barriers, and on every byte read back.
+Each program is then run again with one wait or barrier removed. `make mutants` breaks the checker's rules one at a
+time, to show that the programs notice.]]
 
 -- Returns a list of { name, code, report }, from the layer that the environment chooses.
 function page.measure(env)

@@ -55,7 +55,7 @@ local MUTANTS = {
   { "sync/history.c", "everything || !child->defers", "true" },
   { "sync/history.c", "everything ? QUIET_ALL : QUIET_BARRIERS", "everything ? QUIET_ALL : 0" },
   { "sync/history.c", "everything ? QUIET_ALL : QUIET_BARRIERS", "QUIET_BARRIERS" },
-  { "sync/history.c", "changing->defers ? sizeof *changing", "false ? sizeof *changing" },
+  { "sync/history.c", "changing->defers && !keep", "false && !keep" },
   { "sync/sweep.c", "pass->kind == SWEEP_WRITE ? QUIET_ALL : QUIET_BARRIERS", "QUIET_BARRIERS" },
   {
     "sync/sweep.c",
@@ -105,8 +105,8 @@ for _, number in ipairs(chosen) do
   command.write(path, text)
 
   local seed = result.stdout:match "%-%- Seed (%d+)"
-  local verdict = result.status == 0 and "SURVIVED" or seed and "caught by seed " .. seed or "crashed"
-  survivors = survivors + (result.status == 0 and 1 or 0)
+  local verdict = seed and "caught by seed " .. seed or "SURVIVED, status " .. result.status
+  survivors = survivors + (seed and 0 or 1)
   print(("%2d  %-20s %-15s %s"):format(number, verdict, file, old:gsub("%s+", " ")))
   io.stdout:flush()
 end

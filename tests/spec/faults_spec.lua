@@ -75,7 +75,8 @@ describe("a hazard's message", function()
 
   it("names the bytes, both accesses and the wait", function()
     local expected = 'buffer "mesh", bytes 8 to 11: transfer_write on graphics (frame 1, game.lua:4) races with '
-      .. "transfer_write on transfer (frame 0, game.lua:2). Call dev.graphics:wait_for(dev.transfer, 1) before submitting"
+      .. "transfer_write on transfer (frame 0, game.lua:2). "
+      .. "Call dev.graphics:wait_for(dev.transfer, 1) before submitting"
     local program = [[local mesh = dev:buffer { name = "mesh", size = 64, usage = { "transfer_dst" } }
       dev.transfer:commands():upload(mesh, "four", { offset = 8 }):submit()
       dev:next_frame()
