@@ -240,9 +240,9 @@ end
 local moves = {}
 
 function moves:create()
-  local texture = self:chance(40)
+  local texture = not self.hammering and self:chance(40)
   local step = { kind = "create", name = self:name(texture and "texture" or "buffer"), texture = texture }
-  step.storage = self:chance(texture and 40 or 80)
+  step.storage = self.hammering or self:chance(texture and 40 or 80)
   step.residency = not texture and self:chance(40) and self.rng:pick { "upload", "gpu_upload", "readback" }
     or "gpu"
   self.trial:play(step)
@@ -260,6 +260,34 @@ function moves:list()
   if not self:record(list) then return end
   if self:chance(10) then return table.insert(self.held, list) end
   self:submit(self.held[1] and self:chance(50) and table.remove(self.held) or list)
+end
+
+-- Narrow accesses among wide reads and a few recurring barriers, all on one buffer and rarely waited for: what the
+-- checker defers, and what it remembers as done, must not change a verdict.
+function moves:hammer()
+  local buffer, whole = self:pick(self.resources), { offset = 0, size = shapes.BUFFER_SIZE }
+  local list = { name = self:name "list", queue = self:chance(85) and "graphics" or "compute", commands = {} }
+  self.habits = self.habits or { self:barrier(buffer), self:barrier(buffer), self:barrier(buffer) }
+  for i = 1, self.rng:int(1, 6) do
+    local kind =
+      self.rng:pick { "upload", "download", "download", "write", "read", "barrier", "barrier", "barrier" }
+    local command = { kind = kind, resource = buffer.name, seed = i, result = self:name "result" }
+    command.region = (kind == "upload" or kind == "write" or self:chance(30)) and self:region(buffer) or whole
+    if kind == "barrier" then
+      local habit = self.rng:pick(self.habits)
+      command.from, command.to = habit.from, habit.to
+    elseif kind == "read" or kind == "write" then
+      command.set = self:name "set"
+      self.trial:play {
+        kind = "set",
+        name = command.set,
+        entries = { { resource = buffer.name, region = command.region } },
+      }
+    end
+    list.commands[i] = command
+  end
+  self:record(list)
+  self:submit(list)
 end
 
 function moves:touch()
@@ -339,19 +367,28 @@ function moves:job()
   self.trial:play { kind = self:chance(80) and "step" or "run", moves = {} }
 end
 
-local WEIGHTED = {}
-for _, choice in ipairs { "list 9", "touch 3", "job 4", "wait 2", "frame 1", "look 1", "free 1" } do
-  for _ = 1, tonumber(choice:match "%d+") do
-    WEIGHTED[#WEIGHTED + 1] = moves[choice:match "%a+"]
+local function weighted(choices)
+  local list = {}
+  for name, weight in choices:gmatch "(%a+) (%d+)" do
+    for _ = 1, tonumber(weight) do
+      list[#list + 1] = moves[name]
+    end
   end
+  return list
 end
 
+local EVERYTHING = weighted "list 9, touch 3, job 4, wait 2, frame 1, look 1, free 1"
+local HAMMERING = weighted "hammer 9, touch 2, wait 1"
+
 function Generator:write_program(length)
-  for _ = 1, self.rng:int(1, 3) do
+  self.hammering = self:chance(20)
+  for _ = 1, self.hammering and 1 or self.rng:int(1, 3) do
     moves.create(self)
   end
   for _ = 1, length do
-    (self:pick(self.resources) and self.rng:pick(WEIGHTED) or moves.create)(self)
+    local move = self.rng:pick(self.hammering and HAMMERING or EVERYTHING)
+    if not self:pick(self.resources) then move = moves.create end
+    move(self)
   end
   self.trial:play { kind = "wait_idle" }
   for _, step in ipairs(self.results) do
