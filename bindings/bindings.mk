@@ -4,7 +4,7 @@ LUA_ENV := LUA_PATH='$(CURDIR)/scripts/?.lua;$(CURDIR)/scripts/?/init.lua;;' LUA
 
 all: $(MODULE)
 
-$(MODULE_OBJECTS): C_OPTIONS += $(LUA_CFLAGS) -Ibindings
+$(MODULE_OBJECTS): C_OPTIONS += $(LUA_CFLAGS) -Ibindings -fno-plt
 
 $(MODULE): $(MODULE_OBJECTS) $(CORE_LIBRARY)
 	@mkdir -p $(@D)

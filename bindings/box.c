@@ -15,33 +15,56 @@ static const char metatables[TYPES];
         if ((mask)&TYPE_BIT(type))
 
 box *churn_lua_to_box(lua_State *L, int index) {
-    if (lua_type(L, index) != LUA_TUSERDATA || lua_rawlen(L, index) < sizeof(box)) return NULL;
+    // A light userdata has no length.
     box *found = lua_touserdata(L, index);
-    return found->tag == metatables ? found : NULL;
+    return found && lua_rawlen(L, index) >= sizeof(box) && found->tag == metatables ? found : NULL;
 }
 
-box *churn_lua_check_box(lua_State *L, int index, unsigned types, const device_box *device,
-                         const char *what) {
-    box *found = churn_lua_to_box(L, index);
-    if (found && types & TYPE_BIT(found->type)) {
-        if (!device || found->device == device) return found;
-        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s belongs to another device", what);
-    }
+static _Noreturn void refuse_type(lua_State *L, int index, unsigned types, const char *what) {
+    const box *found = churn_lua_to_box(L, index);
     const char *given = found ? churn_lua_type_names[found->type] : luaL_typename(L, index);
     const char *wanted = "";
+    luaL_checkstack(L, TYPES, NULL);
     FOR_EACH_TYPE(type, types) {
         wanted = lua_pushfstring(L, "%s%s%s", wanted, *wanted ? " or " : "", churn_lua_type_names[type]);
     }
     churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected %s, got %s", what, wanted, given);
 }
 
+box *churn_lua_check_box(lua_State *L, int index, unsigned types, const device_box *device,
+                         const char *what) {
+    box *found = churn_lua_to_box(L, index);
+    if (!found || !(types & TYPE_BIT(found->type))) refuse_type(L, index, types, what);
+    if (device && found->device != device) churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s belongs to another device", what);
+    return found;
+}
+
 void *churn_lua_new_userdata(lua_State *L, unsigned type, size_t size, int slots) {
     box *made = lua_newuserdatauv(L, size, slots);
     *made = (box){.tag = metatables, .type = (uint8_t)type};
-    memset(made + 1, 0, size - sizeof *made);
+    if (size > sizeof *made) memset(made + 1, 0, size - sizeof *made);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &metatables[type]);
     lua_setmetatable(L, -2);
     return made;
+}
+
+void churn_lua_set_fields(lua_State *L, int index) {
+    int fields = lua_gettop(L), shared = fields + 1, own = fields + 2;
+    lua_getmetatable(L, index);
+    lua_newtable(L);
+    for (lua_pushnil(L); lua_next(L, shared); lua_rawset(L, own)) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+    }
+    lua_pushvalue(L, fields);
+    lua_setfield(L, own, "__index");
+    lua_setmetatable(L, index);
+
+    lua_createtable(L, 0, 1);
+    lua_getfield(L, shared, "__index");
+    lua_setfield(L, -2, "__index");
+    lua_setmetatable(L, fields);
+    lua_settop(L, fields);
 }
 
 void churn_lua_push_device(lua_State *L, int index) {
@@ -130,6 +153,13 @@ static int describe(lua_State *L) {
     return 1;
 }
 
+static int refuse_assignment(lua_State *L) {
+    const box *self = churn_lua_check_box(L, 1, ~0U, NULL, "self");
+    churn_lua_fail(L, CHURN_INVALID_ARGUMENT,
+                   "the fields of a %s cannot be set; keep your own data in a table, with the object as its key",
+                   churn_lua_type_names[self->type]);
+}
+
 static int type_of(lua_State *L) {
     const box *found = churn_lua_to_box(L, 1);
     lua_pushstring(L, found ? churn_lua_type_names[found->type] : NULL);
@@ -151,5 +181,6 @@ void churn_lua_open_types(lua_State *L) {
     }
     lua_setfield(L, -2, "types");
     churn_lua_add_metamethod(L, ~0U, "__tostring", describe);
+    churn_lua_add_metamethod(L, ~0U, "__newindex", refuse_assignment);
     luaL_setfuncs(L, (const luaL_Reg[]){{"type", type_of}, {0}}, 0);
 }

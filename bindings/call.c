@@ -16,6 +16,9 @@ site_finder churn_lua_site_finder(lua_State *L) {
 const char *churn_lua_caller(lua_State *L, const site_finder *finder, lua_Debug *frame) {
     for (int level = 1; lua_getstack(L, level, frame); level++) {
         lua_getinfo(L, "Sl", frame);
+        if (finder->last_file && frame->srclen == finder->last_length + 1 && frame->currentline >= 0 &&
+            memcmp(frame->source + 1, finder->last_path, finder->last_length) == 0)
+            return finder->last_path;
         bool own = finder->own && frame->srclen >= finder->own_length &&
                    memcmp(frame->source, finder->own, finder->own_length) == 0;
         if (frame->currentline < 0 || own) continue;
@@ -29,9 +32,10 @@ static churn_site find_site(lua_State *L, device_box *device) {
     lua_Debug frame;
     const char *path = churn_lua_caller(L, finder, &frame);
     if (!path) return (churn_site){0};
-    if (!finder->last_file || strcmp(path, finder->last_path) != 0) {
+    if (path != finder->last_path) {
         finder->last_file = churn_source(device->core, path);
         finder->last_path = churn_source_path(device->core, finder->last_file);
+        finder->last_length = strlen(finder->last_path);
     }
     return (churn_site){finder->last_file, (uint32_t)frame.currentline};
 }

@@ -95,7 +95,7 @@ static int commands_copy(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     lua_settop(L, 4);
     const box *src = resource_argument(&c, 2), *dst = resource_argument(&c, 3);
-    size_t listed = lua_istable(L, 4) ? churn_lua_list(L, 4, "a copy's regions") : 0;
+    size_t listed = lua_istable(L, 4) && lua_rawlen(L, 4) ? churn_lua_whole_list(L, 4, "a copy's regions", false) : 0;
     churn_copy one, *copies = listed ? lua_newuserdatauv(L, listed * sizeof *copies, 0) : &one;
     if (!listed) one = read_copy(&c, 4, src, dst);
     for (size_t i = 0; i < listed; i++) {
@@ -138,7 +138,7 @@ static void read_clear(const reader *from, const field *spec, void *out) {
         return;
     }
     churn_lua_read_options(from, -1, spec->key, channels, out);
-    size_t count = churn_lua_list(from->L, -1, spec->key);
+    size_t count = churn_lua_whole_list(from->L, -1, spec->key, true);
     if (count > 4) churn_lua_fail(from->L, CHURN_INVALID_ARGUMENT, "clear: expected at most four numbers");
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(from->L, -1, (lua_Integer)i + 1);

@@ -1,8 +1,6 @@
 // Opening and closing a device, its frames, and what it says of itself.
 #include "objects.h"
 
-#include <string.h>
-
 #define DEVICE TYPE_BIT(TYPE_DEVICE)
 
 typedef struct {
@@ -34,6 +32,8 @@ static device_box *new_device(lua_State *L) {
         churn_lua_push_queue(&(call){L, &device->head, NULL}, queue);
         lua_setfield(L, -2, churn_queue_names[queue]);
     }
+    set_integer(L, "frame", 0);
+    churn_lua_set_fields(L, 1);
     lua_setiuservalue(L, 1, SLOT_FIELDS);
     lua_newtable(L);
     lua_setiuservalue(L, 1, SLOT_HANDLERS);
@@ -85,23 +85,13 @@ static int device_collect(lua_State *L) {
     return 0;
 }
 
-static int device_index(lua_State *L) {
-    const char *key = churn_lua_index(L);
-    if (!key) return 1;
-    const churn_device *dev = churn_lua_check_box(L, 1, DEVICE, NULL, "self")->device->core;
-    if (dev && strcmp(key, "frame") == 0) {
-        lua_pushinteger(L, churn_frame(dev));
-    } else {
-        lua_getiuservalue(L, 1, SLOT_FIELDS);
-        lua_getfield(L, -1, key);
-    }
-    return 1;
-}
-
 static int device_next_frame(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     if (c.self->device->scope) churn_lua_fail(L, CHURN_INVALID_STATE, "a move handler cannot start a frame");
-    churn_lua_check(&c, churn_next_frame(c.dev));
+    bool started = churn_next_frame(c.dev);
+    lua_getiuservalue(L, 1, SLOT_FIELDS);
+    set_integer(L, "frame", churn_frame(c.dev));
+    churn_lua_check(&c, started);
     lua_pushinteger(L, churn_frame(c.dev));
     return 1;
 }
@@ -195,7 +185,6 @@ void churn_lua_open_device(lua_State *L) {
     };
     luaL_setfuncs(L, (const luaL_Reg[]){{"open", open_device}, {0}}, 0);
     churn_lua_add_methods(L, DEVICE, methods);
-    churn_lua_add_metamethod(L, DEVICE, "__index", device_index);
     churn_lua_add_metamethod(L, DEVICE, "__gc", device_collect);
     churn_lua_close_with(L, DEVICE, "close");
 }

@@ -44,7 +44,7 @@ static int device_migrate(lua_State *L) {
     churn_lua_raw_field(L, 2, "to");
     desc.to_host = churn_lua_name(L, -1, "to", (const char *const[]){"device", "host", NULL}, UINT32_MAX);
     churn_lua_raw_field(L, 2, "resources");
-    desc.count = churn_lua_list(L, -1, "resources");
+    desc.count = churn_lua_whole_list(L, -1, "resources", false);
 
     churn_handle *resources = lua_newuserdatauv(L, desc.count * sizeof *resources, 0);
     for (size_t i = 0; i < desc.count; i++) {

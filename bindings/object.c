@@ -4,15 +4,13 @@
 #include <string.h>
 
 box *churn_lua_new_object(const call *c, churn_kind kind, const char *name) {
-    box *made = churn_lua_new_box(c, kind, kind == CHURN_RING ? SLOT_EXTRA : name ? SLOT_NAME : SLOT_DEVICE);
-    if (name) {
-        // The description's own string, which may hold bytes that the core's copy would not.
-        if (churn_lua_raw_field(c->L, 2, "name") != LUA_TSTRING) {
-            lua_pop(c->L, 1);
-            lua_pushstring(c->L, name);
-        }
-        lua_setiuservalue(c->L, -2, SLOT_NAME);
-    }
+    int slots = kind == CHURN_RING ? SLOT_EXTRA : name ? SLOT_NAME : SLOT_DEVICE;
+    if (!name) return churn_lua_new_box(c, kind, slots);
+    // Taken before anything is allocated: a finalizer could drop it from the description.
+    lua_getfield(c->L, 2, "name");
+    box *made = churn_lua_new_box(c, kind, slots);
+    lua_insert(c->L, -2);
+    lua_setiuservalue(c->L, -2, SLOT_NAME);
     return made;
 }
 

@@ -32,6 +32,7 @@ void churn_lua_read_profile(const reader *from, const field *spec, void *out);
 void churn_lua_push_profile(lua_State *L, const churn_profile *profile);
 
 // object.c: pushes the box first, so that running out of Lua memory cannot strand what the core made.
+// `name` was read from the description, argument 2.
 box *churn_lua_new_object(const call *c, churn_kind kind, const char *name);
 // For an __index: pushes `kind`, `name` or `size`, or else nil.
 int churn_lua_object_field(lua_State *L, const char *key);

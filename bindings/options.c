@@ -22,15 +22,19 @@ static _Noreturn void expected(lua_State *L, int index, const char *what, const 
     churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected %s, got %s", what, wanted, shown(L, index));
 }
 
-lua_Integer churn_lua_integer(lua_State *L, int index, const char *what, lua_Integer least,
-                              lua_Integer most) {
-    int whole = 0;
-    lua_Integer value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &whole) : 0;
-    if (whole && value >= least && value <= most) return value;
+static _Noreturn void refuse_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most) {
     const char *given = shown(L, index);
     const char *wanted = least == LUA_MININTEGER ? "" : lua_pushfstring(L, " from %I", least);
     if (most != LUA_MAXINTEGER) wanted = lua_pushfstring(L, "%s to %I", wanted, most);
     churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected a whole number%s, got %s", what, wanted, given);
+}
+
+lua_Integer churn_lua_integer(lua_State *L, int index, const char *what, lua_Integer least,
+                              lua_Integer most) {
+    int whole = 0;
+    lua_Integer value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &whole) : 0;
+    if (!whole || value < least || value > most) refuse_integer(L, index, what, least, most);
+    return value;
 }
 
 const char *churn_lua_string(lua_State *L, int index, const char *what, size_t *size) {
@@ -47,6 +51,23 @@ size_t churn_lua_list(lua_State *L, int index, const char *what) {
     return length;
 }
 
+size_t churn_lua_whole_list(lua_State *L, int index, const char *what, bool keyed) {
+    size_t length = churn_lua_list(L, index, what), items = 0;
+    index = lua_absindex(L, index);
+    bool whole = true;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        if (lua_isinteger(L, -2)) {
+            whole &= (lua_Unsigned)lua_tointeger(L, -2) - 1 < length;
+            items++;
+        } else if (!keyed) {
+            churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected a list, but it has the key %s", what, shown(L, -2));
+        }
+    }
+    if (!whole || items != length)
+        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected a list from 1 with no nil in it", what);
+    return length;
+}
+
 int churn_lua_raw_field(lua_State *L, int index, const char *key) {
     index = lua_absindex(L, index);
     if (!lua_istable(L, index)) {
@@ -57,15 +78,24 @@ int churn_lua_raw_field(lua_State *L, int index, const char *key) {
     return lua_rawget(L, index);
 }
 
-// "" for what is no name at all: another type, or a string with a NUL in it.
-static const char *word_at(lua_State *L, int index) {
+typedef struct {
+    const char *text;
     size_t size;
-    const char *word = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &size) : NULL;
-    return word && strlen(word) == size ? word : "";
+} word;
+
+// Empty for what is no string.
+static word word_at(lua_State *L, int index) {
+    word found = {"", 0};
+    if (lua_type(L, index) == LUA_TSTRING) found.text = lua_tolstring(L, index, &found.size);
+    return found;
 }
 
-static bool same_word(const char *a, const char *b) {
-    return *a == *b && strcmp(a, b) == 0;
+// Words are short and mostly differ at once, so this beats a call to strcmp.
+static bool is_word(const char *known, word given) {
+    size_t i = 0;
+    while (known[i] && known[i] == given.text[i])
+        i++;
+    return !known[i] && i == given.size;
 }
 
 static void add_choice(luaL_Buffer *choices, const char *name) {
@@ -79,9 +109,9 @@ static _Noreturn void refuse_name(lua_State *L, const char *what, const char *gi
 }
 
 int churn_lua_name(lua_State *L, int index, const char *what, const char *const *names, uint32_t mask) {
-    const char *word = word_at(L, index);
+    word name = word_at(L, index);
     for (int i = 0; names[i]; i++)
-        if (mask >> i & 1 && same_word(names[i], word)) return i;
+        if (mask >> i & 1 && is_word(names[i], name)) return i;
     const char *given = shown(L, index);
     luaL_Buffer choices;
     luaL_buffinit(L, &choices);
@@ -144,21 +174,22 @@ void churn_lua_read_flags(const reader *from, const field *spec, void *out) {
 
 void churn_lua_read_format(const reader *from, const field *spec, void *out) {
     lua_State *L = from->L;
-    const char *word = word_at(L, -1);
+    word wanted = word_at(L, -1);
+    size_t alike = strlen(wanted.text);
     churn_format *format = out;
-    *format = churn_find_format(word);
+    *format = alike == wanted.size ? churn_find_format(wanted.text) : 0;
     if (*format) return;
 
     // There are too many to list: those that start alike are the likely ones.
-    size_t alike = strlen(word);
     const char *given = shown(L, -1), *name;
     luaL_Buffer choices;
     luaL_buffinit(L, &choices);
     for (; alike > 1 && !luaL_bufflen(&choices); alike--)
         for (churn_format each = 1; (name = churn_format_name(each)); each++)
-            if (strncmp(name, word, alike) == 0) add_choice(&choices, name);
-    add_choice(&choices,
-               "or Vulkan's other format names in lower case, such as r8g8b8a8_unorm and bc7_srgb_block");
+            if (strncmp(name, wanted.text, alike) == 0) add_choice(&choices, name);
+    add_choice(&choices, luaL_bufflen(&choices)
+                             ? "or Vulkan's other format names in lower case"
+                             : "Vulkan's format names in lower case, such as r8g8b8a8_unorm and bc7_srgb_block");
     refuse_name(L, spec->key, given, &choices);
 }
 
@@ -194,11 +225,11 @@ static _Noreturn void refuse_key(lua_State *L, const char *what, const field *fi
 }
 
 static void read_entry(const reader *from, const char *what, const field *fields, char *out) {
-    const char *key = word_at(from->L, -2);
+    word key = word_at(from->L, -2);
     char *base = out;
     for (const field *each = fields; (each = skip_links(each, &base)); each++) {
         if (!each->read && lua_isinteger(from->L, -2)) return;
-        if (!each->read || !same_word(each->key, key)) continue;
+        if (!each->read || !is_word(each->key, key)) continue;
         each->read(from, each, base + each->offset);
         if (each->given) *(bool *)(base + each->given) = true;
         return;
@@ -208,10 +239,14 @@ static void read_entry(const reader *from, const char *what, const field *fields
 
 void churn_lua_read_options(const reader *from, int index, const char *what, const field *fields, void *out) {
     lua_State *L = from->L;
-    if (lua_isnoneornil(L, index)) return;
-    if (!lua_istable(L, index)) expected(L, index, what, "a table");
-    index = lua_absindex(L, index);
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    int type = lua_type(L, index);
+    if (type == LUA_TNONE || type == LUA_TNIL) return;
+    if (type != LUA_TTABLE) expected(L, index, what, "a table");
+    // An argument has the room that every C function starts with; a table inside one may need more.
+    if (index < 0) {
+        index = lua_absindex(L, index);
+        luaL_checkstack(L, LUA_MINSTACK, NULL);
+    }
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
         read_entry(from, what, fields, out);
 }

@@ -62,6 +62,8 @@ const char *churn_lua_string(lua_State *L, int index, const char *what, size_t *
 int churn_lua_name(lua_State *L, int index, const char *what, const char *const *names, uint32_t mask);
 // Gives its length.
 size_t churn_lua_list(lua_State *L, int index, const char *what);
+// The same, but walks it, and refuses holes; and other keys, unless it is `keyed`.
+size_t churn_lua_whole_list(lua_State *L, int index, const char *what, bool keyed);
 // Pushes a table's field, or nil if it is no table, and gives its type.
 int churn_lua_raw_field(lua_State *L, int index, const char *key);
 

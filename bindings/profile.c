@@ -28,7 +28,7 @@ static const field profile_fields[] = {
 
 // Pushes the list.
 static uint32_t count_of(lua_State *L, const char *key, size_t most) {
-    size_t count = churn_lua_raw_field(L, -1, key) == LUA_TNIL ? 0 : churn_lua_list(L, -1, key);
+    size_t count = churn_lua_raw_field(L, -1, key) == LUA_TNIL ? 0 : churn_lua_whole_list(L, -1, key, false);
     if (count > most)
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "a profile has at most %d %s", (int)most, key);
     return (uint32_t)count;

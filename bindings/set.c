@@ -36,9 +36,10 @@ static int resource_view(lua_State *L) {
 static int device_descriptor_set(lua_State *L) {
     static const field fields[] = {LIST_PART, {.key = "name", .read = churn_lua_read_text}, {0}};
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
-    size_t count = churn_lua_list(L, 2, "dev:descriptor_set");
+    size_t count = churn_lua_whole_list(L, 2, "dev:descriptor_set", true);
     const char *name = NULL;
     read_options(&c, 2, "dev:descriptor_set", fields, (void *)&name);
+    box *made = churn_lua_new_object(&c, CHURN_SET, name);
 
     churn_binding *bindings = lua_newuserdatauv(L, count * sizeof *bindings, 0);
     for (size_t i = 0; i < count; i++) {
@@ -51,8 +52,8 @@ static int device_descriptor_set(lua_State *L) {
         bindings[i] = entry->binding;
         lua_pop(L, 1);
     }
-    box *made = churn_lua_new_object(&c, CHURN_SET, name);
     churn_lua_check(&c, churn_create_set(c.dev, name, bindings, count, &made->binding.object));
+    lua_pop(L, 1);
     return 1;
 }
 
