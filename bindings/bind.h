@@ -89,8 +89,8 @@ box *churn_lua_check_box(lua_State *L, int index, unsigned types, const device_b
 // Pushes a zeroed box with that many user values. It belongs to the device of the call's `self`.
 box *churn_lua_new_box(const call *c, unsigned type, int slots);
 void *churn_lua_new_userdata(lua_State *L, unsigned type, size_t size, int slots);
-// Makes the table on top of the stack the fields of the box at that index, which Lua then finds, and its methods
-// too, without calling C.
+// Makes the table on top of the stack the fields of the box at that index, which Lua then finds, and its
+// methods too, without calling C.
 void churn_lua_set_fields(lua_State *L, int index);
 // Pushes the device that the box at that index belongs to.
 void churn_lua_push_device(lua_State *L, int index);

@@ -35,7 +35,8 @@ box *churn_lua_check_box(lua_State *L, int index, unsigned types, const device_b
                          const char *what) {
     box *found = churn_lua_to_box(L, index);
     if (!found || !(types & TYPE_BIT(found->type))) refuse_type(L, index, types, what);
-    if (device && found->device != device) churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s belongs to another device", what);
+    if (device && found->device != device)
+        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s belongs to another device", what);
     return found;
 }
 
@@ -155,9 +156,10 @@ static int describe(lua_State *L) {
 
 static int refuse_assignment(lua_State *L) {
     const box *self = churn_lua_check_box(L, 1, ~0U, NULL, "self");
-    churn_lua_fail(L, CHURN_INVALID_ARGUMENT,
-                   "the fields of a %s cannot be set; keep your own data in a table, with the object as its key",
-                   churn_lua_type_names[self->type]);
+    churn_lua_fail(
+        L, CHURN_INVALID_ARGUMENT,
+        "the fields of a %s cannot be set; keep your own data in a table, with the object as its key",
+        churn_lua_type_names[self->type]);
 }
 
 static int type_of(lua_State *L) {

@@ -95,7 +95,8 @@ static int commands_copy(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     lua_settop(L, 4);
     const box *src = resource_argument(&c, 2), *dst = resource_argument(&c, 3);
-    size_t listed = lua_istable(L, 4) && lua_rawlen(L, 4) ? churn_lua_whole_list(L, 4, "a copy's regions", false) : 0;
+    size_t listed =
+        lua_istable(L, 4) && lua_rawlen(L, 4) ? churn_lua_whole_list(L, 4, "a copy's regions", false) : 0;
     churn_copy one, *copies = listed ? lua_newuserdatauv(L, listed * sizeof *copies, 0) : &one;
     if (!listed) one = read_copy(&c, 4, src, dst);
     for (size_t i = 0; i < listed; i++) {

@@ -22,7 +22,8 @@ static _Noreturn void expected(lua_State *L, int index, const char *what, const 
     churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected %s, got %s", what, wanted, shown(L, index));
 }
 
-static _Noreturn void refuse_integer(lua_State *L, int index, const char *what, lua_Integer least, lua_Integer most) {
+static _Noreturn void refuse_integer(lua_State *L, int index, const char *what, lua_Integer least,
+                                     lua_Integer most) {
     const char *given = shown(L, index);
     const char *wanted = least == LUA_MININTEGER ? "" : lua_pushfstring(L, " from %I", least);
     if (most != LUA_MAXINTEGER) wanted = lua_pushfstring(L, "%s to %I", wanted, most);
@@ -60,7 +61,8 @@ size_t churn_lua_whole_list(lua_State *L, int index, const char *what, bool keye
             whole &= (lua_Unsigned)lua_tointeger(L, -2) - 1 < length;
             items++;
         } else if (!keyed) {
-            churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected a list, but it has the key %s", what, shown(L, -2));
+            churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected a list, but it has the key %s", what,
+                           shown(L, -2));
         }
     }
     if (!whole || items != length)
@@ -187,9 +189,10 @@ void churn_lua_read_format(const reader *from, const field *spec, void *out) {
     for (; alike > 1 && !luaL_bufflen(&choices); alike--)
         for (churn_format each = 1; (name = churn_format_name(each)); each++)
             if (strncmp(name, wanted.text, alike) == 0) add_choice(&choices, name);
-    add_choice(&choices, luaL_bufflen(&choices)
-                             ? "or Vulkan's other format names in lower case"
-                             : "Vulkan's format names in lower case, such as r8g8b8a8_unorm and bc7_srgb_block");
+    add_choice(&choices,
+               luaL_bufflen(&choices)
+                   ? "or Vulkan's other format names in lower case"
+                   : "Vulkan's format names in lower case, such as r8g8b8a8_unorm and bc7_srgb_block");
     refuse_name(L, spec->key, given, &choices);
 }
 

@@ -37,7 +37,8 @@ local function lua_alone(_, count)
   new_tables({ buffer = rawequal }, count)
 end
 
-local bare, fresh, reused, idle = bench.best(9, a_life(buffers.churn), a_life(new_tables), a_life(one_table), a_life(lua_alone))
+local bare, fresh, reused, idle =
+  bench.best(9, a_life(buffers.churn), a_life(new_tables), a_life(one_table), a_life(lua_alone))
 bench.section("a buffer's whole life from Lua", "bare Vulkan")
 bench.row { what = "with a new description each time", ours = fresh, other = bare, unit = "ns", at_most = 3 }
 bench.row { what = "with one description for all", ours = reused, other = bare, unit = "ns", at_most = 3 }
@@ -46,7 +47,8 @@ bench.row { what = "Lua's share: the descriptions alone", ours = idle, other = b
 local function populate(dev, count, lifetime)
   local made, cmd = {}, dev.graphics:commands()
   for i = 1, count do
-    made[i] = dev:buffer { size = 64 + i % 7 * 64, usage = { "storage" }, lifetime = lifetime and lifetime + i % 100 }
+    made[i] =
+      dev:buffer { size = 64 + i % 7 * 64, usage = { "storage" }, lifetime = lifetime and lifetime + i % 100 }
     cmd:fill(made[i], i)
   end
   dev.graphics:wait(cmd:submit())

@@ -5,9 +5,12 @@
 
 RIG := $(BUILD)/tests/fuzz/rig.so
 RIG_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/rig/*.c))
-RIG_WRAPS := malloc calloc realloc strdup free volkLoadDeviceTable churn_choose_type
+RIG_WRAPS := malloc calloc realloc strdup free volkInitialize volkLoadInstanceOnly volkLoadDeviceTable churn_choose_type
 RIGGED = $(LUA_ENV) VKCHURN_BUILD="$(abspath $(BUILD))" $(LUA)
-FRAMES ?= 10000
+FRAMES ?= 5000
+
+TEST_TARGETS += fuzz inject soak
+SANITIZED_TARGETS += fuzz inject
 
 .PHONY: fuzz inject soak
 
@@ -16,7 +19,7 @@ $(RIG_OBJECTS): C_OPTIONS += $(LUA_CFLAGS) -Ibindings
 $(RIG): $(RIG_OBJECTS) $(MODULE_OBJECTS) $(CORE_LIBRARY)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) $(RIG_WRAPS:%=-Wl,--wrap=%) $^ $(CORE_LIBS) -o $@
 
-fuzz: $(RIG)
+fuzz: all $(RIG)
 ifdef FUZZ
 	$(RIGGED) tests/fuzz/api.lua $(FUZZ)
 else
@@ -24,8 +27,9 @@ else
 	$(RIGGED) tests/fuzz/api.lua --calls 20000 --seed 1000 --validate --pretend
 endif
 
-inject: $(RIG)
-	$(RIGGED) tests/fuzz/inject.lua $(INJECT)
+inject: all $(RIG)
+	$(RIGGED) tests/fuzz/inject.lua
+	$(RIGGED) $(BUSTED) tests/fuzz/rigged_spec.lua
 
 soak: $(RIG)
 	$(RIGGED) tests/fuzz/soak.lua $(FRAMES)

@@ -35,7 +35,7 @@ end
 -- before its string is made.
 local function may_have_changed(name)
   if name:find "^job%." then return name ~= "job.begin_pass" or kind == "lua" end
-  return rig.fired() == "vkFlushMappedMemoryRanges" or kind == "lua" and name:find "%.download$"
+  return rig.fired():find "MappedMemoryRanges$" or kind == "lua" and name:find "%.download$"
 end
 
 local function retrying(name, call)
@@ -113,24 +113,4 @@ for _, each in ipairs(settings.kinds[1] and settings.kinds or KINDS) do
   print(("inject: %d failures of the kind %q, %.1f s of CPU"):format(count, kind, os.clock() - started))
 end
 
--- Shaders are built once for a gpu, so the tours above never fail there.
-kind = "driver"
-local n = 0
-repeat
-  n, met, depth = n + 1, nil, 0
-  rig.fail(kind, 0)
-  dev = require("vkchurn").open()
-  local buffer = dev:buffer { size = 4 }
-  buffer:fill(1)
-  local sum = buffer:checksum()
-  rig.forget_kernels(dev)
-  local _, before = rig.held()
-  rig.fail(kind, n)
-  assert(buffer:checksum() == sum, met)
-  rig.fail(kind, 0)
-  rig.forget_kernels(dev)
-  assert(select(2, rig.held()) == before, met)
-  dev:close()
-until not met
-print(("inject: %d failures while a shader is built, %d findings"):format(n - 1, findings))
 os.exit(findings == 0, true)

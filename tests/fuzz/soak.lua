@@ -20,7 +20,8 @@ local function replace_resident(i)
   if residents[i] then residents[i]:retire() end
   local name = "resident " .. rng:int(1, 1 << 40)
   if i % 8 == 0 then
-    residents[i] = dev:texture { name = name, width = rng:int(4, 16), height = 8, mips = 2, usage = { "sampled" } }
+    residents[i] =
+      dev:texture { name = name, width = rng:int(4, 16), height = 8, mips = 2, usage = { "sampled" } }
   else
     residents[i] = dev:buffer { name = name, size = rng:size(64, 4 * KiB), usage = { "storage" } }
   end
@@ -43,10 +44,13 @@ local pending = {}
 
 local function play(frame)
   local oldest = pending[frame % 2]
-  if oldest then assert(oldest.result:checksums()[1] == oldest.sum, "a shader read other bytes than were pushed") end
+  if oldest then
+    assert(oldest.result:checksums()[1] == oldest.sum, "a shader read other bytes than were pushed")
+  end
 
   dev:allocate { size = rng:size(64, 16 * KiB), lifetime = rng:int(1, 30) }
-  local scratch = dev:buffer { size = rng:size(64, 4 * KiB), usage = { "transfer_dst" }, lifetime = rng:int(1, 10) }
+  local scratch =
+    dev:buffer { size = rng:size(64, 4 * KiB), usage = { "transfer_dst" }, lifetime = rng:int(1, 10) }
   if frame % 16 == 0 then replace_resident(rng:int(1, RESIDENTS)) end
   if frame % 50 == 0 and not job then
     job, jobs = dev:defragment { strategy = rng:pick(STRATEGIES), max_moves = 16 }, jobs + 1
@@ -65,13 +69,29 @@ local function sample()
   collectgarbage()
   collectgarbage()
   local allocations, objects, bytes = rig.held()
-  return { core = bytes / KiB, allocations = allocations, objects = objects, lua = collectgarbage "count", process = uv.resident_set_memory() / KiB }
+  return {
+    core = bytes / KiB,
+    allocations = allocations,
+    objects = objects,
+    lua = collectgarbage "count",
+    process = uv.resident_set_memory() / KiB,
+  }
 end
 
 for i = 1, RESIDENTS do
   replace_resident(i)
 end
-print(("%10s %10s %10s %12s %10s %10s %12s"):format("frames", "us a frame", "core KiB", "allocations", "Vulkan", "Lua KiB", "process KiB"))
+print(
+  ("%10s %10s %10s %12s %10s %10s %12s"):format(
+    "frames",
+    "us a frame",
+    "core KiB",
+    "allocations",
+    "Vulkan",
+    "Lua KiB",
+    "process KiB"
+  )
+)
 local samples = {}
 for row = 1, ROWS do
   rig.deadline(120 + FRAMES // 1000)
@@ -88,7 +108,8 @@ print(("soak: %d jobs, %d moves heard"):format(jobs, moved))
 assert(moved > 0, "nothing moved")
 
 -- What is live differs from frame to frame. The times of the last 2^17 frames are kept, at 8 bytes each.
-local SLACK = { core = 64 + 2 * math.min(FRAMES, 1 << 17) * 8 / KiB, allocations = 100, objects = 50, lua = 32 }
+local SLACK =
+  { core = 64 + 2 * math.min(FRAMES, 1 << 17) * 8 / KiB, allocations = 100, objects = 50, lua = 32 }
 for what, slack in pairs(SLACK) do
   local growth = samples[ROWS][what] - samples[2][what]
   assert(growth <= slack, ("%s grew by %.0f"):format(what, growth))

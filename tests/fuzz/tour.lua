@@ -48,11 +48,15 @@ local function transfers(dev, note)
   mapped:upload("abc", { offset = 0 })
 
   local views = { buffer:view { size = 64, format = "r32_uint" }, texture:view { mip = 1 } }
-  local read, written = dev:descriptor_set { buffer, mapped, texture, views[1], views[2] }, dev:descriptor_set { buffer, views[2] }
+  local read, written =
+    dev:descriptor_set { buffer, mapped, texture, views[1], views[2] },
+    dev:descriptor_set { buffer, views[2] }
   local cmd = dev.graphics:commands()
   local sums = cmd:read(read)
   cmd:write(written, 4):render(texture, { clear = { 1, 0, 0, 1 }, layer = 1 })
-  cmd:upload(buffer, "upload", { offset = 101 }):copy(buffer, mapped, { { size = 7 }, { src_offset = 99, dst_offset = 99, size = 9 } })
+  cmd
+    :upload(buffer, "upload", { offset = 101 })
+    :copy(buffer, mapped, { { size = 7 }, { src_offset = 99, dst_offset = 99, size = 9 } })
   cmd:copy(texture, buffer, { dst_offset = 512 }):barrier(mapped, "transfer_write", "host_read")
   local downloads = { cmd:download(buffer), cmd:download(texture, { layer = 1 }) }
   dev.compute:wait_for(dev.graphics, cmd:track(read):track(written):submit())
@@ -61,14 +65,17 @@ local function transfers(dev, note)
   note(mapped:map():read(0, 1000), mapped:download(), texture:download { mip = 1 }, texture:layout(0, 0))
   mapped:unmap()
   -- The CPU writes within an atom whose other bytes the GPU wrote.
-  dev.compute:wait(dev.compute:commands():fill(mapped, 7):barrier(mapped, "transfer_write", "host_read"):submit())
+  dev.compute:wait(
+    dev.compute:commands():fill(mapped, 7):barrier(mapped, "transfer_write", "host_read"):submit()
+  )
   mapped:upload("cpu", { offset = 70 })
   note(mapped:checksum())
   buffer:verify(5)
 end
 
 local function rings(dev, note)
-  local plain, records = dev:upload_buffer { name = "ring" }, dev:persistent_upload_buffer { record_size = 12 }
+  local plain, records =
+    dev:upload_buffer { name = "ring" }, dev:persistent_upload_buffer { record_size = 12 }
   local results = {}
   for frame = 1, 3 do
     dev:next_frame()

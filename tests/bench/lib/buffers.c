@@ -13,7 +13,8 @@ static int churn(lua_State *L) {
     lua_Integer count = luaL_checkinteger(L, 2);
     churn_gpu *gpu = dev->gpu;
     backing real;
-    if (!churn_backing_create(dev, (uint32_t)__builtin_ctz(gpu->buffer_types), (uint64_t)LIVE * STRIDE, false, &real))
+    if (!churn_backing_create(dev, (uint32_t)__builtin_ctz(gpu->buffer_types), (uint64_t)LIVE * STRIDE, false,
+                              &real))
         return luaL_error(L, "%s", dev->fault.message);
 
     VkBuffer live[LIVE] = {0};

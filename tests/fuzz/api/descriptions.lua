@@ -3,9 +3,11 @@ local churn = require "vkchurn"
 
 local KiB = churn.KiB
 local RESIDENCIES = { "gpu", "gpu", "gpu", "gpu", "upload", "gpu_upload", "readback" }
-local BUFFER_USAGES = { "vertex", "index", "indirect", "uniform", "texel", "storage", "transfer_src", "transfer_dst" }
+local BUFFER_USAGES =
+  { "vertex", "index", "indirect", "uniform", "texel", "storage", "transfer_src", "transfer_dst" }
 local LAYOUTS = { "undefined", "general", "transfer_src", "transfer_dst", "shader_read", "attachment" }
-local ACCESSES = { "none", "transfer_read", "transfer_write", "shader_read", "shader_write", "attachment", "host_read" }
+local ACCESSES =
+  { "none", "transfer_read", "transfer_write", "shader_read", "shader_write", "attachment", "host_read" }
 -- A few of each sort: lavapipe compiles every shader again for each format.
 -- stylua: ignore
 local FORMATS = {
@@ -91,7 +93,10 @@ function describe.buffer(world)
   local rng = world.rng
   local usage = rng:int(1, 4) > 1 and { "storage", "transfer_src", "transfer_dst" } or {}
   local size = rng:int(1, 2) == 1 and rng:size(1, 8 * KiB) or rng:int(1, 32) * 64
-  return describe.placed(world, { size = size, usage = some(rng, BUFFER_USAGES, usage), residency = rng:pick(RESIDENCIES) })
+  return describe.placed(
+    world,
+    { size = size, usage = some(rng, BUFFER_USAGES, usage), residency = rng:pick(RESIDENCIES) }
+  )
 end
 
 function describe.texture(world)
@@ -113,7 +118,12 @@ function describe.texture(world)
 end
 
 local function shape_of(texture)
-  return FORMAT_FACTS[texture.format], texture.width, texture.height, texture.depth, texture.mips, texture.layers
+  return FORMAT_FACTS[texture.format],
+    texture.width,
+    texture.height,
+    texture.depth,
+    texture.mips,
+    texture.layers
 end
 
 -- A region of the resource, and how many bytes it holds.
@@ -129,7 +139,8 @@ function describe.region(rng, resource)
   local live, format, width, height, depth, mips, layers = pcall(shape_of, resource)
   if not live then return {}, 4 end
   local region = { mip = rng:int(0, mips - 1), layer = rng:int(0, layers - 1) }
-  width, height, depth = math.max(width >> region.mip, 1), math.max(height >> region.mip, 1), math.max(depth >> region.mip, 1)
+  width, height, depth =
+    math.max(width >> region.mip, 1), math.max(height >> region.mip, 1), math.max(depth >> region.mip, 1)
   if rng:int(1, 3) == 1 then
     region.x, region.y = rng:int(0, width - 1), rng:int(0, height - 1)
     width, height = rng:int(1, width - region.x), rng:int(1, height - region.y)
@@ -146,13 +157,19 @@ function describe.barrier(rng, resource)
   local options = { region = rarely(rng, 3, (describe.region(rng, resource))) }
   if resource and resource.kind == "texture" then options.layout = rarely(rng, 2, rng:pick(LAYOUTS)) end
   if rng:int(1, 2) == 1 then return rng:pick(ACCESSES), rng:pick(ACCESSES), options end
-  return { "transfer_write", "shader_write" }, some(rng, ACCESSES, { "transfer_read", "transfer_write" }), options
+  return { "transfer_write", "shader_write" },
+    some(rng, ACCESSES, { "transfer_read", "transfer_write" }),
+    options
 end
 
 function describe.view(rng, resource)
   if resource.kind == "buffer" then
     local format = rarely(rng, 3, rng:pick(FORMATS))
-    return { offset = rarely(rng, 2, rng:int(0, 4) * 16), size = rarely(rng, 2, rng:int(1, 12) * 4), format = format }
+    return {
+      offset = rarely(rng, 2, rng:int(0, 4) * 16),
+      size = rarely(rng, 2, rng:int(1, 12) * 4),
+      format = format,
+    }
   end
   return {
     mip = rarely(rng, 3, rng:int(0, 1)),

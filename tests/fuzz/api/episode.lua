@@ -26,12 +26,15 @@ local STEPWISE = { ["job.run"] = true, ["job.step"] = true }
 local LARGE = churn.MiB
 
 local function show(value, depth)
-  if type(value) == "string" then return #value > 24 and ("<%d bytes>"):format(#value) or ("%q"):format(value) end
+  if type(value) == "string" then
+    return #value > 24 and ("<%d bytes>"):format(#value) or ("%q"):format(value)
+  end
   if core.type(value) then return ("%s@%p"):format(value, value) end
   if type(value) ~= "table" then return tostring(value) end
   local fields = {}
   for key, field in next, value do
-    fields[#fields + 1] = (math.type(key) and "" or tostring(key) .. " = ") .. (depth < 4 and show(field, depth + 1) or "...")
+    fields[#fields + 1] = (math.type(key) and "" or tostring(key) .. " = ")
+      .. (depth < 4 and show(field, depth + 1) or "...")
   end
   return "{ " .. table.concat(fields, ", ", 1, math.min(#fields, 12)) .. " }"
 end
@@ -108,7 +111,9 @@ function Episode:call(world, target, arguments)
   if self.trace then io.stderr:write(("  "):rep(self.depth), "  refused: ", tostring(result), "\n") end
   self:judge_refusal(target, arguments, result)
   local memory_now, clock_now, objects_now = rig.state(world.dev)
-  local changed = memory ~= memory_now and "memory" or clock ~= clock_now and "clock" or objects ~= objects_now and "objects"
+  local changed = memory ~= memory_now and "memory"
+    or clock ~= clock_now and "clock"
+    or objects ~= objects_now and "objects"
   if changed and handled == self.handled and not STEPWISE[target.name] then
     self:report(target, arguments, ("changed the %s, though it was refused: %s"):format(changed, result))
   end
@@ -154,9 +159,13 @@ function Episode:step(target)
   if target.arguments and not target.operator and rng:float() < self.hostility then
     spoil.arguments(arguments, world, other)
   end
-  if target.name == "churn.pattern" and math.type(arguments[2]) and arguments[2] > LARGE then arguments[2] = 1 << 40 end
+  if target.name == "churn.pattern" and math.type(arguments[2]) and arguments[2] > LARGE then
+    arguments[2] = 1 << 40
+  end
 
-  if rng:int(1, 200) == 1 and target.type and target.type ~= "rng" then return self:call_from_finalizer(target, arguments) end
+  if rng:int(1, 200) == 1 and target.type and target.type ~= "rng" then
+    return self:call_from_finalizer(target, arguments)
+  end
   self:call(world, target, arguments)
 end
 
@@ -166,7 +175,9 @@ function Episode:handle(world, event)
   if self.depth > 2 then return end
   self.depth = self.depth + 1
   local choice = self.rng:int(1, 40)
-  if choice <= 4 then self:call(world, BY_NAME[event.resource.kind .. ".release"], table.pack(event.resource)) end
+  if choice <= 4 then
+    self:call(world, BY_NAME[event.resource.kind .. ".release"], table.pack(event.resource))
+  end
   if choice >= 30 then self:step(BY_NAME[choice >= 37 and "move.skip" or "move.barrier"]) end
   for _ = 1, self.rng:int(0, 3) do
     self:step()
@@ -205,7 +216,8 @@ end
 
 local function play(seed, tally, trace)
   local rng = churn.rng(seed)
-  local self = { rng = rng, tally = tally, trace = trace, deck = deal(rng), worlds = {}, depth = 0, handled = 0 }
+  local self =
+    { rng = rng, tally = tally, trace = trace, deck = deal(rng), worlds = {}, depth = 0, handled = 0 }
   self.hostility = rng:pick { 0.03, 0.2, 0.5 }
   setmetatable(self, Episode):play()
   return self.finding

@@ -31,9 +31,12 @@ local function fence_value(world, queue)
 end
 
 local function ring_field(ring, key)
-  return select(2, pcall(function()
-    return ring[key]
-  end))
+  return select(
+    2,
+    pcall(function()
+      return ring[key]
+    end)
+  )
 end
 
 local function record_bytes(rng, ring, count)
@@ -79,7 +82,12 @@ recipe("device.allocate", 10, function(world, rng)
 end)
 recipe("device.pool", 1.5, function(_, rng)
   local residency, memory_type = rng:pick(describe.residencies), rarely(rng, 4, rng:int(0, 3))
-  return { residency = residency, memory_type = memory_type, block_size = rng:size(KiB, 32 * KiB), max_blocks = rng:int(0, 3) }
+  return {
+    residency = residency,
+    memory_type = memory_type,
+    block_size = rng:size(KiB, 32 * KiB),
+    max_blocks = rng:int(0, 3),
+  }
 end)
 recipe("device.heap", 1.5, function(_, rng)
   return { size = rng:size(KiB, 32 * KiB), residency = rng:pick(describe.residencies) }
@@ -174,10 +182,16 @@ end)
 recipe("commands.copy", 7, function(world, rng)
   local src, dst = resource(world), resource(world)
   if not src or not dst or src.kind == "texture" or dst.kind == "texture" then
-    return src, dst, rarely(rng, 4, {}) or { src = describe.region(rng, src), dst = describe.region(rng, dst) }
+    return src,
+      dst,
+      rarely(rng, 4, {}) or { src = describe.region(rng, src), dst = describe.region(rng, dst) }
   end
   local function range()
-    return { src_offset = rng:int(0, src.size // 2), dst_offset = rng:int(0, dst.size // 2), size = rng:size(1, 64) }
+    return {
+      src_offset = rng:int(0, src.size // 2),
+      dst_offset = rng:int(0, dst.size // 2),
+      size = rng:size(1, 64),
+    }
   end
   return src, dst, rng:int(1, 3) == 1 and { range(), range() } or range()
 end)

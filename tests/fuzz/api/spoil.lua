@@ -34,7 +34,19 @@ local function oddities()
     holes[1 << power] = "storage"
   end
   local tricky = setmetatable({}, { __index = refuse, __len = refuse, __newindex = refuse })
-  return { true, false, {}, { {} }, cycle, holes, tricky, os.clock, coroutine.create(os.clock), io.stdin, churn.rng(1) }
+  return {
+    true,
+    false,
+    {},
+    { {} },
+    cycle,
+    holes,
+    tricky,
+    os.clock,
+    coroutine.create(os.clock),
+    io.stdin,
+    churn.rng(1),
+  }
 end
 local ODDITIES = oddities()
 
@@ -43,8 +55,6 @@ for type_name in pairs(require("vkchurn.core").types) do
   TYPES[#TYPES + 1] = type_name
 end
 table.sort(TYPES)
-
-
 
 -- Nil too, when a world lacks the object that was chosen.
 function spoil.junk(world, other)
@@ -72,7 +82,9 @@ end
 local function spoiled(value, world, other)
   local rng = world.rng
   if rng:int(1, 4) == 1 then return spoil.junk(world, other) end
-  if type(value) == "number" then return rng:int(1, 4) == 1 and value + rng:int(-2, 2) or rng:pick(NUMBERS) end
+  if type(value) == "number" then
+    return rng:int(1, 4) == 1 and value + rng:int(-2, 2) or rng:pick(NUMBERS)
+  end
   if type(value) == "string" then return rng:int(1, 2) == 1 and value:sub(2) or rng:pick(WORDS) end
   if type(value) == "userdata" then return other:pick(require("vkchurn.core").type(value)) end
   if type(value) ~= "table" then return spoil.junk(world, other) end
@@ -90,7 +102,8 @@ end
 -- `arguments` is a table.pack, whose tables are its own.
 function spoil.arguments(arguments, world, other)
   local rng = world.rng
-  local position = rng:int(1, 6) == 1 and rng:int(1, arguments.n + 1) or rng:int(math.min(2, arguments.n), arguments.n)
+  local position = rng:int(1, 6) == 1 and rng:int(1, arguments.n + 1)
+    or rng:int(math.min(2, arguments.n), arguments.n)
   position = math.max(position, 1)
   arguments[position] = spoiled(arguments[position], world, other)
   arguments.n = math.max(arguments.n, position)

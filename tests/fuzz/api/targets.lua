@@ -5,7 +5,8 @@ local recipes = require "tests.fuzz.api.recipes"
 local spoil = require "tests.fuzz.api.spoil"
 
 -- These run a script's own code or read its files, and have tests of their own.
-local LEFT_OUT = { ["churn.scenario"] = true, ["churn.skip"] = true, ["churn.import"] = true, ["churn.expect_fault"] = true }
+local LEFT_OUT =
+  { ["churn.scenario"] = true, ["churn.skip"] = true, ["churn.import"] = true, ["churn.expect_fault"] = true }
 
 -- What scripts do to objects without calling a method.
 local OPERATORS = {
@@ -30,7 +31,10 @@ local function add(type_name, method, call)
   local name = type_name .. "." .. method
   if LEFT_OUT[name] or type(call) ~= "function" then return end
   local operator = OPERATORS[method]
-  local recipe = recipes[name] or recipes[method] or operator and { method == "index" and 0.5 or 0.1, any_key } or { 0.5 }
+  local recipe = recipes[name]
+    or recipes[method]
+    or operator and { method == "index" and 0.5 or 0.1, any_key }
+    or { 0.5 }
   targets[#targets + 1] = {
     name = name,
     method = method,

@@ -2,7 +2,8 @@
 local core = require "vkchurn.core"
 
 -- More would only make the calls that walk everything slow.
-local MOST = { buffer = 14, allocation = 14, texture = 6, commands = 2, job = 1, move = 1, ring = 3, pool = 2, heap = 2 }
+local MOST =
+  { buffer = 14, allocation = 14, texture = 6, commands = 2, job = 1, move = 1, ring = 3, pool = 2, heap = 2 }
 local MOST_OTHERS = 4
 
 local World = {}

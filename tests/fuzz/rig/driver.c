@@ -43,14 +43,15 @@ typedef const VkAllocationCallbacks *callbacks;
 #define DEFINE_CREATE(name, Info, Handle)                                                                    \
     static VkResult rigged_##name(VkDevice device, const Vk##Info *info, callbacks host, Vk##Handle *out) {  \
         VkResult failed = shortage(#name);                                                                   \
-        return failed ? failed : counted(driver.name(device, info, host, out));                          \
+        return failed ? failed : counted(driver.name(device, info, host, out));                              \
     }
 #define DEFINE_DESTROY(name, Handle)                                                                         \
     static void rigged_##name(VkDevice device, Vk##Handle doomed, callbacks host) {                          \
         rig_vulkan_objects -= doomed != VK_NULL_HANDLE;                                                      \
-        driver.name(device, doomed, host);                                                               \
+        driver.name(device, doomed, host);                                                                   \
     }
-#define DEFINE_BOTH(Type) DEFINE_CREATE(vkCreate##Type, Type##CreateInfo, Type) DEFINE_DESTROY(vkDestroy##Type, Type)
+#define DEFINE_BOTH(Type)                                                                                    \
+    DEFINE_CREATE(vkCreate##Type, Type##CreateInfo, Type) DEFINE_DESTROY(vkDestroy##Type, Type)
 
 CREATED(DEFINE_BOTH)
 DEFINE_CREATE(vkAllocateMemory, MemoryAllocateInfo, DeviceMemory)
@@ -84,7 +85,7 @@ static VkResult rigged_vkCreateComputePipelines(VkDevice device, VkPipelineCache
 #define DEFINE_FALLIBLE(fate, name, parameters, arguments)                                                   \
     static VkResult rigged_##name parameters {                                                               \
         VkResult failed = fate(#name);                                                                       \
-        return failed ? failed : driver.name arguments;                                                  \
+        return failed ? failed : driver.name arguments;                                                      \
     }
 FALLIBLE(DEFINE_FALLIBLE)
 
@@ -107,4 +108,31 @@ WRAPPED(void, volkLoadDeviceTable, struct VolkDeviceTable *table, VkDevice devic
     PATCH(vkFreeMemory)
     PATCH(vkCreateComputePipelines)
     PATCH(vkDestroyPipeline)
+}
+
+static PFN_vkCreateInstance create_instance;
+static PFN_vkCreateDevice create_device;
+
+static VkResult rigged_vkCreateInstance(const VkInstanceCreateInfo *info, callbacks host, VkInstance *out) {
+    VkResult failed = shortage("vkCreateInstance");
+    return failed ? failed : create_instance(info, host, out);
+}
+
+static VkResult rigged_vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                                      callbacks host, VkDevice *out) {
+    VkResult failed = shortage("vkCreateDevice");
+    return failed ? failed : create_device(physical, info, host, out);
+}
+
+WRAPPED(void, volkLoadInstanceOnly, VkInstance instance) {
+    REAL(volkLoadInstanceOnly)(instance);
+    create_device = vkCreateDevice;
+    vkCreateDevice = rigged_vkCreateDevice;
+}
+
+WRAPPED(VkResult, volkInitialize, void) {
+    VkResult result = REAL(volkInitialize)();
+    create_instance = vkCreateInstance;
+    vkCreateInstance = rigged_vkCreateInstance;
+    return result;
 }

@@ -103,9 +103,17 @@ __attribute__((visibility("default"))) int luaopen_rig(lua_State *L);
 
 int luaopen_rig(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"fail", fail},   {"fired", fired},     {"call", protected_call},   {"held", held},
-        {"state", state}, {"pretend", pretend}, {"after_loss", after_loss}, {"forget_kernels", forget_kernels},
-        {"deadline", deadline}, {"owner", owner}, {0},
+        {"fail", fail},
+        {"fired", fired},
+        {"call", protected_call},
+        {"held", held},
+        {"state", state},
+        {"pretend", pretend},
+        {"after_loss", after_loss},
+        {"forget_kernels", forget_kernels},
+        {"deadline", deadline},
+        {"owner", owner},
+        {0},
     };
     luaL_newlib(L, functions);
     return 1;

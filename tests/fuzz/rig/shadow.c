@@ -44,7 +44,8 @@ static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *info, cons
     bool coherent = real.memoryTypeIndex == COHERENT_TWIN;
     if (coherent) real.memoryTypeIndex = staging_type;
     VkResult result = driver.vkAllocateMemory(device, &real, host, out);
-    if (result == VK_SUCCESS) *find(VK_NULL_HANDLE) = (shadow){.memory = *out, .size = real.allocationSize, .coherent = coherent};
+    if (result == VK_SUCCESS)
+        *find(VK_NULL_HANDLE) = (shadow){.memory = *out, .size = real.allocationSize, .coherent = coherent};
     return result;
 }
 

@@ -50,7 +50,8 @@ uint64_t rig_hash_objects(churn_device *dev) {
         hash = mix(mix(mix(mix(hash, i), each->state), each->pool), each->range);
         if (as_resource(each)) hash = mix_resource(hash, as_resource(each));
         churn_ring_info ring;
-        if (each->kind == CHURN_RING && each->state == OBJECT_LIVE && churn_describe_ring(dev, handle_of(each), &ring))
+        if (each->kind == CHURN_RING && each->state == OBJECT_LIVE &&
+            churn_describe_ring(dev, handle_of(each), &ring))
             hash = mix(mix(mix(mix(hash, ring.buffer), ring.offset), ring.count), ring.capacity);
     }
     return hash;
