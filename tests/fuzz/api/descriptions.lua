@@ -11,16 +11,16 @@ local ACCESSES =
 -- A few of each sort: lavapipe compiles every shader again for each format.
 -- stylua: ignore
 local FORMATS = {
-  "r8g8b8a8_unorm", "r8g8b8a8_unorm", "r32_uint", "r8_unorm", "r32g32b32_sfloat", "r16g16b16a16_sfloat", "bc1_rgba_unorm_block",
-  "d32_sfloat", "d24_unorm_s8_uint",
+  "r8g8b8a8_unorm", "r8g8b8a8_unorm", "r32_uint", "r8_unorm", "r32g32b32_sfloat", "r16g16b16a16_sfloat",
+  "bc1_rgba_unorm_block", "d32_sfloat", "d24_unorm_s8_uint",
 }
 
-local FORMAT_FACTS = {}
-for _, facts in ipairs(churn.formats()) do
+local EVERY_FORMAT, FORMAT_FACTS = churn.formats(), {}
+for _, facts in ipairs(EVERY_FORMAT) do
   FORMAT_FACTS[facts.name] = facts
 end
 
-local describe = { residencies = RESIDENCIES, formats = FORMATS }
+local describe = { residencies = RESIDENCIES }
 
 -- The value one time in `n`, else nil.
 local function rarely(rng, n, value)
@@ -101,7 +101,7 @@ end
 
 function describe.texture(world)
   local rng = world.rng
-  local format = rng:pick(FORMATS)
+  local format = rng:int(1, 20) == 1 and rng:pick(EVERY_FORMAT).name or rng:pick(FORMATS)
   local usage = rng:int(1, 4) > 1 and { "sampled", "transfer_src", "transfer_dst" } or {}
   some(rng, FORMAT_FACTS[format].depth and { "depth_attachment" } or { "storage", "color_attachment" }, usage)
   local texture = { width = rng:int(1, 12), height = rng:int(1, 12), format = format, usage = usage }

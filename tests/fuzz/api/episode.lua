@@ -97,13 +97,21 @@ local function in_coroutine(call, ...)
   return select(2, coroutine.resume(coroutine.create(pcall), call, ...))
 end
 
+-- How to make the next call: plainly, in a coroutine, or with one of its allocations failing.
+function Episode:protection()
+  local choice = self.rng:int(1, 30)
+  if choice == 1 then return in_coroutine end
+  if choice > self.scarcity or self.depth > 0 then return pcall end
+  rig.fail(self.rng:pick { "host", "host", "device" }, self.rng:size(1, 12))
+  return rig.call
+end
+
 function Episode:call(world, target, arguments)
   local tally, handled = self.tally, self.handled
   tally.calls = tally.calls + 1
   if self.trace then io.stderr:write(("  "):rep(self.depth), show_call(target, arguments), "\n") end
   local memory, clock, objects = rig.state(world.dev)
-  local protect = self.rng:int(1, 30) == 1 and in_coroutine or pcall
-  local accepted, result = protect(target.call, table.unpack(arguments, 1, arguments.n))
+  local accepted, result = self:protection()(target.call, table.unpack(arguments, 1, arguments.n))
   local counts = accepted and tally.accepted or tally.refused
   counts[target.name] = (counts[target.name] or 0) + 1
   if accepted then return self:keep(world, target, arguments[1], result) end
@@ -114,7 +122,11 @@ function Episode:call(world, target, arguments)
   local changed = memory ~= memory_now and "memory"
     or clock ~= clock_now and "clock"
     or objects ~= objects_now and "objects"
-  if changed and handled == self.handled and not STEPWISE[target.name] then
+  local in_steps = handled ~= self.handled or STEPWISE[target.name]
+  -- A flush or a wait fails after the bytes are written.
+  local too_late = changed
+    and (tostring(result):find "MappedMemoryRanges" or tostring(result):find "vkWaitSemaphores")
+  if changed and not in_steps and not too_late then
     self:report(target, arguments, ("changed the %s, though it was refused: %s"):format(changed, result))
   end
   -- Or the world would fill with what can no longer be used.
@@ -204,6 +216,8 @@ function Episode:play()
       self:handle(world, event)
     end
     self.worlds[i] = world
+    -- As under --report, whose collector hears every event.
+    if self.rng:int(1, 3) == 1 then core.views.watch(world.dev) end
   end
   self:steps(self.rng:size(1000, 12000))
   for _, world in ipairs(self.worlds) do
@@ -218,7 +232,7 @@ local function play(seed, tally, trace)
   local rng = churn.rng(seed)
   local self =
     { rng = rng, tally = tally, trace = trace, deck = deal(rng), worlds = {}, depth = 0, handled = 0 }
-  self.hostility = rng:pick { 0.03, 0.2, 0.5 }
+  self.hostility, self.scarcity = rng:pick { 0.03, 0.2, 0.5 }, rng:pick { 0, 0, 10 }
   setmetatable(self, Episode):play()
   return self.finding
 end

@@ -46,11 +46,12 @@ end
 
 -- stylua: ignore
 for name, weight in pairs {
-  ["device.close"] = 0, ["device.next_frame"] = 10, ["device.check"] = 4, ["device.verify"] = 1, ["device.timings"] = 0.3,
-  ["device.info"] = 0.3, ["device.stats"] = 1, ["device.snapshot"] = 0.5, ["device.leaks"] = 0.3, ["device.wait_idle"] = 3,
-  ["queue.commands"] = 0.5, ["commands.submit"] = 12, ["job.begin_pass"] = 6, ["job.end_pass"] = 4, ["job.step"] = 6,
-  ["job.cancel"] = 1, ["ring.upload"] = 6, ["ring.view"] = 3, ["churn.formats"] = 0.02, release = 0.7, retire = 0.3,
-  checksum = 0.5, ["buffer.map"] = 3, map = 0.1, unmap = 0.5, location = 1, completed = 3, submitted = 1, stats = 1, run = 1, skip = 1, bytes = 3,
+  ["device.close"] = 0, ["device.next_frame"] = 10, ["device.check"] = 4, ["device.verify"] = 1,
+  ["device.timings"] = 0.3, ["device.info"] = 0.3, ["device.stats"] = 1, ["device.snapshot"] = 0.5,
+  ["device.leaks"] = 0.3, ["device.wait_idle"] = 3, ["queue.commands"] = 0.5, ["commands.submit"] = 12,
+  ["job.begin_pass"] = 6, ["job.end_pass"] = 4, ["job.step"] = 6, ["job.cancel"] = 1, ["ring.upload"] = 6,
+  ["ring.view"] = 3, ["churn.formats"] = 0.02, release = 0.7, retire = 0.3, checksum = 0.5, ["buffer.map"] = 3,
+  map = 0.1, unmap = 0.5, location = 1, completed = 3, submitted = 1, stats = 1, run = 1, skip = 1, bytes = 3,
   checksums = 2, items = 1, float = 1, end_frame = 1,
 } do
   recipes[name] = { weight, nothing }

@@ -11,12 +11,13 @@ local NUMBERS = {
 
 -- stylua: ignore
 local WORDS = {
-  "", "\0", "gpu\0", "%s%n%d", "\xff\xfe", "12", ("long"):rep(600), "size", "offset", "name", "width", "height", "depth",
-  "mip", "mips", "layer", "layers", "samples", "format", "usage", "alignment", "heap", "pool", "block", "footprint",
-  "lifetime", "residency", "dedicated", "row_stride", "slice_stride", "x", "y", "z", "aspect", "region", "layout", "src",
-  "dst", "src_offset", "dst_offset", "slots", "record_size", "merge_gap", "room", "queue", "max_bytes", "max_moves", "cube",
-  "block_size", "memory_type", "atom", "granularity", "image_alignment", "max_allocation_size", "buffer", "frame", "kind",
-  "count", "resource", "from", "graphics", "gpu", "readback", "storage", "stencil", "undefined", "none", "d32_sfloat",
+  "", "\0", "gpu\0", "%s%n%d", "\xff\xfe", "12", ("long"):rep(600), "size", "offset", "name", "width", "height",
+  "depth", "mip", "mips", "layer", "layers", "samples", "format", "usage", "alignment", "heap", "pool", "block",
+  "footprint", "lifetime", "residency", "dedicated", "row_stride", "slice_stride", "x", "y", "z", "aspect", "region",
+  "layout", "src", "dst", "src_offset", "dst_offset", "slots", "record_size", "merge_gap", "room", "queue",
+  "max_bytes", "max_moves", "cube", "block_size", "memory_type", "atom", "granularity", "image_alignment",
+  "max_allocation_size", "buffer", "frame", "kind", "count", "resource", "from", "graphics", "gpu", "readback",
+  "storage", "stencil", "undefined", "none", "d32_sfloat",
 }
 
 -- `own_error` is what the script's own code raises, and so may come back from any call.
