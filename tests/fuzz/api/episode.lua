@@ -97,9 +97,22 @@ local function in_coroutine(call, ...)
   return select(2, coroutine.resume(coroutine.create(pcall), call, ...))
 end
 
+-- Which part of rig.state differs, though it should not.
+local function change(refusal, memory, clock, objects, memory_now, clock_now, objects_now)
+  if memory == memory_now and clock == clock_now and objects == objects_now then return nil end
+  local failed_call = tostring(refusal):match "(vk%a+) ran out of"
+  -- A flush or a wait fails after the bytes are written, and a spare block makes way before the driver is asked.
+  if failed_call == "vkWaitSemaphores" or failed_call and failed_call:find "MappedMemoryRanges" then
+    return nil
+  end
+  if memory ~= memory_now and not (rig.fired() and refusal.code == "out_of_memory") then return "memory" end
+  return clock ~= clock_now and "clock" or objects ~= objects_now and "objects"
+end
+
 -- How to make the next call: plainly, in a coroutine, or with one of its allocations failing.
 function Episode:protection()
   local choice = self.rng:int(1, 30)
+  if self.depth == 0 then rig.fail("host", 0) end
   if choice == 1 then return in_coroutine end
   if choice > self.scarcity or self.depth > 0 then return pcall end
   rig.fail(self.rng:pick { "host", "host", "device" }, self.rng:size(1, 12))
@@ -118,15 +131,8 @@ function Episode:call(world, target, arguments)
 
   if self.trace then io.stderr:write(("  "):rep(self.depth), "  refused: ", tostring(result), "\n") end
   self:judge_refusal(target, arguments, result)
-  local memory_now, clock_now, objects_now = rig.state(world.dev)
-  local changed = memory ~= memory_now and "memory"
-    or clock ~= clock_now and "clock"
-    or objects ~= objects_now and "objects"
-  local in_steps = handled ~= self.handled or STEPWISE[target.name]
-  -- A flush or a wait fails after the bytes are written.
-  local too_late = changed
-    and (tostring(result):find "MappedMemoryRanges" or tostring(result):find "vkWaitSemaphores")
-  if changed and not in_steps and not too_late then
+  local changed = change(result, memory, clock, objects, rig.state(world.dev))
+  if changed and handled == self.handled and not STEPWISE[target.name] then
     self:report(target, arguments, ("changed the %s, though it was refused: %s"):format(changed, result))
   end
   -- Or the world would fill with what can no longer be used.
