@@ -21,4 +21,5 @@ ci/%:
 
 # Debian 12's layer is old, and misses much of synchronization.
 validate: all layer-tools
-	$(WITH_LAYER) $(COMMAND) run scenarios --validate --quiet
+	VK_LAYER_PATH="$(abspath $(TOOLS))/share/vulkan/explicit_layer.d" LD_LIBRARY_PATH="$(abspath $(TOOLS))/lib" \
+	    $(COMMAND) run scenarios --validate --quiet
