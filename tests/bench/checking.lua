@@ -1,9 +1,7 @@
 -- What checking costs: beside the validation layer, and as the run, the live count and a buffer's ranges grow.
 local bench = require "tests.bench.lib.bench"
-local churn = require "vkchurn"
 local command = require "tests.support.command"
 local layers = require "tests.support.layers"
-local insider = require "insider"
 
 local NS = 1e9
 
@@ -51,88 +49,55 @@ row("after 200 frames, beside after 20", late, checking, 1.25)
 row("with 100,000 live, beside 10,000", crowded, checking, 1.25)
 row("beside using only 1,000, which fit the CPU's cache", checking, few)
 
-local BYTES, LISTS, ROUNDS = ("x"):rep(16), 100, 100
-
-local repeated = {
-  {
-    "read the whole buffer",
-    function(cmd, _, set)
-      cmd:read(set)
-    end,
-    new = "read",
-  },
-  {
-    "write a range, read the whole",
-    function(cmd, buffer, set, offset)
-      cmd:upload(buffer, BYTES, { offset = offset }):read(set)
-    end,
-  },
-  {
-    "the same, with barriers on the whole",
-    function(cmd, buffer, set, offset)
-      cmd:barrier(buffer, "shader_read", "transfer_write"):upload(buffer, BYTES, { offset = offset })
-      cmd:barrier(buffer, "transfer_write", "shader_read"):read(set)
-    end,
-    new = "barriers",
-  },
-  {
-    "write the whole buffer",
-    function(cmd, _, set)
-      cmd:write(set, 1)
-    end,
-    new = "write",
-  },
-}
-
--- Writes that many separate ranges of one buffer in random order. They stay pending under all that follows.
--- Lowers each of `least` to the seconds that it took.
-local function measure_ranges(count, least)
-  local dev <close> = churn.open()
-  local buffer = dev:buffer { size = 32 * count, usage = { "storage", "transfer_dst" } }
-  local set, rng, offsets = dev:descriptor_set { buffer }, churn.rng(1), {}
-  for i = 1, count do
-    offsets[i] = 32 * (i - 1)
+-- Runs lib/many_ranges.lua behind the given words. `cost(seconds, nth)` gives what the nth list cost.
+local function ranges(words, count, lists, cost)
+  table.move(
+    { "lua5.4", "tests/bench/lib/many_ranges.lua", tostring(count), tostring(lists) },
+    1,
+    4,
+    #words + 1,
+    words
+  )
+  local result = command.exec(words, { timeout = 600 })
+  assert(result.status == 0, result.output)
+  local costs, spent, done, nth = {}, {}, {}, 0
+  for what, times, seconds in result.stdout:gmatch "([^\t\n]+)\t(%d+)\t(%S+)" do
+    nth, costs[#costs + 1] = nth + 1, not spent[what] and what or nil
+    spent[what], done[what] =
+      (spent[what] or 0) + cost(tonumber(seconds), nth), (done[what] or 0) + tonumber(times)
+    costs[what] = spent[what] / done[what]
   end
-  rng:shuffle(offsets)
-  local function check(rounds, round)
-    local cmd = dev.graphics:commands()
-    for i = 1, rounds do
-      round(cmd, buffer, set, rounds == count and offsets[i] or rng:pick(offsets))
-    end
-    return insider.check(cmd, true)
-  end
-  local function note(what, seconds)
-    if not least[what] then least[#least + 1] = what end
-    least[what] = math.min(least[what] or math.huge, seconds * NS)
-  end
-
-  note("write one more range", check(count, function(cmd, _, _, offset)
-    cmd:upload(buffer, BYTES, { offset = offset })
-  end) / count)
-  for _, each in ipairs(repeated) do
-    local what, round = table.unpack(each)
-    local first, later = check(1, round), 0
-    for _ = 1, LISTS do
-      later = later + check(ROUNDS, round)
-    end
-    note(what, later / (LISTS * ROUNDS))
-    -- A new kind of command visits each range once, which the commands that wrote them pay for.
-    if each.new then note(("  its first time, for each range (%s)"):format(each.new), first / count) end
-  end
+  return costs
 end
 
-local sizes = { [1000] = {}, [10000] = {}, [100000] = {} }
-for _ = 1, 3 do
-  for count, least in pairs(sizes) do
-    measure_ranges(count, least)
-    collectgarbage()
-  end
+local function nanoseconds(count)
+  return ranges({}, count, 50, function(seconds)
+    return seconds * NS
+  end)
 end
 
--- The logarithm makes it 1.25, and a scan would make it 10. Only 1,000 ranges fit the CPU's cache.
-for _, against in ipairs { { 10000, "10,000 ranges", 2 }, { 1000, "1,000 ranges" } } do
-  bench.section("100,000 separate ranges written in one buffer", against[2])
-  for _, what in ipairs(sizes[100000]) do
-    row(what, sizes[100000][what], sizes[against[1]][what], against[3])
+local function instructions(count)
+  local dumps = command.scratch() .. "/dump"
+  local callgrind = {
+    "valgrind",
+    "-q",
+    "--tool=callgrind",
+    "--collect-atstart=no",
+    "--toggle-collect=time_check",
+    "--dump-after=time_check",
+    "--callgrind-out-file=" .. dumps,
+  }
+  return ranges(callgrind, count, 2, function(_, nth)
+    return tonumber(command.read(dumps .. "." .. nth):match "\ntotals: (%d+)")
+  end)
+end
+
+-- A logarithm makes it 1.67, and a scan 100. Time grows by more, since only 1,000 ranges fit the CPU's cache.
+for _, measure in ipairs { { instructions, "instr", 2 }, { nanoseconds, "ns" } } do
+  local costs_of, unit, at_most = table.unpack(measure)
+  local large, small = costs_of(100000), costs_of(1000)
+  bench.section("100,000 separate ranges written in one buffer", "1,000 ranges")
+  for _, what in ipairs(large) do
+    bench.row { what = what, ours = large[what], other = small[what], unit = unit, at_most = at_most }
   end
 end

@@ -10,12 +10,12 @@ WITH_LAYER = $(LUA_ENV) VKCHURN_BUILD="$(abspath $(BUILD))" TOOLS="$(abspath $(T
 
 CI_TARGETS += layer
 
-.PHONY: oracle mutants layer faults-doc layer-tools
+.PHONY: oracle mutants layer faults-doc layer-tools valgrind
 
 specs: $(INSIDER)
 ci: $(INSIDER)
 ifneq ($(filter %/checking.lua,$(BENCH_CHOSEN)),)
-bench: $(INSIDER) layer-tools
+bench: $(INSIDER) layer-tools valgrind
 bench: export TOOLS := $(TOOLS)
 endif
 
@@ -27,6 +27,9 @@ $(INSIDER): $(BUILD)/tests/support/insider.o $(CORE_LIBRARY)
 
 layer-tools:
 	@test -d "$(TOOLS)/share/vulkan/explicit_layer.d" || $(MAKE) --no-print-directory tools
+
+valgrind:
+	@$(INSTALL_PACKAGES) valgrind
 
 oracle: all
 	VKCHURN_BUILD="$(BUILD)" $(LUA) tests/oracle/run.lua $(COUNT) $(FIRST)
