@@ -1,6 +1,6 @@
 # The parts of .ci/run. Any .mk file may add to CI_TARGETS and CI_PACKAGES.
 
-CI_TARGETS += lint typecheck validate
+CI_TARGETS += typecheck validate
 
 .PHONY: ci ci-setup validate
 
@@ -11,7 +11,7 @@ ci-setup:
 # One build first, as the parts share it; then the longest parts first.
 ci:
 	@$(MAKE) -s all $(CORE_TESTS) CFLAGS="$(CFLAGS) -Werror"
-	@$(MAKE) --output-sync=target $(addprefix ci/,sanitize test $(CI_TARGETS))
+	@$(MAKE) --output-sync=target $(addprefix ci/,sanitize test lint $(CI_TARGETS))
 
 # Each part is a serial make of its own. Its name is hidden here, or make would not hold a part's output back until it ends.
 ONE_MAKE := MAKEFLAGS= $(MAKE) --no-print-directory --keep-going
