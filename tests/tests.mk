@@ -48,10 +48,11 @@ $(SANITIZED)/bin/$(notdir $(LUA)): tests/support/keep_loaded.c
 	patchelf --add-needed "$$($(CC) -print-file-name=libasan.so)" $@
 
 # Reports go to files, so that one from a worker process fails the run though every result was good.
+# The runtime guesses at the extent of a loaded library's thread-local data, and crashes when the guess is wrong.
 sanitize: $(SANITIZED)/bin/$(notdir $(LUA))
 	@rm -rf "$(SANITIZER_LOGS)" && mkdir "$(SANITIZER_LOGS)"
 	@PATH="$(abspath $(<D)):$$PATH" VKCHURN_SANITIZED=1 \
-	ASAN_OPTIONS="log_path='$(SANITIZER_LOGS)/asan':detect_leaks=1:allocator_may_return_null=1" \
+	ASAN_OPTIONS="log_path='$(SANITIZER_LOGS)/asan':allocator_may_return_null=1:intercept_tls_get_addr=0" \
 	LSAN_OPTIONS="suppressions='$(CURDIR)/tests/support/leaks.supp':print_suppressions=0" \
 	UBSAN_OPTIONS="print_stacktrace=1" \
 	$(MAKE) --no-print-directory -s BUILD=$(SANITIZED) CFLAGS="$(SANITIZER_FLAGS)" \
