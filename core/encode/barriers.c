@@ -55,7 +55,9 @@ static bool gather_image_barrier(encoder *enc, const resource *res, VkImage imag
     // What has no layout has no contents to order.
     if (wanted->new_layout == CHURN_LAYOUT_UNDEFINED) return true;
     bool changes = wanted->old_layout != wanted->new_layout;
-    scope from = scope_of(wanted->from, changes), to = scope_of(wanted->to, changes);
+    // A layout change chains to the barrier before it by stage, but layer 1.3.239 wants an access in common.
+    scope from = scope_of(changes ? churn_whole_stages(wanted->from) : wanted->from, changes);
+    scope to = scope_of(wanted->to, changes);
     uint32_t layers = res->shape.layers;
     for (uint32_t unit = (uint32_t)wanted->begin, left; (left = (uint32_t)wanted->end - unit);) {
         uint32_t layer = unit % layers, count = (uint32_t)min_u64(layers - layer, left);

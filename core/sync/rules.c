@@ -21,11 +21,14 @@ uint8_t churn_queue_accesses(churn_queue queue) {
     return stages[queue] | CHURN_HOST_READ;
 }
 
-// Widens accesses to all that share their pipeline stages.
 static unsigned stages(unsigned accesses) {
     if (accesses & ACCESS_ANY) return EVERY_STAGE;
     return (accesses & TRANSFER_STAGE ? TRANSFER_STAGE : 0) | (accesses & SHADER_STAGE ? SHADER_STAGE : 0) |
            (accesses & CHURN_ATTACHMENT);
+}
+
+uint8_t churn_whole_stages(uint8_t accesses) {
+    return (uint8_t)(accesses | stages(accesses & ~ACCESS_ANY));
 }
 
 static bool is_done(const access_record *record, const moment *done) {

@@ -56,6 +56,8 @@ typedef struct {
 
 // The accesses that a queue can perform, and so name in a barrier.
 uint8_t churn_queue_accesses(churn_queue queue);
+// Adds the accesses that share a pipeline stage with these.
+uint8_t churn_whole_stages(uint8_t accesses);
 
 verdict churn_judge_access(const range_state *state, viewpoint *view, uint8_t access);
 verdict churn_judge_layout_change(const range_state *state, viewpoint *view, uint8_t from);

@@ -17,6 +17,15 @@ describe("the checker", function()
     assert(not difference, difference)
   end)
 
+  it("chains a layout change by stage in a way that the system's layer accepts #nosanitize", function()
+    local dev <close> = require("vkchurn").open { barriers = "manual", validate = true }
+    local texture = dev:texture { width = 4, height = 4, format = "r8g8b8a8_uint", usage = { "storage" } }
+    local cmd = dev.graphics:commands():barrier(texture, "none", "shader_write", { layout = "general" })
+    cmd:write(dev:descriptor_set { texture }, 1):barrier(texture, "shader_write", "transfer_read")
+    cmd:barrier(texture, "transfer_write", "transfer_read", { layout = "transfer_src" }):submit()
+    texture:verify(1)
+  end)
+
   it("judges alike under a profile with memory that is not coherent", function()
     local _, difference = programs.run { count = 100, first = 2000001, profile = "mali" }
     assert(not difference, difference)
