@@ -263,10 +263,13 @@ static bool next_run(const ring *self, run *at) {
 
 static bool grow_buffer(churn_device *dev, ring *self) {
     if (self->buffer_stride == self->stride) return true;
+    // A recording does not see this buffer made, so its footprint must not depend on the driver.
+    uint64_t size = self->stride * self->desc.slots, unit = max_u64(self->desc.alignment, DEFAULT_ALIGNMENT);
     churn_buffer_desc desc = {.place = {.name = self->desc.name,
                                         .residency = self->desc.residency,
-                                        .alignment = self->desc.alignment},
-                              .size = self->stride * self->desc.slots,
+                                        .footprint = align_up(size, unit),
+                                        .footprint_alignment = unit},
+                              .size = size,
                               .usage = self->desc.usage};
     churn_handle grown;
     if (!array_reserve(&self->outgrown, 1)) return NO_MEMORY(dev);
