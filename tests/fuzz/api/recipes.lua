@@ -232,6 +232,9 @@ recipe("ring.set_all", 2, function(_, rng, ring)
   return record_bytes(rng, ring, ring_field(ring, "count"))
 end)
 recipe("ring.get", 1, seed)
+recipe("ring.index", 2, function(_, rng)
+  return rng:pick { "buffer", "buffer", "offset", "stride", "name" }
+end)
 
 for _, name in ipairs { "rng.int", "rng.size" } do
   recipe(name, 0.5, function(_, rng)

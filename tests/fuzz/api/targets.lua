@@ -13,6 +13,9 @@ local OPERATORS = {
   index = function(object, key)
     return object[key]
   end,
+  newindex = function(object, key)
+    object[key] = true
+  end,
   tostring = function(object)
     return tostring(object)
   end,
