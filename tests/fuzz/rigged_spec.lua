@@ -108,6 +108,17 @@ describe("a move by shader", function()
   end)
 end)
 
+describe("a fill by shader", function()
+  it("writes the CPU's pattern", function()
+    local dev <close> = churn.open()
+    for seed, size in ipairs { churn.MiB, churn.MiB + 1, 3 * churn.MiB - 5 } do
+      local buffer = dev:buffer { size = size, usage = USAGE }
+      dev.compute:wait(dev.compute:commands():fill(buffer, seed):submit())
+      assert.is_true(buffer:download() == churn.pattern(seed, size), size .. " bytes")
+    end
+  end)
+end)
+
 describe("non-coherent memory", function()
   for _, residency in ipairs { "upload", "gpu_upload", "readback" } do
     it("keeps what the CPU and the GPU write side by side in " .. residency, function()
