@@ -8,6 +8,15 @@ function graph.node(...)
   return { ... }
 end
 
+-- A moment that comes after another, and after these works have finished.
+function graph.after(moment, works)
+  local node = graph.node(moment)
+  for _, work in ipairs(works) do
+    node[#node + 1] = work.finish
+  end
+  return node
+end
+
 local function collect(node, seen)
   for _, earlier in ipairs(node) do
     if not seen[earlier] then

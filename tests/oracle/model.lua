@@ -28,21 +28,17 @@ function Model:learn(work)
   if work then self.host = graph.node(self.host, work.finish) end
 end
 
-local function after(gate, works)
-  local node = graph.node(gate)
-  for _, work in ipairs(works) do
-    node[#node + 1] = work.finish
-  end
-  return node
-end
-
 -- A submission that also waits for `awaited`. It is on no timeline until it is committed.
 function Model:work(name, awaited)
   local queue = self.queues[name]
-  local work =
-    { queue = name, value = #queue + 1, due = self.frame + queue.latency, gate = after(queue.gate, awaited) }
+  local work = {
+    queue = name,
+    value = #queue + 1,
+    due = self.frame + queue.latency,
+    gate = graph.after(queue.gate, awaited),
+  }
   work.start = graph.node(work.gate, self.host)
-  work.finish = after(work.start, { queue[#queue] })
+  work.finish = graph.after(work.start, { queue[#queue] })
   return work
 end
 
@@ -119,7 +115,7 @@ function Model.pending(_, uses, moment)
   return pending
 end
 
-local function blame(code, uses)
+function Model.blame(code, uses)
   local faults = {}
   for i, use in ipairs(uses) do
     faults[i] = { code = code, resource = use.name, earlier = use }
@@ -157,7 +153,7 @@ end
 
 function steps:release(step)
   local object = self.objects[step.name]
-  return not object.ended and blame("in_use", self:pending(object.uses, self.host))
+  return not object.ended and Model.blame("in_use", self:pending(object.uses, self.host))
     or steps.retire(self, step)
 end
 
@@ -255,7 +251,7 @@ end
 
 function steps:wait_for(step)
   local queue = self.queues[step.queue]
-  queue.gate = after(queue.gate, { self.queues[step.other][step.value] })
+  queue.gate = graph.after(queue.gate, { self.queues[step.other][step.value] })
 end
 
 function steps:wait(step)
@@ -299,94 +295,8 @@ function steps:completed(step)
   return nil, { value = value }
 end
 
-function steps:job(step)
-  if self.job then return fault "invalid_state" end
-  self.job = { queue = step.queue }
-end
-
--- Resources are independent, and the order in which a pass takes them is not promised.
-function Model:check_pass(moves, awaited, managed)
-  local work, lists, faults = self:work(self.job.queue, awaited), {}, {}
-  for _, move in ipairs(moves) do
-    local list = List.new(self.objects, work, managed or self.setup.barriers == "auto")
-    local commands = { table.unpack(move.barriers) }
-    commands[#commands + 1] = move
-    local found = list:check(commands)
-    lists[#lists + 1] = not found and list or nil
-    table.move(found or {}, 1, #(found or {}), #faults + 1, faults)
-  end
-  for _, list in ipairs(lists) do
-    list:take_back()
-  end
-  return work, faults
-end
-
-function Model:switch(move, pass)
-  local resource = self.objects[move.resource]
-  for _, barrier in ipairs(move.barriers) do
-    for _, cell in ipairs(shapes.select(resource.cells, barrier.region)) do
-      cell.layout = barrier.layout or cell.layout
-    end
-  end
-  for _, cell in ipairs(resource.cells) do
-    cell.events = { { work = pass.work, line = move.line, access = "transfer_write" } }
-  end
-  resource.moves, pass.moved[resource] = resource.moves + 1, true
-  table.move(resource.uses, 1, #resource.uses, #pass.old_uses + 1, pass.old_uses)
-end
-
-function Model:begin_pass(moves, managed)
-  local work, faults = self:check_pass(moves, {}, managed)
-  if faults[1] and not managed then return faults end
-  local awaited = {}
-  for i, race in ipairs(faults) do
-    awaited[i] = race.earlier.work
-  end
-  work = faults[1] and self:work(work.queue, awaited) or work
-  self.job.pass = { work = moves[1] and work, managed = managed, moved = {}, old_uses = {} }
-  if moves[1] then self:commit(work) end
-  for _, move in ipairs(moves) do
-    self:switch(move, self.job.pass)
-  end
-  return nil, { value = #self.queues[work.queue] }
-end
-
-function Model:end_pass()
-  local pass = self.job.pass
-  self:learn(pass.work)
-  for _, use in ipairs(pass.old_uses) do
-    self:learn(use.work)
-  end
-  self.job = nil
-  return nil, { value = true }
-end
-
-function steps:begin_pass(step)
-  return self:begin_pass(step.moves, false)
-end
-
-function steps:end_pass()
-  local pass = self.job.pass
-  local faults = blame("pass_ended_early", self:pending(pass.old_uses, after(self.host, { pass.work })))
-  if faults then return faults end
-  return self:end_pass()
-end
-
--- The program polls every queue first, so that step() has nothing more to learn.
-function steps:step(step)
-  local pass = self.job.pass
-  if not pass then
-    self:begin_pass(step.moves, true)
-    if step.moves[1] then return nil, { value = false } end
-  elseif self:pending(pass.old_uses, self.host)[1] or (pass.work and not self:knows(pass.work)) then
-    return nil, { value = false }
-  end
-  return self:end_pass()
-end
-
-function steps:run(step)
-  if not self.job.pass then self:begin_pass(step.moves, true) end
-  self:end_pass()
+for kind, step in pairs(require "tests.oracle.passes") do
+  steps[kind] = step
 end
 
 return Model
