@@ -18,7 +18,8 @@ static int rng_int(lua_State *L) {
     churn_rng *rng = self_of(L);
     lua_Integer low = churn_lua_integer(L, 2, "lo", LUA_MININTEGER, LUA_MAXINTEGER);
     lua_Integer high = churn_lua_integer(L, 3, "hi", low, LUA_MAXINTEGER);
-    lua_pushinteger(L, (lua_Integer)((uint64_t)low + churn_rng_upto(rng, (uint64_t)high - (uint64_t)low)));
+    uint64_t drawn = (uint64_t)low + churn_rng_upto(rng, (uint64_t)high - (uint64_t)low);
+    lua_pushinteger(L, (lua_Integer)drawn);
     return 1;
 }
 
