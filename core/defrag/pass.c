@@ -106,8 +106,9 @@ static bool record_moves(churn_job *job, churn_list *list) {
 
 static bool copy(churn_job *job, bool managed) {
     churn_list list = {.dev = job->dev, .queue = job->limits.queue};
+    // A managed pass brings its own barriers, and keeps every layout.
     bool copied =
-        record_barriers(job, &list) && record_moves(job, &list) &&
+        (managed || record_barriers(job, &list)) && record_moves(job, &list) &&
         (!list.commands.count || churn_run_list(&list, managed ? SUBMIT_MANAGED_PASS : SUBMIT_PASS));
     job->fence = copied && list.commands.count ? churn_submitted(job->dev, list.queue) : 0;
     churn_list_clear(&list);

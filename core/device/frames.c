@@ -30,7 +30,7 @@ bool churn_next_frame(churn_device *dev) {
     frames->last_values[frames->current % frames->in_flight] = churn_submitted(dev, CHURN_GRAPHICS);
     moment paced = churn_known_after(dev, CHURN_GRAPHICS,
                                      frames->last_values[(frames->current + 1) % frames->in_flight]);
-    if (!churn_lanes_wait(dev, &paced)) return false;
+    if (!churn_lanes_wait(dev, &paced) || !churn_recycle_finished(dev)) return false;
 
     frames->current++;
     frames->times.count += growing;

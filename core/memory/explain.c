@@ -26,7 +26,16 @@ static void advise(churn_device *dev, const pool *target, uint64_t size) {
     churn_fault *fault = &dev->fault;
     const churn_profile *profile = &dev->memory.profile;
     uint64_t limit = min_u64(profile->max_allocation_size, profile->heaps[target->memory_heap].size);
-    if (fault->cause == CHURN_FRAGMENTED && churn_pool_residency(target) == CHURN_GPU) {
+    bool curable = fault->cause == CHURN_FRAGMENTED && churn_pool_residency(target) == CHURN_GPU;
+    if (target->retired && fault->cause != CHURN_TOO_LARGE)
+        churn_add_to_fault(fault,
+                           "%s more is retired, and is freed once the GPU is known to be done: "
+                           "dev:wait_idle() would free it now. ",
+                           churn_size_phrase(target->retired).text);
+    if (curable && size > target->block_size) {
+        churn_add_to_fault(fault, "Enough is free, but it needs a block of its own: try "
+                                  "dev:defragment():run(), which frees blocks.");
+    } else if (curable) {
         churn_add_to_fault(
             fault, "Enough is free, but not in one piece: try dev:defragment{ room = %" PRIu64 "%s }:run().",
             size, target->owner ? ", pool = pool" : "");

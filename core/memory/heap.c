@@ -39,8 +39,8 @@ static bool keeps_clear(churn_device *dev, const object *guest, uint64_t offset,
         return FAIL_ON(
             dev, guest, CHURN_OVERLAP,
             "bytes %" PRIu64 " to %" PRIu64 " of the heap overlap %s, which %s bytes %" PRIu64 " to %" PRIu64,
-            offset, offset + needs->size, churn_label(dev, neighbour->object).text,
-            neighbour->object->state == OBJECT_LIVE ? "holds" : "is retired but still holds", begin, end);
+            offset, offset + needs->size - 1, churn_label(dev, neighbour->object).text,
+            neighbour->object->state == OBJECT_LIVE ? "holds" : "is retired but still holds", begin, end - 1);
     }
     uint64_t page = max_u64(dev->memory.profile.granularity, dev->gpu->info.memory.granularity);
     return needs->image == is_texture(neighbour) || (gap_begin - 1) / page != gap_end / page ||
@@ -48,7 +48,7 @@ static bool keeps_clear(churn_device *dev, const object *guest, uint64_t offset,
                    "at offset %" PRIu64 " it would share a page of %" PRIu64
                    " bytes (bufferImageGranularity) with %s, at "
                    "%" PRIu64 " to %" PRIu64 "; a buffer and a texture must not",
-                   offset, page, churn_label(dev, neighbour->object).text, begin, end);
+                   offset, page, churn_label(dev, neighbour->object).text, begin, end - 1);
 }
 
 bool churn_heap_admits(churn_device *dev, const object *container, const object *guest, uint64_t offset,

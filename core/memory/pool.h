@@ -30,6 +30,7 @@ typedef struct pool {
     ARRAY(block) blocks; // by space_block
     space_block spare;   // the empty block kept for reuse, if it is still empty
     uint32_t objects;
+    uint64_t retired; // of the bytes in use, those that only wait for the GPU
     uint64_t used, reserved, block_count, driver_allocations;
     struct churn_plan *plan; // the running job's
 } pool;

@@ -28,6 +28,10 @@ void churn_object_destroy(churn_device *dev, object *ended) {
     resource *res = as_resource(ended);
     if (res) churn_storage_destroy(dev, &res->storage);
     if (res && res->heap) churn_heap_remove(dev, res);
+    if (ended->range && ended->retired) {
+        pool *home = dev->memory.pools.items[ended->pool];
+        home->retired -= churn_space_place(home->space, ended->range).request.size;
+    }
     if (ended->range) churn_vacate(dev, ended);
     if (detail) {
         churn_site site = detail->ended;
@@ -106,7 +110,10 @@ static void end_later(churn_device *dev, object *live) {
 
     end(dev, live);
     live->retired = true;
-    if (live->range) churn_space_pin(dev->memory.pools.items[live->pool]->space, live->range);
+    if (!live->range) return;
+    pool *home = dev->memory.pools.items[live->pool];
+    churn_space_pin(home->space, live->range);
+    home->retired += churn_space_place(home->space, live->range).request.size;
 }
 
 void churn_retire_object(churn_device *dev, object *live) {

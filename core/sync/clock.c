@@ -53,17 +53,23 @@ static bool waits_are_due(const script_clock *clock, const submission *work) {
     return true;
 }
 
-uint64_t churn_clock_shown(script_clock *clock, churn_queue queue, uint32_t frame) {
+moment churn_clock_due(script_clock *clock, uint32_t frame) {
+    moment due;
     for (churn_queue each = 0; each < CHURN_QUEUES; each++) {
         timeline *line = &clock->timelines[each];
         line->due = max_u64(line->due, clock->known.on[each]);
         while (line->due < line->submitted &&
                churn_clock_submission(clock, each, line->due + 1)->due <= frame)
             line->due++;
+        due.on[each] = line->due;
     }
+    return due;
+}
+
+uint64_t churn_clock_shown(script_clock *clock, churn_queue queue, uint32_t frame) {
+    moment due = churn_clock_due(clock, frame);
     uint64_t shown = clock->known.on[queue];
-    while (shown < clock->timelines[queue].due &&
-           waits_are_due(clock, churn_clock_submission(clock, queue, shown + 1)))
+    while (shown < due.on[queue] && waits_are_due(clock, churn_clock_submission(clock, queue, shown + 1)))
         shown++;
     return shown;
 }

@@ -48,6 +48,8 @@ moment churn_clock_everything(const script_clock *clock);
 // Gets the memory for the queue's next submission.
 bool churn_clock_prepare(script_clock *clock, churn_queue queue);
 uint64_t churn_clock_submit(script_clock *clock, churn_queue queue, uint32_t frame);
+// The work whose own latency has passed by this frame, whatever it waits for.
+moment churn_clock_due(script_clock *clock, uint32_t frame);
 // The value that the scripted clock shows as completed in this frame.
 uint64_t churn_clock_shown(script_clock *clock, churn_queue queue, uint32_t frame);
 // Drops the oldest known submission and hands back its `parked`; false if none is left.

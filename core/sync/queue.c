@@ -57,15 +57,29 @@ bool churn_wait_idle(churn_device *dev) {
     return churn_wait_and_learn(dev, &everything, true);
 }
 
+static bool poll(churn_device *dev, churn_queue queue, uint64_t *value) {
+    if (!VK_TRY(dev, vkGetSemaphoreCounterValue, dev->gpu->device, dev->lanes[queue].semaphore, value))
+        return false;
+    // A lost device may report any value.
+    *value = min_u64(*value, churn_submitted(dev, queue));
+    return true;
+}
+
+// With scripted timing the clock says what has finished, so that staging too is the same on every run.
+bool churn_recycle_finished(churn_device *dev) {
+    moment finished = churn_clock_due(&dev->clock, dev->frames.current);
+    for (churn_queue queue = 0; dev->real_timing && queue < CHURN_QUEUES; queue++)
+        if (dev->lanes[queue].oldest && !poll(dev, queue, &finished.on[queue])) return false;
+    return churn_lanes_wait(dev, &finished);
+}
+
 bool churn_completed(churn_device *dev, churn_queue queue, uint64_t *value) {
     uint64_t known = dev->clock.known.on[queue];
     if (!dev->real_timing) {
         *value = churn_clock_shown(&dev->clock, queue, dev->frames.current);
-    } else if (!VK_TRY(dev, vkGetSemaphoreCounterValue, dev->gpu->device, dev->lanes[queue].semaphore,
-                       value)) {
+    } else if (!poll(dev, queue, value)) {
         return false;
     }
-    *value = min_u64(*value, churn_submitted(dev, queue));
     if (*value > known) {
         moment until = churn_known_after(dev, queue, *value);
         return churn_wait_and_learn(dev, &until, false);

@@ -95,3 +95,15 @@ churn.scenario("a handler makes its texture readable", { barriers = "manual" }, 
   assert(job:end_pass() and texture:layout(0, 0) == "transfer_src")
   texture:verify(1)
 end)
+
+churn.scenario("run keeps a layout whatever a handler's barrier says", { barriers = "manual" }, function(dev)
+  local texture = dev:texture { width = 4, height = 4, usage = { "sampled" } }
+  texture:fill(1)
+  dev.graphics:commands():barrier(texture, "none", "shader_read", { layout = "shader_read" }):submit()
+  texture:on("prepare_move", function(move)
+    move:barrier("none", "transfer_read", { layout = "transfer_src" })
+  end)
+  assert(dev:defragment({ strategy = "all" }):run().moves == 1)
+  assert(texture:layout(0, 0) == "shader_read")
+  texture:verify(1)
+end)

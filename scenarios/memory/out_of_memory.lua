@@ -91,3 +91,35 @@ churn.scenario("a scenario can expect to end out of memory", { expect = "out_of_
     dev:allocate { size = MiB, pool = pool }
   end
 end)
+
+churn.scenario("the message counts what is retired but not yet free", function(dev)
+  local pool = dev:pool { block_size = churn.MiB, max_blocks = 1 }
+  local description = { size = churn.MiB, pool = pool }
+  local buffer = dev:buffer(description)
+  dev.graphics:commands():fill(buffer, 1):track(buffer):submit()
+  local fault = churn.expect_fault("out_of_memory", function()
+    dev:buffer(description)
+  end)
+  assert(fault.message:find "1 MiB more is retired", fault.message)
+  dev:wait_idle()
+  dev:buffer(description)
+end)
+
+local tight =
+  { profile = { heaps = { { size = 256 * churn.MiB, device_local = true } } }, block_size = 64 * churn.MiB }
+
+churn.scenario("a request above a block is cured by freeing blocks", tight, function(dev)
+  local parts = {}
+  for i = 1, 256 do
+    parts[i] = dev:allocate { size = churn.MiB }
+  end
+  for i = 1, 256 do
+    if i % 8 ~= 0 then parts[i]:release() end
+  end
+  local fault = churn.expect_fault("out_of_memory", function()
+    dev:allocate { size = 100 * churn.MiB }
+  end)
+  assert(fault.cause == "fragmented" and fault.message:find("dev:defragment():run()", 1, true))
+  dev:defragment():run()
+  dev:allocate { size = 100 * churn.MiB }
+end)

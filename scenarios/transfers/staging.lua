@@ -34,3 +34,16 @@ churn.scenario("one list uploads more than the largest allocation", SMALL_ALLOCA
     buffer:verify(i)
   end
 end)
+
+churn.scenario("staging is recycled on a queue that nobody waits for", function(dev)
+  local bytes, settled = churn.pattern(1, churn.MiB), nil
+  local buffer = dev:buffer { size = #bytes, usage = { "transfer_dst" } }
+  for frame in dev:frames(60) do
+    dev.transfer:commands():upload(buffer, bytes):submit()
+    if frame == 20 then settled = dev:stats().staging end
+  end
+  assert(dev:stats().staging == settled)
+  churn.expect_fault("in_use", function()
+    buffer:release() -- recycling taught the script nothing
+  end)
+end)
