@@ -7,6 +7,11 @@ require("vkchurn.core").warm_up {}
 
 local FOOTSTEPS = "tests.support.footsteps"
 
+-- Enough calls for the recorder to stream its source.
+local LONG = ("for _ = 0, %d do dev:set_budget(0, 1 << 30) end\n"):format(
+  require("vkchurn.record.stream").LONG
+)
+
 local function first_difference(a, b)
   local others = b:gmatch "[^\n]+"
   for line in a:gmatch "[^\n]+" do
@@ -52,6 +57,11 @@ local function passing(...)
   local text, ending, message = replayed(...)
   assert.equal("passed", ending, message)
   return text
+end
+
+local function passing_short_and_long(body)
+  assert.matches("part = function", passing(LONG .. body))
+  return passing(body)
 end
 
 describe("a recording", function()
@@ -101,7 +111,7 @@ describe("a recording", function()
   end)
 
   it("keeps what handlers did, turn by turn", function()
-    local text = passing [[
+    local text = passing_short_and_long [[
       local moved, kept = dev:allocate { name = "moved", size = 64 }, dev:allocate { name = "end", size = 64 }
       local turn, made, stale = 0, nil, nil
       kept:on("prepare_move", function(e) e:skip() end)
@@ -123,7 +133,7 @@ describe("a recording", function()
   end)
 
   it("keeps caught faults, odd arguments, <close>, rings and other devices", function()
-    local text = passing [[
+    local text = passing_short_and_long [[
       local loop = {}
       loop.size = loop
       for _, odd in ipairs { loop, print, io.stdout, rng, 0 / 0, math.mininteger, { size = 1, [true] = 1.5 } } do
@@ -167,6 +177,25 @@ describe("a recording", function()
         pcall(dev.fail_next, dev, -1 - i % 2)
       end
       for i = 1, 1000, 2 do live[i]:release() end]]
+  end)
+
+  it("of a long run uses its variables again, and saves what is needed after that", function()
+    local text, ending = replayed(LONG .. [[
+      local first, buffer = dev:allocate { size = 1 }, dev:buffer { size = 64, usage = { "storage" } }
+      local early = dev.graphics:commands():fill(buffer, 1):submit()
+      dev.compute:wait_for(dev.graphics, early)
+      first:release()
+      for i = 1, 500 do
+        dev:allocate { size = i }:release()
+        dev.graphics:wait(dev.graphics:commands():submit())
+      end
+      churn.expect_fault("released", function() first:release() end)
+      dev.transfer:wait_for(dev.graphics, early)
+      local unwound <close> = dev:pool {}
+      first:release()]])
+    assert.equal("released", ending)
+    assert.is_nil(text:find "o%.%a+_%d%d")
+    assert.matches("; o.fence_%d = o.fence_%d.*:release%(%)\n  end\n  part%(%)\nend%)\n$", text)
   end)
 end)
 

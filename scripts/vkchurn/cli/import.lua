@@ -39,6 +39,7 @@ local function run(args)
   -- Nearly all that an import makes stays live, so collecting would only walk it again and again.
   collectgarbage("incremental", 400)
   local layout = require("vkchurn.import").load(args.dump)
+  collectgarbage() -- the text and its decoded JSON, whose memory the diagnosis can use
   local gpu = layout.gpu and " of " .. require("vkchurn.record.literal").string(layout.gpu) or ""
   io.write(args.dump, " is ", layout.origin, gpu, ".\n")
   for _, note in ipairs(layout.notes) do

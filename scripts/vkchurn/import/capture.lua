@@ -204,13 +204,14 @@ local HANDLERS = setmetatable({}, {
 ---@param number integer
 ---@return string? problem if the line is not JSON
 local function read_line(state, line, number)
-  local name = line:match '"name"%s*:%s*"(vk%w+)"'
+  -- A plain search gets there many times faster than the pattern.
+  local name = line:match('"name"%s*:%s*"(vk%w+)"', line:find('"name"', 1, true) or #line)
   local handler = name and HANDLERS[name]
   if not handler then return not line:find "^%s*{" and "it is not an object" or nil end
 
   local entry, problem = json.decode_floats(line)
   if type(entry) ~= "table" then return problem or "it is not an object" end
-  local where = ("%s in line %d"):format(name, number)
+  local where = name .. " in line " .. number
   local call = fields.table(entry, entry.vkFunc and "vkFunc" or "function", where)
   if not tostring(call["return"]):find "^VK_ERROR" then
     handler(state, fields.table(call, "args", where), where)

@@ -110,7 +110,8 @@ return function(path)
 
   -- A pipe has no size, so the limit also holds while reading.
   local limit, size = MAX_DUMP_MIB << 20, file:seek "end"
-  if size then file:seek("set", #start) end
+  -- A file is read again from its start, which spares a copy of all of it.
+  if size and file:seek "set" then start = "" end
   local rest = (size or 0) <= limit and (file:read(size and size > 0 and size or limit) or "")
   if not rest or #start + #rest > limit then refuse("the dump is above the limit of %d MiB", MAX_DUMP_MIB) end
   return read_dump(decode(as_text(start .. rest)))

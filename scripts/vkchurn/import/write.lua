@@ -2,20 +2,6 @@
 local literal = require "vkchurn.record.literal"
 local source = require "vkchurn.record.source"
 
----`literal.value` would do, but this line is written a million times.
----@param range table
----@return string
-local function range_line(range)
-  return ("      { %soffset = %d, size = %d, alignment = %d%s%s },\n"):format(
-    range.name and "name = " .. literal.string(range.name) .. ", " or "",
-    range.offset,
-    range.size,
-    range.alignment,
-    range.kind and ', kind = "image"' or "",
-    range.movable == false and ", movable = false" or ""
-  )
-end
-
 ---@param out vkchurn.Output
 ---@param layout vkchurn.Layout
 ---@param name string
@@ -26,15 +12,14 @@ local function write_layout(out, layout, name)
   end
   out:write "  blocks = {\n"
   for _, block in ipairs(layout.blocks) do
-    local lines = { "    {" }
-    for i, key in ipairs((literal.keys(block))) do
-      lines[i + 1] = (" %s = %s,"):format(key, literal.value(block[key], nil, key))
+    out:write "    {"
+    for _, key in ipairs((literal.keys(block))) do
+      out:write(" ", key, " = ", literal.value(block[key], nil, key), ",")
     end
-    lines[#lines + 1] = "\n"
     for _, range in ipairs(block) do
-      lines[#lines + 1] = range_line(range)
+      out:write("\n      ", literal.value(range), ",")
     end
-    out:write(table.concat(lines), "    },\n")
+    out:write "\n    },\n"
   end
   out:write(([[
   },

@@ -35,7 +35,7 @@ function record.observe(settings)
       for _, name in ipairs(require("vkchurn.profile").names) do
         if name == options.profile and name ~= "native" then given = name end
       end
-      recorder:begin(dev, options)
+      recorder:begin(dev, options, settings.packed and math.huge or require("vkchurn.record.stream").LONG)
     end,
     finish = function(_, outcome)
       if outcome.status == "skipped" then return nil end

@@ -5,10 +5,12 @@ local program = require "vkchurn.record.program"
 -- Lua allows 200 locals in a function. Past this many, objects are fields of one table.
 local MAX_LOCALS = 150
 
+local names = {}
+
 local WORDS = { commands = "cmd", device = "other" }
 
--- Nothing refers to these for long, so their variables are used again, which lets Lua collect them.
-local PASSING = { commands = true, result = true, mapping = true, fence = true }
+---Nothing refers to these for long, so their variables are used again, which lets Lua collect them.
+names.PASSING = { commands = true, result = true, mapping = true, fence = true }
 
 ---@class vkchurn.Names
 ---@field of table<vkchurn.Ref, string> for each ref that is needed
@@ -35,15 +37,21 @@ local function uses(steps)
   return last, shared
 end
 
+---@param ref vkchurn.Ref
+---@return string word that its variable is named after
+function names.word(ref)
+  local word = ref.name and ref.name:sub(1, 32):lower():gsub("[^%w]+", "_"):match "^_*(%a.-)_*$"
+  return word and (literal.is_name(word) and not _G[word] and word or word .. "_")
+    or WORDS[ref.type]
+    or ref.type
+end
+
 ---@return fun(ref: vkchurn.Ref): string
 local function namer()
   local counts = {}
   local taken = { dev = true, churn = true, e = true, o = true, data = true, part = true }
   return function(ref)
-    local word = ref.name and ref.name:sub(1, 32):lower():gsub("[^%w]+", "_"):match "^_*(%a.-)_*$"
-    word = word and (literal.is_name(word) and not _G[word] and word or word .. "_")
-      or WORDS[ref.type]
-      or ref.type
+    local word = names.word(ref)
     local name = word
     while taken[name] do
       counts[word] = (counts[word] or 1) + 1
@@ -55,9 +63,8 @@ local function namer()
 end
 
 ---@param steps vkchurn.Step[]
----@param as_fields boolean whatever their number
 ---@return vkchurn.Names
-return function(steps, as_fields)
+function names.choose(steps)
   local last, shared = uses(steps)
   local of, declares, count, new_name = {}, {}, 0, namer()
   local passing = {}
@@ -65,7 +72,7 @@ return function(steps, as_fields)
   for i, step in ipairs(steps) do
     local ref = step.result
     if ref and last[ref] then
-      local before = PASSING[ref.type] and last[ref] < math.maxinteger and (passing[ref.type] or {})
+      local before = names.PASSING[ref.type] and last[ref] < math.maxinteger and (passing[ref.type] or {})
       if before and before[1] and last[before[1]] < i then
         of[ref] = of[table.remove(before, 1)]
       else
@@ -84,7 +91,7 @@ return function(steps, as_fields)
     end
     early[i], declares[ref] = of[ref], nil
   end
-  if count <= MAX_LOCALS and not as_fields then
+  if count <= MAX_LOCALS then
     return { of = of, declares = declares, preamble = early[1] and "local " .. table.concat(early, ", ") }
   end
   for ref, name in pairs(of) do
@@ -92,3 +99,5 @@ return function(steps, as_fields)
   end
   return { of = of, declares = {}, preamble = "local o = {}" }
 end
+
+return names

@@ -1,40 +1,32 @@
 -- Carries a program from a worker to the command, as Lua that keeps each ref's identity.
+local literal = require "vkchurn.record.literal"
 local program = require "vkchurn.record.program"
 
 local packing = {}
-
-local getmetatable, math_type, next, type = getmetatable, math.type, next, type
 
 local CLASSES = { [program.Ref] = "ref", [program.Handler] = "handler", [program.Bytes] = "bytes" }
 
 ---@param recording vkchurn.Program
 ---@return string
 function packing.pack(recording)
-  -- Refs and strings are defined once each, ahead of the program.
+  -- Refs and long strings are defined once each, ahead of the program.
   local lines, shared = {}, {}
-  local function share(value, definition)
-    local name = "s[" .. #lines + 1 .. "]"
-    shared[value], lines[#lines + 1] = name, name .. "=" .. definition
-    return name
+  local function special(value)
+    if shared[value] then return shared[value] end
+    local class, text = getmetatable(value), nil
+    if type(value) == "string" then
+      text = ("%q"):format(value)
+    else
+      text = CLASSES[class] .. literal.value(setmetatable(value, nil), special)
+      setmetatable(value, class)
+      if class ~= program.Ref then return text end
+    end
+    shared[value] = "s[" .. #lines + 1 .. "]"
+    lines[#lines + 1] = shared[value] .. "=" .. text
+    return shared[value]
   end
 
-  local function source(value)
-    local kind = type(value)
-    if kind == "string" then return share(value, ("%q"):format(value)) end
-    if kind ~= "table" then
-      return math_type(value) == "integer" and value >= 0 and value or ("%q"):format(value)
-    end
-    local parts, count = {}, 0
-    for key, field in next, value do
-      count = count + 1
-      parts[count] = "[" .. (shared[key] or source(key)) .. "]=" .. (shared[field] or source(field))
-    end
-    local class = getmetatable(value)
-    local text = (CLASSES[class] or "") .. "{" .. table.concat(parts, ",") .. "}"
-    return class == program.Ref and share(value, text) or text
-  end
-
-  local body = source(recording)
+  local body = literal.value(recording, special)
   return "local s = {}\n" .. table.concat(lines, "\n") .. "\nreturn " .. body
 end
 
@@ -42,7 +34,7 @@ end
 ---@return vkchurn.Program
 function packing.unpack(text)
   local fixed = { dev = program.DEVICE, churn = program.MODULE, _G = program.GLOBALS, e = program.EVENT }
-  local makers = {}
+  local makers = { churn = require "vkchurn", math = math }
   for class, name in pairs(CLASSES) do
     makers[name] = function(fields)
       return class == program.Ref and (fixed[fields.fixed] or program.ref(fields))

@@ -8,6 +8,7 @@ local getmetatable, next, type = getmetatable, next, type
 ---@field raised boolean? the last step ended the run
 ---@field given_profile any the profile as the scenario named it, unless that was a file
 ---@field options table the scenario's
+---@field stream vkchurn.SourceStream? the steps before `steps`, already written
 ---@field steps vkchurn.Step[]
 
 ---One call. Its arguments are the list part: plain values, refs, handlers and bytes.
@@ -19,6 +20,7 @@ local getmetatable, next, type = getmetatable, next, type
 ---@field result vkchurn.Ref?
 ---@field culprit boolean? the call that a shrinking run failed in
 ---@field caught string|true? the fault's code if the script went on after one, or true for a Lua error
+---@field line integer? where a stream wrote it, if it may be written again
 
 ---Stands for an object, a fence value or a block id: whatever another run may give another value.
 ---@class vkchurn.Ref
@@ -28,6 +30,10 @@ local getmetatable, next, type = getmetatable, next, type
 ---@field field string?
 ---@field fixed string? the variable that holds it without any step
 ---@field serial integer? counts refs as they are made
+---@field idle boolean? its step matters only if it is used, and so far it is not
+---@field line integer? where a stream wrote the step that makes it
+---@field variable vkchurn.Variable? where a stream keeps it
+---@field idle_call string? its step's call, which a stream holds back until it is used
 local Ref = {}
 
 ---What a move handler did: `always`, if it did the same each time, else one list for each of its `turns`.

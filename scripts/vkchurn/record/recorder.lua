@@ -1,4 +1,5 @@
 -- Sits on the seam and keeps each call that a script makes as a step.
+local Stream = require "vkchurn.record.stream"
 local Values = require "vkchurn.record.values"
 local churn = require "vkchurn"
 local device = require "vkchurn.device"
@@ -9,8 +10,13 @@ local seam = require "vkchurn.seam"
 -- Its checks must lie inside the recorder's wrappers, so that their faults are seen.
 require "vkchurn.expect"
 
--- About 2.5 GiB of steps.
+local pcall, select, type = pcall, select, type
+
+-- About 2 GiB of source, with its copies on the way to the file.
 local MAX_STEPS = 5000000
+
+-- Few enough to be still in the cache when they are written.
+local STEPS_IN_BATCH = 64
 
 -- Calls that change nothing, and so matter only when they fault. Any other method is recorded.
 local OBSERVERS = {}
@@ -33,6 +39,8 @@ local DEVICE_OPTIONS = { "block_size", "frames_in_flight", "barriers", "timing",
 ---@field package opened integer the index of the last step that opened a device
 ---@field package options table
 ---@field package count integer
+---@field package most_held number of steps, before they go to the stream
+---@field package stream vkchurn.SourceStream? takes the steps of a long run as they come
 local Recorder = {}
 Recorder.__index = Recorder
 
@@ -43,6 +51,10 @@ Recorder.__index = Recorder
 ---@return boolean found
 function Recorder:end_with(steps, problem)
   local step = problem ~= nil and self.errors[problem]
+  if step and step.line and steps == self.steps then
+    self.stream:end_with(step)
+    return true
+  end
   for i = step and #steps or 0, 1, -1 do
     if steps[i] == step then
       step.caught = nil
@@ -91,6 +103,17 @@ function Recorder:idle_poll(step, value)
   return false
 end
 
+---Hands the steps to the stream.
+---@package
+function Recorder:drain()
+  local steps, stream = self.steps, self.stream or Stream.new()
+  self.stream, self.most_held = stream, STEPS_IN_BATCH
+  for i = 1, #steps do
+    stream:add(steps[i])
+    steps[i] = nil
+  end
+end
+
 ---@package
 ---@param into vkchurn.Step[]
 ---@param object any
@@ -107,6 +130,7 @@ function Recorder:after(into, object, step, ok, ...)
       step.caught = outcome ~= self.thrown and fault.is(outcome) and outcome.code or true
       if outcome ~= nil then self.errors[outcome] = step end
     end
+    if into == self.steps and #into > self.most_held then self:drain() end
   end
   self.into = into
   if not ok then error(outcome, 0) end
@@ -155,7 +179,7 @@ function Recorder.install()
   local steps = {}
   local self =
     setmetatable({ steps = steps, into = steps, values = Values.new(), handlers = {}, count = 0 }, Recorder)
-  self.errors, self.polled = setmetatable({}, { __mode = "k" }), {}
+  self.errors, self.polled, self.most_held = setmetatable({}, { __mode = "k" }), {}, math.huge
 
   seam.wrap_all(function(kind, method, call)
     return kind == "rng" and call or self:wrap(method, call)
@@ -176,11 +200,23 @@ end
 ---Makes the device that was opened last the scenario's own.
 ---@param dev vkchurn.Device
 ---@param options table the scenario's
-function Recorder:begin(dev, options)
+---@param most_held number of steps: a longer run keeps only its source
+function Recorder:begin(dev, options, most_held)
+  self.most_held = most_held
   table.move({}, 1, #self.steps - self.opened + 1, self.opened, self.steps)
   self.options = self:add_device(dev, options, program.DEVICE)
   self.options.expect, self.options.leaks, self.options.timeout =
     options.expect, options.leaks, options.timeout
+end
+
+---@param steps vkchurn.Step[]
+---@return vkchurn.Step[]
+local function without_idle(steps)
+  local kept = {}
+  for _, step in ipairs(steps) do
+    if not (step.result and step.result.idle) then kept[#kept + 1] = step end
+  end
+  return kept
 end
 
 ---@param handler vkchurn.Handler
@@ -201,16 +237,18 @@ function Recorder:finish(raised)
   if self.count >= MAX_STEPS then return nil, ("it is above the limit of %d calls"):format(MAX_STEPS) end
   if self.values.problem then return nil, self.values.problem end
 
-  local recording = { options = self.options, raised = self:end_with(self.steps, raised) }
+  if self.stream then self:drain() end
+  local recording =
+    { options = self.options, stream = self.stream, raised = self:end_with(self.steps, raised) }
   if raised ~= nil and not recording.raised then
     recording.ending, recording.options.expect =
       "Here the script raised an error of its own, which is no call.", nil
     recording.options.leaks = nil
   end
-  recording.steps = self.values:without_idle(self.steps)
+  recording.steps = without_idle(self.steps)
   for _, handler in ipairs(self.handlers) do
     for i, turn in ipairs(handler.turns) do
-      handler.turns[i] = self.values:without_idle(turn)
+      handler.turns[i] = without_idle(turn)
     end
     fold(handler)
   end

@@ -2,6 +2,8 @@
 local core = require "vkchurn.core"
 local program = require "vkchurn.record.program"
 
+local getmetatable, math_type, next, rawlen, type = getmetatable, math.type, next, rawlen, type
+
 local MAX_CONTENT_MIB = 1024
 
 -- Deeper than any description, so this cuts only tables that hold themselves.
@@ -19,7 +21,6 @@ local FOREIGN = program.ref { type = "foreign", fixed = "io.stdout" }
 ---@field problem string?
 ---@field private queues table<vkchurn.Ref, vkchurn.Ref> the queue of each list and job
 ---@field private numbers table<vkchurn.Ref, table<integer, vkchurn.Ref>> a queue's fences, a device's blocks
----@field private idle table<vkchurn.Ref, boolean> results of steps that matter only if the result is used
 ---@field private patterns { bytes: string, value: vkchurn.Bytes }[]
 ---@field private strings table<string, string>
 ---@field private content integer
@@ -28,9 +29,9 @@ Values.__index = Values
 
 ---@return vkchurn.RecordedValues
 function Values.new()
-  local refs = setmetatable({}, { __mode = "k" })
+  local refs, queues = setmetatable({}, { __mode = "k" }), setmetatable({}, { __mode = "k" })
   return setmetatable(
-    { refs = refs, queues = {}, numbers = {}, idle = {}, patterns = {}, strings = {}, content = 0 },
+    { refs = refs, queues = queues, numbers = {}, patterns = {}, strings = {}, content = 0 },
     Values
   )
 end
@@ -67,8 +68,8 @@ end
 ---@param event any
 ---@param turn vkchurn.Step[]
 function Values:leave_handler(event, turn)
-  local ref = program.ref { type = "move" }
-  self.refs[event], self.idle[ref] = ref, true
+  local ref = program.ref { type = "move", idle = true }
+  self.refs[event] = ref
   table.insert(turn, 1, program.step(program.EVENT, nil, ref))
 end
 
@@ -97,18 +98,19 @@ function Values:copy(value, depth)
   local kind = type(value)
   if kind == "string" then return #value > SHORT_STRING and self:contents(value) or value end
   if kind == "number" or kind == "boolean" or kind == "nil" then return value end
-  local ref = self.refs[value]
-  if ref then
-    if self.idle[ref] then self.idle[ref] = nil end
+  if kind ~= "table" then
+    local ref = self.refs[value] or kind == "function" and FUNCTION or FOREIGN
+    ref.idle = nil
     return ref
   end
-  if kind ~= "table" then return kind == "function" and FUNCTION or FOREIGN end
   if depth > MAX_DEPTH then return {} end
 
   if getmetatable(value) == program.Handler then return value end
-  local copy = {}
+  -- The nils reserve room: growing a table costs more than all the rest.
+  local copy = rawlen(value) > 0 and { nil } or { size = nil, usage = nil, footprint = nil }
   for key, field in next, value do
-    copy[self:copy(key, depth + 1)] = self:copy(field, depth + 1)
+    if type(key) ~= "string" then key = self:copy(key, depth + 1) end
+    copy[key] = type(field) == "number" and field or self:copy(field, depth + 1)
   end
   return copy
 end
@@ -129,7 +131,7 @@ function Values:refer_to_numbers(step)
   local numbers = holder[key] ~= nil and self.numbers[owner]
   local ref = numbers and numbers[holder[key]]
   if ref then
-    holder[key], self.idle[ref] = ref, nil
+    holder[key], ref.idle = ref, nil
   end
 end
 
@@ -143,7 +145,7 @@ function Values:name_number(step, number)
   if not owner then return end
   step.result = program.ref { type = method == "add_block" and "block" or "fence" }
   self.numbers[owner][number] = self.numbers[owner][number] or number > 0 and step.result or nil
-  if method == "submitted" then self.idle[step.result] = true end
+  if method == "submitted" then step.result.idle = true end
 end
 
 ---@private
@@ -153,7 +155,7 @@ end
 function Values:name_object(step, object, made)
   local description = type(step[1]) == "table" and step[1] or {}
   local name = type(description.name) == "string" and description.name or nil
-  local ref = program.ref { type = core.type(made), name = name }
+  local ref = program.ref { type = core.type(made), name = name, serial = 0 }
   step.result, self.refs[made] = ref, ref
   if ref.type == "commands" then self.queues[ref] = step.object end
   if ref.type == "job" then
@@ -194,13 +196,14 @@ function Values:keep(steps, step, object, ok, result)
   then
     step[1].footprint = footprint(object, description)
   end
-  self:refer_to_numbers(step)
-  if self.idle[step.object] then self.idle[step.object] = nil end
+  if step.n > 0 then self:refer_to_numbers(step) end
+  if step.object.idle then step.object.idle = nil end
   steps[#steps + 1] = step
 
-  if ok and math.type(result) == "integer" then
+  local kind = ok and type(result)
+  if kind == "number" and math_type(result) == "integer" then
     self:name_number(step, result)
-  elseif ok and type(result) == "userdata" and not self.refs[result] then
+  elseif kind == "userdata" and not self.refs[result] then
     self:name_object(step, object, result)
   end
 
@@ -208,21 +211,11 @@ function Values:keep(steps, step, object, ok, result)
   if step.object.type ~= "ring" then return end
   local alive, buffer = pcall(buffer_of, object)
   if alive and buffer and not self.refs[buffer] then
-    local ref = program.ref { type = "buffer" }
-    self.refs[buffer], self.idle[ref] = ref, true
+    local ref = program.ref { type = "buffer", idle = true }
+    self.refs[buffer] = ref
     steps[#steps + 1] =
       program.step(program.ref { type = "buffer", owner = step.object, field = "buffer" }, nil, ref)
   end
-end
-
----@param steps vkchurn.Step[]
----@return vkchurn.Step[]
-function Values:without_idle(steps)
-  local kept = {}
-  for _, step in ipairs(steps) do
-    if not self.idle[step.result] then kept[#kept + 1] = step end
-  end
-  return kept
 end
 
 return Values

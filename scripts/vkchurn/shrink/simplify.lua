@@ -49,7 +49,7 @@ end
 local function plainer_numbers(number, key)
   local integer = math.tointeger(number)
   if not integer or integer <= 0 or integer > 1 << 60 then return {} end
-  if key and literal.COUNTS_BYTES[key] then return rounder_sizes(integer) end
+  if literal.counts_bytes(key) then return rounder_sizes(integer) end
   -- A budget far below what is in use would still fail, but would explain nothing.
   if key == "budget" then return rounder_sizes(integer, true) end
   if key == "width" or key == "height" then
