@@ -1,4 +1,4 @@
-// vkchurn.literal: tables, integers and plain words as Lua source. A recording writes millions of them. What
+// vkchurn.literal: tables, integers and ASCII as Lua source. A recording writes millions of them. What
 // is rarer is left to scripts/vkchurn/record/literal.lua.
 #include <lauxlib.h>
 #include <lua.h>
@@ -22,6 +22,7 @@ typedef struct {
     lua_State *L;
     char *bytes;
     size_t size, capacity;
+    char first[512];
 } writer;
 
 // A key outside a table's list.
@@ -65,9 +66,9 @@ static bool counts_bytes(const char *key) {
            (strcmp(key + size - 4, "size") == 0 || find_word(keys, COUNT_OF(keys), key) < COUNT_OF(keys));
 }
 
-static bool needs_no_escape(const char *text, size_t size) {
+static bool is_ascii(const char *text, size_t size) {
     for (size_t i = 0; i < size; i++)
-        if (text[i] < ' ' || text[i] > '~' || text[i] == '"' || text[i] == '\\') return false;
+        if ((unsigned char)text[i] > 127) return false;
     return true;
 }
 
@@ -112,6 +113,14 @@ static void read_shape(lua_State *L, int table, shape *out) {
     qsort(out->fields, out->count, sizeof(field), compare_fields);
 }
 
+static void start(lua_State *L, writer *out) {
+    lua_settop(L, STORAGE);
+    out->L = L;
+    out->bytes = out->first;
+    out->size = 0;
+    out->capacity = sizeof out->first;
+}
+
 static void put(writer *out, const char *bytes, size_t size) {
     if (size > out->capacity - out->size) {
         out->capacity = 2 * out->capacity + size;
@@ -139,6 +148,23 @@ static void put_count(writer *out, lua_Integer count, bool of_bytes) {
     } while (count);
     put(out, first, (size_t)(end - first));
     put_text(out, units[unit]);
+}
+
+// Bytes above 127 stay as they are only in valid UTF-8.
+static void put_quoted(writer *out, const char *text, size_t size, bool utf8) {
+    static const char plain[] = "\n\t\"\\", escaped[] = "nt\"\\", digits[] = "0123456789abcdef";
+    put_text(out, "\"");
+    for (size_t i = 0; i < size; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        const char *known = memchr(plain, byte, sizeof plain - 1);
+        if (known)
+            put(out, (char[]){'\\', escaped[known - plain]}, 2);
+        else if (byte < ' ' || byte == 127 || (byte > 127 && !utf8))
+            put(out, (char[]){'\\', 'x', digits[byte >> 4], digits[byte & 15]}, 4);
+        else
+            put(out, text + i, 1);
+    }
+    put_text(out, "\"");
 }
 
 // Writes what a Lua function makes of the value, if there is one and it makes anything.
@@ -191,10 +217,8 @@ static void put_value(writer *out, int index, const char *key) {
         put_count(out, lua_tointeger(L, index), counts_bytes(key));
     } else if (lua_istable(L, index)) {
         if (!(lua_getmetatable(L, index) && put_by(out, SPECIAL, index))) put_table(out, index);
-    } else if (text && size <= SHORT_STRING && needs_no_escape(text, size)) {
-        put_text(out, "\"");
-        put(out, text, size);
-        put_text(out, "\"");
+    } else if (text && size <= SHORT_STRING && is_ascii(text, size)) {
+        put_quoted(out, text, size, false);
     } else if (!(size > SHORT_STRING && put_by(out, SPECIAL, index))) {
         put_by(out, RARE, index);
     }
@@ -204,10 +228,20 @@ static void put_value(writer *out, int index, const char *key) {
 // value(value, key, special, rare): its source. special(v), which may be nil or return nil, gives that of
 // long strings and of tables with a class. rare(v) gives that of whatever this file does not write.
 static int literal_value(lua_State *L) {
-    char first[512];
-    writer out = {.L = L, .bytes = first, .capacity = sizeof first};
-    lua_settop(L, STORAGE);
+    writer out;
+    start(L, &out);
     put_value(&out, VALUE, string_at(L, KEY, NULL));
+    lua_pushlstring(L, out.bytes, out.size);
+    return 1;
+}
+
+// quote(text, is_utf8)
+static int literal_quote(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    writer out;
+    start(L, &out);
+    put_quoted(&out, text, size, lua_toboolean(L, 2));
     lua_pushlstring(L, out.bytes, out.size);
     return 1;
 }
@@ -242,6 +276,7 @@ __attribute__((visibility("default"))) int luaopen_vkchurn_literal(lua_State *L)
 
 int luaopen_vkchurn_literal(lua_State *L) {
     static const luaL_Reg functions[] = {{"value", literal_value},
+                                         {"quote", literal_quote},
                                          {"keys", literal_keys},
                                          {"is_name", literal_is_name},
                                          {"counts_bytes", literal_counts_bytes},

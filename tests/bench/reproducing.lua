@@ -47,7 +47,7 @@ for _, operations in ipairs { 100000, 1000000 } do
     operations // 100
   )
   local plain, recording, replay = bench.best(
-    operations > 100000 and 1 or ROUNDS,
+    ROUNDS,
     timer("run", file),
     timer("run", file, "--record", "recorded.lua"),
     timer("run", "recorded.lua")

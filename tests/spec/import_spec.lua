@@ -212,8 +212,9 @@ describe("a bad dump", function()
   it("is called cut off wherever it is cut", function()
     local text = json.encode(dumps.d3d12ma()):gsub("ä", "\\u00e4")
     local path = dumps.save ""
-    for length = 1, #text - 1 do
-      command.write(path, text:sub(1, length))
+    local file <close> = assert(io.open(path, "ab"))
+    for character in text:sub(1, -2):gmatch "." do
+      file:write(character):flush()
       assert.matches("is cut off", select(2, pcall(churn.import, path)).message)
     end
   end)

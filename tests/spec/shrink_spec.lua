@@ -142,10 +142,10 @@ describe("vkchurn shrink", function()
   end)
 
   it("keeps its best when the time is up, and on Ctrl-C", function()
-    local suite = suite_of(RACE)
+    local suite = suite_of "dev:allocate { size = 1 } dev:allocate {}"
     local _, fault, result = shrunk(suite, "vkchurn shrink a.lua --time 0.001 -o shrunk.lua")
-    assert.matches("the best in the time given", result.stdout)
-    assert.equal("queue_hazard", fault.code)
+    assert.matches("2 operations, the best in the time given", result.stdout)
+    assert.equal("invalid_argument", fault.code)
 
     -- No step of this can go, and each trial replays them all.
     suite =

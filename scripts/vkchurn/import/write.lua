@@ -17,7 +17,7 @@ local function write_layout(out, layout, name)
       out:write(" ", key, " = ", literal.value(block[key], nil, key), ",")
     end
     for _, range in ipairs(block) do
-      out:write("\n      ", literal.value(range), ",")
+      out:write("\n      " .. literal.value(range) .. ",")
     end
     out:write "\n    },\n"
   end

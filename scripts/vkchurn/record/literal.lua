@@ -3,17 +3,10 @@ local native = require "vkchurn.literal"
 
 local literal = {}
 
-local ESCAPES = {}
-for byte = 0, 255 do
-  ESCAPES[string.char(byte)] = ("\\x%02x"):format(byte)
-end
-ESCAPES["\n"], ESCAPES["\t"], ESCAPES['"'], ESCAPES["\\"] = "\\n", "\\t", '\\"', "\\\\"
-
 ---@param text string
 ---@return string
 function literal.string(text)
-  local unsafe = utf8.len(text) and '[\0-\31\127"\\]' or '[\0-\31\127-\255"\\]'
-  return '"' .. text:gsub(unsafe, ESCAPES) .. '"'
+  return native.quote(text, utf8.len(text))
 end
 
 ---@type fun(text: any): boolean
@@ -27,7 +20,7 @@ literal.counts_bytes = native.counts_bytes
 ---@type fun(fields: table): any[], integer
 literal.keys = native.keys
 
----What the native module leaves: strings that need escapes, floats, negative numbers, booleans and nil.
+---What the native module leaves: other strings, floats, negative numbers, booleans and nil.
 ---@param value any
 ---@return string
 local function rare(value)
@@ -37,7 +30,8 @@ local function rare(value)
   end
   if value ~= value then return "0 / 0" end
   if math.abs(value) == math.huge then return value > 0 and "math.huge" or "-math.huge" end
-  return tonumber(tostring(value)) == value and tostring(value) or ("%.17g"):format(value)
+  if tonumber(tostring(value)) == value then return tostring(value) end
+  return (("%.17g"):format(value):gsub("^%-?%d+$", "%0.0"))
 end
 
 ---@param value any

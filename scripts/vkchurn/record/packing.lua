@@ -13,7 +13,8 @@ function packing.pack(recording)
   local lines, shared = {}, {}
   local function special(value)
     if shared[value] then return shared[value] end
-    local class, text = getmetatable(value), nil
+    local class = getmetatable(value)
+    local text
     if type(value) == "string" then
       text = ("%q"):format(value)
     else
@@ -34,7 +35,7 @@ end
 ---@return vkchurn.Program
 function packing.unpack(text)
   local fixed = { dev = program.DEVICE, churn = program.MODULE, _G = program.GLOBALS, e = program.EVENT }
-  local makers = { churn = require "vkchurn", math = math }
+  local makers = { churn = require "vkchurn", math = math } ---@type table<string, any>
   for class, name in pairs(CLASSES) do
     makers[name] = function(fields)
       return class == program.Ref and (fixed[fields.fixed] or program.ref(fields))
