@@ -35,10 +35,15 @@ static void advise(churn_device *dev, const pool *target, uint64_t size) {
     if (curable && size > target->block_size) {
         churn_add_to_fault(fault, "Enough is free, but it needs a block of its own: try "
                                   "dev:defragment():run(), which frees blocks.");
+    } else if (fault->cause == CHURN_FRAGMENTED && fault->largest_free >= size) {
+        churn_add_to_fault(fault,
+                           "A hole is large enough, but not once the request is aligned and kept off its "
+                           "neighbours' pages: lower its alignment, or make room for the padding too.");
     } else if (curable) {
-        churn_add_to_fault(
-            fault, "Enough is free, but not in one piece: try dev:defragment{ room = %" PRIu64 "%s }:run().",
-            size, target->owner ? ", pool = pool" : "");
+        churn_add_to_fault(fault,
+                           "Enough is free, but not in one piece: try dev:defragment{ room = %" PRIu64
+                           "%s }:run(), which can move all but what says movable = false.",
+                           size, target->owner ? ", pool = pool" : "");
     } else if (fault->cause == CHURN_FRAGMENTED) {
         churn_add_to_fault(fault, "Enough is free, but not in one piece, and mapped memory never moves: give "
                                   "long-lived resources a pool of their own.");

@@ -123,3 +123,12 @@ churn.scenario("a request above a block is cured by freeing blocks", tight, func
   dev:defragment():run()
   dev:allocate { size = 100 * churn.MiB }
 end)
+
+churn.scenario("the message says when only the alignment is in the way", function(dev)
+  local pool = dev:pool { block_size = churn.MiB, max_blocks = 1 }
+  dev:allocate { size = 4, pool = pool }
+  local fault = churn.expect_fault("out_of_memory", function()
+    dev:allocate { size = 600 * KiB, alignment = 512 * KiB, pool = pool }
+  end)
+  assert(fault.largest_free > fault.requested and fault.message:find "lower its alignment", fault.message)
+end)

@@ -37,6 +37,8 @@ function device.open(options)
   end
   options = merged(device.defaults, options)
   local resolved = merged(options)
+  -- These are the runner's, so that a scenario can open a second device with its own options.
+  resolved.tags, resolved.timeout, resolved.expect, resolved.leaks = nil, nil, nil, nil
   if options.profile == "native" then resolved.profile = nil end
   if resolved.profile ~= nil then resolved.profile = require("vkchurn.profile").resolve(options.profile) end
 
