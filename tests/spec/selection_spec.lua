@@ -18,7 +18,8 @@ describe("selection", function()
     ["a/é x?;.lua"] = 'scenario(require "lib.name", { profile = "mali" }, function() require "late" end)',
   }, {
     ["a/lib/name.lua"] = 'assert(..., "run as a suite") return "named"',
-    ["a/late.lua"] = "return {}",
+    ["a/late.lua"] = 'assert(..., "run as a suite") return require "shared.values"',
+    ["shared/values.lua"] = "return {}",
     ["a/.hidden/x.lua"] = "not lua",
     ["a/notes.txt"] = "not lua",
   })
@@ -58,6 +59,7 @@ describe("selection", function()
     assert.same({ "b.lua: load [seed 1000000000000]" }, last)
     local first = suite:shell "vkchurn run b.lua --seeds 1..1000000000000 | head -n 1"
     assert.matches("^PASS b.lua: load %[seed 1%]", first.stdout)
+    assert.equal("", first.stderr)
   end)
 
   it("lists scenarios that come from pairs() in one order", function()

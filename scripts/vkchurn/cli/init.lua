@@ -91,7 +91,8 @@ function cli.main(words)
   if ok then return ending end
   ---@cast ending any
   io.stdout:flush()
-  io.stderr:write("vkchurn: ", ending.message or ending, "\n")
+  local message = type(ending) == "string" and ending or ending.message
+  if message then io.stderr:write("vkchurn: ", message, "\n") end
   return ending.status or status.failed
 end
 

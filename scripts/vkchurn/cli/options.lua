@@ -29,6 +29,16 @@ function options.seconds(text)
   return nil, ("expected a number of seconds above 0, not '%s'"):format(text)
 end
 
+---A converter whose complaint names its option.
+---@param option string
+---@param convert fun(text: string): any, string?
+function options.named(option, convert)
+  return function(text)
+    local value, problem = convert(text)
+    return value, problem and option .. ": " .. problem
+  end
+end
+
 ---@param text string
 ---@return integer?
 ---@return string?
@@ -101,14 +111,17 @@ end
 
 ---@param command any
 function options.selection(command)
-  command:option("--filter", "Only scenarios whose name contains this text."):argname "TEXT"
-  command:option("--nth", "Only the Nth scenario of a file."):argname("N"):convert(options.count)
+  command:option("--filter", "Only scenarios whose name contains this text."):argname("TEXT"):overwrite(false)
+  command
+    :option("--nth", "Only the Nth scenario of a file.")
+    :argname("N")
+    :convert(options.named("--nth", options.count))
   command:option("--profile", "Profiles, by name or file, or 'all'."):argname("A,B"):count "*"
   command:option("--seed", "The seed (default: 1)."):argname("N"):convert(options.seed)
   command
     :option("--timeout", "Seconds for each scenario (default: 60).")
     :argname("S")
-    :convert(options.seconds)
+    :convert(options.named("--timeout", options.seconds))
 end
 
 ---@param args table

@@ -54,9 +54,13 @@ end
 
 ---@param path string
 ---@param text string
----@param advice string? for when the file exists
+---@param advice string? for when the file exists, and does not name the definitions
 local function write_new(path, text, advice)
-  if require("luv").fs_lstat(path) then return print("kept  " .. path .. (advice or "")) end
+  if require("luv").fs_lstat(path) then
+    local file <close> = io.open(path, "rb")
+    local has_entry = (file and file:read "a" or ""):find(DEFINITIONS, 1, true)
+    return print("kept  " .. path .. (not has_entry and advice or ""))
+  end
   make_folder(path:match "^(.+)/" or ".")
   status.need(require("vkchurn.output").write(path, text))
   print("wrote " .. path)

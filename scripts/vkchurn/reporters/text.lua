@@ -3,6 +3,8 @@ local status = require "vkchurn.cli.status"
 
 local text = {}
 
+local EPIPE = 32
+
 -- Control characters but newline and tab; what YAML takes for a line end; and what XML forbids.
 local UNPRINTABLE = { "[\0-\8\11-\31\127]", "\xC2[\x80-\x9F]", "\xE2\x80[\xA8\xA9]", "\xEF\xBF[\xBE\xBF]" }
 
@@ -43,7 +45,11 @@ end
 ---Writes to stdout at once, and stops the command if nobody reads it any more.
 ---@param ... string
 function text.print(...)
-  status.need(io.stdout:write(...) and io.stdout:flush(), "cannot write to stdout")
+  local ok, problem, code = io.stdout:write(...)
+  if ok then
+    ok, problem, code = io.stdout:flush()
+  end
+  if not ok then status.stop(status.usage, code ~= EPIPE and "cannot write to stdout: " .. problem or nil) end
 end
 
 ---@param seconds number

@@ -88,6 +88,41 @@ local function find_helpers(files, listings)
   return required_by_all_but(required_by_all_but {})
 end
 
+---The module names that stand after `require` in the files' text, as paths, each with a file that has it.
+---@param files string[]
+---@return table<string, string>
+local function names_required(files)
+  local names = {}
+  for _, path in ipairs(files) do
+    local file <close> = io.open(path, "rb")
+    for name in (file and file:read "a" or ""):gmatch "require[%s(]*[\"']([^\"'\n]+)" do
+      names[name:gsub("%.", "/")] = path
+    end
+  end
+  return names
+end
+
+---A helper that is required only inside a scenario's body may raise when it is loaded alone, and that is no failure.
+---@param file string
+---@param listing vkchurn.Reply
+---@param names table<string, string>
+local function is_late_helper(file, listing, names)
+  if not listing.scenarios or #listing.scenarios > 0 or listing.failure.code ~= "error" then return false end
+  local stem = "/" .. file:gsub("%.lua$", ""):gsub("/init$", "")
+  for start in stem:gmatch "/()" do
+    if
+      (
+        names[
+          stem:sub(start --[[@as integer]])
+        ] or file
+      ) ~= file
+    then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param listed vkchurn.Listed
 ---@param tags string[]
 local function has_any(listed, tags)
@@ -119,8 +154,13 @@ function discover.entries(workers, files, settings)
   if workers.interrupted then return {}, 0 end
 
   local helpers, entries, declared = find_helpers(files, listings), {}, 0
+  local names
   for i, listing in ipairs(listings) do
     local file, is_suite = files[i], not helpers[uv.fs_realpath(files[i])]
+    if is_suite and listing.failure then
+      names = names or names_required(files)
+      is_suite = not is_late_helper(file, listing, names)
+    end
     if is_suite and listing.status ~= "passed" then
       entries[#entries + 1] = { file = file, name = "(loading the file)", tags = {}, reply = listing }
     elseif is_suite then

@@ -15,17 +15,27 @@ end
 local folder ---@type string the scenario file's
 local helpers = {} ---@type string[]
 
--- vkchurn's own modules, and helpers beside the scenario file. package.path could not name a folder with ? or ;.
-table.insert(package.searchers, 2, function(name)
-  local own = name == "vkchurn" or name:find "^vkchurn%."
-  local stem = (own and ROOT or folder) .. name:gsub("%.", "/")
+---@param stem string a module's path without ".lua" or "/init.lua"
+---@param is_helper boolean
+local function search(stem, is_helper)
   for _, path in ipairs { stem .. ".lua", stem .. "/init.lua" } do
     local chunk, problem = load_file(path)
-    if not own and (chunk or problem) then helpers[#helpers + 1] = path end
+    if is_helper and (chunk or problem) then helpers[#helpers + 1] = path end
     if problem then error(problem, 0) end
     if chunk then return chunk, path end
   end
   return ("no file '%s.lua'"):format(stem)
+end
+
+-- vkchurn's own modules, and helpers beside the scenario file. package.path could not name a folder with ? or ;.
+table.insert(package.searchers, 2, function(name)
+  local own = name == "vkchurn" or name:find "^vkchurn%."
+  return search((own and ROOT or folder) .. name:gsub("%.", "/"), not own)
+end)
+
+-- Helpers that sibling folders share. They come last, so that a stray file up there shadows no library.
+table.insert(package.searchers, function(name)
+  return search(folder .. "../" .. name:gsub("%.", "/"), true)
 end)
 
 local wire = require "vkchurn.runner.wire"
