@@ -1,3 +1,4 @@
+local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
 local dumps = require "tests.support.dumps"
@@ -282,5 +283,25 @@ describe("dev:dump", function()
       { quad.Offset, quad.Size, quad.Type, quad.Name, quad.Usage }
     )
     assert.same({ Offset = 2048, Size = MiB - 2048, Type = "FREE" }, after)
+  end)
+end)
+
+describe("churn.import", function()
+  it("looks beside the script", function()
+    local suite = Suite.new({}, {
+      ["sub/a.lua"] = 'local churn = require "vkchurn" churn.scenario("a", function() churn.import "d.json" end)',
+      ["sub/d.json"] = json.encode(dumps.vma3()),
+    })
+    assert.equal("1 passed, 0 failed", suite:run("sub").totals)
+  end)
+
+  it("asks for its profile on a device that lacks a memory type", function()
+    local original <close> = churn.open { profile = "nvidia-bar" }
+    original:allocate { size = 1, residency = "gpu_upload" }
+    local path = dumps.save ""
+    original:dump(path)
+    local dev <close> = churn.open { profile = "apple" }
+    local _, problem = pcall(churn.import(path).restore, dev)
+    assert.matches("open it with the import's `profile`", problem.message)
   end)
 end)

@@ -95,6 +95,26 @@ describe("vkchurn shrink", function()
     assert.is_true(operations(text) <= 8, text)
   end)
 
+  it("drops what only delays a move", function()
+    local text, fault = shrink [[
+      local buffers = {}
+      for i = 1, 20 do buffers[i] = dev:buffer { size = 256, usage = { "transfer_src" } } end
+      buffers[10]:on("moving", function(e) e.resource:download() end)
+      local job = dev:defragment { strategy = "all", max_moves = 3 }
+      repeat job:begin_pass() until job:end_pass()]]
+    assert.equal("queue_hazard", fault.code)
+    assert.is_true(operations(text) <= 5, text)
+  end)
+
+  it("keeps the profile that a heap's index belongs to", function()
+    local suite = suite_of(
+      "dev:set_budget(0, churn.MiB) dev:allocate { size = 2 * churn.MiB }",
+      '{ profile = "nvidia-bar" }'
+    )
+    assert.matches('profile = "nvidia-bar"', shrunk(suite, "vkchurn shrink a.lua -o shrunk.lua"), 1, true)
+    assert.equal("out_of_memory", Suite.endings(suite:results "shrunk.lua --profile steam-deck"))
+  end)
+
   local function assert_short_fragmentation(text, fault)
     assert.equal("fragmented", fault.cause)
     assert.is_true(operations(text) <= 15, text)

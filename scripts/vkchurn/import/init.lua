@@ -27,6 +27,13 @@ local import = {}
 ---@return vkchurn.Pool[]
 local function restore(layout, dev)
   local allocations, pools, count = {}, {}, 0
+  local types = assert(dev:info().profile.types)
+  for _, block in ipairs(layout.blocks) do
+    if not types[block.memory_type + 1] then
+      local message = "restore: this device has no memory type %d; open it with the import's `profile`"
+      fault.raise("invalid_argument", message:format(block.memory_type))
+    end
+  end
   for i, description in ipairs(layout.pools) do
     pools[i] = dev:pool(description)
   end
@@ -58,6 +65,18 @@ function import.layout(layout)
   return layout
 end
 
+---A script's relative path is also looked for beside it, as a profile's is.
+---@param path string
+---@return string
+local function find(path)
+  local file = require "vkchurn.profile.file"
+  local script = not path:find "^/" and file.calling_script()
+  if not script then return path end
+  local found, problem = file.find(path, script)
+  if not found then fault.raise("invalid_argument", tostring(problem)) end
+  return found --[[@as string]]
+end
+
 ---`churn.import`. A file that cannot be imported is an `invalid_argument` fault.
 ---@param path string
 ---@return vkchurn.Layout|vkchurn.ImportedCapture
@@ -65,7 +84,7 @@ function import.load(path)
   if type(path) ~= "string" then
     fault.raise("invalid_argument", "import takes a path, not a " .. type(path))
   end
-  local ok, result = pcall(require "vkchurn.import.read", path)
+  local ok, result = pcall(require "vkchurn.import.read", find(path))
   ---@cast result any
   if getmetatable(result) == require("vkchurn.import.fields").Problem then
     fault.raise("invalid_argument", ("%s: %s"):format(path, result.message))

@@ -18,7 +18,6 @@ local getmetatable, next, type = getmetatable, next, type
 ---@field object vkchurn.Ref
 ---@field method string? nil when the step only gives `object` a name
 ---@field result vkchurn.Ref?
----@field culprit boolean? the call that a shrinking run failed in
 ---@field caught string|true? the fault's code if the script went on after one, or true for a Lua error
 ---@field line integer? where a stream wrote it, if it may be written again
 

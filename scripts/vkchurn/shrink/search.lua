@@ -96,8 +96,11 @@ end
 ---@param options table
 ---@return vkchurn.Step[]? steps that raise the same fault: these, or fewer
 function Search:holds(steps, options)
+  local last = self.steps[#self.steps]
   local function same_fault(replay, step, problem)
-    if not (self.of_memory or step.culprit) or signature(problem) ~= self.signature then return nil end
+    -- An earlier turn of the same call will do, such as a job's first pass for its seventh.
+    local same_call = step.object == last.object and step.method == last.method
+    if not (self.of_memory or same_call) or signature(problem) ~= self.signature then return nil end
     return not self.curable or curable(replay, step, problem)
   end
   local kept, exact = self:replay(steps, options, same_fault)
@@ -139,12 +142,11 @@ end
 ---@param options table
 ---@return vkchurn.Search? search nil if a replay ends in no fault
 function Search.new(steps, options)
-  steps[#steps].culprit = true
   local self = setmetatable({ options = options, trials = 0, version = 0, poll = function() end }, Search)
   local kept = self:replay(steps, options, function(replay, step, problem)
     self.fault, self.signature, self.of_memory = problem, signature(problem), OF_MEMORY[problem.code] or false
     self.curable = curable(replay, step, problem)
-    return step.culprit or false
+    return step == steps[#steps]
   end)
   self.steps = kept or steps
   return kept and self

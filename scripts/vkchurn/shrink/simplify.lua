@@ -188,13 +188,18 @@ end
 function simplify.options(search, given)
   for _, key in ipairs((literal.keys(search.options))) do
     local plain = program.with(search.options, key, nil)
-    if key ~= "profile" or search:holds(search.steps, program.with(plain, key, ROOMY_PROFILE)) then
+    -- Heap indices and memory types mean something else under each profile, so a fault of memory keeps one.
+    if
+      key ~= "profile"
+      or not search.of_memory and search:holds(search.steps, program.with(plain, key, ROOMY_PROFILE))
+    then
       search:try(search.steps, plain)
     end
   end
   local profile = search.options.profile
-  if given and profile and profile ~= given then
-    search:try(search.steps, program.with(search.options, "profile", given))
+  local shorter = given or search.of_memory and ROOMY_PROFILE
+  if shorter and profile and profile ~= shorter then
+    search:try(search.steps, program.with(search.options, "profile", shorter))
   end
 end
 
