@@ -13,7 +13,7 @@ parser:flag("--validate", "Run under the validation layer.")
 parser:flag("--pretend", "Make memory non-coherent, and move buffers by shader.")
 parser:option("--deadline", "Seconds after which an episode counts as hung.", "120", tonumber)
 parser:flag("--verbose", "Print each episode's seed, to find the one that crashes.")
-parser:flag("--trace", "Print each call.")
+parser:option("--trace", "Print each call of the episode with this seed."):convert(tonumber)
 parser:flag("--tally", "Print how often each function was accepted and refused.")
 parser:flag("--keep-going", "Go on to the next episode after a finding.")
 local settings = parser:parse()
@@ -29,10 +29,18 @@ local seed, findings = settings.seed, 0
 while tally.calls < settings.calls and (findings == 0 or settings.keep_going) do
   if settings.verbose then print("episode " .. seed) end
   rig.deadline(settings.deadline)
-  local finding = episode.run(seed, tally, settings.trace)
+  local finding = episode.run(seed, tally, settings.trace == seed)
   if finding then
     findings = findings + 1
-    print(("%s\n  repeat it with --seed %d --calls 1 --trace"):format(finding, seed))
+    -- Earlier episodes leave shaders built, which shifts where an allocation fails.
+    print(
+      ("%s\n  repeat it with --seed %d --calls %d --trace %d"):format(
+        finding,
+        settings.seed,
+        tally.calls,
+        seed
+      )
+    )
   end
   seed = seed + 1
 end

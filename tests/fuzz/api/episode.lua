@@ -98,15 +98,16 @@ local function in_coroutine(call, ...)
 end
 
 -- Which part of rig.state differs, though it should not.
-local function change(refusal, memory, clock, objects, memory_now, clock_now, objects_now)
-  if memory == memory_now and clock == clock_now and objects == objects_now then return nil end
-  local failed_call = tostring(refusal):match "(vk%a+) ran out of"
-  -- A flush or a wait fails after the bytes are written, and a spare block makes way before the driver is asked.
-  if failed_call == "vkWaitSemaphores" or failed_call and failed_call:find "MappedMemoryRanges" then
-    return nil
-  end
-  if memory ~= memory_now and not (rig.fired() and refusal.code == "out_of_memory") then return "memory" end
-  return clock ~= clock_now and "clock" or objects ~= objects_now and "objects"
+local function change(target, refusal, before, memory, clock, objects, reserved)
+  -- A flush or a wait fails after the bytes are written.
+  local failed_call = rig.fired() or ""
+  if failed_call == "vkWaitSemaphores" or failed_call:find "MappedMemoryRanges" then return nil end
+  -- A spare block makes way for a new one before the driver is asked, and before a pass is checked.
+  local made_way = target.name == "job.begin_pass" or rig.fired() and refusal.code == "out_of_memory"
+  if reserved ~= before[4] and not (made_way and reserved < before[4]) then return "blocks" end
+  return memory ~= before[1] and "memory"
+    or clock ~= before[2] and "clock"
+    or objects ~= before[3] and "objects"
 end
 
 -- How to make the next call: plainly, in a coroutine, or with one of its allocations failing.
@@ -123,7 +124,7 @@ function Episode:call(world, target, arguments)
   local tally, handled = self.tally, self.handled
   tally.calls = tally.calls + 1
   if self.trace then io.stderr:write(("  "):rep(self.depth), show_call(target, arguments), "\n") end
-  local memory, clock, objects = rig.state(world.dev)
+  local before = { rig.state(world.dev) }
   local accepted, result = self:protection()(target.call, table.unpack(arguments, 1, arguments.n))
   local counts = accepted and tally.accepted or tally.refused
   counts[target.name] = (counts[target.name] or 0) + 1
@@ -131,13 +132,13 @@ function Episode:call(world, target, arguments)
 
   if self.trace then io.stderr:write(("  "):rep(self.depth), "  refused: ", tostring(result), "\n") end
   self:judge_refusal(target, arguments, result)
-  local changed = change(result, memory, clock, objects, rig.state(world.dev))
+  local changed = change(target, result, before, rig.state(world.dev))
   if changed and handled == self.handled and not STEPWISE[target.name] then
     self:report(target, arguments, ("changed the %s, though it was refused: %s"):format(changed, result))
   end
   -- Or the world would fill with what can no longer be used.
-  if not fault.is(result) or self.rng:int(1, 4) == 1 then return end
-  if target.name == "commands.submit" or result.code == "released" then
+  local spent = fault.is(result) and (target.name == "commands.submit" or result.code == "released")
+  if spent and self.rng:int(1, 4) > 1 then
     local culprit = core.type(arguments[2]) and arguments[2] or arguments[1]
     if core.type(culprit) then world:forget(culprit) end
   end
@@ -203,12 +204,13 @@ function Episode:handle(world, event)
   self.depth = self.depth - 1
   if choice == 5 then error(spoil.own_error) end
   if choice == 6 and not select(2, coroutine.running()) then coroutine.yield() end
-  if choice == 7 then collectgarbage "step" end
+  if choice == 7 then collectgarbage() end
 end
 
 function Episode:steps(count)
-  for _ = 1, count do
+  for i = 1, count do
     if self.finding then return end
+    if self.scarcity > 0 and i % 1000 == 0 then collectgarbage() end
     self:step()
   end
 end
@@ -239,7 +241,10 @@ local function play(seed, tally, trace)
   local self =
     { rng = rng, tally = tally, trace = trace, deck = deal(rng), worlds = {}, depth = 0, handled = 0 }
   self.hostility, self.scarcity = rng:pick { 0.03, 0.2, 0.5 }, rng:pick { 0, 0, 10 }
+  -- The core reuses what Lua has collected, so the collector's timing would shift where an allocation fails.
+  if self.scarcity > 0 then collectgarbage "stop" end
   setmetatable(self, Episode):play()
+  collectgarbage "restart"
   return self.finding
 end
 

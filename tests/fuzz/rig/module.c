@@ -53,14 +53,16 @@ static int held(lua_State *L) {
     return 3;
 }
 
-// Hashes of the device's memory, clock and objects; nothing once it is closed.
+// Hashes of the device's memory, clock and objects, and the bytes in its blocks; nothing once it is closed.
 static int state(lua_State *L) {
     churn_device *dev = churn_lua_check_box(L, 1, TYPE_BIT(TYPE_DEVICE), NULL, "the device")->device->core;
     if (!dev) return 0;
-    lua_pushinteger(L, (lua_Integer)rig_hash_memory(dev));
+    uint64_t reserved;
+    lua_pushinteger(L, (lua_Integer)rig_hash_memory(dev, &reserved));
     lua_pushinteger(L, (lua_Integer)rig_hash_clock(dev));
     lua_pushinteger(L, (lua_Integer)rig_hash_objects(dev));
-    return 3;
+    lua_pushinteger(L, (lua_Integer)reserved);
+    return 4;
 }
 
 // The device that an object belongs to.

@@ -24,7 +24,7 @@ extern bool rig_pretends;
 void rig_shadow_memory(churn_gpu *gpu);
 
 // state.c: hashes of what a refused call must leave alone.
-uint64_t rig_hash_memory(churn_device *dev);
+uint64_t rig_hash_memory(churn_device *dev, uint64_t *reserved);
 uint64_t rig_hash_clock(const churn_device *dev);
 uint64_t rig_hash_objects(churn_device *dev);
 

@@ -6,16 +6,13 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
     return hash ^ hash >> 29;
 }
 
-uint64_t rig_hash_memory(churn_device *dev) {
+uint64_t rig_hash_memory(churn_device *dev, uint64_t *reserved) {
     churn_stats stats;
     churn_get_stats(dev, &stats);
-    // Not driver_allocations: it also counts a block that a refused call took and gave back.
-    uint64_t hash = stats.barriers;
-    for (uint32_t i = 0; i < churn_device_profile(dev)->heap_count; i++) {
-        const churn_usage_stats *heap = &stats.heaps[i];
-        hash = mix(mix(mix(hash, heap->used), heap->reserved), heap->largest_free);
-        hash = mix(mix(mix(hash, heap->blocks), heap->allocations), stats.budgets[i]);
-    }
+    uint64_t hash = mix(stats.barriers, stats.total.driver_allocations);
+    for (uint32_t i = 0; i < churn_device_profile(dev)->heap_count; i++)
+        hash = mix(mix(mix(hash, stats.heaps[i].used), stats.heaps[i].allocations), stats.budgets[i]);
+    *reserved = stats.total.reserved;
     return hash;
 }
 
