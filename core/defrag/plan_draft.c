@@ -83,13 +83,18 @@ space_range churn_draft_take(plan_draft *draft, space_range host, uint64_t offse
     return 0;
 }
 
-space_range churn_draft_land(plan_draft *draft, plan_step *step, space_range host,
+space_range churn_draft_fence(plan_draft *draft, space_range host, uint64_t start, uint64_t end, bool image) {
+    if (!host || start >= end) return 0;
+    return churn_draft_take(draft, host, start,
+                            &(space_request){.size = end - start, .alignment = 1, .image = image});
+}
+
+space_range churn_draft_land(plan_draft *draft, plan_step *step, space_range host, uint64_t offset,
                              const space_request *request) {
-    const space_node *node = &draft->space->nodes.items[host];
-    step->to_block = node->block;
-    step->to_offset = space_start_after(draft->space, node, request);
+    step->to_block = draft->space->nodes.items[host].block;
+    step->to_offset = offset;
     draft->bytes += request->size;
-    return churn_draft_take(draft, host, step->to_offset, request);
+    return churn_draft_take(draft, host, offset, request);
 }
 
 void churn_shun_span(churn_space *space, plan_span span, bool shunned) {

@@ -61,8 +61,10 @@ plan_step *churn_draft_add_step(plan_draft *draft, space_range range);
 // Takes bytes of the host's gap in the copy. 0 without memory.
 space_range churn_draft_take(plan_draft *draft, space_range host, uint64_t offset,
                              const space_request *request);
-// Gives the step the start of the host's gap. 0 without memory.
-space_range churn_draft_land(plan_draft *draft, plan_step *step, space_range host,
+// As churn_draft_take(), only to keep others out. 0 too if there is no host or no such bytes.
+space_range churn_draft_fence(plan_draft *draft, space_range host, uint64_t start, uint64_t end, bool image);
+// Gives the step a place in the host's gap. 0 without memory.
+space_range churn_draft_land(plan_draft *draft, plan_step *step, space_range host, uint64_t offset,
                              const space_request *request);
 void churn_shun_span(churn_space *space, plan_span span, bool shunned);
 
@@ -125,13 +127,13 @@ void churn_rehome_free(plan_rehoming *rehoming);
 typedef struct {
     unsigned joinings;
     bool emptied;
-    bool tidy; // the last joining left no gap between ranges, so any there now are the script's doing
+    bool tidy; // the last joining left one hole in each block, so any others are the script's doing
 } plan_history;
 
 void churn_draft_strategy(plan_draft *draft, const plan_goal *goal, plan_history *history);
 void churn_draft_emptying(plan_draft *draft, bool cheap_only);
 // Joins the free space within one block, or within each, until a gap of `enough` bytes is open. True if that
-// leaves no gap between ranges.
+// leaves no block with more than one hole.
 bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough);
 // Moves ranges from the top of each chosen block to gaps lower in it.
 void churn_draft_settling(plan_draft *draft, const bool *chosen);

@@ -1,218 +1,139 @@
-// "full": joins the free space within each block.
+// "full": joins the free space within each block, wherever in the block that is cheapest.
 //
-// First the topmost ranges drop into gaps below, which is all that equal sizes need. Then a gap sweeps up
-// each block: the ranges above it slide into it, a gapful in each stage. A range that would overlap its old
-// place is sent to some other gap instead, which widens the sweeping one.
-#include "defrag/plan_internal.h"
+// A round makes a few chosen moves in each block that is split, and then sweeps its holes together. The first
+// round chooses moves that spare the sweep; later ones dislodge the range that the sweep could not move.
+#include "defrag/plan_stage.h"
 
 enum {
-    // A sweep's gap is widened to this share of the way ahead, so that a block takes few passes.
-    GAP_SHARE = 8,
-    // Where there is no room to widen it, a gap of a few bytes is not worth more passes than this.
-    MAX_STAGES = 512,
+    MAX_ROUNDS = 12,
+    MAX_IDLE_ROUNDS = 3, // in a row, that gain nothing
+    // With less free space than so many of its largest range, a block's hops may use up the only wide hole.
+    TIGHT_RANGES = 3,
 };
 
 typedef struct {
-    space_range at; // the node whose gap sweeps; 0 once it is done
-    uint64_t top;   // where the block's last range ended at the start
-} sweep;
-
-typedef struct {
-    plan_draft *draft;
-    ARRAY(plan_move) moves; // of this stage
-    ARRAY(sweep) sweeps;
-} joining;
-
-static space_node *node_of(const joining *j, space_range id) {
-    return &j->draft->space->nodes.items[id];
-}
-
-static bool may_move(const joining *j, space_range id) {
-    return id && node_of(j, id)->flags & NODE_CANDIDATE;
-}
-
-static space_request request_of(const joining *j, space_range id) {
-    return space_request_of(j->draft->space, id);
-}
-
-// Returns the new range, or 0 without memory.
-static space_range move(joining *j, space_range id, space_range host) {
-    space_request request = request_of(j, id);
-    plan_step *step = draft_reserve(j->draft, &j->moves, 1) ? churn_draft_add_step(j->draft, id) : NULL;
-    space_range to = step ? churn_draft_land(j->draft, step, host, &request) : 0;
-    if (!to) return 0;
-    node_of(j, to)->flags |= NODE_ARRIVING;
-    *array_next(&j->moves) = (plan_move){id, to};
-    return to;
-}
-
-// Moves a range to the best gap that is not shunned, its own excepted.
-static bool move_away(joining *j, space_range id) {
-    space_request request = request_of(j, id);
-    churn_space_shun(j->draft->space, id, true);
-    space_range host = churn_space_find(j->draft->space, &request, true);
-    if (host) return move(j, id, host);
-    churn_space_shun(j->draft->space, id, false);
-    return false;
-}
-
-// False if the stage had no moves.
-static bool end_stage(joining *j) {
-    if (!j->moves.count) return false;
-    j->draft->steps.items[j->draft->steps.count - 1].ends_stage = true;
-    for (size_t i = 0; i < j->moves.count; i++) {
-        churn_space_give_back(j->draft->space, j->moves.items[i].from);
-        node_of(j, j->moves.items[i].to)->flags ^= NODE_ARRIVING | NODE_CANDIDATE;
-    }
-    j->moves.count = 0;
-    return true;
-}
-
-static space_range last_node(const churn_space *space, space_block block) {
-    return churn_space_seek(space, space->blocks.items[block].head, UINT64_MAX);
-}
-
-// All gaps are shunned before and after.
-static void settle(joining *j, space_block block) {
-    churn_space *space = j->draft->space;
-    churn_shun_span(space, whole_block(space, block), false);
-    for (space_range id = last_node(space, block); node_of(j, id)->prev; id = node_of(j, id)->prev) {
-        churn_space_shun(space, id, true);
-        if (may_move(j, id) && !move_away(j, id)) break;
-    }
-    churn_shun_span(space, whole_block(space, block), true);
-}
-
-static void move_gap(joining *j, sweep *s, space_range to) {
-    churn_space_shun(j->draft->space, s->at, false);
-    s->at = node_of(j, to)->next ? to : 0;
-    if (s->at) churn_space_shun(j->draft->space, to, true);
-}
-
-static uint64_t start_in_gap(const joining *j, const sweep *s, const space_request *request) {
-    return space_start_after(j->draft->space, node_of(j, s->at), request);
-}
-
-// Takes the gap past the ranges that stay where they are.
-static void pass_fixed(joining *j, sweep *s) {
-    while (s->at) {
-        space_range id = node_of(j, s->at)->next;
-        if (node_of(j, id)->flags & NODE_ARRIVING) return;
-        space_request request = request_of(j, id);
-        if (may_move(j, id) && start_in_gap(j, s, &request) < node_of(j, s->at)->limit) return;
-        move_gap(j, s, id);
-    }
-}
-
-static void advance(joining *j, sweep *s) {
-    churn_space *space = j->draft->space;
-    if (s->at && !node_of(j, s->at)->next) move_gap(j, s, s->at);
-    pass_fixed(j, s);
-    if (!s->at) return;
-
-    space_range id = node_of(j, s->at)->next;
-    for (; may_move(j, id); id = node_of(j, id)->next) {
-        space_request request = request_of(j, id);
-        if (!space_ends_in_gap(space, node_of(j, s->at), start_in_gap(j, s, &request), &request)) break;
-        space_range to = move(j, id, s->at);
-        if (!to) return;
-        churn_space_shun(space, id, true);
-        move_gap(j, s, to);
-    }
-
-    for (; may_move(j, id); id = node_of(j, id)->next) {
-        space_request request = request_of(j, id);
-        uint64_t offset = space_offset(space, id), ahead = max_u64(s->top, offset) - offset;
-        uint64_t needed = start_in_gap(j, s, &request) + max_u64(request.size, ahead / GAP_SHARE);
-        if (needed <= offset || !move_away(j, id)) break;
-    }
-}
-
-static void sweep_all(joining *j, uint64_t enough) {
-    for (int stages = 0; j->sweeps.count && stages < MAX_STAGES && !j->draft->out_of_memory;) {
-        if (enough != UINT64_MAX && churn_space_largest_free(j->draft->space) >= enough) return;
-        for (size_t i = 0; i < j->sweeps.count; i++)
-            advance(j, &j->sweeps.items[i]);
-        bool moved = end_stage(j);
-        stages += moved;
-
-        size_t active = 0;
-        for (size_t i = 0; i < j->sweeps.count; i++) {
-            sweep s = j->sweeps.items[i];
-            // No other sweep is going to open a gap for the range that holds this one up.
-            if (s.at && !moved) move_gap(j, &s, node_of(j, s.at)->next);
-            if (s.at) j->sweeps.items[active++] = s;
-        }
-        j->sweeps.count = active;
-    }
-}
-
-typedef struct {
-    size_t strays;   // gaps between ranges that alignment does not ask for
+    size_t blocks;   // that are not empty
+    size_t splits;   // holes other than the first of each block
     double cohesion; // the squares of all gaps, whose sum grows as they join
 } tidiness;
 
 static tidiness tidiness_of(const churn_space *space) {
     tidiness result = {0};
-    for (space_range id = 1; id < space->nodes.count; id++) {
-        const space_node *node = &space->nodes.items[id];
-        if (!(node->flags & NODE_LIVE) || !space_gap(node)) continue;
+    for (space_block block = 0; block < space->blocks.count; block++)
+        result.splits += max_u64(churn_holes_of(space, block).count, 1) - 1;
+    for (const space_node *node = space->nodes.items + 1; node < space->nodes.items + space->nodes.count;
+         node++) {
+        if (!(node->flags & NODE_LIVE) || is_empty_block(node)) continue;
+        result.blocks += !node->prev;
         result.cohesion += (double)space_gap(node) * (double)space_gap(node);
-        if (!node->next) continue;
-        space_request next = space_request_of(space, node->next);
-        result.strays += space_start_after(space, node, &next) < node->limit;
     }
     return result;
 }
 
-static bool begin(joining *j, plan_draft *draft) {
-    *j = (joining){.draft = draft};
-    if (!churn_draft_restart(draft)) return false;
-    draft->exact = true;
-    churn_space_shun_all(draft->space, true);
-    return true;
+// A slight gain is not worth its moves.
+static bool tidier(tidiness a, tidiness b) {
+    if (a.blocks != b.blocks) return a.blocks < b.blocks;
+    return a.splits != b.splits ? a.splits < b.splits : a.cohesion > b.cohesion * 1.01;
 }
 
-// True if no stray gap is left.
-static bool finish(joining *j) {
-    churn_space_shun_all(j->draft->space, false);
-    tidiness before = tidiness_of(j->draft->origin), after = tidiness_of(j->draft->space);
-    // The margin is for rounding.
-    if (after.strays >= before.strays && after.cohesion < before.cohesion * 1.001)
-        churn_draft_clear(j->draft);
-    array_free(&j->moves);
-    array_free(&j->sweeps);
-    return !after.strays;
+// Drops ranges, from `top` down, into gaps lower in the block, until one fits none.
+static void settle(plan_stage *stage, space_range top) {
+    for (space_range id = top; staged_node(stage, id)->prev; id = staged_node(stage, id)->prev) {
+        churn_space_shun(stage->space, id, true);
+        if (may_move(stage, id) && !churn_stage_move_away(stage, id)) break;
+    }
 }
 
-void churn_draft_settling(plan_draft *draft, const bool *chosen) {
-    joining j;
-    if (!begin(&j, draft)) return;
-    for (space_block block = 0; block < draft->blocks.count; block++)
-        if (chosen[block]) settle(&j, block);
-    end_stage(&j);
-    finish(&j);
+// If the cheapest window as large as all the holes can be cleared, nothing else need move.
+static void fill_holes(plan_stage *stage, space_block block, block_holes holes) {
+    churn_space *space = stage->space;
+    churn_shun_span(space, (plan_span){space->blocks.items[block].head, holes.last}, false);
+    bool tight = holes.bytes < TIGHT_RANGES * holes.largest_range;
+    if (!churn_stage_clear_window(stage, block, (space_request){.size = holes.bytes, .alignment = 1}) &&
+        !(tight && churn_sweep_down(stage, holes)))
+        settle(stage, holes.last);
+    churn_shun_span(space, whole_block(space, block), true);
+}
+
+// Gets the first range that held the sweep up out of its way, or else opens a gap for it.
+static void dislodge(plan_stage *stage, space_block block, block_holes holes) {
+    space_range id = staged_node(stage, holes.first)->next;
+    if (!may_move(stage, id) || churn_sweep_down(stage, holes) || churn_stage_move_away(stage, id)) return;
+    space_request request = space_request_of(stage->space, id);
+    space_range spare = churn_space_find_empty(stage->space, request.size);
+    if (spare)
+        churn_stage_move(stage, id, spare);
+    else
+        churn_stage_clear_window(stage, block, request);
+}
+
+// A block that was empty is only borrowed, so its ranges go back, and the script is kept out of it.
+static void return_spares(plan_stage *stage) {
+    plan_draft *draft = stage->draft;
+    for (space_block block = 0; block < draft->blocks.count; block++) {
+        const block_survey *survey = &draft->blocks.items[block];
+        if (survey->used || !survey->free) continue;
+        plan_span span = whole_block(stage->space, block);
+        if (!staged_node(stage, span.left)->next || !draft_reserve(draft, &draft->cleared, 1)) continue;
+        *array_next(&draft->cleared) = span;
+        churn_shun_span(stage->space, span, true);
+        for (space_range id = span.left; (id = staged_node(stage, id)->next);)
+            if (may_move(stage, id)) churn_stage_move_away(stage, id);
+    }
+    churn_stage_end(stage);
+}
+
+static void make_round(plan_stage *stage, bool first, space_block only, uint64_t enough) {
+    // Holes are filled from their own block.
+    churn_space_shun_all(stage->space, first);
+    for (space_block block = 0; block < stage->draft->blocks.count; block++) {
+        if (only != NO_BLOCK && block != only) continue;
+        block_holes holes = churn_holes_of(stage->space, block);
+        if (holes.count > 1) (first ? fill_holes : dislodge)(stage, block, holes);
+    }
+    churn_stage_end(stage);
+    churn_space_shun_all(stage->space, false);
+    churn_sweep(stage, only, enough);
+    if (enough == UINT64_MAX) return_spares(stage);
 }
 
 bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough) {
-    joining j;
-    if (!begin(&j, draft)) return false;
-    churn_space *space = draft->space;
-    for (space_block block = 0; block < draft->blocks.count; block++) {
-        const block_survey *survey = &draft->blocks.items[block];
-        if (!survey->used || !survey->free || (only != NO_BLOCK && block != only)) continue;
-        if (!draft_reserve(draft, &j.sweeps, 1)) break;
-        settle(&j, block);
-        array_next(&j.sweeps)->at = space->blocks.items[block].head;
-    }
-    end_stage(&j);
+    tidiness best = tidiness_of(draft->origin);
+    plan_stage stage;
+    churn_draft_clear(draft);
+    if (!best.splits || !churn_stage_begin(&stage, draft)) return !best.splits;
 
-    churn_space_shun_all(space, false);
-    for (size_t i = 0; i < j.sweeps.count; i++) {
-        sweep *s = &j.sweeps.items[i];
-        s->top = node_of(&j, last_node(space, node_of(&j, s->at)->block))->end;
-        move_gap(&j, s, s->at);
+    size_t useful_steps = 0;
+    for (int round = 0, idle = 0; round < MAX_ROUNDS && idle < MAX_IDLE_ROUNDS && best.splits; round++) {
+        size_t earlier_steps = draft->steps.count;
+        make_round(&stage, round == 0, only, enough);
+        if (draft->out_of_memory || (round && draft->steps.count == earlier_steps)) break;
+        if (enough != UINT64_MAX && churn_space_largest_free(draft->space) >= enough) break;
+        tidiness now = tidiness_of(draft->space);
+        idle++;
+        if (!tidier(now, best)) continue;
+        best = now;
+        useful_steps = draft->steps.count;
+        idle = 0;
     }
-    sweep_all(&j, enough);
-    return finish(&j);
+    // Whoever wants a gap of some size judges the steps by that.
+    if (enough == UINT64_MAX) draft->steps.count = useful_steps;
+    array_free(&stage.moves);
+    return !best.splits;
+}
+
+void churn_draft_settling(plan_draft *draft, const bool *chosen) {
+    plan_stage stage;
+    if (!churn_stage_begin(&stage, draft)) return;
+    churn_space *space = draft->space;
+    churn_space_shun_all(space, true);
+    for (space_block block = 0; block < draft->blocks.count; block++) {
+        if (!chosen[block]) continue;
+        churn_shun_span(space, whole_block(space, block), false);
+        settle(&stage, churn_space_seek(space, space->blocks.items[block].head, UINT64_MAX));
+        churn_shun_span(space, whole_block(space, block), true);
+    }
+    churn_stage_end(&stage);
+    if (!tidier(tidiness_of(space), tidiness_of(draft->origin))) churn_draft_clear(draft);
+    array_free(&stage.moves);
 }

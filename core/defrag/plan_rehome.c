@@ -36,13 +36,6 @@ void churn_rehome_add(plan_rehoming *rehoming, space_range range, space_block ca
     if (bin > rehoming->top_bin) rehoming->top_bin = bin;
 }
 
-// Keeps bytes that an evicted range has yet to leave from those that it may be waiting for.
-static space_range fence(plan_draft *draft, space_range host, uint64_t start, uint64_t end, bool image) {
-    if (!host || start >= end) return 0;
-    return churn_draft_take(draft, host, start,
-                            &(space_request){.size = end - start, .alignment = 1, .image = image});
-}
-
 void churn_rehome_evict(plan_rehoming *rehoming, const plan_window *window, const space_request *request,
                         space_block cause) {
     plan_draft *draft = rehoming->draft;
@@ -61,8 +54,9 @@ void churn_rehome_evict(plan_rehoming *rehoming, const plan_window *window, cons
 
     churn_space_shun(space, left, false);
     space_range taken = churn_draft_take(draft, left, window->offset, request);
-    fence(draft, left, first_offset, window->offset, request->image);
-    space_range overhang = fence(draft, taken, end, last_end, request->image);
+    // Keeps bytes that an evicted range has yet to leave from those that it may be waiting for.
+    churn_draft_fence(draft, left, first_offset, window->offset, request->image);
+    space_range overhang = churn_draft_fence(draft, taken, end, last_end, request->image);
     if (overhang && last_offset <= end)
         rehoming->ranges.items[rehoming->ranges.count - 1].overhang = overhang;
 }
@@ -102,7 +96,8 @@ static plan_window find_window(plan_rehoming *rehoming, const space_request *req
 }
 
 static bool land(plan_draft *draft, plan_step *step, space_range host, const homeless_range *range) {
-    churn_draft_land(draft, step, host, &range->request);
+    uint64_t start = space_start_after(draft->space, &draft->space->nodes.items[host], &range->request);
+    churn_draft_land(draft, step, host, start, &range->request);
     // It waits for no range that is still homeless, so any of those may wait for it.
     if (range->overhang) churn_space_give_back(draft->space, range->overhang);
     return true;

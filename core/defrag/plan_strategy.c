@@ -7,7 +7,7 @@ enum {
     LARGEST_SHARE = 8,
     GATHERING_TRIES = 3,
     // Each may move everything, and under churn there is always another gap to close.
-    MAX_JOININGS = 4,
+    MAX_JOININGS = 6,
 };
 
 // The sizes of room that it tries, in 32nds of the free space in one block.

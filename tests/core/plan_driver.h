@@ -110,7 +110,7 @@ static inline pool random_pool(uint64_t seed, uint64_t granularity, unsigned pin
 
 typedef struct {
     uint64_t blocks, used;
-    uint64_t gaps; // between ranges, and more than alignment asks for
+    uint64_t splits; // gaps that are more than alignment asks for, other than the first of each block
 } layout;
 
 // Also checks alignment and granularity.
@@ -120,16 +120,19 @@ static inline layout measure(const pool *p) {
     for (space_block block = 0; block < MAX_BLOCKS; block++) {
         if (!p->has_block[block]) continue;
         result.blocks++;
-        space_place last = {0};
+        space_place last = {.request.alignment = 1};
+        uint64_t holes = 0;
         for (space_range id = 0; (id = churn_space_next(p->space, block, id));) {
             space_place place = churn_space_place(p->space, id);
             uint64_t start = last.offset + last.request.size;
             if (last.request.image != place.request.image) start = align_up(start, p->granularity);
             assert_true(place.offset >= start && place.offset % place.request.alignment == 0);
-            result.gaps += place.offset > align_up(start, place.request.alignment);
+            holes += place.offset > align_up(start, place.request.alignment);
             result.used += place.request.size;
             last = place;
         }
+        holes += p->block_size - (last.offset + last.request.size) >= last.request.alignment;
+        result.splits += holes ? holes - 1 : 0;
     }
     return result;
 }

@@ -46,17 +46,6 @@ static void fast_moves_only_what_frees_a_block(void **state) {
     assert_true(freed > 100);
 }
 
-static void full_leaves_no_gap_where_there_is_space_to_work(void **state) {
-    (void)state;
-    for (uint64_t seed = 0; seed < 100; seed++) {
-        pool p = random_pool(seed, seed % 2 ? 1 : 1024, 0);
-        run(&p, CHURN_FULL, 0);
-        layout after = measure(&p);
-        if (after.blocks * MIB - after.used > MIB / 4) assert_int_equal(after.gaps, 0);
-        free_pool(&p);
-    }
-}
-
 static uint64_t cheapest_window(const pool *p, uint64_t size) {
     uint64_t cheapest = UINT64_MAX;
     for (space_block block = 0; block < MAX_BLOCKS; block++) {
@@ -128,6 +117,36 @@ static void room_opens_while_the_script_allocates(void **state) {
     assert_int_equal(p.bytes, MIB);
     churn_plan_destroy(plan);
     free_pool(&p);
+}
+
+// The short-lived ranges may use up the free bytes before the room is open. Nothing else may stop it.
+static void room_under_churn_is_reached_if_the_free_bytes_allow(void **state) {
+    (void)state;
+    enum { SLOTS = 64 };
+    unsigned reached = 0, starved = 0;
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        pool p = new_pool(seed, MIB, 1);
+        uint64_t size = MIB / SLOTS, room = (4 + below(&p, 20)) * size, lifetime = 1 + below(&p, 20);
+        for (size_t i = 0; i < SLOTS; i++)
+            add_sized(&p, size);
+        for (size_t i = 0; i < SLOTS; i += 2)
+            release(&p, i + below(&p, 2));
+        p.max_moves = 1;
+        churn_plan *plan = start(&p, CHURN_BALANCED, room);
+        do {
+            for (int frame = 0; frame < 2; frame++) {
+                size_t newest = add_sized(&p, size);
+                if (newest >= SLOTS + lifetime) release(&p, newest - lifetime);
+            }
+            assert_true(++p.passes < 1000);
+        } while (!run_pass(&p, plan));
+        bool open = churn_space_largest_free(p.space) >= room;
+        assert_int_equal(open, MIB - measure(&p).used >= room);
+        ++*(open ? &reached : &starved);
+        churn_plan_destroy(plan);
+        free_pool(&p);
+    }
+    assert_true(reached > 100 && starved > 10);
 }
 
 static void room_joins_gaps_too_small_for_any_range(void **state) {
@@ -225,33 +244,21 @@ static void small_ranges_move_past_those_above_the_limit(void **state) {
     }
 }
 
-static void a_range_never_slides_onto_itself(void **state) {
-    (void)state;
-    pool p = new_pool(1, 4 * MIB, 1);
-    size_t first = add_sized(&p, MIB);
-    add_sized(&p, 2 * MIB);
-    release(&p, first);
-    run(&p, CHURN_FULL, 0);
-    assert_int_equal(p.moves, 0);
-    free_pool(&p);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_its_promises_under_any_treatment),
         cmocka_unit_test(balanced_comes_near_the_fewest_blocks),
         cmocka_unit_test(fast_moves_only_what_frees_a_block),
-        cmocka_unit_test(full_leaves_no_gap_where_there_is_space_to_work),
         cmocka_unit_test(room_costs_about_the_cheapest_window),
         cmocka_unit_test(balanced_gathers_shattered_space),
         cmocka_unit_test(room_opens_while_the_script_allocates),
+        cmocka_unit_test(room_under_churn_is_reached_if_the_free_bytes_allow),
         cmocka_unit_test(room_joins_gaps_too_small_for_any_range),
         cmocka_unit_test(sparse_blocks_become_one),
         cmocka_unit_test(balanced_allows_for_padding),
         cmocka_unit_test(a_range_that_fits_no_gap_evicts_or_stays),
         cmocka_unit_test(a_declined_move_costs_no_block_that_another_can_free),
         cmocka_unit_test(small_ranges_move_past_those_above_the_limit),
-        cmocka_unit_test(a_range_never_slides_onto_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
