@@ -1,7 +1,7 @@
 #include "encode/encoder.h"
 
 // Small enough to stay in the CPU's cache until the GPU takes it, large enough to pay for a submission.
-#define STREAM_BYTES (2 * CHURN_MIB)
+#define STREAM_BYTES (4 * CHURN_MIB)
 enum { STREAM_DEPTH = 3 };
 
 static bool start_batch(encoder *enc, bool timed) {
