@@ -22,6 +22,13 @@ static _Noreturn void expected(lua_State *L, int index, const char *what, const 
     churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected %s, got %s", what, wanted, shown(L, index));
 }
 
+// Tables are read raw, so what one inherits would be dropped without a word.
+static void refuse_inheritance(lua_State *L, int index, const char *what) {
+    if (luaL_getmetafield(L, index, "__index") == LUA_TNIL) return;
+    churn_lua_fail(L, CHURN_INVALID_ARGUMENT,
+                   "%s: keys inherited through __index are not read; copy them into a plain table", what);
+}
+
 static _Noreturn void refuse_integer(lua_State *L, int index, const char *what, lua_Integer least,
                                      lua_Integer most) {
     const char *given = shown(L, index);
@@ -169,6 +176,7 @@ void churn_lua_read_flags(const reader *from, const field *spec, void *out) {
         *flags = 1U << churn_lua_name(L, -1, spec->key, spec->names, spec->mask);
         return;
     }
+    refuse_inheritance(L, -1, spec->key);
     *flags = 0;
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
         *flags |= 1U << churn_lua_name(L, -1, spec->key, spec->names, spec->mask);
@@ -245,6 +253,7 @@ void churn_lua_read_options(const reader *from, int index, const char *what, con
     int type = lua_type(L, index);
     if (type == LUA_TNONE || type == LUA_TNIL) return;
     if (type != LUA_TTABLE) expected(L, index, what, "a table");
+    refuse_inheritance(L, index, what);
     // An argument has the room that every C function starts with; a table inside one may need more.
     if (index < 0) {
         index = lua_absindex(L, index);

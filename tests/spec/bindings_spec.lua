@@ -38,6 +38,18 @@ describe("the bindings", function()
     )
   end)
 
+  it("refuse a table that inherits keys, rather than drop them", function()
+    local description = setmetatable({ size = 4 }, { __index = { residency = "upload" } })
+    assert.matches("__index", refusal("invalid_argument", dev.buffer, dev, description).message)
+    refusal(
+      "invalid_argument",
+      dev.buffer,
+      dev,
+      { size = 4, usage = setmetatable({}, { __index = { "storage" } }) }
+    )
+    assert.are.equal(4, dev:buffer(setmetatable({ size = 4 }, { __name = "description" })).size)
+  end)
+
   it("take a name or a key only whole", function()
     for _, residency in ipairs { "gp", "gpu_", "gpu\0", "" } do
       refusal("invalid_argument", dev.buffer, dev, { size = 4, residency = residency })
