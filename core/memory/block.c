@@ -116,11 +116,11 @@ void churn_pool_drop_empty_blocks(churn_device *dev, pool *owner) {
 }
 
 void churn_pool_count(pool *owner, space_range range) {
-    space_place place = churn_space_place(owner->space, range);
-    block *home = &owner->blocks.items[place.block];
+    space_share share = churn_space_share(owner->space, range);
+    block *home = &owner->blocks.items[share.block];
     home->ranges++;
-    home->used += place.request.size;
-    owner->used += place.request.size;
+    home->used += share.size;
+    owner->used += share.size;
 }
 
 // Of two empty blocks, the larger is the better spare.
@@ -136,12 +136,12 @@ static void keep_one_spare(churn_device *dev, pool *owner, space_block emptied) 
 }
 
 void churn_pool_give_back(churn_device *dev, pool *owner, space_range range) {
-    space_place place = churn_space_place(owner->space, range);
-    block *home = &owner->blocks.items[place.block];
+    space_share share = churn_space_share(owner->space, range);
+    block *home = &owner->blocks.items[share.block];
     churn_space_give_back(owner->space, range);
-    home->used -= place.request.size;
-    owner->used -= place.request.size;
-    if (!--home->ranges && !home->kept) keep_one_spare(dev, owner, place.block);
+    home->used -= share.size;
+    owner->used -= share.size;
+    if (!--home->ranges && !home->kept) keep_one_spare(dev, owner, share.block);
 }
 
 bool churn_set_budget(churn_device *dev, uint32_t memory_heap, uint64_t bytes) {

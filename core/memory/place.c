@@ -188,7 +188,7 @@ void churn_vacate(churn_device *dev, object *owner) {
 }
 
 void churn_unplace(churn_device *dev, spot place, uint32_t last_block_id) {
-    space_block slot = churn_space_place(place.pool->space, place.range).block;
+    space_block slot = churn_space_share(place.pool->space, place.range).block;
     const block *home = &place.pool->blocks.items[slot];
     bool made_for_it = home->id > last_block_id && home->ranges == 1 && !home->kept;
     churn_pool_give_back(dev, place.pool, place.range);

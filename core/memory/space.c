@@ -208,6 +208,10 @@ space_place churn_space_place(const churn_space *space, space_range range) {
                          space_offset(space, range)};
 }
 
+space_share churn_space_share(const churn_space *space, space_range range) {
+    return (space_share){space_size(space, range), space->nodes.items[range].block};
+}
+
 space_range churn_space_next(const churn_space *space, space_block block, space_range after) {
     return space->nodes.items[after ? after : space->blocks.items[block].head].next;
 }
