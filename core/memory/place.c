@@ -39,9 +39,9 @@ bool churn_no_room(const churn_device *dev) {
     return dev->fault.code == CHURN_OUT_OF_MEMORY && dev->fault.cause < CHURN_BACKING;
 }
 
-static bool take_free_range(churn_device *dev, pool *target, const space_request *request, spot *out) {
-    if (churn_claim(target, churn_space_take(target->space, request), out)) return true;
-    // An imported layout may have left blocks of the same residency on other heaps.
+// An imported layout may have left blocks of the same residency on other heaps.
+static bool take_from_imports(churn_device *dev, const pool *target, const space_request *request,
+                              spot *out) {
     for (size_t i = 0; dev->memory.presets.count && !target->owner && i < dev->memory.pools.count; i++) {
         pool *each = dev->memory.pools.items[i];
         if (each && each != target && !each->owner && each->purpose == target->purpose &&
@@ -51,6 +51,11 @@ static bool take_free_range(churn_device *dev, pool *target, const space_request
             return true;
     }
     return false;
+}
+
+static inline bool take_free_range(churn_device *dev, pool *target, const space_request *request, spot *out) {
+    return churn_claim(target, churn_space_take(target->space, request), out) ||
+           take_from_imports(dev, target, request, out);
 }
 
 bool churn_place_in(churn_device *dev, pool *target, const space_request *request, bool dedicated,
@@ -198,7 +203,9 @@ void churn_unplace(churn_device *dev, spot place, uint32_t last_block_id) {
     dev->memory.driver_allocations[place.pool->memory_heap]--;
 }
 
-bool churn_allocate(churn_device *dev, const churn_allocation_desc *desc, churn_handle *out) {
+// Scripts make millions of these, and the calls within this file would be a tenth of the time.
+__attribute__((flatten)) bool churn_allocate(churn_device *dev, const churn_allocation_desc *desc,
+                                             churn_handle *out) {
     churn_residency residency;
     if (!desc->size) return FAIL(dev, CHURN_INVALID_ARGUMENT, "an allocation needs a size above 0");
     if (desc->place.heap)
