@@ -48,17 +48,29 @@ static void settle(plan_stage *stage, space_range top) {
 static void fill_holes(plan_stage *stage, space_block block, block_holes holes) {
     churn_space *space = stage->space;
     churn_shun_span(space, (plan_span){space->blocks.items[block].head, holes.last}, false);
-    bool tight = holes.bytes < TIGHT_RANGES * holes.largest_range;
+    bool tight = holes.bytes < TIGHT_RANGES * space_size(space, holes.largest_range);
     if (!churn_stage_clear_window(stage, block, (space_request){.size = holes.bytes, .alignment = 1}) &&
         !(tight && churn_sweep_down(stage, holes)))
         settle(stage, holes.last);
     churn_shun_span(space, whole_block(space, block), true);
 }
 
+// Leaves a hole that all the others fit, and takes it down to where the sweep starts.
+static bool remove_largest(plan_stage *stage, space_block block, block_holes holes) {
+    if (!may_move(stage, holes.largest_range) || !churn_stage_move_away(stage, holes.largest_range))
+        return false;
+    churn_stage_end(stage);
+    holes = churn_holes_of(stage->space, block);
+    if (holes.count > 1) churn_sweep_down(stage, holes);
+    return true;
+}
+
 // Gets the first range that held the sweep up out of its way, or else opens a gap for it.
 static void dislodge(plan_stage *stage, space_block block, block_holes holes) {
     space_range id = staged_node(stage, holes.first)->next;
-    if (!may_move(stage, id) || churn_sweep_down(stage, holes) || churn_stage_move_away(stage, id)) return;
+    if (!may_move(stage, id) || churn_sweep_down(stage, holes) || remove_largest(stage, block, holes) ||
+        churn_stage_move_away(stage, id))
+        return;
     space_request request = space_request_of(stage->space, id);
     space_range spare = churn_space_find_empty(stage->space, request.size);
     if (spare)
@@ -110,11 +122,15 @@ bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough) {
         if (draft->out_of_memory || (round && draft->steps.count == earlier_steps)) break;
         if (enough != UINT64_MAX && churn_space_largest_free(draft->space) >= enough) break;
         tidiness now = tidiness_of(draft->space);
-        idle++;
-        if (!tidier(now, best)) continue;
-        best = now;
-        useful_steps = draft->steps.count;
-        idle = 0;
+        idle = tidier(now, best) ? 0 : idle + 1;
+        if (!idle) {
+            best = now;
+            useful_steps = draft->steps.count;
+        } else if (round == 0 && enough == UINT64_MAX) {
+            // Its hops may have used up the scratch room that the next round needs.
+            array_free(&stage.moves);
+            if (!churn_stage_begin(&stage, draft)) break;
+        }
     }
     // Whoever wants a gap of some size judges the steps by that.
     if (enough == UINT64_MAX) draft->steps.count = useful_steps;

@@ -3,10 +3,11 @@
 block_holes churn_holes_of(const churn_space *space, space_block block) {
     block_holes holes = {0};
     if (!space->blocks.items[block].size) return holes;
-    uint64_t largest_range = 0;
+    space_range largest_range = 0;
     for (space_range id = space->blocks.items[block].head; id; id = space->nodes.items[id].next) {
         const space_node *node = &space->nodes.items[id];
-        if (holes.count) largest_range = max_u64(largest_range, space_size(space, id));
+        if (holes.count && (!largest_range || space_size(space, id) > space_size(space, largest_range)))
+            largest_range = id;
         uint64_t bytes = space_gap(node) ? hole_after(space, node) : 0;
         if (!bytes) continue;
         if (!holes.count++) holes.first = holes.widest = id;

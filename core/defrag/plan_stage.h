@@ -30,7 +30,7 @@ typedef struct {
     space_range first, last, widest; // the nodes that they follow
     size_t count;
     uint64_t bytes;
-    uint64_t largest_range; // between the first and the last
+    space_range largest_range; // between the first and the last
 } block_holes;
 
 // ---- plan_stage.c ----

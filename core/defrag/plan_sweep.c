@@ -113,7 +113,8 @@ static bool lift(plan_stage *stage, space_range id, space_range host) {
 }
 
 bool churn_sweep_down(plan_stage *stage, block_holes holes) {
-    if (space_gap(staged_node(stage, holes.widest)) < holes.largest_range) return false;
+    if (space_gap(staged_node(stage, holes.widest)) < space_size(stage->space, holes.largest_range))
+        return false;
     for (space_range id = holes.widest; id != holes.first; id = staged_node(stage, id)->prev)
         if (!may_move(stage, id)) return false;
 

@@ -57,6 +57,16 @@ static void an_empty_block_is_borrowed_and_left_empty(void **state) {
     free_pool(&p);
 }
 
+// The 128 must not hop into the other block's hole, which the 152 needs.
+static void another_blocks_hole_is_kept_for_the_largest_range(void **state) {
+    (void)state;
+    pool p = laid_out((const int[]){200, -8, 128, 152, -8, 144, 0});
+    add_sized(&p, 432 * KIB);
+    run(&p, CHURN_FULL, 0);
+    assert_int_equal(measure(&p).splits, 0);
+    free_pool(&p);
+}
+
 static uint64_t largest_range(const pool *p) {
     uint64_t largest = 0;
     for (const item *it = p->items.items; it < p->items.items + p->items.count; it++)
@@ -121,6 +131,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(known_layouts_cost_what_they_should),
         cmocka_unit_test(an_empty_block_is_borrowed_and_left_empty),
+        cmocka_unit_test(another_blocks_hole_is_kept_for_the_largest_range),
         cmocka_unit_test(a_few_large_ranges_are_joined_once_and_for_all),
         cmocka_unit_test(mixed_sizes_and_alignments_are_joined_once_and_for_all),
         cmocka_unit_test(a_second_run_moves_nothing_around_pinned_ranges),
