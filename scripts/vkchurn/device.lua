@@ -32,9 +32,7 @@ end
 ---@param options table?
 ---@return vkchurn.Device
 function device.open(options)
-  if options ~= nil and type(options) ~= "table" then
-    fault.raise("invalid_argument", "churn.open: expected a table, got " .. type(options))
-  end
+  if options ~= nil then fault.check_options("churn.open", options) end
   options = merged(device.defaults, options)
   local resolved = merged(options)
   -- These are the runner's, so that a scenario can open a second device with its own options.

@@ -41,6 +41,22 @@ function fault.check_choice(what, value, choices)
   )
 end
 
+---Raises invalid_argument unless the options are a table whose keys are all its own.
+---@param what string
+---@param options any
+function fault.check_options(what, options)
+  if type(options) ~= "table" then
+    fault.raise("invalid_argument", ("%s: expected a table, got %s"):format(what, type(options)))
+  end
+  local class = debug.getmetatable(options)
+  if class and class.__index then
+    fault.raise(
+      "invalid_argument",
+      what .. ": keys inherited through __index are not read; copy them into a plain table"
+    )
+  end
+end
+
 ---Calls `action`, and returns the fault that it raises. It is an error if it raises none, or another.
 ---@param code string
 ---@param action fun()

@@ -25,9 +25,7 @@ local churn = {
 ---@param use { writes: "rare"|"often", reads: "once"|"often" }
 ---@return string residency
 function churn.advise(use)
-  if type(use) ~= "table" then
-    fault.raise("invalid_argument", "advise: expected a table, got " .. type(use))
-  end
+  fault.check_options("advise", use)
   for key in pairs(use) do
     fault.check_choice("advise's key", key, { "writes", "reads" })
   end

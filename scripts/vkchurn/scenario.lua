@@ -66,7 +66,9 @@ function scenario.check(name, options, body)
   end
   if type(name) ~= "string" then refuse("the name must be a string, not a %s", type(name)) end
   if type(body) ~= "function" then refuse("'%s' needs a function as its last argument", name) end
-  if options ~= nil and type(options) ~= "table" then refuse("the options of '%s' must be a table", name) end
+  if options ~= nil then
+    fault.check_options(("churn.scenario: the options of '%s'"):format(name), options)
+  end
 
   -- A copy, as a loop may change one table between declarations.
   local copy = {}

@@ -41,6 +41,7 @@ describe("the bindings", function()
   it("refuse a table that inherits keys, rather than drop them", function()
     local description = setmetatable({ size = 4 }, { __index = { residency = "upload" } })
     assert.matches("__index", refusal("invalid_argument", dev.buffer, dev, description).message)
+    refusal("invalid_argument", churn.open, setmetatable({}, { __index = { seed = 2 } }))
     refusal(
       "invalid_argument",
       dev.buffer,

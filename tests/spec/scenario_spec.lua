@@ -94,7 +94,8 @@ describe("a scenario without the runner", function()
     { { timeout = 0 / 0 }, "timeout must be" },
     { { expect = "queue_hazzard" }, "queue_hazard" },
     { { leaks = true }, "(valid: fail, release)" },
-    { "mali", "must be a table" },
+    { "mali", "expected a table" },
+    { setmetatable({}, { __index = { seed = 2 } }), "__index" },
   } do
     it("refuses bad options: " .. case[2], function()
       local fault = churn.expect_fault("invalid_argument", function()
