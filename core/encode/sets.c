@@ -6,6 +6,8 @@
 #include <string.h>
 
 enum { QUAD = 16, LEAST_ITEMS_A_GROUP = 4096, MOST_GROUPS = 8192 };
+// A dispatch costs a CPU device 40 us, so in a larger set the small buffers after these share one.
+enum { ENTRIES_BOUND_ON_A_CPU = 256 };
 // Keeps item numbers within 32 bits, and a CPU device under its limit on a shader's loop iterations.
 #define MOST_ITEMS ((uint64_t)1 << 30)
 
@@ -78,7 +80,8 @@ static bool encode_buffer(encoder *enc, const task *work) {
     const set_entry *entry = work->entry;
     binding_rules rules = rules_for(&enc->dev->gpu->limits, work);
     uint64_t chunk = align_down(min_u64(rules.chunk, CHURN_GIB), UNIFORM_CHUNK);
-    uint64_t bound = entry->offset % rules.alignment ? 0 : align_down(entry->size, QUAD);
+    bool crowded = enc->dev->gpu->cpu && work->index >= ENTRIES_BOUND_ON_A_CPU && entry->size < UNIFORM_CHUNK;
+    uint64_t bound = crowded || entry->offset % rules.alignment ? 0 : align_down(entry->size, QUAD);
     uint32_t key = churn_pattern_key(work->cmd->seed);
     for (uint64_t at = 0; at < bound; at += chunk) {
         VkDescriptorBufferInfo range = {work->res->storage.buffer, entry->offset + at,

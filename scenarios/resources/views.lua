@@ -80,3 +80,16 @@ churn.scenario("a view follows a move, and keeps nothing alive", function(dev)
     dev:descriptor_set { view }
   end)
 end)
+
+churn.scenario("a set of a thousand buffers is read and written whole", function(dev, rng)
+  local buffers = {}
+  for i = 1, 1000 do
+    buffers[i] = dev:buffer { size = rng:size(1, 20000), usage = { "storage" } }
+  end
+  local set, cmd = dev:descriptor_set(buffers), dev.compute:commands()
+  local result = cmd:write(set, 3):read(set)
+  dev.compute:wait(cmd:submit())
+  for i, sum in ipairs(result:checksums()) do
+    assert(sum == churn.checksum(churn.pattern(3, buffers[i].size)), i)
+  end
+end)
