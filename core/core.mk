@@ -1,6 +1,6 @@
 CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard core/*/*.c))
 CORE_LIBRARY := $(BUILD)/libchurn.a
-CORE_LIBS := -ldl -lm
+CORE_LIBS := -ldl -lm -pthread
 GENERATED := $(BUILD)/generated/formats.inc $(BUILD)/generated/spirv.inc
 
 # A kernel's name is its source file, then the variants that it defines.

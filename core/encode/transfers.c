@@ -4,7 +4,7 @@
 #include "transfer/pattern.h"
 
 // A buffer crosses in parts, so that staging comes in one size and a streaming list can send as it goes.
-#define PART_BYTES (2 * CHURN_MIB)
+#define PART_BYTES (4 * CHURN_MIB)
 
 // Below this, the two barriers around a dispatch cost more than staging the pattern.
 #define LEAST_SHADER_FILL (256 * CHURN_KIB)

@@ -1,5 +1,6 @@
 #include "resource/region.h"
 
+#include "base/bulk.h"
 #include "base/math.h"
 #include "device/device.h"
 
@@ -130,7 +131,7 @@ host_layout churn_host_layout(const texture_shape *shape, const churn_region *bo
 
 static void copy_rows(const host_layout *layout, uint8_t *to, const uint8_t *from, bool packing) {
     if (layout->span == layout->packed) {
-        memcpy(to, from, layout->packed);
+        churn_bulk_copy(to, from, layout->packed);
         return;
     }
     uint64_t packed = 0;
