@@ -19,20 +19,19 @@ uint64_t churn_heap_left(const churn_device *dev, uint32_t memory_heap, bool wit
     return budget - min_u64(budget, reserved);
 }
 
-static bool refuse(churn_device *dev, churn_cause cause) {
+void churn_no_block(churn_device *dev, churn_cause cause) {
     (void)FAIL(dev, CHURN_OUT_OF_MEMORY, "no block");
     dev->fault.cause = cause;
-    return false;
 }
 
 // Spare blocks are a cache: they go before a request is refused, but only if that helps.
 static bool make_way(churn_device *dev, pool *owner, uint64_t size) {
     memory_state *memory = &dev->memory;
     if (owner->max_blocks && owner->block_count - (spare_of(owner) != NULL) >= owner->max_blocks)
-        return refuse(dev, CHURN_EXHAUSTED);
+        return NO_BLOCK(dev, CHURN_EXHAUSTED);
     bool short_of_bytes = size > churn_heap_left(dev, owner->memory_heap, false);
     if (short_of_bytes && size > churn_heap_left(dev, owner->memory_heap, true))
-        return refuse(dev, CHURN_EXHAUSTED);
+        return NO_BLOCK(dev, CHURN_EXHAUSTED);
 
     if (owner->max_blocks && owner->block_count >= owner->max_blocks)
         churn_pool_remove_block(dev, owner, owner->spare);
@@ -44,7 +43,7 @@ static bool make_way(churn_device *dev, pool *owner, uint64_t size) {
         if (spare_of(each) && (too_many || each->memory_heap == owner->memory_heap))
             churn_pool_remove_block(dev, each, each->spare);
     }
-    return memory->blocks < memory->profile.max_allocations || refuse(dev, CHURN_ALLOCATION_COUNT);
+    return memory->blocks < memory->profile.max_allocations || NO_BLOCK(dev, CHURN_ALLOCATION_COUNT);
 }
 
 static bool is_mapped(const pool *owner) {
@@ -55,15 +54,15 @@ bool churn_pool_add_block(churn_device *dev, pool *owner, uint64_t size, uint32_
                           space_block *out) {
     memory_state *memory = &dev->memory;
     if (size > memory->profile.max_allocation_size || size > memory->profile.heaps[owner->memory_heap].size)
-        return refuse(dev, CHURN_TOO_LARGE);
-    if (memory->fail_countdown && !--memory->fail_countdown) return refuse(dev, CHURN_EXHAUSTED);
+        return NO_BLOCK(dev, CHURN_TOO_LARGE);
+    if (memory->fail_countdown && !--memory->fail_countdown) return NO_BLOCK(dev, CHURN_EXHAUSTED);
     // A new slot is at most the one after the highest so far, which may itself start from 1.
     if (!array_reserve(&owner->blocks, 2) || !churn_space_prepare(owner->space)) return NO_MEMORY(dev);
     if (!make_way(dev, owner, size)) return false;
 
     backing real = {0};
     if (!memory->emulated && !churn_backing_create(dev, owner->real_type, size, is_mapped(owner), &real))
-        return dev->fault.cause == CHURN_BACKING ? refuse(dev, CHURN_EXHAUSTED) : false;
+        return dev->fault.cause == CHURN_BACKING ? NO_BLOCK(dev, CHURN_EXHAUSTED) : false;
 
     *out = churn_space_add_block(owner->space, size);
     while (owner->blocks.count <= *out)

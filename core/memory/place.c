@@ -22,11 +22,7 @@ static uint64_t next_block_size(const churn_device *dev, const pool *target, uin
 }
 
 static bool grow(churn_device *dev, pool *target, space_request request, bool own, spot *out) {
-    if (!own && request.size > target->block_size) {
-        (void)FAIL(dev, CHURN_OUT_OF_MEMORY, "no block");
-        dev->fault.cause = CHURN_TOO_LARGE;
-        return false;
-    }
+    if (!own && request.size > target->block_size) return NO_BLOCK(dev, CHURN_TOO_LARGE);
     space_block slot;
     uint64_t size = own ? request.size : next_block_size(dev, target, request.size);
     // Moving what has a block to itself would free nothing.
@@ -68,14 +64,13 @@ bool churn_place_in(churn_device *dev, pool *target, const space_request *reques
     return take_free_range(dev, target, request, out) || grow(dev, target, *request, false, out);
 }
 
-static space_request request_for(const object *owner, const pool *target, const memory_needs *needs,
-                                 bool pinned) {
+static space_request request_for(const object *owner, const pool *target, const memory_needs *needs) {
     uint64_t atom = needs->real ? target->real_atom : target->atom;
     return (space_request){.size = align_up(needs->size, atom),
                            .alignment = max_u64(needs->alignment, atom),
                            .owner = owner->index,
                            .image = needs->image,
-                           .movable = !pinned};
+                           .movable = !owner->pinned};
 }
 
 pool *churn_usual_pool(churn_device *dev, churn_residency residency, uint32_t real_types) {
@@ -124,13 +119,13 @@ bool churn_place(churn_device *dev, const object *owner, const churn_place_desc 
     // Sums of sizes must not overflow, and no heap is this large.
     memory_needs bounded = *needs;
     bounded.size = min_u64(needs->size, 2 * CHURN_MAX_SIZE);
-    space_request request = request_for(owner, target, &bounded, owner->pinned);
+    space_request request = request_for(owner, target, &bounded);
     if (churn_place_in(dev, target, &request, desc->dedicated, out)) return true;
 
     pool *second = churn_no_room(dev) ? second_choice(dev, desc, target, needs) : NULL;
     if (second) {
         target = second;
-        request = request_for(owner, target, &bounded, owner->pinned);
+        request = request_for(owner, target, &bounded);
         if (churn_place_in(dev, target, &request, desc->dedicated, out)) return true;
     }
     if (churn_no_room(dev))
@@ -188,6 +183,7 @@ void churn_vacate(churn_device *dev, object *owner) {
     if (dev->listener)
         churn_emit(dev, (churn_event){.type = CHURN_EVENT_FREED,
                                       .range = churn_describe_range(dev, home, owner->range)});
+    if (owner->retired) home->retired -= churn_space_share(home->space, owner->range).size;
     churn_pool_give_back(dev, home, owner->range);
     if (!--home->objects && home->owner) churn_container_emptied(dev, home->owner);
 }

@@ -69,6 +69,9 @@ uint64_t churn_atom_of(const churn_device *dev, uint32_t memory_type, int real_t
 
 // The bytes that the heap's budget has left for new blocks, with and without its pools' spare blocks.
 uint64_t churn_heap_left(const churn_device *dev, uint32_t memory_heap, bool without_spares);
+// Is false, with an out_of_memory fault of that cause and no message yet.
+#define NO_BLOCK(dev, cause) (churn_no_block(dev, cause), false)
+void churn_no_block(churn_device *dev, churn_cause cause);
 // A fault's `cause` says which limit refused the block; its message is the caller's to write.
 bool churn_pool_add_block(churn_device *dev, pool *owner, uint64_t size, uint32_t memory_type, bool dedicated,
                           space_block *out);

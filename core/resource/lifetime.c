@@ -26,12 +26,9 @@ void churn_object_destroy(churn_device *dev, object *ended) {
     }
     const object_detail *detail = detail_of(ended);
     resource *res = as_resource(ended);
+    // Before its range goes, which may take the memory under it.
     if (res) churn_storage_destroy(dev, &res->storage);
     if (res && res->heap) churn_heap_remove(dev, res);
-    if (ended->range && ended->retired) {
-        pool *home = dev->memory.pools.items[ended->pool];
-        home->retired -= churn_space_place(home->space, ended->range).request.size;
-    }
     if (ended->range) churn_vacate(dev, ended);
     if (detail) {
         churn_site site = detail->ended;
@@ -107,13 +104,12 @@ static void end(churn_device *dev, object *live) {
 }
 
 static void end_later(churn_device *dev, object *live) {
-
     end(dev, live);
     live->retired = true;
     if (!live->range) return;
     pool *home = dev->memory.pools.items[live->pool];
     churn_space_pin(home->space, live->range);
-    home->retired += churn_space_place(home->space, live->range).request.size;
+    home->retired += churn_space_share(home->space, live->range).size;
 }
 
 void churn_retire_object(churn_device *dev, object *live) {
@@ -155,7 +151,6 @@ bool churn_release(churn_device *dev, churn_handle handle) {
     }
     end(dev, found);
     churn_object_destroy(dev, found);
-
     return true;
 }
 

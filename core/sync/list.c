@@ -66,6 +66,10 @@ bool churn_list_check_open(churn_list *list) {
                 churn_where(list->dev, list->submitted_at).text, churn_queue_names[list->queue]);
 }
 
+resource *churn_operand(churn_list *list, churn_handle handle) {
+    return churn_list_check_open(list) ? churn_find_resource(list->dev, handle) : NULL;
+}
+
 bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions) {
     if (!list->commands.capacity) swap_arrays(list);
     return (list->uses.count + uses < UINT32_MAX && array_reserve(&list->commands, commands) &&
@@ -152,7 +156,7 @@ bool churn_settle_barrier(churn_device *dev, const resource *res, const churn_ba
 }
 
 bool churn_cmd_barrier(churn_list *list, churn_handle handle, const churn_barrier_desc *desc) {
-    const resource *res = churn_list_check_open(list) ? churn_find_resource(list->dev, handle) : NULL;
+    const resource *res = churn_operand(list, handle);
     churn_region range;
     if (!res || !churn_settle_barrier(list->dev, res, desc, &range) ||
         !churn_list_reserve(list, 1, 1 + range.mips, 0))

@@ -90,6 +90,8 @@ void churn_list_clear(churn_list *list);
 void churn_lists_free(churn_device *dev);
 // Faults if the list was submitted.
 bool churn_list_check_open(churn_list *list);
+// Faults and gives NULL unless the list is open and the handle is a live buffer or texture.
+resource *churn_operand(churn_list *list, churn_handle handle);
 // Makes room, so that recording either fails first or succeeds whole.
 bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions);
 command *churn_list_add(churn_list *list, opcode op, churn_handle handle);

@@ -3,10 +3,6 @@
 #include "base/math.h"
 #include "device/device.h"
 
-resource *churn_operand(churn_list *list, churn_handle handle) {
-    return churn_list_check_open(list) ? churn_find_resource(list->dev, handle) : NULL;
-}
-
 churn_queue churn_copy_queue(const resource *res) {
     bool special = is_texture(res) && (is_depth_stencil(res->shape.format) || res->shape.samples > 1);
     return special ? CHURN_GRAPHICS : CHURN_TRANSFER;

@@ -4,8 +4,6 @@
 
 #include "transfer/result.h"
 
-// Faults and gives NULL unless the list is open and the handle is a live buffer or texture.
-resource *churn_operand(churn_list *list, churn_handle handle);
 // The queue for the core's own copies between the resource and the host.
 churn_queue churn_copy_queue(const resource *res);
 // Faults unless that queue can copy between the resource and a buffer.
