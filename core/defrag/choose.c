@@ -1,8 +1,8 @@
 // Where a job's moves come from: a plan for each pool, or a list of objects to be placed anew.
 #include "base/math.h"
 #include "defrag/job.h"
-#include "defrag/plan.h"
 #include "device/device.h"
+#include "planner/plan.h"
 
 #define FOR_EACH_POOL(each, dev)                                                                             \
     for (pool **link = (dev)->memory.pools.items, *each;                                                     \
@@ -50,7 +50,10 @@ bool churn_choose_start(churn_job *job, const churn_defrag_desc *desc) {
         job->source = SOURCE_ALL;
         return list_everything(job);
     }
-    plan_goal goal = {desc->room ? CHURN_BALANCED : desc->strategy, desc->room, desc->pass.max_bytes};
+    plan_strategy strategy = desc->strategy == CHURN_FAST   ? PLAN_FAST
+                             : desc->strategy == CHURN_FULL ? PLAN_FULL
+                                                            : PLAN_BALANCED;
+    plan_goal goal = {desc->room ? PLAN_BALANCED : strategy, desc->room, desc->pass.max_bytes};
     FOR_EACH_POOL(each, job->dev) {
         if (churn_job_covers(job, each) && !(each->plan = churn_plan_create(each->space, &goal)))
             return NO_MEMORY(job->dev);

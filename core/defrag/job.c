@@ -1,8 +1,8 @@
 #include "defrag/job.h"
 
 #include "base/stopwatch.h"
-#include "defrag/plan.h"
 #include "device/device.h"
+#include "planner/plan.h"
 
 void churn_set_move_handler(churn_device *dev, churn_move_handler *handler, void *context) {
     dev->move_handler = handler;

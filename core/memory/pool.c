@@ -1,6 +1,6 @@
 #include "base/math.h"
-#include "defrag/plan.h"
 #include "device/device.h"
+#include "planner/plan.h"
 
 #define DEFAULT_BLOCK_SIZE (64 * CHURN_MIB)
 

@@ -3,8 +3,8 @@
 #define CHURN_MEMORY_POOL_H
 
 #include "memory/backing.h"
-#include "memory/space.h"
 #include "memory/types.h"
+#include "placement/space.h"
 #include "resource/object.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef CHURN_RESOURCE_OBJECT_H
 #define CHURN_RESOURCE_OBJECT_H
 
-#include "memory/space.h"
+#include "placement/space.h"
 #include "sync/rules.h"
 
 typedef enum {

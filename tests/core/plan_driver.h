@@ -4,7 +4,8 @@
 
 #include "base/array.h"
 #include "base/math.h"
-#include "defrag/plan.h"
+#include "churn.h"
+#include "planner/plan.h"
 
 #include <assert.h>
 #include <setjmp.h>
@@ -13,8 +14,9 @@
 
 #include <cmocka.h>
 
-#define KIB CHURN_KIB
-#define MIB CHURN_MIB
+#define KIB ((uint64_t)1 << 10)
+#define MIB ((uint64_t)1 << 20)
+#define GIB ((uint64_t)1 << 30)
 
 enum { MAX_BLOCKS = 256 };
 
@@ -211,7 +213,7 @@ static inline bool run_pass(pool *p, churn_plan *plan) {
     return churn_plan_end_pass(plan);
 }
 
-static inline churn_plan *start(pool *p, churn_strategy strategy, uint64_t room) {
+static inline churn_plan *start(pool *p, plan_strategy strategy, uint64_t room) {
     for (item *it = p->items.items; it < p->items.items + p->items.count; it++) {
         space_request request =
             it->range ? churn_space_place(p->space, it->range).request : (space_request){0};
@@ -225,7 +227,7 @@ static inline churn_plan *start(pool *p, churn_strategy strategy, uint64_t room)
 }
 
 // Returns what the plan said at the start that the room would cost.
-static inline uint64_t run(pool *p, churn_strategy strategy, uint64_t room) {
+static inline uint64_t run(pool *p, plan_strategy strategy, uint64_t room) {
     churn_plan *plan = start(p, strategy, room);
     uint64_t cost = churn_plan_room_cost(plan);
     p->moves = p->bytes = 0;

@@ -38,7 +38,7 @@ static void known_layouts_cost_what_they_should(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         pool p = laid_out(cases[i].sizes);
-        run(&p, CHURN_FULL, 0);
+        run(&p, PLAN_FULL, 0);
         assert_int_equal(measure(&p).splits, cases[i].splits);
         assert_in_range(p.bytes, 0, cases[i].kib_moved * KIB);
         free_pool(&p);
@@ -50,7 +50,7 @@ static void an_empty_block_is_borrowed_and_left_empty(void **state) {
     pool p = laid_out((const int[]){-64, 200, 100, -32, 300, -16, 0});
     assert_true(churn_space_prepare(p.space));
     p.has_block[churn_space_add_block(p.space, p.block_size)] = true;
-    run(&p, CHURN_FULL, 0);
+    run(&p, PLAN_FULL, 0);
     layout after = measure(&p);
     assert_int_equal(after.blocks, 1);
     assert_int_equal(after.splits, 0);
@@ -62,7 +62,7 @@ static void another_blocks_hole_is_kept_for_the_largest_range(void **state) {
     (void)state;
     pool p = laid_out((const int[]){200, -8, 128, 152, -8, 144, 0});
     add_sized(&p, 432 * KIB);
-    run(&p, CHURN_FULL, 0);
+    run(&p, PLAN_FULL, 0);
     assert_int_equal(measure(&p).splits, 0);
     free_pool(&p);
 }
@@ -78,11 +78,11 @@ static uint64_t largest_range(const pool *p) {
 static bool check_joining(pool *p) {
     layout before = measure(p);
     bool roomy = before.blocks == 1 && churn_space_largest_free(p->space) >= largest_range(p);
-    run(p, CHURN_FULL, 0);
+    run(p, PLAN_FULL, 0);
     assert_true(p->bytes <= 3 * before.used);
     roomy |= churn_space_largest_free(p->space) >= largest_range(p);
     if (roomy) assert_int_equal(measure(p).splits, 0);
-    run(p, CHURN_FULL, 0);
+    run(p, PLAN_FULL, 0);
     assert_int_equal(p->moves, 0);
     free_pool(p);
     return roomy;
@@ -119,9 +119,9 @@ static void a_second_run_moves_nothing_around_pinned_ranges(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 100; seed++) {
         pool p = random_pool(seed, seed % 2 ? 1 : 1024, 30);
-        run(&p, CHURN_FULL, 0);
+        run(&p, PLAN_FULL, 0);
         assert_true(p.moves);
-        run(&p, CHURN_FULL, 0);
+        run(&p, PLAN_FULL, 0);
         assert_int_equal(p.moves, 0);
         free_pool(&p);
     }

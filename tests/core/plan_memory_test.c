@@ -64,7 +64,7 @@ static void placement_gives_the_same_offsets(void **state) {
 }
 
 // False once the run needs no more than `n` allocations.
-static bool plan_with_failure(uint64_t seed, churn_strategy strategy, uint64_t room, long n, layout *result) {
+static bool plan_with_failure(uint64_t seed, plan_strategy strategy, uint64_t room, long n, layout *result) {
     pool p = random_pool(seed, 1024, 0);
     p.refused = claim_refusal;
     countdown = n;
@@ -81,7 +81,7 @@ static void plans_reach_the_same_goal(void **state) {
     (void)state;
     int failures = 0;
     for (uint64_t seed = 0; seed < 8; seed++) {
-        churn_strategy strategy = (churn_strategy)(seed % 4 % 3);
+        plan_strategy strategy = (plan_strategy)(seed % 4 % 3);
         uint64_t room = seed % 4 == 3 ? 600 * KIB : 0;
         layout expected, result;
         plan_with_failure(seed, strategy, room, -1, &expected);

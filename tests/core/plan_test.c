@@ -11,7 +11,7 @@ static void keeps_its_promises_under_any_treatment(void **state) {
         p.churn = (unsigned)(below(&p, 2) * below(&p, 4));
         p.decline_one_in = (unsigned)(below(&p, 2) * below(&p, 50));
         p.retract_one_in = (unsigned)below(&p, 2) * 5;
-        run(&p, (churn_strategy)(seed % 4 % 3), seed % 4 == 3 ? 1 + below(&p, MIB) : 0);
+        run(&p, (plan_strategy)(seed % 4 % 3), seed % 4 == 3 ? 1 + below(&p, MIB) : 0);
         moves += p.moves;
         free_pool(&p);
     }
@@ -24,7 +24,7 @@ static void balanced_comes_near_the_fewest_blocks(void **state) {
         pool p = random_pool(seed, 1, 0);
         p.max_moves = seed % 2 * 10;
         layout before = measure(&p);
-        run(&p, CHURN_BALANCED, 0);
+        run(&p, PLAN_BALANCED, 0);
         assert_true(measure(&p).blocks <= divide_up(before.used + before.used / 40, MIB));
         assert_true(p.bytes <= before.used);
         free_pool(&p);
@@ -37,7 +37,7 @@ static void fast_moves_only_what_frees_a_block(void **state) {
     for (uint64_t seed = 0; seed < 100; seed++) {
         pool p = random_pool(seed, 1, seed % 2 * 200);
         uint64_t blocks = measure(&p).blocks;
-        run(&p, CHURN_FAST, 0);
+        run(&p, PLAN_FAST, 0);
         blocks -= measure(&p).blocks;
         assert_true(p.bytes <= blocks * MIB * 3 / 4 && p.passes == 1);
         freed += blocks;
@@ -73,7 +73,7 @@ static void room_costs_about_the_cheapest_window(void **state) {
         pool p = random_pool(seed, seed % 2 ? 1 : 1024, seed % 3 ? 0 : 100);
         uint64_t room = (32 + below(&p, 300)) * KIB, cheapest = cheapest_window(&p, room);
         layout before = measure(&p);
-        uint64_t cost = run(&p, CHURN_BALANCED, room);
+        uint64_t cost = run(&p, PLAN_BALANCED, room);
         assert_int_equal(cost != UINT64_MAX, churn_space_largest_free(p.space) >= room);
         if (cheapest != UINT64_MAX && before.blocks * MIB - before.used > 4 * room) {
             assert_true(p.bytes <= cheapest + cheapest / 4);
@@ -96,10 +96,10 @@ static pool striped_pool(void) {
 static void balanced_gathers_shattered_space(void **state) {
     (void)state;
     pool p = striped_pool();
-    run(&p, CHURN_BALANCED, 0);
+    run(&p, PLAN_BALANCED, 0);
     assert_int_equal(churn_space_largest_free(p.space), 8 * MIB);
     assert_int_equal(p.bytes, 4 * MIB);
-    run(&p, CHURN_BALANCED, 0);
+    run(&p, PLAN_BALANCED, 0);
     assert_int_equal(p.moves, 0);
     free_pool(&p);
 }
@@ -107,7 +107,7 @@ static void balanced_gathers_shattered_space(void **state) {
 static void room_opens_while_the_script_allocates(void **state) {
     (void)state;
     pool p = striped_pool();
-    churn_plan *plan = start(&p, CHURN_BALANCED, 2 * MIB);
+    churn_plan *plan = start(&p, PLAN_BALANCED, 2 * MIB);
     p.max_moves = 1;
     do {
         add_sized(&p, 64 * KIB);
@@ -132,7 +132,7 @@ static void room_under_churn_is_reached_if_the_free_bytes_allow(void **state) {
         for (size_t i = 0; i < SLOTS; i += 2)
             release(&p, i + below(&p, 2));
         p.max_moves = 1;
-        churn_plan *plan = start(&p, CHURN_BALANCED, room);
+        churn_plan *plan = start(&p, PLAN_BALANCED, room);
         do {
             for (int frame = 0; frame < 2; frame++) {
                 size_t newest = add_sized(&p, size);
@@ -157,16 +157,16 @@ static void room_joins_gaps_too_small_for_any_range(void **state) {
         add_sized(&p, sizes[i] * KIB);
     for (size_t i = 0; i < COUNT_OF(sizes); i += 2)
         release(&p, i);
-    assert_int_equal(run(&p, CHURN_BALANCED, 6 * KIB), UINT64_MAX);
+    assert_int_equal(run(&p, PLAN_BALANCED, 6 * KIB), UINT64_MAX);
     assert_int_equal(p.moves, 0);
-    run(&p, CHURN_BALANCED, 5 * KIB);
+    run(&p, PLAN_BALANCED, 5 * KIB);
     assert_int_equal(churn_space_largest_free(p.space), 5 * KIB);
     free_pool(&p);
 }
 
 static void sparse_blocks_become_one(void **state) {
     (void)state;
-    for (churn_strategy strategy = CHURN_BALANCED; strategy < CHURN_ALL; strategy++) {
+    for (plan_strategy strategy = PLAN_BALANCED; strategy <= PLAN_FULL; strategy++) {
         pool p = new_pool(1, 64 * MIB, 1);
         for (size_t i = 0; i < 192; i++)
             add_sized(&p, MIB);
@@ -187,7 +187,7 @@ static void balanced_allows_for_padding(void **state) {
         add_sized(&p, 100);
     for (size_t i = 0; i < p.items.count; i += 4)
         release(&p, i);
-    run(&p, CHURN_BALANCED, 0);
+    run(&p, PLAN_BALANCED, 0);
     assert_int_equal(measure(&p).blocks, 30);
     assert_int_equal(p.moves, 10 * 192);
     free_pool(&p);
@@ -195,17 +195,17 @@ static void balanced_allows_for_padding(void **state) {
 
 static void a_range_that_fits_no_gap_evicts_or_stays(void **state) {
     (void)state;
-    for (churn_strategy strategy = CHURN_BALANCED; strategy <= CHURN_FAST; strategy++) {
+    for (plan_strategy strategy = PLAN_BALANCED; strategy <= PLAN_FAST; strategy++) {
         // The emptiest block holds 6 GiB in one piece; the others have 1 GiB ranges, pinned in the first two.
-        pool p = new_pool(1, 16 * CHURN_GIB, 1);
+        pool p = new_pool(1, 16 * GIB, 1);
         for (size_t i = 0; i < 48; i++)
-            add(&p, (space_request){.size = CHURN_GIB, .alignment = 1, .movable = i >= 32});
-        add_sized(&p, 6 * CHURN_GIB);
+            add(&p, (space_request){.size = GIB, .alignment = 1, .movable = i >= 32});
+        add_sized(&p, 6 * GIB);
         for (size_t i = 0; i < 48; i++)
             if (i < 32 ? i % 4 == 0 : i >= 32 + 11) release(&p, i);
         run(&p, strategy, 0);
         assert_int_equal(measure(&p).blocks, 3);
-        assert_int_equal(p.bytes, (strategy == CHURN_FAST ? 11 : 6 + 1) * CHURN_GIB);
+        assert_int_equal(p.bytes, (strategy == PLAN_FAST ? 11 : 6 + 1) * GIB);
         free_pool(&p);
     }
 }
@@ -217,7 +217,7 @@ static void a_declined_move_costs_no_block_that_another_can_free(void **state) {
         add_sized(&p, 64 * KIB);
     for (size_t i = 0; i < 32; i++)
         if (i % 16 >= (i < 16 ? 6 : 4)) release(&p, i);
-    churn_plan *plan = start(&p, CHURN_BALANCED, 0);
+    churn_plan *plan = start(&p, PLAN_BALANCED, 0);
     p.max_moves = p.decline_one_in = 1;
     assert_false(run_pass(&p, plan));
     p.max_moves = p.decline_one_in = 0;
@@ -230,7 +230,7 @@ static void a_declined_move_costs_no_block_that_another_can_free(void **state) {
 
 static void small_ranges_move_past_those_above_the_limit(void **state) {
     (void)state;
-    const churn_strategy strategies[] = {CHURN_BALANCED, CHURN_FULL};
+    const plan_strategy strategies[] = {PLAN_BALANCED, PLAN_FULL};
     for (size_t s = 0; s < COUNT_OF(strategies); s++) {
         pool p = new_pool(1, 64 * MIB, 1);
         for (size_t i = 0; i < 220; i++)

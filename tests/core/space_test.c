@@ -1,7 +1,7 @@
 // Placement against a plain model: a list of ranges that every question scans.
 #include "base/math.h"
 #include "churn.h"
-#include "memory/space.h"
+#include "placement/space.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

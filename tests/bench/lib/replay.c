@@ -1,6 +1,6 @@
 // bench.replay: replays a workload on the core from C, as bench.vma does on the peer.
 #include "churn.h"
-#include "memory/space.h"
+#include "placement/space.h"
 #include "trace.h"
 
 #include <malloc.h>

@@ -1,5 +1,5 @@
 // Finding gaps in the bins, with more care than the first tries of churn_space_take().
-#include "memory/space_internal.h"
+#include "placement/space_internal.h"
 
 // A gap near the request's size may be too small, or fail on alignment. After so many, a larger one is taken.
 enum { MAX_MISSES = 8 };

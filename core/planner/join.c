@@ -2,7 +2,7 @@
 //
 // A round makes a few chosen moves in each block that is split, and then sweeps its holes together. The first
 // round chooses moves that spare the sweep; later ones dislodge the range that the sweep could not move.
-#include "defrag/plan_stage.h"
+#include "planner/stage.h"
 
 enum {
     MAX_ROUNDS = 12,

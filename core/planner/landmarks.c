@@ -1,6 +1,6 @@
 // Each block is cut into equal cells, each of which remembers a node. The space knows nothing of them, so one
 // is checked before it is trusted.
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 #include <string.h>
 

@@ -3,18 +3,19 @@
 // A plan considers what is movable when it is made, and ends under any churn: between its calls, ranges may
 // be taken, given back and pinned, and blocks added and removed. It never adds a block, and what it chooses
 // depends on nothing but the space's history.
-#ifndef CHURN_DEFRAG_PLAN_H
-#define CHURN_DEFRAG_PLAN_H
+#ifndef CHURN_PLANNER_PLAN_H
+#define CHURN_PLANNER_PLAN_H
 
-#include "churn.h"
-#include "memory/space.h"
+#include "placement/space.h"
 
 typedef struct churn_plan churn_plan;
 
+typedef enum { PLAN_BALANCED, PLAN_FAST, PLAN_FULL } plan_strategy;
+
 typedef struct {
-    churn_strategy strategy; // not CHURN_ALL, which needs no plan
-    uint64_t room;           // above 0: open one free range of this size instead
-    uint64_t max_size;       // a larger range stays put; 0 is no limit
+    plan_strategy strategy;
+    uint64_t room;     // above 0: open one free range of this size instead
+    uint64_t max_size; // a larger range stays put; 0 is no limit
 } plan_goal;
 
 typedef struct {

@@ -1,6 +1,6 @@
 // Finds new places for a set of ranges, largest first. One that fits no gap evicts smaller ones, which join
 // the set; as each link of such a chain is smaller than the last, no move ever waits for itself.
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 enum {
     // A cheap window is mostly gap, so it is sought around this many of the largest gaps.

@@ -2,12 +2,12 @@
 //
 // A node is a taken range together with the gap that follows it, and each block starts with a node that takes
 // no bytes. So free space costs no memory, and gaps are joined by construction.
-#ifndef CHURN_MEMORY_SPACE_INTERNAL_H
-#define CHURN_MEMORY_SPACE_INTERNAL_H
+#ifndef CHURN_PLACEMENT_SPACE_INTERNAL_H
+#define CHURN_PLACEMENT_SPACE_INTERNAL_H
 
 #include "base/array.h"
 #include "base/math.h"
-#include "memory/space.h"
+#include "placement/space.h"
 
 // Gaps are listed in bins, 64 to each doubling of size, with a word that marks those in use. A search takes
 // the lowest mark that is large enough.

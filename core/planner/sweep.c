@@ -1,6 +1,6 @@
 // A block's first hole sweeps up to its last: the ranges above it slide into it, a gapful in each stage. A
 // range that would overlap its old place hops to some other gap instead, which widens the sweeping one.
-#include "defrag/plan_stage.h"
+#include "planner/stage.h"
 
 enum {
     // A sweep's gap is widened to this share of the way ahead, so that a block takes few passes.

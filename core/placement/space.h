@@ -1,6 +1,6 @@
 // Placement: which offsets of a pool's blocks are taken. Arithmetic only; it knows nothing of Vulkan.
-#ifndef CHURN_MEMORY_SPACE_H
-#define CHURN_MEMORY_SPACE_H
+#ifndef CHURN_PLACEMENT_SPACE_H
+#define CHURN_PLACEMENT_SPACE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 // Slides a window of the wanted size over a block: gaps cost nothing, movable ranges their size, and any
 // other range ends the window.
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 #define IMMOVABLE UINT64_MAX
 

@@ -1,8 +1,8 @@
 // Drafting in stages, as joining does: a stage's old places come free only when it ends.
-#ifndef CHURN_DEFRAG_PLAN_STAGE_H
-#define CHURN_DEFRAG_PLAN_STAGE_H
+#ifndef CHURN_PLANNER_STAGE_H
+#define CHURN_PLANNER_STAGE_H
 
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 typedef struct {
     plan_draft *draft;
@@ -33,7 +33,7 @@ typedef struct {
     space_range largest_range; // between the first and the last
 } block_holes;
 
-// ---- plan_stage.c ----
+// ---- stage.c ----
 
 block_holes churn_holes_of(const churn_space *space, space_block block);
 // Restarts the draft. False without memory.
@@ -49,7 +49,7 @@ bool churn_stage_clear_window(plan_stage *stage, space_block block, space_reques
 // False if the stage had no moves.
 bool churn_stage_end(plan_stage *stage);
 
-// ---- plan_sweep.c ----
+// ---- sweep.c ----
 
 // Sweeps the holes of one block, or of each, into its last, until a gap of `enough` bytes is open.
 void churn_sweep(plan_stage *stage, space_block only, uint64_t enough);

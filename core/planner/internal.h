@@ -2,14 +2,14 @@
 //
 // A strategy tries its moves on a copy of the space and writes them down as a draft. plan.c carries the draft
 // out on the real space, and asks for another if the script's churn has spoilt it.
-#ifndef CHURN_DEFRAG_PLAN_INTERNAL_H
-#define CHURN_DEFRAG_PLAN_INTERNAL_H
+#ifndef CHURN_PLANNER_INTERNAL_H
+#define CHURN_PLANNER_INTERNAL_H
 
-#include "defrag/plan.h"
-#include "memory/space_internal.h"
+#include "placement/space_internal.h"
+#include "planner/plan.h"
 
 #define NO_BLOCK UINT32_MAX
-#define ROOM_ALIGNMENT (64 * CHURN_KIB) // what large textures ask for
+#define ROOM_ALIGNMENT ((uint64_t)64 << 10) // what large textures ask for
 
 // A range is known by its place, since its number changes with each move.
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
     bool out_of_memory;       // stays set, so that a strategy need only stop early
 } plan_draft;
 
-// ---- plan_draft.c ----
+// ---- draft.c ----
 
 #define draft_reserve(draft, array, extra) (array_reserve(array, extra) || !((draft)->out_of_memory = true))
 
@@ -72,7 +72,7 @@ static inline plan_span whole_block(const churn_space *space, space_block block)
     return (plan_span){.left = space->blocks.items[block].head};
 }
 
-// ---- plan_window.c: runs of ranges whose eviction would make a request fit ----
+// ---- window.c: runs of ranges whose eviction would make a request fit ----
 
 typedef struct {
     plan_span span; // `left` is 0 while none is found
@@ -91,7 +91,7 @@ void churn_window_search_block(const churn_space *space, space_block block, wind
 // Only the windows that hold this node's gap.
 void churn_window_search_around(const churn_space *space, space_range anchor, window_search *search);
 
-// ---- plan_rehome.c: new places for a set of ranges, largest first ----
+// ---- rehome.c: new places for a set of ranges, largest first ----
 
 enum { ORDER_BITS = 5 }; // sizes within 3% count as equal, which saves a sort
 
@@ -142,7 +142,7 @@ bool churn_draft_window(plan_draft *draft, uint64_t size, unsigned tries);
 // The bytes that opening the room takes, or UINT64_MAX. The steps may be only the first part of the way.
 uint64_t churn_draft_room(plan_draft *draft, uint64_t size);
 
-// ---- plan_landmarks.c: from an offset to its node, in about constant time under any churn ----
+// ---- landmarks.c: from an offset to its node, in about constant time under any churn ----
 
 typedef struct {
     uint32_t first, count; // cells

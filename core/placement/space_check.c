@@ -1,5 +1,5 @@
 // A space's invariants, for tests and fuzzers.
-#include "memory/space_internal.h"
+#include "placement/space_internal.h"
 
 static bool belongs_in(const space_node *node, uint32_t bin) {
     if (is_empty_block(node)) return bin == BIN_EMPTY;

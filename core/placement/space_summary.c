@@ -3,7 +3,7 @@
 // A summary is a tree over the node array that holds, for each group, the most bytes that one kind of request
 // could get there. A change only marks its group as out of date, and a question renews what is marked. So
 // placement pays next to nothing, and asking never changes what it chooses.
-#include "memory/space_internal.h"
+#include "placement/space_internal.h"
 
 enum {
     FANOUT = 1 << SUMMARY_BITS,

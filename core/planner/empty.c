@@ -1,6 +1,6 @@
 // "fast" and "balanced": empties as many of the emptiest blocks as the rest can take in, and keeps only the
 // moves that free a block.
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 enum {
     // A range of at least this share of a block may fail for its size alone. A smaller one fails for want of

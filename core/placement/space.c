@@ -1,5 +1,5 @@
 // Taking and giving back ranges: good fit from size bins, in constant time.
-#include "memory/space_internal.h"
+#include "placement/space_internal.h"
 
 #include <assert.h>
 

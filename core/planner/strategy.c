@@ -1,5 +1,5 @@
 // What each strategy drafts next.
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 enum {
     // Free space is shattered if it is this share of the pool, yet its largest piece is that share of it.
@@ -46,14 +46,14 @@ static void settle_around_large(plan_draft *draft, uint64_t max_size) {
 }
 
 void churn_draft_strategy(plan_draft *draft, const plan_goal *goal, plan_history *history) {
-    churn_draft_emptying(draft, goal->strategy == CHURN_FAST);
+    churn_draft_emptying(draft, goal->strategy == PLAN_FAST);
     if (draft->steps.count || draft->out_of_memory) {
         history->emptied = true;
         history->tidy = false;
-    } else if (goal->strategy == CHURN_FULL && !history->tidy && history->joinings < MAX_JOININGS) {
+    } else if (goal->strategy == PLAN_FULL && !history->tidy && history->joinings < MAX_JOININGS) {
         history->tidy = churn_draft_joining(draft, NO_BLOCK, UINT64_MAX);
         history->joinings++;
-    } else if (goal->strategy == CHURN_BALANCED && !history->emptied) {
+    } else if (goal->strategy == PLAN_BALANCED && !history->emptied) {
         gather(draft);
         if (!draft->steps.count && goal->max_size) settle_around_large(draft, goal->max_size);
     }

@@ -1,4 +1,4 @@
-#include "defrag/plan_stage.h"
+#include "planner/stage.h"
 
 block_holes churn_holes_of(const churn_space *space, space_block block) {
     block_holes holes = {0};

@@ -1,5 +1,5 @@
 // A draft: moves tried on a copy of the space.
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 // A stage's steps are swept in order. One whose destination is taken is put off to the next sweep, since an
 // old place comes free only when its pass ends. A sweep that achieves nothing shows that the script took the
 // place.
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 enum {
     // A draft takes linear time, so a fixed number of them keeps planning linear, and ends it under any
@@ -202,7 +202,7 @@ static plan_answer look_ahead(churn_plan *plan, ready_move *move) {
         if (plan->open_moves) return PLAN_PASS_FULL;
         if (next_sweep(plan)) continue;
         // These two get there in several drafts even if nothing interferes.
-        bool more = plan->spoilt || plan->goal.room || plan->goal.strategy == CHURN_FULL;
+        bool more = plan->spoilt || plan->goal.room || plan->goal.strategy == PLAN_FULL;
         plan->done = !more;
         if (more && !make_draft(plan)) return PLAN_NO_MEMORY;
     }

@@ -1,5 +1,5 @@
 // A space's host memory.
-#include "memory/space_internal.h"
+#include "placement/space_internal.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // `room`: opens one free range, by clearing the cheapest window whose ranges can go elsewhere.
-#include "defrag/plan_internal.h"
+#include "planner/internal.h"
 
 enum { MAX_TRIES = 16 };
 
