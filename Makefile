@@ -1,32 +1,33 @@
-# make         builds build/vkchurn
-# make run     builds it and runs the sample
-# make test    runs every test
-# make bench   runs the benchmarks
-# make install, deb, dist, lint, format, sanitize: see the .mk files that are included below
+# make          builds build/vkchurn
+# make run      installs what is missing, builds, and runs the sample
+# make test     runs the tests
+# make bench    runs the benchmarks
+#
+# Each included file lists its own targets at its top. A variable is set in one place, and a file uses only its own
+# variables and those of the files above it.
+
+# ---- Settings, which the command line may change ----
 
 BUILD ?= build
+PREFIX ?= /usr/local
+TOOLS ?= $(BUILD)/tools
 LUA ?= lua5.4
+BUSTED ?= /usr/bin/busted
 CFLAGS ?= -O2 -g
 LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4)
+SDL_CFLAGS ?= $(shell pkg-config --cflags sdl2 2>/dev/null)
+SDL_LIBS ?= $(shell pkg-config --libs sdl2 2>/dev/null)
 VULKAN_REGISTRY ?= /usr/share/vulkan/registry/vk.xml
 VOLK_SOURCE ?= /usr/include/volk.c
 
-WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
-C_OPTIONS = -std=c11 -D_POSIX_C_SOURCE=200809L -Icore -I$(BUILD)/generated
-COMPILE = $(CC) $(C_OPTIONS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS)
-
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all clean
 
-include core/core.mk
-include $(wildcard bindings/*.mk bindings/*/*.mk scripts/*.mk scripts/*/*.mk tests/*.mk tests/*/*.mk)
-
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(COMPILE) -c $< -o $@
-
-clean:
-	rm -rf $(BUILD)
-
--include $(shell find $(BUILD) -type f -name '*.d' 2>/dev/null)
+include mk/dependencies.mk
+include mk/build.mk
+include mk/package.mk
+include mk/test.mk
+include mk/lint.mk
+include mk/docs.mk
+include mk/bench.mk
+include mk/ci.mk

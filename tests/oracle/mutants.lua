@@ -84,7 +84,7 @@ local function succeed(...)
   assert(result.status == 0, result.output)
 end
 
-for _, part in ipairs { "Makefile", "core", "bindings", "scripts", "tests" } do
+for _, part in ipairs { "Makefile", "mk", "core", "bindings", "scripts", "tests" } do
   succeed("cp", "-a", command.root .. "/" .. part, ".")
 end
 succeed("cp", "-a", command.build, "build")

@@ -3,7 +3,6 @@
 # make deb        a Debian package, in build/
 # make dist       build/dist, a folder that runs on a machine with only a Vulkan driver
 
-PREFIX ?= /usr/local
 # luarocks sets these three, and then moves the files to the same places in its tree.
 BINDIR = $(PREFIX)/bin
 LUADIR = $(PREFIX)/share/lua/5.4
@@ -23,10 +22,9 @@ install: all
 	install -d "$(DESTDIR)$(BINDIR)" $(OWN_FOLDERS)
 	cp -R scripts/vkchurn/. "$(DESTDIR)$(LUADIR)/vkchurn"
 	cp -R scenarios/hazards "$(DESTDIR)$(LUADIR)/vkchurn/faults/twins"
-	cp $(BUILD)/lib/vkchurn/*.so "$(DESTDIR)$(LIBDIR)/vkchurn"
+	cp $(MODULES)/*.so "$(DESTDIR)$(LIBDIR)/vkchurn"
 	cp -R scenarios "$(DESTDIR)$(DATADIR)/vkchurn"
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"
-	find "$(DESTDIR)$(LUADIR)/vkchurn" -name '*.mk' -delete
 	chmod -R u=rwX,go=rX $(OWN_FOLDERS)
 	sed '1s|lua5.4|$(LUA)|' scripts/launcher.lua >"$(DESTDIR)$(BINDIR)/vkchurn"
 	chmod 755 "$(DESTDIR)$(BINDIR)/vkchurn"

@@ -1,0 +1,116 @@
+# make all    builds the core, the Lua modules that are written in C, and the command
+# make run    installs what is missing, builds, and runs the sample
+# make clean  removes the build folder
+
+COMMAND := $(BUILD)/vkchurn
+SAMPLE := scenarios/defrag/frame_loop.lua
+
+.PHONY: all run clean
+
+run: packages
+	@$(MAKE) $(AFTER_INSTALL) -s all
+	$(COMMAND) run $(SAMPLE)
+
+clean:
+	rm -rf $(BUILD)
+
+# ---- Compiling and linking ----
+
+C_SOURCES := $(sort $(shell find core bindings tests -name '*.c'))
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+
+# The object files of the sources that match some patterns.
+objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+
+# The options of one source file. The core is compiled without the headers of Lua and SDL, so it cannot use them.
+source_options = -std=c11 -D_POSIX_C_SOURCE=200809L -Icore -I$(BUILD)/generated \
+	$(if $(filter core/%,$(1)),,-Ibindings $(patsubst -I%,-isystem%,$(LUA_CFLAGS))) \
+	$(if $(filter bindings/window/%,$(1)),$(patsubst -I%,-isystem%,$(SDL_CFLAGS)))
+
+COMPILE = $(CC) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
+LINK_MODULE = mkdir -p $(@D) && $(LINK) -shared
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(call source_options,$<) $(WARNINGS) $(OPTIMIZATIONS) -MMD -MP -c $< -o $@
+
+# At -O2, GCC 12 does not vectorize the loops of the pattern and the checksum.
+$(BUILD)/core/%/pattern.o: OPTIMIZATIONS := -ftree-vectorize
+
+-include $(wildcard $(C_SOURCES:%.c=$(BUILD)/%.d))
+
+# ---- Generated sources: the table of formats, and the shaders as SPIR-V ----
+
+GENERATED := $(BUILD)/generated/formats.inc $(BUILD)/generated/spirv.inc
+
+# A kernel's name is its source file, then the variants that it defines.
+KERNELS := $(addprefix pieces_,sum verify fill copy) $(addprefix buffer_,storage uniform texel write) \
+	$(addprefix store_,1d 2d 3d) $(foreach shape,1d 2d 3d ms,$(addprefix sample_$(shape)_,float uint sint))
+
+$(BUILD)/generated/formats.inc: $(wildcard core/*/formats.lua) $(VULKAN_REGISTRY)
+	@mkdir -p $(@D)
+	$(LUA) $^ > $@
+
+$(BUILD)/generated/spirv.inc: $(KERNELS:%=$(BUILD)/generated/%.spirv)
+	grep -hv '#pragma once' $^ > $@
+
+$(BUILD)/generated/%.spirv: $(wildcard core/shaders/*.comp core/shaders/*.glsl)
+	@mkdir -p $(@D)
+	glslangValidator --quiet --target-env vulkan1.2 --vn spirv_$* -o $@ \
+		$(addprefix -DVARIANT_,$(subst _, ,$*)) core/shaders/$(firstword $(subst _, ,$*)).comp
+
+# ---- The core ----
+
+CORE_LIBRARY := $(BUILD)/libchurn.a
+CORE_OBJECTS := $(call objects,core/*/*.c)
+CORE_LIBS := -ldl -lm -pthread
+
+$(CORE_OBJECTS): | $(GENERATED)
+
+$(CORE_LIBRARY): $(CORE_OBJECTS) $(BUILD)/volk.o
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/volk.o: $(VOLK_SOURCE)
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+# ---- Lua modules ----
+
+MODULES := $(BUILD)/lib/vkchurn
+BINDING_OBJECTS := $(call objects,bindings/*.c bindings/history/*.c)
+# Each file of bindings/source/ is a module of its own.
+SOURCE_MODULES := $(patsubst bindings/source/%.c,$(MODULES)/%.so,$(wildcard bindings/source/*.c))
+
+all: $(MODULES)/core.so $(MODULES)/isolate.so $(SOURCE_MODULES)
+
+$(MODULES)/core.so: $(BINDING_OBJECTS) $(CORE_LIBRARY)
+	$(LINK_MODULE) $(CORE_LIBS)
+
+$(MODULES)/isolate.so: $(call objects,bindings/isolate/*.c)
+	$(LINK_MODULE)
+
+$(SOURCE_MODULES): $(MODULES)/%.so: $(BUILD)/bindings/source/%.o
+	$(LINK_MODULE)
+
+# Without SDL2's headers the live window is left out, and --window says so.
+all: $(if $(SDL_LIBS),$(MODULES)/window.so)
+
+# The window outlives the Lua state that opened it, so its code must never be unloaded.
+$(MODULES)/window.so: $(call objects,bindings/window/*.c)
+	$(LINK_MODULE) -Wl,-z,nodelete $(SDL_LIBS) -lm
+
+# ---- The command ----
+
+all: $(COMMAND)
+
+$(COMMAND): scripts/launcher.lua
+	@mkdir -p $(@D)
+	sed -e '1s|lua5.4|$(LUA)|' -e "s|\.\./share/lua/5.4|$$(realpath --relative-to=$(@D) scripts)|" \
+	    -e 's|\.\./lib/lua/5.4|lib|' $< >$@
+	chmod +x $@
+
+# The interpreter, set to find this build's modules and tools. Tests, benchmarks and page writers run in it.
+RUN_LUA = LUA_PATH='$(CURDIR)/scripts/?.lua;$(CURDIR)/scripts/?/init.lua;;' \
+	LUA_CPATH='$(abspath $(BUILD))/lib/?.so;;' VKCHURN_BUILD="$(abspath $(BUILD))" TOOLS="$(abspath $(TOOLS))" $(LUA)

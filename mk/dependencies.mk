@@ -1,0 +1,35 @@
+# make packages  installs the Debian packages that building and running need
+# make tools     fetches from conda-forge what Debian lacks, with micromamba
+
+RUN_PACKAGES := build-essential pkg-config glslang-tools libvulkan-dev libvulkan-volk-dev mesa-vulkan-drivers \
+	liblua5.4-dev lua5.4 lua-argparse lua-cjson lua-expat lua-luv libsdl2-dev
+
+# The importer's specs capture vkcube, with gfxreconstruct under Xvfb.
+TEST_PACKAGES := $(RUN_PACKAGES) libcmocka-dev lua-busted vulkan-validationlayers libxml2-utils parallel perl \
+	bsdutils gfxreconstruct vulkan-tools xvfb xauth
+
+CI_PACKAGES := $(TEST_PACKAGES) ca-certificates clang-format clang-tidy lua-check patchelf git luarocks \
+	chromium xdotool x11-apps
+
+TOOL_PACKAGES := stylua=2.5.2 lua-language-server=3.17.1 vulkan-validation-layers=1.4.341 \
+	vulkan-memory-allocator=3.3.0
+
+INSTALL_PACKAGES := scripts/packaging/install-packages
+WITH_TOOLS = PATH="$(abspath $(TOOLS))/bin:$$PATH"
+
+# What follows an install runs in a new make, which sees the new headers and tools from its start.
+AFTER_INSTALL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+.PHONY: packages tools tools-if-missing valgrind
+
+packages:
+	@$(INSTALL_PACKAGES) $(RUN_PACKAGES)
+
+valgrind:
+	@$(INSTALL_PACKAGES) valgrind
+
+tools:
+	micromamba create -y -p "$(abspath $(TOOLS))" --override-channels -c conda-forge $(TOOL_PACKAGES)
+
+tools-if-missing:
+	@test -x "$(TOOLS)/bin/stylua" || $(MAKE) --no-print-directory tools

@@ -1,0 +1,35 @@
+# make format     formats all C and Lua; here and in lint, FILES=PATHS picks some
+# make lint       checks the format, and runs luacheck and clang-tidy
+# make typecheck  runs lua-language-server's check on scripts/
+
+FILES ?= core bindings scripts scenarios tests docs
+C_FILES := $(shell find $(FILES) -name '*.[ch]' -o -name '*.cpp')
+# Fixtures are kept as an older release wrote them.
+LUA_FILES = $(filter-out tests/fixtures/%,$(shell find $(FILES) -name '*.lua'))
+
+.PHONY: format lint lint-format lint-lua lint-c typecheck
+
+format:
+	@$(if $(C_FILES),clang-format -i $(C_FILES))
+	@$(WITH_TOOLS) $(LUA) tests/support/stylua.lua $(LUA_FILES)
+
+lint: lint-format lint-lua lint-c
+
+lint-format:
+	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
+	@$(WITH_TOOLS) $(LUA) tests/support/stylua.lua --check $(LUA_FILES)
+
+lint-lua:
+	@$(if $(LUA_FILES),luacheck --quiet $(LUA_FILES))
+
+lint-c: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
+
+# The object file is rebuilt whenever its source or a header that it includes changes, and only then is the source
+# checked again.
+$(C_SOURCES:%.c=$(BUILD)/%.tidy): $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	@clang-tidy --quiet $< -- $(call source_options,$<) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+typecheck:
+	@$(WITH_TOOLS) lua-language-server --check=scripts --configpath="$(CURDIR)/.luarc.json" --checklevel=Warning \
+	    --logpath="$(abspath $(BUILD))/luals/log" --metapath="$(abspath $(BUILD))/luals/meta"

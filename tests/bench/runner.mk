@@ -1,4 +1,0 @@
-bench: $(BUILD)/tests/bench/lib/bare_device
-
-$(BUILD)/tests/bench/lib/bare_device: %: %.o
-	$(CC) $(CFLAGS) $(LDFLAGS) $< -lvulkan -o $@
