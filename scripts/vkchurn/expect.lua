@@ -93,17 +93,15 @@ local function check(dev)
   end
 end
 
-for _, method in ipairs { "next_frame", "end_frame" } do
-  seam.wrap("device", method, function(call)
+seam.add_hook("limits", function(call, method)
+  if not method.checks_limits then return nil end
+  if method.frame then
     return function(dev, ...)
       if watched[dev] and watched[dev].frame ~= dev.frame and dev.frame > 0 then check(dev) end
       return call(dev, ...)
     end
-  end)
-end
-
--- Limits that no frame has checked would otherwise be a check that cannot fail.
-seam.wrap("device", "close", function(call)
+  end
+  -- Limits that no frame has checked would otherwise be a check that cannot fail.
   return function(dev, ...)
     local ok, problem = true, nil
     if watched[dev] and not watched[dev].frame then

@@ -3,9 +3,6 @@ local churn = require "vkchurn"
 local core = require "vkchurn.core"
 local seam = require "vkchurn.seam"
 
--- Before the wrappers below, so that they see its faults.
-require "vkchurn.expect"
-
 local PLACED = { allocation = true, buffer = true, texture = true, heap = true }
 local COUNTED = {
   submit = true,
@@ -51,10 +48,10 @@ local function observe()
     end
     return ...
   end
-  seam.wrap_all(function(kind, method, call)
+  seam.add_hook("tools", function(call, method, _, name)
     -- The recorder asks for requirements by itself.
-    if kind == "rng" or method == "requirements" then return call end
-    return wrapper(after, method, call)
+    if method.unrecorded or name == "requirements" then return nil end
+    return wrapper(after, name, call)
   end)
   return {
     finish = function(dev)

@@ -62,10 +62,11 @@ function scenario.receive(...)
   declared = table.pack(...)
 end
 dofile(arg[1])
-seam.wrap("device", "defragment", function()
+seam.add_hook("tools", function(call, method)
+  if not method.starts_job then return nil end
   return function(dev, ...)
     on_job(dev)
-    return defragment(dev, ...)
+    return call(dev, ...)
   end
 end)
 

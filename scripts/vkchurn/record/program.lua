@@ -1,4 +1,6 @@
 -- A run as plain data: what the recorder and the capture importer make, the shrinker cuts and the writer prints.
+local methods = require "vkchurn.methods"
+
 local program = {}
 
 local getmetatable, next, type = getmetatable, next, type
@@ -73,6 +75,12 @@ function program.step(object, method, result, ...)
   return { object = object, method = method, result = result, n = select("#", ...), ... }
 end
 
+---@param step vkchurn.Step
+---@return vkchurn.Method
+function program.method(step)
+  return methods.describe(step.object.type, step.method)
+end
+
 ---A shallow copy of a step or a value, with one key changed.
 ---@generic T: table
 ---@param original T
@@ -136,9 +144,10 @@ end
 function program.count(steps)
   local operations, frames = 0, 0
   for _, step in ipairs(steps) do
-    if step.method == "next_frame" then
+    local frame = program.method(step).frame
+    if frame == "starts" then
       frames = frames + 1
-    elseif step.method and step.method ~= "end_frame" then
+    elseif step.method and not frame then
       operations = operations + 1
     end
   end

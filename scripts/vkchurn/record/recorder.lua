@@ -7,9 +7,6 @@ local fault = require "vkchurn.fault"
 local program = require "vkchurn.record.program"
 local seam = require "vkchurn.seam"
 
--- Its checks must lie inside the recorder's wrappers, so that their faults are seen.
-require "vkchurn.expect"
-
 local pcall, select, type = pcall, select, type
 
 -- About 2 GiB of source, with its copies on the way to the file.
@@ -17,14 +14,6 @@ local MAX_STEPS = 5000000
 
 -- Few enough to be still in the cache when they are written.
 local STEPS_IN_BATCH = 64
-
--- Calls that change nothing, and so matter only when they fault. Any other method is recorded.
-local OBSERVERS = {}
-local OBSERVER_NAMES = "bytes check checksums dump frames get info items layout leaks location measure "
-  .. "requirements snapshot stats timings"
-for name in OBSERVER_NAMES:gmatch "%S+" do
-  OBSERVERS[name] = true
-end
 
 local DEVICE_OPTIONS = { "block_size", "frames_in_flight", "barriers", "timing", "seed" }
 
@@ -122,7 +111,8 @@ end
 ---@param ... any what the call returned or raised
 function Recorder:after(into, object, step, ok, ...)
   local outcome = ...
-  local idle = ok and (OBSERVERS[step.method] or step.method == "completed" and self:idle_poll(step, outcome))
+  local method = program.method(step)
+  local idle = ok and (method.observes and not method.gives or method.polls and self:idle_poll(step, outcome))
   if self.count < MAX_STEPS and not idle then
     self.count = self.count + 1
     self.values:keep(into, step, object, ok, outcome)
@@ -181,8 +171,8 @@ function Recorder.install()
     setmetatable({ steps = steps, into = steps, values = Values.new(), handlers = {}, count = 0 }, Recorder)
   self.errors, self.polled, self.most_held = setmetatable({}, { __mode = "k" }), {}, math.huge
 
-  seam.wrap_all(function(kind, method, call)
-    return kind == "rng" and call or self:wrap(method, call)
+  seam.add_hook("record", function(call, method, _, name)
+    return not method.unrecorded and self:wrap(name, call) or nil
   end)
   device.on_open(function(dev, options)
     if not self.into then return end

@@ -12,9 +12,6 @@ local LINES_IN_PART = 50000
 
 local INDENT = "    "
 
--- After these, an object's variable may as well hold another.
-local ENDINGS = { release = true, retire = true }
-
 ---@class vkchurn.Variable
 ---@field name string
 ---@field holder vkchurn.Ref? what it was given last
@@ -126,7 +123,7 @@ function Stream:add(step)
   else
     text = writer:statement(step, INDENT)
     if result then result.line = line end
-    if ENDINGS[step.method] then self:spare(step.object) end
+    if program.method(step).ends_object then self:spare(step.object) end
   end
   if step.caught then step.line = line end
   self.lines:set(line, text)

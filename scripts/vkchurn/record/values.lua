@@ -121,10 +121,8 @@ end
 function Values:refer_to_numbers(step)
   ---@type table, integer|string, vkchurn.Ref?
   local holder, key, owner = step, step.n, nil
-  if step.method == "wait_for" then
-    owner = step[1]
-  elseif step.method == "wait" or step.method == "remove_block" then
-    owner = step.object
+  if program.method(step).takes then
+    owner = step.n > 1 and step[1] or step.object
   elseif step.object.type == "device" and type(step[1]) == "table" then
     holder, key, owner = step[1], "block", step.object
   end
@@ -139,13 +137,10 @@ end
 ---@param step vkchurn.Step
 ---@param number integer
 function Values:name_number(step, number)
-  local method = step.method
-  local owner = (method == "submit" or method == "begin_pass") and self.queues[step.object]
-    or (method == "submitted" or method == "add_block") and step.object
-  if not owner then return end
-  step.result = program.ref { type = method == "add_block" and "block" or "fence" }
+  local method, owner = program.method(step), self.queues[step.object] or step.object
+  if not method.gives then return end
+  step.result = program.ref { type = method.gives, idle = method.observes }
   self.numbers[owner][number] = self.numbers[owner][number] or number > 0 and step.result or nil
-  if method == "submitted" then step.result.idle = true end
 end
 
 ---@private
@@ -185,15 +180,11 @@ end
 ---@param ok boolean
 ---@param result any
 function Values:keep(steps, step, object, ok, result)
-  local method, description = step.method, step[1]
+  local method, description = program.method(step), step[1]
   for i = 1, step.n do
     step[i] = self:copy(step[i], 0)
   end
-  if
-    (method == "buffer" or method == "texture")
-    and type(description) == "table"
-    and not description.footprint
-  then
+  if method.driver_sized and type(description) == "table" and not description.footprint then
     step[1].footprint = footprint(object, description)
   end
   if step.n > 0 then self:refer_to_numbers(step) end

@@ -95,10 +95,10 @@ function Writer:call(step, indent)
   local object = step.object
   if not step.method then return self:name(object) end
   if step.n == 0 and object.type ~= "module" then return self:name(object) .. ":" .. step.method .. "()" end
-  local list, key = "", step.method == "set_budget" and "size"
+  local list, bytes_argument = "", program.method(step).bytes_argument
   for i = 1, step.n do
     local argument = getmetatable(step[i]) == program.Handler and self:handler(step[i], indent)
-      or literal.value(step[i], self.special, key)
+      or literal.value(step[i], self.special, i == bytes_argument and "size" or nil)
     list = i == 1 and argument or list .. ", " .. argument
   end
   local owner = object == program.GLOBALS and "" or self:name(object)
@@ -147,7 +147,7 @@ function Writer:steps(lines, steps, indent)
       times = times + 1
     end
     if times > 1 then statement = Writer.loop(times, statement) end
-    if step.method == "next_frame" and first > 1 and #steps > 100 then lines[#lines + 1] = "" end
+    if program.method(step).frame == "starts" and first > 1 and #steps > 100 then lines[#lines + 1] = "" end
     if statement ~= "" then lines[#lines + 1] = indent .. statement end
     first = first + times
   end

@@ -7,8 +7,6 @@ local rebuild = {}
 
 local DEVICE = program.DEVICE
 
-local REQUESTS = { allocate = true, buffer = true, texture = true, heap = true }
-
 ---Part of a block: a hole, one allocation that a `room` job would move (`pin`), or everything between.
 ---@class vkchurn.Piece
 ---@field offset integer
@@ -185,12 +183,10 @@ end
 local function try_layout(search, blocks, size, build)
   local steps, budgets, last = {}, {}, search.steps[#search.steps]
   for _, step in ipairs(search.steps) do
-    if step.method == "pool" or step.method == "expect" then steps[#steps + 1] = step end
-    if step.method == "set_budget" then budgets[#budgets + 1] = step end
+    local method = program.method(step)
+    if method.configures then table.insert(method.bytes_argument and budgets or steps, step) end
   end
-  if last.object == DEVICE and last.method:find "_frame$" then
-    steps[#steps + 1] = program.step(DEVICE, "next_frame")
-  end
+  if program.method(last).frame then steps[#steps + 1] = program.step(DEVICE, "next_frame") end
   -- A budget shapes the blocks that the allocator chooses, but may refuse the ones placed for it.
   if build == by_placing then build(steps, blocks) end
   table.move(budgets, 1, #budgets, #steps + 1, steps)
@@ -228,7 +224,9 @@ end
 function rebuild.layout(search, enough, how)
   for _, plan in ipairs(PLANS) do
     local last = search.steps[#search.steps]
-    if #search.steps <= enough or search.fault.requested and not REQUESTS[last.method] then return end
+    if #search.steps <= enough or search.fault.requested and not program.method(last).allocates then
+      return
+    end
     local blocks, size = {}, false ---@type table[], integer|false|nil
     search:inspect(function(replay, step, fault)
       blocks = read_blocks(replay)

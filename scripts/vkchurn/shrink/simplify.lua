@@ -146,7 +146,7 @@ local function plainer_steps(step)
   local steps = {}
   if step.n > 1 then steps[1] = program.with(program.with(step, step.n, nil), "n", step.n - 1) end
   for i = 1, step.n do
-    plainer(step[i], step.method == "set_budget" and i == 2 and "budget" or nil, function(value)
+    plainer(step[i], i == program.method(step).bytes_argument and "budget" or nil, function(value)
       steps[#steps + 1] = program.with(step, i, value)
     end)
   end

@@ -43,11 +43,12 @@ return function(settings, case)
     if settings.window then window = require("vkchurn.views.window").open(case.name, dev) end
   end
 
-  ---Has `before(dev)` called ahead of a method of the device that is shown.
-  ---@param method string
+  ---Has `before(dev)` called ahead of each method of the device that is shown, if `chosen` accepts the method.
+  ---@param chosen fun(method: vkchurn.Method): boolean?
   ---@param before fun(dev: vkchurn.Device)
-  local function precede(method, before)
-    seam.wrap("device", method, function(call)
+  local function precede(chosen, before)
+    seam.add_hook("views", function(call, method, type_name)
+      if type_name ~= "device" or not chosen(method) then return nil end
       return function(dev, ...)
         if shown and rawequal(dev, shown) then before(dev) end
         return call(dev, ...)
@@ -65,13 +66,18 @@ return function(settings, case)
       if shown and native.totals(shown).peak_reserved == 0 then return follow(other) end
       observed.other_devices = true
     end)
-    precede("close", function()
+    precede(function(method)
+      return method.ends_object
+    end, function()
       conclude()
     end)
-    precede("defragment", native.mark)
-    precede("migrate", native.mark)
+    precede(function(method)
+      return method.starts_job
+    end, native.mark)
     if not window then return end
-    precede("next_frame", function(watched)
+    precede(function(method)
+      return method.frame == "starts"
+    end, function(watched)
       watched:end_frame() -- a pause is no part of the frame's time
       window:show()
       if window.quit then require("vkchurn.scenario").stop_run "the window was closed" end

@@ -20,9 +20,6 @@ for i, target in ipairs(targets) do
   episode.names[i], BY_NAME[target.name] = target.name, target
 end
 
-local ENDS = { release = true, retire = true, submit = true, run = true, cancel = true }
--- They are several steps, of which the earlier stand.
-local STEPWISE = { ["job.run"] = true, ["job.step"] = true }
 local LARGE = churn.MiB
 
 local function show(value, depth)
@@ -81,7 +78,7 @@ end
 function Episode:keep(world, target, subject, made)
   if rig.owner(subject) == self.worlds[1].dev then world = self.worlds[1] end
   if rig.owner(subject) == self.worlds[2].dev then world = self.worlds[2] end
-  local ended = ENDS[target.method] or target.type == "job" and made == true
+  local ended = target.method.ends_object or target.type == "job" and made == true
   if ended and core.type(subject) then world:forget(subject) end
   if target.name == "device.add_block" then world.blocks[self.rng:int(1, #world.blocks + 1)] = made end
   local type_name = core.type(made)
@@ -133,7 +130,7 @@ function Episode:call(world, target, arguments)
   if self.trace then io.stderr:write(("  "):rep(self.depth), "  refused: ", tostring(result), "\n") end
   self:judge_refusal(target, arguments, result)
   local changed = change(target, result, before, rig.state(world.dev))
-  if changed and handled == self.handled and not STEPWISE[target.name] then
+  if changed and handled == self.handled and not target.method.stepwise then
     self:report(target, arguments, ("changed the %s, though it was refused: %s"):format(changed, result))
   end
   -- Or the world would fill with what can no longer be used.

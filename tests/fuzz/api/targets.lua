@@ -1,6 +1,7 @@
 -- Every function of the API, found by looking, so that a new one is fuzzed from its first day.
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
+local methods = require "vkchurn.methods"
 local recipes = require "tests.fuzz.api.recipes"
 local spoil = require "tests.fuzz.api.spoil"
 
@@ -40,7 +41,7 @@ local function add(type_name, method, call)
     or { 0.5 }
   targets[#targets + 1] = {
     name = name,
-    method = method,
+    method = methods.describe(type_name, method),
     type = type_name ~= "churn" and type_name or nil,
     call = call,
     operator = operator,
@@ -49,8 +50,8 @@ local function add(type_name, method, call)
   }
 end
 
-for type_name, methods in pairs(core.types) do
-  for _, group in ipairs { methods, OPERATORS } do
+for type_name, functions in pairs(core.types) do
+  for _, group in ipairs { functions, OPERATORS } do
     for method, call in pairs(group) do
       add(type_name, method, call)
     end
