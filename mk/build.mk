@@ -94,12 +94,12 @@ $(MODULES)/isolate.so: $(call objects,bindings/isolate/*.c)
 $(SOURCE_MODULES): $(MODULES)/%.so: $(BUILD)/bindings/source/%.o
 	$(LINK_MODULE)
 
-# Without SDL2's headers the live window is left out, and --window says so.
+# Without the headers of SDL2_ttf and fontconfig the live window is left out, and --window says so.
 all: $(if $(SDL_LIBS),$(MODULES)/window.so)
 
 # The window outlives the Lua state that opened it, so its code must never be unloaded.
 $(MODULES)/window.so: $(call objects,bindings/window/*.c)
-	$(LINK_MODULE) -Wl,-z,nodelete $(SDL_LIBS) -lm
+	$(LINK_MODULE) -Wl,-z,nodelete $(SDL_LIBS)
 
 # ---- The command ----
 

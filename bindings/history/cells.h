@@ -10,10 +10,11 @@
 void cells_push_heaps(lua_State *L, churn_device *dev);
 // Pushes the list of blocks, by id.
 void cells_push_blocks(lua_State *L, churn_device *dev);
-// Gives `cells` and `largest_free` to each block in the list at `blocks`, as many cells as its `width` says.
-// `known` may be NULL; only a history knows which ranges have just arrived.
-void cells_paint(lua_State *L, churn_device *dev, const history *known, int blocks);
-// Pushes the largest range that touches [offset, offset + size) of a block, or nil.
+// Sets `cells` and `largest_free` in each block of the list at stack index `blocks`. A block gets as many
+// cells as its `width` says. `past` may be NULL, and the new places of moves are then not marked.
+void cells_paint(lua_State *L, churn_device *dev, const history *past, int blocks);
+// Pushes the largest range that touches [offset, offset + size) of a block, or nil. Its `aliases` counts the
+// other ranges that share bytes with it.
 void cells_push_range_at(lua_State *L, churn_device *dev, uint32_t block, uint64_t offset, uint64_t size);
 
 #endif

@@ -3,17 +3,17 @@
 #include "base/math.h"
 #include "base/stopwatch.h"
 
-#include <stdio.h>
 #include <string.h>
 
+// Adds an item to a RECENT, over the oldest if it is full. False if the host is out of memory.
 #define recent_push(recent, capacity, ...)                                                                   \
     (((recent)->kept.count < (capacity)                                                                      \
           ? array_push(&(recent)->kept, __VA_ARGS__)                                                         \
           : ((recent)->kept.items[(recent)->total % (capacity)] = (__VA_ARGS__), true)) &&                   \
      ++(recent)->total)
 
-// Grows an array with zeroed items until it has one at `index`.
-#define array_reach(array, index)                                                                            \
+// Grows an array with zeroed items until it has one at `index`. False if the host is out of memory.
+#define array_extend_to(array, index)                                                                        \
     ((index) < (array)->count ||                                                                             \
      (array_reserve(array, (index) + 1 - (array)->count) &&                                                  \
       (memset((array)->items + (array)->count, 0, ((index) + 1 - (array)->count) * sizeof *(array)->items),  \
@@ -24,100 +24,117 @@ static double elapsed_ms(const history *self) {
 }
 
 // ---- Moments ----
+//
+// A sample reads the core's stats, which must agree with the events so far. So a moment can end after the
+// event that places a range, or before the one that frees it.
 
 sample history_sample(const history *self, moment_kind kind) {
-    sample taken = {.moment = self->now, .kind = kind, .frame = self->frame, .ms = elapsed_ms(self)};
+    sample taken = {.moment = self->now,
+                    .kind = kind,
+                    .frame = self->frame,
+                    .ms = elapsed_ms(self),
+                    .highest = self->samples.highest};
     churn_get_stats(self->dev, &taken.stats);
     return taken;
 }
 
-static void halve_samples(history *self) {
-    self->samples.count /= 2;
-    for (size_t i = 0; i < self->samples.count; i++)
-        self->samples.items[i] = self->samples.items[2 * i + 1];
-    self->sample_stride *= 2;
-    self->spans.stride = max_u64(self->spans.stride, self->sample_stride);
-}
-
-static bool is_sampled(const history *self) {
-    return !(self->now & (self->sample_stride - 1));
-}
-
-static bool take_sample(history *self, moment_kind kind) {
-    if (!array_push(&self->samples, history_sample(self, kind))) return false;
-    if (self->samples.count == MAX_SAMPLES) halve_samples(self);
-    return true;
-}
-
 static bool end_moment(history *self, moment_kind kind) {
-    if (is_sampled(self) && !take_sample(self, kind)) return false;
+    bool stored;
+    if (samples_peak_is_pending(&self->samples) || samples_next_step_is_kept(&self->samples)) {
+        sample taken = history_sample(self, kind);
+        stored = samples_end_moment(&self->samples, kind, &taken);
+    } else {
+        stored = samples_end_moment(&self->samples, kind, NULL);
+    }
     self->now++;
-    self->pass_unseen = self->changed = false;
-    return true;
+    if (kind != MOMENT_PEAK) self->pass_needs_step = self->changed = false;
+    return stored;
 }
 
-// Before the first frame each change is a moment at first, then ever fewer: about 110 for a million.
-// The core's stats must agree with the events so far: call it after a range is placed, before one is freed.
-static bool note_change(history *self) {
-    if (self->frame || ++self->setup_changes < self->next_setup_moment || !self->changed) return true;
-    self->next_setup_moment = self->setup_changes + 1 + self->setup_changes / 8;
+// Call this before anything is freed, while the layout is still that of a peak that has just been reached.
+static bool keep_pending_peak(history *self) {
+    return !samples_peak_is_pending(&self->samples) || end_moment(self, MOMENT_PEAK);
+}
+
+// Before the first frame, each change is a step at first, and then ever fewer are: about 110 in a million.
+static bool count_setup_change(history *self) {
+    if (self->frame || ++self->setup_changes < self->next_setup_step || !self->changed) return true;
+    self->next_setup_step = self->setup_changes + 1 + self->setup_changes / 8;
     return end_moment(self, MOMENT_SETUP);
 }
 
-// Reading the clock would add a third to the cost of an idle frame, so a frame's start is kept only beside a
-// sample or after submitted work.
+// A frame's start is kept only after a sample or after submitted work. In a trace, a long stretch of frames
+// that submit nothing then takes a few slices, and does not push the others out.
 static bool frame_begun(history *self, uint32_t frame) {
-    bool timed = is_sampled(self) || self->submissions != self->timed_submissions;
+    bool keep_start =
+        samples_next_step_is_kept(&self->samples) || self->submissions != self->submissions_before_frame;
     if (!end_moment(self, self->frame ? MOMENT_FRAME : MOMENT_SETUP)) return false;
     self->frame = frame;
-    self->timed_submissions = self->submissions;
-    return !timed || recent_push(&self->frames, RECENT_FRAMES, (frame_start){frame, elapsed_ms(self)});
+    self->submissions_before_frame = self->submissions;
+    return !keep_start || recent_push(&self->frames, RECENT_FRAMES, (frame_start){frame, elapsed_ms(self)});
 }
 
 // ---- Ranges and blocks ----
 
-span_life history_life_of(const history *self, const churn_range_info *range) {
-    return (span_life){.born = self->born.items[churn_slot(range->handle)] / 2};
+static object_state *state_of(const history *self, const churn_range_info *range) {
+    return &self->objects.items[churn_slot(range->handle)];
 }
 
-static unsigned lasting_flags(const churn_range_info *range) {
+lifetime history_lifetime_of(const history *self, const churn_range_info *range) {
+    return (lifetime){.born = state_of(self, range)->since};
+}
+
+// The flags that stay the same for as long as the object lives.
+static unsigned fixed_flags(const churn_range_info *range) {
     return (range->image ? SPAN_IMAGE : 0) | (range->kind == CHURN_HEAP ? SPAN_HEAP : 0) |
            (range->pinned ? SPAN_PINNED : 0);
 }
 
 unsigned history_flags_of(const history *self, const churn_range_info *range) {
-    bool moving = self && self->born.items[churn_slot(range->handle)] & 1;
+    bool moving = self && state_of(self, range)->moving;
     unsigned motion = range->leaving ? SPAN_LEAVING : moving ? SPAN_ARRIVING : 0;
-    return lasting_flags(range) | motion | (range->retired ? SPAN_RETIRED : 0);
+    return fixed_flags(range) | motion | (range->retired ? SPAN_RETIRED : 0);
 }
 
 static void begin_span(history *self, const churn_range_info *range, bool moving) {
-    self->born.items[churn_slot(range->handle)] = self->now * 2 + moving;
+    *state_of(self, range) = (object_state){.since = self->now, .moving = moving};
 }
 
 static bool end_span(history *self, const churn_range_info *range, unsigned motion) {
-    span_life life = {history_life_of(self, range).born, self->now};
-    if (!span_is_seen(life, self->spans.stride)) return true;
-    if (!spans_add_range(&self->spans, range, lasting_flags(range) | motion, life)) return false;
-    spans_keep_in_budget(&self->spans);
+    lifetime life = {state_of(self, range)->since, self->now};
+    if (!samples_map_shows(&self->samples, life)) return true;
+    if (!spans_add_range(&self->spans, range, fixed_flags(range) | motion, life)) return false;
+    spans_keep_in_budget(&self->spans, &self->samples);
     return true;
 }
 
-static void add_used(history *self, uint64_t bytes) {
-    self->used += bytes;
+static uint32_t heap_of(const history *self, const churn_range_info *range) {
+    return spans_find_block(&self->spans, range->block)->info.memory_heap;
+}
+
+static void add_used(history *self, const churn_range_info *range) {
+    samples_add_bytes(&self->samples, heap_of(self, range), (byte_counts){.used = range->size});
     self->changed = true;
-    self->peak_used = max_u64(self->peak_used, self->used);
+}
+
+static void remove_used(history *self, const churn_range_info *range) {
+    samples_remove_bytes(&self->samples, heap_of(self, range), (byte_counts){.used = range->size});
+    self->changed = true;
+}
+
+static line_total *line_of(const history *self, const churn_range_info *range) {
+    return &self->files.items[range->site.file].items[range->site.line];
 }
 
 static bool range_placed(history *self, const churn_range_info *range) {
     size_t slot = churn_slot(range->handle), file = range->site.file, line = range->site.line;
-    if (!array_reach(&self->born, slot) || !array_reach(&self->files, file) ||
-        !array_reach(&self->files.items[file], line))
+    if (!array_extend_to(&self->objects, slot) || !array_extend_to(&self->files, file) ||
+        !array_extend_to(&self->files.items[file], line))
         return false;
     begin_span(self, range, false);
-    add_used(self, range->size);
+    add_used(self, range);
 
-    line_total *total = &self->files.items[file].items[line];
+    line_total *total = line_of(self, range);
     total->count++;
     total->bytes += range->size;
     total->live += range->size;
@@ -127,22 +144,24 @@ static bool range_placed(history *self, const churn_range_info *range) {
 }
 
 static bool range_freed(history *self, const churn_range_info *range) {
-    self->used -= range->size;
-    self->changed = true;
-    self->files.items[range->site.file].items[range->site.line].live -= range->size;
+    if (!keep_pending_peak(self)) return false;
+    remove_used(self, range);
+    line_of(self, range)->live -= range->size;
     return end_span(self, range, 0);
 }
 
 static bool block_added(history *self, const churn_block_info *block) {
-    self->reserved += block->size;
-    self->peak_reserved = max_u64(self->peak_reserved, self->reserved);
+    samples_add_bytes(&self->samples, block->memory_heap, (byte_counts){.reserved = block->size});
     return spans_add_block(&self->spans, block, self->now);
 }
 
-static void block_freed(history *self, const churn_block_info *block) {
-    self->reserved -= block->size;
-    spans_end_block(&self->spans, block->id, self->now);
-    spans_keep_in_budget(&self->spans);
+static bool block_freed(history *self, const churn_block_info *block) {
+    if (!keep_pending_peak(self)) return false;
+    samples_remove_bytes(&self->samples, block->memory_heap, (byte_counts){.reserved = block->size});
+    spans_find_block(&self->spans, block->id)->life.died = self->now;
+    self->spans.freed_blocks++;
+    spans_keep_in_budget(&self->spans, &self->samples);
+    return true;
 }
 
 // ---- Passes ----
@@ -154,12 +173,12 @@ static pass_record *open_pass(history *self) {
 }
 
 static uint32_t live_blocks(const history *self) {
-    return (uint32_t)(self->spans.blocks.count - self->spans.dead_blocks);
+    return (uint32_t)(self->spans.blocks.count - self->spans.freed_blocks);
 }
 
 static bool pass_begun(history *self, const churn_event *event) {
     if (!event->pass.moves) return true;
-    self->pass_unseen = true;
+    self->pass_needs_step = true;
     self->moves_made += event->pass.moves;
     self->bytes_moved += event->pass.bytes;
     pass_record pass = {
@@ -191,24 +210,24 @@ static bool list_move(history *self, pass_record *pass, const churn_range_info *
     if (pass->listed == MOVES_LISTED) return true;
     pass->listed++;
     move_record move = {from->offset, to->offset, from->size, from->block, to->block, from->site, ""};
-    if (from->name) snprintf(move.name, sizeof move.name, "%s", from->name);
+    if (from->name) memcpy(move.name, from->name, spans_name_length(from->name, sizeof move.name - 1));
     return recent_push(&self->moves, RECENT_MOVES, move);
 }
 
 static bool move_begun(history *self, const churn_range_info *from, const churn_range_info *to) {
     if (!end_span(self, from, 0)) return false;
     begin_span(self, to, true);
-    add_used(self, to->size);
-    self->files.items[to->site.file].items[to->site.line].live += to->size - from->size;
+    add_used(self, to);
+    line_of(self, to)->live += to->size - from->size;
     return list_move(self, open_pass(self), from, to);
 }
 
 static bool move_ended(history *self, const churn_range_info *from, const churn_range_info *to) {
-    if (self->pass_unseen && !end_moment(self, MOMENT_PASS)) return false;
+    if (self->pass_needs_step && !end_moment(self, MOMENT_PASS)) return false;
+    if (!keep_pending_peak(self)) return false;
     if (!end_span(self, from, SPAN_LEAVING) || !end_span(self, to, SPAN_ARRIVING)) return false;
     begin_span(self, to, false);
-    self->used -= from->size;
-    self->changed = true;
+    remove_used(self, from);
     return true;
 }
 
@@ -224,7 +243,7 @@ static bool work_submitted(history *self, const churn_event *event) {
         .site = event->site,
         .ms = elapsed_ms(self),
         .gpu_ms = -1,
-        .learned_ms = -1,
+        .known_done_ms = -1,
     };
     memcpy(work.after, event->work.after, sizeof work.after);
     return recent_push(&self->work[event->work.queue], RECENT_WORK, work);
@@ -244,8 +263,8 @@ static void work_progressed(history *self, const churn_event *event) {
     if (!work) return;
     if (event->type == CHURN_EVENT_EXECUTED)
         work->gpu_ms = event->work.gpu_ms;
-    else if (work->learned_ms < 0)
-        work->learned_ms = elapsed_ms(self);
+    else if (work->known_done_ms < 0)
+        work->known_done_ms = elapsed_ms(self);
 }
 
 // ---- The listener ----
@@ -253,10 +272,10 @@ static void work_progressed(history *self, const churn_event *event) {
 // False if the host is out of memory.
 static bool collect(history *self, const churn_event *event) {
     switch (event->type) {
-    case CHURN_EVENT_PLACED: return range_placed(self, &event->range) && note_change(self);
-    case CHURN_EVENT_FREED: return note_change(self) && range_freed(self, &event->range);
+    case CHURN_EVENT_PLACED: return range_placed(self, &event->range) && count_setup_change(self);
+    case CHURN_EVENT_FREED: return count_setup_change(self) && range_freed(self, &event->range);
     case CHURN_EVENT_BLOCK_ADDED: return block_added(self, &event->block);
-    case CHURN_EVENT_BLOCK_FREED: block_freed(self, &event->block); break;
+    case CHURN_EVENT_BLOCK_FREED: return block_freed(self, &event->block);
     case CHURN_EVENT_MOVE_BEGUN: return move_begun(self, &event->move.from, &event->move.to);
     case CHURN_EVENT_MOVE_ENDED: return move_ended(self, &event->move.from, &event->move.to);
     case CHURN_EVENT_PASS_BEGUN: return pass_begun(self, event);
@@ -269,21 +288,21 @@ static bool collect(history *self, const churn_event *event) {
     return true;
 }
 
-static void hear(void *context, const churn_event *event) {
+static void on_event(void *context, const churn_event *event) {
     history *self = context;
     if (!self->stopped && !collect(self, event)) history_stop(self);
 }
 
-static void adopt_block(void *context, const churn_block_info *block) {
+static void add_existing_block(void *context, const churn_block_info *block) {
     history *self = context;
     if (!self->stopped && !block_added(self, block)) history_stop(self);
 }
 
-static void adopt_range(void *context, const churn_range_info *range) {
+static void add_existing_range(void *context, const churn_range_info *range) {
     history *self = context;
     if (self->stopped) return;
     if (range->leaving)
-        add_used(self, range->size);
+        add_used(self, range);
     else if (!range_placed(self, range))
         history_stop(self);
 }
@@ -291,10 +310,11 @@ static void adopt_range(void *context, const churn_range_info *range) {
 void history_start(history *self, churn_device *dev) {
     self->dev = dev;
     self->began_ms = stopwatch_ms();
-    self->now = self->sample_stride = self->spans.stride = 1;
+    self->now = self->samples.plot_stride = self->samples.map_stride = 1;
     self->frame = churn_frame(dev);
-    if (!churn_snapshot(dev, &(churn_visitor){adopt_block, adopt_range, self})) history_stop(self);
-    churn_listen(dev, hear, self);
+    if (!churn_snapshot(dev, &(churn_visitor){add_existing_block, add_existing_range, self}))
+        history_stop(self);
+    churn_listen(dev, on_event, self);
 }
 
 void history_mark(history *self) {
@@ -306,8 +326,8 @@ void history_stop(history *self) {
     self->stopped = true;
     spans_free(&self->spans);
     spans_free(&self->present);
-    array_free(&self->born);
-    array_free(&self->samples);
+    array_free(&self->objects);
+    array_free(&self->samples.steps);
     for (size_t file = 0; file < self->files.count; file++)
         array_free(&self->files.items[file]);
     array_free(&self->files);

@@ -1,14 +1,10 @@
 // One device's history, collected from its events in bounded memory.
-//
-// A moment is the end of a frame. A run also gets moments where frames would hide everything: as it sets up,
-// and in a pass that begins and ends within one frame.
 #ifndef CHURN_HISTORY_COLLECT_H
 #define CHURN_HISTORY_COLLECT_H
 
 #include "spans.h"
 
 enum {
-    MAX_SAMPLES = 2048, // about one for each pixel of a plot
     RECENT_FRAMES = 1 << 14,
     RECENT_WORK = 1 << 14, // on each queue
     RECENT_PASSES = 1 << 11,
@@ -16,7 +12,7 @@ enum {
     MOVES_LISTED = 100, // of one pass
 };
 
-// The last `capacity` items of all that were added. Item number n, from 0, is at n % capacity.
+// A ring buffer. Items are numbered from 0 as they are added, and those from recent_first() on are kept.
 #define RECENT(type)                                                                                         \
     struct {                                                                                                 \
         ARRAY(type) kept;                                                                                    \
@@ -24,14 +20,6 @@ enum {
     }
 #define recent_first(recent) ((recent)->total - (recent)->kept.count)
 #define recent_at(recent, n) (&(recent)->kept.items[(n) % (recent)->kept.count])
-
-typedef enum { MOMENT_FRAME, MOMENT_SETUP, MOMENT_PASS, MOMENT_LAST } moment_kind;
-
-typedef struct {
-    uint64_t moment, kind, frame;
-    double ms; // this and every other time: since the history began
-    churn_stats stats;
-} sample;
 
 typedef struct {
     uint32_t frame;
@@ -42,13 +30,16 @@ typedef struct {
     uint64_t value, order, after[CHURN_QUEUES], commands, barriers;
     uint32_t frame;
     churn_site site;
-    double ms, gpu_ms, learned_ms; // the last two are negative until known
+    double ms;
+    // How long the GPU took, and when the host knew that it was done. Both are negative until known.
+    double gpu_ms, known_done_ms;
 } work_record;
 
 typedef struct {
     churn_queue queue;
-    uint64_t value, moves, bytes, first_move, listed;
-    span_life life;
+    uint64_t value, moves, bytes;
+    uint64_t first_move, listed; // which items of history.moves are its own
+    lifetime life;
     uint32_t frame, end_frame, blocks_before, blocks_after;
     churn_site site;
     double ms, end_ms;
@@ -67,40 +58,46 @@ typedef struct {
 } line_total;
 typedef ARRAY(line_total) file_totals;
 
+// What the history knows of a live object that a snapshot does not tell.
+typedef struct {
+    uint64_t since; // the moment from which it has had its present place and state
+    bool moving;
+} object_state;
+
 typedef struct {
     churn_device *dev;
     double began_ms;
     uint64_t now;   // the moment that will end next
     uint32_t frame; // the frame that it is in
-    bool changed;   // since the last moment
-    bool stopped;   // by history_stop(), or for want of host memory
+    bool changed;   // the layout has changed since the last step
+    bool stopped;   // by history_stop(), or because the host ran out of memory
+
+    sample_store samples;
+    uint64_t setup_changes, next_setup_step; // both count the changes before the first frame
 
     span_store spans;
-    span_store present;   // live ranges while they are exported, here so that an error leaks nothing
-    ARRAY(uint64_t) born; // by churn_slot(), doubled, plus 1 while the object moves
-
-    ARRAY(sample) samples;
-    uint64_t sample_stride, setup_changes, next_setup_moment;
-    uint64_t used, reserved, peak_used, peak_reserved;
+    span_store present; // the live ranges during an export; kept here so that a Lua error cannot leak them
+    ARRAY(object_state) objects; // by churn_slot()
 
     ARRAY(file_totals) files;
     RECENT(frame_start) frames;
     RECENT(work_record) work[CHURN_QUEUES];
     RECENT(pass_record) passes;
     RECENT(move_record) moves;
-    uint64_t submissions, timed_submissions, moves_made, bytes_moved;
-    bool pass_unseen; // the open pass is in no moment yet
+    uint64_t submissions, submissions_before_frame, moves_made, bytes_moved;
+    bool pass_needs_step; // no step has ended since the open pass began
 } history;
 
 // `self` must be zeroed, and must stay where it is for as long as the device is open.
 void history_start(history *self, churn_device *dev);
 // Frees what was collected and ignores further events. Does not touch the device, which may be closed.
 void history_stop(history *self);
-// Before the first frame, makes the present a moment.
+// Before the first frame, makes the present a step, so that the heap map can show it.
 void history_mark(history *self);
 sample history_sample(const history *self, moment_kind kind);
-// For a live range: since when it has been as it is, and its span_flag bits, for which `self` may be NULL.
-span_life history_life_of(const history *self, const churn_range_info *range);
+// Since when a live range has had its place and state.
+lifetime history_lifetime_of(const history *self, const churn_range_info *range);
+// A live range's span_flag bits. With a NULL history, SPAN_ARRIVING is never set.
 unsigned history_flags_of(const history *self, const churn_range_info *range);
 
 #endif

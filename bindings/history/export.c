@@ -32,91 +32,99 @@ void history_set_block(lua_State *L, const churn_block_info *block, const char *
     set_boolean(L, "dedicated", block->dedicated);
 }
 
+static void set_peak(lua_State *L, const history *self, peak_kind kind, const char *bytes_key,
+                     const char *moment_key) {
+    const peak *highest = &self->samples.peaks[kind];
+    set_integer(L, bytes_key, highest->bytes);
+    if (highest->bytes) set_integer(L, moment_key, highest->pending ? self->now : highest->sample.moment);
+}
+
 void history_push_totals(lua_State *L, const history *self) {
     lua_newtable(L);
     set_integer(L, "frames", self->frame);
-    set_integer(L, "peak_used", self->peak_used);
-    set_integer(L, "peak_reserved", self->peak_reserved);
+    set_peak(L, self, PEAK_USED, "peak_used", "peak_used_moment");
+    set_peak(L, self, PEAK_RESERVED, "peak_reserved", "peak_reserved_moment");
+    set_integer(L, "steps", self->samples.steps_ended + 1);
     set_integer(L, "passes", self->passes.total);
     set_integer(L, "moves", self->moves_made);
     set_integer(L, "bytes_moved", self->bytes_moved);
     set_integer(L, "submissions", self->submissions);
-    set_integer(L, "sample_stride", self->sample_stride);
-    set_integer(L, "map_stride", self->spans.stride);
+    set_integer(L, "sample_stride", self->samples.plot_stride);
+    set_integer(L, "map_stride", self->samples.map_stride);
 }
 
 // ---- Samples, as a list for each quantity ----
 
-typedef struct {
-    const char *key;
-    size_t offset; // of a uint64_t in a sample
-} column;
-
-static void set_column(lua_State *L, const history *self, const sample *last, column source) {
-    lua_createtable(L, (int)self->samples.count + 1, 0);
-    for (size_t i = 0; i <= self->samples.count; i++) {
-        const sample *row = i < self->samples.count ? &self->samples.items[i] : last;
+// Sets `key` to the list of the uint64_t that each sample has at `offset`.
+static void set_column(lua_State *L, const sample_list *samples, const char *key, size_t offset) {
+    lua_newtable(L);
+    for (size_t i = 0; i < samples->count; i++) {
         uint64_t value;
-        memcpy(&value, (const char *)row + source.offset, sizeof value);
+        memcpy(&value, (const char *)samples->items[i] + offset, sizeof value);
         lua_pushinteger(L, (lua_Integer)value);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
+        append(L);
     }
-    lua_setfield(L, -2, source.key);
+    lua_setfield(L, -2, key);
 }
 
-static void set_usage(lua_State *L, const history *self, const sample *last, size_t usage_offset) {
-    static const column columns[] = {
-        {"used", offsetof(churn_usage_stats, used)},
-        {"reserved", offsetof(churn_usage_stats, reserved)},
-        {"largest_free", offsetof(churn_usage_stats, largest_free)},
-        {"blocks", offsetof(churn_usage_stats, blocks)},
-        {"allocations", offsetof(churn_usage_stats, allocations)},
-    };
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        set_column(L, self, last, (column){columns[i].key, usage_offset + columns[i].offset});
+// `stats` and `highest` are the offsets in a sample of a churn_usage_stats and of its byte_counts.
+static void set_usage(lua_State *L, const sample_list *samples, size_t stats, size_t highest) {
+    set_column(L, samples, "used", stats + offsetof(churn_usage_stats, used));
+    set_column(L, samples, "reserved", stats + offsetof(churn_usage_stats, reserved));
+    set_column(L, samples, "largest_free", stats + offsetof(churn_usage_stats, largest_free));
+    set_column(L, samples, "blocks", stats + offsetof(churn_usage_stats, blocks));
+    set_column(L, samples, "allocations", stats + offsetof(churn_usage_stats, allocations));
+    set_column(L, samples, "highest_used", highest + offsetof(byte_counts, used));
+    set_column(L, samples, "highest_reserved", highest + offsetof(byte_counts, reserved));
 }
 
-static void set_heaps(lua_State *L, const history *self, const sample *last) {
-    const churn_profile *profile = churn_device_profile(self->dev);
+static void set_heaps(lua_State *L, const sample_list *samples, const churn_profile *profile) {
+    const sample *present = samples->items[samples->count - 1];
     lua_newtable(L);
     for (uint32_t heap = 0; heap < profile->heap_count; heap++) {
         lua_newtable(L);
         set_integer(L, "size", profile->heaps[heap].size);
         set_boolean(L, "device_local", profile->heaps[heap].device_local);
-        size_t budget = offsetof(sample, stats.budgets) + heap * sizeof(uint64_t);
-        set_column(L, self, last, (column){"budget", budget});
-        if (last->stats.heaps[heap].driver_allocations)
-            set_usage(L, self, last, offsetof(sample, stats.heaps) + heap * sizeof(churn_usage_stats));
+        set_column(L, samples, "budget", offsetof(sample, stats.budgets) + heap * sizeof(uint64_t));
+        if (present->stats.heaps[heap].driver_allocations)
+            set_usage(L, samples, offsetof(sample, stats.heaps) + heap * sizeof(churn_usage_stats),
+                      offsetof(sample, highest.heaps) + heap * sizeof(byte_counts));
         append(L);
     }
     lua_setfield(L, -2, "heaps");
 }
 
-static void set_times(lua_State *L, const history *self, const sample *last) {
-    lua_createtable(L, (int)self->samples.count + 1, 0);
-    for (size_t i = 0; i <= self->samples.count; i++) {
-        push_ms(L, i < self->samples.count ? self->samples.items[i].ms : last->ms);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
+void history_push_samples(lua_State *L, const history *self) {
+    sample present = history_sample(self, MOMENT_PRESENT);
+    sample_list samples;
+    samples_list(&self->samples, &present, &samples);
+
+    lua_newtable(L);
+    set_column(L, &samples, "moment", offsetof(sample, moment));
+    set_column(L, &samples, "kind", offsetof(sample, kind));
+    set_column(L, &samples, "frame", offsetof(sample, frame));
+    set_column(L, &samples, "uploaded", offsetof(sample, stats.uploaded));
+    set_column(L, &samples, "staging", offsetof(sample, stats.staging));
+    set_usage(L, &samples, offsetof(sample, stats.total), offsetof(sample, highest.total));
+    set_heaps(L, &samples, churn_device_profile(self->dev));
+
+    lua_newtable(L);
+    for (size_t i = 0; i < samples.count; i++) {
+        push_ms(L, samples.items[i]->ms);
+        append(L);
     }
     lua_setfield(L, -2, "ms");
-}
 
-void history_push_samples(lua_State *L, const history *self) {
-    static const column columns[] = {
-        {"moment", offsetof(sample, moment)},         {"kind", offsetof(sample, kind)},
-        {"frame", offsetof(sample, frame)},           {"uploaded", offsetof(sample, stats.uploaded)},
-        {"staging", offsetof(sample, stats.staging)},
-    };
-    sample last = history_sample(self, MOMENT_LAST);
     lua_newtable(L);
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        set_column(L, self, &last, columns[i]);
-    set_times(L, self, &last);
-    set_usage(L, self, &last, offsetof(sample, stats.total));
-    set_heaps(L, self, &last);
+    for (size_t i = 0; i < samples.count; i++) {
+        lua_pushboolean(L, samples.on_map[i]);
+        append(L);
+    }
+    lua_setfield(L, -2, "on_map");
 }
 
-static void set_frame_times(lua_State *L, const history *self, const churn_timings *timings, bool gpu) {
+static void set_frame_times(lua_State *L, churn_device *dev, const sample_list *samples,
+                            const churn_timings *timings, bool gpu) {
     const churn_spread *spread = gpu ? &timings->gpu : &timings->cpu;
     lua_newtable(L);
     set_ms(L, "median", spread->median);
@@ -124,11 +132,10 @@ static void set_frame_times(lua_State *L, const history *self, const churn_timin
     set_ms(L, "max", spread->max);
     lua_newtable(L);
     uint64_t frame = timings->first, end = frame + timings->count;
-    for (size_t i = 0; i <= self->samples.count; i++) {
-        uint64_t until = i < self->samples.count ? self->samples.items[i].frame : self->frame;
+    for (size_t i = 0; i < samples->count; i++) {
         double slowest = -1;
-        for (; frame <= until && frame < end; frame++) {
-            churn_frame_time time = churn_time_of(self->dev, (uint32_t)frame);
+        for (; frame <= samples->items[i]->frame && frame < end; frame++) {
+            churn_frame_time time = churn_time_of(dev, (uint32_t)frame);
             slowest = fmax(slowest, gpu ? time.gpu_ms : time.cpu_ms);
         }
         push_ms(L, slowest);
@@ -144,10 +151,13 @@ void history_push_frame_times(lua_State *L, const history *self) {
         lua_pushnil(L);
         return;
     }
+    sample present = history_sample(self, MOMENT_PRESENT);
+    sample_list samples;
+    samples_list(&self->samples, &present, &samples);
     lua_newtable(L);
     set_integer(L, "first", timings.first);
-    set_frame_times(L, self, &timings, false);
-    set_frame_times(L, self, &timings, true);
+    set_frame_times(L, self->dev, &samples, &timings, false);
+    set_frame_times(L, self->dev, &samples, &timings, true);
 }
 
 // ---- Recent frames, work and passes ----
@@ -155,7 +165,7 @@ void history_push_frame_times(lua_State *L, const history *self) {
 void history_push_frames(lua_State *L, const history *self) {
     lua_newtable(L);
     for (uint64_t n = recent_first(&self->frames); n < self->frames.total; n++) {
-        lua_createtable(L, 0, 2);
+        lua_newtable(L);
         set_integer(L, "frame", recent_at(&self->frames, n)->frame);
         set_ms(L, "ms", recent_at(&self->frames, n)->ms);
         append(L);
@@ -163,7 +173,7 @@ void history_push_frames(lua_State *L, const history *self) {
 }
 
 static void push_work(lua_State *L, const history *self, int queue, const work_record *work) {
-    lua_createtable(L, 0, 12);
+    lua_newtable(L);
     set_string(L, "queue", churn_queue_names[queue]);
     set_integer(L, "value", work->value);
     set_integer(L, "frame", work->frame);
@@ -171,7 +181,7 @@ static void push_work(lua_State *L, const history *self, int queue, const work_r
     set_integer(L, "barriers", work->barriers);
     set_ms(L, "ms", work->ms);
     set_ms(L, "gpu_ms", work->gpu_ms);
-    set_ms(L, "learned_ms", work->learned_ms);
+    set_ms(L, "known_done_ms", work->known_done_ms);
     set_site(L, self->dev, work->site);
     lua_newtable(L);
     for (int other = 0; other < CHURN_QUEUES; other++)
@@ -208,7 +218,7 @@ static void set_moves(lua_State *L, const history *self, const pass_record *pass
     for (uint64_t n = max_u64(pass->first_move, recent_first(&self->moves));
          n < pass->first_move + pass->listed; n++) {
         const move_record *move = recent_at(&self->moves, n);
-        lua_createtable(L, 0, 8);
+        lua_newtable(L);
         set_string(L, "name", *move->name ? move->name : NULL);
         set_integer(L, "size", move->size);
         set_integer(L, "from_block", move->from_block);
@@ -254,7 +264,8 @@ typedef struct {
     line_total total;
 } ranked_line;
 
-// Keeps `top` in falling order of peak, and returns its new length.
+// Inserts a line into `top`, which has the highest peak first and drops what does not fit. Returns its new
+// length.
 static size_t rank_line(ranked_line top[LINES_LISTED], size_t count, ranked_line line) {
     size_t at = count;
     for (; at && top[at - 1].total.peak < line.total.peak; at--)

@@ -7,9 +7,10 @@
 #include "collect.h"
 
 void history_push_totals(lua_State *L, const history *self);
-// Ends with the present.
+// A list for each quantity, with an item for each sample. The last sample is the present.
 void history_push_samples(lua_State *L, const history *self);
-// The slowest frame up to each sample. Idles the GPU as an observer does.
+// For each sample, the slowest frame since the one before, or -1. Waits for the GPU, unseen by the hazard
+// checks.
 void history_push_frame_times(lua_State *L, const history *self);
 void history_push_frames(lua_State *L, const history *self);
 void history_push_work(lua_State *L, const history *self, uint64_t limit);
@@ -18,7 +19,8 @@ void history_push_lines(lua_State *L, const history *self);
 // Pushes the packed ranges, then a table of their blocks, names and files.
 void history_push_spans(lua_State *L, history *self);
 
-// For the table on top of the stack. A default pool, with a NULL name, goes by its residency.
+// Sets a block's fields in the table on top of the stack. A default pool, whose name is NULL, is named after
+// its residency.
 void history_set_block(lua_State *L, const churn_block_info *block, const char *pool_name);
 
 // For a visitor that wants only ranges.

@@ -24,7 +24,7 @@ static history *check_history(lua_State *L) {
     return self;
 }
 
-static int collect_history(lua_State *L) {
+static int free_history(lua_State *L) {
     history_stop(lua_touserdata(L, 1));
     return 0;
 }
@@ -35,7 +35,7 @@ static int views_watch(lua_State *L) {
     history *self = lua_newuserdatauv(L, sizeof *self, 0);
     *self = (history){0};
     if (luaL_newmetatable(L, "vkchurn.history")) {
-        lua_pushcfunction(L, collect_history);
+        lua_pushcfunction(L, free_history);
         lua_setfield(L, -2, "__gc");
     }
     lua_setmetatable(L, -2);
@@ -102,8 +102,8 @@ static int views_blocks(lua_State *L) {
 
 static int views_paint(lua_State *L) {
     luaL_checktype(L, 2, LUA_TTABLE);
-    const history *known = find_history(L);
-    cells_paint(L, churn_lua_device(L, 1), known && !known->stopped ? known : NULL, 2);
+    const history *past = find_history(L);
+    cells_paint(L, churn_lua_device(L, 1), past && !past->stopped ? past : NULL, 2);
     return 0;
 }
 

@@ -1,10 +1,10 @@
-// Ranges as text that a page reads quickly: nine numbers each, in the order of pack_range().
+// Ranges as compact text, since a report can hold 400,000: nine numbers each, in the order of pack_range().
 //
 // A number is its groups of five bits, lowest first. A group is written as '_' + bits if another follows, and
 // as '?' + bits if not. No such character can end an HTML script element.
 #include "export.h"
 
-enum { MAX_PACKED_RANGE = 9 * 13 };
+enum { MAX_PACKED_RANGE = 9 * 13 }; // 64 bits take 13 characters
 
 static char *pack_number(char *out, uint64_t number) {
     for (; number >= 32; number >>= 5)
@@ -25,23 +25,24 @@ static char *pack_range(char *out, const range_span *span, uint64_t name) {
     return pack_number(out, name);
 }
 
-// A name's place in the list at `names`, from 1. The table after that list maps names to places.
-static uint64_t intern(lua_State *L, int names, const char *name, size_t length) {
+// Returns a name's index in the list at stack index `names`, and adds it if it is new. The table at
+// `names + 1` maps each name to its index.
+static uint64_t index_of_name(lua_State *L, int names, const char *name, size_t length) {
     lua_pushlstring(L, name, length);
     lua_pushvalue(L, -1);
     lua_rawget(L, names + 1);
-    lua_Integer place = lua_tointeger(L, -1);
+    lua_Integer index = lua_tointeger(L, -1);
     lua_pop(L, 1);
-    if (!place) {
-        place = (lua_Integer)lua_rawlen(L, names) + 1;
+    if (!index) {
+        index = (lua_Integer)lua_rawlen(L, names) + 1;
         lua_pushvalue(L, -1);
-        lua_rawseti(L, names, place);
+        lua_rawseti(L, names, index);
         lua_pushvalue(L, -1);
-        lua_pushinteger(L, place);
+        lua_pushinteger(L, index);
         lua_rawset(L, names + 1);
     }
     lua_pop(L, 1);
-    return (uint64_t)place;
+    return (uint64_t)index;
 }
 
 static void pack_ranges(lua_State *L, luaL_Buffer *text, int names, const span_store *store) {
@@ -49,7 +50,7 @@ static void pack_ranges(lua_State *L, luaL_Buffer *text, int names, const span_s
     for (size_t i = 0; i < store->ranges.count; i++) {
         const range_span *span = &store->ranges.items[i];
         uint64_t name =
-            span->name_length ? intern(L, names, store->names.items + name_at, span->name_length) : 0;
+            span->name_length ? index_of_name(L, names, store->names.items + name_at, span->name_length) : 0;
         name_at += span->name_length;
         char *start = luaL_prepbuffsize(text, MAX_PACKED_RANGE);
         luaL_addsize(text, (size_t)(pack_range(start, span, name) - start));
@@ -80,20 +81,20 @@ static void set_files(lua_State *L, const history *self) {
 
 typedef struct {
     history *self;
-    bool whole;
-} gathering;
+    bool ok; // false once the host has run out of memory
+} live_ranges;
 
-static void gather_range(void *context, const churn_range_info *range) {
-    gathering *live = context;
+static void add_live_range(void *context, const churn_range_info *range) {
+    live_ranges *live = context;
     unsigned flags = history_flags_of(live->self, range);
-    live->whole &= spans_add_range(&live->self->present, range, flags, history_life_of(live->self, range));
+    live->ok &= spans_add_range(&live->self->present, range, flags, history_lifetime_of(live->self, range));
 }
 
 void history_push_spans(lua_State *L, history *self) {
-    spans_drop_unseen(&self->spans);
+    spans_drop_hidden(&self->spans, &self->samples);
     spans_free(&self->present);
-    gathering live = {self, true};
-    if (!churn_snapshot(self->dev, &(churn_visitor){history_skip_block, gather_range, &live}) || !live.whole)
+    live_ranges live = {self, true};
+    if (!churn_snapshot(self->dev, &(churn_visitor){history_skip_block, add_live_range, &live}) || !live.ok)
         luaL_error(L, "not enough memory");
 
     lua_newtable(L);

@@ -1,21 +1,19 @@
 #include "spans.h"
 
-#include <stdio.h>
 #include <string.h>
 
-// In bytes of a report. With the live ranges and the plots on top, one stays well under 20 MB.
-enum { BUDGET = 10 << 20, RANGE_WEIGHT = 24, BLOCK_WEIGHT = 200, MAX_NAME = 96 };
+// Estimates, in bytes of a report. With the live ranges and the plots on top, it stays well under 20 MB.
+enum { BUDGET = 10 << 20, BYTES_PER_RANGE = 24, BYTES_PER_BLOCK = 200, MAX_NAME = 96 };
 
-// Cuts a long name between two UTF-8 characters.
-static size_t kept_length(const char *name) {
-    size_t length = name ? strnlen(name, MAX_NAME) : 0;
+size_t spans_name_length(const char *name, size_t limit) {
+    size_t length = name ? strnlen(name, limit) : 0;
     while (length && ((unsigned char)name[length] & 0xc0) == 0x80)
         length--;
     return length;
 }
 
-bool spans_add_range(span_store *store, const churn_range_info *range, unsigned flags, span_life life) {
-    size_t length = kept_length(range->name);
+bool spans_add_range(span_store *store, const churn_range_info *range, unsigned flags, lifetime life) {
+    size_t length = spans_name_length(range->name, MAX_NAME);
     if (!array_reserve(&store->ranges, 1) || !array_reserve(&store->names, length)) return false;
     *array_next(&store->ranges) = (range_span){
         .life = life,
@@ -34,7 +32,9 @@ bool spans_add_range(span_store *store, const churn_range_info *range, unsigned 
 bool spans_add_block(span_store *store, const churn_block_info *block, uint64_t now) {
     block_span span = {.life.born = now, .info = *block, .custom_pool = block->pool_name};
     span.info.pool_name = NULL;
-    if (block->pool_name) snprintf(span.pool_name, sizeof span.pool_name, "%s", block->pool_name);
+    if (block->pool_name)
+        memcpy(span.pool_name, block->pool_name,
+               spans_name_length(block->pool_name, sizeof span.pool_name - 1));
     return array_push(&store->blocks, span);
 }
 
@@ -43,19 +43,15 @@ static int compare_block(const void *key, const void *item) {
     return (id > other) - (id < other);
 }
 
-void spans_end_block(span_store *store, uint32_t id, uint64_t now) {
-    if (!store->blocks.count) return;
-    block_span *span = bsearch(&id, store->blocks.items, store->blocks.count, sizeof *span, compare_block);
-    if (!span) return;
-    span->life.died = now;
-    store->dead_blocks++;
+block_span *spans_find_block(const span_store *store, uint32_t id) {
+    return bsearch(&id, store->blocks.items, store->blocks.count, sizeof(block_span), compare_block);
 }
 
-static void drop_unseen_ranges(span_store *store) {
+static void drop_hidden_ranges(span_store *store, const sample_store *samples) {
     size_t kept = 0, name_from = 0, name_to = 0;
     for (size_t i = 0; i < store->ranges.count; i++) {
         range_span span = store->ranges.items[i];
-        if (span_is_seen(span.life, store->stride)) {
+        if (samples_map_shows(samples, span.life)) {
             store->ranges.items[kept++] = span;
             if (span.name_length)
                 memmove(store->names.items + name_to, store->names.items + name_from, span.name_length);
@@ -67,31 +63,31 @@ static void drop_unseen_ranges(span_store *store) {
     store->names.count = name_to;
 }
 
-static void drop_unseen_blocks(span_store *store) {
+static void drop_hidden_blocks(span_store *store, const sample_store *samples) {
     size_t kept = 0;
     for (size_t i = 0; i < store->blocks.count; i++)
-        if (span_is_seen(store->blocks.items[i].life, store->stride))
+        if (samples_map_shows(samples, store->blocks.items[i].life))
             store->blocks.items[kept++] = store->blocks.items[i];
-    store->dead_blocks -= store->blocks.count - kept;
+    store->freed_blocks -= store->blocks.count - kept;
     store->blocks.count = kept;
 }
 
-void spans_drop_unseen(span_store *store) {
-    drop_unseen_ranges(store);
-    drop_unseen_blocks(store);
+void spans_drop_hidden(span_store *store, const sample_store *samples) {
+    drop_hidden_ranges(store, samples);
+    drop_hidden_blocks(store, samples);
 }
 
-static size_t weight(const span_store *store) {
-    return store->ranges.count * RANGE_WEIGHT + store->names.count + store->dead_blocks * BLOCK_WEIGHT;
+static size_t report_bytes(const span_store *store) {
+    return store->ranges.count * BYTES_PER_RANGE + store->names.count + store->freed_blocks * BYTES_PER_BLOCK;
 }
 
-void spans_keep_in_budget(span_store *store) {
-    if (weight(store) <= BUDGET) return;
-    spans_drop_unseen(store);
-    // Thinning to well below the budget spreads the cost of these walks over many additions.
-    while (weight(store) > BUDGET - BUDGET / 4) {
-        store->stride *= 2;
-        spans_drop_unseen(store);
+void spans_keep_in_budget(span_store *store, sample_store *samples) {
+    if (report_bytes(store) <= BUDGET) return;
+    spans_drop_hidden(store, samples);
+    // Going well below the budget means that many spans are added before the next of these walks.
+    while (report_bytes(store) > BUDGET - BUDGET / 4) {
+        samples_thin_map(samples);
+        spans_drop_hidden(store, samples);
     }
 }
 

@@ -1,13 +1,11 @@
-// Where memory was, and when. Time is counted in moments, from 1.
+// The layouts of the past. A span is a range or a block together with its lifetime.
 //
-// A range is stored once, when it ends, however long it lived; what is still live comes from a snapshot.
-// Only moments that are a multiple of `stride` can be drawn, so a range that lives through none is dropped,
-// and the stride doubles whenever the rest outgrows its budget.
+// A range is stored once, when it ends, however long it lived; live ones come from a snapshot of the device.
+// A span is dropped if the heap map shows no moment of its lifetime.
 #ifndef CHURN_HISTORY_SPANS_H
 #define CHURN_HISTORY_SPANS_H
 
-#include "base/array.h"
-#include "churn.h"
+#include "samples.h"
 
 // page/history.js reads the same bits.
 typedef enum {
@@ -19,13 +17,8 @@ typedef enum {
     SPAN_RETIRED = 1 << 5,
 } span_flag;
 
-// Exists at each moment in [born, died).
 typedef struct {
-    uint64_t born, died; // 0 has not died
-} span_life;
-
-typedef struct {
-    span_life life;
+    lifetime life;
     uint64_t offset, size;
     churn_site site;
     uint32_t block;
@@ -33,7 +26,7 @@ typedef struct {
 } range_span;
 
 typedef struct {
-    span_life life;
+    lifetime life;
     churn_block_info info; // without pool_name, which the device owns
     char pool_name[47];
     bool custom_pool;
@@ -43,22 +36,22 @@ typedef struct {
     ARRAY(range_span) ranges;
     ARRAY(char) names;        // of the ranges, back to back and in their order
     ARRAY(block_span) blocks; // by id, live ones too
-    size_t dead_blocks;
-    uint64_t stride; // a power of two
+    size_t freed_blocks;
 } span_store;
 
-static inline bool span_is_seen(span_life life, uint64_t stride) {
-    return !life.died || ((life.born + stride - 1) & ~(stride - 1)) < life.died;
-}
+// How many bytes of `name`, which may be NULL, fit in `limit` without cutting a UTF-8 character.
+size_t spans_name_length(const char *name, size_t limit);
 
 // These two return false if the host is out of memory.
-bool spans_add_range(span_store *store, const churn_range_info *range, unsigned flags, span_life life);
+bool spans_add_range(span_store *store, const churn_range_info *range, unsigned flags, lifetime life);
 bool spans_add_block(span_store *store, const churn_block_info *block, uint64_t now);
-void spans_end_block(span_store *store, uint32_t id, uint64_t now);
+// The block must be stored, as every live one is.
+block_span *spans_find_block(const span_store *store, uint32_t id);
 
-// Drops what no drawn moment shows, and widens the stride if that is not enough.
-void spans_keep_in_budget(span_store *store);
-void spans_drop_unseen(span_store *store);
+// Drops the spans that the heap map cannot show.
+void spans_drop_hidden(span_store *store, const sample_store *samples);
+// Takes moments off the heap map if the spans have outgrown their share of a report.
+void spans_keep_in_budget(span_store *store, sample_store *samples);
 void spans_free(span_store *store);
 
 #endif

@@ -1,12 +1,12 @@
-// A monospaced font for printable ASCII, drawn from strokes, so that the window needs no font file.
+// The system's fonts, found with fontconfig.
 #ifndef CHURN_WINDOW_FONT_H
 #define CHURN_WINDOW_FONT_H
 
-#include <stdint.h>
+#include <SDL_ttf.h>
 
-enum { FONT_FIRST = ' ', FONT_GLYPHS = '~' - ' ' + 1, FONT_WIDTH = 9, FONT_HEIGHT = 18 };
-
-// How much of a pixel of a glyph's cell is ink, from 0 to 255. Glyphs count from 0.
-uint8_t font_coverage(int glyph, int x, int y);
+// A monospaced font, or if that lacks characters of the UTF-8 `text`, the one that has most of them. It is
+// valid until the next call. NULL if there is no font, and SDL_GetError() then says why.
+TTF_Font *font_for(const char *text);
+void font_close_all(void);
 
 #endif

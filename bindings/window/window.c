@@ -12,30 +12,20 @@
 static struct {
     SDL_Window *window;
     SDL_Renderer *renderer;
-    SDL_Texture *font;
-    char note[128];
+    char settings[128];
 } screen;
-
-static bool make_font(void) {
-    static uint32_t pixels[FONT_HEIGHT][FONT_GLYPHS * FONT_WIDTH];
-    for (int y = 0; y < FONT_HEIGHT; y++)
-        for (int x = 0; x < FONT_GLYPHS * FONT_WIDTH; x++)
-            pixels[y][x] = (uint32_t)font_coverage(x / FONT_WIDTH, x % FONT_WIDTH, y) << 24 | 0xffffff;
-    screen.font = SDL_CreateTexture(screen.renderer, SDL_PIXELFORMAT_ARGB8888, SDL_TEXTUREACCESS_STATIC,
-                                    FONT_GLYPHS * FONT_WIDTH, FONT_HEIGHT);
-    return screen.font && !SDL_UpdateTexture(screen.font, NULL, pixels, sizeof *pixels) &&
-           !SDL_SetTextureBlendMode(screen.font, SDL_BLENDMODE_BLEND);
-}
 
 static bool connect_display(void) {
     SDL_SetHint(SDL_HINT_NO_SIGNAL_HANDLERS, "1");
     SDL_SetHint(SDL_HINT_FRAMEBUFFER_ACCELERATION, "0");
     SDL_SetHint(SDL_HINT_VIDEO_ALLOW_SCREENSAVER, "1");
-    if (SDL_Init(SDL_INIT_VIDEO)) return false;
     // With no display SDL falls back to a driver that shows nothing, where a paused run would wait for ever.
-    const char *driver = SDL_GetCurrentVideoDriver();
-    if (strcmp(driver, "offscreen") != 0 && strcmp(driver, "dummy") != 0) return true;
-    SDL_SetError("neither DISPLAY nor WAYLAND_DISPLAY leads to one");
+    const char *driver = SDL_Init(SDL_INIT_VIDEO) ? NULL : SDL_GetCurrentVideoDriver();
+    if (driver && strcmp(driver, "offscreen") != 0 && strcmp(driver, "dummy") != 0) return true;
+    char reason[256];
+    SDL_strlcpy(reason, driver ? "neither DISPLAY nor WAYLAND_DISPLAY leads to one" : SDL_GetError(),
+                sizeof reason);
+    SDL_SetError("there is no display (%s); --report FILE.html needs none", reason);
     return false;
 }
 
@@ -43,21 +33,23 @@ static int window_close(lua_State *L) {
     (void)L;
     if (screen.renderer) SDL_DestroyRenderer(screen.renderer);
     if (screen.window) SDL_DestroyWindow(screen.window);
+    font_close_all();
     SDL_Quit();
     memset(&screen, 0, sizeof screen);
     return 0;
 }
 
-static int refuse(lua_State *L) {
+// Closes the window, and returns nil and SDL's last error to Lua.
+static int close_with_error(lua_State *L) {
     lua_pushnil(L);
     lua_pushstring(L, SDL_GetError());
     window_close(L);
     return 2;
 }
 
-// true, or nil and why there is no display.
+// true, or nil and why no window can be shown.
 static int window_probe(lua_State *L) {
-    if (!connect_display()) return refuse(L);
+    if (!connect_display() || !font_for("")) return close_with_error(L);
     if (!screen.window) window_close(L);
     lua_pushboolean(L, true);
     return 1;
@@ -67,11 +59,11 @@ static int window_probe(lua_State *L) {
 static int window_open(lua_State *L) {
     int width = (int)luaL_checkinteger(L, 1), height = (int)luaL_checkinteger(L, 2);
     if (!screen.window) {
-        if (!connect_display()) return refuse(L);
+        if (!connect_display()) return close_with_error(L);
         screen.window = SDL_CreateWindow("vkchurn", SDL_WINDOWPOS_UNDEFINED, SDL_WINDOWPOS_UNDEFINED, width,
                                          height, SDL_WINDOW_RESIZABLE);
         if (screen.window) screen.renderer = SDL_CreateRenderer(screen.window, -1, SDL_RENDERER_SOFTWARE);
-        if (!screen.renderer || !make_font()) return refuse(L);
+        if (!screen.renderer || !font_for("")) return close_with_error(L);
         SDL_SetWindowMinimumSize(screen.window, 720, 480);
     }
     lua_pushboolean(L, true);
@@ -110,18 +102,29 @@ static int window_rect(lua_State *L) {
     return 0;
 }
 
-// (x, y, text, 0xRRGGBB). A byte that is not printable ASCII is drawn as '?'.
+// (x, y, text, 0xRRGGBB): draws one line of UTF-8.
 static int window_text(lua_State *L) {
     check_open(L);
-    SDL_Rect to = {check_int(L, 1), check_int(L, 2), FONT_WIDTH, FONT_HEIGHT};
+    int x = check_int(L, 1), y = check_int(L, 2);
     const char *text = luaL_checkstring(L, 3);
     SDL_Color colour = check_colour(L, 4);
-    SDL_SetTextureColorMod(screen.font, colour.r, colour.g, colour.b);
-    for (; *text; text++, to.x += FONT_WIDTH) {
-        int glyph = (*text >= ' ' && *text <= '~' ? *text : '?') - FONT_FIRST;
-        SDL_RenderCopy(screen.renderer, screen.font, &(SDL_Rect){glyph * FONT_WIDTH, 0, to.w, to.h}, &to);
-    }
+    SDL_Surface *pixels = TTF_RenderUTF8_Blended(font_for(text), text, colour);
+    if (!pixels) return 0; // the text has no width
+    SDL_Texture *texture = SDL_CreateTextureFromSurface(screen.renderer, pixels);
+    SDL_RenderCopy(screen.renderer, texture, NULL, &(SDL_Rect){x, y, pixels->w, pixels->h});
+    SDL_DestroyTexture(texture);
+    SDL_FreeSurface(pixels);
     return 0;
+}
+
+// (text): how many pixels wide it is drawn.
+static int window_text_width(lua_State *L) {
+    check_open(L);
+    const char *text = luaL_checkstring(L, 1);
+    int width = 0;
+    TTF_SizeUTF8(font_for(text), text, &width, NULL);
+    lua_pushinteger(L, width);
+    return 1;
 }
 
 // (title): shows what was drawn.
@@ -168,10 +171,11 @@ static int window_clock(lua_State *L) {
     return 1;
 }
 
-// (text?): a short string that outlives the Lua state. Returns the last one given.
-static int window_note(lua_State *L) {
-    if (!lua_isnoneornil(L, 1)) SDL_strlcpy(screen.note, luaL_checkstring(L, 1), sizeof screen.note);
-    lua_pushstring(L, screen.note);
+// (text?): keeps the user's settings, as a short string, for the next scenario's Lua state. Returns the last
+// given.
+static int window_settings(lua_State *L) {
+    if (!lua_isnoneornil(L, 1)) SDL_strlcpy(screen.settings, luaL_checkstring(L, 1), sizeof screen.settings);
+    lua_pushstring(L, screen.settings);
     return 1;
 }
 
@@ -182,9 +186,10 @@ static const luaL_Reg functions[] = {
     {"size", window_size},
     {"rect", window_rect},
     {"text", window_text},
+    {"text_width", window_text_width},
     {"event", window_event},
     {"clock", window_clock},
-    {"note", window_note},
+    {"settings", window_settings},
     {"present", window_present},
     {NULL, NULL},
 };

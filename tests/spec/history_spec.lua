@@ -123,6 +123,53 @@ describe("a device's history", function()
     assert.same({ 5000, 7 * MiB + 4999 * KiB, 7 * MiB, 0 }, { line.count, line.bytes, line.peak, line.live })
   end)
 
+  it(
+    "keeps the layout at a peak that lasts less than a frame, and the height of every lesser spike",
+    function()
+      local at_peak
+      for frame in dev:frames(10000) do
+        dev:allocate { size = KiB, name = "made in " .. frame, lifetime = 3 }
+        if frame == 1234 or frame == 7001 then
+          local spike = dev:allocate { size = frame == 1234 and 200 * MiB or 50 * MiB, name = "spike" }
+          at_peak = at_peak or layout_now(dev)
+          spike:release()
+        end
+      end
+      local packed, data = native.spans(dev)
+      local samples, totals, spikes = native.samples(dev), native.totals(dev), {}
+      assert.same(at_peak, layout_at(unpack_ranges(packed), data, totals.peak_used_moment))
+      for i, moment in ipairs(samples.moment) do
+        if moment == totals.peak_used_moment then
+          assert.same(
+            { 1234, totals.peak_used, true },
+            { samples.frame[i], samples.used[i], samples.on_map[i] }
+          )
+        end
+        local highest = samples.heaps[1].highest_used[i] // MiB
+        if highest > 0 then spikes[highest] = samples.frame[i] // 100 end
+      end
+      assert.same({ [200] = 12, [50] = 70 }, spikes)
+    end
+  )
+
+  it("gives up the layout at a peak that alone is too large for a report", function()
+    local made = {}
+    for _ in dev:frames(1) do
+      for i = 1, 100000 do
+        made[i] = dev:allocate { size = 16, name = ("n"):rep(90) }
+      end
+      for _, allocation in ipairs(made) do
+        allocation:release()
+      end
+    end
+    local samples, totals = native.samples(dev), native.totals(dev)
+    assert.same(
+      { totals.peak_used_moment, totals.peak_used, false },
+      { samples.moment[2], samples.used[2], samples.on_map[2] }
+    )
+    assert.equal("", (native.spans(dev)))
+  end)
+
   it("thins the heap map to stay in its budget, and what is left is still exact", function()
     local name, layouts = ("n"):rep(90), {}
     for frame in dev:frames(256) do
@@ -137,7 +184,7 @@ describe("a device's history", function()
     assert.is_true(#ranges * (24 + #name) < 11e6)
     local compared = 0
     for i, moment in ipairs(samples.moment) do
-      if moment % stride == 0 and layouts[samples.frame[i]] then
+      if samples.on_map[i] and layouts[samples.frame[i]] then
         assert.same(layouts[samples.frame[i]], layout_at(ranges, data, moment))
         compared = compared + 1
       end

@@ -79,6 +79,9 @@ describe("the window's picture", function()
       text = function(_, _, text)
         texts[#texts + 1] = text
       end,
+      text_width = function(text)
+        return 9 * utf8.len(text)
+      end,
       rect = function(x, y, width, height, colour)
         rects[colour] = rects[colour] or {}
         table.insert(rects[colour], { x = x, y = y, width = width, height = height })
@@ -99,7 +102,7 @@ describe("the window's picture", function()
     local text, rects = draw(dev)
     assert.not_matches("alb", text)
     assert.matches(
-      "\nalb%?do\nallocation, 200 KiB\n.*views_spec.lua:" .. line .. "$",
+      "\nalbédo\nallocation, 200 KiB\n.*views_spec.lua:" .. line .. "$",
       (draw(dev, rects[theme.texture][1]))
     )
   end)

@@ -37,6 +37,9 @@ local function new_canvas()
       width
     )
   end
+  function canvas.text_width(text)
+    return 9 * #text
+  end
   function canvas.text(x, y, text, class)
     canvas[#canvas + 1] = ('<text class="%s" x="%d" y="%d">%s</text>'):format(class, x, y + 13, text)
   end
@@ -87,7 +90,7 @@ end
 run(table.unpack(declared))
 
 local legend = new_canvas()
-heap_map.legend(legend, classes, MARGIN, before.bottom + 12)
+heap_map.legend(legend, classes, { x = MARGIN, y = before.bottom + 12, width = 2 * PANEL })
 local width, height = 4 * MARGIN + 2 * PANEL, before.bottom + 28 + MARGIN
 assert(output.write(
   arg[2],

@@ -125,6 +125,30 @@ describe("the window", function()
     end)
   end)
 
+  it("draws characters beyond ASCII", function()
+    local function header(name)
+      local folder = command.scratch { ["s.lua"] = ('require("vkchurn").scenario("%s", error)'):format(name) }
+      local _ <close> = display:run { "run", folder .. "/s.lua", "--window" }
+      display:title "FAILED"
+      return background.await("the name", function()
+        local picture, ink = display:picture(), {}
+        for i = 0, 36 * 60 - 1 do
+          ink[#ink + 1] = picture.at(i % 60, i // 60) == palette.dark.ink and i or nil
+        end
+        return ink[1] and table.concat(ink, " ")
+      end)
+    end
+    assert.not_equal(header "ДЖП", header "ΓΞΠ")
+  end)
+
+  it("says when there is no font", function()
+    local env = { DISPLAY = display.env.DISPLAY }
+    env.FONTCONFIG_FILE = command.scratch { ["fonts.conf"] = "<fontconfig/>" } .. "/fonts.conf"
+    local result = command.run({ "run", CASES, "--window" }, { env = env })
+    assert.equal(2, result.status)
+    assert.matches("--window: fontconfig finds no font", result.stderr, 1, true)
+  end)
+
   it("does not change a run's results", function()
     local function results(...)
       local path = command.scratch() .. "/results.json"

@@ -3,9 +3,12 @@ local native = require("vkchurn.core").views
 
 local cells = { FULL = 8 }
 
+-- The bits of span_flag in bindings/history/spans.h, and of cell_mark in paint.h.
 local IMAGE <const>, HEAP <const>, PINNED <const> = 1, 2, 4
 local LEAVING <const>, ARRIVING <const>, RETIRED <const> = 8, 16, 32
-local TAIL <const>, EDGE <const> = 64, 128
+local RANGE_START <const>, RANGE_END <const>, ALIASED <const> = 1, 2, 4
+
+local CELL_BYTES <const> = 4
 
 ---@class vkchurn.CellBlock
 ---@field id integer
@@ -35,7 +38,7 @@ local TAIL <const>, EDGE <const> = 64, 128
 ---@param dev vkchurn.Device
 ---@return vkchurn.HeapGroup[] heaps all of them, also the empty ones
 ---@return fun() paint paints every block, as wide as its `width` then says
-function cells.survey(dev)
+function cells.by_heap(dev)
   local heaps, blocks = native.heaps(dev), native.blocks(dev)
   for _, heap in ipairs(heaps) do
     heap.shared, heap.dedicated, heap.dedicated_bytes, heap.widest = {}, {}, 0, 0
@@ -69,35 +72,45 @@ end
 ---@field pinned boolean
 ---@field arriving boolean
 ---@field leaving boolean
----@field edge boolean a wide range begins here
----@field tail boolean a wide range ends here
+---@field aliased boolean
+---@field range_start boolean a wide range begins here
+---@field range_end boolean a wide range ends here
 
----@param look integer
+---@param flags integer
 ---@return string
-local function colour_of(look)
-  if look & (LEAVING | RETIRED) ~= 0 then return "leaving" end
-  return look & HEAP ~= 0 and "heap" or look & IMAGE ~= 0 and "texture" or "buffer"
+local function colour_of(flags)
+  if flags & (LEAVING | RETIRED) ~= 0 then return "leaving" end
+  return flags & HEAP ~= 0 and "heap" or flags & IMAGE ~= 0 and "texture" or "buffer"
 end
 
----Iterates over the runs of like cells that are not free. Every turn reuses one table.
+---Joins neighbouring cells that look the same, and leaves out the free ones.
 ---@param block vkchurn.CellBlock
----@return fun(): vkchurn.CellRun?
+---@return vkchurn.CellRun[]
 function cells.runs(block)
-  local painted, at, run = block.cells, 1, {}
-  local function next_run()
-    if at > #painted then return nil end
-    local from, look, fill, marks = at, painted:byte(at, at + 2)
-    repeat
-      at = at + 3
-      local next_look, next_fill, next_marks = painted:byte(at, at + 2)
-    until next_look ~= look or next_fill ~= fill or next_marks ~= marks
-    if fill == 0 then return next_run() end
-    run.first, run.count, run.fill, run.colour = from // 3, (at - from) // 3, fill, colour_of(look)
-    run.pinned, run.edge, run.tail = marks & PINNED ~= 0, marks & EDGE ~= 0, marks & TAIL ~= 0
-    run.arriving, run.leaving = marks & ARRIVING ~= 0, marks & LEAVING ~= 0
-    return run
+  local runs, previous = {}, nil
+  for index = 0, #block.cells // CELL_BYTES - 1 do
+    local at = index * CELL_BYTES + 1
+    local cell = string.unpack("I4", block.cells, at)
+    local main_flags, all_flags, fill, marks = block.cells:byte(at, at + CELL_BYTES - 1)
+    if fill > 0 and cell == previous then
+      runs[#runs].count = runs[#runs].count + 1
+    elseif fill > 0 then
+      runs[#runs + 1] = {
+        first = index,
+        count = 1,
+        fill = fill,
+        colour = colour_of(main_flags),
+        pinned = all_flags & PINNED ~= 0,
+        arriving = all_flags & ARRIVING ~= 0,
+        leaving = all_flags & LEAVING ~= 0,
+        aliased = marks & ALIASED ~= 0,
+        range_start = marks & RANGE_START ~= 0,
+        range_end = marks & RANGE_END ~= 0,
+      }
+    end
+    previous = cell
   end
-  return next_run
+  return runs
 end
 
 return cells

@@ -5,24 +5,27 @@ local native = require("vkchurn.core").views
 ---Lists of equal length, with an item for each sampled moment. The last is the present.
 ---@class vkchurn.Samples
 ---@field moment integer[]
----@field kind integer[] 0 a frame's end, 1 before the first frame, 2 within a pass, 3 the present
+---@field kind integer[] a moment_kind of bindings/history/samples.h
+---@field on_map boolean[] whether the layout was kept too
 ---@field frame integer[]
 ---@field ms number[]
 ---@field uploaded integer[] a running total
 ---@field staging integer[]
 ---@field used integer[]
 ---@field reserved integer[]
+---@field highest_used integer[] this and the next: the most since the sample before
+---@field highest_reserved integer[]
 ---@field largest_free integer[]
 ---@field blocks integer[]
 ---@field allocations integer[]
----@field heaps table[] `size`, `device_local`, the list `budget`, and the last five lists if it was ever used
+---@field heaps table[] `size`, `device_local`, the list `budget`, and if it was ever used, the lists from `used` on
 
 ---A history in two strings, which cross between processes and go into a page as they are.
 ---@class vkchurn.HistoryCapture
 ---@field data string JSON
 ---@field ranges string packed by bindings/history/pack.c
 
--- On each queue: enough to lead up to a hazard.
+-- How many of the last lists on each queue a report keeps, to show what led up to a hazard.
 local WORK_SHOWN <const> = 12
 
 local history = { watch = native.watch }

@@ -21,17 +21,17 @@ return function(settings, case)
   ---@type vkchurn.Device?, vkchurn.Window?, string?
   local shown, window, expect
 
-  ---Captures the device as it is, and lets go of it.
+  ---Captures the device as it is, and stops following it.
   ---@param failure vkchurn.Failure?
-  ---@param held boolean? whether the window stays open
-  local function conclude(failure, held)
+  ---@param keep_window_open boolean?
+  local function capture(failure, keep_window_open)
     local dev = shown
     if not dev then return end
     shown = nil
     if settings.report then observed.report = history.capture(dev) end
     if settings.trace then observed.trace = require("vkchurn.views.trace").capture(dev, failure) end
     if window then
-      window.failure = held and failure or nil
+      window.failure = keep_window_open and failure or nil
       window:show()
     end
   end
@@ -43,12 +43,12 @@ return function(settings, case)
     if settings.window then window = require("vkchurn.views.window").open(case.name, dev) end
   end
 
-  ---Has `before(dev)` called ahead of each method of the device that is shown, if `chosen` accepts the method.
-  ---@param chosen fun(method: vkchurn.Method): boolean?
+  ---Has `before(dev)` called ahead of each method of the device that is shown, if `applies_to` accepts the method.
+  ---@param applies_to fun(method: vkchurn.Method): boolean?
   ---@param before fun(dev: vkchurn.Device)
-  local function precede(chosen, before)
+  local function call_before(applies_to, before)
     seam.add_hook("views", function(call, method, type_name)
-      if type_name ~= "device" or not chosen(method) then return nil end
+      if type_name ~= "device" or not applies_to(method) then return nil end
       return function(dev, ...)
         if shown and rawequal(dev, shown) then before(dev) end
         return call(dev, ...)
@@ -66,16 +66,16 @@ return function(settings, case)
       if shown and native.totals(shown).peak_reserved == 0 then return follow(other) end
       observed.other_devices = true
     end)
-    precede(function(method)
+    call_before(function(method)
       return method.ends_object
     end, function()
-      conclude()
+      capture()
     end)
-    precede(function(method)
+    call_before(function(method)
       return method.starts_job
     end, native.mark)
     if not window then return end
-    precede(function(method)
+    call_before(function(method)
       return method.frame == "starts"
     end, function(watched)
       watched:end_frame() -- a pause is no part of the frame's time
@@ -87,11 +87,11 @@ return function(settings, case)
   function observer.raised(_, raised)
     local failure = require("vkchurn.runner.failure").describe(raised)
     if failure.fault and failure.code == expect then observed.expected = failure end
-    conclude(failure, not observed.expected)
+    capture(failure, not observed.expected)
   end
 
   function observer.finish(_, outcome)
-    conclude(outcome.failure, true)
+    capture(outcome.failure, true)
     if window then
       outcome.stop, observed.defragmented = outcome.stop or window.quit, window.defragmented
     end

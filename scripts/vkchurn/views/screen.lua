@@ -2,8 +2,9 @@
 local bytes = require("vkchurn.format").bytes
 local heap_map = require "vkchurn.views.heap_map"
 local native = require("vkchurn.core").views
+local wrap = require("vkchurn.views.text").wrap
 
-local GLYPH <const>, LINE <const> = heap_map.GLYPH, heap_map.LINE
+local LINE <const> = heap_map.LINE
 local MARGIN <const>, PLOT <const>, MAX_MESSAGE_LINES <const> = 16, 96, 7
 
 ---@class vkchurn.Screen
@@ -16,41 +17,20 @@ local MARGIN <const>, PLOT <const>, MAX_MESSAGE_LINES <const> = 16, 96, 7
 ---@field failure vkchurn.Failure?
 ---@field pointer { x: integer, y: integer }?
 
----Breaks text into lines of at most `columns` characters, each one ASCII.
----@param text string
----@param columns integer
----@return string[]
-local function wrap(text, columns)
-  local lines = {}
-  for paragraph in text:gsub("[\xc2-\xf4][\x80-\xbf]+", "?"):gmatch "[^\n]+" do
-    while #paragraph > columns and #lines < MAX_MESSAGE_LINES do
-      local cut = paragraph:sub(1, columns + 1):match "^.+() " or columns + 1
-      lines[#lines + 1], paragraph = paragraph:sub(1, cut - 1), paragraph:sub(cut):gsub("^ ", "")
-    end
-    lines[#lines + 1] = paragraph
-  end
-  return table.move(lines, 1, math.min(#lines, MAX_MESSAGE_LINES), 1, {})
-end
-
 ---@param canvas vkchurn.Canvas
 ---@param theme vkchurn.Theme
 ---@param width integer
 ---@param screen vkchurn.Screen
 ---@return integer bottom
 local function draw_header(canvas, theme, width, screen)
-  local columns = (width - 2 * MARGIN) // GLYPH
+  local status_x = width - MARGIN - canvas.text_width(screen.status)
   canvas.rect(0, 0, width, 36, theme.panel)
-  canvas.text(MARGIN, 10, wrap(screen.name, columns - #screen.status - 2)[1] or "", theme.ink)
-  canvas.text(
-    width - MARGIN - #screen.status * GLYPH,
-    10,
-    screen.status,
-    screen.failure and theme.fault or theme.ink
-  )
+  canvas.text(MARGIN, 9, wrap(canvas, screen.name, status_x - 2 * MARGIN, 1)[1] or "", theme.ink)
+  canvas.text(status_x, 9, screen.status, screen.failure and theme.fault or theme.ink)
 
   local y = 42
   local function banner(text, colour)
-    local lines = wrap(text, columns - 2)
+    local lines = wrap(canvas, text, width - 2 * MARGIN - 12, MAX_MESSAGE_LINES)
     canvas.rect(MARGIN, y, 3, #lines * LINE, colour)
     for i, line in ipairs(lines) do
       canvas.text(MARGIN + 12, y + (i - 1) * LINE + 1, line, i == 1 and colour or theme.ink)
@@ -72,14 +52,16 @@ end
 ---@param samples vkchurn.Samples
 local function draw_plot(canvas, theme, box, samples)
   local count, top = #samples.used, 1
-  for _, reserved in ipairs(samples.reserved) do
+  for _, reserved in ipairs(samples.highest_reserved) do
     top = math.max(top, reserved)
   end
   local bottom, scale, last_hole = box.y + box.height, (box.height - 2) / top, nil
   canvas.rect(box.x, box.y, box.width, box.height, theme.panel)
   for x = 0, box.width - 1 do
-    local i = count - (box.width - 1 - x) * count // box.width
-    local reserved, used = math.ceil(samples.reserved[i] * scale), math.ceil(samples.used[i] * scale)
+    -- A column shows the highest of its samples, so that it hides no spike.
+    local first, i = x * count // box.width + 1, count - (box.width - 1 - x) * count // box.width
+    local reserved = math.ceil(math.max(table.unpack(samples.highest_reserved, first, i)) * scale)
+    local used = math.ceil(math.max(table.unpack(samples.highest_used, first, i)) * scale)
     local hole = math.floor(samples.largest_free[i] * scale)
     canvas.rect(box.x + x, bottom - reserved, 1, reserved, theme.rule)
     canvas.rect(box.x + x, bottom - used, 1, used, theme.used)
@@ -95,15 +77,14 @@ local function draw_plot(canvas, theme, box, samples)
   end
 
   local x, y = box.x, box.y - LINE - 4
-  for _, key in ipairs {
-    { "used", samples.used, theme.used, 12 },
-    { "reserved", samples.reserved, theme.rule, 12 },
-    { "largest hole", samples.largest_free, theme.ink, 2 },
+  for _, series in ipairs {
+    { name = "used", values = samples.used, colour = theme.used, thickness = 12 },
+    { name = "reserved", values = samples.reserved, colour = theme.rule, thickness = 12 },
+    { name = "largest hole", values = samples.largest_free, colour = theme.ink, thickness = 2 },
   } do
-    local label = ("%s %s"):format(key[1], bytes(key[2][count]))
-    canvas.rect(x, y + 8 - key[4] // 2, 12, key[4], key[3])
-    canvas.text(x + 18, y, label, theme.faint)
-    x = x + 18 + (#key[1] + 12) * GLYPH
+    canvas.rect(x, y + 9 - series.thickness // 2, 12, series.thickness, series.colour)
+    canvas.text(x + 18, y, ("%s %s"):format(series.name, bytes(series.values[count])), theme.faint)
+    x = x + 18 + canvas.text_width(series.name .. " 000.0 MiB  ")
   end
 end
 
@@ -119,11 +100,12 @@ local function describe(dev, bar, x)
   if not range then
     return ("free\nblock %d (%s), largest hole %s"):format(block.id, pool, bytes(block.largest_free))
   end
-  return ("%s\n%s, %s%s\nblock %d (%s), offset %d\n%s"):format(
+  return ("%s\n%s, %s%s%s\nblock %d (%s), offset %d\n%s"):format(
     range.name or "unnamed",
     range.kind,
     bytes(range.size),
     range.state and ", " .. range.state or "",
+    range.aliases > 0 and (", aliased with %d more"):format(range.aliases) or "",
     block.id,
     pool,
     range.offset,
@@ -137,11 +119,11 @@ end
 ---@param pointer { x: integer, y: integer }
 ---@param text string
 local function draw_tip(canvas, theme, window, pointer, text)
-  local lines, columns = wrap(text, window.width // GLYPH - 4), 0
+  local lines, widest = wrap(canvas, text, window.width - 36, MAX_MESSAGE_LINES), 0
   for _, line in ipairs(lines) do
-    columns = math.max(columns, #line)
+    widest = math.max(widest, canvas.text_width(line))
   end
-  local width, height = columns * GLYPH + 16, #lines * LINE + 12
+  local width, height = widest + 16, #lines * LINE + 12
   local x = math.max(2, math.min(pointer.x + 12, window.width - width - 2))
   local y = pointer.y + 20 + height < window.height and pointer.y + 20 or pointer.y - height - 8
   canvas.rect(x - 1, y - 1, width + 2, height + 2, theme.faint)
@@ -168,7 +150,7 @@ return function(canvas, theme, width, height, screen)
   local map = { x = MARGIN, y = top, width = inner, height = legend_y - 8 - top }
   local bars = heap_map.draw(canvas, theme, map, screen.dev, refused)
   canvas.rect(0, legend_y - 6, width, height, theme.page)
-  heap_map.legend(canvas, theme, MARGIN, legend_y)
+  heap_map.legend(canvas, theme, { x = MARGIN, y = legend_y, width = inner, height = LINE })
   draw_plot(canvas, theme, plot, screen.samples)
   canvas.text(MARGIN, keys_y, screen.keys, theme.faint)
 

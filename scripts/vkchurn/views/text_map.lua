@@ -8,8 +8,8 @@ local WIDTH <const>, MAX_ROWS <const> = 48, 10
 ---@return string
 local function bar(block)
   local parts, done = {}, 0
-  for run in cells.runs(block) do
-    local symbol = run.pinned and "P" or run.fill == cells.FULL and "#" or "+"
+  for _, run in ipairs(cells.runs(block)) do
+    local symbol = run.aliased and "A" or run.pinned and "P" or run.fill == cells.FULL and "#" or "+"
     parts[#parts + 1] = ("."):rep(run.first - done) .. symbol:rep(run.count)
     done = run.first + run.count
   end
@@ -55,13 +55,17 @@ local function add_bars(lines, blocks, paint, requested)
   paint()
 
   lines[#lines + 1] = row("", "each character is " .. bytes(math.ceil(widest / WIDTH)), "largest hole")
+  local legend = "# used   + partly used   . free   P pinned"
+  local aliased = false
   for _, block in ipairs(shown) do
-    lines[#lines + 1] = row("block " .. block.id, bar(block), bytes(block.largest_free))
+    local picture = bar(block)
+    aliased = aliased or picture:find "A" ~= nil
+    lines[#lines + 1] = row("block " .. block.id, picture, bytes(block.largest_free))
   end
   local width = math.ceil(requested / widest * WIDTH)
   local request = ("="):rep(math.min(width, WIDTH)) .. (width > WIDTH and ">" or "")
   lines[#lines + 1] = row("request", request, bytes(requested))
-  lines[#lines + 1] = (" "):rep(11) .. "# used   + partly used   . free   P pinned"
+  lines[#lines + 1] = (" "):rep(11) .. legend .. (aliased and "   A aliased" or "")
   if #blocks > #shown then
     lines[#lines + 1] = ("not shown, and with no larger hole: %d more"):format(#blocks - #shown)
   end
@@ -72,8 +76,8 @@ end
 ---@return string? map nil for any fault but `out_of_memory`, and for a closed device
 return function(dev, fault)
   if fault.code ~= "out_of_memory" or not (fault.memory_heap and fault.requested) then return nil end
-  local open, heaps, paint = pcall(cells.survey, dev)
-  local heap = open and heaps[fault.memory_heap + 1]
+  local is_open, heaps, paint = pcall(cells.by_heap, dev)
+  local heap = is_open and heaps[fault.memory_heap + 1]
   if not heap then return nil end
 
   paint() -- with no widths, this only measures the holes

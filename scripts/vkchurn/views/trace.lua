@@ -4,8 +4,8 @@ local native = require("vkchurn.core").views
 
 local TRACKS <const> = { "frames", "host", "passes", "graphics", "compute", "transfer" }
 
--- A worker does not know its run's place among the results, so the parent puts that in for this byte, which
--- JSON text never holds.
+-- Ids in the trace start with the run's number, which only the parent process knows. A worker writes this byte
+-- in its number, and `trace.run` replaces it. JSON text never holds the byte otherwise.
 local RUN <const> = "\1"
 
 -- Perfetto takes these for a system's ids, so no two processes or threads share one.
@@ -26,7 +26,7 @@ end
 ---@class vkchurn.TraceWriter
 ---@field events string[]
 ---@field arrows integer
----@field free table<string, integer> when each track's last slice ends
+---@field track_end table<string, integer> when each track's last slice ends
 ---@field sites table<string, string> file names as JSON
 local Writer = {}
 Writer.__index = Writer
@@ -46,9 +46,9 @@ end
 ---@return { track: string, start: integer, finish: integer }
 function Writer:slice(track, name, start, length, args)
   local finish = start + length
-  start = math.max(start, self.free[track] or 0)
+  start = math.max(start, self.track_end[track] or 0)
   length = math.max(finish - start, 1)
-  self.free[track] = start + length
+  self.track_end[track] = start + length
   self:add(
     '"tid":%s,"ph":"X","name":"%s","ts":%d,"dur":%d,"args":{%s}',
     TID[track],
@@ -111,13 +111,15 @@ end
 ---@param writer vkchurn.TraceWriter
 ---@param submissions table[]
 local function add_work(writer, submissions)
-  local slices, ordered, learned = {}, {}, {}
+  -- For each queue: its slices by fence value, and the values of other queues that its last list came after.
+  local slices, waited_for = {}, {}
+  local completions = {}
   for _, queue in ipairs(TRACKS) do
-    slices[queue], ordered[queue] = {}, {}
+    slices[queue], waited_for[queue] = {}, {}
   end
   for _, work in ipairs(submissions) do
     local start, waits, before =
-      math.max(micros(work.ms), writer.free[work.queue] or 0), {}, ordered[work.queue]
+      math.max(micros(work.ms), writer.track_end[work.queue] or 0), {}, waited_for[work.queue]
     for _, other in ipairs(TRACKS) do
       local value = work.after[other]
       local awaited = value ~= before[other] and slices[other][value]
@@ -125,7 +127,7 @@ local function add_work(writer, submissions)
         start, waits[#waits + 1] = math.max(start, awaited.finish), awaited
       end
     end
-    ordered[work.queue] = work.after
+    waited_for[work.queue] = work.after
 
     local name = ("%s %d"):format(work.queue, work.value)
     local args = ('"frame":%d,"commands":%d,"barriers":%d,%s'):format(
@@ -139,17 +141,21 @@ local function add_work(writer, submissions)
     for _, awaited in ipairs(waits) do
       writer:arrow("wait_for", awaited, slice)
     end
-    if work.learned_ms then
-      learned[#learned + 1] =
-        { at = math.max(micros(work.learned_ms), slice.finish), name = name, slice = slice }
+    if work.known_done_ms then
+      completions[#completions + 1] =
+        { at = math.max(micros(work.known_done_ms), slice.finish), name = name, slice = slice }
     end
   end
 
-  table.sort(learned, function(a, b)
+  table.sort(completions, function(a, b)
     return a.at < b.at or a.at == b.at and a.name < b.name
   end)
-  for _, news in ipairs(learned) do
-    writer:arrow("wait", news.slice, writer:slice("host", news.name .. " is done", news.at, 1, ""))
+  for _, completion in ipairs(completions) do
+    writer:arrow(
+      "wait",
+      completion.slice,
+      writer:slice("host", completion.name .. " is done", completion.at, 1, "")
+    )
   end
 end
 
@@ -191,7 +197,7 @@ function trace.capture(dev, failure)
   local samples, totals = native.samples(dev), native.totals(dev)
   local frames, work, passes = native.frames(dev), native.work(dev), native.passes(dev)
   local now = samples.ms[#samples.ms]
-  local writer = setmetatable({ events = {}, arrows = 0, free = {}, sites = {} }, Writer)
+  local writer = setmetatable({ events = {}, arrows = 0, track_end = {}, sites = {} }, Writer)
   for order, name in ipairs(TRACKS) do
     writer:add('"tid":%s,"ph":"M","name":"thread_name","args":{"name":"%s"}', TID[name], name)
     writer:add('"tid":%s,"ph":"M","name":"thread_sort_index","args":{"sort_index":%d}', TID[name], order)
@@ -225,13 +231,13 @@ end
 trace.HEAD, trace.TAIL = '{"displayTimeUnit":"ms","traceEvents":[\n', "\n]}\n"
 
 ---One run's part of the file, which goes between `trace.HEAD` and `trace.TAIL`.
----@param place integer from 1
+---@param number integer from 1
 ---@param label string
 ---@param events string from `trace.capture`
 ---@return string
-function trace.run(place, label, events)
-  local name = json.encode { pid = place * 10, ph = "M", name = "process_name", args = { name = label } }
-  return (place > 1 and ",\n" or "") .. name .. ",\n" .. events:gsub(RUN, place)
+function trace.run(number, label, events)
+  local name = json.encode { pid = number * 10, ph = "M", name = "process_name", args = { name = label } }
+  return (number > 1 and ",\n" or "") .. name .. ",\n" .. events:gsub(RUN, number)
 end
 
 return trace

@@ -22,7 +22,8 @@ window.DEFRAGMENTED = "D defragmented the memory, so results may differ from a r
 ---@return string? problem
 local function load_sdl()
   if not package.searchpath("vkchurn.window", package.cpath) then
-    return nil, "this vkchurn was built without SDL2: install libsdl2-dev and build it again"
+    return nil,
+      "this vkchurn was built without SDL2: install libsdl2-ttf-dev and libfontconfig-dev, and build it again"
   end
   local ok, sdl = pcall(require, "vkchurn.window")
   if ok then return sdl end
@@ -35,9 +36,7 @@ end
 function window.check()
   local sdl, problem = load_sdl()
   if not sdl then return nil, problem end
-  local ok, reason = sdl.probe()
-  if ok then return true end
-  return nil, ("there is no display (%s); --report FILE.html needs none"):format(reason)
+  return sdl.probe()
 end
 
 ---@class vkchurn.Window : vkchurn.Screen
@@ -47,11 +46,11 @@ end
 ---@field private speed integer an index of SPEEDS
 ---@field private theme "light"|"dark"
 ---@field private paused boolean
----@field private released boolean the user lets one frame, or the failure, go by
+---@field private go_on boolean the user has asked to go on by one frame, or past the failure
 ---@field private wants_defragment boolean
----@field private stale boolean
+---@field private needs_draw boolean the picture is out of date
 ---@field private next_draw number
----@field private last_frame number when the last frame was let go
+---@field private last_frame number when the scenario last went on to a new frame
 local Window = {}
 Window.__index = Window
 
@@ -62,7 +61,7 @@ Window.__index = Window
 function window.open(name, dev)
   local sdl = assert(load_sdl())
   assert(sdl.open(1120, 720))
-  local speed, theme, paused = sdl.note():match "(%d+) (%a+) (%a+)"
+  local speed, theme, paused = sdl.settings():match "(%d+) (%a+) (%a+)"
   return setmetatable({
     sdl = sdl,
     name = name,
@@ -100,7 +99,7 @@ function Window:draw()
     ("fragmentation %.0f%%"):format(free > 0 and 100 - 100 * samples.largest_free[now] / free or 0),
     state .. (self.defragmented and ", changed by D" or ""),
   }, " | "))
-  self.stale, self.next_draw = false, began + math.max(MIN_DRAW_GAP_MS, 3 * (sdl.clock() - began))
+  self.needs_draw, self.next_draw = false, began + math.max(MIN_DRAW_GAP_MS, 3 * (sdl.clock() - began))
 end
 
 ---One job runs at a time, so while the script has its own, this is tried again each frame.
@@ -138,50 +137,50 @@ function Window:press(key)
     self.wants_defragment = true
     self:defragment()
   elseif self.failure then
-    self.released = key == "Return" or key == "Enter"
+    self.go_on = key == "Return" or key == "Enter"
   elseif key == "Space" or key == "P" then
     self.paused = not self.paused
   elseif key == "S" or key == "Right" or key == "." then
-    self.paused, self.released = true, true
+    self.paused, self.go_on = true, true
   elseif key == "+" or key == "=" or key == "Up" then
     self.speed = math.min(self.speed + 1, #SPEEDS)
   elseif key == "-" or key == "Down" then
     self.speed = math.max(self.speed - 1, 1)
   end
-  self.sdl.note(("%d %s %s"):format(self.speed, self.theme, self.paused))
+  self.sdl.settings(("%d %s %s"):format(self.speed, self.theme, self.paused))
 end
 
 ---@private
 ---@param wait number milliseconds
----@return boolean heard whether there was an event
-function Window:listen(wait)
+---@return boolean handled whether there was an event
+function Window:handle_event(wait)
   local event, first, second = self.sdl.event(math.ceil(wait))
   if event == "quit" then self.quit = true end
   if event == "key" then self:press(first) end
   if event == "pointer" then self.pointer = first and { x = first, y = second } end
-  self.stale = self.stale or event ~= nil
+  self.needs_draw = self.needs_draw or event ~= nil
   return event ~= nil
 end
 
----Shows the device as it is, and returns when the next frame is due or the user lets it go.
+---Shows the device as it is, and returns when the next frame is due or the user asks for it.
 function Window:show()
   local clock = self.sdl.clock
   if SPEEDS[self.speed] == math.huge and not (self.paused or self.failure) and clock() < self.next_draw then
     return
   end
   if self.wants_defragment then self:defragment() end
-  self.stale, self.released = true, false
-  while not (self.quit or self.released) do
+  self.needs_draw, self.go_on = true, false
+  while not (self.quit or self.go_on) do
     -- Events are drained before drawing, so that a moving pointer cannot outrun a slow picture.
-    if not self:listen(0) then
-      local held, period = self.paused or self.failure, 1000 / SPEEDS[self.speed]
-      if self.stale and (held or clock() >= self.next_draw) then self:draw() end
-      local left = held and 250 or self.last_frame + period - clock()
+    if not self:handle_event(0) then
+      local waiting, period = self.paused or self.failure, 1000 / SPEEDS[self.speed]
+      if self.needs_draw and (waiting or clock() >= self.next_draw) then self:draw() end
+      local left = waiting and 250 or self.last_frame + period - clock()
       if left <= 0 then
         self.last_frame = math.max(self.last_frame + period, clock() - MIN_DRAW_GAP_MS)
         return
       end
-      self:listen(left)
+      self:handle_event(left)
     end
   end
   self.last_frame = clock()

@@ -34,10 +34,10 @@ class RunHistory {
   constructor(json, packed) {
     Object.assign(this, JSON.parse(json));
     this.ranges = unpackRanges(packed);
-    const { moment } = this.samples;
+    const { moment, on_map } = this.samples;
     this.last = moment.length - 1;
     // The samples that the heap map can show.
-    this.steps = [...moment.keys()].filter((i) => i === this.last || moment[i] % this.totals.map_stride === 0);
+    this.steps = [...moment.keys()].filter((i) => on_map[i]);
     this.positions = this.spreadOverFrames();
   }
 

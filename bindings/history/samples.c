@@ -1,0 +1,144 @@
+#include "samples.h"
+
+#include "base/math.h"
+
+static void raise_to(byte_counts *highest, byte_counts counts) {
+    highest->used = max_u64(highest->used, counts.used);
+    highest->reserved = max_u64(highest->reserved, counts.reserved);
+}
+
+static void raise_peak(peak *highest, uint64_t bytes) {
+    if (bytes <= highest->bytes) return;
+    highest->bytes = bytes;
+    highest->pending = true;
+}
+
+void samples_add_bytes(sample_store *store, uint32_t heap, byte_counts added) {
+    byte_counts *total = &store->current.total, *in_heap = &store->current.heaps[heap];
+    total->used += added.used;
+    total->reserved += added.reserved;
+    in_heap->used += added.used;
+    in_heap->reserved += added.reserved;
+    raise_to(&store->highest.total, *total);
+    raise_to(&store->highest.heaps[heap], *in_heap);
+    raise_peak(&store->peaks[PEAK_USED], total->used);
+    raise_peak(&store->peaks[PEAK_RESERVED], total->reserved);
+}
+
+void samples_remove_bytes(sample_store *store, uint32_t heap, byte_counts removed) {
+    store->current.total.used -= removed.used;
+    store->current.total.reserved -= removed.reserved;
+    store->current.heaps[heap].used -= removed.used;
+    store->current.heaps[heap].reserved -= removed.reserved;
+}
+
+bool samples_peak_is_pending(const sample_store *store) {
+    return store->peaks[PEAK_USED].pending || store->peaks[PEAK_RESERVED].pending;
+}
+
+bool samples_next_step_is_kept(const sample_store *store) {
+    return ((store->steps_ended + 1) & (store->plot_stride - 1)) == 0;
+}
+
+// Keeps the second of each two samples, which takes over the spikes of the first.
+static void halve_steps(sample_store *store) {
+    sample *steps = store->steps.items;
+    store->steps.count /= 2;
+    for (size_t i = 0; i < store->steps.count; i++) {
+        device_byte_counts dropped = steps[2 * i].highest;
+        steps[i] = steps[2 * i + 1];
+        raise_to(&steps[i].highest.total, dropped.total);
+        for (size_t heap = 0; heap < CHURN_MAX_HEAPS; heap++)
+            raise_to(&steps[i].highest.heaps[heap], dropped.heaps[heap]);
+    }
+    store->plot_stride *= 2;
+    store->map_stride = max_u64(store->map_stride, store->plot_stride);
+}
+
+bool samples_end_moment(sample_store *store, moment_kind kind, const sample *taken) {
+    for (peak *each = store->peaks; each < store->peaks + PEAK_KINDS; each++) {
+        if (!each->pending) continue;
+        each->sample = *taken;
+        each->sample.highest = store->current;
+        each->pending = false;
+        each->on_map = true;
+    }
+    if (kind == MOMENT_PEAK) return true;
+
+    bool kept = samples_next_step_is_kept(store);
+    store->steps_ended++;
+    if (!kept) return true;
+    if (!array_push(&store->steps, *taken)) return false;
+    store->highest = store->current;
+    if (store->steps.count == MAX_SAMPLES) halve_steps(store);
+    return true;
+}
+
+// ---- Which moments the heap map shows ----
+
+static size_t steps_on_map(const sample_store *store) {
+    return store->steps_ended / store->map_stride;
+}
+
+// `index` counts the steps that are on the map, from 0.
+static uint64_t moment_on_map(const sample_store *store, size_t index) {
+    return store->steps.items[(index + 1) * store->map_stride / store->plot_stride - 1].moment;
+}
+
+static bool lives_at(lifetime life, uint64_t moment) {
+    return life.born <= moment && moment < life.died;
+}
+
+bool samples_map_shows(const sample_store *store, lifetime life) {
+    if (!life.died) return true;
+    for (const peak *each = store->peaks; each < store->peaks + PEAK_KINDS; each++)
+        if (each->on_map && !each->pending && lives_at(life, each->sample.moment)) return true;
+
+    // The latest step decides for a range that has just been freed, which is the usual question.
+    size_t low = 0, high = steps_on_map(store);
+    if (!high) return false;
+    uint64_t latest = moment_on_map(store, --high);
+    if (latest < life.died) return latest >= life.born;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (moment_on_map(store, middle) < life.born)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return lives_at(life, moment_on_map(store, low));
+}
+
+void samples_thin_map(sample_store *store) {
+    if (steps_on_map(store))
+        store->map_stride *= 2;
+    else
+        store->peaks[PEAK_USED].on_map = store->peaks[PEAK_RESERVED].on_map = false;
+}
+
+// ---- All samples in order ----
+
+static void insert(sample_list *list, const sample *added, bool on_map) {
+    size_t at = list->count;
+    while (at && list->items[at - 1]->moment > added->moment)
+        at--;
+    if (at && list->items[at - 1]->moment == added->moment) {
+        list->on_map[at - 1] |= on_map;
+        return;
+    }
+    for (size_t i = list->count++; i > at; i--) {
+        list->items[i] = list->items[i - 1];
+        list->on_map[i] = list->on_map[i - 1];
+    }
+    list->items[at] = added;
+    list->on_map[at] = on_map;
+}
+
+void samples_list(const sample_store *store, const sample *present, sample_list *out) {
+    out->count = 0;
+    for (size_t i = 0; i < store->steps.count; i++)
+        insert(out, &store->steps.items[i], (i + 1) * store->plot_stride % store->map_stride == 0);
+    for (const peak *each = store->peaks; each < store->peaks + PEAK_KINDS; each++)
+        if (each->bytes && !each->pending) insert(out, &each->sample, each->on_map);
+    insert(out, present, true);
+}
