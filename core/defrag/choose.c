@@ -53,7 +53,7 @@ bool churn_choose_start(churn_job *job, const churn_defrag_desc *desc) {
     plan_strategy strategy = desc->strategy == CHURN_FAST   ? PLAN_FAST
                              : desc->strategy == CHURN_FULL ? PLAN_FULL
                                                             : PLAN_BALANCED;
-    plan_goal goal = {desc->room ? PLAN_BALANCED : strategy, desc->room, desc->pass.max_bytes};
+    plan_goal goal = {desc->room ? PLAN_ROOM : strategy, desc->pass.max_bytes, .room = {desc->room, 1}};
     FOR_EACH_POOL(each, job->dev) {
         if (churn_job_covers(job, each) && !(each->plan = churn_plan_create(each->space, &goal)))
             return NO_MEMORY(job->dev);

@@ -57,7 +57,8 @@ bool churn_pool_add_block(churn_device *dev, pool *owner, uint64_t size, uint32_
         return NO_BLOCK(dev, CHURN_TOO_LARGE);
     if (memory->fail_countdown && !--memory->fail_countdown) return NO_BLOCK(dev, CHURN_EXHAUSTED);
     // A new slot is at most the one after the highest so far, which may itself start from 1.
-    if (!array_reserve(&owner->blocks, 2) || !churn_space_prepare(owner->space)) return NO_MEMORY(dev);
+    if (!array_reserve(&owner->blocks, 2) || !churn_space_prepare_block(owner->space, size))
+        return NO_MEMORY(dev);
     if (!make_way(dev, owner, size)) return false;
 
     backing real = {0};

@@ -215,3 +215,21 @@ space_share churn_space_share(const churn_space *space, space_range range) {
 space_range churn_space_next(const churn_space *space, space_block block, space_range after) {
     return space->nodes.items[after ? after : space->blocks.items[block].head].next;
 }
+
+bool churn_space_fits(churn_space *space, const space_request *request) {
+    return churn_space_find(space, request, true) ||
+           (space->shunning && churn_space_search(space, request, true)) ||
+           churn_space_find_empty(space, request->size);
+}
+
+space_usage churn_space_usage(const churn_space *space) {
+    space_usage usage = {0};
+    for (size_t i = 0; i < space->blocks.count; i++) {
+        const space_block_state *block = &space->blocks.items[i];
+        if (!block->size) continue;
+        space_block_total *total = space->nodes.items[block->head].next ? &usage.in_use : &usage.empty;
+        total->count++;
+        total->bytes += block->size;
+    }
+    return usage;
+}

@@ -1,4 +1,7 @@
 // Placement: which offsets of a pool's blocks are taken. Arithmetic only; it knows nothing of Vulkan.
+//
+// Where a range goes depends on nothing but the calls that changed the space before. Recordings rely on that,
+// so the choices must stay the same from one release to the next.
 #ifndef CHURN_PLACEMENT_SPACE_H
 #define CHURN_PLACEMENT_SPACE_H
 
@@ -11,8 +14,8 @@ typedef uint32_t space_block; // small, and reused after removal
 
 typedef struct {
     uint64_t size, alignment; // the size is above 0; the alignment is a power of two
-    uint32_t owner;
-    bool image; // images and buffers share no page of `granularity` bytes
+    uint32_t owner;           // the caller's own number for the range
+    bool image;               // images and buffers share no page of `granularity` bytes
     bool movable;
 } space_request;
 
@@ -27,20 +30,36 @@ typedef struct {
     space_block block;
 } space_share;
 
-// NULL if the host is out of memory.
+// A number of blocks, and the sum of their sizes.
+typedef struct {
+    uint64_t count, bytes;
+} space_block_total;
+
+typedef struct {
+    space_block_total in_use, empty;
+} space_usage;
+
+// `granularity` is bufferImageGranularity. NULL if the host is out of memory.
 churn_space *churn_space_create(uint64_t granularity);
 void churn_space_destroy(churn_space *space);
 
-// Gets the host memory that one added block and one taken range need, so that neither can fail for want of
-// it.
+// Adding a block and taking a range never fail for want of host memory, because one of these is called first.
+// Both return false if the host is out of memory.
+// Gets what one taken range needs.
 bool churn_space_prepare(churn_space *space);
+// Gets what one added block of this size needs, and one taken range too.
+bool churn_space_prepare_block(churn_space *space, uint64_t size);
+
 space_block churn_space_add_block(churn_space *space, uint64_t size);
 // The block must be empty.
 void churn_space_remove_block(churn_space *space, space_block block);
 
 // 0 only if no free range is large enough once aligned. An empty block is the last resort.
 space_range churn_space_take(churn_space *space, const space_request *request);
-// 0 unless those bytes are free. Neighbours' granularity is not checked. Constant time for ascending offsets.
+// Exactly whether churn_space_take() would succeed. Asking changes no later choice.
+bool churn_space_fits(churn_space *space, const space_request *request);
+// 0 unless those bytes are free. Neighbours' granularity is not checked. Takes logarithmic time on average,
+// for offsets in any order.
 space_range churn_space_take_at(churn_space *space, space_block block, uint64_t offset,
                                 const space_request *request);
 void churn_space_give_back(churn_space *space, space_range range);
@@ -52,9 +71,11 @@ space_place churn_space_place(const churn_space *space, space_range range);
 space_share churn_space_share(const churn_space *space, space_range range);
 // The taken range that follows `after` in the block, or its first if `after` is 0; 0 past the last.
 space_range churn_space_next(const churn_space *space, space_block block, space_range after);
-// Exact, and never a scan of the ranges.
+// The largest free range, which may be an empty block. Exact, and never a scan of the ranges.
 uint64_t churn_space_largest_free(churn_space *space);
-// Walks everything and checks the index against it.
+// Takes time in proportion to the blocks.
+space_usage churn_space_usage(const churn_space *space);
+// Walks everything and checks the indexes against it.
 bool churn_space_consistent(const churn_space *space);
 
 #endif

@@ -57,6 +57,11 @@ bool churn_space_prepare(churn_space *space) {
     return reserve_nodes(space, space->nodes.count + 2) && array_reserve(&space->blocks, 1);
 }
 
+bool churn_space_prepare_block(churn_space *space, uint64_t size) {
+    (void)size;
+    return churn_space_prepare(space);
+}
+
 bool churn_space_copy(churn_space *copy, const churn_space *space) {
     copy->blocks.count = 0;
     // Either way it gets new summaries.

@@ -153,3 +153,26 @@ void churn_draft_emptying(plan_draft *draft, bool cheap_only) {
     array_free(&e.chosen);
     free(e.given_up);
 }
+
+// Chooses the emptiest blocks that make up `wanted`. False if the others could not take in their ranges.
+static bool choose_enough(emptying *e, space_block_total wanted) {
+    choose(e, SIZE_MAX);
+    uint64_t bytes = 0;
+    size_t count = 0;
+    while (count < e->chosen.count && (count < wanted.count || bytes < wanted.bytes))
+        bytes += e->chosen.items[count++].size;
+    e->chosen.count = count;
+    return count >= wanted.count && bytes >= wanted.bytes;
+}
+
+void churn_draft_emptying_enough(plan_draft *draft, space_block_total wanted) {
+    emptying e = {.draft = draft};
+    bool found = false;
+    if (rank_blocks(&e))
+        for (int i = 0; !found && i < PATIENT_ATTEMPTS && choose_enough(&e, wanted); i++)
+            found = !attempt(&e, 0).given_up;
+    if (!found) churn_draft_clear(draft);
+    array_free(&e.ranked);
+    array_free(&e.chosen);
+    free(e.given_up);
+}

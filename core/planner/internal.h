@@ -132,15 +132,16 @@ typedef struct {
 
 void churn_draft_strategy(plan_draft *draft, const plan_goal *goal, plan_history *history);
 void churn_draft_emptying(plan_draft *draft, bool cheap_only);
+void churn_draft_emptying_enough(plan_draft *draft, space_block_total wanted);
 // Joins the free space within one block, or within each, until a gap of `enough` bytes is open. True if that
 // leaves no block with more than one hole.
 bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough);
 // Moves ranges from the top of each chosen block to gaps lower in it.
 void churn_draft_settling(plan_draft *draft, const bool *chosen);
 // Clears one window of this size. False if it found none that it could.
-bool churn_draft_window(plan_draft *draft, uint64_t size, unsigned tries);
+bool churn_draft_window(plan_draft *draft, const space_request *room, unsigned tries);
 // The bytes that opening the room takes, or UINT64_MAX. The steps may be only the first part of the way.
-uint64_t churn_draft_room(plan_draft *draft, uint64_t size);
+uint64_t churn_draft_room(plan_draft *draft, const space_request *room);
 
 // ---- landmarks.c: from an offset to its node, in about constant time under any churn ----
 

@@ -21,6 +21,7 @@ struct churn_plan {
     // Steps [stage, put_off) wait for the next sweep, and [cursor, sweep_end) are yet to come in this one.
     size_t stage, put_off, cursor, sweep_end, stage_end;
     size_t open_moves;
+    space_block_total blocks_at_start;
     uint64_t room_cost;
     unsigned drafts_left;
     bool progressed;  // in this sweep
@@ -53,22 +54,37 @@ static void drop_draft(churn_plan *plan) {
     plan->shunning = false;
 }
 
-static bool room_is_open(const churn_plan *plan, uint64_t margin) {
-    return plan->goal.room && churn_space_largest_free(plan->space) >= plan->goal.room + margin;
+static space_block_total still_to_empty(const churn_plan *plan) {
+    space_block_total in_use = churn_space_usage(plan->space).in_use, all = plan->blocks_at_start;
+    return (space_block_total){max_u64(in_use.count + plan->goal.empty.count, all.count) - all.count,
+                               max_u64(in_use.bytes + plan->goal.empty.bytes, all.bytes) - all.bytes};
+}
+
+static bool target_met(const churn_plan *plan) {
+    if (plan->goal.strategy == PLAN_ROOM) return churn_space_fits(plan->space, &plan->goal.room);
+    if (plan->goal.strategy != PLAN_EMPTY_BLOCKS) return false;
+    space_block_total missing = still_to_empty(plan);
+    return !missing.count && !missing.bytes;
+}
+
+bool churn_plan_reached(const churn_plan *plan) {
+    return plan->goal.strategy >= PLAN_ROOM ? target_met(plan) : plan->done;
 }
 
 // False if the host is out of memory; it can be tried again.
 static bool make_draft(churn_plan *plan) {
     plan_draft *draft = &plan->draft;
     drop_draft(plan);
-    bool reached = room_is_open(plan, 0);
+    bool reached = target_met(plan);
     plan->room_cost = reached ? 0 : UINT64_MAX;
     draft->out_of_memory = false;
     plan_history history = plan->history;
     history.tidy &= !plan->spoilt;
     if (!reached && plan->drafts_left && churn_draft_survey(draft)) {
-        if (plan->goal.room)
-            plan->room_cost = churn_draft_room(draft, plan->goal.room);
+        if (plan->goal.strategy == PLAN_ROOM)
+            plan->room_cost = churn_draft_room(draft, &plan->goal.room);
+        else if (plan->goal.strategy == PLAN_EMPTY_BLOCKS)
+            churn_draft_emptying_enough(draft, still_to_empty(plan));
         else
             churn_draft_strategy(draft, &plan->goal, &history);
     }
@@ -97,7 +113,10 @@ churn_plan *churn_plan_create(churn_space *space, const plan_goal *goal) {
     *plan = (churn_plan){.space = space,
                          .goal = *goal,
                          .draft.origin = space,
-                         .drafts_left = goal->room ? MAX_ROOM_DRAFTS : MAX_DRAFTS};
+                         .drafts_left = goal->strategy == PLAN_ROOM ? MAX_ROOM_DRAFTS : MAX_DRAFTS};
+    space_usage usage = churn_space_usage(space);
+    plan->blocks_at_start =
+        (space_block_total){usage.in_use.count + usage.empty.count, usage.in_use.bytes + usage.empty.bytes};
     for (space_range id = 1; id < space->nodes.count; id++)
         set_candidate(plan, id, !goal->max_size || space_size(space, id) <= goal->max_size);
     if (make_draft(plan)) return plan;
@@ -202,7 +221,7 @@ static plan_answer look_ahead(churn_plan *plan, ready_move *move) {
         if (plan->open_moves) return PLAN_PASS_FULL;
         if (next_sweep(plan)) continue;
         // These two get there in several drafts even if nothing interferes.
-        bool more = plan->spoilt || plan->goal.room || plan->goal.strategy == PLAN_FULL;
+        bool more = plan->spoilt || plan->goal.strategy == PLAN_ROOM || plan->goal.strategy == PLAN_FULL;
         plan->done = !more;
         if (more && !make_draft(plan)) return PLAN_NO_MEMORY;
     }
@@ -255,8 +274,8 @@ bool churn_plan_end_pass(churn_plan *plan) {
     plan->spoilt |= pointless;
     pointless &= plan->drafts_left > MAX_DRAFTS / 2;
     plan->declined = false;
-    // The script may have freed the room itself. Without the margin this could stop short of an aligned one.
-    if ((pointless || room_is_open(plan, ROOM_ALIGNMENT)) && !make_draft(plan)) return false;
+    // The script may have freed the room itself.
+    if ((pointless || target_met(plan)) && !make_draft(plan)) return false;
     ready_move ready;
     return look_ahead(plan, &ready) == PLAN_DONE;
 }

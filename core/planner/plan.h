@@ -10,12 +10,22 @@
 
 typedef struct churn_plan churn_plan;
 
-typedef enum { PLAN_BALANCED, PLAN_FAST, PLAN_FULL } plan_strategy;
+typedef enum {
+    PLAN_BALANCED,     // empties as many blocks as it can
+    PLAN_FAST,         // empties the blocks that are cheap to empty
+    PLAN_FULL,         // as PLAN_BALANCED, then joins the free space within each block
+    PLAN_ROOM,         // makes `room` fit in the blocks that there are
+    PLAN_EMPTY_BLOCKS, // empties just enough blocks to reach `empty`
+} plan_strategy;
 
+// PLAN_ROOM and PLAN_EMPTY_BLOCKS move as little as they can, and nothing if they find no way to their goal.
 typedef struct {
     plan_strategy strategy;
-    uint64_t room;     // above 0: open one free range of this size instead
-    uint64_t max_size; // a larger range stays put; 0 is no limit
+    uint64_t max_size;  // a larger range stays put; 0 is no limit
+    space_request room; // its size, alignment and kind
+    // At least this many blocks, and this many bytes of blocks. Those that are empty at the start count, and
+    // so do those that are removed while the plan lasts.
+    space_block_total empty;
 } plan_goal;
 
 typedef struct {
@@ -42,7 +52,20 @@ void churn_plan_complete(churn_plan *plan, plan_move move);
 
 // Call once every move of the pass has ended. True if nothing is left to move.
 bool churn_plan_end_pass(churn_plan *plan);
+// PLAN_ROOM: whether `room` fits now. PLAN_EMPTY_BLOCKS: whether enough is empty now. Otherwise: whether
+// nothing is left to move.
+bool churn_plan_reached(const churn_plan *plan);
 // For `room`: the bytes that it would take to open it, or UINT64_MAX if it cannot be done.
 uint64_t churn_plan_room_cost(const churn_plan *plan);
+
+typedef struct {
+    bool reached; // as churn_plan_reached() at the end
+    uint64_t moves, bytes_moved;
+} plan_outcome;
+
+// A dry run. Returns a new space, as this one would be after the whole plan if nothing else changed it.
+// Blocks keep their numbers, and the emptied ones are still there. The caller destroys it. NULL if the host
+// is out of memory.
+churn_space *churn_plan_rehearse(const churn_space *space, const plan_goal *goal, plan_outcome *outcome);
 
 #endif

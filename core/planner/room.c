@@ -26,20 +26,17 @@ static window_search search_all(plan_draft *draft, space_request request, uint64
     return search;
 }
 
-static window_search choose_window(plan_draft *draft, uint64_t size, const window_rules *rules) {
+static window_search choose_window(plan_draft *draft, const space_request *room, const window_rules *rules) {
     churn_space *space = draft->space;
     for (unsigned i = 0; i < rules->count; i++)
         churn_space_pin(space, rules->ranges[i]);
 
-    // Free bytes are of no kind.
-    space->granularity = 1;
-    window_search cheapest =
-        search_all(draft, (space_request){.size = size, .alignment = 1}, rules->max_size);
-    uint64_t page = space->granularity = draft->origin->granularity;
+    window_search cheapest = search_all(draft, *room, rules->max_size);
+    uint64_t page = space->granularity;
 
     for (size_t i = 0; rules->aligned && cheapest.best.span.left && i < COUNT_OF(usual_alignments); i++) {
-        space_request request = {.size = align_up(size, page),
-                                 .alignment = max_u64(usual_alignments[i], page)};
+        space_request request = {.size = align_up(room->size, page),
+                                 .alignment = max_u64(usual_alignments[i], max_u64(page, room->alignment))};
         window_search aligned = search_all(draft, request, rules->max_size);
         if (nearly_as_cheap(aligned.best.cost, cheapest.best.cost)) return aligned;
     }
@@ -63,12 +60,12 @@ static bool clear(plan_draft *draft, const window_search *search) {
     return cleared;
 }
 
-bool churn_draft_window(plan_draft *draft, uint64_t size, unsigned tries) {
+bool churn_draft_window(plan_draft *draft, const space_request *room, unsigned tries) {
     window_rules rules = {.max_size = UINT64_MAX, .aligned = true};
     plan_draft best = {.bytes = UINT64_MAX};
     uint64_t floor = UINT64_MAX;
     for (unsigned i = 0; i < tries && churn_draft_restart(draft); i++) {
-        window_search search = choose_window(draft, size, &rules);
+        window_search search = choose_window(draft, room, &rules);
         if (search.best.cost >= best.bytes) break;
         floor = min_u64(floor, search.best.cost);
         if (clear(draft, &search) && draft->bytes < best.bytes) churn_draft_swap_steps(draft, &best);
@@ -91,16 +88,16 @@ bool churn_draft_window(plan_draft *draft, uint64_t size, unsigned tries) {
 }
 
 // What a window costs once the draft's steps are made.
-static uint64_t cost_afterwards(plan_draft *draft, uint64_t size) {
-    if (churn_space_largest_free(draft->space) >= size) return 0;
+static uint64_t cost_afterwards(plan_draft *draft, const space_request *room) {
+    if (churn_space_fits(draft->space, room)) return 0;
     plan_draft sequel = {.origin = draft->space};
-    bool found = churn_draft_survey(&sequel) && churn_draft_window(&sequel, size, MAX_TRIES);
+    bool found = churn_draft_survey(&sequel) && churn_draft_window(&sequel, room, MAX_TRIES);
     draft->out_of_memory |= sequel.out_of_memory;
     churn_draft_free(&sequel);
     return found ? sequel.bytes : UINT64_MAX;
 }
 
-uint64_t churn_draft_room(plan_draft *draft, uint64_t size) {
+uint64_t churn_draft_room(plan_draft *draft, const space_request *room) {
     uint64_t free = 0, largest_block = 0;
     space_block freest = NO_BLOCK;
     for (space_block block = 0; block < draft->blocks.count; block++) {
@@ -110,15 +107,15 @@ uint64_t churn_draft_room(plan_draft *draft, uint64_t size) {
         if (survey->used && (freest == NO_BLOCK || survey->free > draft->blocks.items[freest].free))
             freest = block;
     }
-    if (size > free || size > largest_block) return UINT64_MAX;
-    if (churn_draft_window(draft, size, MAX_TRIES)) return draft->bytes;
+    if (room->size > free || room->size > largest_block) return UINT64_MAX;
+    if (churn_draft_window(draft, room, MAX_TRIES)) return draft->bytes;
 
     // The gaps are too small for what a window holds, so they are joined first.
     const space_block scopes[] = {freest, NO_BLOCK};
     for (size_t i = 0; i < COUNT_OF(scopes); i++) {
-        churn_draft_joining(draft, scopes[i], size);
+        churn_draft_joining(draft, scopes[i], room->size);
         uint64_t rest =
-            draft->steps.count && !draft->out_of_memory ? cost_afterwards(draft, size) : UINT64_MAX;
+            draft->steps.count && !draft->out_of_memory ? cost_afterwards(draft, room) : UINT64_MAX;
         if (rest != UINT64_MAX) return draft->bytes + rest;
     }
     churn_draft_clear(draft);

@@ -27,7 +27,9 @@ static void gather(plan_draft *draft) {
     if (largest > freest / LARGEST_SHARE) return;
     for (size_t i = 0; i < COUNT_OF(gathering_shares); i++) {
         uint64_t size = freest * gathering_shares[i] / 32;
-        if (size < 2 * largest || churn_draft_window(draft, size, GATHERING_TRIES) || draft->out_of_memory)
+        if (size < 2 * largest ||
+            churn_draft_window(draft, &(space_request){.size = size, .alignment = 1}, GATHERING_TRIES) ||
+            draft->out_of_memory)
             return;
     }
 }

@@ -219,7 +219,7 @@ static inline churn_plan *start(pool *p, plan_strategy strategy, uint64_t room) 
             it->range ? churn_space_place(p->space, it->range).request : (space_request){0};
         it->may_move = request.movable && (!p->max_bytes || request.size <= p->max_bytes);
     }
-    plan_goal goal = {strategy, room, p->max_bytes};
+    plan_goal goal = {room ? PLAN_ROOM : strategy, p->max_bytes, .room = {room, 1}};
     churn_plan *plan = churn_plan_create(p->space, &goal);
     if (!plan && p->refused && p->refused()) plan = churn_plan_create(p->space, &goal);
     assert_non_null(plan);

@@ -1,0 +1,165 @@
+// No offsets are needed to know what fits a block. With each size rounded up to its alignment, a block's
+// ranges can lie in order of falling alignment with no padding between them. Those aligned to less than a
+// page come last, the images and then the buffers, with one page boundary between the two.
+#include "placement/repack.h"
+
+#include "base/math.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BUFFERS, IMAGES, KINDS };
+
+typedef struct {
+    uint64_t size, padded_size, count;
+    unsigned kind;
+} sorted_item;
+
+typedef struct {
+    uint64_t size;
+    size_t index; // in the input
+} sorted_block;
+
+typedef struct {
+    uint64_t bytes[KINDS];
+} block_load;
+
+// The most bytes of each kind that one block can still take, among those under a node of a binary tree.
+typedef struct {
+    uint64_t bytes[KINDS];
+} most_free;
+
+typedef struct {
+    uint64_t granularity;
+    sorted_item *items;   // largest first
+    sorted_block *blocks; // largest first
+    block_load *loads;    // of the first `blocks_in_use` blocks
+    most_free *tree;      // node n has the children 2n and 2n + 1, and block b is node `first_leaf` + b
+    size_t item_count, block_count, blocks_in_use, first_leaf;
+} packing;
+
+static int descending(uint64_t a, uint64_t b) {
+    return (a < b) - (a > b);
+}
+
+static int larger_item_first(const void *left, const void *right) {
+    const sorted_item *a = left, *b = right;
+    if (a->padded_size != b->padded_size) return descending(a->padded_size, b->padded_size);
+    return a->size != b->size ? descending(a->size, b->size) : descending(a->kind, b->kind);
+}
+
+static int larger_block_first(const void *left, const void *right) {
+    const sorted_block *a = left, *b = right;
+    return a->size != b->size ? descending(a->size, b->size) : descending(a->index, b->index);
+}
+
+static int lower_first(const void *left, const void *right) {
+    return descending(*(const uint64_t *)right, *(const uint64_t *)left);
+}
+
+static uint64_t minus_or_zero(uint64_t a, uint64_t b) {
+    return a - min_u64(a, b);
+}
+
+static void update_tree(packing *pack, size_t block) {
+    uint64_t size = pack->blocks[block].size, page = pack->granularity;
+    uint64_t buffers = pack->loads[block].bytes[BUFFERS], images = pack->loads[block].bytes[IMAGES];
+    size_t node = pack->first_leaf + block;
+    most_free *tree = pack->tree;
+    tree[node].bytes[BUFFERS] = minus_or_zero(size, align_up(images, page) + buffers);
+    tree[node].bytes[IMAGES] =
+        minus_or_zero(buffers ? align_down(minus_or_zero(size, buffers), page) : size, images);
+    while (node /= 2)
+        for (unsigned kind = 0; kind < KINDS; kind++)
+            tree[node].bytes[kind] = max_u64(tree[2 * node].bytes[kind], tree[2 * node + 1].bytes[kind]);
+}
+
+// Puts as many of the item's allocations as fit into the first block that takes one. False if none does.
+static bool place_in_first_fit(packing *pack, sorted_item *item) {
+    size_t block = pack->blocks_in_use;
+    uint64_t count = 1;
+    if (pack->tree[1].bytes[item->kind] >= item->padded_size) {
+        size_t node = 1;
+        while (node < pack->first_leaf)
+            node = 2 * node + (pack->tree[2 * node].bytes[item->kind] < item->padded_size);
+        block = node - pack->first_leaf;
+        count = min_u64(item->count, pack->tree[node].bytes[item->kind] / item->padded_size);
+    } else {
+        // A range that is alone in its block needs no padding after it.
+        if (block == pack->block_count || pack->blocks[block].size < item->size) return false;
+        pack->blocks_in_use++;
+    }
+    pack->loads[block].bytes[item->kind] += count * item->padded_size;
+    item->count -= count;
+    update_tree(pack, block);
+    return true;
+}
+
+// The largest blocks were filled first, but the smallest that can hold each load leave the most bytes empty.
+static bool find_empty_blocks(const packing *pack, repack_result *result, bool *left_empty) {
+    uint64_t *needs = calloc(pack->blocks_in_use + 1, sizeof *needs);
+    if (!needs) return false;
+    for (size_t block = 0; block < pack->blocks_in_use; block++) {
+        uint64_t buffers = pack->loads[block].bytes[BUFFERS], images = pack->loads[block].bytes[IMAGES];
+        uint64_t bytes = buffers ? align_up(images, pack->granularity) + buffers : images;
+        needs[block] = min_u64(bytes, pack->blocks[block].size);
+    }
+    qsort(needs, pack->blocks_in_use, sizeof *needs, lower_first);
+
+    size_t assigned = 0;
+    for (size_t i = pack->block_count; i--;) {
+        const sorted_block *block = &pack->blocks[i];
+        if (assigned < pack->blocks_in_use && needs[assigned] <= block->size) {
+            assigned++;
+            continue;
+        }
+        result->empty.count++;
+        result->empty.bytes += block->size;
+        if (left_empty) left_empty[block->index] = true;
+    }
+    free(needs);
+    return true;
+}
+
+static void sort_input(packing *pack, const repack_input *input) {
+    for (size_t i = 0; i < pack->item_count; i++) {
+        const space_request *extra = input->extra;
+        repack_item item = i < input->item_count
+                               ? input->items[i]
+                               : (repack_item){extra->size, extra->alignment, 1, extra->image};
+        pack->items[i] = (sorted_item){item.size, align_up(item.size, item.alignment), item.count,
+                                       item.image ? IMAGES : BUFFERS};
+    }
+    for (size_t i = 0; i < pack->block_count; i++)
+        pack->blocks[i] = (sorted_block){input->block_sizes[i], i};
+    qsort(pack->items, pack->item_count, sizeof *pack->items, larger_item_first);
+    qsort(pack->blocks, pack->block_count, sizeof *pack->blocks, larger_block_first);
+}
+
+bool churn_repack(const repack_input *input, repack_result *result, bool *left_empty) {
+    packing pack = {.granularity = max_u64(input->granularity, 1),
+                    .item_count = input->item_count + (input->extra != NULL),
+                    .block_count = input->block_count,
+                    .first_leaf = 1};
+    while (pack.first_leaf < pack.block_count)
+        pack.first_leaf *= 2;
+    pack.items = calloc(pack.item_count + 1, sizeof *pack.items);
+    pack.blocks = calloc(pack.first_leaf, sizeof *pack.blocks);
+    pack.loads = calloc(pack.first_leaf, sizeof *pack.loads);
+    pack.tree = calloc(2 * pack.first_leaf, sizeof *pack.tree);
+    bool had_memory = pack.items && pack.blocks && pack.loads && pack.tree;
+
+    *result = (repack_result){.fits = had_memory};
+    if (left_empty) memset(left_empty, 0, input->block_count * sizeof *left_empty);
+    if (had_memory) sort_input(&pack, input);
+    for (size_t i = 0; result->fits && i < pack.item_count; i++)
+        while (result->fits && pack.items[i].count)
+            result->fits = place_in_first_fit(&pack, &pack.items[i]);
+    if (result->fits) had_memory = find_empty_blocks(&pack, result, left_empty);
+
+    free(pack.items);
+    free(pack.blocks);
+    free(pack.loads);
+    free(pack.tree);
+    return had_memory;
+}
