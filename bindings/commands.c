@@ -1,5 +1,12 @@
 // Command lists.
-#include "objects.h"
+#include "call.h"
+#include "fault.h"
+#include "object.h"
+#include "open.h"
+#include "options.h"
+#include "region.h"
+#include "result.h"
+#include "types.h"
 
 #include <math.h>
 
@@ -7,28 +14,29 @@
 
 static int queue_commands(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_QUEUE));
-    box *made = churn_lua_new_box(&c, TYPE_COMMANDS, SLOT_DEVICE);
+    proxy *made = churn_lua_new_child(L, TYPE_COMMANDS);
     made->list = churn_list_begin(c.dev, c.self->queue);
     churn_lua_check(&c, made->list);
     return 1;
 }
 
-// A list holds no GPU object of the script's, so dropping one is safe to leave to the collector.
+// A list owns none of the script's objects, so the time at which it is collected changes nothing in a run.
 static int commands_collect(lua_State *L) {
-    box *self = churn_lua_check_box(L, 1, COMMANDS, NULL, "self");
+    proxy *self = churn_lua_check_self(L, COMMANDS);
     if (self->device->core) churn_list_discard(self->list);
     self->ended = true;
     self->list = NULL;
     return 0;
 }
 
-static int chain(const call *c, bool succeeded) {
+// Commands return their list, so that calls can be chained.
+static int return_self(const call *c, bool succeeded) {
     churn_lua_check(c, succeeded);
     lua_settop(c->L, 1);
     return 1;
 }
 
-static const box *resource_argument(const call *c, int index) {
+static const proxy *resource_argument(const call *c, int index) {
     return object_argument(c, index, RESOURCE_TYPES, "the resource");
 }
 
@@ -38,22 +46,22 @@ static churn_handle set_argument(const call *c) {
 
 static int commands_upload(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
-    const box *target = resource_argument(&c, 2);
+    const proxy *target = resource_argument(&c, 2);
     size_t size;
     const char *bytes = churn_lua_string(L, 3, "bytes", &size);
     churn_region region = {0};
     churn_lua_read_region(&c, 4, target->type, &region);
-    return chain(&c, churn_cmd_upload(c.self->list, target->binding.object, bytes, size, &region));
+    return return_self(&c, churn_cmd_upload(c.self->list, target->binding.object, bytes, size, &region));
 }
 
 static int commands_download(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
-    const box *source = resource_argument(&c, 2);
+    const proxy *source = resource_argument(&c, 2);
     churn_region region = {0};
     churn_lua_read_region(&c, 3, source->type, &region);
-    box *made = churn_lua_new_result(&c);
+    proxy *made = churn_lua_new_child(L, TYPE_RESULT);
     churn_lua_check(&c, churn_cmd_download(c.self->list, source->binding.object, &region, &made->result));
-    churn_lua_weigh(L, made->result);
+    churn_lua_report_result_size(L, made->result);
     return 1;
 }
 
@@ -62,10 +70,10 @@ typedef struct {
     churn_region both; // a texture's region, given once for either side that is a texture
 } copy_options;
 
-static churn_copy read_copy(const call *c, int index, const box *src, const box *dst) {
-    static const field sides[] = {{.key = "src", .read = churn_lua_read_later},
-                                  {.key = "dst", .read = churn_lua_read_later},
-                                  MORE_FIELDS(copy_options, both, churn_lua_box_fields)};
+static churn_copy read_copy(const call *c, int index, const proxy *src, const proxy *dst) {
+    static const field sides[] = {{.key = "src", .read = churn_lua_read_by_caller},
+                                  {.key = "dst", .read = churn_lua_read_by_caller},
+                                  MORE_FIELDS(copy_options, both, churn_lua_texture_region_fields)};
     static const field from_buffer[] = {NAMED_FIELD(copy_options, "src_offset", copy.src.offset, offset),
                                         {.more = sides}};
     static const field to_buffer[] = {NAMED_FIELD(copy_options, "dst_offset", copy.dst.offset, offset),
@@ -93,25 +101,24 @@ static churn_copy read_copy(const call *c, int index, const box *src, const box 
 
 static int commands_copy(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
-    lua_settop(L, 4);
-    const box *src = resource_argument(&c, 2), *dst = resource_argument(&c, 3);
-    size_t listed =
+    const proxy *src = resource_argument(&c, 2), *dst = resource_argument(&c, 3);
+    size_t list_length =
         lua_istable(L, 4) && lua_rawlen(L, 4) ? churn_lua_whole_list(L, 4, "a copy's regions", false) : 0;
-    churn_copy one, *copies = listed ? lua_newuserdatauv(L, listed * sizeof *copies, 0) : &one;
-    if (!listed) one = read_copy(&c, 4, src, dst);
-    for (size_t i = 0; i < listed; i++) {
+    churn_copy one, *copies = list_length ? lua_newuserdatauv(L, list_length * sizeof *copies, 0) : &one;
+    if (!list_length) one = read_copy(&c, 4, src, dst);
+    for (size_t i = 0; i < list_length; i++) {
         lua_rawgeti(L, 4, (lua_Integer)i + 1);
         copies[i] = read_copy(&c, -1, src, dst);
         lua_pop(L, 1);
     }
-    return chain(&c, churn_cmd_copy(c.self->list, src->binding.object, dst->binding.object, copies,
-                                    listed ? listed : 1));
+    return return_self(&c, churn_cmd_copy(c.self->list, src->binding.object, dst->binding.object, copies,
+                                          list_length ? list_length : 1));
 }
 
 static int commands_fill(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     churn_handle target = resource_argument(&c, 2)->binding.object;
-    return chain(&c, churn_cmd_fill(c.self->list, target, seed_argument(L, 3)));
+    return return_self(&c, churn_cmd_fill(c.self->list, target, seed_argument(L, 3)));
 }
 
 typedef struct {
@@ -127,7 +134,7 @@ static void read_channel(const reader *from, const field *spec, void *out) {
     *(double *)out = lua_tonumber(from->L, -1);
 }
 
-// By position or by name; a depth may also stand alone.
+// Takes { 1, 0, 0, 1 }, { r = 1, a = 1 }, { depth = 1, stencil = 0 }, or a depth alone.
 static void read_clear(const reader *from, const field *spec, void *out) {
 #define CHANNEL(name, position)                                                                              \
     { .key = (name), .read = read_channel, .offset = (position) * sizeof(double) }
@@ -162,37 +169,37 @@ static int commands_render(lua_State *L) {
     churn_handle target = object_argument(&c, 2, TYPE_BIT(CHURN_TEXTURE), "the attachment")->binding.object;
     render_options options = {0};
     read_options(&c, 3, "cmd:render", fields, &options);
-    return chain(&c, churn_cmd_render(c.self->list, target, &options.region,
-                                      options.clear_given ? options.clear : NULL));
+    return return_self(&c, churn_cmd_render(c.self->list, target, &options.region,
+                                            options.clear_given ? options.clear : NULL));
 }
 
 static int commands_read(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     churn_handle set = set_argument(&c);
-    box *made = churn_lua_new_result(&c);
+    proxy *made = churn_lua_new_child(L, TYPE_RESULT);
     churn_lua_check(&c, churn_cmd_read(c.self->list, set, &made->result));
-    churn_lua_weigh(L, made->result);
+    churn_lua_report_result_size(L, made->result);
     return 1;
 }
 
 static int commands_write(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     churn_handle set = set_argument(&c);
-    return chain(&c, churn_cmd_write(c.self->list, set, seed_argument(L, 3)));
+    return return_self(&c, churn_cmd_write(c.self->list, set, seed_argument(L, 3)));
 }
 
 static int commands_track(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
-    box *object = object_argument(&c, 2, OBJECT_TYPES, "the object");
-    return chain(&c, churn_lua_end_loose_view(&c, object) ||
-                         churn_cmd_track(c.self->list, object->binding.object));
+    proxy *object = object_argument(&c, 2, OBJECT_TYPES, "the object");
+    return return_self(&c, churn_lua_release_if_ring_view(&c, object) ||
+                               churn_cmd_track(c.self->list, object->binding.object));
 }
 
 static int commands_barrier(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
-    const box *target = resource_argument(&c, 2);
+    const proxy *target = resource_argument(&c, 2);
     churn_barrier_desc desc = churn_lua_read_barrier(&c, 3, target->type);
-    return chain(&c, churn_cmd_barrier(c.self->list, target->binding.object, &desc));
+    return return_self(&c, churn_cmd_barrier(c.self->list, target->binding.object, &desc));
 }
 
 static int commands_submit(lua_State *L) {
@@ -204,20 +211,21 @@ static int commands_submit(lua_State *L) {
 }
 
 void churn_lua_open_commands(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"upload", commands_upload},
-        {"download", commands_download},
-        {"copy", commands_copy},
-        {"fill", commands_fill},
-        {"render", commands_render},
-        {"read", commands_read},
-        {"write", commands_write},
-        {"track", commands_track},
-        {"barrier", commands_barrier},
-        {"submit", commands_submit},
+    static const api_function methods[] = {
+        {"upload", commands_upload, "res, bytes, region"},
+        {"download", commands_download, "res, region"},
+        {"copy", commands_copy, "src, dst, regions"},
+        {"fill", commands_fill, "res, seed"},
+        {"render", commands_render, "texture, options"},
+        {"read", commands_read, "set"},
+        {"write", commands_write, "set, seed"},
+        {"track", commands_track, "object"},
+        {"barrier", commands_barrier, "res, from, to, options"},
+        {"submit", commands_submit, ""},
         {0},
     };
-    churn_lua_add_methods(L, TYPE_BIT(TYPE_QUEUE), (const luaL_Reg[]){{"commands", queue_commands}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(TYPE_QUEUE),
+                          (const api_function[]){{"commands", queue_commands, ""}, {0}});
     churn_lua_add_methods(L, COMMANDS, methods);
     churn_lua_add_metamethod(L, COMMANDS, "__gc", commands_collect);
 }

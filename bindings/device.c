@@ -1,5 +1,13 @@
-// Opening and closing a device, its frames, and what it says of itself.
-#include "objects.h"
+// Opening and closing a device, its frames, and the reports on it.
+#include "call.h"
+#include "fault.h"
+#include "gpu.h"
+#include "open.h"
+#include "options.h"
+#include "profile.h"
+#include "signature.h"
+#include "table.h"
+#include "types.h"
 
 #define DEVICE TYPE_BIT(TYPE_DEVICE)
 
@@ -22,18 +30,16 @@ static const field open_fields[] = {
 };
 
 // Leaves only the new device on the stack.
-static device_box *new_device(lua_State *L) {
+static device_proxy *new_device(lua_State *L) {
     lua_settop(L, 0);
-    device_box *device = churn_lua_new_userdata(L, TYPE_DEVICE, sizeof *device, SLOT_FATAL);
-    device->head.device = device;
-    device->sites = churn_lua_site_finder(L);
+    device_proxy *device = (device_proxy *)churn_lua_new_proxy(L, TYPE_DEVICE);
+    device->base.device = device;
     lua_newtable(L);
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
-        churn_lua_push_queue(&(call){L, &device->head, NULL}, queue);
+        churn_lua_new_child(L, TYPE_QUEUE)->queue = queue;
         lua_setfield(L, -2, churn_queue_names[queue]);
     }
     set_integer(L, "frame", 0);
-    churn_lua_set_fields(L, 1);
     lua_setiuservalue(L, 1, SLOT_FIELDS);
     lua_newtable(L);
     lua_setiuservalue(L, 1, SLOT_HANDLERS);
@@ -49,39 +55,40 @@ static int open_device(lua_State *L) {
     options.device.real_timing = options.timing;
 
     churn_gpu *gpu = churn_lua_gpu(L, &options.gpu);
-    device_box *device = new_device(L);
+    device_proxy *device = new_device(L);
     churn_fault fault;
     device->core = churn_open(gpu, &options.device, &fault);
     if (!device->core) churn_lua_raise(L, NULL, &fault);
     return 1;
 }
 
-static bool shut(device_box *device, churn_fault *fault) {
+// Gives false if the validation layer complained as the device closed.
+static bool close_core(device_proxy *device, churn_fault *fault) {
     churn_device *dev = device->core;
     device->core = NULL;
     return !dev || churn_close(dev, fault);
 }
 
 static int device_close(lua_State *L) {
-    device_box *device = churn_lua_check_box(L, 1, DEVICE, NULL, "self (call methods with ':')")->device;
+    device_proxy *device = churn_lua_check_self(L, DEVICE)->device;
     if (!device->core) return 0;
     churn_lua_refuse_in_finalizer(L);
     if (device->scope) churn_lua_fail(L, CHURN_INVALID_STATE, "a move handler cannot close the device");
     churn_fault fault;
-    bool silent = shut(device, &fault);
+    bool clean = close_core(device, &fault);
     lua_pushnil(L);
     lua_setiuservalue(L, 1, SLOT_HANDLERS);
     if (device->broken) {
-        lua_getiuservalue(L, 1, SLOT_FATAL);
+        lua_getiuservalue(L, 1, SLOT_FATAL_FAULT);
         return lua_error(L);
     }
-    if (!silent) churn_lua_raise(L, NULL, &fault);
+    if (!clean) churn_lua_raise(L, NULL, &fault);
     return 0;
 }
 
 static int device_collect(lua_State *L) {
-    device_box *device = churn_lua_check_box(L, 1, DEVICE, NULL, "self")->device;
-    if (!device->scope) shut(device, &(churn_fault){0});
+    device_proxy *device = churn_lua_check_self(L, DEVICE)->device;
+    if (!device->scope) close_core(device, &(churn_fault){0});
     return 0;
 }
 
@@ -97,7 +104,7 @@ static int device_next_frame(lua_State *L) {
 }
 
 static int device_end_frame(lua_State *L) {
-    churn_device *dev = churn_lua_check_box(L, 1, DEVICE, NULL, "self (call methods with ':')")->device->core;
+    churn_device *dev = churn_lua_check_self(L, DEVICE)->device->core;
     if (dev) churn_end_frame(dev);
     return 0;
 }
@@ -178,13 +185,20 @@ static int device_check(lua_State *L) {
 }
 
 void churn_lua_open_device(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"close", device_close},         {"next_frame", device_next_frame}, {"end_frame", device_end_frame},
-        {"wait_idle", device_wait_idle}, {"timings", device_timings},       {"info", device_info},
-        {"measure", device_measure},     {"check", device_check},           {0},
+    static const api_function methods[] = {
+        {"close", device_close, ""},
+        {"next_frame", device_next_frame, ""},
+        {"end_frame", device_end_frame, ""},
+        {"wait_idle", device_wait_idle, ""},
+        {"timings", device_timings, ""},
+        {"info", device_info, ""},
+        {"measure", device_measure, "residency"},
+        {"check", device_check, ""},
+        {0},
     };
-    luaL_setfuncs(L, (const luaL_Reg[]){{"open", open_device}, {0}}, 0);
+    churn_lua_set_functions(L, (const api_function[]){{"open", open_device, "options"}, {0}});
     churn_lua_add_methods(L, DEVICE, methods);
+    churn_lua_add_metamethod(L, DEVICE, "__index", churn_lua_index_fields);
     churn_lua_add_metamethod(L, DEVICE, "__gc", device_collect);
     churn_lua_close_with(L, DEVICE, "close");
 }

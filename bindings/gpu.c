@@ -1,20 +1,28 @@
-// The process's Vulkan devices. They are slow to open, so they outlive each scenario and each Lua state, and
-// close with the last state that loaded this module.
-#include "objects.h"
+// Vulkan devices are slow to open, so they outlive each scenario and each Lua state. They close with the last
+// state that loaded this module.
+#include "gpu.h"
+
+#include "fault.h"
+#include "open.h"
+#include "options.h"
+#include "profile.h"
+#include "signature.h"
+#include "table.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_GPUS = 32, LONGEST_SELECTOR = 256 };
+enum { MAX_GPUS = 32, MAX_SELECTOR_SIZE = 256 };
 
 static struct {
     churn_gpu *gpu;
-    char select[LONGEST_SELECTOR];
+    char select[MAX_SELECTOR_SIZE];
     bool validate;
-} cache[MOST_GPUS];
+} cache[MAX_GPUS];
 static size_t next_eviction;
 static int open_states;
 
+// The core takes a GPU's index as text, like a part of its name.
 static void read_selector(const reader *from, const field *spec, void *out) {
     static const char *const indices[] = {"0", "1", "2",  "3",  "4",  "5",  "6",  "7",
                                           "8", "9", "10", "11", "12", "13", "14", "15"};
@@ -34,7 +42,7 @@ const field churn_lua_gpu_fields[] = {
 
 churn_gpu *churn_lua_gpu(lua_State *L, const churn_gpu_desc *desc) {
     const char *select = desc->select ? desc->select : "";
-    for (size_t i = 0; i < MOST_GPUS; i++)
+    for (size_t i = 0; i < MAX_GPUS; i++)
         if (cache[i].gpu && !churn_gpu_lost(cache[i].gpu) && cache[i].validate == desc->validate &&
             strcmp(cache[i].select, select) == 0)
             return cache[i].gpu;
@@ -42,7 +50,7 @@ churn_gpu *churn_lua_gpu(lua_State *L, const churn_gpu_desc *desc) {
     churn_fault fault;
     churn_gpu *gpu = churn_gpu_open(desc, &fault);
     if (!gpu) churn_lua_raise(L, NULL, &fault);
-    size_t slot = next_eviction++ % MOST_GPUS;
+    size_t slot = next_eviction++ % MAX_GPUS;
     churn_gpu_close(cache[slot].gpu);
     cache[slot].gpu = gpu;
     cache[slot].validate = desc->validate;
@@ -78,10 +86,10 @@ void churn_lua_push_gpu_info(lua_State *L, const churn_gpu_info *info) {
 }
 
 static int devices(lua_State *L) {
-    churn_gpu_info *infos = lua_newuserdatauv(L, MOST_GPUS * sizeof *infos, 0);
+    churn_gpu_info *infos = lua_newuserdatauv(L, MAX_GPUS * sizeof *infos, 0);
     churn_fault fault;
     uint32_t count;
-    if (!churn_gpu_list(infos, MOST_GPUS, &count, &fault)) churn_lua_raise(L, NULL, &fault);
+    if (!churn_gpu_list(infos, MAX_GPUS, &count, &fault)) churn_lua_raise(L, NULL, &fault);
     lua_newtable(L);
     for (uint32_t i = 0; i < count; i++) {
         churn_lua_push_gpu_info(L, &infos[i]);
@@ -93,7 +101,7 @@ static int devices(lua_State *L) {
 static int state_closed(lua_State *L) {
     (void)L;
     if (--open_states) return 0;
-    for (size_t i = 0; i < MOST_GPUS; i++) {
+    for (size_t i = 0; i < MAX_GPUS; i++) {
         churn_gpu_close(cache[i].gpu);
         cache[i].gpu = NULL;
     }
@@ -101,7 +109,9 @@ static int state_closed(lua_State *L) {
 }
 
 void churn_lua_open_gpu(lua_State *L) {
-    luaL_setfuncs(L, (const luaL_Reg[]){{"warm_up", warm_up}, {"devices", devices}, {0}}, 0);
+    churn_lua_set_functions(
+        L, (const api_function[]){{"warm_up", warm_up, "options"}, {"devices", devices, ""}, {0}});
+    // This table is collected only when its Lua state closes.
     lua_newtable(L);
     lua_newtable(L);
     luaL_setfuncs(L, (const luaL_Reg[]){{"__gc", state_closed}, {0}}, 0);

@@ -1,11 +1,16 @@
 // Defragmentation and migration.
-#include "objects.h"
+#include "call.h"
+#include "move.h"
+#include "open.h"
+#include "options.h"
+#include "table.h"
+#include "types.h"
 
 #define JOB TYPE_BIT(TYPE_JOB)
 
 static void read_queue(const reader *from, const field *spec, void *out) {
     *(churn_queue *)out =
-        churn_lua_check_box(from->L, -1, TYPE_BIT(TYPE_QUEUE), from->device, spec->key)->queue;
+        churn_lua_check_proxy(from->L, -1, TYPE_BIT(TYPE_QUEUE), from->device, spec->key)->queue;
 }
 
 static const field pass_fields[] = {
@@ -25,7 +30,7 @@ static int device_defragment(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
     churn_defrag_desc desc = {.pass.queue = CHURN_COMPUTE};
     read_options(&c, 2, "dev:defragment", fields, &desc);
-    box *made = churn_lua_new_box(&c, TYPE_JOB, SLOT_DEVICE);
+    proxy *made = churn_lua_new_child(L, TYPE_JOB);
     made->job = churn_defragment(c.dev, &desc);
     churn_lua_check(&c, made->job);
     return 1;
@@ -33,12 +38,11 @@ static int device_defragment(lua_State *L) {
 
 static int device_migrate(lua_State *L) {
     static const field fields[] = {
-        {.key = "resources", .read = churn_lua_read_later},
-        {.key = "to", .read = churn_lua_read_later},
+        {.key = "resources", .read = churn_lua_read_by_caller},
+        {.key = "to", .read = churn_lua_read_by_caller},
         MORE_FIELDS(churn_migrate_desc, pass, pass_fields),
     };
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
-    lua_settop(L, 2);
     churn_migrate_desc desc = {.pass.queue = CHURN_COMPUTE};
     read_options(&c, 2, "dev:migrate", fields, &desc);
     churn_lua_raw_field(L, 2, "to");
@@ -53,13 +57,13 @@ static int device_migrate(lua_State *L) {
         lua_pop(L, 1);
     }
     desc.resources = resources;
-    box *made = churn_lua_new_box(&c, TYPE_JOB, SLOT_DEVICE);
+    proxy *made = churn_lua_new_child(L, TYPE_JOB);
     made->job = churn_migrate(c.dev, &desc);
     churn_lua_check(&c, made->job);
     return 1;
 }
 
-static churn_job *enter(lua_State *L, handler_scope *scope) {
+static churn_job *begin_with_handlers(lua_State *L, handler_scope *scope) {
     call c = churn_lua_begin(L, JOB);
     churn_lua_enter_handlers(&c, scope);
     return c.self->job;
@@ -68,7 +72,7 @@ static churn_job *enter(lua_State *L, handler_scope *scope) {
 static int job_begin_pass(lua_State *L) {
     handler_scope scope;
     uint64_t value;
-    churn_lua_leave_handlers(&scope, churn_job_begin_pass(enter(L, &scope), &value));
+    churn_lua_leave_handlers(&scope, churn_job_begin_pass(begin_with_handlers(L, &scope), &value));
     lua_pushinteger(L, (lua_Integer)value);
     return 1;
 }
@@ -76,7 +80,7 @@ static int job_begin_pass(lua_State *L) {
 static int advance(lua_State *L, bool (*action)(churn_job *, bool *)) {
     handler_scope scope;
     bool complete;
-    churn_lua_leave_handlers(&scope, action(enter(L, &scope), &complete));
+    churn_lua_leave_handlers(&scope, action(begin_with_handlers(L, &scope), &complete));
     lua_pushboolean(L, complete);
     return 1;
 }
@@ -103,18 +107,18 @@ static int job_stats(lua_State *L) {
 
 static int job_run(lua_State *L) {
     handler_scope scope;
-    churn_lua_leave_handlers(&scope, churn_job_run(enter(L, &scope)));
+    churn_lua_leave_handlers(&scope, churn_job_run(begin_with_handlers(L, &scope)));
     return job_stats(L);
 }
 
 static int job_cancel(lua_State *L) {
     handler_scope scope;
-    churn_lua_leave_handlers(&scope, churn_job_cancel(enter(L, &scope)));
+    churn_lua_leave_handlers(&scope, churn_job_cancel(begin_with_handlers(L, &scope)));
     return 0;
 }
 
 static int job_collect(lua_State *L) {
-    box *self = churn_lua_check_box(L, 1, JOB, NULL, "self");
+    proxy *self = churn_lua_check_self(L, JOB);
     if (self->device->core) churn_job_drop(self->job);
     self->ended = true;
     self->job = NULL;
@@ -122,16 +126,19 @@ static int job_collect(lua_State *L) {
 }
 
 void churn_lua_open_job(lua_State *L) {
-    static const luaL_Reg methods[] = {{"begin_pass", job_begin_pass},
-                                       {"end_pass", job_end_pass},
-                                       {"step", job_step},
-                                       {"run", job_run},
-                                       {"cancel", job_cancel},
-                                       {"stats", job_stats},
-                                       {0}};
-    churn_lua_add_methods(
-        L, TYPE_BIT(TYPE_DEVICE),
-        (const luaL_Reg[]){{"defragment", device_defragment}, {"migrate", device_migrate}, {0}});
+    static const api_function methods[] = {
+        {"begin_pass", job_begin_pass, ""},
+        {"end_pass", job_end_pass, ""},
+        {"step", job_step, ""},
+        {"run", job_run, ""},
+        {"cancel", job_cancel, ""},
+        {"stats", job_stats, ""},
+        {0},
+    };
+    churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE),
+                          (const api_function[]){{"defragment", device_defragment, "options"},
+                                                 {"migrate", device_migrate, "options"},
+                                                 {0}});
     churn_lua_add_methods(L, JOB, methods);
     churn_lua_add_metamethod(L, JOB, "__gc", job_collect);
 }

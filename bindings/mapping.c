@@ -1,8 +1,12 @@
-#include "objects.h"
+// The CPU's access to host-visible buffers.
+#include "call.h"
+#include "open.h"
+#include "options.h"
+#include "types.h"
 
 static int buffer_map(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
-    box *made = churn_lua_new_box(&c, TYPE_MAPPING, SLOT_DEVICE);
+    proxy *made = churn_lua_new_child(L, TYPE_MAPPING);
     churn_lua_check(&c, churn_map(c.dev, c.self->binding.object, &made->mapping));
     return 1;
 }
@@ -34,7 +38,9 @@ static int mapping_read(lua_State *L) {
 void churn_lua_open_mapping(lua_State *L) {
     // A texture has them too, so that trying says why it cannot be mapped.
     churn_lua_add_methods(L, RESOURCE_TYPES,
-                          (const luaL_Reg[]){{"map", buffer_map}, {"unmap", buffer_unmap}, {0}});
+                          (const api_function[]){{"map", buffer_map, ""}, {"unmap", buffer_unmap, ""}, {0}});
     churn_lua_add_methods(L, TYPE_BIT(TYPE_MAPPING),
-                          (const luaL_Reg[]){{"write", mapping_write}, {"read", mapping_read}, {0}});
+                          (const api_function[]){{"write", mapping_write, "offset, bytes"},
+                                                 {"read", mapping_read, "offset, size"},
+                                                 {0}});
 }

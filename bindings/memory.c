@@ -1,23 +1,13 @@
 // Bare allocations, pools, heaps, blocks and budgets.
-#include "objects.h"
+#include "call.h"
+#include "object.h"
+#include "open.h"
+#include "options.h"
+#include "placement.h"
+#include "types.h"
 
 #define DEVICE TYPE_BIT(TYPE_DEVICE)
 #define RESIDENCY(type) FIELD(type, "residency", residency, name, .names = churn_residency_names)
-#define POOL(type) FIELD(type, "pool", pool, object, .mask = TYPE_BIT(CHURN_POOL))
-
-const field churn_lua_place_fields[] = {
-    PLAIN_FIELD(churn_place_desc, alignment, size),
-    PLAIN_FIELD(churn_place_desc, name, text),
-    PLAIN_FIELD(churn_place_desc, lifetime, count),
-    FIELD(churn_place_desc, "residency", residency, name, .names = churn_residency_names,
-          .given = offsetof(churn_place_desc, residency_given)),
-    POOL(churn_place_desc),
-    PLAIN_FIELD(churn_place_desc, dedicated, bool),
-    NAMED_FIELD(churn_place_desc, "movable", pinned, negated),
-    PLAIN_FIELD(churn_place_desc, spill, bool),
-    PLAIN_FIELD(churn_place_desc, offset, offset),
-    {0},
-};
 
 static void read_kind(const reader *from, const field *spec, void *out) {
     *(bool *)out =
@@ -34,7 +24,7 @@ static int device_allocate(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_allocation_desc desc = {0};
     read_options(&c, 2, "dev:allocate", fields, &desc);
-    box *made = churn_lua_new_object(&c, CHURN_ALLOCATION, desc.place.name);
+    proxy *made = churn_lua_new_object(&c, CHURN_ALLOCATION, desc.place.name);
     made->binding.size = desc.size;
     churn_lua_check(&c, churn_allocate(c.dev, &desc, &made->binding.object));
     return 1;
@@ -53,7 +43,7 @@ static int device_pool(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_pool_desc desc = {0};
     read_options(&c, 2, "dev:pool", fields, &desc);
-    box *made = churn_lua_new_object(&c, CHURN_POOL, desc.name);
+    proxy *made = churn_lua_new_object(&c, CHURN_POOL, desc.name);
     churn_lua_check(&c, churn_create_pool(c.dev, &desc, &made->binding.object));
     return 1;
 }
@@ -66,7 +56,7 @@ static int device_heap(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_heap_desc desc = {0};
     read_options(&c, 2, "dev:heap", fields, &desc);
-    box *made = churn_lua_new_object(&c, CHURN_HEAP, desc.name);
+    proxy *made = churn_lua_new_object(&c, CHURN_HEAP, desc.name);
     made->binding.size = desc.size;
     churn_lua_check(&c, churn_create_heap(c.dev, &desc, &made->binding.object));
     return 1;
@@ -76,7 +66,7 @@ static int device_add_block(lua_State *L) {
     static const field fields[] = {
         PLAIN_FIELD(churn_block_desc, size, size),
         RESIDENCY(churn_block_desc),
-        POOL(churn_block_desc),
+        FIELD(churn_block_desc, "pool", pool, object, .mask = TYPE_BIT(CHURN_POOL)),
         FIELD(churn_block_desc, "memory_type", memory_type, index,
               .given = offsetof(churn_block_desc, memory_type_given)),
         PLAIN_FIELD(churn_block_desc, dedicated, bool),
@@ -107,19 +97,19 @@ static int device_set_budget(lua_State *L) {
 
 static int device_fail_next(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
-    churn_fail_next(c.dev, lua_isnoneornil(L, 2) ? 1 : unsigned_argument(L, 2, "n"));
+    churn_fail_next(c.dev, lua_isnil(L, 2) ? 1 : unsigned_argument(L, 2, "n"));
     return 0;
 }
 
 void churn_lua_open_memory(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"allocate", device_allocate},
-        {"pool", device_pool},
-        {"heap", device_heap},
-        {"add_block", device_add_block},
-        {"remove_block", device_remove_block},
-        {"set_budget", device_set_budget},
-        {"fail_next", device_fail_next},
+    static const api_function methods[] = {
+        {"allocate", device_allocate, "description"},
+        {"pool", device_pool, "description"},
+        {"heap", device_heap, "description"},
+        {"add_block", device_add_block, "description"},
+        {"remove_block", device_remove_block, "block"},
+        {"set_budget", device_set_budget, "memory_heap, bytes"},
+        {"fail_next", device_fail_next, "n"},
         {0},
     };
     churn_lua_add_methods(L, DEVICE, methods);

@@ -1,6 +1,9 @@
 // vkchurn.core: the entry point, and the functions that need no device.
 #include "history/history.h"
-#include "objects.h"
+#include "open.h"
+#include "options.h"
+#include "signature.h"
+#include "table.h"
 
 static int checksum(lua_State *L) {
     size_t size;
@@ -38,16 +41,21 @@ static int formats(lua_State *L) {
 __attribute__((visibility("default"))) int luaopen_vkchurn_core(lua_State *L);
 
 int luaopen_vkchurn_core(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"checksum", checksum}, {"pattern", pattern}, {"formats", formats}, {0}};
-    static void (*const parts[])(lua_State *) = {
-        churn_lua_open_types,    churn_lua_open_sites,   churn_lua_open_faults,  churn_lua_open_gpu,
-        churn_lua_open_device,   churn_lua_open_object,  churn_lua_open_memory,  churn_lua_open_stats,
-        churn_lua_open_resource, churn_lua_open_mapping, churn_lua_open_set,     churn_lua_open_queue,
-        churn_lua_open_commands, churn_lua_open_result,  churn_lua_open_ring,    churn_lua_open_job,
-        churn_lua_open_move,     churn_lua_open_rng,     churn_lua_open_history,
+    static const api_function functions[] = {
+        {"checksum", checksum, "bytes"},
+        {"pattern", pattern, "seed, size"},
+        {"formats", formats, ""},
+        {0},
     };
-    luaL_newlib(L, functions);
+    static void (*const parts[])(lua_State *) = {
+        churn_lua_open_sites, churn_lua_open_faults,   churn_lua_open_signatures, churn_lua_open_types,
+        churn_lua_open_gpu,   churn_lua_open_device,   churn_lua_open_object,     churn_lua_open_memory,
+        churn_lua_open_stats, churn_lua_open_resource, churn_lua_open_mapping,    churn_lua_open_set,
+        churn_lua_open_queue, churn_lua_open_commands, churn_lua_open_result,     churn_lua_open_ring,
+        churn_lua_open_job,   churn_lua_open_move,     churn_lua_open_rng,        churn_lua_open_history,
+    };
+    lua_newtable(L);
+    churn_lua_set_functions(L, functions);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         parts[i](L);
     return 1;

@@ -1,6 +1,16 @@
-// Move handlers and their events. The device's handler table maps a handle to { resource, and a list of
-// functions for each event }. Handlers run protected, so that no error unwinds through the core.
-#include "objects.h"
+// A device's table of handlers maps an object's handle to an entry, which holds the object's proxy and then a
+// list of functions for each event. Handlers run in a protected call, so that no error unwinds through the
+// core.
+#include "move.h"
+
+#include "call.h"
+#include "fault.h"
+#include "open.h"
+#include "options.h"
+#include "placement.h"
+#include "region.h"
+#include "table.h"
+#include "types.h"
 
 #define MOVE TYPE_BIT(TYPE_MOVE)
 
@@ -26,7 +36,6 @@ static int resource_on(lua_State *L) {
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "handler: expected a function, got %s",
                        luaL_typename(L, 3));
     churn_lua_check(&c, churn_watch(c.dev, c.self->binding.object));
-    c.self->device->watching = true;
 
     push_handler_table(L);
     push_subtable(L, (lua_Integer)c.self->binding.object);
@@ -43,41 +52,42 @@ typedef struct {
     churn_move_event event;
     churn_handle object;
     const churn_location *from, *to;
-} notice;
+} move_report;
 
-// The resource is on top of the stack, and is replaced by the event.
-static void make_event(lua_State *L, const notice *news) {
-    box *made = churn_lua_new_box(&(call){L, lua_touserdata(L, 1), NULL}, TYPE_MOVE, SLOT_EXTRA);
-    made->binding.object = news->object;
+// Replaces the resource on top of the stack with the event that its handlers are given.
+static void replace_with_event(lua_State *L, const move_report *report) {
+    proxy *made = churn_lua_new_child(L, TYPE_MOVE);
+    made->binding.object = report->object;
     lua_createtable(L, 0, 4);
     lua_rotate(L, -3, -1);
     lua_setfield(L, -2, "resource");
-    set_string(L, "event", churn_move_event_names[news->event]);
-    churn_lua_push_location(L, news->from);
+    set_string(L, "event", churn_move_event_names[report->event]);
+    churn_lua_push_location(L, report->from);
     lua_setfield(L, -2, "from");
-    churn_lua_push_location(L, news->to);
+    churn_lua_push_location(L, report->to);
     lua_setfield(L, -2, "to");
-    lua_setiuservalue(L, -2, SLOT_EXTRA);
+    lua_setiuservalue(L, -2, SLOT_FIELDS);
 }
 
-// Takes the job and a notice. Raises the first error, once the handlers that should still run have.
-static int dispatch(lua_State *L) {
-    const notice *news = lua_touserdata(L, 2);
-    const churn_device *dev = ((const box *)lua_touserdata(L, 1))->device->core;
+// Takes the job and a move_report, and calls the object's handlers in order. After an error, the rest still
+// run unless the move is only being prepared; the first error is raised at the end.
+static int call_handlers(lua_State *L) {
+    const move_report *report = lua_touserdata(L, 2);
+    const churn_device *dev = ((const proxy *)lua_touserdata(L, 1))->device->core;
     push_handler_table(L);
-    if (lua_rawgeti(L, -1, (lua_Integer)news->object) == LUA_TNIL ||
-        lua_rawgeti(L, -1, ENTRY_FIRST_EVENT + news->event) == LUA_TNIL)
+    if (lua_rawgeti(L, -1, (lua_Integer)report->object) == LUA_TNIL ||
+        lua_rawgeti(L, -1, ENTRY_FIRST_EVENT + report->event) == LUA_TNIL)
         return 0;
     int handlers = lua_gettop(L), event = handlers + 1, first_error = handlers + 2;
     lua_rawgeti(L, handlers - 1, ENTRY_RESOURCE);
-    make_event(L, news);
+    replace_with_event(L, report);
     for (lua_Integer i = 1, count = (lua_Integer)lua_rawlen(L, handlers);
-         i <= count && churn_alive(dev, news->object); i++) {
+         i <= count && churn_alive(dev, report->object); i++) {
         lua_rawgeti(L, handlers, i);
         lua_pushvalue(L, event);
         if (lua_pcall(L, 1, 0, 0) == LUA_OK) continue;
         lua_settop(L, first_error);
-        if (news->event == CHURN_PREPARE_MOVE) break;
+        if (report->event == CHURN_PREPARE_MOVE) break;
     }
     return lua_gettop(L) == first_error ? lua_error(L) : 0;
 }
@@ -86,9 +96,9 @@ static bool on_move(void *context, churn_move_event event, churn_handle object, 
                     const churn_location *to) {
     handler_scope *scope = context;
     lua_State *L = scope->caller.L;
-    lua_pushcfunction(L, dispatch);
+    lua_pushcfunction(L, call_handlers);
     lua_pushvalue(L, 1);
-    lua_pushlightuserdata(L, &(notice){event, object, from, to});
+    lua_pushlightuserdata(L, &(move_report){event, object, from, to});
     if (lua_pcall(L, 2, 0, 0) == LUA_OK) return true;
     if (!scope->error) scope->error = lua_gettop(L);
     lua_settop(L, scope->error);
@@ -119,7 +129,7 @@ static int move_skip(lua_State *L) {
 
 static int move_barrier(lua_State *L) {
     call c = churn_lua_begin(L, MOVE);
-    lua_getiuservalue(L, 1, SLOT_EXTRA);
+    lua_getiuservalue(L, 1, SLOT_FIELDS);
     lua_getfield(L, -1, "resource");
     unsigned type = object_argument(&c, -1, MOVABLE_TYPES, "the resource")->type;
     lua_pop(L, 2);
@@ -128,17 +138,11 @@ static int move_barrier(lua_State *L) {
     return 0;
 }
 
-static int move_index(lua_State *L) {
-    const char *key = churn_lua_index(L);
-    if (!key) return 1;
-    churn_lua_check_box(L, 1, MOVE, NULL, "self");
-    lua_getiuservalue(L, 1, SLOT_EXTRA);
-    lua_getfield(L, -1, key);
-    return 1;
-}
-
 void churn_lua_open_move(lua_State *L) {
-    churn_lua_add_methods(L, MOVABLE_TYPES, (const luaL_Reg[]){{"on", resource_on}, {0}});
-    churn_lua_add_methods(L, MOVE, (const luaL_Reg[]){{"skip", move_skip}, {"barrier", move_barrier}, {0}});
-    churn_lua_add_metamethod(L, MOVE, "__index", move_index);
+    churn_lua_add_methods(L, MOVABLE_TYPES,
+                          (const api_function[]){{"on", resource_on, "event, handler"}, {0}});
+    churn_lua_add_methods(
+        L, MOVE,
+        (const api_function[]){{"skip", move_skip, ""}, {"barrier", move_barrier, "from, to, options"}, {0}});
+    churn_lua_add_metamethod(L, MOVE, "__index", churn_lua_index_fields);
 }

@@ -1,21 +1,26 @@
-// What every GPU object has: a name, and an end.
-#include "objects.h"
+#include "object.h"
+
+#include "call.h"
+#include "fault.h"
+#include "open.h"
+#include "table.h"
+#include "types.h"
 
 #include <string.h>
 
-box *churn_lua_new_object(const call *c, churn_kind kind, const char *name) {
-    int slots = kind == CHURN_RING ? SLOT_EXTRA : name ? SLOT_NAME : SLOT_DEVICE;
-    if (!name) return churn_lua_new_box(c, kind, slots);
-    // Taken before anything is allocated: a finalizer could drop it from the description.
+proxy *churn_lua_new_object(const call *c, churn_kind kind, const char *name) {
+    if (!name) return churn_lua_new_child(c->L, kind);
+    // Allocating the proxy can run a finalizer that clears the description, so the name is pushed before
+    // that.
     lua_getfield(c->L, 2, "name");
-    box *made = churn_lua_new_box(c, kind, slots);
+    proxy *made = churn_lua_new_child(c->L, kind);
     lua_insert(c->L, -2);
     lua_setiuservalue(c->L, -2, SLOT_NAME);
     return made;
 }
 
 int churn_lua_object_field(lua_State *L, const char *key) {
-    const box *self = churn_lua_check_box(L, 1, OBJECT_TYPES, NULL, "self");
+    const proxy *self = churn_lua_check_self(L, OBJECT_TYPES);
     if (strcmp(key, "name") == 0) {
         lua_getiuservalue(L, 1, SLOT_NAME);
     } else if (strcmp(key, "kind") == 0) {
@@ -29,11 +34,11 @@ int churn_lua_object_field(lua_State *L, const char *key) {
 }
 
 static int object_index(lua_State *L) {
-    const char *key = churn_lua_index(L);
+    const char *key = churn_lua_method_or_key(L);
     return key ? churn_lua_object_field(L, key) : 1;
 }
 
-bool churn_lua_end_loose_view(const call *c, box *object) {
+bool churn_lua_release_if_ring_view(const call *c, proxy *object) {
     if (!object->binding.ranged) return false;
     if (object->ended)
         churn_lua_fail(c->L, CHURN_RELEASED, "the ring's view was already released or retired");
@@ -43,13 +48,15 @@ bool churn_lua_end_loose_view(const call *c, box *object) {
 
 static int object_release(lua_State *L) {
     call c = churn_lua_begin(L, OBJECT_TYPES);
-    churn_lua_check(&c, churn_lua_end_loose_view(&c, c.self) || churn_release(c.dev, c.self->binding.object));
+    churn_lua_check(&c, churn_lua_release_if_ring_view(&c, c.self) ||
+                            churn_release(c.dev, c.self->binding.object));
     return 0;
 }
 
 static int object_retire(lua_State *L) {
     call c = churn_lua_begin(L, OBJECT_TYPES);
-    churn_lua_check(&c, churn_lua_end_loose_view(&c, c.self) || churn_retire(c.dev, c.self->binding.object));
+    churn_lua_check(&c, churn_lua_release_if_ring_view(&c, c.self) ||
+                            churn_retire(c.dev, c.self->binding.object));
     return 0;
 }
 
@@ -69,9 +76,10 @@ static int device_leaks(lua_State *L) {
 }
 
 void churn_lua_open_object(lua_State *L) {
-    churn_lua_add_methods(L, OBJECT_TYPES,
-                          (const luaL_Reg[]){{"release", object_release}, {"retire", object_retire}, {0}});
-    churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE), (const luaL_Reg[]){{"leaks", device_leaks}, {0}});
+    churn_lua_add_methods(
+        L, OBJECT_TYPES,
+        (const api_function[]){{"release", object_release, ""}, {"retire", object_retire, ""}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE), (const api_function[]){{"leaks", device_leaks, ""}, {0}});
     churn_lua_add_metamethod(L, OBJECT_TYPES, "__index", object_index);
     churn_lua_close_with(L, OBJECT_TYPES, "retire");
 }

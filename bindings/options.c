@@ -1,28 +1,29 @@
 #include "options.h"
 
+#include "fault.h"
+
 #include <string.h>
 
-enum { LONGEST_LIST = 1 << 24 };
+enum { MAX_LIST_LENGTH = 1 << 24 };
 
 // A value as a message shows it.
 static const char *shown(lua_State *L, int index) {
-    enum { LONGEST = 60 };
+    enum { MAX_SHOWN_LENGTH = 60 };
     int type = lua_type(L, index);
-    const box *found = churn_lua_to_box(L, index);
     if (type == LUA_TNUMBER) {
         return lua_isinteger(L, index) ? lua_pushfstring(L, "%I", lua_tointeger(L, index))
                                        : lua_pushfstring(L, "%f", lua_tonumber(L, index));
     }
-    if (type == LUA_TSTRING && lua_rawlen(L, index) <= LONGEST)
+    if (type == LUA_TSTRING && lua_rawlen(L, index) <= MAX_SHOWN_LENGTH)
         return lua_pushfstring(L, "\"%s\"", lua_tostring(L, index));
-    return found ? churn_lua_type_names[found->type] : lua_typename(L, type);
+    return churn_lua_type_name(L, index);
 }
 
-static _Noreturn void expected(lua_State *L, int index, const char *what, const char *wanted) {
+static _Noreturn void refuse_value(lua_State *L, int index, const char *what, const char *wanted) {
     churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected %s, got %s", what, wanted, shown(L, index));
 }
 
-// Tables are read raw, so what one inherits would be dropped without a word.
+// Tables are read raw, so the keys that one inherits would be silently ignored.
 static void refuse_inheritance(lua_State *L, int index, const char *what) {
     if (luaL_getmetafield(L, index, "__index") == LUA_TNIL) return;
     churn_lua_fail(L, CHURN_INVALID_ARGUMENT,
@@ -46,33 +47,33 @@ lua_Integer churn_lua_integer(lua_State *L, int index, const char *what, lua_Int
 }
 
 const char *churn_lua_string(lua_State *L, int index, const char *what, size_t *size) {
-    if (lua_type(L, index) != LUA_TSTRING) expected(L, index, what, "a string");
+    if (lua_type(L, index) != LUA_TSTRING) refuse_value(L, index, what, "a string");
     return lua_tolstring(L, index, size);
 }
 
 size_t churn_lua_list(lua_State *L, int index, const char *what) {
-    if (!lua_istable(L, index)) expected(L, index, what, "a list");
+    if (!lua_istable(L, index)) refuse_value(L, index, what, "a list");
     // A table with holes may report any length, however few items it has.
     size_t length = lua_rawlen(L, index);
-    if (length > LONGEST_LIST)
-        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: a list has at most %d items", what, LONGEST_LIST);
+    if (length > MAX_LIST_LENGTH)
+        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: a list has at most %d items", what, MAX_LIST_LENGTH);
     return length;
 }
 
-size_t churn_lua_whole_list(lua_State *L, int index, const char *what, bool keyed) {
+size_t churn_lua_whole_list(lua_State *L, int index, const char *what, bool allow_keys) {
     size_t length = churn_lua_list(L, index, what), items = 0;
     index = lua_absindex(L, index);
-    bool whole = true;
+    bool in_range = true;
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
         if (lua_isinteger(L, -2)) {
-            whole &= (lua_Unsigned)lua_tointeger(L, -2) - 1 < length;
+            in_range &= (lua_Unsigned)lua_tointeger(L, -2) - 1 < length;
             items++;
-        } else if (!keyed) {
+        } else if (!allow_keys) {
             churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected a list, but it has the key %s", what,
                            shown(L, -2));
         }
     }
-    if (!whole || items != length)
+    if (!in_range || items != length)
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s: expected a list from 1 with no nil in it", what);
     return length;
 }
@@ -87,24 +88,12 @@ int churn_lua_raw_field(lua_State *L, int index, const char *key) {
     return lua_rawget(L, index);
 }
 
-typedef struct {
-    const char *text;
+// Gives "" for a value that cannot be a name: one that is not a string, or has a zero byte in it.
+static const char *name_at(lua_State *L, int index) {
+    if (lua_type(L, index) != LUA_TSTRING) return "";
     size_t size;
-} word;
-
-// Empty for what is no string.
-static word word_at(lua_State *L, int index) {
-    word found = {"", 0};
-    if (lua_type(L, index) == LUA_TSTRING) found.text = lua_tolstring(L, index, &found.size);
-    return found;
-}
-
-// Words are short and mostly differ at once, so this beats a call to strcmp.
-static bool is_word(const char *known, word given) {
-    size_t i = 0;
-    while (known[i] && known[i] == given.text[i])
-        i++;
-    return !known[i] && i == given.size;
+    const char *text = lua_tolstring(L, index, &size);
+    return strlen(text) == size ? text : "";
 }
 
 static void add_choice(luaL_Buffer *choices, const char *name) {
@@ -118,9 +107,9 @@ static _Noreturn void refuse_name(lua_State *L, const char *what, const char *gi
 }
 
 int churn_lua_name(lua_State *L, int index, const char *what, const char *const *names, uint32_t mask) {
-    word name = word_at(L, index);
+    const char *name = name_at(L, index);
     for (int i = 0; names[i]; i++)
-        if (mask >> i & 1 && is_word(names[i], name)) return i;
+        if (mask >> i & 1 && strcmp(names[i], name) == 0) return i;
     const char *given = shown(L, index);
     luaL_Buffer choices;
     luaL_buffinit(L, &choices);
@@ -151,7 +140,7 @@ void churn_lua_read_seed(const reader *from, const field *spec, void *out) {
 }
 
 void churn_lua_read_bool(const reader *from, const field *spec, void *out) {
-    if (!lua_isboolean(from->L, -1)) expected(from->L, -1, spec->key, "true or false");
+    if (!lua_isboolean(from->L, -1)) refuse_value(from->L, -1, spec->key, "true or false");
     *(bool *)out = lua_toboolean(from->L, -1);
 }
 
@@ -184,19 +173,18 @@ void churn_lua_read_flags(const reader *from, const field *spec, void *out) {
 
 void churn_lua_read_format(const reader *from, const field *spec, void *out) {
     lua_State *L = from->L;
-    word wanted = word_at(L, -1);
-    size_t alike = strlen(wanted.text);
+    const char *wanted = name_at(L, -1);
     churn_format *format = out;
-    *format = alike == wanted.size ? churn_find_format(wanted.text) : 0;
+    *format = churn_find_format(wanted);
     if (*format) return;
 
-    // There are too many to list: those that start alike are the likely ones.
+    // There are too many formats to list, so the message offers those that share the longest prefix with it.
     const char *given = shown(L, -1), *name;
     luaL_Buffer choices;
     luaL_buffinit(L, &choices);
-    for (; alike > 1 && !luaL_bufflen(&choices); alike--)
+    for (size_t prefix = strlen(wanted); prefix > 1 && !luaL_bufflen(&choices); prefix--)
         for (churn_format each = 1; (name = churn_format_name(each)); each++)
-            if (strncmp(name, wanted.text, alike) == 0) add_choice(&choices, name);
+            if (strncmp(name, wanted, prefix) == 0) add_choice(&choices, name);
     add_choice(&choices,
                luaL_bufflen(&choices)
                    ? "or Vulkan's other format names in lower case"
@@ -206,21 +194,21 @@ void churn_lua_read_format(const reader *from, const field *spec, void *out) {
 
 void churn_lua_read_object(const reader *from, const field *spec, void *out) {
     *(churn_handle *)out =
-        churn_lua_check_box(from->L, -1, spec->mask, from->device, spec->key)->binding.object;
+        churn_lua_check_proxy(from->L, -1, spec->mask, from->device, spec->key)->binding.object;
 }
 
 void churn_lua_read_nested(const reader *from, const field *spec, void *out) {
     churn_lua_read_options(from, -1, spec->key, spec->more, out);
 }
 
-void churn_lua_read_later(const reader *from, const field *spec, void *out) {
+void churn_lua_read_by_caller(const reader *from, const field *spec, void *out) {
     (void)from;
     (void)spec;
     (void)out;
 }
 
 // Steps to the next field with a key, through the lists that continue this one.
-static const field *skip_links(const field *at, char **base) {
+static const field *next_keyed_field(const field *at, char **base) {
     for (; !at->key && at->more; at = at->more)
         *base += at->offset;
     return at->key ? at : NULL;
@@ -230,17 +218,17 @@ static _Noreturn void refuse_key(lua_State *L, const char *what, const field *fi
     const char *given = lua_pushfstring(L, "the key %s", shown(L, -2));
     luaL_Buffer choices;
     luaL_buffinit(L, &choices);
-    for (const field *each = fields; (each = skip_links(each, &base)); each++)
+    for (const field *each = fields; (each = next_keyed_field(each, &base)); each++)
         if (each->read) add_choice(&choices, each->key);
     refuse_name(L, what, given, &choices);
 }
 
 static void read_entry(const reader *from, const char *what, const field *fields, char *out) {
-    word key = word_at(from->L, -2);
+    const char *key = name_at(from->L, -2);
     char *base = out;
-    for (const field *each = fields; (each = skip_links(each, &base)); each++) {
+    for (const field *each = fields; (each = next_keyed_field(each, &base)); each++) {
         if (!each->read && lua_isinteger(from->L, -2)) return;
-        if (!each->read || !is_word(each->key, key)) continue;
+        if (!each->read || strcmp(each->key, key) != 0) continue;
         each->read(from, each, base + each->offset);
         if (each->given) *(bool *)(base + each->given) = true;
         return;
@@ -252,13 +240,11 @@ void churn_lua_read_options(const reader *from, int index, const char *what, con
     lua_State *L = from->L;
     int type = lua_type(L, index);
     if (type == LUA_TNONE || type == LUA_TNIL) return;
-    if (type != LUA_TTABLE) expected(L, index, what, "a table");
+    if (type != LUA_TTABLE) refuse_value(L, index, what, "a table");
     refuse_inheritance(L, index, what);
-    // An argument has the room that every C function starts with; a table inside one may need more.
-    if (index < 0) {
-        index = lua_absindex(L, index);
-        luaL_checkstack(L, LUA_MINSTACK, NULL);
-    }
+    index = lua_absindex(L, index);
+    // Tables nest, and each level takes room in the stack.
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
         read_entry(from, what, fields, out);
 }

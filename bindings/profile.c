@@ -1,5 +1,8 @@
-// Profiles, from and to Lua tables. Names, files and bases are resolved before this, in Lua.
-#include "objects.h"
+#include "profile.h"
+
+#include "fault.h"
+#include "options.h"
+#include "table.h"
 
 typedef struct {
     uint64_t size;
@@ -20,14 +23,14 @@ static const field type_fields[] = {
 };
 
 static const field profile_fields[] = {
-    {.key = "heaps", .read = churn_lua_read_later},    {.key = "types", .read = churn_lua_read_later},
-    PLAIN_FIELD(churn_profile, granularity, size),     PLAIN_FIELD(churn_profile, atom, size),
-    PLAIN_FIELD(churn_profile, max_allocations, size), PLAIN_FIELD(churn_profile, max_allocation_size, size),
-    PLAIN_FIELD(churn_profile, image_alignment, size), {0},
+    {.key = "heaps", .read = churn_lua_read_by_caller}, {.key = "types", .read = churn_lua_read_by_caller},
+    PLAIN_FIELD(churn_profile, granularity, size),      PLAIN_FIELD(churn_profile, atom, size),
+    PLAIN_FIELD(churn_profile, max_allocations, size),  PLAIN_FIELD(churn_profile, max_allocation_size, size),
+    PLAIN_FIELD(churn_profile, image_alignment, size),  {0},
 };
 
-// Pushes the list.
-static uint32_t count_of(lua_State *L, const char *key, size_t most) {
+// Pushes the list that the table on top of the stack has under that key, and gives its length.
+static uint32_t push_list(lua_State *L, const char *key, size_t most) {
     size_t count = churn_lua_raw_field(L, -1, key) == LUA_TNIL ? 0 : churn_lua_whole_list(L, -1, key, false);
     if (count > most)
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "a profile has at most %d %s", (int)most, key);
@@ -43,7 +46,7 @@ static void read_item(const reader *from, uint32_t i, const char *what, const fi
 void churn_lua_read_profile(const reader *from, const field *spec, void *out) {
     churn_profile *profile = out;
     churn_lua_read_options(from, -1, spec->key, profile_fields, profile);
-    profile->heap_count = count_of(from->L, "heaps", CHURN_MAX_HEAPS);
+    profile->heap_count = push_list(from->L, "heaps", CHURN_MAX_HEAPS);
     for (uint32_t i = 0; i < profile->heap_count; i++) {
         heap_entry heap = {0};
         read_item(from, i, "a profile's heap", heap_fields, &heap);
@@ -51,7 +54,7 @@ void churn_lua_read_profile(const reader *from, const field *spec, void *out) {
         profile->heaps[i].device_local = heap.device_local;
     }
     lua_pop(from->L, 1);
-    profile->type_count = count_of(from->L, "types", CHURN_MAX_TYPES);
+    profile->type_count = push_list(from->L, "types", CHURN_MAX_TYPES);
     for (uint32_t i = 0; i < profile->type_count; i++) {
         type_entry type = {0};
         read_item(from, i, "a profile's type", type_fields, &type);

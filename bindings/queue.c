@@ -1,12 +1,12 @@
-#include "objects.h"
+// Queues and their timelines.
+#include "call.h"
+#include "open.h"
+#include "options.h"
+#include "types.h"
 
 #include <string.h>
 
 #define QUEUE TYPE_BIT(TYPE_QUEUE)
-
-void churn_lua_push_queue(const call *c, churn_queue queue) {
-    churn_lua_new_box(c, TYPE_QUEUE, SLOT_DEVICE)->queue = queue;
-}
 
 static int queue_wait_for(lua_State *L) {
     call c = churn_lua_begin(L, QUEUE);
@@ -37,25 +37,28 @@ static int queue_submitted(lua_State *L) {
 
 static int queue_set_latency(lua_State *L) {
     call c = churn_lua_begin(L, QUEUE);
-    uint32_t low = index_argument(L, 2, "frames"),
-             high = lua_isnoneornil(L, 3) ? low : index_argument(L, 3, "hi");
+    uint32_t low = index_argument(L, 2, "frames"), high = lua_isnil(L, 3) ? low : index_argument(L, 3, "hi");
     churn_lua_check(&c, churn_set_latency(c.dev, c.self->queue, low, high));
     return 0;
 }
 
 static int queue_index(lua_State *L) {
-    const char *key = churn_lua_index(L);
+    const char *key = churn_lua_method_or_key(L);
     if (key)
-        lua_pushstring(L, strcmp(key, "name") == 0
-                              ? churn_queue_names[churn_lua_check_box(L, 1, QUEUE, NULL, "self")->queue]
-                              : NULL);
+        lua_pushstring(L, strcmp(key, "name") == 0 ? churn_queue_names[churn_lua_check_self(L, QUEUE)->queue]
+                                                   : NULL);
     return 1;
 }
 
 void churn_lua_open_queue(lua_State *L) {
-    static const luaL_Reg methods[] = {{"wait_for", queue_wait_for},       {"wait", queue_wait},
-                                       {"completed", queue_completed},     {"submitted", queue_submitted},
-                                       {"set_latency", queue_set_latency}, {0}};
+    static const api_function methods[] = {
+        {"wait_for", queue_wait_for, "other, value"},
+        {"wait", queue_wait, "value"},
+        {"completed", queue_completed, ""},
+        {"submitted", queue_submitted, ""},
+        {"set_latency", queue_set_latency, "frames, hi"},
+        {0},
+    };
     churn_lua_add_methods(L, QUEUE, methods);
     churn_lua_add_metamethod(L, QUEUE, "__index", queue_index);
 }

@@ -1,5 +1,12 @@
-// Buffers and textures: making them, and the calls that finish before they return.
-#include "objects.h"
+// Buffers and textures: making them, and the immediate calls, which return when the GPU has finished.
+#include "call.h"
+#include "object.h"
+#include "open.h"
+#include "options.h"
+#include "placement.h"
+#include "region.h"
+#include "result.h"
+#include "types.h"
 
 #include <string.h>
 
@@ -53,7 +60,7 @@ static churn_texture_desc read_texture(const call *c) {
 static int device_buffer(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_buffer_desc desc = read_buffer(&c);
-    box *made = churn_lua_new_object(&c, CHURN_BUFFER, desc.place.name);
+    proxy *made = churn_lua_new_object(&c, CHURN_BUFFER, desc.place.name);
     made->binding.size = desc.size;
     churn_lua_check(&c, churn_create_buffer(c.dev, &desc, &made->binding.object));
     return 1;
@@ -62,7 +69,7 @@ static int device_buffer(lua_State *L) {
 static int device_texture(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_texture_desc desc = read_texture(&c);
-    box *made = churn_lua_new_object(&c, CHURN_TEXTURE, desc.place.name);
+    proxy *made = churn_lua_new_object(&c, CHURN_TEXTURE, desc.place.name);
     churn_lua_check(&c, churn_create_texture(c.dev, &desc, &made->binding.object));
     made->binding.size = churn_content_size(c.dev, made->binding.object);
     return 1;
@@ -70,7 +77,6 @@ static int device_texture(lua_State *L) {
 
 static int device_requirements(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
-    lua_settop(L, 2);
     churn_requirements needs;
     if (churn_lua_raw_field(L, 2, "width") != LUA_TNIL) {
         churn_texture_desc desc = read_texture(&c);
@@ -106,7 +112,7 @@ static int resource_download(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
     churn_region region = {0};
     churn_lua_read_region(&c, 2, c.self->type, &region);
-    box *holder = churn_lua_new_result(&c);
+    proxy *holder = churn_lua_new_child(L, TYPE_RESULT);
     churn_lua_check(&c, churn_download(c.dev, c.self->binding.object, &region, &holder->result));
     churn_lua_push_bytes(&c, holder->result);
     churn_result_drop(holder->result);
@@ -137,8 +143,8 @@ static int resource_verify(lua_State *L) {
 
 static int texture_layout(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(CHURN_TEXTURE));
-    uint32_t mip = lua_isnoneornil(L, 2) ? 0 : index_argument(L, 2, "mip");
-    uint32_t layer = lua_isnoneornil(L, 3) ? 0 : index_argument(L, 3, "layer");
+    uint32_t mip = lua_isnil(L, 2) ? 0 : index_argument(L, 2, "mip");
+    uint32_t layer = lua_isnil(L, 3) ? 0 : index_argument(L, 3, "layer");
     churn_layout layout;
     churn_lua_check(&c, churn_texture_layout(c.dev, c.self->binding.object, mip, layer, &layout));
     lua_pushstring(L, churn_layout_names[layout]);
@@ -147,7 +153,7 @@ static int texture_layout(lua_State *L) {
 
 static int texture_index(lua_State *L) {
     static const char *const keys[] = {"width", "height", "depth", "mips", "layers", "samples", "format"};
-    const char *key = churn_lua_index(L);
+    const char *key = churn_lua_method_or_key(L);
     if (!key) return 1;
     size_t which = 0;
     while (which < sizeof keys / sizeof *keys && strcmp(keys[which], key) != 0)
@@ -167,16 +173,24 @@ static int texture_index(lua_State *L) {
 }
 
 void churn_lua_open_resource(lua_State *L) {
-    static const luaL_Reg device_methods[] = {{"buffer", device_buffer},
-                                              {"texture", device_texture},
-                                              {"requirements", device_requirements},
-                                              {"verify", device_verify},
-                                              {0}};
-    static const luaL_Reg methods[] = {{"upload", resource_upload}, {"download", resource_download},
-                                       {"fill", resource_fill},     {"checksum", resource_checksum},
-                                       {"verify", resource_verify}, {0}};
+    static const api_function device_methods[] = {
+        {"buffer", device_buffer, "description"},
+        {"texture", device_texture, "description"},
+        {"requirements", device_requirements, "description"},
+        {"verify", device_verify, ""},
+        {0},
+    };
+    static const api_function methods[] = {
+        {"upload", resource_upload, "bytes, region"},
+        {"download", resource_download, "region"},
+        {"fill", resource_fill, "seed"},
+        {"checksum", resource_checksum, ""},
+        {"verify", resource_verify, "seed"},
+        {0},
+    };
     churn_lua_add_methods(L, DEVICE, device_methods);
     churn_lua_add_methods(L, RESOURCE_TYPES, methods);
-    churn_lua_add_methods(L, TYPE_BIT(CHURN_TEXTURE), (const luaL_Reg[]){{"layout", texture_layout}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(CHURN_TEXTURE),
+                          (const api_function[]){{"layout", texture_layout, "mip, layer"}, {0}});
     churn_lua_add_metamethod(L, TYPE_BIT(CHURN_TEXTURE), "__index", texture_index);
 }

@@ -1,14 +1,14 @@
-#include "objects.h"
+#include "result.h"
+
+#include "call.h"
+#include "open.h"
+#include "types.h"
 
 #include <limits.h>
 
 #define RESULT TYPE_BIT(TYPE_RESULT)
 
-box *churn_lua_new_result(const call *c) {
-    return churn_lua_new_box(c, TYPE_RESULT, SLOT_DEVICE);
-}
-
-void churn_lua_weigh(lua_State *L, const churn_result *result) {
+void churn_lua_report_result_size(lua_State *L, const churn_result *result) {
     uint64_t kib = churn_result_size(result) / CHURN_KIB;
     if (kib && lua_gc(L, LUA_GCISRUNNING)) lua_gc(L, LUA_GCSTEP, kib < INT_MAX ? (int)kib : INT_MAX);
 }
@@ -40,7 +40,7 @@ static int result_checksums(lua_State *L) {
 }
 
 static int result_collect(lua_State *L) {
-    box *self = churn_lua_check_box(L, 1, RESULT, NULL, "self");
+    proxy *self = churn_lua_check_self(L, RESULT);
     churn_result_drop(self->result);
     self->ended = true;
     self->result = NULL;
@@ -48,7 +48,8 @@ static int result_collect(lua_State *L) {
 }
 
 void churn_lua_open_result(lua_State *L) {
-    churn_lua_add_methods(L, RESULT,
-                          (const luaL_Reg[]){{"bytes", result_bytes}, {"checksums", result_checksums}, {0}});
+    churn_lua_add_methods(
+        L, RESULT,
+        (const api_function[]){{"bytes", result_bytes, ""}, {"checksums", result_checksums, ""}, {0}});
     churn_lua_add_metamethod(L, RESULT, "__gc", result_collect);
 }

@@ -1,5 +1,10 @@
 // Upload rings.
-#include "objects.h"
+#include "call.h"
+#include "fault.h"
+#include "object.h"
+#include "open.h"
+#include "options.h"
+#include "types.h"
 
 #include <string.h>
 
@@ -20,27 +25,26 @@ static const field persistent_fields[] = {PLAIN_FIELD(churn_ring_desc, record_si
                                           PLAIN_FIELD(churn_ring_desc, merge_gap, offset),
                                           {.more = ring_fields}};
 
-static int create(lua_State *L, const field *fields) {
+static int create_ring(lua_State *L, const field *fields) {
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
-    lua_settop(L, 2);
     churn_ring_desc desc = {.residency = CHURN_UPLOAD, .merge_gap = DEFAULT_MERGE_GAP};
     read_options(&c, 2, "a ring's description", fields, &desc);
     if (fields == persistent_fields && !desc.record_size)
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "a persistent ring needs a record_size");
-    box *made = churn_lua_new_object(&c, CHURN_RING, desc.name);
+    proxy *made = churn_lua_new_object(&c, CHURN_RING, desc.name);
     churn_lua_check(&c, churn_create_ring(c.dev, &desc, &made->binding.object));
     return 1;
 }
 
 static int device_upload_buffer(lua_State *L) {
-    return create(L, ring_fields);
+    return create_ring(L, ring_fields);
 }
 
 static int device_persistent_upload_buffer(lua_State *L) {
-    return create(L, persistent_fields);
+    return create_ring(L, persistent_fields);
 }
 
-static churn_ring_info describe(const call *c) {
+static churn_ring_info ring_info(const call *c) {
     churn_ring_info info;
     churn_lua_check(c, churn_describe_ring(c->dev, c->self->binding.object, &info));
     return info;
@@ -48,7 +52,9 @@ static churn_ring_info describe(const call *c) {
 
 static int ring_begin(lua_State *L) {
     call c = churn_lua_begin(L, RING);
-    churn_ring_info info = describe(&c);
+    churn_ring_info info = ring_info(&c);
+    if (!info.record_size && !lua_isnil(L, 2))
+        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "ring:begin: only a persistent ring takes a count");
     uint64_t count = !info.record_size ? 0 : unsigned_argument(L, 2, "count");
     churn_lua_check(&c, churn_ring_begin(c.dev, c.self->binding.object, count));
     return 0;
@@ -64,7 +70,7 @@ static int ring_push(lua_State *L) {
     return 1;
 }
 
-// From 0. What is below 1 wraps to far out of bounds.
+// Scripts count records from 1, and the core from 0. A number below 1 wraps around, so it is out of bounds.
 static uint64_t record_argument(lua_State *L) {
     return (uint64_t)churn_lua_integer(L, 2, "the record", LUA_MININTEGER, LUA_MAXINTEGER) - 1;
 }
@@ -101,7 +107,7 @@ static int ring_get(lua_State *L) {
 
 static int ring_items(lua_State *L) {
     call c = churn_lua_begin(L, RING);
-    uint64_t count = describe(&c).count;
+    uint64_t count = ring_info(&c).count;
     lua_newtable(L);
     for (uint64_t record = 0; record < count; record++) {
         push_record(&c, record);
@@ -116,26 +122,26 @@ static int ring_upload(lua_State *L) {
     return 0;
 }
 
-// One is asked for every frame, so it is a plain value that needs no release.
+// Scripts ask for a view in every frame, so it is no object of the core, and needs no release.
 static int ring_view(lua_State *L) {
     call c = churn_lua_begin(L, RING);
-    box *made = churn_lua_new_object(&c, CHURN_VIEW, NULL);
+    proxy *made = churn_lua_new_object(&c, CHURN_VIEW, NULL);
     churn_lua_check(&c, churn_ring_binding(c.dev, c.self->binding.object, &made->binding));
     return 1;
 }
 
-// The same buffer is the same Lua object each time.
+// The proxy is kept until the ring grows into a new buffer, so that `ring.buffer == ring.buffer`.
 static int push_buffer(const call *c, churn_handle buffer) {
     lua_State *L = c->L;
-    lua_getiuservalue(L, 1, SLOT_EXTRA);
-    const box *known = churn_lua_to_box(L, -1);
+    lua_getiuservalue(L, 1, SLOT_RING_BUFFER);
+    const proxy *known = churn_lua_to_proxy(L, -1);
     if (!buffer || (known && known->binding.object == buffer)) return 1;
-    box *made = churn_lua_new_box(c, CHURN_BUFFER, SLOT_NAME);
+    proxy *made = churn_lua_new_child(L, CHURN_BUFFER);
     made->binding = (churn_binding){.object = buffer, .size = churn_content_size(c->dev, buffer)};
     lua_getiuservalue(L, 1, SLOT_NAME);
     lua_setiuservalue(L, -2, SLOT_NAME);
     lua_pushvalue(L, -1);
-    lua_setiuservalue(L, 1, SLOT_EXTRA);
+    lua_setiuservalue(L, 1, SLOT_RING_BUFFER);
     return 1;
 }
 
@@ -155,12 +161,12 @@ static int ring_index(lua_State *L) {
                    NUMBER(last_upload_regions),
                    NUMBER(alignment),
                    NUMBER(record_size)};
-    const char *key = churn_lua_index(L);
+    const char *key = churn_lua_method_or_key(L);
     if (!key) return 1;
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         if (strcmp(numbers[i].key, key) != 0) continue;
         call c = churn_lua_begin(L, RING);
-        churn_ring_info info = describe(&c);
+        churn_ring_info info = ring_info(&c);
         if (numbers[i].offset == offsetof(churn_ring_info, buffer)) return push_buffer(&c, info.buffer);
         lua_pushinteger(L, (lua_Integer) * (const uint64_t *)((const char *)&info + numbers[i].offset));
         return 1;
@@ -169,12 +175,16 @@ static int ring_index(lua_State *L) {
 }
 
 void churn_lua_open_ring(lua_State *L) {
-    static const luaL_Reg device_methods[] = {{"upload_buffer", device_upload_buffer},
-                                              {"persistent_upload_buffer", device_persistent_upload_buffer},
-                                              {0}};
-    static const luaL_Reg methods[] = {{"begin", ring_begin},     {"push", ring_push}, {"set", ring_set},
-                                       {"set_all", ring_set_all}, {"get", ring_get},   {"items", ring_items},
-                                       {"upload", ring_upload},   {"view", ring_view}, {0}};
+    static const api_function device_methods[] = {
+        {"upload_buffer", device_upload_buffer, "description"},
+        {"persistent_upload_buffer", device_persistent_upload_buffer, "description"},
+        {0},
+    };
+    static const api_function methods[] = {
+        {"begin", ring_begin, "count"},     {"push", ring_push, "bytes"}, {"set", ring_set, "i, bytes"},
+        {"set_all", ring_set_all, "bytes"}, {"get", ring_get, "i"},       {"items", ring_items, ""},
+        {"upload", ring_upload, ""},        {"view", ring_view, ""},      {0},
+    };
     churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE), device_methods);
     churn_lua_add_methods(L, RING, methods);
     churn_lua_add_metamethod(L, RING, "__index", ring_index);

@@ -1,15 +1,19 @@
 // Seeded random numbers.
-#include "objects.h"
+#include "fault.h"
+#include "open.h"
+#include "options.h"
+#include "signature.h"
+#include "types.h"
 
 #include <math.h>
 
 static churn_rng *self_of(lua_State *L) {
-    return &churn_lua_check_box(L, 1, TYPE_BIT(TYPE_RNG), NULL, "self (call methods with ':')")->rng;
+    return &churn_lua_check_self(L, TYPE_BIT(TYPE_RNG))->rng;
 }
 
 static int new_rng(lua_State *L) {
-    uint64_t seed = lua_isnoneornil(L, 1) ? 1 : seed_argument(L, 1);
-    box *made = churn_lua_new_userdata(L, TYPE_RNG, sizeof *made, 0);
+    uint64_t seed = lua_isnil(L, 1) ? 1 : seed_argument(L, 1);
+    proxy *made = churn_lua_new_proxy(L, TYPE_RNG);
     made->rng.state = seed;
     return 1;
 }
@@ -23,6 +27,7 @@ static int rng_int(lua_State *L) {
     return 1;
 }
 
+// From 0 up to, but not including, 1.
 static double fraction(churn_rng *rng) {
     return (double)(churn_rng_next(rng) >> 11) * 0x1p-53;
 }
@@ -63,8 +68,10 @@ static int rng_shuffle(lua_State *L) {
 }
 
 void churn_lua_open_rng(lua_State *L) {
-    static const luaL_Reg methods[] = {{"int", rng_int},   {"float", rng_float},     {"size", rng_size},
-                                       {"pick", rng_pick}, {"shuffle", rng_shuffle}, {0}};
-    luaL_setfuncs(L, (const luaL_Reg[]){{"rng", new_rng}, {0}}, 0);
+    static const api_function methods[] = {
+        {"int", rng_int, "lo, hi"}, {"float", rng_float, ""},         {"size", rng_size, "lo, hi"},
+        {"pick", rng_pick, "list"}, {"shuffle", rng_shuffle, "list"}, {0},
+    };
+    churn_lua_set_functions(L, (const api_function[]){{"rng", new_rng, "seed"}, {0}});
     churn_lua_add_methods(L, TYPE_BIT(TYPE_RNG), methods);
 }

@@ -1,5 +1,10 @@
 // Views and descriptor sets.
-#include "objects.h"
+#include "call.h"
+#include "fault.h"
+#include "object.h"
+#include "open.h"
+#include "options.h"
+#include "types.h"
 
 static const field common_view_fields[] = {
     PLAIN_FIELD(churn_view_desc, format, format), PLAIN_FIELD(churn_view_desc, name, text), {0}};
@@ -22,11 +27,10 @@ static const field texture_view_fields[] = {
 
 static int resource_view(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
-    lua_settop(L, 2);
     bool of_buffer = c.self->type == CHURN_BUFFER;
     churn_view_desc desc = {0};
     read_options(&c, 2, "a view's description", of_buffer ? buffer_view_fields : texture_view_fields, &desc);
-    box *made = churn_lua_new_object(&c, CHURN_VIEW, desc.name);
+    proxy *made = churn_lua_new_object(&c, CHURN_VIEW, desc.name);
     churn_lua_check(&c, churn_create_view(c.dev, c.self->binding.object, &desc, &made->binding.object));
     if (of_buffer)
         made->binding.size = desc.region.size ? desc.region.size : c.self->binding.size - desc.region.offset;
@@ -39,12 +43,12 @@ static int device_descriptor_set(lua_State *L) {
     size_t count = churn_lua_whole_list(L, 2, "dev:descriptor_set", true);
     const char *name = NULL;
     read_options(&c, 2, "dev:descriptor_set", fields, (void *)&name);
-    box *made = churn_lua_new_object(&c, CHURN_SET, name);
+    proxy *made = churn_lua_new_object(&c, CHURN_SET, name);
 
     churn_binding *bindings = lua_newuserdatauv(L, count * sizeof *bindings, 0);
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, 2, (lua_Integer)i + 1);
-        const box *entry =
+        const proxy *entry =
             object_argument(&c, -1, RESOURCE_TYPES | TYPE_BIT(CHURN_VIEW), "an entry of the set");
         if (entry->ended)
             churn_lua_fail(L, CHURN_RELEASED, "entry %I is a ring's view that was released or retired",
@@ -58,7 +62,8 @@ static int device_descriptor_set(lua_State *L) {
 }
 
 void churn_lua_open_set(lua_State *L) {
-    churn_lua_add_methods(L, RESOURCE_TYPES, (const luaL_Reg[]){{"view", resource_view}, {0}});
+    churn_lua_add_methods(L, RESOURCE_TYPES,
+                          (const api_function[]){{"view", resource_view, "description"}, {0}});
     churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE),
-                          (const luaL_Reg[]){{"descriptor_set", device_descriptor_set}, {0}});
+                          (const api_function[]){{"descriptor_set", device_descriptor_set, "entries"}, {0}});
 }

@@ -1,16 +1,9 @@
 // Reports on memory: locations, totals and snapshots.
-#include "objects.h"
-
-void churn_lua_push_location(lua_State *L, const churn_location *location) {
-    lua_createtable(L, 0, 7);
-    set_integer(L, "block", location->block);
-    set_integer(L, "offset", location->offset);
-    set_integer(L, "size", location->size);
-    set_integer(L, "memory_type", location->memory_type);
-    set_integer(L, "memory_heap", location->memory_heap);
-    set_boolean(L, "device_local", location->device_local);
-    set_boolean(L, "host_visible", location->host_visible);
-}
+#include "call.h"
+#include "open.h"
+#include "placement.h"
+#include "table.h"
+#include "types.h"
 
 static int object_location(lua_State *L) {
     call c = churn_lua_begin(L, MOVABLE_TYPES | TYPE_BIT(CHURN_HEAP));
@@ -119,8 +112,9 @@ static int device_snapshot(lua_State *L) {
 
 void churn_lua_open_stats(lua_State *L) {
     churn_lua_add_methods(L, MOVABLE_TYPES | TYPE_BIT(CHURN_HEAP),
-                          (const luaL_Reg[]){{"location", object_location}, {0}});
-    churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE),
-                          (const luaL_Reg[]){{"stats", device_stats}, {"snapshot", device_snapshot}, {0}});
-    churn_lua_add_methods(L, TYPE_BIT(CHURN_POOL), (const luaL_Reg[]){{"stats", pool_stats}, {0}});
+                          (const api_function[]){{"location", object_location, ""}, {0}});
+    churn_lua_add_methods(
+        L, TYPE_BIT(TYPE_DEVICE),
+        (const api_function[]){{"stats", device_stats, ""}, {"snapshot", device_snapshot, ""}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(CHURN_POOL), (const api_function[]){{"stats", pool_stats, ""}, {0}});
 }

@@ -1,5 +1,5 @@
 # make format     formats all C and Lua; here and in lint, FILES=PATHS picks some
-# make lint       checks the format, and runs luacheck and clang-tidy
+# make lint       checks the format and the direction of dependencies, and runs luacheck and clang-tidy
 # make typecheck  runs lua-language-server's check on scripts/
 
 FILES ?= core bindings scripts scenarios tests docs
@@ -7,13 +7,13 @@ C_FILES := $(shell find $(FILES) -name '*.[ch]' -o -name '*.cpp')
 # Fixtures are kept as an older release wrote them.
 LUA_FILES = $(filter-out tests/fixtures/%,$(shell find $(FILES) -name '*.lua'))
 
-.PHONY: format lint lint-format lint-lua lint-c typecheck
+.PHONY: format lint lint-format lint-lua lint-dependencies lint-c typecheck
 
 format:
 	@$(if $(C_FILES),clang-format -i $(C_FILES))
 	@$(WITH_TOOLS) $(LUA) tests/support/stylua.lua $(LUA_FILES)
 
-lint: lint-format lint-lua lint-c
+lint: lint-format lint-lua $(if $(C_FILES),lint-dependencies) lint-c
 
 lint-format:
 	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
@@ -21,6 +21,9 @@ lint-format:
 
 lint-lua:
 	@$(if $(LUA_FILES),luacheck --quiet $(LUA_FILES))
+
+lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c)
+	@$(RUN_LUA) tests/support/check_dependencies.lua $(BUILD)
 
 lint-c: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 

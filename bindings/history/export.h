@@ -3,8 +3,10 @@
 #ifndef CHURN_HISTORY_EXPORT_H
 #define CHURN_HISTORY_EXPORT_H
 
-#include "../bind.h"
 #include "collect.h"
+#include "fault.h"
+#include "proxy.h"
+#include "table.h"
 
 void history_push_totals(lua_State *L, const history *self);
 // A list for each quantity, with an item for each sample. The last sample is the present.

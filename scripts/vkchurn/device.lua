@@ -1,6 +1,7 @@
 -- Opening a device, and the device's methods that are written in Lua.
 local core = require "vkchurn.core"
 local fault = require "vkchurn.fault"
+local signature = require "vkchurn.signature"
 
 local device = {}
 
@@ -82,11 +83,20 @@ function methods.frames(dev, count)
   return advance, nil, nil, setmetatable({ dev = dev }, Loop)
 end
 
-for name, module in pairs { expect = "vkchurn.expect", dump = "vkchurn.dump" } do
-  methods[name] = function(dev, ...)
-    check_self(dev)
-    return require(module)(dev, ...)
-  end
+---@param dev vkchurn.Device
+---@param limits table
+function methods.expect(dev, limits)
+  check_self(dev)
+  return require "vkchurn.expect"(dev, limits)
 end
+
+---@param dev vkchurn.Device
+---@param path string
+function methods.dump(dev, path)
+  check_self(dev)
+  return require "vkchurn.dump"(dev, path)
+end
+
+signature.enforce("device:", methods)
 
 return device

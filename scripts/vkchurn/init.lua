@@ -7,6 +7,7 @@ core.set_own_files(debug.getinfo(1, "S").source:match "^(.*)init%.lua$")
 local device = require "vkchurn.device"
 local fault = require "vkchurn.fault"
 local scenario = require "vkchurn.scenario"
+local signature = require "vkchurn.signature"
 
 local churn = {
   KiB = 1 << 10,
@@ -35,10 +36,10 @@ function churn.advise(use)
   return use.writes == "often" and "gpu_upload" or "gpu"
 end
 
----@param ... any
+---@param path string
 ---@return table
-function churn.import(...)
-  return require("vkchurn.import").load(...)
+function churn.import(path)
+  return require("vkchurn.import").load(path)
 end
 
-return churn
+return signature.enforce("churn.", churn)

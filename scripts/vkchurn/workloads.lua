@@ -1,5 +1,6 @@
 -- The common patterns of churn, a call each. Their options are in definitions/workloads.lua.
 local fault = require "vkchurn.fault"
+local signature = require "vkchurn.signature"
 
 local workloads = {}
 
@@ -118,21 +119,21 @@ end
 ---@param defaults table
 ---@param make_pattern fun(rng: vkchurn.Rng, options: table): vkchurn.Pattern
 local function define(name, defaults, make_pattern)
-  workloads[name] = function(dev, rng, given)
+  workloads[name] = function(dev, rng, options)
     local core = require "vkchurn.core"
     if core.type(dev) ~= "device" or core.type(rng) ~= "rng" then
       fault.raise("invalid_argument", ("workloads.%s takes a device, an rng and options"):format(name))
     end
-    local options = {
+    local settings = {
       each_frame = function() end,
       create = function(size)
         return dev:buffer { size = size, usage = { "storage" } }
       end,
     }
     for key, value in pairs(defaults) do
-      options[key] = value
+      settings[key] = value
     end
-    return play(dev, rng, read_options(name, given, options), make_pattern(rng, options))
+    return play(dev, rng, read_options(name, options, settings), make_pattern(rng, settings))
   end
 end
 
@@ -201,4 +202,4 @@ define(
   end
 )
 
-return workloads
+return signature.enforce("workloads.", workloads)

@@ -1,6 +1,6 @@
 // A Lua module for tests and benchmarks alone, which reaches behind the API's userdata.
-#include "../../bindings/bind.h"
 #include "device/device.h"
+#include "proxy.h"
 #include "sync/submit.h"
 
 #include <time.h>
@@ -11,8 +11,8 @@ static double thread_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static box *argument(lua_State *L, box_type type) {
-    box *given = lua_touserdata(L, 1);
+static proxy *argument(lua_State *L, proxy_type type) {
+    proxy *given = lua_touserdata(L, 1);
     luaL_argcheck(L, given && given->type == type && given->device->core, 1, "not of an open device");
     return given;
 }
@@ -25,7 +25,7 @@ static int permit(lua_State *L) {
 
 // insider.forget_uses(buffer): release and end_pass no longer know of the lists that name it.
 static int forget_uses(lua_State *L) {
-    const box *buffer = argument(L, (box_type)CHURN_BUFFER);
+    const proxy *buffer = argument(L, (proxy_type)CHURN_BUFFER);
     object *found = live_object(&buffer->device->core->objects, buffer->binding.object);
     luaL_argcheck(L, found, 1, "released");
     *found->detail = (object_detail){0};

@@ -1,7 +1,7 @@
 // bench.buffers: a buffer's whole life in bare Vulkan calls, on the device of a Lua `dev`.
-#include "bind.h"
 #include "device/device.h"
 #include "memory/backing.h"
+#include "proxy.h"
 
 enum { LIVE = 1024, STRIDE = 8192 };
 
@@ -9,7 +9,7 @@ enum { LIVE = 1024, STRIDE = 8192 };
 // objects.lua, and each has a fixed place, so there is no allocator to pay for.
 static int churn(lua_State *L) {
     luaL_checktype(L, 1, LUA_TUSERDATA);
-    churn_device *dev = ((device_box *)lua_touserdata(L, 1))->core;
+    churn_device *dev = ((device_proxy *)lua_touserdata(L, 1))->core;
     lua_Integer count = luaL_checkinteger(L, 2);
     churn_gpu *gpu = dev->gpu;
     backing real;

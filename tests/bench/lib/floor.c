@@ -1,7 +1,7 @@
 // bench.floor: the least that a transfer can cost, in plain libc and Vulkan on the device of a Lua `dev`.
-#include "bind.h"
 #include "device/device.h"
 #include "memory/types.h"
+#include "proxy.h"
 
 #include <string.h>
 
@@ -45,7 +45,7 @@ static void make_buffer(lua_State *L, copy_link *self, purpose wanted, VkBuffer 
 // floor.link(dev, size). Close it before the device.
 static int open_link(lua_State *L) {
     luaL_checktype(L, 1, LUA_TUSERDATA);
-    churn_gpu *gpu = ((device_box *)lua_touserdata(L, 1))->core->gpu;
+    churn_gpu *gpu = ((device_proxy *)lua_touserdata(L, 1))->core->gpu;
     size_t size = (size_t)luaL_checkinteger(L, 2);
     copy_link *self = lua_newuserdatauv(L, sizeof *self, 0);
     *self = (copy_link){.gpu = gpu, .size = size};

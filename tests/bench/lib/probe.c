@@ -1,10 +1,10 @@
 // bench.probe: reaches into a Lua device, for what only a benchmark may know or change.
-#include "bind.h"
 #include "device/device.h"
+#include "proxy.h"
 
 static churn_device *device_at(lua_State *L) {
     luaL_checktype(L, 1, LUA_TUSERDATA);
-    return ((device_box *)lua_touserdata(L, 1))->core;
+    return ((device_proxy *)lua_touserdata(L, 1))->core;
 }
 
 // The peer of a move by shader: one vkCmdCopyBuffer for each buffer, on the same queue.

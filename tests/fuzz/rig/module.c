@@ -1,7 +1,7 @@
 // The rig's Lua functions.
 #include "rig.h"
 
-#include "bind.h"
+#include "proxy.h"
 
 #include <unistd.h>
 
@@ -55,7 +55,7 @@ static int held(lua_State *L) {
 
 // Hashes of the device's memory, clock and objects, and the bytes in its blocks; nothing once it is closed.
 static int state(lua_State *L) {
-    churn_device *dev = churn_lua_check_box(L, 1, TYPE_BIT(TYPE_DEVICE), NULL, "the device")->device->core;
+    churn_device *dev = churn_lua_check_proxy(L, 1, TYPE_BIT(TYPE_DEVICE), NULL, "the device")->device->core;
     if (!dev) return 0;
     uint64_t reserved;
     lua_pushinteger(L, (lua_Integer)rig_hash_memory(dev, &reserved));
@@ -67,7 +67,7 @@ static int state(lua_State *L) {
 
 // The device that an object belongs to.
 static int owner(lua_State *L) {
-    const box *found = churn_lua_to_box(L, 1);
+    const proxy *found = churn_lua_to_proxy(L, 1);
     if (!found || !found->device) return 0;
     churn_lua_push_device(L, 1);
     return 1;

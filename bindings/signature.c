@@ -1,0 +1,60 @@
+#include "signature.h"
+
+#include "fault.h"
+#include "open.h"
+#include "proxy.h"
+
+#include <string.h>
+
+// Raises unless every value from that index to the top of the stack is nil.
+static void refuse_extra_arguments(lua_State *L, int first, const char *signature) {
+    for (int index = first; index <= lua_gettop(L); index++)
+        if (!lua_isnil(L, index))
+            churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s takes no further argument, but got an extra %s",
+                           signature, churn_lua_type_name(L, index));
+}
+
+enum { UPVALUE_FUNCTION = 1, UPVALUE_ARGUMENT_COUNT, UPVALUE_SIGNATURE, UPVALUE_COUNT = UPVALUE_SIGNATURE };
+
+static int check_and_call(lua_State *L) {
+    int count = (int)lua_tointeger(L, lua_upvalueindex(UPVALUE_ARGUMENT_COUNT));
+    refuse_extra_arguments(L, count + 1, lua_tostring(L, lua_upvalueindex(UPVALUE_SIGNATURE)));
+    // Each parameter then has a place in the stack, so nothing that the function pushes is taken for one.
+    lua_settop(L, count);
+    return lua_tocfunction(L, lua_upvalueindex(UPVALUE_FUNCTION))(L);
+}
+
+static int count_parameters(const char *parameters) {
+    int count = *parameters != '\0';
+    for (const char *comma = strchr(parameters, ','); comma; comma = strchr(comma + 1, ','))
+        count++;
+    return count;
+}
+
+static void set_checked(lua_State *L, const char *owner, bool takes_self, const api_function *functions) {
+    for (const api_function *each = functions; each->name; each++) {
+        lua_pushcfunction(L, each->function);
+        lua_pushinteger(L, takes_self + count_parameters(each->parameters));
+        lua_pushfstring(L, "%s%c%s(%s)", owner, takes_self ? ':' : '.', each->name, each->parameters);
+        lua_pushcclosure(L, check_and_call, UPVALUE_COUNT);
+        lua_setfield(L, -2, each->name);
+    }
+}
+
+void churn_lua_set_functions(lua_State *L, const api_function *functions) {
+    set_checked(L, "churn", false, functions);
+}
+
+void churn_lua_set_methods(lua_State *L, const char *type_name, const api_function *methods) {
+    set_checked(L, type_name, true, methods);
+}
+
+// core.refuse_extra(signature, ...) is the same check, for the functions that are written in Lua.
+static int refuse_extra(lua_State *L) {
+    refuse_extra_arguments(L, 2, luaL_checkstring(L, 1));
+    return 0;
+}
+
+void churn_lua_open_signatures(lua_State *L) {
+    luaL_setfuncs(L, (const luaL_Reg[]){{"refuse_extra", refuse_extra}, {0}}, 0);
+}

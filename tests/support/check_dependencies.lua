@@ -1,0 +1,8 @@
+-- `make lint-dependencies`. Takes the build folder, and then the layers of core/ from the lowest.
+local dependencies = require "tests.support.dependencies"
+
+local complaints = dependencies.rings("bindings", arg[1] .. "/bindings")
+for _, complaint in ipairs(complaints) do
+  io.stderr:write(complaint, "\n")
+end
+os.exit(#complaints == 0)
