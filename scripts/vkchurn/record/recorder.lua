@@ -181,8 +181,8 @@ function Recorder.install()
     self.opened = #steps
   end)
   local pattern = churn.pattern
-  churn.pattern = function(seed, size)
-    return self.values:note_pattern(pattern(seed, size), seed)
+  churn.pattern = function(seed, ...)
+    return self.values:note_pattern(pattern(seed, ...), seed)
   end
   return self
 end
