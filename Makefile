@@ -17,7 +17,6 @@ CFLAGS ?= -O2 -g
 LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4)
 SDL_CFLAGS ?= $(shell pkg-config --cflags SDL2_ttf fontconfig 2>/dev/null)
 SDL_LIBS ?= $(shell pkg-config --libs SDL2_ttf fontconfig 2>/dev/null)
-VULKAN_REGISTRY ?= /usr/share/vulkan/registry/vk.xml
 VOLK_SOURCE ?= /usr/include/volk.c
 
 .DEFAULT_GOAL := all

@@ -48,7 +48,7 @@ GENERATED := $(BUILD)/generated/formats.inc $(BUILD)/generated/spirv.inc
 KERNELS := $(addprefix pieces_,sum verify fill copy) $(addprefix buffer_,storage uniform texel write) \
 	$(addprefix store_,1d 2d 3d) $(foreach shape,1d 2d 3d ms,$(addprefix sample_$(shape)_,float uint sint))
 
-$(BUILD)/generated/formats.inc: $(wildcard core/*/formats.lua) $(VULKAN_REGISTRY)
+$(BUILD)/generated/formats.inc: core/resource/formats.lua
 	@mkdir -p $(@D)
 	$(LUA) $^ > $@
 

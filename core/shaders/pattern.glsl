@@ -1,6 +1,6 @@
 // What every kernel shares: its arguments, the pattern and checksum of transfer/pattern.c, and a group's report.
 #extension GL_EXT_buffer_reference : require
-#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_samplerless_texture_functions : require
 
 layout(local_size_x_id = 0) in;
@@ -10,7 +10,7 @@ layout(buffer_reference, buffer_reference_align = 4) writeonly buffer Reports { 
 // kernel_arguments, in kernels.h.
 layout(push_constant) uniform Arguments {
     Reports reports;
-    uint64_t pieces;
+    uvec2 pieces;
     uint count, per_group, first, key;
     uvec4 extent;
     vec4 expected, tolerance;

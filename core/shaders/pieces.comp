@@ -6,7 +6,7 @@
 
 // piece, in kernels.h.
 struct Piece {
-    uint64_t address, destination;
+    uvec2 address, destination;
     uint size, first_word, key, unused;
 };
 
@@ -73,7 +73,7 @@ void locate_difference(Piece piece, uint count) {
 
 void main() {
     Piece piece = Pieces(arguments.pieces).at[gl_WorkGroupID.x];
-    uint quads = (uint(piece.address | piece.destination) & 15) == 0 ? piece.size / 16 : 0;
+    uint quads = ((piece.address.x | piece.destination.x) & 15) == 0 ? piece.size / 16 : 0;
 #if defined(VARIANT_verify)
     outcome = NOTHING;
 #else
