@@ -4,7 +4,7 @@
 
 # The longest come first, so that the cores finish together.
 CI_PARTS := sanitize test layer view-tests install-tests validate every-profile typecheck \
-	lint-format lint-lua lint-dependencies
+	lint-format lint-lua lint-js lint-dependencies
 
 .PHONY: ci-setup ci
 

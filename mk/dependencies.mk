@@ -13,7 +13,7 @@ CI_PACKAGES := $(TEST_PACKAGES) ca-certificates clang-format clang-tidy lua-chec
 	chromium xdotool x11-apps
 
 TOOL_PACKAGES := stylua=2.5.2 lua-language-server=3.17.1 vulkan-validation-layers=1.4.341 \
-	vulkan-memory-allocator=3.3.0
+	vulkan-memory-allocator=3.3.0 biome=2.4.10
 
 INSTALL_PACKAGES := scripts/packaging/install-packages
 WITH_TOOLS = PATH="$(abspath $(TOOLS))/bin:$$PATH"
@@ -33,4 +33,4 @@ tools:
 	micromamba create -y -p "$(abspath $(TOOLS))" --override-channels -c conda-forge $(TOOL_PACKAGES)
 
 tools-if-missing:
-	@test -x "$(TOOLS)/bin/stylua" || $(MAKE) --no-print-directory tools
+	@test -x "$(TOOLS)/bin/stylua" -a -x "$(TOOLS)/bin/biome" || $(MAKE) --no-print-directory tools

@@ -1,6 +1,6 @@
 # make api         writes docs/api.md from scripts/vkchurn/definitions/
 # make faults-doc  writes docs/faults.md, and measures its table anew
-# make picture     draws docs/defrag.svg from the sample
+# make picture     takes docs/report.png, a picture of the sample's report
 
 .PHONY: api faults-doc picture
 
@@ -11,4 +11,6 @@ faults-doc: all $(INSIDER) tools-if-missing
 	$(RUN_LUA) tests/layer/write_page.lua
 
 picture: all
-	$(RUN_LUA) tests/views/picture.lua $(SAMPLE) docs/defrag.svg
+	@$(INSTALL_PACKAGES) chromium pngquant
+	$(RUN_LUA) tests/views/picture.lua $(SAMPLE) $(BUILD)/report.png
+	pngquant --force --nofs --strip --output docs/report.png 128 $(BUILD)/report.png

@@ -1,19 +1,21 @@
-# make format     formats all C and Lua; here and in lint, FILES=PATHS picks some
-# make lint       checks the format and the direction of dependencies, and runs luacheck and clang-tidy
+# make format     formats all C, Lua and JavaScript; here and in lint, FILES=PATHS picks some
+# make lint       checks the format and the direction of dependencies, and runs luacheck, Biome and clang-tidy
 # make typecheck  runs lua-language-server's check on scripts/
 
 FILES ?= core bindings scripts scenarios tests docs
 C_FILES := $(shell find $(FILES) -name '*.[ch]' -o -name '*.cpp')
 # Fixtures are kept as an older release wrote them.
 LUA_FILES = $(filter-out tests/fixtures/%,$(shell find $(FILES) -name '*.lua'))
+JS_FILES = $(shell find $(FILES) -name '*.js')
 
-.PHONY: format lint lint-format lint-lua lint-dependencies lint-c typecheck
+.PHONY: format lint lint-format lint-lua lint-js lint-dependencies lint-c typecheck
 
 format:
 	@$(if $(C_FILES),clang-format -i $(C_FILES))
 	@$(WITH_TOOLS) $(LUA) tests/support/stylua.lua $(LUA_FILES)
+	@$(if $(JS_FILES),$(WITH_TOOLS) biome check --write --linter-enabled=false $(JS_FILES))
 
-lint: lint-format lint-lua $(if $(C_FILES),lint-dependencies) lint-c
+lint: lint-format lint-lua lint-js $(if $(C_FILES),lint-dependencies) lint-c
 
 lint-format:
 	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
@@ -24,6 +26,10 @@ lint-lua:
 
 lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c)
 	@$(RUN_LUA) tests/support/check_dependencies.lua $(BUILD)
+
+# Biome checks the format too.
+lint-js:
+	@$(if $(JS_FILES),$(WITH_TOOLS) biome check --error-on-warnings $(JS_FILES))
 
 lint-c: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 

@@ -10,7 +10,7 @@ Browser.__index = Browser
 local FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
   .. "--disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-pipe"
 
-function Browser:hear(message)
+function Browser:receive(message)
   local method, params = message.method, message.params
   if message.id then
     self.replies[message.id] = message
@@ -70,6 +70,25 @@ function Browser:open(path)
   return (uv.hrtime() - began) / 1e9
 end
 
+function Browser:reload()
+  self.loaded = false
+  self:call "Page.reload"
+  background.await("the reload", function()
+    return self.loaded
+  end)
+  self:settle()
+end
+
+function Browser:back()
+  self:eval "new Promise((done) => { addEventListener('hashchange', () => done(), { once: true }); history.back(); })"
+end
+
+function Browser:wait_until(expression)
+  background.await(expression, function()
+    return self:eval(expression)
+  end)
+end
+
 function Browser:text(selector)
   return self:eval(("document.querySelector(%s).innerText"):format(json.encode(selector)))
 end
@@ -103,13 +122,44 @@ function Browser:click(selector)
   self:click_at(box.x + box.width / 2, box.y + box.height / 2)
 end
 
-local KEY_CODES = { End = 35, Home = 36, ArrowLeft = 37, ArrowRight = 39 }
+function Browser:tap(x, y)
+  self:call("Input.dispatchTouchEvent", { type = "touchStart", touchPoints = { { x = x, y = y } } })
+  self:call("Input.dispatchTouchEvent", { type = "touchEnd", touchPoints = {} })
+  self:settle()
+end
+
+local KEY_CODES =
+  { Enter = 13, End = 35, Home = 36, ArrowLeft = 37, ArrowUp = 38, ArrowRight = 39, ArrowDown = 40 }
+local MODIFIERS = { shift = 8 }
+
+-- Presses a key on whatever has the focus.
+function Browser:key(key, modifier)
+  for _, kind in ipairs { "rawKeyDown", "keyUp" } do
+    local event =
+      { type = kind, key = key, windowsVirtualKeyCode = KEY_CODES[key], modifiers = MODIFIERS[modifier] }
+    self:call("Input.dispatchKeyEvent", event)
+  end
+end
 
 function Browser:press(selector, key)
   self:eval(("document.querySelector(%s).focus()"):format(json.encode(selector)))
-  for _, kind in ipairs { "rawKeyDown", "keyUp" } do
-    self:call("Input.dispatchKeyEvent", { type = kind, key = key, windowsVirtualKeyCode = KEY_CODES[key] })
-  end
+  self:key(key)
+end
+
+-- Replaces the text of an input, as typing would.
+function Browser:type(selector, text)
+  self:eval(
+    ("{ const input = document.querySelector(%s); input.focus(); input.select(); }"):format(
+      json.encode(selector)
+    )
+  )
+  self:call("Input.insertText", { text = text })
+end
+
+-- Saves what is in the window as a PNG.
+function Browser:screenshot(path)
+  local folder = command.scratch { base64 = self:call("Page.captureScreenshot").data }
+  command.write(path, command.exec({ "base64", "--decode", folder .. "/base64" }).stdout)
 end
 
 function Browser:prefer(scheme)
@@ -151,7 +201,7 @@ return function()
     unread = unread .. (text or "")
     while unread:find("\0", 1, true) do
       local ending = unread:find("\0", 1, true)
-      self:hear(json.decode(unread:sub(1, ending - 1)))
+      self:receive(json.decode(unread:sub(1, ending - 1)))
       unread = unread:sub(ending + 1)
     end
   end)

@@ -1,15 +1,12 @@
 local command = require "tests.support.command"
 
-describe("the README's picture", function()
-  it("is drawn from the sample, with the same bytes in fewer blocks afterwards", function()
-    local path = command.scratch() .. "/defrag.svg"
+describe("the manual's picture", function()
+  it("can be taken from the sample, in the size of the one in docs/", function()
+    local path = command.scratch() .. "/report.png"
     local words = { "lua5.4", "tests/views/picture.lua", "scenarios/defrag/frame_loop.lua", path }
     local result = command.exec(words, { cwd = command.root })
     assert.equal(0, result.status, result.output)
-    assert.equal(0, command.exec({ "xmllint", "--noout", path }).status)
-    local side = ": (%d+) blocks.->([%d.]+ MiB) used.-"
-    local before, used_before, after, used_after = command.read(path):match(side .. side)
-    assert.equal(used_before, used_after)
-    assert.is_true(tonumber(after) < tonumber(before))
+    -- A PNG starts with its signature, and then its width and height.
+    assert.equal(command.read(command.root .. "/docs/report.png"):sub(1, 24), command.read(path):sub(1, 24))
   end)
 end)

@@ -1,54 +1,21 @@
 local churn = require "vkchurn"
 local command = require "tests.support.command"
+local page = require "tests.views.report_page"
 local palette = require "vkchurn.views.palette"
 
 local HOSTILE = '</script><img src=x onerror="window.hacked=1"><!--<script>&amp;'
 
--- From page/heap_map.js.
-local LABEL, NOTE, HEADING, PITCH = 76, 120, 30, 28
+local browser, on_map, tip_at, colour_at = page.browser, page.on_map, page.tip_at, page.colour_at
 
 describe("the report in a browser", function()
-  local browser, folder, cases
-
-  local function write_report(scenarios)
-    local path = ("%s/%s.html"):format(folder, scenarios)
-    command.run { "run", ("%s/tests/views/%s.lua"):format(command.root, scenarios), "--report", path }
-    return path
-  end
-
-  -- A point `share` of the way along a row of the first heap, within the map's canvas.
-  local function on_map(row, share)
-    local box = browser:box ".map"
-    return LABEL + math.floor(share * (box.width - LABEL - NOTE)), HEADING + (row - 1) * PITCH + 16, box
-  end
-
-  local function tip_at(row, share)
-    local x, y, box = on_map(row, share)
-    browser:hover(box.x + x, box.y + y)
-    return browser:eval "document.getElementById('tip').hidden" and "" or browser:text "#tip"
-  end
-
-  local function colour_at(row, share)
-    return browser:eval(([[{
-      const copy = new OffscreenCanvas(1, 1).getContext("2d");
-      copy.drawImage(document.querySelector(".map"), -%d, -%d);
-      const [r, g, b] = copy.getImageData(0, 0, 1, 1).data;
-      r << 16 | g << 8 | b;
-    }]]):format(on_map(row, share)))
-  end
+  local folder, cases
 
   setup(function()
-    browser, folder = require "tests.support.browser"(), command.scratch()
-    cases = write_report "cases"
-  end)
-
-  teardown(function()
-    browser:close()
+    folder, cases = command.scratch(), page.report "cases"
   end)
 
   after_each(function()
-    assert.same({}, browser.console)
-    assert.equal(1, #browser.requests)
+    page.finish_test(assert)
   end)
 
   it("lists failures first, and opens the first at its frame", function()
@@ -57,6 +24,82 @@ describe("the report in a browser", function()
     assert.same({ "failed", "failed", "failed", "passed", "passed" }, listed)
     assert.equal("out_of_memory in frame 12", browser:text ".fault h2")
     assert.equal("Frame 12", browser:text "#moment")
+  end)
+
+  it("names the entry in the tab's title", function()
+    browser:open(cases)
+    assert.matches("^finds no room: failed", browser:eval "document.title")
+    page.choose "does nothing"
+    assert.matches("^does nothing: passed", browser:eval "document.title")
+  end)
+
+  it("filters by verdict, by code, and by the name of a failing file", function()
+    local files = command.scratch {
+      ["level.lua"] = 'local churn = require "vkchurn"\nchurn.scenario("one", (require "shared_part"))\n'
+        .. 'churn.scenario("two", function() end)\nchurn.scenario("three", function(dev) dev:allocate {} end)',
+      ["shared_part.lua"] = 'return function() error "no" end',
+    }
+    command.run({ "run", "level.lua", "--report", "out.html" }, { cwd = files })
+    browser:open(files .. "/out.html")
+    for words, expected in pairs {
+      Failed = "one three",
+      passed = "two",
+      ["level.lua"] = "one three two",
+      shared_part = "one",
+      ["invalid_argument level"] = "three",
+    } do
+      browser:type("#filter", words)
+      assert.equal(
+        expected,
+        browser:eval "[...document.querySelectorAll('nav a')].map((a) => a.children[1].innerText).join(' ')"
+      )
+    end
+  end)
+
+  for number, how_long in pairs { [2] = "for a frame", [3] = "within a frame" } do
+    it("plots and marks a peak that lasts " .. how_long .. ", and a click shows it", function()
+      browser:open(page.report "large_cases" .. "#" .. number)
+      assert.matches("Peak used\n208 MiB", browser:text ".tiles")
+      local marker = browser:box "#memory button[title^='Peak used: 208 MiB']"
+      local plot = browser:eval "document.querySelector('.plot').getBoundingClientRect().toJSON()"
+      assert.is_true(marker.y < plot.y + 20)
+      -- The lesser spike is half as high, and no sample has it.
+      assert.is_true(
+        page.count_colour(".plot", palette.light.used, math.floor(marker.x - plot.x) + 40, 90, 600, 1) > 0
+      )
+      browser:click "#memory button[title^='Peak used']"
+      assert.matches("^Frame 4,32[12]", browser:text "#moment")
+      assert.matches("^screenshot\n.* 200 MiB", tip_at(2, 0.5))
+    end)
+  end
+
+  it("goes to the frame that the plot's tooltip names", function()
+    for _, path in ipairs { cases .. "#1", page.report "large_cases" .. "#3" } do
+      browser:open(path)
+      local box = browser:box ".plot"
+      for x = box.x + 300, box.x + 327, 9 do
+        browser:hover(x, box.y + 60)
+        local named = browser:text "#tip div"
+        browser:click_at(x, box.y + 60)
+        assert.equal(named, browser:text "#moment")
+      end
+    end
+  end)
+
+  it("shows the file and line of a long path, at any width", function()
+    local path = ("a-folder-with-a-long-name/"):rep(12) .. "streaming.lua"
+    local files = command.scratch {
+      [path] = 'require("vkchurn").scenario("s", function(dev)\ndev:allocate { size = 16 } end)',
+    }
+    command.run { "run", files .. "/" .. path, "--report", files .. "/out.html" }
+    for _, width in ipairs { 1280, 360 } do
+      browser:resize(width, 800)
+      browser:open(files .. "/out.html")
+      browser:box "#lines"
+      assert.equal("streaming.lua:2", browser:text ".site > :last-child")
+      assert.is_true(page.in_view ".site > :last-child")
+      assert.equal(files .. "/" .. path .. ":2", browser:eval "document.querySelector('.site').title")
+    end
   end)
 
   it("draws a refused request beside the holes, to one scale", function()
@@ -167,14 +210,46 @@ describe("the report in a browser", function()
     assert.equal(2, browser:eval "document.querySelectorAll('.map').length")
   end)
 
+  it("draws 135 blocks and what is left of them to one scale, with one table of all strategies", function()
+    local dev <close> = churn.open { profile = "nvidia-bar", block_size = churn.MiB }
+    local made = {}
+    for i = 1, 540 do
+      made[i] = dev:allocate { size = 256 * churn.KiB }
+    end
+    for i = 1, 540, 3 do
+      made[i]:release()
+    end
+    dev:allocate { size = churn.KiB, residency = "readback" }
+    dev:dump(folder .. "/many.json")
+    command.run { "import", folder .. "/many.json", "--report", folder .. "/many.html" }
+    browser:open(folder .. "/many.html")
+    local rows = browser:text "#strategies tbody"
+    assert.matches("^Heap 0 .-\nfull\t45 MiB\t45\t.-\nHeap 1 .-\nfull\t0 B\t0\t", rows)
+
+    page.choose "full"
+    local function labels(selector)
+      local found, next_heap = {}, nil
+      for _, drawn in ipairs(page.texts(selector)) do
+        if drawn.text:find "^Heap 1" then next_heap = drawn.y end
+        if drawn.text:find "%%$" and drawn.y < next_heap then found[#found + 1] = drawn.y end
+      end
+      return found, next_heap
+    end
+    local before, next_heap_before = labels ".pair > :first-child .map"
+    local after, next_heap_after = labels ".pair > :last-child .map"
+    assert.same({ 135, 90 }, { #before, #after })
+    assert.equal(before[90], after[90])
+    assert.equal(next_heap_before, next_heap_after)
+  end)
+
   it("draws every scenario of the memory and hazard suites at its first and last step", function()
     local path, suites = folder .. "/suites.html", command.root .. "/scenarios/"
     local result = command.run { "run", suites .. "memory", suites .. "hazards", "--report", path }
     assert.equal(0, result.status, result.output)
     browser:open(path)
-    local texts = browser:eval [[entries.map(({ number }) => {
-      history.replaceState(null, "", `#${number}`);
-      showEntry();
+    local texts = browser:eval [[[...document.querySelectorAll("nav a")].map((link) => {
+      history.replaceState(null, "", link.hash);
+      dispatchEvent(new Event("hashchange"));
       const slider = document.getElementById("frame");
       slider?.stepDown(slider.max);
       slider?.dispatchEvent(new Event("input"));
@@ -187,7 +262,7 @@ describe("the report in a browser", function()
   end)
 
   it("keeps 100,000 frames of 50,000 live allocations under 20 MB, and says what it sampled", function()
-    local path = write_report "long_run"
+    local path = page.report "long_run"
     assert.is_true(#command.read(path) < 20e6)
     browser:open(path)
     assert.matches(

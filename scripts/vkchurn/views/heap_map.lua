@@ -41,8 +41,11 @@ local function draw_run(canvas, theme, x, y, height, run)
     end
   end
   if run.aliased then
-    for stripe = -x % 4, run.count - 1, 4 do
-      canvas.rect(x + stripe, y, 1, height, theme.ink)
+    -- Slanted stripes, as steps that are two pixels high.
+    for row = 0, height - 2, 2 do
+      for column = -(x + row) % 8, run.count - 1, 8 do
+        canvas.rect(x + column, y + row, math.min(2, run.count - column), 2, theme.ink)
+      end
     end
   end
   if run.pinned then canvas.rect(x, y, run.count, band, theme.ink) end

@@ -16,6 +16,7 @@
 ---@field leaving integer the old place of a move, or a retired range
 ---@field used integer in plots
 ---@field fault integer
+---@field mark integer what the reader searched for or picked, and peaks
 
 ---@type { light: vkchurn.Theme, dark: vkchurn.Theme }
 return {
@@ -32,6 +33,7 @@ return {
     leaving = 0x858c98,
     used = 0x7fb4dd,
     fault = 0xb8321a,
+    mark = 0xb0228c,
   },
   dark = {
     page = 0x14171c,
@@ -46,5 +48,6 @@ return {
     leaving = 0x7c8594,
     used = 0x33709f,
     fault = 0xff8a70,
+    mark = 0xff8ad8,
   },
 }

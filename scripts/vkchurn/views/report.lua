@@ -5,12 +5,9 @@ local palette = require "vkchurn.views.palette"
 -- Histories beyond this many bytes are left out, so that a report of many runs still opens quickly.
 local HISTORY_BUDGET <const> = 18 * 1000 * 1000
 
--- In the order in which they need each other.
-local SCRIPTS <const> = { "dom", "history", "plot", "heap_map", "fault", "tables", "run", "main" }
-
 local report = {}
 
----What the page lists. It holds whatever page/run.js shows of a result.
+---What the page lists. It holds whatever page/run_page.js shows of a result.
 ---@class vkchurn.ReportEntry
 ---@field label string
 ---@field status "passed"|"failed"|"skipped"|"layout"
@@ -19,16 +16,16 @@ local report = {}
 ---@class vkchurn.Report
 ---@field private title string
 ---@field private entries vkchurn.ReportEntry[]
----@field private captures table<integer, vkchurn.HistoryCapture> by the entry's place
----@field private spare integer[] the places whose history may make way for a failure's
----@field private size integer
+---@field private captures table<integer, vkchurn.HistoryCapture> by the entry's number
+---@field private evictable integer[] the entries whose history may make way for a failure's
+---@field private size integer of all captures, in bytes
 local Report = {}
 Report.__index = Report
 
 ---@param title string
 ---@return vkchurn.Report
 function report.new(title)
-  return setmetatable({ title = title, entries = {}, captures = {}, spare = {}, size = 0 }, Report)
+  return setmetatable({ title = title, entries = {}, captures = {}, evictable = {}, size = 0 }, Report)
 end
 
 ---@param capture vkchurn.HistoryCapture
@@ -40,13 +37,13 @@ end
 ---@param entry vkchurn.ReportEntry
 ---@param capture vkchurn.HistoryCapture?
 function Report:add(entry, capture)
-  local place = #self.entries + 1
-  self.entries[place] = entry
+  local number = #self.entries + 1
+  self.entries[number] = entry
   if not capture then return end
 
   local limit = HISTORY_BUDGET - size_of(capture)
-  while entry.status == "failed" and self.size > limit and self.spare[1] do
-    local evicted = table.remove(self.spare)
+  while entry.status == "failed" and self.size > limit and self.evictable[1] do
+    local evicted = table.remove(self.evictable)
     self.size = self.size - size_of(self.captures[evicted])
     self.captures[evicted], self.entries[evicted].left_out = nil, true
   end
@@ -54,8 +51,8 @@ function Report:add(entry, capture)
     entry.left_out = true
     return
   end
-  self.captures[place], self.size = capture, self.size + size_of(capture)
-  if entry.status ~= "failed" then table.insert(self.spare, place) end
+  self.captures[number], self.size = capture, self.size + size_of(capture)
+  if entry.status ~= "failed" then table.insert(self.evictable, number) end
 end
 
 ---@param name string
@@ -64,6 +61,23 @@ local function page_file(name)
   local folder = assert(package.searchpath("vkchurn.views.report", package.path)):match "^(.*)report%.lua$"
   local file <close> = assert(io.open(folder .. "page/" .. name, "rb"))
   return file:read "a"
+end
+
+---Appends a JavaScript module to `parts`, after those that it imports. They end up in one scope, so `import`
+---and `export` are taken out.
+---@param name string
+---@param parts string[]
+---@param added table<string, true>
+---@return string[] parts
+local function add_module(name, parts, added)
+  if added[name] then return parts end
+  added[name] = true
+  local source = ("\n" .. page_file(name)):gsub('\nimport %b{} from "%./([%w_]+%.js)";', function(imported)
+    add_module(imported, parts, added)
+    return ""
+  end)
+  parts[#parts + 1] = source:gsub("\nexport ", "\n")
+  return parts
 end
 
 ---@param theme vkchurn.Theme
@@ -88,28 +102,24 @@ end
 ---@param summary table? the runner's
 ---@return string[] parts the page, in pieces, as some are large
 function Report:render(summary)
-  local scripts = {}
-  for i, name in ipairs(SCRIPTS) do
-    scripts[i] = page_file(name .. ".js")
-  end
   local inlined = {
     style = ("%s\n@media (prefers-color-scheme: dark) { %s }\n%s"):format(
       css_variables(palette.light),
       css_variables(palette.dark),
       page_file "report.css"
     ),
-    script = table.concat(scripts, "\n"),
+    script = table.concat(add_module("main.js", {}, {})),
   }
   local head, tail =
     page_file("report.html"):gsub("/%* (%a+) %*/", inlined):match "^(.-)<!%-%- data %-%->(.*)$"
 
   local index = { title = self.title, summary = summary, entries = self.entries }
   local parts = { head, json_element("index", json.encode(index)) }
-  for place = 1, #self.entries do
-    local capture = self.captures[place]
+  for number = 1, #self.entries do
+    local capture = self.captures[number]
     if capture then
-      parts[#parts + 1] = json_element("data-" .. place, capture.data)
-      parts[#parts + 1] = ('<script type="text/plain" id="ranges-%d">'):format(place)
+      parts[#parts + 1] = json_element("data-" .. number, capture.data)
+      parts[#parts + 1] = ('<script type="text/plain" id="ranges-%d">'):format(number)
       parts[#parts + 1] = capture.ranges
       parts[#parts + 1] = "</script>\n"
     end

@@ -12,6 +12,7 @@ local function entry_of(result, observed)
   local printed = result.output or ""
   return {
     label = result.label,
+    name = result.name,
     status = result.status,
     file = result.file,
     line = result.line,

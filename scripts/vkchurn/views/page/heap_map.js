@@ -1,284 +1,161 @@
-// The blocks at one moment, as bars grouped by heap. Zooming widens every bar alike.
+// The blocks at one sample, as bars grouped by heap, with the details of what is selected.
+import { clearCanvas, colour, drawRect, drawText, FONT } from "./canvas.js";
+import { html, setChildren } from "./dom.js";
+import { handleMapInput, MAP_HELP } from "./map_input.js";
+import { MapLayout } from "./map_layout.js";
+import { contentsAt, describeByte, selectedByte, selecting } from "./map_selection.js";
+import { clamp, sum } from "./numbers.js";
+import { drawAliased, drawRange, NarrowRanges } from "./range_style.js";
+import { searchMatcher } from "./search.js";
+import { view } from "./view.js";
+import { zoom } from "./zoom.js";
 
-const MAP = { label: 76, note: 120, heading: 30, maxPitch: 28, minPitch: 4, comfortable: 640, maxZoom: 2 ** 24 };
+// More curves than this would hide the map.
+const MAX_CURVES = 40;
 
-const colourOf = (flags) =>
-  flags & (LEAVING | RETIRED) ? "leaving" : flags & HEAP ? "heap" : flags & IMAGE ? "texture" : "buffer";
+const sourceOf = (move) => ({ block: move.from_block, offset: move.from_offset, size: move.size });
+const destinationOf = (move) => ({ block: move.to_block, offset: move.to_offset, size: move.size });
 
-// Draws a range, or with `share` below 1, a column of pixels that small ranges fill in part.
-function drawRange(context, flags, x, y, width, height, share = 1) {
-  const filled = Math.max(1, Math.round(height * share));
-  const band = Math.max(1, Math.floor(height / 5));
-  drawRect(context, colourOf(flags), x, y + height - filled, width, filled);
-  if (flags & LEAVING) {
-    for (let stripe = band; stripe <= height - band; stripe += 2 * band) {
-      drawRect(context, "free", x, y + stripe, width, band);
-    }
-  }
-  if (flags & PINNED) drawRect(context, "ink", x, y, width, band);
-  if (flags & ARRIVING) drawRect(context, "ink", x, y + Math.floor((height - band) / 2), width, band);
-}
-
-class MapLegend {
-  constructor() {
-    const looks = { buffer: 0, texture: IMAGE, heap: HEAP, free: null, pinned: PINNED };
-    Object.assign(looks, { "moving in": ARRIVING, "moving out": LEAVING, retired: RETIRED });
-    this.keys = Object.entries(looks).map(([name, flags]) => ({ name, flags, canvas: html("canvas") }));
-    this.element = html("div", { class: "legend" }, this.keys.map(({ name, canvas }) => html("span", {}, canvas, name)));
-  }
-
-  draw() {
-    for (const { flags, canvas } of this.keys) {
-      const context = clearCanvas(canvas, 15);
-      if (flags === null) drawRect(context, "free", 0, 0, 14, 15);
-      else drawRange(context, flags, 0, 0, 14, 15);
-    }
-  }
-}
-
-// What part of the bars is in sight. Maps that share one move together.
-class Zoom {
-  constructor(changed) {
-    Object.assign(this, { changed, factor: 1, start: 0 });
-    this.output = html("output", { class: "faint" });
-    const button = (text, title, factor) =>
-      html("button", { title, "aria-label": title, onclick: () => this.scale(factor, 0.5) }, text);
-    this.element = html("div", { class: "row" },
-      this.output, button("−", "Zoom out", 1 / 2), button("+", "Zoom in", 2), button("Fit", "Fit", 0));
-    this.describe();
+export class HeapMap {
+  // `scale` is from mapScale(). `refused` is an out_of_memory fault, to be drawn at the last sample.
+  constructor(run, scale, refused) {
+    Object.assign(this, { run, scale, refused });
+    const label = `The blocks and what is in them. ${MAP_HELP}`;
+    this.canvas = html("canvas", { class: "map", role: "application", tabindex: 0, "aria-label": label });
+    // A canvas has no parts that the browser could scroll to, so this stands in for a row.
+    this.scrollTarget = html("div", { class: "scroll-target" });
+    this.details = html("div", { class: "details", "aria-live": "polite" });
+    this.element = html("div", { class: "map-area" }, this.canvas, this.scrollTarget, this.details);
+    handleMapInput(this);
   }
 
-  describe() {
-    const factor = integer(Math.round(this.factor * 10) / 10);
-    this.output.textContent = this.factor > 1 ? `${factor}×, drag to pan` : "Double-click or Ctrl+scroll to zoom";
+  select(block, offset) {
+    view.adjust(selecting(block, offset));
+    this.reveal(block, offset);
   }
 
-  // `anchor`, from 0 to 1 across the bars, stays where it is.
-  scale(by, anchor) {
-    const fixed = this.start + anchor / this.factor;
-    this.factor = clamp(this.factor * by, 1, MAP.maxZoom);
-    this.start = fixed - anchor / this.factor;
-    this.describe();
-    this.pan(0);
+  // Pans and scrolls, if need be, until a byte is in sight.
+  reveal(block, offset) {
+    if (!this.layout.places.has(block)) return;
+    const { row, base } = this.layout.places.get(block);
+    zoom.reveal((base + offset) / row.bytes);
+    this.scrollTarget.style.top = `${row.y}px`;
+    this.scrollTarget.scrollIntoView({ block: "nearest" });
   }
 
-  pan(widths) {
-    this.start = clamp(this.start - widths / this.factor, 0, 1 - 1 / this.factor);
-    this.changed();
-  }
-}
+  // `moves` are those in flight that get a curve, and `marked` is the one among them that the reader picked.
+  draw(sample, moves = [], marked = undefined) {
+    const { run, canvas } = this;
+    const refused = sample === run.last ? this.refused : undefined;
+    this.layout = new MapLayout(run, sample, this.scale, canvas.clientWidth, refused);
+    const { layout } = this;
+    const context = clearCanvas(canvas, layout.height);
+    canvas.classList.toggle("zoomed", zoom.factor > 1);
+    this.drawLabels(context);
 
-class HeapMap {
-  // `refused` is an out_of_memory fault, to be drawn at the last moment.
-  constructor(run, zoom, refused) {
-    Object.assign(this, { run, zoom, refused, sample: run.last, rows: [] });
-    this.canvas = html("canvas", { class: "map", role: "img", "aria-label": "The blocks and what is in them" });
-    // One scale for a heap throughout, so that bars do not jump as the slider moves.
-    this.widest = run.samples.heaps.map((heap, index) => {
-      const blocks = run.blocks.filter((block) => block.memory_heap === index && !block.dedicated);
-      return largest(blocks.map((block) => block.size));
-    });
-    this.listen();
-  }
-
-  listen() {
-    const { canvas, zoom } = this;
-    const anchor = (event) => clamp((event.offsetX - MAP.label) / this.width, 0, 1);
-    canvas.addEventListener("dblclick", (event) => zoom.scale(event.shiftKey ? 1 / 4 : 4, anchor(event)));
-    const wheel = (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      zoom.scale(2 ** clamp(-event.deltaY / 100, -1, 1), anchor(event));
-    };
-    canvas.addEventListener("wheel", wheel, { passive: false });
-    canvas.addEventListener("pointermove", (event) => event.buttons && zoom.pan(event.movementX / this.width));
-    showTips(canvas, (event) => this.describe(event.offsetX, event.offsetY));
-  }
-
-  get width() {
-    return Math.max(1, this.canvas.clientWidth - MAP.label - MAP.note);
-  }
-
-  // A row has `blocks`, side by side, and the `bytes` that its whole width stands for.
-  rowsOf(index, blocks) {
-    const dedicated = blocks.filter((block) => block.dedicated);
-    const dedicatedBytes = dedicated.reduce((sum, block) => sum + block.size, 0);
-    const scale = this.widest[index] || dedicatedBytes;
-    const rows = blocks.filter((block) => !block.dedicated).map((block) => ({
-      label: `block ${block.id}`,
-      note: `${block.pool_name === "gpu" ? bytes(block.size) : block.pool_name.slice(0, 10)} · ${percent(block.used / block.size)}`,
-      blocks: [block],
-      bytes: scale,
-    }));
-    if (dedicated.length) {
-      const note = `${integer(dedicated.length)} · ${bytes(dedicatedBytes)}`;
-      rows.push({ label: "dedicated", note, blocks: dedicated, bytes: Math.max(scale, dedicatedBytes) });
-    }
-    if (this.refused?.memory_heap === index && this.sample === this.run.last) {
-      const { requested } = this.refused;
-      rows.unshift({ label: "refused", note: bytes(requested), blocks: [], bytes: scale || requested, requested });
-    }
-    return rows;
-  }
-
-  // Returns the headings, and fills this.rows.
-  layOut() {
-    const blocks = this.run.blocksAt(this.sample);
-    const groups = this.run.samples.heaps
-      .map((_, index) => ({ index, rows: this.rowsOf(index, blocks.filter((block) => block.memory_heap === index)) }))
-      .filter(({ rows }) => rows.length);
-    this.rows = groups.flatMap(({ rows }) => rows);
-    // Browsers refuse a canvas that is much taller than this.
-    const tallest = 12000 / this.rows.length;
-    const pitch = Math.min(tallest, clamp(Math.floor(MAP.comfortable / this.rows.length), MAP.minPitch, MAP.maxPitch));
-    let y = 0;
-    for (const group of groups) {
-      group.y = y;
-      y += MAP.heading;
-      for (const row of group.rows) {
-        Object.assign(row, { y, height: Math.max(1, pitch - Math.ceil(pitch / 7)) });
-        y += pitch;
-      }
-    }
-    return { groups, height: Math.max(y, MAP.heading) };
-  }
-
-  xOf(row, offset) {
-    return MAP.label + (offset / row.bytes - this.zoom.start) * this.zoom.factor * this.width;
-  }
-
-  offsetAt(row, x) {
-    return ((x - MAP.label) / this.width / this.zoom.factor + this.zoom.start) * row.bytes;
-  }
-
-  draw() {
-    const { groups, height } = this.layOut();
-    const context = clearCanvas(this.canvas, height);
-    this.canvas.classList.toggle("zoomed", this.zoom.factor > 1);
-    if (!groups.length) drawText(context, "No memory is reserved.", 0, MAP.heading / 2);
-    for (const group of groups) this.drawHeading(context, group);
-    for (const row of this.rows.filter(({ height }) => height >= 10)) {
-      const ink = row.requested ? "fault" : "faint";
-      drawText(context, row.label, 0, row.y + row.height / 2, "left", ink);
-      drawText(context, row.note, this.canvas.clientWidth, row.y + row.height / 2, "right", ink);
-    }
+    context.translate(layout.left, 0);
     context.beginPath();
-    context.rect(MAP.label, 0, this.width, height);
+    context.rect(-2, 0, layout.width + 4, layout.height);
     context.clip();
-    for (const row of this.rows) this.drawRow(context, row);
-    this.drawMoves(context);
-  }
-
-  drawHeading(context, { index, y, rows }) {
-    const heap = this.run.samples.heaps[index];
-    const at = (key) => bytes(heap[key]?.[this.sample] ?? 0);
-    const name = this.run.heapName(index);
-    let text = `${at("used")} used of ${at("reserved")}, largest hole ${at("largest_free")}`;
-    if (this.zoom.factor > 1) {
-      const [from, to] = [0, this.width].map((x) => integer(Math.round(this.offsetAt(rows[0], MAP.label + x))));
-      text += `; showing bytes ${from} to ${to}`;
+    const matches = searchMatcher(run);
+    for (const row of layout.rows) this.drawRow(context, row, matches);
+    if (moves.length <= MAX_CURVES) for (const move of moves) this.drawCurve(context, move, "ink", 0.6);
+    if (marked) {
+      for (const place of [sourceOf(marked), destinationOf(marked)]) this.drawOutline(context, place, "mark");
+      this.drawCurve(context, marked, "mark", 2.5);
     }
-    context.save();
-    context.font = `600 ${context.font}`;
-    drawText(context, name, 0, y + 17, "left", "ink");
-    const after = context.measureText(name).width + 12;
-    context.restore();
-    drawText(context, text, after, y + 17);
+
+    const byte = selectedByte(layout);
+    for (const place of byte ? contentsAt(run, byte) : []) this.drawOutline(context, place, "ink");
+    this.showDetails(byte ? describeByte(run, byte).filter(Boolean) : []);
   }
 
-  drawRow(context, row) {
+  // A screen reader reads out whatever is put here, so the same text is not put twice.
+  showDetails(lines) {
+    if (this.details.textContent === lines.join("")) return;
+    setChildren(
+      this.details,
+      lines.map((line) => html("div", {}, line)),
+    );
+  }
+
+  drawLabels(context) {
+    const { headings, rows, canvasWidth } = this.layout;
+    if (!headings.length) drawText(context, "No memory is reserved.", 0, 15);
+    for (const { text, bold, x, y } of headings) {
+      context.font = bold ? `600 ${FONT}` : FONT;
+      drawText(context, text, x, y, "left", bold ? "ink" : "faint");
+    }
+    context.font = FONT;
+    for (const { label, note, y, height, requested } of rows.filter((row) => row.labelled)) {
+      drawText(context, label, 0, y + height / 2 + 1, "left", requested ? "fault" : "faint");
+      drawText(context, note, canvasWidth, y + height / 2 + 1, "right", requested ? "fault" : "faint");
+    }
+  }
+
+  // `matches(range)` says whether the search found a range. It is null while there is no search.
+  drawRow(context, row, matches) {
     const { y, height } = row;
-    const left = MAP.label;
-    const { width } = this;
-    const perByte = (this.zoom.factor * width) / row.bytes;
-    const origin = this.xOf(row, 0) - left;
-    const x = (offset) => clamp(origin + offset * perByte, -2, width + 2);
-    const end = row.requested ?? row.blocks.reduce((sum, block) => sum + block.size, 0);
-    drawRect(context, row.requested ? "fault" : "free", left + x(0), y, Math.max(1, x(end) - x(0)), height);
-    if (row.requested && x(end) > width + 1) drawText(context, "goes on »", left + width - 6, y + height / 2, "right", "page");
+    const { width, places } = this.layout;
+    const origin = this.layout.xOf(row, 0);
+    const perByte = (zoom.factor * width) / row.bytes;
+    const x = (offset) => clamp(origin + offset * perByte, -4, width + 4);
+    const end = row.requested ?? sum(row.blocks.map((block) => block.size));
+    drawRect(context, row.requested ? "fault" : "free", x(0), y, Math.max(1, x(end) - x(0)), height);
+    if (row.requested && x(end) > width + 1)
+      drawText(context, "goes on »", width - 6, y + height / 2, "right", "page");
 
-    // Ranges too narrow to see add up in their columns of pixels, which then show how full they are.
-    const columns = { share: new Float32Array(width), flags: new Uint8Array(width), most: new Float32Array(width) };
     const { offset, size, flags } = this.run.ranges;
-    let base = 0;
+    const narrow = new NarrowRanges(width);
+    const [aliased, found] = [[], []];
+    context.globalAlpha = matches ? 0.3 : 1;
     for (const block of row.blocks) {
+      const { base } = places.get(block.id);
+      const pixels = (start, length) => [x(base + start), x(base + start + length)];
       for (const range of block.ranges) {
-        const from = x(base + offset[range]);
-        const to = x(base + offset[range] + size[range]);
-        if (to - from < 3) addToColumns(columns, from, to, flags[range]);
-        else drawRange(context, flags[range], left + Math.round(from), y, Math.round(to) - Math.round(from) - 1, height);
+        const [from, to] = pixels(offset[range], size[range]);
+        if (matches?.(range)) found.push([from, to]);
+        if (to - from < 3) narrow.add(from, to, flags[range]);
+        else
+          drawRange(
+            context,
+            flags[range],
+            Math.round(from),
+            y,
+            Math.round(to) - Math.round(from) - 1,
+            height,
+          );
       }
-      base += block.size;
+      for (const part of block.aliased) aliased.push(pixels(part.offset, part.size));
     }
-    columns.share.forEach((share, column) => {
-      if (share) drawRange(context, columns.flags[column], left + column, y, 1, height, clamp(share, 0.3, 1));
-    });
+    narrow.draw(context, y, height);
+    for (const [from, to] of aliased) drawAliased(context, Math.round(from), y, to - from, height);
+    context.globalAlpha = 1;
+    for (const [from, to] of found)
+      drawRect(context, "mark", Math.round(from), y, Math.max(2, Math.round(to - from) - 1), height);
   }
 
-  drawMoves(context) {
-    const moves = this.run.passAt(this.sample)?.listed ?? [];
-    if (!moves.length || moves.length > 40) return;
-    const rows = new Map(this.rows.filter((row) => row.blocks.length === 1).map((row) => [row.blocks[0].id, row]));
-    const point = (row, offset) => [this.xOf(row, offset), row.y + row.height / 2];
-    context.strokeStyle = context.fillStyle = colour("ink");
-    for (const move of moves.filter((move) => rows.has(move.from_block) && rows.has(move.to_block))) {
-      const from = point(rows.get(move.from_block), move.from_offset + move.size / 2);
-      const to = point(rows.get(move.to_block), move.to_offset + move.size / 2);
-      context.beginPath();
-      context.moveTo(...from);
-      context.quadraticCurveTo((from[0] + to[0]) / 2, Math.min(from[1], to[1]) - 16, ...to);
-      context.globalAlpha = 0.55;
-      context.stroke();
-      context.globalAlpha = 1;
-      context.beginPath();
-      context.arc(...to, 3, 0, 2 * Math.PI);
-      context.fill();
-    }
+  drawOutline(context, place, colourName) {
+    const box = this.layout.boxOf(place);
+    if (!box) return;
+    context.strokeStyle = colour(colourName);
+    context.lineWidth = 2;
+    context.strokeRect(Math.round(box.x) - 1, box.y - 1, Math.round(box.width) + 1, box.height + 2);
   }
 
-  describe(x, y) {
-    const row = this.rows.find((row) => y >= row.y && y < row.y + row.height);
-    if (!row || x < MAP.label || x >= MAP.label + this.width) return null;
-    let from = this.offsetAt(row, x);
-    const reach = this.offsetAt(row, x + 1) - from;
-    if (row.requested) return from < row.requested && ["The refused request", exactly(row.requested)];
-    const block = row.blocks.find((block) => from < block.size || ((from -= block.size), false));
-    if (!block) return null;
-
-    const where = (offset) => `block ${block.id} (${block.pool_name}, ${bytes(block.size)}), offset ${integer(offset)}`;
-    const { offset, size } = this.run.ranges;
-    const touched = block.ranges.filter((range) => offset[range] < from + reach && offset[range] + size[range] > from);
-    if (!touched.length) {
-      const hole = this.run.holesOf(block).find((hole) => hole.offset + hole.size > from);
-      return ["Free", exactly(hole.size), where(hole.offset)];
-    }
-    const range = this.run.range(touched.reduce((a, b) => (size[b] > size[a] ? b : a)));
-    return [
-      range.name ?? "Unnamed",
-      `${kindOf(range.flags)}, ${exactly(range.size)}`,
-      where(range.offset),
-      place(range),
-      touched.length > 1 && `and ${integer(touched.length - 1)} more in this pixel: zoom in`,
-    ];
+  // A curve from the old place of a move, which ends in a dot at the new one.
+  drawCurve(context, move, colourName, lineWidth) {
+    const boxes = [sourceOf(move), destinationOf(move)].map((place) => this.layout.boxOf(place));
+    if (!boxes.every(Boolean)) return;
+    const [from, to] = boxes.map(({ x, y, width, height }) => [x + width / 2, y + height / 2]);
+    context.strokeStyle = context.fillStyle = colour(colourName);
+    context.lineWidth = lineWidth;
+    context.beginPath();
+    context.moveTo(...from);
+    context.quadraticCurveTo((from[0] + to[0]) / 2, Math.min(from[1], to[1]) - 16, ...to);
+    context.stroke();
+    context.beginPath();
+    context.arc(...to, 2.5 + lineWidth, 0, 2 * Math.PI);
+    context.fill();
   }
-}
-
-function addToColumns({ share, flags, most }, from, to, rangeFlags) {
-  for (let column = Math.max(0, Math.floor(from)); column < Math.min(to, share.length); column++) {
-    const part = Math.min(to, column + 1) - Math.max(from, column);
-    const marks = (flags[column] | rangeFlags) & (PINNED | ARRIVING);
-    share[column] += part;
-    flags[column] = (part >= most[column] ? rangeFlags : flags[column]) | marks;
-    most[column] = Math.max(most[column], part);
-  }
-}
-
-function exactly(size) {
-  return size < 1024 ? bytes(size) : `${bytes(size)} (${integer(size)} bytes)`;
-}
-
-function kindOf(flags) {
-  const states = { pinned: PINNED, "moving in": ARRIVING, "moving out": LEAVING, retired: RETIRED };
-  const kind = colourOf(flags & (HEAP | IMAGE));
-  return [kind, ...Object.keys(states).filter((state) => flags & states[state])].join(", ");
 }

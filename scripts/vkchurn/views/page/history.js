@@ -1,15 +1,20 @@
-// One run's history, as history.lua captured it.
+// One run's history, as history.lua captured it. bindings/history/samples.h explains moments and samples.
+// Here a sample is an index into the lists of `samples`, and a range an index into those of `ranges`.
+import { fileNameAndLine, integer } from "./format.js";
+import { firstWhere, largest } from "./numbers.js";
 
-// As in bindings/history/spans.h and collect.h.
-const [IMAGE, HEAP, PINNED, LEAVING, ARRIVING, RETIRED] = [1, 2, 4, 8, 16, 32];
-const [FRAME_END, SETTING_UP, WITHIN_PASS, LAST] = [0, 1, 2, 3];
+// span_flag of bindings/history/spans.h.
+export const [IMAGE, HEAP, PINNED, LEAVING, ARRIVING, RETIRED] = [1, 2, 4, 8, 16, 32];
+// moment_kind of samples.h.
+const [FRAME_END, SETUP, WITHIN_PASS, PRESENT, PEAK] = [0, 1, 2, 3, 4];
 
 // Reads what bindings/history/pack.c wrote, into an array for each field.
 function unpackRanges(text) {
   const names = ["born", "life", "block", "offset", "size", "flags", "file", "line", "name"];
+  const [LAST_GROUP, NOT_LAST_GROUP] = ["?".charCodeAt(0), "_".charCodeAt(0)];
   const packed = new TextEncoder().encode(text);
   let numbers = 0;
-  for (let i = 0; i < packed.length; i++) numbers += packed[i] < 95;
+  for (let i = 0; i < packed.length; i++) numbers += packed[i] < NOT_LAST_GROUP;
 
   const count = numbers / names.length;
   const fields = names.map(() => new Float64Array(count));
@@ -17,106 +22,157 @@ function unpackRanges(text) {
     for (const field of fields) {
       let value = 0;
       let weight = 1;
-      for (; packed[at] >= 95; weight *= 32) value += (packed[at++] - 95) * weight;
-      field[range] = value + (packed[at++] - 63) * weight;
+      for (; packed[at] >= NOT_LAST_GROUP; weight *= 32) value += (packed[at++] - NOT_LAST_GROUP) * weight;
+      field[range] = value + (packed[at++] - LAST_GROUP) * weight;
     }
   }
   return { count, ...Object.fromEntries(names.map((name, i) => [name, fields[i]])) };
 }
 
-class RunHistory {
-  // `number` is the entry's place in the report, from 1. Null if it has no history.
+// For a block or a pass, which has no `died` while it lasts.
+export const existsAt = ({ born, died = Infinity }, moment) => born <= moment && moment < died;
+
+export class RunHistory {
+  // `number` is the entry's, from 1. Null if it has no history.
   static load(number) {
-    const data = document.getElementById(`data-${number}`);
-    return data && new RunHistory(data.textContent, document.getElementById(`ranges-${number}`).textContent);
+    return document.getElementById(`data-${number}`) && new RunHistory(number);
   }
 
-  constructor(json, packed) {
-    Object.assign(this, JSON.parse(json));
-    this.ranges = unpackRanges(packed);
-    const { moment, on_map } = this.samples;
-    this.last = moment.length - 1;
-    // The samples that the heap map can show.
-    this.steps = [...moment.keys()].filter((i) => on_map[i]);
-    this.positions = this.spreadOverFrames();
+  constructor(number) {
+    Object.assign(this, JSON.parse(document.getElementById(`data-${number}`).textContent));
+    this.number = number;
+    const { on_map } = this.samples;
+    this.last = on_map.length - 1;
+    this.onMap = [...on_map.keys()].filter((sample) => on_map[sample]);
+    this.positions = this.positionsOnAxis();
+  }
+
+  get ranges() {
+    this.unpacked ??= unpackRanges(document.getElementById(`ranges-${this.number}`).textContent);
+    return this.unpacked;
   }
 
   // Frame f runs from position f - 1 to f, and its samples share that. Setting up gets a tenth of the axis.
-  spreadOverFrames() {
+  positionsOnAxis() {
     const { frame } = this.samples;
-    const setUp = Math.max(this.totals.frames / 10, 1);
+    const setupWidth = Math.max(this.totals.frames / 10, 1);
     const positions = [];
     for (let from = 0, to = 0; from < frame.length; from = to) {
       while (frame[to] === frame[from]) to++;
-      const width = frame[from] ? 1 : setUp;
+      const width = frame[from] ? 1 : setupWidth;
       for (let i = from; i < to; i++) positions.push(frame[from] - (width * (to - 1 - i)) / (to - from));
     }
     return positions;
   }
 
-  stepNear(position) {
-    const distance = (step) => Math.abs(this.positions[this.steps[step]] - position);
-    const last = this.steps.length - 1;
-    const after = firstWhere(last, (step) => this.positions[this.steps[step]] >= position);
-    return after && distance(after - 1) < distance(after) ? after - 1 : after;
+  // The sample nearest to a position, of those whose layout was kept.
+  nearestOnMap(position) {
+    const { onMap, positions } = this;
+    const index = firstWhere(onMap.length - 1, (i) => positions[onMap[i]] >= position);
+    const [before, after] = [onMap[Math.max(index - 1, 0)], onMap[index]];
+    return position - positions[before] < positions[after] - position ? before : after;
   }
 
-  stepFrom(moment) {
-    return firstWhere(this.steps.length - 1, (step) => this.samples.moment[this.steps[step]] >= moment);
+  // The first sample at which the heap map can show a pass's moves in flight, or undefined.
+  sampleOfPass(pass) {
+    return this.onMap.find((sample) => existsAt(pass, this.samples.moment[sample]));
+  }
+
+  // Where "used" or "reserved" was highest in `source`, which is `samples` or one of its heaps. The device's
+  // peaks are always samples. A heap's may lie just before the sample, and is then not `exact`.
+  peakOf(source, quantity) {
+    const highest = source[`highest_${quantity}`];
+    const value = largest(highest);
+    const exact = source[quantity].includes(value);
+    return { quantity, value, exact, sample: (exact ? source[quantity] : highest).indexOf(value) };
+  }
+
+  endsFrame(sample) {
+    return [FRAME_END, PRESENT].includes(this.samples.kind[sample]) && this.samples.frame[sample] > 0;
   }
 
   label(sample) {
     const frame = this.samples.frame[sample];
     const kind = this.samples.kind[sample];
-    if (kind === SETTING_UP) return `Setting up, step ${sample + 1}`;
-    const when = frame ? `Frame ${integer(frame)}` : kind === LAST ? "The end" : "Setting up";
-    return kind === WITHIN_PASS ? `${when}, in a pass` : when;
+    if (kind === SETUP) return `Setting up, step ${sample + 1}`;
+    if (kind === PRESENT && !frame) return "The end";
+    const detail = { [WITHIN_PASS]: ", in a pass", [PEAK]: ", at the peak" }[kind] ?? "";
+    return `${frame ? `Frame ${integer(frame)}` : "Setting up"}${detail}`;
   }
 
-  // The pass that is open at a sample, if it was kept.
-  passAt(sample) {
+  heapName(index) {
+    return `Heap ${index} (${this.samples.heaps[index].device_local ? "device-local" : "host"})`;
+  }
+
+  // The heaps that ever had a block, by index.
+  get usedHeaps() {
+    return [...this.samples.heaps.keys()].filter((index) => this.samples.heaps[index].used);
+  }
+
+  rangesAt(sample) {
     const moment = this.samples.moment[sample];
-    return this.passes.find((pass) => pass.born <= moment && !(pass.died <= moment));
+    const { count, born, life } = this.ranges;
+    const found = [];
+    for (let range = 0; range < count; range++) {
+      if (born[range] <= moment && (!life[range] || moment < born[range] + life[range])) found.push(range);
+    }
+    return found;
   }
 
-  // The blocks at a sample, each with `used` and its `ranges` in order, as indices of this.ranges.
+  // The blocks at a sample that is on the map, each with its `ranges` in order, and what `measure` adds.
   blocksAt(sample) {
     if (this.cached?.sample === sample) return this.cached.blocks;
-    const moment = this.samples.moment[sample];
-    const byId = new Map();
-    for (const block of this.blocks) {
-      if (block.born <= moment && !(block.died <= moment)) byId.set(block.id, { ...block, used: 0, ranges: [] });
+    const { block, offset, size, flags } = this.ranges;
+    const blocks = this.blocks
+      .filter((each) => existsAt(each, this.samples.moment[sample]))
+      .map((each) => ({ ...each, ranges: [] }));
+    const byId = new Map(blocks.map((each) => [each.id, each]));
+    for (const range of this.rangesAt(sample)) byId.get(block[range]).ranges.push(range);
+    // Of ranges that start together, the ones that contain others come first, and so are drawn beneath them.
+    const order = (a, b) =>
+      offset[a] - offset[b] || (flags[b] & HEAP) - (flags[a] & HEAP) || size[b] - size[a];
+    for (const each of blocks) {
+      each.ranges.sort(order);
+      this.measure(each);
     }
-    const { count, born, life, block, offset, size } = this.ranges;
-    for (let range = 0; range < count; range++) {
-      if (born[range] > moment || (life[range] && born[range] + life[range] <= moment)) continue;
-      const home = byId.get(block[range]);
-      home.ranges.push(range);
-      home.used += size[range];
-    }
-    const blocks = [...byId.values()];
-    for (const { ranges } of blocks) ranges.sort((a, b) => offset[a] - offset[b]);
     this.cached = { sample, blocks };
     return blocks;
   }
 
-  holesOf(block) {
-    const { offset, size } = this.ranges;
-    const holes = [];
-    let end = 0;
-    const reach = (start) => start > end && holes.push({ block: block.id, offset: end, size: start - end });
+  // Sets a block's `used` bytes, its `holes`, and the parts that are `aliased`: shared by two resources. A
+  // script's heap overlaps the resources that are placed in it, which is not aliasing.
+  measure(block) {
+    const { offset, size, flags } = this.ranges;
+    Object.assign(block, { used: block.size, holes: [], aliased: [] });
+    let [covered, resourceEnd] = [0, 0];
+    const addHoleUpTo = (end) => {
+      if (end <= covered) return;
+      block.holes.push({ block: block.id, offset: covered, size: end - covered });
+      block.used -= end - covered;
+    };
     for (const range of block.ranges) {
-      reach(offset[range]);
-      end = offset[range] + size[range];
+      const [start, end] = [offset[range], offset[range] + size[range]];
+      addHoleUpTo(start);
+      covered = Math.max(covered, end);
+      if (flags[range] & HEAP) continue;
+      if (start < resourceEnd)
+        block.aliased.push({ offset: start, size: Math.min(end, resourceEnd) - start });
+      resourceEnd = Math.max(resourceEnd, end);
     }
-    reach(block.size);
-    return holes;
+    addHoleUpTo(block.size);
+  }
+
+  // The ranges of a block that have a byte in [from, to).
+  rangesIn(block, from, to) {
+    const { offset, size } = this.ranges;
+    return block.ranges.filter((range) => offset[range] < to && offset[range] + size[range] > from);
   }
 
   range(index) {
-    const { offset, size, flags, file, line, name } = this.ranges;
+    const { block, offset, size, flags, file, line, name } = this.ranges;
     return {
       name: this.names[name[index] - 1],
+      block: block[index],
       offset: offset[index],
       size: size[index],
       flags: flags[index],
@@ -125,7 +181,8 @@ class RunHistory {
     };
   }
 
-  heapName(index) {
-    return `Heap ${index} (${this.samples.heaps[index].device_local ? "device-local" : "host"})`;
+  // What a range goes by in searches and tables: its name, or else the line that made it.
+  nameOf(index) {
+    return this.names[this.ranges.name[index] - 1] ?? (fileNameAndLine(this.range(index)) || "unnamed");
   }
 }

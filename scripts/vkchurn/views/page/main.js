@@ -1,63 +1,49 @@
-// The list of entries, failures first, and the way from one to another.
-
-// More would make the list slow; the filter finds the rest.
-const ENTRIES_LISTED = 1000;
-const VERDICTS = { failed: "✗", passed: "✓", skipped: "–", layout: "▤" };
+// The entry point. report.lua joins this file and all that it imports into one module, so a name at the top
+// level must be unique among them all.
+import { darkScheme } from "./canvas.js";
+import { faint, hideTip, setChildren } from "./dom.js";
+import { layoutPage } from "./layout_page.js";
+import { navigation, sortForList } from "./navigation.js";
+import { runPage } from "./run_page.js";
+import { sweepEntries, sweepPage } from "./sweep_page.js";
+import { view } from "./view.js";
 
 const report = JSON.parse(document.getElementById("index").textContent);
-const rank = (entry) => Object.keys(VERDICTS).indexOf(entry.status);
-const entries = report.entries.map((entry, i) => ({ ...entry, number: i + 1 })).sort((a, b) => rank(a) - rank(b));
+const results = report.entries.map((entry, i) => ({ ...entry, number: i + 1 }));
+const pages = sortForList([...sweepEntries(results), ...results]);
+const pageList = navigation(report, pages);
+const main = document.querySelector("main");
+let shownPage = null;
 
-const list = html("div");
-const filter = html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: listEntries });
-let page;
-
-const chosen = () => entries.find(({ number }) => `#${number}` === location.hash) ?? entries[0];
-
-function listEntries() {
-  const current = chosen();
-  const detail = ({ failure, job, file }) =>
-    failure?.code ?? (job ? `${counted(job.blocks_freed, "block")} freed, ${bytes(job.bytes_moved)} moved` : shortPlace({ file }));
-  const wanted = filter.value.toLowerCase();
-  const matches = entries.filter((entry) => `${entry.label} ${detail(entry)}`.toLowerCase().includes(wanted));
-  const link = (entry) =>
-    html("a", { href: `#${entry.number}`, class: entry.status, ...(entry === current && { "aria-current": "page" }) },
-      html("span", { class: "verdict", role: "img", "aria-label": entry.status }, VERDICTS[entry.status]),
-      html("span", {}, entry.label),
-      html("small", {}, detail(entry)));
-  list.replaceChildren(...matches.slice(0, ENTRIES_LISTED).map(link));
-  if (matches.length > ENTRIES_LISTED) list.append(faint(`and ${integer(matches.length - ENTRIES_LISTED)} more`));
+function makePage(entry) {
+  if (!entry) return { title: "Nothing ran", element: faint("Nothing ran."), draw() {} };
+  if (entry.status === "sweep") return sweepPage(entry);
+  return entry.status === "layout" ? layoutPage(entry, results) : runPage(entry);
 }
 
-function showEntry() {
-  const entry = chosen();
-  const main = document.querySelector("main");
-  const make = entry?.status === "layout" ? layoutPage : runPage;
-  page = entry ? make(entry, entry.number) : { elements: [faint("Nothing ran.")], draw() {} };
-  main.replaceChildren();
-  fill(main, {}, page.elements);
-  listEntries();
-  page.draw();
-  scrollTo(0, 0);
+function drawView() {
+  const entry = pages.find(({ number }) => `${number}` === view.page) ?? pages[0];
+  view.page = `${entry?.number ?? ""}`;
+  if (shownPage && shownPage.entry === entry) return shownPage.draw();
+
+  const isFirst = !shownPage;
+  shownPage = { ...makePage(entry), entry };
+  document.title = `${shownPage.title} · ${report.title} · vkchurn`;
+  hideTip();
+  setChildren(main, shownPage.element);
+  pageList.showCurrent(entry);
+  shownPage.draw();
+  // On a phone the list stands above the page, which would change out of sight.
+  if (!isFirst) main.scrollIntoView();
 }
 
-function summaryLine({ passed, failed, skipped, interrupted }) {
-  return `${integer(passed)} passed, ${integer(failed)} failed` +
-    (skipped ? `, ${integer(skipped)} skipped` : "") + (interrupted ? "; interrupted" : "");
-}
+setChildren(document.querySelector("nav"), pageList.element);
+view.start(drawView);
+darkScheme.addEventListener("change", drawView);
 
-document.title = `vkchurn: ${report.title}`;
-fill(document.querySelector("nav"), {}, [
-  html("header", {}, html("h2", {}, report.title), report.summary && faint(summaryLine(report.summary))),
-  entries.length > 12 && filter,
-  list,
-]);
-showEntry();
-addEventListener("hashchange", showEntry);
-darkScheme.addEventListener("change", () => page.draw());
-
-// Watching the width also catches a scroll bar that comes or goes.
-let drawnWidth = document.body.clientWidth;
-new ResizeObserver(() => {
-  if (drawnWidth !== (drawnWidth = document.body.clientWidth)) requestAnimationFrame(() => page.draw());
-}).observe(document.body);
+// A phone's address bar changes the height as the page scrolls, which needs no drawing.
+let drawnWidth = innerWidth;
+addEventListener("resize", () => {
+  if (drawnWidth !== innerWidth) drawView();
+  drawnWidth = innerWidth;
+});

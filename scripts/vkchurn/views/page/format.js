@@ -1,0 +1,24 @@
+// Numbers and places in a script, as people read them.
+
+export const integer = new Intl.NumberFormat("en-US").format;
+export const counted = (count, noun) => `${integer(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const signed = (value, format) => `${value > 0 ? "+" : ""}${format(value).replace("-", "−")}`;
+
+export function milliseconds(ms) {
+  return ms && ms < 0.1 ? `${Number((ms * 1000).toPrecision(3))} µs` : `${Number(ms.toPrecision(3))} ms`;
+}
+
+export function bytes(count) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+  let unit = 0;
+  while (Math.abs(count) >= 1024 ** (unit + 1) && unit < units.length - 1) unit++;
+  return `${Number((count / 1024 ** unit).toPrecision(4))} ${units[unit]}`;
+}
+
+export const exactBytes = (count) =>
+  count < 1024 ? bytes(count) : `${bytes(count)} (${integer(count)} bytes)`;
+
+export const fileAndLine = ({ file, line }) => (file ? `${file}${line ? `:${line}` : ""}` : "");
+export const withoutFolder = (path) => path.slice(path.lastIndexOf("/") + 1);
+export const fileNameAndLine = (site) => withoutFolder(fileAndLine(site));

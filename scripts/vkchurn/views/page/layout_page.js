@@ -1,0 +1,124 @@
+// The page of a dump's layout. The first entry is the dump as it was, and each other is what a strategy made of it.
+import { faint, heading, html, note, tiles } from "./dom.js";
+import { bytes, integer } from "./format.js";
+import { HeapMap } from "./heap_map.js";
+import { RunHistory } from "./history.js";
+import { MAP_HELP } from "./map_input.js";
+import { mapScale } from "./map_layout.js";
+import { kindAndState, mapLegend } from "./range_style.js";
+import { searchBox } from "./search.js";
+import { Table } from "./table.js";
+import { waste } from "./usage.js";
+import { zoomControls } from "./zoom.js";
+
+const LARGEST_LISTED = 50;
+
+// One row for each heap and strategy.
+function strategyTable(entries, runs, current) {
+  const rows = runs[0].usedHeaps.flatMap((heap) => [
+    runs[0].heapName(heap),
+    ...entries.map((entry, i) => ({ heap, entry, run: runs[i] })),
+  ]);
+  const after = ({ run, heap }, quantity) => run.samples.heaps[heap][quantity][run.last];
+  const freed = (row, quantity) => after({ ...row, run: runs[0] }, quantity) - after(row, quantity);
+  const ofJob = (describe) => (row) => (row.entry.job ? describe(row) : "");
+  const columns = {
+    Strategy: ({ entry }) =>
+      html(
+        "a",
+        { href: `#${entry.number}` },
+        entry === current ? html("strong", {}, entry.label) : entry.label,
+      ),
+    "Bytes freed": ofJob((row) => bytes(freed(row, "reserved"))),
+    "Blocks freed": ofJob((row) => integer(freed(row, "blocks"))),
+    Reserved: (row) => bytes(after(row, "reserved")),
+    Waste: ({ run, heap }) => waste(run.samples.heaps[heap], run.last),
+    "Largest hole": (row) => bytes(after(row, "largest_free")),
+    Moves: ofJob(({ entry }) => integer(entry.job.moves)),
+    Moved: ofJob(({ entry }) => bytes(entry.job.bytes_moved)),
+  };
+  return html(
+    "section",
+    { id: "strategies" },
+    html("h2", {}, "What each strategy frees"),
+    new Table(rows, columns, { text: ["Strategy"] }).element,
+    runs[0].usedHeaps.length > 1 && faint("Moves and bytes moved are those of the whole job, in all heaps."),
+  );
+}
+
+function largestSection(map) {
+  const { run } = map;
+  const { size } = run.ranges;
+  const top = run
+    .rangesAt(run.last)
+    .sort((a, b) => size[b] - size[a])
+    .slice(0, LARGEST_LISTED);
+  const columns = {
+    Name: (range) => range.name ?? "unnamed",
+    Kind: (range) => kindAndState(range.flags),
+    Size: (range) => bytes(range.size),
+    Block: (range) => range.block,
+    Offset: (range) => integer(range.offset),
+  };
+  const pick = (range) => map.select(range.block, range.offset);
+  return html(
+    "section",
+    {},
+    html("h2", {}, "Largest allocations"),
+    new Table(
+      top.map((range) => run.range(range)),
+      columns,
+      { text: ["Name", "Kind"], pick },
+    ).element,
+  );
+}
+
+// `runs` is the layout, or the layouts before and after.
+function layoutTiles(runs, job) {
+  const change = (describe) => runs.map(({ samples, last }) => describe(samples, last)).join(" → ");
+  return tiles({
+    Waste: change(waste),
+    Blocks: change(({ blocks }, at) => integer(blocks[at])),
+    Reserved: change(({ reserved }, at) => bytes(reserved[at])),
+    "Largest hole": change(({ largest_free }, at) => bytes(largest_free[at])),
+    Used: bytes(runs[0].samples.used.at(-1)),
+    ...(job && { Moves: integer(job.moves), Moved: bytes(job.bytes_moved) }),
+  });
+}
+
+export function layoutPage(entry, entries) {
+  const allRuns = entries.map(({ number }) => RunHistory.load(number));
+  const runs = [...new Set([allRuns[0], allRuns[entries.indexOf(entry)]])];
+  const scale = mapScale(runs);
+  const maps = runs.map((run) => new HeapMap(run, scale));
+  const [search, zoomButtons, legend] = [searchBox(maps[0]), zoomControls(), mapLegend()];
+  const side = (map, i) =>
+    html("section", {}, maps.length > 1 && html("h3", {}, ["Before", "After"][i]), map.element);
+  return {
+    title: entry.label,
+    element: [
+      html(
+        "header",
+        {},
+        html("h1", {}, entry.label),
+        entry.allocator && faint(`allocator ${entry.allocator}`),
+      ),
+      entry.job?.reached === false && note("The job could not reach its goal."),
+      layoutTiles(runs, entry.job),
+      entries.length > 1 && strategyTable(entries, allRuns, entry),
+      html(
+        "section",
+        { id: "map" },
+        heading("Heap map", search.element, zoomButtons.element),
+        legend.element,
+        html("div", { class: "pair" }, maps.map(side)),
+        faint(MAP_HELP),
+      ),
+      maps.length === 1 && largestSection(maps[0]),
+    ],
+    draw() {
+      for (const map of maps) map.draw(map.run.last);
+      for (const part of [search, zoomButtons, legend]) part.draw(runs[0].last);
+    },
+  };
+}

@@ -1,0 +1,129 @@
+// The pages of sweeps: one for each scenario and profile that ran with several settings or allocators.
+import { faint, html, setChildren, svg } from "./dom.js";
+import { bytes, counted, integer } from "./format.js";
+import { groupBy } from "./numbers.js";
+import { lineStyle, sweepChart } from "./sweep_chart.js";
+import { view } from "./view.js";
+
+const distinct = (values) => [...new Set(values)];
+const shortNumber = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 }).format;
+
+// The runner does not say which settings are sizes, but few other numbers are multiples of 1,024.
+function settingLabel(value) {
+  return typeof value === "number" && value > 0 && value % 1024 === 0
+    ? bytes(value)
+    : String(value ?? "default");
+}
+
+// The names of the settings that differ among the runs.
+function sweptSettings(runs) {
+  const names = distinct(runs.flatMap((run) => Object.keys(run.params ?? {}))).sort();
+  return names.filter((name) => distinct(runs.map((run) => run.params?.[name])).length > 1);
+}
+
+function figuresOf(runs) {
+  const stat = (name, format, base) => ({ name, format, base, of: (run) => run.stats?.[name] });
+  const metric = (name) => ({ name, format: shortNumber, base: 10, of: (run) => run.metrics?.[name] });
+  const stats = [
+    stat("peak_reserved", bytes, 2),
+    stat("peak_blocks", integer, 10),
+    stat("bytes_moved", bytes, 2),
+  ];
+  return [
+    ...distinct(runs.flatMap((run) => Object.keys(run.metrics ?? {})))
+      .sort()
+      .map(metric),
+    ...stats.filter((figure) => runs.some(figure.of)),
+  ];
+}
+
+// The `setting` goes along the axis, or with none the allocators do. Whatever else differs gets a line of its own.
+function axisAndLines(runs, setting, settings) {
+  const settingOf = (run) => (setting ? run.params?.[setting] : run.allocator);
+  const values = distinct(runs.map(settingOf));
+  if (values.every((value) => typeof value === "number")) values.sort((a, b) => a - b);
+  const others = settings.filter((name) => name !== setting);
+  const lineName = (run) =>
+    setting
+      ? [run.allocator, ...others.map((name) => `${name} ${settingLabel(run.params?.[name])}`)].join(", ")
+      : "median";
+  const lines = [...groupBy(runs, lineName)].map(([name, ofLine]) => {
+    const bySetting = groupBy(ofLine, settingOf);
+    return { name, runsBySetting: values.map((value) => bySetting.get(value) ?? []) };
+  });
+  return { axis: { name: setting ?? "allocator", labels: values.map(settingLabel) }, lines };
+}
+
+function lineKey({ name }, index) {
+  const sample = svg("polyline", { points: "0,7 28,7" });
+  return html(
+    "span",
+    {},
+    svg("svg", { class: "line", width: 28, height: 14, ...lineStyle(index) }, sample),
+    name,
+  );
+}
+
+// Entries for the list of pages, made from those of the runs, which are in the order in which they ran.
+export function sweepEntries(entries) {
+  const ran = entries.filter((entry) => ["passed", "failed"].includes(entry.status));
+  return [
+    ...groupBy(ran, ({ file, line, name, profile }) => JSON.stringify([file, line, name, profile])).values(),
+  ]
+    .map((runs) => ({ runs, settings: sweptSettings(runs) }))
+    .filter(
+      ({ runs, settings }) => settings.length > 0 || distinct(runs.map((run) => run.allocator)).length > 1,
+    )
+    .map((sweep, i) => {
+      const [{ name, file, profile }] = sweep.runs;
+      return { ...sweep, number: `sweep-${i + 1}`, status: "sweep", label: name, file, profile };
+    });
+}
+
+export function sweepPage({ label, profile, runs, settings }) {
+  const choice = html(
+    "select",
+    { "aria-label": "Setting along the axis", onchange: () => view.jump({ by: choice.value }) },
+    settings.map((name) => html("option", { value: name }, `by ${name}`)),
+  );
+  const legend = html("div", { class: "legend" });
+  const grid = html("div", { class: "pair charts" });
+  const failed = runs.filter((run) => run.status === "failed").length;
+  const seeds = distinct(runs.map((run) => run.seed)).length;
+  return {
+    title: `${label}: sweep`,
+    element: [
+      html(
+        "header",
+        {},
+        html("h1", {}, label),
+        faint(
+          `sweep · profile ${profile} · ${counted(runs.length, "run")} · ${counted(seeds, "seed")}`,
+          failed > 0 && html("span", { class: "bad" }, ` · ${integer(failed)} failed`),
+        ),
+      ),
+      html(
+        "section",
+        {},
+        html("div", { class: "row" }, legend, settings.length > 1 && choice),
+        faint(
+          "A point is the median over the seeds, and its bar runs from the least to the most. Click one for its worst run.",
+          failed > 0 && " ✗ marks runs that failed, whose figures are left out.",
+        ),
+      ),
+      grid,
+    ],
+    draw() {
+      const setting = settings.find((name) => name === view.text("by")) ?? settings[0];
+      const { axis, lines } = axisAndLines(runs, setting, settings);
+      const charts = figuresOf(runs).map((figure) => sweepChart({ figure, axis, lines }));
+      choice.value = setting;
+      setChildren(legend, lines.map(lineKey));
+      setChildren(
+        grid,
+        charts.map((chart) => chart.element),
+      );
+      for (const chart of charts) chart.draw();
+    },
+  };
+}

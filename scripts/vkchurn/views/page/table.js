@@ -1,0 +1,54 @@
+// Tables, whose rows may be picked by mouse or keyboard.
+import { html, moveFocusByArrows, setCurrent, setTabStop } from "./dom.js";
+import { fileAndLine, withoutFolder } from "./format.js";
+
+export class Table {
+  // `columns` maps each heading to a function of a row. The headings in `text` are of columns that hold words
+  // and not figures. With `pick`, a click or Enter on a row calls pick(row). A row that is a string
+  // is a heading for the rows below it.
+  constructor(rows, columns, { text = [], pick } = {}) {
+    const cells = (tag, contentOf) =>
+      Object.keys(columns).map((title) =>
+        html(tag, text.includes(title) ? { class: "words" } : {}, contentOf(title)),
+      );
+    const line = (row) => {
+      if (typeof row === "string")
+        return html("tr", {}, html("th", { class: "words", colspan: Object.keys(columns).length }, row));
+      const onkeydown = (event) => event.key === "Enter" && pick(row);
+      const attributes = pick ? { tabindex: -1, onclick: () => pick(row), onkeydown } : {};
+      return html(
+        "tr",
+        attributes,
+        cells("td", (title) => columns[title](row)),
+      );
+    };
+    this.rows = rows;
+    this.body = html("tbody", {}, rows.map(line));
+    const head = html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        cells("th", (title) => title),
+      ),
+    );
+    this.element = html("div", { class: "scroll" }, html("table", {}, head, this.body));
+    if (!pick) return;
+    moveFocusByArrows(this.body);
+    setTabStop(this.body, this.body.firstElementChild);
+  }
+
+  // Highlights a row, or none.
+  setCurrent(row) {
+    setCurrent(this.body, this.body.children[this.rows.indexOf(row)], this.element);
+  }
+}
+
+// A file and line. Where there is too little room, the folder is what gets cut.
+export function siteCell(site) {
+  const path = fileAndLine(site) || "unknown";
+  const name = withoutFolder(path);
+  const folder = html("span", { class: "faint" }, html("bdi", {}, path.slice(0, -name.length)));
+  return html("span", { class: "site", title: path }, folder, html("span", {}, name));
+}
