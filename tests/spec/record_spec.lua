@@ -222,7 +222,7 @@ describe("stored files", function()
 
   it("of a later format ask for an upgrade", function()
     local suite =
-      Suite.new { ["a.lua"] = 'require("vkchurn.record").format(2) scenario("a", function() end)' }
-    assert.matches("has format 2.*upgrade", suite:run("a.lua").output)
+      Suite.new { ["a.lua"] = 'require("vkchurn.record").format(3) scenario("a", function() end)' }
+    assert.matches("has format 3.*upgrade", suite:run("a.lua").output)
   end)
 end)

@@ -1,11 +1,9 @@
--- vkchurn shrink
+-- `vkchurn shrink`: records a failing run in a worker, cuts the recording down here, and writes it as a scenario.
 local options = require "vkchurn.cli.options"
 local status = require "vkchurn.cli.status"
 
--- A terminal's line is redrawn; a log gets a line now and then.
+-- How often progress is shown. On a terminal one line is redrawn, and a log gets a new line each time.
 local TERMINAL_SECONDS, LOG_SECONDS = 0.1, 2
-
-local STOP = {}
 
 local function configure(command)
   command:argument("file", "A scenario file that fails. Its first failing run is the one that is shrunk.")
@@ -18,12 +16,12 @@ local function configure(command)
   options.device(command)
 end
 
----Runs in a worker, so that a crash or a hang is a message.
+---The scenario runs in a worker, so that a crash or a hang of it cannot take the command along.
 ---@param settings vkchurn.Settings
 ---@return vkchurn.CaseResult
 local function first_failure(settings)
   local failed
-  settings.jobs, settings.fail_fast, settings.observers = 1, true, { ["vkchurn.record"] = { packed = true } }
+  settings.jobs, settings.fail_fast, settings.observers = 1, true, { ["vkchurn.record"] = { as_data = true } }
   local function result(case)
     failed = failed or case.status == "failed" and case
   end
@@ -37,112 +35,120 @@ local function first_failure(settings)
 end
 
 ---@param case vkchurn.CaseResult
----@return vkchurn.Program recording whose last step raises the fault
+---@return vkchurn.Program recording whose last step fails
 local function recording_of(case)
   local failure, data = assert(case.failure), case.observed and case.observed["vkchurn.record"] or {}
   status.need(not data.problem, ("cannot record %s: %s"):format(case.label, data.problem))
-  local advice = failure.code == "error"
-      and " A Lua error is not in a recording: state the limit with dev:expect."
-    or ""
-  local refusal = "cannot shrink %s, as no call of it raised a fault.%s\n%s: %s"
-  local recording = data.packed and failure.fault and require("vkchurn.record.packing").unpack(data.packed)
-  status.need(
-    recording and not recording.ending,
-    refusal:format(case.label, advice, failure.code, failure.message)
-  )
+  local leaked = failure.code == "leak"
+  local recording = (failure.fault or leaked)
+    and data.serialized
+    and require("vkchurn.record.serialize").decode(data.serialized)
+  if not recording or recording.ending == "script" then
+    local advice = failure.code == "error" and " Only calls are replayed, so state the limit with dev:expect."
+      or ""
+    local refusal = "cannot shrink %s, as no call of it raised a fault.%s\n%s: %s"
+    status.stop(status.usage, refusal:format(case.label, advice, failure.code, failure.message))
+  end
 
   ---@cast recording vkchurn.Program
-  local program = require "vkchurn.record.program"
-  if not recording.raised then table.insert(recording.steps, program.step(program.DEVICE, "close")) end
-  recording.options.expect, recording.options.leaks, recording.options.timeout = nil, nil, nil
+  if not recording.ending then
+    table.insert(recording.steps, require("vkchurn.shrink.replay").END_OF_SCENARIO)
+  end
+  recording.options.expect, recording.options.timeout = nil, nil
+  if not leaked then recording.options.leaks = nil end
   return recording
 end
 
 ---@param steps vkchurn.Step[]
 ---@return string
-local function length(steps)
+local function describe_length(steps)
   local operations, frames = require("vkchurn.record.program").count(steps)
   local text = ("%d operation%s"):format(operations, operations == 1 and "" or "s")
   return frames == 0 and text or ("%s in %d frame%s"):format(text, frames, frames == 1 and "" or "s")
 end
 
----Shrinks until nothing helps, the time is up or Ctrl-C is pressed.
----@param search vkchurn.Search
----@param given_profile any
----@param deadline number? in the seconds of `uv.hrtime`
----@return "done"|"time"|"interrupt" ending
-local function search_with_progress(search, given_profile, deadline)
-  local uv = require "luv"
-  local terminal, ending, due = uv.guess_handle(2) == "tty", "done", 0
-  local signal = assert(uv.new_signal())
-  signal:start("sigint", function()
-    ending = "interrupt"
+---Shrinks until nothing helps, the time is up or a signal comes.
+---@param recording vkchurn.Program
+---@param code string of the run's failure
+---@param stop_reason fun(): string? says why to stop, once it is time to
+---@return vkchurn.Search search
+---@return string? stopped_by
+local function search_with_progress(recording, code, stop_reason)
+  local uv, Search = require "luv", require "vkchurn.shrink.search"
+  local terminal, next_progress = uv.guess_handle(2) == "tty", 0
+  local search, stopped_by
+  search = Search.new(recording.steps, recording.options, function()
+    if uv.hrtime() / 1e9 >= next_progress then
+      next_progress = uv.hrtime() / 1e9 + (terminal and TERMINAL_SECONDS or LOG_SECONDS)
+      local line = ("shrinking: %s, trial %d"):format(describe_length(search.steps), search.trials)
+      io.stderr:write(terminal and "\r\27[K" .. line or line .. "\n")
+    end
+    stopped_by = stop_reason()
+    return stopped_by ~= nil
   end)
-  function search.poll()
-    uv.run "nowait"
-    local now = uv.hrtime() / 1e9
-    if deadline and now > deadline then ending = "time" end
-    if ending ~= "done" then error(STOP) end
-    if now < due then return end
-    due = now + (terminal and TERMINAL_SECONDS or LOG_SECONDS)
-    local line = ("shrinking: %s, trial %d"):format(length(search.steps), search.trials)
-    io.stderr:write(terminal and "\r\27[K" .. line or line .. "\n")
-  end
 
-  local ok, problem = pcall(require "vkchurn.shrink", search, given_profile)
+  local ok, raised = pcall(function()
+    local why = recording.options.timing == "real" and ': timing = "real" differs from run to run' or ""
+    status.need(search:start(code), "a replay of its calls does not raise that fault" .. why)
+    require "vkchurn.shrink"(search, recording.given_profile)
+  end)
   if terminal then io.stderr:write "\r\27[K" end
-  -- Still caught, but no longer waited for: a second Ctrl-C must not cost the result.
-  signal:unref()
-  if not ok and problem ~= STOP then error(problem, 0) end
-  return ending
+  if not ok and raised ~= Search.STOPPED then error(raised, 0) end
+  return search, stopped_by
 end
 
 ---@param search vkchurn.Search
 ---@param case vkchurn.CaseResult
----@param what string
+---@param failure string
 ---@return string
-local function scenario_text(search, case, what)
+local function scenario_text(search, case, failure)
   local literal, source = require "vkchurn.record.literal", require "vkchurn.record.source"
-  local origin = ("Shrunk from %s, seed %d."):format(literal.string(case.file:match "[^/]*$"), case.seed or 1)
-  local header = source.header { ("%s The last call raises %s."):format(origin, what) }
-  return header
-    .. "\n"
-    .. table.concat {
-      source.scenario(case.name, source.body(search --[[@as vkchurn.Program]])),
-    }
+  local comments = search.memory and search.memory:describe() or {}
+  local file = literal.string(case.file:match "[^/]*$")
+  table.insert(
+    comments,
+    1,
+    ("Shrunk from %s, seed %d. It fails with %s."):format(file, case.seed or 1, failure)
+  )
+  return table.concat { source.header(comments), "\n", source.scenario(case.name, source.body(search)) }
 end
 
 local function run(args)
-  local output, settings = require "vkchurn.output", options.settings(args, { args.file })
+  local uv, output = require "luv", require "vkchurn.output"
+  local settings = options.settings(args, { args.file })
   local inputs = { args.file, table.unpack(settings.profiles or {}) }
   status.need(output.check(args.output, inputs))
-  local deadline = args.time and require("luv").hrtime() / 1e9 + args.time
+  local deadline = args.time and uv.hrtime() / 1e9 + args.time or math.huge
 
+  -- Signals are caught until the file is in place, so that a second one cannot cost the result.
+  local watch = {}
+  for _, name in ipairs { "sigint", "sigterm", "sighup" } do
+    local signal = assert(uv.new_signal())
+    signal:start(name, function()
+      watch.interrupted = true
+    end)
+  end
   local case = first_failure(settings)
   inputs[#inputs + 1] = case.file
-  local recording, fault = recording_of(case), assert(case.failure.fault)
-  local what = fault.cause and ("%s (%s)"):format(fault.code, fault.cause) or fault.code
-  local before = length(recording.steps)
-  io.write(
-    ("%s fails with %s after %s\n"):format(require("vkchurn.record.literal").string(case.label), what, before)
-  )
+  local recording, code = recording_of(case), case.failure.code
+  local cause = case.failure.fault and case.failure.fault.cause
+  local failure = cause and ("%s (%s)"):format(code, cause) or code
+  local label = require("vkchurn.record.literal").string(case.label)
+  io.write(("%s fails with %s after %s\n"):format(label, failure, describe_length(recording.steps)))
   io.flush()
 
   local defaults = require("vkchurn.device").defaults
   defaults.device, defaults.validate = args.device, args.validate
-  local search = require("vkchurn.shrink.search").new(recording.steps, recording.options)
-  local why = recording.options.timing == "real" and ': timing = "real" differs from run to run' or ""
-  status.need(
-    search and search.fault.code == fault.code,
-    "a replay of its calls does not raise that fault" .. why
-  )
-  ---@cast search -nil
-
-  local ending = search_with_progress(search, recording.given_profile, deadline)
-  status.need(output.write(args.output, scenario_text(search, case, what), inputs))
-  local note = ({ done = "", time = ", the best in the time given", interrupt = ", the best before Ctrl-C" })[ending]
-  io.write(("Wrote %s: %s%s\n"):format(args.output, length(search.steps), note))
-  return ending == "interrupt" and status.interrupted or status.passed
+  local search, stopped_by = search_with_progress(recording, code, function()
+    uv.run "nowait"
+    return watch.interrupted and "before the interruption"
+      or uv.hrtime() / 1e9 > deadline and "in the time given"
+      or nil
+  end)
+  status.need(output.write(args.output, scenario_text(search, case, failure), inputs))
+  local note = stopped_by and ", the best " .. stopped_by or ""
+  io.write(("Wrote %s: %s%s\n"):format(args.output, describe_length(search.steps), note))
+  return stopped_by and watch.interrupted and status.interrupted or status.passed
 end
 
 ---@type vkchurn.Subcommand

@@ -1,8 +1,8 @@
--- `run --record`, and what stored scenarios call.
+-- The functions that stored scenarios call, and the two ends of `run --record`: one in a worker, one in the command.
 local record = {}
 
 ---The version of the recorded, shrunk and imported files that this release writes.
-record.FORMAT = 1
+record.FORMAT = 2
 
 ---Refuses a file from a later release.
 ---@param version integer
@@ -23,27 +23,35 @@ function record.turns(handlers)
   end
 end
 
+---Raises a fault that ended the recorded run, but that none of its recorded calls raised.
+---@param code string
+---@param message string
+function record.raise(code, message)
+  require("vkchurn.fault").raise(code, message)
+end
+
 ---The runner's observer, in the scenario's Lua state.
----@param settings { record: string?, packed: boolean? } `packed` asks for the program, not its source
+---@param settings { record: string?, as_data: boolean? } `as_data` asks for the program in place of its source
 ---@return table hooks
 function record.observe(settings)
   local recorder = require("vkchurn.record.recorder").install()
-  local given
+  local given_profile
   return {
     start = function(dev, options)
-      given = type(options.profile) == "table" and options.profile or nil
+      given_profile = type(options.profile) == "table" and options.profile or nil
       for _, name in ipairs(require("vkchurn.profile").names) do
-        if name == options.profile and name ~= "native" then given = name end
+        if name == options.profile and name ~= "native" then given_profile = name end
       end
-      recorder:begin(dev, options, settings.packed and math.huge or require("vkchurn.record.stream").LONG)
+      local max_held = settings.as_data and math.huge or require("vkchurn.record.stream").LONG
+      recorder:start_scenario(dev, options, max_held)
     end,
     finish = function(_, outcome)
       if outcome.status == "skipped" then return nil end
-      local recording, problem = recorder:finish(outcome.raised)
+      local recording, problem = recorder:finish(outcome)
       if not recording then return { problem = problem } end
-      if not settings.packed then return { body = require("vkchurn.record.source").body(recording) } end
-      recording.given_profile = given
-      return { packed = require("vkchurn.record.packing").pack(recording) }
+      if not settings.as_data then return { body = require("vkchurn.record.source").body(recording) } end
+      recording.given_profile = given_profile
+      return { serialized = require("vkchurn.record.serialize").encode(recording) }
     end,
   }
 end
@@ -54,13 +62,13 @@ end
 function record.reporter(settings)
   local source = require "vkchurn.record.source"
   local status = require "vkchurn.cli.status"
-  local out, count, missed = nil, 0, {}
+  local out, count, notes = nil, 0, {}
   return {
     result = function(result)
       local data = result.observed and result.observed["vkchurn.record"]
       if not (data and data.body) then
         local reason = data and data.problem or result.failure and "it ended with " .. result.failure.code
-        missed[#missed + 1] = reason and ("not recorded: %s: %s"):format(result.label, reason) or nil
+        notes[#notes + 1] = reason and ("not recorded: %s: %s"):format(result.label, reason) or nil
         return
       end
       if not out then
@@ -72,10 +80,10 @@ function record.reporter(settings)
     end,
     finish = function()
       if out then status.need(out:commit()) end
-      missed[#missed + 1] = out
+      notes[#notes + 1] = out
           and ("recorded %d run%s in %s"):format(count, count == 1 and "" or "s", settings.record)
         or "nothing was recorded"
-      return table.concat(missed, "\n")
+      return table.concat(notes, "\n")
     end,
   }
 end

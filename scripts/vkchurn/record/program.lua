@@ -1,49 +1,47 @@
--- A run as plain data: what the recorder and the capture importer make, the shrinker cuts and the writer prints.
+-- A run as plain data. The recorder makes one, the shrinker cuts it down, and the writer prints it as Lua.
 local methods = require "vkchurn.methods"
 
 local program = {}
 
-local getmetatable, next, type = getmetatable, next, type
-
 ---@class vkchurn.Program
----@field ending string? a comment on how the run ended
----@field raised boolean? the last step ended the run
----@field given_profile any the profile as the scenario named it, unless that was a file
 ---@field options table the scenario's
----@field stream vkchurn.SourceStream? the steps before `steps`, already written
 ---@field steps vkchurn.Step[]
+---@field stream vkchurn.SourceStream? the steps before `steps`, which are already written as Lua
+---@field ending "call"|"script"|nil what raised the error that ended the run: its last call, or the script's own code
+---@field given_profile any the profile as the scenario named it, unless that was a file
 
----One call. Its arguments are the list part: plain values, refs, handlers and bytes.
+---One call. Its arguments are the table's list: plain values, refs, handlers and bytes.
 ---@class vkchurn.Step
 ---@field [integer] any
----@field n integer
+---@field n integer how many arguments there are
 ---@field object vkchurn.Ref
----@field method string? nil when the step only gives `object` a name
+---@field method string? nil when the step calls nothing, and only assigns `object` to `result`
 ---@field result vkchurn.Ref?
+---@field times integer? how often the call is made in a row, if more than once
 ---@field caught string|true? the fault's code if the script went on after one, or true for a Lua error
----@field line integer? where a stream wrote it, if it may be written again
+---@field line integer? the line of a stream that holds it, if that line may have to be rewritten
 
----Stands for an object, a fence value or a block id: whatever another run may give another value.
+---Stands for an object, a fence value or a block id, each of which has another value in another run.
 ---@class vkchurn.Ref
 ---@field type string
----@field name string?
----@field owner vkchurn.Ref? with `field`: the ref is that field of its owner
+---@field id integer? counts refs in the order that they are made
+---@field name string? from the description that it was made with
+---@field owner vkchurn.Ref? with `field`: the ref is that field of its owner, as in `dev.graphics`
 ---@field field string?
----@field fixed string? the variable that holds it without any step
----@field serial integer? counts refs as they are made
----@field idle boolean? its step matters only if it is used, and so far it is not
----@field line integer? where a stream wrote the step that makes it
+---@field expression string? Lua that gives its value, for a ref that no step makes
+---@field unused boolean? no step has used it yet, and the step that makes it can be left out unless one does
+---@field line integer? the line of a stream that makes it
 ---@field variable vkchurn.Variable? where a stream keeps it
----@field idle_call string? its step's call, which a stream holds back until it is used
+---@field deferred_call string? the call that makes it, which a stream writes only once the ref is used
 local Ref = {}
 
----What a move handler did: `always`, if it did the same each time, else one list for each of its `turns`.
+---What a move handler did: `always` if it did the same each time that it ran, else one list in `turns` for each time.
 ---@class vkchurn.Handler
 ---@field always vkchurn.Step[]?
 ---@field turns vkchurn.Step[][]?
 local Handler = {}
 
----Contents that a call makes again: `churn.pattern(seed, size)`, or else `size` zeros.
+---Contents that a replay can generate: `churn.pattern(seed, size)`, or `size` zeros if there is no seed.
 ---@class vkchurn.Bytes
 ---@field seed integer?
 ---@field size integer
@@ -51,20 +49,37 @@ local Bytes = {}
 
 program.Ref, program.Handler, program.Bytes = Ref, Handler, Bytes
 
-local serial = 0
+local last_id = 0
 
 ---@param fields vkchurn.Ref
 ---@return vkchurn.Ref
 function program.ref(fields)
-  serial = serial + 1
-  fields.serial = serial
+  last_id = last_id + 1
+  fields.id = last_id
   return setmetatable(fields, Ref)
 end
 
-program.DEVICE = program.ref { type = "device", fixed = "dev" }
-program.MODULE = program.ref { type = "module", fixed = "churn" }
-program.GLOBALS = program.ref { type = "module", fixed = "_G" }
-program.EVENT = program.ref { type = "move", fixed = "e" }
+---The refs that no step makes, by their expressions.
+---@type table<string, vkchurn.Ref>
+program.predefined = {}
+
+---@param type_name string
+---@param expression string
+---@return vkchurn.Ref
+local function predefine(type_name, expression)
+  program.predefined[expression] = program.ref { type = type_name, expression = expression }
+  return program.predefined[expression]
+end
+
+program.DEVICE = predefine("device", "dev")
+program.EVENT = predefine("move", "e")
+program.CHURN = predefine("module", "churn")
+program.GLOBALS = predefine("module", "_G")
+program.RECORD = predefine("module", 'require("vkchurn.record")')
+
+-- These stand in for arguments that no call accepts.
+program.ANY_FUNCTION = predefine("foreign", "print")
+program.ANY_USERDATA = predefine("foreign", "io.stdout")
 
 ---@param object vkchurn.Ref
 ---@param method string?
@@ -89,17 +104,19 @@ end
 ---@return T
 function program.with(original, key, value)
   local copy = {}
-  for k, v in pairs(original) do
+  for k, v in next, original do
     copy[k] = v
   end
   copy[key] = value
   return setmetatable(copy, getmetatable(original))
 end
 
----@param handler vkchurn.Handler
----@return vkchurn.Step[][]
-function program.bodies(handler)
-  return handler.turns or { handler.always }
+---A copy of a step that makes its call `times` times in a row.
+---@param step vkchurn.Step
+---@param times integer
+---@return vkchurn.Step
+function program.repeated(step, times)
+  return program.with(step, "times", times > 1 and times or nil)
 end
 
 ---@param value table
@@ -125,28 +142,30 @@ function program.each_ref(step, visit)
   visit_refs(step, visit, false)
 end
 
----Whether two values or steps say the same. Refs are equal only to themselves.
+---Whether two values or steps have the same contents. A ref is equal only to itself.
+---@param a any
+---@param b any
 ---@return boolean
 function program.same(a, b)
   if type(a) ~= "table" or type(b) ~= "table" or getmetatable(a) == Ref then return a == b end
-  for key, value in pairs(a) do
+  for key, value in next, a do
     if not program.same(value, b[key]) then return false end
   end
-  for key in pairs(b) do
+  for key in next, b do
     if a[key] == nil then return false end
   end
   return true
 end
 
 ---@param steps vkchurn.Step[]
----@return integer operations every call but those that turn the frame
+---@return integer operations every call but those that start and end frames, with a loop counted once
 ---@return integer frames
 function program.count(steps)
   local operations, frames = 0, 0
   for _, step in ipairs(steps) do
     local frame = program.method(step).frame
     if frame == "starts" then
-      frames = frames + 1
+      frames = frames + (step.times or 1)
     elseif step.method and not frame then
       operations = operations + 1
     end

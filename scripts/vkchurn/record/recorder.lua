@@ -1,4 +1,4 @@
--- Sits on the seam and keeps each call that a script makes as a step.
+-- Hooks every method, and keeps each call that a script makes as a step of a program.
 local Stream = require "vkchurn.record.stream"
 local Values = require "vkchurn.record.values"
 local churn = require "vkchurn"
@@ -7,41 +7,49 @@ local fault = require "vkchurn.fault"
 local program = require "vkchurn.record.program"
 local seam = require "vkchurn.seam"
 
-local pcall, select, type = pcall, select, type
+-- This many calls take about 2 GiB of memory on their way to the file.
+local MAX_CALLS = 5000000
 
--- About 2 GiB of source, with its copies on the way to the file.
-local MAX_STEPS = 5000000
-
--- Few enough to be still in the cache when they are written.
+-- Once a run is long, its steps go to the stream in batches of this many.
 local STEPS_IN_BATCH = 64
 
-local DEVICE_OPTIONS = { "block_size", "frames_in_flight", "barriers", "timing", "seed" }
+-- Every other option is recorded, so that a new one needs no change here. These choose the machine or the run.
+local UNRECORDED_OPTIONS = { device = true, validate = true, tags = true, default_profile = true }
 
 ---@class vkchurn.Recorder
 ---@field package steps vkchurn.Step[]
----@field package into vkchurn.Step[]? where calls go: nil inside a call, whose inner calls are its own business
+---@field package destination vkchurn.Step[]? `steps`, a handler's, or nil inside a call, whose own calls are not kept
 ---@field package values vkchurn.RecordedValues
 ---@field package handlers vkchurn.Handler[]
----@field package errors table<any, vkchurn.Step> the outermost step that raised each error
----@field package polled table<vkchurn.Ref, table<vkchurn.Ref, integer>> by device with real timing, and by queue
----@field package thrown any the last error that a handler raised by itself
----@field package opened integer the index of the last step that opened a device
----@field package options table
----@field package count integer
----@field package most_held number of steps, before they go to the stream
----@field package stream vkchurn.SourceStream? takes the steps of a long run as they come
+---@field package raised_by table<any, vkchurn.Step> the outermost step that raised each error
+---@field package polled table<vkchurn.Ref, table<vkchurn.Ref, integer>> the last poll, by real-timing device and queue
+---@field package last_open integer the index of the last step that opened a device
+---@field package options table the scenario's
+---@field package calls integer
+---@field package max_held number how many steps are held before they go to the stream
+---@field package stream vkchurn.SourceStream?
 local Recorder = {}
 Recorder.__index = Recorder
 
----Makes the step that raised `problem` the last, if there is one: what follows it is only unwinding.
+---A step that raises an error again, for one that no recorded call raised.
+---@param raised any
+---@param message string
+---@return vkchurn.Step
+local function raising_step(raised, message)
+  if fault.is(raised) then return program.step(program.RECORD, "raise", nil, raised.code, message) end
+  return program.step(program.GLOBALS, "error", nil, message, 0)
+end
+
+---Makes the step that raised an error the last. The calls after it only closed variables as the stack unwound.
 ---@package
 ---@param steps vkchurn.Step[]
----@param problem any
----@return boolean found
-function Recorder:end_with(steps, problem)
-  local step = problem ~= nil and self.errors[problem]
+---@param raised any
+---@return boolean found false if none of the steps raised it
+function Recorder:end_with(steps, raised)
+  local step = raised ~= nil and self.raised_by[raised]
   if step and step.line and steps == self.steps then
     self.stream:end_with(step)
+    table.move({}, 1, #steps, 1, steps)
     return true
   end
   for i = step and #steps or 0, 1, -1 do
@@ -55,194 +63,244 @@ function Recorder:end_with(steps, problem)
 end
 
 ---@package
----@param callback function
+---@param callback function a script's move handler
 ---@return function wrapped
----@return vkchurn.Handler
-function Recorder:handler(callback)
+---@return vkchurn.Handler handler which gets a list of steps each time that `wrapped` runs
+function Recorder:wrap_handler(callback)
   local handler = setmetatable({ turns = {} }, program.Handler)
   self.handlers[#self.handlers + 1] = handler
-  return function(event, ...)
-    local outer, turn = self.into, {}
-    table.insert(handler.turns, turn)
-    self.into = turn
+  local function wrapped(event, ...)
+    local outer, steps = self.destination, {}
+    table.insert(handler.turns, steps)
+    self.destination = steps
     self.values:enter_handler(event)
-    local ok, problem = pcall(callback, event, ...)
-    self.values:leave_handler(event, turn)
-    self.into = outer
+    local ok, raised = pcall(callback, event, ...)
+    self.values:leave_handler(event, steps)
+    self.destination = outer
     if ok then return end
-    if not self:end_with(turn, problem) then
-      turn[#turn + 1] = program.step(program.GLOBALS, "error", nil, tostring(problem), 0)
-      self.thrown = problem
+    if not self:end_with(steps, raised) then
+      steps[#steps + 1] = raising_step(raised, fault.is(raised) and raised.message or tostring(raised))
     end
-    error(problem, 0)
-  end,
-    handler
+    error(raised, 0)
+  end
+  return wrapped, handler
 end
 
----Under real timing a replay's poll might find less done, so a poll that found something new becomes a wait.
+---Under real timing, a replay's poll might find less done. So a poll that found something new is turned into a
+---wait for that value, and one that found nothing new is left out.
 ---@package
 ---@param step vkchurn.Step
----@param value integer
----@return boolean idle
-function Recorder:idle_poll(step, value)
+---@param value integer what the poll returned
+---@return boolean needed
+function Recorder:convert_poll(step, value)
   local seen = self.polled[step.object.owner]
-  if not seen then return false end
-  if value <= (seen[step.object] or 0) then return true end
+  if not seen then return true end
+  if value <= (seen[step.object] or 0) then return false end
   seen[step.object], step.method, step.n, step[1] = value, "wait", 1, value
-  return false
+  return true
 end
 
----Hands the steps to the stream.
+---Hands the first `count` steps to the stream.
 ---@package
-function Recorder:drain()
-  local steps, stream = self.steps, self.stream or Stream.new()
-  self.stream, self.most_held = stream, STEPS_IN_BATCH
-  for i = 1, #steps do
-    stream:add(steps[i])
-    steps[i] = nil
+---@param count integer
+function Recorder:flush(count)
+  local steps = self.steps
+  self.stream, self.max_held = self.stream or Stream.new(), STEPS_IN_BATCH
+  for i = 1, count do
+    self.stream:add(steps[i])
+  end
+  table.move(steps, count + 1, #steps + count, 1)
+end
+
+---@param step vkchurn.Step?
+---@return boolean? plain whether it is a call with no arguments, no result to keep and no error
+local function is_bare(step)
+  return step and step.n == 0 and not (step.result or step.caught)
+end
+
+---Counts the last step as one more turn of the step before it, if they are the same bare call, such as a poll.
+---@param steps vkchurn.Step[]
+local function merge_repeat(steps)
+  local previous, last = steps[#steps - 1], steps[#steps]
+  if
+    is_bare(last)
+    and is_bare(previous)
+    and last.object == previous.object
+    and last.method == previous.method
+  then
+    previous.times, steps[#steps] = (previous.times or 1) + 1, nil
   end
 end
 
+---Keeps a call that has ended, and passes its results or its error on.
 ---@package
----@param into vkchurn.Step[]
+---@param steps vkchurn.Step[]
 ---@param object any
----@param step vkchurn.Step with the script's own arguments, or handlers in their place
+---@param step vkchurn.Step with the script's own arguments, or a handler in place of a function
 ---@param ok boolean
 ---@param ... any what the call returned or raised
-function Recorder:after(into, object, step, ok, ...)
-  local outcome = ...
-  local method = program.method(step)
-  local idle = ok and (method.observes and not method.gives or method.polls and self:idle_poll(step, outcome))
-  if self.count < MAX_STEPS and not idle then
-    self.count = self.count + 1
-    self.values:keep(into, step, object, ok, outcome)
-    if not ok then
-      step.caught = outcome ~= self.thrown and fault.is(outcome) and outcome.code or true
-      if outcome ~= nil then self.errors[outcome] = step end
-    end
-    if into == self.steps and #into > self.most_held then self:drain() end
+function Recorder:after_call(steps, object, step, ok, ...)
+  local outcome, method = ..., program.method(step)
+  local needed = not ok or not method.observes or method.gives
+  if ok and method.polls then
+    needed, method = self:convert_poll(step, outcome), program.method(step)
   end
-  self.into = into
+  if needed and self.calls < MAX_CALLS then
+    self.calls = self.calls + 1
+    self.values:append(steps, step, method, object, ok and outcome or nil)
+    if not ok then
+      step.caught = fault.is(outcome) and outcome.code or true
+      if outcome ~= nil then self.raised_by[outcome] = step end
+    end
+    merge_repeat(steps)
+    -- The last step stays, as the next call may repeat it.
+    if steps == self.steps and #steps > self.max_held then self:flush(#steps - 1) end
+  end
+  self.destination = steps
   if not ok then error(outcome, 0) end
   return ...
 end
 
 ---@package
----@param method string
+---@param name string
 ---@param call function
 ---@return function
-function Recorder:wrap(method, call)
+function Recorder:wrap_method(name, call)
   return function(object, ...)
-    local into = self.into
-    local ref = self.values.refs[object]
-    if not (into and ref) then return call(object, ...) end
-    self.into = nil
-    local step = { object = ref, method = method, n = select("#", ...), ... }
+    local steps, ref = self.destination, self.values.refs[object]
+    if not (steps and ref) then return call(object, ...) end
+    self.destination = nil
+    local step = { object = ref, method = name, n = select("#", ...), ... }
     if type(step[step.n]) ~= "function" then
-      return self:after(into, object, step, pcall(call, object, ...))
+      return self:after_call(steps, object, step, pcall(call, object, ...))
     end
 
     local arguments = { ... }
-    arguments[step.n], step[step.n] = self:handler(step[step.n])
-    return self:after(into, object, step, pcall(call, object, table.unpack(arguments, 1, step.n)))
+    arguments[step.n], step[step.n] = self:wrap_handler(step[step.n])
+    return self:after_call(steps, object, step, pcall(call, object, table.unpack(arguments, 1, step.n)))
   end
 end
 
 ---@package
 ---@param dev vkchurn.Device
----@param options table
+---@param options table those that it was opened with
 ---@param ref vkchurn.Ref
----@return table options with the whole profile in them
+---@return table options to record, with the whole profile written out
 function Recorder:add_device(dev, options, ref)
   self.values:add_device(dev, ref)
   self.polled[ref] = options.timing == "real" and {} or nil
-  local kept = { profile = dev:info().profile }
-  for _, key in ipairs(DEVICE_OPTIONS) do
-    kept[key] = options[key]
+  local recorded = {}
+  for key, value in next, options do
+    if type(value) == "function" then
+      self.values.problem = ("its option %s is a function; put it in a file, and give the path"):format(key)
+    end
+    if not UNRECORDED_OPTIONS[key] then recorded[key] = value end
   end
-  return self.values:copy(kept, 0)
+  recorded.profile = dev:info().profile
+  return self.values:copy(recorded, 0)
 end
 
----Starts recording this Lua state.
+---Starts recording this Lua state, so that devices which a file opens as it loads are kept too.
 ---@return vkchurn.Recorder
 function Recorder.install()
-  local steps = {}
-  local self =
-    setmetatable({ steps = steps, into = steps, values = Values.new(), handlers = {}, count = 0 }, Recorder)
-  self.errors, self.polled, self.most_held = setmetatable({}, { __mode = "k" }), {}, math.huge
+  local self = setmetatable({
+    steps = {},
+    values = Values.new(),
+    handlers = {},
+    raised_by = setmetatable({}, { __mode = "k" }),
+    polled = {},
+    calls = 0,
+    max_held = math.huge,
+  }, Recorder)
+  self.destination = self.steps
 
   seam.add_hook("record", function(call, method, _, name)
-    return not method.unrecorded and self:wrap(name, call) or nil
+    return not method.unrecorded and self:wrap_method(name, call) or nil
   end)
   device.on_open(function(dev, options)
-    if not self.into then return end
+    if not self.destination then return end
     local ref = program.ref { type = "device" }
-    table.insert(self.into, program.step(program.MODULE, "open", ref, self:add_device(dev, options, ref)))
-    self.opened = #steps
+    table.insert(
+      self.destination,
+      program.step(program.CHURN, "open", ref, self:add_device(dev, options, ref))
+    )
+    self.last_open = #self.steps
   end)
   local pattern = churn.pattern
-  churn.pattern = function(seed, ...)
-    return self.values:note_pattern(pattern(seed, ...), seed)
+  function churn.pattern(seed, ...)
+    local bytes = pattern(seed, ...)
+    self.values:add_pattern(bytes, seed)
+    return bytes
   end
   return self
 end
 
----Makes the device that was opened last the scenario's own.
+---Takes the device that was opened last for the scenario's own, which a replay gets from the runner.
 ---@param dev vkchurn.Device
 ---@param options table the scenario's
----@param most_held number of steps: a longer run keeps only its source
-function Recorder:begin(dev, options, most_held)
-  self.most_held = most_held
-  table.move({}, 1, #self.steps - self.opened + 1, self.opened, self.steps)
+---@param max_held number a run of more steps than this is kept only as Lua source
+function Recorder:start_scenario(dev, options, max_held)
+  self.max_held = max_held
+  table.move({}, 1, #self.steps - self.last_open + 1, self.last_open, self.steps)
   self.options = self:add_device(dev, options, program.DEVICE)
-  self.options.expect, self.options.leaks, self.options.timeout =
-    options.expect, options.leaks, options.timeout
 end
 
 ---@param steps vkchurn.Step[]
 ---@return vkchurn.Step[]
-local function without_idle(steps)
+local function without_unused(steps)
   local kept = {}
   for _, step in ipairs(steps) do
-    if not (step.result and step.result.idle) then kept[#kept + 1] = step end
+    if not (step.result and step.result.unused) then kept[#kept + 1] = step end
   end
   return kept
 end
 
+---Drops a handler's unused steps, and keeps one list of them if it did the same each time.
 ---@param handler vkchurn.Handler
-local function fold(handler)
-  local turns = handler.turns --[[@as vkchurn.Step[][] ]]
-  for _, turn in ipairs(turns) do
-    if not program.same(turn, turns[1]) then return end
+local function finish_handler(handler)
+  local turns, all_same =
+    handler.turns, --[[@as vkchurn.Step[][] ]]
+    true
+  for i, steps in ipairs(turns) do
+    turns[i] = without_unused(steps)
+    all_same = all_same and program.same(turns[i], turns[1])
   end
-  handler.always, handler.turns = turns[1] or {}, nil
+  if all_same then
+    handler.always, handler.turns = turns[1] or {}, nil
+  end
+end
+
+---Makes the recording end as the run did.
+---@package
+---@param outcome vkchurn.Outcome
+---@return "call"|"script"|nil ending
+function Recorder:add_ending(outcome)
+  local raised, failure = outcome.raised, outcome.failure
+  -- A failed `expect_fault` never satisfies `expect`, but a replay would raise the same code in a way that does.
+  if failure and failure.code == self.options.expect then self.options.expect = nil end
+  if self:end_with(self.steps, raised) then return "call" end
+  if raised == nil and not (failure and failure.code == "error") then return nil end
+
+  local message = fault.is(raised) and raised.message or assert(failure).message
+  if failure and failure.line then message = ("%s:%d: %s"):format(failure.file, failure.line, message) end
+  table.insert(self.steps, raising_step(raised, message))
+  return "script"
 end
 
 ---Stops recording.
----@param raised any the error that ended the scenario
----@return vkchurn.Program? recording nil past a limit
+---@param outcome vkchurn.Outcome
+---@return vkchurn.Program? recording nil if the run cannot be recorded
 ---@return string? problem
-function Recorder:finish(raised)
-  self.into = nil
-  if self.count >= MAX_STEPS then return nil, ("it is above the limit of %d calls"):format(MAX_STEPS) end
+function Recorder:finish(outcome)
+  self.destination = nil
+  if self.calls >= MAX_CALLS then return nil, ("it is above the limit of %d calls"):format(MAX_CALLS) end
   if self.values.problem then return nil, self.values.problem end
 
-  if self.stream then self:drain() end
-  local recording =
-    { options = self.options, stream = self.stream, raised = self:end_with(self.steps, raised) }
-  if raised ~= nil and not recording.raised then
-    recording.ending, recording.options.expect =
-      "Here the script raised an error of its own, which is no call.", nil
-    recording.options.leaks = nil
-  end
-  recording.steps = without_idle(self.steps)
+  local ending = self:add_ending(outcome)
   for _, handler in ipairs(self.handlers) do
-    for i, turn in ipairs(handler.turns) do
-      handler.turns[i] = without_idle(turn)
-    end
-    fold(handler)
+    finish_handler(handler)
   end
-  return recording
+  return { options = self.options, steps = without_unused(self.steps), stream = self.stream, ending = ending }
 end
 
 return Recorder

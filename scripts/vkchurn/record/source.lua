@@ -6,27 +6,32 @@ local names = require "vkchurn.record.names"
 
 local source = {}
 
----What follows a scenario's name: its options and its function.
----@param recording vkchurn.Program
+---@param steps vkchurn.Step[]
 ---@return string
-function source.body(recording)
-  local steps = recording.steps
-  if recording.stream or #steps > Stream.LONG then
-    local stream = recording.stream or Stream.new()
-    for _, step in ipairs(steps) do
-      stream:add(step)
-    end
-    return stream:body(recording)
-  end
-
+local function short_function(steps)
   local chosen, lines = names.choose(steps), {}
   local writer = Writer.new(function(ref)
     return chosen.of[ref]
   end, function(ref)
     return chosen.declares[ref] and "local " .. chosen.of[ref] or chosen.of[ref]
   end)
-  writer:steps(lines, steps, "  ")
-  return writer:body(recording, chosen.preamble, lines)
+  writer:append_steps(lines, steps, "  ")
+  return writer:scenario_function(chosen.preamble, lines)
+end
+
+---What follows a scenario's name: its options and its function.
+---@param recording vkchurn.Program
+---@return string
+function source.body(recording)
+  local options = next(recording.options) and literal.block(recording.options, "") .. ", " or ""
+  if not recording.stream and #recording.steps <= Stream.LONG then
+    return options .. short_function(recording.steps)
+  end
+  local stream = recording.stream or Stream.new()
+  for _, step in ipairs(recording.steps) do
+    stream:add(step)
+  end
+  return options .. stream:finish()
 end
 
 ---@param name string

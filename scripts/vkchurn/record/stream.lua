@@ -1,11 +1,9 @@
--- The body of a long scenario. Each step becomes a line as it comes, so no step is held. What a later step
--- needs of an earlier one is mended then: a result gets its variable when it is first used.
+-- Writes a long program one step at a time, so that the recorder need not hold the steps. A call is first written
+-- with no variable for its result. When a later step uses that result, the earlier line is given an assignment.
 local Lines = require "vkchurn.lines"
 local Writer = require "vkchurn.record.writer"
 local names = require "vkchurn.record.names"
 local program = require "vkchurn.record.program"
-
-local getmetatable = getmetatable
 
 -- Lua allows 131,071 functions directly inside another, and any line may hold one.
 local LINES_IN_PART = 50000
@@ -14,35 +12,34 @@ local INDENT = "    "
 
 ---@class vkchurn.Variable
 ---@field name string
----@field holder vkchurn.Ref? what it was given last
----@field last integer the last line that needs it
----@field spare boolean? it waits in a queue for another holder
+---@field holder vkchurn.Ref? what was assigned to it last
+---@field last_use integer the last line that reads it
+---@field reusable boolean? it waits in the stream's queue for another holder
 
 ---@class vkchurn.SourceStream
 ---@field private lines { set: function, join: function, clear: function }
----@field private count integer of the lines
----@field private waiting vkchurn.Step[] those with a handler, whose lines stay empty while it may yet run
+---@field private line_count integer
+---@field private with_handlers vkchurn.Step[] their lines are written last, as a handler may run until the end
 ---@field private writer vkchurn.SourceWriter
----@field private spares table<string, { first: integer, last: integer, [integer]: vkchurn.Variable }> by type
----@field private variables integer
----@field private last vkchurn.Step? the step that ended the run
----@field private previous vkchurn.Step?
----@field private times integer how often the previous step has come in a row
+---@field private reusable table<string, { first: integer, last: integer, [integer]: vkchurn.Variable }> by type
+---@field private variable_count integer
+---@field private failed_step vkchurn.Step? the step whose error ended the run
 local Stream = {}
 Stream.__index = Stream
 
----Up to this many steps, a program is written whole, with locals where they suffice.
+---A program of up to this many steps is written in one piece, with locals where they suffice.
 Stream.LONG = 10000
 
 ---@return vkchurn.SourceStream
 function Stream.new()
   local self = setmetatable(
-    { lines = Lines.new(), count = 0, waiting = {}, spares = {}, variables = 0, times = 0 },
+    { lines = Lines.new(), line_count = 0, with_handlers = {}, reusable = {}, variable_count = 0 },
     Stream
   )
   self.writer = Writer.new(function(ref)
     return self:use(ref)
   end, function(ref)
+    -- Only a result made inside a handler has no line of its own to be given an assignment later.
     return not ref.line and ref.variable and ref.variable.name or nil
   end)
   return self
@@ -52,29 +49,29 @@ end
 ---@param ref vkchurn.Ref
 ---@return vkchurn.Variable
 function Stream:new_variable(ref)
-  self.variables = self.variables + 1
-  return { name = "o." .. names.word(ref) .. "_" .. self.variables, last = 0 }
+  self.variable_count = self.variable_count + 1
+  return { name = "o." .. names.word(ref) .. "_" .. self.variable_count, last_use = 0 }
 end
 
----Offers a ref's variable to later ones, so that a replay holds about as much as the script did.
+---Offers a ref's variable to later refs, so that a replay holds about as many objects as the script did.
 ---@private
 ---@param ref vkchurn.Ref
-function Stream:spare(ref)
+function Stream:offer_variable(ref)
   local variable = ref.variable
-  if not (variable and ref.line) or variable.spare or ref.name then return end
-  local queue = self.spares[ref.type] or { first = 1, last = 0 }
-  self.spares[ref.type], queue.last = queue, queue.last + 1
-  queue[queue.last], variable.spare = variable, true
+  if not (variable and ref.line) or variable.reusable or ref.name then return end
+  local queue = self.reusable[ref.type] or { first = 1, last = 0 }
+  self.reusable[ref.type], queue.last = queue, queue.last + 1
+  queue[queue.last], variable.reusable = variable, true
 end
 
 ---@private
 ---@param ref vkchurn.Ref
----@return vkchurn.Variable? variable that nothing has needed since the line that makes `ref`
-function Stream:take_spare(ref)
-  local queue = ref.line and not ref.name and self.spares[ref.type]
+---@return vkchurn.Variable? variable that no line has read since the one that makes `ref`
+function Stream:reuse_variable(ref)
+  local queue = ref.line and not ref.name and self.reusable[ref.type]
   local variable = queue and queue[queue.first]
-  if not (queue and variable and variable.last < ref.line) then return nil end
-  queue[queue.first], queue.first, variable.spare = nil, queue.first + 1, false
+  if not (queue and variable and variable.last_use < ref.line) then return nil end
+  queue[queue.first], queue.first, variable.reusable = nil, queue.first + 1, false
   return variable
 end
 
@@ -83,16 +80,16 @@ end
 ---@param ref vkchurn.Ref
 ---@return vkchurn.Variable
 function Stream:assign(ref)
-  local lines, line, old = self.lines, ref.line, ref.variable
-  local variable = not old and self:take_spare(ref) or self:new_variable(ref)
+  local lines, line, previous = self.lines, ref.line, ref.variable
+  local variable = not previous and self:reuse_variable(ref) or self:new_variable(ref)
   variable.holder, ref.variable = ref, variable
   if not line then return variable end
-  if old then
-    -- The one that it had has gone to another since.
-    lines:set(line, ("%s; %s = %s"):format(lines:join(line, line), variable.name, old.name))
+  if previous then
+    -- Its first variable has since been given to another ref, so the value is saved in a second one.
+    lines:set(line, ("%s; %s = %s"):format(lines:join(line, line), variable.name, previous.name))
   else
-    lines:set(line, variable.name .. " = " .. (ref.idle_call or lines:join(line, line)))
-    if names.PASSING[ref.type] then self:spare(ref) end
+    lines:set(line, variable.name .. " = " .. (ref.deferred_call or lines:join(line, line)))
+    if names.SHORT_LIVED[ref.type] then self:offer_variable(ref) end
   end
   return variable
 end
@@ -103,62 +100,55 @@ end
 function Stream:use(ref)
   local variable = ref.variable
   if not (variable and variable.holder == ref) then variable = self:assign(ref) end
-  variable.last = self.count + 1
+  variable.last_use = self.line_count + 1
   return variable.name
 end
 
 ---@param step vkchurn.Step
 function Stream:add(step)
-  local writer, previous, result = self.writer, self.previous, step.result
-  if previous and not step.caught and Writer.repeats(previous, step) then
-    self.times = self.times + 1
-    return self.lines:set(self.count, Writer.loop(self.times, writer:statement(step, INDENT)))
-  end
-
-  local line, text = self.count + 1, ""
+  local writer, result, line, text = self.writer, step.result, self.line_count + 1, ""
   if getmetatable(step[step.n]) == program.Handler then
-    step.line, self.waiting[#self.waiting + 1] = line, step
-  elseif result and (result.idle or not step.method) then
-    result.line, result.idle_call = line, writer:call(step, INDENT)
+    step.line, self.with_handlers[#self.with_handlers + 1] = line, step
+  elseif result and (result.unused or not step.method) then
+    result.line, result.deferred_call = line, writer:call(step, INDENT)
   else
     text = writer:statement(step, INDENT)
     if result then result.line = line end
-    if program.method(step).ends_object then self:spare(step.object) end
+    if program.method(step).ends_object then self:offer_variable(step.object) end
   end
   if step.caught then step.line = line end
   self.lines:set(line, text)
-  self.count, self.previous, self.times = line, step, 1
+  self.line_count = line
 end
 
----Makes a step that was added as caught the last, and lets it raise.
+---Ends the program at a step that was added as caught, and lets its error through.
 ---@param step vkchurn.Step
 function Stream:end_with(step)
-  self.last, step.caught = step, nil
+  self.failed_step, step.caught = step, nil
 end
 
----@param recording vkchurn.Program for its options and its ending
----@return string body as `source.body` gives it
-function Stream:body(recording)
-  local lines, waiting, parts = self.lines, self.waiting, {}
-  waiting[#waiting + 1] = self.last
-  -- What one handler makes, any other may need.
+---@return string source of the scenario's function
+function Stream:finish()
+  local lines, rewritten, parts = self.lines, self.with_handlers, {}
+  rewritten[#rewritten + 1] = self.failed_step
+  -- One handler may use what another makes, so all their refs get variables before any of them is written.
   local function use(ref)
-    if not ref.fixed then self:use(ref) end
+    if not ref.expression then self:use(ref) end
   end
-  for _, step in ipairs(waiting) do
+  for _, step in ipairs(rewritten) do
     program.each_ref(step, use)
   end
-  for _, step in ipairs(waiting) do
+  for _, step in ipairs(rewritten) do
     lines:set(step.line, self.writer:statement(step, INDENT))
   end
 
-  local count = self.last and self.last.line or self.count
+  local count = self.failed_step and self.failed_step.line or self.line_count
   for first = 1, count, LINES_IN_PART do
     local text = lines:join(first, math.min(first + LINES_IN_PART - 1, count), "\n" .. INDENT)
     parts[#parts + 1] = "  part = function()\n" .. INDENT .. text .. "\n  end\n  part()"
   end
   lines:clear()
-  return self.writer:body(recording, "local o = {}\n  local part", parts)
+  return self.writer:scenario_function("local o = {}\n  local part", parts)
 end
 
 return Stream

@@ -1,29 +1,26 @@
--- Turns a call's arguments and results into what a step can hold: copies, and refs in place of objects.
+-- Turns a call's arguments and result into what a step can hold: copies of tables, and refs in place of objects.
 local core = require "vkchurn.core"
 local program = require "vkchurn.record.program"
 
-local getmetatable, math_type, next, rawlen, type = getmetatable, math.type, next, rawlen, type
-
 local MAX_CONTENT_MIB = 1024
 
--- Deeper than any description, so this cuts only tables that hold themselves.
+-- No description is nested this deep, so the limit cuts only tables that contain themselves.
 local MAX_DEPTH = 5
 
+-- How many results of `churn.pattern` are remembered, so that a recording can hold the call in place of the bytes.
 local RECENT_PATTERNS = 8
+
+-- Lua keeps one copy of a string of up to this length, so only longer ones count as contents.
 local SHORT_STRING = 40
 
--- Stand-ins for arguments that no call accepts.
-local FUNCTION = program.ref { type = "foreign", fixed = "print" }
-local FOREIGN = program.ref { type = "foreign", fixed = "io.stdout" }
-
 ---@class vkchurn.RecordedValues
----@field refs table<any, vkchurn.Ref>
----@field problem string?
----@field private queues table<vkchurn.Ref, vkchurn.Ref> the queue of each list and job
----@field private numbers table<vkchurn.Ref, table<integer, vkchurn.Ref>> a queue's fences, a device's blocks
----@field private patterns { bytes: string, value: vkchurn.Bytes }[]
----@field private strings table<string, string>
----@field private content integer
+---@field refs table<any, vkchurn.Ref> by the object that each stands for
+---@field problem string? why the run cannot be recorded
+---@field private queues table<vkchurn.Ref, vkchurn.Ref> the queue of each command list and job
+---@field private numbers table<vkchurn.Ref, table<integer, vkchurn.Ref>> a queue's fence values, a device's block ids
+---@field private patterns { bytes: string, value: vkchurn.Bytes }[] newest first
+---@field private strings table<string, string> one copy of each long string
+---@field private content_bytes integer the size of those copies
 local Values = {}
 Values.__index = Values
 
@@ -31,7 +28,7 @@ Values.__index = Values
 function Values.new()
   local refs, queues = setmetatable({}, { __mode = "k" }), setmetatable({}, { __mode = "k" })
   return setmetatable(
-    { refs = refs, queues = queues, numbers = {}, patterns = {}, strings = {}, content = 0 },
+    { refs = refs, queues = queues, numbers = {}, patterns = {}, strings = {}, content_bytes = 0 },
     Values
   )
 end
@@ -46,17 +43,12 @@ function Values:add_device(dev, ref)
   end
 end
 
----@param bytes string
+---@param bytes string what `churn.pattern` returned
 ---@param seed number
----@return string bytes
-function Values:note_pattern(bytes, seed)
-  table.insert(
-    self.patterns,
-    1,
-    { bytes = bytes, value = setmetatable({ seed = seed, size = #bytes }, program.Bytes) }
-  )
+function Values:add_pattern(bytes, seed)
+  local value = setmetatable({ seed = seed, size = #bytes }, program.Bytes)
+  table.insert(self.patterns, 1, { bytes = bytes, value = value })
   self.patterns[RECENT_PATTERNS + 1] = nil
-  return bytes
 end
 
 ---@param event any
@@ -64,25 +56,25 @@ function Values:enter_handler(event)
   self.refs[event] = program.EVENT
 end
 
----A script may keep the event past its handler, so it gets a name of its own.
+---A script may keep the event after its handler has returned, so the handler's first step saves it in a variable.
 ---@param event any
----@param turn vkchurn.Step[]
-function Values:leave_handler(event, turn)
-  local ref = program.ref { type = "move", idle = true }
+---@param steps vkchurn.Step[] the handler's
+function Values:leave_handler(event, steps)
+  local ref = program.ref { type = "move", unused = true }
   self.refs[event] = ref
-  table.insert(turn, 1, program.step(program.EVENT, nil, ref))
+  table.insert(steps, 1, program.step(program.EVENT, nil, ref))
 end
 
 ---@private
 ---@param bytes string
 ---@return string|vkchurn.Bytes
-function Values:contents(bytes)
+function Values:copy_long_string(bytes)
   for _, pattern in ipairs(self.patterns) do
     if pattern.bytes == bytes then return pattern.value end
   end
   if not self.strings[bytes] then
-    self.content = self.content + #bytes
-    if self.content > MAX_CONTENT_MIB << 20 then
+    self.content_bytes = self.content_bytes + #bytes
+    if self.content_bytes > MAX_CONTENT_MIB << 20 then
       self.problem = ("its contents are above the limit of %d MiB"):format(MAX_CONTENT_MIB)
       return ""
     end
@@ -92,65 +84,66 @@ function Values:contents(bytes)
 end
 
 ---@param value any
----@param depth integer
+---@param depth integer how many tables lie around it
 ---@return any
 function Values:copy(value, depth)
   local kind = type(value)
-  if kind == "string" then return #value > SHORT_STRING and self:contents(value) or value end
+  if kind == "string" then return #value > SHORT_STRING and self:copy_long_string(value) or value end
   if kind == "number" or kind == "boolean" or kind == "nil" then return value end
   if kind ~= "table" then
-    local ref = self.refs[value] or kind == "function" and FUNCTION or FOREIGN
-    ref.idle = nil
+    local ref = self.refs[value] or kind == "function" and program.ANY_FUNCTION or program.ANY_USERDATA
+    ref.unused = nil
     return ref
   end
   if depth > MAX_DEPTH then return {} end
-
   if getmetatable(value) == program.Handler then return value end
-  -- The nils reserve room: growing a table costs more than all the rest.
-  local copy = rawlen(value) > 0 and { nil } or { size = nil, usage = nil, footprint = nil }
+
+  local copy = {}
   for key, field in next, value do
-    if type(key) ~= "string" then key = self:copy(key, depth + 1) end
-    copy[key] = type(field) == "number" and field or self:copy(field, depth + 1)
+    copy[type(key) == "string" and key or self:copy(key, depth + 1)] = self:copy(field, depth + 1)
   end
   return copy
 end
 
----Fence values and block ids change when steps are cut, so an argument refers to the call that gave it.
+---Fence values and block ids change when steps are dropped, so such an argument becomes a ref to the call that gave it.
 ---@private
 ---@param step vkchurn.Step
-function Values:refer_to_numbers(step)
+---@param method vkchurn.Method
+function Values:replace_numbers(step, method)
   ---@type table, integer|string, vkchurn.Ref?
-  local holder, key, owner = step, step.n, nil
-  if program.method(step).takes then
+  local container, key, owner = step, step.n, nil
+  if method.takes then
     owner = step.n > 1 and step[1] or step.object
   elseif step.object.type == "device" and type(step[1]) == "table" then
-    holder, key, owner = step[1], "block", step.object
+    container, key, owner = step[1], "block", step.object
   end
-  local numbers = holder[key] ~= nil and self.numbers[owner]
-  local ref = numbers and numbers[holder[key]]
+  local numbers = container[key] ~= nil and self.numbers[owner]
+  local ref = numbers and numbers[container[key]]
   if ref then
-    holder[key], ref.idle = ref, nil
+    container[key], ref.unused = ref, nil
   end
 end
 
+---Makes a ref for a fence value or a block id that a step gave.
 ---@private
 ---@param step vkchurn.Step
+---@param method vkchurn.Method
 ---@param number integer
-function Values:name_number(step, number)
-  local method, owner = program.method(step), self.queues[step.object] or step.object
-  if not method.gives then return end
-  step.result = program.ref { type = method.gives, idle = method.observes }
-  self.numbers[owner][number] = self.numbers[owner][number] or number > 0 and step.result or nil
+function Values:add_number(step, method, number)
+  local numbers = self.numbers[self.queues[step.object] or step.object]
+  step.result = program.ref { type = method.gives, unused = method.observes }
+  numbers[number] = numbers[number] or number > 0 and step.result or nil
 end
 
+---Makes a ref for an object that a step made.
 ---@private
 ---@param step vkchurn.Step
----@param object any
+---@param object any the one that was called
 ---@param made any
-function Values:name_object(step, object, made)
+function Values:add_object(step, object, made)
   local description = type(step[1]) == "table" and step[1] or {}
   local name = type(description.name) == "string" and description.name or nil
-  local ref = program.ref { type = core.type(made), name = name, serial = 0 }
+  local ref = program.ref { type = core.type(made), name = name }
   step.result, self.refs[made] = ref, ref
   if ref.type == "commands" then self.queues[ref] = step.object end
   if ref.type == "job" then
@@ -158,7 +151,7 @@ function Values:name_object(step, object, made)
   end
 end
 
----Keeps the driver's size and alignment, so that another driver lays the resource out the same.
+---The driver's size and alignment for a resource. With them, another driver lays the resource out the same.
 ---@param dev vkchurn.Device
 ---@param description table
 ---@return table?
@@ -173,40 +166,42 @@ local function buffer_of(ring)
   return ring.buffer
 end
 
----Replaces the step's arguments, names its result and appends it.
+---A ring's buffer is the one object that no call returns, so a step of its own saves each new one in a variable.
+---@private
 ---@param steps vkchurn.Step[]
----@param step vkchurn.Step
----@param object any
----@param ok boolean
----@param result any
-function Values:keep(steps, step, object, ok, result)
-  local method, description = program.method(step), step[1]
+---@param ring vkchurn.Ring
+function Values:add_ring_buffer(steps, ring)
+  local alive, buffer = pcall(buffer_of, ring)
+  if not (alive and buffer) or self.refs[buffer] then return end
+  local field = program.ref { type = "buffer", owner = self.refs[ring], field = "buffer" }
+  self.refs[buffer] = program.ref { type = "buffer", unused = true }
+  steps[#steps + 1] = program.step(field, nil, self.refs[buffer])
+end
+
+---Replaces a step's arguments with copies, gives it a ref for its result, and appends it.
+---@param steps vkchurn.Step[]
+---@param step vkchurn.Step with the script's own arguments
+---@param method vkchurn.Method
+---@param object any the one that was called
+---@param result any nil if the call raised an error
+function Values:append(steps, step, method, object, result)
+  local description = step[1]
   for i = 1, step.n do
     step[i] = self:copy(step[i], 0)
   end
   if method.driver_sized and type(description) == "table" and not description.footprint then
     step[1].footprint = footprint(object, description)
   end
-  if step.n > 0 then self:refer_to_numbers(step) end
-  if step.object.idle then step.object.idle = nil end
+  if step.n > 0 then self:replace_numbers(step, method) end
+  if step.object.unused then step.object.unused = nil end
   steps[#steps + 1] = step
 
-  local kind = ok and type(result)
-  if kind == "number" and math_type(result) == "integer" then
-    self:name_number(step, result)
-  elseif kind == "userdata" and not self.refs[result] then
-    self:name_object(step, object, result)
+  if method.gives and math.type(result) == "integer" then
+    self:add_number(step, method, result)
+  elseif type(result) == "userdata" and not self.refs[result] then
+    self:add_object(step, object, result)
   end
-
-  -- A ring's buffer is the one object that no call returns.
-  if step.object.type ~= "ring" then return end
-  local alive, buffer = pcall(buffer_of, object)
-  if alive and buffer and not self.refs[buffer] then
-    local ref = program.ref { type = "buffer", idle = true }
-    self.refs[buffer] = ref
-    steps[#steps + 1] =
-      program.step(program.ref { type = "buffer", owner = step.object, field = "buffer" }, nil, ref)
-  end
+  if step.object.type == "ring" then self:add_ring_buffer(steps, object) end
 end
 
 return Values

@@ -9,24 +9,24 @@ local cuts = {}
 ---@param last integer
 ---@return vkchurn.Step[]
 local function without(steps, first, last)
-  local needed, spared = {}, {}
+  local needed, stays = {}, {}
   local function need(ref)
     needed[ref] = true
   end
   for i = #steps, first, -1 do
     if i > last or needed[steps[i].result] then
-      spared[i] = true
+      stays[i] = true
       program.each_ref(steps[i], need)
     end
   end
   local kept = table.move(steps, 1, first - 1, 1, {})
   for i = first, #steps do
-    kept[#kept + 1] = spared[i] and steps[i] or nil
+    kept[#kept + 1] = stays[i] and steps[i] or nil
   end
   return kept
 end
 
----Most races lie in the last few steps, and trying those costs next to nothing.
+---Tries ever longer endings of the program. Most races lie in the last few steps, which are quick to replay.
 ---@param search vkchurn.Search
 function cuts.keep_the_end(search)
   local length = 1
@@ -37,30 +37,30 @@ end
 
 ---@param step vkchurn.Step
 ---@return string
-local function class_of(step)
+local function call_kind(step)
   return step.caught and "caught" or step.object.type .. ":" .. tostring(step.method)
 end
 
----Drops all calls of a method at once, which leaves the others where they were.
+---Drops all calls of one method at a time, and all calls that the script caught.
 ---@param search vkchurn.Search
 function cuts.drop_methods(search)
-  local classes, seen = {}, {}
+  local kinds, seen = {}, {}
   for i = 1, #search.steps - 1 do
-    local class = class_of(search.steps[i])
-    if not seen[class] then
-      classes[#classes + 1], seen[class] = class, true
+    local kind = call_kind(search.steps[i])
+    if not seen[kind] then
+      kinds[#kinds + 1], seen[kind] = kind, true
     end
   end
-  for _, class in ipairs(classes) do
+  for _, kind in ipairs(kinds) do
     local steps, kept = search.steps, {}
     for i, step in ipairs(steps) do
-      if i == #steps or class_of(step) ~= class then kept[#kept + 1] = step end
+      if i == #steps or call_kind(step) ~= kind then kept[#kept + 1] = step end
     end
     if #kept < #steps then search:try(kept) end
   end
 end
 
----Drops runs of steps, from halves down to single ones.
+---Drops runs of neighbouring steps, from half the program down to single steps.
 ---@param search vkchurn.Search
 function cuts.drop_runs(search)
   local length = #search.steps // 2
@@ -69,6 +69,7 @@ function cuts.drop_runs(search)
     while last >= 1 do
       local steps, first = search.steps, math.max(last - length + 1, 1)
       local kept = without(steps, first, last)
+      -- A single step goes even if others need it, and the replay then leaves those out too.
       if length == 1 and #kept == #steps then table.remove(kept, first) end
       if #kept < #steps then search:try(kept) end
       last = math.min(first, #search.steps) - 1

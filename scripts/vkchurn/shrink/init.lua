@@ -1,34 +1,35 @@
--- Cuts a failing program down: cheap passes first, round after round, until none helps.
+-- Cuts a failing program down. Each pass proposes simpler programs to the search, and the cheap passes come first.
 local cuts = require "vkchurn.shrink.cuts"
-local rebuild = require "vkchurn.shrink.rebuild"
+local layout = require "vkchurn.shrink.layout"
+local loops = require "vkchurn.shrink.loops"
 local simplify = require "vkchurn.shrink.simplify"
 
--- Up to this many steps, dropping them one by one is quick, and keeps the script's own calls.
-local FEW = 24
+-- A program of at most this many steps keeps the script's own calls, as dropping them one by one is quick.
+local FEW_STEPS = 24
 
--- Above this many, a layout with offsets written out is worth trying before any step is dropped.
-local MANY = 500
-
+---Replaces a long history with something short that leaves the device in a like state.
 ---@param search vkchurn.Search
+local function replace_history(search)
+  -- If a job cures the fault, it matters where allocations lie. If none does, it matters how many there are.
+  if #search.steps > FEW_STEPS and not (search.memory and search.memory.cures[1]) then
+    loops.gather(search)
+  end
+  if #search.steps > FEW_STEPS and search.memory then layout.rebuild(search) end
+end
+
+---@param search vkchurn.Search that has been started
 ---@param given_profile any a shorter way to say the search's profile
 return function(search, given_profile)
-  if search.of_memory then
-    rebuild.layout(search, FEW, "releasing")
-    rebuild.layout(search, MANY, "placing")
-  else
-    cuts.keep_the_end(search)
-  end
+  if not search.memory then cuts.keep_the_end(search) end
+  replace_history(search)
   simplify.footprints(search)
   repeat
-    local version = search.version
+    local improvements = search.improvements
     cuts.drop_methods(search)
-    if search.of_memory then rebuild.join(search) end
     cuts.drop_runs(search)
-    if search.of_memory then
-      rebuild.layout(search, FEW, "releasing")
-      rebuild.layout(search, FEW, "placing")
-    end
+    replace_history(search)
+    loops.shorten(search)
     simplify.options(search, given_profile)
     simplify.arguments(search)
-  until search.version == version
+  until search.improvements == improvements
 end

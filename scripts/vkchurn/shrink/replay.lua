@@ -3,32 +3,75 @@ local churn = require "vkchurn"
 local program = require "vkchurn.record.program"
 local record = require "vkchurn.record"
 
-local Ref, Handler, Bytes = program.Ref, program.Handler, program.Bytes
+-- A long replay lets its owner check the clock and signals after this many calls.
+local CALLS_BETWEEN_POLLS = 256
 
-local NAMED = { allocation = true, buffer = true, texture = true, heap = true, pool = true, ring = true }
+-- The types whose descriptions take a name.
+local NAMED_TYPES =
+  { allocation = true, buffer = true, texture = true, heap = true, pool = true, ring = true }
 
 ---@class vkchurn.Replay
----@field dev vkchurn.Device
+---@field dev vkchurn.Device the scenario's
+---@field devices vkchurn.Device[] that one, and those that steps have opened
 ---@field values table<vkchurn.Ref, any>
----@field named table<string, vkchurn.Ref> objects are named after their refs, so that faults and snapshots lead back
----@field private devices vkchurn.Device[]
+---@field ref_named table<string, vkchurn.Ref> by the unique name that each object has in faults and snapshots
+---@field turn integer of a step that repeats its call: which call was made last
+---@field private fails_on_leaks boolean
+---@field private calls integer
+---@field private poll fun()
 local Replay = {}
 Replay.__index = Replay
 
 ---Raised by a step that needs what no step has made.
 Replay.MISSING = {}
 
----@param options table
----@return vkchurn.Replay
-function Replay.open(options)
+---Stands for what the runner does after a scenario's last call. It writes no line.
+Replay.END_OF_SCENARIO = program.step(program.ref { type = "runner", expression = "nil" })
+
+---@param options table a scenario's
+---@param poll fun() may raise an error to end the replay
+---@return vkchurn.Replay replay to be held in a `<close>` variable
+function Replay.open(options, poll)
   local dev = churn.open(options)
-  local values = { [program.DEVICE] = dev, [program.MODULE] = churn, [program.GLOBALS] = _G }
-  return setmetatable({ dev = dev, values = values, named = {}, devices = { dev } }, Replay)
+  local values = {
+    [program.DEVICE] = dev,
+    [program.CHURN] = churn,
+    [program.GLOBALS] = _G,
+    [program.RECORD] = record,
+    [program.ANY_FUNCTION] = print,
+    [program.ANY_USERDATA] = io.stdout,
+  }
+  local self =
+    { dev = dev, devices = { dev }, values = values, ref_named = {}, turn = 1, calls = 0, poll = poll }
+  self.fails_on_leaks = options.leaks == "fail"
+  return setmetatable(self, Replay)
 end
 
 function Replay:__close()
   for _, dev in ipairs(self.devices) do
     pcall(dev.close, dev)
+  end
+end
+
+---Joins the lists that a method such as `snapshot` gives on each device that is still open.
+---@param method string
+---@return table[]
+function Replay:gather(method)
+  local all = {}
+  for _, dev in ipairs(self.devices) do
+    local open, list = pcall(dev[method], dev)
+    if open then table.move(list, 1, #list, #all + 1, all) end
+  end
+  return all
+end
+
+---Raises `{ code = "leak", leaks = ... }` where the runner would report leaks, or else what closing a device raises.
+---@private
+function Replay:end_scenario()
+  local leaks = self.fails_on_leaks and self:gather "leaks" or {}
+  if leaks[1] then error { code = "leak", leaks = leaks } end
+  for _, dev in ipairs(self.devices) do
+    dev:close()
   end
 end
 
@@ -48,49 +91,69 @@ function Replay:handler(steps)
   end
 end
 
+---What a step's argument stands for in this replay.
 ---@param value any
 ---@return any
 function Replay:resolve(value)
   if type(value) ~= "table" then return value end
   local class = getmetatable(value)
-  if class == Ref then
-    if value.type == "foreign" then return value.fixed == "print" and print or io.stdout end
+  if class == program.Ref then
     return value.owner and self:resolve(value.owner)[value.field]
       or self.values[value]
       or error(Replay.MISSING)
-  elseif class == Bytes then
+  elseif class == program.Bytes then
     return value.seed and churn.pattern(value.seed, value.size) or ("\0"):rep(value.size)
-  elseif class == Handler then
+  elseif class == program.Handler then
+    if value.always then return self:handler(value.always) end
     local handlers = {}
-    for i, steps in ipairs(program.bodies(value)) do
+    for i, steps in ipairs(value.turns) do
       handlers[i] = self:handler(steps)
     end
-    return value.always and handlers[1] or record.turns(handlers)
+    return record.turns(handlers)
   end
   local copy = {}
-  for key, field in pairs(value) do
+  for key, field in next, value do
     copy[key] = self:resolve(field)
+  end
+  return copy
+end
+
+---The opposite of `resolve`, for a table of options that may hold objects.
+---@param options table
+---@return table
+function Replay:with_refs(options)
+  local copy = {}
+  for key, value in next, options do
+    copy[key] = value
+    for ref, object in next, type(value) == "userdata" and self.values or {} do
+      if object == value then copy[key] = ref end
+    end
   end
   return copy
 end
 
 ---@param step vkchurn.Step
 function Replay:perform(step)
+  if step == Replay.END_OF_SCENARIO then return self:end_scenario() end
   local object, result, arguments = self:resolve(step.object), step.result, {}
   for i = 1, step.n do
     arguments[i] = self:resolve(step[i])
   end
-  if result and NAMED[result.type] and type(arguments[1]) == "table" then
-    arguments[1].name = "#" .. result.serial
-    self.named[arguments[1].name] = result
+  if result and NAMED_TYPES[result.type] and type(arguments[1]) == "table" then
+    arguments[1].name = "#" .. result.id
+    self.ref_named[arguments[1].name] = result
   end
 
   local value = object
-  if step.object.type == "module" then
-    value = object[step.method](table.unpack(arguments, 1, step.n))
-    self.devices[#self.devices + 1] = value
-  elseif step.method then
-    value = object[step.method](object, table.unpack(arguments, 1, step.n))
+  for turn = 1, step.method and (step.times or 1) or 0 do
+    self.turn, self.calls = turn, self.calls + 1
+    if self.calls % CALLS_BETWEEN_POLLS == 1 then self.poll() end
+    if step.object.type == "module" then
+      value = object[step.method](table.unpack(arguments, 1, step.n))
+      self.devices[#self.devices + 1] = value
+    else
+      value = object[step.method](object, table.unpack(arguments, 1, step.n))
+    end
   end
   if result then self.values[result] = value end
 end

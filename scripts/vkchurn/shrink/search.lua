@@ -1,121 +1,148 @@
--- The best program so far, and the test that a candidate must pass to take its place.
+-- The shortest failing program so far, and the test that a candidate must pass to take its place.
+local MemoryCause = require "vkchurn.shrink.memory_cause"
 local Replay = require "vkchurn.shrink.replay"
 local fault = require "vkchurn.fault"
 local program = require "vkchurn.record.program"
+local signature = require "vkchurn.shrink.signature"
 
--- These faults are about the state of memory, so any call may meet them. Others belong to one call.
-local OF_MEMORY = { out_of_memory = true, expectation = true }
-
--- These codes cover many mistakes, which only their messages tell apart.
-local BROAD = { invalid_argument = true, invalid_state = true, unsupported = true }
-
-local STEPS_BETWEEN_POLLS = 256
-
----@class vkchurn.Search
----@field steps vkchurn.Step[] the last one raises the fault
----@field options table
----@field fault vkchurn.Fault
----@field of_memory boolean
----@field trials integer
----@field version integer counts improvements
----@field package signature string
----@field package curable boolean? a `room` job cures the fault, as it must then in every candidate
----@field poll fun(search: vkchurn.Search) may raise to end the search
+---@class vkchurn.Search: vkchurn.Program
+---@field original vkchurn.ReplayFailure
+---@field memory vkchurn.MemoryCause? for a fault that comes from the state of memory
+---@field trials integer counts replays
+---@field improvements integer
+---@field should_stop fun(): boolean asked now and then during replays
+---@field private stopped boolean
 local Search = {}
 Search.__index = Search
 
----@param problem vkchurn.Fault
----@return string
-local function signature(problem)
-  local parts = { problem.code, tostring(problem.cause), problem.min and "min" or "" }
-  if not OF_MEMORY[problem.code] then parts[#parts + 1] = tostring(problem.resource):match "#%d+" end
-  for _, side in ipairs { "earlier", "later" } do
-    local witness = problem[side]
-    if type(witness) == "table" then
-      parts[#parts + 1] = ("%s on %s"):format(witness.access, witness.queue)
-    end
-  end
-  if BROAD[problem.code] then parts[#parts + 1] = problem.message:gsub("%d+", "") end
-  return table.concat(parts, "\n")
-end
+---What any method raises once `should_stop` has returned true. The best program so far is left whole.
+Search.STOPPED = {}
 
----Opens room for a refused request, as a user would.
----@param replay vkchurn.Replay
----@param step vkchurn.Step
----@param size integer
-function Search.make_room(replay, step, size)
-  local pool = type(step[1]) == "table" and replay:resolve(step[1].pool) or nil
-  replay.dev:defragment({ room = size, pool = pool }):run()
-end
-
----@param replay vkchurn.Replay
----@param step vkchurn.Step
----@param problem vkchurn.Fault
----@return boolean
-local function curable(replay, step, problem)
-  return problem.cause == "fragmented"
-    and pcall(Search.make_room, replay, step, problem.requested)
-    and pcall(replay.perform, replay, step)
-end
-
----Replays until `found` takes a fault. Steps that cannot run, or raise anything else, are left out.
----@package
----@param steps vkchurn.Step[]
+---@param steps vkchurn.Step[] the last one fails
 ---@param options table
----@param found fun(replay: vkchurn.Replay, step: vkchurn.Step, problem: vkchurn.Fault): boolean?
----@return vkchurn.Step[]? kept nil unless `found` returned true
----@return boolean? exact whether `kept` is all that was called
-function Search:replay(steps, options, found)
+---@param should_stop fun(): boolean
+---@return vkchurn.Search
+function Search.new(steps, options, should_stop)
+  local self = { steps = steps, options = options, trials = 0, improvements = 0, should_stop = should_stop }
+  return setmetatable(self, Search)
+end
+
+---Calls `action` on a fresh replay, and closes that.
+---@private
+---@param options table
+---@param action fun(replay: vkchurn.Replay): ...
+---@return any ... what it returned, or nothing if the options are refused
+function Search:with_replay(options, action)
   self.trials = self.trials + 1
-  local opened, replay = pcall(Replay.open, options)
-  if not opened then return nil end
+  local opened, replay = pcall(Replay.open, options, function()
+    self.stopped = self.stopped or self.should_stop()
+    if self.stopped then error(Search.STOPPED) end
+  end)
+  if not opened then return end
   local _ <close> = replay
-  local kept, exact, perform = {}, true, replay.perform
-  for i, step in ipairs(steps) do
-    if i % STEPS_BETWEEN_POLLS == 1 then self.poll(self) end
-    local ok, problem = pcall(perform, replay, step)
-    ---@cast problem any
-    if ok then
-      kept[#kept + 1] = step.caught and program.with(step, "caught", nil) or step
-    elseif problem == Replay.MISSING then
-      -- A job's call may have got as far as a handler.
-      exact = exact and not (step.object.type == "job" and replay.values[step.object])
-    elseif step.caught == true or fault.is(problem) and step.caught == problem.code then
-      kept[#kept + 1] = step
-    else
-      local verdict = nil
-      if fault.is(problem) and not step.caught then verdict = found(replay, step, problem) end
-      kept[#kept + 1] = verdict and step or nil
-      if verdict ~= nil then return verdict and kept or nil, exact end
-      exact = false
-    end
-  end
+  local results = table.pack(action(replay))
+  -- The action may have caught the error, and taken it for the failure of a step.
+  if self.stopped then error(Search.STOPPED) end
+  return table.unpack(results, 1, results.n)
 end
 
+---Replays steps until one fails in a way that `is_wanted` accepts. Those that cannot run or fail otherwise are
+---left out.
+---@private
 ---@param steps vkchurn.Step[]
 ---@param options table
----@return vkchurn.Step[]? steps that raise the same fault: these, or fewer
-function Search:holds(steps, options)
-  local last = self.steps[#self.steps]
-  local function same_fault(replay, step, problem)
-    -- An earlier turn of the same call will do, such as a job's first pass for its seventh.
-    local same_call = step.object == last.object and step.method == last.method
-    if not (self.of_memory or same_call) or signature(problem) ~= self.signature then return nil end
-    return not self.curable or curable(replay, step, problem)
-  end
-  local kept, exact = self:replay(steps, options, same_fault)
-  if not kept or exact then return kept end
-  return self:holds(kept, options)
+---@param is_wanted fun(failure: vkchurn.ReplayFailure, replay: vkchurn.Replay): boolean
+---@return vkchurn.Step[]? kept nil if there was no such failure
+---@return boolean? exact false if a step that was left out may have changed something first
+function Search:run_until(steps, options, is_wanted)
+  return self:with_replay(options, function(replay)
+    local kept, exact = {}, true
+    for _, step in ipairs(steps) do
+      local ok, raised = pcall(replay.perform, replay, step)
+      ---@cast raised any
+      local code = (fault.is(raised) or type(raised) == "table" and raised.leaks) and raised.code
+      if ok then
+        kept[#kept + 1] = step.caught and program.with(step, "caught", nil) or step
+      elseif self.stopped then
+        return nil
+      elseif raised == Replay.MISSING then
+        -- A job's call may have got as far as a handler.
+        exact = exact and not (step.object.type == "job" and replay.values[step.object])
+      elseif step.caught == true or step.caught == code then
+        kept[#kept + 1] = step
+      elseif code and not step.caught and is_wanted({ step = step, fault = raised }, replay) then
+        kept[#kept + 1] = step.times and program.repeated(step, math.min(replay.turn, step.times)) or step
+        return kept, exact
+      else
+        exact = false
+      end
+    end
+  end)
 end
 
+---@param steps vkchurn.Step[] which are known to run as they are, up to the last
+---@param options table
+---@return vkchurn.BeforeFailure
+function Search:before_failure(steps, options)
+  local last = steps[#steps]
+  return function(look)
+    return self:with_replay(options, function(replay)
+      for i = 1, #steps - 1 do
+        pcall(replay.perform, replay, steps[i])
+        if self.stopped then return nil end
+      end
+      if not last.times then return look(replay, last) end
+      pcall(replay.perform, replay, program.repeated(last, last.times - 1))
+      return look(replay, program.repeated(last, 1))
+    end)
+  end
+end
+
+---Replays the original, and notes what a candidate must keep of its failure.
+---@param code string that the run failed with
+---@return boolean reproduced
+function Search:start(code)
+  local advised
+  local steps = self:run_until(self.steps, self.options, function(failure, replay)
+    self.original, advised = failure, failure.fault.cure and replay:with_refs(failure.fault.cure)
+    return failure.step == self.steps[#self.steps] and failure.fault.code == code
+  end)
+  if not steps then return false end
+  self.steps = steps
+  if signature.kind(self.original.fault).of_memory then
+    self.memory = MemoryCause.find(steps, self.original, advised, self:before_failure(steps, self.options))
+  end
+  return true
+end
+
+---Tests a candidate, without taking it.
+---@param steps vkchurn.Step[]
+---@param options table
+---@return vkchurn.Step[]? steps that fail as the original did: these, or fewer
+function Search:reproduces(steps, options)
+  local kept, exact = self:run_until(steps, options, function(failure)
+    return signature.same(self.original, failure)
+  end)
+  if not kept then return nil end
+  if not exact then return self:reproduces(kept, options) end
+  if self.memory and not self.memory:is_kept_by(self:before_failure(kept, options)) then return nil end
+  return kept
+end
+
+---Makes a candidate that reproduces the failure the best so far.
+---@param steps vkchurn.Step[]
+---@param options table
+function Search:take(steps, options)
+  self.steps, self.options, self.improvements = steps, options, self.improvements + 1
+end
+
+---Takes a candidate if it reproduces the failure. The caller sees to it that the candidate is simpler.
 ---@param steps vkchurn.Step[]
 ---@param options table?
 ---@return boolean taken
 function Search:try(steps, options)
-  local kept = self:holds(steps, options or self.options)
-  if kept then
-    self.steps, self.options, self.version = kept, options or self.options, self.version + 1
-  end
+  local kept = self:reproduces(steps, options or self.options)
+  if kept then self:take(kept, options or self.options) end
   return kept ~= nil
 end
 
@@ -124,32 +151,7 @@ end
 ---@param step vkchurn.Step
 ---@return boolean taken
 function Search:try_step(index, step)
-  local steps = table.move(self.steps, 1, #self.steps, 1, {})
-  steps[index] = step
-  return self:try(steps)
-end
-
----Calls `look` on the device as the fault leaves it.
----@param look fun(replay: vkchurn.Replay, step: vkchurn.Step, problem: vkchurn.Fault)
-function Search:inspect(look)
-  self:replay(self.steps, self.options, function(...)
-    look(...)
-    return true
-  end)
-end
-
----@param steps vkchurn.Step[] the last one raises a fault
----@param options table
----@return vkchurn.Search? search nil if a replay ends in no fault
-function Search.new(steps, options)
-  local self = setmetatable({ options = options, trials = 0, version = 0, poll = function() end }, Search)
-  local kept = self:replay(steps, options, function(replay, step, problem)
-    self.fault, self.signature, self.of_memory = problem, signature(problem), OF_MEMORY[problem.code] or false
-    self.curable = curable(replay, step, problem)
-    return step == steps[#steps]
-  end)
-  self.steps = kept or steps
-  return kept and self
+  return self:try(program.with(self.steps, index, step))
 end
 
 return Search

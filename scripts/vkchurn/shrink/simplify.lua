@@ -1,31 +1,37 @@
--- Passes that keep the steps and make their arguments and the device's options plainer.
+-- Passes that keep the steps, and make their arguments and the device's options simpler.
 local literal = require "vkchurn.record.literal"
 local program = require "vkchurn.record.program"
 
 local simplify = {}
 
--- The first sizes to try, and few enough to try them all.
+-- The first sizes to try in place of another.
 local ROUND_SIZES = { 256, 4 << 10, 64 << 10, 1 << 20, 16 << 20 }
 
--- Each of a handler's first turns is tried as what it always does.
+-- What a handler did in each of its first turns, up to this many, is tried as what it always does.
 local TURNS_TRIED = 4
 
--- Heaps so large that a fault which survives them, and the native ones, owes nothing to the profile.
+-- A list of up to this many items is tried without each one. A longer list is only halved.
+local ITEMS_TRIED = 16
+
+-- Its heaps are so large that a fault which occurs both here and on the native device owes nothing to the profile.
 local ROOMY_PROFILE = "nvidia-rebar"
 
----@param number integer
+-- These keys stay as they are: a name helps the reader, and another limit would be another failure.
+local FIXED_KEYS = { name = true, min = true, max = true }
+
+---@param number integer above 0
 ---@return integer bits from the highest that is set to the lowest
 local function significant_bits(number)
   return math.floor(math.log(number // (number & -number), 2)) + 1
 end
 
 ---@param size integer above 0
----@param only_round boolean? leaves out those that are only smaller
+---@param only_near boolean? leaves out the sizes below half of it, and those that are no rounder
 ---@return integer[] sizes with fewer significant bits, or as few and smaller
-local function rounder_sizes(size, only_round)
+local function rounder_sizes(size, only_near)
   local sizes, bits, seen = {}, significant_bits(size), {}
   local function offer(other)
-    if only_round and (other < size // 2 or significant_bits(other) >= bits) then return end
+    if only_near and (other < size // 2 or significant_bits(other) >= bits) then return end
     if other > 0 and not seen[other] and (significant_bits(other) < bits or other < size) then
       sizes[#sizes + 1], seen[other] = other, true
     end
@@ -43,23 +49,7 @@ local function rounder_sizes(size, only_round)
   return sizes
 end
 
----@param number number
----@param key any
----@return integer[]
-local function plainer_numbers(number, key)
-  local integer = math.tointeger(number)
-  if not integer or integer <= 0 or integer > 1 << 60 then return {} end
-  if literal.counts_bytes(key) then return rounder_sizes(integer) end
-  -- A budget far below what is in use would still fail, but would explain nothing.
-  if key == "budget" then return rounder_sizes(integer, true) end
-  if key == "width" or key == "height" then
-    return integer > 4 and { 4, table.unpack(rounder_sizes(integer)) } or {}
-  end
-  local smaller = ({ {}, { 1 }, { 1, 2 } })[integer] or { 1, integer // 2, integer - 1 }
-  -- A key is dropped to make it zero; an argument cannot be.
-  return key and smaller or { 0, table.unpack(smaller) }
-end
-
+---A copy of a table without the items `first` to `last` of its list.
 ---@param list any[]
 ---@param first integer
 ---@param last integer
@@ -69,114 +59,136 @@ local function cut(list, first, last)
   return table.move(list, last + 1, #list + last - first + 1, first, copy)
 end
 
-local plainer
+---Lists the values that are one change simpler than a given one.
+---@class vkchurn.Simplifier
+---@field of_memory boolean sizes are part of such a fault's cause, so they are only rounded, and block sizes stay
+local Simplifier = {}
+Simplifier.__index = Simplifier
+
+---@param number number
+---@param key any
+---@return integer[]
+function Simplifier:numbers(number, key)
+  local integer = math.tointeger(number)
+  if not integer or integer <= 0 or integer > 1 << 60 then return {} end
+  if literal.counts_bytes(key) then return rounder_sizes(integer, self.of_memory) end
+  if key == "width" or key == "height" then
+    if self.of_memory then return rounder_sizes(integer, true) end
+    return integer > 4 and { 4, table.unpack(rounder_sizes(integer)) } or {}
+  end
+  -- A key is made zero by dropping it, which an argument cannot be.
+  local smaller = key and {} or { 0 }
+  for _, other in ipairs { 1, integer // 2, integer - 1 } do
+    if other < integer and other > (smaller[#smaller] or 0) then smaller[#smaller + 1] = other end
+  end
+  return smaller
+end
 
 ---@param handler vkchurn.Handler
----@param offer fun(value: any)
-local function plainer_handlers(handler, offer)
+---@return vkchurn.Handler[]
+local function simpler_handlers(handler)
+  local handlers, turns = {}, handler.turns
   local function always(steps)
-    offer(setmetatable({ always = steps }, program.Handler))
+    handlers[#handlers + 1] = setmetatable({ always = steps }, program.Handler)
   end
-  if handler.always then
+  if not turns then
     for i = 1, #handler.always do
       always(cut(handler.always, i, i))
     end
-    return
+    return handlers
   end
   always {}
-  for i = 1, math.min(#handler.turns, TURNS_TRIED) do
-    always(handler.turns[i])
+  for i = 1, math.min(#turns, TURNS_TRIED) do
+    always(turns[i])
   end
-  always(handler.turns[#handler.turns])
-  if #handler.turns > 1 then
-    offer(program.with(handler, "turns", cut(handler.turns, #handler.turns // 2 + 1, #handler.turns)))
+  always(turns[#turns])
+  if #turns > 1 then
+    handlers[#handlers + 1] = program.with(handler, "turns", cut(turns, #turns // 2 + 1, #turns))
   end
+  return handlers
 end
 
 ---@param fields table
----@param offer fun(value: any)
-local function plainer_tables(fields, offer)
-  local keys, length = literal.keys(fields)
-  if length > 1 then
-    offer(cut(fields, 1, length // 2))
-    offer(cut(fields, length // 2 + 1, length))
+---@return table[]
+function Simplifier:tables(fields)
+  local tables, keys, length = {}, literal.keys(fields)
+  if length > 1 then tables = { cut(fields, 1, length // 2), cut(fields, length // 2 + 1, length) } end
+  for i = 1, length > 2 and length <= ITEMS_TRIED and length or 0 do
+    tables[#tables + 1] = cut(fields, i, i)
   end
-  for i = 1, length > 2 and length <= 16 and length or 0 do
-    offer(cut(fields, i, i))
-  end
+  local changeable = {}
   for _, key in ipairs(keys) do
-    if key ~= "name" then offer(program.with(fields, key, nil)) end
-  end
-  for _, key in ipairs(keys) do
-    -- A smaller limit of `dev:expect` would be another failure.
-    if key ~= "min" and key ~= "max" and key ~= "name" then
-      plainer(fields[key], key, function(value)
-        offer(program.with(fields, key, value))
-      end)
+    if key ~= "name" and not (self.of_memory and key == "block_size") then
+      tables[#tables + 1] = program.with(fields, key, nil)
+      changeable[#changeable + 1] = not FIXED_KEYS[key] and key or nil
     end
   end
+  for _, key in ipairs(changeable) do
+    for _, value in ipairs(self:values(fields[key], key)) do
+      tables[#tables + 1] = program.with(fields, key, value)
+    end
+  end
+  return tables
 end
 
----Offers each value that is one change plainer.
 ---@param value any
----@param key any
----@param offer fun(value: any)
-function plainer(value, key, offer)
+---@param key any that it stands under
+---@return any[]
+function Simplifier:values(value, key)
   local class = getmetatable(value)
-  if type(value) == "number" then
-    for _, number in ipairs(plainer_numbers(value, key)) do
-      offer(number)
-    end
-  elseif type(value) == "string" then
-    if #value > 32 or value:find "[^\32-\126]" then offer(setmetatable({ size = #value }, program.Bytes)) end
-  elseif class == program.Bytes then
-    for _, size in ipairs(plainer_numbers(value.size, "size")) do
-      offer(program.with(value, "size", size))
-    end
-  elseif class == program.Handler then
-    plainer_handlers(value, offer)
-  elseif type(value) == "table" and not class then
-    plainer_tables(value, offer)
+  if type(value) == "number" then return self:numbers(value, key) end
+  if type(value) == "string" then
+    local unreadable = #value > 32 or value:find "[^\32-\126]"
+    return { unreadable and setmetatable({ size = #value }, program.Bytes) or nil }
   end
+  if class == program.Handler then return simpler_handlers(value) end
+  if class ~= program.Bytes then return type(value) == "table" and not class and self:tables(value) or {} end
+  local shorter = {}
+  for i, size in ipairs(self:numbers(value.size, "size")) do
+    shorter[i] = program.with(value, "size", size)
+  end
+  return shorter
 end
 
 ---@param step vkchurn.Step
 ---@return vkchurn.Step[]
-local function plainer_steps(step)
+function Simplifier:steps(step)
   local steps = {}
   if step.n > 1 then steps[1] = program.with(program.with(step, step.n, nil), "n", step.n - 1) end
   for i = 1, step.n do
-    plainer(step[i], i == program.method(step).bytes_argument and "budget" or nil, function(value)
+    for _, value in ipairs(self:values(step[i], i == program.method(step).bytes_argument and "size" or nil)) do
       steps[#steps + 1] = program.with(step, i, value)
-    end)
+    end
   end
   return steps
 end
 
----Footprints pin sizes down, and matter only to a recording from another driver.
+---Drops all footprints at once. They override sizes, and matter only to a recording from another driver.
 ---@param search vkchurn.Search
 function simplify.footprints(search)
   local steps, changed = {}, false
   for i, step in ipairs(search.steps) do
-    local pinned = type(step[1]) == "table" and step[1].footprint
-    steps[i], changed =
-      pinned and program.with(step, 1, program.with(step[1], "footprint", nil)) or step, changed or pinned
+    steps[i] = step
+    if type(step[1]) == "table" and step[1].footprint then
+      steps[i], changed = program.with(step, 1, program.with(step[1], "footprint", nil)), true
+    end
   end
   if changed then search:try(steps) end
 end
 
 ---@param search vkchurn.Search
 function simplify.arguments(search)
+  local simplifier = setmetatable({ of_memory = search.memory ~= nil }, Simplifier)
   local index = #search.steps
   while index >= 1 do
-    local count, offers, at = #search.steps, plainer_steps(search.steps[index]), 1
-    while offers[at] and #search.steps == count do
-      if not search:try_step(index, offers[at]) then
+    local count, candidates, at = #search.steps, simplifier:steps(search.steps[index]), 1
+    while candidates[at] and #search.steps == count do
+      if not search:try_step(index, candidates[at]) then
         at = at + 1
       elseif #search.steps == count then
-        -- The offers before this one have just failed, and the next round tries them again.
-        offers = plainer_steps(search.steps[index])
-        at = math.max(math.min(at, #offers) - 2, 1)
+        -- The new step's list goes on from about here. Those before have just failed, and the next round tries them.
+        candidates = simplifier:steps(search.steps[index])
+        at = math.max(math.min(at, #candidates) - 2, 1)
       end
     end
     index = math.min(index - 1, #search.steps)
@@ -184,20 +196,22 @@ function simplify.arguments(search)
 end
 
 ---@param search vkchurn.Search
----@param given any the profile as the scenario or the command line gave it
-function simplify.options(search, given)
+---@param key string
+---@return boolean
+local function may_drop_option(search, key)
+  -- Heap indices and memory types mean something else under each profile, so a fault of memory keeps one.
+  if search.memory then return key ~= "profile" and key ~= "block_size" end
+  return key ~= "profile"
+    or search:reproduces(search.steps, program.with(search.options, key, ROOMY_PROFILE)) ~= nil
+end
+
+---@param search vkchurn.Search
+---@param given_profile any as the scenario or the command line gave it
+function simplify.options(search, given_profile)
   for _, key in ipairs((literal.keys(search.options))) do
-    local plain = program.with(search.options, key, nil)
-    -- Heap indices and memory types mean something else under each profile, so a fault of memory keeps one.
-    if
-      key ~= "profile"
-      or not search.of_memory and search:holds(search.steps, program.with(plain, key, ROOMY_PROFILE))
-    then
-      search:try(search.steps, plain)
-    end
+    if may_drop_option(search, key) then search:try(search.steps, program.with(search.options, key, nil)) end
   end
-  local profile = search.options.profile
-  local shorter = given or search.of_memory and ROOMY_PROFILE
+  local profile, shorter = search.options.profile, given_profile or search.memory and ROOMY_PROFILE
   if shorter and profile and profile ~= shorter then
     search:try(search.steps, program.with(search.options, "profile", shorter))
   end

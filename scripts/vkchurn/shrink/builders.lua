@@ -1,0 +1,131 @@
+-- Two ways to write the steps that build a layout of blocks (see layout.lua) and then fail.
+local program = require "vkchurn.record.program"
+
+local builders = {}
+
+local FILLER_NAME = "others"
+
+---@param steps vkchurn.Step[]
+---@param more vkchurn.Step[]
+local function append(steps, more)
+  table.move(more, 1, #more, #steps + 1, steps)
+end
+
+---@param description table
+---@return vkchurn.Step
+local function allocation(description)
+  return program.step(
+    program.DEVICE,
+    "allocate",
+    program.ref { type = "allocation", name = description.name },
+    description
+  )
+end
+
+---Adds to a description the keys that lead the allocator to the pool of a block.
+---@param description table
+---@param block vkchurn.LayoutBlock
+---@return table description
+local function in_pool_of(description, block)
+  description.pool = block.pool_ref
+  description.residency = not block.pool_ref and block.residency ~= "gpu" and block.residency or nil
+  return description
+end
+
+---@param piece vkchurn.Piece
+---@return table description with all that decides where a job may move it
+local function describe(piece)
+  local range = piece.range
+  if not range then
+    return { name = piece.kind == "hole" and "gap" or FILLER_NAME, size = piece.size, alignment = 1 }
+  end
+  local description = { name = piece.name, size = piece.size, alignment = range.alignment }
+  description.kind = range.image and "image" or nil
+  if not range.movable then description.movable = false end
+  return description
+end
+
+---Sorts the blocks of a layout into those that are written piece by piece and those that are one filler.
+---@param pieces vkchurn.Piece[]
+---@return vkchurn.Piece[][] detailed the pieces of each such block
+---@return vkchurn.Step[] fillers for each pool, a loop that takes as many blocks and bytes as its filled blocks
+local function split(pieces)
+  local detailed, fillers, totals = {}, {}, {}
+  for _, piece in ipairs(pieces) do
+    local block = piece.block
+    local whole = piece.size == block.size
+    if whole and piece.kind == "filler" then
+      local total = totals[block.pool] or { index = #fillers + 1, blocks = 0, bytes = 0 }
+      totals[block.pool], total.blocks, total.bytes = total, total.blocks + 1, total.bytes + block.size
+      local description = { name = FILLER_NAME, size = total.bytes // total.blocks }
+      description.dedicated = not block.pool_ref or nil
+      fillers[total.index] = program.repeated(allocation(in_pool_of(description, block)), total.blocks)
+    elseif not (whole and piece.kind == "hole" and block.ranges[1]) then -- a block that has been emptied is gone
+      if piece.offset == 0 then detailed[#detailed + 1] = {} end
+      table.insert(detailed[#detailed], piece)
+    end
+  end
+  return detailed, fillers
+end
+
+---Adds each block, and puts each allocation at its offset. It is exact, but only the built-in allocator allows it.
+---@param pieces vkchurn.Piece[]
+---@param surroundings vkchurn.Surroundings
+---@return vkchurn.Step[]
+function builders.by_placing(pieces, surroundings)
+  local steps, detailed, fillers = {}, split(pieces)
+  append(steps, surroundings.pools)
+  append(steps, fillers)
+  for _, own_pieces in ipairs(detailed) do
+    local block, id = own_pieces[1].block, program.ref { type = "block" }
+    local description =
+      { size = block.size, memory_type = block.memory_type, dedicated = block.dedicated or nil }
+    steps[#steps + 1] = program.step(program.DEVICE, "add_block", id, in_pool_of(description, block))
+    for _, piece in ipairs(own_pieces) do
+      if piece.kind ~= "hole" then
+        description = describe(piece)
+        description.block, description.offset = id, piece.offset
+        steps[#steps + 1] = allocation(description)
+      end
+    end
+  end
+  -- The budgets come after the blocks, which may have been added under higher ones.
+  append(steps, surroundings.budgets)
+  append(steps, surroundings.ending)
+  return steps
+end
+
+---Fills the blocks in order and then releases the holes, as a script would.
+---@param pieces vkchurn.Piece[]
+---@param surroundings vkchurn.Surroundings
+---@param freed table<vkchurn.Ref, true> gets the refs of the holes
+---@return vkchurn.Step[]
+function builders.by_releasing(pieces, surroundings, freed)
+  local steps, releases, detailed, fillers = {}, {}, split(pieces)
+  append(steps, surroundings.pools)
+  append(steps, surroundings.budgets)
+  for _, own_pieces in ipairs(detailed) do
+    for _, piece in ipairs(own_pieces) do
+      -- In a default pool, a request for more than half a block gets a block of its own.
+      local block = piece.block
+      local half = not (block.pool_ref or block.dedicated)
+        and piece.size > block.size // 2
+        and block.size // 2
+      for _, size in ipairs(half and { half, piece.size - half } or { piece.size }) do
+        local description = in_pool_of(describe(piece), block)
+        description.size, description.dedicated = size, block.dedicated or nil
+        local step = allocation(description)
+        steps[#steps + 1] = step
+        if piece.kind == "hole" then
+          releases[#releases + 1], freed[step.result] = program.step(step.result, "release"), true
+        end
+      end
+    end
+  end
+  append(steps, fillers)
+  append(steps, releases)
+  append(steps, surroundings.ending)
+  return steps
+end
+
+return builders

@@ -1,0 +1,78 @@
+-- Decides whether two failures are the same one, from the faults alone.
+local signature = {}
+
+---How the shrinker treats a code. Without a line here, a code must come from the same method of the same object, and
+---be about the same resource.
+---@class vkchurn.FaultKind
+---@field of_memory boolean? it comes from the state of memory, so any call may meet it. See memory_cause.lua
+---@field by_message boolean? it covers many mistakes, which only their messages tell apart
+
+---@type table<string, vkchurn.FaultKind>
+local KINDS = {
+  expectation = { of_memory = true },
+  out_of_memory = { of_memory = true },
+  invalid_argument = { by_message = true },
+  invalid_state = { by_message = true },
+  unsupported = { by_message = true },
+}
+
+---@param fault vkchurn.Fault
+---@return vkchurn.FaultKind
+function signature.kind(fault)
+  return KINDS[fault.code] or {}
+end
+
+---@param fault vkchurn.Fault
+---@return string
+local function essentials(fault)
+  local kind, parts = signature.kind(fault), { fault.code }
+  local function add(value)
+    parts[#parts + 1] = tostring(value)
+  end
+  add(fault.cause)
+  add(fault.min)
+  add(fault.max)
+  -- A device with no memory at all breaks any `min`, which would explain nothing.
+  add(fault.value == 0)
+  -- Whether memory is fragmented depends on what is asked of it.
+  add(fault.cause == "fragmented" and fault.requested)
+  add(not kind.of_memory and tostring(fault.resource):match "#%d+")
+  add(kind.by_message and fault.message:gsub("%d+", ""))
+  for _, side in ipairs { "earlier", "later" } do
+    add(type(fault[side]) == "table" and ("%s on %s"):format(fault[side].access, fault[side].queue))
+  end
+  return table.concat(parts, "\n")
+end
+
+---@param leaks vkchurn.Leak[]
+---@param allowed vkchurn.Leak[]
+---@return boolean
+local function leaks_only(leaks, allowed)
+  local known = {}
+  for _, leak in ipairs(allowed) do
+    known[leak.name or leak.kind] = true
+  end
+  for _, leak in ipairs(leaks) do
+    if not known[leak.name or leak.kind] then return false end
+  end
+  return true
+end
+
+---The step at which a replay failed, and what it raised: a fault, or the leaks at the scenario's end.
+---@class vkchurn.ReplayFailure
+---@field step vkchurn.Step
+---@field fault vkchurn.Fault|{ code: "leak", leaks: vkchurn.Leak[] }
+
+---@param original vkchurn.ReplayFailure
+---@param other vkchurn.ReplayFailure
+---@return boolean
+function signature.same(original, other)
+  if essentials(original.fault) ~= essentials(other.fault) then return false end
+  -- Dropping a release makes a leak too, but not the one that is being looked for.
+  if original.fault.leaks then return leaks_only(other.fault.leaks, original.fault.leaks) end
+  -- An earlier call of the same method will do, such as a job's first pass in place of its seventh.
+  return signature.kind(original.fault).of_memory
+    or original.step.object == other.step.object and original.step.method == other.step.method
+end
+
+return signature
