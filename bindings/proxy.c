@@ -11,6 +11,8 @@ const char *const churn_lua_type_names[] = {"allocation", "buffer", "texture", "
 // Their addresses are the registry's keys to the metatables. The first is also the tag of every proxy.
 static const char metatable_keys[TYPE_COUNT];
 
+static uint64_t last_serial;
+
 proxy *churn_lua_to_proxy(lua_State *L, int index) {
     // Testing the length first rules out a light userdata, and any userdata too small to have a tag.
     proxy *found = lua_touserdata(L, index);
@@ -64,6 +66,7 @@ proxy *churn_lua_new_proxy(lua_State *L, unsigned type) {
     size_t size = type == TYPE_DEVICE ? sizeof(device_proxy) : sizeof(proxy);
     proxy *made = memset(lua_newuserdatauv(L, size, SLOT_COUNT), 0, size);
     made->tag = metatable_keys;
+    made->serial = ++last_serial;
     made->type = (uint8_t)type;
     churn_lua_push_metatable(L, type);
     lua_setmetatable(L, -2);

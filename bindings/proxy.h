@@ -49,6 +49,7 @@ typedef struct device_proxy device_proxy;
 typedef struct {
     const void *tag; // tells a proxy from any other userdata
     device_proxy *device;
+    uint64_t serial : 48; // proxies are numbered as they are made, which gives `pairs` an order for them
     uint8_t type;
     bool ended; // its finalizer has run, or it is a ring's view that was released
     union {

@@ -97,6 +97,19 @@ static int type_of(lua_State *L) {
     return 1;
 }
 
+static int serial_of(lua_State *L) {
+    const proxy *found = churn_lua_to_proxy(L, 1);
+    if (found) lua_pushinteger(L, (lua_Integer)found->serial);
+    return found != NULL;
+}
+
+static int device_of(lua_State *L) {
+    const proxy *found = churn_lua_to_proxy(L, 1);
+    if (!found || !found->device) return 0;
+    churn_lua_push_device(L, 1);
+    return 1;
+}
+
 void churn_lua_open_types(lua_State *L) {
     lua_newtable(L);
     FOR_EACH_TYPE(type, ALL_TYPES) {
@@ -113,5 +126,6 @@ void churn_lua_open_types(lua_State *L) {
     lua_setfield(L, -2, "types");
     churn_lua_add_metamethod(L, ALL_TYPES, "__tostring", to_text);
     churn_lua_add_metamethod(L, ALL_TYPES, "__newindex", refuse_assignment);
-    luaL_setfuncs(L, (const luaL_Reg[]){{"type", type_of}, {0}}, 0);
+    luaL_setfuncs(
+        L, (const luaL_Reg[]){{"type", type_of}, {"serial_of", serial_of}, {"device_of", device_of}, {0}}, 0);
 }

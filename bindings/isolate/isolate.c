@@ -1,22 +1,41 @@
-// vkchurn.isolate: runs a chunk in a Lua state of its own, so that a scenario leaves nothing behind in the
-// process but the Vulkan device. Only strings pass between the two states.
+// vkchurn.isolate: runs code in a Lua state of its own, the guest, so that a scenario leaves nothing behind
+// in the process but the Vulkan device. Only strings pass between the guest and the host, which is the state
+// that made it.
+#include "numbered.h"
+#include "order.h"
+
 #include <lauxlib.h>
-#include <lua.h>
 #include <lualib.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
+
+#define GUEST_TYPE "vkchurn.guest"
 
 typedef struct {
     const char *bytes; // NULL is nil
     size_t size;
 } text;
 
-// The arguments of run(), on the host's stack.
-enum { CHUNK = 1, REQUEST, SERVE };
+// A userdata of the host. Its user values are the guest's first chunk, and the host's function that answers
+// `ask`.
+typedef struct {
+    lua_State *state; // NULL once closed
+    lua_State *host;  // NULL between calls
+} guest_handle;
 
-// For the signal handler.
+enum { CHUNK_SLOT = 1, ANSWER_SLOT };
+
+// The host's stack during guest:call().
+enum { SELF = 1, REQUEST, CHUNK, ANSWER };
+
+// The guest that the signal handler stops.
 static lua_State *_Atomic running;
+
+// A state's extra space points to its handle. Lua copies that space into each new coroutine.
+static guest_handle **handle_of(lua_State *guest) {
+    return (guest_handle **)lua_getextraspace(guest);
+}
 
 static text text_at(lua_State *L, int index) {
     text result = {0};
@@ -31,7 +50,8 @@ static void push_text(lua_State *L, text value) {
         lua_pushnil(L);
 }
 
-// Calls the function at 1 with the text at 2. Run protected: an error in one state must not unwind the other.
+// Calls the function at 1 with the text at 2. It runs protected, as an error in one state must not unwind the
+// other.
 static int call_with_text(lua_State *L) {
     const text *argument = lua_touserdata(L, 2);
     lua_settop(L, 1);
@@ -40,14 +60,15 @@ static int call_with_text(lua_State *L) {
     return 2;
 }
 
-// The guest's way to call the host's `serve`.
+// The guest's way to call the host's `answer`.
 static int ask(lua_State *guest) {
-    lua_State *host = lua_touserdata(guest, lua_upvalueindex(1));
+    lua_State *host = (*handle_of(guest))->host;
     luaL_checkstring(guest, 1);
+    if (!host) return luaL_error(guest, "a file cannot be loaded after the scenario has ended");
     text question = text_at(guest, 1);
-    lua_settop(host, SERVE);
+    lua_settop(host, ANSWER);
     lua_pushcfunction(host, call_with_text);
-    lua_pushvalue(host, SERVE);
+    lua_pushvalue(host, ANSWER);
     lua_pushlightuserdata(host, &question);
     if (lua_pcall(host, 2, 2, 0) != LUA_OK) {
         push_text(guest, text_at(host, -1));
@@ -58,49 +79,72 @@ static int ask(lua_State *guest) {
     return 2;
 }
 
-static int start_guest(lua_State *guest) {
-    lua_State *host = lua_touserdata(guest, 1);
-    text chunk = text_at(host, CHUNK);
-    luaL_openlibs(guest);
-    if (luaL_loadbuffer(guest, chunk.bytes, chunk.size, "=guest") != LUA_OK) return lua_error(guest);
-    push_text(guest, text_at(host, REQUEST));
-    lua_pushlightuserdata(guest, host);
-    lua_pushcclosure(guest, ask, 1);
-    lua_call(guest, 2, 1);
-    return 1;
+// Runs in the guest. The first call starts it, and keeps the function that its chunk returns in the registry.
+static int handle_request(lua_State *guest) {
+    const guest_handle *self = *handle_of(guest);
+    if (lua_rawgetp(guest, LUA_REGISTRYINDEX, self) == LUA_TNIL) {
+        text chunk = text_at(self->host, CHUNK);
+        luaL_openlibs(guest);
+        if (luaL_loadbuffer(guest, chunk.bytes, chunk.size, "=guest") != LUA_OK) return lua_error(guest);
+        lua_pushcfunction(guest, ask);
+        lua_call(guest, 1, 1);
+        lua_pushvalue(guest, -1);
+        lua_rawsetp(guest, LUA_REGISTRYINDEX, self);
+    }
+    push_text(guest, text_at(self->host, REQUEST));
+    lua_call(guest, 1, 2);
+    return 2;
 }
 
-static int copy_text(lua_State *L) {
-    push_text(L, *(const text *)lua_touserdata(L, 1));
-    return 1;
-}
-
-// run(chunk, request, serve): calls chunk(request, ask) in a new state, where ask(s) returns the two strings
-// of serve(s). Returns whether that went well, and the string that it returned or raised.
-static int run(lua_State *host) {
-    luaL_checkstring(host, CHUNK);
+// guest:call(request): returns whether the guest's function returned, the string that it returned or raised,
+// and whether its second result was true.
+static int call_guest(lua_State *host) {
+    guest_handle *self = luaL_checkudata(host, SELF, GUEST_TYPE);
+    lua_State *guest = self->state;
+    luaL_argcheck(host, guest && !self->host, SELF, "the guest is closed or busy");
     luaL_checkstring(host, REQUEST);
-    luaL_checktype(host, SERVE, LUA_TFUNCTION);
-    lua_State *guest = luaL_newstate();
-    if (!guest) return luaL_error(host, "not enough memory");
+    lua_settop(host, REQUEST);
+    lua_getiuservalue(host, SELF, CHUNK_SLOT);
+    lua_getiuservalue(host, SELF, ANSWER_SLOT);
 
     lua_State *outer = atomic_exchange(&running, guest);
-    lua_pushcfunction(guest, start_guest);
-    lua_pushlightuserdata(guest, host);
-    int status = lua_pcall(guest, 1, 1, 0);
+    self->host = host;
+    lua_settop(guest, 0);
+    lua_pushcfunction(guest, handle_request);
+    int status = lua_pcall(guest, 0, 2, 0);
+    self->host = NULL;
     running = outer;
 
-    // The guest's finalizers may still ask, which clears the host's stack; so the reply waits lower down.
-    text reply = text_at(guest, -1);
-    lua_pushcfunction(host, copy_text);
-    lua_pushlightuserdata(host, &reply);
-    int copied = lua_pcall(host, 1, 1, 0);
-    lua_replace(host, REQUEST);
-    lua_close(guest);
+    lua_pushboolean(host, status == LUA_OK);
+    push_text(host, text_at(guest, 1));
+    lua_pushboolean(host, status == LUA_OK && lua_toboolean(guest, 2));
+    return 3;
+}
 
-    lua_pushboolean(host, status == LUA_OK && copied == LUA_OK);
-    lua_pushvalue(host, REQUEST);
-    return 2;
+static int close_guest(lua_State *host) {
+    guest_handle *self = luaL_checkudata(host, SELF, GUEST_TYPE);
+    luaL_argcheck(host, !self->host, SELF, "the guest is busy");
+    if (self->state) lua_close(self->state);
+    self->state = NULL;
+    return 0;
+}
+
+// new(chunk, answer): a guest. Its first call runs chunk(ask), where ask(s) returns the two strings of
+// answer(s). The chunk returns the function that handles this call and all later ones.
+static int new_guest(lua_State *host) {
+    luaL_checkstring(host, 1);
+    luaL_checktype(host, 2, LUA_TFUNCTION);
+    guest_handle *self = lua_newuserdatauv(host, sizeof *self, ANSWER_SLOT);
+    *self = (guest_handle){0};
+    luaL_setmetatable(host, GUEST_TYPE);
+    for (int slot = CHUNK_SLOT; slot <= ANSWER_SLOT; slot++) {
+        lua_pushvalue(host, slot);
+        lua_setiuservalue(host, -2, slot);
+    }
+    self->state = numbered_new_state();
+    if (!self->state) return luaL_error(host, "not enough memory");
+    *handle_of(self->state) = self;
+    return 1;
 }
 
 // The hook stays set, so a loop around pcall cannot swallow the error. debug.sethook() ends it.
@@ -126,10 +170,30 @@ static int become_worker(lua_State *L) {
     return 0;
 }
 
+// ignores_hangup(): whether the process was started with SIGHUP ignored, as nohup does.
+static int ignores_hangup(lua_State *L) {
+    struct sigaction action;
+    lua_pushboolean(L, sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN);
+    return 1;
+}
+
 __attribute__((visibility("default"))) int luaopen_vkchurn_isolate(lua_State *L);
 
 int luaopen_vkchurn_isolate(lua_State *L) {
-    static const luaL_Reg functions[] = {{"run", run}, {"become_worker", become_worker}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"call", call_guest}, {"close", close_guest}, {"__gc", close_guest}, {0}};
+    static const luaL_Reg functions[] = {
+        {"new", new_guest},
+        {"become_worker", become_worker},
+        {"ignores_hangup", ignores_hangup},
+        {"first_key", order_first_key},
+        {"keys_after", order_keys_after},
+        {0},
+    };
+    luaL_newmetatable(L, GUEST_TYPE);
+    luaL_setfuncs(L, methods, 0);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
     luaL_newlib(L, functions);
     return 1;
 }

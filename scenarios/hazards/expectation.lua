@@ -1,7 +1,7 @@
 -- Something that the script said it expects did not hold.
 --
--- `dev:expect` raises it when a frame ends with a stat outside its limits, and `churn.expect_fault` when
--- the function raises no fault.
+-- `dev:expect` and `pool:expect` raise it when a stat is outside its limits as a frame ends, as the limit is
+-- replaced, or as the device closes. `churn.expect_fault` raises it when the function raises no fault.
 local churn = require "vkchurn"
 
 churn.scenario("wrong: a buffer leaks in every frame", { expect = "expectation" }, function(dev)

@@ -1,4 +1,5 @@
 -- Opening a device, and the device's methods that are written in Lua.
+local allocator = require "vkchurn.allocator"
 local core = require "vkchurn.core"
 local fault = require "vkchurn.fault"
 local signature = require "vkchurn.signature"
@@ -9,13 +10,29 @@ local device = {}
 ---@type table<string, any>
 device.defaults = {}
 
----@type fun(dev: vkchurn.Device, options: table)[]
-local observers = {}
+---The options that a scenario passes on to `open`.
+device.scenario_options = {
+  "profile",
+  "allocator",
+  "allocator_options",
+  "block_size",
+  "frames_in_flight",
+  "barriers",
+  "timing",
+  "seed",
+}
 
----Calls `observer` with each device that is opened from now on, and its options.
----@param observer fun(dev: vkchurn.Device, options: table)
-function device.on_open(observer)
-  observers[#observers + 1] = observer
+---The options of a scenario that only the runner reads. `open` ignores them, so that a scenario can open a second
+---device with its own table of options.
+device.runner_options = { "default_profile", "tags", "timeout", "expect", "leaks" }
+
+---@type fun(dev: vkchurn.Device, options: table)[]
+local listeners = {}
+
+---Calls `listener` with each device that is opened from now on, and its options.
+---@param listener fun(dev: vkchurn.Device, options: table)
+function device.on_open(listener)
+  listeners[#listeners + 1] = listener
 end
 
 ---@param ... table<string, any>
@@ -36,28 +53,33 @@ function device.open(options)
   if options ~= nil then fault.check_options("churn.open", options) end
   options = merged(device.defaults, options)
   local resolved = merged(options)
-  -- These are the runner's, so that a scenario can open a second device with its own options.
-  resolved.tags, resolved.timeout, resolved.expect, resolved.leaks = nil, nil, nil, nil
+  for _, name in ipairs(device.runner_options) do
+    resolved[name] = nil
+  end
   if options.profile == "native" then resolved.profile = nil end
   if resolved.profile ~= nil then resolved.profile = require("vkchurn.profile").resolve(options.profile) end
 
-  local dev = core.open(resolved)
-  for _, observer in ipairs(observers) do
-    observer(dev, options)
+  local dev = allocator.open_device(resolved)
+  for _, listener in ipairs(listeners) do
+    listener(dev, options)
   end
   return dev
 end
 
-local methods = core.types.device
+local methods, pool_methods = core.types.device, core.types.pool
 
----@param dev any
-local function check_self(dev)
-  if core.type(dev) ~= "device" then
-    fault.raise("invalid_argument", "self (call methods with ':'): expected device, got " .. type(dev))
-  end
+---@param self any
+---@param type_name string
+local function check_self(self, type_name)
+  if core.type(self) == type_name then return end
+  local given = core.type(self) or type(self)
+  fault.raise(
+    "invalid_argument",
+    ("self (call methods with ':'): expected %s, got %s"):format(type_name, given)
+  )
 end
 
----Ends the last frame however the loop is left.
+---The closing value of a `dev:frames` loop, which ends the last frame however the loop is left.
 local Loop = {
   __close = function(loop, raised)
     if raised == nil then return loop.dev:end_frame() end
@@ -69,7 +91,7 @@ local Loop = {
 ---@param dev vkchurn.Device
 ---@param count integer?
 function methods.frames(dev, count)
-  check_self(dev)
+  check_self(dev, "device")
   if count ~= nil and not (type(count) == "number" and math.tointeger(count) and count >= 0) then
     fault.raise("invalid_argument", ("dev:frames: expected a whole number from 0, got %s"):format(count))
   end
@@ -86,17 +108,28 @@ end
 ---@param dev vkchurn.Device
 ---@param limits table
 function methods.expect(dev, limits)
-  check_self(dev)
-  return require "vkchurn.expect"(dev, limits)
+  check_self(dev, "device")
+  require("vkchurn.expect").set_limits(dev, limits)
+end
+
+---@param pool vkchurn.Pool
+---@param limits table
+function pool_methods.expect(pool, limits)
+  check_self(pool, "pool")
+  require("vkchurn.expect").set_limits(pool, limits)
 end
 
 ---@param dev vkchurn.Device
 ---@param path string
 function methods.dump(dev, path)
-  check_self(dev)
+  check_self(dev, "device")
   return require "vkchurn.dump"(dev, path)
 end
 
 signature.enforce("device:", methods)
+signature.enforce("pool:", pool_methods)
+
+-- Its hook must be in place before a script can keep `dev.next_frame` in a variable, and sit outside the checks above.
+require "vkchurn.expect"
 
 return device

@@ -1,138 +1,120 @@
--- `dev:expect`: limits on a device's stats, checked as each frame ends.
-local fault = require "vkchurn.fault"
+-- `dev:expect` and `pool:expect`: limits on stats. A limit is checked when a frame ends, and a last time when it is
+-- replaced or its device closes. Between the checks it is only followed, to know which call crossed it.
+local core = require "vkchurn.core"
 local seam = require "vkchurn.seam"
 
----@class vkchurn.Limit
----@field stat string
----@field heap integer? Vulkan's index
----@field min number?
----@field max number?
+local expect = {}
 
----Each device's limits, and the last frame that was checked against them.
----@type table<vkchurn.Device, { [integer]: vkchurn.Limit, frame: integer? }>
-local watched = setmetatable({}, { __mode = "k" })
+---@type table<vkchurn.Device, vkchurn.Limit[]> a device's own limits, and those of its pools
+local limits_of = setmetatable({}, { __mode = "k" })
 
----@param format string
----@param ... any
-local function refuse(format, ...)
-  fault.raise("invalid_argument", "expect: " .. format:format(...))
-end
-
----@param stats table
----@return string[] names in order
-local function numeric(stats)
-  local names = {}
-  for name, value in pairs(stats) do
-    if type(value) == "number" then names[#names + 1] = name end
-  end
-  table.sort(names)
-  return names
-end
-
----@param stat string
----@param bounds any
-local function check_bounds(stat, bounds)
-  if type(bounds) ~= "table" then refuse("%s must be a table such as { max = 4 }", stat) end
-  for key, bound in pairs(bounds) do
-    if key ~= "min" and key ~= "max" then
-      refuse("unknown key %s in %s; valid: min, max", tostring(key), stat)
-    end
-    if type(bound) ~= "number" or bound ~= bound then refuse("%s.%s must be a number", stat, key) end
-  end
-  if bounds.min and bounds.max and bounds.min > bounds.max then
-    refuse("the min of %s is above its max", stat)
-  end
-end
-
----@param list vkchurn.Limit[]
----@param limits any
----@param stats table
----@param heap integer?
-local function collect(list, limits, stats, heap)
-  if type(limits) ~= "table" then refuse "limits must be a table such as { blocks = { max = 4 } }" end
-  local names = numeric(stats)
-  for name in pairs(limits) do
-    if type(stats[name]) ~= "number" and (heap or name ~= "memory_heaps") then
-      refuse(
-        "unknown stat %s; valid: %s%s",
-        tostring(name),
-        table.concat(names, ", "),
-        heap and "" or ", memory_heaps"
-      )
-    end
-  end
-  for _, name in ipairs(names) do
-    if limits[name] ~= nil then
-      check_bounds(name, limits[name])
-      list[#list + 1] = { stat = name, heap = heap, min = limits[name].min, max = limits[name].max }
-    end
-  end
-end
+---@type table<vkchurn.Device, integer> the last frame that has ended
+local ended_frame = setmetatable({}, { __mode = "k" })
 
 ---@param dev vkchurn.Device
-local function check(dev)
-  local limits = watched[dev]
-  local stats = dev:stats()
-  limits.frame = dev.frame
-  for _, limit in ipairs(limits) do
-    local value = (limit.heap and stats.memory_heaps[limit.heap + 1] or stats)[limit.stat]
-    local side = limit.max and value > limit.max and "max" or limit.min and value < limit.min and "min"
-    if side then
-      local stat = limit.heap and ("%s of heap %d"):format(limit.stat, limit.heap) or limit.stat
-      local message = ("%s is %s in frame %d, but dev:expect set a %s of %s"):format(
-        stat,
-        value,
-        dev.frame,
-        side,
-        limit[side]
-      )
-      local fields = { cause = limit.stat, memory_heap = limit.heap, value = value, frame = dev.frame }
-      fields[side] = limit[side]
-      fault.raise("expectation", message, fields)
+---@return boolean
+local function in_frame(dev)
+  return dev.frame > (ended_frame[dev] or 0)
+end
+
+---Runs `check` on all the limits before it raises the first fault, so that a script which catches that fault does
+---not meet the others when it closes the device.
+---@param limits vkchurn.Limit[]?
+---@param check "check_frame"|"check_last"
+---@param frame integer
+local function check_all(limits, check, frame)
+  local first
+  for _, limit in ipairs(limits or {}) do
+    local broken = limit[check](limit, frame)
+    first = first or broken
+  end
+  if first then error(first) end
+end
+
+---The check that closing the device would make. The runner calls it while a debugger can still look at the device.
+---@param dev vkchurn.Device
+function expect.check_last(dev)
+  check_all(limits_of[dev], "check_last", dev.frame)
+end
+
+---@param call function `next_frame` or `end_frame`
+---@return function
+local function check_frame_first(call)
+  return function(dev, ...)
+    if core.type(dev) == "device" and in_frame(dev) then
+      ended_frame[dev] = dev.frame
+      check_all(limits_of[dev], "check_frame", dev.frame)
     end
+    return call(dev, ...)
+  end
+end
+
+---@param close function
+---@return function
+local function check_before_close(close)
+  return function(dev, ...)
+    local held, broken = true, nil
+    if limits_of[dev] then
+      held, broken = pcall(expect.check_last, dev)
+    end
+    close(dev, ...)
+    limits_of[dev] = nil
+    if not held then error(broken, 0) end
   end
 end
 
 seam.add_hook("limits", function(call, method)
   if not method.checks_limits then return nil end
-  if method.frame then
-    return function(dev, ...)
-      if watched[dev] and watched[dev].frame ~= dev.frame and dev.frame > 0 then check(dev) end
-      return call(dev, ...)
-    end
-  end
-  -- Limits that no frame has checked would otherwise be a check that cannot fail.
-  return function(dev, ...)
-    local ok, problem = true, nil
-    if watched[dev] and not watched[dev].frame then
-      ok, problem = pcall(check, dev)
-    end
-    call(dev, ...)
-    watched[dev] = nil
-    if not ok then error(problem, 0) end
-  end
+  return method.frame and check_frame_first(call) or check_before_close(call)
 end)
 
----A later call replaces the limits of the stats that it names, and `{}` lifts one.
----@param dev vkchurn.Device
----@param limits table
-return function(dev, limits)
-  local list, stats = {}, dev:stats()
-  collect(list, limits, stats)
-  local heaps = limits.memory_heaps or {}
-  if type(heaps) ~= "table" then refuse "memory_heaps must be a list of limits" end
-  for index in pairs(heaps) do
-    if not stats.memory_heaps[index] then
-      refuse("memory_heaps has no entry %s; valid: 1 to %d", tostring(index), #stats.memory_heaps)
+---@type vkchurn.Wrapper
+local function follow_limits(call, method, type_name, name)
+  if method.observes or method.unrecorded or name == "expect" then return nil end
+  local title = ("%s:%s"):format(type_name == "device" and "dev" or type_name, name)
+  local function follow(object, succeeded, ...)
+    local dev = core.device_of(object)
+    local limits = limits_of[dev]
+    for i = 1, limits and #limits or 0 do
+      limits[i]:follow(title, method.frees, dev.frame, in_frame(dev))
     end
+    if not succeeded then error((...), 0) end
+    return ...
   end
-  for index, heap in ipairs(stats.memory_heaps) do
-    if heaps[index] ~= nil then collect(list, heaps[index], heap, index - 1) end
+  return function(object, ...)
+    return follow(object, pcall(call, object, ...))
+  end
+end
+
+---@type vkchurn.Hook? added with the first limit, so that a script without limits pays nothing for each call
+local following
+
+---A later call replaces the limits of the stats that it names, and `{}` lifts one.
+---@param owner vkchurn.Device|vkchurn.Pool
+---@param description table
+function expect.set_limits(owner, description)
+  local dev = core.device_of(owner)
+  local new, named = require("vkchurn.limit").parse(owner, description, dev.frame), {}
+  for _, limit in ipairs(new) do
+    named[limit.key] = limit
   end
 
-  for _, old in ipairs(watched[dev] or {}) do
-    local named = old.heap and (heaps[old.heap + 1] or {}) or limits
-    if named[old.stat] == nil then list[#list + 1] = old end
+  local kept, replaced = {}, {}
+  for _, old in ipairs(limits_of[dev] or {}) do
+    local successor = old.owner == owner and named[old.key]
+    if not successor then
+      kept[#kept + 1] = not old.finished and old or nil
+    elseif successor.min or successor.max or old.saw_a_call then
+      -- A limit that is lifted before any call has run under it was never in force.
+      replaced[#replaced + 1] = old
+    end
   end
-  watched[dev] = list
+  check_all(replaced, "check_last", dev.frame)
+
+  for _, limit in ipairs(new) do
+    kept[#kept + 1] = (limit.min or limit.max) and limit
+  end
+  limits_of[dev], following = kept, following or seam.add_hook("limits", follow_limits)
 end
+
+return expect

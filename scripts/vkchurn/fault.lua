@@ -1,4 +1,4 @@
--- Faults raised from Lua, in the same form as the core's.
+-- Faults that are raised from Lua, in the same form as the core's.
 local core = require "vkchurn.core"
 
 local fault = {}
@@ -41,7 +41,7 @@ function fault.check_choice(what, value, choices)
   )
 end
 
----Raises invalid_argument unless the options are a table whose keys are all its own.
+---Raises invalid_argument unless the options are a table that inherits no keys.
 ---@param what string
 ---@param options any
 function fault.check_options(what, options)
@@ -57,6 +57,18 @@ function fault.check_options(what, options)
   end
 end
 
+---The faults that a failed `expect_fault` has raised.
+---@type table<vkchurn.Fault, true>
+local from_failed_expect_fault = setmetatable({}, { __mode = "k" })
+
+---Whether a fault says that `expect_fault` did not get what it asked for. That is a failed test, so it never counts
+---as the fault that a scenario's `expect` option names.
+---@param raised any
+---@return boolean
+function fault.is_failed_expect_fault(raised)
+  return from_failed_expect_fault[raised] == true
+end
+
 ---Calls `action`, and returns the fault that it raises. It is an error if it raises none, or another.
 ---@param code string
 ---@param action fun()
@@ -68,11 +80,15 @@ function fault.expect(code, action)
   end
   local succeeded, raised = pcall(action)
   if succeeded then
-    fault.raise("expectation", ("expected the fault %s, but none was raised"):format(code))
+    raised = core.new_fault("expectation", ("expected the fault %s, but none was raised"):format(code))
+  elseif not fault.is(raised) then
+    error(raised, 0)
+  elseif raised.code == code then
+    return raised
+  else
+    raised.message = ("%s (the fault %s was expected instead)"):format(raised.message, code)
   end
-  if not fault.is(raised) then error(raised, 0) end
-  if raised.code == code then return raised end
-  raised.message = ("%s (the fault %s was expected instead)"):format(raised.message, code)
+  from_failed_expect_fault[raised] = true
   error(raised)
 end
 

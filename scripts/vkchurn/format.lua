@@ -1,7 +1,15 @@
--- Numbers as people read them.
+-- Numbers and tables as people read them.
 local format = {}
 
 local UNITS <const> = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" }
+
+---The fields of stats and locations that count bytes.
+local IN_BYTES <const> = {}
+local BYTE_FIELDS <const> = "budget bytes_freed bytes_moved free largest_free peak_reserved peak_used reclaimable "
+  .. "reserved size staging uploaded used"
+for name in BYTE_FIELDS:gmatch "%S+" do
+  IN_BYTES[name] = true
+end
 
 ---As the core's messages give a size: "512 B", "1.5 MiB", "45.13 GiB".
 ---@param count number
@@ -12,6 +20,65 @@ function format.bytes(count)
     count, unit = count / 1024, unit + 1
   end
   return ("%.4g %s"):format(count, UNITS[unit])
+end
+
+---The number that "8MiB" or "1.5 GiB" stands for.
+---@param text string
+---@return number? bytes an integer, if it is whole
+function format.parse_bytes(text)
+  local digits, unit = text:match "^([%d.]+) ?(%a+)$"
+  for power, name in ipairs(UNITS) do
+    local count = name == unit and tonumber(digits) and tonumber(digits) * 1024.0 ^ (power - 1)
+    if count then return math.tointeger(count) or count end
+  end
+end
+
+---The value of a stat or a metric, with a unit if it counts bytes.
+---@param name string
+---@param value number
+---@return string
+function format.stat(name, value)
+  if IN_BYTES[name] then return format.bytes(value) end
+  local whole = math.tointeger(value)
+  return whole and tostring(whole) or (math.abs(value) < 1000 and "%.4g" or "%.1f"):format(value)
+end
+
+---Two values of one stat, with all their digits if they differ and would otherwise look alike.
+---@param name string
+---@param a number
+---@param b number
+---@return string
+---@return string
+function format.stat_pair(name, a, b)
+  local first, second = format.stat(name, a), format.stat(name, b)
+  if first ~= second or a == b then return first, second end
+  local exact = IN_BYTES[name] and "%.16g B" or "%.16g"
+  return exact:format(a), exact:format(b)
+end
+
+---Lines up the columns of a table.
+---@param rows any[][]
+---@param first_on_right integer? this column and those after it hold numbers, and are aligned on the right
+---@return string[] lines
+function format.columns(rows, first_on_right)
+  local function width(cell)
+    return utf8.len(tostring(cell)) or #tostring(cell)
+  end
+  local widths, lines = {}, {}
+  for _, row in ipairs(rows) do
+    for i, cell in ipairs(row) do
+      widths[i] = math.max(widths[i] or 0, width(cell))
+    end
+  end
+  for number, row in ipairs(rows) do
+    local cells = {}
+    for i, cell in ipairs(row) do
+      local padding = (" "):rep(widths[i] - width(cell))
+      cells[i] = i >= (first_on_right or math.huge) and padding .. cell or cell .. padding
+    end
+    lines[number] = table.concat(cells, "  "):match "^(.*%S)" or ""
+  end
+  return lines
 end
 
 return format

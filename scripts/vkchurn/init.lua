@@ -6,6 +6,7 @@ core.set_own_files(debug.getinfo(1, "S").source:match "^(.*)init%.lua$")
 
 local device = require "vkchurn.device"
 local fault = require "vkchurn.fault"
+local params = require "vkchurn.params"
 local scenario = require "vkchurn.scenario"
 local signature = require "vkchurn.signature"
 
@@ -17,6 +18,8 @@ local churn = {
   scenario = scenario.scenario,
   skip = scenario.skip,
   expect_fault = fault.expect,
+  param = params.param,
+  metric = params.metric,
   rng = core.rng,
   checksum = core.checksum,
   pattern = core.pattern,

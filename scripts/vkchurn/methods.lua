@@ -17,14 +17,16 @@ local methods = {}
 ---@field checks_limits boolean? the limits of `dev:expect` are checked when it is called
 ---@field starts_job boolean? it returns a job that moves resources
 ---@field ends_object boolean? `self` is of no more use afterwards
+---@field frees boolean? all that it does to memory is to free some, so after the last frame it counts as clean-up
 ---@field stepwise boolean? it does several steps, and the earlier ones stand if a later one faults
 
 ---Descriptions by type and name. Those under `any` hold for each type that has a method of that name.
 ---@type table<string, table<string, vkchurn.Method>>
 methods.described = {
   any = {
-    release = { ends_object = true },
-    retire = { ends_object = true },
+    release = { ends_object = true, frees = true },
+    retire = { ends_object = true, frees = true },
+    expect = { configures = true },
     location = { observes = true },
     stats = { observes = true },
     on = {},
@@ -39,7 +41,6 @@ methods.described = {
     descriptor_set = {},
     dump = { observes = true },
     end_frame = { frame = "ends", checks_limits = true },
-    expect = { configures = true },
     fail_next = {},
     frames = { observes = true }, -- the loop's own calls to next_frame and end_frame are recorded
     heap = { allocates = true },
@@ -50,7 +51,7 @@ methods.described = {
     next_frame = { frame = "starts", checks_limits = true },
     persistent_upload_buffer = {},
     pool = { configures = true },
-    remove_block = { takes = "block" },
+    remove_block = { takes = "block", frees = true },
     requirements = { observes = true },
     set_budget = { configures = true, bytes_argument = 2 },
     snapshot = { observes = true },
@@ -58,7 +59,7 @@ methods.described = {
     timings = { observes = true },
     upload_buffer = {},
     verify = {},
-    wait_idle = {},
+    wait_idle = { frees = true },
   },
   buffer = {
     checksum = {},
@@ -87,10 +88,10 @@ methods.described = {
   },
   queue = {
     commands = {},
-    completed = { polls = true },
+    completed = { polls = true, frees = true },
     set_latency = {},
     submitted = { observes = true, gives = "fence" },
-    wait = { takes = "fence" },
+    wait = { takes = "fence", frees = true },
     wait_for = { takes = "fence" },
   },
   commands = {

@@ -1,4 +1,5 @@
 -- churn.scenario and churn.skip: declaring a scenario, and checking its options.
+local device = require "vkchurn.device"
 local fault = require "vkchurn.fault"
 
 local scenario = {}
@@ -15,9 +16,6 @@ scenario.Skip = {
   end,
 }
 
----The options that go to churn.open, which checks their values.
-scenario.device_options = { "profile", "block_size", "frames_in_flight", "barriers", "timing", "seed" }
-
 local function refuse(format, ...)
   fault.raise("invalid_argument", "churn.scenario: " .. format:format(...))
 end
@@ -31,6 +29,7 @@ local function contains(list, wanted)
   return false
 end
 
+---A check for each of `device.runner_options`. The other options go to churn.open, which checks them.
 ---@type table<string, fun(value: any)>
 local checks = {}
 
@@ -39,6 +38,11 @@ function checks.tags(tags)
   for index, tag in pairs(tags) do
     if math.type(index) ~= "integer" or type(tag) ~= "string" then refuse "tags must be a list of strings" end
   end
+end
+
+function checks.default_profile(profile)
+  if type(profile) == "string" or type(profile) == "table" then return end
+  refuse("default_profile must be a name, a file or a table, not a %s", type(profile))
 end
 
 function checks.timeout(seconds)
@@ -64,19 +68,22 @@ function scenario.check(name, options, body)
   if body == nil and type(options) ~= "table" then
     options, body = nil, options
   end
+  if type(options) == "function" then refuse("the options of '%s' must come before its function", name) end
   if type(name) ~= "string" then refuse("the name must be a string, not a %s", type(name)) end
   if type(body) ~= "function" then refuse("'%s' needs a function as its last argument", name) end
   if options ~= nil then
     fault.check_options(("churn.scenario: the options of '%s'"):format(name), options)
   end
 
-  -- A copy, as a loop may change one table between declarations.
+  -- The options are copied, because a loop may change one table between declarations.
   local copy = {}
   for key, value in pairs(options or {}) do
     if checks[key] then
       checks[key](value)
-    elseif not contains(scenario.device_options, key) then
-      local valid = table.concat(scenario.device_options, ", ") .. ", tags, timeout, expect, leaks"
+    elseif not contains(device.scenario_options, key) then
+      local valid = table.concat(device.scenario_options, ", ")
+        .. ", "
+        .. table.concat(device.runner_options, ", ")
       refuse("unknown option '%s' (valid: %s)", key, valid)
     end
     copy[key] = value
@@ -84,7 +91,7 @@ function scenario.check(name, options, body)
   return { name = name, options = copy, body = body }
 end
 
----Takes the arguments of each churn.scenario call. The runner puts its own here; without it, a scenario runs at once.
+---Takes the arguments of each churn.scenario call. The runner replaces it; without a runner, a scenario runs at once.
 ---@type fun(name: any, options: any, body: any)
 function scenario.receive(name, options, body)
   require("vkchurn.runner.execute").at_once(scenario.check(name, options, body))
@@ -102,7 +109,7 @@ function scenario.skip(reason)
   error(setmetatable({ reason = tostring(reason or "no reason given") }, scenario.Skip))
 end
 
----Skips this scenario and all that the run has left.
+---Skips this scenario, and ends the run after it.
 ---@param reason string
 function scenario.stop_run(reason)
   error(setmetatable({ reason = reason, stop = true }, scenario.Skip))

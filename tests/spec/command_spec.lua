@@ -32,6 +32,18 @@ describe("the command", function()
     { "run a.lua --shard 2/2", "more shards than cases" },
     { "run a.lua --timeout 0", "seconds above 0" },
     { "run a.lua --profile voodoo", "steam-deck" },
+    { "run a.lua --allocator slab", '"slab"' },
+    { "run a.lua --set size", "--set takes NAME=A,B" },
+    { "run a.lua --set size=1,", "--set size has an empty value" },
+    { "run a.lua --set block_size=8MB", "such as 8MiB, not '8MB'" },
+    { "run a.lua --tolerance 5%", "--tolerance needs --baseline" },
+    { "run a.lua --baseline x --tolerance 5", "a percentage such as 5%" },
+    { "run a.lua --baseline old.json", "--baseline old.json: cannot read it: No such file" },
+    { "run a.lua --baseline a.lua", "not a report of `vkchurn run --json`" },
+    { "info --as-profile >/dev/full", "cannot write to stdout: No space left" },
+    { "explain >/dev/full", "cannot write to stdout" },
+    { "run --help >/dev/full", "cannot write to stdout" },
+    { "run a.lua >&-", "cannot write to stdout" },
     { "run b.lua", "cannot read b.lua: no such file" },
     { "run empty", "no scenario is declared in empty" },
     { "run a.lua --filter other", "the filters match no scenario" },
@@ -45,6 +57,11 @@ describe("the command", function()
       assert.matches(case[2], result.stderr, 1, true)
     end)
   end
+
+  it("runs with stdin and stderr closed", function()
+    local result = suite:run "a.lua <&- 2>&-"
+    assert.same({ 0, "1 passed, 0 failed" }, { result.status, result.totals })
+  end)
 
   it("exits 3 without a usable device, but can still list", function()
     local no_driver = { VK_ICD_FILENAMES = "/nonexistent", VK_DRIVER_FILES = "/nonexistent" }

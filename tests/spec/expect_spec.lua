@@ -45,6 +45,123 @@ describe("dev:expect", function()
     )
   end)
 
+  local function allocate(count, pool)
+    local made = {}
+    for i = 1, count do
+      made[i] = dev:allocate { size = 1024, pool = pool }
+    end
+    return made
+  end
+
+  local function release(objects)
+    for _, object in ipairs(objects) do
+      object:release()
+    end
+  end
+
+  local function fault_on_closing()
+    return churn.expect_fault("expectation", function()
+      dev:close()
+    end)
+  end
+
+  it("checks the last frame of a next_frame loop, and blames the call that crossed the limit", function()
+    dev:expect { used = { max = 2048 } }
+    local line = debug.getinfo(1, "l").currentline + 3
+    for _ = 1, 3 do
+      dev:next_frame()
+      dev:allocate { size = 1024 }
+    end
+    dev:allocate { size = 1024 }
+    local fault = fault_on_closing()
+    assert.same({ line, 4096 }, { fault.line, fault.value })
+    assert.matches("^used is 4 KiB .* a max of 2 KiB; dev:allocate crossed it in frame 3$", fault.message)
+  end)
+
+  it("never prints two sizes alike that differ", function()
+    dev:expect { used = { max = 32 * churn.MiB } }
+    dev:allocate { size = 32 * churn.MiB + 256 }
+    assert.matches("is 33554688 B .* of 33554432 B", fault_on_closing().message)
+  end)
+
+  it("checks work after a loop, also if it is cleaned up before the end", function()
+    dev:expect { allocations = { max = 2 } }
+    grow(1)
+    release(allocate(5))
+    assert.equal(3, fault_on_closing().value)
+  end)
+
+  it("checks a job after a loop", function()
+    dev:expect { driver_allocations = { max = 1 } }
+    grow(1)
+    dev:migrate({ resources = { dev:allocate { size = 1024 } }, to = "host" }):run()
+    assert.matches("job:run crossed it$", fault_on_closing().message)
+  end)
+
+  it("lets a stat leave its limits before the first frame, within a frame, and in the clean-up", function()
+    dev:expect { allocations = { min = 1, max = 2 } }
+    release(allocate(5))
+    local kept
+    for _ in dev:frames(2) do
+      kept = kept or allocate(1)
+      release(allocate(5))
+    end
+    release(kept)
+    assert.has_no_error(function()
+      dev:close()
+    end)
+  end)
+
+  it("looks only at the end of a script that has no frames", function()
+    dev:expect { allocations = { max = 0 } }
+    release(allocate(5))
+    assert.has_no_error(function()
+      dev:close()
+    end)
+  end)
+
+  it("checks a limit before it is replaced or lifted, and then lets the call be repeated", function()
+    for _, successor in ipairs { { max = 5 }, {} } do
+      dev:expect { allocations = { max = 0 } }
+      local made = allocate(1)
+      churn.expect_fault("expectation", function()
+        dev:expect { allocations = successor }
+      end)
+      dev:expect { allocations = successor }
+      release(made)
+    end
+  end)
+
+  it("limits one pool, also if that is released before the check", function()
+    local pool, other = dev:pool { name = "cells", block_size = 2048 }, dev:pool { block_size = 2048 }
+    pool:expect { driver_allocations = { max = 1 } }
+    other:expect { driver_allocations = { max = 2 } }
+    allocate(4, other)
+    grow(1)
+    dev:next_frame()
+    release(allocate(3, pool))
+    pool:release()
+    local fault = churn.expect_fault("expectation", function()
+      dev:end_frame()
+    end)
+    assert.matches('^driver_allocations of pool "cells" is 2 in frame 2, but pool:expect', fault.message)
+    grow(1)
+  end)
+
+  it("takes every number in the stats", function()
+    for _, owner in ipairs { dev, dev:pool() } do
+      for name, value in pairs(owner:stats()) do
+        if type(value) == "number" then
+          owner:expect { [name] = { min = value + 1 } }
+          local fault = churn.expect_fault("expectation", function()
+            owner:expect { [name] = { min = 0 } }
+          end)
+          assert.same({ name, value }, { fault.cause, fault.value })
+        end
+      end
+    end
+  end)
+
   it("refuses what it could not check", function()
     for message, limits in pairs {
       ["unknown stat block; valid: allocations"] = { block = { max = 1 } },

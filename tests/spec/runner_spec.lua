@@ -117,7 +117,7 @@ describe("a worker", function()
         scenario("never starts", function() end)]],
     }
     local pid
-    local run = suite:run("a.lua --jobs 1 --junit junit.xml --json results.json", {
+    local run = suite:run("a.lua --jobs 1 --junit junit.xml --json results.json --trace trace.json", {
       on_output = function(output, process)
         if pid then return end
         pid = output:match "worker (%d+)\n"
@@ -133,6 +133,58 @@ describe("a worker", function()
     assert.matches("interrupted with 2 not run", run.stdout)
     assert.equal("1", suite:xpath("junit.xml", "count(//testcase)"))
     assert.matches('"interrupted":true', command.read(suite:path "results.json"))
+  end)
+
+  it("stops on SIGHUP too, and leaves no unfinished file", function()
+    local suite, run = signalled "sighup"
+    assert.same({ 130, "1 passed, 0 failed" }, { run.status, run.totals })
+    assert.equal("a.lua\njunit.xml\nresults.json\ntrace.json\n", suite:shell("ls").stdout)
+  end)
+
+  it("goes on after SIGHUP under nohup", function()
+    local suite = Suite.new {
+      ["a.lua"] = [[local uv = require "luv"
+        scenario("hangs up", function() uv.kill(uv.os_getppid(), "sighup") uv.sleep(50) end)
+        scenario("follows", function() end)]],
+    }
+    assert.matches("2 passed, 0 failed\n$", suite:shell("nohup vkchurn run a.lua --jobs 1").stdout)
+  end)
+
+  it("loads a file of many scenarios once, and gives each the state that the top level left", function()
+    local suite = Suite.new({
+      ["a.lua"] = [[local helper, calls, shared = require "helper", 0, setmetatable({ list = { 1 } }, { __index = {} })
+        local log <close> = io.open("loads", "a")
+        log:write "x"
+        for i = 1, 40 do
+          scenario("run " .. i, function(dev)
+            calls, helper.calls = calls + 1, helper.calls + 1
+            assert(calls == 1 and helper.calls == 1 and leaked == nil and #shared.list == 1 and not shared.x)
+            assert(not package.loaded.late and require("late").calls == 0 and require("luv").cwd())
+            assert(dev:stats().allocations == 0 and ("x"):rep(2) == "xx" and io.output() == io.stdout)
+            dev:expect { allocations = { max = 1 } }
+            churn.metric("m" .. i, i)
+            print(math.random(1 << 40))
+            leaked, shared.list[2], getmetatable(shared).__index.x = dev:allocate { size = 64 }, 2, true
+            require("late").calls = 1
+            io.output(io.stderr)
+            if i == 7 then pcall(os.exit) end
+            string.rep, pairs, type, print = nil
+          end)
+        end]],
+    }, { ["helper.lua"] = "return { calls = 0 }", ["late.lua"] = "return { calls = 0 }" })
+    local results, run = suite:results "a.lua --jobs 1"
+    assert.same({ "39 passed, 1 failed", "exit" }, { run.totals, results[7].failure.code })
+    assert.same({ results[1].output, { m40 = 40 } }, { results[40].output, results[40].metrics })
+    assert.equal("xx", command.read(suite:path "loads")) -- once to list it, and once to run it
+  end)
+
+  it("loads such a file for each scenario that could see a generator's state", function()
+    local suite = Suite.new {
+      ["a.lua"] = [[local rng = churn.rng(5)
+        for i = 1, 40 do scenario("run " .. i, function() print(rng:int(1, 1 << 40)) end) end]],
+    }
+    local results = suite:results "a.lua --jobs 1"
+    assert.equal(results[1].output, results[40].output)
   end)
 
   it("does not outlive a runner that is killed", function()

@@ -39,6 +39,41 @@ describe("a scenario under the runner", function()
     assert.equal(expected, results[1].failure.message)
   end)
 
+  it("finds leaks on every device, open, closed or dropped, but not in what the top level made", function()
+    local results = Suite.new({
+      ["a.lua"] = [[local strict, shared = { leaks = "fail" }, churn.open()
+        shared:allocate { size = 1 }
+        scenario("dropped", strict, function() churn.open():allocate { size = 1 } collectgarbage() end)
+        scenario("closed", strict, function(dev) dev:allocate { size = 1 } dev:close() end)
+        scenario("shared", strict, function() shared:allocate { size = 1 } end)
+        scenario("tidy", strict, function() churn.open():allocate({ size = 1 }):release() end)]],
+    }):results "a.lua"
+    assert.equal("leak leak leak passed", Suite.endings(results))
+    assert.equal("1 object was never released:\n  a.lua:5: allocation", results[3].failure.message)
+  end)
+
+  it("never takes a failed expect_fault for the fault that it expects", function()
+    local results = Suite.new({
+      ["a.lua"] = [[
+        scenario("none", { expect = "expectation" }, function() churn.expect_fault("in_use", print) end)
+        scenario("another", { expect = "invalid_argument" }, function(dev)
+          churn.expect_fault("in_use", function() dev:allocate { size = -1 } end)
+        end)]],
+    }):results "a.lua"
+    assert.equal("expectation invalid_argument", Suite.endings(results))
+  end)
+
+  it("uses its default_profile only if the command line gives no profile", function()
+    local suite = Suite.new {
+      ["a.lua"] = 'scenario("a", { default_profile = "mali" }, function(dev) print(#dev:info().profile.types) end)',
+      ["b.lua"] = 'scenario("b", function(dev) print(#dev:info().profile.types) end)',
+    }
+    local default, given = suite:results "a.lua", suite:results ". --profile mali,amd-bar"
+    assert.same({ "mali", given[3].output }, { default[1].profile, default[1].output })
+    assert.same({ "amd-bar", given[4].output }, { given[2].profile, given[2].output })
+    assert.not_equal(given[3].output, given[4].output)
+  end)
+
   it("gets the command line's seed and profile unless it sets its own", function()
     local results = Suite.new({
       ["a.lua"] = [[local function show(dev, rng)

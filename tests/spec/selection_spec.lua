@@ -98,6 +98,46 @@ describe("selection", function()
   end)
 end)
 
+describe("a test file", function()
+  local FAILS, PASSES = 'scenario("fails", function() error "x" end)', 'scenario("passes", function() end)'
+  for title, case in pairs {
+    ["that raises, though a helper elsewhere has its name"] = {
+      {
+        ["a/x.lua"] = "return {}",
+        ["a/ok.lua"] = 'require "x" ' .. PASSES,
+        ["b/x.lua"] = "error 'typo' " .. FAILS,
+      },
+      "passed load",
+    },
+    ["that raises, though a comment says that it is required"] = {
+      { ["a.lua"] = PASSES .. ' -- require "b"', ["b.lua"] = "error 'typo' " .. FAILS },
+      "passed load",
+    },
+    ["whose requirer skips"] = {
+      { ["a.lua"] = FAILS, ["b.lua"] = 'require "a" churn.skip()' },
+      "error skipped",
+    },
+    ["whose requirer then raises"] = {
+      { ["a.lua"] = PASSES, ["b.lua"] = 'require "a" error "x"' },
+      "passed error",
+    },
+    ["whose error its requirer catches"] = {
+      { ["a.lua"] = "error 'typo'", ["b.lua"] = 'pcall(require, "a") ' .. PASSES },
+      "load passed",
+    },
+    ["whose error its requirer reports"] = { { ["a.lua"] = "x = = 1", ["b.lua"] = 'require "a"' }, "load" },
+    ["whose scenarios its requirer runs"] = { { ["a.lua"] = FAILS, ["b.lua"] = 'require "a"' }, "error" },
+    ["that declares nothing when it is required"] = {
+      { ["a.lua"] = "if not ... then " .. FAILS .. " end", ["b.lua"] = 'require "a" ' .. PASSES },
+      "error passed",
+    },
+  } do
+    it("is reported once: one " .. title, function()
+      assert.equal(case[2], Suite.endings((Suite.new(case[1]):results ".")))
+    end)
+  end
+end)
+
 describe("shards", function()
   it("split any matrix exactly, and evenly", function()
     math.randomseed(6)

@@ -7,10 +7,10 @@ local function run(args)
   local codes, faults = require("vkchurn.fault").codes, require "vkchurn.faults"
   for _, code in ipairs(codes) do
     if not args.code then
-      print(("%-20s %s"):format(code, faults.explain(code).summary))
+      status.say(("%-20s %s"):format(code, faults.explain(code).summary))
     elseif code == args.code then
       local found = faults.explain(code)
-      io.write(("%s: %s\n\n%s\n\n%s"):format(code, found.summary, found.rule, found.example))
+      status.write(("%s: %s\n\n%s\n\n%s"):format(code, found.summary, found.rule, found.example))
       return status.passed
     end
   end
@@ -20,7 +20,7 @@ local function run(args)
       ("no fault has the code '%s'. The codes are: %s"):format(args.code, table.concat(codes, ", "))
     )
   end
-  print "\n'vkchurn explain CODE' gives the rule, with a wrong and a right example."
+  status.say "\n'vkchurn explain CODE' gives the rule, with a wrong and a right example."
   return status.passed
 end
 

@@ -8,21 +8,11 @@ local RESIDENCIES = { "gpu", "upload", "gpu_upload", "readback" }
 ---@param title string
 ---@param rows any[][]
 local function section(title, rows)
-  local widths = {}
-  for _, row in ipairs(rows) do
-    for i, cell in ipairs(row) do
-      widths[i] = math.max(widths[i] or 0, #tostring(cell))
-    end
+  status.say(title)
+  for _, line in ipairs(require("vkchurn.format").columns(rows)) do
+    status.say("  " .. line)
   end
-  print(title)
-  for _, row in ipairs(rows) do
-    local cells = {}
-    for i, cell in ipairs(row) do
-      cells[i] = cell .. (" "):rep(widths[i] - #tostring(cell))
-    end
-    print(("  " .. table.concat(cells, "  ")):match "^(.-)%s*$")
-  end
-  print()
+  status.say()
 end
 
 ---@param info table
@@ -117,7 +107,7 @@ local function run(args)
 
   if args.as_profile then
     local description = wanted and profile.describe(args.profile) or info.name
-    io.write(require "vkchurn.profile.text"(info.profile, description))
+    status.write(require "vkchurn.profile.text"(info.profile, description))
     return status.passed
   end
   show_devices(info)

@@ -16,7 +16,7 @@ local EXIT_STATUSES = [[
 Exit status:
    0  all passed
    1  a scenario failed
-   2  wrong usage, unreadable input, or nothing selected
+   2  wrong usage, unreadable input, unwritable output, or nothing selected
    3  no usable Vulkan device]]
 
 ---@param name string
@@ -30,19 +30,47 @@ local function show_examples(examples)
   return "Examples:\n   " .. table.concat(examples, "\n   ")
 end
 
+---@param ending any why the command stops: a message, or a table with a `status` and a `message`
+---@return integer status
+local function report_ending(ending)
+  io.stdout:flush()
+  local message = type(ending) == "string" and ending or ending.message
+  if message then io.stderr:write("vkchurn: ", message, "\n") end
+  return ending.status or status.failed
+end
+
+---Prints the answer to --help or --version, and exits. argparse would turn an error that is raised here into text.
+---@param text string
+local function answer(text)
+  local written, stop = pcall(status.say, text)
+  os.exit(written and status.passed or report_ending(stop), true)
+end
+
+---argparse's own --help would not notice a failed write.
+---@param command any
+local function add_help(command)
+  command:add_help {
+    action = function()
+      answer(command:get_help())
+    end,
+  }
+end
+
 ---@param names string[]
 local function make_parser(names)
   local parser = argparse("vkchurn", "Runs Lua scenarios that allocate, upload, move and free GPU memory.")
   parser:command_target("subcommand"):help_description_margin(26):help_max_width(100):usage_max_width(100)
+  add_help(parser)
   parser:flag("--version", "Show the version and exit."):action(function()
-    print("vkchurn " .. require "vkchurn.version")
-    os.exit(status.passed, true)
+    answer("vkchurn " .. require "vkchurn.version")
   end)
 
   local examples = {}
   for _, name in ipairs(names) do
     local subcommand = subcommand_named(name)
-    subcommand.configure(parser:command(name, subcommand.summary, show_examples(subcommand.examples)))
+    local command = parser:command(name, subcommand.summary, show_examples(subcommand.examples))
+    add_help(command)
+    subcommand.configure(command)
     examples[#examples + 1] = subcommand.examples[1]
   end
   parser:epilog(show_examples(examples) .. "\n\n" .. EXIT_STATUSES)
@@ -67,7 +95,9 @@ local function dispatch(words)
   local ok, args = parser:pparse(words)
   if not ok then status.stop(status.usage, ("%s\nTry '%s'."):format(args, help)) end
   args.program = words[0]
-  return subcommand_named(args.subcommand).run(args)
+  local ending = subcommand_named(args.subcommand).run(args)
+  status.write() -- What is still in stdout's buffer may not be writable either.
+  return ending
 end
 
 ---@param raised any
@@ -88,12 +118,7 @@ end
 ---@return integer status
 function cli.main(words)
   local ok, ending = xpcall(dispatch, explain, words)
-  if ok then return ending end
-  ---@cast ending any
-  io.stdout:flush()
-  local message = type(ending) == "string" and ending or ending.message
-  if message then io.stderr:write("vkchurn: ", message, "\n") end
-  return ending.status or status.failed
+  return ok and ending or report_ending(ending)
 end
 
 return cli

@@ -29,7 +29,16 @@ function options.seconds(text)
   return nil, ("expected a number of seconds above 0, not '%s'"):format(text)
 end
 
----A converter whose complaint names its option.
+---@param text string
+---@return number? fraction
+---@return string?
+function options.percent(text)
+  local percent = tonumber(text:match "^([%d.]+) ?%%$" or text:match "^0$")
+  if percent then return percent / 100 end
+  return nil, ("expected a percentage such as 5%%, not '%s'"):format(text)
+end
+
+---Wraps a converter, so that its message names the option.
 ---@param option string
 ---@param convert fun(text: string): any, string?
 function options.named(option, convert)
@@ -94,7 +103,16 @@ local function profiles_of(names)
   return words_of(expanded)
 end
 
----The name to call the command by: its own if the PATH leads to it.
+---@param names string[]?
+---@return string[]?
+local function allocators_of(names)
+  for _, name in ipairs(names or {}) do
+    require("vkchurn.allocator").check(name)
+  end
+  return names
+end
+
+---How a `repeat:` line names the command: without its folder, if that is on the PATH.
 ---@param program string?
 ---@return string?
 local function program_name(program)
@@ -117,6 +135,8 @@ function options.selection(command)
     :argname("N")
     :convert(options.named("--nth", options.count))
   command:option("--profile", "Profiles, by name or file, or 'all'."):argname("A,B"):count "*"
+  command:option("--allocator", "Allocators to test (default: builtin)."):argname("A,B"):count "*"
+  command:option("--set", "Values for churn.param, or for block_size."):argname("NAME=A,B"):count "*"
   command:option("--seed", "The seed (default: 1)."):argname("N"):convert(options.seed)
   command
     :option("--timeout", "Seconds for each scenario (default: 60).")
@@ -135,14 +155,15 @@ function options.settings(args, paths)
     tags = words_of(args.tags),
     skip_tags = words_of(args.skip_tags),
     profiles = profiles_of(words_of(args.profile)),
+    allocators = allocators_of(words_of(args.allocator)),
+    sweeps = args.set and #args.set > 0 and require("vkchurn.cli.sweeps").parse(args.set) or nil,
     seeds = args.seeds or args.seed and { args.seed, args.seed },
     shard = args.shard,
     jobs = args.jobs,
     timeout = args.timeout,
     timeout_given = args.timeout ~= nil,
     fail_fast = args.fail_fast,
-    device = args.device,
-    validate = args.validate,
+    defaults = { device = args.device, validate = args.validate },
     program = program_name(args.program),
   }
 end

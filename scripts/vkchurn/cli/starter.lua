@@ -49,7 +49,7 @@ local function copy_definitions(folder)
     local file <close> = assert(io.open(source .. name, "rb"))
     status.need(require("vkchurn.output").write(folder .. "/" .. name, file:read "a"))
   end
-  print("wrote " .. folder .. "/")
+  status.say("wrote " .. folder .. "/")
 end
 
 ---@param path string
@@ -59,11 +59,11 @@ local function write_new(path, text, advice)
   if require("luv").fs_lstat(path) then
     local file <close> = io.open(path, "rb")
     local has_entry = (file and file:read "a" or ""):find(DEFINITIONS, 1, true)
-    return print("kept  " .. path .. (not has_entry and advice or ""))
+    return status.say("kept  " .. path .. (not has_entry and advice or ""))
   end
   make_folder(path:match "^(.+)/" or ".")
   status.need(require("vkchurn.output").write(path, text))
-  print("wrote " .. path)
+  status.say("wrote " .. path)
 end
 
 ---@type vkchurn.Subcommand
@@ -82,7 +82,7 @@ return {
     write_new(scenario, SCENARIO)
     write_new(prefix .. ".luarc.json", SETTINGS, (' (its workspace.library needs "%s")'):format(DEFINITIONS))
     copy_definitions(prefix .. DEFINITIONS)
-    print("next: " .. require("vkchurn.shell").join { "vkchurn", "run", scenario })
+    status.say("next: " .. require("vkchurn.shell").join { "vkchurn", "run", scenario })
     return status.passed
   end,
 }

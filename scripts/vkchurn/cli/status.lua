@@ -1,4 +1,4 @@
--- The command's exit statuses, and the way out with one of them.
+-- The command's exit statuses, how to end it with one, and writing to stdout so that a failed write does.
 local status = { passed = 0, failed = 1, usage = 2, no_device = 3, interrupted = 130 }
 
 ---What `stop` raises.
@@ -23,6 +23,23 @@ end
 function status.need(value, problem)
   if not value then status.stop(status.usage, problem) end
   return value
+end
+
+local EPIPE = 32
+
+---Writes to stdout at once, and stops the command if that fails: silently, if the reader has left, as `head` does.
+---@param ... string
+function status.write(...)
+  local ok, problem, code = io.stdout:write(...)
+  if ok then
+    ok, problem, code = io.stdout:flush()
+  end
+  if not ok then status.stop(status.usage, code ~= EPIPE and "cannot write to stdout: " .. problem or nil) end
+end
+
+---@param line string?
+function status.say(line)
+  status.write(line or "", "\n")
 end
 
 return status

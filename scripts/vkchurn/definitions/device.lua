@@ -88,8 +88,9 @@ function dev:verify() end
 ---@return vkchurn.Stats
 function dev:stats() end
 
----Sets limits on stats, such as `{ blocks = { max = 4 } }`. They are checked as each frame ends, raise `expectation`,
----and unlike an `assert` are recorded and shrunk. `memory_heaps` takes a list of limits for each heap.
+---Sets limits on stats, such as `{ blocks = { max = 4 } }`. They are checked as each frame ends, before they are
+---replaced, and when the device closes. They raise `expectation` at the call that crossed them, and unlike an `assert`
+---can be shrunk. `memory_heaps` takes a list of limits for each heap.
 ---@param limits table<string, { min?: number, max?: number }|table[]>
 function dev:expect(limits) end
 

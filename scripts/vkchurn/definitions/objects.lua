@@ -113,6 +113,10 @@ local pool = {}
 ---@return vkchurn.Usage
 function pool:stats() end
 
+---Sets limits on the pool's stats, as `dev:expect` does on the device's.
+---@param limits table<string, { min?: number, max?: number }>
+function pool:expect(limits) end
+
 ---@class vkchurn.Heap: vkchurn.Object
 ---@field size integer
 local heap = {}

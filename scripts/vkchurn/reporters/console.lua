@@ -8,7 +8,7 @@ local COLOURS = { passed = "32", failed = "1;31", skipped = "33", faint = "2" }
 -- Keeps a scenario's lines apart from ours, also for programs that read the log.
 local OUTPUT_PREFIX = "  | "
 
----@param settings { verbose: boolean?, quiet: boolean? }
+---@param settings { verbose: boolean?, quiet: boolean?, no_progress: boolean? }
 ---@return vkchurn.Reporter
 return function(settings)
   local terminal = uv.guess_handle(1) == "tty" and os.getenv "TERM" ~= "dumb"
@@ -42,7 +42,8 @@ return function(settings)
   local reporter = {}
 
   function reporter.start(run)
-    progress = terminal and require("vkchurn.reporters.progress").new(run.total) or nil
+    progress = terminal and not settings.no_progress and require("vkchurn.reporters.progress").new(run.total)
+      or nil
   end
 
   function reporter.waiting(file, label, capture)

@@ -5,7 +5,7 @@ local json = require "vkchurn.json"
 local FORMAT_VERSION = 1
 
 local RESULT_FIELDS =
-  "file name line tags profile seed status seconds output reason failure command shrink stats timings"
+  "file name label line tags profile allocator seed status seconds output reason failure command shrink stats timings"
 
 ---@param path string
 ---@return vkchurn.Reporter
@@ -17,6 +17,7 @@ return function(path)
     for key in RESULT_FIELDS:gmatch "%S+" do
       fields[key] = result[key]
     end
+    fields.params, fields.metrics = json.object(result.params), json.object(result.metrics)
     spool:add(separator .. json.encode(fields))
     separator = ",\n"
   end

@@ -1,4 +1,4 @@
--- Text that waits on disk for the end of the run, so that a report of any length takes no memory.
+-- Text kept in a temporary file until the end of the run, so that a report of any length takes no memory.
 local output = require "vkchurn.output"
 local status = require "vkchurn.cli.status"
 

@@ -1,9 +1,7 @@
--- Wording and cleaning that the reporters share.
+-- What the reporters share: making any bytes printable, writing to stdout, and the wording of results.
 local status = require "vkchurn.cli.status"
 
 local text = {}
-
-local EPIPE = 32
 
 -- Control characters but newline and tab; what YAML takes for a line end; and what XML forbids.
 local UNPRINTABLE = { "[\0-\8\11-\31\127]", "\xC2[\x80-\x9F]", "\xE2\x80[\xA8\xA9]", "\xEF\xBF[\xBE\xBF]" }
@@ -42,15 +40,7 @@ function text.indent(prefix, lines)
   return (ended:gsub("[^\n]*\n", prefix .. "%0"))
 end
 
----Writes to stdout at once, and stops the command if nobody reads it any more.
----@param ... string
-function text.print(...)
-  local ok, problem, code = io.stdout:write(...)
-  if ok then
-    ok, problem, code = io.stdout:flush()
-  end
-  if not ok then status.stop(status.usage, code ~= EPIPE and "cannot write to stdout: " .. problem or nil) end
-end
+text.print = status.write
 
 ---@param seconds number
 ---@return string
@@ -67,17 +57,29 @@ function text.place(failure)
   return failure.line and failure.file .. ":" .. failure.line or failure.file
 end
 
----The message, where it arose, the heap's map if there is one, and the commands to go on.
----@param result vkchurn.CaseResult
+---The message, where it arose, and the locals there.
+---@param failure vkchurn.Failure
 ---@return string
-function text.failure(result)
-  local failure = assert(result.failure)
-  local lines = { failure.code .. ": " .. failure.message, "at " .. text.place(failure) }
+function text.cause(failure)
+  local lines = { failure.code .. ": " .. failure.message }
+  lines[#lines + 1] = failure.file and "at " .. text.place(failure)
   lines[#lines + 1] = failure.source and ("  %d | %s"):format(failure.line, failure.source)
   for _, place in ipairs(failure.traceback or {}) do
     lines[#lines + 1] = "from " .. place
   end
-  lines[#lines + 1] = failure.map
+  lines[#lines + 1] = failure.locals and "locals:"
+  for _, variable in ipairs(failure.locals or {}) do
+    lines[#lines + 1] = ("  %s = %s"):format(variable.name, text.one_line(variable.value))
+  end
+  return table.concat(lines, "\n")
+end
+
+---The cause, the heap's map if there is one, and the commands to go on.
+---@param result vkchurn.CaseResult
+---@return string
+function text.failure(result)
+  local failure = assert(result.failure)
+  local lines = { text.cause(failure), failure.map }
   lines[#lines + 1] = "repeat: " .. result.command
   lines[#lines + 1] = result.shrink and "shrink: " .. result.shrink
   return table.concat(lines, "\n") .. "\n"

@@ -1,4 +1,6 @@
 -- From the paths on the command line to the scenarios that they hold and the filters keep.
+local axes = require "vkchurn.runner.axes"
+local helpers = require "vkchurn.runner.helpers"
 local status = require "vkchurn.cli.status"
 local uv = require "luv"
 
@@ -9,6 +11,8 @@ local discover = {}
 ---@field file string
 ---@field index integer? its place in the file, from 1
 ---@field siblings vkchurn.Listed[]? all of the file's scenarios
+---@field pinned table<string, vkchurn.Choice>? the parameters that the top level of its file reads
+---@field reusable boolean? one load of the file may serve many of its scenarios
 ---@field reply vkchurn.Reply? how loading the file ended
 
 ---@param path string
@@ -17,7 +21,8 @@ local function unreadable(path, problem)
   status.stop(status.usage, ("cannot read %s: %s"):format(path, problem:match "^E%u+: ([^:]+)" or problem))
 end
 
----Named files, and the .lua files under named folders by name, each once. Hidden ones are passed over.
+---The named files, and the .lua files under the named folders in order of name. Each comes once, and hidden ones
+---are left out.
 ---@param paths string[]
 ---@return string[]
 function discover.files(paths)
@@ -49,78 +54,105 @@ function discover.files(paths)
   return files
 end
 
----Loads each file in a worker, as its top level is anyone's code.
+---@param file string
+---@param pinned table<string, vkchurn.Choice>
+---@param settings vkchurn.Settings
+---@return vkchurn.Request
+local function listing_request(file, pinned, settings)
+  local request = { file = file, params = {}, defaults = settings.defaults }
+  for _, sweep in ipairs(settings.sweeps or {}) do
+    request.params[sweep.name] = (pinned[sweep.name] or { value = sweep.values[1] }).value
+  end
+  return request
+end
+
+---Loads files in the workers, because a file's top level may crash or hang.
 ---@param workers vkchurn.Workers
----@param files string[]
+---@param requests vkchurn.Request[]
 ---@param settings vkchurn.Settings
 ---@return vkchurn.Reply[]
-local function list_files(workers, files, settings)
+local function list_all(workers, requests, settings)
   local listings, count = {}, 0
   workers:run(function()
-    if count == #files then return nil end
+    if count == #requests then return nil end
     count = count + 1
     local number = count
-    return {
-      request = { file = files[number], device = settings.device, validate = settings.validate },
-      timeout = settings.timeout,
-      done = function(reply)
-        listings[number] = reply
-      end,
-    }
+    local function done(reply)
+      listings[number] = reply
+    end
+    return { request = requests[number], timeout = settings.timeout, done = done }
   end)
   return listings
 end
 
----The real paths of the files that a suite requires. Files that only require each other stay suites.
+---A parameter that a file's top level reads may change which scenarios it declares, so the file is listed once for
+---each value.
+---@param listed vkchurn.ListedFile
+---@param settings vkchurn.Settings
+---@return vkchurn.ListedFile[] replacements the file itself, if its listing depends on no other parameter
+local function split_by_param(listed, settings)
+  for _, sweep in ipairs(settings.sweeps or {}) do
+    if (listed.listing.params_read or {})[sweep.name] and not listed.pinned[sweep.name] then
+      local axis, parts = axes.of_sweep(sweep), {}
+      for position = 1, axis.count do
+        parts[position] = { file = listed.file, pinned = { [sweep.name] = axis.at(position) } }
+        for name, choice in pairs(listed.pinned) do
+          parts[position].pinned[name] = choice
+        end
+      end
+      return parts
+    end
+  end
+  return { listed }
+end
+
+---@param workers vkchurn.Workers
 ---@param files string[]
----@param listings vkchurn.Reply[]
----@return table<string, true>
-local function find_helpers(files, listings)
-  local function required_by_all_but(excluded)
-    local required = {}
-    for i, listing in ipairs(listings) do
-      for _, helper in ipairs(not excluded[uv.fs_realpath(files[i])] and listing.helpers or {}) do
-        required[uv.fs_realpath(helper) or helper] = true
+---@param settings vkchurn.Settings
+---@return vkchurn.ListedFile[] listed empty after an interrupt
+local function list_files(workers, files, settings)
+  local listed = {}
+  for i, file in ipairs(files) do
+    listed[i] = { file = file, pinned = {} }
+  end
+  while true do
+    local pending, requests = {}, {}
+    for _, each in ipairs(listed) do
+      if not each.listing then
+        pending[#pending + 1], requests[#requests + 1] =
+          each, listing_request(each.file, each.pinned, settings)
       end
     end
-    return required
+    if #pending == 0 then return listed end
+    for i, listing in ipairs(list_all(workers, requests, settings)) do
+      pending[i].listing = listing
+    end
+    if workers.interrupted then return {} end
+
+    local split = {}
+    for _, each in ipairs(listed) do
+      local parts = split_by_param(each, settings)
+      table.move(parts, 1, #parts, #split + 1, split)
+    end
+    listed = split
   end
-  return required_by_all_but(required_by_all_but {})
 end
 
----The module names that stand after `require` in the files' text, as paths, each with a file that has it.
----@param files string[]
----@return table<string, string>
-local function names_required(files)
-  local names = {}
-  for _, path in ipairs(files) do
-    local file <close> = io.open(path, "rb")
-    for name in (file and file:read "a" or ""):gmatch "require[%s(]*[\"']([^\"'\n]+)" do
-      names[name:gsub("%.", "/")] = path
-    end
+---@param workers vkchurn.Workers
+---@param listed vkchurn.ListedFile[]
+---@param settings vkchurn.Settings
+---@return table<vkchurn.ListedFile, true>
+local function find_helpers(workers, listed, settings)
+  local found, requests = helpers.find(listed), {}
+  local late = helpers.late_candidates(listed, found)
+  for i, each in ipairs(late) do
+    requests[i] = listing_request(each.requirer.file, each.requirer.pinned, settings)
+    requests[i].also_require = each.name
   end
-  return names
-end
-
----A helper that is required only inside a scenario's body may raise when it is loaded alone, and that is no failure.
----@param file string
----@param listing vkchurn.Reply
----@param names table<string, string>
-local function is_late_helper(file, listing, names)
-  if not listing.scenarios or #listing.scenarios > 0 or listing.failure.code ~= "error" then return false end
-  local stem = "/" .. file:gsub("%.lua$", ""):gsub("/init$", "")
-  for start in stem:gmatch "/()" do
-    if
-      (
-        names[
-          stem:sub(start --[[@as integer]])
-        ] or file
-      ) ~= file
-    then
-      return true
-    end
+  for i, listing in ipairs(list_all(workers, requests, settings)) do
+    if helpers.loads_as_module(listing, late[i].candidate) then found[late[i].candidate] = true end
   end
-  return false
+  return found
 end
 
 ---@param listed vkchurn.Listed
@@ -150,26 +182,26 @@ end
 ---@return vkchurn.Entry[]
 ---@return integer declared how many there were before the filters
 function discover.entries(workers, files, settings)
-  local listings = list_files(workers, files, settings)
+  local listed = list_files(workers, files, settings)
+  local is_helper = find_helpers(workers, listed, settings)
   if workers.interrupted then return {}, 0 end
 
-  local helpers, entries, declared = find_helpers(files, listings), {}, 0
-  local names
-  for i, listing in ipairs(listings) do
-    local file, is_suite = files[i], not helpers[uv.fs_realpath(files[i])]
-    if is_suite and listing.failure then
-      names = names or names_required(files)
-      is_suite = not is_late_helper(file, listing, names)
-    end
-    if is_suite and listing.status ~= "passed" then
-      entries[#entries + 1] = { file = file, name = "(loading the file)", tags = {}, reply = listing }
-    elseif is_suite then
+  local entries, declared = {}, 0
+  for _, each in ipairs(listed) do
+    local file, listing, pinned = each.file, each.listing, each.pinned
+    if not is_helper[each] and listing.status ~= "passed" then
+      entries[#entries + 1] =
+        { file = file, name = "(loading the file)", tags = {}, pinned = pinned, reply = listing }
+    elseif not is_helper[each] then
       declared = declared + #listing.scenarios
-      for index, listed in ipairs(listing.scenarios) do
-        if selected(listed, index, settings) then
-          ---@cast listed vkchurn.Entry
-          listed.file, listed.index, listed.siblings = file, index, listing.scenarios
-          entries[#entries + 1] = listed
+      -- What a top level prints belongs to the output of each scenario, so such a file is loaded for each.
+      local reusable = listing.reusable and not settings.interactive and listing.output == ""
+      for index, entry in ipairs(listing.scenarios) do
+        if selected(entry, index, settings) then
+          ---@cast entry vkchurn.Entry
+          entry.file, entry.index, entry.siblings = file, index, listing.scenarios
+          entry.pinned, entry.reusable = pinned, reusable
+          entries[#entries + 1] = entry
         end
       end
     end

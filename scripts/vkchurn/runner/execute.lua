@@ -1,7 +1,12 @@
--- Runs one scenario in this Lua state: opens its device, calls its body, judges the end, and closes up.
+-- Runs one scenario in this Lua state: opens its device, calls its body, decides whether it passed, and closes
+-- the devices that it opened.
 local churn = require "vkchurn"
 local device = require "vkchurn.device"
+local expect = require "vkchurn.expect"
+local fault = require "vkchurn.fault"
+local params = require "vkchurn.params"
 local scenario = require "vkchurn.scenario"
+local seam = require "vkchurn.seam"
 
 local execute = {}
 
@@ -12,37 +17,70 @@ local execute = {}
 ---@field raised any what ended the body, also if `expect` asked for it
 ---@field stop boolean? the run is to end here
 ---@field lost boolean? the Vulkan device is of no more use
----@field observed table<string, any>?
+---@field observed table<string, any>? what each observer's `finish` returned
 ---@field stats vkchurn.Stats?
 ---@field timings table?
+---@field metrics table<string, number>?
+---@field params_read table<string, true>?
 
+---Watches a scenario from inside its Lua state, as the recorder and the views do.
 ---@class vkchurn.Observer
 ---@field start fun(dev: vkchurn.Device, options: vkchurn.ScenarioOptions)?
 ---@field raised fun(dev: vkchurn.Device, raised: any)? before `<close>` variables unwind
 ---@field finish (fun(dev: vkchurn.Device, outcome: vkchurn.Outcome): any)?
 
--- The body may replace these globals.
-local getmetatable, next, pcall, xpcall, sethook = getmetatable, next, pcall, xpcall, debug.sethook
+---@alias vkchurn.OnError fun(raised: any, failure: vkchurn.Failure)
 
-local MAX_LEAKS_LISTED = 20
+local sethook = debug.sethook
 
----Every device of this state, by order of opening. Weak, as a script may open and close any number.
+---The open devices of this state, each with its number in the order of opening. A device stays here until it is
+---closed, so that garbage collection cannot take its leaks and its limits away unchecked.
 ---@type table<vkchurn.Device, integer>
-local devices = setmetatable({}, { __mode = "k" })
-local opened = 0
+local open_devices = {}
+local opened, scenarios_running = 0, 0
+
+-- Between scenarios, as under busted, a dropped device is left to the collector.
+local WEAK_KEYS = { __mode = "k" }
+setmetatable(open_devices, WEAK_KEYS)
+
 device.on_open(function(dev)
   opened = opened + 1
-  devices[dev] = opened
+  open_devices[dev] = opened
 end)
 
----Calls `step`, and on an error makes `outcome` tell of it, unless it has failed already.
+---@type fun(dev: vkchurn.Device)? the running scenario's last look at a device that is about to close
+local before_close
+
+seam.add_hook("limits", function(close, _, type_name, name)
+  if type_name ~= "device" or name ~= "close" then return nil end
+  return function(dev, ...)
+    if open_devices[dev] and before_close then before_close(dev) end
+    close(dev, ...)
+    open_devices[dev] = nil
+  end
+end)
+
+---@param count integer
+---@return vkchurn.Device[] devices those opened after the first `count`, in order
+local function devices_after(count)
+  local list = {}
+  for dev, number in next, open_devices do
+    list[#list + 1] = number > count and dev or nil
+  end
+  table.sort(list, function(a, b)
+    return open_devices[a] < open_devices[b]
+  end)
+  return list
+end
+
+---Calls `step`, and writes an error or a skip into `outcome`, unless that has failed already.
 ---@param outcome vkchurn.Outcome
 ---@param step function
----@param on_error fun(raised: any, failure: vkchurn.Failure)? called while the stack still stands
+---@param on_error vkchurn.OnError? called before the stack unwinds
 function execute.attempt(outcome, step, on_error)
   local described
   local ok, raised = xpcall(step, function(raised)
-    sethook() -- the runner's, after a timeout
+    sethook() -- After a timeout, the runner's hook would raise again in here.
     if getmetatable(raised) ~= scenario.Skip then
       described = require("vkchurn.runner.failure").describe(raised)
       if on_error then pcall(on_error, raised, described) end
@@ -60,141 +98,199 @@ function execute.attempt(outcome, step, on_error)
   end
 end
 
+---@param failure vkchurn.Failure
+---@param code string? the scenario's `expect`
+---@return boolean
+local function is_expected(failure, code)
+  return failure.fault ~= nil and failure.code == code and not fault.is_failed_expect_fault(failure.fault)
+end
+
 ---@param outcome vkchurn.Outcome
 ---@param code string
-local function judge_expectation(outcome, code)
+local function apply_expect_option(outcome, code)
   local found = outcome.failure
   if outcome.status == "passed" then
     outcome.status = "failed"
     outcome.failure =
       { code = "expect", message = ("expected the fault %s, but there was none"):format(code) }
-  elseif found and found.fault and found.code == code then
+  elseif found and is_expected(found, code) then
     outcome.status, outcome.failure = "passed", nil
   elseif found then
-    found.message = ("%s\n(the scenario expected the fault %s)"):format(found.message, code)
+    local remark = found.code == code
+        and "a failed expect_fault is not the fault %s that the scenario expects"
+      or "the scenario expected the fault %s"
+    found.message = ("%s\n(%s)"):format(found.message, remark:format(code))
   end
 end
 
----@param outcome vkchurn.Outcome
+---@param list vkchurn.Leak[]
 ---@param dev vkchurn.Device
-local function judge_leaks(outcome, dev)
-  local open, leaks = pcall(dev.leaks, dev)
-  if not open or #leaks == 0 then return end
-  local places, counts = {}, {}
-  for _, leak in ipairs(leaks) do
-    local name = leak.name and (" '%s'"):format(leak.name) or ""
-    local place = ("%s:%s: %s%s"):format(leak.file or "?", leak.line or "?", leak.kind, name)
-    if not counts[place] then places[#places + 1] = place end
-    counts[place] = (counts[place] or 0) + 1
-  end
-  local lines = { ("%d %s never released:"):format(#leaks, #leaks == 1 and "object was" or "objects were") }
-  for i = 1, math.min(#places, MAX_LEAKS_LISTED) do
-    local count = counts[places[i]]
-    lines[i + 1] = "  " .. places[i] .. (count > 1 and (" (%d times)"):format(count) or "")
-  end
-  lines[#lines + 1] = #places > MAX_LEAKS_LISTED and ("  and %d more"):format(#places - MAX_LEAKS_LISTED)
-    or nil
-  local message = table.concat(lines, "\n")
-  outcome.status = "failed"
-  outcome.failure = { code = "leak", message = message, file = leaks[1].file, line = leaks[1].line }
+local function add_leaks(list, dev)
+  local usable, leaks = pcall(dev.leaks, dev)
+  if usable then table.move(leaks, 1, #leaks, #list + 1, list) end
 end
 
+---A scenario that leaves its own device empty does its work on one that it opens, so that one is measured.
 ---@param outcome vkchurn.Outcome
 ---@param dev vkchurn.Device
-local function measure(outcome, dev)
-  outcome.stats = dev:stats()
-  local timings = dev:timings()
-  outcome.timings = { frames = dev.frame, cpu = timings.cpu, gpu = timings.gpu }
-end
-
----@param outcome vkchurn.Outcome
----@param dev vkchurn.Device
----@param declared vkchurn.Declaration
----@param observers table<string, vkchurn.Observer>
-local function run_body(outcome, dev, declared, observers)
-  local options, own_number = declared.options, opened
-  execute.attempt(outcome, function()
-    for _, observer in next, observers do
-      if observer.start then observer.start(dev, options) end
-    end
-    declared.body(dev, churn.rng(options.seed))
-  end, function(raised, failure)
-    for _, observer in next, observers do
-      if observer.raised then observer.raised(dev, raised) end
-    end
-    -- With a second device open, the heap that ran out may not be this one's.
-    if failure.code == "out_of_memory" and options.expect ~= failure.code and opened == own_number then
-      failure.map = require "vkchurn.views.text_map"(dev, raised)
-    end
-  end)
-  if options.expect then judge_expectation(outcome, options.expect) end
-  if options.leaks == "fail" and outcome.status == "passed" then judge_leaks(outcome, dev) end
-
-  for name, observer in next, observers do
-    execute.attempt(outcome, function()
-      outcome.observed[name] = observer.finish and observer.finish(dev, outcome)
-    end)
+---@param is_own boolean
+local function measure(outcome, dev, is_own)
+  local stats, kept = dev:stats(), outcome.stats
+  local has_worked, kept_has_worked = stats.driver_allocations > 0, kept and kept.driver_allocations > 0
+  if is_own and (has_worked or not kept_has_worked) or has_worked and not kept_has_worked then
+    local timings = dev:timings()
+    outcome.stats, outcome.timings = stats, { frames = dev.frame, cpu = timings.cpu, gpu = timings.gpu }
   end
 end
 
 ---Closes the devices that were opened after the first `count`.
 ---@param outcome vkchurn.Outcome
 ---@param count integer
-function execute.close_devices(outcome, count)
-  for dev, number in next, devices do
-    if number > count then
-      devices[dev] = nil
-      execute.attempt(outcome, function()
-        dev:close()
-      end)
-    end
+---@param on_error vkchurn.OnError?
+function execute.close_devices(outcome, count, on_error)
+  for _, dev in ipairs(devices_after(count)) do
+    execute.attempt(outcome, function()
+      expect.check_last(dev)
+    end, on_error)
+    execute.attempt(outcome, function()
+      dev:close()
+    end, on_error)
+    open_devices[dev] = nil
   end
 end
 
----Closing can raise too, and that may be the fault which the scenario expects.
----@param outcome vkchurn.Outcome
----@param expected string?
----@param before integer how many devices were opened before the scenario's
-local function close_up(outcome, expected, before)
-  local closing = { status = "passed" } ---@type vkchurn.Outcome
-  execute.close_devices(closing, before)
+---One scenario while it runs.
+---@class vkchurn.Execution
+---@field options vkchurn.ScenarioOptions
+---@field request vkchurn.Request|{}
+---@field outcome vkchurn.Outcome
+---@field dev vkchurn.Device
+---@field devices_before integer how many were opened before its own
+---@field debugged boolean?
+local Execution = {}
+Execution.__index = Execution
+
+---Opens the prompt of `--debug`, for the scenario's first failure.
+---@param failure vkchurn.Failure
+function Execution:debug(failure)
+  if not self.request.debug or self.debugged or is_expected(failure, self.options.expect) then return end
+  self.debugged = true
+  require("vkchurn.runner.prompt").open(self.request.debug, failure, self.dev)
+end
+
+---@param body function
+---@param observers table<string, vkchurn.Observer>
+function Execution:run_body(body, observers)
+  local dev, options = self.dev, self.options
+  execute.attempt(self.outcome, function()
+    for _, observer in next, observers do
+      if observer.start then observer.start(dev, options) end
+    end
+    body(dev, churn.rng(options.seed))
+  end, function(raised, failure)
+    for _, observer in next, observers do
+      if observer.raised then observer.raised(dev, raised) end
+    end
+    -- With a second device open, the heap that ran out may not be this one's.
+    if
+      failure.code == "out_of_memory"
+      and options.expect ~= failure.code
+      and opened == self.devices_before + 1
+    then
+      local drawn, map = pcall(require "vkchurn.views.text_map", dev, raised)
+      failure.map = drawn and map or nil
+    end
+    self:debug(failure)
+  end)
+  if options.expect then apply_expect_option(self.outcome, options.expect) end
+end
+
+---Closing checks the limits a last time, and what that raises may be the fault which the scenario expects.
+function Execution:close()
+  local outcome, closing = self.outcome, { status = "passed" } ---@type vkchurn.Outcome, vkchurn.Outcome
+  local undecided = outcome.status == "passed" or outcome.failure and outcome.failure.code == "expect"
+  if outcome.failure and not undecided then self:debug(outcome.failure) end
+  execute.close_devices(closing, self.devices_before, function(_, failure)
+    if undecided then self:debug(failure) end
+  end)
   outcome.lost = outcome.lost or closing.lost
-  if not closing.failure or (outcome.failure and outcome.failure.code ~= "expect") then return end
-  outcome.status, outcome.failure = "failed", closing.failure
-  if expected then judge_expectation(outcome, expected) end
+
+  -- A scenario that skipped has not done the work that a `min` asks for.
+  local excused = outcome.status == "skipped" and closing.failure and (closing.failure.fault or {}).min
+  if closing.failure and not excused and (undecided or outcome.status == "skipped") then
+    outcome.status, outcome.failure = "failed", closing.failure
+    if self.options.expect then apply_expect_option(outcome, self.options.expect) end
+  end
+  if outcome.failure then self:debug(outcome.failure) end
+end
+
+---@param body function
+---@param observers table<string, vkchurn.Observer>
+function Execution:run(body, observers)
+  local outcome, counts_leaks, leaks, live_before = self.outcome, self.options.leaks == "fail", {}, {}
+  for _, dev in ipairs(counts_leaks and devices_after(0) or {}) do
+    add_leaks(live_before, dev)
+  end
+  function before_close(dev)
+    if counts_leaks then add_leaks(leaks, dev) end
+    if self.request.measure then pcall(measure, outcome, dev, dev == self.dev) end
+  end
+
+  self:run_body(body, observers)
+  for _, dev in ipairs(counts_leaks and devices_after(0) or {}) do
+    add_leaks(leaks, dev)
+  end
+  local leaked = counts_leaks and require("vkchurn.runner.leaks").failure(leaks, live_before)
+  counts_leaks = false
+  if leaked and outcome.status == "passed" then
+    outcome.status, outcome.failure = "failed", leaked
+  end
+
+  for name, observer in next, observers do
+    execute.attempt(outcome, function()
+      outcome.observed[name] = observer.finish and observer.finish(self.dev, outcome)
+    end)
+  end
+  local expected_at_close = outcome.failure and outcome.failure.code == "expect"
+  self:close()
+  if leaked and expected_at_close and outcome.status == "passed" then
+    outcome.status, outcome.failure = "failed", leaked
+  end
 end
 
 ---@param declared vkchurn.Declaration
----@param given { profile: string?, seed: integer?, measure: boolean? } from the command line
+---@param request vkchurn.Request|{} what the command line gives
 ---@param observers table<string, vkchurn.Observer>
 ---@return vkchurn.Outcome
-function execute.run(declared, given, observers)
+function execute.run(declared, request, observers)
   local options = declared.options
-  if options.profile == nil then options.profile = given.profile end
-  if options.seed == nil then options.seed = given.seed or 1 end
+  if options.profile == nil then options.profile = request.profile or options.default_profile end
+  if options.allocator == nil then options.allocator = request.allocator end
+  if options.seed == nil then options.seed = request.seed or 1 end
+  params.apply(options)
 
-  ---@type vkchurn.Outcome
-  local outcome = { status = "passed", observed = {} }
-  local before, dev = opened, nil
+  local outcome = { status = "passed", observed = {} } ---@type vkchurn.Outcome
+  local self = setmetatable({ options = options, request = request, outcome = outcome }, Execution)
+  self.devices_before = opened
   execute.attempt(outcome, function()
-    local device_options = {}
-    for _, key in ipairs(scenario.device_options) do
-      device_options[key] = options[key]
-    end
-    dev = churn.open(device_options)
+    self.dev = churn.open(options)
     math.randomseed(options.seed)
   end)
-  if not dev then return outcome end
+  if not self.dev then return outcome end
 
-  run_body(outcome, dev, declared, observers)
-  if given.measure then pcall(measure, outcome, dev) end -- the script may have closed its device
-  close_up(outcome, options.expect, before)
+  local outer = before_close
+  scenarios_running = scenarios_running + 1
+  setmetatable(open_devices, nil)
+  self:run(declared.body, observers)
+  before_close, scenarios_running = outer, scenarios_running - 1
+  if scenarios_running == 0 then setmetatable(open_devices, WEAK_KEYS) end
   return outcome
 end
 
 ---Runs a scenario with no runner around it, under lua5.4 or busted. A failure is raised.
 ---@param declared vkchurn.Declaration
 function execute.at_once(declared)
+  local _ <close> = require("vkchurn.order").install()
   local outcome = execute.run(declared, {}, {})
   local failure = outcome.failure
   if outcome.status == "skipped" then print(("%s: skipped: %s"):format(declared.name, outcome.reason)) end

@@ -1,26 +1,35 @@
--- The first code in each fresh Lua state (see sandbox.lua). It serves one request, to list a file's scenarios
--- or to run one of them, and returns the reply. `compiled(path)` gives a file's bytecode from the host's cache.
-local packed_request, compiled = ...
+-- The first code in each fresh Lua state (see sandbox.lua). It sets up `require`, and returns the function that
+-- answers requests: to list a file's scenarios, or to run one of them.
+-- `compiled(path)` gives a file's bytecode from the host's cache.
+local compiled = ...
 
 local ROOT = debug.getinfo(1, "S").source:match "^@(.*/)vkchurn/runner/guest%.lua$"
 
+-- vkchurn's own modules get their own copy of the globals. They keep Lua's faster `pairs`, and work on if a
+-- scenario replaces a global.
+local own_globals = {}
+for name, value in pairs(_G) do
+  own_globals[name] = value
+end
+
 ---@param path string
+---@param globals table
 ---@return function? chunk
 ---@return string? problem nil too if there is no such file
-local function load_file(path)
+local function load_file(path, globals)
   local bytecode, problem = compiled(path)
-  return bytecode and load(bytecode, path, "b"), problem
+  return bytecode and load(bytecode, path, "b", globals), problem
 end
 
 local folder ---@type string the scenario file's
-local helpers = {} ---@type string[]
+local watch_helper ---@type fun(path: string, chunk: function?, problem: string?): function
 
 ---@param stem string a module's path without ".lua" or "/init.lua"
 ---@param is_helper boolean
 local function search(stem, is_helper)
-  for _, path in ipairs { stem .. ".lua", stem .. "/init.lua" } do
-    local chunk, problem = load_file(path)
-    if is_helper and (chunk or problem) then helpers[#helpers + 1] = path end
+  for _, path in own_globals.ipairs { stem .. ".lua", stem .. "/init.lua" } do
+    local chunk, problem = load_file(path, is_helper and _G or own_globals)
+    if is_helper and (chunk or problem) then return watch_helper(path, chunk, problem), path end
     if problem then error(problem, 0) end
     if chunk then return chunk, path end
   end
@@ -40,100 +49,26 @@ end)
 
 local wire = require "vkchurn.runner.wire"
 
----@type vkchurn.Request
-local request = wire.decode(packed_request)
-package.path, package.cpath, folder = request.path, request.cpath, request.file:match "^(.*/)" or ""
-_G.arg = { [0] = request.file }
+---@type vkchurn.Suite?
+local suite
 
-local execute = require "vkchurn.runner.execute"
-local scenario = require "vkchurn.scenario"
-local suite = require "vkchurn.runner.suite"
-
-local defaults = require("vkchurn.device").defaults
-defaults.device, defaults.validate = request.device, request.validate
-
--- Remembered, so that it is a failure also under the script's own pcall.
-local exit_failure
-rawset(os, "exit", function(status)
-  local message = ("the scenario called os.exit(%s)"):format(status == nil and "" or status)
-  exit_failure = exit_failure or require("vkchurn.runner.failure").describe(message)
-  exit_failure.code = "exit"
-  error(message, 0)
-end)
-
----@param receive fun(name: any, options: any, body: any)
----@return vkchurn.Outcome
-local function load_suite(receive)
-  local chunk, problem
-  if request.source then
-    chunk, problem = load(request.source, "@" .. request.file, "t")
-  else
-    chunk, problem = load_file(request.file)
-  end
-  return suite.load(chunk, problem or "the file is gone", request.file, receive)
+---@param request vkchurn.Request
+---@return vkchurn.Suite
+local function open_suite(request)
+  package.path, package.cpath, folder = request.path, request.cpath, request.file:match "^(.*/)" or ""
+  _G.arg = { [0] = request.file }
+  local Suite = require "vkchurn.runner.suite"
+  watch_helper = Suite.watch_helper
+  if request.source then return Suite.new(load(request.source, "@" .. request.file, "t")) end
+  return Suite.new(load_file(request.file, _G))
 end
 
----The line of the scenario file that is now running, even if a helper makes the call.
----@return integer?
-local function current_line()
-  for _, frame in ipairs(require("vkchurn.runner.failure").frames()) do
-    if frame.source:sub(2) == request.file then return frame.currentline end
-  end
+---@param packed_request string
+---@return string reply
+---@return boolean reusable whether this state can run another scenario of the file
+return function(packed_request)
+  local request = wire.decode(packed_request) ---@type vkchurn.Request
+  suite = suite or open_suite(request)
+  local outcome, reusable = suite:serve(request)
+  return wire.encode(outcome), reusable
 end
-
----@class vkchurn.Listed
----@field name string
----@field line integer?
----@field tags string[]
----@field timeout number? this and the next two: if the scenario sets it
----@field seed integer?
----@field profile string?
-
----@class vkchurn.Listing: vkchurn.Outcome
----@field scenarios vkchurn.Listed[]
----@field helpers string[] the files beside it that it required
-
-local function list()
-  local scenarios = {}
-  local listing = load_suite(function(...)
-    local declared = scenario.check(...)
-    local options = declared.options
-    scenarios[#scenarios + 1] = {
-      name = declared.name,
-      line = current_line(),
-      tags = { table.unpack(options.tags or {}) },
-      timeout = options.timeout,
-      seed = options.seed,
-      profile = options.profile and (type(options.profile) == "string" and options.profile or "custom"),
-    }
-  end) --[[@as vkchurn.Listing]]
-  listing.scenarios, listing.helpers = scenarios, helpers
-  return listing
-end
-
-local function run()
-  local observers = {}
-  for module, settings in pairs(request.observers or {}) do
-    observers[module] = require(module).observe(settings, request)
-  end
-
-  local count, declared = 0, nil
-  local loaded = load_suite(function(...)
-    count = count + 1
-    if count == request.index then declared = scenario.check(...) end
-  end)
-  if loaded.status ~= "passed" then return loaded end
-  if not declared or (request.name or declared.name) ~= declared.name then
-    local message = "the file must declare the same scenarios, in the same order, each time that it is loaded"
-    return { status = "failed", failure = { code = "load", message = message } }
-  end
-  return execute.run(declared, request, observers)
-end
-
-local outcome = request.index and run() or list()
-execute.close_devices(outcome, 0) -- those of the file's top level
-if exit_failure then
-  outcome.status, outcome.failure = "failed", exit_failure
-end
-outcome.raised = nil
-return wire.encode(outcome)

@@ -1,5 +1,6 @@
 -- Runs scenarios in worker processes, and tells reporters of the results.
 local Pool = require "vkchurn.runner.pool"
+local axes = require "vkchurn.runner.axes"
 local discover = require "vkchurn.runner.discover"
 local matrix = require "vkchurn.runner.matrix"
 local result = require "vkchurn.runner.result"
@@ -16,15 +17,19 @@ local runner = {}
 ---@field tags string[]?
 ---@field skip_tags string[]?
 ---@field profiles string[]?
+---@field allocators string[]?
+---@field sweeps vkchurn.Sweep[]?
 ---@field seeds integer[]? the first and the last
 ---@field shard integer[]? I and N
 ---@field jobs integer?
 ---@field timeout number?
 ---@field timeout_given boolean?
----@field watched boolean? a person is watching, so nothing times out
+---@field interactive boolean? a person is watching or typing, so nothing times out
+---@field debug boolean? a failure opens a prompt
 ---@field fail_fast boolean?
----@field device string?
----@field validate boolean?
+---@field defaults { device: string?, validate: boolean? } options for every device that is opened
+---@field baseline string? the path of a JSON report to compare with
+---@field tolerance number? 0.05 is 5%
 ---@field measure boolean? asks for each scenario's final stats and timings
 ---@field observers table<string, table>? the settings of each, by module name
 ---@field program string? the command's name in the lines that repeat a failure
@@ -36,10 +41,16 @@ local runner = {}
 ---@field total integer how many were selected
 ---@field seconds number
 ---@field interrupted boolean
----@field notes string[] what the reporters so far have returned from `finish`
+---@field notes string[] the runner's, and what the reporters so far have returned from `finish`
+
+---@class vkchurn.Run
+---@field total integer how many cases were selected
+---@field files string[]
+---@field axes vkchurn.Axis[]
+---@field notes string[] on the axes that scenarios override
 
 ---@class vkchurn.Reporter
----@field start fun(run: { total: integer, files: string[] })?
+---@field start fun(run: vkchurn.Run)?
 ---@field waiting fun(file: string, label: string, capture: vkchurn.Capture)? the oldest case is still running
 ---@field result fun(result: vkchurn.CaseResult)?
 ---@field finish (fun(summary: vkchurn.Summary): string?)?
@@ -52,13 +63,13 @@ local MAX_DEFAULT_JOBS = 8
 ---@return vkchurn.Workers
 local function open_workers(settings)
   settings.timeout = settings.timeout or DEFAULT_TIMEOUT
-  return Pool.open(settings.jobs or math.min(uv.available_parallelism(), MAX_DEFAULT_JOBS))
+  return Pool.open(settings.jobs or math.min(uv.available_parallelism(), MAX_DEFAULT_JOBS), settings.debug)
 end
 
 ---@param workers vkchurn.Workers
 ---@param settings vkchurn.Settings
 ---@return fun(): vkchurn.Case? next_case
----@return { total: integer, files: string[] }
+---@return vkchurn.Run
 local function select_cases(workers, settings)
   local files = discover.files(settings.paths)
   local entries, declared = discover.entries(workers, files, settings)
@@ -69,7 +80,8 @@ local function select_cases(workers, settings)
       or "no scenario is declared in " .. table.concat(settings.paths, ", ")
     status.stop(status.usage, "nothing selected: " .. cause)
   end
-  return next_case, { total = total, files = files }
+  local all = axes.of_run(settings)
+  return next_case, { total = total, files = files, axes = all, notes = axes.override_notes(all, entries) }
 end
 
 ---The cases that a run would have. It needs no device.
@@ -97,7 +109,7 @@ local function finish(reporters, summary)
   if first_error then error(first_error, 0) end
 end
 
----Stops the command if nothing is selected, or there is no device.
+---Stops the command if nothing is selected, there is no device, or nothing reads a `--set`.
 ---@param settings vkchurn.Settings
 ---@param reporters vkchurn.Reporter[]
 ---@return vkchurn.Summary
@@ -108,29 +120,43 @@ function runner.run(settings, reporters)
     end
   end
 
-  local began = uv.hrtime()
+  local began, tolerance = uv.hrtime(), settings.tolerance or 0
+  local baseline = settings.baseline and require("vkchurn.runner.baseline").load(settings.baseline, tolerance)
+  local unread = settings.sweeps and require("vkchurn.runner.unread").new(settings.sweeps)
   local workers <close> = open_workers(settings)
   local next_case, run = select_cases(workers, settings)
   tell("start", run)
 
-  local summary, no_device = { passed = 0, failed = 0, skipped = 0, total = run.total, notes = {} }, nil
+  local summary, no_device =
+    { passed = 0, failed = 0, skipped = 0, total = run.total, notes = run.notes }, nil
   schedule.run(workers, next_case, settings, function(case, reply)
     if reply.no_device then
       no_device = (reply.no_device .. "\n" .. reply.output):gsub("\n+$", "")
-    else
-      summary[reply.status] = summary[reply.status] + 1
-      tell("result", result.make(case, reply, settings))
+      return
     end
+    local made = result.make(case, reply, settings)
+    local regression = baseline and baseline:compare(made)
+    if regression then result.fail(made, regression, case, settings) end
+    if unread then unread:add(reply, made) end
+    summary[made.status] = summary[made.status] + 1
+    tell("result", made)
+    return made.status == "failed"
   end, function(case, capture)
     tell("waiting", case.entry.file, matrix.label(case), capture)
   end)
   workers:stop()
 
   summary.seconds, summary.interrupted = (uv.hrtime() - began) / 1e9, workers.interrupted == true
-  if not no_device or summary.passed + summary.failed + summary.skipped > 0 then
-    finish(reporters, summary)
-  end
+  local count = summary.passed + summary.failed + summary.skipped
+  local whole_run = count == summary.total and not settings.shard
+  local notes = baseline and baseline:notes(whole_run) or {}
+  table.move(notes, 1, #notes, #summary.notes + 1, summary.notes)
+  if not no_device or count > 0 then finish(reporters, summary) end
   if no_device then status.stop(status.no_device, no_device) end
+  if unread and not summary.interrupted then
+    local problem = unread:problem(whole_run and count == summary.passed, run.files, settings)
+    status.need(not problem, problem)
+  end
   return summary
 end
 

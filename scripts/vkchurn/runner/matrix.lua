@@ -1,23 +1,46 @@
--- Scenarios × profiles × seeds, cut into shards. Cases are worked out from their numbers and never stored.
+-- Every scenario crossed with every axis, cut into shards. A case is worked out from its number and never stored,
+-- so a run of any size starts at once.
+local axes = require "vkchurn.runner.axes"
+local status = require "vkchurn.cli.status"
+
 local matrix = {}
 
+---One run of one scenario. An axis that the scenario overrides has no value here.
 ---@class vkchurn.Case
 ---@field entry vkchurn.Entry
----@field profile string? from the command line; nil if the scenario sets its own
----@field seed integer? likewise
+---@field choices vkchurn.Choice[] in the order of the axes
+---@field profile string?
+---@field allocator string?
+---@field seed integer?
+---@field params table<string, vkchurn.ParamValue>
 
----What a scenario sets wins, so it runs once along that axis.
+-- Keeps the numbers of the cases far inside 64 bits.
+local MAX_CASES = 1e18
+
+---@param own vkchurn.Axis[]
+---@param one number 1 counts exactly, and 1.0 cannot overflow
+---@return number
+local function count_cases(own, one)
+  local count = one
+  for _, axis in ipairs(own) do
+    count = count * axis.count
+  end
+  return count
+end
+
 ---@param entry vkchurn.Entry
----@param settings vkchurn.Settings
----@return string[]? profiles
----@return integer[]? seeds the first and the last
----@return integer seed_count
----@return integer size
-local function axes(entry, settings)
-  local profiles = entry.index and not entry.profile and settings.profiles or nil
-  local seeds = entry.index and not entry.seed and settings.seeds or nil
-  local seed_count = seeds and seeds[2] - seeds[1] + 1 or 1
-  return profiles, seeds, seed_count, (profiles and #profiles or 1) * seed_count
+---@param own vkchurn.Axis[]
+---@param number integer among the entry's cases, from 0
+---@return vkchurn.Case
+local function make_case(entry, own, number)
+  local case = { entry = entry, choices = {}, params = {} }
+  for i = #own, 1, -1 do
+    local choice = own[i].at(number % own[i].count + 1)
+    local holder = choice.is_param and case.params or case
+    case.choices[i], holder[choice.name] = choice, choice.value
+    number = number // own[i].count
+  end
+  return case
 end
 
 ---Shard I of N takes every Nth case from the Ith on.
@@ -27,37 +50,37 @@ end
 ---@return integer total
 function matrix.cases(entries, settings)
   local shard, shards = table.unpack(settings.shard or { 1, 1 })
-  local whole = 0
+  local all, in_all_shards = axes.of_run(settings), 0
   for _, entry in ipairs(entries) do
-    whole = whole + select(4, axes(entry, settings))
+    local own = axes.of_entry(all, entry)
+    status.need(in_all_shards + count_cases(own, 1.0) <= MAX_CASES, "a run can have at most 10^18 cases")
+    in_all_shards = in_all_shards + count_cases(own, 1)
   end
 
-  local current, offset = 1, shard - 1
+  local current, number = 1, shard - 1
   local function next_case()
     while entries[current] do
-      local profiles, seeds, seed_count, size = axes(entries[current], settings)
-      if offset < size then
-        local cell = offset
-        offset = offset + shards
-        return {
-          entry = entries[current],
-          profile = profiles and profiles[cell // seed_count + 1],
-          seed = seeds and seeds[1] + cell % seed_count,
-        }
+      local own = axes.of_entry(all, entries[current])
+      local count = count_cases(own, 1) --[[@as integer]]
+      if number < count then
+        number = number + shards
+        return make_case(entries[current], own, number - shards)
       end
-      current, offset = current + 1, offset - size
+      current, number = current + 1, number - count
     end
   end
-  return next_case, (whole - shard) // shards + 1
+  return next_case, (in_all_shards - shard) // shards + 1
 end
 
----The scenario's name, and its cell of the matrix.
+---The scenario's name, and in brackets the value of each axis.
 ---@param case vkchurn.Case
 ---@return string
 function matrix.label(case)
-  local cell = { case.profile }
-  cell[#cell + 1] = case.seed and "seed " .. case.seed
-  return #cell == 0 and case.entry.name or ("%s [%s]"):format(case.entry.name, table.concat(cell, ", "))
+  local labels = {}
+  for i, choice in ipairs(case.choices) do
+    labels[i] = choice.label
+  end
+  return #labels == 0 and case.entry.name or ("%s [%s]"):format(case.entry.name, table.concat(labels, ", "))
 end
 
 return matrix

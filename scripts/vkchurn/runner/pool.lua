@@ -1,10 +1,13 @@
 -- Up to `size` worker processes, started as they are needed and replaced as they die.
 local Process = require "vkchurn.runner.process"
+local signals = require "vkchurn.cli.signals"
 local uv = require "luv"
 
 ---@class vkchurn.Workers
----@field interrupted boolean? Ctrl-C or SIGTERM has come
----@field private size integer
+---@field interrupted boolean? a signal has asked the run to stop
+---@field size integer
+---@field private shares_streams boolean?
+---@field private watch vkchurn.SignalWatch
 ---@field private processes vkchurn.Process[]
 ---@field private handles any[]
 local Pool = {}
@@ -15,19 +18,16 @@ local TICK_MS = 200
 
 ---Hold it in a `<close>` variable.
 ---@param size integer
+---@param shares_streams boolean? the workers read and write this process's standard streams
 ---@return vkchurn.Workers
-function Pool.open(size)
-  local self = setmetatable({ size = size, processes = {}, handles = { uv.new_timer() } }, Pool)
-  self.handles[1]:start(TICK_MS, TICK_MS, function() end)
+function Pool.open(size, shares_streams)
+  local timer, broken_pipe = uv.new_timer(), uv.new_signal()
+  timer:start(TICK_MS, TICK_MS, function() end)
   -- A write to a worker that has just died raises SIGPIPE, which must not end the run.
-  for _, name in ipairs { "sigint", "sigterm", "sigpipe" } do
-    local signal = uv.new_signal()
-    signal:start(name, function()
-      self.interrupted = self.interrupted or name ~= "sigpipe"
-    end)
-    table.insert(self.handles, signal)
-  end
-  return self
+  broken_pipe:start("sigpipe", function() end)
+  local self = { size = size, shares_streams = shares_streams, processes = {} }
+  self.watch, self.handles = signals.watch(), { timer, broken_pipe }
+  return setmetatable(self, Pool)
 end
 
 ---@private
@@ -39,7 +39,7 @@ function Pool:idle_process()
   for _, process in ipairs(self.processes) do
     if process.usable and not process.task then return process end
   end
-  table.insert(self.processes, Process.spawn())
+  table.insert(self.processes, Process.spawn(self.shares_streams))
   return self.processes[#self.processes]
 end
 
@@ -58,6 +58,7 @@ function Pool:run(next_task, on_tick)
     end
     if #running == 0 or (on_tick and on_tick()) then return end
     uv.run "once"
+    self.interrupted = self.watch.interrupted
     for i = #running, 1, -1 do
       local task = running[i]
       if task.reply then table.remove(running, i).done(task.reply) end
@@ -83,7 +84,7 @@ function Pool:__close()
   for _, handle in ipairs(self.handles) do
     handle:close()
   end
-  uv.run "nowait"
+  local _ <close> = self.watch
 end
 
 return Pool

@@ -16,7 +16,7 @@ local wire = require "vkchurn.runner.wire"
 ---@field reply vkchurn.Reply? set once it has ended
 
 ---@class vkchurn.Process
----@field task vkchurn.Task? the one in hand
+---@field task vkchurn.Task? the one that it is running
 ---@field usable boolean whether it can take another
 ---@field exited boolean?
 ---@field private handle any
@@ -24,7 +24,7 @@ local wire = require "vkchurn.runner.wire"
 ---@field private channel any
 ---@field private output any
 ---@field private timer any
----@field private warm boolean? it has opened the device
+---@field private device_open boolean?
 ---@field private started number? when the worker took up the task
 ---@field private timed_out boolean?
 local Process = {}
@@ -115,7 +115,7 @@ end
 function Process:on_message(message)
   if not self.task then return end
   if not message.started then return self:finish(message) end
-  self.started, self.warm = now(), self.warm or self.task.request.index ~= nil
+  self.started, self.device_open = now(), self.device_open or self.task.request.index ~= nil
   self:after(self.task.timeout, self.time_out)
 end
 
@@ -126,7 +126,7 @@ function Process:on_exit(status, signal)
   self:kill()
   self.exited = true
   local ending = describe_exit(status, signal)
-  if self.task and self.task.request.index and not self.warm then
+  if self.task and self.task.request.index and not self.device_open then
     self:finish { no_device = ("the worker process %s while it opened the device"):format(ending) }
   elseif self.task then
     local failure = { code = signal == 0 and "exit" or "crash", message = "the worker process " .. ending }
@@ -137,13 +137,14 @@ function Process:on_exit(status, signal)
   end
 end
 
+---@param shares_streams boolean? it gets this process's standard streams, so nothing of its output is captured
 ---@return vkchurn.Process
-function Process.spawn()
+function Process.spawn(shares_streams)
   local self = setmetatable({ usable = true, channel = uv.new_pipe(), output = uv.new_pipe() }, Process)
   local ends = assert(uv.pipe({ nonblock = true }, { nonblock = false }))
   local options = {
     args = { "-e", BOOT:format(package.path, package.cpath) },
-    stdio = { nil, ends.write, ends.write, self.channel },
+    stdio = shares_streams and { 0, 1, 2, self.channel } or { nil, ends.write, ends.write, self.channel },
     detached = true, -- a group of its own, which the terminal's Ctrl-C does not reach
   }
   self.handle, self.pid = assert(uv.spawn(uv.exepath(), options, function(status, signal)

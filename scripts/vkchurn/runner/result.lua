@@ -1,4 +1,5 @@
 -- What reporters are told of one case: the worker's reply, with the source line and the commands to go on.
+local allocator = require "vkchurn.allocator"
 local matrix = require "vkchurn.runner.matrix"
 local shell = require "vkchurn.shell"
 
@@ -7,11 +8,16 @@ local result = {}
 ---@class vkchurn.CaseResult
 ---@field file string
 ---@field name string
----@field label string the name, with the cell of the matrix
+---@field label string the name, with the value of each axis
+---@field index integer? its place in the file; nil for a file that did not load
+---@field choices vkchurn.Choice[] the value of each axis that applies to it
 ---@field line integer?
 ---@field tags string[]
 ---@field profile string
+---@field allocator string
 ---@field seed integer
+---@field params table<string, vkchurn.ParamValue> the values of `--set`
+---@field metrics table<string, number>
 ---@field status "passed"|"failed"|"skipped"
 ---@field seconds number
 ---@field output string
@@ -25,28 +31,43 @@ local result = {}
 
 local MAX_SOURCE_BYTES = 200
 
+---Failures come file by file, and one file may have thousands, so the last file's lines are kept.
+---@type { path: string?, [integer]: string }
+local lines = {}
+
 ---@param path string
 ---@param number integer
 ---@return string?
 local function source_line(path, number)
-  local file <close> = io.open(path, "rb")
-  if not file then return nil end
-  local line
-  for _ = 1, number do
-    line = file:read "l"
-    if not line then return nil end
+  if lines.path ~= path then
+    local file <close> = io.open(path, "rb")
+    lines = { path = path }
+    for line in (file and file:read "a" or ""):gsub("^\u{FEFF}", ""):gmatch "([^\n]*)\n?" do
+      lines[#lines + 1] = line:sub(1, MAX_SOURCE_BYTES)
+    end
   end
-  return line and line:gsub("^\u{FEFF}", ""):sub(1, MAX_SOURCE_BYTES):match "^%s*(.-)%s*$"
+  return lines[number] and lines[number]:match "^%s*(.-)%s*$"
 end
+
+---The names of each file's scenarios, a line each.
+---@type table<vkchurn.Listed[], string>
+local all_names = setmetatable({}, { __mode = "k" })
 
 ---Whether --filter with this scenario's name can be pasted, and selects it alone.
 ---@param entry vkchurn.Entry
+---@return boolean
 local function name_selects(entry)
-  if not utf8.len(entry.name) or entry.name:find "%c" or entry.name:find "^%-" then return false end
-  for _, other in ipairs(entry.siblings) do
-    if other ~= entry and other.name:find(entry.name, 1, true) then return false end
+  local name, siblings = entry.name, assert(entry.siblings)
+  if name == "" or not utf8.len(name) or name:find "%c" or name:find "^%-" then return false end
+  if not all_names[siblings] then
+    local names = {}
+    for i, sibling in ipairs(siblings) do
+      names[i] = sibling.name
+    end
+    all_names[siblings] = table.concat(names, "\n")
   end
-  return true
+  local first = all_names[siblings]:find(name, 1, true)
+  return not all_names[siblings]:find(name, first + 1, true)
 end
 
 ---@param subcommand string
@@ -64,12 +85,33 @@ local function command_line(subcommand, case, settings)
   else
     add("--nth", entry.index)
   end
-  add("--profile", case.profile)
-  add("--seed", case.seed)
+  for _, choice in ipairs(case.choices) do
+    add(table.unpack(choice.words))
+  end
   add("--timeout", settings.timeout_given and settings.timeout)
-  add("--device", settings.device)
-  if settings.validate then words[#words + 1] = "--validate" end
+  add("--device", settings.defaults.device)
+  if settings.defaults.validate then words[#words + 1] = "--validate" end
   return shell.join(words)
+end
+
+---Makes a result a failure, with its source line and the commands that repeat and shrink it.
+---@param made vkchurn.CaseResult
+---@param failure vkchurn.Failure
+---@param case vkchurn.Case
+---@param settings vkchurn.Settings
+function result.fail(made, failure, case, settings)
+  if not failure.file then
+    failure.file, failure.line = made.file, made.line
+  end
+  failure.source = failure.line and source_line(failure.file, failure.line)
+  made.status, made.failure, made.command = "failed", failure, command_line("run", case, settings)
+  if failure.code == "regression" then
+    local tolerance = settings.tolerance and (" --tolerance %.14g%%"):format(100 * settings.tolerance) or ""
+    made.command = ("%s %s%s"):format(made.command, shell.join { "--baseline", settings.baseline }, tolerance)
+  end
+  if failure.fault and case.seed and settings.seeds[1] < settings.seeds[2] then
+    made.shrink = command_line("shrink", case, settings) .. " -o shrunk.lua"
+  end
 end
 
 ---@param case vkchurn.Case
@@ -77,33 +119,30 @@ end
 ---@param settings vkchurn.Settings
 ---@return vkchurn.CaseResult
 function result.make(case, reply, settings)
-  local entry, failure = case.entry, reply.failure
-  if failure then
-    if not failure.file then
-      failure.file, failure.line = entry.file, entry.line
-    end
-    failure.source = failure.line and source_line(failure.file, failure.line)
-  end
-  local found_by_sweep = failure and failure.fault and case.seed and settings.seeds[1] < settings.seeds[2]
-  return {
+  local entry = case.entry
+  local made = {
     file = entry.file,
     name = entry.name,
     label = matrix.label(case),
     line = entry.line,
     tags = entry.tags,
-    profile = entry.profile or case.profile or "native",
+    profile = entry.profile or case.profile or entry.default_profile or "native",
+    allocator = entry.allocator or case.allocator or allocator.DEFAULT,
+    params = case.params,
+    metrics = reply.metrics or {},
+    index = entry.index,
+    choices = case.choices,
     seed = entry.seed or case.seed or 1,
     status = reply.status,
     seconds = reply.seconds,
     output = reply.output,
     reason = reply.reason,
-    failure = failure,
-    command = failure and command_line("run", case, settings),
-    shrink = found_by_sweep and command_line("shrink", case, settings) .. " -o shrunk.lua" or nil,
     stats = reply.stats,
     timings = reply.timings,
     observed = reply.observed or {},
   }
+  if reply.failure then result.fail(made, reply.failure, case, settings) end
+  return made
 end
 
 return result

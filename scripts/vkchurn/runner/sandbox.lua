@@ -1,5 +1,5 @@
--- Lists and runs scenarios in this process, each time in a fresh Lua state. It outlives those states, so it
--- keeps what is slow to make again: compiled files, and, by holding the core module, the Vulkan device.
+-- Lists and runs scenarios in this process, each in a Lua state of its own, the guest. This module outlives those
+-- states, so it keeps what is slow to make again: compiled files and, by holding the core module, the Vulkan device.
 local isolate = require "vkchurn.isolate"
 local uv = require "luv"
 local wire = require "vkchurn.runner.wire"
@@ -13,10 +13,14 @@ local sandbox = {}
 ---@field index integer? which scenario to run; without it, they are listed
 ---@field name string? what that one must be called
 ---@field line integer?
----@field profile string?
+---@field also_require string? a module that a listing loads after the file
+---@field reuse_key string? requests with the same key may share one load of the file
+---@field profile string? this and the next two: from the command line
+---@field allocator string?
 ---@field seed integer?
----@field device string?
----@field validate boolean?
+---@field params table<string, vkchurn.ParamValue>?
+---@field defaults table? options for every device that the file opens
+---@field debug string? the case's label, if a failure is to open a prompt
 ---@field measure boolean? asks for the final stats and timings
 ---@field observers table<string, table>? the settings of each, by module name
 ---@field path string?
@@ -52,11 +56,22 @@ local function compiled(path)
   return cache[path].bytecode
 end
 
+---The guest that can run another scenario of the file that it has loaded.
+---@type { guest: any, key: string }?
+local kept
+
 ---@param request vkchurn.Request
 ---@return string reply an encoded vkchurn.Listing or vkchurn.Outcome
 function sandbox.serve(request)
+  if kept and kept.key ~= request.reuse_key then
+    kept.guest:close()
+    kept = nil
+  end
+  local guest = kept and kept.guest or isolate.new(assert(compiled(GUEST)), compiled)
   request.path, request.cpath = package.path, package.cpath
-  local ok, reply = isolate.run(assert(compiled(GUEST)), wire.encode(request), compiled)
+  local ok, reply, reusable = guest:call(wire.encode(request))
+  kept = reusable and { guest = guest, key = request.reuse_key } or nil
+  if not kept then guest:close() end
   if ok then return reply end
   local message = "the runner failed inside the scenario's Lua state: " .. (reply or "no message")
   return wire.encode { status = "failed", failure = { code = "error", message = message } }

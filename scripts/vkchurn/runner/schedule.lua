@@ -1,4 +1,6 @@
 -- Hands cases to the workers, and their replies back in the order of the cases.
+local matrix = require "vkchurn.runner.matrix"
+
 local schedule = {}
 
 -- How far the workers may run ahead of a slow case. It bounds the replies that wait in memory.
@@ -17,10 +19,13 @@ local function request_for(case, settings)
     index = entry.index,
     name = entry.name,
     line = entry.line,
+    reuse_key = entry.reusable and tostring(entry.siblings) or nil, -- the scenarios of one listing share this table
     profile = case.profile,
+    allocator = case.allocator,
     seed = case.seed,
-    device = settings.device,
-    validate = settings.validate,
+    params = case.params,
+    defaults = settings.defaults,
+    debug = settings.debug and matrix.label(case) or nil,
     measure = settings.measure,
     observers = settings.observers,
   }
@@ -29,7 +34,7 @@ end
 ---@param workers vkchurn.Workers
 ---@param next_case fun(): vkchurn.Case?
 ---@param settings vkchurn.Settings
----@param deliver fun(case: vkchurn.Case, reply: vkchurn.Reply)
+---@param deliver fun(case: vkchurn.Case, reply: vkchurn.Reply): boolean? returns whether the case counts as failed
 ---@param waiting fun(case: vkchurn.Case, capture: vkchurn.Capture) told now and then of the oldest running case
 function schedule.run(workers, next_case, settings, deliver, waiting)
   local slots = {} ---@type table<integer, vkchurn.Slot>
@@ -45,8 +50,10 @@ function schedule.run(workers, next_case, settings, deliver, waiting)
   local function deliver_ready()
     while not ended and slots[first] and slots[first].reply do
       local slot = slots[first]
-      slots[first], first, ended = nil, first + 1, ends_run(slot.reply)
-      deliver(slot.case, slot.reply)
+      slots[first], first = nil, first + 1
+      local failed = deliver(slot.case, slot.reply)
+      ended = ends_run(slot.reply) or (settings.fail_fast and failed) or false
+      closing = closing or ended
     end
   end
 
@@ -59,7 +66,7 @@ function schedule.run(workers, next_case, settings, deliver, waiting)
     while not closing and last - first < MAX_AHEAD do
       local case = next_case()
       if not case then return nil end
-      local timeout = settings.watched and math.huge or case.entry.timeout or settings.timeout --[[@as number]]
+      local timeout = settings.interactive and math.huge or case.entry.timeout or settings.timeout --[[@as number]]
       last = last + 1
       slots[last] = { case = case, request = request_for(case, settings), timeout = timeout, done = done }
       if not case.entry.reply then return slots[last] end

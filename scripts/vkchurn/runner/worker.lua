@@ -1,5 +1,5 @@
 -- A worker process. It answers each request on descriptor 3 twice: as it starts on it, and with the reply.
--- Its stdout and stderr are one pipe to the parent, and are left to the scenarios.
+-- Its standard streams are left to the scenarios.
 local core = require "vkchurn.core"
 local sandbox = require "vkchurn.runner.sandbox"
 local uv = require "luv"
@@ -8,7 +8,7 @@ local wire = require "vkchurn.runner.wire"
 local CHANNEL = 3
 
 local home = assert(uv.cwd())
-local warm = false
+local device_open = false
 
 ---@param message string
 local function send(message)
@@ -30,10 +30,11 @@ local STARTED = wire.encode { started = true }
 
 local receive = wire.reader(function(message)
   local request = wire.decode(message)
-  if request.index and not warm then
-    local ok, fault = pcall(core.warm_up, { device = request.device, validate = request.validate })
+  if request.index and not device_open then
+    local choice = { device = request.defaults.device, validate = request.defaults.validate }
+    local ok, fault = pcall(core.warm_up, choice)
     if not ok then return send(wire.encode { no_device = fault.message or tostring(fault) }) end
-    warm = true
+    device_open = true
   end
   send(STARTED)
   local reply = sandbox.serve(request)

@@ -1,0 +1,76 @@
+-- `pairs` and `next` that visit keys in one order on every run. Lua's own order depends on addresses and on a random
+-- seed, so with it one scenario seed would not give one run. bindings/isolate/order.c says what the order is.
+local isolate = require "vkchurn.isolate"
+local serial_of = require("vkchurn.core").serial_of
+
+local order = {}
+
+local first_key, keys_after = isolate.first_key, isolate.keys_after
+local lua_next, lua_pairs, rawequal, rawget, type = next, pairs, rawequal, rawget, type
+
+-- A traversal must not keep the entries of a weak table alive.
+local WEAK_VALUES = { __mode = "v" }
+
+---For each table that is being traversed: its remaining keys, `count` of them, and the `position` last returned.
+---This only spares sorting at each step. The key that follows another never depends on it.
+---@type table<table, { [integer]: any, count: integer, position: integer }>
+local traversals = setmetatable({}, { __mode = "k" })
+
+---@param subject table
+---@param key any
+---@return any key
+---@return any value
+function order.next(subject, key)
+  if type(subject) ~= "table" then
+    error(("bad argument #1 to 'next' (table expected, got %s)"):format(type(subject)), 2)
+  end
+  local keys = traversals[subject]
+  if key == nil then
+    key = first_key(subject, serial_of)
+    if key == nil then return nil end
+    -- A traversal that was left at this key must not go on with keys from before the table changed.
+    if keys and rawequal(keys[keys.position], key) then traversals[subject] = nil end
+    return key, rawget(subject, key)
+  end
+
+  if not (keys and rawequal(keys[keys.position], key)) then
+    keys = keys_after(subject, serial_of, key)
+    keys.count, keys.position = #keys, 0
+    traversals[subject] = setmetatable(keys, WEAK_VALUES)
+  end
+  for position = keys.position + 1, keys.count do
+    local value = rawget(subject, keys[position])
+    if value ~= nil then
+      keys.position = position
+      return keys[position], value
+    end
+  end
+  traversals[subject] = nil
+  return nil
+end
+
+---@param subject any
+function order.pairs(subject)
+  local step, state, start = lua_pairs(subject)
+  if step ~= lua_next then return step, state, start end
+  if type(state) ~= "table" then
+    error(("bad argument #1 to 'for iterator' (table expected, got %s)"):format(type(state)), 2)
+  end
+  return order.next, state, start
+end
+
+---Puts the two in the place of Lua's own, until the result is closed.
+---@return table
+function order.install()
+  local old_next, old_pairs = _G.next, _G.pairs
+  rawset(_G, "next", order.next)
+  rawset(_G, "pairs", order.pairs)
+  return setmetatable({}, {
+    __close = function()
+      rawset(_G, "next", old_next)
+      rawset(_G, "pairs", old_pairs)
+    end,
+  })
+end
+
+return order

@@ -1,0 +1,65 @@
+-- `--csv`: the rows of a sweep for spreadsheets and scripts, as RFC 4180 has them. Sizes are in bytes.
+local Sweep = require "vkchurn.reporters.sweep"
+local output = require "vkchurn.output"
+local status = require "vkchurn.cli.status"
+local text = require "vkchurn.reporters.text"
+
+---@param value string|number|boolean|nil
+---@return string
+local function field(value)
+  if type(value) ~= "string" then return value == nil and "" or tostring(value) end
+  local clean = text.printable(value)
+  -- A spreadsheet would run text that starts like a formula. An apostrophe before it keeps it text.
+  if clean:find "^%s*[=+@-]" or clean:find "^\t" then clean = "'" .. clean end
+  -- Some spreadsheets also split at semicolons and tabs.
+  return clean:find '[",;\t\n]' and '"' .. clean:gsub('"', '""') .. '"' or clean
+end
+
+---@param row vkchurn.SweepRow? nil for the header
+---@param param_names string[]
+---@param figure_names string[]
+---@return string
+local function line(row, param_names, figure_names)
+  local fields = {}
+  local function add(title, value)
+    fields[#fields + 1] = row and field(value) or field(title)
+  end
+  local of = row or { params = {}, samples = {} }
+  add("file", of.file)
+  add("scenario", of.name)
+  add("profile", of.profile)
+  add("allocator", of.allocator)
+  for _, name in ipairs(param_names) do
+    add(name, of.params[name])
+  end
+  add("runs", of.runs)
+  add("failed", of.failed)
+  for _, name in ipairs(figure_names) do
+    local median, worst = Sweep.spread(of.samples[name])
+    add(name .. "_median", median)
+    add(name .. "_worst", worst)
+  end
+  return table.concat(fields, ",") .. "\r\n"
+end
+
+---@param path string
+---@param param_names string[]
+---@return vkchurn.Reporter
+return function(path, param_names)
+  local reporter, sweep = {}, Sweep.new()
+
+  function reporter.result(result)
+    sweep:add(result)
+  end
+
+  function reporter.finish()
+    local out <close>, names = status.need(output.open(path)), sweep:figure_names()
+    out:write(line(nil, param_names, names))
+    for _, row in ipairs(sweep.rows) do
+      out:write(line(row, param_names, names))
+    end
+    status.need(out:commit())
+  end
+
+  return reporter
+end
