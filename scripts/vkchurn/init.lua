@@ -40,9 +40,10 @@ function churn.advise(use)
 end
 
 ---@param path string
+---@param options vkchurn.ImportOptions?
 ---@return table
-function churn.import(path)
-  return require("vkchurn.import").load(path)
+function churn.import(path, options)
+  return require("vkchurn.import").load(path, options)
 end
 
 return signature.enforce("churn.", churn)

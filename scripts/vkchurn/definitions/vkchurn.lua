@@ -59,8 +59,9 @@ function churn.formats() end
 
 ---Reads a memory dump or a capture.
 ---@param path string
+---@param options? vkchurn.ImportOptions
 ---@return vkchurn.Imported
-function churn.import(path) end
+function churn.import(path, options) end
 
 ---What scenarios and `churn.open` both take.
 ---@class vkchurn.DeviceOptions
@@ -98,9 +99,14 @@ function churn.import(path) end
 ---@field depth boolean
 ---@field stencil boolean
 
+---@class vkchurn.ImportOptions
+---@field frame? integer|"peak"|"end" # which moment of a capture to take; a number counts presents from 1
+---@field profile? string|vkchurn.Profile # the GPU of a capture that does not list its memory types
+
 ---@class vkchurn.Imported
 ---@field profile vkchurn.Profile # the heaps and limits of the machine that it came from
 ---@field block_size? integer # its allocator's, for the option of that name
+---@field budgets table<integer, integer> # what the application was told, by Vulkan's index of the heap; `restore` sets none
 ---@field notes string[] # what was assumed or left out
 ---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[] # rebuilds the layout on a device with that profile
 
