@@ -37,7 +37,7 @@ end
 ---@param stats table
 ---@param kind "Allocation"|"UnusedRange"
 ---@param size integer
-local function count(stats, kind, size)
+local function count_range(stats, kind, size)
   local min, max = kind .. "SizeMin", kind .. "SizeMax"
   stats[kind .. "Count"] = stats[kind .. "Count"] + 1
   stats[min], stats[max] = math.min(stats[min] or size, size), math.max(stats[max] or size, size)
@@ -46,7 +46,7 @@ end
 ---@param range vkchurn.Range
 ---@param residency string
 ---@return table
-local function allocation(range, residency)
+local function allocation_entry(range, residency)
   local kind, usage = range.image and "IMAGE_OPTIMAL" or "BUFFER", 0
   for _, name in ipairs(range.usage or {}) do
     usage = usage | (USAGES[kind][name] or 0)
@@ -63,7 +63,7 @@ local function allocation(range, residency)
 end
 
 ---@param block vkchurn.Block
----@return table[] entries that tile the block
+---@return table[] entries for the allocations and the holes, which together cover the block
 local function suballocations(block)
   local entries, at = {}, 0
   local function free_until(offset)
@@ -71,7 +71,7 @@ local function suballocations(block)
   end
   for _, range in ipairs(block.ranges) do
     free_until(range.offset)
-    entries[#entries + 1], at = allocation(range, block.residency), range.offset + range.size
+    entries[#entries + 1], at = allocation_entry(range, block.residency), range.offset + range.size
   end
   free_until(block.size)
   return entries
@@ -86,7 +86,7 @@ local function add_block(pool, block, totals)
     stats.BlockCount, stats.BlockBytes = stats.BlockCount + 1, stats.BlockBytes + block.size
     stats.AllocationBytes = stats.AllocationBytes + block.used
     for _, entry in ipairs(entries) do
-      count(stats, entry.Type == "FREE" and "UnusedRange" or "Allocation", entry.Size)
+      count_range(stats, entry.Type == "FREE" and "UnusedRange" or "Allocation", entry.Size)
     end
   end
   if block.dedicated and #entries == 1 and #block.ranges == 1 then
@@ -105,8 +105,8 @@ end
 
 ---@param info table
 ---@param stats vkchurn.Stats
----@return table dump with no blocks yet
-local function skeleton(info, stats)
+---@return table dump with the heaps and types, but no blocks yet
+local function empty_dump(info, stats)
   local profile, heaps = info.profile, {}
   for i, heap in ipairs(stats.memory_heaps) do
     heaps["Heap " .. i - 1] = {
@@ -166,7 +166,7 @@ return function(dev, path)
   if type(path) ~= "string" then
     fault.raise("invalid_argument", "dump takes a path, not a " .. type(path))
   end
-  local dump, pools = skeleton(dev:info(), dev:stats()), {}
+  local dump, pools = empty_dump(dev:info(), dev:stats()), {}
   for _, block in ipairs(dev:snapshot()) do
     local key, heap = "Type " .. block.memory_type, dump.MemoryInfo["Heap " .. block.memory_heap]
     local id = block.pool_name and block.pool or key

@@ -22,7 +22,7 @@ profile.names = {
 
 local BUILT_IN = debug.getinfo(1, "S").source:match "^@(.*)profile%.lua$" .. "profiles/"
 
--- Ends a chain of bases that leads back to itself.
+-- A profile that is its own base, directly or not, is refused at this depth.
 local MAX_BASES = 16
 
 ---@param name string
@@ -41,7 +41,7 @@ end
 
 ---@param given any
 ---@param near string?
----@param refuse vkchurn.ProfileRefusal blames whatever named `given`
+---@param refuse vkchurn.ProfileRefusal raises an error at the place that named `given`
 ---@param depth integer
 ---@return vkchurn.Profile?
 local function resolve(given, near, refuse, depth)
@@ -65,7 +65,7 @@ function profile.resolve(given, near)
   return resolve(given, near or file.calling_script(), check.refusal(), 0)
 end
 
----What a profile file says it describes.
+---The `description` of a built-in profile or a profile file.
 ---@param name string
 ---@return string?
 function profile.describe(name)

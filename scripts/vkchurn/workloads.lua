@@ -1,4 +1,4 @@
--- The common patterns of churn, a call each. Their options are in definitions/workloads.lua.
+-- Common patterns of allocating and freeing, each as one function. Their options are in definitions/workloads.lua.
 local fault = require "vkchurn.fault"
 local signature = require "vkchurn.signature"
 
@@ -10,9 +10,9 @@ local function is_count(value)
   return type(value) == "number" and math.tointeger(value) and value >= 1
 end
 
----What an option must be, by the type of its default.
+---The type of an option's default says what values the option takes.
 ---@type table<string, { wanted: string, check: fun(value: any): any }>
-local KINDS = {
+local OPTION_RULES = {
   integer = { wanted = "a whole number from 1 up", check = is_count },
   float = {
     wanted = "a share from 0 to 1",
@@ -36,7 +36,7 @@ local KINDS = {
 
 ---@param name string
 ---@param given any
----@param options table the defaults, which it fills in
+---@param options table the defaults, which are overwritten with what is given
 ---@return table
 local function read_options(name, given, options)
   local function refuse(format, ...)
@@ -54,8 +54,8 @@ local function read_options(name, given, options)
       table.sort(valid)
       refuse("unknown option '%s' (valid: %s)", key, table.concat(valid, ", "))
     end
-    local kind = KINDS[math.type(options[key]) or type(options[key])]
-    if not kind.check(value) then refuse("%s must be %s", key, kind.wanted) end
+    local rule = OPTION_RULES[math.type(options[key]) or type(options[key])]
+    if not rule.check(value) then refuse("%s must be %s", key, rule.wanted) end
   end
   for key, value in pairs(given or {}) do
     options[key] = value
@@ -63,44 +63,45 @@ local function read_options(name, given, options)
   return options
 end
 
----What a workload has made and not yet retired, by order of creation.
----@class vkchurn.Population
+---The live resources of a workload. Each is known by a number, which counts them as they are made.
+---@class vkchurn.LiveResources
 ---@field add fun(lifetime: integer?): integer returns the new resource's number
 ---@field retire fun(number: integer)
 
----@alias vkchurn.Pattern fun(frame: integer, population: vkchurn.Population)
+---Makes and retires the resources of one frame.
+---@alias vkchurn.FrameStep fun(frame: integer, resources: vkchurn.LiveResources)
 
 ---@param dev vkchurn.Device
 ---@param rng vkchurn.Rng
 ---@param options table
----@param pattern vkchurn.Pattern
----@return table survivors
-local function play(dev, rng, options, pattern)
-  local live, made, deaths, now = {}, 0, {}, 0
-  local population = {}
+---@param step vkchurn.FrameStep
+---@return table survivors what is still live at the end, oldest first
+local function run_frames(dev, rng, options, step)
+  local live, made, due_in_frame, now = {}, 0, {}, 0
+  local resources = {}
 
-  function population.add(lifetime)
+  function resources.add(lifetime)
     made = made + 1
     live[made] = options.create(rng:size(options.size[1], options.size[2]))
     if lifetime then
-      deaths[now + lifetime] = deaths[now + lifetime] or {}
-      table.insert(deaths[now + lifetime], made)
+      due_in_frame[now + lifetime] = due_in_frame[now + lifetime] or {}
+      table.insert(due_in_frame[now + lifetime], made)
     end
     return made
   end
 
-  function population.retire(number)
+  function resources.retire(number)
     live[number]:retire()
     live[number] = nil
   end
 
   for frame in dev:frames(options.frames) do
     now = frame
-    for _, number in ipairs(deaths[frame] or {}) do
-      population.retire(number)
+    for _, number in ipairs(due_in_frame[frame] or {}) do
+      resources.retire(number)
     end
-    deaths[frame] = nil
-    pattern(frame, population)
+    due_in_frame[frame] = nil
+    step(frame, resources)
     options.each_frame(frame)
   end
 
@@ -117,8 +118,8 @@ end
 
 ---@param name string
 ---@param defaults table
----@param make_pattern fun(rng: vkchurn.Rng, options: table): vkchurn.Pattern
-local function define(name, defaults, make_pattern)
+---@param make_step fun(rng: vkchurn.Rng, options: table): vkchurn.FrameStep
+local function define(name, defaults, make_step)
   workloads[name] = function(dev, rng, options)
     local core = require "vkchurn.core"
     if core.type(dev) ~= "device" or core.type(rng) ~= "rng" then
@@ -133,7 +134,7 @@ local function define(name, defaults, make_pattern)
     for key, value in pairs(defaults) do
       settings[key] = value
     end
-    return play(dev, rng, read_options(name, options, settings), make_pattern(rng, settings))
+    return run_frames(dev, rng, read_options(name, options, settings), make_step(rng, settings))
   end
 end
 
@@ -141,26 +142,26 @@ define(
   "random_lifetimes",
   { frames = 300, size = { 256, 4 * MIB }, per_frame = 4, lifetime = { 1, 100 } },
   function(rng, options)
-    return function(_, population)
+    return function(_, resources)
       for _ = 1, options.per_frame do
-        population.add(rng:int(options.lifetime[1], options.lifetime[2]))
+        resources.add(rng:int(options.lifetime[1], options.lifetime[2]))
       end
     end
   end
 )
 
--- How many times longer than its cell a shared asset lives.
+-- An asset that several cells share lives this many times as long as one cell.
 local SHARED_LIFETIMES = 5
 
 define(
   "streaming_cells",
   { frames = 300, size = { KIB, 2 * MIB }, every = 10, per_cell = 40, lifetime = { 40, 120 }, shared = 0.125 },
   function(rng, options)
-    return function(frame, population)
+    return function(frame, resources)
       if (frame - 1) % options.every ~= 0 then return end
       local lifetime = rng:int(options.lifetime[1], options.lifetime[2])
       for _ = 1, options.per_cell do
-        population.add(rng:float() < options.shared and SHARED_LIFETIMES * lifetime or lifetime)
+        resources.add(rng:float() < options.shared and SHARED_LIFETIMES * lifetime or lifetime)
       end
     end
   end
@@ -171,14 +172,14 @@ define(
   { frames = 120, size = { KIB, 2 * MIB }, every = 30, per_level = 400, keep = 0.25 },
   function(rng, options)
     local loaded = {}
-    return function(frame, population)
+    return function(frame, resources)
       for _ = 1, (frame - 1) % options.every == 0 and options.per_level or 0 do
-        loaded[#loaded + 1] = population.add()
+        loaded[#loaded + 1] = resources.add()
       end
       if frame % options.every ~= 0 then return end
       rng:shuffle(loaded)
       for _ = math.floor(#loaded * options.keep) + 1, #loaded do
-        population.retire(table.remove(loaded))
+        resources.retire(table.remove(loaded))
       end
     end
   end
@@ -189,14 +190,14 @@ define(
   { frames = 100, size = { 256, 64 * KIB }, count = 5000, per_frame = 100 },
   function(rng, options)
     local slots = {}
-    return function(_, population)
+    return function(_, resources)
       for _ = 1, #slots > 0 and options.per_frame or 0 do
         local slot = rng:int(1, #slots)
-        population.retire(slots[slot])
-        slots[slot] = population.add()
+        resources.retire(slots[slot])
+        slots[slot] = resources.add()
       end
       while #slots < options.count do
-        slots[#slots + 1] = population.add()
+        slots[#slots + 1] = resources.add()
       end
     end
   end

@@ -36,9 +36,9 @@ describe("vkchurn import", function()
     assert_has(
       import(dumps.vma3(), "--request", "12MiB").stdout,
       "does not fit: out_of_memory (fragmented)",
-      'room = 12582912 } moves 1 allocation, 60 B in all:\n "lamp"'
+      'room = 12 * churn.MiB } moves 1 allocation, 60 B in all:\n "lamp"'
     )
-    assert_has(import(dumps.vma3(), "--request", "0.04GiB").stdout, "(exhausted)", "No moves open a hole")
+    assert_has(import(dumps.vma3(), "--request", "0.04GiB").stdout, "(exhausted)", "No moves make room")
     assert_has(import(dumps.vma2(), "--request", "2097152").stdout, "It would take a new block")
     assert.equal(2, import(dumps.vma3(), "--request", "lots").status)
   end)
@@ -97,11 +97,7 @@ describe("a capture", function()
     local result = command.run({ "import", "cube.jsonl", "-o", "cube.lua" }, { cwd = folder })
     assert_has(result.output, ("%d allocations in %d blocks"):format(allocated, allocated))
     assert.is_true(allocated >= 3)
-    assert_has(
-      command.read(folder .. "/cube.lua"),
-      "for _ = 1, 5 do dev:next_frame() end",
-      "dev:remove_block("
-    )
+    assert_has(command.read(folder .. "/cube.lua"), "app:frames(5)", "app:free(")
     assert_has(command.run({ "run", "cube.lua" }, { cwd = folder }).output, "1 passed, 0 failed")
   end)
 
@@ -158,10 +154,7 @@ describe("a capture", function()
   it("that is bad names the cause and the line", function()
     local text = dumps.capture(application)
     assert_has(import(text:sub(1, -10)).stderr, "cut off in line 22")
-    assert_has(
-      import((text:gsub('"memoryOffset":512', '"memoryOffset":4000'))).stderr,
-      "line 12 binds 1024 bytes"
-    )
+    assert_has(import(text .. text).stderr, "a second capture starts in line 23")
     assert_has(import(dumps.capture(function() end)).stderr, "no vkAllocateMemory")
   end)
 end)

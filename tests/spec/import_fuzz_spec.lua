@@ -71,11 +71,10 @@ local function use(path)
   local allocations = layout.restore(dev)
   assert(#allocations == dev:stats().allocations)
   dev:check()
-  if not layout.steps then return end
-  local replay <close> = require("vkchurn.shrink.replay").open { profile = layout.profile }
-  for _, step in ipairs(layout.steps) do
-    replay:perform(step)
-  end
+  if not layout.capture then return end
+  local recording = require("vkchurn.import").recording(layout.profile)
+  local replay <close> = churn.open { profile = recording.profile }
+  require("vkchurn.import.event_writer").compile(layout.capture.events)(recording.replay(replay))
 end
 
 local capture = dumps.capture(function(app)

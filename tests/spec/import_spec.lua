@@ -137,6 +137,41 @@ describe("a dump", function()
     end
   end)
 
+  it("of D3D12MA has its names, though that library writes the digits A to F as K to P", function()
+    local dump = dumps.d3d12ma()
+    dump.DefaultPools["DEFAULT - Buffers"].DedicatedAllocations[1].Name = "@"
+    local text = json.encode(dump):gsub("@", [[\u4O16\u75KM\u00e9 \\u4O16]])
+    assert.matches([[image 世疬é \u4O16]], picture_of(text)[4], 1, true)
+  end)
+
+  it("of D3D12MA 2.0 on heap tier 1 counts no block twice, and is refused if it lacks some", function()
+    local dump = dumps.d3d12ma_misfiled()
+    assert.same({
+      "type 0 gpu 1048576 [0+65536/65536 pool 0]",
+      "type 0 gpu 1048576 [0+65536/65536 pool 1]",
+      "type 0 gpu 1048576 [0+65536/65536 pool 2]",
+      "type 1 upload 1048576 [0+65536/65536 pool 3]",
+      "type 1 upload 1048576 [0+65536/65536 pool 4]",
+    }, picture_of(dump))
+    dump.Total.BlockCount = 6
+    assert.matches("D3D12MA 2.0 lists some blocks twice .* lacks 1 of its 6", refusal(dump))
+  end)
+
+  it("says so if another follows its final zero", function()
+    local text = json.encode(dumps.vma3())
+    for _, saved in ipairs { text .. "\0" .. text, utf16(text .. "\0\n" .. text) } do
+      assert.matches("Only the first is imported", churn.import(dumps.save(saved)).notes[1])
+    end
+    assert.same(churn.import(dumps.save(text)).notes, churn.import(dumps.save(text .. "\0\0\n")).notes)
+    assert.matches("more text follows the dump, in line 2", refusal(text .. "\n" .. text))
+  end)
+
+  it("gives the budgets that say something", function()
+    local dump = dumps.vma3()
+    dump.MemoryInfo["Heap 2"].Budget.BudgetBytes = 200 * MiB
+    assert.same({ [2] = 200 * MiB }, churn.import(dumps.save(dump)).budgets)
+  end)
+
   it("gives its heaps and limits to the profile", function()
     local profile = churn.import(dumps.save(dumps.vma3())).profile
     assert.same({ size = 50 * MiB, device_local = true }, profile.heaps[1])
@@ -190,6 +225,8 @@ describe("a bad dump", function()
     ["ends outside the block"] = with_entry("Size", 13 * MiB),
     ["Size is 1.5, not a whole number"] = with_entry("Size", 1.5),
     ["Offset is 1.84467440737"] = with_entry("Offset", 2.0 ^ 64),
+    ["offset 4194304 has no Type such as FREE"] = with_entry("Type", "Free"),
+    ["lines end in CR alone"] = dumps.capture(function() end):gsub("\n", "\r"),
     ["has a size of 0"] = with_entry("Size", 0),
     ["no heap lists memory type 9"] = changed(function(dump)
       dump.DefaultPools["Type 9"] = dump.DefaultPools["Type 1"]

@@ -107,33 +107,64 @@ function dumps.d3d12ma()
   }
 end
 
--- A capture in the shape of GFXReconstruct 1.x. `script` gets functions that add its calls.
-function dumps.capture(script)
+-- D3D12MA 2.0 on heap tier 1, where default pools 0 to 4 are written under nine keys. Each has one block.
+function dumps.d3d12ma_misfiled()
+  local dump = dumps.d3d12ma()
+  dump.Total, dump.DefaultPools, dump.CustomPools = { BlockCount = 5 }, {}, nil
+  for heap_type, name in ipairs { "DEFAULT", "UPLOAD", "READBACK" } do
+    for part, suffix in ipairs { " - Buffers", " - Textures", " - Textures RT/DS" } do
+      local index = heap_type + part - 2
+      local written = pool { ["0"] = dumps.block(MiB, { { 0, 65536, "BUFFER", "pool " .. index } }) }
+      written.Flags = { index % 3 > 0 and "HEAP_FLAG_DENY_BUFFERS" or "HEAP_FLAG_DENY_RT_DS_TEXTURES" }
+      dump.DefaultPools[name .. suffix] = written
+    end
+  end
+  return dump
+end
+
+-- A capture in the shape of GFXReconstruct 1.x, of a GPU with one heap of 256 MiB. `script` gets functions that add
+-- its calls. A `trimmed` one does not say what memory the GPU has.
+function dumps.capture(script, trimmed)
   local lines = { '{"header":{"gfxrecon-version":"1.0.3","vulkan-version":"1.3.280"}}' }
   local app = {}
   function app.call(name, args, result)
     lines[#lines + 1] =
       json.encode { index = #lines, ["function"] = { name = name, ["return"] = result, args = args } }
   end
-  function app.allocate(memory, size, result)
-    local info = { allocationSize = size, memoryTypeIndex = 0 }
+  function app.meta(name, args)
+    lines[#lines + 1] = json.encode { index = #lines, meta = { name = name, args = args } }
+  end
+  function app.allocate(memory, size, result, memory_type)
+    local info = { allocationSize = size, memoryTypeIndex = memory_type or 0 }
     app.call(
       "vkAllocateMemory",
       { device = 4, pAllocateInfo = info, pMemory = memory },
       result or "VK_SUCCESS"
     )
   end
-  function app.buffer(buffer, memory, offset, size)
+  function app.unbound_buffer(buffer, size)
     app.call("vkCreateBuffer", { pCreateInfo = { size = size - 1 }, pBuffer = buffer })
     local needs = { memoryRequirements = { size = size, alignment = 16 } }
     app.call(
       "vkGetBufferMemoryRequirements2KHR",
       { pInfo = { buffer = buffer }, pMemoryRequirements = needs }
     )
+  end
+  function app.buffer(buffer, memory, offset, size)
+    app.unbound_buffer(buffer, size)
     app.call(
       "vkBindBufferMemory2",
       { pBindInfos = { { buffer = buffer, memory = memory, memoryOffset = offset } } }
     )
+  end
+  function app.image(image, memory, offset, size)
+    app.call("vkCreateImage", { pCreateInfo = { extent = { width = size } }, pImage = image })
+    local needs = { size = size, alignment = 256 }
+    app.call("vkGetImageMemoryRequirements", { image = image, pMemoryRequirements = needs })
+    app.call("vkBindImageMemory", { image = image, memory = memory, memoryOffset = offset })
+  end
+  function app.name(resource, name)
+    app.call("vkSetDebugUtilsObjectNameEXT", { pNameInfo = { objectHandle = resource, pObjectName = name } })
   end
   function app.present()
     app.call("vkQueuePresentKHR", { queue = 5 })
@@ -143,10 +174,12 @@ function dumps.capture(script)
     memoryTypes = { { propertyFlags = "0x00000007", heapIndex = 0 } },
     memoryHeaps = { { size = 256 * MiB, flags = "VK_MEMORY_HEAP_DEVICE_LOCAL_BIT" } },
   }
-  app.call(
-    "vkGetPhysicalDeviceMemoryProperties2",
-    { physicalDevice = 2, pMemoryProperties = { memoryProperties = properties } }
-  )
+  if not trimmed then
+    app.call(
+      "vkGetPhysicalDeviceMemoryProperties2",
+      { physicalDevice = 2, pMemoryProperties = { memoryProperties = properties } }
+    )
+  end
   app.call("vkCreateDevice", { physicalDevice = 2, pDevice = 4 })
   script(app)
   return table.concat(lines, "\n") .. "\n"

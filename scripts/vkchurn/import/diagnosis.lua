@@ -1,33 +1,32 @@
 -- What is wrong with a layout, and what would help. Each remedy is really run, on a device of its own.
+local App = require "vkchurn.import.replay"
+local EventWriter = require "vkchurn.import.event_writer"
 local bytes = require("vkchurn.format").bytes
 local churn = require "vkchurn"
 local fault = require "vkchurn.fault"
+local import = require "vkchurn.import"
 local literal = require "vkchurn.record.literal"
+local summary = require "vkchurn.summary"
 
 local STRATEGIES = { "fast", "balanced", "full" }
-
--- A block that is at most this full is nearly empty.
-local NEARLY_EMPTY = 0.25
-
-local BLOCKS_LISTED, ALLOCATIONS_LISTED = 5, 3
 
 -- What a dump's buffers are assumed to need at most.
 local REQUEST_ALIGNMENT = 256
 
+---@class vkchurn.DiagnosisSettings
+---@field device string?
+---@field validate boolean?
+---@field request { size: integer, residency: vkchurn.Residency }?
+---@field replays { allocator: string?, profile: string? }[] each places the same requests anew
+---@field report_title string?
+
 ---@class vkchurn.Diagnosis
 ---@field layout vkchurn.Layout
----@field gpu { device: string?, validate: boolean? }
+---@field settings vkchurn.DiagnosisSettings
 ---@field lines string[]
 ---@field comparison vkchurn.Comparison?
 local Diagnosis = {}
 Diagnosis.__index = Diagnosis
-
----@param count integer
----@param noun string
----@return string
-local function plural(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
 
 ---@param format string
 ---@param ... any
@@ -35,97 +34,57 @@ function Diagnosis:say(format, ...)
   self.lines[#self.lines + 1] = format:format(...)
 end
 
+---Calls `action`, and returns its `out_of_memory` fault if it raises one, or else nil and its result.
+---@param action function
+---@param ... any
+---@return vkchurn.Fault? refusal
+---@return any result
+local function try(action, ...)
+  local ok, result = pcall(action, ...)
+  ---@cast result any
+  if ok then return nil, result end
+  if not (fault.is(result) and result.code == "out_of_memory") then error(result, 0) end
+  return result
+end
+
+---@param options table
+---@return vkchurn.Device
+function Diagnosis:open(options)
+  options.device, options.validate = self.settings.device, self.settings.validate
+  return churn.open(options)
+end
+
+---A new device with the layout on it, under the application's budgets.
 ---@return vkchurn.Device
 ---@return vkchurn.Allocation[]
-function Diagnosis:open()
-  local layout, gpu = self.layout, self.gpu
-  local dev = churn.open {
-    profile = layout.profile,
-    block_size = layout.block_size,
-    device = gpu.device,
-    validate = gpu.validate,
-  }
-  return dev, (layout.restore(dev))
+function Diagnosis:rebuild()
+  local layout = self.layout
+  local dev = self:open { profile = layout.profile, block_size = layout.block_size }
+  local allocations = layout.restore(dev)
+  for heap, budget in pairs(layout.budgets) do
+    dev:set_budget(heap, budget)
+  end
+  return dev, allocations
 end
 
----@param ranges table[] descriptions, which this sorts
----@param indent string
-function Diagnosis:list(ranges, indent)
-  table.sort(ranges, function(a, b)
-    return a.size > b.size or a.size == b.size and a.offset < b.offset
-  end)
-  for i = 1, math.min(#ranges, ALLOCATIONS_LISTED) do
-    local range = ranges[i]
-    local name = range.name and literal.string(range.name) or "an unnamed " .. (range.kind or "buffer")
-    self:say("%s%s, %s at offset %d", indent, name, bytes(range.size), range.offset)
-  end
-  if #ranges > ALLOCATIONS_LISTED then self:say("%sand %d more", indent, #ranges - ALLOCATIONS_LISTED) end
-end
-
----@param heap integer
-function Diagnosis:pins(heap)
-  local layout, pinned, empty = self.layout, {}, 0
-  for id, block in ipairs(layout.blocks) do
-    if layout.profile.types[block.memory_type + 1].heap == heap then
-      local used = 0
-      for _, range in ipairs(block) do
-        used = used + range.size
-      end
-      if used == 0 then
-        empty = empty + 1
-      elseif used <= block.size * NEARLY_EMPTY then
-        pinned[#pinned + 1] = { id = id, block = block, used = used, free = block.size - used }
-      end
-    end
-  end
-  table.sort(pinned, function(a, b)
-    return a.free > b.free or a.free == b.free and a.id < b.id
-  end)
-  if empty > 0 then self:say("  %s with nothing in it", plural(empty, "block")) end
-  for i = 1, math.min(#pinned, BLOCKS_LISTED) do
-    local block = pinned[i].block
-    local line = "  block %d (%s, %s) is pinned by %s of %s in all:"
-    self:say(
-      line,
-      pinned[i].id,
-      bytes(block.size),
-      block.residency,
-      plural(#block, "allocation"),
-      bytes(pinned[i].used)
-    )
-    self:list(table.move(block, 1, #block, 1, {}), "    ")
-  end
-  if #pinned > BLOCKS_LISTED then self:say("  and %d more nearly empty blocks", #pinned - BLOCKS_LISTED) end
-end
-
----@param stats vkchurn.Stats
-function Diagnosis:heaps(stats)
-  for i, heap in ipairs(stats.memory_heaps) do
-    local title = ("\nHeap %d (%s, %s)"):format(
-      i - 1,
-      heap.device_local and "device" or "host",
-      bytes(heap.size)
-    )
-    if heap.blocks == 0 then
-      self:say("%s: unused", title)
-    else
-      self:say("%s: %s in %s", title, plural(heap.allocations, "allocation"), plural(heap.blocks, "block"))
-      local line = "  used %s, free %s, largest hole %s, fragmentation %.0f%%"
-      self:say(line, bytes(heap.used), bytes(heap.free), bytes(heap.largest_free), 100 * heap.fragmentation)
-      self:pins(i - 1)
-    end
-  end
+---@return vkchurn.Block[]? snapshot
+function Diagnosis:leaks()
+  local blocks = self.layout.capture and self.layout.capture.leaked
+  if not blocks then return nil end
+  local dev <close> = self:open { profile = self.layout.profile }
+  import.layout({ pools = {}, blocks = blocks } --[[@as vkchurn.Layout]]).restore(dev)
+  return dev:snapshot()
 end
 
 ---@param before vkchurn.Stats
-function Diagnosis:strategies(before)
-  local movable = {}
+function Diagnosis:compare_strategies(before)
+  local has_gpu_blocks = {}
   for _, block in ipairs(self.layout.blocks) do
     if block.residency == "gpu" then
-      movable[self.layout.profile.types[block.memory_type + 1].heap + 1] = true
+      has_gpu_blocks[self.layout.profile.types[block.memory_type + 1].heap + 1] = true
     end
   end
-  if not next(movable) then
+  if not next(has_gpu_blocks) then
     return self:say '\nNo block is "gpu" memory, so defragmentation would move nothing.'
   end
 
@@ -141,12 +100,12 @@ function Diagnosis:strategies(before)
     "bytes moved"
   )
   for _, strategy in ipairs(STRATEGIES) do
-    local dev <close> = self:open()
+    local dev <close> = self:rebuild()
     local job = dev:defragment({ strategy = strategy }):run()
-    -- The cost is the whole job's, so it stands once.
+    -- The moves are those of the whole job, so only the first heap's row shows them.
     local name, moves, moved = strategy, tostring(job.moves), bytes(job.bytes_moved)
     for i, heap in ipairs(dev:stats().memory_heaps) do
-      if movable[i] then
+      if has_gpu_blocks[i] then
         local old = before.memory_heaps[i]
         local freed = bytes(old.reserved - heap.reserved)
         self:say(row, name, i - 1, old.blocks - heap.blocks, freed, bytes(heap.largest_free), moves, moved)
@@ -157,86 +116,138 @@ function Diagnosis:strategies(before)
   end
 end
 
----@param dev vkchurn.Device
----@param size integer
----@param stats vkchurn.Stats
----@param budget "reserved"|"size" which figure of each heap in `stats` the request must stay within
----@return vkchurn.Location?
----@return vkchurn.Fault? refusal
-local function probe(dev, size, stats, budget)
-  for i, heap in ipairs(stats.memory_heaps) do
-    dev:set_budget(i - 1, heap[budget])
-  end
-  local ok, result = pcall(dev.allocate, dev, { size = size, alignment = REQUEST_ALIGNMENT })
-  ---@cast result any
-  if not ok and not (fault.is(result) and result.code == "out_of_memory") then error(result, 0) end
-  if not ok then
-    return nil, result --[[@as vkchurn.Fault]]
-  end
-  return result:location()
-end
+---Runs the job that a refusal names as its cure, and lists what that moves.
+---@param request fun(dev: vkchurn.Device) is refused on the layout
+function Diagnosis:show_cure(request)
+  local dev <close>, allocations = self:rebuild()
+  local refusal = assert(try(request, dev))
+  local cure = refusal.cure or refusal.cause == "fragmented" and { room = refusal.requested }
+  if not cure then return self:say "  No moves make room for it." end
 
----@param size integer
----@param stats vkchurn.Stats as dumped
-function Diagnosis:room(size, stats)
-  local dev <close>, allocations = self:open()
-  local job = dev:defragment({ room = size }):run()
-  if self.comparison then self.comparison:add("room for " .. bytes(size), dev, job) end
-  if not (job.reached and probe(dev, size, stats, "reserved")) then
-    return self:say "  No moves open a hole of that size in its pool."
-  end
+  local job = dev:defragment(cure):run()
+  if not job.reached then return self:say "  No moves make room for it." end
+  if self.comparison then self.comparison:add("room for " .. bytes(refusal.requested), dev, job) end
+  local frees = job.blocks_freed > 0 and "frees " .. summary.plural(job.blocks_freed, "block") .. " and "
+    or ""
+  self:say(
+    "  To make room: dev:defragment%s %smoves %s, %s in all:",
+    literal.value(cure),
+    frees,
+    summary.plural(job.moves, "allocation"),
+    bytes(job.bytes_moved)
+  )
 
-  local line = "  Cheapest way to make room: dev:defragment{ room = %d } moves %s, %s in all:"
-  self:say(line, size, plural(job.moves, "allocation"), bytes(job.bytes_moved))
   local moved, index = {}, 0
   for id, block in ipairs(self.layout.blocks) do
     for _, range in ipairs(block) do
       index = index + 1
       local now = allocations[index]:location()
-      if now.block ~= id or now.offset ~= range.offset then moved[#moved + 1] = range end
+      if now.block ~= id or now.offset ~= range.offset then
+        moved[#moved + 1] =
+          { name = range.name, image = range.kind == "image", size = range.size, offset = range.offset }
+      end
     end
   end
-  self:list(moved, "    ")
+  summary.list_ranges(self.lines, moved)
 end
 
----@param dev vkchurn.Device as dumped; this changes it
 ---@param size integer
-function Diagnosis:request(dev, size)
-  local stats = dev:stats()
-  local title, hole = ('\nA "gpu" request of %s'):format(bytes(size)), probe(dev, size, stats, "reserved")
-  if hole then return self:say("%s fits, in block %d at offset %d.", title, hole.block, hole.offset) end
-  local _, refusal = probe(dev, size, stats, "size")
-  if refusal then
-    self:say("%s does not fit: out_of_memory (%s).", title, refusal.cause)
-  else
-    self:say("%s does not fit in any hole. It would take a new block, and the heap has room for one.", title)
+---@param residency vkchurn.Residency
+function Diagnosis:answer_request(size, residency)
+  local function request(dev)
+    return dev:allocate { size = size, alignment = REQUEST_ALIGNMENT, residency = residency }
   end
-  self:room(size, stats)
+  local function request_without_new_block(dev)
+    for i, heap in ipairs(dev:stats().memory_heaps) do
+      dev:set_budget(i - 1, heap.reserved)
+    end
+    return request(dev)
+  end
+
+  local title = ('\nA "%s" request of %s'):format(residency, bytes(size))
+  local dev <close> = self:rebuild()
+  local budgets = dev:stats().memory_heaps
+  local refusal, allocation = try(request_without_new_block, dev)
+  if not refusal then
+    local place = allocation:location()
+    if place.block > #self.layout.blocks then
+      return self:say("%s fits, once the empty blocks are freed.", title)
+    end
+    return self:say("%s fits, in block %d at offset %d.", title, place.block, place.offset)
+  end
+
+  for i, heap in ipairs(budgets) do
+    dev:set_budget(i - 1, heap.budget)
+  end
+  refusal, allocation = try(request, dev)
+  if refusal then
+    self:say("%s does not fit: out_of_memory (%s).\n  %s", title, refusal.cause, refusal.message)
+    return self:show_cure(request)
+  end
+  local line = "%s does not fit in any hole. It would take a new block, and heap %d has room for one."
+  self:say(line, title, allocation:location().memory_heap)
+  self:show_cure(request_without_new_block)
+end
+
+---A dump has no history, so its allocations are taken in the order in which they lie.
+---@param layout vkchurn.Layout
+---@return vkchurn.AppEvent[]
+local function events_of_dump(layout)
+  local events = {}
+  for id, block in ipairs(layout.blocks) do
+    local memory_type, residency = block.memory_type, block.residency
+    events[#events + 1] =
+      { type = "block", id = id, size = block.size, memory_type = memory_type, residency = residency }
+    for _, range in ipairs(block) do
+      local bind = { type = "bind", id = #events, block = id, kind = "buffer", dedicated = block.dedicated }
+      for key, value in pairs(range) do
+        bind[key] = value
+      end
+      events[#events + 1] = bind
+    end
+  end
+  return events
+end
+
+---Makes the same requests again, and leaves their places to an allocator.
+---@param choice { allocator: string?, profile: string? }
+function Diagnosis:replay(choice)
+  local layout = self.layout
+  local play = EventWriter.compile(layout.capture and layout.capture.events or events_of_dump(layout))
+  local dev <close> = self:open {
+    profile = choice.profile or layout.profile,
+    allocator = choice.allocator,
+    block_size = layout.block_size,
+  }
+  local refusal = try(play, App.new(dev, layout.profile))
+  local line = "\n== The same requests, placed by %s on %s ==\n"
+  self:say(line, choice.allocator or "builtin", choice.profile or "the same GPU")
+  self:say("%s", summary.of(dev, { refusal = refusal }))
 end
 
 ---@param layout vkchurn.Layout
----@param settings { device: string?, validate: boolean?, request: integer?, report_title: string? }
+---@param settings vkchurn.DiagnosisSettings
 ---@return string text
 ---@return string? html if there is a `report_title`
 return function(layout, settings)
-  local self = setmetatable({ layout = layout, gpu = settings, lines = {} }, Diagnosis)
-  local dev <close> = self:open()
+  local self = setmetatable({ layout = layout, settings = settings, lines = {} }, Diagnosis)
+  local dev <close> = self:rebuild()
   if settings.report_title then
     self.comparison = require("vkchurn.views.comparison").new(settings.report_title, dev)
   end
 
-  local stats = dev:stats()
-  local line = "%s in %s: %d bytes used, %d free, largest hole %d"
-  self:say(
-    line,
-    plural(stats.allocations, "allocation"),
-    plural(stats.blocks, "block"),
-    stats.used,
-    stats.free,
-    stats.largest_free
-  )
-  self:heaps(stats)
-  self:strategies(stats)
-  if settings.request then self:request(dev, settings.request) end
+  local capture, stats = layout.capture or {}, dev:stats()
+  local function repeat_refusal(device)
+    App.new(device, layout.profile):fatal_refusal(capture.refusal)
+  end
+  local refusal = capture.refusal and try(repeat_refusal, dev)
+  self:say("%s", summary.of(dev, { peaks = capture.peaks, leaks = self:leaks(), refusal = refusal }))
+  if refusal then self:show_cure(repeat_refusal) end
+
+  self:compare_strategies(stats)
+  if settings.request then self:answer_request(settings.request.size, settings.request.residency) end
+  for _, choice in ipairs(settings.replays) do
+    self:replay(choice)
+  end
   return table.concat(self.lines, "\n") .. "\n", self.comparison and self.comparison:html()
 end

@@ -1,9 +1,11 @@
 -- Checked reads from decoded JSON. Each error names the place in the document.
 local fields = {}
 
-local MAX_SIZE = 1 << 48
+fields.MAX_SIZE = 1 << 48
 
----Marks the errors that are the input's fault.
+local MAX_SKIPPED_LISTED = 5
+
+---The metatable of the errors that a bad input causes, as opposed to a bug of the importer.
 fields.Problem = {}
 
 ---@param format string
@@ -11,6 +13,21 @@ fields.Problem = {}
 ---@return any # nothing: it raises
 function fields.refuse(format, ...)
   error(setmetatable({ message = format:format(...) }, fields.Problem))
+end
+
+---How many parts of an input were left out, and why the first few were.
+---@alias vkchurn.Skipped { count: integer, [integer]: string }
+
+---Calls `read`. If it finds the input at fault, that costs only this part of the input.
+---@param skipped vkchurn.Skipped
+---@param read function
+---@param ... any
+function fields.skip_if_bad(skipped, read, ...)
+  local ok, problem = pcall(read, ...)
+  if ok then return end
+  if getmetatable(problem) ~= fields.Problem then error(problem, 0) end
+  skipped.count = skipped.count + 1
+  if #skipped < MAX_SKIPPED_LISTED then skipped[#skipped + 1] = problem.message end
 end
 
 ---@param value any
@@ -62,10 +79,17 @@ function fields.integer(parent, key, where, default)
   local value = parent[key]
   if value == nil and default then return default end
   local integer = type(value) == "number" and math.tointeger(value)
-  if not integer or integer < 0 or integer > MAX_SIZE then
+  if not integer or integer < 0 or integer > fields.MAX_SIZE then
     mismatch(value, where, key, "a whole number from 0 to 2^48")
   end
   return integer --[[@as integer]]
+end
+
+---Drivers report budgets of 0 and of nearly 2^64, which say nothing.
+---@param value any
+---@return integer?
+function fields.budget(value)
+  return type(value) == "number" and value > 0 and value <= fields.MAX_SIZE and math.tointeger(value) or nil
 end
 
 ---@param value any

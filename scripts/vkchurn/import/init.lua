@@ -18,6 +18,9 @@ local import = {}
 ---@field blocks vkchurn.LayoutBlock[]
 ---@field origin string
 ---@field gpu string?
+---@field budgets table<integer, integer> what the application was told, by the heap's index
+---@field capture vkchurn.Capture? the history that the layout is one moment of
+---@field profile_was_given boolean? the input names no memory types, so the caller's profile is used
 ---@field notes string[] what was assumed or left out
 ---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[]
 
@@ -65,6 +68,36 @@ function import.layout(layout)
   return layout
 end
 
+---What the scenario of a recorded or captured application starts with.
+---@param profile vkchurn.Profile the memory that the application saw
+---@return { profile: vkchurn.Profile, replay: fun(dev: vkchurn.Device): vkchurn.AppReplay }
+function import.recording(profile)
+  local App = require "vkchurn.import.replay"
+  return {
+    profile = profile,
+    replay = function(dev)
+      return App.new(dev, profile)
+    end,
+  }
+end
+
+---@param options any
+local function check_options(options)
+  fault.check_options("import's options", options)
+  for key in pairs(options) do
+    fault.check_choice("import's option", key, { "frame", "profile" })
+  end
+  local frame = options.frame
+  if
+    frame ~= nil
+    and frame ~= "peak"
+    and frame ~= "end"
+    and not (math.type(frame) == "integer" and frame >= 1)
+  then
+    fault.raise("invalid_argument", 'import: frame is a whole number from 1, "peak" or "end"')
+  end
+end
+
 ---A script's relative path is also looked for beside it, as a profile's is.
 ---@param path string
 ---@return string
@@ -79,12 +112,14 @@ end
 
 ---`churn.import`. A file that cannot be imported is an `invalid_argument` fault.
 ---@param path string
----@return vkchurn.Layout|vkchurn.ImportedCapture
-function import.load(path)
+---@param options vkchurn.ImportOptions?
+---@return vkchurn.Layout
+function import.load(path, options)
   if type(path) ~= "string" then
     fault.raise("invalid_argument", "import takes a path, not a " .. type(path))
   end
-  local ok, result = pcall(require "vkchurn.import.read", find(path))
+  if options ~= nil then check_options(options) end
+  local ok, result = pcall(require "vkchurn.import.read", find(path), options or {})
   ---@cast result any
   if getmetatable(result) == require("vkchurn.import.fields").Problem then
     fault.raise("invalid_argument", ("%s: %s"):format(path, result.message))

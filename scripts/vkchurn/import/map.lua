@@ -5,22 +5,30 @@ local tag = require "vkchurn.import.tag"
 
 ---@class vkchurn.DumpMap
 ---@field layout vkchurn.Layout
----@field alignments { buffer: integer, image: integer } the most that is assumed of each kind
----@field private order table<table, integer[]> each block's id in the dump, and its place in the reading
----@field private assumed boolean
+---@field alignments { buffer: integer, image: integer } the largest alignment that is assumed for each kind
+---@field private order table<table, integer[]> sorts the blocks: by their id in the dump, then as they were read
+---@field private assumed boolean some alignment had to be assumed
 local Map = {}
 Map.__index = Map
 
--- Linear images count as buffers, as they do for bufferImageGranularity.
-local IMAGES =
-  { IMAGE_OPTIMAL = true, IMAGE_UNKNOWN = true, TEXTURE1D = true, TEXTURE2D = true, TEXTURE3D = true }
+-- What each Type of allocation counts as for bufferImageGranularity, where a linear image is like a buffer.
+local KINDS = {
+  UNKNOWN = "buffer",
+  BUFFER = "buffer",
+  IMAGE_LINEAR = "buffer",
+  IMAGE_UNKNOWN = "image",
+  IMAGE_OPTIMAL = "image",
+  TEXTURE1D = "image",
+  TEXTURE2D = "image",
+  TEXTURE3D = "image",
+}
 
 ---@param origin string
 ---@param profile table
 ---@param alignments { buffer: integer, image: integer }
 ---@return vkchurn.DumpMap
 function Map.new(origin, profile, alignments)
-  local layout = { origin = origin, profile = profile, pools = {}, blocks = {}, notes = {} }
+  local layout = { origin = origin, profile = profile, pools = {}, blocks = {}, budgets = {}, notes = {} }
   return setmetatable({ layout = layout, alignments = alignments, order = {} }, Map)
 end
 
@@ -40,8 +48,16 @@ end
 ---@param entry table
 ---@param offset integer
 ---@param size integer
-function Map:add_range(block, entry, offset, size)
-  local image = IMAGES[entry.Type]
+---@param where string
+function Map:add_range(block, entry, offset, size, where)
+  if not KINDS[entry.Type] then
+    fields.refuse(
+      "%s: the range at offset %d has no Type such as FREE, BUFFER or IMAGE_OPTIMAL",
+      where,
+      offset
+    )
+  end
+  local image = KINDS[entry.Type] == "image"
   local residency, alignment, movable = tag.read(entry.CustomData)
   if residency then
     block.residency = residency
@@ -120,7 +136,7 @@ function Map:read_ranges(block, source, where)
           block.size
         )
       end
-      if entry.Type ~= "FREE" then self:add_range(block, entry, offset, size) end
+      if entry.Type ~= "FREE" then self:add_range(block, entry, offset, size, where) end
     elseif entry.Type ~= "FREE" then
       fields.refuse("%s: the allocation at offset %d has a size of 0", where, offset)
     end
@@ -137,7 +153,7 @@ function Map:read_dedicated(memory_type, parent, key, where)
     local block =
       self:add_block(memory_type, fields.integer(entry, "Size", place), false, math.maxinteger, place)
     block.dedicated = true
-    self:add_range(block, entry, 0, block.size)
+    self:add_range(block, entry, 0, block.size, place)
   end
 end
 
@@ -207,7 +223,17 @@ function Map:read_custom_pools(memory_type, pools, where)
   end
 end
 
----@param stated any the dump's own count of allocated bytes
+---@param heap_index integer
+---@param heap any the dump's entry for it
+function Map:read_budget(heap_index, heap)
+  local entry = type(heap) == "table" and heap.Budget
+  -- VMA 2.x calls it Budget, and the later formats BudgetBytes.
+  self.layout.budgets[heap_index] = type(entry) == "table"
+      and fields.budget(entry.BudgetBytes or entry.Budget)
+    or nil
+end
+
+---@param stated any the total of allocated bytes that the dump states
 ---@return vkchurn.Layout
 function Map:finish(stated)
   local layout, order = self.layout, self.order

@@ -4,6 +4,7 @@ local fields = require "vkchurn.import.fields"
 local memory = {}
 
 local MAX_HEAPS, MAX_TYPES = 16, 32
+memory.MAX_TYPES = MAX_TYPES
 
 -- The bits of VkMemoryPropertyFlags in order. Those past the fourth make a type that nothing picks unasked.
 memory.PROPERTIES = {
@@ -15,6 +16,16 @@ memory.PROPERTIES = {
   "PROTECTED",
   "DEVICE_COHERENT",
 }
+
+---@param bits integer
+---@return string names
+function memory.flag_names(bits)
+  local names = {}
+  for bit, name in ipairs(memory.PROPERTIES) do
+    if bits >> (bit - 1) & 1 == 1 then names[#names + 1] = name end
+  end
+  return table.concat(names, " ")
+end
 
 ---@param names string text that holds Vulkan's name of each flag that is set
 ---@return string[] flags as a profile lists them

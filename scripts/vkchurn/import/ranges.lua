@@ -1,22 +1,24 @@
--- Disjoint ranges in order of offset. They are kept in short runs, so no change shifts them all.
+-- Disjoint ranges in order of offset. They are kept in short chunks, so that an insertion shifts only a few.
+
+---@alias vkchurn.Span { offset: integer, size: integer }
 
 ---@class vkchurn.Ranges
----@field [integer] { offset: integer, size: integer }[]
+---@field [integer] vkchurn.Span[]
 local Ranges = {}
 Ranges.__index = Ranges
 
-local MAX_RUN = 256
+local MAX_CHUNK = 256
 
 ---@return vkchurn.Ranges
 function Ranges.new()
   return setmetatable({}, Ranges)
 end
 
----The last entry that starts at or before `offset`, or 0. An entry is a range or a run of them.
----@param list table[]
+---The position of the last entry that starts at or before `offset`, or 0.
+---@param list table[] ranges, or chunks of them
 ---@param offset integer
 ---@return integer
-local function last_from(list, offset)
+local function last_at_or_before(list, offset)
   local low, high = 0, #list
   while low < high do
     local middle = (low + high + 1) // 2
@@ -29,35 +31,41 @@ local function last_from(list, offset)
   return low
 end
 
----@param range { offset: integer, size: integer }
----@return boolean added false if it overlaps another
+---Adds the range, unless it overlaps another.
+---@param range vkchurn.Span
+---@return vkchurn.Span? overlapped
 function Ranges:add(range)
-  local last = range.offset + range.size - 1
-  local index = math.max(last_from(self, last), 1)
-  local run = self[index] or {}
-  local at = last_from(run, last)
-  if at > 0 and run[at].offset + run[at].size > range.offset then return false end
-  table.insert(run, at + 1, range)
-  self[index] = run
-  if #run > MAX_RUN then
-    table.insert(self, index + 1, table.move(run, MAX_RUN // 2 + 1, #run, 1, {}))
-    self[index] = table.move(run, 1, MAX_RUN // 2, 1, {})
+  local last_byte = range.offset + range.size - 1
+  local index = math.max(last_at_or_before(self, last_byte), 1)
+  local chunk = self[index] or {}
+  local at = last_at_or_before(chunk, last_byte)
+  if at > 0 and chunk[at].offset + chunk[at].size > range.offset then return chunk[at] end
+  table.insert(chunk, at + 1, range)
+  self[index] = chunk
+  if #chunk > MAX_CHUNK then
+    table.insert(self, index + 1, table.move(chunk, MAX_CHUNK // 2 + 1, #chunk, 1, {}))
+    self[index] = table.move(chunk, 1, MAX_CHUNK // 2, 1, {})
   end
-  return true
+  return nil
 end
 
----@param range { offset: integer, size: integer } one that was added
+---@param range vkchurn.Span one that was added
 function Ranges:remove(range)
-  local index = last_from(self, range.offset)
-  table.remove(self[index], last_from(self[index], range.offset))
+  local index = last_at_or_before(self, range.offset)
+  table.remove(self[index], last_at_or_before(self[index], range.offset))
   if not self[index][1] then table.remove(self, index) end
 end
 
----@return { offset: integer, size: integer }[]
+---@return boolean
+function Ranges:is_empty()
+  return self[1] == nil
+end
+
+---@return vkchurn.Span[]
 function Ranges:list()
   local list = {}
-  for _, run in ipairs(self) do
-    table.move(run, 1, #run, #list + 1, list)
+  for _, chunk in ipairs(self) do
+    table.move(chunk, 1, #chunk, #list + 1, list)
   end
   return list
 end

@@ -1,4 +1,4 @@
--- Tells the formats apart by their shape, and reads the ones that hold a layout.
+-- Finds a file's format from its contents, and hands it to the reader of that format.
 local fields = require "vkchurn.import.fields"
 local json = require "vkchurn.json"
 
@@ -33,7 +33,7 @@ end
 ---@return string
 local function as_text(bytes)
   if bytes:find "^\xFF\xFE" or bytes:find "^[^\0]\0[^\0]\0" then bytes = from_utf16(bytes) end
-  -- A lone FF is what is left of the mark when each UTF-16 unit is cut to a byte.
+  -- A lone FF is what is left of the byte-order mark when each UTF-16 unit is cut to a byte.
   local mark = bytes:match "^\xEF\xBB\xBF" or bytes:match "^\xFF"
   return mark and bytes:sub(#mark + 1) or bytes
 end
@@ -56,20 +56,38 @@ local function refuse_other_formats(head)
   end
 end
 
+local HEX_DIGITS = { K = "A", L = "B", M = "C", N = "D", O = "E", P = "F" }
+
+---D3D12MA writes the hexadecimal digits A to F of a \u escape as K to P.
+---@param text string
+---@return string
+local function mend_escapes(text)
+  -- Every escape is matched, so that the second half of an escaped backslash cannot start one.
+  return (
+    text:gsub("\\(.)(%w?%w?%w?%w?)", function(letter, digits)
+      return letter == "u" and "\\u" .. digits:gsub("%u", HEX_DIGITS)
+    end)
+  )
+end
+
 ---@param text string
 ---@return table
 local function decode(text)
   local dump, problem = json.decode_floats(text)
+  if not dump and text:find('"Direct3D 12"', 1, true) then
+    dump, problem = json.decode_floats(mend_escapes(text))
+  end
   if dump then return dump end
   local cause, position = tostring(problem):match "^(.*) at character (%d+)$"
   if not cause then refuse("not valid JSON: %s", problem) end
   local at = tonumber(position) --[[@as integer]]
   local line = select(2, text:sub(1, at - 1):gsub("\n", "")) + 1
-  -- The end of the text, or a last word that lacks its end.
+  if cause:find "Expected the end" then
+    refuse("more text follows the dump, in line %d: keep one dump in a file", line)
+  end
+  -- The decoder met the end of the text, or stopped within its last word.
   if cause:find "T_END" or cause:find "end of string" or not text:find("[%s,:{}%[%]]", at) then
-    if not cause:find "Expected the end" then
-      refuse("the file is cut off: its JSON ends early, in line %d", line)
-    end
+    refuse("the file is cut off: its JSON ends early, in line %d", line)
   end
   return refuse("not valid JSON in line %d: %s", line, cause)
 end
@@ -93,8 +111,9 @@ end
 
 ---Raises a `fields.Problem` on bad input.
 ---@param path string
----@return vkchurn.Layout|vkchurn.ImportedCapture
-return function(path)
+---@param options vkchurn.ImportOptions
+---@return vkchurn.Layout
+return function(path, options)
   local file <close>, reason = io.open(path, "rb")
   if not file then return refuse("cannot read it: %s", tostring(reason):match "[^:]*$":sub(2)) end
   local start, problem = file:read(HEAD_BYTES)
@@ -105,14 +124,25 @@ return function(path)
   refuse_other_formats(head)
   if head:find '^%s*{%s*"header"' and head:find '"gfxrecon%-version"' then
     if start:find "\0" then refuse "the capture is UTF-16: convert it with iconv -f UTF-16 -t UTF-8" end
-    return require "vkchurn.import.capture"(head .. (file:read "L" or ""), file)
+    if head:find "\r{" then refuse "the capture's lines end in CR alone: convert it with tr '\\r' '\\n'" end
+    return require "vkchurn.import.capture"(head .. (file:read "L" or ""), file, options)
   end
+  if options.frame then refuse "a dump shows one moment, so it has no frame to pick" end
 
   -- A pipe has no size, so the limit also holds while reading.
   local limit, size = MAX_DUMP_MIB << 20, file:seek "end"
-  -- A file is read again from its start, which spares a copy of all of it.
+  -- Reading a file again from its start avoids the copy that joining two strings would make.
   if size and file:seek "set" then start = "" end
   local rest = (size or 0) <= limit and (file:read(size and size > 0 and size or limit) or "")
   if not rest or #start + #rest > limit then refuse("the dump is above the limit of %d MiB", MAX_DUMP_MIB) end
-  return read_dump(decode(as_text(start .. rest)))
+  local text = as_text(start .. rest)
+  local layout = read_dump(decode(text))
+  -- The decoder stops at a NUL, which applications often write along with the string.
+  local nul = text:find("\0", 1, true)
+  if nul and text:find("[^%s\0]", nul) then
+    local note =
+      "More follows the NUL that ends this dump, perhaps a second dump. Only the first is imported."
+    table.insert(layout.notes, 1, note)
+  end
+  return layout
 end

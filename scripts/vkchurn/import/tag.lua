@@ -1,4 +1,5 @@
--- What VMA's format has no key for. `dev:dump` keeps it in CustomData, which must be letters and digits.
+-- VMA's format has no key for an allocation's residency, its alignment or whether it may move. `dev:dump` writes them
+-- as one word in CustomData, such as "vkchurnGpu256Pinned", since VMA's schema allows only letters and digits there.
 local tag = {}
 
 local WORDS = { gpu = "Gpu", upload = "Upload", gpu_upload = "Gpuupload", readback = "Readback" }

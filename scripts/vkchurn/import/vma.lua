@@ -47,6 +47,19 @@ local function read_profile(parent, where, limits)
   return memory.profile(heaps, types, limits)
 end
 
+---@param origin string
+---@param parent table holds the heaps
+---@param where string
+---@param limits table
+---@return vkchurn.DumpMap
+local function new_map(origin, parent, where, limits)
+  local map = Map.new(origin, read_profile(parent, where, limits), ALIGNMENTS)
+  for index = 0, #map.layout.profile.heaps - 1 do
+    map:read_budget(index, parent["Heap " .. index])
+  end
+  return map
+end
+
 ---@param dump table
 ---@param key string
 ---@return { number: integer, value: table, where: string }[]
@@ -58,8 +71,8 @@ end
 ---@return vkchurn.Layout
 function vma.read_3(dump)
   if not dump.DefaultPools then fields.refuse(NO_MAP) end
-  local profile = read_profile(fields.table(dump, "MemoryInfo", "the dump"), "MemoryInfo", dump.General)
-  local map = Map.new("a VMA 3.x dump", profile, ALIGNMENTS)
+  local map =
+    new_map("a VMA 3.x dump", fields.table(dump, "MemoryInfo", "the dump"), "MemoryInfo", dump.General)
   map.layout.gpu = fields.text(dump.General.GPU)
   for _, pool in ipairs(by_type(dump, "DefaultPools")) do
     map:read_default_pool(pool.number, pool.value, pool.where)
@@ -73,11 +86,11 @@ end
 ---@param dump table
 ---@return vkchurn.Layout
 function vma.read_2(dump)
-  -- Empty sections are left out, so only the totals tell an idle allocator from a dump without its map.
-  local mapped = dump.DefaultPools or dump.Pools or dump.DedicatedAllocations
-  if not mapped and fields.integer(dump.Total, "Blocks", "Total") > 0 then fields.refuse(NO_MAP) end
+  -- VMA leaves out empty sections. Only the totals show whether the allocator is empty or the detailed map is missing.
+  local detailed = dump.DefaultPools or dump.Pools or dump.DedicatedAllocations
+  if not detailed and fields.integer(dump.Total, "Blocks", "Total") > 0 then fields.refuse(NO_MAP) end
 
-  local map = Map.new("a VMA 2.x dump", read_profile(dump, "the dump", {}), ALIGNMENTS)
+  local map = new_map("a VMA 2.x dump", dump, "the dump", {})
   for _, pool in ipairs(by_type(dump, "DefaultPools")) do
     map:read_default_pool(pool.number, pool.value, pool.where)
   end

@@ -1,4 +1,5 @@
 -- A dump or a capture as a scenario file.
+local EventWriter = require "vkchurn.import.event_writer"
 local literal = require "vkchurn.record.literal"
 local source = require "vkchurn.record.source"
 
@@ -35,17 +36,25 @@ end)
 end
 
 ---@param out vkchurn.Output
----@param layout vkchurn.Layout|vkchurn.ImportedCapture
+---@param layout vkchurn.Layout
 ---@param path string where it came from
+---@return true? ok
+---@return string? problem
 return function(out, layout, path)
   local name = path:match "[^/]*$"
   local gpu = layout.gpu and " of " .. literal.string(layout.gpu) or ""
   local comments = { ("Imported from %s, %s%s."):format(literal.string(name), layout.origin, gpu) }
-  -- A capture's first note is about the layout, which its scenario goes past.
-  table.move(layout.notes, layout.steps and 2 or 1, #layout.notes, 2, comments)
-  out:write(source.header(comments), "\n")
-  if not layout.steps then return write_layout(out, layout, name) end
-  out:write(
-    source.scenario(name, source.body { options = { profile = layout.profile }, steps = layout.steps })
-  )
+  -- A capture's first note says which moment its layout shows, but its scenario runs through them all.
+  table.move(layout.notes, layout.capture and 2 or 1, #layout.notes, 2, comments)
+  if not layout.capture then
+    out:write(source.header(comments), "\n")
+    write_layout(out, layout, name)
+    return true
+  end
+
+  local writer = EventWriter.new()
+  for _, event in ipairs(layout.capture.events) do
+    writer:add(event)
+  end
+  return writer:finish(out, { name = name, profile = layout.profile, comments = comments })
 end

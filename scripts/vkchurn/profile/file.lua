@@ -1,4 +1,4 @@
--- Finds and reads profile files. They are data: nothing but the units is in their reach.
+-- Finds and reads profile files. They run as Lua, but can use nothing except KiB, MiB and GiB.
 local check = require "vkchurn.profile.check"
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
@@ -25,7 +25,8 @@ local function read(path)
   return not failure and (bytes or "") or nil, failure and path .. ": " .. failure
 end
 
----Looks in the working folder and beside `near`. Either could be meant, so two that differ are refused.
+---Looks in the working folder and beside the file `near`. If both have the file and the two differ, either could be
+---meant, so that is an error.
 ---@param name string
 ---@param near string?
 ---@return string? path
@@ -42,7 +43,7 @@ function file.find(name, near)
   return nil, ("cannot read %s%s"):format(problem, folder and "; nor is it in " .. folder or "")
 end
 
----The line of a key, or of an item in its list. Nil if the text does not spell it out.
+---The line of a key, or of an item in its list. Nil if the file computes the key instead of writing it.
 ---@param text string
 ---@param place vkchurn.ProfilePlace
 ---@return integer?
