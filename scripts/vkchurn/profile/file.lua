@@ -11,7 +11,7 @@ local MAX_BYTES, MAX_INSTRUCTIONS = 1 << 20, 1000000
 ---The script that is calling, or else the scenario file that the runner has loaded.
 ---@return string?
 function file.calling_script()
-  local script = core.new_fault("invalid_argument", "").file or arg and arg[0]
+  local script = core.new_fault("invalid_argument", "").file or _G.arg and _G.arg[0]
   return script and script:match ".*%.lua$"
 end
 
