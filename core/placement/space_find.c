@@ -1,40 +1,75 @@
-// Finding gaps in the bins, with more care than the first tries of churn_space_take().
+// Choosing the gap for a request: a good fit from the bins, in constant time.
 #include "placement/space_internal.h"
 
 // A gap near the request's size may be too small, or fail on alignment. After so many, a larger one is taken.
 enum { MAX_MISSES = 8 };
 
-static uint64_t bins_of_grade(const churn_space *space, uint32_t grade) {
-    return space->used_bins[grade / 64] & first_grade_bins[grade >= FIRST_LARGE_BIN] << grade % 64;
+// In a row of large gaps, the bits of the first size class: one for each group of blocks.
+#define FIRST_CLASS_OF_EACH_GROUP UINT64_C(0x0101010101010101)
+
+static inline uint32_t class_of(uint64_t size) {
+    return bin_of(size, 0);
 }
 
-static uint32_t first_bin(uint32_t grade, uint64_t bins) {
-    return grade / 64 * 64 + (uint32_t)__builtin_ctzll(bins);
+// A gap of this class may well fit: most gaps end on a multiple of the alignment.
+static inline uint32_t likely_class(const space_request *request) {
+    return class_of(align_up(request->size, request->alignment));
 }
 
-// The lowest grade with a marked bin, from this one up; BIN_EMPTY if there is none.
-static uint32_t grade_from(churn_space *space, uint32_t grade) {
-    uint32_t bin = space_bin_from(space, grade);
-    if (bin < FIRST_LARGE_BIN || bin == BIN_EMPTY) return bin;
-    if (bin / 64 > grade / 64) grade = bin / 64 * 64;
-    while (!bins_of_grade(space, grade))
-        grade++;
-    return grade;
+// Only granularity can keep the request out of a gap of this class.
+static inline uint32_t ample_class(const space_request *request) {
+    return class_of(request->size + request->alignment - 1) + 1;
 }
 
-// The preferred gap of this grade or above, or 0.
-static space_range gap_from(churn_space *space, uint32_t grade) {
-    uint32_t bin = space_filled_bin_from(space, grade);
-    return bin == BIN_EMPTY ? 0 : space->bins[bin];
+static uint64_t filled_bins_of_class(const churn_space *space, uint32_t size_class) {
+    uint64_t first_class = size_class < FIRST_LARGE_BIN ? 1 : FIRST_CLASS_OF_EACH_GROUP;
+    return space->filled_bins[size_class / ROW_BINS] & first_class << size_class % ROW_BINS;
 }
 
-static space_range find_in_grade(churn_space *space, uint32_t grade, const space_request *request,
+// The preferred bin of this class or above that lists a gap, or BIN_NONE.
+static inline uint32_t first_bin_from(churn_space *space, uint32_t size_class) {
+    uint32_t row = size_class / ROW_BINS;
+    uint64_t wanted = UINT64_MAX << size_class % ROW_BINS;
+    if (size_class >= FIRST_LARGE_BIN) wanted = (uint8_t)wanted * FIRST_CLASS_OF_EACH_GROUP;
+    uint64_t bins = space->filled_bins[row] & wanted;
+    while (!bins) {
+        uint64_t higher_rows = space->filled_rows & UINT64_MAX << (row + 1);
+        if (!higher_rows) return BIN_NONE;
+        row = (uint32_t)__builtin_ctzll(higher_rows);
+        bins = space->filled_bins[row];
+        if (!bins) space->filled_rows &= ~((uint64_t)1 << row);
+    }
+    return row * ROW_BINS + (uint32_t)__builtin_ctzll(bins);
+}
+
+// The lowest class that lists a gap, from this one up, or 0.
+static uint32_t first_class_from(churn_space *space, uint32_t size_class) {
+    uint32_t bin = first_bin_from(space, size_class);
+    if (bin < FIRST_LARGE_BIN) return bin;
+    if (bin / ROW_BINS > size_class / ROW_BINS) size_class = bin / ROW_BINS * ROW_BINS;
+    while (!filled_bins_of_class(space, size_class))
+        size_class++;
+    return size_class;
+}
+
+// The preferred gap of this class or above, if the request fits it; or 0.
+static inline space_range try_first_gap(churn_space *space, uint32_t size_class,
+                                        const space_request *request) {
+    uint32_t bin = first_bin_from(space, size_class);
+    return bin != BIN_NONE && fits_gap(space, space->bins.items[bin], request) ? space->bins.items[bin] : 0;
+}
+
+static inline space_range find_quickly(churn_space *space, const space_request *request) {
+    space_range gap = try_first_gap(space, likely_class(request), request);
+    return gap ? gap : try_first_gap(space, ample_class(request), request);
+}
+
+static space_range find_in_class(const churn_space *space, uint32_t size_class, const space_request *request,
                                  int *misses) {
-    for (uint64_t bins = bins_of_grade(space, grade); bins; bins &= bins - 1) {
-        uint32_t bin = first_bin(grade, bins);
-        if (!space->bins[bin]) space_unmark_bin(space, bin);
-        for (space_range id = space->bins[bin]; id; id = space->nodes.items[id].bin_next) {
-            if (space_fits_after(space, id, request)) return id;
+    for (uint64_t bins = filled_bins_of_class(space, size_class); bins; bins &= bins - 1) {
+        uint32_t bin = size_class / ROW_BINS * ROW_BINS + (uint32_t)__builtin_ctzll(bins);
+        for (space_range gap = space->bins.items[bin]; gap; gap = node_at(space, gap)->bin_next) {
+            if (fits_gap(space, gap, request)) return gap;
             if (++*misses == MAX_MISSES) return 0;
         }
     }
@@ -42,74 +77,62 @@ static space_range find_in_grade(churn_space *space, uint32_t grade, const space
 }
 
 space_range churn_space_find(churn_space *space, const space_request *request, bool for_certain) {
-    uint32_t grade = grade_of(request->size);
-    // Small grades are so fine that the first gap tried is a close fit already.
-    for (int try = 0; grade < FIRST_LARGE_BIN && try < 2; try++) {
-        space_range id = gap_from(space, try ? ample_grade(request) : likely_grade(request));
-        if (id && space_fits_after(space, id, request)) return id;
+    uint32_t size_class = class_of(request->size);
+    // Small classes are so fine that the first gap tried is a close fit already.
+    space_range gap = size_class < FIRST_LARGE_BIN ? find_quickly(space, request) : 0;
+    for (int misses = 0; !gap && misses < MAX_MISSES; size_class++) {
+        size_class = first_class_from(space, size_class);
+        if (!size_class) return 0;
+        gap = find_in_class(space, size_class, request, &misses);
     }
+    if (!gap) gap = try_first_gap(space, size_class, request);
 
-    for (int misses = 0; misses < MAX_MISSES; grade++) {
-        grade = grade_from(space, grade);
-        if (grade == BIN_EMPTY) return 0;
-        space_range id = find_in_grade(space, grade, request, &misses);
-        if (id) return id;
-    }
-    space_range id = gap_from(space, grade);
-    if (id && space_fits_after(space, id, request)) return id;
-
-    uint64_t ample = request->size + max_u64(request->alignment, space->granularity) + space->granularity;
-    id = gap_from(space, grade_of(ample) + 1);
-    return id || !for_certain ? id : churn_space_search(space, request, false);
+    uint64_t most_padding = max_u64(request->alignment, space->granularity) + space->granularity;
+    if (!gap) gap = try_first_gap(space, class_of(request->size + most_padding) + 1, request);
+    return gap || !for_certain ? gap : churn_space_search(space, request, false);
 }
 
 space_range churn_space_find_empty(const churn_space *space, uint64_t size) {
-    const space_node *nodes = space->nodes.items;
+    if (!space->bins.count) return 0;
     space_range best = 0;
-    for (space_range id = space->bins[BIN_EMPTY]; id; id = nodes[id].bin_next)
-        if (nodes[id].limit >= size && (!best || nodes[id].limit < nodes[best].limit)) best = id;
+    for (space_range id = space->bins.items[BIN_EMPTY_BLOCKS]; id; id = node_at(space, id)->bin_next) {
+        uint64_t block_size = node_at(space, id)->gap_end;
+        if (block_size >= size && (!best || block_size < node_at(space, best)->gap_end)) best = id;
+    }
     return best;
 }
 
-static size_t add_gaps(const churn_space *space, uint32_t bin, space_range *gaps, size_t count,
-                       size_t capacity) {
-    for (space_range id = space->bins[bin]; id && count < capacity; id = space->nodes.items[id].bin_next)
-        gaps[count++] = id;
-    return count;
+static space_range find_anywhere(churn_space *space, const space_request *request) {
+    space_range gap = churn_space_find(space, request, true);
+    if (!gap && space->has_avoided_gaps) gap = churn_space_search(space, request, true);
+    return gap ? gap : churn_space_find_empty(space, request->size);
 }
 
-size_t churn_space_large_gaps(churn_space *space, space_range *gaps, size_t capacity) {
+bool churn_space_fits(churn_space *space, const space_request *request) {
+    return find_anywhere(space, request);
+}
+
+space_range churn_space_take(churn_space *space, const space_request *request) {
+    space_range gap = find_quickly(space, request);
+    if (!gap) {
+        gap = find_anywhere(space, request);
+        if (!gap) return 0;
+        space->took_avoided_gap |= node_at(space, gap)->bin == BIN_AVOIDED;
+    }
+    return churn_space_take_in_gap(space, gap, lowest_offset(space, gap, request), request);
+}
+
+size_t churn_space_large_gaps(const churn_space *space, space_range *gaps, size_t capacity) {
     size_t count = 0;
-    for (uint32_t index = 64 - (uint32_t)__builtin_clzll(space->used_words << 1 >> 1 | 1); index--;) {
-        bool large = index * 64 >= FIRST_LARGE_BIN;
-        // Bin 0 holds what is not listed.
-        for (uint64_t marks = space->used_bins[index] & UINT64_MAX << !index; marks;) {
-            uint64_t highest = large ? first_grade_bins[large] << 7 : marks;
-            while (!(highest & marks))
-                highest >>= 1;
-            uint32_t bit = 63 - (uint32_t)__builtin_clzll(highest & marks), bin = index * 64 + bit;
-            marks ^= (uint64_t)1 << bit;
-            if (!space->bins[bin]) space_unmark_bin(space, bin);
-            count = add_gaps(space, bin, gaps, count, capacity);
-            if (count == capacity) return count;
+    for (uint32_t row = (uint32_t)space->bins.count / ROW_BINS; row-- > 1 && count < capacity;) {
+        for (uint32_t rank = space->filled_bins[row] ? ROW_BINS : 0; rank-- && count < capacity;) {
+            // A large row is ordered by group, and is wanted here by size class.
+            uint32_t bin = row * ROW_BINS;
+            bin += bin < FIRST_LARGE_BIN ? rank : rank % BLOCK_GROUPS * LARGE_CLASSES + rank / BLOCK_GROUPS;
+            for (space_range gap = space->bins.items[bin]; gap && count < capacity;
+                 gap = node_at(space, gap)->bin_next)
+                if (gap_size(node_at(space, gap))) gaps[count++] = gap;
         }
     }
     return count;
-}
-
-uint64_t churn_space_largest_free(churn_space *space) {
-    enum { FEW = 6 };
-    const space_node *nodes = space->nodes.items;
-    space_range gaps[2 * FEW];
-    size_t listed = churn_space_large_gaps(space, gaps, FEW);
-    size_t count = add_gaps(space, BIN_EMPTY, gaps, listed, listed + FEW);
-    // Mostly the highest grade and the empty blocks are among these few.
-    bool whole_grade =
-        listed < FEW || grade_of(space_gap(&nodes[gaps[0]])) != grade_of(space_gap(&nodes[gaps[FEW - 1]]));
-    if (space->shunning || !whole_grade || count == listed + FEW) return churn_space_search_largest(space);
-
-    uint64_t largest = 0;
-    while (count--)
-        largest = max_u64(largest, space_gap(&nodes[gaps[count]]));
-    return largest;
 }

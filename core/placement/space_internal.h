@@ -1,221 +1,185 @@
-// The inside of a space, for its own files and the move planner.
+// The inside of a space, for its own files and the planner.
 //
-// A node is a taken range together with the gap that follows it, and each block starts with a node that takes
-// no bytes. So free space costs no memory, and gaps are joined by construction.
+// A node is a taken range together with the gap that follows it, and each block starts with a head: a node
+// that takes no bytes. So free space costs no memory, and neighbouring gaps never need to be merged. A gap is
+// named by the node that it follows.
+//
+// Three indexes lead to a node: the bins, by the size of its gap (below); the summaries, for what the bins
+// cannot answer exactly (space_summary.c); and a tree by offset (space_offsets.c).
 #ifndef CHURN_PLACEMENT_SPACE_INTERNAL_H
 #define CHURN_PLACEMENT_SPACE_INTERNAL_H
 
 #include "base/array.h"
 #include "base/math.h"
+#include "base/tree.h"
 #include "placement/space.h"
 
-// Gaps are listed in bins, 64 to each doubling of size, with a word that marks those in use. A search takes
-// the lowest mark that is large enough.
-// - Small gaps have 64 grades of size, since many small ranges waste little only if each fits closely.
-// - Large gaps have 8 grades for each of 8 groups of blocks, so that early blocks are filled first. Best fit
-//   would scatter large ranges over all blocks, and leave none cheap to empty.
-// A grade is numbered as its first bin. A bin that runs empty may keep its mark until a search comes across
-// it.
+// As in TLSF, gaps are listed in bins, with one row of 64 bins for each doubling of size.
+// - A row of small gaps has 64 size classes, since many small ranges waste little only if each fits closely.
+// - A row of large gaps has 8 size classes for each of 8 groups of blocks, and a search prefers the earliest
+//   group. Best fit would scatter large ranges over all blocks, and leave none cheap to empty.
+// A size class has the number of its first bin.
 enum {
-    LARGE_GAP_LOG2 = 16,
-    FIRST_LARGE_BIN = (LARGE_GAP_LOG2 - 5) * 64,
+    ROW_BINS = 64,
+    MAX_ROWS = 64,
     BLOCK_GROUPS = 8,
-    BIN_WORDS = 64,
-    BINS = BIN_WORDS * 64,
-    BIN_UNLISTED = 0,     // no gap, or a shunned one
-    BIN_EMPTY = BINS - 1, // whole blocks; no size reaches this word
+    LARGE_CLASSES = ROW_BINS / BLOCK_GROUPS,
+    LARGE_GAP_LOG2 = 16,
+    FIRST_LARGE_BIN = (LARGE_GAP_LOG2 - 4) * ROW_BINS,
+    // The first row is for these, which no search for a size looks at.
+    BIN_NONE = 0, // it lists nothing, and takes the writes that are not needed
+    BIN_AVOIDED = 1,
+    BIN_EMPTY_BLOCKS = 2, // the heads of empty blocks
 };
 
 enum {
     NODE_IMAGE = 1 << 0,
     NODE_MOVABLE = 1 << 1,
     NODE_LIVE = 1 << 2,
-    NODE_CANDIDATE = 1 << 3, // the current plan may move it
-    NODE_SHUNNED = 1 << 4,   // a plan is clearing this gap, so it is used only when no other will do
-    NODE_FINGER = 1 << 5,    // its block's `finger`
+    NODE_INDEXED = 1 << 3,   // it may be in its block's tree by offset
+    NODE_AVOIDED = 1 << 4,   // a plan is clearing this gap, so it is used only when no other will do
+    NODE_CANDIDATE = 1 << 5, // the current plan may move it
     NODE_ARRIVING = 1 << 6,  // in a planner's copy: it was moved here in this stage
 };
 
 typedef struct {
-    uint64_t end, limit;    // the gap; the range itself starts at the previous node's limit
-    space_range prev, next; // in the block; a spare node's `next` is the next spare
-    space_range bin_next;
-    uint32_t bin_link; // what points at it in its bin, as an index into `bins`
+    uint64_t gap_start, gap_end; // the range runs from the previous node's `gap_end` to this `gap_start`
+    space_range prev, next;      // in the block; a spare node's `next` is the next spare
+    space_range bin_prev, bin_next;
     space_block block;
     uint32_t owner;
+    uint16_t bin;
     uint8_t flags, alignment_log2;
 } space_node;
 
 typedef struct {
-    uint64_t size;      // 0 once removed
-    space_range head;   // once removed, the next spare block plus one
-    space_range finger; // where the last search by offset ended
+    uint64_t size; // 0 once removed
+    space_range head;
+    uint32_t next_spare; // once removed: the next spare block, plus one
+    tree_node *by_offset;
 } space_block_state;
 
 typedef struct space_summary space_summary;
 
 struct churn_space {
-    ARRAY(space_node) nodes; // node 0 takes the writes to absent neighbours
-    space_range *bins;       // one allocation with the nodes, which follow
+    ARRAY(space_node) nodes; // node 0 stands for none, and takes the writes to absent neighbours
+    ARRAY(space_block_state) blocks;
+    ARRAY(space_range) bins; // the first gap of each; only as many rows as the largest block needs
     space_range spare_node;
     uint32_t spare_block; // plus one
     uint64_t granularity;
-    uint64_t group_scale; // turns a block into its group
-    uint64_t *summarized; // for each group of nodes, the summaries that are up to date
-    space_summary *summary;
-    bool shunning; // some gap may be shunned
-    bool intruded; // and one of those had to be taken
-    ARRAY(space_block_state) blocks;
-    uint64_t used_words, used_bins[BIN_WORDS];
+    uint64_t group_scale;   // BLOCK_GROUPS over the number of blocks, with 32 bits after the point
+    space_summary *summary; // NULL until a question needs one
+    bool has_avoided_gaps, took_avoided_gap;
+    uint64_t filled_bins[MAX_ROWS]; // a bit for each bin that lists a gap
+    uint64_t filled_rows; // the same by row, but a bit is cleared only when a search finds its row empty
 };
 
-// Like a float: an exponent picks the word, and the size's leading 7 bits, or 4 for a large gap, the bit.
-// Large and small come at random, so a mask stands in for the branch.
-static inline uint32_t bin_of(uint64_t gap, uint32_t group) {
-    uint32_t exponent = (63 ^ (uint32_t)__builtin_clzll(gap | 64)) - 6;
-    uint32_t if_large = -(uint32_t)(gap >> LARGE_GAP_LOG2 != 0);
-    uint32_t leading = (uint32_t)(gap >> (exponent + (if_large & 3)));
-    return exponent * 64 + leading + (if_large & (64 - 8 + group * 8));
+static inline space_node *node_at(const churn_space *space, space_range id) {
+    return &space->nodes.items[id];
 }
 
-static inline uint32_t grade_of(uint64_t size) {
-    return bin_of(size, 0);
-}
-
-// The bins of a word's first grade, and all those of its first group.
-static const uint64_t first_grade_bins[2] = {1, 0x0101010101010101}, first_group_bins[2] = {UINT64_MAX, 0xFF};
-
-static inline uint32_t space_link(const churn_space *space, const space_range *link) {
-    return (uint32_t)(link - space->bins);
+static inline space_range head_of(const churn_space *space, space_block block) {
+    return space->blocks.items[block].head;
 }
 
 static inline bool is_empty_block(const space_node *node) {
-    return !(node->prev | node->next);
+    return !node->prev && !node->next;
 }
 
-static inline uint64_t space_gap(const space_node *node) {
-    return node->limit - node->end;
+static inline uint64_t gap_size(const space_node *node) {
+    return node->gap_end - node->gap_start;
 }
 
-// Not for a block's head.
-static inline uint64_t space_offset(const churn_space *space, space_range range) {
-    return space->nodes.items[space->nodes.items[range].prev].limit;
+// The next three are not for a block's head.
+static inline uint64_t range_offset(const churn_space *space, space_range range) {
+    return node_at(space, node_at(space, range)->prev)->gap_end;
 }
 
-static inline uint64_t space_size(const churn_space *space, space_range range) {
-    return space->nodes.items[range].end - space_offset(space, range);
+static inline uint64_t range_size(const churn_space *space, space_range range) {
+    return node_at(space, range)->gap_start - range_offset(space, range);
 }
 
-static inline space_request space_request_of(const churn_space *space, space_range range) {
-    const space_node *node = &space->nodes.items[range];
-    return (space_request){.size = space_size(space, range),
+static inline space_request range_request(const churn_space *space, space_range range) {
+    const space_node *node = node_at(space, range);
+    return (space_request){.size = range_size(space, range),
                            .alignment = (uint64_t)1 << node->alignment_log2,
                            .owner = node->owner,
                            .image = node->flags & NODE_IMAGE,
                            .movable = node->flags & NODE_MOVABLE};
 }
 
-// The lowest offset for the request after this node's range.
-static inline uint64_t space_start_after(const churn_space *space, const space_node *node,
-                                         const space_request *request) {
-    uint64_t unlike = -(uint64_t)((node->flags & NODE_IMAGE) ^ request->image);
-    uint64_t low_bits = (request->alignment - 1) | ((space->granularity - 1) & unlike);
-    return (node->end + low_bits) & ~low_bits;
+static inline bool is_other_kind(const space_node *node, const space_request *request) {
+    return (bool)(node->flags & NODE_IMAGE) != request->image;
 }
 
-// The highest end for the request in this node's gap.
-static inline uint64_t space_end_before(const churn_space *space, const space_node *node,
-                                        const space_request *request) {
-    bool unlike = node->next && (space->nodes.items[node->next].flags & NODE_IMAGE) != request->image;
-    return unlike ? align_down(node->limit, space->granularity) : node->limit;
-}
-
-// Whether the request may lie at this offset, which is no lower than space_start_after().
-static inline bool space_ends_in_gap(const churn_space *space, const space_node *node, uint64_t offset,
+// The lowest offset that alignment and granularity allow the request in this gap.
+static inline uint64_t lowest_offset(const churn_space *space, space_range gap,
                                      const space_request *request) {
-    uint64_t end = offset + request->size;
-    if (end > node->limit) return false;
-    // Only the gap's last page can be shared, which saves reading the next node.
-    return end <= align_down(node->limit, space->granularity) ||
-           end <= space_end_before(space, node, request);
+    const space_node *node = node_at(space, gap);
+    uint64_t page = is_other_kind(node, request) ? space->granularity : 1;
+    return align_up(node->gap_start, max_u64(request->alignment, page));
 }
 
-static inline bool space_fits_after(const churn_space *space, space_range id, const space_request *request) {
-    const space_node *node = &space->nodes.items[id];
-    return space_ends_in_gap(space, node, space_start_after(space, node, request), request);
+// The highest end that granularity allows the request in this gap.
+static inline uint64_t highest_end(const churn_space *space, space_range gap, const space_request *request) {
+    const space_node *node = node_at(space, gap);
+    uint64_t last_page = align_down(node->gap_end, space->granularity);
+    if (last_page == node->gap_end || !node->next) return node->gap_end;
+    return is_other_kind(node_at(space, node->next), request) ? last_page : node->gap_end;
 }
 
-// The preferred marked bin of this grade or above; BIN_EMPTY if there is none.
-static inline uint32_t space_bin_from(churn_space *space, uint32_t grade) {
-    uint32_t index = grade / 64, large = grade >= FIRST_LARGE_BIN;
-    uint64_t word = space->used_bins[index] &
-                    first_grade_bins[large] * (first_group_bins[large] & UINT64_MAX << grade % 64);
-    while (!word) { // the last word is always marked
-        index = (uint32_t)__builtin_ctzll(space->used_words & ~(uint64_t)1 << index);
-        word = space->used_bins[index];
-        if (!word) space->used_words &= ~((uint64_t)1 << index);
-    }
-    return index * 64 + (uint32_t)__builtin_ctzll(word);
+static inline bool fits_gap(const churn_space *space, space_range gap, const space_request *request) {
+    return lowest_offset(space, gap, request) + request->size <= highest_end(space, gap, request);
 }
 
-static inline void space_unmark_bin(churn_space *space, uint32_t bin) {
-    space->used_bins[bin / 64] &= ~((uint64_t)1 << bin % 64);
-}
-
-// The preferred bin of this grade or above that lists a gap; BIN_EMPTY if there is none.
-static inline uint32_t space_filled_bin_from(churn_space *space, uint32_t grade) {
-    uint32_t bin;
-    while ((bin = space_bin_from(space, grade)) != BIN_EMPTY && !space->bins[bin])
-        space_unmark_bin(space, bin);
-    return bin;
-}
-
-// A gap of this grade may well fit: most gaps end on a multiple of the alignment.
-static inline uint32_t likely_grade(const space_request *request) {
-    return grade_of(align_up(request->size, request->alignment));
-}
-
-// Only granularity can keep the request out of a gap of this grade.
-static inline uint32_t ample_grade(const space_request *request) {
-    return grade_of(request->size + request->alignment - 1) + 1;
+// Like a float: the size's exponent picks the row, and its leading 7 bits, or 4 if it is large, the class.
+// Large and small gaps come at random, so a mask stands in for the branch. That saves a tenth of the time.
+static inline uint32_t bin_of(uint64_t size, uint32_t group) {
+    uint32_t exponent = (63 ^ (uint32_t)__builtin_clzll(size | ROW_BINS)) - 6;
+    uint32_t if_large = -(uint32_t)(size >> LARGE_GAP_LOG2 != 0);
+    uint32_t leading_bits = (uint32_t)(size >> (exponent + (if_large & 3))); // up to 127, or 8 to 15 if large
+    return (exponent + 1) * ROW_BINS + leading_bits + (if_large & (ROW_BINS - 8 + group * LARGE_CLASSES));
 }
 
 // ---- space.c ----
 
-// Takes bytes of the host's gap, in a prepared space. Both gaps that are left are shunned if that one was.
-space_range churn_space_split(churn_space *space, space_range host, uint64_t offset,
-                              const space_request *request);
-// The last node of `near`'s block whose range starts at or before the offset. It walks from `near`.
-space_range churn_space_seek(const churn_space *space, space_range near, uint64_t offset);
-void churn_space_shun(churn_space *space, space_range id, bool shunned);
-void churn_space_shun_all(churn_space *space, bool shunned);
+// Takes bytes of the gap, in a prepared space. The two gaps that are left are avoided if that one was.
+space_range churn_space_take_in_gap(churn_space *space, space_range gap, uint64_t offset,
+                                    const space_request *request);
+void churn_space_avoid(churn_space *space, space_range gap, bool avoided);
+void churn_space_avoid_all(churn_space *space, bool avoided);
 
 // ---- space_find.c ----
 
-// The node whose gap is about the best fit, neither shunned nor a whole block; 0 if there is none. Unless
+// A gap that is about the best fit, neither avoided nor an empty block; 0 if there is none. Unless
 // `for_certain`, it may overlook a gap that only just fits among many that do not.
 space_range churn_space_find(churn_space *space, const space_request *request, bool for_certain);
-// The smallest empty block's head that is large enough, or 0.
+// The head of the smallest empty block that is large enough, or 0.
 space_range churn_space_find_empty(const churn_space *space, uint64_t size);
-// Fills in the nodes of about the largest gaps that are not shunned, largest first, and returns how many.
-size_t churn_space_large_gaps(churn_space *space, space_range *gaps, size_t capacity);
+// Fills in about the largest gaps that are not avoided, largest first, and returns how many.
+size_t churn_space_large_gaps(const churn_space *space, space_range *gaps, size_t capacity);
+
+// ---- space_offsets.c ----
+
+// The last node of the block whose range starts at or before the offset. `guess` may be any number: if it is
+// that node, or one shortly before it, the answer comes in constant time.
+space_range churn_space_node_at_offset(churn_space *space, space_block block, uint64_t offset,
+                                       space_range guess);
+void churn_space_unindex(churn_space *space, space_range range);
+void churn_space_drop_offset_trees(churn_space *space);
 
 // ---- space_storage.c ----
 
-// Gives `copy` the same ranges under the same numbers; it may start zeroed. False if the host is out of
-// memory.
+// Gives `copy` the same ranges under the same numbers. False if the host is out of memory.
 bool churn_space_copy(churn_space *copy, const churn_space *space);
 
 // ---- space_summary.c ----
 
-enum { SUMMARY_BITS = 5 }; // 32 nodes to a group
-
-// Makes the summaries cover this many nodes. False, with nothing changed, if the host is out of memory.
-bool churn_space_resize_summary(churn_space *space, size_t nodes);
-void churn_space_free_summary(churn_space *space);
+// Any gap that fits, other than an empty block, in logarithmic time however many nearly do; or 0.
+space_range churn_space_search(churn_space *space, const space_request *request, bool avoided_too);
+// Only for a space that has a summary.
 void churn_space_outdate_summary(churn_space *space, space_range node);
-// Like churn_space_find(), but any gap that fits, in logarithmic time however many do not.
-space_range churn_space_search(churn_space *space, const space_request *request, bool shunned_too);
-uint64_t churn_space_search_largest(churn_space *space);
+void churn_space_drop_summary(churn_space *space);
 
 #endif

@@ -3,84 +3,62 @@
 
 #include <string.h>
 
-enum { FIRST_NODES = 64 };
-
-// A node's link must fit 32 bits.
-#define MAX_NODES ((UINT32_MAX - BINS) / (sizeof(space_node) / sizeof(space_range)))
-
-static size_t index_bytes(size_t nodes) {
-    return BINS * sizeof(space_range) + nodes * sizeof(space_node);
-}
-
-static bool grow_nodes(churn_space *space, size_t needed) {
-    // Doubling would leave a large space with as much slack as nodes.
-    size_t capacity = space->nodes.capacity;
-    capacity =
-        max_u64(max_u64(needed, FIRST_NODES), capacity + (capacity < 1 << 16 ? capacity : capacity / 4));
-    if (capacity > MAX_NODES) return false;
-
-    space_range *bins = realloc(space->bins, index_bytes(capacity));
-    if (!bins) return false;
-    space->bins = bins;
-    space->nodes.items = (space_node *)(bins + BINS);
-    if (!churn_space_resize_summary(space, capacity)) return false;
-    space->nodes.capacity = capacity;
-    return true;
-}
-
-static inline bool reserve_nodes(churn_space *space, size_t needed) {
-    return needed <= space->nodes.capacity || grow_nodes(space, needed);
-}
-
 churn_space *churn_space_create(uint64_t granularity) {
     churn_space *space = calloc(1, sizeof *space);
-    if (!space || !reserve_nodes(space, 1)) {
-        churn_space_destroy(space);
+    if (!space || !array_push(&space->nodes, (space_node){0})) {
+        free(space);
         return NULL;
     }
     space->granularity = max_u64(granularity, 1);
-    space->nodes.count = 1;
-    memset(space->bins, 0, index_bytes(1));
-    space->used_words = space->used_bins[BIN_WORDS - 1] = (uint64_t)1 << 63;
     return space;
 }
 
 void churn_space_destroy(churn_space *space) {
     if (!space) return;
-    churn_space_free_summary(space);
-    free(space->bins);
-    free(space->blocks.items);
+    churn_space_drop_summary(space);
+    churn_space_drop_offset_trees(space);
+    array_free(&space->nodes);
+    array_free(&space->blocks);
+    array_free(&space->bins);
     free(space);
 }
 
+// One node for a range, and one for a block's head.
 bool churn_space_prepare(churn_space *space) {
-    return reserve_nodes(space, space->nodes.count + 2) && array_reserve(&space->blocks, 1);
+    return space->nodes.count < UINT32_MAX - 2 && array_reserve(&space->nodes, 2);
 }
 
 bool churn_space_prepare_block(churn_space *space, uint64_t size) {
-    (void)size;
-    return churn_space_prepare(space);
+    size_t bins = align_up(bin_of(size, 0) + 1, ROW_BINS);
+    if (bins > space->bins.count && !array_reserve(&space->bins, bins - space->bins.count)) return false;
+    while (space->bins.count < bins)
+        *array_next(&space->bins) = 0;
+    return array_reserve(&space->blocks, 1) && churn_space_prepare(space);
 }
 
-bool churn_space_copy(churn_space *copy, const churn_space *space) {
-    copy->blocks.count = 0;
-    // Either way it gets new summaries.
-    bool renewed = space->nodes.capacity > copy->nodes.capacity
-                       ? grow_nodes(copy, space->nodes.capacity)
-                       : churn_space_resize_summary(copy, copy->nodes.capacity);
-    if (!renewed || !array_reserve(&copy->blocks, space->blocks.count + 1)) return false;
+// Both arrays have room already.
+#define copy_items(to, from)                                                                                 \
+    ((to)->count = (from)->count,                                                                            \
+     (from)->count ? memcpy((to)->items, (from)->items, (from)->count * sizeof *(from)->items) : NULL)
 
-    churn_space storage = *copy;
-    *copy = *space;
-    copy->summary = storage.summary;
-    copy->summarized = storage.summarized;
-    copy->bins = storage.bins;
-    copy->nodes.items = storage.nodes.items;
-    copy->nodes.capacity = storage.nodes.capacity;
-    copy->blocks.items = storage.blocks.items;
-    copy->blocks.capacity = storage.blocks.capacity;
-    memcpy(copy->bins, space->bins, index_bytes(space->nodes.count));
-    if (space->blocks.count)
-        memcpy(copy->blocks.items, space->blocks.items, space->blocks.count * sizeof *space->blocks.items);
+bool churn_space_copy(churn_space *copy, const churn_space *space) {
+    churn_space_drop_summary(copy);
+    churn_space_drop_offset_trees(copy);
+    copy->nodes.count = copy->blocks.count = copy->bins.count = 0;
+    if (!array_reserve(&copy->nodes, space->nodes.capacity) ||
+        !array_reserve(&copy->blocks, space->blocks.count) || !array_reserve(&copy->bins, space->bins.count))
+        return false;
+
+    churn_space result = *space;
+    result.nodes = copy->nodes;
+    result.blocks = copy->blocks;
+    result.bins = copy->bins;
+    result.summary = NULL;
+    copy_items(&result.nodes, &space->nodes);
+    copy_items(&result.blocks, &space->blocks);
+    copy_items(&result.bins, &space->bins);
+    for (size_t block = 0; block < result.blocks.count; block++)
+        result.blocks.items[block].by_offset = NULL;
+    *copy = result;
     return true;
 }

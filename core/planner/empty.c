@@ -1,178 +1,170 @@
-// "fast" and "balanced": empties as many of the emptiest blocks as the rest can take in, and keeps only the
-// moves that free a block.
-#include "planner/internal.h"
+// Empties blocks, the emptiest first.
+//
+// It chooses as many blocks as the free bytes of the others could take in, and tries to relocate their
+// ranges. If that fails it starts again with other blocks, or with fewer. So every move of the draft that it
+// leaves helps to empty a block.
+#include "planner/relocate.h"
+#include "planner/strategies.h"
 
 enum {
-    // A range of at least this share of a block may fail for its size alone. A smaller one fails for want of
-    // space.
-    AWKWARD_SHARE = 64,
-    // How often other blocks are tried in place of those with awkward ranges.
+    // If a range of at least this share of a block finds no place, its size is to blame, and so its block is
+    // given up. If a smaller one finds none, too many blocks were chosen.
+    LARGE_RANGE_SHARE = 64,
+    // How often other blocks are chosen in place of those that were given up.
     SUBSTITUTIONS = 2,
-    // Where space runs out, the next attempt takes this share of the blocks fewer, and then twice that.
-    FIRST_RETREAT = 32,
-    // Once an attempt has succeeded, so many more may look between it and the last that failed.
-    REFINEMENTS = 3,
-    // From this attempt on, awkward ranges count as a want of space too, which bounds the time.
-    PATIENT_ATTEMPTS = 8,
+    // After too many blocks, the next attempt takes this share of them fewer, and then twice that.
+    FIRST_REDUCTION_SHARE = 32,
+    // From this attempt on, no block is given up and the number only falls, which bounds the time.
+    MAX_ATTEMPTS_THAT_GIVE_UP = 8,
+    // For churn_draft_empty_enough().
+    MAX_ATTEMPTS = 16,
 };
 
 typedef struct {
     uint64_t used, size;
     space_block block;
-} victim;
+} source_block;
 
 typedef struct {
     plan_draft *draft;
     bool cheap_only;
-    ARRAY(victim) ranked; // emptiest first
-    ARRAY(victim) chosen;
-    bool *given_up; // by block
-    uint64_t free;  // and of use, in all blocks that are not empty
+    ARRAY(source_block) ranked; // those that could be emptied, emptiest first
+    ARRAY(source_block) chosen;
+    bool *given_up;       // by block
+    uint64_t usable_free; // in all blocks that are not empty
 } emptying;
 
-static int emptier(const void *left, const void *right) {
-    const victim *a = left, *b = right;
+static int emptier_first(const void *left, const void *right) {
+    const source_block *a = left, *b = right;
     if (a->used != b->used) return a->used < b->used ? -1 : 1;
     return a->block > b->block ? -1 : 1;
 }
 
-static bool rank_blocks(emptying *e) {
-    plan_draft *draft = e->draft;
-    for (space_block block = 0; block < draft->blocks.count; block++) {
-        const block_survey *survey = &draft->blocks.items[block];
-        if (!survey->used) continue;
-        e->free += survey->free - survey->padding;
-        bool cheap = survey->used <= 3 * survey->free;
-        if (survey->pinned || (e->cheap_only && !cheap)) continue;
-        if (!draft_reserve(draft, &e->ranked, 1)) return false;
-        *array_next(&e->ranked) = (victim){survey->used, survey->used + survey->free, block};
+static void rank_blocks(emptying *task) {
+    plan_draft *draft = task->draft;
+    size_t count = draft->blocks.count;
+    task->given_up = calloc(count + 1, sizeof *task->given_up);
+    draft->out_of_memory |= !task->given_up;
+    if (!draft_reserve(draft, &task->ranked, count + 1) || !draft_reserve(draft, &task->chosen, count) ||
+        !task->given_up)
+        return;
+
+    for (space_block block = 0; block < count; block++) {
+        const block_stats *stats = &draft->blocks.items[block];
+        if (!stats->used) continue;
+        task->usable_free += stats->free - stats->padding;
+        bool cheap = stats->used <= 3 * stats->free;
+        if (!stats->pinned && (cheap || !task->cheap_only))
+            *array_next(&task->ranked) = (source_block){stats->used, stats->used + stats->free, block};
     }
-    if (!e->ranked.count) return false;
-    qsort(e->ranked.items, e->ranked.count, sizeof *e->ranked.items, emptier);
-    e->given_up = calloc(draft->blocks.count, sizeof *e->given_up);
-    draft->out_of_memory |= !e->given_up;
-    return e->given_up && draft_reserve(draft, &e->chosen, e->ranked.count);
+    qsort(task->ranked.items, task->ranked.count, sizeof *task->ranked.items, emptier_first);
 }
 
-// Returns the bytes that would be left free.
-static uint64_t choose(emptying *e, size_t at_most) {
-    uint64_t slack = e->free;
-    e->chosen.count = 0;
-    for (size_t i = 0; i < e->ranked.count && e->chosen.count < at_most; i++) {
-        const victim *v = &e->ranked.items[i];
-        if (e->given_up[v->block] || v->size > slack) continue;
-        slack -= v->size;
-        *array_next(&e->chosen) = *v;
+static void free_emptying(emptying *task) {
+    array_free(&task->ranked);
+    array_free(&task->chosen);
+    free(task->given_up);
+}
+
+// Emptying a block uses up its whole size of the free bytes: its own, and as many elsewhere as it holds.
+static size_t choose_most(emptying *task, size_t at_most) {
+    uint64_t free_bytes = task->usable_free;
+    task->chosen.count = 0;
+    for (size_t i = 0; i < task->ranked.count && task->chosen.count < at_most; i++) {
+        const source_block *source = &task->ranked.items[i];
+        if (task->given_up[source->block] || source->size > free_bytes) continue;
+        free_bytes -= source->size;
+        *array_next(&task->chosen) = *source;
     }
-    return slack;
+    return task->chosen.count;
 }
 
 typedef struct {
-    size_t given_up; // blocks, for their awkward ranges
-    bool out_of_space;
-} outcome;
+    size_t given_up;
+    bool too_many;
+} attempt_result;
 
-// Gives up on each block with a range of at least `awkward_size` that finds no place. A smaller one ends it.
-static outcome attempt(emptying *e, uint64_t awkward_size) {
-    outcome result = {0};
-    plan_draft *draft = e->draft;
-    if (!churn_draft_restart(draft) || !draft_reserve(draft, &draft->cleared, e->chosen.count)) return result;
-    churn_space *space = draft->space;
-    plan_rehoming rehoming = {.draft = draft, .may_evict = !e->cheap_only, .given_up = e->given_up};
-    for (size_t i = 0; i < e->chosen.count; i++) {
-        space_block block = e->chosen.items[i].block;
-        plan_span span = *array_next(&draft->cleared) = whole_block(space, block);
-        churn_shun_span(space, span, true);
-        for (space_range id = span.left; (id = space->nodes.items[id].next);)
-            churn_rehome_add(&rehoming, id, block);
+// Drafts the emptying of the chosen blocks. The draft is good only if the result is all zero.
+static attempt_result attempt(emptying *task, uint64_t large_size) {
+    attempt_result result = {0};
+    plan_draft *draft = task->draft;
+    if (!churn_draft_restart(draft) || !draft_reserve(draft, &draft->cleared, task->chosen.count))
+        return result;
+    churn_space *space = draft->copy;
+    relocation set = {.draft = draft, .may_evict = !task->cheap_only, .given_up = task->given_up};
+    for (size_t i = 0; i < task->chosen.count; i++) {
+        space_block block = task->chosen.items[i].block;
+        *array_next(&draft->cleared) = whole_block(space, block);
+        churn_avoid_span(space, whole_block(space, block), true);
+        for (space_range id = head_of(space, block); (id = node_at(space, id)->next);)
+            churn_relocation_add(&set, id, block);
     }
 
-    for (const homeless_range *range; (range = churn_rehome(&rehoming));) {
-        result.out_of_space = range->request.size < awkward_size;
-        if (result.out_of_space) break;
+    for (const waiting_range *unplaced; (unplaced = churn_relocation_run(&set));) {
+        result.too_many = unplaced->request.size < large_size;
+        if (result.too_many) break;
         result.given_up++;
-        e->given_up[range->cause] = true;
-        churn_shun_span(space, whole_block(space, range->cause), false);
+        task->given_up[unplaced->cause] = true;
+        churn_avoid_span(space, whole_block(space, unplaced->cause), false);
     }
-    churn_rehome_free(&rehoming);
+    churn_relocation_free(&set);
     return result;
 }
 
-static uint64_t awkward_size(const emptying *e, uint64_t slack, int attempts) {
-    uint64_t block_size = e->chosen.items[e->chosen.count - 1].size;
-    if (attempts >= PATIENT_ATTEMPTS) return UINT64_MAX;
-    if (e->cheap_only) return 0;
-    // With little to spare, even a middling range may fail for want of space.
-    return block_size / (slack < block_size / 4 ? 8 : AWKWARD_SHARE);
+static uint64_t large_range_size(const emptying *task, int attempts) {
+    if (attempts >= MAX_ATTEMPTS_THAT_GIVE_UP) return UINT64_MAX;
+    return task->cheap_only ? 0 : task->chosen.items[task->chosen.count - 1].size / LARGE_RANGE_SHARE;
 }
 
-// Takes fewer blocks until an attempt succeeds. Returns the fewest for which space ran out, or 0.
-static size_t retreat(emptying *e) {
-    size_t at_most = SIZE_MAX, too_many = 0, step = 0;
-    for (int attempts = 0;; attempts++) {
-        uint64_t slack = choose(e, at_most);
-        size_t count = e->chosen.count;
-        if (!count) break;
-        outcome result = attempt(e, awkward_size(e, slack, attempts));
-        if (result.out_of_space) {
-            too_many = count;
-            step = step ? 2 * step : count / FIRST_RETREAT + 1;
-            at_most = count - min_u64(step, count / 2 + count % 2);
+void churn_draft_empty_most(plan_draft *draft, bool cheap_only) {
+    emptying task = {.draft = draft, .cheap_only = cheap_only};
+    rank_blocks(&task);
+    size_t at_most = SIZE_MAX, reduction = 0, count;
+    for (int attempts = 0; (count = choose_most(&task, at_most)); attempts++) {
+        attempt_result result = attempt(&task, large_range_size(&task, attempts));
+        if (result.too_many) {
+            reduction = reduction ? 2 * reduction : count / FIRST_REDUCTION_SHARE + 1;
+            at_most = count - min_u64(reduction, divide_up(count, 2));
         } else if (!result.given_up) {
-            return too_many;
-        } else if (attempts >= SUBSTITUTIONS || (e->cheap_only && result.given_up < count)) {
+            break;
+        } else if (attempts >= SUBSTITUTIONS || (cheap_only && result.given_up < count)) {
             at_most = count - result.given_up;
         }
     }
-    churn_draft_clear(e->draft);
-    return 0;
+    if (!count) churn_draft_clear(draft);
+    free_emptying(&task);
 }
 
-static void refine(emptying *e, size_t too_many) {
-    size_t enough = e->chosen.count;
-    plan_draft best = {0};
-    churn_draft_swap_steps(e->draft, &best);
-    for (int i = 0; i < REFINEMENTS && enough + 1 < too_many; i++) {
-        size_t count = (enough + too_many) / 2;
-        choose(e, count);
-        if (attempt(e, UINT64_MAX).out_of_space) {
-            too_many = count;
-        } else {
-            enough = count;
-            churn_draft_swap_steps(e->draft, &best);
-        }
+static bool covers(space_block_total total, space_block_total wanted) {
+    return total.count >= wanted.count && total.bytes >= wanted.bytes;
+}
+
+// Leaves out every chosen block that `wanted` can do without, the fullest first. False if all are too little.
+static bool keep_only_enough(emptying *task, space_block_total wanted) {
+    source_block *chosen = task->chosen.items;
+    space_block_total total = {task->chosen.count, 0};
+    for (size_t i = 0; i < task->chosen.count; i++)
+        total.bytes += chosen[i].size;
+    if (!covers(total, wanted)) return false;
+
+    for (size_t i = task->chosen.count; i--;) {
+        space_block_total without = {total.count - 1, total.bytes - chosen[i].size};
+        if (!covers(without, wanted)) continue;
+        total = without;
+        chosen[i] = chosen[--task->chosen.count];
     }
-    churn_draft_swap_steps(e->draft, &best);
-    churn_draft_free(&best);
+    return true;
 }
 
-void churn_draft_emptying(plan_draft *draft, bool cheap_only) {
-    emptying e = {.draft = draft, .cheap_only = cheap_only};
-    if (rank_blocks(&e)) refine(&e, retreat(&e));
-    array_free(&e.ranked);
-    array_free(&e.chosen);
-    free(e.given_up);
-}
-
-// Chooses the emptiest blocks that make up `wanted`. False if the others could not take in their ranges.
-static bool choose_enough(emptying *e, space_block_total wanted) {
-    choose(e, SIZE_MAX);
-    uint64_t bytes = 0;
-    size_t count = 0;
-    while (count < e->chosen.count && (count < wanted.count || bytes < wanted.bytes))
-        bytes += e->chosen.items[count++].size;
-    e->chosen.count = count;
-    return count >= wanted.count && bytes >= wanted.bytes;
-}
-
-void churn_draft_emptying_enough(plan_draft *draft, space_block_total wanted) {
-    emptying e = {.draft = draft};
+void churn_draft_empty_enough(plan_draft *draft, space_block_total wanted) {
+    emptying task = {.draft = draft};
+    rank_blocks(&task);
     bool found = false;
-    if (rank_blocks(&e))
-        for (int i = 0; !found && i < PATIENT_ATTEMPTS && choose_enough(&e, wanted); i++)
-            found = !attempt(&e, 0).given_up;
+    for (int attempts = 0; !found && attempts < MAX_ATTEMPTS; attempts++) {
+        choose_most(&task, SIZE_MAX);
+        if (!keep_only_enough(&task, wanted)) break;
+        found = !attempt(&task, 0).given_up;
+    }
     if (!found) churn_draft_clear(draft);
-    array_free(&e.ranked);
-    array_free(&e.chosen);
-    free(e.given_up);
+    free_emptying(&task);
 }

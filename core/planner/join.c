@@ -1,155 +1,156 @@
-// "full": joins the free space within each block, wherever in the block that is cheapest.
+// Joins the holes within each block into one, wherever in the block that is cheapest.
 //
-// A round makes a few chosen moves in each block that is split, and then sweeps its holes together. The first
-// round chooses moves that spare the sweep; later ones dislodge the range that the sweep could not move.
+// It works in rounds. A round makes a few chosen moves in each block that has several holes, and then slides
+// the rest together (slide.c). The first round fills holes with ranges of the same block, which leaves less
+// to slide. Later rounds deal with the range that was too large to slide or to move away.
 #include "planner/stage.h"
+#include "planner/strategies.h"
 
 enum {
     MAX_ROUNDS = 12,
-    MAX_IDLE_ROUNDS = 3, // in a row, that gain nothing
-    // With less free space than so many of its largest range, a block's hops may use up the only wide hole.
-    TIGHT_RANGES = 3,
+    MAX_ROUNDS_WITHOUT_GAIN = 3, // in a row
 };
 
+// Empty blocks count for nothing here.
 typedef struct {
-    size_t blocks;   // that are not empty
-    size_t splits;   // holes other than the first of each block
-    double cohesion; // the squares of all gaps, whose sum grows as they join
-} tidiness;
+    uint64_t block_bytes;
+    size_t extra_holes; // other than the first of each block
+    double gap_squares; // their sum, which grows as gaps join
+    uint64_t largest_gap;
+} fragmentation;
 
-static tidiness tidiness_of(const churn_space *space) {
-    tidiness result = {0};
-    for (space_block block = 0; block < space->blocks.count; block++)
-        result.splits += max_u64(churn_holes_of(space, block).count, 1) - 1;
-    for (const space_node *node = space->nodes.items + 1; node < space->nodes.items + space->nodes.count;
-         node++) {
-        if (!(node->flags & NODE_LIVE) || is_empty_block(node)) continue;
-        result.blocks += !node->prev;
-        result.cohesion += (double)space_gap(node) * (double)space_gap(node);
+static fragmentation fragmentation_of(const churn_space *space) {
+    fragmentation result = {0};
+    for (space_block block = 0; block < space->blocks.count; block++) {
+        space_range head = head_of(space, block);
+        if (!head || is_empty_block(node_at(space, head))) continue;
+        size_t holes = 0;
+        for (space_range id = head; id; id = node_at(space, id)->next) {
+            uint64_t gap = gap_size(node_at(space, id));
+            holes += hole_size(space, id) > 0;
+            result.gap_squares += (double)gap * (double)gap;
+            result.largest_gap = max_u64(result.largest_gap, gap);
+        }
+        result.block_bytes += space->blocks.items[block].size;
+        result.extra_holes += holes ? holes - 1 : 0;
     }
     return result;
 }
 
-// A slight gain is not worth its moves.
-static bool tidier(tidiness a, tidiness b) {
-    if (a.blocks != b.blocks) return a.blocks < b.blocks;
-    return a.splits != b.splits ? a.splits < b.splits : a.cohesion > b.cohesion * 1.01;
+// A gain of less than a hundredth is not worth its moves.
+static bool less_fragmented(fragmentation a, fragmentation b) {
+    if (a.block_bytes != b.block_bytes) return a.block_bytes < b.block_bytes;
+    if (a.extra_holes != b.extra_holes) return a.extra_holes < b.extra_holes;
+    return a.gap_squares > b.gap_squares * 1.01;
 }
 
-// Drops ranges, from `top` down, into gaps lower in the block, until one fits none.
-static void settle(plan_stage *stage, space_range top) {
-    for (space_range id = top; staged_node(stage, id)->prev; id = staged_node(stage, id)->prev) {
-        churn_space_shun(stage->space, id, true);
-        if (may_move(stage, id) && !churn_stage_move_away(stage, id)) break;
+// Moves ranges, from `top` down, into gaps lower in the block, until one fits none.
+static void move_top_ranges_down(plan_draft *draft, space_range top) {
+    churn_space *space = draft->copy;
+    for (space_range id = top; node_at(space, id)->prev; id = node_at(space, id)->prev) {
+        churn_space_avoid(space, id, true);
+        if (may_move(space, id) && !churn_stage_move_away(draft, id)) break;
     }
 }
 
-// If the cheapest window as large as all the holes can be cleared, nothing else need move.
-static void fill_holes(plan_stage *stage, space_block block, block_holes holes) {
-    churn_space *space = stage->space;
-    churn_shun_span(space, (plan_span){space->blocks.items[block].head, holes.last}, false);
-    bool tight = holes.bytes < TIGHT_RANGES * space_size(space, holes.largest_range);
-    if (!churn_stage_clear_window(stage, block, (space_request){.size = holes.bytes, .alignment = 1}) &&
-        !(tight && churn_sweep_down(stage, holes)))
-        settle(stage, holes.last);
-    churn_shun_span(space, whole_block(space, block), true);
+// Every gap is avoided before and after this, so the block's ranges can go only to its own.
+static void fill_holes(plan_draft *draft, space_block block, block_holes holes) {
+    churn_avoid_span(draft->copy, (plan_span){head_of(draft->copy, block), holes.last}, false);
+    // If a window as large as all the holes can be cleared, its ranges fill the others, and nothing need
+    // slide.
+    if (!churn_stage_clear_window(draft, block, (space_request){.size = holes.bytes, .alignment = 1}))
+        move_top_ranges_down(draft, holes.last);
+    churn_avoid_span(draft->copy, whole_block(draft->copy, block), true);
 }
 
-// Leaves a hole that all the others fit, and takes it down to where the sweep starts.
-static bool remove_largest(plan_stage *stage, space_block block, block_holes holes) {
-    if (!may_move(stage, holes.largest_range) || !churn_stage_move_away(stage, holes.largest_range))
-        return false;
-    churn_stage_end(stage);
-    holes = churn_holes_of(stage->space, block);
-    if (holes.count > 1) churn_sweep_down(stage, holes);
-    return true;
-}
-
-// Gets the first range that held the sweep up out of its way, or else opens a gap for it.
-static void dislodge(plan_stage *stage, space_block block, block_holes holes) {
-    space_range id = staged_node(stage, holes.first)->next;
-    if (!may_move(stage, id) || churn_sweep_down(stage, holes) || remove_largest(stage, block, holes) ||
-        churn_stage_move_away(stage, id))
+// The range above the first hole stopped the last round's sliding. These remedies are tried in turn.
+static void unblock_sliding(plan_draft *draft, space_block block, block_holes holes) {
+    churn_space *space = draft->copy;
+    space_range stuck = node_at(space, holes.first)->next;
+    if (!may_move(space, stuck) || churn_slide_up(draft, holes)) return;
+    // Moves the block's largest range elsewhere. Every other one fits the hole that it leaves.
+    if (may_move(space, holes.largest_range) && churn_stage_move_away(draft, holes.largest_range)) {
+        churn_stage_end(draft);
         return;
-    space_request request = space_request_of(stage->space, id);
-    space_range spare = churn_space_find_empty(stage->space, request.size);
-    if (spare)
-        churn_stage_move(stage, id, spare);
+    }
+    space_request request = range_request(space, stuck);
+    space_range empty_block = churn_space_find_empty(space, request.size);
+    if (empty_block)
+        churn_stage_move(draft, stuck, empty_block);
     else
-        churn_stage_clear_window(stage, block, request);
+        churn_stage_clear_window(draft, block, request);
+}
+
+static void make_round(plan_draft *draft, bool first, space_block only, const space_request *room) {
+    draft->exact = true;
+    churn_space_avoid_all(draft->copy, first);
+    for (space_block block = 0; block < draft->blocks.count; block++) {
+        if (only != EVERY_BLOCK && block != only) continue;
+        block_holes holes = churn_holes_of(draft->copy, block);
+        if (holes.count > 1) (first ? fill_holes : unblock_sliding)(draft, block, holes);
+    }
+    churn_stage_end(draft);
+    churn_space_avoid_all(draft->copy, false);
+    churn_slide_down(draft, only, room);
 }
 
 // A block that was empty is only borrowed, so its ranges go back, and the script is kept out of it.
-static void return_spares(plan_stage *stage) {
-    plan_draft *draft = stage->draft;
+static void return_borrowed_blocks(plan_draft *draft) {
+    churn_space *space = draft->copy;
     for (space_block block = 0; block < draft->blocks.count; block++) {
-        const block_survey *survey = &draft->blocks.items[block];
-        if (survey->used || !survey->free) continue;
-        plan_span span = whole_block(stage->space, block);
-        if (!staged_node(stage, span.left)->next || !draft_reserve(draft, &draft->cleared, 1)) continue;
+        const block_stats *stats = &draft->blocks.items[block];
+        if (stats->used || !stats->free) continue;
+        plan_span span = whole_block(space, block);
+        if (!node_at(space, span.left)->next || !draft_reserve(draft, &draft->cleared, 1)) continue;
         *array_next(&draft->cleared) = span;
-        churn_shun_span(stage->space, span, true);
-        for (space_range id = span.left; (id = staged_node(stage, id)->next);)
-            if (may_move(stage, id)) churn_stage_move_away(stage, id);
+        churn_avoid_span(space, span, true);
+        for (space_range id = span.left; (id = node_at(space, id)->next);)
+            if (may_move(space, id)) churn_stage_move_away(draft, id);
     }
-    churn_stage_end(stage);
+    churn_stage_end(draft);
 }
 
-static void make_round(plan_stage *stage, bool first, space_block only, uint64_t enough) {
-    // Holes are filled from their own block.
-    churn_space_shun_all(stage->space, first);
-    for (space_block block = 0; block < stage->draft->blocks.count; block++) {
-        if (only != NO_BLOCK && block != only) continue;
-        block_holes holes = churn_holes_of(stage->space, block);
-        if (holes.count > 1) (first ? fill_holes : dislodge)(stage, block, holes);
+// Whether the draft so far is better than `best`, which it then replaces. Ranges that moved away may have
+// gone to the largest gap. Unless a block has been emptied, a gap of that size must be opened again.
+static bool improves(plan_draft *draft, fragmentation start, fragmentation *best) {
+    fragmentation now = fragmentation_of(draft->copy);
+    if (!less_fragmented(now, *best)) return false;
+    if (now.block_bytes == start.block_bytes && now.largest_gap < start.largest_gap) {
+        if (!churn_draft_reopen_gap(draft, start.largest_gap)) return false;
+        now = fragmentation_of(draft->copy);
+        if (!less_fragmented(now, *best)) return false;
     }
-    churn_stage_end(stage);
-    churn_space_shun_all(stage->space, false);
-    churn_sweep(stage, only, enough);
-    if (enough == UINT64_MAX) return_spares(stage);
+    *best = now;
+    return true;
 }
 
-bool churn_draft_joining(plan_draft *draft, space_block only, uint64_t enough) {
-    tidiness best = tidiness_of(draft->origin);
-    plan_stage stage;
-    churn_draft_clear(draft);
-    if (!best.splits || !churn_stage_begin(&stage, draft)) return !best.splits;
+bool churn_draft_join_holes(plan_draft *draft) {
+    fragmentation start = fragmentation_of(draft->original), best = start;
+    if (!start.extra_holes || !churn_draft_restart(draft)) return !start.extra_holes;
 
     size_t useful_steps = 0;
-    for (int round = 0, idle = 0; round < MAX_ROUNDS && idle < MAX_IDLE_ROUNDS && best.splits; round++) {
+    int without_gain = 0;
+    for (int round = 0; round < MAX_ROUNDS && without_gain < MAX_ROUNDS_WITHOUT_GAIN && best.extra_holes;
+         round++) {
         size_t earlier_steps = draft->steps.count;
-        make_round(&stage, round == 0, only, enough);
+        make_round(draft, round == 0, EVERY_BLOCK, NULL);
+        return_borrowed_blocks(draft);
         if (draft->out_of_memory || (round && draft->steps.count == earlier_steps)) break;
-        if (enough != UINT64_MAX && churn_space_largest_free(draft->space) >= enough) break;
-        tidiness now = tidiness_of(draft->space);
-        idle = tidier(now, best) ? 0 : idle + 1;
-        if (!idle) {
-            best = now;
-            useful_steps = draft->steps.count;
-        } else if (round == 0 && enough == UINT64_MAX) {
-            // Its hops may have used up the scratch room that the next round needs.
-            array_free(&stage.moves);
-            if (!churn_stage_begin(&stage, draft)) break;
-        }
+        without_gain = improves(draft, start, &best) ? 0 : without_gain + 1;
+        if (!without_gain) useful_steps = draft->steps.count;
+        // A first round that failed may have used up the gap that the remedies of the second need.
+        if (round == 0 && without_gain && !churn_draft_restart(draft)) break;
     }
-    // Whoever wants a gap of some size judges the steps by that.
-    if (enough == UINT64_MAX) draft->steps.count = useful_steps;
-    array_free(&stage.moves);
-    return !best.splits;
+    draft->steps.count = useful_steps;
+    return !best.extra_holes;
 }
 
-void churn_draft_settling(plan_draft *draft, const bool *chosen) {
-    plan_stage stage;
-    if (!churn_stage_begin(&stage, draft)) return;
-    churn_space *space = draft->space;
-    churn_space_shun_all(space, true);
-    for (space_block block = 0; block < draft->blocks.count; block++) {
-        if (!chosen[block]) continue;
-        churn_shun_span(space, whole_block(space, block), false);
-        settle(&stage, churn_space_seek(space, space->blocks.items[block].head, UINT64_MAX));
-        churn_shun_span(space, whole_block(space, block), true);
+void churn_draft_join_for_room(plan_draft *draft, space_block block, const space_request *room) {
+    if (!churn_draft_restart(draft)) return;
+    for (int round = 0; round < MAX_ROUNDS && !draft->out_of_memory && !churn_space_fits(draft->copy, room);
+         round++) {
+        size_t earlier_steps = draft->steps.count;
+        make_round(draft, round == 0, block, room);
+        if (round && draft->steps.count == earlier_steps) break;
     }
-    churn_stage_end(&stage);
-    if (!tidier(tidiness_of(space), tidiness_of(draft->origin))) churn_draft_clear(draft);
-    array_free(&stage.moves);
 }

@@ -1,9 +1,10 @@
 // Carries drafts out on the real space, which the script changes between any two calls.
 //
-// A stage's steps are swept in order. One whose destination is taken is put off to the next sweep, since an
-// old place comes free only when its pass ends. A sweep that achieves nothing shows that the script took the
-// place.
-#include "planner/internal.h"
+// The steps of a stage are scanned in order. One whose destination is taken is put off to the next scan,
+// since an old place comes free only when its pass ends. If a whole scan achieves nothing, it is the script
+// that took those places: the next scan puts each range in any gap that fits, and a new draft follows this
+// one.
+#include "planner/goal.h"
 
 enum {
     // A draft takes linear time, so a fixed number of them keeps planning linear, and ends it under any
@@ -14,96 +15,63 @@ enum {
 
 struct churn_plan {
     churn_space *space;
-    plan_goal goal;
+    goal_progress progress;
     plan_draft draft;
-    plan_history history;
-    plan_landmarks landmarks;
-    // Steps [stage, put_off) wait for the next sweep, and [cursor, sweep_end) are yet to come in this one.
-    size_t stage, put_off, cursor, sweep_end, stage_end;
-    size_t open_moves;
-    space_block_total blocks_at_start;
-    uint64_t room_cost;
     unsigned drafts_left;
-    bool progressed;  // in this sweep
-    bool improvising; // this sweep takes any gap for a step that is blocked
-    bool spoilt;      // this draft has not gone as planned
-    bool declined;    // in this pass
-    bool shunning, done;
+    uint64_t largest_gap; // PLAN_ROOM: when the draft was made
+    // Indexes into the draft's steps, in this order. Those from `stage_start` to `put_off_end` wait for the
+    // next scan, and those from `cursor` to `scan_end` are yet to come in this one.
+    size_t stage_start, put_off_end, cursor, scan_end, stage_end;
+    size_t open_moves;
+    bool scan_moved;     // this scan has made a move
+    bool scan_takes_any; // this scan takes any gap for a step whose destination is taken
+    bool diverged;       // this draft has not gone as planned
+    bool declined;       // a move of this pass was
+    bool done;
 };
 
 typedef struct {
-    space_range from, host;
+    space_range from, gap;
     uint64_t offset;
     space_request request;
 } ready_move;
 
-static space_node *node_of(const churn_plan *plan, space_range id) {
-    return &plan->space->nodes.items[id];
-}
-
 static void set_candidate(churn_plan *plan, space_range id, bool candidate) {
-    space_node *node = node_of(plan, id);
+    space_node *node = node_at(plan->space, id);
     node->flags &= (uint8_t)~NODE_CANDIDATE;
-    node->flags |= (candidate && node->flags & NODE_MOVABLE) * NODE_CANDIDATE;
+    if (candidate && node->flags & NODE_MOVABLE) node->flags |= NODE_CANDIDATE;
 }
 
 static void drop_draft(churn_plan *plan) {
     churn_draft_clear(&plan->draft);
-    plan->stage = plan->put_off = plan->cursor = plan->sweep_end = plan->stage_end = 0;
-    if (plan->shunning) churn_space_shun_all(plan->space, false);
-    plan->shunning = false;
-}
-
-static space_block_total still_to_empty(const churn_plan *plan) {
-    space_block_total in_use = churn_space_usage(plan->space).in_use, all = plan->blocks_at_start;
-    return (space_block_total){max_u64(in_use.count + plan->goal.empty.count, all.count) - all.count,
-                               max_u64(in_use.bytes + plan->goal.empty.bytes, all.bytes) - all.bytes};
-}
-
-static bool target_met(const churn_plan *plan) {
-    if (plan->goal.strategy == PLAN_ROOM) return churn_space_fits(plan->space, &plan->goal.room);
-    if (plan->goal.strategy != PLAN_EMPTY_BLOCKS) return false;
-    space_block_total missing = still_to_empty(plan);
-    return !missing.count && !missing.bytes;
-}
-
-bool churn_plan_reached(const churn_plan *plan) {
-    return plan->goal.strategy >= PLAN_ROOM ? target_met(plan) : plan->done;
+    plan->stage_start = plan->put_off_end = plan->cursor = plan->scan_end = plan->stage_end = 0;
+    if (plan->space->has_avoided_gaps) churn_space_avoid_all(plan->space, false);
 }
 
 // False if the host is out of memory; it can be tried again.
 static bool make_draft(churn_plan *plan) {
     plan_draft *draft = &plan->draft;
     drop_draft(plan);
-    bool reached = target_met(plan);
-    plan->room_cost = reached ? 0 : UINT64_MAX;
     draft->out_of_memory = false;
-    plan_history history = plan->history;
-    history.tidy &= !plan->spoilt;
-    if (!reached && plan->drafts_left && churn_draft_survey(draft)) {
-        if (plan->goal.strategy == PLAN_ROOM)
-            plan->room_cost = churn_draft_room(draft, &plan->goal.room);
-        else if (plan->goal.strategy == PLAN_EMPTY_BLOCKS)
-            churn_draft_emptying_enough(draft, still_to_empty(plan));
-        else
-            churn_draft_strategy(draft, &plan->goal, &history);
-    }
-    churn_space_destroy(draft->space);
-    draft->space = NULL;
-    if (draft->out_of_memory ||
-        (draft->steps.count && !churn_landmarks_build(&plan->landmarks, plan->space, draft->blocks.items))) {
+    goal_progress progress = plan->progress;
+    progress.joined &= !plan->diverged;
+    if (plan->drafts_left && !churn_goal_target_met(&progress, plan->space) && churn_draft_measure(draft))
+        churn_goal_draft(&progress, draft);
+    churn_space_destroy(draft->copy);
+    draft->copy = NULL;
+    plan->diverged = draft->out_of_memory;
+    if (draft->out_of_memory) {
         churn_draft_clear(draft);
-        plan->spoilt = true;
         return false;
     }
 
-    for (size_t i = 0; i < draft->cleared.count; i++)
-        churn_shun_span(plan->space, draft->cleared.items[i], true);
-    plan->history = history;
-    plan->shunning = draft->cleared.count;
+    plan->progress = progress;
     plan->done = !draft->steps.count;
-    plan->drafts_left -= !plan->done;
-    plan->spoilt = false;
+    if (plan->done) return true;
+    plan->drafts_left--;
+    if (progress.goal.strategy == PLAN_ROOM) plan->largest_gap = churn_space_largest_free(plan->space);
+    for (size_t i = 0; i < draft->cleared.count; i++)
+        churn_avoid_span(plan->space, draft->cleared.items[i], true);
     return true;
 }
 
@@ -111,14 +79,11 @@ churn_plan *churn_plan_create(churn_space *space, const plan_goal *goal) {
     churn_plan *plan = malloc(sizeof *plan);
     if (!plan) return NULL;
     *plan = (churn_plan){.space = space,
-                         .goal = *goal,
-                         .draft.origin = space,
+                         .progress = churn_goal_start(space, goal),
+                         .draft.original = space,
                          .drafts_left = goal->strategy == PLAN_ROOM ? MAX_ROOM_DRAFTS : MAX_DRAFTS};
-    space_usage usage = churn_space_usage(space);
-    plan->blocks_at_start =
-        (space_block_total){usage.in_use.count + usage.empty.count, usage.in_use.bytes + usage.empty.bytes};
     for (space_range id = 1; id < space->nodes.count; id++)
-        set_candidate(plan, id, !goal->max_size || space_size(space, id) <= goal->max_size);
+        set_candidate(plan, id, !goal->max_size || range_size(space, id) <= goal->max_size);
     if (make_draft(plan)) return plan;
     churn_plan_destroy(plan);
     return NULL;
@@ -128,102 +93,84 @@ void churn_plan_destroy(churn_plan *plan) {
     if (!plan) return;
     drop_draft(plan);
     churn_draft_free(&plan->draft);
-    churn_landmarks_free(&plan->landmarks);
     free(plan);
 }
 
-static bool is_source(const churn_plan *plan, const plan_step *step, space_range id) {
-    const space_node *node = id < plan->space->nodes.count ? node_of(plan, id) : node_of(plan, 0);
-    return node->flags & NODE_LIVE && node->prev && node->block == step->from_block &&
-           space_offset(plan->space, id) == step->from_offset;
+// 0 if the block has been removed.
+static space_range node_at_place(churn_space *space, space_block block, uint64_t offset, space_range guess) {
+    return space->blocks.items[block].size ? churn_space_node_at_offset(space, block, offset, guess) : 0;
 }
 
-// 0 if the step has lost its range.
+// 0 if the step's range has been given back or pinned, or another lies in its place.
 static space_range find_source(churn_plan *plan, const plan_step *step) {
-    space_range id = step->range;
-    if (!is_source(plan, step, id)) {
-        id = churn_landmarks_find(&plan->landmarks, plan->space, step->from_block, step->from_offset);
-        if (!is_source(plan, step, id)) return 0;
-    }
-    if (node_of(plan, id)->flags & NODE_CANDIDATE) return id;
-    plan->spoilt = true;
+    churn_space *space = plan->space;
+    space_range id = node_at_place(space, step->from_block, step->from_offset, step->range);
+    if (!id || !node_at(space, id)->prev || range_offset(space, id) != step->from_offset) return 0;
+    if (node_at(space, id)->flags & NODE_CANDIDATE) return id;
+    plan->diverged = true;
     return 0;
 }
 
 static bool find_destination(churn_plan *plan, const plan_step *step, ready_move *move) {
     churn_space *space = plan->space;
+    const space_request *request = &move->request;
     move->offset = step->to_offset;
-    move->host = churn_landmarks_find(&plan->landmarks, space, step->to_block, move->offset);
-    const space_node *host = node_of(plan, move->host);
-    if (move->host && !(move->offset & (move->request.alignment - 1)) &&
-        move->offset >= space_start_after(space, host, &move->request) &&
-        space_ends_in_gap(space, host, move->offset, &move->request))
+    move->gap = node_at_place(space, step->to_block, move->offset, step->near_gap);
+    if (move->gap && move->offset % request->alignment == 0 &&
+        move->offset >= lowest_offset(space, move->gap, request) &&
+        move->offset + request->size <= highest_end(space, move->gap, request))
         return true;
-    if (!plan->improvising) return false;
+    if (!plan->scan_takes_any) return false;
 
-    plan->spoilt = true;
-    move->host = plan->draft.exact ? 0 : churn_space_find(space, &move->request, true);
-    move->offset = space_start_after(space, node_of(plan, move->host), &move->request);
-    return move->host;
+    plan->diverged = true;
+    move->gap = plan->draft.exact ? 0 : churn_space_find(space, request, true);
+    move->offset = lowest_offset(space, move->gap, request);
+    return move->gap;
 }
 
-// Destinations are scattered, so in a large space each step would wait for memory several times in a row.
-// GCC drops a call that only prefetches, unless it is inlined.
-static inline __attribute__((always_inline)) void prefetch_ahead(const churn_plan *plan) {
-    enum { STRIDE = 4 };
-    if (plan->sweep_end - plan->cursor <= 3 * STRIDE) return;
-    const plan_step *near = &plan->draft.steps.items[plan->cursor + STRIDE], *middle = near + STRIDE,
-                    *far = middle + STRIDE;
-    __builtin_prefetch(landmark_at(&plan->landmarks, far->to_block, far->to_offset));
-    __builtin_prefetch(node_of(plan, *landmark_at(&plan->landmarks, middle->to_block, middle->to_offset)));
-    const space_node *mark = node_of(plan, *landmark_at(&plan->landmarks, near->to_block, near->to_offset));
-    __builtin_prefetch(node_of(plan, mark->prev));
-    __builtin_prefetch(node_of(plan, mark->next));
-    if (middle->range < plan->space->nodes.count) __builtin_prefetch(node_of(plan, middle->range));
-}
-
-// Leaves the cursor on the sweep's next step that can be made now.
-static bool find_ready(churn_plan *plan, ready_move *move) {
+// Leaves the cursor on the scan's next step that can be made now.
+static bool find_ready_step(churn_plan *plan, ready_move *move) {
     plan_step *steps = plan->draft.steps.items;
-    for (; plan->cursor < plan->sweep_end; plan->cursor++) {
+    for (; plan->cursor < plan->scan_end; plan->cursor++) {
         const plan_step *step = &steps[plan->cursor];
         move->from = find_source(plan, step);
         if (!move->from) continue;
-        move->request = space_request_of(plan->space, move->from);
+        move->request = range_request(plan->space, move->from);
         if (find_destination(plan, step, move)) return true;
-        if (!plan->improvising) steps[plan->put_off++] = *step;
+        if (!plan->scan_takes_any) steps[plan->put_off_end++] = *step;
     }
     return false;
 }
 
-// False if the draft has no steps left.
-static bool next_sweep(churn_plan *plan) {
+// Goes back to the steps that were put off, or on to the next stage. False if the draft has no steps left.
+static bool start_next_scan(churn_plan *plan) {
     const plan_draft *draft = &plan->draft;
-    if (plan->put_off > plan->stage) {
-        plan->sweep_end = plan->put_off;
-        plan->improvising = !plan->progressed;
+    if (plan->put_off_end > plan->stage_start) {
+        plan->scan_end = plan->put_off_end;
+        plan->scan_takes_any = !plan->scan_moved;
     } else {
         if (plan->stage_end == draft->steps.count) return false;
-        plan->stage = plan->stage_end++;
+        plan->stage_start = plan->stage_end++;
         while (plan->stage_end < draft->steps.count && !draft->steps.items[plan->stage_end - 1].ends_stage)
             plan->stage_end++;
-        plan->sweep_end = plan->stage_end;
-        plan->improvising = false;
+        plan->scan_end = plan->stage_end;
+        plan->scan_takes_any = false;
     }
-    plan->cursor = plan->put_off = plan->stage;
-    plan->progressed = false;
+    plan->cursor = plan->put_off_end = plan->stage_start;
+    plan->scan_moved = false;
     return true;
 }
 
+// Finds the next move without making it.
 static plan_answer look_ahead(churn_plan *plan, ready_move *move) {
+    const plan_goal *goal = &plan->progress.goal;
     while (!plan->done) {
-        if (find_ready(plan, move)) return PLAN_MOVE;
+        if (find_ready_step(plan, move)) return PLAN_MOVE;
         if (plan->open_moves) return PLAN_PASS_FULL;
-        if (next_sweep(plan)) continue;
-        // These two get there in several drafts even if nothing interferes.
-        bool more = plan->spoilt || plan->goal.strategy == PLAN_ROOM || plan->goal.strategy == PLAN_FULL;
-        plan->done = !more;
-        if (more && !make_draft(plan)) return PLAN_NO_MEMORY;
+        if (start_next_scan(plan)) continue;
+        // A target is checked again, and PLAN_FULL empties blocks in one draft and joins holes in the next.
+        plan->done = !plan->diverged && !has_target(goal) && goal->strategy != PLAN_FULL;
+        if (!plan->done && !make_draft(plan)) return PLAN_NO_MEMORY;
     }
     drop_draft(plan);
     return PLAN_DONE;
@@ -236,50 +183,61 @@ plan_answer churn_plan_next(churn_plan *plan, uint64_t bytes_left, plan_move *mo
     if (ready.request.size > bytes_left) return PLAN_PASS_FULL;
     if (!churn_space_prepare(plan->space)) return PLAN_NO_MEMORY;
 
-    *move = (plan_move){ready.from, churn_space_split(plan->space, ready.host, ready.offset, &ready.request)};
+    *move = (plan_move){ready.from,
+                        churn_space_take_in_gap(plan->space, ready.gap, ready.offset, &ready.request)};
     set_candidate(plan, ready.from, false);
-    prefetch_ahead(plan);
     plan->cursor++;
     plan->open_moves++;
-    plan->progressed = true;
+    plan->scan_moved = true;
     return PLAN_MOVE;
 }
 
 void churn_plan_retract(churn_plan *plan, plan_move move) {
+    const churn_space *space = plan->space;
     plan->open_moves--;
     set_candidate(plan, move.from, true);
-    // All open moves are of this sweep, and each has left a slot behind the cursor.
-    plan->draft.steps.items[--plan->cursor] = (plan_step){.from_offset = space_offset(plan->space, move.from),
-                                                          .to_offset = space_offset(plan->space, move.to),
-                                                          .from_block = node_of(plan, move.from)->block,
-                                                          .to_block = node_of(plan, move.to)->block,
+    // All open moves are of this scan, and each has left a slot behind the cursor.
+    plan->draft.steps.items[--plan->cursor] = (plan_step){.from_offset = range_offset(space, move.from),
+                                                          .to_offset = range_offset(space, move.to),
+                                                          .from_block = node_at(space, move.from)->block,
+                                                          .to_block = node_at(space, move.to)->block,
                                                           .range = move.from};
 }
 
 void churn_plan_decline(churn_plan *plan, plan_move move) {
     (void)move;
     plan->open_moves--;
-    plan->spoilt = plan->declined = true;
+    plan->diverged = plan->declined = true;
 }
 
 void churn_plan_complete(churn_plan *plan, plan_move move) {
     plan->open_moves--;
-    set_candidate(plan, move.to, node_of(plan, move.from)->flags & NODE_MOVABLE);
+    set_candidate(plan, move.to, node_at(plan->space, move.from)->flags & NODE_MOVABLE);
+}
+
+// The script may have freed the room itself. But a draft that has eaten into the largest gap must go on.
+static bool room_came_early(churn_plan *plan) {
+    return plan->progress.goal.strategy == PLAN_ROOM && churn_goal_target_met(&plan->progress, plan->space) &&
+           churn_space_largest_free(plan->space) >= plan->largest_gap;
 }
 
 bool churn_plan_end_pass(churn_plan *plan) {
     // A range that stays in what is being cleared makes the other moves out of it pointless. Half the drafts
     // are saved for mending what is left at the end.
-    bool pointless = plan->shunning && (plan->declined || plan->space->intruded);
-    plan->spoilt |= pointless;
-    pointless &= plan->drafts_left > MAX_DRAFTS / 2;
+    bool pointless = plan->space->has_avoided_gaps && (plan->declined || plan->space->took_avoided_gap);
+    plan->diverged |= pointless;
     plan->declined = false;
-    // The script may have freed the room itself.
-    if ((pointless || target_met(plan)) && !make_draft(plan)) return false;
+    bool draft_now = (pointless && plan->drafts_left > MAX_DRAFTS / 2) || room_came_early(plan);
+    if (draft_now && !make_draft(plan)) return false;
     ready_move ready;
     return look_ahead(plan, &ready) == PLAN_DONE;
 }
 
+bool churn_plan_reached(const churn_plan *plan) {
+    return has_target(&plan->progress.goal) ? churn_goal_target_met(&plan->progress, plan->space)
+                                            : plan->done;
+}
+
 uint64_t churn_plan_room_cost(const churn_plan *plan) {
-    return plan->room_cost;
+    return plan->draft.steps.count || churn_plan_reached(plan) ? plan->draft.bytes : UINT64_MAX;
 }

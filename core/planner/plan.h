@@ -1,8 +1,22 @@
-// Move planning for one pool. It works on placement metadata alone and knows nothing of Vulkan.
+// Move planning for one pool. It works on a space's offsets alone and knows nothing of Vulkan.
 //
-// A plan considers what is movable when it is made, and ends under any churn: between its calls, ranges may
-// be taken, given back and pinned, and blocks added and removed. It never adds a block, and what it chooses
-// depends on nothing but the space's history.
+// A strategy tries its moves on a copy of the space, and writes them down as a *draft* (draft.h). A draft is
+// a list of *steps*, one for each move, in *stages*. Within a stage no range moves twice and no two
+// destinations overlap, so its steps can be made in any order and spread over any number of passes. That is
+// why a pass's limits do not change where things end up. goal.c picks the strategy:
+//
+//   empty.c   empties the emptiest blocks into the gaps of the others
+//   room.c    opens one gap, by clearing the *window* that holds the fewest bytes (window.h)
+//   join.c    joins the holes within each block, by sliding ranges together stage by stage (slide.c)
+//
+// The first two find new places for their ranges with relocate.h. plan.c then hands the steps out as moves.
+// Between its calls the script may take, give back and pin ranges, and add and remove blocks. So that it
+// interferes less, the gaps that a draft is clearing are *avoided*: new ranges go there only if they fit nowhere else.
+// If the draft is upset all the same, plan.c asks for a new one, a limited number of times.
+//
+// A plan moves only what was movable when it was made, never adds a block, and ends under any churn. Its
+// choices depend on nothing but the space's history. If it runs to its end undisturbed, it either empties a
+// block or leaves the largest gap no smaller.
 #ifndef CHURN_PLANNER_PLAN_H
 #define CHURN_PLANNER_PLAN_H
 
@@ -11,9 +25,9 @@
 typedef struct churn_plan churn_plan;
 
 typedef enum {
-    PLAN_BALANCED,     // empties as many blocks as it can
+    PLAN_BALANCED,     // empties as many blocks as it can; if none, joins badly scattered free space
     PLAN_FAST,         // empties the blocks that are cheap to empty
-    PLAN_FULL,         // as PLAN_BALANCED, then joins the free space within each block
+    PLAN_FULL,         // empties as many as it can, then joins the free space within each block
     PLAN_ROOM,         // makes `room` fit in the blocks that there are
     PLAN_EMPTY_BLOCKS, // empties just enough blocks to reach `empty`
 } plan_strategy;
@@ -34,8 +48,7 @@ typedef struct {
 
 typedef enum { PLAN_MOVE, PLAN_PASS_FULL, PLAN_DONE, PLAN_NO_MEMORY } plan_answer;
 
-// NULL if the host is out of memory. A space has one plan at a time, and outlives it. While a plan lasts, new
-// ranges go to the blocks or the window that it is clearing only if they fit nowhere else.
+// NULL if the host is out of memory. A space has one plan at a time, and outlives it.
 churn_plan *churn_plan_create(churn_space *space, const plan_goal *goal);
 void churn_plan_destroy(churn_plan *plan);
 

@@ -16,7 +16,7 @@ static bool run_to_end(churn_plan *plan, churn_space *space, plan_outcome *outco
 
         for (size_t i = 0; i < pass.count; i++) {
             outcome->moves++;
-            outcome->bytes_moved += space_size(space, pass.items[i].from);
+            outcome->bytes_moved += range_size(space, pass.items[i].from);
             churn_plan_complete(plan, pass.items[i]);
             churn_space_give_back(space, pass.items[i].from);
         }
@@ -28,11 +28,11 @@ static bool run_to_end(churn_plan *plan, churn_space *space, plan_outcome *outco
 
 churn_space *churn_plan_rehearse(const churn_space *space, const plan_goal *goal, plan_outcome *outcome) {
     *outcome = (plan_outcome){0};
-    churn_space *copy = calloc(1, sizeof *copy);
+    churn_space *copy = churn_space_create(space->granularity);
     churn_plan *plan = NULL;
     if (copy && churn_space_copy(copy, space)) {
         // The original may have a plan of its own.
-        if (copy->shunning) churn_space_shun_all(copy, false);
+        if (copy->has_avoided_gaps) churn_space_avoid_all(copy, false);
         plan = churn_plan_create(copy, goal);
     }
     bool had_memory = plan && run_to_end(plan, copy, outcome);

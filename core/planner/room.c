@@ -1,123 +1,190 @@
-// `room`: opens one free range, by clearing the cheapest window whose ranges can go elsewhere.
-#include "planner/internal.h"
+// Opens one gap, by clearing the cheapest window whose ranges can go elsewhere.
+#include "planner/relocate.h"
+#include "planner/strategies.h"
 
-enum { MAX_TRIES = 16 };
+enum {
+    MAX_TRIES = 16,
+    // For churn_draft_large_gap(): a fifth of the pool is free, yet no gap is an eighth of what one block has
+    // free.
+    FREE_SHARE = 5,
+    LARGEST_GAP_SHARE = 8,
+    TRIES_FOR_EACH_SIZE = 3,
+};
 
-// The room is wanted for a resource, so it starts on a multiple of one of these if that costs little more.
-static const uint64_t usual_alignments[] = {ROOM_ALIGNMENT, 256};
+// A script often gives the room's size alone, and then puts a texture or a buffer there. So the room starts
+// on a multiple of one of these, if that costs little more.
+static const uint64_t usual_alignments[] = {64 << 10, 256};
 
-// What a try leaves alone, to find another window than the tries before it.
 typedef struct {
-    space_range ranges[MAX_TRIES];
-    unsigned count;
-    uint64_t max_size;
-    bool aligned;
-} window_rules;
+    space_request request;
+    uint64_t keep_largest; // afterwards, some gap must still be this large
+    unsigned tries;
+    bool for_a_resource; // it prefers the usual alignments, and is worth putting an empty block to use
+} window_goal;
 
 static bool nearly_as_cheap(uint64_t cost, uint64_t cheapest) {
     return cost <= cheapest + cheapest / 10;
 }
 
-static window_search search_all(plan_draft *draft, space_request request, uint64_t max_size) {
-    window_search search = {
-        .request = request, .max_size = max_size, .easy_size = UINT64_MAX, .best.cost = UINT64_MAX};
+static window_search search_all_blocks(const plan_draft *draft, space_request request) {
+    window_search search = new_window_search(request, UINT64_MAX);
     for (space_block block = 0; block < draft->blocks.count; block++)
-        if (draft->blocks.items[block].used) churn_window_search_block(draft->space, block, &search);
+        if (draft->blocks.items[block].used) churn_window_search_block(draft->copy, block, &search);
     return search;
 }
 
-static window_search choose_window(plan_draft *draft, const space_request *room, const window_rules *rules) {
-    churn_space *space = draft->space;
-    for (unsigned i = 0; i < rules->count; i++)
-        churn_space_pin(space, rules->ranges[i]);
-
-    window_search cheapest = search_all(draft, *room, rules->max_size);
-    uint64_t page = space->granularity;
-
-    for (size_t i = 0; rules->aligned && cheapest.best.span.left && i < COUNT_OF(usual_alignments); i++) {
-        space_request request = {.size = align_up(room->size, page),
-                                 .alignment = max_u64(usual_alignments[i], max_u64(page, room->alignment))};
-        window_search aligned = search_all(draft, request, rules->max_size);
-        if (nearly_as_cheap(aligned.best.cost, cheapest.best.cost)) return aligned;
+static window_search choose_window(const plan_draft *draft, space_request request, bool prefer_aligned) {
+    window_search plain = search_all_blocks(draft, request);
+    uint64_t page = draft->copy->granularity;
+    for (size_t i = 0; prefer_aligned && plain.cheapest.span.left && i < COUNT_OF(usual_alignments); i++) {
+        space_request whole_pages = {.size = align_up(request.size, page),
+                                     .alignment =
+                                         max_u64(usual_alignments[i], max_u64(request.alignment, page))};
+        window_search aligned = search_all_blocks(draft, whole_pages);
+        if (nearly_as_cheap(aligned.cheapest.cost, plain.cheapest.cost)) return aligned;
     }
-    return cheapest;
+    return plain;
 }
 
-static space_range largest_in(const churn_space *space, plan_span span) {
+// Makes the copy show the space after the draft's one stage, with no placeholders and the old places free.
+static bool show_steps_made(plan_draft *draft) {
+    draft->out_of_memory |= !churn_space_copy(draft->copy, draft->original);
+    for (size_t i = 0; i < draft->steps.count && !draft->out_of_memory; i++)
+        churn_space_give_back(draft->copy, draft->steps.items[i].range);
+    for (size_t i = 0; i < draft->steps.count && !draft->out_of_memory; i++) {
+        const plan_step *step = &draft->steps.items[i];
+        space_request request = range_request(draft->original, step->range);
+        space_range gap =
+            churn_space_node_at_offset(draft->copy, step->to_block, step->to_offset, step->near_gap);
+        space_range moved = churn_draft_take(draft, gap, step->to_offset, &request);
+        if (moved) node_at(draft->copy, moved)->flags |= NODE_CANDIDATE;
+    }
+    return !draft->out_of_memory;
+}
+
+static bool clear_window(plan_draft *draft, const window_search *search, const window_goal *goal) {
+    if (!draft_reserve(draft, &draft->cleared, 1)) return false;
+    *array_next(&draft->cleared) = search->cheapest.span;
+    relocation set = {.draft = draft, .may_evict = true, .may_use_empty_blocks = goal->for_a_resource};
+    churn_relocation_evict(&set, &search->cheapest, &search->request, 0);
+    bool cleared = !churn_relocation_run(&set) && !draft->out_of_memory;
+    churn_relocation_free(&set);
+    // The window may be smaller than a gap that was badly aligned, and its ranges may have gone to that gap.
+    return cleared &&
+           (goal->keep_largest <= search->request.size ||
+            (show_steps_made(draft) && churn_space_largest_free(draft->copy) >= goal->keep_largest));
+}
+
+static space_range largest_range_in(const churn_space *space, plan_span span) {
     space_range largest = span.right;
-    for (space_range id = span.right; id != span.left; id = space->nodes.items[id].prev)
-        if (space_size(space, id) > space_size(space, largest)) largest = id;
+    for (space_range id = span.right; id != span.left; id = node_at(space, id)->prev)
+        if (range_size(space, id) > range_size(space, largest)) largest = id;
     return largest;
 }
 
-static bool clear(plan_draft *draft, const window_search *search) {
-    if (!draft_reserve(draft, &draft->cleared, 1)) return false;
-    *array_next(&draft->cleared) = search->best.span;
-    plan_rehoming rehoming = {.draft = draft, .may_evict = true, .may_use_empty = true};
-    churn_rehome_evict(&rehoming, &search->best, &search->request, 0);
-    bool cleared = !churn_rehome(&rehoming);
-    churn_rehome_free(&rehoming);
-    return cleared;
+static void swap_steps(plan_draft *a, plan_draft *b) {
+    plan_draft old_a = *a;
+    a->steps = b->steps;
+    a->cleared = b->cleared;
+    a->bytes = b->bytes;
+    b->steps = old_a.steps;
+    b->cleared = old_a.cleared;
+    b->bytes = old_a.bytes;
 }
 
-bool churn_draft_window(plan_draft *draft, const space_request *room, unsigned tries) {
-    window_rules rules = {.max_size = UINT64_MAX, .aligned = true};
+// A window's ranges may find no place, or only by evicting many more. Then its largest range is the likeliest
+// cause, so the next try leaves that one where it is.
+static bool open_window(plan_draft *draft, const window_goal *goal) {
+    space_range staying[MAX_TRIES];
+    unsigned staying_count = 0;
     plan_draft best = {.bytes = UINT64_MAX};
-    uint64_t floor = UINT64_MAX;
-    for (unsigned i = 0; i < tries && churn_draft_restart(draft); i++) {
-        window_search search = choose_window(draft, room, &rules);
-        if (search.best.cost >= best.bytes) break;
-        floor = min_u64(floor, search.best.cost);
-        if (clear(draft, &search) && draft->bytes < best.bytes) churn_draft_swap_steps(draft, &best);
-        if (nearly_as_cheap(best.bytes, floor)) break;
-
-        // The largest range is the likeliest to have been in the way: first that one, later any as large.
-        space_range largest = largest_in(draft->origin, search.best.span);
-        if (rules.aligned)
-            rules.aligned = false;
-        else if (i < tries * 2 / 3)
-            rules.ranges[rules.count++] = largest;
-        else
-            rules.max_size = space_size(draft->origin, largest) * 3 / 4;
+    uint64_t least_cost = UINT64_MAX;
+    for (unsigned try = 0; try < goal->tries && churn_draft_restart(draft); try++) {
+        for (unsigned i = 0; i < staying_count; i++)
+            churn_space_pin(draft->copy, staying[i]);
+        bool prefer_aligned = try == 0 && goal->for_a_resource;
+        window_search search = choose_window(draft, goal->request, prefer_aligned);
+        if (search.cheapest.cost >= best.bytes) break;
+        least_cost = min_u64(least_cost, search.cheapest.cost);
+        if (clear_window(draft, &search, goal) && draft->bytes < best.bytes) swap_steps(draft, &best);
+        if (nearly_as_cheap(best.bytes, least_cost)) break;
+        if (!prefer_aligned)
+            staying[staying_count++] = largest_range_in(draft->original, search.cheapest.span);
     }
-    churn_draft_swap_steps(draft, &best);
+    swap_steps(draft, &best);
     churn_draft_free(&best);
-    if (draft->steps.count) return true;
-    churn_draft_clear(draft);
-    return false;
+    if (!draft->steps.count) churn_draft_clear(draft);
+    return draft->steps.count;
 }
 
-// What a window costs once the draft's steps are made.
-static uint64_t cost_afterwards(plan_draft *draft, const space_request *room) {
-    if (churn_space_fits(draft->space, room)) return 0;
-    plan_draft sequel = {.origin = draft->space};
-    bool found = churn_draft_survey(&sequel) && churn_draft_window(&sequel, room, MAX_TRIES);
-    draft->out_of_memory |= sequel.out_of_memory;
-    churn_draft_free(&sequel);
-    return found ? sequel.bytes : UINT64_MAX;
+// For a draft whose copy shows all its steps made: adds a stage that opens a window, and updates the copy.
+static bool append_window(plan_draft *draft, const window_goal *goal) {
+    churn_space_avoid_all(draft->copy, false);
+    plan_draft next = {.original = draft->copy};
+    bool found = churn_draft_measure(&next) && open_window(&next, goal) && show_steps_made(&next) &&
+                 draft_reserve(draft, &draft->steps, next.steps.count);
+    if (found) {
+        for (size_t i = 0; i < next.steps.count; i++)
+            *array_next(&draft->steps) = next.steps.items[i];
+        draft->steps.items[draft->steps.count - 1].ends_stage = true;
+        draft->bytes += next.bytes;
+        draft->copy = next.copy;
+        next.copy = next.original;
+    }
+    draft->out_of_memory |= next.out_of_memory;
+    churn_draft_free(&next);
+    return found;
 }
 
-uint64_t churn_draft_room(plan_draft *draft, const space_request *room) {
-    uint64_t free = 0, largest_block = 0;
-    space_block freest = NO_BLOCK;
+bool churn_draft_reopen_gap(plan_draft *draft, uint64_t size) {
+    return append_window(draft,
+                         &(window_goal){.request = {.size = size, .alignment = 1}, .tries = MAX_TRIES});
+}
+
+// For when the gaps are too small for what any window holds.
+static bool join_then_open(plan_draft *draft, space_block block, const window_goal *goal) {
+    churn_draft_join_for_room(draft, block, &goal->request);
+    if (!draft->steps.count || draft->out_of_memory) return false;
+    if (!churn_space_fits(draft->copy, &goal->request)) return append_window(draft, goal);
+    return churn_space_largest_free(draft->copy) >= goal->keep_largest;
+}
+
+void churn_draft_room(plan_draft *draft, const space_request *room) {
+    const block_stats *blocks = draft->blocks.items;
+    uint64_t free_bytes = 0, largest_block = 0;
+    space_block freest = EVERY_BLOCK;
     for (space_block block = 0; block < draft->blocks.count; block++) {
-        const block_survey *survey = &draft->blocks.items[block];
-        free += survey->free;
-        largest_block = max_u64(largest_block, survey->used + survey->free);
-        if (survey->used && (freest == NO_BLOCK || survey->free > draft->blocks.items[freest].free))
+        free_bytes += blocks[block].free;
+        largest_block = max_u64(largest_block, blocks[block].used + blocks[block].free);
+        if (blocks[block].used && (freest == EVERY_BLOCK || blocks[block].free > blocks[freest].free))
             freest = block;
     }
-    if (room->size > free || room->size > largest_block) return UINT64_MAX;
-    if (churn_draft_window(draft, room, MAX_TRIES)) return draft->bytes;
+    if (room->size > free_bytes || room->size > largest_block) return;
 
-    // The gaps are too small for what a window holds, so they are joined first.
-    const space_block scopes[] = {freest, NO_BLOCK};
-    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
-        churn_draft_joining(draft, scopes[i], room->size);
-        uint64_t rest =
-            draft->steps.count && !draft->out_of_memory ? cost_afterwards(draft, room) : UINT64_MAX;
-        if (rest != UINT64_MAX) return draft->bytes + rest;
+    window_goal goal = {*room, churn_space_largest_free(draft->original), MAX_TRIES, true};
+    if (!open_window(draft, &goal) && !join_then_open(draft, freest, &goal) &&
+        !join_then_open(draft, EVERY_BLOCK, &goal))
+        churn_draft_clear(draft);
+}
+
+void churn_draft_large_gap(plan_draft *draft) {
+    uint64_t used = 0, free_bytes = 0, most_free = 0;
+    for (size_t i = 0; i < draft->blocks.count; i++) {
+        const block_stats *stats = &draft->blocks.items[i];
+        used += stats->free ? stats->used : 0;
+        free_bytes += stats->free;
+        most_free = max_u64(most_free, stats->free);
     }
-    churn_draft_clear(draft);
-    return UINT64_MAX;
+    if (!free_bytes || free_bytes < (used + free_bytes) / FREE_SHARE) return;
+    uint64_t largest = churn_space_largest_free(draft->original);
+    if (largest > most_free / LARGEST_GAP_SHARE) return;
+
+    // The sizes to try, in 32nds of what one block has free. A gap must at least double to be worth its
+    // moves.
+    static const uint64_t shares[] = {32, 28, 24, 16, 8, 4, 2, 1};
+    for (size_t i = 0; i < COUNT_OF(shares) && !draft->out_of_memory; i++) {
+        window_goal goal = {
+            {.size = most_free * shares[i] / 32, .alignment = 1}, largest, TRIES_FOR_EACH_SIZE, true};
+        if (goal.request.size < 2 * largest || open_window(draft, &goal)) return;
+    }
 }

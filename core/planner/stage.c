@@ -1,17 +1,17 @@
 #include "planner/stage.h"
 
+#include "planner/window.h"
+
 block_holes churn_holes_of(const churn_space *space, space_block block) {
     block_holes holes = {0};
-    if (!space->blocks.items[block].size) return holes;
     space_range largest_range = 0;
-    for (space_range id = space->blocks.items[block].head; id; id = space->nodes.items[id].next) {
-        const space_node *node = &space->nodes.items[id];
-        if (holes.count && (!largest_range || space_size(space, id) > space_size(space, largest_range)))
+    for (space_range id = head_of(space, block); id; id = node_at(space, id)->next) {
+        if (holes.count && (!largest_range || range_size(space, id) > range_size(space, largest_range)))
             largest_range = id;
-        uint64_t bytes = space_gap(node) ? hole_after(space, node) : 0;
+        uint64_t bytes = hole_size(space, id);
         if (!bytes) continue;
         if (!holes.count++) holes.first = holes.widest = id;
-        if (space_gap(node) > space_gap(&space->nodes.items[holes.widest])) holes.widest = id;
+        if (gap_size(node_at(space, id)) > gap_size(node_at(space, holes.widest))) holes.widest = id;
         holes.largest_range = largest_range;
         holes.last = id;
         holes.bytes += bytes;
@@ -19,80 +19,75 @@ block_holes churn_holes_of(const churn_space *space, space_block block) {
     return holes;
 }
 
-bool churn_stage_begin(plan_stage *stage, plan_draft *draft) {
-    if (!churn_draft_restart(draft)) return false;
-    *stage = (plan_stage){.draft = draft, .space = draft->space};
-    draft->exact = true;
-    return true;
-}
-
-space_range churn_stage_move_to(plan_stage *stage, space_range id, space_range host, uint64_t offset) {
-    plan_draft *draft = stage->draft;
-    space_request request = space_request_of(stage->space, id);
-    plan_step *step = draft_reserve(draft, &stage->moves, 1) ? churn_draft_add_step(draft, id) : NULL;
-    space_range to = step ? churn_draft_land(draft, step, host, offset, &request) : 0;
+space_range churn_stage_move_to(plan_draft *draft, space_range range, space_range gap, uint64_t offset) {
+    space_request request = range_request(draft->copy, range);
+    plan_step *step =
+        draft_reserve(draft, &draft->stage_moves, 1) ? churn_draft_add_step(draft, range) : NULL;
+    space_range to = step ? churn_draft_take(draft, gap, offset, &request) : 0;
     if (!to) return 0;
-    staged_node(stage, to)->flags |= NODE_ARRIVING;
-    *array_next(&stage->moves) = (plan_move){id, to};
+    churn_draft_set_destination(draft, step, gap, offset, request.size);
+    node_at(draft->copy, to)->flags |= NODE_ARRIVING;
+    *array_next(&draft->stage_moves) = (plan_move){range, to};
     return to;
 }
 
-space_range churn_stage_move(plan_stage *stage, space_range id, space_range host) {
-    space_request request = space_request_of(stage->space, id);
-    uint64_t start = space_start_after(stage->space, staged_node(stage, host), &request);
-    return churn_stage_move_to(stage, id, host, start);
+space_range churn_stage_move(plan_draft *draft, space_range range, space_range gap) {
+    space_request request = range_request(draft->copy, range);
+    return churn_stage_move_to(draft, range, gap, lowest_offset(draft->copy, gap, &request));
 }
 
-static void undo_move(plan_stage *stage) {
-    plan_move move = stage->moves.items[--stage->moves.count];
-    stage->draft->steps.count--;
-    stage->draft->bytes -= space_size(stage->space, move.to);
-    staged_node(stage, move.from)->flags |= NODE_CANDIDATE;
-    churn_space_give_back(stage->space, move.to);
+static void undo_move(plan_draft *draft) {
+    plan_move move = draft->stage_moves.items[--draft->stage_moves.count];
+    draft->steps.count--;
+    draft->bytes -= range_size(draft->copy, move.to);
+    node_at(draft->copy, move.from)->flags |= NODE_CANDIDATE;
+    churn_space_give_back(draft->copy, move.to);
 }
 
-bool churn_stage_move_away(plan_stage *stage, space_range id) {
-    space_request request = space_request_of(stage->space, id);
-    churn_space_shun(stage->space, id, true);
-    space_range host = churn_space_find(stage->space, &request, true);
-    if (host) return churn_stage_move(stage, id, host);
-    churn_space_shun(stage->space, id, false);
+bool churn_stage_move_away(plan_draft *draft, space_range range) {
+    space_request request = range_request(draft->copy, range);
+    churn_space_avoid(draft->copy, range, true);
+    space_range gap = churn_space_find(draft->copy, &request, true);
+    if (gap) return churn_stage_move(draft, range, gap);
+    churn_space_avoid(draft->copy, range, false);
     return false;
 }
 
-bool churn_stage_clear_window(plan_stage *stage, space_block block, space_request request) {
-    churn_space *space = stage->space;
-    window_search search = {
-        .request = request, .max_size = request.size - 1, .easy_size = UINT64_MAX, .best.cost = UINT64_MAX};
+bool churn_stage_clear_window(plan_draft *draft, space_block block, space_request request) {
+    churn_space *space = draft->copy;
+    window_search search = new_window_search(request, request.size - 1);
     churn_window_search_block(space, block, &search);
-    plan_span span = search.best.span;
+    plan_span span = search.cheapest.span;
     if (span.left == span.right) return false;
 
-    churn_shun_span(space, span, true);
-    // What is left of the last gap, past the window, may take ranges too.
-    space_range fence = churn_draft_fence(stage->draft, span.right, staged_node(stage, span.right)->end,
-                                          search.best.offset + request.size, request.image);
-    if (fence) churn_space_shun(space, fence, false);
+    churn_avoid_span(space, span, true);
+    // The last gap may reach past the window. A placeholder splits that part off, so that it can take ranges.
+    space_range placeholder =
+        churn_draft_add_placeholder(draft, span.right, node_at(space, span.right)->gap_start,
+                                    search.cheapest.offset + request.size, request.image);
+    if (placeholder) churn_space_avoid(space, placeholder, false);
 
-    size_t earlier = stage->moves.count;
+    size_t earlier_moves = draft->stage_moves.count;
     bool cleared = true;
-    for (space_range id = span.right; cleared && id != span.left; id = staged_node(stage, id)->prev)
-        cleared = churn_stage_move_away(stage, id);
-    while (!cleared && stage->moves.count > earlier)
-        undo_move(stage);
-    if (fence) churn_space_give_back(space, fence);
-    churn_shun_span(space, span, cleared);
+    for (space_range id = span.right; cleared && id != span.left; id = node_at(space, id)->prev)
+        cleared = churn_stage_move_away(draft, id);
+    while (!cleared && draft->stage_moves.count > earlier_moves)
+        undo_move(draft);
+    if (placeholder) churn_space_give_back(space, placeholder);
+    churn_avoid_span(space, span, cleared);
     return cleared;
 }
 
-bool churn_stage_end(plan_stage *stage) {
-    if (!stage->moves.count) return false;
-    stage->draft->steps.items[stage->draft->steps.count - 1].ends_stage = true;
-    for (size_t i = 0; i < stage->moves.count; i++) {
-        churn_space_give_back(stage->space, stage->moves.items[i].from);
-        staged_node(stage, stage->moves.items[i].to)->flags ^= NODE_ARRIVING | NODE_CANDIDATE;
+bool churn_stage_end(plan_draft *draft) {
+    if (!draft->stage_moves.count) return false;
+    draft->steps.items[draft->steps.count - 1].ends_stage = true;
+    for (size_t i = 0; i < draft->stage_moves.count; i++) {
+        plan_move move = draft->stage_moves.items[i];
+        churn_space_give_back(draft->copy, move.from);
+        node_at(draft->copy, move.to)->flags &= (uint8_t)~NODE_ARRIVING;
+        node_at(draft->copy, move.to)->flags |= NODE_CANDIDATE;
     }
-    stage->moves.count = 0;
-    stage->ended++;
+    draft->stage_moves.count = 0;
+    draft->stages_ended++;
     return true;
 }

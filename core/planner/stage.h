@@ -1,33 +1,25 @@
-// Drafting in stages, as joining does: a stage's old places come free only when it ends.
+// Drafting one stage after another, as joining does. A moved range keeps its old place in the copy until its
+// stage ends, just as it will in a real pass.
 #ifndef CHURN_PLANNER_STAGE_H
 #define CHURN_PLANNER_STAGE_H
 
-#include "planner/internal.h"
+#include "planner/draft.h"
 
-typedef struct {
-    plan_draft *draft;
-    churn_space *space;     // the draft's copy
-    ARRAY(plan_move) moves; // of this stage
-    unsigned ended;         // stages so far
-} plan_stage;
-
-static inline space_node *staged_node(const plan_stage *stage, space_range id) {
-    return &stage->space->nodes.items[id];
+static inline bool may_move(const churn_space *space, space_range id) {
+    return id && node_at(space, id)->flags & NODE_CANDIDATE;
 }
 
-static inline bool may_move(const plan_stage *stage, space_range id) {
-    return id && staged_node(stage, id)->flags & NODE_CANDIDATE;
-}
-
-// The bytes of this node's gap that are not padding.
-static inline uint64_t hole_after(const churn_space *space, const space_node *node) {
-    if (!node->next) return align_down(space_gap(node), (uint64_t)1 << node->alignment_log2);
-    space_request next = space_request_of(space, node->next);
-    return node->limit - min_u64(space_start_after(space, node, &next), node->limit);
+// A hole is a gap that is more than the padding that the next range needs. Returns its bytes, or 0.
+static inline uint64_t hole_size(const churn_space *space, space_range gap) {
+    const space_node *node = node_at(space, gap);
+    if (!gap_size(node)) return 0;
+    if (!node->next) return align_down(gap_size(node), (uint64_t)1 << node->alignment_log2);
+    space_request next = range_request(space, node->next);
+    return node->gap_end - min_u64(lowest_offset(space, gap, &next), node->gap_end);
 }
 
 typedef struct {
-    space_range first, last, widest; // the nodes that they follow
+    space_range first, last, widest;
     size_t count;
     uint64_t bytes;
     space_range largest_range; // between the first and the last
@@ -36,25 +28,24 @@ typedef struct {
 // ---- stage.c ----
 
 block_holes churn_holes_of(const churn_space *space, space_block block);
-// Restarts the draft. False without memory.
-bool churn_stage_begin(plan_stage *stage, plan_draft *draft);
-// Moves a range into the host's gap. Returns the new range, or 0 without memory.
-space_range churn_stage_move_to(plan_stage *stage, space_range id, space_range host, uint64_t offset);
-// To the start of the gap.
-space_range churn_stage_move(plan_stage *stage, space_range id, space_range host);
-// Moves a range to the best gap that is not shunned, and shuns its own. False if no other gap fits it.
-bool churn_stage_move_away(plan_stage *stage, space_range id);
-// Moves all that is in the block's cheapest window for the request to gaps that are not shunned, or nothing.
-bool churn_stage_clear_window(plan_stage *stage, space_block block, space_request request);
+// Returns the new range, or 0 if the host is out of memory.
+space_range churn_stage_move_to(plan_draft *draft, space_range range, space_range gap, uint64_t offset);
+// The same, to the start of the gap.
+space_range churn_stage_move(plan_draft *draft, space_range range, space_range gap);
+// Moves a range to the best gap that is not avoided, and avoids its own. False if no other gap fits it.
+bool churn_stage_move_away(plan_draft *draft, space_range range);
+// Moves away all that is in the block's cheapest window for the request, or nothing.
+bool churn_stage_clear_window(plan_draft *draft, space_block block, space_request request);
 // False if the stage had no moves.
-bool churn_stage_end(plan_stage *stage);
+bool churn_stage_end(plan_draft *draft);
 
-// ---- sweep.c ----
+// ---- slide.c ----
 
-// Sweeps the holes of one block, or of each, into its last, until a gap of `enough` bytes is open.
-void churn_sweep(plan_stage *stage, space_block only, uint64_t enough);
-// Takes a block's widest hole down to its first, in stages of its own, so that the sweep up never needs to
-// hop. False, with nothing moved, unless it is wide enough for every range between the holes.
-bool churn_sweep_down(plan_stage *stage, block_holes holes);
+// In one block or EVERY_BLOCK, slides the ranges between the first hole and the last one down, so that the
+// holes become one. It stops early once `room` fits, unless that is NULL.
+void churn_slide_down(plan_draft *draft, space_block only, const space_request *room);
+// Slides the ranges between a block's first hole and its widest one up, so that churn_slide_down() starts
+// with a hole that every range fits. False, with nothing moved, if the widest is too narrow for that.
+bool churn_slide_up(plan_draft *draft, block_holes holes);
 
 #endif

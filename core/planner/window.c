@@ -1,52 +1,52 @@
-// Slides a window of the wanted size over a block: gaps cost nothing, movable ranges their size, and any
-// other range ends the window.
-#include "planner/internal.h"
+#include "planner/window.h"
 
 #define IMMOVABLE UINT64_MAX
 
-static inline uint64_t eviction_cost(const space_node *nodes, space_range id, const window_search *search) {
-    uint64_t size = nodes[id].end - nodes[nodes[id].prev].limit;
-    if (!(nodes[id].flags & NODE_CANDIDATE) || size > search->max_size) return IMMOVABLE;
-    return size > search->easy_size ? 2 * size : size;
+static uint64_t cost_of_moving(const churn_space *space, space_range id, const window_search *search) {
+    uint64_t size = range_size(space, id);
+    return node_at(space, id)->flags & NODE_CANDIDATE && size <= search->max_size ? size : IMMOVABLE;
 }
 
-// Tries the windows whose left ends run from `left` to `last`, or to the block's end if that is 0.
-static void slide(const churn_space *space, space_range left, space_range last, window_search *search) {
-    const space_node *nodes = space->nodes.items;
-    uint64_t last_end = last ? nodes[last].end : UINT64_MAX, cost = 0;
+// Tries the windows that start in the gaps from `left` on, up to the offset `last_start`. The window grows on
+// the right until the request fits, and then shrinks on the left, so each range is looked at twice at most.
+static void search_from(const churn_space *space, space_range left, uint64_t last_start,
+                        window_search *search) {
+    const space_request *request = &search->request;
     space_range right = left;
-    while (nodes[left].end <= last_end) {
+    uint64_t cost = 0;
+    while (node_at(space, left)->gap_start <= last_start) {
         search->visits++;
-        uint64_t offset = space_start_after(space, &nodes[left], &search->request);
-        bool found = space_ends_in_gap(space, &nodes[right], offset, &search->request);
-        if (found && cost < search->best.cost) search->best = (plan_window){{left, right}, offset, cost};
+        uint64_t offset = lowest_offset(space, left, request);
+        bool wide_enough = offset + request->size <= highest_end(space, right, request);
+        if (wide_enough && cost < search->cheapest.cost)
+            search->cheapest = (plan_window){{left, right}, offset, cost};
 
-        if (left != right && (found || cost >= search->best.cost)) {
-            left = nodes[left].next;
-            cost -= eviction_cost(nodes, left, search);
+        if (left != right && (wide_enough || cost >= search->cheapest.cost)) {
+            left = node_at(space, left)->next;
+            cost -= range_size(space, left);
             continue;
         }
-        right = nodes[right].next;
+        right = node_at(space, right)->next;
         if (!right) return;
-        uint64_t more = eviction_cost(nodes, right, search);
+        uint64_t more = cost_of_moving(space, right, search);
         if (more == IMMOVABLE) left = right;
         cost = more == IMMOVABLE ? 0 : cost + more;
     }
 }
 
 void churn_window_search_block(const churn_space *space, space_block block, window_search *search) {
-    slide(space, space->blocks.items[block].head, 0, search);
+    search_from(space, head_of(space, block), UINT64_MAX, search);
 }
 
-void churn_window_search_around(const churn_space *space, space_range anchor, window_search *search) {
-    const space_node *nodes = space->nodes.items;
-    space_range left = anchor;
+void churn_window_search_around(const churn_space *space, space_range gap, window_search *search) {
+    const space_node *node = node_at(space, gap);
+    space_range left = gap;
     uint64_t cost = 0, reach = search->request.size + search->request.alignment;
-    while (nodes[left].prev && nodes[anchor].limit - nodes[left].end < reach) {
-        uint64_t more = eviction_cost(nodes, left, search);
-        if (more >= search->best.cost - cost) break;
+    while (node_at(space, left)->prev && node->gap_end - node_at(space, left)->gap_start < reach) {
+        uint64_t more = cost_of_moving(space, left, search);
+        if (more >= search->cheapest.cost - cost) break;
         cost += more;
-        left = nodes[left].prev;
+        left = node_at(space, left)->prev;
     }
-    slide(space, left, anchor, search);
+    search_from(space, left, node->gap_start, search);
 }

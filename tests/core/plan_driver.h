@@ -29,12 +29,13 @@ typedef struct {
 typedef struct {
     churn_space *space;
     uint64_t granularity, block_size;
-    bool has_block[MAX_BLOCKS];
-    ARRAY(item) items; // by owner
+    uint64_t block_sizes[MAX_BLOCKS]; // 0 if absent
+    ARRAY(item) items;                // by owner
     churn_rng rng;
     // How a job is run, and what it did.
     bool (*refused)(void); // tells whether the host has just refused memory; NULL if it never does
     uint64_t max_moves, max_bytes;
+    bool keeps_empty_blocks;
     unsigned churn, decline_one_in, retract_one_in;
     uint64_t passes, moves, bytes;
 } pool;
@@ -56,14 +57,20 @@ static inline bool one_in(pool *p, unsigned n) {
     return n && !below(p, n);
 }
 
+static inline space_block add_block(pool *p, uint64_t size) {
+    assert_true(churn_space_prepare_block(p->space, size));
+    space_block block = churn_space_add_block(p->space, size);
+    assert_in_range(block, 0, MAX_BLOCKS - 1);
+    p->block_sizes[block] = size;
+    return block;
+}
+
 static inline size_t add(pool *p, space_request request) {
     request.owner = (uint32_t)p->items.count;
     assert_true(churn_space_prepare(p->space));
     space_range range = churn_space_take(p->space, &request);
     if (!range) {
-        space_block block = churn_space_add_block(p->space, p->block_size);
-        assert_in_range(block, 0, MAX_BLOCKS - 1);
-        p->has_block[block] = true;
+        add_block(p, p->block_size);
         range = churn_space_take(p->space, &request);
     }
     assert_true(range && array_push(&p->items, (item){.range = range}));
@@ -93,9 +100,9 @@ static inline void release(pool *p, size_t index) {
 
 static inline void remove_empty_blocks(pool *p) {
     for (space_block block = 0; block < MAX_BLOCKS; block++) {
-        if (!p->has_block[block] || churn_space_next(p->space, block, 0)) continue;
+        if (!p->block_sizes[block] || churn_space_next(p->space, block, 0)) continue;
         churn_space_remove_block(p->space, block);
-        p->has_block[block] = false;
+        p->block_sizes[block] = 0;
     }
 }
 
@@ -120,7 +127,7 @@ static inline layout measure(const pool *p) {
     layout result = {0};
     assert_true(churn_space_consistent(p->space));
     for (space_block block = 0; block < MAX_BLOCKS; block++) {
-        if (!p->has_block[block]) continue;
+        if (!p->block_sizes[block]) continue;
         result.blocks++;
         space_place last = {.request.alignment = 1};
         uint64_t holes = 0;
@@ -133,7 +140,7 @@ static inline layout measure(const pool *p) {
             result.used += place.request.size;
             last = place;
         }
-        holes += p->block_size - (last.offset + last.request.size) >= last.request.alignment;
+        holes += p->block_sizes[block] - (last.offset + last.request.size) >= last.request.alignment;
         result.splits += holes ? holes - 1 : 0;
     }
     return result;
@@ -209,35 +216,53 @@ static inline bool run_pass(pool *p, churn_plan *plan) {
     while (moves.count)
         end_move(p, plan, moves.items[--moves.count], retracted);
     if (retracted) return false;
-    remove_empty_blocks(p);
+    if (!p->keeps_empty_blocks) remove_empty_blocks(p);
     return churn_plan_end_pass(plan);
 }
 
-static inline churn_plan *start(pool *p, plan_strategy strategy, uint64_t room) {
+// A `room` above 0 takes the place of the strategy.
+static inline plan_goal goal_of(plan_strategy strategy, uint64_t room) {
+    return (plan_goal){room ? PLAN_ROOM : strategy, .room = {.size = room, .alignment = 1}};
+}
+
+static inline churn_plan *start(pool *p, plan_goal goal) {
     for (item *it = p->items.items; it < p->items.items + p->items.count; it++) {
         space_request request =
             it->range ? churn_space_place(p->space, it->range).request : (space_request){0};
         it->may_move = request.movable && (!p->max_bytes || request.size <= p->max_bytes);
     }
-    plan_goal goal = {room ? PLAN_ROOM : strategy, p->max_bytes, .room = {room, 1}};
+    goal.max_size = p->max_bytes;
     churn_plan *plan = churn_plan_create(p->space, &goal);
     if (!plan && p->refused && p->refused()) plan = churn_plan_create(p->space, &goal);
     assert_non_null(plan);
     return plan;
 }
 
-// Returns what the plan said at the start that the room would cost.
-static inline uint64_t run(pool *p, plan_strategy strategy, uint64_t room) {
-    churn_plan *plan = start(p, strategy, room);
-    uint64_t cost = churn_plan_room_cost(plan);
+// Returns whether the plan reached its goal.
+static inline bool run_goal(pool *p, plan_goal goal) {
+    churn_plan *plan = start(p, goal);
     p->moves = p->bytes = 0;
     for (p->passes = 1; !run_pass(p, plan); p->passes++) {
         assert_true(p->passes < 50000);
         churn(p);
     }
+    bool reached = churn_plan_reached(plan);
     churn_plan_destroy(plan);
     measure(p);
-    return cost;
+    return reached;
+}
+
+static inline bool run(pool *p, plan_strategy strategy, uint64_t room) {
+    return run_goal(p, goal_of(strategy, room));
+}
+
+static inline plan_outcome rehearse(const pool *p, plan_goal goal) {
+    plan_outcome outcome;
+    goal.max_size = p->max_bytes;
+    churn_space *after = churn_plan_rehearse(p->space, &goal, &outcome);
+    assert_true(after && churn_space_consistent(after));
+    churn_space_destroy(after);
+    return outcome;
 }
 
 #endif

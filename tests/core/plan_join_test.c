@@ -48,8 +48,7 @@ static void known_layouts_cost_what_they_should(void **state) {
 static void an_empty_block_is_borrowed_and_left_empty(void **state) {
     (void)state;
     pool p = laid_out((const int[]){-64, 200, 100, -32, 300, -16, 0});
-    assert_true(churn_space_prepare(p.space));
-    p.has_block[churn_space_add_block(p.space, p.block_size)] = true;
+    add_block(&p, p.block_size);
     run(&p, PLAN_FULL, 0);
     layout after = measure(&p);
     assert_int_equal(after.blocks, 1);

@@ -38,8 +38,10 @@ void *__wrap_realloc(void *old, size_t size) {
 static uint64_t fill_a_space(void) {
     churn_space *space = churn_space_create(1);
     if (!space && claim_refusal()) space = churn_space_create(1);
-    assert_true(churn_space_prepare(space) || (claim_refusal() && churn_space_prepare(space)));
-    churn_space_add_block(space, 1000 * 512);
+    uint64_t size = 1000 * 512;
+    assert_true(churn_space_prepare_block(space, size) ||
+                (claim_refusal() && churn_space_prepare_block(space, size)));
+    churn_space_add_block(space, size);
     uint64_t sum = 0;
     for (uint64_t i = 0; i < 2000; i++) {
         assert_true(churn_space_prepare(space) || (claim_refusal() && churn_space_prepare(space)));
@@ -93,10 +95,31 @@ static void plans_reach_the_same_goal(void **state) {
     assert_true(failures > 100);
 }
 
+static void a_rehearsal_is_whole_or_absent(void **state) {
+    (void)state;
+    const plan_goal goals[] = {
+        goal_of(PLAN_FULL, 0), goal_of(PLAN_ROOM, 600 * KIB), {PLAN_EMPTY_BLOCKS, .empty.count = 1}};
+    pool p = random_pool(4, 1024, 0);
+    for (size_t i = 0; i < COUNT_OF(goals); i++) {
+        plan_outcome expected = rehearse(&p, goals[i]), outcome;
+        assert_true(expected.reached && expected.moves);
+        for (long n = 0; n == 0 || countdown < 0; n++) {
+            countdown = n;
+            churn_space *after = churn_plan_rehearse(p.space, &goals[i], &outcome);
+            assert_true(claim_refusal() || after);
+            if (after) assert_true(outcome.reached && outcome.bytes_moved == expected.bytes_moved);
+            churn_space_destroy(after);
+        }
+        countdown = -1;
+    }
+    free_pool(&p);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(placement_gives_the_same_offsets),
         cmocka_unit_test(plans_reach_the_same_goal),
+        cmocka_unit_test(a_rehearsal_is_whole_or_absent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,7 +50,7 @@ static uint64_t cheapest_window(const pool *p, uint64_t size) {
     uint64_t cheapest = UINT64_MAX;
     for (space_block block = 0; block < MAX_BLOCKS; block++) {
         uint64_t start = 0;
-        for (space_range first = 0; p->has_block[block] && start + size <= p->block_size;) {
+        for (space_range first = 0; p->block_sizes[block] && start + size <= p->block_size;) {
             uint64_t cost = 0;
             for (space_range id = first;
                  cost != UINT64_MAX && (id = churn_space_next(p->space, block, id));) {
@@ -73,8 +73,10 @@ static void room_costs_about_the_cheapest_window(void **state) {
         pool p = random_pool(seed, seed % 2 ? 1 : 1024, seed % 3 ? 0 : 100);
         uint64_t room = (32 + below(&p, 300)) * KIB, cheapest = cheapest_window(&p, room);
         layout before = measure(&p);
-        uint64_t cost = run(&p, PLAN_BALANCED, room);
-        assert_int_equal(cost != UINT64_MAX, churn_space_largest_free(p.space) >= room);
+        plan_goal goal = goal_of(PLAN_ROOM, room);
+        uint64_t cost = rehearse(&p, goal).bytes_moved;
+        bool reached = run_goal(&p, goal);
+        assert_int_equal(reached, churn_space_fits(p.space, &goal.room));
         if (cheapest != UINT64_MAX && before.blocks * MIB - before.used > 4 * room) {
             assert_true(p.bytes <= cheapest + cheapest / 4);
             assert_int_equal(cost, p.bytes);
@@ -107,7 +109,7 @@ static void balanced_gathers_shattered_space(void **state) {
 static void room_opens_while_the_script_allocates(void **state) {
     (void)state;
     pool p = striped_pool();
-    churn_plan *plan = start(&p, PLAN_BALANCED, 2 * MIB);
+    churn_plan *plan = start(&p, goal_of(PLAN_BALANCED, 2 * MIB));
     p.max_moves = 1;
     do {
         add_sized(&p, 64 * KIB);
@@ -132,7 +134,7 @@ static void room_under_churn_is_reached_if_the_free_bytes_allow(void **state) {
         for (size_t i = 0; i < SLOTS; i += 2)
             release(&p, i + below(&p, 2));
         p.max_moves = 1;
-        churn_plan *plan = start(&p, PLAN_BALANCED, room);
+        churn_plan *plan = start(&p, goal_of(PLAN_BALANCED, room));
         do {
             for (int frame = 0; frame < 2; frame++) {
                 size_t newest = add_sized(&p, size);
@@ -157,7 +159,7 @@ static void room_joins_gaps_too_small_for_any_range(void **state) {
         add_sized(&p, sizes[i] * KIB);
     for (size_t i = 0; i < COUNT_OF(sizes); i += 2)
         release(&p, i);
-    assert_int_equal(run(&p, PLAN_BALANCED, 6 * KIB), UINT64_MAX);
+    assert_false(run(&p, PLAN_BALANCED, 6 * KIB));
     assert_int_equal(p.moves, 0);
     run(&p, PLAN_BALANCED, 5 * KIB);
     assert_int_equal(churn_space_largest_free(p.space), 5 * KIB);
@@ -217,7 +219,7 @@ static void a_declined_move_costs_no_block_that_another_can_free(void **state) {
         add_sized(&p, 64 * KIB);
     for (size_t i = 0; i < 32; i++)
         if (i % 16 >= (i < 16 ? 6 : 4)) release(&p, i);
-    churn_plan *plan = start(&p, PLAN_BALANCED, 0);
+    churn_plan *plan = start(&p, goal_of(PLAN_BALANCED, 0));
     p.max_moves = p.decline_one_in = 1;
     assert_false(run_pass(&p, plan));
     p.max_moves = p.decline_one_in = 0;
@@ -239,7 +241,8 @@ static void small_ranges_move_past_those_above_the_limit(void **state) {
             if (i % 11 % 2) release(&p, i);
         p.max_bytes = MIB;
         run(&p, strategies[s], 0);
-        assert_true(p.moves >= 50 && p.passes >= 3);
+        // No block can be freed, so only joining has anything to gain.
+        assert_true(strategies[s] == PLAN_FULL ? p.moves >= 50 && p.passes >= 3 : !p.moves);
         free_pool(&p);
     }
 }

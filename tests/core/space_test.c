@@ -104,6 +104,7 @@ static space_request any_request(model *m) {
 
 static void take_anywhere(model *m) {
     space_request request = any_request(m);
+    assert_int_equal(churn_space_fits(m->space, &request), model_fits(m, &request, true));
     space_range id = churn_space_take(m->space, &request);
     assert_int_equal(id != 0, model_fits(m, &request, true));
     if (!id) return;
@@ -155,6 +156,7 @@ static void random_step(model *m, bool filling) {
     assert_true(churn_space_prepare(m->space));
     if (!block->size) {
         block->size = (1000 + below(m, 20000)) * m->unit;
+        assert_true(churn_space_prepare_block(m->space, block->size));
         block->id = churn_space_add_block(m->space, block->size);
     } else if (below(m, 10) < (filling ? 7 : 1)) {
         below(m, 8) ? take_anywhere(m) : take_at(m, block);
@@ -193,7 +195,7 @@ static space_range take(churn_space *space, uint64_t size, uint64_t alignment, b
 
 static churn_space *one_block(uint64_t granularity, uint64_t size) {
     churn_space *space = churn_space_create(granularity);
-    assert_true(space && churn_space_prepare(space));
+    assert_true(space && churn_space_prepare_block(space, size));
     assert_int_equal(churn_space_add_block(space, size), 0);
     return space;
 }
@@ -231,7 +233,23 @@ static void finds_the_few_gaps_that_align(void **state) {
     churn_space_destroy(space);
 }
 
-static void asking_for_the_largest_changes_no_choice(void **state) {
+// A walk from the last offset would take minutes here.
+static void offsets_may_come_in_any_order(void **state) {
+    (void)state;
+    enum { SLOTS = 1 << 18, STRIDE = 100003, SIZE = 256 };
+    churn_space *space = one_block(1, (uint64_t)SLOTS * SIZE);
+    for (uint64_t i = 0; i < SLOTS; i++)
+        place_buffer(space, i * STRIDE % SLOTS * SIZE, SIZE);
+    assert_int_equal(churn_space_largest_free(space), 0);
+    assert_true(churn_space_consistent(space));
+    for (space_range range; (range = churn_space_next(space, 0, 0));)
+        churn_space_give_back(space, range);
+    assert_true(churn_space_consistent(space));
+    assert_int_equal(churn_space_usage(space).empty.bytes, SLOTS * SIZE);
+    churn_space_destroy(space);
+}
+
+static void asking_changes_no_choice(void **state) {
     (void)state;
     enum { LIVE = 500 };
     churn_space *asked = one_block(64, 100000), *left_alone = one_block(64, 100000);
@@ -245,6 +263,7 @@ static void asking_for_the_largest_changes_no_choice(void **state) {
         }
         uint64_t size = 1 + churn_rng_upto(&rng, 400), alignment = (uint64_t)1 << churn_rng_upto(&rng, 9);
         churn_space_largest_free(asked);
+        churn_space_fits(asked, &(space_request){.size = 1 + size / 2, .alignment = 512});
         *range = take(asked, size, alignment, step % 2);
         assert_int_equal(take(left_alone, size, alignment, step % 2), *range);
         if (*range)
@@ -257,10 +276,9 @@ static void asking_for_the_largest_changes_no_choice(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(agrees_with_the_model),
-        cmocka_unit_test(granularity_counts_on_both_sides),
-        cmocka_unit_test(finds_the_few_gaps_that_align),
-        cmocka_unit_test(asking_for_the_largest_changes_no_choice),
+        cmocka_unit_test(agrees_with_the_model),         cmocka_unit_test(granularity_counts_on_both_sides),
+        cmocka_unit_test(finds_the_few_gaps_that_align), cmocka_unit_test(offsets_may_come_in_any_order),
+        cmocka_unit_test(asking_changes_no_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,7 @@ static int placement(lua_State *L) {
     trace ops = check_trace(L);
     space_range *ranges = new_array(L, ops.ids, sizeof *ranges);
     churn_space *space = churn_space_create(1);
-    if (!space || !churn_space_prepare(space)) return luaL_error(L, "out of memory");
+    if (!space || !churn_space_prepare_block(space, BENCH_VIRTUAL_SIZE)) return luaL_error(L, "out of memory");
     churn_space_add_block(space, BENCH_VIRTUAL_SIZE);
 
     double start = cpu_seconds();
