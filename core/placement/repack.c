@@ -95,6 +95,13 @@ static bool place_in_first_fit(packing *pack, sorted_item *item) {
     return true;
 }
 
+static bool place_all(packing *pack) {
+    for (size_t i = 0; i < pack->item_count; i++)
+        while (pack->items[i].count)
+            if (!place_in_first_fit(pack, &pack->items[i])) return false;
+    return true;
+}
+
 // The largest blocks were filled first, but the smallest that can hold each load leave the most bytes empty.
 static bool find_empty_blocks(const packing *pack, repack_result *result, bool *left_empty) {
     uint64_t *needs = calloc(pack->blocks_in_use + 1, sizeof *needs);
@@ -147,16 +154,15 @@ bool churn_repack(const repack_input *input, repack_result *result, bool *left_e
     pack.blocks = calloc(pack.first_leaf, sizeof *pack.blocks);
     pack.loads = calloc(pack.first_leaf, sizeof *pack.loads);
     pack.tree = calloc(2 * pack.first_leaf, sizeof *pack.tree);
-    bool had_memory = pack.items && pack.blocks && pack.loads && pack.tree;
-
-    *result = (repack_result){.fits = had_memory};
+    *result = (repack_result){0};
     if (left_empty) memset(left_empty, 0, input->block_count * sizeof *left_empty);
-    if (had_memory) sort_input(&pack, input);
-    for (size_t i = 0; result->fits && i < pack.item_count; i++)
-        while (result->fits && pack.items[i].count)
-            result->fits = place_in_first_fit(&pack, &pack.items[i]);
-    if (result->fits) had_memory = find_empty_blocks(&pack, result, left_empty);
 
+    bool had_memory = pack.items && pack.blocks && pack.loads && pack.tree;
+    if (had_memory) {
+        sort_input(&pack, input);
+        result->fits = place_all(&pack);
+        had_memory = !result->fits || find_empty_blocks(&pack, result, left_empty);
+    }
     free(pack.items);
     free(pack.blocks);
     free(pack.loads);

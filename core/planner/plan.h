@@ -11,8 +11,8 @@
 //
 // The first two find new places for their ranges with relocate.h. plan.c then hands the steps out as moves.
 // Between its calls the script may take, give back and pin ranges, and add and remove blocks. So that it
-// interferes less, the gaps that a draft is clearing are *avoided*: new ranges go there only if they fit nowhere else.
-// If the draft is upset all the same, plan.c asks for a new one, a limited number of times.
+// interferes less, the gaps that a draft is clearing are *avoided*: new ranges go there only if they fit
+// nowhere else. If the draft is upset all the same, plan.c asks for a new one, a limited number of times.
 //
 // A plan moves only what was movable when it was made, never adds a block, and ends under any churn. Its
 // choices depend on nothing but the space's history. If it runs to its end undisturbed, it either empties a

@@ -131,7 +131,8 @@ static void the_cheapest_blocks_are_emptied_and_count_once_removed(void **state)
 
 static void a_block_that_cannot_be_emptied_gives_way_to_the_next(void **state) {
     (void)state;
-    // The emptiest block holds one range. It can go only to the other small block, whose own ranges then go to the large ones.
+    // The emptiest block holds one range. It can go only to the other small block, whose own ranges then go
+    // to the large ones.
     pool p = new_pool(1, MIB, 1);
     for (size_t i = 0; i < 32; i++)
         add(&p, (space_request){.size = 64 * KIB, .alignment = 1});

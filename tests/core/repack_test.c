@@ -38,7 +38,11 @@ static void known_sets_leave_what_they_should(void **state) {
         // The smallest block that will do is the one that stays.
         {{64, 4096, 1024}, 1, {{100, 1, 3, false}, {1, 1, 0, false}}, true, 4096 + 64},
         // A count costs no time.
-        {{1ULL << 40, 1ULL << 40, 1ULL << 40}, 1, {{16, 16, 1ULL << 36, false}, {1, 1, 1, false}}, true, 1ULL << 40},
+        {{1ULL << 40, 1ULL << 40, 1ULL << 40},
+         1,
+         {{16, 16, 1ULL << 36, false}, {1, 1, 1, false}},
+         true,
+         1ULL << 40},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         repack_result result = repack(
