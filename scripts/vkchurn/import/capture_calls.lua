@@ -179,7 +179,7 @@ end
 ---@param where string
 ---@return integer
 local function memory_type_of(state, info, where)
-  local index, types = fields.integer(info, "memoryTypeIndex", where), state.tracker.profile.types
+  local index, types = fields.integer(info, "memoryTypeIndex", where), assert(state.tracker.profile.types)
   if state.types_from == "assumption" and index < memory.MAX_TYPES then
     for i = #types + 1, index + 1 do
       types[i] = { heap = 0, flags = memory.flags(ASSUMED_FLAGS) }

@@ -72,7 +72,7 @@ function Diagnosis:leaks()
   local blocks = self.layout.capture and self.layout.capture.leaked
   if not blocks then return nil end
   local dev <close> = self:open { profile = self.layout.profile }
-  import.layout({ pools = {}, blocks = blocks } --[[@as vkchurn.Layout]]).restore(dev)
+  import.restore(dev, blocks, {})
   return dev:snapshot()
 end
 

@@ -24,23 +24,25 @@ local import = {}
 ---@field notes string[] what was assumed or left out
 ---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[]
 
----@param layout vkchurn.Layout
+---Rebuilds blocks, with each allocation at its offset.
 ---@param dev vkchurn.Device
+---@param blocks vkchurn.LayoutBlock[]
+---@param pool_descriptions vkchurn.PoolDescription[]
 ---@return vkchurn.Allocation[]
 ---@return vkchurn.Pool[]
-local function restore(layout, dev)
+function import.restore(dev, blocks, pool_descriptions)
   local allocations, pools, count = {}, {}, 0
   local types = assert(dev:info().profile.types)
-  for _, block in ipairs(layout.blocks) do
+  for _, block in ipairs(blocks) do
     if not types[block.memory_type + 1] then
       local message = "restore: this device has no memory type %d; open it with the import's `profile`"
       fault.raise("invalid_argument", message:format(block.memory_type))
     end
   end
-  for i, description in ipairs(layout.pools) do
+  for i, description in ipairs(pool_descriptions) do
     pools[i] = dev:pool(description)
   end
-  for _, block in ipairs(layout.blocks) do
+  for _, block in ipairs(blocks) do
     local id = dev:add_block {
       size = block.size,
       memory_type = block.memory_type,
@@ -63,7 +65,7 @@ end
 ---@return vkchurn.Layout
 function import.layout(layout)
   layout.restore = function(dev)
-    return restore(layout, dev)
+    return import.restore(dev, layout.blocks, layout.pools)
   end
   return layout
 end

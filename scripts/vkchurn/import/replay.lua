@@ -63,6 +63,7 @@ end
 
 ---@param what string
 ---@param id any
+---@return any # nothing: it raises
 local function unknown(what, id)
   fault.raise("invalid_argument", ("no earlier line makes the %s %s, or it is gone"):format(what, id))
 end
