@@ -49,8 +49,8 @@ function inspect.value(value, limits, depth)
     count = count + 1
     if count <= limits.fields then
       local name = type(key) == "string" and key:match "^[%a_][%w_]*$"
-      local prefix = key == count and ""
-        or (name or "[" .. inspect.value(key, limits, limits.depth) .. "]") .. " = "
+        or ("[%s]"):format(inspect.value(key, limits, limits.depth))
+      local prefix = key == count and "" or name .. " = "
       parts[count] = prefix .. inspect.value(field, limits, (depth or 0) + 1)
     end
   end

@@ -23,7 +23,7 @@ function json.text(bytes)
   end
 end
 
----Marks a table as an object, which matters when it is empty: any other empty table is a list.
+---Marks a table to be encoded as an object. Without that, an empty table is encoded as a list.
 ---@param fields table
 ---@return table
 function json.object(fields)
@@ -57,7 +57,7 @@ function json.encode(value)
   return "{" .. table.concat(parts, ",") .. "}"
 end
 
----Decodes with every number a float, which spares a large document a second walk.
+---Decodes every number as a float. For a large document that is faster than `decode`, which walks it a second time.
 ---@param text string
 ---@return any value nil if the text is not JSON
 ---@return string? problem ends with "at character N"

@@ -20,10 +20,7 @@ local traversals = setmetatable({}, { __mode = "k" })
 ---@param key any
 ---@return any key
 ---@return any value
-function order.next(subject, key)
-  if type(subject) ~= "table" then
-    error(("bad argument #1 to 'next' (table expected, got %s)"):format(type(subject)), 2)
-  end
+local function next_sorted(subject, key)
   local keys = traversals[subject]
   if key == nil then
     key = first_key(subject, serial_of)
@@ -49,6 +46,24 @@ function order.next(subject, key)
   return nil
 end
 
+---Like `pairs`, except that the key 1 comes first of all. Asking whether a list is empty then needs no search for its
+---smallest key.
+---@param subject table
+---@param key any
+---@return any key
+---@return any value
+function order.next(subject, key)
+  if type(subject) ~= "table" then
+    error(("bad argument #1 to 'next' (table expected, got %s)"):format(type(subject)), 2)
+  end
+  if key == nil and rawget(subject, 1) ~= nil then return 1, rawget(subject, 1) end
+  if key == 1 then key = nil end
+  local following, value = next_sorted(subject, key)
+  if following == 1 then return next_sorted(subject, 1) end
+  if following == nil then return nil end
+  return following, value
+end
+
 ---@param subject any
 function order.pairs(subject)
   local step, state, start = lua_pairs(subject)
@@ -56,10 +71,10 @@ function order.pairs(subject)
   if type(state) ~= "table" then
     error(("bad argument #1 to 'for iterator' (table expected, got %s)"):format(type(state)), 2)
   end
-  return order.next, state, start
+  return next_sorted, state, start
 end
 
----Puts the two in the place of Lua's own, until the result is closed.
+---Replaces the globals `pairs` and `next`, until the result is closed.
 ---@return table
 function order.install()
   local old_next, old_pairs = _G.next, _G.pairs

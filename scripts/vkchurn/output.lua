@@ -38,13 +38,13 @@ end
 ---@class vkchurn.Output
 ---@field private path string
 ---@field private target string
----@field private draft string? nil when writing straight to a pipe or a device
+---@field private draft string? the temporary file beside the target; nil when writing straight to a pipe or a device
 ---@field private file file*?
 ---@field private problem string?
 local Output = {}
 Output.__index = Output
 
----A failure is kept for `commit` to report.
+---If the write fails, `commit` reports it.
 ---@param ... string
 function Output:write(...)
   local ok, problem = self.file:write(...)
@@ -59,7 +59,7 @@ end
 Output.__close = Output.discard
 Output.__gc = Output.discard
 
----Puts the file in place.
+---Closes the draft, and renames it to the path that was asked for.
 ---@return true? ok
 ---@return string? problem
 function Output:commit()

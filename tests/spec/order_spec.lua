@@ -20,6 +20,12 @@ describe("the order of keys", function()
       subject[sorted[i]] = i
     end
     assert.same(sorted, keys_of(subject))
+    local by_next = {}
+    for key in order.next, subject do
+      by_next[#by_next + 1] = key
+    end
+    table.insert(sorted, 1, table.remove(sorted, 5))
+    assert.same(sorted, by_next)
   end)
 
   it("visits each key once, whatever is cleared, nested or abandoned on the way", function()

@@ -1,7 +1,7 @@
 -- Options that several subcommands share, and converters for argparse.
 local options = {}
 
--- Keeps the count of a whole matrix far inside 64 bits.
+-- Keeps the number of cases far inside 64 bits.
 local MAX_SEEDS = 1000000000000
 
 ---@param text string?
@@ -78,7 +78,7 @@ function options.shard(text)
   return nil, ("--shard takes I/N with I from 1 to N, such as 2/4, not '%s'"):format(text)
 end
 
----The words of an option that may be repeated and may hold commas, each once.
+---The distinct values of an option that may be repeated, and whose arguments may be lists with commas.
 ---@param values string[]?
 ---@return string[]?
 local function words_of(values)

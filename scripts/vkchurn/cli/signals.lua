@@ -5,7 +5,7 @@ local signals = {}
 
 ---@class vkchurn.SignalWatch
 ---@field interrupted boolean set by the event loop, once Ctrl-C, SIGTERM or SIGHUP has come
----@field private handles any[]
+---@field package handles any[]
 local Watch = {}
 Watch.__index = Watch
 

@@ -39,7 +39,7 @@ local function make_folder(path)
   if not ok and not uv.fs_stat(path) then status.stop(status.usage, "cannot make a folder: " .. problem) end
 end
 
----The copies are vkchurn's own, so a later init brings them up to date.
+---Overwrites earlier copies, so that running init again after an upgrade refreshes them.
 ---@param folder string
 local function copy_definitions(folder)
   local uv = require "luv"

@@ -1,11 +1,11 @@
--- The lines for people: coloured and with progress on a terminal, plain in a log.
+-- The usual output of a run. A terminal gets colours and a progress line, and a log gets plain text.
 local text = require "vkchurn.reporters.text"
 local uv = require "luv"
 
 local WORDS = { passed = "PASS", failed = "FAIL", skipped = "SKIP" }
 local COLOURS = { passed = "32", failed = "1;31", skipped = "33", faint = "2" }
 
--- Keeps a scenario's lines apart from ours, also for programs that read the log.
+-- Tells a scenario's own output from the runner's, also for programs that read the log.
 local OUTPUT_PREFIX = "  | "
 
 ---@param settings { verbose: boolean?, quiet: boolean?, no_progress: boolean? }
@@ -15,7 +15,8 @@ return function(settings)
   local coloured = terminal and (os.getenv "NO_COLOR" or "") == ""
   local progress ---@type vkchurn.Progress?
   local done, failed = 0, 0
-  -- Of the running case's output: the pieces seen, the bytes shown, and the start of a line not yet ended.
+  -- The output of the running case is shown as it comes. These say whose it is, how many of its pieces have been
+  -- read, how many bytes of it have been shown, and what waits for the end of its line.
   local live, pieces, shown, partial = nil, 0, 0, ""
 
   local function paint(colour, words)
@@ -64,7 +65,7 @@ return function(settings)
     local line = ("%s %s %s\n"):format(paint(result.status, WORDS[result.status]), title, remark)
     local output = (settings.verbose or failure) and text.indent(OUTPUT_PREFIX, rest) or ""
     local details = failure and text.indent("  ", text.failure(result)) .. "\n" or ""
-    -- GitHub would obey a line of a message that starts with "::".
+    -- GitHub Actions would take a line that starts with "::" for a workflow command.
     say(settings.verbose and output .. line or line .. output, (details:gsub("(\n[ \t]*)::", "%1\\::")))
   end
 

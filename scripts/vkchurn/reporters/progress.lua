@@ -17,7 +17,7 @@ local function now()
   return uv.hrtime() / 1e9
 end
 
----A line that wrapped could not be erased.
+---The line must fit the terminal, because one that has wrapped cannot be erased.
 ---@return integer
 local function terminal_width()
   local terminal = uv.new_tty(1, false)
@@ -45,7 +45,7 @@ function Progress:draw(done, failed, running)
   if done > 0 then
     parts[#parts + 1] = text.duration((now() - self.began) / done * (self.total - done)) .. " left"
   end
-  -- Counting bytes errs on the short side, also for wide characters.
+  -- No character is wider in columns than it is long in bytes, so cutting by bytes is safe.
   local line = ("[%s] %s"):format(table.concat(parts, ", "), text.one_line(running))
   if #line >= self.width then line = line:sub(1, utf8.offset(line, 0, self.width) - 1) end
   text.print(ERASE, line)

@@ -12,7 +12,7 @@ local function yaml_field(key, value)
   return ('  %s: "%s"\n'):format(key, (text.printable(value):gsub('[\\"\n\t]', YAML_ESCAPES)))
 end
 
----A bare # would start a directive, and so turn a failure into a SKIP or a TODO.
+---Escapes a test's description. A bare # would start a directive, and so turn a failure into a SKIP or a TODO.
 ---@param words string
 local function description(words)
   return (text.one_line(words):gsub("[\\#]", "\\%0"))

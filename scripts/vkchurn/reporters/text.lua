@@ -3,7 +3,8 @@ local status = require "vkchurn.cli.status"
 
 local text = {}
 
--- Control characters but newline and tab; what YAML takes for a line end; and what XML forbids.
+-- Control characters other than newline and tab, the characters that YAML takes for line ends, and those that XML
+-- forbids.
 local UNPRINTABLE = { "[\0-\8\11-\31\127]", "\xC2[\x80-\x9F]", "\xE2\x80[\xA8\xA9]", "\xEF\xBF[\xBE\xBF]" }
 
 ---@param character string
@@ -30,7 +31,7 @@ function text.one_line(bytes)
   return (text.printable(bytes):gsub("[\t\n]", { ["\t"] = "\\t", ["\n"] = "\\n" }))
 end
 
----Each line behind `prefix` and ended by a newline.
+---Puts `prefix` before each line, and ends the last with a newline.
 ---@param prefix string
 ---@param lines string
 ---@return string

@@ -1,4 +1,4 @@
--- What one scenario printed. Of a flood it keeps the start and the end.
+-- What one scenario printed. If that is very long, only its start and its end are kept.
 local HEAD, TAIL = 1 << 20, 1 << 16
 
 ---@class vkchurn.Capture

@@ -273,7 +273,7 @@ function execute.run(declared, request, observers)
   local self = setmetatable({ options = options, request = request, outcome = outcome }, Execution)
   self.devices_before = opened
   execute.attempt(outcome, function()
-    self.dev = churn.open(options)
+    self.dev = churn.open(options --[[@as vkchurn.Options]])
     math.randomseed(options.seed)
   end)
   if not self.dev then return outcome end

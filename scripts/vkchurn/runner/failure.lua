@@ -23,13 +23,13 @@ local MAX_LEVELS, MAX_FRAMES = 100, 12
 -- A function with more locals than this is generated code, and its last ones are nearest to the failure.
 local MAX_LOCALS = 20
 
----@alias vkchurn.Variable { name: string, value: any }
+---@alias vkchurn.LocalValue { name: string, value: any }
 
 ---@class vkchurn.Frame: debuginfo
----@field locals vkchurn.Variable[] in the order of their declarations
+---@field locals vkchurn.LocalValue[] in the order of their declarations
 
 ---@param level integer as the caller counts it
----@return vkchurn.Variable[]
+---@return vkchurn.LocalValue[]
 local function locals_at(level)
   local list = {}
   for index = 1, math.maxinteger do
@@ -58,7 +58,7 @@ function failure.frames(with_locals)
 end
 
 ---@param frame vkchurn.Frame
----@return vkchurn.Variable[]
+---@return vkchurn.LocalValue[]
 function failure.upvalues(frame)
   local list = {}
   for index = 1, debug.getinfo(frame.func, "u").nups do

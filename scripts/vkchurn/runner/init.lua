@@ -94,7 +94,7 @@ function runner.list(settings)
   return next_case
 end
 
----One report that cannot be written must not cost the others.
+---Calls each reporter's `finish`. If one cannot write its report, the others still write theirs.
 ---@param reporters vkchurn.Reporter[]
 ---@param summary vkchurn.Summary
 local function finish(reporters, summary)

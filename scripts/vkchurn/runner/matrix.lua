@@ -36,7 +36,7 @@ local function make_case(entry, own, number)
   local case = { entry = entry, choices = {}, params = {} }
   for i = #own, 1, -1 do
     local choice = own[i].at(number % own[i].count + 1)
-    local holder = choice.is_param and case.params or case
+    local holder = choice.is_param and case.params or case ---@type table
     case.choices[i], holder[choice.name] = choice, choice.value
     number = number // own[i].count
   end

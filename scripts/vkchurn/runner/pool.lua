@@ -13,10 +13,10 @@ local uv = require "luv"
 local Pool = {}
 Pool.__index = Pool
 
--- How often `on_tick` comes while nothing else happens.
+-- `on_tick` is called at least this often.
 local TICK_MS = 200
 
----Hold it in a `<close>` variable.
+---The result belongs in a `<close>` variable, which stops the workers.
 ---@param size integer
 ---@param shares_streams boolean? the workers read and write this process's standard streams
 ---@return vkchurn.Workers
@@ -44,7 +44,7 @@ function Pool:idle_process()
 end
 
 ---Runs tasks until none is running and `next_task` has none, or `on_tick` returns true, or a signal comes.
----Every function given is called from here and not from the event loop, so it may raise.
+---These two, and each task's `done`, are called from here and not from the event loop, so they may raise errors.
 ---@param next_task fun(): vkchurn.Task?
 ---@param on_tick (fun(): boolean?)?
 function Pool:run(next_task, on_tick)

@@ -1,4 +1,4 @@
--- The parent's handle on one worker process. Whatever becomes of the worker, each task gets one reply.
+-- One worker process, as the command sees it. Each task gets exactly one reply, even if the worker crashes or hangs.
 local Capture = require "vkchurn.runner.capture"
 local uv = require "luv"
 local wire = require "vkchurn.runner.wire"
@@ -32,7 +32,7 @@ Process.__index = Process
 
 -- Starting, and opening the device, do not count towards a scenario's timeout.
 local STARTUP_SECONDS = 60
--- How long a scenario that timed out gets to say where it was.
+-- After a timeout, the worker has this long to report the script's line before it is killed.
 local STOP_SECONDS = 1
 -- How long an idle worker gets to close its device.
 local EXIT_SECONDS = 10
@@ -65,7 +65,7 @@ function Process:after(seconds, action)
   end)
 end
 
----Kills the worker and all that it started.
+---Kills the worker's process group, and so any program that a scenario started.
 function Process:kill()
   self.usable = false
   if not self.exited then uv.kill(-self.pid, "sigkill") end
@@ -78,7 +78,7 @@ function Process:time_out()
   self:after(STOP_SECONDS, self.kill)
 end
 
----The worker wrote all that a scenario printed before it replied, so what is missing lies in the pipe.
+---Reads what is left of a scenario's output. The worker wrote all of it before it replied, so it is in the pipe by now.
 ---@private
 function Process:drain_output()
   for _ = 1, 16 do
@@ -103,6 +103,7 @@ function Process:finish(reply)
       file = stopped.file,
       line = stopped.line,
       traceback = stopped.traceback,
+      locals = stopped.locals,
     }
   end
   if self.timed_out or reply.lost or reply.no_device then self:kill() end
@@ -170,7 +171,7 @@ end
 function Process:begin(task)
   self.task, self.started, task.capture = task, nil, Capture.new()
   self:after(STARTUP_SECONDS, self.kill)
-  self.channel:write(wire.frame(wire.encode(task.request)))
+  self.channel:write(wire.with_length(wire.encode(task.request)))
 end
 
 ---Lets an idle worker close its device and leave, and kills a busy one.

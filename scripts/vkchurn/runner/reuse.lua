@@ -4,7 +4,7 @@ local Snapshot = require "vkchurn.runner.snapshot"
 
 local reuse = {}
 
-local loaded, cpath, searchpath = package.loaded, package.cpath, package.searchpath
+local loaded, searchpath = package.loaded, package.searchpath
 
 ---@class vkchurn.Reuse
 ---@field package base vkchurn.Snapshot the globals and the modules, as the file's top level left them
@@ -14,7 +14,7 @@ local loaded, cpath, searchpath = package.loaded, package.cpath, package.searchp
 ---@param name any
 ---@return boolean
 local function is_c_module(name)
-  return type(name) == "string" and searchpath(name, cpath) ~= nil
+  return type(name) == "string" and searchpath(name, package.cpath) ~= nil
 end
 
 ---Whether the top level may have changed the process, which is reset between scenarios.
@@ -59,7 +59,8 @@ function reuse.undo_scenario(state)
   io.input(io.stdin)
   io.output(io.stdout)
   debug.sethook()
-  collectgarbage "restart"
+  -- A restart begins a collection, whose time grows with the file.
+  if not collectgarbage "isrunning" then collectgarbage "restart" end
 end
 
 return reuse

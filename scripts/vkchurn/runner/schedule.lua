@@ -40,7 +40,7 @@ function schedule.run(workers, next_case, settings, deliver, waiting)
   local slots = {} ---@type table<integer, vkchurn.Slot>
   local first, last, closing, ended = 1, 0, false, false
 
-  ---The cases before such a reply still finish, so that the results do not depend on the number of jobs.
+  ---Whether no case after this one is to run. Those before it still finish, so that the results do not depend on the number of jobs.
   ---@param reply vkchurn.Reply
   ---@return boolean
   local function ends_run(reply)
@@ -80,7 +80,7 @@ function schedule.run(workers, next_case, settings, deliver, waiting)
     return ended
   end)
 
-  -- After Ctrl-C, what has finished behind a case that has not is still worth reporting.
+  -- After Ctrl-C, the finished cases are reported even if an earlier one has not finished.
   while workers.interrupted and not ended and first <= last do
     first = first + 1
     deliver_ready()

@@ -93,10 +93,11 @@ function Suite:load(path, receive)
   end
   local outcome = { status = "passed" } ---@type vkchurn.Outcome
   math.randomseed(0)
-  function scenario.receive(...)
+  local function count_and_receive(...)
     declared_count = declared_count + 1
     receive(...)
   end
+  scenario.receive = count_and_receive
   execute.attempt(outcome, self.chunk)
   scenario.receive = refuse_nested
   if outcome.failure and outcome.failure.code == "error" and declared_count == 0 then

@@ -1,8 +1,8 @@
--- Plain Lua values as bytes, between Lua states and between processes. Unlike JSON it keeps any bytes, and
--- 64-bit integers. What is not plain (functions, userdata, tables nested too deep) arrives as nil.
+-- Encodes Lua values as bytes, to pass them between Lua states and between processes. Unlike JSON it keeps 64-bit
+-- integers, and any bytes in a string. Functions, userdata and tables that are nested too deep arrive as nil.
 local wire = {}
 
--- A scenario may have replaced the globals by the time that its result is packed.
+-- A scenario may have changed the standard library by the time that its result is encoded.
 local next, type, math_type = next, type, math.type
 local pack, unpack, byte, concat = string.pack, string.unpack, string.byte, table.concat
 
@@ -72,7 +72,7 @@ end
 ---Puts a message's length before it, for a stream.
 ---@param bytes string
 ---@return string
-function wire.frame(bytes)
+function wire.with_length(bytes)
   return pack("s4", bytes)
 end
 

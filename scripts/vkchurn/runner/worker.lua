@@ -1,4 +1,5 @@
--- A worker process. It answers each request on descriptor 3 twice: as it starts on it, and with the reply.
+-- A worker process. It reads requests on descriptor 3, and writes two messages there for each: one when it starts
+-- work, which starts the timeout, and then the reply.
 -- Its standard streams are left to the scenarios.
 local core = require "vkchurn.core"
 local sandbox = require "vkchurn.runner.sandbox"
@@ -12,13 +13,13 @@ local device_open = false
 
 ---@param message string
 local function send(message)
-  local rest = wire.frame(message)
+  local rest = wire.with_length(message)
   while #rest > 0 do
     rest = rest:sub(assert(uv.fs_write(CHANNEL, rest)) + 1)
   end
 end
 
----Undoes what a scenario can change outside its Lua state. Unbuffered output survives a crash.
+---Undoes what a scenario can change outside its Lua state. Output is left unbuffered, so that a crash loses none.
 local function reset_process()
   io.stdout:flush()
   io.stdout:setvbuf "no"
