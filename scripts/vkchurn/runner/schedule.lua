@@ -40,7 +40,8 @@ function schedule.run(workers, next_case, settings, deliver, waiting)
   local slots = {} ---@type table<integer, vkchurn.Slot>
   local first, last, closing, ended = 1, 0, false, false
 
-  ---Whether no case after this one is to run. Those before it still finish, so that the results do not depend on the number of jobs.
+  ---Whether no case after this one is to run. Those before it still finish, so that the results do not
+  ---depend on the number of jobs.
   ---@param reply vkchurn.Reply
   ---@return boolean
   local function ends_run(reply)
