@@ -6,7 +6,7 @@
 static churn_site find_site(lua_State *L, churn_device *dev) {
     lua_Debug frame;
     const char *path = churn_lua_caller(L, &frame);
-    return path ? (churn_site){churn_source(dev, path), (uint32_t)frame.currentline} : (churn_site){0};
+    return path ? (churn_site){churn_source(dev->sink, path), (uint32_t)frame.currentline} : (churn_site){0};
 }
 
 void churn_lua_refuse_in_finalizer(lua_State *L) {
@@ -33,12 +33,12 @@ call churn_lua_begin(lua_State *L, unsigned types) {
         lua_getiuservalue(L, -1, SLOT_FATAL_FAULT);
         lua_error(L);
     }
-    churn_at(device->core, find_site(L, device->core));
+    churn_at(device->core->sink, find_site(L, device->core));
     return (call){L, self, device->core};
 }
 
 static void drop_handlers_of_ended_objects(const call *c) {
-    for (churn_handle ended; (ended = churn_next_unwatched(c->dev));) {
+    for (churn_handle ended; (ended = churn_next_unwatched(c->dev->resources));) {
         churn_lua_push_device(c->L, 1);
         lua_getiuservalue(c->L, -1, SLOT_HANDLERS);
         lua_pushnil(c->L);
@@ -50,9 +50,9 @@ static void drop_handlers_of_ended_objects(const call *c) {
 void churn_lua_check(const call *c, bool succeeded) {
     device_proxy *device = c->self->device;
     drop_handlers_of_ended_objects(c);
-    if (succeeded && churn_healthy(c->dev)) return;
+    if (succeeded && churn_allocator_behaved(c->dev) && churn_healthy(c->dev)) return;
 
-    const churn_fault *fault = churn_last_fault(c->dev);
+    const churn_fault *fault = churn_last_fault(c->dev->sink);
     churn_lua_push_fault(c->L, c->dev, fault);
     if (fault->code == CHURN_DEVICE_LOST || fault->code == CHURN_VALIDATION) {
         // Every later call raises it again, so that a pcall cannot hide it.

@@ -15,7 +15,7 @@
 static int queue_commands(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_QUEUE));
     proxy *made = churn_lua_new_child(L, TYPE_COMMANDS);
-    made->list = churn_list_begin(c.dev, c.self->queue);
+    made->list = churn_list_begin(c.dev->commands, c.self->queue);
     churn_lua_check(&c, made->list);
     return 1;
 }
@@ -44,6 +44,19 @@ static churn_handle set_argument(const call *c) {
     return object_argument(c, 2, TYPE_BIT(CHURN_SET), "the set")->binding.object;
 }
 
+// The core may read an upload's bytes again when the list is submitted, so the list keeps the string alive.
+static void hold_until_submitted(lua_State *L, int index) {
+    if (lua_getiuservalue(L, 1, SLOT_HELD) == LUA_TNIL) {
+        lua_pop(L, 1);
+        lua_newtable(L);
+        lua_pushvalue(L, -1);
+        lua_setiuservalue(L, 1, SLOT_HELD);
+    }
+    lua_pushvalue(L, index);
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    lua_pop(L, 1);
+}
+
 static int commands_upload(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     const proxy *target = resource_argument(&c, 2);
@@ -51,6 +64,7 @@ static int commands_upload(lua_State *L) {
     const char *bytes = churn_lua_string(L, 3, "bytes", &size);
     churn_region region = {0};
     churn_lua_read_region(&c, 4, target->type, &region);
+    hold_until_submitted(L, 3);
     return return_self(&c, churn_cmd_upload(c.self->list, target->binding.object, bytes, size, &region));
 }
 
@@ -205,7 +219,9 @@ static int commands_barrier(lua_State *L) {
 static int commands_submit(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     uint64_t value;
-    churn_lua_check(&c, churn_submit(c.self->list, &value));
+    churn_lua_check(&c, churn_submit(c.dev->queues, c.self->list, &value));
+    lua_pushnil(L);
+    lua_setiuservalue(L, 1, SLOT_HELD);
     lua_pushinteger(L, (lua_Integer)value);
     return 1;
 }

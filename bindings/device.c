@@ -22,6 +22,7 @@ typedef struct {
 static const field open_fields[] = {
     FIELD(open_options, "profile", profile, profile, .given = offsetof(open_options, profile_given)),
     NAMED_FIELD(open_options, "block_size", device.block_size, size),
+    NAMED_FIELD(open_options, "max_memory", device.max_memory, size),
     NAMED_FIELD(open_options, "frames_in_flight", device.frames_in_flight, count),
     FIELD(open_options, "barriers", barriers, name, .names = (const char *const[]){"auto", "manual", NULL}),
     FIELD(open_options, "timing", timing, name, .names = (const char *const[]){"scripted", "real", NULL}),
@@ -95,23 +96,23 @@ static int device_collect(lua_State *L) {
 static int device_next_frame(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     if (c.self->device->scope) churn_lua_fail(L, CHURN_INVALID_STATE, "a move handler cannot start a frame");
-    bool started = churn_next_frame(c.dev);
+    bool started = churn_next_frame(c.dev->queues);
     lua_getiuservalue(L, 1, SLOT_FIELDS);
-    set_integer(L, "frame", churn_frame(c.dev));
+    set_integer(L, "frame", churn_frame(c.dev->sink));
     churn_lua_check(&c, started);
-    lua_pushinteger(L, churn_frame(c.dev));
+    lua_pushinteger(L, churn_frame(c.dev->sink));
     return 1;
 }
 
 static int device_end_frame(lua_State *L) {
     churn_device *dev = churn_lua_check_self(L, DEVICE)->device->core;
-    if (dev) churn_end_frame(dev);
+    if (dev) churn_end_frame(dev->queues);
     return 0;
 }
 
 static int device_wait_idle(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
-    churn_lua_check(&c, churn_wait_idle(c.dev));
+    churn_lua_check(&c, churn_wait_idle(c.dev->queues));
     return 0;
 }
 
@@ -126,13 +127,13 @@ static void set_spread(lua_State *L, const char *key, churn_spread spread) {
 static int device_timings(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_timings timings;
-    churn_lua_check(&c, churn_get_timings(c.dev, &timings));
+    churn_lua_check(&c, churn_get_timings(c.dev->queues, &timings));
     lua_newtable(L);
     set_spread(L, "cpu", timings.cpu);
     set_spread(L, "gpu", timings.gpu);
     lua_createtable(L, (int)timings.count, 0);
     for (uint32_t i = 0; i < timings.count; i++) {
-        churn_frame_time time = churn_time_of(c.dev, timings.first + i);
+        churn_frame_time time = churn_time_of(c.dev->queues, timings.first + i);
         lua_createtable(L, 0, 3);
         set_integer(L, "frame", timings.first + i);
         set_number(L, "cpu_ms", time.cpu_ms);
@@ -145,13 +146,13 @@ static int device_timings(lua_State *L) {
 
 static int device_info(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
-    const churn_profile *profile = churn_device_profile(c.dev);
-    churn_lua_push_gpu_info(L, churn_gpu_describe(churn_device_gpu(c.dev)));
+    const churn_profile *profile = churn_ledger_profile(c.dev->ledger);
+    churn_lua_push_gpu_info(L, churn_gpu_describe(c.dev->gpu));
     churn_lua_push_profile(L, profile);
     lua_setfield(L, -2, "profile");
     lua_newtable(L);
     for (churn_residency residency = 0; residency < CHURN_RESIDENCIES; residency++) {
-        int type = churn_residency_type(c.dev, residency);
+        int type = churn_residency_type(churn_ledger_profile(c.dev->ledger), residency);
         if (type < 0) continue;
         lua_newtable(L);
         set_integer(L, "memory_type", (uint64_t)type);

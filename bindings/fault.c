@@ -27,7 +27,8 @@ static void set_caller_site(lua_State *L) {
 }
 
 // One of the two accesses that a hazard is between.
-static void set_access(lua_State *L, const char *key, const churn_device *dev, const churn_witness *access) {
+static void set_access(lua_State *L, const char *key, const churn_device *dev,
+                       const churn_fault_access *access) {
     if (!access->access) return;
     lua_createtable(L, 0, 6);
     luaL_setmetatable(L, access_type);
@@ -39,13 +40,28 @@ static void set_access(lua_State *L, const char *key, const churn_device *dev, c
     lua_setfield(L, -2, key);
 }
 
+static void set_cure(lua_State *L, const churn_cure *cure) {
+    lua_createtable(L, 0, 4);
+    if (cure->room) set_integer(L, "room", cure->room);
+    if (cure->alignment > 1) set_integer(L, "alignment", cure->alignment);
+    if (cure->image) set_string(L, "kind", "image");
+    if (cure->pool) {
+        // Only a request that names a pool can need one, and its description is the call's second argument.
+        lua_pushliteral(L, "pool");
+        lua_rawget(L, 2);
+        lua_setfield(L, -2, "pool");
+    }
+    lua_setfield(L, -2, "cure");
+}
+
 void churn_lua_push_fault(lua_State *L, const churn_device *dev, const churn_fault *fault) {
     push_new_fault(L, churn_code_names[fault->code], fault->message);
     if (*fault->resource) set_string(L, "resource", fault->resource);
+    if (fault->cause) set_string(L, "cause", churn_cause_names[fault->cause]);
     if (fault->code == CHURN_CORRUPTED) set_integer(L, "offset", fault->offset);
     if (fault->code == CHURN_OUT_OF_MEMORY) {
         if (fault->pool) set_integer(L, "pool", fault->pool);
-        set_string(L, "cause", churn_cause_names[fault->cause]);
+        if (fault->cure.found) set_cure(L, &fault->cure);
         set_integer(L, "requested", fault->requested);
         set_integer(L, "free", fault->free);
         set_integer(L, "largest_free", fault->largest_free);
@@ -56,7 +72,7 @@ void churn_lua_push_fault(lua_State *L, const churn_device *dev, const churn_fau
         return;
     }
     set_site(L, dev, fault->site);
-    set_integer(L, "frame", churn_frame(dev));
+    set_integer(L, "frame", churn_frame(dev->sink));
     set_access(L, "earlier", dev, &fault->earlier);
     set_access(L, "later", dev, &fault->later);
 }

@@ -25,13 +25,15 @@ static int device_defragment(lua_State *L) {
         FIELD(churn_defrag_desc, "strategy", strategy, name, .names = churn_strategy_names),
         FIELD(churn_defrag_desc, "pool", pool, object, .mask = TYPE_BIT(CHURN_POOL)),
         PLAIN_FIELD(churn_defrag_desc, room, size),
+        NAMED_FIELD(churn_defrag_desc, "alignment", room_alignment, size),
+        NAMED_FIELD(churn_defrag_desc, "kind", room_is_image, kind),
         MORE_FIELDS(churn_defrag_desc, pass, pass_fields),
     };
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
     churn_defrag_desc desc = {.pass.queue = CHURN_COMPUTE};
     read_options(&c, 2, "dev:defragment", fields, &desc);
     proxy *made = churn_lua_new_child(L, TYPE_JOB);
-    made->job = churn_defragment(c.dev, &desc);
+    made->job = churn_defragment(c.dev->jobs, &desc);
     churn_lua_check(&c, made->job);
     return 1;
 }
@@ -51,14 +53,18 @@ static int device_migrate(lua_State *L) {
     desc.count = churn_lua_whole_list(L, -1, "resources", false);
 
     churn_handle *resources = lua_newuserdatauv(L, desc.count * sizeof *resources, 0);
+    // The job keeps a copy of the list, to say later which resources stayed.
+    lua_createtable(L, (int)desc.count, 0);
     for (size_t i = 0; i < desc.count; i++) {
-        lua_rawgeti(L, -2, (lua_Integer)i + 1);
+        lua_rawgeti(L, -3, (lua_Integer)i + 1);
         resources[i] = object_argument(&c, -1, MOVABLE_TYPES, "one of the resources")->binding.object;
-        lua_pop(L, 1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     desc.resources = resources;
     proxy *made = churn_lua_new_child(L, TYPE_JOB);
-    made->job = churn_migrate(c.dev, &desc);
+    lua_insert(L, -2);
+    lua_setiuservalue(L, -2, SLOT_HELD);
+    made->job = churn_migrate(c.dev->jobs, &desc);
     churn_lua_check(&c, made->job);
     return 1;
 }
@@ -93,9 +99,28 @@ static int job_step(lua_State *L) {
     return advance(L, churn_job_step);
 }
 
+static void set_stayed(lua_State *L, const churn_job *job) {
+    lua_getiuservalue(L, 1, SLOT_HELD);
+    size_t listed = lua_istable(L, -1) ? lua_rawlen(L, -1) : 0;
+    lua_newtable(L);
+    for (size_t i = 0; i < listed; i++) {
+        churn_stay_reason reason = churn_job_stay_reason(job, i);
+        if (reason == CHURN_NOT_LEFT) continue;
+        lua_createtable(L, 0, 2);
+        lua_rawgeti(L, -3, (lua_Integer)i + 1);
+        lua_setfield(L, -2, "resource");
+        set_string(L, "reason", churn_stay_reason_names[reason]);
+        lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    }
+    lua_setfield(L, -3, "stayed");
+    lua_pop(L, 1);
+}
+
 static int job_stats(lua_State *L) {
-    churn_job_stats stats = churn_job_get_stats(churn_lua_begin(L, JOB).self->job);
-    lua_createtable(L, 0, 6);
+    const churn_job *job = churn_lua_begin(L, JOB).self->job;
+    churn_job_stats stats = churn_job_get_stats(job);
+    lua_createtable(L, 0, 7);
+    set_stayed(L, job);
     set_integer(L, "passes", stats.passes);
     set_integer(L, "moves", stats.moves);
     set_integer(L, "bytes_moved", stats.bytes_moved);

@@ -7,13 +7,13 @@
 static int buffer_map(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
     proxy *made = churn_lua_new_child(L, TYPE_MAPPING);
-    churn_lua_check(&c, churn_map(c.dev, c.self->binding.object, &made->mapping));
+    churn_lua_check(&c, churn_map(c.dev->resources, c.self->binding.object, &made->mapping));
     return 1;
 }
 
 static int buffer_unmap(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
-    churn_lua_check(&c, churn_unmap(c.dev, c.self->binding.object));
+    churn_lua_check(&c, churn_unmap(c.dev->resources, c.self->binding.object));
     return 0;
 }
 
@@ -22,7 +22,7 @@ static int mapping_write(lua_State *L) {
     uint64_t offset = unsigned_argument(L, 2, "offset");
     size_t size;
     const char *bytes = churn_lua_string(L, 3, "bytes", &size);
-    churn_lua_check(&c, churn_map_write(c.dev, c.self->mapping, offset, bytes, size));
+    churn_lua_check(&c, churn_map_write(c.dev->resources, c.self->mapping, offset, bytes, size));
     return 0;
 }
 
@@ -30,7 +30,7 @@ static int mapping_read(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_MAPPING));
     uint64_t offset = unsigned_argument(L, 2, "offset"), size = unsigned_argument(L, 3, "size");
     const void *bytes;
-    churn_lua_check(&c, churn_map_read(c.dev, c.self->mapping, offset, size, &bytes));
+    churn_lua_check(&c, churn_map_read(c.dev->resources, c.self->mapping, offset, size, &bytes));
     lua_pushlstring(L, bytes, size);
     return 1;
 }

@@ -9,15 +9,10 @@
 #define DEVICE TYPE_BIT(TYPE_DEVICE)
 #define RESIDENCY(type) FIELD(type, "residency", residency, name, .names = churn_residency_names)
 
-static void read_kind(const reader *from, const field *spec, void *out) {
-    *(bool *)out =
-        churn_lua_name(from->L, -1, spec->key, (const char *const[]){"buffer", "image", NULL}, UINT32_MAX);
-}
-
 static int device_allocate(lua_State *L) {
     static const field fields[] = {
         PLAIN_FIELD(churn_allocation_desc, size, size),
-        {.key = "kind", .read = read_kind, .offset = offsetof(churn_allocation_desc, image)},
+        NAMED_FIELD(churn_allocation_desc, "kind", image, kind),
         NAMED_FIELD(churn_allocation_desc, "block", place.block, count),
         MORE_FIELDS(churn_allocation_desc, place, churn_lua_place_fields),
     };
@@ -26,7 +21,7 @@ static int device_allocate(lua_State *L) {
     read_options(&c, 2, "dev:allocate", fields, &desc);
     proxy *made = churn_lua_new_object(&c, CHURN_ALLOCATION, desc.place.name);
     made->binding.size = desc.size;
-    churn_lua_check(&c, churn_allocate(c.dev, &desc, &made->binding.object));
+    churn_lua_check(&c, churn_allocate(c.dev->resources, &desc, &made->binding.object));
     return 1;
 }
 
@@ -44,7 +39,7 @@ static int device_pool(lua_State *L) {
     churn_pool_desc desc = {0};
     read_options(&c, 2, "dev:pool", fields, &desc);
     proxy *made = churn_lua_new_object(&c, CHURN_POOL, desc.name);
-    churn_lua_check(&c, churn_create_pool(c.dev, &desc, &made->binding.object));
+    churn_lua_check(&c, churn_create_pool(c.dev->resources, &desc, &made->binding.object));
     return 1;
 }
 
@@ -58,7 +53,7 @@ static int device_heap(lua_State *L) {
     read_options(&c, 2, "dev:heap", fields, &desc);
     proxy *made = churn_lua_new_object(&c, CHURN_HEAP, desc.name);
     made->binding.size = desc.size;
-    churn_lua_check(&c, churn_create_heap(c.dev, &desc, &made->binding.object));
+    churn_lua_check(&c, churn_create_heap(c.dev->resources, &desc, &made->binding.object));
     return 1;
 }
 
@@ -77,27 +72,27 @@ static int device_add_block(lua_State *L) {
     churn_block_desc desc = {0};
     read_options(&c, 2, "dev:add_block", fields, &desc);
     uint32_t id;
-    churn_lua_check(&c, churn_add_block(c.dev, &desc, &id));
+    churn_lua_check(&c, churn_add_block(c.dev->resources, &desc, &id));
     lua_pushinteger(L, id);
     return 1;
 }
 
 static int device_remove_block(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
-    churn_lua_check(&c, churn_remove_block(c.dev, index_argument(L, 2, "block")));
+    churn_lua_check(&c, churn_remove_block(c.dev->resources, index_argument(L, 2, "block")));
     return 0;
 }
 
 static int device_set_budget(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     uint32_t memory_heap = index_argument(L, 2, "memory_heap");
-    churn_lua_check(&c, churn_set_budget(c.dev, memory_heap, unsigned_argument(L, 3, "bytes")));
+    churn_lua_check(&c, churn_set_budget(c.dev->ledger, memory_heap, unsigned_argument(L, 3, "bytes")));
     return 0;
 }
 
 static int device_fail_next(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
-    churn_fail_next(c.dev, lua_isnil(L, 2) ? 1 : unsigned_argument(L, 2, "n"));
+    churn_fail_next(c.dev->ledger, lua_isnil(L, 2) ? 1 : unsigned_argument(L, 2, "n"));
     return 0;
 }
 

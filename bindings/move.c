@@ -35,7 +35,7 @@ static int resource_on(lua_State *L) {
     if (!lua_isfunction(L, 3))
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "handler: expected a function, got %s",
                        luaL_typename(L, 3));
-    churn_lua_check(&c, churn_watch(c.dev, c.self->binding.object));
+    churn_lua_check(&c, churn_watch(c.dev->resources, c.self->binding.object));
 
     push_handler_table(L);
     push_subtable(L, (lua_Integer)c.self->binding.object);
@@ -82,7 +82,7 @@ static int call_handlers(lua_State *L) {
     lua_rawgeti(L, handlers - 1, ENTRY_RESOURCE);
     replace_with_event(L, report);
     for (lua_Integer i = 1, count = (lua_Integer)lua_rawlen(L, handlers);
-         i <= count && churn_alive(dev, report->object); i++) {
+         i <= count && churn_alive(dev->resources, report->object); i++) {
         lua_rawgeti(L, handlers, i);
         lua_pushvalue(L, event);
         if (lua_pcall(L, 1, 0, 0) == LUA_OK) continue;
@@ -107,7 +107,7 @@ static bool on_move(void *context, churn_move_event event, churn_handle object, 
 
 static void set_scope(const call *c, handler_scope *scope) {
     c->self->device->scope = scope;
-    churn_set_move_handler(c->dev, scope ? on_move : NULL, scope);
+    churn_set_move_handler(c->dev->jobs, scope ? on_move : NULL, scope);
 }
 
 void churn_lua_enter_handlers(const call *c, handler_scope *scope) {
@@ -123,7 +123,7 @@ void churn_lua_leave_handlers(handler_scope *scope, bool succeeded) {
 
 static int move_skip(lua_State *L) {
     call c = churn_lua_begin(L, MOVE);
-    churn_lua_check(&c, churn_move_skip(c.dev, c.self->binding.object));
+    churn_lua_check(&c, churn_move_skip(c.dev->jobs, c.self->binding.object));
     return 0;
 }
 
@@ -134,7 +134,7 @@ static int move_barrier(lua_State *L) {
     unsigned type = object_argument(&c, -1, MOVABLE_TYPES, "the resource")->type;
     lua_pop(L, 2);
     churn_barrier_desc desc = churn_lua_read_barrier(&c, 2, type);
-    churn_lua_check(&c, churn_move_barrier(c.dev, c.self->binding.object, &desc));
+    churn_lua_check(&c, churn_move_barrier(c.dev->jobs, c.self->binding.object, &desc));
     return 0;
 }
 

@@ -49,29 +49,35 @@ bool churn_lua_release_if_ring_view(const call *c, proxy *object) {
 static int object_release(lua_State *L) {
     call c = churn_lua_begin(L, OBJECT_TYPES);
     churn_lua_check(&c, churn_lua_release_if_ring_view(&c, c.self) ||
-                            churn_release(c.dev, c.self->binding.object));
+                            churn_release(c.dev->resources, c.self->binding.object));
     return 0;
 }
 
 static int object_retire(lua_State *L) {
     call c = churn_lua_begin(L, OBJECT_TYPES);
     churn_lua_check(&c, churn_lua_release_if_ring_view(&c, c.self) ||
-                            churn_retire(c.dev, c.self->binding.object));
+                            churn_retire(c.dev->resources, c.self->binding.object));
     return 0;
+}
+
+// Adds to the list on top of the stack.
+static void add_leak(const call *c, const char *kind, const char *name, churn_site site) {
+    lua_createtable(c->L, 0, 4);
+    set_string(c->L, "kind", kind);
+    set_string(c->L, "name", name);
+    set_site(c->L, c->dev, site);
+    lua_rawseti(c->L, -2, (lua_Integer)lua_rawlen(c->L, -2) + 1);
 }
 
 static int device_leaks(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
     lua_newtable(L);
     churn_object_info leak;
-    lua_Integer count = 0;
-    for (uint32_t cursor = 0; churn_next_leak(c.dev, &cursor, &leak);) {
-        lua_createtable(L, 0, 4);
-        set_string(L, "kind", churn_kind_names[leak.kind]);
-        set_string(L, "name", leak.name);
-        set_site(L, c.dev, leak.site);
-        lua_rawseti(L, -2, ++count);
-    }
+    for (uint32_t cursor = 0; churn_next_leak(c.dev->resources, &cursor, &leak);)
+        add_leak(&c, churn_kind_names[leak.kind], leak.name, leak.site);
+    churn_site begun_at;
+    for (const churn_list *list = NULL; (list = churn_next_unsubmitted(c.dev->commands, list, &begun_at));)
+        add_leak(&c, "list", NULL, begun_at);
     return 1;
 }
 

@@ -144,6 +144,11 @@ void churn_lua_read_bool(const reader *from, const field *spec, void *out) {
     *(bool *)out = lua_toboolean(from->L, -1);
 }
 
+void churn_lua_read_kind(const reader *from, const field *spec, void *out) {
+    *(bool *)out =
+        churn_lua_name(from->L, -1, spec->key, (const char *const[]){"buffer", "image", NULL}, UINT32_MAX);
+}
+
 void churn_lua_read_negated(const reader *from, const field *spec, void *out) {
     churn_lua_read_bool(from, spec, out);
     *(bool *)out = !*(bool *)out;

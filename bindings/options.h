@@ -43,6 +43,7 @@ field_reader churn_lua_read_size, churn_lua_read_offset;  // uint64_t, from 1 an
 field_reader churn_lua_read_count, churn_lua_read_index;  // uint32_t, from 1 and from 0
 field_reader churn_lua_read_seed;                         // uint64_t, any integer
 field_reader churn_lua_read_bool, churn_lua_read_negated; // bool
+field_reader churn_lua_read_kind;                         // bool, true for "image" and false for "buffer"
 field_reader churn_lua_read_text;                         // const char *, valid while the table is
 field_reader churn_lua_read_name;                         // an enum
 field_reader churn_lua_read_flags;                        // uint32_t, from a list of names or from one

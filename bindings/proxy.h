@@ -37,6 +37,7 @@ extern const char *const churn_lua_type_names[];
 enum {
     SLOT_DEVICE = 1,  // the device that it belongs to
     SLOT_NAME,        // an object's name
+    SLOT_HELD,        // a table of the strings that a list uploads, or of a migration's resources
     SLOT_FIELDS,      // a table of the fields of a device or a move event
     SLOT_RING_BUFFER, // the proxy of a ring's current buffer
     SLOT_HANDLERS,    // a device's table of move handlers

@@ -11,34 +11,35 @@
 static int queue_wait_for(lua_State *L) {
     call c = churn_lua_begin(L, QUEUE);
     churn_queue other = object_argument(&c, 2, QUEUE, "the queue to wait for")->queue;
-    churn_lua_check(&c, churn_wait_for(c.dev, c.self->queue, other, unsigned_argument(L, 3, "value")));
+    churn_lua_check(&c,
+                    churn_wait_for(c.dev->queues, c.self->queue, other, unsigned_argument(L, 3, "value")));
     return 0;
 }
 
 static int queue_wait(lua_State *L) {
     call c = churn_lua_begin(L, QUEUE);
-    churn_lua_check(&c, churn_wait(c.dev, c.self->queue, unsigned_argument(L, 2, "value")));
+    churn_lua_check(&c, churn_wait(c.dev->queues, c.self->queue, unsigned_argument(L, 2, "value")));
     return 0;
 }
 
 static int queue_completed(lua_State *L) {
     call c = churn_lua_begin(L, QUEUE);
     uint64_t value;
-    churn_lua_check(&c, churn_completed(c.dev, c.self->queue, &value));
+    churn_lua_check(&c, churn_completed(c.dev->queues, c.self->queue, &value));
     lua_pushinteger(L, (lua_Integer)value);
     return 1;
 }
 
 static int queue_submitted(lua_State *L) {
     call c = churn_lua_begin(L, QUEUE);
-    lua_pushinteger(L, (lua_Integer)churn_submitted(c.dev, c.self->queue));
+    lua_pushinteger(L, (lua_Integer)churn_submitted(c.dev->queues, c.self->queue));
     return 1;
 }
 
 static int queue_set_latency(lua_State *L) {
     call c = churn_lua_begin(L, QUEUE);
     uint32_t low = index_argument(L, 2, "frames"), high = lua_isnil(L, 3) ? low : index_argument(L, 3, "hi");
-    churn_lua_check(&c, churn_set_latency(c.dev, c.self->queue, low, high));
+    churn_lua_check(&c, churn_set_latency(c.dev->queues, c.self->queue, low, high));
     return 0;
 }
 

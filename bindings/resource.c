@@ -62,7 +62,7 @@ static int device_buffer(lua_State *L) {
     churn_buffer_desc desc = read_buffer(&c);
     proxy *made = churn_lua_new_object(&c, CHURN_BUFFER, desc.place.name);
     made->binding.size = desc.size;
-    churn_lua_check(&c, churn_create_buffer(c.dev, &desc, &made->binding.object));
+    churn_lua_check(&c, churn_create_buffer(c.dev->resources, &desc, &made->binding.object));
     return 1;
 }
 
@@ -70,8 +70,8 @@ static int device_texture(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_texture_desc desc = read_texture(&c);
     proxy *made = churn_lua_new_object(&c, CHURN_TEXTURE, desc.place.name);
-    churn_lua_check(&c, churn_create_texture(c.dev, &desc, &made->binding.object));
-    made->binding.size = churn_content_size(c.dev, made->binding.object);
+    churn_lua_check(&c, churn_create_texture(c.dev->resources, &desc, &made->binding.object));
+    made->binding.size = churn_content_size(c.dev->resources, made->binding.object);
     return 1;
 }
 
@@ -80,10 +80,10 @@ static int device_requirements(lua_State *L) {
     churn_requirements needs;
     if (churn_lua_raw_field(L, 2, "width") != LUA_TNIL) {
         churn_texture_desc desc = read_texture(&c);
-        churn_lua_check(&c, churn_texture_requirements(c.dev, &desc, &needs));
+        churn_lua_check(&c, churn_texture_requirements(c.dev->resources, &desc, &needs));
     } else {
         churn_buffer_desc desc = read_buffer(&c);
-        churn_lua_check(&c, churn_buffer_requirements(c.dev, &desc, &needs));
+        churn_lua_check(&c, churn_buffer_requirements(c.dev->resources, &desc, &needs));
     }
     lua_pushinteger(L, (lua_Integer)needs.size);
     lua_pushinteger(L, (lua_Integer)needs.alignment);
@@ -93,7 +93,7 @@ static int device_requirements(lua_State *L) {
 static int device_verify(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     uint64_t verified;
-    churn_lua_check(&c, churn_verify_all(c.dev, &verified));
+    churn_lua_check(&c, churn_verify_all(c.dev->queues, &verified));
     lua_pushinteger(L, (lua_Integer)verified);
     return 1;
 }
@@ -104,7 +104,7 @@ static int resource_upload(lua_State *L) {
     const char *bytes = churn_lua_string(L, 2, "bytes", &size);
     churn_region region = {0};
     churn_lua_read_region(&c, 3, c.self->type, &region);
-    churn_lua_check(&c, churn_upload(c.dev, c.self->binding.object, bytes, size, &region));
+    churn_lua_check(&c, churn_upload(c.dev->queues, c.self->binding.object, bytes, size, &region));
     return 0;
 }
 
@@ -113,7 +113,7 @@ static int resource_download(lua_State *L) {
     churn_region region = {0};
     churn_lua_read_region(&c, 2, c.self->type, &region);
     proxy *holder = churn_lua_new_child(L, TYPE_RESULT);
-    churn_lua_check(&c, churn_download(c.dev, c.self->binding.object, &region, &holder->result));
+    churn_lua_check(&c, churn_download(c.dev->queues, c.self->binding.object, &region, &holder->result));
     churn_lua_push_bytes(&c, holder->result);
     churn_result_drop(holder->result);
     holder->result = NULL;
@@ -122,21 +122,21 @@ static int resource_download(lua_State *L) {
 
 static int resource_fill(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
-    churn_lua_check(&c, churn_fill(c.dev, c.self->binding.object, seed_argument(L, 2)));
+    churn_lua_check(&c, churn_fill(c.dev->queues, c.self->binding.object, seed_argument(L, 2)));
     return 0;
 }
 
 static int resource_checksum(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
     uint32_t sum;
-    churn_lua_check(&c, churn_resource_checksum(c.dev, c.self->binding.object, &sum));
+    churn_lua_check(&c, churn_resource_checksum(c.dev->queues, c.self->binding.object, &sum));
     lua_pushinteger(L, sum);
     return 1;
 }
 
 static int resource_verify(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
-    churn_lua_check(&c, churn_verify(c.dev, c.self->binding.object, seed_argument(L, 2)));
+    churn_lua_check(&c, churn_verify(c.dev->queues, c.self->binding.object, seed_argument(L, 2)));
     lua_pushboolean(L, true);
     return 1;
 }
@@ -146,7 +146,7 @@ static int texture_layout(lua_State *L) {
     uint32_t mip = lua_isnil(L, 2) ? 0 : index_argument(L, 2, "mip");
     uint32_t layer = lua_isnil(L, 3) ? 0 : index_argument(L, 3, "layer");
     churn_layout layout;
-    churn_lua_check(&c, churn_texture_layout(c.dev, c.self->binding.object, mip, layer, &layout));
+    churn_lua_check(&c, churn_texture_layout(c.dev->resources, c.self->binding.object, mip, layer, &layout));
     lua_pushstring(L, churn_layout_names[layout]);
     return 1;
 }
@@ -162,7 +162,7 @@ static int texture_index(lua_State *L) {
 
     call c = churn_lua_begin(L, TYPE_BIT(CHURN_TEXTURE));
     churn_texture_desc desc;
-    churn_lua_check(&c, churn_describe_texture(c.dev, c.self->binding.object, &desc));
+    churn_lua_check(&c, churn_describe_texture(c.dev->resources, c.self->binding.object, &desc));
     const uint32_t counts[] = {desc.width, desc.height, desc.depth, desc.mips, desc.layers, desc.samples};
     if (which < sizeof counts / sizeof *counts) {
         lua_pushinteger(L, counts[which]);

@@ -16,7 +16,7 @@ void churn_lua_report_result_size(lua_State *L, const churn_result *result) {
 int churn_lua_push_bytes(const call *c, churn_result *result) {
     const void *bytes;
     uint64_t size;
-    churn_lua_check(c, churn_result_bytes(c->dev, result, &bytes, &size));
+    churn_lua_check(c, churn_result_bytes(c->dev->resources, result, &bytes, &size));
     lua_pushlstring(c->L, bytes, size);
     return 1;
 }
@@ -30,7 +30,7 @@ static int result_checksums(lua_State *L) {
     call c = churn_lua_begin(L, RESULT);
     const uint64_t *sums;
     size_t count;
-    churn_lua_check(&c, churn_result_checksums(c.dev, c.self->result, &sums, &count));
+    churn_lua_check(&c, churn_result_checksums(c.dev->resources, c.self->result, &sums, &count));
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         lua_pushinteger(L, (lua_Integer)sums[i]);

@@ -32,7 +32,7 @@ static int create_ring(lua_State *L, const field *fields) {
     if (fields == persistent_fields && !desc.record_size)
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "a persistent ring needs a record_size");
     proxy *made = churn_lua_new_object(&c, CHURN_RING, desc.name);
-    churn_lua_check(&c, churn_create_ring(c.dev, &desc, &made->binding.object));
+    churn_lua_check(&c, churn_create_ring(c.dev->resources, &desc, &made->binding.object));
     return 1;
 }
 
@@ -46,7 +46,7 @@ static int device_persistent_upload_buffer(lua_State *L) {
 
 static churn_ring_info ring_info(const call *c) {
     churn_ring_info info;
-    churn_lua_check(c, churn_describe_ring(c->dev, c->self->binding.object, &info));
+    churn_lua_check(c, churn_describe_ring(c->dev->resources, c->self->binding.object, &info));
     return info;
 }
 
@@ -56,7 +56,7 @@ static int ring_begin(lua_State *L) {
     if (!info.record_size && !lua_isnil(L, 2))
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "ring:begin: only a persistent ring takes a count");
     uint64_t count = !info.record_size ? 0 : unsigned_argument(L, 2, "count");
-    churn_lua_check(&c, churn_ring_begin(c.dev, c.self->binding.object, count));
+    churn_lua_check(&c, churn_ring_begin(c.dev->resources, c.self->binding.object, count));
     return 0;
 }
 
@@ -65,7 +65,7 @@ static int ring_push(lua_State *L) {
     size_t size;
     const char *bytes = churn_lua_string(L, 2, "bytes", &size);
     uint64_t offset;
-    churn_lua_check(&c, churn_ring_push(c.dev, c.self->binding.object, bytes, size, &offset));
+    churn_lua_check(&c, churn_ring_push(c.dev->resources, c.self->binding.object, bytes, size, &offset));
     lua_pushinteger(L, (lua_Integer)offset);
     return 1;
 }
@@ -80,7 +80,7 @@ static int ring_set(lua_State *L) {
     uint64_t record = record_argument(L);
     size_t size;
     const char *bytes = churn_lua_string(L, 3, "bytes", &size);
-    churn_lua_check(&c, churn_ring_set(c.dev, c.self->binding.object, record, bytes, size));
+    churn_lua_check(&c, churn_ring_set(c.dev->resources, c.self->binding.object, record, bytes, size));
     return 0;
 }
 
@@ -88,14 +88,14 @@ static int ring_set_all(lua_State *L) {
     call c = churn_lua_begin(L, RING);
     size_t size;
     const char *bytes = churn_lua_string(L, 2, "bytes", &size);
-    churn_lua_check(&c, churn_ring_set_all(c.dev, c.self->binding.object, bytes, size));
+    churn_lua_check(&c, churn_ring_set_all(c.dev->resources, c.self->binding.object, bytes, size));
     return 0;
 }
 
 static void push_record(const call *c, uint64_t record) {
     const void *bytes;
     uint64_t size;
-    churn_lua_check(c, churn_ring_get(c->dev, c->self->binding.object, record, &bytes, &size));
+    churn_lua_check(c, churn_ring_get(c->dev->resources, c->self->binding.object, record, &bytes, &size));
     lua_pushlstring(c->L, bytes, size);
 }
 
@@ -118,7 +118,7 @@ static int ring_items(lua_State *L) {
 
 static int ring_upload(lua_State *L) {
     call c = churn_lua_begin(L, RING);
-    churn_lua_check(&c, churn_ring_upload(c.dev, c.self->binding.object));
+    churn_lua_check(&c, churn_ring_upload(c.dev->resources, c.self->binding.object));
     return 0;
 }
 
@@ -126,7 +126,7 @@ static int ring_upload(lua_State *L) {
 static int ring_view(lua_State *L) {
     call c = churn_lua_begin(L, RING);
     proxy *made = churn_lua_new_object(&c, CHURN_VIEW, NULL);
-    churn_lua_check(&c, churn_ring_binding(c.dev, c.self->binding.object, &made->binding));
+    churn_lua_check(&c, churn_ring_binding(c.dev->resources, c.self->binding.object, &made->binding));
     return 1;
 }
 
@@ -137,7 +137,7 @@ static int push_buffer(const call *c, churn_handle buffer) {
     const proxy *known = churn_lua_to_proxy(L, -1);
     if (!buffer || (known && known->binding.object == buffer)) return 1;
     proxy *made = churn_lua_new_child(L, CHURN_BUFFER);
-    made->binding = (churn_binding){.object = buffer, .size = churn_content_size(c->dev, buffer)};
+    made->binding = (churn_binding){.object = buffer, .size = churn_content_size(c->dev->resources, buffer)};
     lua_getiuservalue(L, 1, SLOT_NAME);
     lua_setiuservalue(L, -2, SLOT_NAME);
     lua_pushvalue(L, -1);

@@ -31,7 +31,8 @@ static int resource_view(lua_State *L) {
     churn_view_desc desc = {0};
     read_options(&c, 2, "a view's description", of_buffer ? buffer_view_fields : texture_view_fields, &desc);
     proxy *made = churn_lua_new_object(&c, CHURN_VIEW, desc.name);
-    churn_lua_check(&c, churn_create_view(c.dev, c.self->binding.object, &desc, &made->binding.object));
+    churn_lua_check(
+        &c, churn_create_view(c.dev->resources, c.self->binding.object, &desc, &made->binding.object));
     if (of_buffer)
         made->binding.size = desc.region.size ? desc.region.size : c.self->binding.size - desc.region.offset;
     return 1;
@@ -56,7 +57,7 @@ static int device_descriptor_set(lua_State *L) {
         bindings[i] = entry->binding;
         lua_pop(L, 1);
     }
-    churn_lua_check(&c, churn_create_set(c.dev, name, bindings, count, &made->binding.object));
+    churn_lua_check(&c, churn_create_set(c.dev->resources, name, bindings, count, &made->binding.object));
     lua_pop(L, 1);
     return 1;
 }

@@ -8,13 +8,13 @@
 static int object_location(lua_State *L) {
     call c = churn_lua_begin(L, MOVABLE_TYPES | TYPE_BIT(CHURN_HEAP));
     churn_location location;
-    churn_lua_check(&c, churn_locate(c.dev, c.self->binding.object, &location));
+    churn_lua_check(&c, churn_locate(c.dev->resources, c.self->binding.object, &location));
     churn_lua_push_location(L, &location);
     return 1;
 }
 
 static void push_usage(lua_State *L, const churn_usage_stats *usage) {
-    lua_createtable(L, 0, 12);
+    lua_createtable(L, 0, 20);
     set_integer(L, "used", usage->used);
     set_integer(L, "reserved", usage->reserved);
     set_integer(L, "free", usage->free);
@@ -23,22 +23,30 @@ static void push_usage(lua_State *L, const churn_usage_stats *usage) {
     set_integer(L, "allocations", usage->allocations);
     set_number(L, "fragmentation", usage->fragmentation);
     set_integer(L, "driver_allocations", usage->driver_allocations);
+    set_integer(L, "refused", usage->refused);
+    set_integer(L, "peak_used", usage->peak_used);
+    set_integer(L, "peak_reserved", usage->peak_reserved);
+    set_integer(L, "peak_blocks", usage->peak_blocks);
+    set_number(L, "waste", usage->waste);
+    set_integer(L, "reclaimable", usage->reclaimable);
 }
 
 static int device_stats(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
-    const churn_profile *profile = churn_device_profile(c.dev);
+    const churn_profile *profile = churn_ledger_profile(c.dev->ledger);
     churn_stats stats;
-    churn_get_stats(c.dev, &stats);
-    push_usage(L, &stats.total);
+    churn_get_stats(c.dev, CHURN_ALL_STATS, &stats);
+    push_usage(L, &stats.memory.total);
+    set_integer(L, "moves", stats.memory.moves);
+    set_integer(L, "bytes_moved", stats.memory.bytes_moved);
     set_integer(L, "barriers", stats.barriers);
     set_integer(L, "staging", stats.staging);
     set_integer(L, "uploaded", stats.uploaded);
     lua_createtable(L, (int)profile->heap_count, 0);
     for (uint32_t i = 0; i < profile->heap_count; i++) {
-        push_usage(L, &stats.heaps[i]);
+        push_usage(L, &stats.memory.heaps[i]);
         set_integer(L, "size", profile->heaps[i].size);
-        set_integer(L, "budget", stats.budgets[i]);
+        set_integer(L, "budget", stats.memory.budgets[i]);
         set_boolean(L, "device_local", profile->heaps[i].device_local);
         lua_rawseti(L, -2, i + 1);
     }
@@ -49,7 +57,7 @@ static int device_stats(lua_State *L) {
 static int pool_stats(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(CHURN_POOL));
     churn_usage_stats usage;
-    churn_lua_check(&c, churn_pool_stats(c.dev, c.self->binding.object, &usage));
+    churn_lua_check(&c, churn_pool_stats(c.dev->resources, c.self->binding.object, CHURN_ALL_STATS, &usage));
     push_usage(L, &usage);
     return 1;
 }
@@ -105,7 +113,7 @@ static int device_snapshot(lua_State *L) {
     snapshot taken = {.c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE))};
     lua_newtable(L);
     lua_pushnil(L);
-    churn_lua_check(&taken.c, churn_snapshot(taken.c.dev, &(churn_visitor){add_block, add_range, &taken}));
+    churn_snapshot(taken.c.dev->ledger, &(churn_visitor){add_block, add_range, &taken});
     lua_pop(L, 1);
     return 1;
 }

@@ -29,7 +29,7 @@ static inline void set_string(lua_State *L, const char *key, const char *value) 
 
 static inline void set_site(lua_State *L, const churn_device *dev, churn_site site) {
     if (!site.file) return;
-    set_string(L, "file", churn_source_path(dev, site.file));
+    set_string(L, "file", churn_source_path(dev->sink, site.file));
     set_integer(L, "line", site.line);
 }
 

@@ -37,8 +37,8 @@ void churn_lua_add_metamethod(lua_State *L, unsigned types, const char *name, lu
 
 static bool has_ended(const proxy *self) {
     if (!self || !self->device || !self->device->core) return true;
-    return self->ended ||
-           (OBJECT_TYPES & TYPE_BIT(self->type) && !churn_alive(self->device->core, self->binding.object));
+    return self->ended || (OBJECT_TYPES & TYPE_BIT(self->type) &&
+                           !churn_alive(self->device->core->resources, self->binding.object));
 }
 
 static int close_unless_ended(lua_State *L) {

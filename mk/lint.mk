@@ -24,8 +24,12 @@ lint-format:
 lint-lua:
 	@$(if $(LUA_FILES),luacheck --quiet $(LUA_FILES))
 
+# The folders of core/, lowest first. A file may include only from its own folder and from those before it.
+CORE_LAYERS := interface base profile placement planner builtin ledger allocator sync gpu resource commands \
+	encode submit defrag device
+
 lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c)
-	@$(RUN_LUA) tests/support/check_dependencies.lua $(BUILD)
+	@$(RUN_LUA) tests/support/check_dependencies.lua $(BUILD) $(CORE_LAYERS)
 
 # Biome checks the format too.
 lint-js:

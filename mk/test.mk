@@ -39,7 +39,7 @@ INSIDER := $(BUILD)/lib/insider.so
 # The Lua module again, with these functions replaced by ones that can fail on demand.
 RIG := $(BUILD)/tests/fuzz/rig.so
 RIG_WRAPS := malloc calloc realloc strdup free volkInitialize volkLoadInstanceOnly volkLoadDeviceTable \
-	churn_choose_type
+	churn_choose_staging_type
 
 test-programs: all $(CORE_TESTS) $(INSIDER) $(RIG)
 

@@ -7,26 +7,22 @@
 
 enum { MAX_WIDTH = 1 << 16 };
 
-static void take_snapshot(lua_State *L, churn_device *dev, const churn_visitor *visitor) {
-    if (!churn_snapshot(dev, visitor)) luaL_error(L, "%s", churn_last_fault(dev)->message);
-}
-
 // ---- Heaps and blocks ----
 
 void cells_push_heaps(lua_State *L, churn_device *dev) {
-    const churn_profile *profile = churn_device_profile(dev);
+    const churn_profile *profile = churn_ledger_profile(dev->ledger);
     churn_stats stats;
-    churn_get_stats(dev, &stats);
+    churn_get_stats(dev, CHURN_ALL_STATS, &stats);
     lua_newtable(L);
     for (uint32_t heap = 0; heap < profile->heap_count; heap++) {
         lua_newtable(L);
         set_integer(L, "index", heap);
         set_boolean(L, "device_local", profile->heaps[heap].device_local);
         set_integer(L, "size", profile->heaps[heap].size);
-        set_integer(L, "budget", stats.budgets[heap]);
-        set_integer(L, "used", stats.heaps[heap].used);
-        set_integer(L, "reserved", stats.heaps[heap].reserved);
-        set_integer(L, "largest_free", stats.heaps[heap].largest_free);
+        set_integer(L, "budget", stats.memory.budgets[heap]);
+        set_integer(L, "used", stats.memory.heaps[heap].used);
+        set_integer(L, "reserved", stats.memory.heaps[heap].reserved);
+        set_integer(L, "largest_free", stats.memory.heaps[heap].largest_free);
         append(L);
     }
 }
@@ -46,9 +42,9 @@ static void list_block(void *context, const churn_block_info *block) {
 
 void cells_push_blocks(lua_State *L, churn_device *dev) {
     block_list list = {0};
-    take_snapshot(L, dev, &(churn_visitor){.block = list_block, .context = &list});
+    churn_snapshot(dev->ledger, &(churn_visitor){.block = list_block, .context = &list});
     list = (block_list){lua_newuserdatauv(L, list.count * sizeof *list.items, 0), 0, list.count};
-    take_snapshot(L, dev, &(churn_visitor){.block = list_block, .context = &list});
+    churn_snapshot(dev->ledger, &(churn_visitor){.block = list_block, .context = &list});
     lua_newtable(L);
     for (size_t i = 0; i < list.capacity; i++) {
         lua_newtable(L);
@@ -110,7 +106,7 @@ void cells_paint(lua_State *L, churn_device *dev, const history *past, int block
     }
 
     painter self = {.next = painted, .end = painted + count, .past = past};
-    take_snapshot(L, dev, &(churn_visitor){begin_block, add_range, &self});
+    churn_snapshot(dev->ledger, &(churn_visitor){begin_block, add_range, &self});
 
     for (size_t i = 0; i < count; i++) {
         const cell_row *row = &painted[i].row;
@@ -143,21 +139,21 @@ static void consider_range(void *context, const churn_range_info *range) {
     self->resources += is_resource;
 }
 
-static search find_ranges(lua_State *L, churn_device *dev, uint32_t block, uint64_t offset, uint64_t size) {
+static search find_ranges(churn_device *dev, uint32_t block, uint64_t offset, uint64_t size) {
     search found = {.block = block, .from = offset, .to = offset + size};
-    take_snapshot(L, dev, &(churn_visitor){history_skip_block, consider_range, &found});
+    churn_snapshot(dev->ledger, &(churn_visitor){history_skip_block, consider_range, &found});
     return found;
 }
 
 void cells_push_range_at(lua_State *L, churn_device *dev, uint32_t block, uint64_t offset, uint64_t size) {
-    search found = find_ranges(L, dev, block, offset, size);
+    search found = find_ranges(dev, block, offset, size);
     const churn_range_info *range = &found.best;
     if (!range->size) {
         lua_pushnil(L);
         return;
     }
     uint64_t aliases =
-        found.resources ? find_ranges(L, dev, block, range->offset, range->size).resources - 1 : 0;
+        found.resources ? find_ranges(dev, block, range->offset, range->size).resources - 1 : 0;
     lua_newtable(L);
     set_string(L, "name", range->name);
     set_string(L, "kind", churn_kind_names[range->kind]);

@@ -34,7 +34,7 @@ sample history_sample(const history *self, moment_kind kind) {
                     .frame = self->frame,
                     .ms = elapsed_ms(self),
                     .highest = self->samples.highest};
-    churn_get_stats(self->dev, &taken.stats);
+    churn_get_stats(self->dev, CHURN_ALL_STATS, &taken.stats);
     return taken;
 }
 
@@ -311,10 +311,9 @@ void history_start(history *self, churn_device *dev) {
     self->dev = dev;
     self->began_ms = stopwatch_ms();
     self->now = self->samples.plot_stride = self->samples.map_stride = 1;
-    self->frame = churn_frame(dev);
-    if (!churn_snapshot(dev, &(churn_visitor){add_existing_block, add_existing_range, self}))
-        history_stop(self);
-    churn_listen(dev, on_event, self);
+    self->frame = churn_frame(dev->sink);
+    churn_snapshot(dev->ledger, &(churn_visitor){add_existing_block, add_existing_range, self});
+    churn_listen(dev->ledger, on_event, self);
 }
 
 void history_mark(history *self) {

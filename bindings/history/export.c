@@ -85,9 +85,9 @@ static void set_heaps(lua_State *L, const sample_list *samples, const churn_prof
         lua_newtable(L);
         set_integer(L, "size", profile->heaps[heap].size);
         set_boolean(L, "device_local", profile->heaps[heap].device_local);
-        set_column(L, samples, "budget", offsetof(sample, stats.budgets) + heap * sizeof(uint64_t));
-        if (present->stats.heaps[heap].driver_allocations)
-            set_usage(L, samples, offsetof(sample, stats.heaps) + heap * sizeof(churn_usage_stats),
+        set_column(L, samples, "budget", offsetof(sample, stats.memory.budgets) + heap * sizeof(uint64_t));
+        if (present->stats.memory.heaps[heap].driver_allocations)
+            set_usage(L, samples, offsetof(sample, stats.memory.heaps) + heap * sizeof(churn_usage_stats),
                       offsetof(sample, highest.heaps) + heap * sizeof(byte_counts));
         append(L);
     }
@@ -105,8 +105,8 @@ void history_push_samples(lua_State *L, const history *self) {
     set_column(L, &samples, "frame", offsetof(sample, frame));
     set_column(L, &samples, "uploaded", offsetof(sample, stats.uploaded));
     set_column(L, &samples, "staging", offsetof(sample, stats.staging));
-    set_usage(L, &samples, offsetof(sample, stats.total), offsetof(sample, highest.total));
-    set_heaps(L, &samples, churn_device_profile(self->dev));
+    set_usage(L, &samples, offsetof(sample, stats.memory.total), offsetof(sample, highest.total));
+    set_heaps(L, &samples, churn_ledger_profile(self->dev->ledger));
 
     lua_newtable(L);
     for (size_t i = 0; i < samples.count; i++) {
@@ -135,7 +135,7 @@ static void set_frame_times(lua_State *L, churn_device *dev, const sample_list *
     for (size_t i = 0; i < samples->count; i++) {
         double slowest = -1;
         for (; frame <= samples->items[i]->frame && frame < end; frame++) {
-            churn_frame_time time = churn_time_of(dev, (uint32_t)frame);
+            churn_frame_time time = churn_time_of(dev->queues, (uint32_t)frame);
             slowest = fmax(slowest, gpu ? time.gpu_ms : time.cpu_ms);
         }
         push_ms(L, slowest);
@@ -147,7 +147,7 @@ static void set_frame_times(lua_State *L, churn_device *dev, const sample_list *
 
 void history_push_frame_times(lua_State *L, const history *self) {
     churn_timings timings;
-    if (!churn_get_timings(self->dev, &timings) || !timings.count) {
+    if (!churn_get_timings(self->dev->queues, &timings) || !timings.count) {
         lua_pushnil(L);
         return;
     }

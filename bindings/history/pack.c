@@ -73,7 +73,7 @@ static void set_blocks(lua_State *L, const span_store *store) {
 static void set_files(lua_State *L, const history *self) {
     lua_newtable(L);
     for (uint32_t file = 1; file < self->files.count; file++) {
-        lua_pushstring(L, churn_source_path(self->dev, file));
+        lua_pushstring(L, churn_source_path(self->dev->sink, file));
         append(L);
     }
     lua_setfield(L, -2, "files");
@@ -94,8 +94,8 @@ void history_push_spans(lua_State *L, history *self) {
     spans_drop_hidden(&self->spans, &self->samples);
     spans_free(&self->present);
     live_ranges live = {self, true};
-    if (!churn_snapshot(self->dev, &(churn_visitor){history_skip_block, add_live_range, &live}) || !live.ok)
-        luaL_error(L, "not enough memory");
+    churn_snapshot(self->dev->ledger, &(churn_visitor){history_skip_block, add_live_range, &live});
+    if (!live.ok) luaL_error(L, "not enough memory");
 
     lua_newtable(L);
     int names = lua_gettop(L);

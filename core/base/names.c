@@ -1,31 +1,16 @@
-#include "churn.h"
+#include "base/api.h"
 
-const char *const churn_queue_names[] = {"graphics", "compute", "transfer", NULL};
-const char *const churn_residency_names[] = {"gpu", "upload", "gpu_upload", "readback", NULL};
-const char *const churn_kind_names[] = {"allocation", "buffer", "texture", "heap", "pool",
-                                        "view",       "set",    "ring",    NULL};
-const char *const churn_usage_names[] = {
-    "vertex",       "index",   "indirect",         "uniform",          "texel", "storage", "transfer_src",
-    "transfer_dst", "sampled", "color_attachment", "depth_attachment", NULL};
-const char *const churn_access_names[] = {"transfer_read", "transfer_write", "shader_read", "shader_write",
-                                          "attachment",    "host_read",      NULL};
-const char *const churn_layout_names[] = {
-    "undefined", "general", "transfer_src", "transfer_dst", "shader_read", "attachment", NULL};
-const char *const churn_memory_flag_names[] = {"device_local", "host_visible", "host_coherent",
-                                               "host_cached",  "reserved",     NULL};
-const char *const churn_cause_names[] = {
-    "fragmented", "exhausted", "allocation_count", "too_large", "backing", "host", NULL};
-const char *const churn_aspect_names[] = {"color", "depth", "stencil", NULL};
-const char *const churn_view_type_names[] = {"1d", "1d_array", "2d",         "2d_array",
-                                             "3d", "cube",     "cube_array", NULL};
-const char *const churn_strategy_names[] = {"balanced", "fast", "full", "all", NULL};
-const char *const churn_move_event_names[] = {"prepare_move", "moving", "moved", NULL};
+churn_names churn_queue_names = {"graphics", "compute", "transfer", NULL};
 
-const char *const churn_code_names[] = {
+churn_names churn_kind_names = {"allocation", "buffer", "texture", "heap", "pool",
+                                "view",       "set",    "ring",    NULL};
+
+churn_names churn_code_names = {
     [CHURN_INVALID_ARGUMENT] = "invalid_argument",
     [CHURN_INVALID_STATE] = "invalid_state",
     [CHURN_UNSUPPORTED] = "unsupported",
     [CHURN_OUT_OF_MEMORY] = "out_of_memory",
+
     [CHURN_OUT_OF_BOUNDS] = "out_of_bounds",
     [CHURN_MISALIGNED] = "misaligned",
     [CHURN_OVERLAP] = "overlap",
@@ -44,5 +29,27 @@ const char *const churn_code_names[] = {
     [CHURN_DEVICE_LOST] = "device_lost",
     [CHURN_VALIDATION] = "validation",
     [CHURN_NO_DEVICE] = "no_device",
+    [CHURN_BAD_PLACEMENT] = "bad_placement",
+    NULL,
+};
+
+churn_names churn_cause_names = {
+    [CHURN_NO_CAUSE] = "none",
+    [CHURN_FRAGMENTED] = "fragmented",
+    [CHURN_EXHAUSTED] = "exhausted",
+    [CHURN_ALLOCATION_COUNT] = "allocation_count",
+    [CHURN_TOO_LARGE] = "too_large",
+    [CHURN_BACKING] = "backing",
+    [CHURN_HOST] = "host",
+    [CHURN_CAUSE_OVERLAP] = "overlap",
+    [CHURN_CAUSE_MISALIGNED] = "misaligned",
+    [CHURN_CAUSE_OUT_OF_BOUNDS] = "out_of_bounds",
+    [CHURN_CAUSE_MEMORY_TYPE] = "memory_type",
+    [CHURN_CAUSE_GRANULARITY] = "granularity",
+    [CHURN_CAUSE_ATOM] = "atom",
+    [CHURN_CAUSE_FREED_BLOCK] = "freed_block",
+    [CHURN_CAUSE_PASS_LIMIT] = "pass_limit",
+    [CHURN_CAUSE_ENDLESS] = "endless",
+    [CHURN_CAUSE_LEAK] = "leak",
     NULL,
 };

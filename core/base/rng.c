@@ -1,5 +1,5 @@
 // Steele, Lea and Flood's SplitMix64.
-#include "churn.h"
+#include "base/api.h"
 
 uint64_t churn_rng_next(churn_rng *rng) {
     rng->state += 0x9e3779b97f4a7c15U;

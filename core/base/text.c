@@ -25,6 +25,17 @@ phrase churn_size_phrase(uint64_t bytes) {
     return churn_phrase("%.4g %s", (double)bytes / (double)((uint64_t)1 << 10 * unit), units[unit - 1]);
 }
 
+phrase churn_size_phrase_among(uint64_t bytes, const uint64_t *others, size_t count) {
+    phrase rounded = churn_size_phrase(bytes);
+    for (size_t i = 0; i < count; i++) {
+        // Of two sizes that round alike, the one with more trailing zeros is the round one.
+        bool less_round = (bytes & -bytes) <= (others[i] & -others[i]);
+        if (others[i] != bytes && less_round && strcmp(churn_size_phrase(others[i]).text, rounded.text) == 0)
+            return churn_phrase("%" PRIu64 " B", bytes);
+    }
+    return rounded;
+}
+
 void churn_set_fault(churn_fault *fault, churn_code code, const char *format, ...) {
     *fault = (churn_fault){.code = code};
     FORMAT_INTO(fault->message, sizeof fault->message, format);

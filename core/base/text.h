@@ -1,8 +1,9 @@
-// Pieces of messages. A phrase is returned by value, so `phrase(...).text` is good for the whole expression.
+// Pieces of messages. A phrase is returned by value, so `churn_phrase(...).text` is valid for the whole
+// expression.
 #ifndef CHURN_BASE_TEXT_H
 #define CHURN_BASE_TEXT_H
 
-#include "churn.h"
+#include "base/api.h"
 
 #include <inttypes.h>
 
@@ -13,10 +14,12 @@ typedef struct {
 } phrase;
 
 phrase churn_phrase(const char *format, ...) PRINTF_LIKE(1);
-// "512 B", "1.5 MiB".
+// "512 B", or rounded to four digits: "1.5 MiB".
 phrase churn_size_phrase(uint64_t bytes);
+// The same, but in exact bytes where rounding would make it look like another of the message's sizes.
+phrase churn_size_phrase_among(uint64_t bytes, const uint64_t *others, size_t count);
 
-// Starts the fault afresh.
+// Clears the fault, and gives it a code and a message.
 void churn_set_fault(churn_fault *fault, churn_code code, const char *format, ...) PRINTF_LIKE(3);
 void churn_add_to_fault(churn_fault *fault, const char *format, ...) PRINTF_LIKE(2);
 

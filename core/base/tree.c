@@ -1,6 +1,6 @@
 #include "base/tree.h"
 
-#include "churn.h"
+#include "base/api.h"
 
 static uint64_t priority(const tree_node *node) {
     return churn_rng_next(&(churn_rng){node->key});

@@ -1,39 +1,59 @@
 #include "defrag/job.h"
 
+#include "base/math.h"
 #include "base/stopwatch.h"
-#include "device/device.h"
-#include "planner/plan.h"
 
-void churn_set_move_handler(churn_device *dev, churn_move_handler *handler, void *context) {
-    dev->move_handler = handler;
-    dev->move_context = context;
-}
+#include <string.h>
 
-static void stop_running(churn_job *job) {
-    const memory_state *memory = &job->dev->memory;
-    for (size_t i = 0; i < memory->pools.count; i++) {
-        if (!memory->pools.items[i]) continue;
-        churn_plan_destroy(memory->pools.items[i]->plan);
-        memory->pools.items[i]->plan = NULL;
-    }
-    for (size_t i = 0; i < job->moves.count; i++)
-        churn_storage_destroy(job->dev, &job->moves.items[i].other);
-    array_free(&job->listed);
-    array_free(&job->moves);
-    array_free(&job->barriers);
-    job->state = JOB_COMPLETE;
-    job->dev->running_job = NULL;
+churn_names churn_strategy_names = {"balanced", "fast", "full", "all", NULL};
+churn_names churn_move_event_names = {"prepare_move", "moving", "moved", NULL};
+churn_names churn_stay_reason_names = {"none",   "no_host_heap", "max_bytes", "no_room",
+                                       "pinned", "skipped",      NULL};
+
+void churn_set_move_handler(churn_jobs *jobs, churn_move_handler *handler, void *context) {
+    jobs->handler = handler;
+    jobs->handler_context = context;
 }
 
 static void destroy(churn_job *job) {
-    if (job->state != JOB_COMPLETE) stop_running(job);
-    *(job->previous ? &job->previous->next : &job->dev->jobs) = job->next;
+    *(job->previous ? &job->previous->next : &job->jobs->all) = job->next;
     if (job->next) job->next->previous = job->previous;
+    array_free(&job->listed);
     free(job);
 }
 
-void churn_jobs_free(churn_device *dev) {
-    for (churn_job *job = dev->jobs, *next; job; job = next) {
+void churn_job_finish(churn_job *job, bool cancelled) {
+    const churn_ledger *ledger = job->jobs->allocator->ledger;
+    uint64_t blocks_freed = ledger->blocks_freed;
+    bool room_fits = churn_allocator_end_job(job->jobs->allocator, &job->goal);
+    job->stats.blocks_freed += ledger->blocks_freed - blocks_freed;
+
+    for (size_t i = 0; i < job->listed.count; i++) {
+        listed_object *listed = &job->listed.items[i];
+        const object *subject = live_object(&job->jobs->resources->objects, listed->handle);
+        if (i >= job->next_listed && subject && subject->evicted != (job->kind == JOB_TO_HOST))
+            listed->reason = CHURN_LEFT_SKIPPED;
+        job->left_behind |= listed->reason != CHURN_NOT_LEFT;
+    }
+    job->stats.reached = job->goal.room ? room_fits : !cancelled && !job->left_behind;
+    // Only a migration's list is asked about afterwards.
+    if (job->kind == JOB_MOVE_ALL) array_free(&job->listed);
+    array_free(&job->planned);
+    array_free(&job->moves);
+    array_free(&job->barriers);
+    job->state = JOB_COMPLETE;
+    job->jobs->running = NULL;
+}
+
+void churn_jobs_free(churn_jobs *jobs) {
+    churn_job *running = jobs->running;
+    if (running) {
+        for (size_t i = 0; i < running->moves.count; i++)
+            churn_end_move(running, &running->moves.items[i], VKCHURN_MOVED);
+        if (running->state == JOB_IN_PASS) churn_nothing_left(running);
+        churn_job_finish(running, true);
+    }
+    for (churn_job *job = jobs->all, *next; job; job = next) {
         next = job->next;
         destroy(job);
     }
@@ -43,122 +63,171 @@ void churn_job_drop(churn_job *job) {
     if (job && job->state == JOB_COMPLETE) destroy(job);
 }
 
-void churn_job_finish(churn_job *job, bool cancelled) {
-    memory_state *memory = &job->dev->memory;
-    uint64_t blocks_freed = memory->blocks_freed;
-
-    const pool *roomy = NULL;
-    for (size_t i = 0; job->room && i < memory->pools.count; i++) {
-        const pool *each = memory->pools.items[i];
-        if (each && each->plan && churn_space_largest_free(each->space) >= job->room) roomy = each;
-    }
-    job->stats.reached = job->room ? roomy != NULL : !cancelled && !job->left_behind;
-    stop_running(job);
-    // The room that was asked for may be an empty block, which must then stay.
-    for (size_t i = 0; i < memory->pools.count; i++) {
-        pool *each = memory->pools.items[i];
-        if (each && each != roomy && (!job->pool || churn_job_covers(job, each)))
-            churn_pool_drop_empty_blocks(job->dev, each);
-    }
-    job->stats.blocks_freed += memory->blocks_freed - blocks_freed;
-}
-
-static churn_job *create(churn_device *dev, const churn_pass_desc *limits) {
-    if (dev->running_job) {
-        (void)FAIL(dev, CHURN_INVALID_STATE,
+static churn_job *create(churn_jobs *jobs, job_kind kind, const churn_pass_desc *pass) {
+    if (jobs->running) {
+        (void)FAIL(jobs, CHURN_INVALID_STATE,
                    "one job runs at a time: complete or cancel the one started at %s",
-                   churn_where(dev, dev->running_job->site).text);
+                   WHERE(jobs, jobs->running->site));
         return NULL;
     }
     churn_job *job = malloc(sizeof *job);
     if (!job) {
-        churn_no_memory(dev);
+        churn_no_memory(jobs->sink);
         return NULL;
     }
-    *job = (churn_job){.dev = dev, .next = dev->jobs, .site = dev->site, .limits = *limits};
-    if (dev->jobs) dev->jobs->previous = job;
-    dev->jobs = dev->running_job = job;
-    return job;
+    *job = (churn_job){.jobs = jobs,
+                       .next = jobs->all,
+                       .site = jobs->sink->site,
+                       .queue = pass->queue,
+                       .kind = kind,
+                       .goal = {.strategy = VKCHURN_LISTED,
+                                .max_moves = pass->max_moves ? pass->max_moves : UINT64_MAX,
+                                .max_bytes = pass->max_bytes ? pass->max_bytes : UINT64_MAX}};
+    if (jobs->all) jobs->all->previous = job;
+    return jobs->all = job;
 }
 
-churn_job *churn_defragment(churn_device *dev, const churn_defrag_desc *desc) {
-    churn_job *job = !desc->pool || churn_find_pool(dev, desc->pool) ? create(dev, &desc->pass) : NULL;
-    if (!job) return NULL;
-    job->pool = desc->pool;
-    job->room = desc->room;
+// Gives the job if it is described and the allocator takes it on, and otherwise destroys it.
+static churn_job *start(churn_job *job, bool described) {
     double started = stopwatch_ms();
-    if (!churn_choose_start(job, desc)) {
+    if (!described || !churn_allocator_begin_job(job->jobs->allocator, &job->goal)) {
         destroy(job);
         return NULL;
     }
     job->stats.planning_ms = stopwatch_ms() - started;
-    return job;
+    return job->jobs->running = job;
 }
 
-static bool list_migrant(churn_job *job, churn_handle handle) {
-    churn_device *dev = job->dev;
-    const object *found = churn_find(dev, handle, MOVABLE_KINDS);
+static bool list_everything(churn_job *job, const ledger_pool *pool) {
+    const object_table *objects = &job->jobs->resources->objects;
+    for (uint32_t i = 1; i < objects->count; i++) {
+        const object *each = object_at(objects, i);
+        bool moves = each->state == OBJECT_LIVE && each->range && !each->range->holder.pinned &&
+                     (!pool || each->range->block->pool == pool);
+        if (moves && !array_push(&job->listed, (listed_object){.handle = handle_of(each)}))
+            return NO_MEMORY(job->jobs);
+    }
+    return true;
+}
+
+static bool describe_room(churn_job *job, const churn_defrag_desc *desc, ledger_pool *pool) {
+    churn_jobs *jobs = job->jobs;
+    if (!desc->room) {
+        return (!desc->room_alignment && !desc->room_is_image) ||
+               FAIL(jobs, CHURN_INVALID_ARGUMENT,
+                    "alignment and kind describe the `room` to make, and none is given");
+    }
+    if (!churn_check_alignment(jobs->resources, desc->room_alignment)) return false;
+    uint64_t least_alignment = desc->room_is_image ? jobs->allocator->ledger->profile.image_alignment : 1;
+    memory_request request = {.size = desc->room,
+                              .alignment = max_u64(desc->room_alignment, least_alignment),
+                              .image = desc->room_is_image,
+                              .purpose = pool ? pool->desc.purpose : VKCHURN_FOR_GPU,
+                              .pool = pool};
+    job->room = churn_allocator_request(jobs->allocator, &request);
+    // The job may outlive the pool whose type the request points at.
+    job->room.memory_types = memcpy(job->room_types, job->room.memory_types,
+                                    job->room.memory_type_count * sizeof *job->room_types);
+    job->goal.room = &job->room;
+    return true;
+}
+
+// Room that is described by its size alone is nearly always wanted for the request of that size that was just
+// refused, so it takes that request's terms.
+static churn_defrag_desc with_refused_terms(const churn_jobs *jobs, churn_defrag_desc desc) {
+    const refused_terms *refused = &jobs->allocator->last_refused;
+    bool size_alone = desc.room && desc.room <= refused->size && !desc.room_alignment && !desc.room_is_image;
+    bool same_pool = !desc.pool || desc.pool == refused->pool;
+    if (!size_alone || !same_pool || align_up(desc.room, refused->alignment) < refused->size) return desc;
+    desc.room = refused->size;
+    desc.room_alignment = refused->alignment;
+    desc.room_is_image = refused->image;
+    if (churn_alive(jobs->resources, refused->pool)) desc.pool = refused->pool;
+    return desc;
+}
+
+churn_job *churn_defragment(churn_jobs *jobs, const churn_defrag_desc *given) {
+    static const vkchurn_strategy strategies[] = {[CHURN_BALANCED] = VKCHURN_BALANCED,
+                                                  [CHURN_FAST] = VKCHURN_FAST,
+                                                  [CHURN_FULL] = VKCHURN_FULL,
+                                                  [CHURN_ALL] = VKCHURN_LISTED};
+    const churn_defrag_desc completed = with_refused_terms(jobs, *given), *desc = &completed;
+    ledger_pool *pool = desc->pool ? churn_find_pool(jobs->resources, desc->pool) : NULL;
+    if (desc->pool && !pool) return NULL;
+    vkchurn_strategy strategy = desc->room ? VKCHURN_BALANCED : strategies[desc->strategy];
+    churn_job *job = create(jobs, strategy == VKCHURN_LISTED ? JOB_MOVE_ALL : JOB_PLANNED, &desc->pass);
+    if (!job) return NULL;
+    job->goal.strategy = strategy;
+    job->goal.pool = pool ? pool->number : 0;
+    return start(job,
+                 describe_room(job, desc, pool) && (job->kind == JOB_PLANNED || list_everything(job, pool)));
+}
+
+static bool list_for_migration(churn_job *job, churn_handle handle) {
+    churn_jobs *jobs = job->jobs;
+    const object *found = churn_find(jobs->resources, handle, MOVABLE_KINDS);
     if (!found) return false;
     if (!found->range)
-        return FAIL_ON(dev, found, CHURN_INVALID_ARGUMENT, "%s is placed in a heap, so it cannot migrate",
-                       churn_label(dev, found).text);
-    if (churn_pool_residency(dev->memory.pools.items[found->pool]) != CHURN_GPU)
-        return FAIL_ON(dev, found, CHURN_RESIDENCY_MISMATCH, "%s is mapped; only \"gpu\" resources migrate",
-                       churn_label(dev, found).text);
-    return array_push(&job->listed, handle) || NO_MEMORY(dev);
+        return FAIL_ON(jobs, &found->label, CHURN_INVALID_ARGUMENT,
+                       "%s is placed in a heap, so it cannot migrate", NAME_OF(jobs, &found->label));
+    if (found->residency != CHURN_GPU)
+        return FAIL_ON(jobs, &found->label, CHURN_RESIDENCY_MISMATCH,
+                       "%s is mapped; only \"gpu\" resources migrate", NAME_OF(jobs, &found->label));
+    return array_push(&job->listed, (listed_object){.handle = handle}) || NO_MEMORY(jobs);
 }
 
-churn_job *churn_migrate(churn_device *dev, const churn_migrate_desc *desc) {
-    churn_job *job = create(dev, &desc->pass);
+churn_job *churn_migrate(churn_jobs *jobs, const churn_migrate_desc *desc) {
+    churn_job *job = create(jobs, desc->to_host ? JOB_TO_HOST : JOB_TO_DEVICE, &desc->pass);
     if (!job) return NULL;
-    job->source = desc->to_host ? SOURCE_TO_HOST : SOURCE_TO_DEVICE;
-    for (size_t i = 0; i < desc->count; i++) {
-        if (!list_migrant(job, desc->resources[i])) {
-            destroy(job);
-            return NULL;
-        }
-    }
-    return job;
+    bool listed = true;
+    for (size_t i = 0; listed && i < desc->count; i++)
+        listed = list_for_migration(job, desc->resources[i]);
+    return start(job, listed);
 }
 
-static bool check_not_busy(churn_job *job) {
-    return !job->busy ||
-           FAIL(job->dev, CHURN_INVALID_STATE, "a job cannot be driven from one of its own handlers");
+churn_stay_reason churn_job_stay_reason(const churn_job *job, size_t index) {
+    return index < job->listed.count ? job->listed.items[index].reason : CHURN_NOT_LEFT;
+}
+
+static bool check_outside_handlers(churn_job *job) {
+    return !job->in_handler ||
+           FAIL(job->jobs, CHURN_INVALID_STATE, "a job cannot be driven from one of its own handlers");
 }
 
 bool churn_job_begin_pass(churn_job *job, uint64_t *value) {
-    if (!check_not_busy(job)) return false;
+    if (!check_outside_handlers(job)) return false;
     if (job->state != JOB_IDLE) {
-        return FAIL(job->dev, CHURN_INVALID_STATE, "%s",
+        return FAIL(job->jobs, CHURN_INVALID_STATE, "%s",
                     job->state == JOB_IN_PASS ? "a pass is open: call job:end_pass() first"
                                               : "the job is complete");
     }
     if (!churn_pass_begin(job, false)) return false;
-    *value = job->fence ? job->fence : churn_submitted(job->dev, job->limits.queue);
+    *value = job->fence ? job->fence : churn_submitted(job->jobs->queues, job->queue);
     return true;
 }
 
 bool churn_job_end_pass(churn_job *job, bool *complete) {
-    if (!check_not_busy(job)) return false;
+    if (!check_outside_handlers(job)) return false;
     if (job->state != JOB_IN_PASS)
-        return FAIL(job->dev, CHURN_INVALID_STATE, "no pass is open: call job:begin_pass() first");
+        return FAIL(job->jobs, CHURN_INVALID_STATE, "no pass is open: call job:begin_pass() first");
     if (!churn_pass_end(job, false)) return false;
     *complete = job->state == JOB_COMPLETE;
     return true;
 }
 
 static bool end_pass_if_ready(churn_job *job) {
+    churn_queues *queues = job->jobs->queues;
     moment needs = churn_pass_needs(job);
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
-        uint64_t completed = job->dev->clock.known.on[queue];
-        if (completed < needs.on[queue] && !churn_completed(job->dev, queue, &completed)) return false;
+        uint64_t completed = queues->clock->known.on[queue];
+        if (completed < needs.on[queue] && !churn_peek_completed(queues, queue, &completed)) return false;
         if (completed < needs.on[queue]) return true;
     }
     return churn_pass_end(job, true);
 }
 
 bool churn_job_step(churn_job *job, bool *complete) {
-    if (!check_not_busy(job) || (job->state == JOB_IN_PASS && !end_pass_if_ready(job))) return false;
+    if (!check_outside_handlers(job) || (job->state == JOB_IN_PASS && !end_pass_if_ready(job))) return false;
     if (job->state == JOB_IDLE &&
         !(churn_pass_begin(job, true) && (job->moves.count || churn_pass_end(job, true))))
         return false;
@@ -167,7 +236,7 @@ bool churn_job_step(churn_job *job, bool *complete) {
 }
 
 bool churn_job_run(churn_job *job) {
-    if (!check_not_busy(job)) return false;
+    if (!check_outside_handlers(job)) return false;
     while (job->state != JOB_COMPLETE)
         if ((job->state == JOB_IDLE && !churn_pass_begin(job, true)) || !churn_pass_end(job, true))
             return false;
@@ -175,7 +244,8 @@ bool churn_job_run(churn_job *job) {
 }
 
 bool churn_job_cancel(churn_job *job) {
-    if (!check_not_busy(job) || (job->state == JOB_IN_PASS && !churn_pass_end(job, true))) return false;
+    if (!check_outside_handlers(job) || (job->state == JOB_IN_PASS && !churn_pass_end(job, true)))
+        return false;
     if (job->state != JOB_COMPLETE) churn_job_finish(job, true);
     return true;
 }

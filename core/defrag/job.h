@@ -2,47 +2,70 @@
 #ifndef CHURN_DEFRAG_JOB_H
 #define CHURN_DEFRAG_JOB_H
 
-#include "resource/resource.h"
+#include "defrag/api.h"
+#include "submit/queue.h"
 
 typedef struct {
     object *object;
-    spot from, to;
-    storage other; // the new storage until the switch, and then the old
-    uint64_t size;
-    uint32_t cursor; // where a listed move came from
+    ledger_move places;
+    vk_resource other; // the new Vulkan object until the switch, and then the old one
+    size_t listed_at;  // its index in the job's list, if the job has one
     bool skipped;
 } move;
 
+// A barrier that a prepare_move handler asked for.
 typedef struct {
     size_t move;
     churn_barrier_desc desc;
     churn_site site;
 } handler_barrier;
 
+typedef struct {
+    churn_handle handle;
+    churn_stay_reason reason;
+} listed_object;
+
 typedef enum { JOB_IDLE, JOB_IN_PASS, JOB_COMPLETE } job_state;
 
-typedef enum { SOURCE_PLANS, SOURCE_ALL, SOURCE_TO_HOST, SOURCE_TO_DEVICE } move_source;
+// The allocator plans the moves of the first kind. The others have a list of objects to place anew.
+typedef enum { JOB_PLANNED, JOB_MOVE_ALL, JOB_TO_HOST, JOB_TO_DEVICE } job_kind;
+
+// The context of this layer. The caller sets the first four members, and zeroes the rest.
+struct churn_jobs {
+    churn_fault_sink *sink;
+    churn_allocator *allocator;
+    churn_resources *resources;
+    churn_queues *queues;
+
+    churn_job *all, *running;
+    churn_move_handler *handler;
+    void *handler_context;
+};
 
 struct churn_job {
-    churn_device *dev;
-    churn_job *previous, *next; // the device's jobs
+    churn_jobs *jobs;
+    churn_job *previous, *next;
     churn_site site;
-    churn_pass_desc limits;
+    churn_queue queue;
+    job_kind kind;
     job_state state;
-    bool busy; // in a handler
+    bool in_handler;
+    bool left_behind; // something could not move
     churn_job_stats stats;
 
-    move_source source;
-    churn_handle pool; // the one that it covers, or 0 for all
-    uint64_t room;
-    ARRAY(churn_handle) listed; // unless it follows plans
-    size_t cursor;
-    bool left_behind; // something listed could not move
+    vkchurn_job goal;
+    vkchurn_request room; // what `goal.room` points at
+    uint32_t room_types[CHURN_MAX_TYPES];
+    ARRAY(listed_object) listed;
+    size_t next_listed;
 
-    // The pass being prepared, or open.
+    // The pass that is being prepared, or open.
+    ledger_moves planned;
     ARRAY(move) moves;
     ARRAY(handler_barrier) barriers;
-    uint64_t bytes;         // of the moves that stand
+    bool managed;           // by step() or run()
+    bool had_no_moves;      // not even skipped ones
+    uint64_t bytes;         // of the moves that are not skipped
     uint32_t last_block_id; // before its new places were taken
     move *asked;            // whose prepare_move is being handled
     uint64_t fence;         // 0 if nothing was copied
@@ -53,29 +76,31 @@ struct churn_job {
     } old_uses[CHURN_QUEUES];
 };
 
-// choose.c
-bool churn_choose_start(churn_job *job, const churn_defrag_desc *desc);
-// Fills `moves`, within the limits, and takes their new places. On failure, what was chosen must be
-// retracted.
+// ---- choose.c ----
+
+// Fills `moves`, within the limits, and takes their new places. On failure, what was chosen must be called
+// off.
 bool churn_choose_moves(churn_job *job);
-// Each chosen move ends in one of these. They give back the place that is not kept.
-void churn_retract_move(churn_job *job, move *chosen);
-void churn_decline_move(churn_job *job, move *chosen);
-void churn_complete_move(churn_job *job, move *chosen);
+// Each chosen move ends here, which frees the place and the Vulkan object that are not kept.
+void churn_end_move(churn_job *job, move *chosen, vkchurn_outcome outcome);
 // Call once the pass's moves have ended.
 bool churn_nothing_left(churn_job *job);
-bool churn_job_covers(const churn_job *job, const pool *candidate);
+// What the memory that the object moves to is for.
+vkchurn_purpose churn_destination_purpose(const churn_job *job, const object *subject);
 
-// pass.c
+// ---- pass.c ----
+
 bool churn_pass_begin(churn_job *job, bool managed);
-// With `patient` it waits for the old copies' last uses; without, they are a fault.
-bool churn_pass_end(churn_job *job, bool patient);
+// With `wait` it waits for the last uses of the old copies. Without, those that may still be running are a
+// fault.
+bool churn_pass_end(churn_job *job, bool wait);
 // The values that must be complete before the open pass can end.
 moment churn_pass_needs(const churn_job *job);
 
-// job.c
+// ---- job.c ----
+
 void churn_job_finish(churn_job *job, bool cancelled);
-// For a closing device.
-void churn_jobs_free(churn_device *dev);
+// For a closing device, whose GPU is idle.
+void churn_jobs_free(churn_jobs *jobs);
 
 #endif

@@ -1,73 +1,127 @@
-#include "device/device.h"
-
+// Puts the layers together.
+#include "builtin/api.h"
 #include "defrag/job.h"
+#include "device/api.h"
+#include "profile/check.h"
+#include "resource/block_memory.h"
 
-static bool start(churn_device *dev, const churn_device_desc *desc) {
-    uint32_t in_flight = desc->frames_in_flight ? desc->frames_in_flight : 2;
-    if (in_flight > CHURN_MAX_FRAMES_IN_FLIGHT) {
-        return FAIL(dev, CHURN_INVALID_ARGUMENT, "frames_in_flight is %u; the limit is %d", in_flight,
-                    CHURN_MAX_FRAMES_IN_FLIGHT);
+enum { DEFAULT_FRAMES_IN_FLIGHT = 2 };
+
+typedef struct {
+    churn_device parts; // points at the members below
+    churn_fault_sink sink;
+    churn_ledger ledger;
+    churn_allocator allocator;
+    script_clock clock;
+    churn_resources resources;
+    churn_command_pool commands;
+    churn_queues queues;
+    churn_jobs jobs;
+} device_state;
+
+static bool check_description(const churn_gpu *gpu, const churn_device_desc *desc, churn_profile *profile,
+                              churn_fault *fault) {
+    if (desc->frames_in_flight > CHURN_MAX_FRAMES_IN_FLIGHT) {
+        return SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "frames_in_flight is %u; the limit is %d",
+                         desc->frames_in_flight, CHURN_MAX_FRAMES_IN_FLIGHT);
     }
-    dev->manual_barriers = desc->manual_barriers;
-    dev->real_timing = desc->real_timing;
-    dev->frames.in_flight = in_flight;
-    churn_clock_init(&dev->clock, desc->seed, in_flight);
-    return churn_memory_init(dev, desc) && churn_lanes_init(dev);
+    if (desc->block_size > CHURN_MAX_SIZE)
+        return SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "block_size is above 2^48 bytes");
+    *profile = gpu->info.memory;
+    return !desc->profile || churn_complete_profile(desc->profile, &gpu->info.memory, profile, fault);
 }
 
-static void destroy(churn_device *dev) {
-    dev->listener = NULL;
-    churn_lanes_free(dev);
-    churn_jobs_free(dev);
-    churn_lists_free(dev);
-    churn_objects_free(dev);
-    churn_memory_free(dev);
-    churn_staging_free(dev);
-    churn_result_release(dev->kept_result);
-    churn_checker_free(&dev->checker);
-    churn_clock_free(&dev->clock);
-    array_free(&dev->frames.times);
-    for (size_t i = 0; i < dev->sources.count; i++)
-        free(dev->sources.items[i]);
-    array_free(&dev->sources);
-    free(dev);
+static void connect_layers(device_state *state, churn_gpu *gpu, const churn_device_desc *desc,
+                           const churn_profile *profile) {
+    churn_fault_sink *sink = &state->sink;
+    uint32_t frames_in_flight = desc->frames_in_flight ? desc->frames_in_flight : DEFAULT_FRAMES_IN_FLIGHT;
+    churn_ledger_init(&state->ledger, sink, profile);
+    churn_clock_init(&state->clock, desc->seed, frames_in_flight);
+    state->resources = (churn_resources){.sink = sink,
+                                         .gpu = gpu,
+                                         .ledger = &state->ledger,
+                                         .allocator = &state->allocator,
+                                         .clock = &state->clock,
+                                         .emulated = desc->profile != NULL,
+                                         .frames_in_flight = frames_in_flight};
+    state->ledger.driver = churn_block_driver(&state->resources);
+    churn_command_pool_init(&state->commands, &state->resources);
+    state->queues = (churn_queues){.sink = sink,
+                                   .gpu = gpu,
+                                   .ledger = &state->ledger,
+                                   .resources = &state->resources,
+                                   .commands = &state->commands,
+                                   .clock = &state->clock,
+                                   .manual_barriers = desc->manual_barriers,
+                                   .real_timing = desc->real_timing};
+    state->jobs = (churn_jobs){.sink = sink,
+                               .allocator = &state->allocator,
+                               .resources = &state->resources,
+                               .queues = &state->queues};
+    state->parts = (churn_device){
+        gpu, sink, &state->ledger, &state->resources, &state->commands, &state->queues, &state->jobs};
+}
+
+// From the top layer down. False if the allocator did wrong.
+static bool destroy(device_state *state, churn_fault *fault) {
+    churn_listen(&state->ledger, NULL, NULL);
+    churn_queues_free(&state->queues);
+    churn_jobs_free(&state->jobs);
+    churn_command_pool_free(&state->commands);
+    churn_objects_free(&state->resources);
+    bool behaved = churn_allocator_close(&state->allocator);
+    if (!behaved) *fault = state->sink.fault;
+    churn_ledger_free(&state->ledger);
+    churn_clock_free(&state->clock);
+    churn_fault_sink_free(&state->sink);
+    free(state);
+    return behaved;
 }
 
 churn_device *churn_open(churn_gpu *gpu, const churn_device_desc *desc, churn_fault *fault) {
-    churn_device *dev = calloc(1, sizeof *dev);
-    if (!dev) {
+    churn_profile profile;
+    if (!check_description(gpu, desc, &profile, fault)) return NULL;
+    device_state *state = calloc(1, sizeof *state);
+    if (!state) {
         churn_vk_ok(gpu, VK_ERROR_OUT_OF_HOST_MEMORY, "opening the device", fault);
         return NULL;
     }
-    dev->gpu = gpu;
-    if (!start(dev, desc)) {
-        *fault = dev->fault;
-        destroy(dev);
+    connect_layers(state, gpu, desc, &profile);
+    const vkchurn_allocator *functions = desc->allocator ? desc->allocator : &churn_builtin_allocator;
+    vkchurn_options options = {.block_size = desc->block_size};
+    if (!churn_queues_init(&state->queues) ||
+        !churn_allocator_open(&state->allocator, &state->ledger, functions, &options)) {
+        *fault = state->sink.fault;
+        destroy(state, &(churn_fault){0});
         return NULL;
     }
+    gpu->max_host_bytes = desc->max_memory;
     gpu->references++;
-    return dev;
+    return &state->parts;
 }
 
 bool churn_close(churn_device *dev, churn_fault *fault) {
     churn_gpu *gpu = dev->gpu;
-    destroy(dev);
+    bool behaved = destroy(CONTAINER_OF(dev, device_state, parts), fault);
     bool silent = churn_instance_silent(gpu, fault);
     churn_gpu_close(gpu);
-    return silent;
+    return behaved && silent;
 }
 
-void churn_listen(churn_device *dev, churn_listener *listener, void *context) {
-    dev->listener = listener;
-    dev->listener_context = context;
+bool churn_healthy(churn_device *dev) {
+    if (dev->gpu->lost) return FAIL(dev, CHURN_DEVICE_LOST, "the device was lost");
+    if (churn_instance_silent(dev->gpu, &dev->sink->fault)) return true;
+    churn_blame_call(dev->sink);
+    return false;
 }
 
-void churn_emit(churn_device *dev, churn_event event) {
-    if (!event.frame) event.frame = dev->frames.current;
-    event.site = dev->site;
-    dev->listener(dev->listener_context, &event);
+bool churn_allocator_behaved(churn_device *dev) {
+    return churn_allocator_healthy(dev->resources->allocator);
 }
 
-const churn_gpu *churn_device_gpu(const churn_device *dev) {
-    return dev->gpu;
+void churn_get_stats(churn_device *dev, churn_stats_detail detail, churn_stats *out) {
+    churn_get_memory_stats(dev->ledger, detail, &out->memory);
+    out->barriers = dev->queues->barriers;
+    out->staging = dev->commands->staging.reserved;
+    out->uploaded = dev->resources->uploaded;
 }

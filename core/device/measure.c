@@ -1,6 +1,6 @@
 // How fast the CPU and the GPU reach each residency.
 #include "base/stopwatch.h"
-#include "device/device.h"
+#include "device/api.h"
 #include "resource/resource.h"
 
 #include <math.h>
@@ -30,19 +30,19 @@ static void measure_cpu(uint8_t *mapped, uint8_t *scratch, churn_bandwidth *out)
 }
 
 static bool measure_buffer(churn_device *dev, churn_handle buffer, churn_bandwidth *out) {
-    const storage *home = &churn_find_resource(dev, buffer)->storage;
-    if (home->real.mapped) {
+    const vk_resource *bound = &churn_find_resource(dev->resources, buffer)->vk;
+    if (bound->real.mapped) {
         uint8_t *scratch = calloc(1, READ_SIZE);
         if (!scratch) return NO_MEMORY(dev);
-        measure_cpu(home->real.mapped + home->offset, scratch, out);
+        measure_cpu(bound->real.mapped + bound->offset, scratch, out);
         free(scratch);
-    } else if (!churn_fill(dev, buffer, 1)) {
+    } else if (!churn_fill(dev->queues, buffer, 1)) {
         return false;
     }
     for (int round = 0; round < ROUNDS; round++) {
         uint32_t sum;
         double started = stopwatch_ms();
-        if (!churn_resource_checksum(dev, buffer, &sum)) return false;
+        if (!churn_resource_checksum(dev->queues, buffer, &sum)) return false;
         keep_best(&out->gpu_read, BUFFER_SIZE, started);
     }
     return true;
@@ -53,8 +53,8 @@ bool churn_measure(churn_device *dev, churn_residency residency, churn_bandwidth
     churn_buffer_desc desc = {.place = {.name = "bandwidth probe", .residency = residency, .dedicated = true},
                               .size = BUFFER_SIZE};
     churn_handle buffer;
-    if (!churn_create_buffer(dev, &desc, &buffer)) return false;
+    if (!churn_create_buffer(dev->resources, &desc, &buffer)) return false;
     bool measured = measure_buffer(dev, buffer, out);
-    churn_retire(dev, buffer);
+    churn_retire(dev->resources, buffer);
     return measured;
 }

@@ -71,19 +71,20 @@ static bool gather_image_barrier(encoder *enc, const resource *res, VkImage imag
             .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
             .image = image,
             .subresourceRange = {vk_aspects(res->shape.format), unit / layers, mips, layer, count}};
-        if (!array_push(&enc->image_barriers, made)) return NO_MEMORY(enc->dev);
+        if (!array_push(&enc->image_barriers, made)) return NO_MEMORY(enc);
         unit += mips * count;
     }
     return true;
 }
 
-bool churn_gather_barrier(encoder *enc, const resource *res, const storage *home, const barrier *wanted) {
-    if (is_texture(res)) return gather_image_barrier(enc, res, home->image, wanted);
+bool churn_gather_barrier(encoder *enc, const resource *res, const vk_resource *bound,
+                          const barrier *wanted) {
+    if (is_texture(res)) return gather_image_barrier(enc, res, bound->image, wanted);
     scope from = scope_of(wanted->from, wanted->to & CHURN_HOST_READ), to = scope_of(wanted->to, false);
     // A wider barrier orders no less, and thousands are slow to record, so like ones become one.
     if (enc->buffer_barriers.count) {
         VkBufferMemoryBarrier2 *last = &enc->buffer_barriers.items[enc->buffer_barriers.count - 1];
-        if (last->buffer == home->buffer && last->offset <= wanted->begin &&
+        if (last->buffer == bound->buffer && last->offset <= wanted->begin &&
             last->srcAccessMask == from.accesses && last->dstAccessMask == to.accesses) {
             last->size = max_u64(last->size, wanted->end - last->offset);
             return true;
@@ -93,10 +94,10 @@ bool churn_gather_barrier(encoder *enc, const resource *res, const storage *home
                                    SCOPES(from, to),
                                    .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
                                    .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                   .buffer = home->buffer,
+                                   .buffer = bound->buffer,
                                    .offset = wanted->begin,
                                    .size = wanted->end - wanted->begin};
-    return array_push(&enc->buffer_barriers, made) || NO_MEMORY(enc->dev);
+    return array_push(&enc->buffer_barriers, made) || NO_MEMORY(enc);
 }
 
 void churn_issue_barriers(encoder *enc) {

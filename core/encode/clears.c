@@ -1,6 +1,6 @@
 // Clears: a multisample texture's fill, and rendering.
 #include "encode/encoder.h"
-#include "transfer/pattern.h"
+#include "gpu/pattern.h"
 
 #include <float.h>
 #include <math.h>
@@ -39,10 +39,10 @@ void churn_encode_clear(encoder *enc, const resource *res, uint64_t seed) {
         VkImageSubresourceRange range = {vk_aspects(format), 0, 1, layer, 1};
         VkImageLayout layout = churn_vk_layout(res, *enc->layouts++);
         if (is_depth_stencil(format)) {
-            enc->vk->vkCmdClearDepthStencilImage(enc->commands, res->storage.image, layout,
-                                                 &clear.depthStencil, 1, &range);
+            enc->vk->vkCmdClearDepthStencilImage(enc->commands, res->vk.image, layout, &clear.depthStencil, 1,
+                                                 &range);
         } else {
-            enc->vk->vkCmdClearColorImage(enc->commands, res->storage.image, layout, &clear.color, 1, &range);
+            enc->vk->vkCmdClearColorImage(enc->commands, res->vk.image, layout, &clear.color, 1, &range);
         }
     }
 }

@@ -14,7 +14,7 @@ enum {
 };
 
 bool churn_use_kernel(encoder *enc, kernel_id id) {
-    const kernel *wanted = churn_kernel(enc->dev, id);
+    const kernel *wanted = churn_kernel(GPU_OF(enc), id);
     if (wanted && wanted != enc->bound)
         enc->vk->vkCmdBindPipeline(enc->commands, VK_PIPELINE_BIND_POINT_COMPUTE, wanted->pipeline);
     enc->bound = wanted;
@@ -31,8 +31,8 @@ bool churn_add_range(encoder *enc, kernel_id id, shader_range range) {
     if (id != enc->range_kernel && !churn_flush_ranges(enc)) return false;
     enc->range_kernel = id;
     // Most lists that have many ranges have one for each use.
-    if (!array_reserve(&enc->ranges, enc->ranges.capacity ? 1 : enc->list->uses.count + 1))
-        return NO_MEMORY(enc->dev);
+    if (!array_reserve(&enc->ranges, enc->ranges.capacity ? 1 : enc->list->recorded.uses.count + 1))
+        return NO_MEMORY(enc);
     *array_next(&enc->ranges) = range;
     return true;
 }
@@ -43,12 +43,13 @@ static bool write_pieces(encoder *enc, uint64_t piece_size, staged room, uint64_
     for (const shader_range *range = enc->ranges.items; range < enc->ranges.items + enc->ranges.count;
          range++) {
         uint64_t count = divide_up(range->size, piece_size);
-        harvest crop = {.kind = enc->range_kernel == KERNEL_SUM_PIECES ? HARVEST_SUM : HARVEST_DIFFERENCE,
-                        .result = range->result,
-                        .at = range->entry,
-                        .data = reports,
-                        .reports = {count, range->position, piece_size, 1}};
-        if (range->result && !churn_encoder_harvest(enc, crop)) return false;
+        readback pending = {.kind =
+                                enc->range_kernel == KERNEL_SUM_PIECES ? READBACK_SUM : READBACK_DIFFERENCE,
+                            .result = range->result,
+                            .at = range->entry,
+                            .data = reports,
+                            .reports = {count, range->position, piece_size, 1}};
+        if (range->result && !churn_encoder_read_back(enc, pending)) return false;
         reports += count * sizeof(uint32_t);
         for (uint64_t at = 0; at < range->size; at += piece_size) {
             *pieces++ = (piece){.address = range->address + at,
@@ -87,7 +88,7 @@ bool churn_flush_ranges(encoder *enc) {
 }
 
 bool churn_shader_may_transfer(const encoder *enc) {
-    return enc->dev->gpu->moves_by_shader && enc->list->queue != CHURN_TRANSFER;
+    return enc->gpu->moves_by_shader && enc->list->queue != CHURN_TRANSFER;
 }
 
 bool churn_flush_as_transfer(encoder *enc) {

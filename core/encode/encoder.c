@@ -5,7 +5,7 @@
 enum { STREAM_DEPTH = 3 };
 
 static bool start_batch(encoder *enc, bool timed) {
-    enc->batch = churn_batch_begin(enc->dev, enc->list->queue, timed);
+    enc->batch = churn_batch_begin(enc->batches, enc->list->queue, timed);
     if (!enc->batch) return false;
     enc->commands = enc->batch->commands;
     enc->bound = NULL;
@@ -13,26 +13,26 @@ static bool start_batch(encoder *enc, bool timed) {
     return true;
 }
 
-static bool send_batch(encoder *enc, int lane_index) {
+static bool send_batch(encoder *enc, int timeline_index) {
     batch *work = enc->batch;
     uint8_t writes = (CHURN_TRANSFER_WRITE | CHURN_SHADER_WRITE) & churn_queue_accesses(work->queue);
-    if (work->harvests.count) churn_memory_barrier(enc, writes, CHURN_HOST_READ);
+    if (work->readbacks.count) churn_memory_barrier(enc, writes, CHURN_HOST_READ);
     enc->batch = NULL;
-    return churn_batch_submit(enc->dev, work, lane_index, &enc->dev->checker.view.waits);
+    return churn_batch_submit(enc->batches, work, timeline_index, enc->waits);
 }
 
 bool churn_encoder_stage(encoder *enc, uint64_t size, uint64_t alignment, staged *out) {
     if (enc->streaming && enc->unsent >= STREAM_BYTES &&
-        !(send_batch(enc, OWN_LANE) && churn_lane_limit(enc->dev, OWN_LANE, STREAM_DEPTH) &&
-          start_batch(enc, false)))
+        !(send_batch(enc, INTERNAL_TIMELINE) &&
+          churn_batches_limit(enc->batches, INTERNAL_TIMELINE, STREAM_DEPTH) && start_batch(enc, false)))
         return false;
     enc->unsent += size;
-    return churn_stage(enc->dev, &enc->batch->chunks, size, alignment, out);
+    return churn_stage(enc->batches->staging, &enc->batch->chunks, size, alignment, out);
 }
 
-bool churn_encoder_harvest(encoder *enc, harvest crop) {
-    if (!array_push(&enc->batch->harvests, crop)) return NO_MEMORY(enc->dev);
-    crop.result->references++;
+bool churn_encoder_read_back(encoder *enc, readback pending) {
+    if (!array_push(&enc->batch->readbacks, pending)) return NO_MEMORY(enc);
+    pending.result->references++;
     return true;
 }
 
@@ -43,12 +43,12 @@ bool churn_encoder_view(encoder *enc, const resource *res, VkImageViewType type,
                                           .usage = usage};
     VkImageViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                                   .pNext = &limited,
-                                  .image = res->storage.image,
+                                  .image = res->vk.image,
                                   .viewType = type,
                                   .format = format,
                                   .subresourceRange = range};
-    if (!array_reserve(&enc->batch->image_views, 1)) return NO_MEMORY(enc->dev);
-    if (!VK_TRY(enc->dev, vkCreateImageView, enc->dev->gpu->device, &info, NULL, out)) return false;
+    if (!array_reserve(&enc->batch->image_views, 1)) return NO_MEMORY(enc);
+    if (!VK_TRY(enc, vkCreateImageView, enc->gpu->device, &info, NULL, out)) return false;
     *array_next(&enc->batch->image_views) = *out;
     return true;
 }
@@ -66,22 +66,23 @@ static bool encode_command(encoder *enc, const command *cmd) {
     case OP_VERIFY: return churn_encode_inspection(enc, cmd);
     // Moves end a pass's list, and go together once every barrier before them is in.
     case OP_MOVE:
-        return cmd + 1 < enc->list->commands.items + enc->list->commands.count || churn_encode_moves(enc);
+        return cmd + 1 < enc->list->recorded.commands.items + enc->list->recorded.commands.count ||
+               churn_encode_moves(enc);
     default: return true;
     }
 }
 
 static bool encode_list(encoder *enc) {
-    const checker *check = &enc->dev->checker;
-    size_t next = 0, count = enc->list->commands.count;
+    const checker *check = enc->check;
+    size_t next = 0, count = enc->list->recorded.commands.count;
     for (size_t i = 0; i <= count; i++) {
         for (; next < check->barriers.count && check->barriers.items[next].before == i; next++) {
             const barrier *wanted = &check->barriers.items[next];
             const resource *res = wanted->target->resource;
-            if (!churn_gather_barrier(enc, res, &res->storage, wanted)) return false;
+            if (!churn_gather_barrier(enc, res, &res->vk, wanted)) return false;
         }
         churn_issue_barriers(enc);
-        if (i < count && !encode_command(enc, &enc->list->commands.items[i])) return false;
+        if (i < count && !encode_command(enc, &enc->list->recorded.commands.items[i])) return false;
     }
     return churn_flush_ranges(enc);
 }
@@ -97,7 +98,7 @@ static bool must_restore_a_layout(const checker *check) {
 // The batch keeps the list's staging too, so that the list stays whole if sending fails.
 static bool share_staging(encoder *enc) {
     const chunk_refs *held = &enc->list->chunks;
-    if (!array_reserve(&enc->batch->chunks, held->count)) return NO_MEMORY(enc->dev);
+    if (!array_reserve(&enc->batch->chunks, held->count)) return NO_MEMORY(enc);
     for (size_t i = 0; i < held->count; i++) {
         held->items[i]->references++;
         *array_next(&enc->batch->chunks) = held->items[i];
@@ -107,37 +108,44 @@ static bool share_staging(encoder *enc) {
 
 // What the work came after is done with it. Waiting for that too costs nothing, and the validation layer does
 // not follow the host's wait from one queue to another.
-static bool await_completion(churn_device *dev, churn_queue queue, bool sent) {
-    moment earlier = dev->checker.view.waits;
-    earlier.on[queue] = churn_submitted(dev, queue);
-    return churn_lane_limit(dev, OWN_LANE, 0) && (!sent || churn_lanes_wait(dev, &earlier));
+static bool await_completion(churn_batches *batches, churn_queue queue, moment earlier, bool sent) {
+    earlier.on[queue] = batches->timelines[queue].signalled;
+    return churn_batches_limit(batches, INTERNAL_TIMELINE, 0) &&
+           (!sent || churn_batches_wait(batches, &earlier));
 }
 
-bool churn_encode_and_send(churn_list *list, bool synchronous) {
-    churn_device *dev = list->dev;
-    encoder enc = {.dev = dev,
-                   .vk = &dev->gpu->vk,
+bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) {
+    const churn_list *list = checked->list;
+    bool synchronous = checked->synchronous;
+    encoder enc = {.sink = batches->sink,
+                   .gpu = batches->gpu,
+                   .batches = batches,
+                   .check = checked->check,
+                   .waits = &checked->waits,
+                   .vk = &batches->gpu->vk,
                    .list = list,
-                   .layouts = dev->checker.layouts.items,
-                   .streaming = synchronous && !must_restore_a_layout(&dev->checker)};
-    uint64_t uploaded = dev->uploaded, parts = dev->lanes[OWN_LANE].signalled;
-    // Timestamps cost time, and outside a frame only a listener would hear of them.
-    bool timed = !synchronous && (dev->frames.open || dev->listener);
-    bool sent = start_batch(&enc, timed) && share_staging(&enc) && encode_list(&enc) &&
-                send_batch(&enc, synchronous ? OWN_LANE : (int)list->queue);
-    if (enc.batch) churn_batch_abandon(dev, enc.batch);
+                   .layouts = checked->check->layouts.items,
+                   .streaming = synchronous && !must_restore_a_layout(checked->check)};
+    uint64_t uploaded = list->resources->uploaded, parts = batches->timelines[INTERNAL_TIMELINE].signalled;
+    bool sent = start_batch(&enc, checked->timed);
+    if (sent) enc.batch->frame = checked->frame;
+    sent = sent && share_staging(&enc) && encode_list(&enc) &&
+           send_batch(&enc, synchronous ? INTERNAL_TIMELINE : (int)list->queue);
+    if (enc.batch) churn_batch_recycle(batches, enc.batch);
     array_free(&enc.buffer_barriers);
     array_free(&enc.image_barriers);
     array_free(&enc.ranges);
-    if (synchronous && !await_completion(dev, list->queue, sent)) {
+    if (synchronous && !await_completion(batches, list->queue, checked->waits, sent)) {
         // Nothing records that this work is in flight, so it must not outlive the call.
-        dev->gpu->vk.vkDeviceWaitIdle(dev->gpu->device);
+        batches->gpu->vk.vkDeviceWaitIdle(batches->gpu->device);
         sent = false;
     }
     if (sent) return true;
 
-    dev->uploaded = uploaded;
-    for (size_t i = 0; dev->lanes[OWN_LANE].signalled > parts && i < list->uses.count; i++)
-        if (list->uses.items[i].access & ACCESS_WRITES) list->uses.items[i].resource->filled = false;
+    list->resources->uploaded = uploaded;
+    for (size_t i = 0;
+         batches->timelines[INTERNAL_TIMELINE].signalled > parts && i < list->recorded.uses.count; i++)
+        if (list->recorded.uses.items[i].access & ACCESS_WRITES)
+            list->recorded.uses.items[i].resource->filled = false;
     return false;
 }

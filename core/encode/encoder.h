@@ -1,9 +1,11 @@
-// Turns a checked list into Vulkan commands. It decides nothing: barriers and layouts are the checker's.
+// Turns a checked list into Vulkan commands, with the barriers and layouts that the checker worked out.
 #ifndef CHURN_ENCODE_ENCODER_H
 #define CHURN_ENCODE_ENCODER_H
 
-#include "device/device.h"
+#include "commands/list.h"
+#include "encode/batch.h"
 #include "resource/set.h"
+#include "sync/check.h"
 
 // A range of a buffer that a shader reaches by its address.
 typedef struct {
@@ -15,8 +17,22 @@ typedef struct {
     uint64_t entry;
 } shader_range;
 
+// A list that has passed the checker, and how it is to be sent.
 typedef struct {
-    churn_device *dev;
+    churn_list *list;
+    const checker *check;
+    moment waits;     // what the GPU must really wait for
+    bool synchronous; // it runs on the internal timeline and is waited for
+    bool timed;
+    uint32_t frame; // that its time counts for, or 0
+} checked_list;
+
+typedef struct {
+    churn_fault_sink *sink;
+    churn_gpu *gpu;
+    churn_batches *batches;
+    const checker *check;
+    const moment *waits;
     const struct VolkDeviceTable *vk;
     const churn_list *list;
     batch *batch;
@@ -32,11 +48,10 @@ typedef struct {
     kernel_id range_kernel;
 } encoder;
 
-// A synchronous list runs on the core's own timeline and is waited for.
-bool churn_encode_and_send(churn_list *list, bool synchronous);
+bool churn_encode_and_send(churn_batches *batches, const checked_list *checked);
 
 static inline const resource *operand(const encoder *enc, churn_handle handle) {
-    return (const resource *)object_at(&enc->dev->objects, churn_slot(handle))->detail;
+    return (const resource *)object_at(&enc->list->resources->objects, churn_slot(handle))->detail;
 }
 
 static inline const churn_region *region_of(const encoder *enc, const command *cmd) {
@@ -45,14 +60,15 @@ static inline const churn_region *region_of(const encoder *enc, const command *c
 
 // Staging for the batch being recorded. A streaming list may first send that batch and start another.
 bool churn_encoder_stage(encoder *enc, uint64_t size, uint64_t alignment, staged *out);
-bool churn_encoder_harvest(encoder *enc, harvest crop);
+bool churn_encoder_read_back(encoder *enc, readback pending);
 bool churn_encoder_view(encoder *enc, const resource *res, VkImageViewType type, VkFormat format,
                         VkImageUsageFlags usage, VkImageSubresourceRange range, VkImageView *out);
 
 // barriers.c
 VkImageLayout churn_vk_layout(const resource *res, uint8_t layout);
-// Adds to the next churn_issue_barriers(). `home` is the resource's storage, or the one that it moves to.
-bool churn_gather_barrier(encoder *enc, const resource *res, const storage *home, const barrier *wanted);
+// Adds to the next churn_issue_barriers(). `bound` is the resource's Vulkan object, or the one that it moves
+// to.
+bool churn_gather_barrier(encoder *enc, const resource *res, const vk_resource *bound, const barrier *wanted);
 void churn_issue_barriers(encoder *enc);
 void churn_memory_barrier(encoder *enc, uint8_t from, uint8_t to);
 

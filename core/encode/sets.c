@@ -1,7 +1,7 @@
 // Shaders that read and write through descriptors.
 #include "base/math.h"
 #include "encode/encoder.h"
-#include "transfer/pattern.h"
+#include "gpu/pattern.h"
 
 #include <string.h>
 
@@ -21,21 +21,21 @@ typedef struct {
 
 // Dispatches over `arguments.count` items. A reading kernel's reports go to the task's result.
 static bool run_kernel(encoder *enc, const task *work, kernel_id id, VkWriteDescriptorSet descriptor,
-                       kernel_arguments arguments, harvest crop) {
+                       kernel_arguments arguments, readback pending) {
     arguments.per_group =
         (uint32_t)max_u64(LEAST_ITEMS_A_GROUP, align_up(arguments.count / MOST_GROUPS, LEAST_ITEMS_A_GROUP));
     uint32_t groups = (uint32_t)divide_up(arguments.count, arguments.per_group);
     if (work->cmd->result) {
         staged reports;
-        if (!churn_stage(enc->dev, &enc->batch->chunks, groups * sizeof(uint32_t), sizeof(uint32_t),
-                         &reports))
+        if (!churn_stage(enc->batches->staging, &enc->batch->chunks, groups * sizeof(uint32_t),
+                         sizeof(uint32_t), &reports))
             return false;
         arguments.reports = staged_address(reports);
-        crop.result = work->cmd->result;
-        crop.at = work->index;
-        crop.data = staged_bytes(reports);
-        crop.reports.count = groups;
-        if (!churn_encoder_harvest(enc, crop)) return false;
+        pending.result = work->cmd->result;
+        pending.at = work->index;
+        pending.data = staged_bytes(reports);
+        pending.reports.count = groups;
+        if (!churn_encoder_read_back(enc, pending)) return false;
     }
     if (!churn_use_kernel(enc, id)) return false;
     descriptor.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET;
@@ -53,8 +53,8 @@ static bool texel_view(encoder *enc, const VkDescriptorBufferInfo *range, VkBuff
                                    .format = VK_FORMAT_R32G32B32A32_UINT,
                                    .offset = range->offset,
                                    .range = range->range};
-    if (!array_reserve(&enc->batch->buffer_views, 1)) return NO_MEMORY(enc->dev);
-    if (!VK_TRY(enc->dev, vkCreateBufferView, enc->dev->gpu->device, &info, NULL, out)) return false;
+    if (!array_reserve(&enc->batch->buffer_views, 1)) return NO_MEMORY(enc);
+    if (!VK_TRY(enc, vkCreateBufferView, enc->gpu->device, &info, NULL, out)) return false;
     *array_next(&enc->batch->buffer_views) = *out;
     return true;
 }
@@ -78,26 +78,25 @@ static binding_rules rules_for(const VkPhysicalDeviceLimits *limits, const task 
 // no byte outside the range is touched.
 static bool encode_buffer(encoder *enc, const task *work) {
     const set_entry *entry = work->entry;
-    binding_rules rules = rules_for(&enc->dev->gpu->limits, work);
+    binding_rules rules = rules_for(&enc->gpu->limits, work);
     uint64_t chunk = align_down(min_u64(rules.chunk, CHURN_GIB), UNIFORM_CHUNK);
-    bool crowded = enc->dev->gpu->cpu && work->index >= ENTRIES_BOUND_ON_A_CPU && entry->size < UNIFORM_CHUNK;
+    bool crowded = enc->gpu->cpu && work->index >= ENTRIES_BOUND_ON_A_CPU && entry->size < UNIFORM_CHUNK;
     uint64_t bound = crowded || entry->offset % rules.alignment ? 0 : align_down(entry->size, QUAD);
     uint32_t key = churn_pattern_key(work->cmd->seed);
     for (uint64_t at = 0; at < bound; at += chunk) {
-        VkDescriptorBufferInfo range = {work->res->storage.buffer, entry->offset + at,
-                                        min_u64(chunk, bound - at)};
+        VkDescriptorBufferInfo range = {work->res->vk.buffer, entry->offset + at, min_u64(chunk, bound - at)};
         VkBufferView texels = VK_NULL_HANDLE;
         kernel_arguments arguments = {
             .count = (uint32_t)(range.range / QUAD), .first = (uint32_t)(at / 4), .key = key};
         if ((entry->role == CHURN_TEXEL && !texel_view(enc, &range, &texels)) ||
             !run_kernel(enc, work, rules.kernel,
                         (VkWriteDescriptorSet){.pBufferInfo = &range, .pTexelBufferView = &texels}, arguments,
-                        (harvest){.kind = HARVEST_SUM}))
+                        (readback){.kind = READBACK_SUM}))
             return false;
     }
     if (bound == entry->size) return true;
     shader_range rest = {.address =
-                             churn_storage_address(enc->dev, &work->res->storage) + entry->offset + bound,
+                             churn_vk_resource_address(enc->gpu, &work->res->vk) + entry->offset + bound,
                          .size = entry->size - bound,
                          .position = bound,
                          .key = key,
@@ -130,19 +129,20 @@ static bool encode_planes(encoder *enc, const task *work, const churn_region *pl
         .height = planes->height,
         .samples = shape->samples,
         .texel_bytes = churn_plane_bytes(format, planes->aspect)};
-    harvest crop = {.kind = HARVEST_SUM};
+    readback pending = {.kind = READBACK_SUM};
     if (work->cmd->op == OP_VERIFY) {
         sample_pattern pattern = churn_sample_pattern(format, planes->aspect, work->cmd->seed);
         memcpy(arguments.expected, pattern.values, sizeof arguments.expected);
         memcpy(arguments.tolerance, pattern.tolerance, sizeof arguments.tolerance);
-        crop = (harvest){.kind = HARVEST_DIFFERENCE,
-                         .reports = {.base = *first * arguments.texel_bytes, .scale = arguments.texel_bytes}};
+        pending =
+            (readback){.kind = READBACK_DIFFERENCE,
+                       .reports = {.base = *first * arguments.texel_bytes, .scale = arguments.texel_bytes}};
     }
     *first += arguments.count;
     unsigned dimensions = shape->samples > 1 ? SHAPE_MULTISAMPLE : (unsigned)shape->type;
     numeric_type numeric = planes->aspect == CHURN_ASPECT_STENCIL ? NUMERIC_UINT : format->numeric;
     kernel_id id = writing ? KERNEL_STORE + dimensions : KERNEL_SAMPLE + 3 * dimensions + numeric;
-    return run_kernel(enc, work, id, (VkWriteDescriptorSet){.pImageInfo = &image}, arguments, crop);
+    return run_kernel(enc, work, id, (VkWriteDescriptorSet){.pImageInfo = &image}, arguments, pending);
 }
 
 // A descriptor has one layout, so layers go in runs that share theirs. Texels are numbered whatever the runs
@@ -174,7 +174,8 @@ static bool encode_texture(encoder *enc, const task *work) {
 }
 
 bool churn_encode_set(encoder *enc, const command *cmd) {
-    const descriptor_set *set = (const descriptor_set *)live_object(&enc->dev->objects, cmd->object)->detail;
+    const descriptor_set *set =
+        (const descriptor_set *)live_object(&enc->list->resources->objects, cmd->object)->detail;
     for (size_t i = 0; i < set->count; i++) {
         task work = {cmd, operand(enc, set->entries[i].resource), &set->entries[i], i};
         if (cmd->op == OP_WRITE && work.entry->role != CHURN_STORAGE) continue;
@@ -189,7 +190,7 @@ bool churn_encode_inspection(encoder *enc, const command *cmd) {
         set_entry whole = {.mips = res->shape.mips, .layers = res->shape.layers, .format = res->shape.format};
         return encode_texture(enc, &(task){cmd, res, &whole, cmd->entry});
     }
-    shader_range all = {.address = churn_storage_address(enc->dev, &res->storage),
+    shader_range all = {.address = churn_vk_resource_address(enc->gpu, &res->vk),
                         .size = res->size,
                         .key = churn_pattern_key(cmd->seed),
                         .result = cmd->result,

@@ -1,7 +1,7 @@
 #include "base/math.h"
+#include "commands/transfer.h"
 #include "encode/encoder.h"
-#include "transfer/commands.h"
-#include "transfer/pattern.h"
+#include "gpu/pattern.h"
 
 // A buffer crosses in parts, so that staging comes in one size and a streaming list can send as it goes.
 #define PART_BYTES (4 * CHURN_MIB)
@@ -28,13 +28,14 @@ static VkOffset3D corner(const churn_region *box) {
 
 // With `strides`, the buffer's rows lie as it says; without, they are packed.
 static void copy_with_buffer(encoder *enc, const part *what, VkBuffer buffer, uint64_t offset,
-                             const host_layout *strides, bool inward) {
+                             const host_layout *strides, bool to_resource) {
     const resource *res = what->res;
     const churn_region *box = &what->box;
     if (!is_texture(res)) {
-        VkBufferCopy copy = {inward ? offset : box->offset, inward ? box->offset : offset, box->size};
-        enc->vk->vkCmdCopyBuffer(enc->commands, inward ? buffer : res->storage.buffer,
-                                 inward ? res->storage.buffer : buffer, 1, &copy);
+        VkBufferCopy copy = {to_resource ? offset : box->offset, to_resource ? box->offset : offset,
+                             box->size};
+        enc->vk->vkCmdCopyBuffer(enc->commands, to_resource ? buffer : res->vk.buffer,
+                                 to_resource ? res->vk.buffer : buffer, 1, &copy);
         return;
     }
     VkBufferImageCopy copy = {.bufferOffset = offset,
@@ -52,19 +53,19 @@ static void copy_with_buffer(encoder *enc, const part *what, VkBuffer buffer, ui
                 (uint32_t)(strides->slice_stride / strides->row_stride) * format->block_height;
     }
     VkImageLayout layout = churn_vk_layout(res, what->layout);
-    if (inward) {
-        enc->vk->vkCmdCopyBufferToImage(enc->commands, buffer, res->storage.image, layout, 1, &copy);
+    if (to_resource) {
+        enc->vk->vkCmdCopyBufferToImage(enc->commands, buffer, res->vk.image, layout, 1, &copy);
     } else {
-        enc->vk->vkCmdCopyImageToBuffer(enc->commands, res->storage.image, layout, buffer, 1, &copy);
+        enc->vk->vkCmdCopyImageToBuffer(enc->commands, res->vk.image, layout, buffer, 1, &copy);
     }
 }
 
 // The validation layer takes the gaps between rows for touched, so under it each row is a copy of its own.
-static void copy_strided(encoder *enc, const part *what, VkBuffer buffer, uint64_t offset, bool inward) {
+static void copy_strided(encoder *enc, const part *what, VkBuffer buffer, uint64_t offset, bool to_resource) {
     const host_layout *host = &what->host;
     bool needs_words = enc->list->queue == CHURN_TRANSFER || what->box.aspect != CHURN_ASPECT_COLOR;
-    if (!enc->dev->gpu->messenger || host->span == host->packed || (needs_words && host->row_stride % 4)) {
-        copy_with_buffer(enc, what, buffer, offset, host, inward);
+    if (!enc->gpu->messenger || host->span == host->packed || (needs_words && host->row_stride % 4)) {
+        copy_with_buffer(enc, what, buffer, offset, host, to_resource);
         return;
     }
     uint32_t block_height = what->res->shape.format->block_height;
@@ -76,7 +77,7 @@ static void copy_strided(encoder *enc, const part *what, VkBuffer buffer, uint64
             line.box.height = (uint32_t)min_u64(block_height, what->box.height - row * block_height);
             line.box.depth = 1;
             copy_with_buffer(enc, &line, buffer, offset + z * host->slice_stride + row * host->row_stride,
-                             NULL, inward);
+                             NULL, to_resource);
         }
     }
 }
@@ -106,28 +107,28 @@ static bool next_part(encoder *enc, const churn_region *region, part *at) {
     return true;
 }
 
-static bool cross(encoder *enc, const part *what, bool inward, uint8_t **bytes) {
+static bool copy_through_staging(encoder *enc, const part *what, bool to_resource, uint8_t **bytes) {
     staged room;
     if (!churn_encoder_stage(enc, what->host.packed,
                              churn_offset_alignment(&what->res->shape, what->box.aspect), &room))
         return false;
-    copy_with_buffer(enc, what, room.chunk->buffer, room.offset, NULL, inward);
+    copy_with_buffer(enc, what, room.chunk->buffer, room.offset, NULL, to_resource);
     *bytes = staged_bytes(room);
     return true;
 }
 
 bool churn_encode_upload(encoder *enc, const command *cmd) {
     const resource *res = operand(enc, cmd->object);
-    enc->dev->uploaded += churn_host_layout(&res->shape, region_of(enc, cmd)).packed;
-    if (!cmd->upload.borrowed) {
+    enc->list->resources->uploaded += churn_host_layout(&res->shape, region_of(enc, cmd)).packed;
+    if (!enc->list->stages_at_submit) {
         part all = whole_box(enc, res, region_of(enc, cmd));
-        copy_with_buffer(enc, &all, cmd->upload.bytes.chunk->buffer, cmd->upload.bytes.offset, NULL, true);
+        copy_with_buffer(enc, &all, cmd->upload.copy.chunk->buffer, cmd->upload.copy.offset, NULL, true);
         return true;
     }
     for (part at = {.res = res}; next_part(enc, region_of(enc, cmd), &at);) {
         uint8_t *bytes;
-        if (!cross(enc, &at, true, &bytes)) return false;
-        churn_pack_rows(&at.host, bytes, (const uint8_t *)cmd->upload.borrowed + at.position);
+        if (!copy_through_staging(enc, &at, true, &bytes)) return false;
+        churn_pack_rows(&at.host, bytes, (const uint8_t *)cmd->upload.source + at.position);
     }
     return true;
 }
@@ -135,11 +136,12 @@ bool churn_encode_upload(encoder *enc, const command *cmd) {
 bool churn_encode_download(encoder *enc, const command *cmd) {
     const resource *res = operand(enc, cmd->object);
     for (part at = {.res = res}; next_part(enc, cmd->everything ? NULL : region_of(enc, cmd), &at);) {
-        harvest crop = {.kind = HARVEST_TEXELS,
-                        .result = cmd->result,
-                        .at = at.position,
-                        .texels = {at.host, res->shape.format, at.box.aspect}};
-        if (!cross(enc, &at, false, &crop.data) || !churn_encoder_harvest(enc, crop)) return false;
+        readback pending = {.kind = READBACK_TEXELS,
+                            .result = cmd->result,
+                            .at = at.position,
+                            .texels = {at.host, res->shape.format, at.box.aspect}};
+        if (!copy_through_staging(enc, &at, false, &pending.data) || !churn_encoder_read_back(enc, pending))
+            return false;
     }
     return true;
 }
@@ -150,16 +152,16 @@ bool churn_encode_fill(encoder *enc, const command *cmd) {
         churn_encode_clear(enc, res, cmd->seed);
         return true;
     }
-    enc->dev->uploaded += res->size;
+    enc->list->resources->uploaded += res->size;
     if (!is_texture(res) && res->size >= LEAST_SHADER_FILL && churn_shader_may_transfer(enc)) {
-        shader_range all = {.address = churn_storage_address(enc->dev, &res->storage),
+        shader_range all = {.address = churn_vk_resource_address(enc->gpu, &res->vk),
                             .size = res->size,
                             .key = churn_pattern_key(cmd->seed)};
         return churn_add_range(enc, KERNEL_FILL_PIECES, all) && churn_flush_as_transfer(enc);
     }
     for (part at = {.res = res}; next_part(enc, NULL, &at);) {
         uint8_t *bytes;
-        if (!cross(enc, &at, true, &bytes)) return false;
+        if (!copy_through_staging(enc, &at, true, &bytes)) return false;
         churn_pattern_at(cmd->seed, at.position, bytes, at.host.packed);
         if (is_texture(res)) churn_make_storable(res->shape.format, at.box.aspect, bytes, at.host.packed);
     }
@@ -170,9 +172,10 @@ void churn_encode_copy(encoder *enc, const command *cmd) {
     const resource *src = operand(enc, cmd->copy.source), *dst = operand(enc, cmd->object);
     const churn_region *from = region_of(enc, cmd) + 1, *to = region_of(enc, cmd);
     if (!is_texture(src) || !is_texture(dst)) {
-        bool inward = !is_texture(src);
-        part what = whole_box(enc, inward ? dst : src, inward ? to : from);
-        copy_strided(enc, &what, (inward ? src : dst)->storage.buffer, (inward ? from : to)->offset, inward);
+        bool to_resource = !is_texture(src);
+        part what = whole_box(enc, to_resource ? dst : src, to_resource ? to : from);
+        copy_strided(enc, &what, (to_resource ? src : dst)->vk.buffer, (to_resource ? from : to)->offset,
+                     to_resource);
         return;
     }
     VkImageCopy copy = {subresource(from),
@@ -182,7 +185,7 @@ void churn_encode_copy(encoder *enc, const command *cmd) {
                         {from->width, from->height, from->depth}};
 
     copy.srcSubresource.aspectMask = copy.dstSubresource.aspectMask = vk_aspects(src->shape.format);
-    enc->vk->vkCmdCopyImage(enc->commands, src->storage.image, churn_vk_layout(src, enc->layouts[0]),
-                            dst->storage.image, churn_vk_layout(dst, enc->layouts[1]), 1, &copy);
+    enc->vk->vkCmdCopyImage(enc->commands, src->vk.image, churn_vk_layout(src, enc->layouts[0]),
+                            dst->vk.image, churn_vk_layout(dst, enc->layouts[1]), 1, &copy);
     enc->layouts += 2;
 }

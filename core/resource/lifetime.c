@@ -1,225 +1,245 @@
-#include "device/device.h"
-#include "memory/heap.h"
+#include "resource/hazard.h"
+#include "resource/heap.h"
 #include "resource/ring.h"
-#include "sync/hazard.h"
 
 static bool holds_others(const object *subject) {
-    if (subject->kind == CHURN_POOL) return ((const pool *)subject->detail)->objects;
-    return subject->kind == CHURN_HEAP && ((const heap *)subject->detail)->placements;
+    if (subject->label.kind == CHURN_POOL) return ((const pool_detail *)subject->detail)->pool->ranges;
+    return subject->label.kind == CHURN_HEAP && ((const heap_detail *)subject->detail)->placed.root;
 }
 
-static void free_detail(churn_device *dev, const object *owner) {
-    switch (owner->kind) {
-    case CHURN_ALLOCATION: break;
+static void free_detail(churn_resources *resources, const object *owner) {
+    switch (owner->label.kind) {
     case CHURN_BUFFER:
-    case CHURN_TEXTURE: churn_resource_free(dev, as_resource(owner)); break;
-    case CHURN_POOL: churn_pool_destroy(dev, (pool *)owner->detail); break;
-    case CHURN_RING: churn_ring_free((ring *)owner->detail); break;
-    default: free(owner->detail);
+    case CHURN_TEXTURE: churn_resource_free(resources, as_resource(owner)); return;
+    case CHURN_RING: churn_ring_free((ring *)owner->detail); return;
+    case CHURN_POOL:
+        churn_allocator_destroy_pool(resources->allocator, ((pool_detail *)owner->detail)->pool);
+        break;
+    default: break;
     }
+    free(owner->detail);
 }
 
-void churn_object_destroy(churn_device *dev, object *ended) {
-    if (ended->moving) {
-        ended->state = OBJECT_DOOMED;
-        return;
-    }
+// The Vulkan object goes before the range, whose block may take the real memory with it.
+static void free_object(churn_resources *resources, object *ended) {
     const object_detail *detail = detail_of(ended);
     resource *res = as_resource(ended);
-    // Before its range goes, which may take the memory under it.
-    if (res) churn_storage_destroy(dev, &res->storage);
-    if (res && res->heap) churn_heap_remove(dev, res);
-    if (ended->range) churn_vacate(dev, ended);
+    if (res) churn_vk_resource_destroy(resources, &res->vk);
+    if (ended->range) churn_allocator_free(resources->allocator, ended->range);
     if (detail) {
         churn_site site = detail->ended;
-        free_detail(dev, ended);
+        free_detail(resources, ended);
         ended->ended = site;
     }
-    churn_object_recycle(dev, ended);
+    churn_object_recycle(resources, ended);
 }
 
-void churn_objects_free(churn_device *dev) {
-    for (uint32_t i = 1; i < dev->objects.count; i++) {
-        const object *each = object_at(&dev->objects, i);
-        // Pools go last, with their memory.
-        if (detail_of(each) && each->kind != CHURN_POOL) free_detail(dev, each);
+void churn_object_destroy(churn_resources *resources, object *ended) {
+    if (ended->moving) {
+        ended->state = OBJECT_ENDED_IN_MOVE;
+        return;
     }
-    churn_object_table_free(&dev->objects);
-    array_free(&dev->lifetimes.deaths);
-    array_free(&dev->lifetimes.dropped);
+    const resource *res = as_resource(ended);
+    object *container = res ? res->heap : NULL;
+    const ledger_pool *pool = ended->range ? ended->range->block->pool : NULL;
+    free_object(resources, ended);
+    if (container && !holds_others(container)) churn_container_emptied(resources, container);
+    if (pool) churn_range_left_pool(resources, pool);
 }
 
-static const access_record *pending_use(const churn_device *dev, const object *subject) {
+void churn_objects_free(churn_resources *resources) {
+    // Each kind goes before those that may contain it.
+    static const uint32_t kinds_in_order[] = {~(KIND_BIT(CHURN_HEAP) | KIND_BIT(CHURN_POOL)),
+                                              KIND_BIT(CHURN_HEAP), KIND_BIT(CHURN_POOL)};
+    for (size_t round = 0; round < COUNT_OF(kinds_in_order); round++) {
+        for (uint32_t i = 1; i < resources->objects.count; i++) {
+            object *each = object_at(&resources->objects, i);
+            if (each->state != OBJECT_FREE && kinds_in_order[round] & KIND_BIT(each->label.kind))
+                free_object(resources, each);
+        }
+    }
+    churn_object_table_free(&resources->objects);
+    array_free(&resources->lifetimes.expiries);
+    array_free(&resources->lifetimes.dropped);
+}
+
+static const access_record *pending_use(const churn_resources *resources, const object *subject) {
     const object_detail *detail = detail_of(subject);
     for (int queue = 0; detail && queue < CHURN_QUEUES; queue++)
-        if (detail->uses[queue].value > dev->clock.known.on[queue]) return &detail->uses[queue];
+        if (detail->uses[queue].value > resources->clock->known.on[queue]) return &detail->uses[queue];
     return NULL;
 }
 
-static void park(churn_device *dev, object *retired, churn_queue queue, uint64_t value) {
-    submission *awaited = churn_clock_submission(&dev->clock, queue, value);
+static void await_submission(churn_resources *resources, object *retired, churn_queue queue, uint64_t value) {
+    submission *awaited = churn_clock_submission(resources->clock, queue, value);
     retired->next = awaited->parked;
-    retired->parked = true;
+    retired->awaits_submission = true;
     awaited->parked = retired->index;
 }
 
-static void reconsider(churn_device *dev, object *retired) {
-    const access_record *pending = pending_use(dev, retired);
+static void free_if_unused(churn_resources *resources, object *retired) {
+    const access_record *pending = pending_use(resources, retired);
     if (pending) {
-        park(dev, retired, pending->queue, pending->value);
+        await_submission(resources, retired, pending->queue, pending->value);
     } else if (!holds_others(retired)) {
-        churn_object_destroy(dev, retired);
+        churn_object_destroy(resources, retired);
     }
 }
 
-void churn_container_emptied(churn_device *dev, object *container) {
-    if (container->state == OBJECT_RETIRED && !container->parked) reconsider(dev, container);
+void churn_container_emptied(churn_resources *resources, object *container) {
+    if (container->state == OBJECT_RETIRED && !container->awaits_submission)
+        free_if_unused(resources, container);
 }
 
-void churn_collect_retired(churn_device *dev) {
+void churn_collect_retired(churn_resources *resources) {
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
-        for (uint32_t index; churn_clock_forget(&dev->clock, queue, &index);) {
+        for (uint32_t index; churn_clock_forget(resources->clock, queue, &index);) {
             while (index) {
-                object *retired = object_at(&dev->objects, index);
+                object *retired = object_at(&resources->objects, index);
                 index = retired->next;
-                retired->parked = false;
-                reconsider(dev, retired);
+                retired->awaits_submission = false;
+                free_if_unused(resources, retired);
             }
         }
     }
 }
 
 // From here on the script may not use it.
-static void end(churn_device *dev, object *live) {
+static void mark_ended(churn_resources *resources, object *live) {
     object_detail *detail = detail_of(live);
-    *(detail ? &detail->ended : &live->ended) = dev->site;
+    *(detail ? &detail->ended : &live->ended) = resources->sink->site;
     live->state = OBJECT_RETIRED;
-    dev->lifetimes.mortals -= live->mortal;
+    resources->lifetimes.live_expiries -= live->has_lifetime;
     if (live->watched) {
-        *array_next(&dev->lifetimes.dropped) = handle_of(live);
-        dev->lifetimes.watched--;
+        *array_next(&resources->lifetimes.dropped) = handle_of(live);
+        resources->lifetimes.watched--;
     }
-    dev->polls = 0;
-    if (live->kind == CHURN_RING) churn_ring_retire_buffers(dev, (ring *)detail);
+    resources->clock->idle_polls = 0;
+    if (live->label.kind == CHURN_RING) churn_ring_retire_buffers(resources, (ring *)detail);
 }
 
-static void end_later(churn_device *dev, object *live) {
-    end(dev, live);
+static void mark_retired(churn_resources *resources, object *live) {
+    mark_ended(resources, live);
     live->retired = true;
-    if (!live->range) return;
-    pool *home = dev->memory.pools.items[live->pool];
-    churn_space_pin(home->space, live->range);
-    home->retired += churn_space_share(home->space, live->range).size;
+    if (live->range) churn_allocator_retire(resources->allocator, live->range);
 }
 
-void churn_retire_object(churn_device *dev, object *live) {
-    end_later(dev, live);
-    reconsider(dev, live);
+void churn_retire_object(churn_resources *resources, object *live) {
+    mark_retired(resources, live);
+    free_if_unused(resources, live);
 }
 
-void churn_retire_after(churn_device *dev, object *live, churn_queue queue, uint64_t value) {
-    end_later(dev, live);
-    park(dev, live, queue, value);
+void churn_retire_after(churn_resources *resources, object *live, churn_queue queue, uint64_t value) {
+    mark_retired(resources, live);
+    await_submission(resources, live, queue, value);
 }
 
-object *churn_find_to_end(churn_device *dev, churn_handle handle) {
-    object *found = churn_find(dev, handle, EVERY_KIND);
-    if (!found || !found->owned) return found;
-    (void)FAIL_ON(dev, found, CHURN_INVALID_ARGUMENT,
-                  "%s belongs to its ring: release or retire the ring instead", churn_label(dev, found).text);
+static bool belongs_to_ring(const object *subject) {
+    return as_resource(subject) && as_resource(subject)->ring;
+}
+
+object *churn_find_to_end(churn_resources *resources, churn_handle handle) {
+    object *found = churn_find(resources, handle, EVERY_KIND);
+    if (!found || !belongs_to_ring(found)) return found;
+    (void)FAIL_ON(resources, &found->label, CHURN_INVALID_ARGUMENT,
+                  "%s belongs to its ring: release or retire the ring instead",
+                  NAME_OF(resources, &found->label));
     return NULL;
 }
 
-bool churn_retire(churn_device *dev, churn_handle handle) {
-    object *found = churn_find_to_end(dev, handle);
-    if (found) churn_retire_object(dev, found);
+bool churn_retire(churn_resources *resources, churn_handle handle) {
+    object *found = churn_find_to_end(resources, handle);
+    if (found) churn_retire_object(resources, found);
     return found;
 }
 
-bool churn_release(churn_device *dev, churn_handle handle) {
-    object *found = churn_find_to_end(dev, handle);
+bool churn_release(churn_resources *resources, churn_handle handle) {
+    object *found = churn_find_to_end(resources, handle);
     if (!found) return false;
-    const object *buffer =
-        found->kind == CHURN_RING ? live_object(&dev->objects, ((const ring *)found->detail)->buffer) : NULL;
-    const access_record *pending = pending_use(dev, buffer ? buffer : found);
-    if (pending) return churn_fail_in_use(dev, found, pending), false;
+    const object *buffer = found->label.kind == CHURN_RING
+                               ? live_object(&resources->objects, ((const ring *)found->detail)->buffer)
+                               : NULL;
+    const access_record *pending = pending_use(resources, buffer ? buffer : found);
+    if (pending) return churn_fail_in_use(resources, found, pending), false;
     if (holds_others(found)) {
-        return FAIL_ON(dev, found, CHURN_IN_USE,
+        return FAIL_ON(resources, &found->label, CHURN_IN_USE,
                        "%s still holds resources, live or retired: release them first, or retire it, which "
                        "frees it after them",
-                       churn_label(dev, found).text);
+                       NAME_OF(resources, &found->label));
     }
-    end(dev, found);
-    churn_object_destroy(dev, found);
+    mark_ended(resources, found);
+    churn_object_destroy(resources, found);
     return true;
 }
 
-static void sift_down(lifetimes *state, size_t hole, death sinking) {
-    death *deaths = state->deaths.items;
-    for (size_t child; (child = 2 * hole + 1) < state->deaths.count; hole = child) {
-        child += child + 1 < state->deaths.count && deaths[child + 1].frame < deaths[child].frame;
-        if (deaths[child].frame >= sinking.frame) break;
-        deaths[hole] = deaths[child];
+static void sift_down(lifetimes *state, size_t hole, expiry sinking) {
+    expiry *expiries = state->expiries.items;
+    for (size_t child; (child = 2 * hole + 1) < state->expiries.count; hole = child) {
+        child += child + 1 < state->expiries.count && expiries[child + 1].frame < expiries[child].frame;
+        if (expiries[child].frame >= sinking.frame) break;
+        expiries[hole] = expiries[child];
     }
-    deaths[hole] = sinking;
+    expiries[hole] = sinking;
 }
 
 // Objects that were released early would otherwise pile up behind long lifetimes.
-static void drop_stale_deaths(churn_device *dev) {
+static void drop_stale_expiries(churn_resources *resources) {
     enum { SLACK = 1024 };
-    lifetimes *state = &dev->lifetimes;
-    if (state->deaths.count < 2 * state->mortals + SLACK) return;
+    lifetimes *state = &resources->lifetimes;
+    if (state->expiries.count < 2 * state->live_expiries + SLACK) return;
     size_t kept = 0;
-    for (size_t i = 0; i < state->deaths.count; i++)
-        if (churn_alive(dev, state->deaths.items[i].handle))
-            state->deaths.items[kept++] = state->deaths.items[i];
-    state->deaths.count = kept;
+    for (size_t i = 0; i < state->expiries.count; i++)
+        if (churn_alive(resources, state->expiries.items[i].handle))
+            state->expiries.items[kept++] = state->expiries.items[i];
+    state->expiries.count = kept;
     for (size_t i = kept / 2; i-- > 0;)
-        sift_down(state, i, state->deaths.items[i]);
+        sift_down(state, i, state->expiries.items[i]);
 }
 
-void churn_start_lifetime(churn_device *dev, object *born, uint32_t frames) {
+void churn_start_lifetime(churn_resources *resources, object *made, uint32_t frames) {
     if (!frames) return;
-    drop_stale_deaths(dev);
-    lifetimes *state = &dev->lifetimes;
-    death *deaths = state->deaths.items, rising = {(uint64_t)dev->frames.current + frames, handle_of(born)};
-    size_t hole = state->deaths.count++;
-    for (; hole && deaths[(hole - 1) / 2].frame > rising.frame; hole = (hole - 1) / 2)
-        deaths[hole] = deaths[(hole - 1) / 2];
-    deaths[hole] = rising;
-    born->mortal = true;
-    state->mortals++;
+    drop_stale_expiries(resources);
+    lifetimes *state = &resources->lifetimes;
+    expiry *expiries = state->expiries.items,
+           rising = {(uint64_t)resources->sink->frame + frames, handle_of(made)};
+    size_t hole = state->expiries.count++;
+    for (; hole && expiries[(hole - 1) / 2].frame > rising.frame; hole = (hole - 1) / 2)
+        expiries[hole] = expiries[(hole - 1) / 2];
+    expiries[hole] = rising;
+    made->has_lifetime = true;
+    state->live_expiries++;
 }
 
-void churn_end_lifetimes(churn_device *dev) {
-    lifetimes *state = &dev->lifetimes;
-    while (state->deaths.count && state->deaths.items[0].frame <= dev->frames.current) {
-        object *due = live_object(&dev->objects, state->deaths.items[0].handle);
-        state->deaths.count--;
-        sift_down(state, 0, state->deaths.items[state->deaths.count]);
-        if (due) churn_retire_object(dev, due);
+void churn_end_lifetimes(churn_resources *resources) {
+    lifetimes *state = &resources->lifetimes;
+    while (state->expiries.count && state->expiries.items[0].frame <= resources->sink->frame) {
+        object *due = live_object(&resources->objects, state->expiries.items[0].handle);
+        state->expiries.count--;
+        sift_down(state, 0, state->expiries.items[state->expiries.count]);
+        if (due) churn_retire_object(resources, due);
     }
 }
 
-bool churn_watch(churn_device *dev, churn_handle handle) {
-    object *found = churn_find(dev, handle, MOVABLE_KINDS);
+bool churn_watch(churn_resources *resources, churn_handle handle) {
+    object *found = churn_find(resources, handle, MOVABLE_KINDS);
     if (!found || found->watched) return found;
-    if (!array_reserve(&dev->lifetimes.dropped, dev->lifetimes.watched + 1)) return NO_MEMORY(dev);
+    if (!array_reserve(&resources->lifetimes.dropped, resources->lifetimes.watched + 1))
+        return NO_MEMORY(resources);
     found->watched = true;
-    dev->lifetimes.watched++;
+    resources->lifetimes.watched++;
     return true;
 }
 
-churn_handle churn_next_unwatched(churn_device *dev) {
-    lifetimes *state = &dev->lifetimes;
+churn_handle churn_next_unwatched(churn_resources *resources) {
+    lifetimes *state = &resources->lifetimes;
     return state->dropped.count ? state->dropped.items[--state->dropped.count] : 0;
 }
 
-bool churn_next_leak(churn_device *dev, uint32_t *cursor, churn_object_info *out) {
-    while (++*cursor < dev->objects.count) {
-        const object *each = object_at(&dev->objects, *cursor);
-        if (each->state != OBJECT_LIVE || each->mortal || each->owned) continue;
-        *out = (churn_object_info){each->kind, each->name, each->site};
+bool churn_next_leak(churn_resources *resources, uint32_t *cursor, churn_object_info *out) {
+    while (++*cursor < resources->objects.count) {
+        const object *each = object_at(&resources->objects, *cursor);
+        if (each->state != OBJECT_LIVE || each->has_lifetime || belongs_to_ring(each)) continue;
+        *out = (churn_object_info){each->label.kind, each->label.name, each->label.site};
         return true;
     }
     return false;

@@ -1,43 +1,45 @@
-#include "device/device.h"
+#include "resource/resources.h"
 
 #include <string.h>
 
-// Freed slots rest for a while, so that a use after release can still name the object and its end.
-enum { RESTING_SLOTS = 256 };
+// A freed slot is not reused at once, so that a use after release can still name the object and its end.
+enum { SLOTS_BEFORE_REUSE = 256 };
 
-static void fail_released(churn_device *dev, const object *dead) {
+static void fail_released(churn_resources *resources, const object *dead) {
     if (!dead) {
-        (void)FAIL(dev, CHURN_RELEASED, "the object was released or retired long before this use");
+        (void)FAIL(resources, CHURN_RELEASED, "the object was released or retired long before this use");
         return;
     }
     const object_detail *detail = detail_of(dead);
     churn_site ended = detail ? detail->ended : dead->ended;
-    const char *how = !dead->retired ? "released" : dead->mortal ? "retired (it has a lifetime)" : "retired";
-    (void)FAIL_ON(dev, dead, CHURN_RELEASED, "%s was %s at %s, and is used at %s",
-                  churn_label(dev, dead).text, how, churn_where(dev, ended).text,
-                  churn_where(dev, dev->site).text);
+    const char *how = !dead->retired       ? "released"
+                      : dead->has_lifetime ? "retired (it has a lifetime)"
+                                           : "retired";
+    (void)FAIL_ON(resources, &dead->label, CHURN_RELEASED, "%s was %s at %s, and is used at %s",
+                  NAME_OF(resources, &dead->label), how, WHERE(resources, ended),
+                  WHERE(resources, resources->sink->site));
 }
 
-object *churn_find(churn_device *dev, churn_handle handle, uint32_t kinds) {
-    object *found = object_lookup(&dev->objects, handle);
+object *churn_find(churn_resources *resources, churn_handle handle, uint32_t kinds) {
+    object *found = object_lookup(&resources->objects, handle);
     if (!found || found->state != OBJECT_LIVE) {
-        fail_released(dev, found);
+        fail_released(resources, found);
         return NULL;
     }
-    if (!(kinds & KIND_BIT(found->kind))) {
-        (void)FAIL_ON(dev, found, CHURN_INVALID_ARGUMENT, "%s is the wrong kind of object for this call",
-                      churn_label(dev, found).text);
+    if (!(kinds & KIND_BIT(found->label.kind))) {
+        (void)FAIL_ON(resources, &found->label, CHURN_INVALID_ARGUMENT,
+                      "%s is the wrong kind of object for this call", NAME_OF(resources, &found->label));
         return NULL;
     }
     return found;
 }
 
-bool churn_alive(const churn_device *dev, churn_handle handle) {
-    return live_object(&dev->objects, handle) != NULL;
+bool churn_alive(const churn_resources *resources, churn_handle handle) {
+    return live_object(&resources->objects, handle) != NULL;
 }
 
 static object *take_slot(object_table *table) {
-    if (table->free_count > RESTING_SLOTS) {
+    if (table->free_count > SLOTS_BEFORE_REUSE) {
         object *slot = object_at(table, table->first_free);
         table->first_free = slot->next;
         table->free_count--;
@@ -54,46 +56,45 @@ static object *take_slot(object_table *table) {
     return slot;
 }
 
-object *churn_object_prepare(churn_device *dev, churn_kind kind, const char *name) {
-    object_table *table = &dev->objects;
+object *churn_object_prepare(churn_resources *resources, churn_kind kind, const char *name) {
+    object_table *table = &resources->objects;
     if (!table->prepared) table->prepared = take_slot(table);
     object *slot = table->prepared;
     char *copy = slot && name ? strdup(name) : NULL;
     if (!slot || (name && !copy)) {
-        churn_no_memory(dev);
+        churn_no_memory(resources->sink);
         return NULL;
     }
-    if (slot->name) free(slot->name);
+    free(slot->label.name);
     *slot = (object){.generation = slot->generation + 1,
                      .index = slot->index,
-                     .kind = kind,
-                     .site = dev->site,
-                     .name = copy};
+                     .label = {.name = copy, .site = resources->sink->site, .kind = kind}};
     return slot;
 }
 
-object *churn_object_prepare_placed(churn_device *dev, churn_kind kind, const churn_place_desc *place,
-                                    churn_residency residency) {
-    if (place->lifetime && !array_reserve(&dev->lifetimes.deaths, 1)) {
-        churn_no_memory(dev);
+object *churn_object_prepare_placed(churn_resources *resources, churn_kind kind,
+                                    const churn_place_desc *place, churn_residency residency) {
+    if (place->lifetime && !array_reserve(&resources->lifetimes.expiries, 1)) {
+        churn_no_memory(resources->sink);
         return NULL;
     }
-    object *slot = churn_object_prepare(dev, kind, place->name);
+    object *slot = churn_object_prepare(resources, kind, place->name);
     if (!slot) return NULL;
     slot->pinned = place->pinned || place->heap || residency != CHURN_GPU;
+    slot->residency = residency;
     slot->dedicated = place->dedicated;
     return slot;
 }
 
-churn_handle churn_object_commit(churn_device *dev, object *prepared, object_detail *detail) {
-    dev->objects.prepared = NULL;
+churn_handle churn_object_commit(churn_resources *resources, object *prepared, object_detail *detail) {
+    resources->objects.prepared = NULL;
     prepared->state = OBJECT_LIVE;
     prepared->detail = detail;
     return handle_of(prepared);
 }
 
-void churn_object_recycle(churn_device *dev, object *freed) {
-    object_table *table = &dev->objects;
+void churn_object_recycle(churn_resources *resources, object *freed) {
+    object_table *table = &resources->objects;
     freed->state = OBJECT_FREE;
     if (table->free_count++) {
         object_at(table, table->last_free)->next = freed->index;
@@ -105,7 +106,7 @@ void churn_object_recycle(churn_device *dev, object *freed) {
 
 void churn_object_table_free(object_table *table) {
     for (uint32_t i = 1; i < table->count; i++)
-        free(object_at(table, i)->name);
+        free(object_at(table, i)->label.name);
     for (size_t i = 0; i < table->slabs.count; i++)
         free(table->slabs.items[i]);
     array_free(&table->slabs);

@@ -2,14 +2,15 @@
 #ifndef CHURN_RESOURCE_OBJECT_H
 #define CHURN_RESOURCE_OBJECT_H
 
-#include "placement/space.h"
+#include "ledger/ledger.h"
+#include "resource/api.h"
 #include "sync/rules.h"
 
 typedef enum {
     OBJECT_FREE,
     OBJECT_LIVE,
-    OBJECT_RETIRED, // waits for the GPU, or for what it contains
-    OBJECT_DOOMED,  // waits for the end of the pass that moves it
+    OBJECT_RETIRED,       // waits for the GPU, or for what it contains
+    OBJECT_ENDED_IN_MOVE, // waits for the end of the pass that moves it
 } object_state;
 
 // How the detail of every kind but an allocation starts.
@@ -18,17 +19,20 @@ typedef struct {
     churn_site ended;
 } object_detail;
 
-// This is all that an allocation costs beside its range, so it is kept small.
 typedef struct {
+    object_label label;
     uint32_t generation, index;
-    uint32_t next; // in the free list, or among those parked on a submission
-    uint32_t pool;
-    space_range range;
-    unsigned kind : 3, state : 2;
-    bool pinned : 1, dedicated : 1, mortal : 1, watched : 1, moving : 1, parked : 1, retired : 1;
-    bool owned : 1; // by a ring
-    churn_site site;
-    char *name;
+    uint32_t next; // in the free list, or among those that wait for one submission
+    object_state state;
+    ledger_range *range; // NULL unless it has memory of its own
+    churn_handle pool; // the script's pool that it was made for, which it returns to after a stay on the host
+    churn_residency residency;
+    bool pinned, dedicated;
+    bool evicted; // it was spilled or migrated to the host's memory
+    bool has_lifetime, watched;
+    bool moving;
+    bool retired;           // and not released; this says how it ended
+    bool awaits_submission; // it is on that submission's list
     union {
         object_detail *detail;
         churn_site ended; // where there is no detail
@@ -70,19 +74,23 @@ static inline object *live_object(const object_table *table, churn_handle handle
     return found && found->state == OBJECT_LIVE ? found : NULL;
 }
 
+static inline object *holder_of(const object_table *table, const ledger_range *range) {
+    return object_at(table, churn_slot(range->holder.handle));
+}
+
 static inline object_detail *detail_of(const object *subject) {
-    return subject->kind == CHURN_ALLOCATION || subject->state == OBJECT_FREE ? NULL : subject->detail;
+    return subject->label.kind == CHURN_ALLOCATION || subject->state == OBJECT_FREE ? NULL : subject->detail;
 }
 
 // Faults and gives NULL unless the object is live and of one of those kinds.
-object *churn_find(churn_device *dev, churn_handle handle, uint32_t kinds);
+object *churn_find(churn_resources *resources, churn_handle handle, uint32_t kinds);
 
 // An object is made in two steps, so that what fails between them has nothing to undo.
-object *churn_object_prepare(churn_device *dev, churn_kind kind, const char *name);
-object *churn_object_prepare_placed(churn_device *dev, churn_kind kind, const churn_place_desc *place,
-                                    churn_residency residency);
-churn_handle churn_object_commit(churn_device *dev, object *prepared, object_detail *detail);
-void churn_object_recycle(churn_device *dev, object *freed);
+object *churn_object_prepare(churn_resources *resources, churn_kind kind, const char *name);
+object *churn_object_prepare_placed(churn_resources *resources, churn_kind kind,
+                                    const churn_place_desc *place, churn_residency residency);
+churn_handle churn_object_commit(churn_resources *resources, object *prepared, object_detail *detail);
+void churn_object_recycle(churn_resources *resources, object *freed);
 void churn_object_table_free(object_table *table);
 
 #endif

@@ -2,35 +2,35 @@
 
 #include "base/bulk.h"
 #include "base/math.h"
-#include "device/device.h"
+#include "resource/resources.h"
 
 #include <string.h>
 
 // A count of 0 reaches to the limit.
-static bool settle_axis(churn_device *dev, const resource *res, const char *unit, uint64_t first,
-                        uint64_t count, uint64_t limit, uint64_t *out) {
+static bool resolve_axis(churn_resources *resources, const resource *res, const char *unit, uint64_t first,
+                         uint64_t count, uint64_t limit, uint64_t *out) {
     *out = count ? count : limit - min_u64(first, limit);
     if (*out && fits(first, *out, limit)) return true;
-    return FAIL_ON(dev, res->object, CHURN_OUT_OF_BOUNDS,
+    return FAIL_ON(resources, &res->object->label, CHURN_OUT_OF_BOUNDS,
                    "%s %" PRIu64 " to %" PRIu64 " are outside %s, which has 0 to %" PRIu64, unit, first,
-                   first + max_u64(*out, 1) - 1, churn_label(dev, res->object).text, limit - 1);
+                   first + max_u64(*out, 1) - 1, NAME_OF(resources, &res->object->label), limit - 1);
 }
 
-static bool settle_axis32(churn_device *dev, const resource *res, const char *unit, uint32_t first,
-                          uint32_t *count, uint32_t limit) {
-    uint64_t settled;
-    if (!settle_axis(dev, res, unit, first, *count, limit, &settled)) return false;
-    *count = (uint32_t)settled;
+static bool resolve_axis32(churn_resources *resources, const resource *res, const char *unit, uint32_t first,
+                           uint32_t *count, uint32_t limit) {
+    uint64_t resolved;
+    if (!resolve_axis(resources, res, unit, first, *count, limit, &resolved)) return false;
+    *count = (uint32_t)resolved;
     return true;
 }
 
-bool churn_settle_range(churn_device *dev, const resource *res, const churn_region *given,
-                        churn_region *out) {
+bool churn_resolve_range(churn_resources *resources, const resource *res, const churn_region *given,
+                         churn_region *out) {
     *out = *given;
     if (!is_texture(res))
-        return settle_axis(dev, res, "bytes", given->offset, given->size, res->size, &out->size);
-    return settle_axis32(dev, res, "mips", out->mip, &out->mips, res->shape.mips) &&
-           settle_axis32(dev, res, "layers", out->layer, &out->layers, res->shape.layers);
+        return resolve_axis(resources, res, "bytes", given->offset, given->size, res->size, &out->size);
+    return resolve_axis32(resources, res, "mips", out->mip, &out->mips, res->shape.mips) &&
+           resolve_axis32(resources, res, "layers", out->layer, &out->layers, res->shape.layers);
 }
 
 churn_region churn_whole_range(const resource *res) {
@@ -45,44 +45,47 @@ static bool in_whole_blocks(uint32_t first, uint32_t count, uint32_t edge, uint3
     return first % block_size == 0 && (count % block_size == 0 || first + count == edge);
 }
 
-static bool check_strides(churn_device *dev, const resource *res, const churn_region *box) {
+static bool check_strides(churn_resources *resources, const resource *res, const churn_region *box) {
     if (box->row_stride > UINT32_MAX || box->slice_stride > CHURN_MAX_SIZE)
-        return FAIL(dev, CHURN_INVALID_ARGUMENT, "row_stride is below 2^32, and slice_stride at most 2^48");
+        return FAIL(resources, CHURN_INVALID_ARGUMENT,
+                    "row_stride is below 2^32, and slice_stride at most 2^48");
     host_layout layout = churn_host_layout(&res->shape, box);
     if (layout.row_stride < layout.row_bytes) {
-        return FAIL(dev, CHURN_INVALID_ARGUMENT, "row_stride is %" PRIu64 " bytes, but a row takes %" PRIu64,
-                    layout.row_stride, layout.row_bytes);
+        return FAIL(resources, CHURN_INVALID_ARGUMENT,
+                    "row_stride is %" PRIu64 " bytes, but a row takes %" PRIu64, layout.row_stride,
+                    layout.row_bytes);
     }
     uint64_t slice = (layout.rows - 1) * layout.row_stride + layout.row_bytes;
     return layout.slice_stride >= slice ||
-           FAIL(dev, CHURN_INVALID_ARGUMENT, "slice_stride is %" PRIu64 " bytes, but a slice takes %" PRIu64,
-                layout.slice_stride, slice);
+           FAIL(resources, CHURN_INVALID_ARGUMENT,
+                "slice_stride is %" PRIu64 " bytes, but a slice takes %" PRIu64, layout.slice_stride, slice);
 }
 
-bool churn_settle_box(churn_device *dev, const resource *res, const churn_region *given, churn_region *out) {
+bool churn_resolve_box(churn_resources *resources, const resource *res, const churn_region *given,
+                       churn_region *out) {
     churn_region one = *given;
     one.mips = one.layers = 1;
-    if (!churn_settle_range(dev, res, &one, out)) return false;
+    if (!churn_resolve_range(resources, res, &one, out)) return false;
     if (!is_texture(res)) return true;
 
     const format_facts *format = res->shape.format;
     if (out->aspect == CHURN_ASPECT_COLOR) out->aspect = first_aspect(format);
     if (!(vk_aspects(format) & vk_aspect(out->aspect)))
-        return FAIL(dev, CHURN_INVALID_ARGUMENT, "%s has no %s aspect", format->name,
+        return FAIL(resources, CHURN_INVALID_ARGUMENT, "%s has no %s aspect", format->name,
                     churn_aspect_names[out->aspect]);
     churn_region whole = churn_whole_plane(&res->shape, out->mip, 0, out->aspect);
-    if (!settle_axis32(dev, res, "columns", out->x, &out->width, whole.width) ||
-        !settle_axis32(dev, res, "rows", out->y, &out->height, whole.height) ||
-        !settle_axis32(dev, res, "slices", out->z, &out->depth, whole.depth))
+    if (!resolve_axis32(resources, res, "columns", out->x, &out->width, whole.width) ||
+        !resolve_axis32(resources, res, "rows", out->y, &out->height, whole.height) ||
+        !resolve_axis32(resources, res, "slices", out->z, &out->depth, whole.depth))
         return false;
     if (!in_whole_blocks(out->x, out->width, whole.width, format->block_width) ||
         !in_whole_blocks(out->y, out->height, whole.height, format->block_height)) {
         return FAIL_ON(
-            dev, res->object, CHURN_MISALIGNED,
+            resources, &res->object->label, CHURN_MISALIGNED,
             "a region of %s starts on a block of %u x %u texels, and ends on one or at the mip's edge",
             format->name, format->block_width, format->block_height);
     }
-    return check_strides(dev, res, out);
+    return check_strides(resources, res, out);
 }
 
 static uint32_t at_mip(uint32_t length, uint32_t mip) {

@@ -13,9 +13,11 @@ typedef struct {
 } host_layout;
 
 // Bytes of a buffer, or whole subresources of a texture.
-bool churn_settle_range(churn_device *dev, const resource *res, const churn_region *given, churn_region *out);
+bool churn_resolve_range(churn_resources *resources, const resource *res, const churn_region *given,
+                         churn_region *out);
 // Bytes of a buffer, or a box of texels in one subresource.
-bool churn_settle_box(churn_device *dev, const resource *res, const churn_region *given, churn_region *out);
+bool churn_resolve_box(churn_resources *resources, const resource *res, const churn_region *given,
+                       churn_region *out);
 churn_region churn_whole_range(const resource *res);
 bool churn_is_whole(const resource *res, const churn_region *range);
 

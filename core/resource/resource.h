@@ -2,19 +2,20 @@
 #ifndef CHURN_RESOURCE_RESOURCE_H
 #define CHURN_RESOURCE_RESOURCE_H
 
-#include "memory/place.h"
-#include "resource/format.h"
-#include "sync/list.h"
+#include "gpu/format.h"
+#include "gpu/real_memory.h"
+#include "resource/memory.h"
+#include "sync/command.h"
 
 // The Vulkan object, which a move replaces.
-typedef struct storage {
+typedef struct vk_resource {
     VkBuffer buffer;
     VkImage image;
     VkDeviceAddress address; // of a buffer that has moved; else 0
-    backing real;            // a copy of its block's, unless it is `aside`
+    real_memory real;        // a copy of its block's, unless it has its own
     uint64_t offset;
-    bool aside; // in memory of its own, because it does not fit a footprint from another driver
-} storage;
+    bool has_own_memory; // because it does not fit a footprint that was recorded on another driver
+} vk_resource;
 
 typedef struct {
     const format_facts *format; // NULL for a buffer
@@ -25,18 +26,18 @@ typedef struct {
     bool mutable_format;
 } texture_shape;
 
-// What a description settles.
+// A description, checked and with its defaults filled in.
 typedef struct {
     uint64_t size; // of the contents
     uint32_t usage;
     texture_shape shape;
-} resource_form;
+} resource_spec;
 
 struct resource {
     object_detail detail;
     object *object;
     union {
-        resource_form form;
+        resource_spec spec;
         struct { // the same, by shorter names
             uint64_t size;
             uint32_t usage;
@@ -46,19 +47,21 @@ struct resource {
     uint32_t moves;
     bool filled; // its last write was the whole pattern of `seed`
     bool is_mapped;
-    uint64_t seed, map_turn;
-    storage storage;
+    uint64_t seed, unmaps;
+    vk_resource vk;
     access_record last_move;
 
-    object *heap; // these three: if it is placed
-    tree_node placement;
-    uint64_t placed_size;
+    uint32_t real_types; // Vulkan's memoryTypeBits
+    churn_handle ring;   // the one that it belongs to, or 0
 
-    history past; // last: its tail needs no clearing
+    object *heap; // this and the next: if it is placed in one
+    ledger_range *place_in_heap;
+
+    history past; // comes last, so that its unused tail need not be cleared
 };
 
 static inline resource *as_resource(const object *subject) {
-    return KIND_BIT(subject->kind) & RESOURCE_KINDS ? (resource *)detail_of(subject) : NULL;
+    return KIND_BIT(subject->label.kind) & RESOURCE_KINDS ? (resource *)detail_of(subject) : NULL;
 }
 
 static inline bool is_texture(const resource *res) {
@@ -71,27 +74,27 @@ static inline uint64_t unit_count(const resource *res) {
 }
 
 // Faults and gives NULL unless the handle is a live buffer or texture.
-resource *churn_find_resource(churn_device *dev, churn_handle handle);
+resource *churn_find_resource(churn_resources *resources, churn_handle handle);
 // Faults unless the resource declared one of the usages.
-bool churn_require_usage(churn_device *dev, const resource *res, uint32_t usages, const char *action);
+bool churn_require_usage(churn_resources *resources, const resource *res, uint32_t usages,
+                         const char *action);
 
-bool churn_resource_create(churn_device *dev, const resource_form *form, const churn_place_desc *place,
-                           churn_handle *out);
-bool churn_resource_requirements(churn_device *dev, const resource_form *form, const churn_place_desc *place,
-                                 churn_requirements *out);
-void churn_resource_free(churn_device *dev, resource *doomed);
+bool churn_resource_create(churn_resources *resources, const resource_spec *spec,
+                           const churn_place_desc *place, churn_handle *out);
+bool churn_resource_requirements(churn_resources *resources, const resource_spec *spec,
+                                 const churn_place_desc *place, churn_requirements *out);
+void churn_resource_free(churn_resources *resources, resource *res);
 
-// The real memory types that it may be bound to.
-uint32_t churn_real_types(const churn_device *dev, const resource *res);
-// New storage for the resource, bound at a range of a pool.
-bool churn_storage_clone(churn_device *dev, const resource *res, spot place, storage *out);
-VkDeviceAddress churn_storage_address(const churn_device *dev, const storage *home);
+// A second Vulkan object for the resource, bound at that range, which is memory for that purpose.
+bool churn_vk_resource_clone(churn_resources *resources, const resource *res, const ledger_range *range,
+                             vkchurn_purpose purpose, vk_resource *out);
+VkDeviceAddress churn_vk_resource_address(const churn_gpu *gpu, const vk_resource *bound);
 // Takes a zeroed one too.
-void churn_storage_destroy(churn_device *dev, storage *doomed);
+void churn_vk_resource_destroy(churn_resources *resources, vk_resource *ended);
 
-bool churn_create_vk_buffer(churn_device *dev, const resource_form *form, VkBuffer *out);
-bool churn_create_vk_image(churn_device *dev, const resource_form *form, VkImage *out);
-bool churn_format_can(const churn_device *dev, VkFormat format, VkFormatFeatureFlags image,
+bool churn_create_vk_buffer(churn_resources *resources, const resource_spec *spec, VkBuffer *out);
+bool churn_create_vk_image(churn_resources *resources, const resource_spec *spec, VkImage *out);
+bool churn_format_can(const churn_resources *resources, VkFormat format, VkFormatFeatureFlags image,
                       VkFormatFeatureFlags buffer);
 
 #endif

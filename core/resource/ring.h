@@ -2,7 +2,14 @@
 #ifndef CHURN_RESOURCE_RING_H
 #define CHURN_RESOURCE_RING_H
 
-#include "resource/object.h"
+#include "resource/resource.h"
+
+// Bytes of one of a ring's buffers.
+typedef struct {
+    churn_handle buffer;
+    uint32_t slot;
+    uint64_t begin, end;
+} ring_bytes;
 
 // A ring that is refilled each frame counts in bytes, and a persistent one in records.
 typedef struct {
@@ -13,14 +20,18 @@ typedef struct {
     uint64_t stride, capacity, count;
     uint32_t slot;
     bool begun, sent; // the second: this region has been uploaded, so a list may refer to `buffer`
-    ARRAY(churn_handle) outgrown; // since the region began
+    ARRAY(churn_handle) outgrown;     // since the region began
+    ARRAY(ring_bytes) never_uploaded; // in regions, and buffers, that the ring has moved on from
     uint8_t *host;
     uint64_t *dirty;   // persistent: for each region, a bit for each record that it lacks
     uint64_t uploaded; // refilled: the bytes that this region already has
     uint64_t last_bytes, last_regions;
 } ring;
 
-void churn_ring_retire_buffers(churn_device *dev, ring *ended);
-void churn_ring_free(ring *doomed);
+// Faults if some of these bytes of a ring's buffer were pushed or set, but not uploaded.
+bool churn_ring_check_uploaded(churn_resources *resources, const resource *buffer, uint64_t begin,
+                               uint64_t end);
+void churn_ring_retire_buffers(churn_resources *resources, ring *ended);
+void churn_ring_free(ring *ended);
 
 #endif

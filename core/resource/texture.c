@@ -1,10 +1,10 @@
 #include "base/math.h"
-#include "device/device.h"
 #include "resource/region.h"
+#include "resource/resources.h"
 
-bool churn_create_vk_image(churn_device *dev, const resource_form *form, VkImage *out) {
-    const texture_shape *shape = &form->shape;
-    const churn_gpu *gpu = dev->gpu;
+bool churn_create_vk_image(churn_resources *resources, const resource_spec *spec, VkImage *out) {
+    const texture_shape *shape = &spec->shape;
+    const churn_gpu *gpu = resources->gpu;
     VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
                               .flags = shape->flags,
                               .imageType = shape->type,
@@ -19,13 +19,13 @@ bool churn_create_vk_image(churn_device *dev, const resource_form *form, VkImage
                                                                    : VK_SHARING_MODE_EXCLUSIVE,
                               .queueFamilyIndexCount = gpu->family_count,
                               .pQueueFamilyIndices = gpu->families};
-    return VK_TRY(dev, vkCreateImage, gpu->device, &info, NULL, out);
+    return VK_TRY(resources, vkCreateImage, gpu->device, &info, NULL, out);
 }
 
-bool churn_format_can(const churn_device *dev, VkFormat format, VkFormatFeatureFlags image,
+bool churn_format_can(const churn_resources *resources, VkFormat format, VkFormatFeatureFlags image,
                       VkFormatFeatureFlags buffer) {
     VkFormatProperties has;
-    vkGetPhysicalDeviceFormatProperties(dev->gpu->physical, format, &has);
+    vkGetPhysicalDeviceFormatProperties(resources->gpu->physical, format, &has);
     return (has.optimalTilingFeatures & image) == image && (has.bufferFeatures & buffer) == buffer;
 }
 
@@ -59,10 +59,10 @@ static const struct {
 };
 
 // Adds what the harness's own work needs: copies, and a sampled view where only a shader can read the texels.
-static bool settle_usage(churn_device *dev, uint32_t usage, texture_shape *shape) {
-    if (!churn_format_can(dev, shape->format->vk,
+static bool resolve_usage(churn_resources *resources, uint32_t usage, texture_shape *shape) {
+    if (!churn_format_can(resources, shape->format->vk,
                           VK_FORMAT_FEATURE_TRANSFER_SRC_BIT | VK_FORMAT_FEATURE_TRANSFER_DST_BIT, 0))
-        return FAIL(dev, CHURN_UNSUPPORTED, "%s lacks the format %s", dev->gpu->info.name,
+        return FAIL(resources, CHURN_UNSUPPORTED, "%s lacks the format %s", resources->gpu->info.name,
                     shape->format->name);
     usage |= CHURN_TRANSFER_SRC | CHURN_TRANSFER_DST;
     if (usage & CHURN_STORAGE || shape->samples > 1) usage |= CHURN_SAMPLED;
@@ -70,9 +70,9 @@ static bool settle_usage(churn_device *dev, uint32_t usage, texture_shape *shape
     if (usage & CHURN_STORAGE) shape->flags |= VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT;
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         if (!(usage & roles[i].usage)) continue;
-        if (!churn_format_can(dev, shape->format->vk, roles[i].feature, 0)) {
-            return FAIL(dev, CHURN_UNSUPPORTED, "%s lacks the format %s for the usage \"%s\"",
-                        dev->gpu->info.name, shape->format->name,
+        if (!churn_format_can(resources, shape->format->vk, roles[i].feature, 0)) {
+            return FAIL(resources, CHURN_UNSUPPORTED, "%s lacks the format %s for the usage \"%s\"",
+                        resources->gpu->info.name, shape->format->name,
                         churn_usage_names[__builtin_ctz(roles[i].usage)]);
         }
         shape->vk_usage |= roles[i].vk;
@@ -80,20 +80,21 @@ static bool settle_usage(churn_device *dev, uint32_t usage, texture_shape *shape
     return true;
 }
 
-static bool check_limits(churn_device *dev, const texture_shape *shape) {
-    const churn_gpu *gpu = dev->gpu;
+static bool check_limits(churn_resources *resources, const texture_shape *shape) {
+    const churn_gpu *gpu = resources->gpu;
     VkImageFormatProperties most;
     VkResult result = vkGetPhysicalDeviceImageFormatProperties(gpu->physical, shape->format->vk, shape->type,
                                                                VK_IMAGE_TILING_OPTIMAL, shape->vk_usage,
                                                                shape->flags, &most);
     if (result != VK_SUCCESS) {
-        return FAIL(dev, CHURN_UNSUPPORTED, "%s lacks the format %s for a %dD texture with these usages",
-                    gpu->info.name, shape->format->name, shape->type + 1);
+        return FAIL(resources, CHURN_UNSUPPORTED,
+                    "%s lacks the format %s for a %dD texture with these usages", gpu->info.name,
+                    shape->format->name, shape->type + 1);
     }
     if (shape->width > most.maxExtent.width || shape->height > most.maxExtent.height ||
         shape->depth > most.maxExtent.depth || shape->layers > most.maxArrayLayers ||
         shape->mips > most.maxMipLevels) {
-        return FAIL(dev, CHURN_UNSUPPORTED,
+        return FAIL(resources, CHURN_UNSUPPORTED,
                     "on %s such a texture is at most %u x %u x %u, with %u mips and %u layers",
                     gpu->info.name, most.maxExtent.width, most.maxExtent.height, most.maxExtent.depth,
                     most.maxMipLevels, most.maxArrayLayers);
@@ -101,7 +102,7 @@ static bool check_limits(churn_device *dev, const texture_shape *shape) {
     bool storable =
         !(shape->vk_usage & VK_IMAGE_USAGE_STORAGE_BIT) || gpu->features.shaderStorageImageMultisample;
     return shape->samples == 1 || (most.sampleCounts & shape->samples && storable) ||
-           FAIL(dev, CHURN_UNSUPPORTED, "%s lacks %u samples for the format %s with these usages",
+           FAIL(resources, CHURN_UNSUPPORTED, "%s lacks %u samples for the format %s with these usages",
                 gpu->info.name, shape->samples, shape->format->name);
 }
 
@@ -109,11 +110,12 @@ static uint32_t at_least_one(uint32_t count) {
     return count ? count : 1;
 }
 
-static bool settle_form(churn_device *dev, const churn_texture_desc *desc, resource_form *out) {
+static bool resolve_description(churn_resources *resources, const churn_texture_desc *desc,
+                                resource_spec *out) {
     if (!churn_format_name(desc->format))
-        return FAIL(dev, CHURN_INVALID_ARGUMENT, "a texture needs a format");
+        return FAIL(resources, CHURN_INVALID_ARGUMENT, "a texture needs a format");
     if (desc->usage & ~CHURN_TEXTURE_USAGES)
-        return FAIL(dev, CHURN_INVALID_ARGUMENT, "that usage is not a texture's");
+        return FAIL(resources, CHURN_INVALID_ARGUMENT, "that usage is not a texture's");
     texture_shape shape = {.format = churn_format_facts(desc->format),
                            .type = desc->depth > 1 ? VK_IMAGE_TYPE_3D
                                    : desc->height  ? VK_IMAGE_TYPE_2D
@@ -129,12 +131,13 @@ static bool settle_form(churn_device *dev, const churn_texture_desc *desc, resou
                            .mutable_format = desc->mutable_format};
     const char *problem = contradiction(&shape, desc->cube);
     if (problem) {
-        return FAIL(dev, CHURN_INVALID_ARGUMENT, "%s (given %u x %u x %u, %u mips, %u layers, %u samples)",
-                    problem, shape.width, shape.height, shape.depth, shape.mips, shape.layers, shape.samples);
+        return FAIL(resources, CHURN_INVALID_ARGUMENT,
+                    "%s (given %u x %u x %u, %u mips, %u layers, %u samples)", problem, shape.width,
+                    shape.height, shape.depth, shape.mips, shape.layers, shape.samples);
     }
-    if (!settle_usage(dev, desc->usage, &shape) || !check_limits(dev, &shape)) return false;
+    if (!resolve_usage(resources, desc->usage, &shape) || !check_limits(resources, &shape)) return false;
 
-    *out = (resource_form){.usage = desc->usage, .shape = shape};
+    *out = (resource_spec){.usage = desc->usage, .shape = shape};
     for (uint32_t mip = 0; mip < shape.mips; mip++) {
         for (churn_aspect aspect = first_aspect(shape.format); aspect <= last_aspect(shape.format);
              aspect++) {
@@ -145,18 +148,21 @@ static bool settle_form(churn_device *dev, const churn_texture_desc *desc, resou
     return true;
 }
 
-bool churn_create_texture(churn_device *dev, const churn_texture_desc *desc, churn_handle *out) {
-    resource_form form;
-    return settle_form(dev, desc, &form) && churn_resource_create(dev, &form, &desc->place, out);
+bool churn_create_texture(churn_resources *resources, const churn_texture_desc *desc, churn_handle *out) {
+    resource_spec spec;
+    return resolve_description(resources, desc, &spec) &&
+           churn_resource_create(resources, &spec, &desc->place, out);
 }
 
-bool churn_texture_requirements(churn_device *dev, const churn_texture_desc *desc, churn_requirements *out) {
-    resource_form form;
-    return settle_form(dev, desc, &form) && churn_resource_requirements(dev, &form, &desc->place, out);
+bool churn_texture_requirements(churn_resources *resources, const churn_texture_desc *desc,
+                                churn_requirements *out) {
+    resource_spec spec;
+    return resolve_description(resources, desc, &spec) &&
+           churn_resource_requirements(resources, &spec, &desc->place, out);
 }
 
-bool churn_describe_texture(churn_device *dev, churn_handle texture, churn_texture_desc *out) {
-    const object *found = churn_find(dev, texture, KIND_BIT(CHURN_TEXTURE));
+bool churn_describe_texture(churn_resources *resources, churn_handle texture, churn_texture_desc *out) {
+    const object *found = churn_find(resources, texture, KIND_BIT(CHURN_TEXTURE));
     if (!found) return false;
     const texture_shape *shape = &as_resource(found)->shape;
     *out = (churn_texture_desc){.width = shape->width,
@@ -169,12 +175,12 @@ bool churn_describe_texture(churn_device *dev, churn_handle texture, churn_textu
     return true;
 }
 
-bool churn_texture_layout(churn_device *dev, churn_handle texture, uint32_t mip, uint32_t layer,
+bool churn_texture_layout(churn_resources *resources, churn_handle texture, uint32_t mip, uint32_t layer,
                           churn_layout *out) {
-    const object *found = churn_find(dev, texture, KIND_BIT(CHURN_TEXTURE));
+    const object *found = churn_find(resources, texture, KIND_BIT(CHURN_TEXTURE));
     resource *res = found ? as_resource(found) : NULL;
     churn_region one;
-    if (!res || !churn_settle_range(dev, res, &(churn_region){.mip = mip, .layer = layer}, &one))
+    if (!res || !churn_resolve_range(resources, res, &(churn_region){.mip = mip, .layer = layer}, &one))
         return false;
     *out = churn_history_at(&res->past, (uint64_t)mip * res->shape.layers + layer)->state.layout;
     return true;

@@ -1,17 +1,17 @@
-#include "device/device.h"
+#include "resource/resources.h"
 #include "resource/set.h"
 
 #include <string.h>
 
-static bool check_buffer_view(churn_device *dev, const resource *res, const view *made) {
+static bool check_buffer_view(churn_resources *resources, const resource *res, const view *made) {
     const format_facts *format = made->format;
     if (!format) return true;
-    if (!churn_require_usage(dev, res, CHURN_TEXEL, "a view with a format")) return false;
-    if (!churn_format_can(dev, format->vk, 0, VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT))
-        return FAIL(dev, CHURN_UNSUPPORTED, "%s lacks the format %s for texel buffers", dev->gpu->info.name,
-                    format->name);
+    if (!churn_require_usage(resources, res, CHURN_TEXEL, "a view with a format")) return false;
+    if (!churn_format_can(resources, format->vk, 0, VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT))
+        return FAIL(resources, CHURN_UNSUPPORTED, "%s lacks the format %s for texel buffers",
+                    resources->gpu->info.name, format->name);
     return (made->range.offset % format->block_bytes == 0 && made->range.size % format->block_bytes == 0) ||
-           FAIL_ON(dev, res->object, CHURN_MISALIGNED,
+           FAIL_ON(resources, &res->object->label, CHURN_MISALIGNED,
                    "a view as %s has an offset and a size in multiples of %u bytes", format->name,
                    format->block_bytes);
 }
@@ -29,34 +29,35 @@ static bool type_fits(const texture_shape *shape, churn_view_type type, uint32_t
     }
 }
 
-static bool check_texture_view(churn_device *dev, const resource *res, const churn_view_desc *desc,
+static bool check_texture_view(churn_resources *resources, const resource *res, const churn_view_desc *desc,
                                const view *made) {
     const uint32_t viewable = CHURN_SAMPLED | CHURN_STORAGE | CHURN_COLOR_ATTACHMENT | CHURN_DEPTH_ATTACHMENT;
-    if (!churn_require_usage(dev, res, viewable, "a view")) return false;
+    if (!churn_require_usage(resources, res, viewable, "a view")) return false;
     if (desc->type_given && !type_fits(&res->shape, desc->type, made->range.layers)) {
-        return FAIL_ON(dev, res->object, CHURN_INVALID_ARGUMENT, "%u layers of %s do not make a \"%s\" view",
-                       made->range.layers, churn_label(dev, res->object).text,
-                       churn_view_type_names[desc->type]);
+        return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT,
+                       "%u layers of %s do not make a \"%s\" view", made->range.layers,
+                       NAME_OF(resources, &res->object->label), churn_view_type_names[desc->type]);
     }
     const format_facts *own = res->shape.format, *format = made->format;
     if (format == own) return true;
     if (!res->shape.mutable_format) {
-        return FAIL_ON(dev, res->object, CHURN_MISSING_USAGE,
+        return FAIL_ON(resources, &res->object->label, CHURN_MISSING_USAGE,
                        "a view as %s needs %s, which is %s, to be mutable = true", format->name,
-                       churn_label(dev, res->object).text, own->name);
+                       NAME_OF(resources, &res->object->label), own->name);
     }
     if (strcmp(format->compatibility, own->compatibility) != 0) {
-        return FAIL_ON(dev, res->object, CHURN_INVALID_ARGUMENT,
+        return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT,
                        "%s (%s) cannot be viewed as %s (%s): the texels differ in size or kind", own->name,
                        own->compatibility, format->name, format->compatibility);
     }
-    return churn_format_can(dev, format->vk, VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT, 0) ||
-           FAIL(dev, CHURN_UNSUPPORTED, "%s cannot sample the format %s", dev->gpu->info.name, format->name);
+    return churn_format_can(resources, format->vk, VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT, 0) ||
+           FAIL(resources, CHURN_UNSUPPORTED, "%s cannot sample the format %s", resources->gpu->info.name,
+                format->name);
 }
 
-bool churn_create_view(churn_device *dev, churn_handle handle, const churn_view_desc *desc,
+bool churn_create_view(churn_resources *resources, churn_handle handle, const churn_view_desc *desc,
                        churn_handle *out) {
-    const resource *res = churn_find_resource(dev, handle);
+    const resource *res = churn_find_resource(resources, handle);
     if (!res) return false;
     view wanted = {.resource = handle,
                    .format = desc->format ? churn_format_facts(desc->format) : res->shape.format};
@@ -66,16 +67,16 @@ bool churn_create_view(churn_device *dev, churn_handle handle, const churn_view_
         range.layers = 1;
     if (desc->type_given && !range.layers && desc->type == CHURN_VIEW_CUBE && res->shape.layers >= 6)
         range.layers = 6;
-    if (!churn_settle_range(dev, res, &range, &wanted.range) ||
-        !(is_texture(res) ? check_texture_view(dev, res, desc, &wanted)
-                          : check_buffer_view(dev, res, &wanted)))
+    if (!churn_resolve_range(resources, res, &range, &wanted.range) ||
+        !(is_texture(res) ? check_texture_view(resources, res, desc, &wanted)
+                          : check_buffer_view(resources, res, &wanted)))
         return false;
 
-    object *made = churn_object_prepare(dev, CHURN_VIEW, desc->name);
+    object *made = churn_object_prepare(resources, CHURN_VIEW, desc->name);
     if (!made) return false;
     view *detail = malloc(sizeof *detail);
-    if (!detail) return NO_MEMORY(dev);
+    if (!detail) return NO_MEMORY(resources);
     *detail = wanted;
-    *out = churn_object_commit(dev, made, &detail->detail);
+    *out = churn_object_commit(resources, made, &detail->detail);
     return true;
 }

@@ -10,7 +10,7 @@ enum { GPU_ACCESSES = 5 };
 typedef struct {
     checker *check;
     viewpoint *view;
-    const churn_list *list;
+    const command_sequence *list;
     const command *command;
     const use *use;
     uint32_t index;
@@ -266,7 +266,7 @@ static bool check_commands(walk *at) {
     return (!check->restore_layouts || restore_layouts(at)) && show_writes_to_host(at);
 }
 
-check_outcome churn_check(checker *check, const churn_list *list) {
+check_outcome churn_check(checker *check, const command_sequence *list) {
     check->barriers.count = check->layouts.count = 0;
     churn_journal_begin(&check->log);
     walk at = {.check = check, .view = &check->view, .list = list, .last_batch = NO_BATCH};

@@ -3,7 +3,7 @@
 #ifndef CHURN_SYNC_CHECK_H
 #define CHURN_SYNC_CHECK_H
 
-#include "sync/list.h"
+#include "sync/command.h"
 
 typedef struct {
     const use *target;
@@ -41,7 +41,7 @@ typedef struct {
 typedef enum { CHECK_PASSED, CHECK_HAZARD, CHECK_NO_MEMORY } check_outcome;
 
 // Unless it passes, the histories are as they were. If it does, churn_journal_undo() can still take it back.
-check_outcome churn_check(checker *check, const churn_list *list);
+check_outcome churn_check(checker *check, const command_sequence *list);
 void churn_checker_free(checker *check);
 
 #endif

@@ -4,7 +4,7 @@
 #define CHURN_SYNC_CLOCK_H
 
 #include "base/array.h"
-#include "churn.h"
+#include "sync/api.h"
 
 // A value on each timeline; everything up to it is included.
 typedef struct {
@@ -28,6 +28,8 @@ typedef struct {
 typedef struct {
     timeline timelines[CHURN_QUEUES];
     moment known;
+    moment delivered;    // results up to here may be read
+    uint32_t idle_polls; // of `completed`, since anything last happened
     churn_rng jitter;
 } script_clock;
 

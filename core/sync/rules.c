@@ -44,15 +44,6 @@ static bool covers_read(const access_record *read, unsigned from) {
     return stages(from) & (read->access | read->reach);
 }
 
-// False if only a barrier or the script's own wait can order it.
-static bool ordered_by_wait(const access_record *record, viewpoint *view) {
-    if (is_done(record, &view->done)) return true;
-    if (!view->may_wait || record->queue == view->now.queue) return false;
-    churn_clock_include(view->clock, record->queue, record->value, &view->waits);
-    moment_join(&view->done, &view->waits);
-    return true;
-}
-
 static void protest(verdict *result, const access_record *earlier, const viewpoint *view, unsigned from) {
     verdict_kind kind = earlier->queue == view->now.queue ? VERDICT_NEEDS_BARRIER : VERDICT_NEEDS_WAIT;
     if (kind > result->kind || (kind == result->kind && earlier->value > result->earlier->value)) {
@@ -69,32 +60,32 @@ static unsigned source_of(const access_record *write) {
 }
 
 // A write is ordered either by earlier barriers (`access`) or, as a layout change, by its own (`from`).
-static verdict judge_write(const range_state *state, viewpoint *view, unsigned access, unsigned from) {
+static verdict judge_write(const range_state *state, const viewpoint *view, unsigned access, unsigned from) {
     verdict result = {0};
     FOR_EACH_READ(slot, state) {
         const access_record *read = &state->reads[slot];
-        if (ordered_by_wait(read, view)) continue;
+        if (is_done(read, &view->done)) continue;
         bool covered = stages(read->reach) & access || covers_read(read, from);
         if (read->queue != view->now.queue || !covered) protest(&result, read, view, read->access);
     }
     // Every read came safely after the write, so what mends a race with one also follows the write.
     const access_record *write = &state->write;
-    if (result.kind != VERDICT_SAFE || ordered_by_wait(write, view)) return result;
+    if (result.kind != VERDICT_SAFE || is_done(write, &view->done)) return result;
     if (write->queue != view->now.queue || !(write->reach & access || covers_write(write, from)))
         protest(&result, write, view, source_of(write));
     return result;
 }
 
-verdict churn_judge_access(const range_state *state, viewpoint *view, uint8_t access) {
+verdict churn_judge_access(const range_state *state, const viewpoint *view, uint8_t access) {
     if (access & ACCESS_WRITES) return judge_write(state, view, access, 0);
     verdict result = {0};
     const access_record *write = &state->write;
-    if (!ordered_by_wait(write, view) && (write->queue != view->now.queue || !(write->reach & access)))
+    if (!is_done(write, &view->done) && (write->queue != view->now.queue || !(write->reach & access)))
         protest(&result, write, view, source_of(write));
     return result;
 }
 
-verdict churn_judge_layout_change(const range_state *state, viewpoint *view, uint8_t from) {
+verdict churn_judge_layout_change(const range_state *state, const viewpoint *view, uint8_t from) {
     return judge_write(state, view, 0, from);
 }
 

@@ -16,7 +16,7 @@ enum {
 typedef enum {
     BY_SCRIPT,
     BY_MOVE,
-    BY_MANAGED_MOVE, // by step() or run(): whoever meets it is made to wait, not refused
+    BY_MANAGED_MOVE, // by step() or run(), which leave no trace in a history
 } access_origin;
 
 typedef struct {
@@ -38,12 +38,10 @@ typedef struct {
 
 // The list being checked, at one of its commands.
 typedef struct {
-    const script_clock *clock;
+
     access_record now; // but for `access`
     uint64_t serial;   // commands are numbered across the whole run
     moment done;       // known to the host, or waited for
-    moment waits;      // what the core must add to the list's waits
-    bool may_wait;     // cure every conflict between queues with a wait
 } viewpoint;
 
 typedef enum { VERDICT_SAFE, VERDICT_NEEDS_BARRIER, VERDICT_NEEDS_WAIT } verdict_kind;
@@ -59,8 +57,8 @@ uint8_t churn_queue_accesses(churn_queue queue);
 // Adds the accesses that share a pipeline stage with these.
 uint8_t churn_whole_stages(uint8_t accesses);
 
-verdict churn_judge_access(const range_state *state, viewpoint *view, uint8_t access);
-verdict churn_judge_layout_change(const range_state *state, viewpoint *view, uint8_t from);
+verdict churn_judge_access(const range_state *state, const viewpoint *view, uint8_t access);
+verdict churn_judge_layout_change(const range_state *state, const viewpoint *view, uint8_t from);
 // For the CPU, a missing wait means that the GPU may still be at work, and a missing barrier is host_read's.
 verdict churn_judge_host(const range_state *state, const moment *known, bool write);
 // A queue with a barrier that shows the write to the host, if possible one that is known done; or

@@ -293,9 +293,6 @@ function moves:job()
     return self:begin_pass(self.rng:pick { "begin_pass", "begin_pass", "step", "step", "run" })
   end
   if not pass.managed then return self:insist { kind = "end_pass" } end
-  for _, queue in ipairs(QUEUES) do
-    self.trial:play { kind = "completed", queue = queue }
-  end
   self.trial:play { kind = self:chance(80) and "step" or "run", moves = {} }
 end
 

@@ -28,14 +28,14 @@ function Model:learn(work)
   if work then self.host = graph.node(self.host, work.finish) end
 end
 
--- A submission that also waits for `awaited`. It is on no timeline until it is committed.
-function Model:work(name, awaited)
+-- A submission. It is on no timeline until it is committed.
+function Model:work(name)
   local queue = self.queues[name]
   local work = {
     queue = name,
     value = #queue + 1,
     due = self.frame + queue.latency,
-    gate = graph.after(queue.gate, awaited),
+    gate = queue.gate,
   }
   work.start = graph.node(work.gate, self.host)
   work.finish = graph.after(work.start, { queue[#queue] })
@@ -85,15 +85,8 @@ function Model:unusable(commands, submitting)
   end
 end
 
--- Whatever meets a resource that step() is moving waits for the copy.
-function Model:list(queue, commands, automatic)
-  local awaited, pass = {}, self.job and self.job.pass
-  for _, command in ipairs(commands) do
-    for _, object in ipairs(self:used(command)) do
-      if pass and pass.managed and pass.moved[object] then awaited = { pass.work } end
-    end
-  end
-  return List.new(self.objects, self:work(queue, awaited), automatic or self.setup.barriers == "auto")
+function Model:list(queue, automatic)
+  return List.new(self.objects, self:work(queue), automatic or self.setup.barriers == "auto")
 end
 
 -- How many resources still hold memory.
@@ -165,7 +158,7 @@ end
 
 function steps:submit(step)
   local recorded = self.lists[step.name]
-  local list = self:list(recorded.queue, recorded.commands)
+  local list = self:list(recorded.queue)
   local faults = self:unusable(recorded.commands, true) or list:check(recorded.commands)
   if faults then return faults end
   self:commit(list.work)
@@ -200,7 +193,7 @@ end
 -- It has finished, with all that its queue did or waited for; but the host knows so only of the cells that it touched.
 function steps:immediate(step)
   local command = step.command
-  local list = self:list("transfer", { command }, true)
+  local list = self:list("transfer", true)
   local part = list:parts(command)[1]
   local layouts = layouts_of(part.cells)
   local faults = self:unusable { command } or list:check { command }

@@ -11,10 +11,10 @@ function steps:job(step)
 end
 
 -- Resources are independent, and the order in which a pass takes them is not promised.
-local function check_pass(self, moves, awaited, managed)
-  local work, lists, faults = self:work(self.job.queue, awaited), {}, {}
+local function check_pass(self, moves, work)
+  local lists, faults = {}, {}
   for _, move in ipairs(moves) do
-    local list = List.new(self.objects, work, managed or self.setup.barriers == "auto")
+    local list = List.new(self.objects, work, self.setup.barriers == "auto")
     local commands = { table.unpack(move.barriers) }
     commands[#commands + 1] = move
     local found = list:check(commands)
@@ -24,7 +24,7 @@ local function check_pass(self, moves, awaited, managed)
   for _, list in ipairs(lists) do
     list:take_back()
   end
-  return work, faults
+  return faults
 end
 
 local function switch(self, move, pass)
@@ -34,22 +34,19 @@ local function switch(self, move, pass)
       cell.layout = barrier.layout or cell.layout
     end
   end
-  for _, cell in ipairs(resource.cells) do
+  -- A managed move leaves the past as it is, so that it can neither cause nor hide a race.
+  for _, cell in ipairs(pass.managed and {} or resource.cells) do
     cell.events = { { work = pass.work, line = move.line, access = "transfer_write" } }
   end
-  resource.moves, pass.moved[resource] = resource.moves + 1, true
+  resource.moves = resource.moves + 1
   table.move(resource.uses, 1, #resource.uses, #pass.old_uses + 1, pass.old_uses)
 end
 
 local function begin_pass(self, moves, managed)
-  local work, faults = check_pass(self, moves, {}, managed)
-  if faults[1] and not managed then return faults end
-  local awaited = {}
-  for i, race in ipairs(faults) do
-    awaited[i] = race.earlier.work
-  end
-  work = faults[1] and self:work(work.queue, awaited) or work
-  self.job.pass = { work = moves[1] and work, managed = managed, moved = {}, old_uses = {} }
+  local work = self:work(self.job.queue)
+  local faults = managed and {} or check_pass(self, moves, work)
+  if faults[1] then return faults end
+  self.job.pass = { work = moves[1] and work, managed = managed, old_uses = {} }
   if moves[1] then self:commit(work) end
   for _, move in ipairs(moves) do
     switch(self, move, self.job.pass)
@@ -57,11 +54,22 @@ local function begin_pass(self, moves, managed)
   return nil, { value = #self.queues[work.queue] }
 end
 
+local function follows_only_known_work(self, work)
+  for _, queue in pairs(self.queues) do
+    for _, each in ipairs(queue) do
+      if each ~= work and graph.finished_before(each, graph.node(work.finish)) and not self:knows(each) then
+        return false
+      end
+    end
+  end
+  return true
+end
+
+-- The host learns of a pass that the script began, and of a managed one only if that tells it nothing else.
 local function end_pass(self)
   local pass = self.job.pass
-  self:learn(pass.work)
-  for _, use in ipairs(pass.old_uses) do
-    self:learn(use.work)
+  if pass.work and (not pass.managed or follows_only_known_work(self, pass.work)) then
+    self:learn(pass.work)
   end
   self.job = nil
   return nil, { value = true }
@@ -73,19 +81,25 @@ end
 
 function steps:end_pass()
   local pass = self.job.pass
-  local faults =
-    self.blame("pass_ended_early", self:pending(pass.old_uses, graph.after(self.host, { pass.work })))
+  local faults = not pass.managed
+    and self.blame("pass_ended_early", self:pending(pass.old_uses, graph.after(self.host, { pass.work })))
   if faults then return faults end
   return end_pass(self)
 end
 
--- The program polls every queue first, so that step() has nothing more to learn.
+local function may_end(self, pass)
+  for _, use in ipairs(pass.old_uses) do
+    if not self:shows_completed(use.work) then return false end
+  end
+  return not pass.work or self:shows_completed(pass.work)
+end
+
 function steps:step(step)
   local pass = self.job.pass
   if not pass then
     begin_pass(self, step.moves, true)
     if step.moves[1] then return nil, { value = false } end
-  elseif self:pending(pass.old_uses, self.host)[1] or (pass.work and not self:knows(pass.work)) then
+  elseif not may_end(self, pass) then
     return nil, { value = false }
   end
   return end_pass(self)

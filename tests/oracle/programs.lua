@@ -36,8 +36,9 @@ local function mutate(setup, steps, rng, tally)
   local trial <close> = Trial.new(setup, {})
   local verdict = "removals that were not needed"
   for _, step in ipairs(steps) do
-    -- Without the wait, a pass that step() ended may stay open, and the rest is another program.
+    -- Without the wait, step() may end a pass later or sooner, and the rest is another program.
     if step.kind == "job" and trial.model.job then break end
+    if (step.kind == "step" or step.kind == "run") and not trial.model.job then break end
     if trial:play(step) then
       verdict = "needed removals caught"
       break

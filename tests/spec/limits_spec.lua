@@ -56,6 +56,7 @@ describe("dev:fail_next", function()
     block(dev)
     local before = dev:stats()
     assert.are.equal("out_of_memory: exhausted", refusal(block, dev))
+    before.refused, before.memory_heaps[1].refused = 1, 1
     assert.are.same(before, dev:stats())
     block(dev)
     assert.are.equal(3, dev:stats().blocks)

@@ -1,7 +1,7 @@
 // A Lua module for tests and benchmarks alone, which reaches behind the API's userdata.
-#include "device/device.h"
+#include "churn.h"
 #include "proxy.h"
-#include "sync/submit.h"
+#include "submit/submit.h"
 
 #include <time.h>
 
@@ -19,14 +19,14 @@ static proxy *argument(lua_State *L, proxy_type type) {
 
 // insider.permit(dev): from now on, hazards reach the driver.
 static int permit(lua_State *L) {
-    argument(L, TYPE_DEVICE)->device->core->permissive = true;
+    argument(L, TYPE_DEVICE)->device->core->resources->permissive = true;
     return 0;
 }
 
 // insider.forget_uses(buffer): release and end_pass no longer know of the lists that name it.
 static int forget_uses(lua_State *L) {
     const proxy *buffer = argument(L, (proxy_type)CHURN_BUFFER);
-    object *found = live_object(&buffer->device->core->objects, buffer->binding.object);
+    object *found = live_object(&buffer->device->core->resources->objects, buffer->binding.object);
     luaL_argcheck(L, found, 1, "released");
     *found->detail = (object_detail){0};
     return 0;
@@ -34,7 +34,7 @@ static int forget_uses(lua_State *L) {
 
 static bool write_both(churn_device *dev, VkBuffer buffer, VkImage image) {
     const struct VolkDeviceTable *vk = &dev->gpu->vk;
-    batch *work = churn_batch_begin(dev, CHURN_GRAPHICS, false);
+    batch *work = churn_batch_begin(&dev->queues->batches, CHURN_GRAPHICS, false);
     if (!work) return false;
     VkImageMemoryBarrier2 to_general = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2,
                                         .dstStageMask = VK_PIPELINE_STAGE_2_ALL_TRANSFER_BIT,
@@ -48,7 +48,8 @@ static bool write_both(churn_device *dev, VkBuffer buffer, VkImage image) {
     vk->vkCmdClearColorImage(work->commands, image, VK_IMAGE_LAYOUT_GENERAL, &(VkClearColorValue){0}, 1,
                              &to_general.subresourceRange);
     vk->vkCmdFillBuffer(work->commands, buffer, 0, VK_WHOLE_SIZE, 1);
-    return churn_batch_submit(dev, work, OWN_LANE, &(moment){0}) && churn_drain(dev);
+    return churn_batch_submit(&dev->queues->batches, work, INTERNAL_TIMELINE, &(moment){0}) &&
+           churn_batches_wait_all(&dev->queues->batches);
 }
 
 // insider.share_memory(dev, offset): in plain Vulkan, binds a buffer of 16 bytes at 0 and an optimal image at
@@ -81,7 +82,7 @@ static int share_memory(lua_State *L) {
     dev->gpu->vk.vkDestroyBuffer(device, buffer, NULL);
     dev->gpu->vk.vkDestroyImage(device, image, NULL);
     dev->gpu->vk.vkFreeMemory(device, memory, NULL);
-    return written ? 0 : luaL_error(L, "%s", dev->fault.message);
+    return written ? 0 : luaL_error(L, "%s", dev->sink->fault.message);
 }
 
 // insider.clock(): this thread's CPU seconds, which leave out a software driver's work.
@@ -93,13 +94,15 @@ static int thread_clock(lua_State *L) {
 // insider.check(cmd, keep): the seconds that all of submit's checking takes. With `keep` the accesses stay on
 // record, as if submitted and never done; without, the list is to be submitted next.
 static int time_check(lua_State *L) {
+    churn_queues *queues = argument(L, TYPE_COMMANDS)->device->core->queues;
     churn_list *list = argument(L, TYPE_COMMANDS)->list;
     double started = thread_seconds();
-    if (!churn_check_list(list, SUBMIT_SCRIPT)) return luaL_error(L, "%s", list->dev->fault.message);
+    if (!churn_check_list(queues, list, SUBMIT_SCRIPT))
+        return luaL_error(L, "%s", queues->sink->fault.message);
     double spent = thread_seconds() - started;
-    if (!lua_toboolean(L, 2)) churn_journal_undo(&list->dev->checker.log);
+    if (!lua_toboolean(L, 2)) churn_journal_undo(&queues->checker.log);
     started = thread_seconds();
-    churn_note_list(list, SUBMIT_SCRIPT);
+    churn_note_list(queues, list, SUBMIT_SCRIPT);
     lua_pushnumber(L, spent + thread_seconds() - started);
     return 1;
 }

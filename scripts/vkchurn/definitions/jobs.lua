@@ -5,7 +5,8 @@
 ---@class vkchurn.Job
 local job = {}
 
----Call it once a frame. It does all the ordering without stalling, and needs no handlers.
+---Call it once a frame. It orders its own copies without stalling, and needs no handlers. Like `run`, it orders none of
+---the script's accesses, so it never hides a race.
 ---@return boolean complete
 function job:step() end
 
@@ -56,11 +57,13 @@ function e:barrier(from, to, options) end
 ---@class vkchurn.DefragmentOptions: vkchurn.PassOptions
 ---@field strategy? vkchurn.Strategy # default `"balanced"`
 ---@field pool? vkchurn.Pool # default: every `"gpu"` pool
----@field room? number # in place of a strategy, open one free range of this size with the fewest bytes moved
+---@field room? number # in place of a strategy, make a request of this size fit, with few bytes moved: by opening a hole, or by freeing blocks for a new one
+---@field alignment? number # of the request that `room` is for. With neither this nor `kind`, a `room` of the size last refused takes that request's alignment, kind and pool
+---@field kind? "buffer"|"image" # of that request; default `"buffer"`
 
 ---@class vkchurn.MigrateOptions: vkchurn.PassOptions
 ---@field resources vkchurn.Allocation[]
----@field to "host"|"device"
+---@field to "host"|"device" # on the device, a resource returns to the pool that it was made in
 
 ---`"fast"` empties the blocks that are cheap to empty. `"balanced"` gets near the fewest blocks, with few bytes moved.
 ---`"full"` also joins the free space within each block. `"all"` moves everything once, to flush out missing handlers.
@@ -71,5 +74,10 @@ function e:barrier(from, to, options) end
 ---@field moves integer
 ---@field bytes_moved integer
 ---@field blocks_freed integer
----@field reached boolean # whether `room` was made
+---@field reached boolean # with `room`, that the request now fits; otherwise, that nothing was left behind
+---@field stayed vkchurn.Stayed[] # what a migration left where it was
 ---@field planning_ms number
+
+---@class vkchurn.Stayed
+---@field resource vkchurn.Buffer|vkchurn.Texture|vkchurn.Allocation
+---@field reason "no_host_heap"|"max_bytes"|"no_room"|"pinned"|"skipped" # the last: by a handler, by a queue that cannot copy it, or by `cancel`

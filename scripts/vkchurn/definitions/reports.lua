@@ -7,13 +7,21 @@
 ---@field used integer
 ---@field reserved integer # the size of all blocks
 ---@field free integer # `reserved - used`
+---@field waste number # `free / reserved`, or 0
+---@field reclaimable integer # the bytes of the blocks that a tight repacking of each pool would give back, were nothing pinned
 ---@field largest_free integer
 ---@field fragmentation number # `1 - largest_free / free`, or 0
 ---@field blocks integer
 ---@field allocations integer
----@field driver_allocations integer # a running total
+---@field driver_allocations integer # blocks allocated so far
+---@field refused integer # blocks refused so far
+---@field peak_used integer # this and the next two: the most at any moment, also within a frame
+---@field peak_reserved integer
+---@field peak_blocks integer
 
 ---@class vkchurn.Stats: vkchurn.Usage
+---@field moves integer # this and the next: over all jobs
+---@field bytes_moved integer
 ---@field barriers integer # a running total
 ---@field uploaded integer # bytes, a running total
 ---@field staging integer # vkchurn's own memory, outside a profile's limits
@@ -47,7 +55,7 @@
 ---@field ranges vkchurn.Range[] # in order of offset
 
 ---@class vkchurn.Leak
----@field kind string # such as `"buffer"`
+---@field kind string # such as `"buffer"`, or `"list"` for commands that were never submitted
 ---@field name? string
 ---@field file? string # with `line`, where it was made
 ---@field line? integer

@@ -81,6 +81,7 @@ function churn.import(path, options) end
 
 ---@class vkchurn.Options: vkchurn.DeviceOptions
 ---@field device? integer|string # an index, or a part of a name; default `--device`, or the most capable
+---@field max_memory? number # the most real memory to take from the host; past it the fault is `out_of_memory`, with the cause `"backing"`
 ---@field validate? boolean # run under the validation layer; default `--validate`
 
 ---With `"auto"` the core adds the barriers and layout changes that each queue needs. With `"manual"` it checks the

@@ -1,6 +1,7 @@
 // bench.buffers: a buffer's whole life in bare Vulkan calls, on the device of a Lua `dev`.
-#include "device/device.h"
-#include "memory/backing.h"
+#include "churn.h"
+
+#include "gpu/real_memory.h"
 #include "proxy.h"
 
 enum { LIVE = 1024, STRIDE = 8192 };
@@ -12,10 +13,10 @@ static int churn(lua_State *L) {
     churn_device *dev = ((device_proxy *)lua_touserdata(L, 1))->core;
     lua_Integer count = luaL_checkinteger(L, 2);
     churn_gpu *gpu = dev->gpu;
-    backing real;
-    if (!churn_backing_create(dev, (uint32_t)__builtin_ctz(gpu->buffer_types), (uint64_t)LIVE * STRIDE, false,
-                              &real))
-        return luaL_error(L, "%s", dev->fault.message);
+    real_memory real;
+    if (!churn_real_memory_allocate(GPU_OF(dev), (uint32_t)__builtin_ctz(gpu->buffer_types),
+                                    (uint64_t)LIVE * STRIDE, &real))
+        return luaL_error(L, "%s", dev->sink->fault.message);
 
     VkBuffer live[LIVE] = {0};
     bool failed = false;
@@ -31,7 +32,7 @@ static int churn(lua_State *L) {
     }
     for (size_t i = 0; i < LIVE; i++)
         gpu->vk.vkDestroyBuffer(gpu->device, live[i], NULL);
-    churn_backing_destroy(dev, &real);
+    churn_real_memory_free(GPU_OF(dev), &real);
     return failed ? luaL_error(L, "the driver refused a buffer") : 0;
 }
 

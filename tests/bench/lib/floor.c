@@ -1,6 +1,7 @@
 // bench.floor: the least that a transfer can cost, in plain libc and Vulkan on the device of a Lua `dev`.
-#include "device/device.h"
-#include "memory/types.h"
+#include "churn.h"
+#include "gpu/gpu.h"
+#include "profile/types.h"
 #include "proxy.h"
 
 #include <string.h>
@@ -24,7 +25,7 @@ typedef struct {
 #define TRY(function, ...)                                                                                   \
     (void)(self->gpu->vk.function(__VA_ARGS__) == VK_SUCCESS || luaL_error(L, #function " failed"))
 
-static void make_buffer(lua_State *L, copy_link *self, purpose wanted, VkBuffer *buffer,
+static void make_buffer(lua_State *L, copy_link *self, bool staging, VkBuffer *buffer,
                         VkDeviceMemory *memory) {
     churn_gpu *gpu = self->gpu;
     VkBufferCreateInfo description = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
@@ -37,7 +38,10 @@ static void make_buffer(lua_State *L, copy_link *self, purpose wanted, VkBuffer 
     VkMemoryAllocateInfo allocation = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
         .allocationSize = needs.size,
-        .memoryTypeIndex = (uint32_t)churn_choose_type(&gpu->info.memory, wanted, needs.memoryTypeBits)};
+        .memoryTypeIndex =
+            (uint32_t)(staging
+                           ? churn_choose_staging_type(&gpu->info.memory, needs.memoryTypeBits)
+                           : churn_choose_type(&gpu->info.memory, VKCHURN_FOR_GPU, needs.memoryTypeBits))};
     TRY(vkAllocateMemory, gpu->device, &allocation, NULL, memory);
     TRY(vkBindBufferMemory, gpu->device, *buffer, *memory, 0);
 }
@@ -51,8 +55,8 @@ static int open_link(lua_State *L) {
     *self = (copy_link){.gpu = gpu, .size = size};
     luaL_setmetatable(L, LINK);
 
-    make_buffer(L, self, PURPOSE_STAGING, &self->host.buffer, &self->host.memory);
-    make_buffer(L, self, (purpose)CHURN_GPU, &self->device.buffer, &self->device.memory);
+    make_buffer(L, self, true, &self->host.buffer, &self->host.memory);
+    make_buffer(L, self, false, &self->device.buffer, &self->device.memory);
     TRY(vkMapMemory, gpu->device, self->host.memory, 0, VK_WHOLE_SIZE, 0, &self->mapped);
     VkCommandPoolCreateInfo pool_info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                          .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,

@@ -1,6 +1,7 @@
 // bench.probe: reaches into a Lua device, for what only a benchmark may know or change.
-#include "device/device.h"
+#include "churn.h"
 #include "proxy.h"
+#include "submit/queue.h"
 
 static churn_device *device_at(lua_State *L) {
     luaL_checktype(L, 1, LUA_TUSERDATA);
@@ -15,7 +16,7 @@ static int move_by_shader(lua_State *L) {
 
 // Those of immediate calls and observers.
 static int own_submissions(lua_State *L) {
-    lua_pushinteger(L, (lua_Integer)device_at(L)->lanes[OWN_LANE].signalled);
+    lua_pushinteger(L, (lua_Integer)device_at(L)->queues->batches.timelines[INTERNAL_TIMELINE].signalled);
     return 1;
 }
 

@@ -16,7 +16,8 @@ static int placement(lua_State *L) {
     trace ops = check_trace(L);
     space_range *ranges = new_array(L, ops.ids, sizeof *ranges);
     churn_space *space = churn_space_create(1);
-    if (!space || !churn_space_prepare_block(space, BENCH_VIRTUAL_SIZE)) return luaL_error(L, "out of memory");
+    if (!space || !churn_space_prepare_block(space, BENCH_VIRTUAL_SIZE))
+        return luaL_error(L, "out of memory");
     churn_space_add_block(space, BENCH_VIRTUAL_SIZE);
 
     double start = cpu_seconds();
@@ -57,11 +58,11 @@ static inline void apply(lua_State *L, churn_device *dev, const trace_op *op, ch
     if (op->kind == TRACE_ALLOCATE) {
         desc.size = op->size;
         desc.place.alignment = op->alignment;
-        done = churn_allocate(dev, &desc, &handles[op->id]);
+        done = churn_allocate(dev->resources, &desc, &handles[op->id]);
     } else if (op->kind == TRACE_FREE) {
-        done = churn_release(dev, handles[op->id]);
+        done = churn_release(dev->resources, handles[op->id]);
     }
-    if (!done) luaL_error(L, "%s", churn_last_fault(dev)->message);
+    if (!done) luaL_error(L, "%s", churn_last_fault(dev->sink)->message);
 }
 
 // (trace) -> seconds
@@ -102,12 +103,12 @@ static int footprint(lua_State *L) {
                            .types = {{0, CHURN_DEVICE_LOCAL}}};
     churn_device *dev = open_device(L, &roomy);
     block_count blocks = {0};
-    churn_listen(dev, count_blocks, &blocks);
+    churn_listen(dev->ledger, count_blocks, &blocks);
     size_t before = heap_bytes();
     for (const trace_op *op = ops.begin; op < ops.end; op++)
         apply(L, dev, op, handles);
     churn_stats stats;
-    churn_get_stats(dev, &stats);
+    churn_get_stats(dev, CHURN_ALL_STATS, &stats);
     lua_pushinteger(L, blocks.peak);
     lua_pushinteger(L, (lua_Integer)(heap_bytes() - before));
     close_device(dev);

@@ -2,7 +2,8 @@
 #ifndef CHURN_TESTS_RIG_H
 #define CHURN_TESTS_RIG_H
 
-#include "device/device.h"
+#include "churn.h"
+#include "submit/queue.h"
 
 #include <lua.h>
 

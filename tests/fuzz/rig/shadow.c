@@ -2,7 +2,7 @@
 // flush or an invalidate, so one that is missing shows as wrong bytes. An illegal range aborts.
 #include "rig.h"
 
-#include "memory/types.h"
+#include "profile/types.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -93,14 +93,14 @@ static VkResult invalidate(VkDevice device, uint32_t count, const VkMappedMemory
     return exchange(count, ranges, false);
 }
 
-WRAPPED(int, churn_choose_type, const churn_profile *memory, purpose wanted, uint32_t mask) {
-    int type = REAL(churn_choose_type)(memory, wanted, mask);
-    return type < 0 && wanted == PURPOSE_STAGING ? COHERENT_TWIN : type;
+WRAPPED(int, churn_choose_staging_type, const churn_profile *memory, uint32_t mask) {
+    int type = REAL(churn_choose_staging_type)(memory, mask);
+    return type < 0 ? COHERENT_TWIN : type;
 }
 
 void rig_shadow_memory(churn_gpu *gpu) {
     churn_profile *memory = &gpu->info.memory;
-    staging_type = (uint32_t)churn_choose_type(memory, PURPOSE_STAGING, UINT32_MAX);
+    staging_type = (uint32_t)churn_choose_staging_type(memory, UINT32_MAX);
     memory->types[COHERENT_TWIN] = memory->types[staging_type];
     for (uint32_t i = 0; i < memory->type_count; i++)
         memory->types[i].flags &= ~(uint32_t)CHURN_HOST_COHERENT;

@@ -8,21 +8,22 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
 
 uint64_t rig_hash_memory(churn_device *dev, uint64_t *reserved) {
     churn_stats stats;
-    churn_get_stats(dev, &stats);
-    uint64_t hash = mix(stats.barriers, stats.total.driver_allocations);
-    for (uint32_t i = 0; i < churn_device_profile(dev)->heap_count; i++)
-        hash = mix(mix(mix(hash, stats.heaps[i].used), stats.heaps[i].allocations), stats.budgets[i]);
-    *reserved = stats.total.reserved;
+    churn_get_stats(dev, CHURN_QUICK_STATS, &stats);
+    uint64_t hash = mix(stats.barriers, stats.memory.total.driver_allocations);
+    for (uint32_t i = 0; i < churn_ledger_profile(dev->ledger)->heap_count; i++)
+        hash = mix(mix(mix(hash, stats.memory.heaps[i].used), stats.memory.heaps[i].allocations),
+                   stats.memory.budgets[i]);
+    *reserved = stats.memory.total.reserved;
     return hash;
 }
 
 uint64_t rig_hash_clock(const churn_device *dev) {
-    uint64_t hash = churn_frame(dev);
+    uint64_t hash = churn_frame(dev->sink);
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
-        hash = mix(mix(hash, churn_submitted(dev, queue)), dev->clock.known.on[queue]);
-        hash = mix(hash, dev->delivered.on[queue]);
+        hash = mix(mix(hash, churn_submitted(dev->queues, queue)), dev->queues->clock->known.on[queue]);
+        hash = mix(hash, dev->queues->clock->delivered.on[queue]);
         for (int other = 0; other < CHURN_QUEUES; other++)
-            hash = mix(hash, dev->clock.timelines[queue].after.on[other]);
+            hash = mix(hash, dev->queues->clock->timelines[queue].after.on[other]);
     }
     return hash;
 }
@@ -41,14 +42,15 @@ static uint64_t mix_resource(uint64_t hash, resource *res) {
 
 uint64_t rig_hash_objects(churn_device *dev) {
     uint64_t hash = 0;
-    for (uint32_t i = 1; i < dev->objects.count; i++) {
-        const object *each = object_at(&dev->objects, i);
+    for (uint32_t i = 1; i < dev->resources->objects.count; i++) {
+        const object *each = object_at(&dev->resources->objects, i);
         if (each->state == OBJECT_FREE) continue;
-        hash = mix(mix(mix(mix(hash, i), each->state), each->pool), each->range);
+        hash = mix(mix(hash, i), each->state);
+        if (each->range) hash = mix(mix(hash, block_id(each->range->block)), each->range->node.offset);
         if (as_resource(each)) hash = mix_resource(hash, as_resource(each));
         churn_ring_info ring;
-        if (each->kind == CHURN_RING && each->state == OBJECT_LIVE &&
-            churn_describe_ring(dev, handle_of(each), &ring))
+        if (each->label.kind == CHURN_RING && each->state == OBJECT_LIVE &&
+            churn_describe_ring(dev->resources, handle_of(each), &ring))
             hash = mix(mix(mix(mix(hash, ring.buffer), ring.offset), ring.count), ring.capacity);
     }
     return hash;

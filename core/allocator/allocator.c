@@ -1,0 +1,130 @@
+// Opening and closing an allocator, and the services that it calls.
+#include "allocator/allocator.h"
+
+static churn_allocator *allocator_of(vkchurn_memory *memory) {
+    return CONTAINER_OF(memory, churn_allocator, services);
+}
+
+// A service cannot unwind through the allocator, so its fault waits until the allocator has returned. The
+// first is kept, as it may have caused the others.
+static void keep_fault(churn_allocator *allocator) {
+    if (!allocator->failed) allocator->fault = allocator->sink->fault;
+    allocator->failed = true;
+}
+
+#define KEEP_FAULT(allocator, ...)                                                                           \
+    ((void)FAIL_BECAUSE(allocator, CHURN_BAD_PLACEMENT, __VA_ARGS__), keep_fault(allocator))
+
+bool churn_allocator_healthy(churn_allocator *allocator) {
+    if (!allocator->failed) return true;
+    allocator->sink->fault = allocator->fault;
+    allocator->failed = false;
+    return false;
+}
+
+bool churn_allocator_lacks(churn_allocator *allocator, const char *what) {
+    return FAIL(allocator, CHURN_UNSUPPORTED, "the allocator \"%.200s\" does not support %s",
+                allocator->functions->name, what);
+}
+
+static uint32_t allocate_block(vkchurn_memory *memory, const vkchurn_block *desc) {
+    churn_allocator *allocator = allocator_of(memory);
+    churn_ledger *ledger = allocator->ledger;
+    if (desc->memory_type >= ledger->profile.type_count) {
+        KEEP_FAULT(allocator, CHURN_CAUSE_MEMORY_TYPE,
+                   "the allocator asked for a block of memory type %u; the types run from 0 to %u",
+                   desc->memory_type, ledger->profile.type_count - 1);
+        return 0;
+    }
+    if (!desc->size) {
+        KEEP_FAULT(allocator, CHURN_CAUSE_OUT_OF_BOUNDS, "the allocator asked for a block of 0 bytes");
+        return 0;
+    }
+    ledger_pool *pool = pool_by_number(ledger, desc->pool);
+    if (!pool || pool->memory_heap != ledger->profile.types[desc->memory_type].heap)
+        pool = churn_ledger_type_pool(ledger, desc->memory_type);
+    ledger_block *block;
+    memory_answer answer = pool ? churn_ledger_add_block(ledger, pool, desc, &block) : ANSWER_FAULT;
+    if (answer == ANSWER_FAULT) keep_fault(allocator);
+    return answer == ANSWER_GIVEN ? block_id(block) : 0;
+}
+
+static void free_block(vkchurn_memory *memory, uint32_t id) {
+    churn_allocator *allocator = allocator_of(memory);
+    ledger_block *block = churn_ledger_find_block(allocator->ledger, id);
+    if (!block) {
+        KEEP_FAULT(allocator, CHURN_CAUSE_FREED_BLOCK, "the allocator freed block %u, which it %s", id,
+                   id && id <= allocator->ledger->last_block_id ? "had freed before" : "was never given");
+    } else if (block->range_count) {
+        const object_label *label = range_of(block->ranges.root)->holder.label;
+        KEEP_FAULT(allocator, CHURN_CAUSE_FREED_BLOCK,
+                   "the allocator freed block %u while it holds %u allocations, among them %s (%s)", id,
+                   block->range_count, NAME_OF(allocator, label), WHERE(allocator, label->site));
+    } else {
+        churn_ledger_remove_block(allocator->ledger, block);
+    }
+}
+
+static int64_t bytes_left(vkchurn_memory *memory, uint32_t heap) {
+    const churn_memory_stats *stats = &allocator_of(memory)->ledger->stats;
+    return heap < CHURN_MAX_HEAPS ? (int64_t)stats->budgets[heap] - (int64_t)stats->heaps[heap].reserved : 0;
+}
+
+static uint64_t blocks_left(vkchurn_memory *memory) {
+    const churn_ledger *ledger = allocator_of(memory)->ledger;
+    return ledger->profile.max_allocations - ledger->stats.total.blocks;
+}
+
+static bool next_block_fails(vkchurn_memory *memory) {
+    return allocator_of(memory)->ledger->fail_countdown == 1;
+}
+
+static uint32_t add_pool(vkchurn_memory *memory, const vkchurn_pool *desc) {
+    churn_allocator *allocator = allocator_of(memory);
+    if (desc->memory_type >= memory->profile->type_count || desc->purpose >= VKCHURN_PURPOSES) {
+        KEEP_FAULT(allocator, CHURN_CAUSE_MEMORY_TYPE,
+                   "the allocator declared a pool whose memory type or purpose does not exist");
+        return 0;
+    }
+    const ledger_pool *pool = churn_ledger_add_pool(allocator->ledger, desc);
+    if (!pool) keep_fault(allocator);
+    return pool ? pool->number : 0;
+}
+
+static void fail(vkchurn_memory *memory, vkchurn_failure failure, const char *message) {
+    churn_allocator *allocator = allocator_of(memory);
+    if (failure == VKCHURN_OUT_OF_HOST_MEMORY) {
+        churn_no_memory(allocator->sink);
+    } else {
+        (void)FAIL(allocator, CHURN_UNSUPPORTED, "the allocator \"%.200s\": %s", allocator->functions->name,
+                   message ? message : "no reason given");
+    }
+    keep_fault(allocator);
+}
+
+bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger,
+                          const vkchurn_allocator *functions, const vkchurn_options *options) {
+    *allocator = (churn_allocator){.services = {&ledger->profile, allocate_block, free_block, bytes_left,
+                                                blocks_left, next_block_fails, add_pool, fail},
+                                   .sink = ledger->sink,
+                                   .ledger = ledger,
+                                   .functions = functions};
+    for (vkchurn_purpose purpose = 0; purpose < VKCHURN_PURPOSES; purpose++)
+        allocator->types_for[purpose] = churn_rank_types(&ledger->profile, purpose);
+    allocator->self = functions->open(&allocator->services, options);
+    if (churn_allocator_healthy(allocator)) return true;
+    allocator->functions = NULL;
+    return false;
+}
+
+bool churn_allocator_close(churn_allocator *allocator) {
+    if (!allocator->functions || !allocator->functions->close) return churn_allocator_healthy(allocator);
+    allocator->functions->close(allocator->self);
+    const churn_usage_stats *held = &allocator->ledger->stats.total;
+    if (held->blocks) {
+        KEEP_FAULT(allocator, CHURN_CAUSE_LEAK,
+                   "after close, the allocator still holds %s in %" PRIu64 " block%s",
+                   churn_size_phrase(held->reserved).text, held->blocks, held->blocks == 1 ? "" : "s");
+    }
+    return churn_allocator_healthy(allocator);
+}

@@ -1,0 +1,115 @@
+// vkchurn's side of the allocator interface. It passes requests to an allocator, serves its calls for blocks
+// from the ledger, and checks each of its answers before the ledger records it. It knows nothing of Vulkan.
+#ifndef CHURN_ALLOCATOR_ALLOCATOR_H
+#define CHURN_ALLOCATOR_ALLOCATOR_H
+
+#include "ledger/ledger.h"
+#include "profile/types.h"
+
+typedef struct {
+    uint64_t size, alignment;
+    bool image;
+    churn_handle pool; // or 0
+} refused_terms;
+
+typedef struct {
+    vkchurn_memory services; // what the allocator calls
+    churn_fault_sink *sink;
+    churn_ledger *ledger;
+    const vkchurn_allocator *functions;
+    void *self;
+    type_ranking types_for[VKCHURN_PURPOSES];
+
+    bool failed;                // a service has raised a fault, which nobody has reported yet
+    churn_fault fault;          // that fault
+    refused_terms last_refused; // the last request for "gpu" memory that found no room
+    uint32_t jobs_begun;
+    bool job_running;
+} churn_allocator;
+
+// What something asks of memory, before an allocator is involved.
+typedef struct {
+    uint64_t size, alignment;
+    bool image, dedicated;
+    bool spill; // the host's memory will do if the device's is full
+    vkchurn_purpose purpose;
+    ledger_pool *pool;                // the script's, or NULL
+    const ledger_block *same_type_as; // if set, only the memory type of this block will do
+    range_holder holder;
+    bool is_destination; // of a move
+} memory_request;
+
+// ---- allocator.c ----
+
+// `allocator` must stay where it is until it is closed.
+bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger,
+                          const vkchurn_allocator *functions, const vkchurn_options *options);
+// Call after the last free. False if the allocator failed, or kept a block.
+bool churn_allocator_close(churn_allocator *allocator);
+// Raises the fault that the allocator caused, if there is one that is not yet reported. Calls that cannot
+// fail, such as a free, leave theirs to this.
+bool churn_allocator_healthy(churn_allocator *allocator);
+// Is false, with the fault `unsupported`. `what` completes "the allocator does not support".
+bool churn_allocator_lacks(churn_allocator *allocator, const char *what);
+
+// ---- place.c ----
+
+// Takes a place and records it. "gpu_upload" falls back to "upload", and `spill` to the host's memory, which
+// changes the request's purpose. The range must then be committed in the ledger, or cancelled here. Faults
+// and gives NULL on failure.
+ledger_range *churn_allocator_place(churn_allocator *allocator, memory_request *request);
+// The same with no fallback, and no fault if there is no room.
+memory_answer churn_allocator_try(churn_allocator *allocator, const memory_request *request,
+                                  ledger_range **out);
+// Takes back a range that was never committed. If its block is newer than `last_block_id`, that goes too.
+void churn_allocator_cancel(churn_allocator *allocator, ledger_range *range, uint32_t last_block_id);
+void churn_allocator_free(churn_allocator *allocator, ledger_range *range);
+void churn_allocator_retire(churn_allocator *allocator, ledger_range *range);
+// The request as the allocator is to see it. It points into `allocator` and `request`.
+vkchurn_request churn_allocator_request(const churn_allocator *allocator, const memory_request *request);
+
+// Checks a place that the allocator gave for `wanted`, of which `node.end` is the size asked for, and records
+// it. Faults and gives NULL if it is wrong. `types` is a mask of the memory types allowed.
+ledger_range *churn_allocator_record(churn_allocator *allocator, ledger_range wanted,
+                                     const vkchurn_place *place, uint32_t types);
+
+static inline vkchurn_place place_of(const ledger_range *range) {
+    return (vkchurn_place){block_id(range->block), range->node.offset, range_size(range), range->tag};
+}
+
+// ---- layout.c: pools, and the blocks and offsets that a script dictates ----
+
+// These fault and give NULL on failure.
+ledger_pool *churn_allocator_create_pool(churn_allocator *allocator, vkchurn_pool desc);
+ledger_block *churn_allocator_add_block(churn_allocator *allocator, const vkchurn_block *desc,
+                                        vkchurn_purpose purpose, bool keep);
+ledger_block *churn_allocator_dictated_block(churn_allocator *allocator, uint32_t id);
+// The offset and the size are kept exactly, whatever the atom and the granularity.
+ledger_range *churn_allocator_place_at(churn_allocator *allocator, const memory_request *request,
+                                       ledger_block *block, uint64_t offset);
+bool churn_allocator_remove_block(churn_allocator *allocator, uint32_t id);
+// It must hold no range.
+void churn_allocator_destroy_pool(churn_allocator *allocator, ledger_pool *pool);
+
+// ---- moves.c ----
+
+typedef struct {
+    ledger_range *from, *to;
+} ledger_move;
+
+typedef ARRAY(ledger_move) ledger_moves;
+
+bool churn_allocator_begin_job(churn_allocator *allocator, const vkchurn_job *job);
+// Replaces `moves` with the allocator's next pass, checked and recorded. On failure there are none.
+bool churn_allocator_plan(churn_allocator *allocator, const vkchurn_job *job, ledger_moves *moves);
+// Frees the end of a planned move that is not kept.
+void churn_allocator_end_move(churn_allocator *allocator, ledger_move move, vkchurn_outcome outcome);
+// The same for a move whose destination came from churn_allocator_try().
+void churn_allocator_end_listed_move(churn_allocator *allocator, ledger_move move, vkchurn_outcome outcome,
+                                     uint32_t last_block_id);
+// True if nothing is left to move.
+bool churn_allocator_end_pass(churn_allocator *allocator, bool had_no_moves);
+// True if the job's `room` now fits.
+bool churn_allocator_end_job(churn_allocator *allocator, const vkchurn_job *job);
+
+#endif

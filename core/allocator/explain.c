@@ -1,0 +1,284 @@
+#include "allocator/explain.h"
+
+#include "base/math.h"
+#include "ledger/repacking.h"
+
+typedef struct {
+    churn_allocator *allocator;
+    churn_ledger *ledger;
+    churn_fault_sink *sink;
+    memory_request request;
+    block_refusal refusal;
+    ledger_pool *pool; // where there was no room
+    uint64_t size;     // the request's, in whole atoms
+    churn_cause cause;
+    churn_cure cure;
+    bool fits_repacked; // in the pool's own blocks; otherwise it would need a new one
+    uint64_t sizes[8];  // all that the message may print
+} diagnosis;
+
+static bool has_enough_free(const diagnosis *found) {
+    const churn_usage_stats *stats = &found->pool->stats;
+    return !found->request.dedicated && stats->reserved - stats->used >= found->size;
+}
+
+// This and the next are false if the host is out of memory.
+static bool try_repacked_pool(diagnosis *found) {
+    if (!has_enough_free(found)) return true;
+    space_request extra = {
+        .size = found->size, .alignment = found->request.alignment, .image = found->request.image};
+    repack_result result;
+    if (!churn_repack_pool(found->ledger, found->pool, &extra, &result)) return false;
+    found->fits_repacked = result.fits;
+    return true;
+}
+
+// Whether repacking every pool would give back enough blocks for the one that was refused.
+static bool try_repacked_blocks(const diagnosis *found, bool *helps) {
+    const churn_ledger *ledger = found->ledger;
+    block_limit limit = found->refusal.limit;
+    *helps = false;
+    if (limit != LIMIT_BUDGET && limit != LIMIT_COUNT && limit != LIMIT_MAX_BLOCKS) return true;
+    freed_blocks freed = {0};
+    for (size_t i = 0; !*helps && i < ledger->pools.count; i++) {
+        const ledger_pool *pool = ledger->pools.items[i];
+        if (!pool || !churn_could_empty_a_block(pool)) continue;
+        repack_result result;
+        if (!churn_repack_pool(ledger, pool, NULL, &result)) return false;
+        freed.blocks += result.empty.count;
+        if (pool == found->pool) freed.blocks_in_pool += result.empty.count;
+        if (pool->memory_heap == found->pool->memory_heap) freed.bytes_on_heap += result.empty.bytes;
+        *helps = !churn_ledger_limit_on(ledger, found->pool, found->refusal.size, freed);
+    }
+    return true;
+}
+
+static uint64_t largest_block(const diagnosis *found) {
+    const churn_profile *profile = &found->ledger->profile;
+    return min_u64(profile->max_allocation_size, profile->heaps[found->pool->memory_heap].size);
+}
+
+static bool outgrows_its_pool(const diagnosis *found) {
+    uint64_t block_size = found->pool->desc.block_size;
+    return found->request.pool && !found->request.dedicated && block_size && found->size > block_size;
+}
+
+// Rehearses a job for `room` and a plain one. A hole takes fewer moves to open than blocks take to empty, so
+// the first is preferred where a hole will do.
+static churn_cure find_cure(const diagnosis *found, bool hole_first) {
+    churn_allocator *allocator = found->allocator;
+    const memory_request *request = &found->request;
+    if (!allocator->functions->rehearse || allocator->job_running) return (churn_cure){0};
+    vkchurn_request sent = churn_allocator_request(allocator, request);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        bool for_room = (attempt == 0) == hole_first;
+        if (for_room && request->purpose != VKCHURN_FOR_GPU) continue;
+        vkchurn_request room = sent;
+        room.dedicated = false;
+        vkchurn_job job = {.pool = for_room ? sent.pool : 0,
+                           .room = for_room ? &room : NULL,
+                           .max_moves = UINT64_MAX,
+                           .max_bytes = UINT64_MAX};
+        if (!allocator->functions->rehearse(allocator->self, &job, &sent)) continue;
+        if (!for_room) return (churn_cure){.found = true};
+        return (churn_cure){true, sent.size, sent.alignment, sent.image,
+                            request->pool ? request->pool->handle : 0};
+    }
+    return (churn_cure){0};
+}
+
+static bool diagnose(churn_allocator *allocator, const refused_request *refused, diagnosis *found) {
+    churn_ledger *ledger = allocator->ledger;
+    *found = (diagnosis){allocator, ledger, allocator->sink, .request = refused->request,
+                         .refusal = refused->refusal};
+    found->pool = pool_by_number(ledger, found->refusal.pool);
+    if (!found->pool) found->pool = found->request.pool;
+    if (!found->pool)
+        found->pool = churn_ledger_type_pool(
+            ledger, churn_allocator_request(allocator, &found->request).memory_types[0]);
+    if (!found->pool) return false;
+
+    found->size = found->request.size;
+    if (found->size <= CHURN_MAX_SIZE && found->request.holder.label)
+        found->size = align_up(found->size, atom_of(&ledger->profile, found->pool->desc.memory_type));
+    found->cause = CHURN_TOO_LARGE;
+    if (found->refusal.limit == LIMIT_SIZE || found->size > largest_block(found) || outgrows_its_pool(found))
+        return true;
+
+    bool frees_enough = false;
+    if (!try_repacked_pool(found) || (!found->fits_repacked && !try_repacked_blocks(found, &frees_enough)))
+        return NO_MEMORY(allocator);
+    // The planner now and then finds a packing that first-fit decreasing does not.
+    if (frees_enough || has_enough_free(found)) found->cure = find_cure(found, !frees_enough);
+    found->fits_repacked |= found->cure.found && !frees_enough;
+    found->cause = found->fits_repacked || frees_enough  ? CHURN_FRAGMENTED
+                   : found->refusal.limit == LIMIT_COUNT ? CHURN_ALLOCATION_COUNT
+                                                         : CHURN_EXHAUSTED;
+    return true;
+}
+
+static phrase size_text(const diagnosis *found, uint64_t bytes) {
+    return churn_size_phrase_among(bytes, found->sizes, COUNT_OF(found->sizes));
+}
+
+static phrase cure_in_lua(const churn_cure *cure) {
+    if (!cure->room) return churn_phrase("dev:defragment():run()");
+    phrase alignment =
+        cure->alignment > 1 ? churn_phrase(", alignment = %" PRIu64, cure->alignment) : (phrase){""};
+    return churn_phrase("dev:defragment{ room = %" PRIu64 "%s%s%s }:run()", cure->room, alignment.text,
+                        cure->image ? ", kind = \"image\"" : "", cure->pool ? ", pool = pool" : "");
+}
+
+static void advise_on_fragmentation(const diagnosis *found, const churn_fault *fault) {
+    if (!found->fits_repacked) {
+        ADD_TO_FAULT(found, " Enough is free for a new block, but it lies in blocks that are partly used");
+    } else {
+        ADD_TO_FAULT(found, " Enough is free, but not in one piece");
+    }
+    if (fault->cure.found) {
+        ADD_TO_FAULT(found, ": try %s, after which it fits.", cure_in_lua(&fault->cure).text);
+    } else if (found->allocator->job_running) {
+        ADD_TO_FAULT(found, ". A job is running, and holds both places of what it moves: let it end first.");
+    } else if (residency_of(found->pool->desc.purpose) != CHURN_GPU) {
+        ADD_TO_FAULT(found,
+                     ", and mapped memory does not move: give long-lived resources a pool of their own.");
+    } else if (found->allocator->functions->rehearse) {
+        ADD_TO_FAULT(found,
+                     ", and the planner finds no moves that make room. Let more move (see movable = false), "
+                     "or give long-lived resources a pool of their own.");
+    } else {
+        ADD_TO_FAULT(found, ". Keep long-lived resources in blocks of their own.");
+    }
+}
+
+static void advise_on_size(const diagnosis *found) {
+    uint64_t limit = largest_block(found);
+    if (found->size <= limit && outgrows_its_pool(found)) {
+        ADD_TO_FAULT(found, " It is larger than the pool's blocks: raise block_size above %s.",
+                     size_text(found, found->pool->desc.block_size).text);
+    } else {
+        bool by_heap = limit < found->ledger->profile.max_allocation_size;
+        ADD_TO_FAULT(found, " One block there holds at most %s (%s): %s.", size_text(found, limit).text,
+                     by_heap ? "the size of the heap" : "max_allocation_size",
+                     found->size > limit ? "split the request" : "lower the pool's block_size");
+    }
+}
+
+// A fragmented pool needed a new block too, so the limit is named in either case, but only advised on when no
+// repacking would do.
+static void name_limit(const diagnosis *found, bool advise) {
+    const ledger_pool *pool = found->pool;
+    bool could_spill = found->request.purpose == VKCHURN_FOR_GPU && found->request.holder.label &&
+                       found->allocator->types_for[VKCHURN_FOR_EVICTION].count;
+    phrase advice = {""};
+    switch (found->refusal.limit) {
+    case LIMIT_MAX_BLOCKS:
+        ADD_TO_FAULT(found, " The pool has its max_blocks, %u", pool->desc.max_blocks);
+        advice = churn_phrase(": raise that, or release something in it");
+        break;
+    case LIMIT_BUDGET:
+        ADD_TO_FAULT(found, " A new block of %s would go over the budget",
+                     size_text(found, found->refusal.size).text);
+        advice = churn_phrase(". Release something");
+        if (found->ledger->stats.budgets[pool->memory_heap] <
+            found->ledger->profile.heaps[pool->memory_heap].size)
+            advice = churn_phrase("%s, or raise the budget with dev:set_budget(%u, bytes)", advice.text,
+                                  pool->memory_heap);
+        if (could_spill)
+            advice = churn_phrase("%s; or allow host memory with spill = true, or evict with dev:migrate",
+                                  advice.text);
+        break;
+    case LIMIT_COUNT:
+        ADD_TO_FAULT(found, " All %" PRIu64 " driver allocations (max_allocations) are taken",
+                     found->ledger->profile.max_allocations);
+        advice = churn_phrase(": use fewer dedicated resources, or larger blocks");
+        break;
+    case LIMIT_FAIL_NEXT:
+        ADD_TO_FAULT(found, " The budget allows a new block, but dev:fail_next refused it");
+        break;
+    case LIMIT_DRIVER:
+        ADD_TO_FAULT(found, " The budget allows a new block, but the driver refused it");
+        break;
+    default: ADD_TO_FAULT(found, " The allocator gave up, though no block was refused");
+    }
+    ADD_TO_FAULT(found, "%s.", advise ? advice.text : "");
+}
+
+static phrase name_request(const diagnosis *found) {
+    const object_label *label = found->request.holder.label;
+    if (!label) return churn_phrase("a block");
+    return label->name ? churn_label(found->sink, label)
+                       : churn_phrase("a new %s", churn_kind_names[label->kind]);
+}
+
+static phrase name_pool(const diagnosis *found) {
+    if (found->pool->label) return churn_label(found->sink, found->pool->label);
+    return churn_phrase("the \"%s\" pool", churn_residency_names[residency_of(found->pool->desc.purpose)]);
+}
+
+static void write_fault(diagnosis *found) {
+    churn_ledger *ledger = found->ledger;
+    uint32_t heap = found->pool->memory_heap;
+    churn_usage_stats stats = churn_ledger_pool_stats(ledger, found->pool, CHURN_QUICK_STATS);
+    uint64_t budget = ledger->stats.budgets[heap], reserved = ledger->stats.heaps[heap].reserved;
+    const uint64_t sizes[COUNT_OF(found->sizes)] = {found->size,
+                                                    budget,
+                                                    reserved,
+                                                    stats.free,
+                                                    stats.largest_free,
+                                                    found->refusal.size,
+                                                    largest_block(found),
+                                                    found->pool->desc.block_size};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        found->sizes[i] = sizes[i];
+
+    (void)FAIL(
+        found, CHURN_OUT_OF_MEMORY,
+        "no room for %s of %s (%s). Memory heap %u has a budget of %s, with %s in blocks; %s has %s free, "
+        "and its largest hole is %s.",
+        name_request(found).text, size_text(found, found->size).text, churn_cause_names[found->cause], heap,
+        size_text(found, budget).text, size_text(found, reserved).text, name_pool(found).text,
+        size_text(found, stats.free).text, size_text(found, stats.largest_free).text);
+    if (found->request.holder.label) churn_blame(found->sink, found->request.holder.label);
+    churn_fault *fault = &found->sink->fault;
+    fault->cause = found->cause;
+    fault->requested = found->size;
+    fault->free = stats.free;
+    fault->largest_free = stats.largest_free;
+    fault->memory_heap = heap;
+    fault->pool = found->pool->number;
+    fault->cure = found->cure;
+
+    if (found->cause == CHURN_TOO_LARGE) {
+        advise_on_size(found);
+        return;
+    }
+    if (found->pool->retired_bytes) {
+        ADD_TO_FAULT(
+            found,
+            " %s more is retired, and is freed once the GPU is known to be done: dev:wait_idle() would "
+            "free it now.",
+            churn_size_phrase(found->pool->retired_bytes).text);
+    }
+    if (stats.largest_free >= found->size && !found->request.dedicated && found->refusal.limit) {
+        ADD_TO_FAULT(found,
+                     " That hole is large enough, but not once the request is aligned and kept off its "
+                     "neighbours' pages: lower its alignment if you can.");
+    }
+    name_limit(found, found->cause != CHURN_FRAGMENTED);
+    if (found->cause == CHURN_FRAGMENTED) advise_on_fragmentation(found, fault);
+}
+
+void churn_explain_no_room(churn_allocator *allocator, const refused_request *attempts, size_t count) {
+    const memory_request *first = &attempts[0].request;
+    if (first->purpose == VKCHURN_FOR_GPU && first->holder.label && first->size <= CHURN_MAX_SIZE)
+        allocator->last_refused = (refused_terms){first->size, first->alignment, first->image,
+                                                  first->pool ? first->pool->handle : 0};
+    diagnosis found;
+    size_t tried = 0;
+    do {
+        if (!diagnose(allocator, &attempts[tried++], &found)) return;
+    } while (tried < count && found.cause != CHURN_FRAGMENTED);
+
+    if (churn_allocator_healthy(allocator)) write_fault(&found);
+}

@@ -1,0 +1,148 @@
+// Requests and frees.
+#include "allocator/allocator.h"
+#include "allocator/explain.h"
+#include "base/math.h"
+#include "ledger/conflict.h"
+
+vkchurn_request churn_allocator_request(const churn_allocator *allocator, const memory_request *request) {
+    const type_ranking *ranking = &allocator->types_for[request->purpose];
+    const uint32_t *only_type = request->same_type_as ? &request->same_type_as->memory_type
+                                : request->pool       ? &request->pool->desc.memory_type
+                                                      : NULL;
+    // No heap is as large as this bound, and below it an allocator's sums cannot overflow.
+    return (vkchurn_request){.size = min_u64(request->size, 2 * CHURN_MAX_SIZE),
+                             .alignment = request->alignment,
+                             .memory_types = only_type ? only_type : ranking->types,
+                             .memory_type_count = only_type ? 1 : ranking->count,
+                             .purpose = request->purpose,
+                             .pool = request->pool ? request->pool->number : 0,
+                             .name = request->holder.label ? request->holder.label->name : NULL,
+                             .image = request->image,
+                             .dedicated = request->dedicated,
+                             .movable = !request->holder.pinned};
+}
+
+ledger_range *churn_allocator_record(churn_allocator *allocator, ledger_range wanted,
+                                     const vkchurn_place *place, uint32_t types) {
+    churn_ledger *ledger = allocator->ledger;
+    wanted.block = churn_ledger_find_block(ledger, place->block);
+    if (!wanted.block) {
+        (void)FAIL_ON(allocator, wanted.holder.label, CHURN_BAD_PLACEMENT,
+                      "the allocator put %s in block %u, which it %s",
+                      NAME_OF(allocator, wanted.holder.label), place->block,
+                      place->block && place->block <= ledger->last_block_id ? "had freed"
+                                                                            : "was never given");
+        allocator->sink->fault.cause = CHURN_CAUSE_FREED_BLOCK;
+        return NULL;
+    }
+    wanted.node.offset = place->offset;
+    wanted.node.end = place->offset + max_u64(wanted.node.end, place->size);
+    wanted.tag = place->tag;
+
+    placement_rules rules = churn_rules_of_block(ledger, wanted.block);
+    // Blocks that the script dictated serve the residency that they were given, whatever their type.
+    bool allowed = types >> wanted.block->memory_type & 1 || wanted.block->pool->dictated;
+    placement_conflict conflict = allowed ? churn_find_conflict(&wanted.block->ranges, &wanted, &rules)
+                                          : (placement_conflict){CHURN_CAUSE_MEMORY_TYPE, NULL};
+    if (conflict.cause) {
+        churn_fail_placement(ledger, "the allocator", &wanted, conflict);
+        return NULL;
+    }
+    if (place->offset % rules.atom == 0) wanted.alignment = max_u64(wanted.alignment, rules.atom);
+    return churn_ledger_add_range(ledger, &wanted, false);
+}
+
+// A failed call leaves no block behind, if the allocator can be told to remove one.
+static void give_back_unused(churn_allocator *allocator, const vkchurn_place *place, uint32_t last_block_id) {
+    churn_ledger *ledger = allocator->ledger;
+    const ledger_block *block = churn_ledger_find_block(ledger, place->block);
+    bool made_for_it = block && place->block > last_block_id && !block->range_count && !block->dictated;
+    ledger_pool *pool = made_for_it ? block->pool : NULL;
+    allocator->functions->free(allocator->self, place);
+    if (!pool) return;
+    block = churn_ledger_find_block(ledger, place->block);
+    if (block && allocator->functions->remove_block)
+        allocator->functions->remove_block(allocator->self, place->block);
+    if (!churn_ledger_find_block(ledger, place->block)) churn_ledger_uncount_block(ledger, pool);
+}
+
+memory_answer churn_allocator_try(churn_allocator *allocator, const memory_request *request,
+                                  ledger_range **out) {
+    vkchurn_request sent = churn_allocator_request(allocator, request);
+    allocator->ledger->last_refusal = (block_refusal){0};
+    if (!sent.memory_type_count) return ANSWER_REFUSED;
+
+    uint32_t last_block_id = allocator->ledger->last_block_id, types = 0;
+    vkchurn_place place = {0};
+    bool given = allocator->functions->allocate(allocator->self, &sent, &place);
+    place.size = max_u64(place.size, sent.size);
+    if (!given || allocator->failed) {
+        if (given) give_back_unused(allocator, &place, last_block_id);
+        return churn_allocator_healthy(allocator) ? ANSWER_REFUSED : ANSWER_FAULT;
+    }
+    for (uint32_t i = 0; i < sent.memory_type_count; i++)
+        types |= 1U << sent.memory_types[i];
+    // What moves out of a dictated layout may go wherever its residency does.
+    if (request->same_type_as && request->same_type_as->pool->dictated) types = UINT32_MAX;
+    ledger_range wanted = {.node.end = sent.size,
+                           .holder = request->holder,
+                           .alignment = request->alignment,
+                           .image = request->image,
+                           .is_destination = request->is_destination};
+    *out = churn_allocator_record(allocator, wanted, &place, types);
+    // A wrong place is not handed back, since freeing it could only confuse the allocator further.
+    if (!*out && allocator->sink->fault.code != CHURN_BAD_PLACEMENT)
+        give_back_unused(allocator, &place, last_block_id);
+    return *out ? ANSWER_GIVEN : ANSWER_FAULT;
+}
+
+// False if the request has nowhere else to go.
+static bool fall_back(const churn_allocator *allocator, memory_request *request) {
+    if (request->purpose == VKCHURN_FOR_GPU_UPLOAD && !request->pool) {
+        request->purpose = VKCHURN_FOR_UPLOAD;
+    } else if (request->purpose == VKCHURN_FOR_GPU && request->spill) {
+        request->purpose = VKCHURN_FOR_EVICTION;
+        request->pool = NULL;
+    } else {
+        return false;
+    }
+    return allocator->types_for[request->purpose].count;
+}
+
+ledger_range *churn_allocator_place(churn_allocator *allocator, memory_request *request) {
+    refused_request refused[2];
+    size_t count = 0;
+
+    do {
+        if (!request->pool && !allocator->types_for[request->purpose].count) continue;
+        ledger_range *range;
+        memory_answer answer = churn_allocator_try(allocator, request, &range);
+        if (answer != ANSWER_REFUSED) return answer == ANSWER_GIVEN ? range : NULL;
+        refused[count++] = (refused_request){*request, allocator->ledger->last_refusal};
+    } while (fall_back(allocator, request));
+
+    if (count) {
+        churn_explain_no_room(allocator, refused, count);
+    } else {
+        (void)FAIL(allocator, CHURN_UNSUPPORTED, "the profile has no host-visible memory");
+    }
+    return NULL;
+}
+
+void churn_allocator_cancel(churn_allocator *allocator, ledger_range *range, uint32_t last_block_id) {
+    vkchurn_place place = place_of(range);
+    churn_ledger_cancel_range(allocator->ledger, range);
+    give_back_unused(allocator, &place, last_block_id);
+}
+
+void churn_allocator_free(churn_allocator *allocator, ledger_range *range) {
+    vkchurn_place place = place_of(range);
+    churn_ledger_free_range(allocator->ledger, range);
+    allocator->functions->free(allocator->self, &place);
+}
+
+void churn_allocator_retire(churn_allocator *allocator, ledger_range *range) {
+    churn_ledger_retire_range(range);
+    vkchurn_place place = place_of(range);
+    if (allocator->functions->retire) allocator->functions->retire(allocator->self, &place);
+}

@@ -1,0 +1,55 @@
+// Recording command lists, and reading their results.
+#ifndef CHURN_COMMANDS_API_H
+#define CHURN_COMMANDS_API_H
+
+#include "resource/api.h"
+
+typedef struct churn_command_pool churn_command_pool; // a scenario's lists and their staging
+typedef struct churn_list churn_list;                 // commands that are not yet submitted
+typedef struct churn_result churn_result;             // what a download or a shader read will deliver
+
+typedef struct {
+    uint32_t from, to; // churn_access masks
+    churn_layout layout;
+    bool layout_given;
+    churn_region region;
+} churn_barrier_desc;
+
+// Between textures, the extent is the source's; between buffers, so is the size.
+typedef struct {
+    churn_region src, dst;
+} churn_copy;
+
+// The caller owns the list, also once submitted, until churn_list_discard() or churn_close().
+churn_list *churn_list_begin(churn_command_pool *pool, churn_queue queue);
+void churn_list_discard(churn_list *list);
+// Steps through the lists that hold commands and that the script never tried to submit, discarded or not,
+// oldest first. Start with `previous` NULL.
+const churn_list *churn_next_unsubmitted(const churn_command_pool *pool, const churn_list *previous,
+                                         churn_site *begun_at);
+
+// `bytes` must stay as they are until the list is submitted or discarded.
+bool churn_cmd_upload(churn_list *list, churn_handle resource, const void *bytes, uint64_t size,
+                      const churn_region *region);
+bool churn_cmd_download(churn_list *list, churn_handle resource, const churn_region *region,
+                        churn_result **out);
+bool churn_cmd_copy(churn_list *list, churn_handle src, churn_handle dst, const churn_copy *copies,
+                    size_t count);
+bool churn_cmd_fill(churn_list *list, churn_handle resource, uint64_t seed);
+// `clear` is NULL to keep the contents; for depth and stencil it holds those two.
+bool churn_cmd_render(churn_list *list, churn_handle texture, const churn_region *region,
+                      const double clear[4]);
+bool churn_cmd_read(churn_list *list, churn_handle set, churn_result **out);
+bool churn_cmd_write(churn_list *list, churn_handle set, uint64_t seed);
+bool churn_cmd_barrier(churn_list *list, churn_handle resource, const churn_barrier_desc *desc);
+bool churn_cmd_track(churn_list *list, churn_handle object);
+
+// What these return lives until churn_result_drop().
+bool churn_result_bytes(churn_resources *resources, churn_result *result, const void **bytes, uint64_t *size);
+bool churn_result_checksums(churn_resources *resources, churn_result *result, const uint64_t **sums,
+                            size_t *count);
+// The host memory that it holds.
+uint64_t churn_result_size(const churn_result *result);
+void churn_result_drop(churn_result *result);
+
+#endif

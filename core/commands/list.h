@@ -1,0 +1,68 @@
+// Command lists, and the pool that they come from.
+#ifndef CHURN_COMMANDS_LIST_H
+#define CHURN_COMMANDS_LIST_H
+
+#include "commands/result.h"
+#include "commands/staging.h"
+
+typedef enum {
+    LIST_OPEN,
+    LIST_REFUSED, // still open, after a submission that failed
+    LIST_SUBMITTED,
+    LIST_ABANDONED, // discarded with commands that the script never tried to submit; kept to be listed as a
+                    // leak
+} list_state;
+
+struct churn_list {
+    churn_command_pool *pool;
+    churn_resources *resources;
+    churn_queue queue;
+    list_state state;
+    churn_site begun_at, submitted_at;
+    command_sequence recorded;
+    ARRAY(churn_region) regions; // with every count filled in; apart, because most commands have none
+    chunk_refs chunks;
+    bool stages_at_submit;       // its uploads hold no staging
+    churn_list *previous, *next; // in its pool
+};
+
+struct churn_command_pool {
+    churn_resources *resources;
+    staging staging;
+    result_cache results;
+    churn_list *oldest, *newest;
+    // A list that is never submitted would keep its staging, so only the latest to record an upload holds
+    // any.
+    churn_list *staging_holder;
+    churn_list spare_arrays;
+};
+
+void churn_command_pool_init(churn_command_pool *pool, churn_resources *resources);
+// The GPU must be done with all staging.
+void churn_command_pool_free(churn_command_pool *pool);
+
+// One of the core's own lists, which live on the stack and need only churn_list_clear().
+static inline churn_list internal_list(churn_command_pool *pool, churn_queue queue) {
+    return (churn_list){.pool = pool, .resources = pool->resources, .queue = queue, .stages_at_submit = true};
+}
+
+// Frees what a list holds.
+void churn_list_clear(churn_list *list);
+// Makes this list the one that holds staging.
+void churn_list_take_staging(churn_list *list);
+// Faults if the list was submitted.
+bool churn_list_check_open(churn_list *list);
+// Faults and gives NULL unless the list is open and the handle is a live buffer or texture.
+resource *churn_operand(churn_list *list, churn_handle handle);
+// Makes room, so that recording either fails first or succeeds whole.
+bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions);
+command *churn_list_add(churn_list *list, opcode op, churn_handle handle);
+// These add to the last command.
+void churn_list_add_region(churn_list *list, const churn_region *region);
+use *churn_list_use(churn_list *list, churn_handle handle, uint64_t begin, uint64_t end, uint8_t access);
+// Adds as many uses as the region has mips, at most, and gives the first.
+use *churn_list_use_region(churn_list *list, const resource *res, const churn_region *region, uint8_t access);
+bool churn_resolve_barrier(churn_resources *resources, const resource *res, const churn_barrier_desc *desc,
+                           churn_region *range);
+
+#endif

@@ -1,0 +1,209 @@
+#include "encode/batch.h"
+
+bool churn_batches_init(churn_batches *batches) {
+    VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                      .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
+    for (int i = 0; i < GPU_TIMELINES; i++)
+        if (!VK_TRY(batches, vkCreateSemaphore, batches->gpu->device, &info, NULL,
+                    &batches->timelines[i].semaphore))
+            return false;
+    return true;
+}
+
+void churn_batch_recycle(churn_batches *batches, batch *work) {
+    const churn_gpu *gpu = batches->gpu;
+    gpu->vk.vkResetCommandBuffer(work->commands, 0);
+    for (size_t i = 0; i < work->image_views.count; i++)
+        gpu->vk.vkDestroyImageView(gpu->device, work->image_views.items[i], NULL);
+    for (size_t i = 0; i < work->buffer_views.count; i++)
+        gpu->vk.vkDestroyBufferView(gpu->device, work->buffer_views.items[i], NULL);
+    for (size_t i = 0; i < work->readbacks.count; i++)
+        churn_result_release(work->readbacks.items[i].result);
+    work->image_views.count = work->buffer_views.count = work->readbacks.count = 0;
+    churn_staging_release(batches->staging, &work->chunks);
+    work->next = batches->timelines[work->queue].idle;
+    batches->timelines[work->queue].idle = work;
+}
+
+static void read_timestamps(churn_batches *batches, const batch *work) {
+    const churn_gpu *gpu = batches->gpu;
+    uint64_t ticks[2];
+    if (gpu->vk.vkGetQueryPoolResults(gpu->device, work->timestamps, 0, 2, sizeof ticks, ticks, sizeof *ticks,
+                                      VK_QUERY_RESULT_64_BIT) != VK_SUCCESS)
+        return;
+    uint64_t elapsed = (ticks[1] - ticks[0]) & UINT64_MAX >> (64 - gpu->timestamp_bits[work->queue]);
+    double ms = (double)elapsed * gpu->limits.timestampPeriod / 1e6;
+    batches->timer(batches->timer_context, work, ms);
+}
+
+static batch *take_oldest(gpu_timeline *from) {
+    batch *work = from->oldest;
+    from->oldest = work->next;
+    from->in_flight--;
+    return work;
+}
+
+static bool wait_for_timelines(churn_batches *batches, const uint64_t values[GPU_TIMELINES]) {
+    VkSemaphore semaphores[GPU_TIMELINES];
+    uint64_t awaited[GPU_TIMELINES];
+    VkSemaphoreWaitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .pSemaphores = semaphores, .pValues = awaited};
+    for (int i = 0; i < GPU_TIMELINES; i++) {
+        if (!batches->timelines[i].oldest || batches->timelines[i].oldest->value > values[i]) continue;
+        semaphores[info.semaphoreCount] = batches->timelines[i].semaphore;
+        awaited[info.semaphoreCount++] = values[i];
+    }
+    if (!info.semaphoreCount) return true;
+    if (!VK_TRY(batches, vkWaitSemaphores, batches->gpu->device, &info, UINT64_MAX)) return false;
+
+    for (int i = 0; i < GPU_TIMELINES; i++) {
+        while (batches->timelines[i].oldest && batches->timelines[i].oldest->value <= values[i]) {
+            batch *done = take_oldest(&batches->timelines[i]);
+            if (done->timed) read_timestamps(batches, done);
+            for (size_t pending = 0; pending < done->readbacks.count; pending++)
+                churn_finish_readback(&done->readbacks.items[pending]);
+            churn_batch_recycle(batches, done);
+        }
+    }
+    return true;
+}
+
+bool churn_batches_wait(churn_batches *batches, const moment *until) {
+    return wait_for_timelines(batches, (uint64_t[GPU_TIMELINES]){until->on[0], until->on[1], until->on[2]});
+}
+
+bool churn_batches_limit(churn_batches *batches, int timeline_index, uint32_t most_in_flight) {
+    const gpu_timeline *limited = &batches->timelines[timeline_index];
+    if (limited->in_flight <= most_in_flight) return true;
+    uint64_t values[GPU_TIMELINES] = {0};
+    values[timeline_index] = limited->signalled - most_in_flight;
+    return wait_for_timelines(batches, values);
+}
+
+bool churn_batches_wait_all(churn_batches *batches) {
+    uint64_t values[GPU_TIMELINES];
+    for (int i = 0; i < GPU_TIMELINES; i++)
+        values[i] = batches->timelines[i].signalled;
+    return wait_for_timelines(batches, values);
+}
+
+void churn_batches_free(churn_batches *batches) {
+    const churn_gpu *gpu = batches->gpu;
+    churn_batches_wait_all(batches);
+    // Mesa 22.3's queue thread still touches a submission's semaphores after it has signalled them.
+    gpu->vk.vkDeviceWaitIdle(gpu->device);
+    for (int i = 0; i < GPU_TIMELINES; i++)
+        while (batches->timelines[i].oldest)
+            churn_batch_recycle(batches, take_oldest(&batches->timelines[i]));
+
+    for (gpu_timeline *each = batches->timelines; each < batches->timelines + GPU_TIMELINES; each++) {
+        for (batch *work; (work = each->idle);) {
+            each->idle = work->next;
+            gpu->vk.vkDestroyQueryPool(gpu->device, work->timestamps, NULL);
+            array_free(&work->chunks);
+            array_free(&work->image_views);
+            array_free(&work->buffer_views);
+            array_free(&work->readbacks);
+            free(work);
+        }
+        gpu->vk.vkDestroyCommandPool(gpu->device, each->commands, NULL);
+        gpu->vk.vkDestroySemaphore(gpu->device, each->semaphore, NULL);
+    }
+}
+
+static bool add_idle_batch(churn_batches *batches, churn_queue queue) {
+    const churn_gpu *gpu = batches->gpu;
+    gpu_timeline *bound = &batches->timelines[queue];
+    VkCommandPoolCreateInfo pool_info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                         .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                         .queueFamilyIndex = gpu->info.queues[queue].family};
+    if (!bound->commands &&
+        !VK_TRY(batches, vkCreateCommandPool, gpu->device, &pool_info, NULL, &bound->commands))
+        return false;
+
+    batch *work = calloc(1, sizeof *work);
+    if (!work) return NO_MEMORY(batches);
+    VkCommandBufferAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                        .commandPool = bound->commands,
+                                        .commandBufferCount = 1};
+    if (!VK_TRY(batches, vkAllocateCommandBuffers, gpu->device, &info, &work->commands)) {
+        free(work);
+        return false;
+    }
+    work->queue = queue;
+    bound->idle = work;
+    return true;
+}
+
+static bool start_recording(churn_batches *batches, batch *work) {
+    const churn_gpu *gpu = batches->gpu;
+    VkQueryPoolCreateInfo queries = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                     .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                     .queryCount = 2};
+    if (work->timed && !work->timestamps &&
+        !VK_TRY(batches, vkCreateQueryPool, gpu->device, &queries, NULL, &work->timestamps))
+        return false;
+    VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                     .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    if (!VK_TRY(batches, vkBeginCommandBuffer, work->commands, &info)) return false;
+    if (work->timed) {
+        // A transfer-only queue cannot reset queries.
+        gpu->vk.vkResetQueryPool(gpu->device, work->timestamps, 0, 2);
+        gpu->vk.vkCmdWriteTimestamp2(work->commands, VK_PIPELINE_STAGE_2_TOP_OF_PIPE_BIT, work->timestamps,
+                                     0);
+    }
+    return true;
+}
+
+batch *churn_batch_begin(churn_batches *batches, churn_queue queue, bool timed) {
+    if (!batches->timelines[queue].idle && !add_idle_batch(batches, queue)) return NULL;
+    batch *work = batches->timelines[queue].idle;
+    batches->timelines[queue].idle = work->next;
+    work->next = NULL;
+    work->timed = timed && batches->gpu->timestamp_bits[queue];
+
+    if (start_recording(batches, work)) return work;
+    churn_batch_recycle(batches, work);
+    return NULL;
+}
+
+static VkSemaphoreSubmitInfo point_on(const gpu_timeline *where, uint64_t value) {
+    return (VkSemaphoreSubmitInfo){.sType = VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO,
+                                   .semaphore = where->semaphore,
+                                   .value = value,
+                                   .stageMask = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT};
+}
+
+bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const moment *after) {
+    const churn_gpu *gpu = batches->gpu;
+    gpu_timeline *target = &batches->timelines[timeline_index];
+    if (work->timed)
+        gpu->vk.vkCmdWriteTimestamp2(work->commands, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, work->timestamps,
+                                     1);
+
+    VkSemaphoreSubmitInfo waits[CHURN_QUEUES], signal = point_on(target, target->signalled + 1);
+    VkCommandBufferSubmitInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO,
+                                          .commandBuffer = work->commands};
+    VkSubmitInfo2 info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO_2,
+                          .pWaitSemaphoreInfos = waits,
+                          .commandBufferInfoCount = 1,
+                          .pCommandBufferInfos = &commands,
+                          .signalSemaphoreInfoCount = 1,
+                          .pSignalSemaphoreInfos = &signal};
+    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
+        const gpu_timeline *awaited = &batches->timelines[queue];
+        if (awaited->oldest && awaited->oldest->value <= after->on[queue])
+            waits[info.waitSemaphoreInfoCount++] = point_on(awaited, after->on[queue]);
+    }
+    if (!VK_TRY(batches, vkEndCommandBuffer, work->commands) ||
+        !VK_TRY(batches, vkQueueSubmit2, gpu->queues[work->queue], 1, &info, VK_NULL_HANDLE)) {
+        churn_batch_recycle(batches, work);
+        return false;
+    }
+    work->value = ++target->signalled;
+    *(target->oldest ? &target->newest->next : &target->oldest) = work;
+    target->newest = work;
+    target->in_flight++;
+    return true;
+}

@@ -1,0 +1,63 @@
+// Real submissions, and what each holds until the GPU is really done with it. Nothing here teaches the
+// script.
+#ifndef CHURN_ENCODE_BATCH_H
+#define CHURN_ENCODE_BATCH_H
+
+#include "commands/result.h"
+#include "commands/staging.h"
+
+typedef struct batch {
+    struct batch *next;
+    churn_queue queue;
+    VkCommandBuffer commands;
+    VkQueryPool timestamps;
+    bool timed;
+    uint64_t value;
+    uint32_t frame;
+    chunk_refs chunks;
+    ARRAY(VkImageView) image_views;
+    ARRAY(VkBufferView) buffer_views;
+    ARRAY(readback) readbacks;
+} batch;
+
+// A timeline semaphore and its batches in flight. Each queue has one, and an internal one serves immediate
+// calls and observers.
+typedef struct {
+    VkSemaphore semaphore;
+    uint64_t signalled;
+    batch *oldest, *newest;
+    uint32_t in_flight;
+    VkCommandPool commands; // these two: of the queue with this index
+    batch *idle;
+} gpu_timeline;
+
+enum { INTERNAL_TIMELINE = CHURN_QUEUES, GPU_TIMELINES };
+
+// Hears how long a timed batch took on the GPU.
+typedef void batch_timer(void *context, const batch *work, double ms);
+
+// The context of this layer. The caller sets all but `timelines`.
+typedef struct {
+    churn_fault_sink *sink;
+    churn_gpu *gpu;
+    staging *staging;
+    batch_timer *timer;
+    void *timer_context;
+    gpu_timeline timelines[GPU_TIMELINES];
+} churn_batches;
+
+bool churn_batches_init(churn_batches *batches);
+void churn_batches_free(churn_batches *batches);
+
+// Starts recording. Faults and gives NULL on failure.
+batch *churn_batch_begin(churn_batches *batches, churn_queue queue, bool timed);
+// On failure the batch is recycled.
+bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const moment *after);
+void churn_batch_recycle(churn_batches *batches, batch *work);
+
+// These wait, and then recycle what is done.
+bool churn_batches_wait(churn_batches *batches, const moment *until);
+bool churn_batches_limit(churn_batches *batches, int timeline_index, uint32_t most_in_flight);
+bool churn_batches_wait_all(churn_batches *batches);
+
+#endif

@@ -1,0 +1,153 @@
+#include "gpu/gpu.h"
+
+#include <stdlib.h>
+
+bool churn_vk_ok(churn_gpu *gpu, VkResult result, const char *call, churn_fault *fault) {
+    if (result >= VK_SUCCESS) return true;
+    if (result == VK_ERROR_DEVICE_LOST) {
+        gpu->lost = true;
+        return SET_FAULT(fault, CHURN_DEVICE_LOST, "the device was lost (in %s)", call);
+    }
+    if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY) {
+        bool host = result == VK_ERROR_OUT_OF_HOST_MEMORY;
+        churn_set_fault(fault, CHURN_OUT_OF_MEMORY, "%s ran out of %s memory", call,
+                        host ? "host" : "device");
+        fault->cause = host ? CHURN_HOST : CHURN_BACKING;
+        return false;
+    }
+    return SET_FAULT(fault, CHURN_UNSUPPORTED, "the driver refused %s (VkResult %d)", call, result);
+}
+
+bool churn_vk_check(const gpu_context *context, VkResult result, const char *call) {
+    if (churn_vk_ok(context->gpu, result, call, &context->sink->fault)) return true;
+    churn_blame_call(context->sink);
+    return false;
+}
+
+void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, const char *name) {
+    VkDebugUtilsObjectNameInfoEXT info = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+                                          .objectType = type,
+                                          .objectHandle = handle,
+                                          .pObjectName = name};
+    vkSetDebugUtilsObjectNameEXT(gpu->device, &info);
+}
+
+VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, VkBuffer *out) {
+    VkBufferCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .size = size,
+        .usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+        .sharingMode = gpu->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = gpu->family_count,
+        .pQueueFamilyIndices = gpu->families};
+    return gpu->vk.vkCreateBuffer(gpu->device, &info, NULL, out);
+}
+
+VkDeviceAddress churn_gpu_address(const churn_gpu *gpu, VkBuffer buffer) {
+    VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                      .buffer = buffer};
+    return gpu->vk.vkGetBufferDeviceAddress(gpu->device, &info);
+}
+
+static void list_families(churn_gpu *gpu, VkDeviceQueueCreateInfo infos[CHURN_QUEUES]) {
+    static const float priorities[CHURN_QUEUES] = {1, 1, 1};
+    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
+        uint32_t family = gpu->info.queues[queue].family, slot = 0;
+        while (slot < gpu->family_count && gpu->families[slot] != family)
+            slot++;
+        if (slot == gpu->family_count) {
+            gpu->families[gpu->family_count++] = family;
+            infos[slot] = (VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                                    .queueFamilyIndex = family,
+                                                    .pQueuePriorities = priorities};
+        }
+        if (gpu->info.queues[queue].index == infos[slot].queueCount) infos[slot].queueCount++;
+    }
+}
+
+static bool create_device(churn_gpu *gpu, churn_fault *fault) {
+    VkDeviceQueueCreateInfo queues[CHURN_QUEUES] = {0};
+    list_families(gpu, queues);
+    VkPhysicalDeviceVulkan13Features v13 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+                                            .synchronization2 = VK_TRUE,
+                                            .dynamicRendering = VK_TRUE,
+                                            .maintenance4 = VK_TRUE};
+    VkPhysicalDeviceVulkan12Features v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                                            .pNext = &v13,
+                                            .timelineSemaphore = VK_TRUE,
+                                            .bufferDeviceAddress = VK_TRUE,
+                                            .storageBuffer8BitAccess = VK_TRUE,
+                                            .hostQueryReset = VK_TRUE};
+    VkPhysicalDeviceFeatures features = {
+        .shaderInt64 = VK_TRUE,
+        .shaderStorageImageWriteWithoutFormat = VK_TRUE,
+        .shaderStorageImageMultisample = gpu->features.shaderStorageImageMultisample,
+        .imageCubeArray = gpu->features.imageCubeArray,
+        .textureCompressionBC = gpu->features.textureCompressionBC,
+        .textureCompressionETC2 = gpu->features.textureCompressionETC2,
+        .textureCompressionASTC_LDR = gpu->features.textureCompressionASTC_LDR};
+    const char *extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
+    VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                               .pNext = &v12,
+                               .queueCreateInfoCount = gpu->family_count,
+                               .pQueueCreateInfos = queues,
+                               .enabledExtensionCount = 1,
+                               .ppEnabledExtensionNames = &extension,
+                               .pEnabledFeatures = &features};
+    VkDevice device;
+    VkResult result = vkCreateDevice(gpu->physical, &info, NULL, &device);
+    if (result != VK_SUCCESS)
+        return SET_FAULT(fault, CHURN_NO_DEVICE, "%s could not be opened (VkResult %d)", gpu->info.name,
+                         result);
+
+    gpu->device = device;
+    volkLoadDeviceTable(&gpu->vk, device);
+    for (int queue = 0; queue < CHURN_QUEUES; queue++)
+        gpu->vk.vkGetDeviceQueue(device, gpu->info.queues[queue].family, gpu->info.queues[queue].index,
+                                 &gpu->queues[queue]);
+    return true;
+}
+
+static bool probe_buffer_types(churn_gpu *gpu, churn_fault *fault) {
+    VkBuffer probe;
+    VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
+    if (!churn_vk_ok(gpu, churn_gpu_buffer(gpu, 1, usage, &probe), "vkCreateBuffer", fault)) return false;
+    VkMemoryRequirements needs;
+    gpu->vk.vkGetBufferMemoryRequirements(gpu->device, probe, &needs);
+    gpu->vk.vkDestroyBuffer(gpu->device, probe, NULL);
+    gpu->buffer_types = needs.memoryTypeBits;
+    return true;
+}
+
+churn_gpu *churn_gpu_open(const churn_gpu_desc *desc, churn_fault *fault) {
+    churn_gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu) {
+        churn_vk_ok(NULL, VK_ERROR_OUT_OF_HOST_MEMORY, "opening the device", fault);
+        return NULL;
+    }
+    gpu->references = 1;
+    if (churn_instance_open(gpu, desc->validate, fault) && churn_choose_physical(gpu, desc->select, fault) &&
+        create_device(gpu, fault) && probe_buffer_types(gpu, fault))
+        return gpu;
+    churn_gpu_close(gpu);
+    return NULL;
+}
+
+void churn_gpu_close(churn_gpu *gpu) {
+    if (!gpu || --gpu->references) return;
+    if (gpu->device) {
+        churn_kernels_free(gpu);
+        gpu->vk.vkDestroyDevice(gpu->device, NULL);
+    }
+    churn_instance_close(gpu);
+    free(gpu);
+}
+
+const churn_gpu_info *churn_gpu_describe(const churn_gpu *gpu) {
+    return &gpu->info;
+}
+
+bool churn_gpu_lost(const churn_gpu *gpu) {
+    return gpu->lost;
+}

@@ -1,0 +1,74 @@
+// The Vulkan device that scenarios share.
+#ifndef CHURN_GPU_GPU_H
+#define CHURN_GPU_GPU_H
+
+#include "base/fault.h"
+#include "gpu/api.h"
+#include "gpu/kernels.h"
+
+#include <volk.h>
+
+struct churn_gpu {
+    uint32_t references;
+    VkInstance instance;
+    VkDebugUtilsMessengerEXT messenger;
+    VkPhysicalDevice physical;
+    VkDevice device;
+    struct VolkDeviceTable vk;
+
+    churn_gpu_info info;
+    VkPhysicalDeviceLimits limits;
+    VkPhysicalDeviceFeatures features;
+    uint64_t max_buffer_size;
+    uint32_t buffer_types;   // the memory types that buffers accept
+    uint64_t allocations;    // live VkDeviceMemory objects
+    uint64_t host_bytes;     // of those in use whose memory is the host's
+    uint64_t max_host_bytes; // 0 is no limit
+    bool cpu;
+    bool moves_by_shader; // on a GPU one dispatch outruns copy commands many times over; not so on a CPU
+
+    VkQueue queues[CHURN_QUEUES];
+    uint32_t timestamp_bits[CHURN_QUEUES];
+    uint32_t families[CHURN_QUEUES], family_count; // the distinct ones
+    kernel_cache kernels;
+
+    bool lost;
+    // The layer may report from a thread of its own: `reports` publishes the first message.
+    _Atomic uint32_t reports;
+    _Atomic bool reporting;
+    char report[1200];
+};
+
+// What a call needs to reach Vulkan and to report its failure. These macros take any context that has both
+// members.
+struct gpu_context {
+    churn_fault_sink *sink;
+    churn_gpu *gpu;
+};
+
+#define GPU_OF(context) (&(gpu_context){(context)->sink, (context)->gpu})
+// False, with a fault, unless the result is success.
+#define VK_CHECK(context, result, call) churn_vk_check(GPU_OF(context), result, call)
+// Calls a function of the device's table that returns a VkResult.
+#define VK_TRY(context, function, ...) VK_CHECK(context, (context)->gpu->vk.function(__VA_ARGS__), #function)
+
+bool churn_vk_check(const gpu_context *context, VkResult result, const char *call);
+
+// Loads Vulkan and fills in `instance` and `messenger`.
+bool churn_instance_open(churn_gpu *gpu, bool validate, churn_fault *fault);
+void churn_instance_close(churn_gpu *gpu);
+// Takes the validation layer's report, if there is one.
+bool churn_instance_silent(churn_gpu *gpu, churn_fault *fault);
+
+// Chooses the physical device and fills in what describes it.
+bool churn_choose_physical(churn_gpu *gpu, const char *select, churn_fault *fault);
+
+// False, with a fault, unless `result` is success.
+bool churn_vk_ok(churn_gpu *gpu, VkResult result, const char *call, churn_fault *fault);
+// Shows the name in the validation layer and in debuggers.
+void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, const char *name);
+// A buffer that every queue may use, and that the core may copy and address.
+VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, VkBuffer *out);
+VkDeviceAddress churn_gpu_address(const churn_gpu *gpu, VkBuffer buffer);
+
+#endif

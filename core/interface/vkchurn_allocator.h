@@ -1,0 +1,180 @@
+// The interface between vkchurn and an allocator.
+//
+// vkchurn sends requests, and the allocator answers with places in the blocks that it has allocated. vkchurn
+// keeps the real resources and copies them when they move, so an allocator deals in offsets alone. It checks
+// every answer before anything reaches the driver.
+//
+// Sizes and offsets are bytes. All calls come from one thread. A pointer that vkchurn passes is valid during
+// that call, except the vkchurn_memory, which is valid until close() returns.
+#ifndef VKCHURN_ALLOCATOR_H
+#define VKCHURN_ALLOCATOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define VKCHURN_ALLOCATOR_VERSION 1
+
+enum { VKCHURN_MAX_HEAPS = 16, VKCHURN_MAX_TYPES = 32 };
+
+// A card's memory, as Vulkan describes it.
+typedef struct {
+    uint32_t heap_count, type_count;
+    struct {
+        uint64_t size;
+        bool device_local;
+    } heaps[VKCHURN_MAX_HEAPS];
+    struct {
+        uint32_t heap;
+        uint32_t flags; // VkMemoryPropertyFlags
+    } types[VKCHURN_MAX_TYPES];
+    uint64_t granularity;         // bufferImageGranularity
+    uint64_t atom;                // nonCoherentAtomSize
+    uint64_t max_allocations;     // maxMemoryAllocationCount
+    uint64_t max_allocation_size; // maxMemoryAllocationSize
+    uint64_t image_alignment;     // the least alignment that an image asks for
+} vkchurn_profile;
+
+// What memory is wanted for. The first four are a script's residencies.
+typedef enum {
+    VKCHURN_FOR_GPU,
+    VKCHURN_FOR_UPLOAD,
+    VKCHURN_FOR_GPU_UPLOAD,
+    VKCHURN_FOR_READBACK,
+    VKCHURN_FOR_EVICTION, // a "gpu" resource that is spilled or migrated to the host's memory
+    VKCHURN_PURPOSES,
+} vkchurn_purpose;
+
+// Blocks of one heap, between which allocations may move.
+typedef struct {
+    vkchurn_purpose purpose;
+    uint32_t memory_type;
+    uint64_t block_size; // 0 leaves it to the allocator
+    uint32_t max_blocks; // 0 is no limit
+} vkchurn_pool;
+
+// One VkDeviceMemory.
+typedef struct {
+    uint64_t size;
+    uint32_t memory_type;
+    uint32_t pool;  // 0 counts it with the other blocks of its memory type
+    bool dedicated; // it holds one allocation, and is freed with it
+} vkchurn_block;
+
+typedef enum { VKCHURN_OUT_OF_HOST_MEMORY, VKCHURN_UNSUPPORTED } vkchurn_failure;
+
+// What vkchurn offers the allocator in place of the driver.
+typedef struct vkchurn_memory vkchurn_memory;
+struct vkchurn_memory {
+    const vkchurn_profile *profile;
+    // Returns the block's id, or 0 if it is refused.
+    uint32_t (*allocate)(vkchurn_memory *memory, const vkchurn_block *block);
+    void (*free)(vkchurn_memory *memory, uint32_t block);
+    // What the heap's budget has left for new blocks; negative if the budget was lowered below what is held.
+    int64_t (*bytes_left)(vkchurn_memory *memory, uint32_t heap);
+    // How many more blocks max_allocations allows.
+    uint64_t (*blocks_left)(vkchurn_memory *memory);
+    // Whether dev:fail_next will refuse the next block whatever its size, so that making room for it is no
+    // use.
+    bool (*next_block_fails)(vkchurn_memory *memory);
+    // Declares a pool of the allocator's own, so that reports show its blocks together. Returns its number,
+    // or 0 if the host is out of memory.
+    uint32_t (*add_pool)(vkchurn_memory *memory, const vkchurn_pool *pool);
+    // Makes the call in progress fail with this message once the allocator has returned.
+    void (*fail)(vkchurn_memory *memory, vkchurn_failure failure, const char *message);
+};
+
+typedef struct {
+    uint64_t size, alignment;     // the alignment is a power of two
+    const uint32_t *memory_types; // those allowed, best first; at least one
+    uint32_t memory_type_count;
+    vkchurn_purpose purpose;
+    uint32_t pool;    // a number that create_pool() was given, or 0
+    const char *name; // or NULL
+    bool image;       // an optimal image, which may share no page of `granularity` bytes with a buffer
+    bool dedicated;   // it wants a block to itself
+    bool movable;     // a defragmentation may move it
+} vkchurn_request;
+
+typedef struct {
+    uint32_t block;
+    uint64_t offset;
+    uint64_t size; // what the allocator set aside, if that is more than the request's size; it may stay 0
+    uint64_t tag;  // the allocator's own; vkchurn hands it back
+} vkchurn_place;
+
+// The allocator has reserved `to`. Of `from` it need give only the block and the offset.
+typedef struct {
+    vkchurn_place from, to;
+} vkchurn_move;
+
+typedef enum {
+    VKCHURN_BALANCED,
+    VKCHURN_FAST,
+    VKCHURN_FULL,
+    VKCHURN_LISTED, // vkchurn knows what to move, and asks allocate() for the new places; plan() is not
+                    // called
+} vkchurn_strategy;
+
+// What a job is to do.
+typedef struct {
+    vkchurn_strategy strategy;
+    uint32_t pool;                 // the one to work on, or 0 for all that hold "gpu" resources
+    const vkchurn_request *room;   // if not NULL, make this request fit instead of following a strategy
+    uint64_t max_moves, max_bytes; // for each pass; UINT64_MAX is no limit
+} vkchurn_job;
+
+typedef enum {
+    VKCHURN_MOVED,
+    VKCHURN_DECLINED,   // the allocation stays, and should not be offered again in this job
+    VKCHURN_CALLED_OFF, // the whole pass did not start; its moves end last first, and may be offered again
+} vkchurn_outcome;
+
+typedef struct {
+    uint64_t block_size; // the scenario's, or 0
+} vkchurn_options;
+
+// `self` is what open() returned. Only `version`, `name`, open(), allocate() and free() are required. What a
+// script asks of a function that is NULL is `unsupported`, unless its comment gives a default.
+typedef struct {
+    uint32_t version; // VKCHURN_ALLOCATOR_VERSION
+    const char *name;
+
+    // Is called once for each device. It reports a failure with memory->fail().
+    void *(*open)(vkchurn_memory *memory, const vkchurn_options *options);
+    // Is called after the last free(), and must free every block.
+    void (*close)(void *self);
+    // False means that there is no room.
+    bool (*allocate)(void *self, const vkchurn_request *request, vkchurn_place *place);
+    void (*free)(void *self, const vkchurn_place *place);
+
+    // Points `moves` at the next pass's moves, in an array that lasts until the next call, and returns how
+    // many there are. No moves end the job.
+    size_t (*plan)(void *self, const vkchurn_job *job, const vkchurn_move **moves);
+    // These three tell an allocator that plans ahead how its job goes. By default a job needs no start, and a
+    // move ends with free() of the place that is not kept. end_pass() returns true if nothing is left to
+    // move.
+    void (*begin_job)(void *self, const vkchurn_job *job);
+    void (*end_move)(void *self, const vkchurn_move *move, vkchurn_outcome outcome);
+    bool (*end_pass)(void *self);
+    // Returns true if the job's `room` now fits. Without this function a job cannot ask for room.
+    bool (*end_job)(void *self, const vkchurn_job *job);
+    // Whether the request would fit after that job; nothing changes. A fault advises a job only if this says
+    // so.
+    bool (*rehearse)(void *self, const vkchurn_job *job, const vkchurn_request *request);
+    // The allocation only waits for the GPU before it is freed, so a move of it would be declined.
+    void (*retire)(void *self, const vkchurn_place *place);
+
+    // dev:pool. The allocator fills in a block_size of 0. It is empty when it is destroyed.
+    void (*create_pool)(void *self, uint32_t number, vkchurn_pool *pool);
+    void (*destroy_pool)(void *self, uint32_t number);
+
+    // A layout that the script dictates, as an imported dump does. add_block() returns the id, or 0 if the
+    // block is refused; with `keep` the block stays when it is empty. allocate_at() is given a free place,
+    // and sets its tag. A block is empty when it is removed.
+    uint32_t (*add_block)(void *self, const vkchurn_block *block, vkchurn_purpose purpose, bool keep);
+    void (*allocate_at)(void *self, const vkchurn_request *request, vkchurn_place *place);
+    void (*remove_block)(void *self, uint32_t block);
+} vkchurn_allocator;
+
+#endif

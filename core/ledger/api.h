@@ -1,0 +1,130 @@
+// The ledger: which blocks exist, what is placed where in them, and what that adds up to.
+#ifndef CHURN_LEDGER_API_H
+#define CHURN_LEDGER_API_H
+
+#include "profile/api.h"
+
+typedef struct churn_ledger churn_ledger;
+
+// The profile in force, with nothing left at zero.
+const churn_profile *churn_ledger_profile(const churn_ledger *ledger);
+// A budget above the heap's size becomes that size.
+bool churn_set_budget(churn_ledger *ledger, uint32_t memory_heap, uint64_t bytes);
+// Has the n-th next block refused; 0 calls that off.
+void churn_fail_next(churn_ledger *ledger, uint64_t n);
+
+// ---- Stats ----
+
+// Of a pool, a heap or the device.
+typedef struct {
+    uint64_t used, reserved, free, largest_free;
+    uint64_t blocks, allocations;
+    uint64_t driver_allocations, refused; // the blocks given and refused so far
+    uint64_t peak_used, peak_reserved, peak_blocks;
+    uint64_t reclaimable; // the bytes of the blocks that a tight repacking would give back
+    double fragmentation, waste;
+} churn_usage_stats;
+
+typedef struct {
+    churn_usage_stats total, heaps[CHURN_MAX_HEAPS];
+    uint64_t budgets[CHURN_MAX_HEAPS];
+    uint64_t moves, bytes_moved;
+} churn_memory_stats;
+
+// `reclaimable` takes some microseconds for each pool that has changed. A caller that asks after every
+// allocation can leave it out, and must then not read it.
+typedef enum { CHURN_ALL_STATS, CHURN_QUICK_STATS } churn_stats_detail;
+
+// The cost grows with what has changed since the last call, and not with what is live.
+void churn_get_memory_stats(churn_ledger *ledger, churn_stats_detail detail, churn_memory_stats *out);
+
+// The running sums and peaks, at no cost. `free`, `largest_free`, `reclaimable` and the ratios are not kept
+// up.
+const churn_memory_stats *churn_running_stats(const churn_ledger *ledger);
+
+// ---- Snapshots ----
+
+typedef struct {
+    uint32_t block, memory_type, memory_heap;
+    uint64_t offset, size;
+    bool device_local, host_visible;
+} churn_location;
+
+typedef struct {
+    uint32_t id, memory_type, memory_heap;
+    uint32_t pool;         // pools are numbered from 1, the allocator's own ones too
+    const char *pool_name; // NULL unless the script made the pool
+    churn_residency residency;
+    uint64_t size, used;
+    uint64_t pool_block_size;
+    bool dedicated;
+} churn_block_info;
+
+typedef struct {
+    churn_handle handle;
+    churn_kind kind;
+    const char *name; // or NULL
+    churn_site site;
+    uint32_t block, usage;
+    uint64_t offset, size, alignment;
+    bool image, pinned, retired;
+    bool leaving; // it is the old place of a move in the open pass
+} churn_range_info;
+
+// The visitor must not call the device, but may leave by longjmp. Blocks come in order of id, each followed
+// by its ranges in order of offset if `range` is set.
+typedef struct {
+    void (*block)(void *context, const churn_block_info *block);
+    void (*range)(void *context, const churn_range_info *range);
+    void *context;
+} churn_visitor;
+
+void churn_snapshot(churn_ledger *ledger, const churn_visitor *visitor);
+
+// ---- Events, for views of a run ----
+
+// Each comment names the member of the event that is set.
+typedef enum {
+    CHURN_EVENT_BLOCK_ADDED, // block
+    CHURN_EVENT_BLOCK_FREED, // block
+    CHURN_EVENT_PLACED,      // range
+    CHURN_EVENT_FREED,       // range
+    CHURN_EVENT_MOVE_BEGUN,  // move: the object now holds both places
+    CHURN_EVENT_MOVE_ENDED,  // move: the old place is about to be freed
+    CHURN_EVENT_PASS_BEGUN,  // pass, before its moves
+    CHURN_EVENT_PASS_ENDED,  // pass, after its moves
+    CHURN_EVENT_SUBMITTED,   // work
+    CHURN_EVENT_EXECUTED,    // work, once its GPU time is read; in no fixed order with the other events
+    CHURN_EVENT_LEARNED,     // work: the host now knows that the queue has reached `value`
+    CHURN_EVENT_FRAME_BEGUN, // before the new frame frees anything
+} churn_event_type;
+
+typedef struct {
+    churn_event_type type;
+    uint32_t frame;
+    churn_site site;
+    union {
+        churn_block_info block;
+        churn_range_info range;
+        struct {
+            churn_range_info from, to;
+        } move;
+        struct {
+            churn_queue queue;
+            uint64_t value, moves, bytes;
+        } pass;
+        struct {
+            churn_queue queue;
+            uint64_t value, after[CHURN_QUEUES]; // the value of each queue that it is ordered after
+            uint64_t commands, barriers;
+            double gpu_ms;
+        } work;
+    };
+} churn_event;
+
+// The listener may ask for stats, and nothing else. NULL removes it. It hears of a free before the stats
+// change.
+typedef void churn_listener(void *context, const churn_event *event);
+void churn_listen(churn_ledger *ledger, churn_listener *listener, void *context);
+
+#endif

@@ -1,0 +1,216 @@
+// The ledger's records, for the layers that add to it.
+//
+// Whatever decides where memory goes (an allocator, an application, a script that dictates a layout) reports
+// here. The ledger trusts none of them and shares no data structure with them, so its checks, stats and
+// events hold for all alike. It knows nothing of Vulkan.
+#ifndef CHURN_LEDGER_LEDGER_H
+#define CHURN_LEDGER_LEDGER_H
+
+#include "base/fault.h"
+#include "base/tree.h"
+#include "ledger/api.h"
+#include "ledger/range_tree.h"
+
+typedef struct ledger_block ledger_block;
+
+// What holds a range. The label outlives the range.
+typedef struct {
+    const object_label *label;
+    churn_handle handle;
+    uint32_t usage;
+    bool pinned; // no defragmentation may move it
+} range_holder;
+
+// Bytes of a block that something is placed in.
+typedef struct {
+    range_node node;
+    ledger_block *block;
+    range_holder holder;
+    uint64_t alignment;
+    uint64_t tag;        // the allocator's
+    uint32_t job, moves; // the last job that offered to move it, and how often that job did
+    bool image;
+    bool retired;        // it only waits for the GPU
+    bool moving;         // it is either end of a move
+    bool is_destination; // of a move that has not ended, so it does not count as an allocation yet
+    bool leaving;        // its holder is at the other end of the move
+} ledger_range;
+
+// A pool's allocations of about one size.
+typedef struct {
+    uint64_t least_size, count, bytes;
+} size_class;
+
+// The stats that take a search. For each, the ledger lists the pools that have changed since the last one.
+typedef enum { STAT_LARGEST_FREE, STAT_RECLAIMABLE, SEARCHED_STATS } searched_stat;
+
+// Blocks of one heap, between which allocations may move.
+typedef struct ledger_pool {
+    uint32_t number, memory_heap;
+    vkchurn_pool desc;
+    const object_label *label; // this and the next are set if the script made the pool
+    churn_handle handle;
+    churn_usage_stats stats;
+    ARRAY(ledger_block *) blocks;
+    ARRAY(size_class) size_classes; // ascending; dedicated blocks are left out
+    uint64_t ranges, retired_bytes;
+    bool dictated; // dev:add_block has chosen a memory type for it
+    struct {
+        bool listed;
+        struct ledger_pool *next;
+    } outdated[SEARCHED_STATS];
+} ledger_pool;
+
+struct ledger_block {
+    tree_node by_id;
+    ledger_pool *pool;
+    size_t index_in_pool;
+    uint64_t size, used;
+    uint32_t memory_type;
+    uint32_t range_count;
+    range_tree ranges;
+    bool dedicated;
+    bool dictated; // by dev:add_block
+    void *real;    // the block_driver's
+};
+
+// Which limit refuses a block.
+typedef enum {
+    LIMIT_NONE,
+    LIMIT_SIZE,       // max_allocation_size, or the size of the heap
+    LIMIT_FAIL_NEXT,  // dev:fail_next
+    LIMIT_MAX_BLOCKS, // the pool's
+    LIMIT_BUDGET,
+    LIMIT_COUNT,  // max_allocations
+    LIMIT_DRIVER, // the real device, where no profile stands in for it
+} block_limit;
+
+typedef struct {
+    block_limit limit;
+    uint32_t pool;
+    uint64_t size;
+} block_refusal;
+
+// A refusal is an answer that an allocator can act on, and raises no fault.
+typedef enum { ANSWER_GIVEN, ANSWER_REFUSED, ANSWER_FAULT } memory_answer;
+
+// Gives blocks their real memory. Both functions may be NULL.
+typedef struct {
+    memory_answer (*allocate)(void *context, ledger_block *block);
+    void (*free)(void *context, ledger_block *block);
+    void *context;
+} block_driver;
+
+struct churn_ledger {
+    churn_fault_sink *sink;
+    churn_profile profile;
+    block_driver driver;
+    churn_listener *listener;
+    void *listener_context;
+
+    tree_node *blocks;
+    uint32_t last_block_id;
+    ARRAY(ledger_pool *) pools;           // by number, less one; NULL where one was removed
+    size_t first_unused_pool;             // no index below it is NULL
+    uint32_t type_pools[CHURN_MAX_TYPES]; // for blocks that name no pool; 0 until one does
+    ledger_pool *outdated_pools[SEARCHED_STATS];
+    uint32_t heaps_to_search; // a bit for each heap whose largest free range has shrunk
+
+    churn_memory_stats stats;
+    uint64_t blocks_freed;
+    uint64_t fail_countdown;
+    block_refusal last_refusal;
+};
+
+// `profile` is complete and valid.
+void churn_ledger_init(churn_ledger *ledger, churn_fault_sink *sink, const churn_profile *profile);
+// Frees whatever is left, with no events.
+void churn_ledger_free(churn_ledger *ledger);
+// Recounts all that the running totals claim. For tests and fuzzers.
+bool churn_ledger_check(churn_ledger *ledger);
+
+// ---- pools.c ----
+
+// Faults and gives NULL if the host is out of memory. The pool takes the lowest number that is unused.
+ledger_pool *churn_ledger_add_pool(churn_ledger *ledger, const vkchurn_pool *desc);
+// The pool for blocks of this type that name none.
+ledger_pool *churn_ledger_type_pool(churn_ledger *ledger, uint32_t memory_type);
+// It must have no blocks.
+void churn_ledger_remove_pool(churn_ledger *ledger, ledger_pool *pool);
+
+static inline ledger_pool *pool_by_number(const churn_ledger *ledger, uint32_t number) {
+    return number && number <= ledger->pools.count ? ledger->pools.items[number - 1] : NULL;
+}
+
+// ---- blocks.c ----
+
+// Blocks that might be freed, for asking whether that would help.
+typedef struct {
+    uint64_t bytes_on_heap, blocks_in_pool, blocks;
+} freed_blocks;
+
+// The limit that would refuse this block if `freed` were gone. It leaves out dev:fail_next and the driver.
+block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool *pool, uint64_t size,
+                                  freed_blocks freed);
+// The block's type is on the pool's heap. After ANSWER_REFUSED, `last_refusal` says why.
+memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, const vkchurn_block *desc,
+                                     ledger_block **out);
+// It must hold no range.
+void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block);
+// Takes a block that was made for a call that then failed out of `driver_allocations`.
+void churn_ledger_uncount_block(churn_ledger *ledger, ledger_pool *pool);
+// NULL if there is none, or it was freed.
+ledger_block *churn_ledger_find_block(const churn_ledger *ledger, uint32_t id);
+
+static inline uint32_t block_id(const ledger_block *block) {
+    return (uint32_t)block->by_id.key;
+}
+
+// ---- ranges.c ----
+
+// Records a range, of which the caller sets `node.offset`, `node.end`, `block`, `holder`, `alignment`, `tag`,
+// `image` and `is_destination`. It must lie within its block, and may overlap others only with `aliasing`:
+// see ledger/conflict.h. Faults and gives NULL if the host is out of memory. Listeners hear nothing yet.
+ledger_range *churn_ledger_add_range(churn_ledger *ledger, const ledger_range *wanted, bool aliasing);
+// Takes back a range that listeners have not heard of.
+void churn_ledger_cancel_range(churn_ledger *ledger, ledger_range *range);
+// The range's holder now exists.
+void churn_ledger_commit_range(churn_ledger *ledger, const ledger_range *range);
+void churn_ledger_retire_range(ledger_range *range);
+void churn_ledger_free_range(churn_ledger *ledger, ledger_range *range);
+// The holder switches from one range to the other, and holds both until the move ends, which frees `from`.
+void churn_ledger_begin_move(churn_ledger *ledger, ledger_range *from, ledger_range *to);
+void churn_ledger_end_move(churn_ledger *ledger, ledger_range *from, ledger_range *to);
+
+static inline ledger_range *range_of(range_node *node) {
+    return node ? CONTAINER_OF(node, ledger_range, node) : NULL;
+}
+
+static inline uint64_t range_size(const ledger_range *range) {
+    return range->node.end - range->node.offset;
+}
+
+// ---- stats.c ----
+
+// Every change counts for its pool, its heap and the device.
+#define FOR_EACH_SCOPE(each, ledger, pool)                                                                   \
+    for (churn_usage_stats * scopes[] = {&(pool)->stats, &(ledger)->stats.heaps[(pool)->memory_heap],        \
+                                         &(ledger)->stats.total, NULL},                                      \
+                             **next = scopes, *each;                                                         \
+         ((each) = *next); next++)
+
+void churn_ledger_pool_changed(churn_ledger *ledger, ledger_pool *pool);
+churn_usage_stats churn_ledger_pool_stats(churn_ledger *ledger, ledger_pool *pool, churn_stats_detail detail);
+
+// ---- reports.c ----
+
+churn_location churn_range_location(const churn_ledger *ledger, const ledger_range *range);
+churn_block_info churn_describe_block(const ledger_block *block);
+churn_range_info churn_describe_range(const ledger_range *range);
+void churn_ledger_emit(churn_ledger *ledger, churn_event event);
+
+// Takes the members of a churn_event, which are worked out only if there is a listener.
+#define EMIT(ledger, ...)                                                                                    \
+    ((ledger)->listener ? churn_ledger_emit(ledger, (churn_event){__VA_ARGS__}) : (void)0)
+
+#endif

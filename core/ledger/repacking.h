@@ -1,0 +1,24 @@
+// What a pool would gain if all that it holds were packed anew, pinned or not.
+#ifndef CHURN_LEDGER_REPACKING_H
+#define CHURN_LEDGER_REPACKING_H
+
+#include "ledger/ledger.h"
+#include "placement/repack.h"
+
+// False if less is free than any block holds, which spares a packing.
+bool churn_could_empty_a_block(const ledger_pool *pool);
+
+// Packs every range of the blocks that are not dedicated, and `extra` if it is not NULL. It takes O(n log n),
+// so it is for explaining a fault. False if the host is out of memory.
+bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, const space_request *extra,
+                       repack_result *result);
+
+// The bytes of the blocks that such a packing leaves empty. It packs the pool's size classes instead of its
+// ranges, so that stats stay cheap however many there are. False if the host is out of memory.
+bool churn_reclaimable_bytes(const ledger_pool *pool, uint64_t *bytes);
+
+// Keep the size classes up to date. The caller has reserved room for one more class.
+void churn_count_in_size_class(const ledger_range *range);
+void churn_remove_from_size_class(const ledger_range *range);
+
+#endif

@@ -1,0 +1,72 @@
+// What the ledger tells others: locations, snapshots and events.
+#include "ledger/ledger.h"
+#include "profile/types.h"
+
+churn_location churn_range_location(const churn_ledger *ledger, const ledger_range *range) {
+    const ledger_block *block = range->block;
+    uint32_t flags = ledger->profile.types[block->memory_type].flags;
+    return (churn_location){.block = block_id(block),
+                            .memory_type = block->memory_type,
+                            .memory_heap = block->pool->memory_heap,
+                            .offset = range->node.offset,
+                            .size = range_size(range),
+                            .device_local = flags & CHURN_DEVICE_LOCAL,
+                            .host_visible = flags & CHURN_HOST_VISIBLE};
+}
+
+churn_block_info churn_describe_block(const ledger_block *block) {
+    const ledger_pool *pool = block->pool;
+    const char *pool_name = !pool->label ? NULL : pool->label->name ? pool->label->name : "";
+    return (churn_block_info){.id = block_id(block),
+                              .memory_type = block->memory_type,
+                              .memory_heap = pool->memory_heap,
+                              .pool = pool->number,
+                              .pool_name = pool_name,
+                              .residency = residency_of(pool->desc.purpose),
+                              .size = block->size,
+                              .used = block->used,
+                              .pool_block_size = pool->desc.block_size,
+                              .dedicated = block->dedicated};
+}
+
+churn_range_info churn_describe_range(const ledger_range *range) {
+    const range_holder *holder = &range->holder;
+    return (churn_range_info){.handle = holder->handle,
+                              .kind = holder->label->kind,
+                              .name = holder->label->name,
+                              .site = holder->label->site,
+                              .block = block_id(range->block),
+                              .usage = holder->usage,
+                              .offset = range->node.offset,
+                              .size = range_size(range),
+                              .alignment = range->alignment,
+                              .image = range->image,
+                              .pinned = holder->pinned,
+                              .retired = range->retired,
+                              .leaving = range->leaving};
+}
+
+void churn_snapshot(churn_ledger *ledger, const churn_visitor *visitor) {
+    for (tree_node *next = churn_tree_above(ledger->blocks, 0); next;
+         next = churn_tree_above(ledger->blocks, next->key)) {
+        ledger_block *block = CONTAINER_OF(next, ledger_block, by_id);
+        churn_block_info block_info = churn_describe_block(block);
+        visitor->block(visitor->context, &block_info);
+        if (!visitor->range) continue;
+        FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
+            churn_range_info range_info = churn_describe_range(range_of(node));
+            visitor->range(visitor->context, &range_info);
+        }
+    }
+}
+
+void churn_listen(churn_ledger *ledger, churn_listener *listener, void *context) {
+    ledger->listener = listener;
+    ledger->listener_context = context;
+}
+
+void churn_ledger_emit(churn_ledger *ledger, churn_event event) {
+    event.frame = ledger->sink->frame;
+    event.site = ledger->sink->site;
+    ledger->listener(ledger->listener_context, &event);
+}

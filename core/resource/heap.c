@@ -1,0 +1,86 @@
+#include "resource/heap.h"
+
+#include "base/math.h"
+#include "ledger/conflict.h"
+
+// An allocator need not put a heap at the start of a block. No driver aligns a resource to more than this.
+#define HEAP_ALIGNMENT (64 * CHURN_KIB)
+
+bool churn_create_heap(churn_resources *resources, const churn_heap_desc *desc, churn_handle *out) {
+    if (!desc->size) return FAIL(resources, CHURN_INVALID_ARGUMENT, "a heap needs a size above 0");
+    churn_place_desc place = {
+        .name = desc->name, .residency = desc->residency, .dedicated = true, .pinned = true};
+    object *made = churn_object_prepare_placed(resources, CHURN_HEAP, &place, desc->residency);
+    if (!made) return false;
+    heap_detail *heap = malloc(sizeof *heap);
+    if (!heap) return NO_MEMORY(resources);
+    *heap = (heap_detail){.size = desc->size};
+    memory_needs needs = {.size = desc->size, .alignment = HEAP_ALIGNMENT};
+    if (!churn_place_object(resources, made, &place, &needs)) {
+        free(heap);
+        return false;
+    }
+    *out = churn_object_commit(resources, made, &heap->detail);
+    churn_ledger_commit_range(resources->ledger, made->range);
+    return true;
+}
+
+// The script chose the offset, so the fault is its own and not bad_placement.
+static bool check_place(churn_resources *resources, const object *container, const ledger_range *wanted,
+                        uint64_t size) {
+    heap_detail *heap = (heap_detail *)container->detail;
+    const object_label *label = wanted->holder.label;
+    uint64_t offset = wanted->node.offset;
+    uint64_t page = max_u64(resources->ledger->profile.granularity, resources->gpu->info.memory.granularity);
+    placement_rules rules = {.capacity = heap->size, .granularity = page, .atom = 1};
+    placement_conflict conflict = churn_find_conflict(&heap->placed, wanted, &rules);
+    if (conflict.cause == CHURN_CAUSE_OUT_OF_BOUNDS) {
+        return FAIL_ON(resources, label, CHURN_OUT_OF_BOUNDS,
+                       "%" PRIu64 " bytes at offset %" PRIu64 " do not fit %s, of %" PRIu64 " bytes", size,
+                       offset, NAME_OF(resources, &container->label), heap->size);
+    }
+    if (conflict.cause == CHURN_CAUSE_MISALIGNED) {
+        return FAIL_ON(resources, label, CHURN_MISALIGNED,
+                       "offset %" PRIu64 " is not a multiple of %" PRIu64
+                       ", the alignment that dev:requirements gives",
+                       offset, wanted->alignment);
+    }
+    const ledger_range *other = conflict.other;
+    if (!other) return true;
+    if (conflict.cause == CHURN_CAUSE_OVERLAP) {
+        bool live = holder_of(&resources->objects, other)->state == OBJECT_LIVE;
+        return FAIL_ON(
+            resources, label, CHURN_OVERLAP,
+            "bytes %" PRIu64 " to %" PRIu64 " of the heap overlap %s, which %s bytes %" PRIu64 " to %" PRIu64,
+            offset, wanted->node.end - 1, NAME_OF(resources, other->holder.label),
+            live ? "holds" : "is retired but still holds", other->node.offset, other->node.end - 1);
+    }
+    return FAIL_ON(resources, label, CHURN_MISALIGNED,
+                   "at offset %" PRIu64 " it would share a page of %" PRIu64
+                   " bytes (bufferImageGranularity) with %s, at "
+                   "%" PRIu64 " to %" PRIu64 "; a buffer and a texture must not",
+                   offset, page, NAME_OF(resources, other->holder.label), other->node.offset,
+                   other->node.end - 1);
+}
+
+bool churn_heap_add(churn_resources *resources, object *container, resource *res, uint64_t offset,
+                    const memory_needs *needs) {
+    ledger_range wanted = {.node = {.offset = offset, .end = offset + needs->size},
+                           .holder = {&res->object->label, handle_of(res->object), needs->usage, true},
+                           .alignment = needs->alignment,
+                           .image = needs->image};
+    if (!check_place(resources, container, &wanted, needs->size)) return false;
+    res->place_in_heap = malloc(sizeof wanted);
+    if (!res->place_in_heap) return NO_MEMORY(resources);
+    *res->place_in_heap = wanted;
+    res->heap = container;
+    churn_range_tree_insert(&((heap_detail *)container->detail)->placed, &res->place_in_heap->node, false);
+    return true;
+}
+
+void churn_heap_remove(resource *res) {
+    churn_range_tree_remove(&((heap_detail *)res->heap->detail)->placed, &res->place_in_heap->node);
+    free(res->place_in_heap);
+    res->place_in_heap = NULL;
+    res->heap = NULL;
+}

@@ -1,0 +1,19 @@
+// dev:heap: memory in which the script chooses the offsets. To the ledger's stats it is one allocation.
+#ifndef CHURN_RESOURCE_HEAP_H
+#define CHURN_RESOURCE_HEAP_H
+
+#include "resource/resource.h"
+
+typedef struct {
+    object_detail detail;
+    uint64_t size;
+
+    range_tree placed; // a ledger_range for each resource, with offsets from the heap's start
+} heap_detail;
+
+// Checks the place against the heap and the resources in it, and takes it.
+bool churn_heap_add(churn_resources *resources, object *container, resource *res, uint64_t offset,
+                    const memory_needs *needs);
+void churn_heap_remove(resource *res);
+
+#endif

@@ -1,0 +1,62 @@
+// Running work: submissions, waits, frames, immediate calls and observers.
+#ifndef CHURN_SUBMIT_API_H
+#define CHURN_SUBMIT_API_H
+
+#include "commands/api.h"
+
+enum { CHURN_MAX_FRAMES_IN_FLIGHT = 64, CHURN_MAX_TIMED_FRAMES = 1 << 17 };
+
+// A scenario's three queues, and its frames.
+typedef struct churn_queues churn_queues;
+
+// ---- Queues ----
+
+bool churn_submit(churn_queues *queues, churn_list *list, uint64_t *value);
+bool churn_wait_for(churn_queues *queues, churn_queue queue, churn_queue other, uint64_t value);
+bool churn_wait(churn_queues *queues, churn_queue queue, uint64_t value);
+bool churn_wait_idle(churn_queues *queues);
+bool churn_completed(churn_queues *queues, churn_queue queue, uint64_t *value);
+uint64_t churn_submitted(const churn_queues *queues, churn_queue queue);
+bool churn_set_latency(churn_queues *queues, churn_queue queue, uint32_t low, uint32_t high);
+
+// ---- Frames ----
+
+// Ends the open frame, waits as frame pacing asks, retires what has outlived its lifetime, and starts the
+// next.
+bool churn_next_frame(churn_queues *queues);
+// Stops the open frame's CPU clock.
+void churn_end_frame(churn_queues *queues);
+
+typedef struct {
+    float cpu_ms, gpu_ms;
+} churn_frame_time;
+
+typedef struct {
+    double median, p99, max;
+} churn_spread;
+
+typedef struct {
+    uint32_t first, count; // the frames kept: the last CHURN_MAX_TIMED_FRAMES that have ended
+    churn_spread cpu, gpu;
+} churn_timings;
+
+// Idles the GPU as an observer does.
+bool churn_get_timings(churn_queues *queues, churn_timings *out);
+churn_frame_time churn_time_of(const churn_queues *queues, uint32_t frame);
+
+// ---- Immediate calls, which finish before they return ----
+
+bool churn_upload(churn_queues *queues, churn_handle resource, const void *bytes, uint64_t size,
+                  const churn_region *region);
+// The result is delivered at once.
+bool churn_download(churn_queues *queues, churn_handle resource, const churn_region *region,
+                    churn_result **out);
+bool churn_fill(churn_queues *queues, churn_handle resource, uint64_t seed);
+
+// ---- Observers, which wait for the GPU but teach the script nothing ----
+
+bool churn_resource_checksum(churn_queues *queues, churn_handle resource, uint32_t *sum);
+bool churn_verify(churn_queues *queues, churn_handle resource, uint64_t seed);
+bool churn_verify_all(churn_queues *queues, uint64_t *verified);
+
+#endif

@@ -1,0 +1,44 @@
+// The context of this layer, and how the host comes to know that work is done.
+#ifndef CHURN_SUBMIT_QUEUE_H
+#define CHURN_SUBMIT_QUEUE_H
+
+#include "commands/list.h"
+#include "encode/batch.h"
+#include "submit/frames.h"
+#include "sync/check.h"
+
+struct churn_queues {
+    churn_fault_sink *sink;
+    churn_gpu *gpu;
+    churn_ledger *ledger; // for its events
+    churn_resources *resources;
+    churn_command_pool *commands;
+    script_clock *clock;
+    bool manual_barriers, real_timing;
+
+    churn_batches batches;
+    frame_state frames;
+    checker checker;
+    moment real_waits; // of the list last checked: the script's waits, and those that only keep a managed
+                       // pass safe
+    uint64_t barriers; // for the stats
+};
+
+// The caller has set the members above `batches`.
+bool churn_queues_init(churn_queues *queues);
+// Waits for the GPU first.
+void churn_queues_free(churn_queues *queues);
+
+// Takes back what finished lists hold, even on a queue that the script never looks at. The host learns
+// nothing.
+bool churn_recycle_finished(churn_queues *queues);
+// What churn_completed() would answer, but the host learns nothing.
+bool churn_peek_completed(churn_queues *queues, churn_queue queue, uint64_t *value);
+// What the host would know if it waited for that value.
+moment churn_known_after(const churn_queues *queues, churn_queue queue, uint64_t value);
+// Takes as known what has really been waited for, and frees what was retired behind it. With `deliver`, the
+// results of that work may be read.
+void churn_learn(churn_queues *queues, const moment *waited, bool deliver);
+bool churn_wait_and_learn(churn_queues *queues, const moment *until, bool deliver);
+
+#endif

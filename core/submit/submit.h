@@ -1,0 +1,22 @@
+// The one way down for all work: find the resources, check, encode, submit, and record what was done.
+#ifndef CHURN_SUBMIT_SUBMIT_H
+#define CHURN_SUBMIT_SUBMIT_H
+
+#include "submit/queue.h"
+
+typedef enum {
+    SUBMIT_SCRIPT,
+    SUBMIT_PASS,         // of begin_pass(), which the script orders
+    SUBMIT_MANAGED_PASS, // of step() or run(): it really waits for what it moves, but leaves no trace
+    SUBMIT_IMMEDIATE,    // finishes before it returns, and makes known only what it touches
+    SUBMIT_OBSERVER,     // runs on an idle device, and leaves no trace
+} submit_mode;
+
+// A pass's own record is the caller's to write, from the checker's `view.now`.
+bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode);
+
+// Its checking, before and after the work is sent. They are apart so that they can be timed.
+bool churn_check_list(churn_queues *queues, churn_list *list, submit_mode mode);
+void churn_note_list(churn_queues *queues, churn_list *list, submit_mode mode);
+
+#endif

@@ -1,0 +1,6 @@
+#include "sync/api.h"
+
+churn_names churn_access_names = {"transfer_read", "transfer_write", "shader_read", "shader_write",
+                                  "attachment",    "host_read",      NULL};
+churn_names churn_layout_names = {"undefined",  "general", "transfer_src", "transfer_dst", "shader_read",
+                                  "attachment", NULL};
