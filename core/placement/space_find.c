@@ -129,9 +129,10 @@ size_t churn_space_large_gaps(const churn_space *space, space_range *gaps, size_
             // A large row is ordered by group, and is wanted here by size class.
             uint32_t bin = row * ROW_BINS;
             bin += bin < FIRST_LARGE_BIN ? rank : rank % BLOCK_GROUPS * LARGE_CLASSES + rank / BLOCK_GROUPS;
+            if (bin == class_of(0)) break;
             for (space_range gap = space->bins.items[bin]; gap && count < capacity;
                  gap = node_at(space, gap)->bin_next)
-                if (gap_size(node_at(space, gap))) gaps[count++] = gap;
+                gaps[count++] = gap;
         }
     }
     return count;

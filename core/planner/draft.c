@@ -2,11 +2,12 @@
 
 // The least alignment of any range that may move. The bytes of a gap below a multiple of it are of no use.
 static uint64_t least_alignment(const churn_space *space) {
-    uint64_t log2 = UINT64_MAX;
-    for (space_range id = 1; id < space->nodes.count; id++)
-        if (node_at(space, id)->flags & NODE_CANDIDATE)
-            log2 = min_u64(log2, node_at(space, id)->alignment_log2);
-    return log2 == UINT64_MAX ? 1 : (uint64_t)1 << log2;
+    uint64_t alignments = 0; // a bit for each
+    for (space_range id = 1; id < space->nodes.count; id++) {
+        const space_node *node = node_at(space, id);
+        alignments |= (uint64_t)((node->flags & NODE_CANDIDATE) != 0) << node->alignment_log2;
+    }
+    return alignments ? (uint64_t)1 << __builtin_ctzll(alignments) : 1;
 }
 
 bool churn_draft_measure(plan_draft *draft) {

@@ -1,7 +1,9 @@
 -- Defragmentation against Vulkan Memory Allocator, in one process. Figures are summed over a workload's jobs.
+-- Both replay the workload from C, on the device's own memory, and are timed from each job's start to its end.
 -- On "small", VMA's balanced and full take half a minute each, so only THOROUGH=1 runs them there.
 local bench = require "tests.bench.lib.bench"
 local churn = require "vkchurn"
+local replay = require "bench.replay"
 local traces = require "tests.bench.lib.traces"
 local vma = require "bench.vma"
 
@@ -10,37 +12,24 @@ local MiB = churn.MiB
 local gpu = churn.open {}
 vma.open(gpu:info().name)
 
--- A heap that any scale fits in. Bare allocations take no real memory under a profile.
 local function open()
-  local profile = {
-    heaps = { { size = 1 << 40, device_local = true } },
-    types = { { heap = 0, flags = { "device_local" } } },
-  }
-  return churn.open { block_size = traces.BLOCK_SIZE, profile = profile }
+  return churn.open { block_size = traces.BLOCK_SIZE }
 end
 
--- planning_ms is by the clock. On a busy machine the whole job's CPU time is the closer bound.
-local function run_job(dev, options)
-  -- glibc merges freed chunks at the next large request. Those of the Lua replay, which VMA's has none of, go here.
-  local _ = ("x"):rep(4096)
-  local stats
-  local cpu_ms = 1e3 * bench.cpu(function()
-    stats = dev:defragment(options):run()
+local function job_seconds(dev, options)
+  return bench.cpu(function()
+    dev:defragment(options):run()
   end)
-  stats.planning_ms = math.min(stats.planning_ms, cpu_ms)
-  return stats
 end
 
--- Seconds, blocks left and bytes moved, as from vma.defragment.
-local function defragment(trace, strategy)
-  local dev, seconds, blocks, bytes = open(), 0, 0, 0
+-- A script's job also pays for glibc to merge the chunks that Lua has freed since its last large request.
+local function seconds_from_lua(trace)
+  local dev, seconds = open(), 0
   traces.replay(trace, dev, function()
-    local stats = run_job(dev, { strategy = strategy })
-    seconds, blocks, bytes =
-      seconds + stats.planning_ms / 1e3, blocks + dev:stats().blocks, bytes + stats.bytes_moved
+    seconds = seconds + job_seconds(dev, {})
   end)
   dev:close()
-  return seconds, blocks, bytes
+  return seconds
 end
 
 -- The fewest bytes that lie in any window of that size.
@@ -91,17 +80,21 @@ traces.each(function(trace, title, name)
       return seconds * 1e3
     end
   end
-  local planning, vma_planning = bench.best(
-    name == "small" and 2 or 5,
-    timer(defragment, "balanced", ours),
-    timer(vma.defragment, "fast", theirs)
+  local balanced_ms, vma_fast_ms, fast_ms = bench.best(
+    name == "small" and 3 or 7,
+    timer(replay.defragment, "balanced", ours),
+    timer(vma.defragment, "fast", theirs),
+    timer(replay.defragment, "fast", ours)
   )
-  local fast_planning = timer(defragment, "fast", ours)()
-  local vma_balanced_planning
+  local vma_balanced_ms
   if name ~= "small" or os.getenv "THOROUGH" then
-    vma_balanced_planning = timer(vma.defragment, "balanced", theirs)()
+    vma_balanced_ms = timer(vma.defragment, "balanced", theirs)()
     timer(vma.defragment, "full", theirs)()
   end
+
+  local scripted_ms = 1e3 * bench.best(3, function()
+    return seconds_from_lua(trace)
+  end)
 
   local fewest, vma_best = 0, math.huge
   for _, bytes in ipairs(trace.trough_bytes) do
@@ -118,16 +111,18 @@ traces.each(function(trace, title, name)
   what = "balanced: moved, against its " .. rival
   bench.row { what = what, ours = ours.balanced.mib, other = theirs[rival].mib, unit = "MiB", at_most = 1 }
   bench.row {
-    what = "balanced: planning, against its fast",
-    ours = planning,
-    other = vma_planning,
+    what = "balanced: whole job, against its fast",
+    ours = balanced_ms,
+    other = vma_fast_ms,
     unit = "ms",
-    faster = 2,
+    faster = 1,
   }
-  bench.row { what = "balanced: planning", ours = planning, other = vma_balanced_planning, unit = "ms" }
+  bench.row { what = "balanced: whole job", ours = balanced_ms, other = vma_balanced_ms, unit = "ms" }
+  what = "balanced: whole job from Lua, against its fast from C"
+  bench.row { what = what, ours = scripted_ms, other = vma_fast_ms, unit = "ms" }
   bench.row { what = "fast: blocks left", ours = ours.fast.blocks, other = theirs.fast.blocks }
   bench.row { what = "fast: moved", ours = ours.fast.mib, other = theirs.fast.mib, unit = "MiB" }
-  bench.row { what = "fast: planning", ours = fast_planning, other = vma_planning, unit = "ms" }
+  bench.row { what = "fast: whole job", ours = fast_ms, other = vma_fast_ms, unit = "ms" }
   local worst = room(trace)
   if worst then
     what = "room: moved at worst, against the cheapest window"
@@ -142,7 +137,7 @@ traces.each(function(trace, title, name)
 end)
 
 -- `live` allocations in about 16 blocks, with a third as many freed among them. The room is a whole block.
-local function planning_ms(live, options)
+local function job_ms(live, options)
   local block_size = live * 50
   local dev, rng, all = churn.open { block_size = block_size }, churn.rng(1), {}
   repeat
@@ -152,10 +147,11 @@ local function planning_ms(live, options)
     if rng:int(1, 4) == 1 then all[i]:release() end
   end
   options.room = options.room and block_size
-  local stats = run_job(dev, options)
+  local reserved, largest = dev:stats().reserved, dev:stats().largest_free
+  local seconds = job_seconds(dev, options)
+  assert(dev:stats().reserved < reserved or dev:stats().largest_free > largest)
   dev:close()
-  assert(stats.moves > 0)
-  return stats.planning_ms
+  return seconds * 1e3
 end
 
 local function n_log_n(n)
@@ -163,7 +159,7 @@ local function n_log_n(n)
 end
 
 -- Only the smallest layout fits the processor's cache, which alone can halve its time for each allocation.
-bench.section("planning as the live allocations grow", "n log n")
+bench.section("a whole job from Lua, as the live allocations grow", "n log n")
 for _, case in ipairs {
   { "balanced, 10 moves a pass", { max_moves = 10 } },
   { "full, 10 moves a pass", { strategy = "full", max_moves = 10 } },
@@ -172,7 +168,7 @@ for _, case in ipairs {
   local last, last_ms
   for _, live in ipairs { 100000, 1000000, 2000000 } do
     local ms = bench.best(2, function()
-      return planning_ms(live, case[2])
+      return job_ms(live, case[2])
     end)
     if last then
       local what = ("%s: %d from %d"):format(case[1], live, last)

@@ -78,6 +78,34 @@ static int pool(lua_State *L) {
     return 1;
 }
 
+// (trace, strategy) -> seconds, blocks left, bytes moved, each summed over the defragmentations
+static int defragment(lua_State *L) {
+    churn_defrag_desc desc = {.strategy = (churn_strategy)luaL_checkoption(L, 2, NULL, churn_strategy_names)};
+    trace ops = check_trace(L);
+    churn_handle *handles = new_array(L, ops.ids, sizeof *handles);
+    churn_device *dev = open_device(L, NULL);
+    double seconds = 0;
+    uint64_t blocks = 0, bytes = 0;
+    for (const trace_op *op = ops.begin; op < ops.end; op++) {
+        apply(L, dev, op, handles);
+        if (op->kind != TRACE_DEFRAGMENT) continue;
+        double start = cpu_seconds();
+        churn_job *job = churn_defragment(dev, &desc);
+        if (!job || !churn_job_run(job)) return luaL_error(L, "%s", churn_last_fault(dev)->message);
+        seconds += cpu_seconds() - start;
+
+        churn_stats stats;
+        churn_get_stats(dev, &stats);
+        blocks += stats.total.blocks;
+        bytes += churn_job_get_stats(job).bytes_moved;
+    }
+    close_device(dev);
+    lua_pushnumber(L, seconds);
+    lua_pushinteger(L, (lua_Integer)blocks);
+    lua_pushinteger(L, (lua_Integer)bytes);
+    return 3;
+}
+
 typedef struct {
     lua_Integer now, peak;
 } block_count;
@@ -115,11 +143,32 @@ static int footprint(lua_State *L) {
     return 2;
 }
 
+// (block size) -> the host bytes of a space with one such block and one range
+static int small_space(lua_State *L) {
+    enum { SPACES = 100 }; // so that chunks which malloc had at hand count for little
+    uint64_t block_size = (uint64_t)luaL_checkinteger(L, 1);
+    churn_space *spaces[SPACES];
+    size_t before = heap_bytes();
+    for (size_t i = 0; i < SPACES; i++) {
+        spaces[i] = churn_space_create(1);
+        if (!spaces[i] || !churn_space_prepare_block(spaces[i], block_size))
+            return luaL_error(L, "out of memory");
+        churn_space_add_block(spaces[i], block_size);
+        churn_space_take(spaces[i], &(space_request){.size = 1, .alignment = 1});
+        churn_space_largest_free(spaces[i]);
+    }
+    lua_pushinteger(L, (lua_Integer)((heap_bytes() - before) / SPACES));
+    for (size_t i = 0; i < SPACES; i++)
+        churn_space_destroy(spaces[i]);
+    return 1;
+}
+
 __attribute__((visibility("default"))) int luaopen_bench_replay(lua_State *L);
 
 int luaopen_bench_replay(lua_State *L) {
-    const luaL_Reg functions[] = {
-        {"placement", placement}, {"pool", pool}, {"footprint", footprint}, {NULL, NULL}};
+    const luaL_Reg functions[] = {{"placement", placement},     {"pool", pool},
+                                  {"defragment", defragment},   {"footprint", footprint},
+                                  {"small_space", small_space}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }
