@@ -140,10 +140,6 @@ space_place churn_space_place(const churn_space *space, space_range range) {
                          range_offset(space, range)};
 }
 
-space_share churn_space_share(const churn_space *space, space_range range) {
-    return (space_share){range_size(space, range), node_at(space, range)->block};
-}
-
 space_range churn_space_next(const churn_space *space, space_block block, space_range after) {
     return node_at(space, after ? after : head_of(space, block))->next;
 }

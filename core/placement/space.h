@@ -25,11 +25,6 @@ typedef struct {
     uint64_t offset;
 } space_place;
 
-typedef struct {
-    uint64_t size;
-    space_block block;
-} space_share;
-
 // A number of blocks, and the sum of their sizes.
 typedef struct {
     uint64_t count, bytes;
@@ -67,8 +62,6 @@ void churn_space_give_back(churn_space *space, space_range range);
 void churn_space_pin(churn_space *space, space_range range);
 
 space_place churn_space_place(const churn_space *space, space_range range);
-// What a range takes of which block: all that counting needs, and cheaper than its whole place.
-space_share churn_space_share(const churn_space *space, space_range range);
 // The taken range that follows `after` in the block, or its first if `after` is 0; 0 past the last.
 space_range churn_space_next(const churn_space *space, space_block block, space_range after);
 // The largest free range, which may be an empty block. Exact, and never a scan of the ranges.

@@ -237,7 +237,3 @@ bool churn_plan_reached(const churn_plan *plan) {
     return has_target(&plan->progress.goal) ? churn_goal_target_met(&plan->progress, plan->space)
                                             : plan->done;
 }
-
-uint64_t churn_plan_room_cost(const churn_plan *plan) {
-    return plan->draft.steps.count || churn_plan_reached(plan) ? plan->draft.bytes : UINT64_MAX;
-}

@@ -68,8 +68,6 @@ bool churn_plan_end_pass(churn_plan *plan);
 // PLAN_ROOM: whether `room` fits now. PLAN_EMPTY_BLOCKS: whether enough is empty now. Otherwise: whether
 // nothing is left to move.
 bool churn_plan_reached(const churn_plan *plan);
-// For `room`: the bytes that it would take to open it, or UINT64_MAX if it cannot be done.
-uint64_t churn_plan_room_cost(const churn_plan *plan);
 
 typedef struct {
     bool reached; // as churn_plan_reached() at the end

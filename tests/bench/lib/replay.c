@@ -90,13 +90,13 @@ static int defragment(lua_State *L) {
         apply(L, dev, op, handles);
         if (op->kind != TRACE_DEFRAGMENT) continue;
         double start = cpu_seconds();
-        churn_job *job = churn_defragment(dev, &desc);
-        if (!job || !churn_job_run(job)) return luaL_error(L, "%s", churn_last_fault(dev)->message);
+        churn_job *job = churn_defragment(dev->jobs, &desc);
+        if (!job || !churn_job_run(job)) return luaL_error(L, "%s", churn_last_fault(dev->sink)->message);
         seconds += cpu_seconds() - start;
 
         churn_stats stats;
-        churn_get_stats(dev, &stats);
-        blocks += stats.total.blocks;
+        churn_get_stats(dev, CHURN_QUICK_STATS, &stats);
+        blocks += stats.memory.total.blocks;
         bytes += churn_job_get_stats(job).bytes_moved;
     }
     close_device(dev);
