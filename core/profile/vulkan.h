@@ -1,0 +1,31 @@
+// A profile in Vulkan's terms, for code that is to take it for a real device's memory.
+#ifndef CHURN_PROFILE_VULKAN_H
+#define CHURN_PROFILE_VULKAN_H
+
+#include "interface/vkchurn_allocator.h"
+
+#ifndef VK_NO_PROTOTYPES
+#define VK_NO_PROTOTYPES
+#endif
+#include <vulkan/vulkan_core.h>
+
+// What VK_EXT_memory_budget reports, for each heap.
+typedef struct {
+    uint64_t budget[VKCHURN_MAX_HEAPS], usage[VKCHURN_MAX_HEAPS];
+} heap_budgets;
+
+// The memoryTypeBits of every type that is not reserved.
+uint32_t churn_usable_type_bits(const vkchurn_profile *profile);
+
+// Each of these overwrites what the profile decides and leaves the rest, so it may follow a driver's own
+// answer. Those that end in 2 follow the pNext chain.
+void churn_show_memory(const vkchurn_profile *profile, VkPhysicalDeviceMemoryProperties *out);
+void churn_show_memory2(const vkchurn_profile *profile, const heap_budgets *budgets,
+                        VkPhysicalDeviceMemoryProperties2 *out);
+void churn_show_properties(const vkchurn_profile *profile, VkPhysicalDeviceProperties *out);
+void churn_show_properties2(const vkchurn_profile *profile, VkPhysicalDeviceProperties2 *out);
+
+// The structure of that type in a pNext chain, or NULL. Like strchr, it drops the const.
+void *churn_find_in_chain(const void *chain, VkStructureType type);
+
+#endif
