@@ -9,6 +9,7 @@ void churn_lua_open_sites(lua_State *L);
 void churn_lua_open_faults(lua_State *L);
 void churn_lua_open_signatures(lua_State *L);
 void churn_lua_open_types(lua_State *L);
+void churn_lua_open_profile(lua_State *L);
 void churn_lua_open_gpu(lua_State *L);
 void churn_lua_open_device(lua_State *L);
 void churn_lua_open_object(lua_State *L);

@@ -2,7 +2,6 @@
 #include "builtin/api.h"
 #include "defrag/job.h"
 #include "device/api.h"
-#include "profile/check.h"
 #include "resource/block_memory.h"
 
 enum { DEFAULT_FRAMES_IN_FLIGHT = 2 };

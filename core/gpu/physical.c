@@ -85,7 +85,6 @@ static bool assign_queues(churn_gpu *gpu) {
 }
 
 static void describe_memory(churn_gpu *gpu, uint64_t max_allocation_size) {
-    enum { PLAIN = CHURN_RESERVED - 1 };
     _Static_assert((int)CHURN_HOST_CACHED == (int)VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
                    "the flags are Vulkan's");
     VkPhysicalDeviceMemoryProperties memory;
@@ -105,7 +104,7 @@ static void describe_memory(churn_gpu *gpu, uint64_t max_allocation_size) {
     for (uint32_t i = 0; i < memory.memoryTypeCount; i++) {
         VkMemoryPropertyFlags flags = memory.memoryTypes[i].propertyFlags;
         profile->types[i].heap = memory.memoryTypes[i].heapIndex;
-        profile->types[i].flags = (flags & PLAIN) | (flags & ~PLAIN ? CHURN_RESERVED : 0);
+        profile->types[i].flags = churn_memory_flags(flags);
     }
 }
 

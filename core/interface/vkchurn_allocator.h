@@ -17,6 +17,10 @@
 
 enum { VKCHURN_MAX_HEAPS = 16, VKCHURN_MAX_TYPES = 32 };
 
+// A memory type's flag that is not Vulkan's: no request allows the type, as when it is protected or lazily
+// allocated.
+enum { VKCHURN_RESERVED_TYPE = 1 << 9 };
+
 // A card's memory, as Vulkan describes it.
 typedef struct {
     uint32_t heap_count, type_count;
@@ -26,7 +30,7 @@ typedef struct {
     } heaps[VKCHURN_MAX_HEAPS];
     struct {
         uint32_t heap;
-        uint32_t flags; // VkMemoryPropertyFlags
+        uint32_t flags; // VkMemoryPropertyFlags, and VKCHURN_RESERVED_TYPE
     } types[VKCHURN_MAX_TYPES];
     uint64_t granularity;         // bufferImageGranularity
     uint64_t atom;                // nonCoherentAtomSize

@@ -10,19 +10,50 @@ enum { CHURN_MAX_HEAPS = VKCHURN_MAX_HEAPS, CHURN_MAX_TYPES = VKCHURN_MAX_TYPES 
 // In a device's description, a field that is zero comes from the gpu.
 typedef vkchurn_profile churn_profile;
 
+// All but the last are the bits of VkMemoryPropertyFlagBits.
 typedef enum {
     CHURN_DEVICE_LOCAL = 1 << 0,
     CHURN_HOST_VISIBLE = 1 << 1,
     CHURN_HOST_COHERENT = 1 << 2,
     CHURN_HOST_CACHED = 1 << 3,
-    CHURN_RESERVED = 1 << 4, // lazily allocated, protected or the like: it is listed, but never chosen
+    CHURN_LAZILY_ALLOCATED = 1 << 4,
+    CHURN_PROTECTED = 1 << 5,
+    CHURN_DEVICE_COHERENT = 1 << 6,
+    CHURN_DEVICE_UNCACHED = 1 << 7,
+    CHURN_RDMA_CAPABLE = 1 << 8,
+    // The type is listed, but no residency chooses it. Clear this bit before the flags go to a Vulkan
+    // program.
+    CHURN_RESERVED = VKCHURN_RESERVED_TYPE,
 } churn_memory_flag;
 extern churn_names churn_memory_flag_names;
+
+// A profile's flags for a driver's. Any flag past the first four, known or not, makes the type reserved.
+uint32_t churn_memory_flags(uint32_t vulkan_flags);
 
 typedef enum { CHURN_GPU, CHURN_UPLOAD, CHURN_GPU_UPLOAD, CHURN_READBACK, CHURN_RESIDENCIES } churn_residency;
 extern churn_names churn_residency_names;
 
 // The memory type that a residency tries first, or -1 if there is none.
 int churn_residency_type(const churn_profile *profile, churn_residency residency);
+
+// What one profile table or file says itself. A field that is zero comes from its base.
+typedef struct {
+    churn_profile given;
+    uint32_t device_local_given; // a bit for each heap that says whether it is device-local
+} churn_profile_desc;
+
+typedef struct {
+    const char *key;   // the field that is wrong
+    uint32_t position; // in that field's list, from 1; 0 for the field as a whole
+    char message[192];
+} churn_profile_error;
+
+// Lays `desc` over `profile`, which starts as the base or as zeros, and checks the result. Heaps that have no
+// types get some. What is still zero afterwards is left to the gpu.
+bool churn_overlay_profile(const churn_profile_desc *desc, churn_profile *profile,
+                           churn_profile_error *error);
+// Fills in what `given` leaves out from `real`, and checks the result.
+bool churn_complete_profile(const churn_profile *given, const churn_profile *real, churn_profile *out,
+                            churn_fault *fault);
 
 #endif

@@ -1,60 +1,77 @@
 #include "profile/check.h"
 
 #include "base/math.h"
-#include "base/text.h"
-#include "profile/types.h"
 
-#include <string.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-static bool check_profile(const churn_profile *profile, churn_fault *fault) {
-    if (profile->heap_count > CHURN_MAX_HEAPS || profile->type_count > CHURN_MAX_TYPES) {
-        return SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "a profile has at most %d heaps and %d types",
-                         CHURN_MAX_HEAPS, CHURN_MAX_TYPES);
-    }
-    for (uint32_t i = 0; i < profile->heap_count; i++)
-        if (profile->heaps[i].size > CHURN_MAX_SIZE)
-            return SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "the profile's heap %u is above 2^48 bytes", i);
-    for (uint32_t i = 0; i < profile->type_count; i++) {
-        if (profile->types[i].heap >= profile->heap_count) {
-            return SET_FAULT(fault, CHURN_INVALID_ARGUMENT,
-                             "the profile's type %u is on heap %u, but it has %u heaps", i,
-                             profile->types[i].heap, profile->heap_count);
-        }
-    }
-    const uint64_t alignments[] = {profile->granularity, profile->atom, profile->image_alignment};
-    for (int i = 0; i < 3; i++) {
-        if (!is_power_of_two(alignments[i]) || alignments[i] > CHURN_GIB) {
-            return SET_FAULT(
-                fault, CHURN_INVALID_ARGUMENT,
-                "a profile's granularity, atom and image_alignment are powers of two up to 1 GiB");
-        }
-    }
-    return churn_choose_type(profile, VKCHURN_FOR_GPU, UINT32_MAX) >= 0 ||
-           SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "the profile has no usable memory type");
+// Is false, so that `return REFUSE(...)` both reports and fails.
+#define REFUSE(...) (churn_set_profile_error(__VA_ARGS__), false)
+
+void churn_set_profile_error(churn_profile_error *error, const char *key, uint32_t position,
+                             const char *format, ...) {
+    error->key = key;
+    error->position = position;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
 }
 
-static uint64_t given_or(uint64_t given, uint64_t fallback) {
-    return given ? given : fallback;
+bool churn_check_profile_counts(const churn_profile *profile, churn_profile_error *error) {
+    if (profile->heap_count > CHURN_MAX_HEAPS)
+        return REFUSE(error, "heaps", 0, "heaps: at most %d are allowed", CHURN_MAX_HEAPS);
+    if (profile->type_count > CHURN_MAX_TYPES)
+        return REFUSE(error, "types", 0, "types: at most %d are allowed", CHURN_MAX_TYPES);
+    return true;
 }
 
-bool churn_complete_profile(const churn_profile *given, const churn_profile *real, churn_profile *out,
-                            churn_fault *fault) {
-    *out = *real;
-    if (given->heap_count) {
-        out->heap_count = given->heap_count;
-        memcpy(out->heaps, given->heaps, sizeof out->heaps);
-        // The real device's limit would make the profile's outcome depend on the machine.
-        out->max_allocation_size = CHURN_MAX_SIZE;
+static bool check_heaps(const churn_profile *profile, churn_profile_error *error) {
+    for (uint32_t position = 1; position <= profile->heap_count; position++) {
+        uint64_t size = profile->heaps[position - 1].size;
+        if (!size) return REFUSE(error, "heaps", position, "heaps[%u] needs a size", position);
+        if (size > CHURN_MAX_SIZE)
+            return REFUSE(error, "heaps", position,
+                          "heaps[%u].size: expected at most 2^48 bytes, got %" PRIu64, position, size);
     }
-    if (given->type_count) {
-        out->type_count = given->type_count;
-        memcpy(out->types, given->types, sizeof out->types);
+    return true;
+}
+
+static bool check_types(const churn_profile *profile, churn_profile_error *error) {
+    bool usable = !profile->type_count;
+    for (uint32_t position = 1; position <= profile->type_count; position++) {
+        uint32_t heap = profile->types[position - 1].heap, flags = profile->types[position - 1].flags;
+        if (profile->heap_count && heap >= profile->heap_count)
+            return REFUSE(error, "types", position,
+                          "types[%u] is on heap %u, but heaps count from 0 and the last is heap %u", position,
+                          heap, profile->heap_count - 1);
+        if (flags & (CHURN_HOST_COHERENT | CHURN_HOST_CACHED) && !(flags & CHURN_HOST_VISIBLE))
+            return REFUSE(error, "types", position, "types[%u] has the flag %s, which needs host_visible",
+                          position, flags & CHURN_HOST_COHERENT ? "host_coherent" : "host_cached");
+        usable |= !(flags & CHURN_RESERVED);
     }
-    out->granularity = given_or(given->granularity, real->granularity);
-    out->atom = given_or(given->atom, real->atom);
-    out->max_allocations = given_or(given->max_allocations, real->max_allocations);
-    out->max_allocation_size =
-        min_u64(given_or(given->max_allocation_size, out->max_allocation_size), CHURN_MAX_SIZE);
-    out->image_alignment = given_or(given->image_alignment, 1);
-    return check_profile(out, fault);
+    return usable || REFUSE(error, "types", 0, "types: every one is reserved, so nothing could be allocated");
+}
+
+static bool check_alignment(const char *key, uint64_t alignment, churn_profile_error *error) {
+    if (!alignment || (is_power_of_two(alignment) && alignment <= CHURN_GIB)) return true;
+    return REFUSE(error, key, 0, "%s: expected a power of two up to 1 GiB, got %" PRIu64, key, alignment);
+}
+
+bool churn_check_profile(const churn_profile *profile, churn_profile_error *error) {
+    return check_heaps(profile, error) && check_types(profile, error) &&
+           check_alignment("granularity", profile->granularity, error) &&
+           check_alignment("atom", profile->atom, error) &&
+           check_alignment("image_alignment", profile->image_alignment, error);
+}
+
+bool churn_check_device_local(const churn_profile *profile, churn_profile_error *error) {
+    for (uint32_t position = 1; profile->heap_count && position <= profile->type_count; position++) {
+        uint32_t heap = profile->types[position - 1].heap;
+        if (profile->types[position - 1].flags & CHURN_DEVICE_LOCAL && !profile->heaps[heap].device_local)
+            return REFUSE(error, "types", position,
+                          "types[%u] has the flag device_local, but its heap %u is not device_local",
+                          position, heap);
+    }
+    return true;
 }

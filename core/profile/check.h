@@ -1,11 +1,18 @@
-// What makes a profile valid.
+// What makes a profile valid. Each check passes over what a profile leaves out, and on failure fills in
+// `error`.
 #ifndef CHURN_PROFILE_CHECK_H
 #define CHURN_PROFILE_CHECK_H
 
+#include "base/text.h"
 #include "profile/api.h"
 
-// Fills in what `given` leaves out from `real`, and checks that the result is consistent.
-bool churn_complete_profile(const churn_profile *given, const churn_profile *real, churn_profile *out,
-                            churn_fault *fault);
+// The other checks, and anything else that reads the lists, need this one first.
+bool churn_check_profile_counts(const churn_profile *profile, churn_profile_error *error);
+bool churn_check_profile(const churn_profile *profile, churn_profile_error *error);
+// A device-local type needs a device-local heap.
+bool churn_check_device_local(const churn_profile *profile, churn_profile_error *error);
+
+void churn_set_profile_error(churn_profile_error *error, const char *key, uint32_t position,
+                             const char *format, ...) PRINTF_LIKE(4);
 
 #endif

@@ -1,8 +1,17 @@
 #include "profile/types.h"
 
 churn_names churn_residency_names = {"gpu", "upload", "gpu_upload", "readback", NULL};
-churn_names churn_memory_flag_names = {"device_local", "host_visible", "host_coherent",
-                                       "host_cached",  "reserved",     NULL};
+churn_names churn_memory_flag_names = {"device_local",
+                                       "host_visible",
+                                       "host_coherent",
+                                       "host_cached",
+                                       "lazily_allocated",
+                                       "protected",
+                                       "device_coherent",
+                                       "device_uncached",
+                                       "rdma_capable",
+                                       "reserved",
+                                       NULL};
 
 enum {
     LOCAL = CHURN_DEVICE_LOCAL,
@@ -31,6 +40,11 @@ static const type_rules rules_by_purpose[VKCHURN_PURPOSES] = {
 
 // Staging is coherent, so that it needs no flushes, and cached, so that the CPU can read it too.
 static const type_rules staging_rules = {VISIBLE | COHERENT, 0, {{CACHED, true}, {LOCAL, false}}};
+
+uint32_t churn_memory_flags(uint32_t vulkan_flags) {
+    uint32_t ordinary = LOCAL | VISIBLE | COHERENT | CACHED, known = CHURN_RESERVED - 1;
+    return (vulkan_flags & known) | (vulkan_flags & ~ordinary ? CHURN_RESERVED : 0);
+}
 
 // Higher is better; -1 if the type will not do.
 static int score_of(uint32_t flags, const type_rules *rules) {

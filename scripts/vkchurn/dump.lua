@@ -103,6 +103,30 @@ local function add_block(pool, block, totals)
   }
 end
 
+local SPECIAL_FLAGS = {
+  lazily_allocated = "LAZILY_ALLOCATED",
+  protected = "PROTECTED",
+  device_coherent = "DEVICE_COHERENT_AMD",
+  device_uncached = "DEVICE_UNCACHED_AMD",
+  rdma_capable = "RDMA_CAPABLE_NV",
+}
+
+---VMA has no flag for "reserved". A type that is reserved for no stated reason is written as lazily allocated, so that
+---an import reserves it again.
+---@param flags string[] a profile's, where "reserved" comes last
+---@return string[]
+local function flag_names(flags)
+  local names = {}
+  for i, flag in ipairs(flags) do
+    if flag ~= "reserved" then
+      names[i] = SPECIAL_FLAGS[flag] or flag:upper()
+    elseif not SPECIAL_FLAGS[flags[i - 1]] then
+      names[i] = SPECIAL_FLAGS.lazily_allocated
+    end
+  end
+  return names
+end
+
 ---@param info table
 ---@param stats vkchurn.Stats
 ---@return table dump with the heaps and types, but no blocks yet
@@ -118,10 +142,7 @@ local function empty_dump(info, stats)
     }
   end
   for i, memory_type in ipairs(profile.types) do
-    local flags = {}
-    for j, flag in ipairs(memory_type.flags) do
-      flags[j] = flag == "reserved" and "LAZILY_ALLOCATED" or flag:upper()
-    end
+    local flags = flag_names(memory_type.flags)
     heaps["Heap " .. memory_type.heap].MemoryPools["Type " .. i - 1] = { Flags = flags, Stats = new_stats() }
   end
   local general = {

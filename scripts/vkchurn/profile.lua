@@ -1,7 +1,7 @@
 -- Profiles: another GPU's heaps, types and limits, from a built-in name, a file or a table.
-local check = require "vkchurn.profile.check"
+local core = require "vkchurn.core"
+local fields = require "vkchurn.profile.fields"
 local file = require "vkchurn.profile.file"
-local layout = require "vkchurn.profile.layout"
 
 local profile = {}
 
@@ -51,10 +51,12 @@ local function resolve(given, near, refuse, depth)
     near = path_of(given, near, refuse)
     given, refuse = file.load(near)
   elseif type(given) ~= "table" then
-    refuse({ "base" }, "expected a name, a file or a table, got %s", check.shown(given))
+    refuse({ "base" }, "expected a name, a file or a table, got %s", fields.shown(given))
   end
-  local own = check.fields(given, refuse)
-  return layout.overlay(resolve(given.base, near, refuse, depth + 1) or {}, own, refuse)
+  local own = fields.read(given, refuse)
+  local base = resolve(given.base, near, refuse, depth + 1) or {}
+  local resolved, message, key, position = core.overlay_profile(base, own)
+  return resolved or refuse({ key, position }, "%s", message)
 end
 
 ---A checked profile with its base folded in, as the core takes it; nil for the device's own memory.
@@ -62,7 +64,7 @@ end
 ---@param near string? a relative path is also looked for beside this file; by default the calling script
 ---@return vkchurn.Profile?
 function profile.resolve(given, near)
-  return resolve(given, near or file.calling_script(), check.refusal(), 0)
+  return resolve(given, near or file.calling_script(), fields.refusal(), 0)
 end
 
 ---The `description` of a built-in profile or a profile file.
@@ -70,7 +72,7 @@ end
 ---@return string?
 function profile.describe(name)
   if name == "native" then return "the device's own memory" end
-  return file.load(path_of(name, nil, check.refusal())).description
+  return file.load(path_of(name, nil, fields.refusal())).description
 end
 
 return profile

@@ -104,7 +104,7 @@ end
 ---@param lines string[]
 ---@param index integer
 ---@param heap vkchurn.HeapStats
----@param peaks vkchurn.Peaks
+---@param peaks vkchurn.Peaks|vkchurn.HeapStats
 local function add_heap(lines, index, heap, peaks)
   local title = ("\nHeap %d (%s, %s)"):format(
     index,
@@ -209,12 +209,7 @@ function summary.of(dev, options)
     stats.largest_free
   )
   for i, heap in ipairs(stats.memory_heaps) do
-    local own = {
-      peak_used = heap.peak_used or heap.used,
-      peak_reserved = heap.peak_reserved or heap.reserved,
-      peak_blocks = heap.peak_blocks or heap.blocks,
-    }
-    add_heap(lines, i - 1, heap, options.peaks and options.peaks[i] or own)
+    add_heap(lines, i - 1, heap, options.peaks and options.peaks[i] or heap)
     add_wasted_blocks(lines, snapshot, i - 1)
   end
 

@@ -158,3 +158,47 @@ describe("a capture", function()
     assert_has(import(dumps.capture(function() end)).stderr, "no vkAllocateMemory")
   end)
 end)
+
+describe("a request on an imported layout", function()
+  -- Five blocks of 32 MiB in a heap of 256 MiB, each with one small allocation.
+  local function pinned(residency)
+    local path = dumps.save ""
+    local profile = { heaps = { { size = 256 * churn.MiB } }, granularity = 1, atom = 1 }
+    local dev <close> = churn.open { profile = profile, block_size = 32 * churn.MiB }
+    for _ = 1, 5 do
+      local block = dev:add_block { size = 32 * churn.MiB, residency = residency }
+      dev:allocate { name = "pin", block = block, offset = 0, size = 4096 }
+    end
+    dev:dump(path)
+    return command.read(path)
+  end
+
+  it("that is larger than a block is cured by freeing blocks", function()
+    assert_has(
+      import(pinned "gpu", "--request", "120MiB").stdout,
+      "(fragmented)",
+      "frees 4 blocks and moves 4 allocations"
+    )
+  end)
+
+  it("is made in the residency given, where mapped memory does not move", function()
+    assert_has(
+      import(pinned "readback", "--request", "1MiB", "--residency", "readback").stdout,
+      "fits, in block"
+    )
+    assert_has(
+      import(pinned "readback", "--request", "120MiB", "--residency", "readback").stdout,
+      'A "readback" request of 120 MiB does not fit: out_of_memory (fragmented)',
+      "No moves make room"
+    )
+  end)
+
+  it("keeps to the dump's budget", function()
+    local dump = pinned("gpu"):gsub('"BudgetBytes":%d+', '"BudgetBytes":' .. 170 * churn.MiB)
+    assert_has(
+      import(dump, "--request", "40MiB").stdout,
+      "of a budget of 170 MiB (94%)",
+      "out_of_memory (fragmented)"
+    )
+  end)
+end)

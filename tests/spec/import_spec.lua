@@ -175,7 +175,7 @@ describe("a dump", function()
   it("gives its heaps and limits to the profile", function()
     local profile = churn.import(dumps.save(dumps.vma3())).profile
     assert.same({ size = 50 * MiB, device_local = true }, profile.heaps[1])
-    assert.same({ heap = 1, flags = { "host_visible", "reserved" } }, profile.types[4])
+    assert.same({ heap = 1, flags = { "host_visible", "protected", "reserved" } }, profile.types[4])
     assert.same({ 1024, 64 }, { profile.granularity, profile.atom })
   end)
 
@@ -286,7 +286,7 @@ describe("dev:dump", function()
     end
   end
 
-  for _, profile in ipairs { "native", "nvidia-bar", "mali" } do
+  for _, profile in ipairs { "native", "nvidia-bar", "amd-bar", "mali" } do
     it("is undone by import under " .. profile, function()
       local folder = command.scratch()
       local dev <close> = churn.open { profile = profile, block_size = 4 * MiB }

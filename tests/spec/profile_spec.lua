@@ -70,11 +70,10 @@ describe("the built-in profiles", function()
       end
       for i, memory_type in ipairs(report.types) do
         local flags = {}
-        for _, flag in ipairs(memory_type.flags) do
-          if flags[#flags] ~= "reserved" then
-            flags[#flags + 1] = PLAIN[flag:lower()] and flag:lower() or "reserved"
-          end
+        for j, flag in ipairs(memory_type.flags) do
+          flags[j] = flag:lower():gsub("_amd$", "")
         end
+        if flags[1] and not PLAIN[flags[#flags]] then flags[#flags + 1] = "reserved" end
         expected.types[i] = { heap = memory_type.heap, flags = flags }
       end
       assert.same(expected, profile.resolve(name))
@@ -166,6 +165,8 @@ describe("a profile table", function()
     { { types = { { flags = { "reserved" } } } }, "every one is reserved" },
     { { heaps = { heap }, types = { { flags = { "device_local" } } } }, "its heap 0 is not device_local" },
     { { base = "apple", heaps = { heap } }, "the base's types[1] has the flag device_local" },
+    { { types = { { flags = { "device_local", "protected" } } } }, "types: every one is reserved" },
+    { { heaps = { { size = 1 << 49 } } }, "heaps[1].size: expected at most 2^48 bytes" },
     { { granularity = 1000 }, "granularity: expected a power of two" },
     { { atom = 0 }, "atom: expected a power of two" },
     { { max_allocations = 0 }, "max_allocations: expected a whole number from 1" },

@@ -111,5 +111,6 @@
 ---@field max_allocation_size? integer
 ---@field image_alignment? integer
 
----A `"reserved"` type is listed, but never chosen.
----@alias vkchurn.MemoryFlag "device_local"|"host_visible"|"host_coherent"|"host_cached"|"reserved"
+---Vulkan's memory property flags. A `"reserved"` type is listed, but never chosen. Each of the five flags before that
+---one implies it.
+---@alias vkchurn.MemoryFlag "device_local"|"host_visible"|"host_coherent"|"host_cached"|"lazily_allocated"|"protected"|"device_coherent"|"device_uncached"|"rdma_capable"|"reserved"

@@ -1,5 +1,6 @@
 -- What each call of a GFXReconstruct capture means for memory.
 local Tracker = require "vkchurn.import.tracker"
+local core = require "vkchurn.core"
 local fields = require "vkchurn.import.fields"
 local json = require "vkchurn.json"
 local memory = require "vkchurn.import.memory"
@@ -48,10 +49,10 @@ local PLANES = { WHOLE, "PLANE_0", "PLANE_1", "PLANE_2" }
 
 ---Flags are a number until GFXReconstruct 0.9, then a hexadecimal string, or names with --expand-flags.
 ---@param flags any
----@return string names
-local function flag_names(flags)
+---@return string[] flags as a profile lists them; a heap's DEVICE_LOCAL has the same bit as a type's
+local function read_flags(flags)
   local bits = math.tointeger(tonumber(flags) or 0.5)
-  return bits and memory.flag_names(bits) or tostring(flags)
+  return bits and memory.flags_of_bits(bits) or memory.flags(tostring(flags))
 end
 
 ---@param parent table
@@ -101,13 +102,13 @@ end
 local function read_memory(gpu, heaps, types, where)
   gpu.heaps, gpu.types = {}, {}
   for i, heap in ipairs(heaps) do
-    local device_local = flag_names(heap.flags):find "DEVICE_LOCAL" ~= nil
+    local device_local = read_flags(heap.flags)[1] == "device_local"
     gpu.heaps[i] = { size = fields.integer(heap, "size", where), device_local = device_local }
   end
   for i, entry in ipairs(types) do
     gpu.types[i] = {
       heap = fields.integer(entry, entry.heap_index and "heap_index" or "heapIndex", where),
-      flags = memory.flags(flag_names(entry.property_flags or entry.propertyFlags)),
+      flags = read_flags(entry.property_flags or entry.propertyFlags),
     }
   end
 end
@@ -180,7 +181,7 @@ end
 ---@return integer
 local function memory_type_of(state, info, where)
   local index, types = fields.integer(info, "memoryTypeIndex", where), assert(state.tracker.profile.types)
-  if state.types_from == "assumption" and index < memory.MAX_TYPES then
+  if state.types_from == "assumption" and index < core.max_types then
     for i = #types + 1, index + 1 do
       types[i] = { heap = 0, flags = memory.flags(ASSUMED_FLAGS) }
     end

@@ -121,11 +121,10 @@ end
 function Diagnosis:show_cure(request)
   local dev <close>, allocations = self:rebuild()
   local refusal = assert(try(request, dev))
-  local cure = refusal.cure or refusal.cause == "fragmented" and { room = refusal.requested }
+  local cure = refusal.cure
   if not cure then return self:say "  No moves make room for it." end
 
   local job = dev:defragment(cure):run()
-  if not job.reached then return self:say "  No moves make room for it." end
   if self.comparison then self.comparison:add("room for " .. bytes(refusal.requested), dev, job) end
   local frees = job.blocks_freed > 0 and "frees " .. summary.plural(job.blocks_freed, "block") .. " and "
     or ""

@@ -1,7 +1,7 @@
 -- Finds and reads profile files. They run as Lua, but can use nothing except KiB, MiB and GiB.
-local check = require "vkchurn.profile.check"
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
+local fields = require "vkchurn.profile.fields"
 
 local file = {}
 
@@ -65,12 +65,12 @@ local function environment()
   local units = { KiB = churn.KiB, MiB = churn.MiB, GiB = churn.GiB }
   local function require_units(name)
     if name == "vkchurn" then return units end
-    error(("a profile file is data, and cannot require %s"):format(check.shown(name)), 2)
+    error(("a profile file is data, and cannot require %s"):format(fields.shown(name)), 2)
   end
   return setmetatable({ require = require_units }, {
     __index = function(_, name)
       return units[name]
-        or error(("unknown name %s (a profile file has only KiB, MiB and GiB)"):format(check.shown(name)), 2)
+        or error(("unknown name %s (a profile file has only KiB, MiB and GiB)"):format(fields.shown(name)), 2)
     end,
   })
 end
@@ -93,7 +93,7 @@ end
 ---@return vkchurn.ProfileRefusal refuse which names this file
 function file.load(path)
   local text = ""
-  local refuse = check.refusal(function(place)
+  local refuse = fields.refusal(function(place)
     local line = place.line or line_of(text, place)
     return line and ("%s:%d"):format(path, line) or path
   end)
@@ -110,7 +110,7 @@ function file.load(path)
     refuse({ line = line }, "%s", message or given)
   end
   if type(given) ~= "table" then
-    refuse({}, "the file must end with `return { ... }`, but gave %s", check.shown(given))
+    refuse({}, "the file must end with `return { ... }`, but gave %s", fields.shown(given))
   end
   return given, refuse
 end

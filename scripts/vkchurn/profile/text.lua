@@ -1,5 +1,5 @@
 -- Writes a profile as a file that loads back to the same heaps, types and limits.
-local check = require "vkchurn.profile.check"
+local fields = require "vkchurn.profile.fields"
 
 ---@param profile vkchurn.Profile with heaps and types
 ---@param description string
@@ -9,7 +9,7 @@ return function(profile, description)
   local function add(format, ...)
     lines[#lines + 1] = format:format(...)
   end
-  add("  version = %d,", check.VERSION)
+  add("  version = %d,", fields.VERSION)
   add("  description = %q,", description)
   add "  heaps = {"
   for _, heap in ipairs(profile.heaps) do
@@ -25,7 +25,7 @@ return function(profile, description)
     )
   end
   add "  },"
-  for _, key in ipairs(check.limits) do
+  for _, key in ipairs(fields.limits) do
     if profile[key] then add("  %s = %d,", key, profile[key]) end
   end
   add "}\n"

@@ -11,7 +11,7 @@ return {
   types = {
     { heap = 0, flags = { "device_local" } },
     { heap = 0, flags = { "device_local", "host_visible", "host_coherent", "host_cached" } },
-    { heap = 0, flags = { "device_local", "reserved" } },
+    { heap = 0, flags = { "device_local", "lazily_allocated" } },
   },
   granularity = 16,
   atom = 16,

@@ -12,7 +12,7 @@ return {
     { heap = 0, flags = { "device_local" } },
     { heap = 0, flags = { "device_local", "host_visible", "host_coherent" } },
     { heap = 0, flags = { "device_local", "host_visible", "host_coherent", "host_cached" } },
-    { heap = 0, flags = { "device_local", "reserved" } },
+    { heap = 0, flags = { "device_local", "protected" } },
     { heap = 0, flags = { "device_local" } },
     { heap = 0, flags = { "device_local", "host_visible", "host_coherent" } },
     { heap = 0, flags = { "device_local", "host_visible", "host_coherent", "host_cached" } },

@@ -12,8 +12,8 @@ return {
   types = {
     { heap = 0, flags = { "device_local", "host_visible", "host_coherent" } },
     { heap = 0, flags = { "device_local", "host_visible", "host_cached" } },
-    { heap = 0, flags = { "device_local", "reserved" } },
-    { heap = 1, flags = { "device_local", "reserved" } },
+    { heap = 0, flags = { "device_local", "lazily_allocated" } },
+    { heap = 1, flags = { "device_local", "protected" } },
   },
   granularity = 1,
   atom = 64,

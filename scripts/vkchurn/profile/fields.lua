@@ -1,20 +1,17 @@
--- Checks each field of a profile's table by itself, and copies it.
+-- Reads a profile's table: that its keys are known and its values are of the right type. What the values may be, and
+-- how they combine, is the core's to say.
+local core = require "vkchurn.core"
 local fault = require "vkchurn.fault"
 
-local check = {}
+local fields = {}
 
 ---The newest format that this release reads, and the one that it writes.
-check.VERSION = 1
+fields.VERSION = 1
 
-check.limits = { "granularity", "atom", "max_allocations", "max_allocation_size", "image_alignment" }
+fields.limits = { "granularity", "atom", "max_allocations", "max_allocation_size", "image_alignment" }
 
-local KEYS = { "version", "description", "base", "heaps", "types", table.unpack(check.limits) }
-local FLAGS = { "device_local", "host_visible", "host_coherent", "host_cached", "reserved" }
+local KEYS = { "version", "description", "base", "heaps", "types", table.unpack(fields.limits) }
 local IS_ALIGNMENT = { granularity = true, atom = true, image_alignment = true }
-
--- Vulkan's own limits, then the core's.
-local MAX_HEAPS, MAX_TYPES = 16, 32
-local MAX_SIZE, MAX_ALIGNMENT = 1 << 48, 1 << 30
 
 ---A place in a profile: a key, and in a list the item's position; or a line of its file.
 ---@alias vkchurn.ProfilePlace { [integer]: any, line: integer? }
@@ -22,7 +19,7 @@ local MAX_SIZE, MAX_ALIGNMENT = 1 << 48, 1 << 30
 
 ---@param locate (fun(place: vkchurn.ProfilePlace): string)? gives a file and line
 ---@return vkchurn.ProfileRefusal
-function check.refusal(locate)
+function fields.refusal(locate)
   return function(place, format, ...)
     fault.raise(
       "invalid_argument",
@@ -33,12 +30,12 @@ end
 
 ---@param value any
 ---@return string
-function check.shown(value)
+function fields.shown(value)
   if type(value) == "string" then return ('"%s"'):format(value:sub(1, 60)) end
   return (type(value) == "number" or type(value) == "boolean") and tostring(value) or type(value)
 end
 
----One value of a profile, which can say what is wrong with itself.
+---One value of a profile, with its place there for error messages.
 ---@class vkchurn.ProfileValue
 ---@field value any
 ---@field label string
@@ -61,7 +58,7 @@ end
 
 ---@param expected string
 function Value:wrong(expected)
-  self.refuse(self.place, "%s: expected %s, got %s", self.label, expected, check.shown(self.value))
+  self.refuse(self.place, "%s: expected %s, got %s", self.label, expected, fields.shown(self.value))
 end
 
 ---@param value any
@@ -81,7 +78,7 @@ function Value:keys(valid)
     if not is_one_of(key, valid) then
       local place = self.label == "" and type(key) == "string" and { key } or self.place
       local within = self.label == "" and "" or self.label .. ": "
-      self.refuse(place, "%sunknown key %s (valid: %s)", within, check.shown(key), table.concat(valid, ", "))
+      self.refuse(place, "%sunknown key %s (valid: %s)", within, fields.shown(key), table.concat(valid, ", "))
     end
   end
 end
@@ -111,7 +108,7 @@ function Value:list(most, read)
         self.place,
         "%s: expected a list from 1 with no gaps, found the key %s",
         self.label,
-        check.shown(key)
+        fields.shown(key)
       )
     end
     items[#items + 1] = read(self:at(#items + 1))
@@ -127,14 +124,16 @@ local function read_heap(heap)
     device_local:wrong "true or false"
   end
   return {
-    size = heap:at("size"):integer(1, MAX_SIZE, "a whole number of bytes from 1 to 2^48"),
+    size = heap:at("size"):integer(1, math.maxinteger, "a whole number of bytes from 1"),
     device_local = device_local.value,
   }
 end
 
 ---@param flag vkchurn.ProfileValue
 local function read_flag(flag)
-  if not is_one_of(flag.value, FLAGS) then flag:wrong("one of " .. table.concat(FLAGS, ", ")) end
+  if not is_one_of(flag.value, core.memory_flags) then
+    flag:wrong("one of " .. table.concat(core.memory_flags, ", "))
+  end
   return flag.value
 end
 
@@ -142,34 +141,25 @@ end
 local function read_type(memory_type)
   memory_type:keys { "heap", "flags" }
   return {
-    heap = memory_type:at("heap"):integer(0, math.maxinteger, "a heap's index, from 0") or 0,
-    flags = memory_type:at("flags"):list(#FLAGS, read_flag) or {},
+    heap = memory_type:at("heap"):integer(0, 0xFFFFFFFF, "a heap's index, from 0") or 0,
+    flags = memory_type:at("flags"):list(#core.memory_flags, read_flag) or {},
   }
-end
-
----@param limit vkchurn.ProfileValue
-local function read_limit(limit)
-  if not IS_ALIGNMENT[limit.label] then return limit:integer(1, math.maxinteger, "a whole number from 1") end
-  local expected = "a power of two up to 1 GiB"
-  local alignment = limit:integer(1, MAX_ALIGNMENT, expected)
-  if alignment and alignment & (alignment - 1) ~= 0 then limit:wrong(expected) end
-  return alignment
 end
 
 ---The heaps, types and limits that `given` states. Its base is left to the caller.
 ---@param given table
 ---@param refuse vkchurn.ProfileRefusal
 ---@return table
-function check.fields(given, refuse)
+function fields.read(given, refuse)
   local root = setmetatable({ value = given, label = "", place = {}, refuse = refuse }, Value)
-  -- Before the keys, as a newer format may have new ones.
+  -- The version is checked before the keys, since a newer format may have keys that are unknown here.
   local version = root:at("version"):integer(1, math.maxinteger, "a whole number from 1")
-  if version and version > check.VERSION then
+  if version and version > fields.VERSION then
     refuse(
       { "version" },
       "version %d needs a newer vkchurn; this one reads up to version %d",
       version,
-      check.VERSION
+      fields.VERSION
     )
   end
   root:keys(KEYS)
@@ -179,22 +169,19 @@ function check.fields(given, refuse)
 
   ---@type table<string, any>
   local own = {
-    heaps = root:at("heaps"):list(MAX_HEAPS, read_heap),
-    types = root:at("types"):list(MAX_TYPES, read_type),
+    heaps = root:at("heaps"):list(core.max_heaps, read_heap),
+    types = root:at("types"):list(core.max_types, read_type),
   }
   for _, key in ipairs { "heaps", "types" } do
     if own[key] and #own[key] == 0 then
       refuse({ key }, "%s: the list is empty; give at least one, or leave it out", key)
     end
   end
-  for _, key in ipairs(check.limits) do
-    own[key] = read_limit(root:at(key))
-  end
-  -- Drivers say "no limit" with huge numbers.
-  for _, key in ipairs { "max_allocations", "max_allocation_size" } do
-    own[key] = own[key] and math.min(own[key], MAX_SIZE)
+  for _, key in ipairs(fields.limits) do
+    local expected = IS_ALIGNMENT[key] and "a power of two" or "a whole number from 1"
+    own[key] = root:at(key):integer(1, math.maxinteger, expected)
   end
   return own
 end
 
-return check
+return fields
