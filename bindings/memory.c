@@ -78,8 +78,11 @@ static int device_add_block(lua_State *L) {
 }
 
 static int device_remove_block(lua_State *L) {
+    static const field fields[] = {{.key = "once_empty", .read = churn_lua_read_bool}, {0}};
     call c = churn_lua_begin(L, DEVICE);
-    churn_lua_check(&c, churn_remove_block(c.dev->resources, index_argument(L, 2, "block")));
+    bool once_empty = false;
+    read_options(&c, 3, "dev:remove_block", fields, &once_empty);
+    churn_lua_check(&c, churn_remove_block(c.dev->resources, index_argument(L, 2, "block"), once_empty));
     return 0;
 }
 
@@ -102,7 +105,7 @@ void churn_lua_open_memory(lua_State *L) {
         {"pool", device_pool, "description"},
         {"heap", device_heap, "description"},
         {"add_block", device_add_block, "description"},
-        {"remove_block", device_remove_block, "block"},
+        {"remove_block", device_remove_block, "block, options"},
         {"set_budget", device_set_budget, "memory_heap, bytes"},
         {"fail_next", device_fail_next, "n"},
         {0},

@@ -87,7 +87,7 @@ ledger_block *churn_allocator_dictated_block(churn_allocator *allocator, uint32_
 // The offset and the size are kept exactly, whatever the atom and the granularity.
 ledger_range *churn_allocator_place_at(churn_allocator *allocator, const memory_request *request,
                                        ledger_block *block, uint64_t offset);
-bool churn_allocator_remove_block(churn_allocator *allocator, uint32_t id);
+bool churn_allocator_remove_block(churn_allocator *allocator, uint32_t id, bool once_empty);
 // It must hold no range.
 void churn_allocator_destroy_pool(churn_allocator *allocator, ledger_pool *pool);
 

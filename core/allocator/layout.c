@@ -55,10 +55,10 @@ ledger_block *churn_allocator_dictated_block(churn_allocator *allocator, uint32_
     return NULL;
 }
 
-bool churn_allocator_remove_block(churn_allocator *allocator, uint32_t id) {
+bool churn_allocator_remove_block(churn_allocator *allocator, uint32_t id, bool once_empty) {
     const ledger_block *block = churn_allocator_dictated_block(allocator, id);
     if (!block) return false;
-    if (block->range_count) {
+    if (block->range_count && !once_empty) {
         return FAIL(allocator, CHURN_IN_USE, "block %u still holds %u allocations; release them first", id,
                     block->range_count);
     }

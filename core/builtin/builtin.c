@@ -123,7 +123,9 @@ static void allocate_at(void *context, const vkchurn_request *request, vkchurn_p
 
 static void remove_block(void *context, uint32_t id) {
     const block_entry *entry = entry_of(context, id);
-    churn_builtin_remove_block(context, entry->pool, entry->slot);
+    builtin_block *block = &entry->pool->blocks.items[entry->slot];
+    block->kept = false;
+    if (!block->ranges) churn_builtin_remove_block(context, entry->pool, entry->slot);
 }
 
 const vkchurn_allocator churn_builtin_allocator = {

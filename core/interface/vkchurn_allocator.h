@@ -175,7 +175,7 @@ typedef struct {
 
     // A layout that the script dictates, as an imported dump does. add_block() returns the id, or 0 if the
     // block is refused; with `keep` the block stays when it is empty. allocate_at() is given a free place,
-    // and sets its tag. A block is empty when it is removed.
+    // and sets its tag. remove_block() frees a block that is empty, and otherwise ends its `keep`.
     uint32_t (*add_block)(void *self, const vkchurn_block *block, vkchurn_purpose purpose, bool keep);
     void (*allocate_at)(void *self, const vkchurn_request *request, vkchurn_place *place);
     void (*remove_block)(void *self, uint32_t block);

@@ -59,7 +59,8 @@ bool churn_allocate(churn_resources *resources, const churn_allocation_desc *des
 bool churn_create_pool(churn_resources *resources, const churn_pool_desc *desc, churn_handle *out);
 bool churn_create_heap(churn_resources *resources, const churn_heap_desc *desc, churn_handle *out);
 bool churn_add_block(churn_resources *resources, const churn_block_desc *desc, uint32_t *id);
-bool churn_remove_block(churn_resources *resources, uint32_t id);
+// A block that is in use is refused. With `once_empty`, it instead stops being kept.
+bool churn_remove_block(churn_resources *resources, uint32_t id, bool once_empty);
 bool churn_locate(churn_resources *resources, churn_handle object, churn_location *out);
 bool churn_pool_stats(churn_resources *resources, churn_handle pool, churn_stats_detail detail,
                       churn_usage_stats *out);

@@ -190,6 +190,6 @@ bool churn_add_block(churn_resources *resources, const churn_block_desc *desc, u
     return block;
 }
 
-bool churn_remove_block(churn_resources *resources, uint32_t id) {
-    return churn_allocator_remove_block(resources->allocator, id);
+bool churn_remove_block(churn_resources *resources, uint32_t id, bool once_empty) {
+    return churn_allocator_remove_block(resources->allocator, id, once_empty);
 }

@@ -1,6 +1,7 @@
 -- What a capture's calls mean for its layout, and what its scenario does.
 local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
+local command = require "tests.support.command"
 local dumps = require "tests.support.dumps"
 
 local KiB, MiB = churn.KiB, churn.MiB
@@ -85,12 +86,23 @@ describe("a capture that ends on a refusal", function()
     assert.matches("app:fatal_refusal", suite:shell(("sed -n %dp out.lua"):format(failure.line)).stdout)
   end)
 
+  it("passes once the job that its fault advises is put before that request", function()
+    local suite = imported(pinned_until_refused)
+    local job = suite:results("out.lua")[1].failure.message:match "try (dev:defragment.-:run%(%))"
+    local text = command.read(suite:path "out.lua"):gsub("app:fatal_refusal", job .. " %0")
+    command.write(suite:path "out.lua", text)
+    assert.equal("passed", Suite.endings(suite:results "out.lua"))
+  end)
+
   it("leaves the places to the allocator under another block size or profile", function()
     local suite = imported(pinned_until_refused)
     assert.equal("passed", Suite.endings(suite:results "out.lua --set block_size=16MiB"))
     assert.equal("passed passed", Suite.endings(suite:results "out.lua --profile mali,nvidia-bar"))
     local _, printed = imported(pinned_until_refused, "--profile nvidia-bar")
-    assert.matches("placed by builtin on nvidia%-bar.*Heap 2 %(device, 214 MiB%): unused", printed)
+    assert.matches(
+      "placed by builtin on nvidia%-bar.*Heap 2 %(device, 214 MiB%): unused.*Every request fits",
+      printed
+    )
   end)
 
   it("fails again where the heap's size does not explain it, or a hole would have done", function()

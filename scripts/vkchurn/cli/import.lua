@@ -53,6 +53,7 @@ end
 local function replays_of(args, layout)
   local replays, other_profile = {}, not layout.profile_was_given and args.profile or nil
   for allocator in (args.allocator or ""):gmatch "[^,]+" do
+    require("vkchurn.allocator").check(allocator)
     replays[#replays + 1] = { allocator = allocator, profile = other_profile }
   end
   if other_profile and not replays[1] then replays[1] = { profile = other_profile } end

@@ -131,9 +131,10 @@ function dev:fail_next(n) end
 ---@return integer block
 function dev:add_block(description) end
 
----Frees an empty block.
+---Frees an empty block. One that is in use is `in_use`, or with `once_empty` loses its `keep` and goes like any other.
 ---@param block integer
-function dev:remove_block(block) end
+---@param options? { once_empty?: boolean }
+function dev:remove_block(block, options) end
 
 ---Checks the core's own structures against its totals, for tests of vkchurn itself.
 function dev:check() end

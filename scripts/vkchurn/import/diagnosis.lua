@@ -222,6 +222,7 @@ function Diagnosis:replay(choice)
   local line = "\n== The same requests, placed by %s on %s ==\n"
   self:say(line, choice.allocator or "builtin", choice.profile or "the same GPU")
   self:say("%s", summary.of(dev, { refusal = refusal }))
+  if not refusal then self:say "\nEvery request fits." end
 end
 
 ---@param layout vkchurn.Layout

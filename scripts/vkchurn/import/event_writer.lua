@@ -60,7 +60,9 @@ function STATEMENTS.refusal(event)
   local fields = { size = event.size, memory_type = event.memory_type, residency = event.residency }
   if not event.fatal then return "app:survived_refusal " .. literal.value(fields) end
   fields.request, fields.budget = event.request, event.budget
-  return "app:fatal_refusal " .. literal.value(fields)
+  -- These two lines upset no line number, since the last amendment of all makes a refusal fatal.
+  return "app:hand_over_blocks() -- To try a job on the refusal, run it below this line.\n  app:fatal_refusal "
+    .. literal.value(fields)
 end
 
 ---@param event vkchurn.AppEvent

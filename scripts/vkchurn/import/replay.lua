@@ -18,7 +18,7 @@ end)
 ---@field private info vkchurn.Info
 ---@field private original_places boolean
 ---@field private original_heaps boolean the recorded budgets and memory types mean something on this device
----@field private blocks table<integer, { id: integer?, residency: vkchurn.Residency }>
+---@field private blocks table<integer, { id: integer?, residency: vkchurn.Residency }> `id` is the device's
 local App = {}
 App.__index = App
 
@@ -84,7 +84,7 @@ end
 ---@param id integer
 function App:free(id)
   local block = self.blocks[id] or unknown("block", id)
-  if self.original_places then self.dev:remove_block(block.id) end
+  if block.id then self.dev:remove_block(block.id) end
   self.blocks[id] = nil
 end
 
@@ -130,6 +130,21 @@ function App:survived_refusal(block)
     self.dev:add_block(block)
   end)
   self.dev:fail_next(0)
+end
+
+---Lets the allocator free the blocks that are in use, once they are empty. Without this no job could give any back,
+---and so none could cure the refusal that follows.
+function App:hand_over_blocks()
+  local by_device_id = {}
+  for _, block in pairs(self.original_places and self.blocks or {}) do
+    by_device_id[block.id] = block
+  end
+  for _, held in ipairs(self.dev:snapshot()) do
+    if held.used > 0 and by_device_id[held.id] then
+      self.dev:remove_block(held.id, { once_empty = true })
+      by_device_id[held.id].id = nil
+    end
+  end
 end
 
 ---Whether the allocator has no way to serve a request either. It might use a hole that the application did not,
