@@ -2,6 +2,7 @@
 local allocator = require "vkchurn.allocator"
 local core = require "vkchurn.core"
 local fault = require "vkchurn.fault"
+local host_memory = require "vkchurn.host_memory"
 local signature = require "vkchurn.signature"
 
 local device = {}
@@ -56,6 +57,7 @@ function device.open(options)
   for _, name in ipairs(device.runner_options) do
     resolved[name] = nil
   end
+  if resolved.max_memory == nil then resolved.max_memory = host_memory.limit() end
   if options.profile == "native" then resolved.profile = nil end
   if resolved.profile ~= nil then resolved.profile = require("vkchurn.profile").resolve(options.profile) end
 

@@ -95,6 +95,7 @@ local function dispatch(words)
   local ok, args = parser:pparse(words)
   if not ok then status.stop(status.usage, ("%s\nTry '%s'."):format(args, help)) end
   args.program = words[0]
+  if args.max_memory then require("vkchurn.host_memory").set_limit(args.max_memory) end
   local ending = subcommand_named(args.subcommand).run(args)
   status.write() -- What is still in stdout's buffer may not be writable either.
   return ending

@@ -30,6 +30,16 @@ function options.seconds(text)
 end
 
 ---@param text string
+---@return integer? bytes
+---@return string?
+function options.size(text)
+  local bytes = whole_number(text) or require("vkchurn.format").parse_bytes(text)
+  bytes = bytes and bytes < 2 ^ 62 and math.floor(bytes)
+  if bytes and bytes >= 1 then return bytes end
+  return nil, ("expected a size such as 512MiB or 2GiB, not '%s'"):format(text)
+end
+
+---@param text string
 ---@return number? fraction
 ---@return string?
 function options.percent(text)
@@ -125,6 +135,10 @@ end
 function options.device(command)
   command:option("--device", "The Vulkan device: its index, or a part of its name."):argname "NAME"
   command:flag("--validate", "Run under Khronos's validation layer, and fail on what it reports.")
+  command
+    :option("--max-memory", "The most host memory that devices may take (default: half of what is available).")
+    :argname("SIZE")
+    :convert(options.named("--max-memory", options.size))
 end
 
 ---@param command any
@@ -162,6 +176,7 @@ function options.settings(args, paths)
     jobs = args.jobs,
     timeout = args.timeout,
     timeout_given = args.timeout ~= nil,
+    max_memory = args.max_memory,
     fail_fast = args.fail_fast,
     defaults = { device = args.device, validate = args.validate },
     program = program_name(args.program),

@@ -1,6 +1,7 @@
 -- From the paths on the command line to the scenarios that they hold and the filters keep.
 local axes = require "vkchurn.runner.axes"
 local helpers = require "vkchurn.runner.helpers"
+local host_memory = require "vkchurn.host_memory"
 local status = require "vkchurn.cli.status"
 local uv = require "luv"
 
@@ -73,6 +74,7 @@ end
 ---@return vkchurn.Reply[]
 local function list_all(workers, requests, settings)
   local listings, count = {}, 0
+  local share = host_memory.share(math.min(workers.size, #requests))
   workers:run(function()
     if count == #requests then return nil end
     count = count + 1
@@ -80,6 +82,7 @@ local function list_all(workers, requests, settings)
     local function done(reply)
       listings[number] = reply
     end
+    requests[number].max_memory = share
     return { request = requests[number], timeout = settings.timeout, done = done }
   end)
   return listings

@@ -17,6 +17,7 @@ local execute = {}
 ---@field raised any what ended the body, also if `expect` asked for it
 ---@field stop boolean? the run is to end here
 ---@field lost boolean? the Vulkan device is of no more use
+---@field short_of_memory boolean? it ended because real memory was refused, also if `expect` asked for that
 ---@field observed table<string, any>? what each observer's `finish` returned
 ---@field stats vkchurn.Stats?
 ---@field timings table?
@@ -88,6 +89,7 @@ function execute.attempt(outcome, step, on_error)
     return raised
   end)
   if described and described.code == "device_lost" then outcome.lost = true end
+  if described and described.fault and described.fault.cause == "backing" then outcome.short_of_memory = true end
   if ok or outcome.status == "failed" then return end
   if getmetatable(raised) == scenario.Skip then
     outcome.status, outcome.reason, outcome.stop = "skipped", raised.reason, raised.stop

@@ -26,6 +26,7 @@ local runner = {}
 ---@field timeout_given boolean?
 ---@field interactive boolean? a person is watching or typing, so nothing times out
 ---@field debug boolean? a failure opens a prompt
+---@field max_memory integer? as `--max-memory` gave it
 ---@field fail_fast boolean?
 ---@field defaults { device: string?, validate: boolean? } options for every device that is opened
 ---@field baseline string? the path of a JSON report to compare with
@@ -129,7 +130,7 @@ function runner.run(settings, reporters)
 
   local summary, no_device =
     { passed = 0, failed = 0, skipped = 0, total = run.total, notes = run.notes }, nil
-  schedule.run(workers, next_case, settings, function(case, reply)
+  schedule.run(workers, next_case, run.total, settings, function(case, reply)
     if reply.no_device then
       no_device = (reply.no_device .. "\n" .. reply.output):gsub("\n+$", "")
       return

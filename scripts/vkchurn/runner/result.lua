@@ -89,6 +89,7 @@ local function command_line(subcommand, case, settings)
     add(table.unpack(choice.words))
   end
   add("--timeout", settings.timeout_given and settings.timeout)
+  add("--max-memory", settings.max_memory)
   add("--device", settings.defaults.device)
   if settings.defaults.validate then words[#words + 1] = "--validate" end
   return shell.join(words)

@@ -20,6 +20,7 @@ local sandbox = {}
 ---@field seed integer?
 ---@field params table<string, vkchurn.ParamValue>?
 ---@field defaults table? options for every device that the file opens
+---@field max_memory integer? how much of the host's memory its devices may take
 ---@field debug string? the case's label, if a failure is to open a prompt
 ---@field measure boolean? asks for the final stats and timings
 ---@field observers table<string, table>? the settings of each, by module name

@@ -1,4 +1,5 @@
 -- Hands cases to the workers, and their replies back in the order of the cases.
+local host_memory = require "vkchurn.host_memory"
 local matrix = require "vkchurn.runner.matrix"
 
 local schedule = {}
@@ -8,6 +9,7 @@ local MAX_AHEAD = 1024
 
 ---@class vkchurn.Slot: vkchurn.Task
 ---@field case vkchurn.Case
+---@field finished boolean? its reply is final
 
 ---@param case vkchurn.Case
 ---@param settings vkchurn.Settings
@@ -33,10 +35,11 @@ end
 
 ---@param workers vkchurn.Workers
 ---@param next_case fun(): vkchurn.Case?
+---@param total integer how many cases there are
 ---@param settings vkchurn.Settings
 ---@param deliver fun(case: vkchurn.Case, reply: vkchurn.Reply): boolean? returns whether the case counts as failed
 ---@param waiting fun(case: vkchurn.Case, capture: vkchurn.Capture) told now and then of the oldest running case
-function schedule.run(workers, next_case, settings, deliver, waiting)
+function schedule.run(workers, next_case, total, settings, deliver, waiting)
   local slots = {} ---@type table<integer, vkchurn.Slot>
   local first, last, closing, ended = 1, 0, false, false
 
@@ -49,7 +52,7 @@ function schedule.run(workers, next_case, settings, deliver, waiting)
   end
 
   local function deliver_ready()
-    while not ended and slots[first] and slots[first].reply do
+    while not ended and slots[first] and slots[first].finished do
       local slot = slots[first]
       slots[first], first = nil, first + 1
       local failed = deliver(slot.case, slot.reply)
@@ -58,21 +61,42 @@ function schedule.run(workers, next_case, settings, deliver, waiting)
     end
   end
 
-  local function done(reply)
-    closing = closing or ends_run(reply)
-    deliver_ready()
+  -- Each worker gets an equal share of the host's memory. A case that needs more runs again, alone and with all of
+  -- it, so that the results do not depend on the number of jobs.
+  local share = host_memory.share(math.min(workers.size, total))
+  local short_of_memory = {} ---@type vkchurn.Slot[]
+  local running, is_alone = 0, false
+
+  ---@param slot vkchurn.Slot
+  local function finish(slot)
+    running, is_alone = running - 1, false
+    if slot.reply.short_of_memory and slot.request.max_memory < host_memory.limit() then
+      slot.reply, slot.request.max_memory = nil, host_memory.limit()
+      short_of_memory[#short_of_memory + 1] = slot
+    else
+      slot.finished, closing = true, closing or ends_run(slot.reply)
+      deliver_ready()
+    end
   end
 
   local function next_task()
+    if is_alone or #short_of_memory > 0 then
+      if running > 0 or ended then return nil end
+      running, is_alone = 1, true
+      return table.remove(short_of_memory, 1)
+    end
     while not closing and last - first < MAX_AHEAD do
       local case = next_case()
       if not case then return nil end
       local timeout = settings.interactive and math.huge or case.entry.timeout or settings.timeout --[[@as number]]
-      last = last + 1
-      slots[last] = { case = case, request = request_for(case, settings), timeout = timeout, done = done }
-      if not case.entry.reply then return slots[last] end
-      slots[last].reply = case.entry.reply
-      done(case.entry.reply)
+      local slot = { case = case, request = request_for(case, settings), timeout = timeout, reply = case.entry.reply }
+      slot.request.max_memory = slot.reply and host_memory.limit() or share
+      function slot.done()
+        finish(slot)
+      end
+      last, running, slots[last + 1] = last + 1, running + 1, slot
+      if not slot.reply then return slot end
+      finish(slot) -- It stands for a file that did not load, so there is nothing to run.
     end
   end
 

@@ -2,6 +2,7 @@
 local device = require "vkchurn.device"
 local execute = require "vkchurn.runner.execute"
 local fault = require "vkchurn.fault"
+local host_memory = require "vkchurn.host_memory"
 local params = require "vkchurn.params"
 local scenario = require "vkchurn.scenario"
 
@@ -198,6 +199,7 @@ end
 function Suite:serve(request)
   if self.reuse then require("vkchurn.runner.reuse").undo_scenario(self.reuse) end
   device.defaults, params.values = request.defaults or {}, request.params or {}
+  host_memory.set_limit(request.max_memory)
   local outcome, reusable
   if request.index then
     outcome, reusable = self:run(request)
