@@ -21,6 +21,9 @@ typedef struct {
 
 static const field open_fields[] = {
     FIELD(open_options, "profile", profile, profile, .given = offsetof(open_options, profile_given)),
+    // scripts/vkchurn/allocator.lua reads these two.
+    {.key = "allocator", .read = churn_lua_read_by_caller},
+    {.key = "allocator_options", .read = churn_lua_read_by_caller},
     NAMED_FIELD(open_options, "block_size", device.block_size, size),
     NAMED_FIELD(open_options, "max_memory", device.max_memory, size),
     NAMED_FIELD(open_options, "frames_in_flight", device.frames_in_flight, count),

@@ -120,6 +120,7 @@ static int job_stats(lua_State *L) {
     const churn_job *job = churn_lua_begin(L, JOB).self->job;
     churn_job_stats stats = churn_job_get_stats(job);
     lua_createtable(L, 0, 7);
+    churn_lua_make_printable(L, "vkchurn.stats");
     set_stayed(L, job);
     set_integer(L, "passes", stats.passes);
     set_integer(L, "moves", stats.moves);

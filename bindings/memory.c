@@ -20,6 +20,7 @@ static int device_allocate(lua_State *L) {
     churn_allocation_desc desc = {0};
     read_options(&c, 2, "dev:allocate", fields, &desc);
     proxy *made = churn_lua_new_object(&c, CHURN_ALLOCATION, desc.place.name);
+    churn_lua_set_place(&c, made, &desc.place);
     made->binding.size = desc.size;
     churn_lua_check(&c, churn_allocate(c.dev->resources, &desc, &made->binding.object));
     return 1;
@@ -39,6 +40,7 @@ static int device_pool(lua_State *L) {
     churn_pool_desc desc = {0};
     read_options(&c, 2, "dev:pool", fields, &desc);
     proxy *made = churn_lua_new_object(&c, CHURN_POOL, desc.name);
+    made->residency = desc.residency;
     churn_lua_check(&c, churn_create_pool(c.dev->resources, &desc, &made->binding.object));
     return 1;
 }
@@ -52,6 +54,7 @@ static int device_heap(lua_State *L) {
     churn_heap_desc desc = {0};
     read_options(&c, 2, "dev:heap", fields, &desc);
     proxy *made = churn_lua_new_object(&c, CHURN_HEAP, desc.name);
+    made->residency = desc.residency;
     made->binding.size = desc.size;
     churn_lua_check(&c, churn_create_heap(c.dev->resources, &desc, &made->binding.object));
     return 1;

@@ -3,6 +3,7 @@
 #include "call.h"
 #include "fault.h"
 #include "open.h"
+#include "options.h"
 #include "table.h"
 #include "types.h"
 
@@ -19,6 +20,26 @@ proxy *churn_lua_new_object(const call *c, churn_kind kind, const char *name) {
     return made;
 }
 
+// Pushes a field of the description, and gives its proxy if that is the object with this handle.
+static const proxy *push_described(lua_State *L, const char *key, churn_handle handle) {
+    churn_lua_raw_field(L, 2, key);
+    const proxy *found = churn_lua_to_proxy(L, -1);
+    return found && found->binding.object == handle ? found : NULL;
+}
+
+void churn_lua_set_place(const call *c, proxy *made, const churn_place_desc *place) {
+    made->residency = place->residency;
+    if (!place->pool && !place->heap) return;
+    const proxy *home =
+        place->pool ? push_described(c->L, "pool", place->pool) : push_described(c->L, "heap", place->heap);
+    if (home && !place->residency_given) made->residency = home->residency;
+    if (home && place->pool) {
+        lua_setiuservalue(c->L, -2, SLOT_POOL);
+    } else {
+        lua_pop(c->L, 1);
+    }
+}
+
 int churn_lua_object_field(lua_State *L, const char *key) {
     const proxy *self = churn_lua_check_self(L, OBJECT_TYPES);
     if (strcmp(key, "name") == 0) {
@@ -27,6 +48,12 @@ int churn_lua_object_field(lua_State *L, const char *key) {
         lua_pushstring(L, churn_lua_type_names[self->type]);
     } else if (strcmp(key, "size") == 0 && (self->binding.size || self->binding.ranged)) {
         lua_pushinteger(L, (lua_Integer)self->binding.size);
+    } else if (strcmp(key, "pool") == 0) {
+        lua_getiuservalue(L, 1, SLOT_POOL);
+    } else if (strcmp(key, "residency") == 0 && self->type != CHURN_VIEW && self->type != CHURN_SET) {
+        lua_pushstring(L, churn_residency_names[self->residency]);
+    } else if (strcmp(key, "usage") == 0 && TYPE_BIT(self->type) & (RESOURCE_TYPES | TYPE_BIT(CHURN_RING))) {
+        push_flags(L, self->usage, churn_usage_names);
     } else {
         lua_pushnil(L);
     }

@@ -12,5 +12,8 @@ int churn_lua_object_field(lua_State *L, const char *key);
 // A ring's view exists only as a proxy, so the core cannot release it. This does so and gives true. For any
 // other object it gives false.
 bool churn_lua_release_if_ring_view(const call *c, proxy *object);
+// Gives the new object on top of the stack its `residency` and `pool`, from the description that is
+// argument 2.
+void churn_lua_set_place(const call *c, proxy *made, const churn_place_desc *place);
 
 #endif

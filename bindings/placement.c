@@ -1,6 +1,7 @@
 #include "placement.h"
 
 #include "table.h"
+#include "types.h"
 
 const field churn_lua_place_fields[] = {
     PLAIN_FIELD(churn_place_desc, alignment, size),
@@ -18,6 +19,7 @@ const field churn_lua_place_fields[] = {
 
 void churn_lua_push_location(lua_State *L, const churn_location *location) {
     lua_createtable(L, 0, 7);
+    churn_lua_make_printable(L, "vkchurn.location");
     set_integer(L, "block", location->block);
     set_integer(L, "offset", location->offset);
     set_integer(L, "size", location->size);

@@ -38,6 +38,7 @@ enum {
     SLOT_DEVICE = 1,  // the device that it belongs to
     SLOT_NAME,        // an object's name
     SLOT_HELD,        // a table of the strings that a list uploads, or of a migration's resources
+    SLOT_POOL,        // the pool that an object was made in
     SLOT_FIELDS,      // a table of the fields of a device or a move event
     SLOT_RING_BUFFER, // the proxy of a ring's current buffer
     SLOT_HANDLERS,    // a device's table of move handlers
@@ -53,6 +54,9 @@ typedef struct {
     uint64_t serial : 48; // proxies are numbered as they are made, which gives `pairs` an order for them
     uint8_t type;
     bool ended; // its finalizer has run, or it is a ring's view that was released
+    // These two are as the script described the object. They are kept here so that they outlast its release.
+    uint32_t usage;
+    churn_residency residency;
     union {
         churn_binding binding; // of an object or a move event; `binding.size` is also the object's size
         churn_queue queue;

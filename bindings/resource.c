@@ -61,6 +61,8 @@ static int device_buffer(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_buffer_desc desc = read_buffer(&c);
     proxy *made = churn_lua_new_object(&c, CHURN_BUFFER, desc.place.name);
+    churn_lua_set_place(&c, made, &desc.place);
+    made->usage = desc.usage;
     made->binding.size = desc.size;
     churn_lua_check(&c, churn_create_buffer(c.dev->resources, &desc, &made->binding.object));
     return 1;
@@ -70,6 +72,8 @@ static int device_texture(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
     churn_texture_desc desc = read_texture(&c);
     proxy *made = churn_lua_new_object(&c, CHURN_TEXTURE, desc.place.name);
+    churn_lua_set_place(&c, made, &desc.place);
+    made->usage = desc.usage;
     churn_lua_check(&c, churn_create_texture(c.dev->resources, &desc, &made->binding.object));
     made->binding.size = churn_content_size(c.dev->resources, made->binding.object);
     return 1;

@@ -32,6 +32,8 @@ static int create_ring(lua_State *L, const field *fields) {
     if (fields == persistent_fields && !desc.record_size)
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "a persistent ring needs a record_size");
     proxy *made = churn_lua_new_object(&c, CHURN_RING, desc.name);
+    made->usage = desc.usage ? desc.usage : CHURN_STORAGE;
+    made->residency = desc.residency;
     churn_lua_check(&c, churn_create_ring(c.dev->resources, &desc, &made->binding.object));
     return 1;
 }
@@ -138,6 +140,8 @@ static int push_buffer(const call *c, churn_handle buffer) {
     if (!buffer || (known && known->binding.object == buffer)) return 1;
     proxy *made = churn_lua_new_child(L, CHURN_BUFFER);
     made->binding = (churn_binding){.object = buffer, .size = churn_content_size(c->dev->resources, buffer)};
+    made->usage = c->self->usage;
+    made->residency = c->self->residency;
     lua_getiuservalue(L, 1, SLOT_NAME);
     lua_setiuservalue(L, -2, SLOT_NAME);
     lua_pushvalue(L, -1);

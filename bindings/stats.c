@@ -1,9 +1,12 @@
 // Reports on memory: locations, totals and snapshots.
 #include "call.h"
 #include "open.h"
+#include "options.h"
 #include "placement.h"
 #include "table.h"
 #include "types.h"
+
+#include <string.h>
 
 static int object_location(lua_State *L) {
     call c = churn_lua_begin(L, MOVABLE_TYPES | TYPE_BIT(CHURN_HEAP));
@@ -13,22 +16,85 @@ static int object_location(lua_State *L) {
     return 1;
 }
 
+// One number of a device's, a heap's or a pool's stats. A list of them ends with one that has no name.
+typedef struct {
+    const char *name;
+    size_t offset;
+    bool is_ratio; // a double, and not a uint64_t
+} stat_field;
+
+#define COUNT(name)                                                                                          \
+    { #name, offsetof(churn_usage_stats, name), false }
+#define RATIO(name)                                                                                          \
+    { #name, offsetof(churn_usage_stats, name), true }
+
+static const stat_field usage_fields[] = {
+    COUNT(used),
+    COUNT(reserved),
+    COUNT(free),
+    COUNT(largest_free),
+    COUNT(blocks),
+    COUNT(allocations),
+    COUNT(driver_allocations),
+    COUNT(refused),
+    COUNT(peak_used),
+    COUNT(peak_reserved),
+    COUNT(peak_blocks),
+    COUNT(reclaimable),
+    RATIO(fragmentation),
+    RATIO(waste),
+    {0},
+};
+
+static const stat_field device_fields[] = {
+    {"moves", offsetof(churn_stats, memory.moves), false},
+    {"bytes_moved", offsetof(churn_stats, memory.bytes_moved), false},
+    {"barriers", offsetof(churn_stats, barriers), false},
+    {"staging", offsetof(churn_stats, staging), false},
+    {"uploaded", offsetof(churn_stats, uploaded), false},
+    {0},
+};
+
+// What a heap's stats have besides its usage.
+typedef struct {
+    uint64_t size, budget;
+} heap_sizes;
+
+static const stat_field heap_fields[] = {
+    {"size", offsetof(heap_sizes, size), false}, {"budget", offsetof(heap_sizes, budget), false}, {0}};
+
+static heap_sizes sizes_of_heap(const churn_device *dev, const churn_stats *stats, uint32_t heap) {
+    return (heap_sizes){churn_ledger_profile(dev->ledger)->heaps[heap].size, stats->memory.budgets[heap]};
+}
+
+static void push_stat(lua_State *L, const stat_field *stat, const void *stats) {
+    const void *value = (const char *)stats + stat->offset;
+    if (stat->is_ratio) {
+        lua_pushnumber(L, *(const double *)value);
+    } else {
+        lua_pushinteger(L, (lua_Integer) * (const uint64_t *)value);
+    }
+}
+
+static void set_stats(lua_State *L, const stat_field *fields, const void *stats) {
+    for (const stat_field *stat = fields; stat->name; stat++) {
+        push_stat(L, stat, stats);
+        lua_setfield(L, -2, stat->name);
+    }
+}
+
+// Pushes nothing, and gives false, if no field has that name.
+static bool push_named_stat(lua_State *L, const stat_field *fields, const void *stats, const char *name) {
+    while (fields->name && strcmp(fields->name, name) != 0)
+        fields++;
+    if (fields->name) push_stat(L, fields, stats);
+    return fields->name;
+}
+
 static void push_usage(lua_State *L, const churn_usage_stats *usage) {
     lua_createtable(L, 0, 20);
-    set_integer(L, "used", usage->used);
-    set_integer(L, "reserved", usage->reserved);
-    set_integer(L, "free", usage->free);
-    set_integer(L, "largest_free", usage->largest_free);
-    set_integer(L, "blocks", usage->blocks);
-    set_integer(L, "allocations", usage->allocations);
-    set_number(L, "fragmentation", usage->fragmentation);
-    set_integer(L, "driver_allocations", usage->driver_allocations);
-    set_integer(L, "refused", usage->refused);
-    set_integer(L, "peak_used", usage->peak_used);
-    set_integer(L, "peak_reserved", usage->peak_reserved);
-    set_integer(L, "peak_blocks", usage->peak_blocks);
-    set_number(L, "waste", usage->waste);
-    set_integer(L, "reclaimable", usage->reclaimable);
+    churn_lua_make_printable(L, "vkchurn.stats");
+    set_stats(L, usage_fields, usage);
 }
 
 static int device_stats(lua_State *L) {
@@ -37,16 +103,12 @@ static int device_stats(lua_State *L) {
     churn_stats stats;
     churn_get_stats(c.dev, CHURN_ALL_STATS, &stats);
     push_usage(L, &stats.memory.total);
-    set_integer(L, "moves", stats.memory.moves);
-    set_integer(L, "bytes_moved", stats.memory.bytes_moved);
-    set_integer(L, "barriers", stats.barriers);
-    set_integer(L, "staging", stats.staging);
-    set_integer(L, "uploaded", stats.uploaded);
+    set_stats(L, device_fields, &stats);
     lua_createtable(L, (int)profile->heap_count, 0);
     for (uint32_t i = 0; i < profile->heap_count; i++) {
+        heap_sizes sizes = sizes_of_heap(c.dev, &stats, i);
         push_usage(L, &stats.memory.heaps[i]);
-        set_integer(L, "size", profile->heaps[i].size);
-        set_integer(L, "budget", stats.memory.budgets[i]);
+        set_stats(L, heap_fields, &sizes);
         set_boolean(L, "device_local", profile->heaps[i].device_local);
         lua_rawseti(L, -2, i + 1);
     }
@@ -60,6 +122,32 @@ static int pool_stats(lua_State *L) {
     churn_lua_check(&c, churn_pool_stats(c.dev->resources, c.self->binding.object, CHURN_ALL_STATS, &usage));
     push_usage(L, &usage);
     return 1;
+}
+
+// read_stat(device or pool, name, memory_heap?): one number of the stats, or nothing once its owner is gone.
+// `dev:expect` asks after every call, so this makes no table.
+static int read_stat(lua_State *L) {
+    const proxy *owner = churn_lua_check_self(L, TYPE_BIT(TYPE_DEVICE) | TYPE_BIT(CHURN_POOL));
+    const char *name = luaL_checkstring(L, 2);
+    churn_stats_detail detail = strcmp(name, "reclaimable") == 0 ? CHURN_ALL_STATS : CHURN_QUICK_STATS;
+    churn_device *dev = owner->device->core;
+    if (!dev) return 0;
+    if (owner->type == CHURN_POOL) {
+        churn_usage_stats usage;
+        return churn_alive(dev->resources, owner->binding.object) &&
+               churn_pool_stats(dev->resources, owner->binding.object, detail, &usage) &&
+               push_named_stat(L, usage_fields, &usage, name);
+    }
+    churn_stats stats;
+    churn_get_stats(dev, detail, &stats);
+    if (lua_isnoneornil(L, 3))
+        return push_named_stat(L, usage_fields, &stats.memory.total, name) ||
+               push_named_stat(L, device_fields, &stats, name);
+    uint32_t heap = (uint32_t)churn_lua_integer(L, 3, "memory_heap", 0,
+                                                churn_ledger_profile(dev->ledger)->heap_count - 1);
+    heap_sizes sizes = sizes_of_heap(dev, &stats, heap);
+    return push_named_stat(L, usage_fields, &stats.memory.heaps[heap], name) ||
+           push_named_stat(L, heap_fields, &sizes, name);
 }
 
 // The stack holds the list of blocks, and above it the latest block's list of ranges.
@@ -119,6 +207,7 @@ static int device_snapshot(lua_State *L) {
 }
 
 void churn_lua_open_stats(lua_State *L) {
+    luaL_setfuncs(L, (const luaL_Reg[]){{"read_stat", read_stat}, {0}}, 0);
     churn_lua_add_methods(L, MOVABLE_TYPES | TYPE_BIT(CHURN_HEAP),
                           (const api_function[]){{"location", object_location, ""}, {0}});
     churn_lua_add_methods(

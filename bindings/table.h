@@ -33,13 +33,17 @@ static inline void set_site(lua_State *L, const churn_device *dev, churn_site si
     set_integer(L, "line", site.line);
 }
 
-// Sets a list of the names of a mask's bits.
-static inline void set_flags(lua_State *L, const char *key, uint32_t flags, const char *const *names) {
+// Pushes a list of the names of a mask's bits.
+static inline void push_flags(lua_State *L, uint32_t flags, const char *const *names) {
     lua_newtable(L);
     for (lua_Integer count = 0; flags; flags &= flags - 1) {
         lua_pushstring(L, names[__builtin_ctz(flags)]);
         lua_rawseti(L, -2, ++count);
     }
+}
+
+static inline void set_flags(lua_State *L, const char *key, uint32_t flags, const char *const *names) {
+    push_flags(L, flags, names);
     lua_setfield(L, -2, key);
 }
 

@@ -69,18 +69,47 @@ int churn_lua_index_fields(lua_State *L) {
     return 1;
 }
 
-// The text holds no address, as output must be the same on every run.
-static int to_text(lua_State *L) {
-    const proxy *self = churn_lua_check_self(L, ALL_TYPES);
-    const char *type = churn_lua_type_names[self->type];
-    if (self->type == TYPE_QUEUE) {
-        lua_pushstring(L, churn_queue_names[self->queue]);
-    } else if (OBJECT_TYPES & TYPE_BIT(self->type) && lua_getiuservalue(L, 1, SLOT_NAME) == LUA_TSTRING) {
-        lua_pushfstring(L, "%s \"%s\"", type, lua_tostring(L, -1));
-    } else {
+// Its address is the registry's key to the function of set_formatter().
+static const char formatter_key;
+
+// set_formatter(format): `tostring` of a proxy or a report now gives format(value, type, has_ended).
+static int set_formatter(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_settop(L, 1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &formatter_key);
+    return 0;
+}
+
+static int format_value(lua_State *L, const char *type, bool ended) {
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &formatter_key) == LUA_TNIL) {
         lua_pushstring(L, type);
+        return 1;
     }
+    lua_pushvalue(L, 1);
+    lua_pushstring(L, type);
+    lua_pushboolean(L, ended);
+    lua_call(L, 3, 1);
     return 1;
+}
+
+static int proxy_to_text(lua_State *L) {
+    const proxy *self = churn_lua_check_self(L, ALL_TYPES);
+    if (self->type != TYPE_QUEUE) return format_value(L, churn_lua_type_names[self->type], has_ended(self));
+    lua_pushstring(L, churn_queue_names[self->queue]);
+    return 1;
+}
+
+static int report_to_text(lua_State *L) {
+    return format_value(L, lua_tostring(L, lua_upvalueindex(1)), false);
+}
+
+void churn_lua_make_printable(lua_State *L, const char *type) {
+    if (luaL_newmetatable(L, type)) {
+        lua_pushstring(L, type);
+        lua_pushcclosure(L, report_to_text, 1);
+        lua_setfield(L, -2, "__tostring");
+    }
+    lua_setmetatable(L, -2);
 }
 
 static int refuse_assignment(lua_State *L) {
@@ -124,8 +153,13 @@ void churn_lua_open_types(lua_State *L) {
         lua_setfield(L, -2, name);
     }
     lua_setfield(L, -2, "types");
-    churn_lua_add_metamethod(L, ALL_TYPES, "__tostring", to_text);
+    churn_lua_add_metamethod(L, ALL_TYPES, "__tostring", proxy_to_text);
     churn_lua_add_metamethod(L, ALL_TYPES, "__newindex", refuse_assignment);
-    luaL_setfuncs(
-        L, (const luaL_Reg[]){{"type", type_of}, {"serial_of", serial_of}, {"device_of", device_of}, {0}}, 0);
+    luaL_setfuncs(L,
+                  (const luaL_Reg[]){{"type", type_of},
+                                     {"set_formatter", set_formatter},
+                                     {"serial_of", serial_of},
+                                     {"device_of", device_of},
+                                     {0}},
+                  0);
 }

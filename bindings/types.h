@@ -17,5 +17,7 @@ void churn_lua_close_with(lua_State *L, unsigned types, const char *method);
 const char *churn_lua_method_or_key(lua_State *L);
 // A whole __index, for a proxy that keeps its fields in SLOT_FIELDS.
 int churn_lua_index_fields(lua_State *L);
+// Has `tostring` show the table on top of the stack as a "vkchurn.stats" or a "vkchurn.location".
+void churn_lua_make_printable(lua_State *L, const char *type);
 
 #endif

@@ -13,21 +13,14 @@ function allocator.check(choice)
 end
 
 ---Opens a device with the allocator that its options name.
----@param options table the core's options and the allocator's two, which are taken out of it
+---@param options table with the profile resolved
 ---@return vkchurn.Device
 function allocator.open_device(options)
   if options.allocator ~= nil then allocator.check(options.allocator) end
   if options.allocator_options ~= nil then
     fault.check_options("allocator_options", options.allocator_options)
   end
-  options.allocator, options.allocator_options = nil, nil
-  local opened, dev = pcall(core.open, options)
-  if opened then return dev end
-  -- The core's list of valid keys lacks the two that never reach it.
-  if fault.is(dev) then
-    dev.message = dev.message:gsub("profile, block_size", "allocator, allocator_options, %0", 1)
-  end
-  error(dev, 0)
+  return core.open(options)
 end
 
 return allocator

@@ -30,7 +30,8 @@ end
 ---@return number bytes math.huge if nothing says
 function host_memory.available(root)
   root = root or ""
-  local limits, kibibytes = read(root .. "/proc/self/limits"), read(root .. "/proc/meminfo"):match "MemAvailable: *(%d+)"
+  local limits, kibibytes =
+    read(root .. "/proc/self/limits"), read(root .. "/proc/meminfo"):match "MemAvailable: *(%d+)"
   return math.min(
     kibibytes and tonumber(kibibytes) * 1024 or math.huge,
     cgroup_limit(root),

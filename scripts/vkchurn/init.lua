@@ -4,6 +4,10 @@ local core = require "vkchurn.core"
 -- Faults and allocations are blamed on the script, never on a file in this folder.
 core.set_own_files(debug.getinfo(1, "S").source:match "^(.*)init%.lua$")
 
+core.set_formatter(function(...)
+  return require("vkchurn.inspect").own_value(...)
+end)
+
 local device = require "vkchurn.device"
 local fault = require "vkchurn.fault"
 local params = require "vkchurn.params"

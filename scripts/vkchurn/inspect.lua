@@ -1,5 +1,4 @@
 -- Any Lua value as short text for a person. It shows no addresses, so the same run always prints the same.
-local core = require "vkchurn.core"
 local format = require "vkchurn.format"
 
 local inspect = {}
@@ -38,7 +37,7 @@ function inspect.value(value, limits, depth)
   if kind == "number" or kind == "boolean" or kind == "nil" then return tostring(value) end
   if class and rawget(class, "__tostring") then
     local ok, text = pcall(tostring, value)
-    if ok then return core.type(value) and text or (text:gsub(" %(0x%x+%)$", "")) end
+    if ok then return (text:gsub(" %(0x%x+%)$", "")) end -- Lua's files show an address.
   end
   if kind ~= "table" then return kind end
   if next(value) == nil then return "{}" end
@@ -61,14 +60,15 @@ end
 -- What a reader looks for first. The other stats follow in order of name.
 local LEADING_STATS = { "used", "reserved", "free", "largest_free", "blocks", "allocations" }
 
----What `tostring` gives for the stats of a device, a heap, a pool or a job.
----@param stats table
+---@param stats table of a device, a heap, a pool or a job
 ---@return string
-function inspect.stats(stats)
+local function show_stats(stats)
   local parts, shown = {}, {}
   local function add(name)
-    if shown[name] or type(stats[name]) ~= "number" then return end
-    parts[#parts + 1], shown[name] = name .. " " .. format.stat(name, stats[name]), true
+    local value = stats[name]
+    if shown[name] or (type(value) ~= "number" and type(value) ~= "boolean") then return end
+    local text = type(value) == "number" and format.stat(name, value) or value
+    parts[#parts + 1], shown[name] = ("%s %s"):format(name, text), true
   end
   for _, name in ipairs(LEADING_STATS) do
     add(name)
@@ -79,10 +79,9 @@ function inspect.stats(stats)
   return table.concat(parts, ", ")
 end
 
----What `tostring` gives for a location.
 ---@param place vkchurn.Location
 ---@return string
-function inspect.location(place)
+local function show_location(place)
   return ("%s at offset %d of block %d (memory type %d, heap %d%s%s)"):format(
     format.bytes(place.size),
     place.offset,
@@ -92,6 +91,35 @@ function inspect.location(place)
     place.device_local and ", device-local" or "",
     place.host_visible and ", host-visible" or ""
   )
+end
+
+---@param object any
+---@param type_name string
+---@return string
+local function name_object(object, type_name)
+  return object.name and ('%s "%s"'):format(type_name, object.name) or type_name
+end
+
+---What `tostring` gives for vkchurn's objects, stats and locations.
+---@param value any
+---@param type_name string
+---@param has_ended boolean
+---@return string
+function inspect.own_value(value, type_name, has_ended)
+  if type_name == "vkchurn.stats" then return show_stats(value) end
+  if type_name == "vkchurn.location" then return show_location(value) end
+  if type_name == "device" then
+    return has_ended and "device (closed)" or ("device (frame %d)"):format(value.frame)
+  end
+  if type_name == "move" or value.kind ~= type_name then return type_name end
+
+  local details = { value.size and format.bytes(value.size) }
+  details[#details + 1] = value.residency
+  details[#details + 1] = value.usage and value.usage[1] and table.concat(value.usage, " + ")
+  details[#details + 1] = value.pool and name_object(value.pool, "pool")
+  details[#details + 1] = has_ended and "no longer live" or nil
+  local name = name_object(value, type_name)
+  return details[1] and ("%s (%s)"):format(name, table.concat(details, ", ")) or name
 end
 
 return inspect

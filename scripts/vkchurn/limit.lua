@@ -31,8 +31,6 @@ local format = require "vkchurn.format"
 local Limit = {}
 Limit.__index = Limit
 
-local STATS = { device = core.types.device.stats, pool = core.types.pool.stats }
-
 ---@param message string
 ---@param ... any
 local function refuse(message, ...)
@@ -133,9 +131,7 @@ end
 ---@private
 ---@return boolean changed
 function Limit:refresh()
-  local alive, stats = pcall(STATS[core.type(self.owner)], self.owner)
-  local value, old =
-    alive and (self.heap and stats.memory_heaps[self.heap + 1] or stats)[self.stat] or nil, self.value
+  local value, old = core.read_stat(self.owner, self.stat, self.heap), self.value
   self.value, self.owner_gone = value or old, value == nil
   return self.value ~= old
 end

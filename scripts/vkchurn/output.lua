@@ -52,7 +52,7 @@ function Output:write(...)
 end
 
 function Output:discard()
-  if self.file then self.file:close() end
+  if self.file and self.file ~= io.stdout then self.file:close() end
   if self.draft then os.remove(self.draft) end
   self.file, self.draft = nil, nil
 end
@@ -63,7 +63,8 @@ Output.__gc = Output.discard
 ---@return true? ok
 ---@return string? problem
 function Output:commit()
-  local _, problem = self.file:close()
+  local finish = self.file == io.stdout and io.stdout.flush or io.stdout.close
+  local _, problem = finish(self.file)
   self.file, problem = nil, self.problem or problem
   if not problem and self.draft then problem = select(2, os.rename(self.draft, self.target)) end
   self:discard()
@@ -80,6 +81,11 @@ function output.open(path, inputs)
   if not ok then return nil, problem end
 
   local old = uv.fs_stat(path)
+  -- Replacing the file behind /dev/stdout would lose all else that the command prints.
+  local stdout = uv.fs_fstat(1)
+  if old and stdout and old.dev == stdout.dev and old.ino == stdout.ino then
+    return (setmetatable({ path = path, target = path, file = io.stdout }, Output))
+  end
   local target, draft = uv.fs_realpath(path) or path, nil
   if not old or old.type == "file" then draft = ("%s.%d.part"):format(target, uv.os_getpid()) end
   local file, reason = io.open(draft or path, "wb")

@@ -5,18 +5,8 @@ local command = require "tests.support.command"
 local FOLDER = command.root .. "/scripts/vkchurn/definitions/"
 
 -- In the order of the reference.
-local FILES = {
-  "vkchurn",
-  "device",
-  "descriptions",
-  "objects",
-  "commands",
-  "jobs",
-  "rings",
-  "reports",
-  "workloads",
-  "sweeps",
-}
+local FILES =
+  { "vkchurn", "device", "descriptions", "objects", "commands", "jobs", "rings", "reports", "workloads" }
 
 local definitions = { sections = {}, types = {}, files = FILES, folder = FOLDER }
 
@@ -53,8 +43,6 @@ local function parse(source)
     local tag, rest = line:match "^%-%-%-@(%a+) ?(.*)$"
     if line:find "^%-%- ## " then
       table.insert(definitions.sections, { title = line:sub(7), types = {} })
-    elseif tag == "class" and definitions.types[rest] then
-      current = definitions.types[rest]
     elseif tag == "class" then
       declare { name = rest:match "^[%w.]+", parent = rest:match ": (.*)$", fields = {}, functions = {} }
     elseif tag == "alias" then

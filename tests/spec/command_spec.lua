@@ -33,6 +33,7 @@ describe("the command", function()
     { "run a.lua --timeout 0", "seconds above 0" },
     { "run a.lua --profile voodoo", "steam-deck" },
     { "run a.lua --allocator slab", '"slab"' },
+    { "run a.lua --max-memory lots", "--max-memory: expected a size" },
     { "run a.lua --set size", "--set takes NAME=A,B" },
     { "run a.lua --set size=1,", "--set size has an empty value" },
     { "run a.lua --set block_size=8MB", "such as 8MiB, not '8MB'" },
@@ -57,6 +58,11 @@ describe("the command", function()
       assert.matches(case[2], result.stderr, 1, true)
     end)
   end
+
+  it("writes a report to /dev/stdout among its other lines, also when that is a file", function()
+    local log = suite:shell("vkchurn run a.lua --csv /dev/stdout >log; cat log").stdout
+    assert.matches("^PASS a.lua.*\nfile,scenario,.*\n1 passed, 0 failed\n$", log)
+  end)
 
   it("runs with stdin and stderr closed", function()
     local result = suite:run "a.lua <&- 2>&-"

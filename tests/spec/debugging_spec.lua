@@ -62,3 +62,39 @@ describe("a failure", function()
     end
   )
 end)
+
+describe("tostring", function()
+  local churn = require "vkchurn"
+
+  it("describes objects, also once they are released, and stats and locations", function()
+    local dev <close> = churn.open { profile = "nvidia-bar" }
+    local pool = dev:pool { name = "cells", residency = "upload", block_size = 4 * churn.MiB }
+    local mesh =
+      dev:buffer { name = "mesh", size = 1536 * churn.KiB, usage = { "vertex", "index" }, pool = pool }
+    assert.same({ { "vertex", "index" }, "upload", true }, { mesh.usage, mesh.residency, mesh.pool == pool })
+    assert.equal('buffer "mesh" (1.5 MiB, upload, vertex + index, pool "cells")', tostring(mesh))
+    assert.matches(
+      "^1.5 MiB at offset 0 of block 1 %(memory type %d+, heap 1, host%-visible%)$",
+      tostring(mesh:location())
+    )
+    for _, stats in ipairs { dev:stats(), pool:stats(), dev:stats().memory_heaps[2] } do
+      assert.matches("^used 1.5 MiB, reserved 4 MiB, free 2.5 MiB, .* waste 0.625$", tostring(stats))
+    end
+    assert.matches("bytes_moved 0 B, .* reached true$", tostring(dev:defragment():run()))
+    mesh:release()
+    assert.matches('^buffer "mesh" %(1.5 MiB, .*, no longer live%)$', tostring(mesh))
+
+    local placed =
+      dev:buffer { size = 64, heap = dev:heap { size = 256, residency = "readback" }, offset = 0 }
+    assert.equal("buffer (64 B, readback)", tostring(placed))
+    assert.equal("ring (upload, storage)", tostring(dev:upload_buffer()))
+    assert.equal(
+      "set device (frame 0) rng",
+      ("%s %s %s"):format(
+        dev:descriptor_set { dev:buffer { size = 4, usage = { "storage" } } },
+        dev,
+        churn.rng()
+      )
+    )
+  end)
+end)

@@ -78,6 +78,14 @@ describe("dev:expect", function()
     assert.matches("^used is 4 KiB .* a max of 2 KiB; dev:allocate crossed it in frame 3$", fault.message)
   end)
 
+  it("catches a spike within a frame by its peak", function()
+    dev:expect { peak_used = { max = 1024 } }
+    dev:next_frame()
+    local line = debug.getinfo(1, "l").currentline + 1
+    dev:allocate({ size = 2048 }):release()
+    assert.equal(line, fault_on_closing().line)
+  end)
+
   it("never prints two sizes alike that differ", function()
     dev:expect { used = { max = 32 * churn.MiB } }
     dev:allocate { size = 32 * churn.MiB + 256 }
@@ -149,12 +157,20 @@ describe("dev:expect", function()
   end)
 
   it("takes every number in the stats", function()
-    for _, owner in ipairs { dev, dev:pool() } do
-      for name, value in pairs(owner:stats()) do
+    local pool = dev:pool { block_size = 2048 }
+    local made = allocate(6, pool)
+    release { made[1], made[3], made[5] }
+    local function set(owner, heap, name, min)
+      local limits = { [name] = { min = min } }
+      owner:expect(heap and { memory_heaps = { limits } } or limits)
+    end
+    for _, subject in ipairs { { dev }, { pool }, { dev, true } } do
+      local owner, heap = table.unpack(subject)
+      for name, value in pairs(heap and dev:stats().memory_heaps[1] or owner:stats()) do
         if type(value) == "number" then
-          owner:expect { [name] = { min = value + 1 } }
+          set(owner, heap, name, value + 1)
           local fault = churn.expect_fault("expectation", function()
-            owner:expect { [name] = { min = 0 } }
+            set(owner, heap, name, 0)
           end)
           assert.same({ name, value }, { fault.cause, fault.value })
         end

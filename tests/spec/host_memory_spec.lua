@@ -7,7 +7,8 @@ local host_memory = require "vkchurn.host_memory"
 local MiB = churn.MiB
 
 describe("the memory that is available", function()
-  local LIMITS = "Max data size             %s unlimited bytes\nMax address space         %s unlimited bytes\n"
+  local LIMITS =
+    "Max data size             %s unlimited bytes\nMax address space         %s unlimited bytes\n"
   for title, files in pairs {
     ["the machine's"] = { ["proc/meminfo"] = "MemFree: 1 kB\nMemAvailable:    2048 kB\n" },
     ["ulimit -v"] = { ["proc/self/limits"] = LIMITS:format("unlimited", 2 * MiB) },

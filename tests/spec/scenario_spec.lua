@@ -46,9 +46,13 @@ describe("a scenario under the runner", function()
         scenario("dropped", strict, function() churn.open():allocate { size = 1 } collectgarbage() end)
         scenario("closed", strict, function(dev) dev:allocate { size = 1 } dev:close() end)
         scenario("shared", strict, function() shared:allocate { size = 1 } end)
+        scenario("unsubmitted", strict, function(dev) local b <close> = dev:buffer { size = 4 }
+          dev.graphics:commands():fill(b, 1) collectgarbage()
+        end)
         scenario("tidy", strict, function() churn.open():allocate({ size = 1 }):release() end)]],
     }):results "a.lua"
-    assert.equal("leak leak leak passed", Suite.endings(results))
+    assert.equal("leak leak leak leak passed", Suite.endings(results))
+    assert.matches("a.lua:7: list, never submitted$", results[4].failure.message)
     assert.equal("1 object was never released:\n  a.lua:5: allocation", results[3].failure.message)
   end)
 

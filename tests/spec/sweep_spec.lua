@@ -148,6 +148,20 @@ describe("--baseline", function()
     assert.matches("stopped with 1 not run", run("1.5", "--fail-fast").stdout)
   end)
 
+  it("compares the peaks and the bytes moved, also of a device that the script has closed", function()
+    local moving = Suite.new {
+      ["a.lua"] = [[scenario("moves", { block_size = churn.MiB }, function(dev)
+        for _ = 1, tonumber(os.getenv "COUNT") do dev:allocate { size = 400 * churn.KiB } end
+        dev:defragment({ strategy = "all" }):run()
+        dev:close()
+      end)]],
+    }
+    moving:run("a.lua --json old.json", { env = { COUNT = "1" } })
+    local failure = moving:results("a.lua --baseline old.json", { env = { COUNT = "4" } })[1].failure
+    assert.matches("^peak_reserved grew from %d MiB to %d MiB.*\npeak_blocks grew", failure.message)
+    assert.same({ name = "bytes_moved", old = 400 << 10, new = 1600 << 10 }, failure.grown[3])
+  end)
+
   it("reads a report that an editor has saved, and is never overwritten", function()
     local report = command.read(suite:path "old.json")
     command.write(suite:path "old.json", "\u{FEFF}" .. report:gsub("\n", "\r\n"))

@@ -136,7 +136,10 @@ function options.device(command)
   command:option("--device", "The Vulkan device: its index, or a part of its name."):argname "NAME"
   command:flag("--validate", "Run under Khronos's validation layer, and fail on what it reports.")
   command
-    :option("--max-memory", "The most host memory that devices may take (default: half of what is available).")
+    :option(
+      "--max-memory",
+      "The most host memory that devices may take (default: half of what is available)."
+    )
     :argname("SIZE")
     :convert(options.named("--max-memory", options.size))
 end

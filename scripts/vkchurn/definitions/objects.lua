@@ -2,10 +2,13 @@
 
 -- ## Objects
 
----What every GPU object has. Garbage collection frees none.
+---What every GPU object has. Garbage collection frees none. `tostring` describes it, as it does stats and locations.
 ---@class vkchurn.Object
 ---@field name? string
 ---@field kind string # such as `"buffer"`
+---@field residency? vkchurn.Residency # as it was asked for, or its pool's or heap's; `location()` says where it is now
+---@field usage? string[] # what a buffer, texture or ring declared
+---@field pool? vkchurn.Pool # the pool that it was made in
 local object = {}
 
 ---Frees it now. It is an `in_use` fault if the GPU may still use it.

@@ -32,6 +32,19 @@ function churn.open(options) end
 ---@return vkchurn.Fault
 function churn.expect_fault(code, action) end
 
+---The value that `--set NAME=A,B` gives this run, or else the default. `8MiB` and `0.5` arrive as numbers, and `true`
+---and `false` as booleans.
+---@generic T
+---@param name string
+---@param default? T
+---@return T
+function churn.param(name, default) end
+
+---Adds a number to the scenario's result, for `--table`, `--csv`, `--json` and `--baseline`. Lower is better.
+---@param name string
+---@param value number
+function churn.metric(name, value) end
+
 ---A generator that gives the same numbers on every machine.
 ---@param seed? integer # default 1
 ---@return vkchurn.Rng
@@ -66,18 +79,21 @@ function churn.import(path, options) end
 ---What scenarios and `churn.open` both take.
 ---@class vkchurn.DeviceOptions
 ---@field profile? string|vkchurn.Profile # a built-in name, a file or a table; default `"native"`
+---@field allocator? string # what decides where memory goes; default `"builtin"`
+---@field allocator_options? table # reaches the allocator as it is
 ---@field block_size? number # of the default pools; default 64 MiB
 ---@field frames_in_flight? integer # default 2
 ---@field barriers? vkchurn.Barriers # default `"auto"`
 ---@field timing? vkchurn.Timing # default `"scripted"`
 ---@field seed? integer # for the scenario's `rng` and for jitter in latency; default 1
 
----What a scenario sets wins over the command line.
+---An option that a scenario sets is used in place of the command line's.
 ---@class vkchurn.ScenarioOptions: vkchurn.DeviceOptions
+---@field default_profile? string|vkchurn.Profile # the `profile`, unless `--profile` gives one
 ---@field tags? string[] # for `--tags` and `--skip-tags`
 ---@field timeout? number # seconds; default 60
 ---@field expect? vkchurn.FaultCode # the fault that the scenario must end with
----@field leaks? "release"|"fail" # `"fail"` lists by line what is still live at the end
+---@field leaks? "release"|"fail" # `"fail"` lists by line what is still live at the end, or as a device closes
 
 ---@class vkchurn.Options: vkchurn.DeviceOptions
 ---@field device? integer|string # an index, or a part of a name; default `--device`, or the most capable

@@ -7,6 +7,7 @@ local text = require "vkchurn.reporters.text"
 ---@param value string|number|boolean|nil
 ---@return string
 local function field(value)
+  if type(value) == "number" then return tostring(math.tointeger(value) or value) end
   if type(value) ~= "string" then return value == nil and "" or tostring(value) end
   local clean = text.printable(value)
   -- A spreadsheet would run text that starts like a formula. An apostrophe before it keeps it text.

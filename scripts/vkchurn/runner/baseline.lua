@@ -76,7 +76,10 @@ local function read_results(path)
   local foreign = "it is not a report of `vkchurn run --json`"
   need(not not_json, ("%s, as it is not JSON (%s)"):format(foreign, not_json))
   need(type(report) == "table" and report.vkchurn and type(report.results) == "table", foreign)
-  need(report.format == 1, ("it has format %s, and this vkchurn reads format 1"):format(report.format))
+  need(
+    report.format == 1,
+    ("it has format %s, and this vkchurn reads format 1"):format(json.encode(report.format))
+  )
   need(#report.results > 0, "it holds no results")
   for number, result in ipairs(report.results) do
     need(is_result(result), ("%s: result %d lacks a field"):format(foreign, number))
@@ -166,6 +169,9 @@ function Baseline:notes(whole_run)
     end
     lines[#lines + 1] = #labels > MAX_LISTED and ("%s: %d more"):format(how, #labels - MAX_LISTED) or nil
   end
+  lines[#lines + 1] = not next(self.taken)
+      and ("note: no case of this run is in %s, so nothing was compared"):format(self.path)
+    or nil
   return lines
 end
 

@@ -89,7 +89,9 @@ function execute.attempt(outcome, step, on_error)
     return raised
   end)
   if described and described.code == "device_lost" then outcome.lost = true end
-  if described and described.fault and described.fault.cause == "backing" then outcome.short_of_memory = true end
+  if described and described.fault and described.fault.cause == "backing" then
+    outcome.short_of_memory = true
+  end
   if ok or outcome.status == "failed" then return end
   if getmetatable(raised) == scenario.Skip then
     outcome.status, outcome.reason, outcome.stop = "skipped", raised.reason, raised.stop
