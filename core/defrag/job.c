@@ -3,8 +3,6 @@
 #include "base/math.h"
 #include "base/stopwatch.h"
 
-#include <string.h>
-
 churn_names churn_strategy_names = {"balanced", "fast", "full", "all", NULL};
 churn_names churn_move_event_names = {"prepare_move", "moving", "moved", NULL};
 churn_names churn_stay_reason_names = {"none",   "no_host_heap", "max_bytes", "no_room",
@@ -126,8 +124,9 @@ static bool describe_room(churn_job *job, const churn_defrag_desc *desc, ledger_
                               .pool = pool};
     job->room = churn_allocator_request(jobs->allocator, &request);
     // The job may outlive the pool whose type the request points at.
-    job->room.memory_types = memcpy(job->room_types, job->room.memory_types,
-                                    job->room.memory_type_count * sizeof *job->room_types);
+    for (uint32_t i = 0; i < job->room.memory_type_count; i++)
+        job->room_types[i] = job->room.memory_types[i];
+    job->room.memory_types = job->room_types;
     job->goal.room = &job->room;
     return true;
 }
@@ -146,12 +145,13 @@ static churn_defrag_desc with_refused_terms(const churn_jobs *jobs, churn_defrag
     return desc;
 }
 
-churn_job *churn_defragment(churn_jobs *jobs, const churn_defrag_desc *given) {
+churn_job *churn_defragment(churn_jobs *jobs, const churn_defrag_desc *desc) {
     static const vkchurn_strategy strategies[] = {[CHURN_BALANCED] = VKCHURN_BALANCED,
                                                   [CHURN_FAST] = VKCHURN_FAST,
                                                   [CHURN_FULL] = VKCHURN_FULL,
                                                   [CHURN_ALL] = VKCHURN_LISTED};
-    const churn_defrag_desc completed = with_refused_terms(jobs, *given), *desc = &completed;
+    const churn_defrag_desc completed = with_refused_terms(jobs, *desc);
+    desc = &completed;
     ledger_pool *pool = desc->pool ? churn_find_pool(jobs->resources, desc->pool) : NULL;
     if (desc->pool && !pool) return NULL;
     vkchurn_strategy strategy = desc->room ? VKCHURN_BALANCED : strategies[desc->strategy];

@@ -75,13 +75,16 @@ static bool pack(const ledger_pool *pool, item_list *items, repack_input input, 
 bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, const space_request *extra,
                        repack_result *result) {
     item_list items = {0};
-    if (!array_reserve(&items, pool->ranges)) return false;
+
     for (size_t i = 0; i < pool->blocks.count; i++) {
         ledger_block *block = pool->blocks.items[i];
         if (block->dedicated) continue;
         FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
             const ledger_range *range = range_of(node);
-            *array_next(&items) = (repack_item){range_size(range), range->alignment, 1, range->image};
+            if (array_push(&items, (repack_item){range_size(range), range->alignment, 1, range->image}))
+                continue;
+            array_free(&items);
+            return false;
         }
     }
     return pack(pool, &items, (repack_input){.extra = extra, .granularity = ledger->profile.granularity},

@@ -1,7 +1,8 @@
 -- The CPU touches bytes that the GPU may still be writing, or writes bytes that it may still be reading.
 --
--- A mapping never waits. The check is exact to the byte, so each frame in flight can have its own part of
--- one buffer; `dev:upload_buffer` does that for you.
+-- A mapping never waits, so give each frame in flight its own part of a buffer; `dev:upload_buffer` does
+-- that for you. On coherent memory the check is exact to the byte. Other memory is flushed and invalidated in
+-- whole atoms, so there each part must start on a multiple of `dev:info().profile.atom`.
 local churn = require "vkchurn"
 
 local function draw_frames(dev, slots)

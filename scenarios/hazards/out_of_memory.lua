@@ -1,8 +1,9 @@
 -- No block has room for the request, and no block can be added.
 --
--- The fault's `cause` says why: "fragmented" (enough is free, but not in one piece), "exhausted" (a heap,
--- budget or pool is full), "allocation_count", "too_large", or "backing" (the real device ran out under a
--- profile). `requested`, `free` and `largest_free` are bytes.
+-- The fault's `cause` says why: "fragmented" (a repacking of what is live would make room), "exhausted" (none
+-- would: a heap, budget or pool is full), "allocation_count", "too_large", or "backing" (the real device, or
+-- `--max-memory`, has no more). `requested`, `free` and `largest_free` are bytes. If the planner has found a
+-- job after which the request fits, `cure` holds its options for `dev:defragment`.
 local churn = require "vkchurn"
 
 local function pool_with_holes(dev)
