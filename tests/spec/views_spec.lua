@@ -231,6 +231,10 @@ describe("--trace", function()
     end
   end)
 
+  it("names the allocator", function()
+    assert.same({ labels = "allocator builtin" }, select_events("M")[2].args)
+  end)
+
   it("has counters for each heap, and marks a fault", function()
     local last = {}
     for _, counter in ipairs(select_events("C", 2)) do

@@ -24,6 +24,7 @@ describe("the report in a browser", function()
     assert.same({ "failed", "failed", "failed", "passed", "passed" }, listed)
     assert.equal("out_of_memory in frame 12", browser:text ".fault h2")
     assert.equal("Frame 12", browser:text "#moment")
+    assert.matches("profile nvidia-bar · allocator builtin", browser:text "main header", 1, true)
   end)
 
   it("names the entry in the tab's title", function()

@@ -59,6 +59,7 @@ describe("the window", function()
   it("has the frame and the memory's state in its title, and pauses, steps, and changes speed", function()
     local _ <close> = display:run { "run", idle, "--window" }
     display:title "| used 8 MiB | reserved 16 MiB | blocks 4 | fragmentation 88%% | 60 frames/s$"
+    display:title "^vkchurn | allocator builtin |"
     local frame = pause()
     display:press("s", "Right")
     display:title("frame " .. frame + 2 .. " .*paused")

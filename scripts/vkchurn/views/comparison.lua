@@ -1,4 +1,5 @@
 -- A report of one layout before and after each way of defragmenting it.
+local DEFAULT_ALLOCATOR = require("vkchurn.allocator").DEFAULT
 local history = require "vkchurn.views.history"
 local report = require "vkchurn.views.report"
 
@@ -6,6 +7,7 @@ local comparison = {}
 
 ---@class vkchurn.Comparison
 ---@field private report vkchurn.Report
+---@field private allocator string
 local Comparison = {}
 Comparison.__index = Comparison
 
@@ -15,7 +17,10 @@ Comparison.__index = Comparison
 ---@param job table? `job:stats()` of what led to this layout
 function Comparison:add(label, dev, job)
   history.watch(dev)
-  self.report:add({ label = label, status = "layout", job = job }, history.capture(dev))
+  self.report:add(
+    { label = label, status = "layout", allocator = self.allocator, job = job },
+    history.capture(dev)
+  )
 end
 
 ---@return string
@@ -25,9 +30,11 @@ end
 
 ---@param path string the dump's
 ---@param dev vkchurn.Device the layout that the others are compared with
+---@param allocator string? the one that defragments it, if not the default
 ---@return vkchurn.Comparison
-function comparison.new(path, dev)
+function comparison.new(path, dev, allocator)
   local self = setmetatable({ report = report.new(path:match "[^/]*$") }, Comparison)
+  self.allocator = allocator or DEFAULT_ALLOCATOR
   self:add("as dumped", dev)
   return self
 end

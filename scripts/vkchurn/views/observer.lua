@@ -1,4 +1,5 @@
 -- The worker's side of --report, --trace and --window: follows one scenario's device and captures it.
+local allocator = require "vkchurn.allocator"
 local device = require "vkchurn.device"
 local history = require "vkchurn.views.history"
 local native = require("vkchurn.core").views
@@ -8,6 +9,7 @@ local seam = require "vkchurn.seam"
 ---@class vkchurn.Observed
 ---@field report vkchurn.HistoryCapture?
 ---@field trace string?
+---@field allocator string? that of the device that is shown
 ---@field expected vkchurn.Failure? the fault that the scenario had to end with
 ---@field other_devices boolean? a fault may be of a device that is not shown
 ---@field defragmented boolean? by the window's D
@@ -37,10 +39,14 @@ return function(settings, case)
   end
 
   ---@param dev vkchurn.Device
-  local function follow(dev)
-    shown = dev
+  ---@param options table those that it was opened with
+  local function follow(dev, options)
+    local choice = options.allocator or allocator.DEFAULT
+    shown, observed.allocator = dev, type(choice) == "string" and choice or "a Lua function"
     history.watch(dev)
-    if settings.window then window = require("vkchurn.views.window").open(case.name, dev) end
+    if settings.window then
+      window = require("vkchurn.views.window").open(case.name, observed.allocator, dev)
+    end
   end
 
   ---Has `before(dev)` called ahead of each method of the device that is shown, if `applies_to` accepts the method.
@@ -60,10 +66,10 @@ return function(settings, case)
 
   function observer.start(dev, options)
     expect = options.expect
-    follow(dev)
+    follow(dev, options)
     -- A scenario that leaves its own device empty does its work on the one that it opens.
-    device.on_open(function(other)
-      if shown and native.totals(shown).peak_reserved == 0 then return follow(other) end
+    device.on_open(function(other, other_options)
+      if shown and native.totals(shown).peak_reserved == 0 then return follow(other, other_options) end
       observed.other_devices = true
     end)
     call_before(function(method)

@@ -1,5 +1,7 @@
 -- The parent's side of --report, --trace and --window: writes the files from what the workers captured.
+local json = require "vkchurn.json"
 local output = require "vkchurn.output"
+local params = require "vkchurn.params"
 local status = require "vkchurn.cli.status"
 
 -- A report holds this much of what a scenario printed: the end of it.
@@ -10,6 +12,10 @@ local MAX_OUTPUT <const> = 16 * 1024
 ---@return vkchurn.ReportEntry
 local function entry_of(result, observed)
   local printed = result.output or ""
+  local stats = {}
+  for _, name in ipairs(params.standard_figures) do
+    stats[name] = result.stats and result.stats[name]
+  end
   return {
     label = result.label,
     name = result.name,
@@ -17,6 +23,11 @@ local function entry_of(result, observed)
     file = result.file,
     line = result.line,
     profile = result.profile,
+    allocator = result.allocator,
+    device_allocator = observed.allocator,
+    params = json.object(result.params),
+    metrics = json.object(result.metrics),
+    stats = json.object(stats),
     seed = tostring(result.seed),
     command = result.command,
     reason = result.reason,
@@ -62,7 +73,7 @@ return function(settings)
     if report then report:add(entry_of(result, observed), observed.report) end
     if trace and observed.trace then
       traced = traced + 1
-      add_to_trace(trace.run(traced, result.label, observed.trace))
+      add_to_trace(trace.run(traced, result.label, observed.allocator, observed.trace))
     end
   end
 

@@ -233,11 +233,19 @@ trace.HEAD, trace.TAIL = '{"displayTimeUnit":"ms","traceEvents":[\n', "\n]}\n"
 ---One run's part of the file, which goes between `trace.HEAD` and `trace.TAIL`.
 ---@param number integer from 1
 ---@param label string
+---@param allocator string
 ---@param events string from `trace.capture`
 ---@return string
-function trace.run(number, label, events)
-  local name = json.encode { pid = number * 10, ph = "M", name = "process_name", args = { name = label } }
-  return (number > 1 and ",\n" or "") .. name .. ",\n" .. events:gsub(RUN, number)
+function trace.run(number, label, allocator, events)
+  local pid = number * 10
+  local name = json.encode { pid = pid, ph = "M", name = "process_name", args = { name = label } }
+  local labels = json.encode {
+    pid = pid,
+    ph = "M",
+    name = "process_labels",
+    args = { labels = "allocator " .. allocator },
+  }
+  return (number > 1 and ",\n" or "") .. name .. ",\n" .. labels .. ",\n" .. events:gsub(RUN, number)
 end
 
 return trace

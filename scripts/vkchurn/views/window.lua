@@ -3,6 +3,7 @@ local bytes = require("vkchurn.format").bytes
 local draw_screen = require "vkchurn.views.screen"
 local native = require("vkchurn.core").views
 local palette = require "vkchurn.views.palette"
+local text = require "vkchurn.views.text"
 
 local window = {}
 
@@ -42,6 +43,7 @@ end
 ---@class vkchurn.Window : vkchurn.Screen
 ---@field quit boolean the user wants the run to end
 ---@field defragmented boolean
+---@field private allocator string its name, without a folder
 ---@field private sdl table
 ---@field private speed integer an index of SPEEDS
 ---@field private theme "light"|"dark"
@@ -56,15 +58,17 @@ Window.__index = Window
 
 ---Opens the window, or takes over the one that the last scenario left, with its speed, theme and pause.
 ---@param name string
+---@param allocator string
 ---@param dev vkchurn.Device
 ---@return vkchurn.Window
-function window.open(name, dev)
+function window.open(name, allocator, dev)
   local sdl = assert(load_sdl())
   assert(sdl.open(1120, 720))
   local speed, theme, paused = sdl.settings():match "(%d+) (%a+) (%a+)"
   return setmetatable({
     sdl = sdl,
     name = name,
+    allocator = text.cut(allocator:match "[^/]*$", 24),
     dev = dev,
     speed = tonumber(speed) or DEFAULT_SPEED,
     theme = theme or "dark",
@@ -86,12 +90,15 @@ function Window:draw()
     or speed .. " frames/s"
   local frame = "frame " .. samples.frame[now]
   self.samples = samples
-  self.status, self.keys = frame .. "  " .. state, self.failure and FAILED_KEYS or RUNNING_KEYS
+  self.status, self.keys =
+    ("allocator %s  %s  %s"):format(self.allocator, frame, state),
+    self.failure and FAILED_KEYS or RUNNING_KEYS
 
   local width, height = sdl.size()
   draw_screen(sdl, palette[self.theme], width, height, self)
   sdl.present(table.concat({
     "vkchurn",
+    "allocator " .. self.allocator,
     frame,
     "used " .. bytes(samples.used[now]),
     "reserved " .. bytes(samples.reserved[now]),

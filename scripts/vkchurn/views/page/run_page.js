@@ -64,7 +64,11 @@ function linesSection({ lines }) {
 }
 
 function runHeader(entry) {
-  const settings = ["profile", "allocator", "seed"].map((name) => entry[name] && `${name} ${entry[name]}`);
+  // A scenario may do its work on a device that it opens itself, with another allocator.
+  const allocator = entry.device_allocator ?? entry.allocator;
+  const settings = Object.entries({ profile: entry.profile, allocator, seed: entry.seed }).map(
+    ([name, value]) => value && `${name} ${value}`,
+  );
   const facts = [fileAndLine(entry), ...settings].filter(Boolean);
   return html(
     "header",

@@ -94,7 +94,7 @@ function drawChart({ figure, axis, lines }, width) {
     runsBySetting.map((runs, setting) => ({
       ...spreadOf(runs, figure),
       x: xOf(setting) + shift(line),
-      title: `${name}, ${axis.name} ${axis.labels[setting]}`,
+      title: `${name && `${name}, `}${axis.name} ${axis.labels[setting]}`,
     })),
   );
 

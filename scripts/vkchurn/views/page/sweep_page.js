@@ -33,7 +33,7 @@ function figuresOf(runs) {
     ...distinct(runs.flatMap((run) => Object.keys(run.metrics ?? {})))
       .sort()
       .map(metric),
-    ...stats.filter((figure) => runs.some(figure.of)),
+    ...stats,
   ];
 }
 
@@ -46,7 +46,7 @@ function axisAndLines(runs, setting, settings) {
   const lineName = (run) =>
     setting
       ? [run.allocator, ...others.map((name) => `${name} ${settingLabel(run.params?.[name])}`)].join(", ")
-      : "median";
+      : "";
   const lines = [...groupBy(runs, lineName)].map(([name, ofLine]) => {
     const bySetting = groupBy(ofLine, settingOf);
     return { name, runsBySetting: values.map((value) => bySetting.get(value) ?? []) };
@@ -118,7 +118,7 @@ export function sweepPage({ label, profile, runs, settings }) {
       const { axis, lines } = axisAndLines(runs, setting, settings);
       const charts = figuresOf(runs).map((figure) => sweepChart({ figure, axis, lines }));
       choice.value = setting;
-      setChildren(legend, lines.map(lineKey));
+      setChildren(legend, setting && lines.map(lineKey));
       setChildren(
         grid,
         charts.map((chart) => chart.element),
