@@ -22,36 +22,24 @@ void cells_push_heaps(lua_State *L, churn_device *dev) {
         set_integer(L, "budget", stats.memory.budgets[heap]);
         set_integer(L, "used", stats.memory.heaps[heap].used);
         set_integer(L, "reserved", stats.memory.heaps[heap].reserved);
+        set_integer(L, "reclaimable", stats.memory.heaps[heap].reclaimable);
+        set_number(L, "waste", stats.memory.heaps[heap].waste);
         set_integer(L, "largest_free", stats.memory.heaps[heap].largest_free);
         append(L);
     }
 }
 
-// A Lua error must not unwind through the core, so one snapshot counts the blocks, Lua allocates room for
-// them, and a second snapshot fills it.
-typedef struct {
-    churn_block_info *items;
-    size_t count, capacity;
-} block_list;
-
-static void list_block(void *context, const churn_block_info *block) {
-    block_list *list = context;
-    if (list->count < list->capacity) list->items[list->count] = *block;
-    list->count++;
+static void append_block(void *context, const churn_block_info *block) {
+    lua_State *L = context;
+    lua_newtable(L);
+    history_set_block(L, block, block->pool_name);
+    set_integer(L, "used", block->used);
+    append(L);
 }
 
 void cells_push_blocks(lua_State *L, churn_device *dev) {
-    block_list list = {0};
-    churn_snapshot(dev->ledger, &(churn_visitor){.block = list_block, .context = &list});
-    list = (block_list){lua_newuserdatauv(L, list.count * sizeof *list.items, 0), 0, list.count};
-    churn_snapshot(dev->ledger, &(churn_visitor){.block = list_block, .context = &list});
     lua_newtable(L);
-    for (size_t i = 0; i < list.capacity; i++) {
-        lua_newtable(L);
-        history_set_block(L, &list.items[i], list.items[i].pool_name);
-        set_integer(L, "used", list.items[i].used);
-        append(L);
-    }
+    churn_snapshot(dev->ledger, &(churn_visitor){.block = append_block, .context = L});
 }
 
 // ---- Painting ----

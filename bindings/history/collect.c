@@ -28,20 +28,25 @@ static double elapsed_ms(const history *self) {
 // A sample reads the core's stats, which must agree with the events so far. So a moment can end after the
 // event that places a range, or before the one that frees it.
 
-sample history_sample(const history *self, moment_kind kind) {
+sample history_sample(const history *self, moment_kind kind, churn_stats_detail detail) {
     sample taken = {.moment = self->now,
                     .kind = kind,
                     .frame = self->frame,
                     .ms = elapsed_ms(self),
                     .highest = self->samples.highest};
-    churn_get_stats(self->dev, CHURN_ALL_STATS, &taken.stats);
+    churn_get_stats(self->dev, detail, &taken.stats);
+    if (detail == CHURN_ALL_STATS) return taken;
+    taken.stats.memory.total.reclaimable = NOT_MEASURED;
+    for (size_t heap = 0; heap < CHURN_MAX_HEAPS; heap++)
+        taken.stats.memory.heaps[heap].reclaimable = NOT_MEASURED;
     return taken;
 }
 
 static bool end_moment(history *self, moment_kind kind) {
-    bool stored;
-    if (samples_peak_is_pending(&self->samples) || samples_next_step_is_kept(&self->samples)) {
-        sample taken = history_sample(self, kind);
+    bool stored, is_sampled_step = kind != MOMENT_PEAK && samples_next_step_is_kept(&self->samples);
+    if (is_sampled_step || samples_peak_is_pending(&self->samples)) {
+        // A run that keeps growing reaches a new peak before most frees, too often to work out `reclaimable`.
+        sample taken = history_sample(self, kind, is_sampled_step ? CHURN_ALL_STATS : CHURN_QUICK_STATS);
         stored = samples_end_moment(&self->samples, kind, &taken);
     } else {
         stored = samples_end_moment(&self->samples, kind, NULL);
@@ -108,18 +113,9 @@ static bool end_span(history *self, const churn_range_info *range, unsigned moti
     return true;
 }
 
-static uint32_t heap_of(const history *self, const churn_range_info *range) {
-    return spans_find_block(&self->spans, range->block)->info.memory_heap;
-}
-
-static void add_used(history *self, const churn_range_info *range) {
-    samples_add_bytes(&self->samples, heap_of(self, range), (byte_counts){.used = range->size});
-    self->changed = true;
-}
-
-static void remove_used(history *self, const churn_range_info *range) {
-    samples_remove_bytes(&self->samples, heap_of(self, range), (byte_counts){.used = range->size});
-    self->changed = true;
+static void note_growth(history *self, uint32_t block) {
+    uint32_t heap = spans_find_block(&self->spans, block)->info.memory_heap;
+    samples_note_growth(&self->samples, heap, churn_running_stats(self->dev->ledger));
 }
 
 static line_total *line_of(const history *self, const churn_range_info *range) {
@@ -132,7 +128,8 @@ static bool range_placed(history *self, const churn_range_info *range) {
         !array_extend_to(&self->files.items[file], line))
         return false;
     begin_span(self, range, false);
-    add_used(self, range);
+    note_growth(self, range->block);
+    self->changed = true;
 
     line_total *total = line_of(self, range);
     total->count++;
@@ -145,19 +142,18 @@ static bool range_placed(history *self, const churn_range_info *range) {
 
 static bool range_freed(history *self, const churn_range_info *range) {
     if (!keep_pending_peak(self)) return false;
-    remove_used(self, range);
+    self->changed = true;
     line_of(self, range)->live -= range->size;
     return end_span(self, range, 0);
 }
 
 static bool block_added(history *self, const churn_block_info *block) {
-    samples_add_bytes(&self->samples, block->memory_heap, (byte_counts){.reserved = block->size});
+    samples_note_growth(&self->samples, block->memory_heap, churn_running_stats(self->dev->ledger));
     return spans_add_block(&self->spans, block, self->now);
 }
 
 static bool block_freed(history *self, const churn_block_info *block) {
     if (!keep_pending_peak(self)) return false;
-    samples_remove_bytes(&self->samples, block->memory_heap, (byte_counts){.reserved = block->size});
     spans_find_block(&self->spans, block->id)->life.died = self->now;
     self->spans.freed_blocks++;
     spans_keep_in_budget(&self->spans, &self->samples);
@@ -179,8 +175,6 @@ static uint32_t live_blocks(const history *self) {
 static bool pass_begun(history *self, const churn_event *event) {
     if (!event->pass.moves) return true;
     self->pass_needs_step = true;
-    self->moves_made += event->pass.moves;
-    self->bytes_moved += event->pass.bytes;
     pass_record pass = {
         .queue = event->pass.queue,
         .value = event->pass.value,
@@ -217,7 +211,8 @@ static bool list_move(history *self, pass_record *pass, const churn_range_info *
 static bool move_begun(history *self, const churn_range_info *from, const churn_range_info *to) {
     if (!end_span(self, from, 0)) return false;
     begin_span(self, to, true);
-    add_used(self, to);
+    note_growth(self, to->block);
+    self->changed = true;
     line_of(self, to)->live += to->size - from->size;
     return list_move(self, open_pass(self), from, to);
 }
@@ -227,7 +222,7 @@ static bool move_ended(history *self, const churn_range_info *from, const churn_
     if (!keep_pending_peak(self)) return false;
     if (!end_span(self, from, SPAN_LEAVING) || !end_span(self, to, SPAN_ARRIVING)) return false;
     begin_span(self, to, false);
-    remove_used(self, from);
+    self->changed = true;
     return true;
 }
 
@@ -300,11 +295,7 @@ static void add_existing_block(void *context, const churn_block_info *block) {
 
 static void add_existing_range(void *context, const churn_range_info *range) {
     history *self = context;
-    if (self->stopped) return;
-    if (range->leaving)
-        add_used(self, range);
-    else if (!range_placed(self, range))
-        history_stop(self);
+    if (!self->stopped && !range->leaving && !range_placed(self, range)) history_stop(self);
 }
 
 void history_start(history *self, churn_device *dev) {
@@ -324,7 +315,6 @@ void history_mark(history *self) {
 void history_stop(history *self) {
     self->stopped = true;
     spans_free(&self->spans);
-    spans_free(&self->present);
     array_free(&self->objects);
     array_free(&self->samples.steps);
     for (size_t file = 0; file < self->files.count; file++)

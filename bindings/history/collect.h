@@ -76,7 +76,6 @@ typedef struct {
     uint64_t setup_changes, next_setup_step; // both count the changes before the first frame
 
     span_store spans;
-    span_store present; // the live ranges during an export; kept here so that a Lua error cannot leak them
     ARRAY(object_state) objects; // by churn_slot()
 
     ARRAY(file_totals) files;
@@ -84,7 +83,7 @@ typedef struct {
     RECENT(work_record) work[CHURN_QUEUES];
     RECENT(pass_record) passes;
     RECENT(move_record) moves;
-    uint64_t submissions, submissions_before_frame, moves_made, bytes_moved;
+    uint64_t submissions, submissions_before_frame;
     bool pass_needs_step; // no step has ended since the open pass began
 } history;
 
@@ -94,7 +93,7 @@ void history_start(history *self, churn_device *dev);
 void history_stop(history *self);
 // Before the first frame, makes the present a step, so that the heap map can show it.
 void history_mark(history *self);
-sample history_sample(const history *self, moment_kind kind);
+sample history_sample(const history *self, moment_kind kind, churn_stats_detail detail);
 // Since when a live range has had its place and state.
 lifetime history_lifetime_of(const history *self, const churn_range_info *range);
 // A live range's span_flag bits. With a NULL history, SPAN_ARRIVING is never set.

@@ -46,8 +46,8 @@ void history_push_totals(lua_State *L, const history *self) {
     set_peak(L, self, PEAK_RESERVED, "peak_reserved", "peak_reserved_moment");
     set_integer(L, "steps", self->samples.steps_ended + 1);
     set_integer(L, "passes", self->passes.total);
-    set_integer(L, "moves", self->moves_made);
-    set_integer(L, "bytes_moved", self->bytes_moved);
+    set_integer(L, "moves", churn_running_stats(self->dev->ledger)->moves);
+    set_integer(L, "bytes_moved", churn_running_stats(self->dev->ledger)->bytes_moved);
     set_integer(L, "submissions", self->submissions);
     set_integer(L, "sample_stride", self->samples.plot_stride);
     set_integer(L, "map_stride", self->samples.map_stride);
@@ -71,6 +71,7 @@ static void set_column(lua_State *L, const sample_list *samples, const char *key
 static void set_usage(lua_State *L, const sample_list *samples, size_t stats, size_t highest) {
     set_column(L, samples, "used", stats + offsetof(churn_usage_stats, used));
     set_column(L, samples, "reserved", stats + offsetof(churn_usage_stats, reserved));
+    set_column(L, samples, "reclaimable", stats + offsetof(churn_usage_stats, reclaimable));
     set_column(L, samples, "largest_free", stats + offsetof(churn_usage_stats, largest_free));
     set_column(L, samples, "blocks", stats + offsetof(churn_usage_stats, blocks));
     set_column(L, samples, "allocations", stats + offsetof(churn_usage_stats, allocations));
@@ -95,7 +96,7 @@ static void set_heaps(lua_State *L, const sample_list *samples, const churn_prof
 }
 
 void history_push_samples(lua_State *L, const history *self) {
-    sample present = history_sample(self, MOMENT_PRESENT);
+    sample present = history_sample(self, MOMENT_PRESENT, CHURN_ALL_STATS);
     sample_list samples;
     samples_list(&self->samples, &present, &samples);
 
@@ -151,7 +152,7 @@ void history_push_frame_times(lua_State *L, const history *self) {
         lua_pushnil(L);
         return;
     }
-    sample present = history_sample(self, MOMENT_PRESENT);
+    sample present = history_sample(self, MOMENT_PRESENT, CHURN_ALL_STATS);
     sample_list samples;
     samples_list(&self->samples, &present, &samples);
     lua_newtable(L);

@@ -45,16 +45,33 @@ static uint64_t index_of_name(lua_State *L, int names, const char *name, size_t 
     return (uint64_t)index;
 }
 
-static void pack_ranges(lua_State *L, luaL_Buffer *text, int names, const span_store *store) {
+typedef struct {
+    lua_State *L;
+    const history *history;
+    luaL_Buffer text;
+    int names; // see index_of_name()
+} packer;
+
+static void add_span(packer *self, const range_span *span, const char *name) {
+    uint64_t index = span->name_length ? index_of_name(self->L, self->names, name, span->name_length) : 0;
+    char *start = luaL_prepbuffsize(&self->text, MAX_PACKED_RANGE);
+    luaL_addsize(&self->text, (size_t)(pack_range(start, span, index) - start));
+}
+
+static void add_past_ranges(packer *self, const span_store *store) {
     size_t name_at = 0;
     for (size_t i = 0; i < store->ranges.count; i++) {
         const range_span *span = &store->ranges.items[i];
-        uint64_t name =
-            span->name_length ? index_of_name(L, names, store->names.items + name_at, span->name_length) : 0;
+        add_span(self, span, span->name_length ? store->names.items + name_at : NULL);
         name_at += span->name_length;
-        char *start = luaL_prepbuffsize(text, MAX_PACKED_RANGE);
-        luaL_addsize(text, (size_t)(pack_range(start, span, name) - start));
     }
+}
+
+static void add_live_range(void *context, const churn_range_info *range) {
+    packer *self = context;
+    range_span span = spans_describe_range(range, history_flags_of(self->history, range),
+                                           history_lifetime_of(self->history, range));
+    add_span(self, &span, range->name);
 }
 
 static void set_blocks(lua_State *L, const span_store *store) {
@@ -79,32 +96,16 @@ static void set_files(lua_State *L, const history *self) {
     lua_setfield(L, -2, "files");
 }
 
-typedef struct {
-    history *self;
-    bool ok; // false once the host has run out of memory
-} live_ranges;
-
-static void add_live_range(void *context, const churn_range_info *range) {
-    live_ranges *live = context;
-    unsigned flags = history_flags_of(live->self, range);
-    live->ok &= spans_add_range(&live->self->present, range, flags, history_lifetime_of(live->self, range));
-}
-
 void history_push_spans(lua_State *L, history *self) {
     spans_drop_hidden(&self->spans, &self->samples);
-    spans_free(&self->present);
-    live_ranges live = {self, true};
-    churn_snapshot(self->dev->ledger, &(churn_visitor){history_skip_block, add_live_range, &live});
-    if (!live.ok) luaL_error(L, "not enough memory");
-
     lua_newtable(L);
     int names = lua_gettop(L);
     lua_newtable(L);
-    luaL_Buffer text;
-    luaL_buffinit(L, &text);
-    pack_ranges(L, &text, names, &self->spans);
-    pack_ranges(L, &text, names, &self->present);
-    luaL_pushresult(&text);
+    packer packed = {.L = L, .history = self, .names = names};
+    luaL_buffinit(L, &packed.text);
+    add_past_ranges(&packed, &self->spans);
+    churn_snapshot(self->dev->ledger, &(churn_visitor){history_skip_block, add_live_range, &packed});
+    luaL_pushresult(&packed.text);
 
     lua_newtable(L);
     lua_pushvalue(L, names);

@@ -13,23 +13,22 @@ static void raise_peak(peak *highest, uint64_t bytes) {
     highest->pending = true;
 }
 
-void samples_add_bytes(sample_store *store, uint32_t heap, byte_counts added) {
-    byte_counts *total = &store->current.total, *in_heap = &store->current.heaps[heap];
-    total->used += added.used;
-    total->reserved += added.reserved;
-    in_heap->used += added.used;
-    in_heap->reserved += added.reserved;
-    raise_to(&store->highest.total, *total);
-    raise_to(&store->highest.heaps[heap], *in_heap);
-    raise_peak(&store->peaks[PEAK_USED], total->used);
-    raise_peak(&store->peaks[PEAK_RESERVED], total->reserved);
+static byte_counts counts_of(const churn_usage_stats *usage) {
+    return (byte_counts){usage->used, usage->reserved};
 }
 
-void samples_remove_bytes(sample_store *store, uint32_t heap, byte_counts removed) {
-    store->current.total.used -= removed.used;
-    store->current.total.reserved -= removed.reserved;
-    store->current.heaps[heap].used -= removed.used;
-    store->current.heaps[heap].reserved -= removed.reserved;
+static device_byte_counts device_counts_of(const sample *taken) {
+    device_byte_counts counts = {.total = counts_of(&taken->stats.memory.total)};
+    for (size_t heap = 0; heap < CHURN_MAX_HEAPS; heap++)
+        counts.heaps[heap] = counts_of(&taken->stats.memory.heaps[heap]);
+    return counts;
+}
+
+void samples_note_growth(sample_store *store, uint32_t heap, const churn_memory_stats *now) {
+    raise_to(&store->highest.total, counts_of(&now->total));
+    raise_to(&store->highest.heaps[heap], counts_of(&now->heaps[heap]));
+    raise_peak(&store->peaks[PEAK_USED], now->total.used);
+    raise_peak(&store->peaks[PEAK_RESERVED], now->total.reserved);
 }
 
 bool samples_peak_is_pending(const sample_store *store) {
@@ -59,7 +58,7 @@ bool samples_end_moment(sample_store *store, moment_kind kind, const sample *tak
     for (peak *each = store->peaks; each < store->peaks + PEAK_KINDS; each++) {
         if (!each->pending) continue;
         each->sample = *taken;
-        each->sample.highest = store->current;
+        each->sample.highest = device_counts_of(taken);
         each->pending = false;
         each->on_map = true;
     }
@@ -69,7 +68,7 @@ bool samples_end_moment(sample_store *store, moment_kind kind, const sample *tak
     store->steps_ended++;
     if (!kept) return true;
     if (!array_push(&store->steps, *taken)) return false;
-    store->highest = store->current;
+    store->highest = device_counts_of(taken);
     if (store->steps.count == MAX_SAMPLES) halve_steps(store);
     return true;
 }

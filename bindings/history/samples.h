@@ -34,10 +34,12 @@ typedef struct {
     byte_counts total, heaps[CHURN_MAX_HEAPS];
 } device_byte_counts;
 
+#define NOT_MEASURED UINT64_MAX // Lua gets it as -1
+
 typedef struct {
     uint64_t moment, kind, frame;
-    double ms; // like every time in a history, since it began
-    churn_stats stats;
+    double ms;                  // like every time in a history, since it began
+    churn_stats stats;          // `reclaimable` is NOT_MEASURED at a peak that is not also a sampled step
     device_byte_counts highest; // since the sampled step before this one, so that no spike is lost
 } sample;
 
@@ -54,7 +56,7 @@ typedef struct {
     ARRAY(sample) steps; // item i is step (i + 1) * plot_stride
     uint64_t steps_ended;
     uint64_t plot_stride, map_stride; // powers of two, and map_stride is never the smaller
-    device_byte_counts current, highest;
+    device_byte_counts highest;       // since the last sampled step
     peak peaks[PEAK_KINDS];
 } sample_store;
 
@@ -65,8 +67,8 @@ typedef struct {
     size_t count;
 } sample_list;
 
-void samples_add_bytes(sample_store *store, uint32_t heap, byte_counts added);
-void samples_remove_bytes(sample_store *store, uint32_t heap, byte_counts removed);
+// Call this whenever a heap's used or reserved bytes may have grown.
+void samples_note_growth(sample_store *store, uint32_t heap, const churn_memory_stats *now);
 
 bool samples_peak_is_pending(const sample_store *store);
 bool samples_next_step_is_kept(const sample_store *store);

@@ -12,20 +12,23 @@ size_t spans_name_length(const char *name, size_t limit) {
     return length;
 }
 
-bool spans_add_range(span_store *store, const churn_range_info *range, unsigned flags, lifetime life) {
-    size_t length = spans_name_length(range->name, MAX_NAME);
-    if (!array_reserve(&store->ranges, 1) || !array_reserve(&store->names, length)) return false;
-    *array_next(&store->ranges) = (range_span){
+range_span spans_describe_range(const churn_range_info *range, unsigned flags, lifetime life) {
+    return (range_span){
         .life = life,
         .offset = range->offset,
         .size = range->size,
         .site = range->site,
         .block = range->block,
         .flags = (uint8_t)flags,
-        .name_length = (uint8_t)length,
+        .name_length = (uint8_t)spans_name_length(range->name, MAX_NAME),
     };
-    if (length) memcpy(store->names.items + store->names.count, range->name, length);
-    store->names.count += length;
+}
+
+bool spans_add_range(span_store *store, const churn_range_info *range, unsigned flags, lifetime life) {
+    range_span span = spans_describe_range(range, flags, life);
+    if (!array_reserve(&store->names, span.name_length) || !array_push(&store->ranges, span)) return false;
+    if (span.name_length) memcpy(store->names.items + store->names.count, range->name, span.name_length);
+    store->names.count += span.name_length;
     return true;
 }
 

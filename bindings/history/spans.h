@@ -42,6 +42,9 @@ typedef struct {
 // How many bytes of `name`, which may be NULL, fit in `limit` without cutting a UTF-8 character.
 size_t spans_name_length(const char *name, size_t limit);
 
+// The span does not hold the name, only how much of it is kept.
+range_span spans_describe_range(const churn_range_info *range, unsigned flags, lifetime life);
+
 // These two return false if the host is out of memory.
 bool spans_add_range(span_store *store, const churn_range_info *range, unsigned flags, lifetime life);
 bool spans_add_block(span_store *store, const churn_block_info *block, uint64_t now);

@@ -47,6 +47,12 @@ end
 bench.section("Collecting a history, CPU time", "no view")
 collecting("5,000 live allocations, 10,000 frames", replace_allocations(5000, 10000))
 collecting("50,000 live allocations, 100,000 frames", replace_allocations(50000, 100000))
+collecting("a new peak before each of 200,000 frees", function(dev, rng)
+  for _ in dev:frames(200000) do
+    dev:allocate { size = rng:size(256, 64 * churn.KiB) }
+    dev:allocate({ size = 256 }):release()
+  end
+end)
 collecting("buffers with random lifetimes, 20,000 frames", function(dev, rng)
   workloads.random_lifetimes(dev, rng, { frames = 20000 })
 end)

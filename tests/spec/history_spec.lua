@@ -102,6 +102,11 @@ describe("a device's history", function()
           for _, key in ipairs { "used", "reserved", "largest_free", "blocks" } do
             assert.equal(expected.stats[key], samples[key][i])
           end
+          local at_peak = samples.moment[i] == totals.peak_used_moment
+            or samples.moment[i] == totals.peak_reserved_moment
+          assert.is_true(
+            samples.reclaimable[i] == expected.stats.reclaimable or at_peak and samples.reclaimable[i] == -1
+          )
           if frames == 150 or i % 10 == 0 then
             assert.same(expected.layout, layout_at(ranges, data, samples.moment[i]))
           end
@@ -111,6 +116,10 @@ describe("a device's history", function()
       assert.equal(frames == 150 and 1 or 4, totals.sample_stride)
       assert.is_true(compared >= math.min(frames, 1000))
       assert.is_true(totals.moves > 20)
+      assert.same(
+        { dev:stats().peak_used, dev:stats().peak_reserved },
+        { totals.peak_used, totals.peak_reserved }
+      )
     end)
   end
 

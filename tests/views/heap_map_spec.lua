@@ -182,6 +182,14 @@ describe("the report's heap map", function()
       assert.is_true(page.in_view ".details")
     end)
 
+    it("finds an allocation that is narrower than a finger", function()
+      browser:open(cases .. "#3")
+      local box, texts = browser:box ".map", page.texts ".map"
+      assert.equal("<1%", texts[#texts].text)
+      browser:tap(box.x + 64 + 4, box.y + texts[#texts].y)
+      assert.matches("^mesh\n", browser:text ".details")
+    end)
+
     it("has both accesses of a race in view, and no page that scrolls sideways", function()
       browser:open(cases)
       for number = 1, 5 do

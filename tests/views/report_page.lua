@@ -1,8 +1,8 @@
 -- What the report's specs share: one browser for them all, and ways to look at a heap map.
 local command = require "tests.support.command"
 
--- From page/map_layout.js: the space beside the bars, and above and between the rows of a small map.
-local LABEL, NOTE, HEADING, PITCH = 76, 120, 30, 28
+-- From page/map_layout.js: the space beside the bars, and between the rows of a small map.
+local LABEL, NOTE, PITCH = 76, 120, 28
 
 -- busted loads this module anew for each spec file, and the registry outlasts that.
 local shared = debug.getregistry()["vkchurn report specs"]
@@ -48,7 +48,9 @@ end
 -- A point `share` of the way along a row of the first heap, within the map's canvas, and the canvas's box.
 function page.on_map(row, share)
   local box = browser:box ".map"
-  return LABEL + math.floor(share * (box.width - LABEL - NOTE)), HEADING + (row - 1) * PITCH + 16, box
+  local first_label =
+    browser:eval "document.querySelector('.map').texts.find(({ text }) => /^(block|refused|dedicated)/.test(text))"
+  return LABEL + math.floor(share * (box.width - LABEL - NOTE)), first_label.y + (row - 1) * PITCH + 3, box
 end
 
 function page.tip_at(row, share)

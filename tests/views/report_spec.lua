@@ -27,6 +27,15 @@ describe("the report in a browser", function()
     assert.matches("profile nvidia-bar · allocator builtin", browser:text "main header", 1, true)
   end)
 
+  it("leads with what is reclaimable, and the waste", function()
+    browser:open(page.report "large_cases" .. "#4")
+    assert.matches("^Reclaimable at the end\n0 B\nWaste at the end\n", browser:text ".tiles")
+    browser:click "#passes tbody tr"
+    browser:press("#frame", "ArrowLeft")
+    assert.matches("^Setting up", browser:text "#moment")
+    assert.matches("^300 allocations in 100 blocks: reclaimable 25 MiB, waste 25%%", browser:text "#state")
+  end)
+
   it("names the entry in the tab's title", function()
     browser:open(cases)
     assert.matches("^finds no room: failed", browser:eval "document.title")
@@ -207,6 +216,7 @@ describe("the report in a browser", function()
     assert.matches("as dumped.*fast.*balanced.*full", browser:text "nav")
     assert.matches("^part 1\n", tip_at(1, 0.1))
     browser:click "nav a[href='#3']"
+    assert.matches("^Reclaimable\n2 MiB → 0 B\nWaste\n50%% → 0%%", browser:text ".tiles")
     assert.matches("Blocks\n4 → 2", browser:text ".tiles")
     assert.equal(2, browser:eval "document.querySelectorAll('.map').length")
   end)
@@ -232,7 +242,7 @@ describe("the report in a browser", function()
       local found, next_heap = {}, nil
       for _, drawn in ipairs(page.texts(selector)) do
         if drawn.text:find "^Heap 1" then next_heap = drawn.y end
-        if drawn.text:find "%%$" and drawn.y < next_heap then found[#found + 1] = drawn.y end
+        if drawn.text:find "^block" and drawn.y < next_heap then found[#found + 1] = drawn.y end
       end
       return found, next_heap
     end

@@ -28,7 +28,7 @@ local function open_results(rows)
         allocator = row[1],
         params = { pool = row[2] },
         seed = tostring(seed),
-        metrics = { stalls = row[seed + 2] or 0 },
+        figures = row[seed + 2] and { stalls = row[seed + 2] } or nil,
       }
     end
   end

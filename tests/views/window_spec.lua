@@ -58,6 +58,7 @@ describe("the window", function()
 
   it("has the frame and the memory's state in its title, and pauses, steps, and changes speed", function()
     local _ <close> = display:run { "run", idle, "--window" }
+    display:title "| reclaimable 8 MiB | waste 50%% | used"
     display:title "| used 8 MiB | reserved 16 MiB | blocks 4 | fragmentation 88%% | 60 frames/s$"
     display:title "^vkchurn | allocator builtin |"
     local frame = pause()

@@ -1,4 +1,5 @@
 -- A device's blocks, grouped by heap and painted as rows of cells by bindings/history/cells.c.
+local bytes = require("vkchurn.format").bytes
 local native = require("vkchurn.core").views
 
 local cells = { FULL = 8 }
@@ -29,6 +30,8 @@ local CELL_BYTES <const> = 4
 ---@field budget integer
 ---@field used integer
 ---@field reserved integer
+---@field reclaimable integer
+---@field waste number
 ---@field largest_free integer
 ---@field shared vkchurn.CellBlock[]
 ---@field dedicated vkchurn.CellBlock[]
@@ -62,6 +65,12 @@ end
 ---@return string
 function cells.heap_name(heap)
   return ("heap %d (%s)"):format(heap.index, heap.device_local and "device-local" or "host")
+end
+
+---@param heap vkchurn.HeapGroup
+---@return string
+function cells.heap_waste(heap)
+  return ("%s reclaimable, waste %.0f%%"):format(bytes(heap.reclaimable), 100 * heap.waste)
 end
 
 ---@class vkchurn.CellRun

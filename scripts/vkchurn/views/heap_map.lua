@@ -94,7 +94,8 @@ end
 local function lay_out_heap(layout, heap)
   local canvas, theme, box = layout.canvas, layout.theme, layout.box
   local name = cells.heap_name(heap)
-  local summary = ("%s used of %s, largest hole %s"):format(
+  local summary = ("%s; %s used of %s, largest hole %s"):format(
+    cells.heap_waste(heap),
     bytes(heap.used),
     bytes(heap.reserved),
     bytes(heap.largest_free)

@@ -15,6 +15,7 @@ local native = require("vkchurn.core").views
 ---@field reserved integer[]
 ---@field highest_used integer[] this and the next: the most since the sample before
 ---@field highest_reserved integer[]
+---@field reclaimable integer[] -1 where it was not measured
 ---@field largest_free integer[]
 ---@field blocks integer[]
 ---@field allocations integer[]

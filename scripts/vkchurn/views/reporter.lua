@@ -1,7 +1,7 @@
 -- The parent's side of --report, --trace and --window: writes the files from what the workers captured.
+local figures = require "vkchurn.runner.figures"
 local json = require "vkchurn.json"
 local output = require "vkchurn.output"
-local params = require "vkchurn.params"
 local status = require "vkchurn.cli.status"
 
 -- A report holds this much of what a scenario printed: the end of it.
@@ -12,10 +12,6 @@ local MAX_OUTPUT <const> = 16 * 1024
 ---@return vkchurn.ReportEntry
 local function entry_of(result, observed)
   local printed = result.output or ""
-  local stats = {}
-  for _, name in ipairs(params.standard_figures) do
-    stats[name] = result.stats and result.stats[name]
-  end
   return {
     label = result.label,
     name = result.name,
@@ -26,8 +22,7 @@ local function entry_of(result, observed)
     allocator = result.allocator,
     device_allocator = observed.allocator,
     params = json.object(result.params),
-    metrics = json.object(result.metrics),
-    stats = json.object(stats),
+    figures = figures.are_final(result) and json.object(figures.of(result)) or nil,
     seed = tostring(result.seed),
     command = result.command,
     reason = result.reason,

@@ -83,12 +83,8 @@ return function(dev, fault)
   paint() -- with no widths, this only measures the holes
   local blocks = candidates(heap, fault.pool)
   local lines = {
-    ("%s: %s used, %s reserved, budget %s"):format(
-      cells.heap_name(heap),
-      bytes(heap.used),
-      bytes(heap.reserved),
-      bytes(heap.budget)
-    ),
+    ("%s: %s"):format(cells.heap_name(heap), cells.heap_waste(heap)),
+    ("%s used, %s reserved, budget %s"):format(bytes(heap.used), bytes(heap.reserved), bytes(heap.budget)),
   }
   if blocks[1] then add_bars(lines, blocks, paint, fault.requested) end
   if #blocks < #heap.shared then lines[#lines + 1] = "blocks of other pools: " .. #heap.shared - #blocks end

@@ -159,14 +159,14 @@ local function add_work(writer, submissions)
   end
 end
 
----Writes a value only where it changes.
+---Writes a value only where it changes. A negative one was not measured.
 ---@param writer vkchurn.TraceWriter
 ---@param name string
 ---@param times number[]
 ---@param values integer[]
 local function add_counter(writer, name, times, values)
   for i, value in ipairs(values) do
-    if value ~= values[i - 1] or i == #values then
+    if value >= 0 and (value ~= values[i - 1] or i == #values) then
       writer:add(
         '"tid":%s,"ph":"C","name":"%s","ts":%d,"args":{"bytes":%d}',
         PID,
@@ -182,7 +182,7 @@ end
 ---@param samples vkchurn.Samples
 local function add_counters(writer, samples)
   for i, heap in ipairs(samples.heaps) do
-    for _, key in ipairs(heap.used and { "used", "reserved", "largest_free", "budget" } or {}) do
+    for _, key in ipairs(heap.used and { "reclaimable", "used", "reserved", "largest_free", "budget" } or {}) do
       add_counter(writer, ("heap %d %s"):format(i - 1, key), samples.ms, heap[key])
     end
   end

@@ -100,6 +100,8 @@ function Window:draw()
     "vkchurn",
     "allocator " .. self.allocator,
     frame,
+    "reclaimable " .. bytes(samples.reclaimable[now]),
+    ("waste %.0f%%"):format(free > 0 and 100 * free / samples.reserved[now] or 0),
     "used " .. bytes(samples.used[now]),
     "reserved " .. bytes(samples.reserved[now]),
     "blocks " .. samples.blocks[now],

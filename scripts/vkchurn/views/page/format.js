@@ -2,8 +2,13 @@
 
 export const integer = new Intl.NumberFormat("en-US").format;
 export const counted = (count, noun) => `${integer(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const percent = (share) => `${Math.round(share * 100)}%`;
 export const signed = (value, format) => `${value > 0 ? "+" : ""}${format(value).replace("-", "−")}`;
+
+// A block that one small allocation keeps alive must not read as empty.
+export function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`;
+}
 
 export function milliseconds(ms) {
   return ms && ms < 0.1 ? `${Number((ms * 1000).toPrecision(3))} µs` : `${Number(ms.toPrecision(3))} ms`;

@@ -8,7 +8,7 @@ import { mapScale } from "./map_layout.js";
 import { kindAndState, mapLegend } from "./range_style.js";
 import { searchBox } from "./search.js";
 import { Table } from "./table.js";
-import { waste } from "./usage.js";
+import { reclaimable, waste } from "./usage.js";
 import { zoomControls } from "./zoom.js";
 
 const LARGEST_LISTED = 50;
@@ -32,6 +32,7 @@ function strategyTable(entries, runs, current) {
     "Bytes freed": ofJob((row) => bytes(freed(row, "reserved"))),
     "Blocks freed": ofJob((row) => integer(freed(row, "blocks"))),
     Reserved: (row) => bytes(after(row, "reserved")),
+    Reclaimable: ({ run, heap }) => reclaimable(run.samples.heaps[heap], run.last),
     Waste: ({ run, heap }) => waste(run.samples.heaps[heap], run.last),
     "Largest hole": (row) => bytes(after(row, "largest_free")),
     Moves: ofJob(({ entry }) => integer(entry.job.moves)),
@@ -77,6 +78,7 @@ function largestSection(map) {
 function layoutTiles(runs, job) {
   const change = (describe) => runs.map(({ samples, last }) => describe(samples, last)).join(" → ");
   return tiles({
+    Reclaimable: change(reclaimable),
     Waste: change(waste),
     Blocks: change(({ blocks }, at) => integer(blocks[at])),
     Reserved: change(({ reserved }, at) => bytes(reserved[at])),

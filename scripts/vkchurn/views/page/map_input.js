@@ -12,9 +12,13 @@ export const MAP_HELP =
 // A press that moves further than this many pixels is a drag, and selects nothing.
 const CLICK_TOLERANCE = 4;
 
+// How many pixels a pointer may miss a range by.
+const REACH = { mouse: 1, touch: 6 };
+
 function usePointer(map) {
   const { canvas, run } = map;
-  const under = (event) => byteUnder(run, map.layout, event.offsetX, event.offsetY, 1);
+  const under = (event) =>
+    byteUnder(run, map.layout, event.offsetX, event.offsetY, REACH[event.pointerType] ?? REACH.mouse);
   const anchor = (event) => clamp((event.offsetX - map.layout.left) / map.layout.width, 0, 1);
   let press = null;
 
@@ -45,10 +49,7 @@ function usePointer(map) {
     const byte = under(event);
     if (!byte) return null;
     if (!byte.block) return ["The refused request", exactBytes(byte.row.requested)];
-    return [
-      ...describeByte(run, byte),
-      byte.others > 0 && `and ${integer(byte.others)} more in this pixel: zoom in`,
-    ];
+    return [...describeByte(run, byte), byte.others > 0 && `and ${integer(byte.others)} more here: zoom in`];
   });
 }
 

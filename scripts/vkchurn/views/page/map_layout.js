@@ -2,6 +2,7 @@
 import { FONT } from "./canvas.js";
 import { bytes, integer, percent } from "./format.js";
 import { clamp, groupBy, largest, sum } from "./numbers.js";
+import { reclaimable, waste } from "./usage.js";
 import { zoom } from "./zoom.js";
 
 // In pixels. The pitch is the distance from one row to the next.
@@ -120,7 +121,12 @@ export class MapLayout {
 
   summaryOf(heap, sample, firstRow) {
     const at = (quantity) => bytes(heap[quantity]?.[sample] ?? 0);
-    const parts = [`${at("used")} used of ${at("reserved")}`, `largest hole ${at("largest_free")}`];
+    const parts = [
+      `reclaimable ${reclaimable(heap, sample)}`,
+      `waste ${waste(heap, sample)}`,
+      `${at("used")} used of ${at("reserved")}`,
+      `largest hole ${at("largest_free")}`,
+    ];
     if (zoom.factor > 1 && firstRow) {
       const [from, to] = [0, this.width].map((x) => integer(Math.round(this.offsetAt(firstRow, x))));
       parts.push(`showing bytes ${from} to ${to}`);
@@ -129,15 +135,18 @@ export class MapLayout {
   }
 
   // Sets the parts of a heading one after another, in as many lines as they need. Returns its bottom.
+  // Lines break as if every figure were at its widest, so that the rows below stay where they are.
   addHeading(top, name, summary) {
-    let [x, y] = [0, top + HEADING.firstLine];
+    let [x, widestX, y] = [0, 0, top + HEADING.firstLine];
     for (const text of [name, ...summary]) {
       const bold = text === name;
       textMeasure.font = bold ? `600 ${FONT}` : FONT;
-      const { width } = textMeasure.measureText(text);
-      if (x && x + width > this.canvasWidth) [x, y] = [0, y + HEADING.nextLine];
+      const widestText = text.replace(/[\d.]+ \w*B|unknown/g, "000.0 MiB").replace(/[<>]?\d+%/, ">99%");
+      const [width, widest] = [text, widestText].map((each) => textMeasure.measureText(each).width);
+      if (x && widestX + widest > this.canvasWidth) [x, widestX, y] = [0, 0, y + HEADING.nextLine];
       this.headings.push({ text, bold, x, y: y - 13 });
       x += width + HEADING.gap;
+      widestX += widest + HEADING.gap;
     }
     return y;
   }

@@ -35,7 +35,8 @@ export function byteUnder(run, layout, canvasX, y, reach) {
   if (!block) return undefined;
 
   const offset = along - layout.places.get(block.id).base;
-  const near = run.rangesIn(block, offset, offset + Math.max(1, layout.offsetAt(row, x + reach) - along));
+  const margin = layout.offsetAt(row, x + reach) - layout.offsetAt(row, x);
+  const near = run.rangesIn(block, offset - margin, offset + 1 + margin);
   const here = run.rangesIn(block, offset, offset + 1);
   if (here.length || !near.length) return { block, offset, others: near.length - here.length };
   // A range that is narrower than the pointer would be impossible to hit.

@@ -6,7 +6,7 @@ import { RunHistory } from "./history.js";
 import { atSample } from "./plot.js";
 import { siteCell, Table } from "./table.js";
 import { timeline } from "./timeline.js";
-import { waste } from "./usage.js";
+import { reclaimable, waste } from "./usage.js";
 import { view } from "./view.js";
 
 function runTiles(run) {
@@ -21,6 +21,7 @@ function runTiles(run) {
     return value ? html("button", attributes, bytes(value)) : bytes(0);
   };
   return tiles({
+    "Reclaimable at the end": reclaimable(samples, last),
     "Waste at the end": waste(samples, last),
     "Peak reserved": peak("reserved"),
     "Peak used": peak("used"),

@@ -35,6 +35,7 @@ function memorySeries(run, heap) {
   const series = [
     area("reserved", "rule"),
     area("used", "used"),
+    { name: "reclaimable", values: source.reclaimable, colour: "texture", style: "line" },
     { name: "largest hole", values: source.largest_free, colour: "ink", style: "line" },
   ];
   // A budget far above what was reserved would flatten the rest.

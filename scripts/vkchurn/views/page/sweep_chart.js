@@ -14,9 +14,9 @@ export const lineStyle = (index) => ({
   "stroke-dasharray": LINE_DASHES[index % LINE_DASHES.length],
 });
 
-// A run that failed stopped early, so its figures would look too good. It is counted, and left out of the spread.
+// A run that stopped early has no figures, since they would look too good.
 function spreadOf(runs, figure) {
-  const measured = runs.filter((run) => run.status === "passed" && Number.isFinite(figure.of(run)));
+  const measured = runs.filter((run) => Number.isFinite(figure.of(run)));
   measured.sort((a, b) => figure.of(a) - figure.of(b));
   const values = measured.map(figure.of);
   const middle = (values.length - 1) / 2;
@@ -62,7 +62,7 @@ function drawPoint({ x, title, count, least, median, most, worst, failed }, y, f
   ];
 }
 
-// The line and its band break off at a setting where no run passed.
+// The line and its band break off at a setting where no run has the figure.
 function drawLine(points, index, y, format) {
   const stretches = [[]];
   for (const point of points) {

@@ -21,20 +21,19 @@ function sweptSettings(runs) {
   return names.filter((name) => distinct(runs.map((run) => run.params?.[name])).length > 1);
 }
 
+// The scenario's own metrics, and then the figures that every run has.
 function figuresOf(runs) {
-  const stat = (name, format, base) => ({ name, format, base, of: (run) => run.stats?.[name] });
-  const metric = (name) => ({ name, format: shortNumber, base: 10, of: (run) => run.metrics?.[name] });
-  const stats = [
-    stat("peak_reserved", bytes, 2),
-    stat("peak_blocks", integer, 10),
-    stat("bytes_moved", bytes, 2),
-  ];
-  return [
-    ...distinct(runs.flatMap((run) => Object.keys(run.metrics ?? {})))
-      .sort()
-      .map(metric),
-    ...stats,
-  ];
+  const standard = new Map([
+    ["peak_reserved", bytes],
+    ["peak_blocks", integer],
+    ["bytes_moved", bytes],
+  ]);
+  const names = distinct(runs.flatMap((run) => Object.keys(run.figures ?? {})));
+  const metrics = names.filter((name) => !standard.has(name)).sort();
+  return [...metrics, ...standard.keys()].map((name) => {
+    const format = standard.get(name) ?? shortNumber;
+    return { name, format, base: format === bytes ? 2 : 10, of: (run) => run.figures?.[name] };
+  });
 }
 
 // The `setting` goes along the axis, or with none the allocators do. Whatever else differs gets a line of its own.
@@ -108,7 +107,7 @@ export function sweepPage({ label, profile, runs, settings }) {
         html("div", { class: "row" }, legend, settings.length > 1 && choice),
         faint(
           "A point is the median over the seeds, and its bar runs from the least to the most. Click one for its worst run.",
-          failed > 0 && " ✗ marks runs that failed, whose figures are left out.",
+          failed > 0 && " ✗ marks runs that failed. One that stopped early has no figures.",
         ),
       ),
       grid,

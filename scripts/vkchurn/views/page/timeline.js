@@ -11,14 +11,15 @@ import { mapLegend } from "./range_style.js";
 import { frameTimePlot, memoryPlot, stagingPlot, uploadPlot } from "./run_plots.js";
 import { searchBox } from "./search.js";
 import { sampleSlider } from "./slider.js";
-import { fragmentation, waste } from "./usage.js";
+import { fragmentation, reclaimable, waste } from "./usage.js";
 import { view } from "./view.js";
 import { zoomControls } from "./zoom.js";
 
 function describeSample({ samples }, sample, { pass, inFlight }) {
   return (
     `${counted(samples.allocations[sample], "allocation")} in ${counted(samples.blocks[sample], "block")}: ` +
-    `waste ${waste(samples, sample)}, fragmentation ${fragmentation(samples, sample)}.` +
+    `reclaimable ${reclaimable(samples, sample)}, waste ${waste(samples, sample)}, ` +
+    `fragmentation ${fragmentation(samples, sample)}.` +
     (inFlight ? ` Pass ${integer(pass.number)} has ${counted(pass.moves, "move")} in flight.` : "")
   );
 }
