@@ -178,6 +178,7 @@ function rng:shuffle(list) end
 ---@field largest_free? integer
 ---@field memory_heap? integer
 ---@field pool? integer # as `dev:snapshot()` numbers it
+---@field cure? vkchurn.DefragmentOptions # for `out_of_memory`: a job after which the request fits, if there is one
 ---@field offset? integer # for `corrupted`, the first wrong byte
 ---@field value? number # for `dev:expect`, the stat's value, and the `min` or `max` that it broke
 ---@field min? number
