@@ -6,10 +6,19 @@
 
 #include <string.h>
 
+// The address is a key in the registry, whose value says that extra arguments are ignored.
+static const char ignoring_key;
+
+static bool ignores_extra_arguments(lua_State *L) {
+    bool ignores = lua_rawgetp(L, LUA_REGISTRYINDEX, &ignoring_key) != LUA_TNIL;
+    lua_pop(L, 1);
+    return ignores;
+}
+
 // Raises unless every value from that index to the top of the stack is nil.
 static void refuse_extra_arguments(lua_State *L, int first, const char *signature) {
     for (int index = first; index <= lua_gettop(L); index++)
-        if (!lua_isnil(L, index))
+        if (!lua_isnil(L, index) && !ignores_extra_arguments(L))
             churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "%s takes no further argument, but got an extra %s",
                            signature, churn_lua_type_name(L, index));
 }
@@ -55,6 +64,14 @@ static int refuse_extra(lua_State *L) {
     return 0;
 }
 
+// core.ignore_extra() turns the check off in this Lua state, for a file that was stored in format 1.
+static int ignore_extra(lua_State *L) {
+    lua_pushboolean(L, true);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &ignoring_key);
+    return 0;
+}
+
 void churn_lua_open_signatures(lua_State *L) {
-    luaL_setfuncs(L, (const luaL_Reg[]){{"refuse_extra", refuse_extra}, {0}}, 0);
+    luaL_setfuncs(L, (const luaL_Reg[]){{"refuse_extra", refuse_extra}, {"ignore_extra", ignore_extra}, {0}},
+                  0);
 }

@@ -1,6 +1,7 @@
 -- `dev:expect` and `pool:expect`: limits on stats. A limit is checked when a frame ends, and a last time when it is
 -- replaced or its device closes. Between the checks it is only followed, to know which call crossed it.
 local core = require "vkchurn.core"
+local format1 = require "vkchurn.record.format1"
 local seam = require "vkchurn.seam"
 
 local expect = {}
@@ -10,6 +11,9 @@ local limits_of = setmetatable({}, { __mode = "k" })
 
 ---@type table<vkchurn.Device, integer> the last frame that has ended
 local ended_frame = setmetatable({}, { __mode = "k" })
+
+---@type table<vkchurn.Device, true> the devices on which no check has run since their last `expect`
+local unchecked = setmetatable({}, { __mode = "k" })
 
 ---@param dev vkchurn.Device
 ---@return boolean
@@ -34,7 +38,10 @@ end
 ---The check that closing the device would make. The runner calls it while a debugger can still look at the device.
 ---@param dev vkchurn.Device
 function expect.check_last(dev)
-  check_all(limits_of[dev], "check_last", dev.frame)
+  if not format1.in_force then return check_all(limits_of[dev], "check_last", dev.frame) end
+  if not unchecked[dev] then return end
+  unchecked[dev] = nil
+  check_all(limits_of[dev], "check_frame", dev.frame)
 end
 
 ---@param call function `next_frame` or `end_frame`
@@ -42,7 +49,7 @@ end
 local function check_frame_first(call)
   return function(dev, ...)
     if core.type(dev) == "device" and in_frame(dev) then
-      ended_frame[dev] = dev.frame
+      ended_frame[dev], unchecked[dev] = dev.frame, nil
       check_all(limits_of[dev], "check_frame", dev.frame)
     end
     return call(dev, ...)
@@ -109,7 +116,8 @@ function expect.set_limits(owner, description)
       replaced[#replaced + 1] = old
     end
   end
-  check_all(replaced, "check_last", dev.frame)
+  if not format1.in_force then check_all(replaced, "check_last", dev.frame) end
+  unchecked[dev] = true
 
   for _, limit in ipairs(new) do
     kept[#kept + 1] = (limit.min or limit.max) and limit

@@ -169,6 +169,30 @@ describe("a recording", function()
     assert.matches("buffer:release%(%)\nend%)\n$", text)
   end)
 
+  it("ends with the script's own error, in a short run and a long one", function()
+    for _, before in ipairs { "", LONG } do
+      local text, ending = replayed(before .. 'dev:allocate { size = 1 } assert(1 == 2, "too \\"many\\"")')
+      assert.equal("error", ending)
+      assert.matches('error%("[^\n]*a.lua:%d: too \\"many\\"", 0%)', text)
+    end
+    assert.equal("error", select(2, replayed "error()"))
+    assert.equal("error", select(2, replayed("error { 1 }", '{ expect = "in_use" }')))
+  end)
+
+  it("ends with a fault that none of its calls raised", function()
+    local refused_open = "churn.open { block_size = -1 }"
+    assert.equal("invalid_argument", select(2, replayed(refused_open)))
+    passing(refused_open, '{ expect = "invalid_argument" }')
+    assert.equal("expectation", select(2, replayed 'churn.expect_fault("in_use", function() end)'))
+  end)
+
+  it("does not turn what its file made while loading into leaks", function()
+    local suite = Suite.new {
+      ["a.lua"] = 'churn.open():allocate { size = 1 } scenario("a", { leaks = "fail" }, function() end)',
+    }
+    assert.equal("passed", select(2, assert_replays(suite:path "a.lua", 1)).status)
+  end)
+
   it("stays inside Lua's limits #nosanitize", function()
     passing [[
       local live = {}
@@ -218,6 +242,42 @@ describe("stored files", function()
     local suite = Suite.new {}
     local results = suite:results(command.root .. "/tests/fixtures/format1")
     assert.equal("passed passed passed queue_hazard", Suite.endings(results))
+  end)
+
+  for what, case in pairs {
+    ["extra arguments"] = { "invalid_argument", "dev:fail_next(0, 2) dev:expect({}, 1)" },
+    ["a limit that is replaced"] = {
+      "expectation",
+      "dev:expect { used = { max = 1 } } dev:allocate { size = 2 }:location() dev:expect { used = { max = 999 } }",
+    },
+    ["work after the last frame"] = {
+      "expectation",
+      "dev:expect { used = { max = 1 } } dev:next_frame() dev:end_frame() dev:allocate { size = 2 }",
+    },
+    ["objects on another device"] = { "leak", "churn.open():allocate { size = 1 }", '{ leaks = "fail" }' },
+    ["objects on a closed device"] = { "leak", "dev:allocate { size = 1 } dev:close()", '{ leaks = "fail" }' },
+  } do
+    it("of format 1 still pass with " .. what, function()
+      local text = 'require("vkchurn.record").format(%d) scenario("a", %s, function(dev) %s end)'
+      local options = case[3] or "{}"
+      local suite = Suite.new {
+        ["1.lua"] = text:format(1, options, case[2]),
+        ["2.lua"] = text:format(2, options, case[2]),
+      }
+      assert.equal("passed " .. case[1], Suite.endings(suite:results ". --jobs 1"))
+    end)
+  end
+
+  it("of format 1 still fail as they did", function()
+    local suite = Suite.new {
+      ["a.lua"] = [[require("vkchurn.record").format(1)
+        local function break_limit(dev) dev:expect { used = { max = 1 } } dev:allocate { size = 2 } end
+        scenario("with no frame", break_limit)
+        scenario("in a frame", function(dev) dev:next_frame() break_limit(dev) dev:next_frame() end)
+        scenario("leak", { leaks = "fail" }, function(dev) dev:allocate { size = 1 } end)
+        scenario("list", { leaks = "fail" }, function(dev) dev.graphics:commands() end)]],
+    }
+    assert.equal("expectation expectation leak passed", Suite.endings(suite:results "a.lua"))
   end)
 
   it("of a later format ask for an upgrade", function()

@@ -161,22 +161,56 @@ describe("vkchurn shrink", function()
     assert.equal(1, operations(text), text)
   end)
 
-  it("keeps its best when the time is up, and on Ctrl-C", function()
+  it("keeps its best when the time is up", function()
     local suite = suite_of "dev:allocate { size = 1 } dev:allocate {}"
     local _, fault, result = shrunk(suite, "vkchurn shrink a.lua --time 0.001 -o shrunk.lua")
     assert.matches("2 operations, the best in the time given", result.stdout)
     assert.equal("invalid_argument", fault.code)
+  end)
 
-    -- No step of this can go, and each trial replays them all.
-    suite =
-      suite_of "dev:expect { allocations = { max = 3000 } } for i = 0, 3000 do dev:allocate { size = 1 + i } end"
-    result = suite:shell("exec vkchurn shrink a.lua -o shrunk.lua", {
-      on_output = function(output, process)
-        if output:find "shrinking: [^\n]*\n$" then process:kill "sigint" end
-      end,
-    })
-    assert.equal(130, result.status, result.output)
-    assert.equal("expectation", Suite.endings(suite:results "shrunk.lua"))
+  for _, signal in ipairs { "sigint", "sigterm", "sighup" } do
+    it("writes its best and nothing else on " .. signal, function()
+      -- Each of the many trials makes all these buffers, which leaves the signal ample time.
+      local suite = suite_of [[
+        dev:expect { allocations = { max = 9000 } }
+        for i = 0, 9000 do dev:buffer { size = 1 + i, usage = { "storage" } } end]]
+      local result = suite:shell("exec vkchurn shrink a.lua -o shrunk.lua", {
+        on_output = function(output, process)
+          if output:find "shrinking: [^\n]*\n$" then process:kill(signal) end
+        end,
+      })
+      assert.equal(130, result.status, result.output)
+      assert.equal("a.lua\nshrunk.lua\n", suite:shell("ls -A").stdout)
+      assert.equal("expectation", Suite.endings(suite:results "shrunk.lua"))
+    end)
+  end
+
+  it("turns endless polling into a loop", function()
+    local text, fault = shrink [[
+      local done = dev.transfer:commands():submit()
+      dev.compute:commands():submit()
+      repeat dev.compute:completed() until dev.transfer:completed() >= done]]
+    assert.matches("was polled", fault.message)
+    assert.is_true(operations(text) <= 6, text)
+  end)
+
+  it("keeps an object that was never released, and makes no leak of its own", function()
+    local suite = suite_of(
+      [[
+      local pool = dev:pool { name = "meshes" }
+      for frame in dev:frames(300) do
+        local mesh = dev:allocate { name = "mesh", size = rng:int(1, 9999), pool = pool }
+        if frame == 200 then dev:allocate { name = "forgotten", size = 100 } end
+        mesh:release()
+      end
+      pool:release()
+      dev:close()]],
+      '{ leaks = "fail" }'
+    )
+    local text = shrunk(suite, "vkchurn shrink a.lua -o shrunk.lua")
+    assert.equal(1, operations(text), text)
+    assert.matches('name = "forgotten"', text)
+    assert.equal("leak", Suite.endings(suite:results "shrunk.lua"))
   end)
 
   it("says why it cannot, and writes nothing", function()
@@ -191,5 +225,107 @@ describe("vkchurn shrink", function()
       "it is the input",
       suite_of("dev:allocate {}"):shell("vkchurn shrink a.lua -o ./a.lua").stderr
     )
+  end)
+end)
+
+describe("a shrunk fault of memory", function()
+  local OPTIONS = '{ profile = "nvidia-bar", block_size = 2 * churn.MiB }'
+
+  -- Leaves `count` blocks that each hold only one small allocation.
+  local function pin_blocks(count)
+    return ([[
+      local meshes = {}
+      for i = 1, %d do
+        meshes[#meshes + 1] = dev:allocate { name = "mesh " .. i, size = churn.MiB }
+        dev:allocate { name = "font", size = 4096 }
+        meshes[#meshes + 1] = dev:allocate { name = "mesh " .. i, size = churn.MiB - 4096 }
+      end
+      for _, mesh in ipairs(meshes) do mesh:release() end
+    ]]):format(count)
+  end
+
+  -- Runs a shrunk file with a statement put before its last line. Returns the result of that run.
+  local function run_with(text, statement)
+    local edited = text:gsub("\n[^\n]*\nend%)\n$", function(ending)
+      return "\n" .. statement .. ending
+    end)
+    return Suite.new({}, { ["edited.lua"] = edited }):run "edited.lua"
+  end
+
+  local function assert_cured_by(text, job)
+    local result = run_with(text, ("dev:defragment(%s):run()"):format(job))
+    assert.equal("1 passed, 0 failed", result.totals, text .. result.output)
+  end
+
+  local function assert_pinned_blocks(text, count)
+    local listing = [[
+      for _, block in ipairs(dev:snapshot()) do
+        print("block", block.size, #block.ranges, block.ranges[1] and block.ranges[1].name)
+      end]]
+    local output = run_with(text, listing).output
+    assert.equal(count, select(2, output:gsub("block\t", "")), output)
+    assert.equal(count, select(2, output:gsub("block\t2097152\t1\tfont\n", "")), output)
+    assert.matches("block_size = 2 * churn.MiB", text, 1, true)
+    assert_cured_by(text, '{ strategy = "balanced" }')
+  end
+
+  for _, count in ipairs { 3, 6, 50 } do
+    it(("keeps %d pinned blocks that leave a request no room"):format(count), function()
+      local body = ("dev:set_budget(0, %d * churn.MiB)\n"):format(2 * count + 2)
+        .. pin_blocks(count)
+        .. "dev:allocate { name = 'terrain', size = 4 * churn.MiB }"
+      local text, fault = shrink(body, OPTIONS)
+      assert.same({ "fragmented", 4 << 20 }, { fault.cause, fault.requested })
+      assert_pinned_blocks(text, count)
+      assert.is_true(operations(text) <= 15, text)
+    end)
+
+    it(("keeps %d pinned blocks that break a limit"):format(count), function()
+      local limit = ("dev:expect { reserved = { max = %d * churn.MiB } }"):format(2 * count - 1)
+      local text = shrink(pin_blocks(count) .. limit .. " for _ in dev:frames(2) do end", OPTIONS)
+      assert_pinned_blocks(text, count)
+      assert.is_true(operations(text) <= 16, text)
+    end)
+  end
+
+  it("keeps the names between the holes of busy blocks, and every cure", function()
+    local body = [[
+      dev:set_budget(0, 8 * churn.MiB)
+      local all = {}
+      for i = 1, 512 do all[i] = dev:allocate { name = i % 2 == 0 and "tile" or "glyph", size = 16384 } end
+      for i = 1, 512, 2 do all[i]:release() end
+      dev:allocate { name = "atlas", size = 500000 }]]
+    local text, fault = shrink(body, OPTIONS)
+    assert.equal(500000, fault.requested)
+    assert.matches('allocate { name = "tile"', text)
+    assert.is_nil(text:find "glyph")
+    assert.is_true(operations(text) <= 15, text)
+    for _, job in ipairs { "{ room = 500000 }", '{ strategy = "balanced" }', '{ strategy = "full" }' } do
+      assert_cured_by(text, job)
+    end
+  end)
+
+  it("is a loop over what leaked, not over what was freed in time", function()
+    local text = shrink(
+      [[
+      dev:expect { allocations = { max = 2000 } }
+      for frame in dev:frames() do
+        local scratch = dev:allocate { name = "scratch", size = rng:size(256, 65536) }
+        dev:allocate { name = "particle " .. frame, size = rng:size(256, 65536) }
+        scratch:release()
+      end]],
+      OPTIONS
+    )
+    assert.matches('for _ = 1, 2001 do dev:allocate { name = "particle', text)
+    assert.is_true(operations(text) <= 4, text)
+  end)
+
+  it("is a loop when a leak exhausts a budget", function()
+    local body = [[
+      dev:set_budget(0, 16 * churn.MiB)
+      for _ in dev:frames() do dev:allocate { name = "decal", size = 8192 } end]]
+    local text, fault = shrink(body, OPTIONS)
+    assert.equal("exhausted", fault.cause)
+    assert.matches('for _ = 1, 2048 do dev:allocate { name = "decal"', text)
   end)
 end)

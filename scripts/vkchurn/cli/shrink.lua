@@ -121,33 +121,24 @@ local function run(args)
   local deadline = args.time and uv.hrtime() / 1e9 + args.time or math.huge
 
   -- Signals are caught until the file is in place, so that a second one cannot cost the result.
-  local watch = {}
-  for _, name in ipairs { "sigint", "sigterm", "sighup" } do
-    local signal = assert(uv.new_signal())
-    signal:start(name, function()
-      watch.interrupted = true
-    end)
-  end
+  local watch <close> = require("vkchurn.cli.signals").watch()
   local case = first_failure(settings)
   inputs[#inputs + 1] = case.file
   local recording, code = recording_of(case), case.failure.code
   local cause = case.failure.fault and case.failure.fault.cause
   local failure = cause and ("%s (%s)"):format(code, cause) or code
   local label = require("vkchurn.record.literal").string(case.label)
-  io.write(("%s fails with %s after %s\n"):format(label, failure, describe_length(recording.steps)))
-  io.flush()
+  status.say(("%s fails with %s after %s"):format(label, failure, describe_length(recording.steps)))
 
   local defaults = require("vkchurn.device").defaults
   defaults.device, defaults.validate = args.device, args.validate
   local search, stopped_by = search_with_progress(recording, code, function()
-    uv.run "nowait"
-    return watch.interrupted and "before the interruption"
-      or uv.hrtime() / 1e9 > deadline and "in the time given"
-      or nil
+    if watch:poll() then return "before the interruption" end
+    return uv.hrtime() / 1e9 > deadline and "in the time given" or nil
   end)
   status.need(output.write(args.output, scenario_text(search, case, failure), inputs))
   local note = stopped_by and ", the best " .. stopped_by or ""
-  io.write(("Wrote %s: %s%s\n"):format(args.output, describe_length(search.steps), note))
+  status.say(("Wrote %s: %s%s"):format(args.output, describe_length(search.steps), note))
   return stopped_by and watch.interrupted and status.interrupted or status.passed
 end
 

@@ -25,6 +25,16 @@ function signals.watch()
   return self
 end
 
+---For code that does not run the event loop: takes in the signals that have come.
+---@return boolean interrupted
+function Watch:poll()
+  -- The loop looks for events only while some handle keeps it running.
+  self.handles[1]:ref()
+  uv.run "nowait"
+  self.handles[1]:unref()
+  return self.interrupted
+end
+
 function Watch:__close()
   for _, handle in ipairs(self.handles) do
     handle:close()

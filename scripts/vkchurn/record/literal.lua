@@ -80,7 +80,10 @@ end
 ---@return string
 local function integer_source(number, key)
   if number == math.mininteger then return "math.mininteger" end
-  if number <= 0 or number % 1024 ~= 0 or not literal.counts_bytes(key) then return tostring(number) end
+  if number <= 0 or number % 1024 ~= 0 then return tostring(number) end
+  -- A limit on a count of things is hardly ever a multiple of a MiB.
+  local limits_bytes = (key == "min" or key == "max") and number % (1 << 20) == 0
+  if not (limits_bytes or literal.counts_bytes(key)) then return tostring(number) end
   local unit = 0
   while number % 1024 == 0 and unit < #UNITS do
     number, unit = number // 1024, unit + 1

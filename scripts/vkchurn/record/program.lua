@@ -29,6 +29,7 @@ local program = {}
 ---@field owner vkchurn.Ref? with `field`: the ref is that field of its owner, as in `dev.graphics`
 ---@field field string?
 ---@field expression string? Lua that gives its value, for a ref that no step makes
+---@field inline vkchurn.Step? the call that gives its value, for a ref that is made anew in each place where it is used
 ---@field unused boolean? no step has used it yet, and the step that makes it can be left out unless one does
 ---@field line integer? the line of a stream that makes it
 ---@field variable vkchurn.Variable? where a stream keeps it
@@ -119,6 +120,27 @@ function program.repeated(step, times)
   return program.with(step, "times", times > 1 and times or nil)
 end
 
+---@param step vkchurn.Step?
+---@return boolean? plain whether it is a call with no arguments, no result to keep and no error
+local function is_bare(step)
+  return step and step.n == 0 and not (step.result or step.caught)
+end
+
+---Makes one loop of the last two steps, if they are the same bare call, such as a poll.
+---@param steps vkchurn.Step[]
+function program.merge_repeat(steps)
+  local previous, last = steps[#steps - 1], steps[#steps]
+  if
+    is_bare(last)
+    and is_bare(previous)
+    and last.object == previous.object
+    and last.method == previous.method
+  then
+    steps[#steps] = nil
+    steps[#steps] = program.repeated(previous, (previous.times or 1) + (last.times or 1))
+  end
+end
+
 ---@param value table
 ---@param visit fun(ref: vkchurn.Ref, in_handler: boolean)
 ---@param in_handler boolean
@@ -126,7 +148,7 @@ local function visit_refs(value, visit, in_handler)
   for key, field in next, value do
     if type(field) == "table" and (key ~= "result" or in_handler) then
       local class = getmetatable(field)
-      if class == Ref then
+      if class == Ref and not field.inline then
         visit(field.owner or field, in_handler)
       else
         visit_refs(field, visit, in_handler or class == Handler)

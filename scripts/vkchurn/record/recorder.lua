@@ -24,6 +24,7 @@ local UNRECORDED_OPTIONS = { device = true, validate = true, tags = true, defaul
 ---@field package raised_by table<any, vkchurn.Step> the outermost step that raised each error
 ---@field package polled table<vkchurn.Ref, table<vkchurn.Ref, integer>> the last poll, by real-timing device and queue
 ---@field package last_open integer the index of the last step that opened a device
+---@field package last_loading_step integer the index of the last step that came before the scenario
 ---@field package options table the scenario's
 ---@field package calls integer
 ---@field package max_held number how many steps are held before they go to the stream
@@ -112,26 +113,6 @@ function Recorder:flush(count)
   table.move(steps, count + 1, #steps + count, 1)
 end
 
----@param step vkchurn.Step?
----@return boolean? plain whether it is a call with no arguments, no result to keep and no error
-local function is_bare(step)
-  return step and step.n == 0 and not (step.result or step.caught)
-end
-
----Counts the last step as one more turn of the step before it, if they are the same bare call, such as a poll.
----@param steps vkchurn.Step[]
-local function merge_repeat(steps)
-  local previous, last = steps[#steps - 1], steps[#steps]
-  if
-    is_bare(last)
-    and is_bare(previous)
-    and last.object == previous.object
-    and last.method == previous.method
-  then
-    previous.times, steps[#steps] = (previous.times or 1) + 1, nil
-  end
-end
-
 ---Keeps a call that has ended, and passes its results or its error on.
 ---@package
 ---@param steps vkchurn.Step[]
@@ -152,7 +133,7 @@ function Recorder:after_call(steps, object, step, ok, ...)
       step.caught = fault.is(outcome) and outcome.code or true
       if outcome ~= nil then self.raised_by[outcome] = step end
     end
-    merge_repeat(steps)
+    program.merge_repeat(steps)
     -- The last step stays, as the next call may repeat it.
     if steps == self.steps and #steps > self.max_held then self:flush(#steps - 1) end
   end
@@ -240,7 +221,7 @@ end
 ---@param options table the scenario's
 ---@param max_held number a run of more steps than this is kept only as Lua source
 function Recorder:start_scenario(dev, options, max_held)
-  self.max_held = max_held
+  self.max_held, self.last_loading_step = max_held, self.last_open - 1
   table.move({}, 1, #self.steps - self.last_open + 1, self.last_open, self.steps)
   self.options = self:add_device(dev, options, program.DEVICE)
 end
@@ -278,6 +259,8 @@ function Recorder:add_ending(outcome)
   local raised, failure = outcome.raised, outcome.failure
   -- A failed `expect_fault` never satisfies `expect`, but a replay would raise the same code in a way that does.
   if failure and failure.code == self.options.expect then self.options.expect = nil end
+  -- A replay makes inside its scenario what the file made as it loaded, and there that would count as leaks.
+  if self.last_loading_step > 0 and not (failure and failure.code == "leak") then self.options.leaks = nil end
   if self:end_with(self.steps, raised) then return "call" end
   if raised == nil and not (failure and failure.code == "error") then return nil end
 

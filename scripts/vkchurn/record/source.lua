@@ -2,13 +2,19 @@
 local Stream = require "vkchurn.record.stream"
 local Writer = require "vkchurn.record.writer"
 local literal = require "vkchurn.record.literal"
+local program = require "vkchurn.record.program"
 local names = require "vkchurn.record.names"
 
 local source = {}
 
----@param steps vkchurn.Step[]
+---@param all_steps vkchurn.Step[]
 ---@return string
-local function short_function(steps)
+local function short_function(all_steps)
+  local steps = {}
+  for _, step in ipairs(all_steps) do
+    steps[#steps + 1] = step
+    program.merge_repeat(steps)
+  end
   local chosen, lines = names.choose(steps), {}
   local writer = Writer.new(function(ref)
     return chosen.of[ref]

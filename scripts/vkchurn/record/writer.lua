@@ -46,6 +46,7 @@ end
 ---@param ref vkchurn.Ref
 ---@return string
 function Writer:expression(ref)
+  if ref.inline then return self:call(ref.inline, "") end
   if ref.owner then return self:expression(ref.owner) .. "." .. ref.field end
   return ref.expression or self.variable_of(ref)
 end

@@ -4,6 +4,7 @@ local churn = require "vkchurn"
 local device = require "vkchurn.device"
 local expect = require "vkchurn.expect"
 local fault = require "vkchurn.fault"
+local format1 = require "vkchurn.record.format1"
 local params = require "vkchurn.params"
 local scenario = require "vkchurn.scenario"
 local seam = require "vkchurn.seam"
@@ -244,6 +245,7 @@ function Execution:run(body, observers)
   for _, dev in ipairs(counts_leaks and devices_after(0) or {}) do
     add_leaks(leaks, dev)
   end
+  if counts_leaks and format1.in_force then leaks = format1.leaks(self.dev) end
   local leaked = counts_leaks and require("vkchurn.runner.leaks").failure(leaks, live_before)
   counts_leaks = false
   if leaked and outcome.status == "passed" then

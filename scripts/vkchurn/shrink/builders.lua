@@ -1,4 +1,5 @@
 -- Two ways to write the steps that build a layout of blocks (see layout.lua) and then fail.
+local MemoryCause = require "vkchurn.shrink.memory_cause"
 local program = require "vkchurn.record.program"
 
 local builders = {}
@@ -45,7 +46,38 @@ local function describe(piece)
   return description
 end
 
----Sorts the blocks of a layout into those that are written piece by piece and those that are one filler.
+---@param block vkchurn.LayoutBlock
+---@param result vkchurn.Ref?
+---@return vkchurn.Step
+local function add_block(block, result)
+  local description =
+    { size = block.size, memory_type = block.memory_type, dedicated = block.dedicated or nil }
+  return program.step(program.DEVICE, "add_block", result, in_pool_of(description, block))
+end
+
+---@param pieces vkchurn.Piece[]
+---@return vkchurn.Step[] loops one for the pinned blocks of each pool, size and name
+local function pinned_block_loops(pieces)
+  local loops, indices = {}, {}
+  for _, piece in ipairs(pieces) do
+    if piece.kind == "pinned_block" then
+      local key = ("%d %d %s"):format(piece.block.pool, piece.block.size, MemoryCause.group_name(piece.name))
+      local loop = loops[indices[key]]
+      if loop then
+        loop.times = (loop.times or 1) + 1
+      else
+        local description = describe(piece)
+        description.block = program.ref { type = "block", inline = add_block(piece.block) }
+        loops[#loops + 1] = allocation(description)
+        indices[key] = #loops
+      end
+    end
+  end
+  return loops
+end
+
+---Sorts the blocks of a layout into those that are written piece by piece and those that are one filler. Pinned blocks
+---are in neither list.
 ---@param pieces vkchurn.Piece[]
 ---@return vkchurn.Piece[][] detailed the pieces of each such block
 ---@return vkchurn.Step[] fillers for each pool, a loop that takes as many blocks and bytes as its filled blocks
@@ -54,13 +86,14 @@ local function split(pieces)
   for _, piece in ipairs(pieces) do
     local block = piece.block
     local whole = piece.size == block.size
+    local emptied = whole and piece.kind == "hole" and block.ranges[1] -- and so the block is freed
     if whole and piece.kind == "filler" then
       local total = totals[block.pool] or { index = #fillers + 1, blocks = 0, bytes = 0 }
       totals[block.pool], total.blocks, total.bytes = total, total.blocks + 1, total.bytes + block.size
       local description = { name = FILLER_NAME, size = total.bytes // total.blocks }
       description.dedicated = not block.pool_ref or nil
       fillers[total.index] = program.repeated(allocation(in_pool_of(description, block)), total.blocks)
-    elseif not (whole and piece.kind == "hole" and block.ranges[1]) then -- a block that has been emptied is gone
+    elseif piece.kind ~= "pinned_block" and not emptied then
       if piece.offset == 0 then detailed[#detailed + 1] = {} end
       table.insert(detailed[#detailed], piece)
     end
@@ -76,14 +109,13 @@ function builders.by_placing(pieces, surroundings)
   local steps, detailed, fillers = {}, split(pieces)
   append(steps, surroundings.pools)
   append(steps, fillers)
+  append(steps, pinned_block_loops(pieces))
   for _, own_pieces in ipairs(detailed) do
     local block, id = own_pieces[1].block, program.ref { type = "block" }
-    local description =
-      { size = block.size, memory_type = block.memory_type, dedicated = block.dedicated or nil }
-    steps[#steps + 1] = program.step(program.DEVICE, "add_block", id, in_pool_of(description, block))
+    steps[#steps + 1] = add_block(block, id)
     for _, piece in ipairs(own_pieces) do
       if piece.kind ~= "hole" then
-        description = describe(piece)
+        local description = describe(piece)
         description.block, description.offset = id, piece.offset
         steps[#steps + 1] = allocation(description)
       end
@@ -123,6 +155,7 @@ function builders.by_releasing(pieces, surroundings, freed)
     end
   end
   append(steps, fillers)
+  append(steps, pinned_block_loops(pieces))
   append(steps, releases)
   append(steps, surroundings.ending)
   return steps

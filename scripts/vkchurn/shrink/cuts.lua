@@ -1,4 +1,5 @@
 -- Passes that drop steps.
+local Replay = require "vkchurn.shrink.replay"
 local program = require "vkchurn.record.program"
 
 local cuts = {}
@@ -32,6 +33,14 @@ function cuts.keep_the_end(search)
   local length = 1
   while length < #search.steps // 2 and not search:try(without(search.steps, 1, #search.steps - length)) do
     length = length * 2
+  end
+end
+
+---The end of a scenario checks its limits too, so a broken limit needs no frame to end.
+---@param search vkchurn.Search
+function cuts.drop_last_frame(search)
+  if program.method(search.steps[#search.steps]).checks_limits then
+    search:try_step(#search.steps, Replay.END_OF_SCENARIO)
   end
 end
 

@@ -22,6 +22,7 @@ end
 return function(search, given_profile)
   if not search.memory then cuts.keep_the_end(search) end
   replace_history(search)
+  cuts.drop_last_frame(search)
   simplify.footprints(search)
   repeat
     local improvements = search.improvements

@@ -1,6 +1,8 @@
 -- A pass for faults of memory. Dropping any call of a long churn moves every allocation after it, and so loses the
 -- fault. This drops the history instead: it takes the layout of the blocks at the failure, simplifies that, and
 -- writes steps that build it.
+local MemoryCause = require "vkchurn.shrink.memory_cause"
+local Replay = require "vkchurn.shrink.replay"
 local builders = require "vkchurn.shrink.builders"
 local program = require "vkchurn.record.program"
 
@@ -9,9 +11,18 @@ local layout = {}
 -- In a layout that this many steps build, named allocations are not merged into fillers.
 local SHORT_ENOUGH = 15
 
+-- A block of which at most this share is used counts as pinned by what is in it.
+local NEARLY_EMPTY = 0.25
+
+---@alias vkchurn.PieceKind
+---| "allocation"
+---| "hole"
+---| "filler" # one allocation in place of several pieces that do not matter
+---| "pinned_block" # a whole block that holds only one allocation, wherever that lies
+
 ---Part of a block. A layout is the pieces of all blocks, in order.
 ---@class vkchurn.Piece
----@field kind "allocation"|"hole"|"filler" a filler is one allocation in place of several pieces that do not matter
+---@field kind vkchurn.PieceKind
 ---@field block vkchurn.LayoutBlock
 ---@field offset integer
 ---@field size integer
@@ -45,23 +56,55 @@ local function read_layout(replay)
   return pieces
 end
 
+---Replaces each nearly empty block with one that holds a single allocation of its own, so that many can be one loop.
+---@param pieces vkchurn.Piece[]
+---@return vkchurn.Piece[]
+local function with_pinned_blocks(pieces)
+  local result, blocks_by_name, pinned = {}, {}, nil
+  local function blocks_named(piece)
+    return piece.name and blocks_by_name[MemoryCause.group_name(piece.name)] or piece.name and 0 or math.huge
+  end
+  for _, piece in ipairs(pieces) do
+    local block = piece.block
+    if not block.ranges[1] or block.used > block.size * NEARLY_EMPTY then
+      result[#result + 1] = piece
+    else
+      -- The name that has been chosen least is chosen next, so that every name is kept.
+      if piece.range and (not pinned or blocks_named(piece) < blocks_named(pinned)) then pinned = piece end
+      if piece.offset + piece.size == block.size then
+        if pinned.name then blocks_by_name[MemoryCause.group_name(pinned.name)] = blocks_named(pinned) + 1 end
+        result[#result + 1], pinned = program.with(pinned, "kind", "pinned_block"), nil
+      end
+    end
+  end
+  return result
+end
+
 ---A layout with some of its pieces turned into holes or fillers, and those joined with their like neighbours.
 ---@param pieces vkchurn.Piece[]
 ---@param first integer
 ---@param last integer
 ---@param kind "hole"|"filler"
+---@param request number a piece stays if its hole would be this large, as the failing request would then fit
 ---@return vkchurn.Piece[]
-local function convert(pieces, first, last, kind)
+local function convert(pieces, first, last, kind, request)
   local converted = {}
+  local function hole_size(piece, block)
+    return piece and piece.kind == "hole" and piece.block == block and piece.size or 0
+  end
   for i, piece in ipairs(pieces) do
-    local new_kind, before = i >= first and i <= last and kind or piece.kind, converted[#converted]
-    if new_kind == "allocation" then
+    local before, block = converted[#converted], piece.block
+    local converts = i >= first and i <= last and piece.kind ~= "pinned_block"
+    if converts and kind == "hole" then
+      converts = hole_size(before, block) + piece.size + hole_size(pieces[i + 1], block) < request
+    end
+    local new_kind = converts and kind or piece.kind
+    if new_kind ~= "hole" and new_kind ~= "filler" then
       converted[#converted + 1] = piece
-    elseif before and before.kind == new_kind and before.block == piece.block then
+    elseif before and before.kind == new_kind and before.block == block then
       before.size = before.size + piece.size
     else
-      converted[#converted + 1] =
-        { kind = new_kind, block = piece.block, offset = piece.offset, size = piece.size }
+      converted[#converted + 1] = { kind = new_kind, block = block, offset = piece.offset, size = piece.size }
     end
   end
   return converted
@@ -82,24 +125,45 @@ end
 ---@class vkchurn.Surroundings
 ---@field pools vkchurn.Step[]
 ---@field budgets vkchurn.Step[] the last one of each heap
----@field ending vkchurn.Step[] the other settings, and the failing call
+---@field ending vkchurn.Step[] the failing call, or the broken limit and the end of the scenario, which checks it
+
+---@param description any an argument of `expect`, or a part of one
+---@param fault vkchurn.Fault
+---@return boolean
+local function sets_broken_limit(description, fault)
+  if type(description) ~= "table" or getmetatable(description) then return false end
+  local bounds = description[fault.cause]
+  if
+    type(bounds) == "table"
+    and (fault.min and bounds.min or fault.max and bounds.max) == (fault.min or fault.max)
+  then
+    return true
+  end
+  for _, part in next, description do
+    if sets_broken_limit(part, fault) then return true end
+  end
+  return false
+end
 
 ---@param steps vkchurn.Step[]
+---@param fault vkchurn.Fault
 ---@return vkchurn.Surroundings
-local function find_surroundings(steps)
-  local pools, budgets, ending, budget_index, last = {}, {}, {}, {}, steps[#steps]
+local function find_surroundings(steps, fault)
+  local pools, budgets, budget_index = {}, {}, {}
+  local ending = { steps[#steps].times and program.repeated(steps[#steps], 1) or steps[#steps] }
   for i = 1, #steps - 1 do
     local step, method = steps[i], program.method(steps[i])
-    if method.configures and method.bytes_argument and not step.caught then
-      budget_index[step[1]] = budget_index[step[1]] or #budgets + 1
-      budgets[budget_index[step[1]]] = step
-    elseif method.configures and not step.caught then
-      table.insert(step.result and pools or ending, step)
+    if method.configures and not step.caught then
+      if step.result then
+        pools[#pools + 1] = step
+      elseif method.bytes_argument then
+        budget_index[step[1]] = budget_index[step[1]] or #budgets + 1
+        budgets[budget_index[step[1]]] = step
+      elseif fault.code == "expectation" and sets_broken_limit(step[1], fault) then
+        ending = { step, Replay.END_OF_SCENARIO }
+      end
     end
   end
-  -- A limit is checked as a frame ends, so one must have started.
-  if program.method(last).frame then ending[#ending + 1] = program.step(program.DEVICE, "next_frame") end
-  ending[#ending + 1] = last.times and program.repeated(last, 1) or last
   return { pools = pools, budgets = budgets, ending = ending }
 end
 
@@ -110,7 +174,8 @@ end
 ---@param build fun(pieces: vkchurn.Piece[]): vkchurn.Step[]
 ---@return vkchurn.Piece[]? simplest nil if even the whole layout, built this way, does not reproduce it
 local function simplify(search, pieces, build)
-  local step_count = math.huge
+  local fault, step_count = search.original.fault, math.huge
+  local request = fault.cause == "fragmented" and fault.requested or math.huge
   local function try(candidate)
     local steps = build(candidate)
     local kept = #steps < step_count and search:reproduces(steps, search.options)
@@ -128,8 +193,8 @@ local function simplify(search, pieces, build)
       while last >= 1 do
         local first = math.max(last - length + 1, 1)
         local may_merge = step_count > SHORT_ENOUGH or not any_named(pieces, first, last)
-        if not try(convert(pieces, first, last, "hole")) and may_merge then
-          try(convert(pieces, first, last, "filler"))
+        if not try(convert(pieces, first, last, "hole", request)) and may_merge then
+          try(convert(pieces, first, last, "filler", request))
         end
         last = math.min(first - 1, #pieces)
       end
@@ -141,7 +206,7 @@ end
 
 ---@param search vkchurn.Search of a fault of memory
 function layout.rebuild(search)
-  local surroundings = find_surroundings(search.steps)
+  local surroundings = find_surroundings(search.steps, search.original.fault)
   local function by_placing(pieces)
     return builders.by_placing(pieces, surroundings)
   end
@@ -150,7 +215,9 @@ function layout.rebuild(search)
   end
 
   local pieces = search:before_failure(search.steps, search.options)(read_layout)
-  local simplest = simplify(search, pieces, by_placing)
+  local is_long = #by_placing(pieces) > SHORT_ENOUGH
+  local simplest = is_long and simplify(search, with_pinned_blocks(pieces), by_placing)
+    or simplify(search, pieces, by_placing)
   if not simplest then
     simplify(search, pieces, by_releasing)
     return

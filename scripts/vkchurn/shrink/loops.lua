@@ -93,16 +93,25 @@ function loops.gather(search)
   end
 end
 
----Finds the lowest count for each loop, by bisection.
+---Finds the lowest count for each loop.
 ---@param search vkchurn.Search
 function loops.shorten(search)
   for index = #search.steps - 1, 1, -1 do
-    local step, too_few = search.steps[index], 0
-    while step and step.times and step.times - too_few > 1 do
-      -- Most loops need only one turn, so that is tried first.
-      local times = too_few == 0 and 1 or (too_few + step.times) // 2
-      if not search:try_step(index, program.repeated(step, times)) then too_few = times end
-      step = search.steps[index]
+    local step, count = search.steps[index], #search.steps
+    local function try(times)
+      return #search.steps == count and search:try_step(index, program.repeated(step, times))
+    end
+    -- Most loops need either one turn or all of them, which two trials tell. The rest take a bisection.
+    if step and step.times and not try(1) and try(step.times - 1) then
+      local too_few, enough = 1, step.times - 1
+      while enough - too_few > 1 do
+        local middle = (too_few + enough) // 2
+        if try(middle) then
+          enough = middle
+        else
+          too_few = middle
+        end
+      end
     end
   end
 end

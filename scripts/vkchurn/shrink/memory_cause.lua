@@ -79,12 +79,12 @@ function MemoryCause:try_cure(replay, step, job)
     return ("%s at %d+%d"):format(range.name, block.id, range.offset)
   end
   local moved, old_places = {}, {}
-  for range, block in each_range(replay:gather "snapshot") do
+  for range, block in each_range(replay:blocks()) do
     old_places[place(range, block)] = true
   end
   local cured = pcall(function()
     replay:resolve(self.device):defragment(replay:resolve(job)):run()
-    for range, block in each_range(replay:gather "snapshot") do
+    for range, block in each_range(replay:blocks()) do
       local ref = replay.ref_named[range.name]
       local name = ref and not old_places[place(range, block)] and MemoryCause.group_name(ref.name)
       if name then moved[name] = (moved[name] or 0) + 1 end
@@ -114,7 +114,7 @@ end
 ---@param replay vkchurn.Replay
 ---@param steps vkchurn.Step[]
 function MemoryCause:read_original(replay, steps)
-  local blocks, live, bytes_by_name = replay:gather "snapshot", {}, {}
+  local blocks, live, bytes_by_name = replay:blocks(), {}, {}
   local count, used, reserved = 0, 0, 0
   for _, block in ipairs(blocks) do
     reserved = reserved + block.size
@@ -137,8 +137,8 @@ function MemoryCause:read_original(replay, steps)
   local largest = by_weight(bytes_by_name)[1]
   local share = largest
     and ("; %s took %s"):format(literal.string(largest), format.bytes(bytes_by_name[largest]))
-  local sentence = "The original failed with %d allocations in %d blocks, using %s of %s%s."
-  self.summary = sentence:format(count, #blocks, format.bytes(used), format.bytes(reserved), share or "")
+  local sentence = "The original failed with %s of %s in use (allocations: %d, blocks: %d)%s."
+  self.summary = sentence:format(format.bytes(used), format.bytes(reserved), count, #blocks, share or "")
 end
 
 ---@param steps vkchurn.Step[] the original's
@@ -167,7 +167,7 @@ end
 ---@param replay vkchurn.Replay
 ---@return boolean
 function MemoryCause:has_same_blocks(replay)
-  local blocks, largest = replay:gather "snapshot", 0
+  local blocks, largest = replay:blocks(), 0
   for range in each_range(blocks) do
     if self.freed[replay.ref_named[range.name]] then return false end
   end

@@ -16,7 +16,7 @@ local NAMED_TYPES =
 ---@field values table<vkchurn.Ref, any>
 ---@field ref_named table<string, vkchurn.Ref> by the unique name that each object has in faults and snapshots
 ---@field turn integer of a step that repeats its call: which call was made last
----@field private fails_on_leaks boolean
+---@field private leaks vkchurn.Leak[]? under `leaks = "fail"`, those of the devices that have been closed
 ---@field private calls integer
 ---@field private poll fun()
 local Replay = {}
@@ -43,7 +43,7 @@ function Replay.open(options, poll)
   }
   local self =
     { dev = dev, devices = { dev }, values = values, ref_named = {}, turn = 1, calls = 0, poll = poll }
-  self.fails_on_leaks = options.leaks == "fail"
+  self.leaks = options.leaks == "fail" and {} or nil
   return setmetatable(self, Replay)
 end
 
@@ -53,14 +53,20 @@ function Replay:__close()
   end
 end
 
----Joins the lists that a method such as `snapshot` gives on each device that is still open.
----@param method string
----@return table[]
-function Replay:gather(method)
+---Appends the list that a device's method returns, unless the device is closed.
+---@param all table[]
+---@param dev vkchurn.Device
+---@param method "snapshot"|"leaks"
+local function append_list(all, dev, method)
+  local open, list = pcall(dev[method], dev)
+  if open then table.move(list, 1, #list, #all + 1, all) end
+end
+
+---@return vkchurn.Block[] blocks of all open devices
+function Replay:blocks()
   local all = {}
   for _, dev in ipairs(self.devices) do
-    local open, list = pcall(dev[method], dev)
-    if open then table.move(list, 1, #list, #all + 1, all) end
+    append_list(all, dev, "snapshot")
   end
   return all
 end
@@ -68,8 +74,10 @@ end
 ---Raises `{ code = "leak", leaks = ... }` where the runner would report leaks, or else what closing a device raises.
 ---@private
 function Replay:end_scenario()
-  local leaks = self.fails_on_leaks and self:gather "leaks" or {}
-  if leaks[1] then error { code = "leak", leaks = leaks } end
+  for _, dev in ipairs(self.leaks and self.devices or {}) do
+    append_list(self.leaks, dev, "leaks")
+  end
+  if self.leaks and self.leaks[1] then error { code = "leak", leaks = self.leaks } end
   for _, dev in ipairs(self.devices) do
     dev:close()
   end
@@ -98,6 +106,7 @@ function Replay:resolve(value)
   if type(value) ~= "table" then return value end
   local class = getmetatable(value)
   if class == program.Ref then
+    if value.inline then return self:call(value.inline) end
     return value.owner and self:resolve(value.owner)[value.field]
       or self.values[value]
       or error(Replay.MISSING)
@@ -132,9 +141,14 @@ function Replay:with_refs(options)
   return copy
 end
 
+---Makes a step's call once.
+---@private
 ---@param step vkchurn.Step
-function Replay:perform(step)
-  if step == Replay.END_OF_SCENARIO then return self:end_scenario() end
+---@return any result
+function Replay:call(step)
+  self.calls = self.calls + 1
+  if self.calls % CALLS_BETWEEN_POLLS == 1 then self.poll() end
+
   local object, result, arguments = self:resolve(step.object), step.result, {}
   for i = 1, step.n do
     arguments[i] = self:resolve(step[i])
@@ -144,18 +158,26 @@ function Replay:perform(step)
     self.ref_named[arguments[1].name] = result
   end
 
-  local value = object
-  for turn = 1, step.method and (step.times or 1) or 0 do
-    self.turn, self.calls = turn, self.calls + 1
-    if self.calls % CALLS_BETWEEN_POLLS == 1 then self.poll() end
-    if step.object.type == "module" then
-      value = object[step.method](table.unpack(arguments, 1, step.n))
-      self.devices[#self.devices + 1] = value
-    else
-      value = object[step.method](object, table.unpack(arguments, 1, step.n))
-    end
+  if not step.method then return object end
+  if self.leaks and step.object.type == "device" and program.method(step).ends_object then
+    append_list(self.leaks, object, "leaks")
   end
-  if result then self.values[result] = value end
+  if step.object.type ~= "module" then
+    return object[step.method](object, table.unpack(arguments, 1, step.n))
+  end
+  local opened = object[step.method](table.unpack(arguments, 1, step.n))
+  self.devices[#self.devices + 1] = opened
+  return opened
+end
+
+---@param step vkchurn.Step
+function Replay:perform(step)
+  if step == Replay.END_OF_SCENARIO then return self:end_scenario() end
+  for turn = 1, step.times or 1 do
+    self.turn = turn
+    local value = self:call(step)
+    if step.result then self.values[step.result] = value end
+  end
 end
 
 return Replay

@@ -26,12 +26,12 @@ local function significant_bits(number)
 end
 
 ---@param size integer above 0
----@param only_near boolean? leaves out the sizes below half of it, and those that are no rounder
+---@param only_near boolean? leaves out the sizes below three quarters of it, and those that are no rounder
 ---@return integer[] sizes with fewer significant bits, or as few and smaller
 local function rounder_sizes(size, only_near)
   local sizes, bits, seen = {}, significant_bits(size), {}
   local function offer(other)
-    if only_near and (other < size // 2 or significant_bits(other) >= bits) then return end
+    if only_near and (other < size - size // 4 or significant_bits(other) >= bits) then return end
     if other > 0 and not seen[other] and (significant_bits(other) < bits or other < size) then
       sizes[#sizes + 1], seen[other] = other, true
     end
@@ -61,7 +61,7 @@ end
 
 ---Lists the values that are one change simpler than a given one.
 ---@class vkchurn.Simplifier
----@field of_memory boolean sizes are part of such a fault's cause, so they are only rounded, and block sizes stay
+---@field of_memory boolean sizes are part of such a fault's cause: block sizes and budgets stay, others are rounded
 local Simplifier = {}
 Simplifier.__index = Simplifier
 
@@ -142,12 +142,16 @@ function Simplifier:values(value, key)
     return { unreadable and setmetatable({ size = #value }, program.Bytes) or nil }
   end
   if class == program.Handler then return simpler_handlers(value) end
-  if class ~= program.Bytes then return type(value) == "table" and not class and self:tables(value) or {} end
-  local shorter = {}
-  for i, size in ipairs(self:numbers(value.size, "size")) do
-    shorter[i] = program.with(value, "size", size)
+  if not class then return type(value) == "table" and self:tables(value) or {} end
+
+  local field, simpler = "inline", value.inline and self:steps(value.inline) or {}
+  if class == program.Bytes then
+    field, simpler = "size", self:numbers(value.size, "size")
   end
-  return shorter
+  for i, each in ipairs(simpler) do
+    simpler[i] = program.with(value, field, each)
+  end
+  return simpler
 end
 
 ---@param step vkchurn.Step
@@ -156,7 +160,10 @@ function Simplifier:steps(step)
   local steps = {}
   if step.n > 1 then steps[1] = program.with(program.with(step, step.n, nil), "n", step.n - 1) end
   for i = 1, step.n do
-    for _, value in ipairs(self:values(step[i], i == program.method(step).bytes_argument and "size" or nil)) do
+    local is_budget = i == program.method(step).bytes_argument
+    for _, value in
+      ipairs(is_budget and self.of_memory and {} or self:values(step[i], is_budget and "size" or nil))
+    do
       steps[#steps + 1] = program.with(step, i, value)
     end
   end
