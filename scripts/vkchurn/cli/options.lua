@@ -34,8 +34,7 @@ end
 ---@return string?
 function options.size(text)
   local bytes = whole_number(text) or require("vkchurn.format").parse_bytes(text)
-  bytes = bytes and bytes < 2 ^ 62 and math.floor(bytes)
-  if bytes and bytes >= 1 then return bytes end
+  if bytes and bytes >= 1 and bytes < 2 ^ 62 then return math.floor(bytes) end
   return nil, ("expected a size such as 512MiB or 2GiB, not '%s'"):format(text)
 end
 
