@@ -6,7 +6,8 @@ local seam = require "vkchurn.seam"
 
 local expect = {}
 
----@type table<vkchurn.Device, vkchurn.Limit[]> a device's own limits, and those of its pools
+---Each device's own limits and those of its pools, as one list and by their owner.
+---@type table<vkchurn.Device, { [integer]: vkchurn.Limit, by_owner: table<any, vkchurn.Limit[]> }>
 local limits_of = setmetatable({}, { __mode = "k" })
 
 ---@type table<vkchurn.Device, integer> the last frame that has ended
@@ -79,11 +80,21 @@ end)
 local function follow_limits(call, method, type_name, name)
   if method.observes or method.unrecorded or name == "expect" then return nil end
   local title = ("%s:%s"):format(type_name == "device" and "dev" or type_name, name)
+  local function follow_all(limits, dev)
+    for i = 1, limits and #limits or 0 do
+      limits[i]:follow(title, method.frees, dev.frame, in_frame(dev))
+    end
+  end
   local function follow(object, succeeded, ...)
     local dev = core.device_of(object)
     local limits = limits_of[dev]
-    for i = 1, limits and #limits or 0 do
-      limits[i]:follow(title, method.frees, dev.frame, in_frame(dev))
+    -- Making or releasing one object concerns only its own pool, and a script may limit thousands of pools.
+    local subject = succeeded and (method.allocates and ... or method.frees and method.ends_object and object)
+    if limits and subject then
+      follow_all(limits.by_owner[dev], dev)
+      follow_all(limits.by_owner[subject.pool or subject], dev)
+    else
+      follow_all(limits, dev)
     end
     if not succeeded then error((...), 0) end
     return ...
@@ -101,28 +112,29 @@ local following
 ---@param description table
 function expect.set_limits(owner, description)
   local dev = core.device_of(owner)
-  local new, named = require("vkchurn.limit").parse(owner, description, dev.frame), {}
-  for _, limit in ipairs(new) do
-    named[limit.key] = limit
+  local new = require("vkchurn.limit").parse(owner, description, dev.frame)
+  local limits = limits_of[dev] or { by_owner = {} }
+  local own, position_of = limits.by_owner[owner] or {}, {}
+  for position, limit in ipairs(own) do
+    position_of[limit.key] = position
   end
 
-  local kept, replaced = {}, {}
-  for _, old in ipairs(limits_of[dev] or {}) do
-    local successor = old.owner == owner and named[old.key]
-    if not successor then
-      kept[#kept + 1] = not old.finished and old or nil
-    elseif successor.min or successor.max or old.saw_a_call then
-      -- A limit that is lifted before any call has run under it was never in force.
-      replaced[#replaced + 1] = old
-    end
+  local replaced = {}
+  for _, limit in ipairs(new) do
+    local old = own[position_of[limit.key]]
+    -- A limit that is lifted before any call has run under it was never in force.
+    if old and (limit.min or limit.max or old.saw_a_call) then replaced[#replaced + 1] = old end
   end
   if not format1.in_force then check_all(replaced, "check_last", dev.frame) end
-  unchecked[dev] = true
 
+  -- A lifted limit keeps its place, with no bounds to break.
   for _, limit in ipairs(new) do
-    kept[#kept + 1] = (limit.min or limit.max) and limit
+    local position = position_of[limit.key] or #own + 1
+    limit.position = own[position] and own[position].position or #limits + 1
+    own[position], limits[limit.position] = limit, limit
   end
-  limits_of[dev], following = kept, following or seam.add_hook("limits", follow_limits)
+  limits.by_owner[owner], limits_of[dev], unchecked[dev] = own, limits, true
+  following = following or seam.add_hook("limits", follow_limits)
 end
 
 return expect

@@ -21,6 +21,7 @@ local format = require "vkchurn.format"
 ---@field key string the same for a limit that replaces this one
 ---@field min number?
 ---@field max number?
+---@field position integer among all the limits of its device
 ---@field saw_a_call boolean?
 ---@field finished boolean? its pool is gone, and it has had its last check
 ---@field private value number as of the latest call

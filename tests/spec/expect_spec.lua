@@ -153,6 +153,7 @@ describe("dev:expect", function()
       dev:end_frame()
     end)
     assert.matches('^driver_allocations of pool "cells" is 2 in frame 2, but pool:expect', fault.message)
+    assert.matches("dev:allocate crossed it in frame 2$", fault.message)
     grow(1)
   end)
 
