@@ -7,7 +7,7 @@ local comparison = {}
 
 ---@class vkchurn.Comparison
 ---@field private report vkchurn.Report
----@field private allocator string
+---@field package allocator string
 local Comparison = {}
 Comparison.__index = Comparison
 
