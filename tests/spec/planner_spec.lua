@@ -3,7 +3,7 @@ local churn = require "vkchurn"
 local traces = require "tests.bench.lib.traces"
 local workloads = require "vkchurn.workloads"
 
-local MiB = churn.MiB
+local KiB, MiB = churn.KiB, churn.MiB
 
 describe("a job that frees no block", function()
   local function streamed(seed)
@@ -38,6 +38,75 @@ describe("a job that frees no block", function()
       dev:close()
     end
     assert.is_true(moved_in_place >= 5)
+  end)
+end)
+
+describe("on a full heap", function()
+  local function any_request(rng, largest, pool)
+    local kind = rng:pick { "buffer", "image" }
+    return { size = rng:size(KiB, largest), alignment = 1 << rng:int(0, 16), kind = kind, pool = pool }
+  end
+
+  -- The default pool and one of the script's, thinned out, with next to no budget for another block.
+  local function fragmented(rng)
+    local dev, all = churn.open { profile = "nvidia-bar", block_size = MiB }, {}
+    local pool = dev:pool { block_size = rng:pick { MiB // 2, MiB } }
+    for i = 1, rng:int(20, 200) do
+      local request = any_request(rng, 300 * KiB, rng:int(1, 3) == 1 and pool or nil)
+      request.movable = rng:int(1, 40) > 1
+      all[i] = dev:allocate(request)
+    end
+    local kept = rng:int(20, 90)
+    for _, allocation in ipairs(all) do
+      if rng:int(1, 100) > kept then allocation:release() end
+    end
+    dev:set_budget(0, dev:stats().reserved + rng:int(0, 1) * 100 * KiB)
+    local own_pool = rng:int(1, 3) == 1 and pool or nil
+    local request = any_request(rng, KiB, own_pool)
+    request.size = rng:int(100 * KiB, own_pool and MiB // 2 or 2 * MiB)
+    return dev, request
+  end
+
+  it("a room that is reached takes its request, and no job for it leaves things worse", function()
+    local opened, by_new_block = 0, 0
+    for seed = 1, 400 do
+      local rng = churn.rng(seed)
+      local dev, request = fragmented(rng)
+      local largest = dev:stats().largest_free
+      local job = dev
+        :defragment({
+          room = request.size,
+          alignment = request.alignment,
+          kind = request.kind,
+          pool = request.pool,
+          max_moves = rng:int(0, 3),
+          max_bytes = rng:pick { 0, 0, 200 * KiB },
+        })
+        :run()
+      assert.is_true(job.blocks_freed > 0 or dev:stats().largest_free >= largest, "seed " .. seed)
+      assert.is_true(job.reached or job.moves == 0, "seed " .. seed)
+      if job.reached then assert.is_true((pcall(dev.allocate, dev, request)), "seed " .. seed) end
+      if job.moves > 0 then
+        opened, by_new_block = opened + 1, by_new_block + (request.size > MiB and 1 or 0)
+      end
+      dev:close()
+    end
+    assert.is_true(opened > 100 and by_new_block > 10)
+  end)
+
+  it("the job that a fault advises makes its request fit", function()
+    local cured = 0
+    for seed = 1, 400 do
+      local dev, request = fragmented(churn.rng(seed))
+      local fitted, fault = pcall(dev.allocate, dev, request)
+      if not fitted and fault.cure then
+        dev:defragment(fault.cure):run()
+        assert.is_true((pcall(dev.allocate, dev, request)), "seed " .. seed)
+        cured = cured + 1
+      end
+      dev:close()
+    end
+    assert.is_true(cured > 100)
   end)
 end)
 
