@@ -1,6 +1,9 @@
 // No offsets are needed to know what fits a block. With each size rounded up to its alignment, a block's
 // ranges can lie in order of falling alignment with no padding between them. Those aligned to less than a
 // page come last, the images and then the buffers, with one page boundary between the two.
+//
+// The bytes that this rounding adds to a range are a small block of their own, for the ranges that come
+// later. Both are called bins here.
 #include "placement/repack.h"
 
 #include "base/math.h"
@@ -10,6 +13,9 @@
 
 enum { BUFFERS, IMAGES, KINDS };
 
+// Only offset 0 of a block satisfies it.
+#define BLOCK_START_ALIGNMENT ((uint64_t)1 << 62)
+
 typedef struct {
     uint64_t size, padded_size, count;
     unsigned kind;
@@ -17,24 +23,21 @@ typedef struct {
 
 typedef struct {
     uint64_t size;
-    size_t index; // in the input
-} sorted_block;
+    uint64_t used[KINDS];
+    size_t index; // of a block, in the input
+} packing_bin;
 
-typedef struct {
-    uint64_t bytes[KINDS];
-} block_load;
-
-// The most bytes of each kind that one block can still take, among those under a node of a binary tree.
+// The most bytes of each kind that one bin can still take, among those under a node of a binary tree.
 typedef struct {
     uint64_t bytes[KINDS];
 } most_free;
 
 typedef struct {
     uint64_t granularity;
-    sorted_item *items;   // largest first
-    sorted_block *blocks; // largest first
-    block_load *loads;    // of the first `blocks_in_use` blocks
-    most_free *tree;      // node n has the children 2n and 2n + 1, and block b is node `first_leaf` + b
+    sorted_item *items;  // largest first
+    packing_bin *bins;   // one for each item's padding, and then the blocks
+    packing_bin *blocks; // within `bins`, largest first
+    most_free *tree;     // node n has the children 2n and 2n + 1, and bin b is node `first_leaf` + b
     size_t item_count, block_count, blocks_in_use, first_leaf;
 } packing;
 
@@ -49,7 +52,7 @@ static int larger_item_first(const void *left, const void *right) {
 }
 
 static int larger_block_first(const void *left, const void *right) {
-    const sorted_block *a = left, *b = right;
+    const packing_bin *a = left, *b = right;
     return a->size != b->size ? descending(a->size, b->size) : descending(a->index, b->index);
 }
 
@@ -61,44 +64,58 @@ static uint64_t minus_or_zero(uint64_t a, uint64_t b) {
     return a - min_u64(a, b);
 }
 
-static void update_tree(packing *pack, size_t block) {
-    uint64_t size = pack->blocks[block].size, page = pack->granularity;
-    uint64_t buffers = pack->loads[block].bytes[BUFFERS], images = pack->loads[block].bytes[IMAGES];
-    size_t node = pack->first_leaf + block;
+static void update_tree(packing *pack, const packing_bin *bin) {
+    uint64_t page = pack->granularity, buffers = bin->used[BUFFERS], images = bin->used[IMAGES];
+    size_t node = pack->first_leaf + (size_t)(bin - pack->bins);
     most_free *tree = pack->tree;
-    tree[node].bytes[BUFFERS] = minus_or_zero(size, align_up(images, page) + buffers);
+    tree[node].bytes[BUFFERS] = minus_or_zero(bin->size, align_up(images, page) + buffers);
     tree[node].bytes[IMAGES] =
-        minus_or_zero(buffers ? align_down(minus_or_zero(size, buffers), page) : size, images);
+        minus_or_zero(buffers ? align_down(minus_or_zero(bin->size, buffers), page) : bin->size, images);
     while (node /= 2)
         for (unsigned kind = 0; kind < KINDS; kind++)
             tree[node].bytes[kind] = max_u64(tree[2 * node].bytes[kind], tree[2 * node + 1].bytes[kind]);
 }
 
-// Puts as many of the item's allocations as fit into the first block that takes one. False if none does.
-static bool place_in_first_fit(packing *pack, sorted_item *item) {
-    size_t block = pack->blocks_in_use;
+// Puts as many of the item's allocations as fit into the first bin that takes one. NULL if none does.
+static const packing_bin *place_in_first_fit(packing *pack, sorted_item *item) {
+    packing_bin *bin = &pack->blocks[pack->blocks_in_use];
     uint64_t count = 1;
     if (pack->tree[1].bytes[item->kind] >= item->padded_size) {
         size_t node = 1;
         while (node < pack->first_leaf)
             node = 2 * node + (pack->tree[2 * node].bytes[item->kind] < item->padded_size);
-        block = node - pack->first_leaf;
+        bin = &pack->bins[node - pack->first_leaf];
         count = min_u64(item->count, pack->tree[node].bytes[item->kind] / item->padded_size);
     } else {
-        // A range that is alone in its block needs no padding after it.
-        if (block == pack->block_count || pack->blocks[block].size < item->size) return false;
+        // The first range of a block fits even if its padding does not.
+        if (pack->blocks_in_use == pack->block_count || bin->size < item->size) return NULL;
         pack->blocks_in_use++;
     }
-    pack->loads[block].bytes[item->kind] += count * item->padded_size;
+    bin->used[item->kind] += count * item->padded_size;
     item->count -= count;
-    update_tree(pack, block);
-    return true;
+    update_tree(pack, bin);
+    return bin;
+}
+
+// Padding is filled from its end downwards, so that end must be aligned for anything that fits. It counts in
+// whole pages, so that it takes either kind.
+static uint64_t usable_padding(const packing *pack, const sorted_item *item, const packing_bin *bin) {
+    uint64_t end = min_u64(item->padded_size, bin->size);
+    if (end - item->size < pack->granularity) return 0;
+    end = align_down(end, (uint64_t)1 << (63 - __builtin_clzll(end - item->size)));
+    return align_down(minus_or_zero(end, item->size), pack->granularity);
 }
 
 static bool place_all(packing *pack) {
-    for (size_t i = 0; i < pack->item_count; i++)
-        while (pack->items[i].count)
-            if (!place_in_first_fit(pack, &pack->items[i])) return false;
+    for (size_t i = 0; i < pack->item_count; i++) {
+        sorted_item *item = &pack->items[i];
+        while (item->count) {
+            const packing_bin *bin = place_in_first_fit(pack, item);
+            if (!bin) return false;
+            pack->bins[i].size = usable_padding(pack, item, bin);
+        }
+        if (pack->bins[i].size) update_tree(pack, &pack->bins[i]);
+    }
     return true;
 }
 
@@ -107,7 +124,7 @@ static bool find_empty_blocks(const packing *pack, repack_result *result, bool *
     uint64_t *needs = calloc(pack->blocks_in_use + 1, sizeof *needs);
     if (!needs) return false;
     for (size_t block = 0; block < pack->blocks_in_use; block++) {
-        uint64_t buffers = pack->loads[block].bytes[BUFFERS], images = pack->loads[block].bytes[IMAGES];
+        uint64_t buffers = pack->blocks[block].used[BUFFERS], images = pack->blocks[block].used[IMAGES];
         uint64_t bytes = buffers ? align_up(images, pack->granularity) + buffers : images;
         needs[block] = min_u64(bytes, pack->blocks[block].size);
     }
@@ -115,7 +132,7 @@ static bool find_empty_blocks(const packing *pack, repack_result *result, bool *
 
     size_t assigned = 0;
     for (size_t i = pack->block_count; i--;) {
-        const sorted_block *block = &pack->blocks[i];
+        const packing_bin *block = &pack->blocks[i];
         if (assigned < pack->blocks_in_use && needs[assigned] <= block->size) {
             assigned++;
             continue;
@@ -138,34 +155,45 @@ static void sort_input(packing *pack, const repack_input *input) {
                                        item.image ? IMAGES : BUFFERS};
     }
     for (size_t i = 0; i < pack->block_count; i++)
-        pack->blocks[i] = (sorted_block){input->block_sizes[i], i};
+        pack->blocks[i] = (packing_bin){input->block_sizes[i], .index = i};
     qsort(pack->items, pack->item_count, sizeof *pack->items, larger_item_first);
     qsort(pack->blocks, pack->block_count, sizeof *pack->blocks, larger_block_first);
 }
 
-bool churn_repack(const repack_input *input, repack_result *result, bool *left_empty) {
+static bool pack_once(const repack_input *input, repack_result *result, bool *left_empty) {
     packing pack = {.granularity = max_u64(input->granularity, 1),
                     .item_count = input->item_count + (input->extra != NULL),
                     .block_count = input->block_count,
                     .first_leaf = 1};
-    while (pack.first_leaf < pack.block_count)
+    while (pack.first_leaf < pack.item_count + pack.block_count)
         pack.first_leaf *= 2;
     pack.items = calloc(pack.item_count + 1, sizeof *pack.items);
-    pack.blocks = calloc(pack.first_leaf, sizeof *pack.blocks);
-    pack.loads = calloc(pack.first_leaf, sizeof *pack.loads);
+    pack.bins = calloc(pack.item_count + pack.block_count + 1, sizeof *pack.bins);
     pack.tree = calloc(2 * pack.first_leaf, sizeof *pack.tree);
-    *result = (repack_result){0};
-    if (left_empty) memset(left_empty, 0, input->block_count * sizeof *left_empty);
 
-    bool had_memory = pack.items && pack.blocks && pack.loads && pack.tree;
+    bool had_memory = pack.items && pack.bins && pack.tree;
     if (had_memory) {
+        pack.blocks = pack.bins + pack.item_count;
         sort_input(&pack, input);
         result->fits = place_all(&pack);
         had_memory = !result->fits || find_empty_blocks(&pack, result, left_empty);
     }
     free(pack.items);
-    free(pack.blocks);
-    free(pack.loads);
+    free(pack.bins);
     free(pack.tree);
     return had_memory;
+}
+
+bool churn_repack(const repack_input *input, repack_result *result, bool *left_empty) {
+    *result = (repack_result){0};
+    if (left_empty) memset(left_empty, 0, input->block_count * sizeof *left_empty);
+    if (!pack_once(input, result, left_empty)) return false;
+    if (result->fits || !input->extra) return true;
+
+    // At the start of a block, the extra allocation loses nothing to its alignment.
+    space_request at_start = *input->extra;
+    at_start.alignment = BLOCK_START_ALIGNMENT;
+    repack_input again = *input;
+    again.extra = &at_start;
+    return pack_once(&again, result, left_empty);
 }

@@ -11,7 +11,8 @@
 
 #include <stddef.h>
 
-// Equal allocations, which are packed in bulk.
+// Equal allocations, which are packed in bulk. Smaller allocations can use the padding after only one of
+// them.
 typedef struct {
     uint64_t size, alignment; // the size is above 0; the alignment is a power of two
     uint64_t count;

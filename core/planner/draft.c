@@ -44,6 +44,16 @@ bool churn_draft_restart(plan_draft *draft) {
     return !draft->out_of_memory;
 }
 
+void churn_draft_swap_steps(plan_draft *a, plan_draft *b) {
+    plan_draft old_a = *a;
+    a->steps = b->steps;
+    a->cleared = b->cleared;
+    a->bytes = b->bytes;
+    b->steps = old_a.steps;
+    b->cleared = old_a.cleared;
+    b->bytes = old_a.bytes;
+}
+
 void churn_draft_free(plan_draft *draft) {
     churn_space_destroy(draft->copy);
     array_free(&draft->blocks);

@@ -49,6 +49,8 @@ bool churn_draft_measure(plan_draft *draft);
 void churn_draft_clear(plan_draft *draft);
 // Drops all steps and copies the original afresh.
 bool churn_draft_restart(plan_draft *draft);
+// Exchanges the steps of two drafts of one stage, to keep the best of several tries.
+void churn_draft_swap_steps(plan_draft *a, plan_draft *b);
 void churn_draft_free(plan_draft *draft);
 
 // Writes down that this range of the copy will move, and keeps it from being chosen again.

@@ -10,10 +10,14 @@ enum {
     // If a range of at least this share of a block finds no place, its size is to blame, and so its block is
     // given up. If a smaller one finds none, too many blocks were chosen.
     LARGE_RANGE_SHARE = 64,
+    // With under a quarter of a block to spare, even a middling range may fail for want of space.
+    LARGE_RANGE_SHARE_IF_TIGHT = 8,
     // How often other blocks are chosen in place of those that were given up.
     SUBSTITUTIONS = 2,
     // After too many blocks, the next attempt takes this share of them fewer, and then twice that.
     FIRST_REDUCTION_SHARE = 32,
+    // Once an attempt has succeeded, so many more may look between it and the last that had too many.
+    REFINEMENTS = 3,
     // From this attempt on, no block is given up and the number only falls, which bounds the time.
     MAX_ATTEMPTS_THAT_GIVE_UP = 8,
     // For churn_draft_empty_enough().
@@ -32,6 +36,7 @@ typedef struct {
     ARRAY(source_block) chosen;
     bool *given_up;       // by block
     uint64_t usable_free; // in all blocks that are not empty
+    uint64_t free_after;  // what the chosen blocks leave of that
 } emptying;
 
 static int emptier_first(const void *left, const void *right) {
@@ -68,12 +73,12 @@ static void free_emptying(emptying *task) {
 
 // Emptying a block uses up its whole size of the free bytes: its own, and as many elsewhere as it holds.
 static size_t choose_most(emptying *task, size_t at_most) {
-    uint64_t free_bytes = task->usable_free;
+    task->free_after = task->usable_free;
     task->chosen.count = 0;
     for (size_t i = 0; i < task->ranked.count && task->chosen.count < at_most; i++) {
         const source_block *source = &task->ranked.items[i];
-        if (task->given_up[source->block] || source->size > free_bytes) continue;
-        free_bytes -= source->size;
+        if (task->given_up[source->block] || source->size > task->free_after) continue;
+        task->free_after -= source->size;
         *array_next(&task->chosen) = *source;
     }
     return task->chosen.count;
@@ -113,16 +118,38 @@ static attempt_result attempt(emptying *task, uint64_t large_size) {
 
 static uint64_t large_range_size(const emptying *task, int attempts) {
     if (attempts >= MAX_ATTEMPTS_THAT_GIVE_UP) return UINT64_MAX;
-    return task->cheap_only ? 0 : task->chosen.items[task->chosen.count - 1].size / LARGE_RANGE_SHARE;
+    if (task->cheap_only) return 0;
+    uint64_t block_size = task->chosen.items[task->chosen.count - 1].size;
+    return block_size / (task->free_after < block_size / 4 ? LARGE_RANGE_SHARE_IF_TIGHT : LARGE_RANGE_SHARE);
+}
+
+// Bisects between the number of blocks that the draft empties and one that was too many.
+static void try_more_blocks(emptying *task, size_t too_many) {
+    size_t feasible = task->chosen.count;
+    plan_draft best = {0};
+    churn_draft_swap_steps(task->draft, &best);
+    for (int i = 0; i < REFINEMENTS && feasible + 1 < too_many; i++) {
+        size_t count = (feasible + too_many) / 2;
+        choose_most(task, count);
+        if (attempt(task, UINT64_MAX).too_many) {
+            too_many = count;
+        } else {
+            feasible = count;
+            churn_draft_swap_steps(task->draft, &best);
+        }
+    }
+    churn_draft_swap_steps(task->draft, &best);
+    churn_draft_free(&best);
 }
 
 void churn_draft_empty_most(plan_draft *draft, bool cheap_only) {
     emptying task = {.draft = draft, .cheap_only = cheap_only};
     rank_blocks(&task);
-    size_t at_most = SIZE_MAX, reduction = 0, count;
+    size_t at_most = SIZE_MAX, too_many = 0, reduction = 0, count;
     for (int attempts = 0; (count = choose_most(&task, at_most)); attempts++) {
         attempt_result result = attempt(&task, large_range_size(&task, attempts));
         if (result.too_many) {
+            too_many = count;
             reduction = reduction ? 2 * reduction : count / FIRST_REDUCTION_SHARE + 1;
             at_most = count - min_u64(reduction, divide_up(count, 2));
         } else if (!result.given_up) {
@@ -131,7 +158,10 @@ void churn_draft_empty_most(plan_draft *draft, bool cheap_only) {
             at_most = count - result.given_up;
         }
     }
-    if (!count) churn_draft_clear(draft);
+    if (count)
+        try_more_blocks(&task, too_many);
+    else
+        churn_draft_clear(draft);
     free_emptying(&task);
 }
 

@@ -43,7 +43,7 @@ void churn_goal_draft(goal_progress *progress, plan_draft *draft) {
         progress->emptied = true;
         progress->joined = false;
     } else if (strategy == PLAN_FULL && !progress->joined && progress->joining_drafts < MAX_JOINING_DRAFTS) {
-        progress->joined = churn_draft_join_holes(draft);
+        progress->joined = churn_draft_join_holes(draft, !progress->emptied);
         progress->joining_drafts++;
     } else if (strategy == PLAN_BALANCED && !progress->emptied) {
         churn_draft_large_gap(draft);

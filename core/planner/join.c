@@ -9,6 +9,9 @@
 enum {
     MAX_ROUNDS = 12,
     MAX_ROUNDS_WITHOUT_GAIN = 3, // in a row
+    // A block is tight if its holes hold fewer than so many of its largest range. Moving ranges into them
+    // could then use up the only one that this range fits.
+    TIGHT_RANGES = 3,
 };
 
 // Empty blocks count for nothing here.
@@ -58,8 +61,10 @@ static void fill_holes(plan_draft *draft, space_block block, block_holes holes) 
     churn_avoid_span(draft->copy, (plan_span){head_of(draft->copy, block), holes.last}, false);
     // If a window as large as all the holes can be cleared, its ranges fill the others, and nothing need
     // slide.
-    if (!churn_stage_clear_window(draft, block, (space_request){.size = holes.bytes, .alignment = 1}))
-        move_top_ranges_down(draft, holes.last);
+    bool cleared =
+        churn_stage_clear_window(draft, block, (space_request){.size = holes.bytes, .alignment = 1});
+    bool tight = holes.bytes < TIGHT_RANGES * range_size(draft->copy, holes.largest_range);
+    if (!cleared && !(tight && churn_slide_up(draft, holes))) move_top_ranges_down(draft, holes.last);
     churn_avoid_span(draft->copy, whole_block(draft->copy, block), true);
 }
 
@@ -71,8 +76,11 @@ static void unblock_sliding(plan_draft *draft, space_block block, block_holes ho
     // Moves the block's largest range elsewhere. Every other one fits the hole that it leaves.
     if (may_move(space, holes.largest_range) && churn_stage_move_away(draft, holes.largest_range)) {
         churn_stage_end(draft);
+        holes = churn_holes_of(space, block);
+        if (holes.count > 1) churn_slide_up(draft, holes);
         return;
     }
+    if (churn_stage_move_away(draft, stuck)) return;
     space_request request = range_request(space, stuck);
     space_range empty_block = churn_space_find_empty(space, request.size);
     if (empty_block)
@@ -124,10 +132,11 @@ static bool improves(plan_draft *draft, fragmentation start, fragmentation *best
     return true;
 }
 
-bool churn_draft_join_holes(plan_draft *draft) {
+bool churn_draft_join_holes(plan_draft *draft, bool keep_largest_gap) {
     fragmentation start = fragmentation_of(draft->original), best = start;
     if (!start.extra_holes || !churn_draft_restart(draft)) return !start.extra_holes;
 
+    if (!keep_largest_gap) start.largest_gap = 0;
     size_t useful_steps = 0;
     int without_gain = 0;
     for (int round = 0; round < MAX_ROUNDS && without_gain < MAX_ROUNDS_WITHOUT_GAIN && best.extra_holes;

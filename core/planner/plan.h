@@ -17,6 +17,9 @@
 // A plan moves only what was movable when it was made, never adds a block, and ends under any churn. Its
 // choices depend on nothing but the space's history. If it runs to its end undisturbed, it either empties a
 // block or leaves the largest gap no smaller.
+//
+// A recording holds the passes of its jobs and what the script did after each move. So the moves must stay
+// the same from one release to the next, even where a rule gains little.
 #ifndef CHURN_PLANNER_PLAN_H
 #define CHURN_PLANNER_PLAN_H
 

@@ -26,7 +26,7 @@ void churn_relocation_add(relocation *set, space_range range, space_block cause)
     if (!draft_reserve(draft, &set->ranges, 1) || !churn_draft_add_step(draft, range)) return;
     space_request request = range_request(draft->copy, range);
     uint32_t bucket = bucket_of(request.size);
-    *array_next(&set->ranges) = (waiting_range){request, cause, set->buckets[bucket]};
+    *array_next(&set->ranges) = (waiting_range){request, cause, .next = set->buckets[bucket]};
     set->buckets[bucket] = (uint32_t)set->ranges.count;
     if (bucket > set->top_bucket) set->top_bucket = bucket;
 }
@@ -37,6 +37,8 @@ void churn_relocation_evict(relocation *set, const plan_window *window, const sp
     churn_space *space = draft->copy;
     space_range left = window->span.left, right = window->span.right;
     uint64_t evicted_start = node_at(space, left)->gap_end, evicted_end = node_at(space, right)->gap_start;
+    uint64_t window_end = window->offset + request->size;
+    bool only_last_sticks_out = range_offset(space, right) <= window_end;
     for (space_range id = left; id != right;) {
         id = node_at(space, id)->next;
         churn_relocation_add(set, id, cause);
@@ -50,7 +52,8 @@ void churn_relocation_evict(relocation *set, const plan_window *window, const sp
     // The evicted ranges may stick out of the window. Nothing may go to those bytes, or two moves could each
     // wait for the other.
     churn_draft_add_placeholder(draft, left, evicted_start, window->offset, request->image);
-    churn_draft_add_placeholder(draft, taken, window->offset + request->size, evicted_end, request->image);
+    space_range after = churn_draft_add_placeholder(draft, taken, window_end, evicted_end, request->image);
+    if (only_last_sticks_out) set->ranges.items[set->ranges.count - 1].placeholder = after;
 }
 
 // A gap that is hemmed in would stay among the largest, and be tried in vain for every range of this size.
@@ -74,6 +77,7 @@ static plan_window find_window(relocation *set, const space_request *request) {
         space_range gaps[GAPS_TO_SEARCH];
         size_t count = churn_space_large_gaps(space, gaps, GAPS_TO_SEARCH);
         if (!count) break;
+        search.largest_gap = gap_size(node_at(space, gaps[0]));
         for (size_t i = 0; i < count; i++) {
             churn_window_search_around(space, gaps[i], &search);
             if (!search.cheapest.span.left) set_aside(set, gaps[i]);
@@ -110,6 +114,9 @@ static bool place(relocation *set, uint32_t index) {
     request.owner = index;
     space_range placed = churn_draft_take(draft, window.span.left, window.offset, &request);
     if (placed) node_at(draft->copy, placed)->flags |= NODE_ARRIVING;
+    // It waits for no range that is yet to be placed, so any of those may wait for it.
+    space_range placeholder = set->ranges.items[index].placeholder;
+    if (placeholder) churn_space_give_back(draft->copy, placeholder);
     return true;
 }
 

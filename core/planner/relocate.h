@@ -12,8 +12,9 @@ enum { BUCKET_BITS = 5, BUCKETS = 64 << BUCKET_BITS };
 
 typedef struct {
     space_request request;
-    space_block cause; // the block for whose sake it moves
-    uint32_t next;     // in its bucket, plus one
+    space_block cause;       // the block for whose sake it moves
+    space_range placeholder; // in the part of its old place that sticks out of a window, or 0
+    uint32_t next;           // in its bucket, plus one
 } waiting_range;
 
 // Start it zeroed but for the first four fields, on a draft that has just been restarted.

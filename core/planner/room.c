@@ -19,28 +19,43 @@ typedef struct {
     space_request request;
     uint64_t keep_largest; // afterwards, some gap must still be this large
     unsigned tries;
+    bool any_kind;       // only the gap's size matters, so granularity does not
     bool for_a_resource; // it prefers the usual alignments, and is worth putting an empty block to use
 } window_goal;
+
+// What a try does differently, to find another window than the tries before it.
+typedef struct {
+    bool prefer_aligned;
+    space_range staying[MAX_TRIES];
+    unsigned staying_count;
+    uint64_t max_size; // a larger range stays too
+} window_rules;
 
 static bool nearly_as_cheap(uint64_t cost, uint64_t cheapest) {
     return cost <= cheapest + cheapest / 10;
 }
 
-static window_search search_all_blocks(const plan_draft *draft, space_request request) {
-    window_search search = new_window_search(request, UINT64_MAX);
+static window_search search_all_blocks(const plan_draft *draft, space_request request, uint64_t max_size) {
+    window_search search = new_window_search(request, max_size);
     for (space_block block = 0; block < draft->blocks.count; block++)
         if (draft->blocks.items[block].used) churn_window_search_block(draft->copy, block, &search);
     return search;
 }
 
-static window_search choose_window(const plan_draft *draft, space_request request, bool prefer_aligned) {
-    window_search plain = search_all_blocks(draft, request);
+static window_search choose_window(plan_draft *draft, const window_goal *goal, const window_rules *rules) {
+    for (unsigned i = 0; i < rules->staying_count; i++)
+        churn_space_pin(draft->copy, rules->staying[i]);
     uint64_t page = draft->copy->granularity;
-    for (size_t i = 0; prefer_aligned && plain.cheapest.span.left && i < COUNT_OF(usual_alignments); i++) {
-        space_request whole_pages = {.size = align_up(request.size, page),
-                                     .alignment =
-                                         max_u64(usual_alignments[i], max_u64(request.alignment, page))};
-        window_search aligned = search_all_blocks(draft, whole_pages);
+    if (goal->any_kind) draft->copy->granularity = 1;
+    window_search plain = search_all_blocks(draft, goal->request, rules->max_size);
+    draft->copy->granularity = page;
+
+    for (size_t i = 0; rules->prefer_aligned && plain.cheapest.span.left && i < COUNT_OF(usual_alignments);
+         i++) {
+        space_request whole_pages = {
+            .size = align_up(goal->request.size, page),
+            .alignment = max_u64(usual_alignments[i], max_u64(goal->request.alignment, page))};
+        window_search aligned = search_all_blocks(draft, whole_pages, rules->max_size);
         if (nearly_as_cheap(aligned.cheapest.cost, plain.cheapest.cost)) return aligned;
     }
     return plain;
@@ -82,36 +97,30 @@ static space_range largest_range_in(const churn_space *space, plan_span span) {
     return largest;
 }
 
-static void swap_steps(plan_draft *a, plan_draft *b) {
-    plan_draft old_a = *a;
-    a->steps = b->steps;
-    a->cleared = b->cleared;
-    a->bytes = b->bytes;
-    b->steps = old_a.steps;
-    b->cleared = old_a.cleared;
-    b->bytes = old_a.bytes;
-}
-
-// A window's ranges may find no place, or only by evicting many more. Then its largest range is the likeliest
-// cause, so the next try leaves that one where it is.
+// A window's ranges may find no place, or only by evicting many more. Its largest range is the likeliest
+// cause, so the next try leaves that one where it is. The last third of the tries leave any that is nearly as
+// large.
 static bool open_window(plan_draft *draft, const window_goal *goal) {
-    space_range staying[MAX_TRIES];
-    unsigned staying_count = 0;
+    window_rules rules = {.prefer_aligned = goal->for_a_resource, .max_size = UINT64_MAX};
     plan_draft best = {.bytes = UINT64_MAX};
     uint64_t least_cost = UINT64_MAX;
     for (unsigned try = 0; try < goal->tries && churn_draft_restart(draft); try++) {
-        for (unsigned i = 0; i < staying_count; i++)
-            churn_space_pin(draft->copy, staying[i]);
-        bool prefer_aligned = try == 0 && goal->for_a_resource;
-        window_search search = choose_window(draft, goal->request, prefer_aligned);
+        window_search search = choose_window(draft, goal, &rules);
         if (search.cheapest.cost >= best.bytes) break;
         least_cost = min_u64(least_cost, search.cheapest.cost);
-        if (clear_window(draft, &search, goal) && draft->bytes < best.bytes) swap_steps(draft, &best);
+        if (clear_window(draft, &search, goal) && draft->bytes < best.bytes)
+            churn_draft_swap_steps(draft, &best);
         if (nearly_as_cheap(best.bytes, least_cost)) break;
-        if (!prefer_aligned)
-            staying[staying_count++] = largest_range_in(draft->original, search.cheapest.span);
+
+        space_range largest = largest_range_in(draft->original, search.cheapest.span);
+        if (rules.prefer_aligned)
+            rules.prefer_aligned = false;
+        else if (try < goal->tries * 2 / 3)
+            rules.staying[rules.staying_count++] = largest;
+        else
+            rules.max_size = range_size(draft->original, largest) * 3 / 4;
     }
-    swap_steps(draft, &best);
+    churn_draft_swap_steps(draft, &best);
     churn_draft_free(&best);
     if (!draft->steps.count) churn_draft_clear(draft);
     return draft->steps.count;
@@ -137,8 +146,9 @@ static bool append_window(plan_draft *draft, const window_goal *goal) {
 }
 
 bool churn_draft_reopen_gap(plan_draft *draft, uint64_t size) {
-    return append_window(draft,
-                         &(window_goal){.request = {.size = size, .alignment = 1}, .tries = MAX_TRIES});
+    return append_window(
+        draft,
+        &(window_goal){.request = {.size = size, .alignment = 1}, .tries = MAX_TRIES, .any_kind = true});
 }
 
 // For when the gaps are too small for what any window holds.
@@ -147,6 +157,11 @@ static bool join_then_open(plan_draft *draft, space_block block, const window_go
     if (!draft->steps.count || draft->out_of_memory) return false;
     if (!churn_space_fits(draft->copy, &goal->request)) return append_window(draft, goal);
     return churn_space_largest_free(draft->copy) >= goal->keep_largest;
+}
+
+static bool open_room(plan_draft *draft, space_block freest, const window_goal *goal) {
+    return open_window(draft, goal) || join_then_open(draft, freest, goal) ||
+           join_then_open(draft, EVERY_BLOCK, goal);
 }
 
 void churn_draft_room(plan_draft *draft, const space_request *room) {
@@ -161,10 +176,12 @@ void churn_draft_room(plan_draft *draft, const space_request *room) {
     }
     if (room->size > free_bytes || room->size > largest_block) return;
 
-    window_goal goal = {*room, churn_space_largest_free(draft->original), MAX_TRIES, true};
-    if (!open_window(draft, &goal) && !join_then_open(draft, freest, &goal) &&
-        !join_then_open(draft, EVERY_BLOCK, &goal))
-        churn_draft_clear(draft);
+    window_goal goal = {*room, churn_space_largest_free(draft->original), MAX_TRIES, .for_a_resource = true};
+    if (open_room(draft, freest, &goal)) return;
+    // Only alignment or granularity keeps the request out of the largest gap. A window of that size loses
+    // nothing.
+    goal.request.size = goal.keep_largest;
+    if (room->size >= goal.keep_largest || !open_room(draft, freest, &goal)) churn_draft_clear(draft);
 }
 
 void churn_draft_large_gap(plan_draft *draft) {
@@ -183,8 +200,10 @@ void churn_draft_large_gap(plan_draft *draft) {
     // moves.
     static const uint64_t shares[] = {32, 28, 24, 16, 8, 4, 2, 1};
     for (size_t i = 0; i < COUNT_OF(shares) && !draft->out_of_memory; i++) {
-        window_goal goal = {
-            {.size = most_free * shares[i] / 32, .alignment = 1}, largest, TRIES_FOR_EACH_SIZE, true};
+        window_goal goal = {{.size = most_free * shares[i] / 32, .alignment = 1},
+                            .tries = TRIES_FOR_EACH_SIZE,
+                            .any_kind = true,
+                            .for_a_resource = true};
         if (goal.request.size < 2 * largest || open_window(draft, &goal)) return;
     }
 }

@@ -61,13 +61,17 @@ static space_range slide_into(plan_draft *draft, travelling_hole *hole) {
 
 // Moves ranges away, from `id` up, until the hole will be wide enough in the next stage.
 static void widen(plan_draft *draft, const travelling_hole *hole, space_range id) {
-    const churn_space *space = draft->copy;
+    churn_space *space = draft->copy;
     for (; may_move(space, id) && in_the_way(space, hole, id); id = node_at(space, id)->next) {
         space_request request = range_request(space, id);
         uint64_t offset = range_offset(space, id), ahead = max_u64(hole->last_start, offset) - offset;
-        uint64_t wanted = max_u64(request.size, ahead / HOLE_SHARE);
-        if (lowest_offset(space, hole->gap, &request) + wanted <= offset || !churn_stage_move_away(draft, id))
-            return;
+        uint64_t start = lowest_offset(space, hole->gap, &request);
+        if (start + max_u64(request.size, ahead / HOLE_SHARE) <= offset) return;
+        if (churn_stage_move_away(draft, id)) continue;
+        // The gap just above the range is the last resort, since the hole meets it there again at once.
+        if (start + request.size > offset && fits_gap(space, id, &request) && churn_stage_move(draft, id, id))
+            churn_space_avoid(space, id, true);
+        return;
     }
 }
 

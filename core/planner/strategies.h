@@ -26,7 +26,7 @@ bool churn_draft_reopen_gap(plan_draft *draft, uint64_t size);
 #define EVERY_BLOCK UINT32_MAX
 
 // Joins the holes within each block. True if that leaves no block with more than one.
-bool churn_draft_join_holes(plan_draft *draft);
+bool churn_draft_join_holes(plan_draft *draft, bool keep_largest_gap);
 // Joins the holes within one block, or EVERY_BLOCK, until the room fits or nothing more can be done. It keeps
 // its steps whatever they gain, and the copy shows them made.
 void churn_draft_join_for_room(plan_draft *draft, space_block block, const space_request *room);

@@ -4,7 +4,8 @@
 
 static uint64_t cost_of_moving(const churn_space *space, space_range id, const window_search *search) {
     uint64_t size = range_size(space, id);
-    return node_at(space, id)->flags & NODE_CANDIDATE && size <= search->max_size ? size : IMMOVABLE;
+    if (!(node_at(space, id)->flags & NODE_CANDIDATE) || size > search->max_size) return IMMOVABLE;
+    return size > search->largest_gap ? 2 * size : size;
 }
 
 // Tries the windows that start in the gaps from `left` on, up to the offset `last_start`. The window grows on
@@ -23,7 +24,7 @@ static void search_from(const churn_space *space, space_range left, uint64_t las
 
         if (left != right && (wide_enough || cost >= search->cheapest.cost)) {
             left = node_at(space, left)->next;
-            cost -= range_size(space, left);
+            cost -= cost_of_moving(space, left, search);
             continue;
         }
         right = node_at(space, right)->next;

@@ -12,13 +12,15 @@ typedef struct {
 
 typedef struct {
     space_request request;
-    uint64_t max_size; // a larger range may not be moved out
-    uint64_t visits;   // counts the ranges looked at
+    uint64_t max_size;    // a larger range may not be moved out
+    uint64_t largest_gap; // a larger range will have to evict others in turn, so it costs double
+    uint64_t visits;      // counts the ranges looked at
     plan_window cheapest;
 } window_search;
 
 static inline window_search new_window_search(space_request request, uint64_t max_size) {
-    return (window_search){.request = request, .max_size = max_size, .cheapest.cost = UINT64_MAX};
+    return (window_search){
+        .request = request, .max_size = max_size, .largest_gap = UINT64_MAX, .cheapest.cost = UINT64_MAX};
 }
 
 void churn_window_search_block(const churn_space *space, space_block block, window_search *search);

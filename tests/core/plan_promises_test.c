@@ -95,6 +95,17 @@ static void a_room_is_reached_exactly_if_its_request_then_fits(void **state) {
     assert_true(opened > SEEDS / 4 && only_aligned > SEEDS / 20 && refused > SEEDS / 4);
 }
 
+// Were the ranges to go just past the room, the largest gap would shrink to the room's size.
+static void a_badly_aligned_gap_moves_whole(void **state) {
+    (void)state;
+    pool p = new_pool(1, MIB, 1);
+    add(&p, (space_request){.size = 4, .alignment = 1, .movable = true});
+    add(&p, (space_request){.size = 300 * KIB, .alignment = 4, .movable = true});
+    assert_true(run_goal(&p, (plan_goal){PLAN_ROOM, .room = {.size = 600 * KIB, .alignment = 512 * KIB}}));
+    assert_int_equal(churn_space_largest_free(p.space), 724 * KIB - 4);
+    free_pool(&p);
+}
+
 static void blocks_are_emptied_only_as_far_as_asked(void **state) {
     (void)state;
     unsigned emptied = 0;
@@ -172,6 +183,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_plan_that_empties_no_block_keeps_the_largest_gap),
         cmocka_unit_test(a_room_is_reached_exactly_if_its_request_then_fits),
+        cmocka_unit_test(a_badly_aligned_gap_moves_whole),
         cmocka_unit_test(blocks_are_emptied_only_as_far_as_asked),
         cmocka_unit_test(the_cheapest_blocks_are_emptied_and_count_once_removed),
         cmocka_unit_test(a_block_that_cannot_be_emptied_gives_way_to_the_next),

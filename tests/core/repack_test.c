@@ -104,39 +104,60 @@ static void agrees_with_plain_first_fit_decreasing(void **state) {
     assert_in_range(fitted, 100, 400);
 }
 
-// The end of a legal layout in one block: what is aligned to a page or more, then images, then buffers.
-static uint64_t lay_out(const repack_item *items, size_t count, uint64_t page) {
-    uint64_t end = 0;
-    bool last_is_image = false;
-    for (int part = 0; part < 3; part++) {
-        for (uint64_t alignment = 1024; alignment; alignment /= 2) {
-            for (const repack_item *item = items; item < items + count; item++) {
-                if (item->alignment != alignment || part != (alignment >= page ? 0 : 2 - item->image))
-                    continue;
-                if (item->image != last_is_image) end = align_up(end, page);
-                end = align_up(end, alignment) + item->size;
-                last_is_image = item->image;
-            }
-        }
+static void padding_takes_smaller_ranges(void **state) {
+    (void)state;
+    const repack_item items[] = {{4, 1, 1, false}, {300, 4, 1, false}, {600, 512, 1, false}};
+    repack_input input = {(const uint64_t[]){1024}, 1, items, 3, NULL, 1};
+    assert_true(repack(input, NULL).fits);
+
+    // Largest first, the 600 would leave no offset for this one.
+    input = (repack_input){input.block_sizes,
+                           1,
+                           &(repack_item){600, 1, 1, false},
+                           1,
+                           &(space_request){.size = 300, .alignment = 512},
+                           1};
+    assert_true(repack(input, NULL).fits);
+}
+
+// The lowest end of any legal layout in one block, by trying every order.
+static uint64_t lowest_end(const repack_item *items, size_t count, unsigned placed, uint64_t end,
+                           bool last_is_image, uint64_t page) {
+    uint64_t lowest = placed + 1 == 1U << count ? end : UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        if (placed >> i & 1) continue;
+        uint64_t start =
+            align_up(items[i].image == last_is_image ? end : align_up(end, page), items[i].alignment);
+        lowest = min_u64(
+            lowest, lowest_end(items, count, placed | 1U << i, start + items[i].size, items[i].image, page));
     }
-    return end;
+    return lowest;
 }
 
 static void what_fits_can_be_laid_out(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 2000; seed++) {
+    unsigned possible = 0, found = 0;
+    for (uint64_t seed = 0; seed < 5000; seed++) {
         churn_rng rng = {seed};
         repack_item items[MAX_ITEMS];
-        size_t count = 1 + churn_rng_upto(&rng, 9);
-        for (size_t i = 0; i < count; i++)
-            items[i] = (repack_item){1 + churn_rng_upto(&rng, 999), 1U << churn_rng_upto(&rng, 10), 1,
-                                     churn_rng_upto(&rng, 1)};
-        uint64_t page = 1U << churn_rng_upto(&rng, 10), block = lay_out(items, count, page) - 1;
-        repack_input input = {&block, 1, items, count, .granularity = page};
-        assert_false(repack(input, NULL).fits);
-        block += 1024 * count;
-        assert_true(repack(input, NULL).fits);
+        size_t count = 1 + churn_rng_upto(&rng, 4);
+        for (size_t i = 0; i < count; i++) {
+            items[i] = (repack_item){.size = 1 + churn_rng_upto(&rng, 999), .count = 1};
+            items[i].alignment = 1U << churn_rng_upto(&rng, 11);
+            items[i].image = churn_rng_upto(&rng, 1);
+        }
+        uint64_t page = 1U << churn_rng_upto(&rng, 9), needed = lowest_end(items, count, 0, 0, false, page);
+        space_request extra = {items[0].size, items[0].alignment, .image = items[0].image};
+        uint64_t block = 0;
+        repack_input input = {&block, 1, items + 1, count - 1, &extra, page};
+        for (block = needed - 1; block + 64 > needed && block; block--)
+            assert_false(repack(input, NULL).fits);
+
+        block = 2048;
+        possible += needed <= block;
+        found += repack(input, NULL).fits;
     }
+    assert_in_range(found, possible * 9 / 10, possible);
 }
 
 int main(void) {
@@ -144,6 +165,7 @@ int main(void) {
         cmocka_unit_test(known_sets_leave_what_they_should),
         cmocka_unit_test(one_more_request_is_packed_with_the_rest),
         cmocka_unit_test(agrees_with_plain_first_fit_decreasing),
+        cmocka_unit_test(padding_takes_smaller_ranges),
         cmocka_unit_test(what_fits_can_be_laid_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
