@@ -45,8 +45,12 @@ $(BUILD)/core/%/pattern.o: OPTIMIZATIONS := -ftree-vectorize
 GENERATED := $(BUILD)/generated/formats.inc $(BUILD)/generated/spirv.inc
 
 # A kernel's name is its source file, then the variants that it defines.
-KERNELS := $(addprefix pieces_,sum verify fill copy) $(addprefix buffer_,storage uniform texel write) \
-	$(addprefix store_,1d 2d 3d) $(foreach shape,1d 2d 3d ms,$(addprefix sample_$(shape)_,float uint sint))
+each_numeric_type = $(foreach name,$(1),$(addprefix $(name)_,float uint sint))
+each_texel_size = $(foreach name,$(1),$(addprefix $(name)_,r8 r16 r32 rg32 rgba32))
+KERNELS := $(foreach job,sum verify fill copy,bytes_$(job)_8bit bytes_$(job)_32bit) \
+	$(addprefix buffer_,storage uniform texel write) \
+	$(call each_numeric_type,texels_sum texels_verify $(addprefix sample_,1d 2d 3d ms)) \
+	$(call each_texel_size,texels_fill texels_copy $(addprefix store_,1d 2d 3d))
 
 $(BUILD)/generated/formats.inc: core/resource/formats.lua
 	@mkdir -p $(@D)

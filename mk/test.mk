@@ -77,6 +77,7 @@ endif
 inject: all $(RIG)
 	$(RUN_LUA) tests/fuzz/inject.lua
 	$(RUN_LUA) $(BUSTED) tests/fuzz/rigged_spec.lua
+	$(RUN_LUA) $(BUSTED) tests/fuzz/features_spec.lua
 
 soak: $(RIG)
 	$(RUN_LUA) tests/fuzz/soak.lua $(FRAMES)

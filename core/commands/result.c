@@ -1,6 +1,7 @@
 #include "commands/result.h"
 
 #include "base/math.h"
+#include "gpu/pattern.h"
 
 #define LEAST_KEPT CHURN_MIB
 #define MOST_KEPT (256 * CHURN_MIB)
@@ -55,6 +56,20 @@ void churn_result_drop(churn_result *result) {
     churn_result_release(result);
 }
 
+static void inspect_bytes(const readback *pending) {
+    uint64_t *value = &pending->result->values[pending->at];
+    uint64_t size = pending->bytes.size, position = pending->bytes.position;
+    const format_facts *format = pending->bytes.format;
+    if (format) churn_mask_padding(format, pending->bytes.aspect, pending->data, size);
+    if (pending->kind == READBACK_BYTES_TO_SUM) {
+        *value = churn_checksum_continue(*value, position, pending->data, size);
+        return;
+    }
+    uint64_t wrong = churn_find_difference(pending->bytes.seed, position, format, pending->bytes.aspect,
+                                           pending->data, size);
+    if (wrong < size) *value = min_u64(*value, position + wrong);
+}
+
 void churn_finish_readback(const readback *pending) {
     churn_result *result = pending->result;
     if (result->dropped) return;
@@ -63,6 +78,10 @@ void churn_finish_readback(const readback *pending) {
             churn_mask_padding(pending->texels.format, pending->texels.aspect, pending->data,
                                pending->texels.layout.packed);
         churn_unpack_rows(&pending->texels.layout, (uint8_t *)result->values + pending->at, pending->data);
+        return;
+    }
+    if (pending->kind == READBACK_BYTES_TO_SUM || pending->kind == READBACK_BYTES_TO_VERIFY) {
+        inspect_bytes(pending);
         return;
     }
     const uint32_t *reports = (const uint32_t *)pending->data;

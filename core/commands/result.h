@@ -23,6 +23,9 @@ typedef enum {
     READBACK_TEXELS,     // copy rows to `at`
     READBACK_SUM,        // add `count` partial sums to the value `at`
     READBACK_DIFFERENCE, // lower the value `at` to the first of `count` reported offsets
+    // These two do the same work on the host, on a copy of the contents.
+    READBACK_BYTES_TO_SUM,
+    READBACK_BYTES_TO_VERIFY,
 } readback_kind;
 
 typedef struct {
@@ -36,6 +39,11 @@ typedef struct {
             const format_facts *format; // NULL for a buffer
             churn_aspect aspect;
         } texels;
+        struct {
+            uint64_t size, position, seed;
+            const format_facts *format; // NULL for a buffer
+            churn_aspect aspect;
+        } bytes;
         // Report i, unless it is all ones, stands for the offset base + i * step + report * scale.
         struct {
             uint64_t count, base, step, scale;

@@ -20,10 +20,11 @@ static bool build_chunk(staging *state, staging_chunk *chunk) {
     chunk->buffer = buffer;
     VkMemoryRequirements needs;
     gpu->vk.vkGetBufferMemoryRequirements(gpu->device, buffer, &needs);
-    // Vulkan promises every buffer a coherent type.
-    int type = churn_choose_staging_type(&gpu->info.memory, needs.memoryTypeBits);
+    // Vulkan promises every buffer a device-local type and a coherent one.
+    int type = state->on_device ? churn_choose_real_type(gpu, VKCHURN_FOR_GPU, needs.memoryTypeBits)
+                                : churn_choose_staging_type(&gpu->info.memory, needs.memoryTypeBits);
     if (!churn_real_memory_allocate(GPU_OF(state), (uint32_t)type, needs.size, &chunk->real) ||
-        !churn_real_memory_use(GPU_OF(state), &chunk->real, true) ||
+        !churn_real_memory_use(GPU_OF(state), &chunk->real, !state->on_device) ||
         !VK_TRY(state, vkBindBufferMemory, gpu->device, buffer, chunk->real.memory, 0))
         return false;
     chunk->address = churn_gpu_address(gpu, buffer);

@@ -1,4 +1,5 @@
-// The harness's own mapped memory. It is outside the script's pools and a profile's limits.
+// The harness's own memory, for data on its way to and from resources. It is outside the script's pools and a
+// profile's limits.
 #ifndef CHURN_COMMANDS_STAGING_H
 #define CHURN_COMMANDS_STAGING_H
 
@@ -20,6 +21,7 @@ typedef ARRAY(staging_chunk *) chunk_refs;
 typedef struct {
     churn_fault_sink *sink;
     churn_gpu *gpu;
+    bool on_device; // its chunks are device-local and not mapped
     staging_chunk *current, *idle;
     uint64_t reserved, idle_bytes;
 } staging;

@@ -70,19 +70,6 @@ bool churn_cmd_upload(churn_list *list, churn_handle handle, const void *bytes, 
     return true;
 }
 
-static command *record_download(churn_list *list, const resource *res, const churn_region *region,
-                                uint64_t size, churn_result **out) {
-    bool gaps = region->row_stride || region->slice_stride;
-    *out = churn_list_reserve(list, 1, 1, 1) ? churn_result_of_bytes(&list->pool->results, size, gaps) : NULL;
-    if (!*out) return NULL;
-    command *cmd = churn_list_add(list, OP_DOWNLOAD, handle_of(res->object));
-    churn_list_add_region(list, region);
-    cmd->result = *out;
-    cmd->result->references++;
-    churn_list_use_region(list, res, region, CHURN_TRANSFER_READ);
-    return cmd;
-}
-
 bool churn_cmd_download(churn_list *list, churn_handle handle, const churn_region *region,
                         churn_result **out) {
     churn_resources *resources = list->resources;
@@ -96,14 +83,16 @@ bool churn_cmd_download(churn_list *list, churn_handle handle, const churn_regio
     if (layout.span - layout.packed > CHURN_GIB)
         return FAIL(resources, CHURN_INVALID_ARGUMENT,
                     "these strides leave more than 1 GiB of gaps in the download");
-    return record_download(list, res, &box, layout.span, out);
-}
 
-bool churn_record_contents(churn_list *list, const resource *res, churn_result **out) {
-    churn_region whole = churn_whole_range(res);
-    command *cmd = record_download(list, res, &whole, res->size, out);
-    if (cmd) cmd->everything = true;
-    return cmd;
+    bool gaps = box.row_stride || box.slice_stride;
+    *out = churn_list_reserve(list, 1, 1, 1) ? churn_result_of_bytes(&list->pool->results, layout.span, gaps)
+                                             : NULL;
+    if (!*out) return false;
+    churn_list_add(list, OP_DOWNLOAD, handle)->result = *out;
+    (*out)->references++;
+    churn_list_add_region(list, &box);
+    churn_list_use_region(list, res, &box, CHURN_TRANSFER_READ);
+    return true;
 }
 
 bool churn_cmd_fill(churn_list *list, churn_handle handle, uint64_t seed) {

@@ -14,7 +14,4 @@ uint32_t churn_offset_alignment(const texture_shape *shape, churn_aspect aspect)
 bool churn_resolve_upload(churn_resources *resources, const resource *res, uint64_t size,
                           const churn_region *given, churn_region *out);
 
-// Downloads all of a texture's contents, whatever its usage.
-bool churn_record_contents(churn_list *list, const resource *res, churn_result **out);
-
 #endif

@@ -1,6 +1,7 @@
 #include "encode/batch.h"
 
 bool churn_batches_init(churn_batches *batches) {
+    batches->scratch = (staging){.sink = batches->sink, .gpu = batches->gpu, .on_device = true};
     VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                       .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
     VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
@@ -22,6 +23,8 @@ void churn_batch_recycle(churn_batches *batches, batch *work) {
         churn_result_release(work->readbacks.items[i].result);
     work->image_views.count = work->buffer_views.count = work->readbacks.count = 0;
     churn_staging_release(batches->staging, &work->chunks);
+    churn_staging_release(&batches->scratch, &work->scratch_chunks);
+    churn_descriptor_pools_reset(gpu, &work->descriptors);
     work->next = batches->timelines[work->queue].idle;
     batches->timelines[work->queue].idle = work;
 }
@@ -101,7 +104,9 @@ void churn_batches_free(churn_batches *batches) {
         for (batch *work; (work = each->idle);) {
             each->idle = work->next;
             gpu->vk.vkDestroyQueryPool(gpu->device, work->timestamps, NULL);
+            churn_descriptor_pools_free(gpu, &work->descriptors);
             array_free(&work->chunks);
+            array_free(&work->scratch_chunks);
             array_free(&work->image_views);
             array_free(&work->buffer_views);
             array_free(&work->readbacks);
@@ -110,6 +115,7 @@ void churn_batches_free(churn_batches *batches) {
         gpu->vk.vkDestroyCommandPool(gpu->device, each->commands, NULL);
         gpu->vk.vkDestroySemaphore(gpu->device, each->semaphore, NULL);
     }
+    churn_staging_free(&batches->scratch);
 }
 
 static bool add_idle_batch(churn_batches *batches, churn_queue queue) {

@@ -5,6 +5,7 @@
 
 #include "commands/result.h"
 #include "commands/staging.h"
+#include "gpu/descriptors.h"
 
 typedef struct batch {
     struct batch *next;
@@ -14,7 +15,8 @@ typedef struct batch {
     bool timed;
     uint64_t value;
     uint32_t frame;
-    chunk_refs chunks;
+    chunk_refs chunks, scratch_chunks;
+    descriptor_pools descriptors;
     ARRAY(VkImageView) image_views;
     ARRAY(VkBufferView) buffer_views;
     ARRAY(readback) readbacks;
@@ -36,13 +38,14 @@ enum { INTERNAL_TIMELINE = CHURN_QUEUES, GPU_TIMELINES };
 // Hears how long a timed batch took on the GPU.
 typedef void batch_timer(void *context, const batch *work, double ms);
 
-// The context of this layer. The caller sets all but `timelines`.
+// The context of this layer. The caller sets all but the last two.
 typedef struct {
     churn_fault_sink *sink;
     churn_gpu *gpu;
     staging *staging;
     batch_timer *timer;
     void *timer_context;
+    staging scratch; // see scratch.c
     gpu_timeline timelines[GPU_TIMELINES];
 } churn_batches;
 

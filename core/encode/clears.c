@@ -62,7 +62,8 @@ bool churn_encode_render(encoder *enc, const command *cmd) {
     VkImageUsageFlags usage = is_depth_stencil(format) ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
                                                        : VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
     VkImageSubresourceRange range = {vk_aspects(format), box->mip, 1, box->layer, 1};
-    if (!churn_encoder_view(enc, res, type, format->vk, usage, range, &attachment.imageView)) return false;
+    image_view_desc desc = {res->vk.image, type, format->vk, usage, range};
+    if (!churn_encoder_view(enc, &desc, &attachment.imageView)) return false;
 
     VkRenderingInfo info = {.sType = VK_STRUCTURE_TYPE_RENDERING_INFO,
                             .renderArea = {{(int32_t)box->x, (int32_t)box->y}, {box->width, box->height}},

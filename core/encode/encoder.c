@@ -5,20 +5,21 @@
 enum { STREAM_DEPTH = 3 };
 
 static bool start_batch(encoder *enc, bool timed) {
-    enc->batch = churn_batch_begin(enc->batches, enc->list->queue, timed);
+    enc->batch = churn_batch_begin(enc->batches, enc->queue, timed);
     if (!enc->batch) return false;
     enc->commands = enc->batch->commands;
     enc->bound = NULL;
-    enc->unsent = 0;
+    enc->unsent = enc->scratch.size = 0;
     return true;
 }
 
 static bool send_batch(encoder *enc, int timeline_index) {
+    if (!churn_flush_deferred(enc)) return false;
     batch *work = enc->batch;
     uint8_t writes = (CHURN_TRANSFER_WRITE | CHURN_SHADER_WRITE) & churn_queue_accesses(work->queue);
     if (work->readbacks.count) churn_memory_barrier(enc, writes, CHURN_HOST_READ);
     enc->batch = NULL;
-    return churn_batch_submit(enc->batches, work, timeline_index, enc->waits);
+    return churn_batch_submit(enc->batches, work, timeline_index, &enc->waits);
 }
 
 bool churn_encoder_stage(encoder *enc, uint64_t size, uint64_t alignment, staged *out) {
@@ -36,19 +37,9 @@ bool churn_encoder_read_back(encoder *enc, readback pending) {
     return true;
 }
 
-bool churn_encoder_view(encoder *enc, const resource *res, VkImageViewType type, VkFormat format,
-                        VkImageUsageFlags usage, VkImageSubresourceRange range, VkImageView *out) {
-    // A view in another format need not support all of the image's usages.
-    VkImageViewUsageCreateInfo limited = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
-                                          .usage = usage};
-    VkImageViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-                                  .pNext = &limited,
-                                  .image = res->vk.image,
-                                  .viewType = type,
-                                  .format = format,
-                                  .subresourceRange = range};
+bool churn_encoder_view(encoder *enc, const image_view_desc *desc, VkImageView *out) {
     if (!array_reserve(&enc->batch->image_views, 1)) return NO_MEMORY(enc);
-    if (!VK_TRY(enc, vkCreateImageView, enc->gpu->device, &info, NULL, out)) return false;
+    if (!churn_create_image_view(GPU_OF(enc), desc, out)) return false;
     *array_next(&enc->batch->image_views) = *out;
     return true;
 }
@@ -77,6 +68,7 @@ static bool encode_list(encoder *enc) {
     size_t next = 0, count = enc->list->recorded.commands.count;
     for (size_t i = 0; i <= count; i++) {
         for (; next < check->barriers.count && check->barriers.items[next].before == i; next++) {
+            if (!churn_flush_deferred(enc)) return false;
             const barrier *wanted = &check->barriers.items[next];
             const resource *res = wanted->target->resource;
             if (!churn_gather_barrier(enc, res, &res->vk, wanted)) return false;
@@ -84,7 +76,7 @@ static bool encode_list(encoder *enc) {
         churn_issue_barriers(enc);
         if (i < count && !encode_command(enc, &enc->list->recorded.commands.items[i])) return false;
     }
-    return churn_flush_ranges(enc);
+    return true;
 }
 
 // If a later part failed, a layout that an earlier part changed would stay changed.
@@ -114,6 +106,17 @@ static bool await_completion(churn_batches *batches, churn_queue queue, moment e
            (!sent || churn_batches_wait(batches, &earlier));
 }
 
+// The transfer queue runs no shaders. An immediate call is waited for, so no script can tell if it really
+// runs on the compute queue, after all that the transfer queue was given.
+static void choose_how_to_fill(encoder *enc, bool synchronous) {
+    bool on_transfer = enc->queue == CHURN_TRANSFER;
+    enc->fills_by_shader =
+        (synchronous || !on_transfer) && churn_worth_filling_by_shader(enc->gpu, enc->list);
+    if (!enc->fills_by_shader || !on_transfer) return;
+    enc->queue = CHURN_COMPUTE;
+    enc->waits.on[CHURN_TRANSFER] = enc->batches->timelines[CHURN_TRANSFER].signalled;
+}
+
 bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) {
     const churn_list *list = checked->list;
     bool synchronous = checked->synchronous;
@@ -121,12 +124,14 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
                    .gpu = batches->gpu,
                    .batches = batches,
                    .check = checked->check,
-                   .waits = &checked->waits,
+                   .waits = checked->waits,
+                   .queue = list->queue,
                    .vk = &batches->gpu->vk,
                    .list = list,
                    .layouts = checked->check->layouts.items,
                    .streaming = synchronous && !must_restore_a_layout(checked->check)};
     uint64_t uploaded = list->resources->uploaded, parts = batches->timelines[INTERNAL_TIMELINE].signalled;
+    choose_how_to_fill(&enc, synchronous);
     bool sent = start_batch(&enc, checked->timed);
     if (sent) enc.batch->frame = checked->frame;
     sent = sent && share_staging(&enc) && encode_list(&enc) &&
@@ -134,7 +139,9 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
     if (enc.batch) churn_batch_recycle(batches, enc.batch);
     array_free(&enc.buffer_barriers);
     array_free(&enc.image_barriers);
-    array_free(&enc.ranges);
+    array_free(&enc.scratch.fills);
+    for (kernel_id id = 0; id < PIECE_KERNELS; id++)
+        array_free(&enc.ranges[id]);
     if (synchronous && !await_completion(batches, list->queue, checked->waits, sent)) {
         // Nothing records that this work is in flight, so it must not outlive the call.
         batches->gpu->vk.vkDeviceWaitIdle(batches->gpu->device);

@@ -7,15 +7,24 @@
 #include "resource/set.h"
 #include "sync/check.h"
 
-// A range of a buffer that a shader reaches by its address.
+// Work for one of the kernels that take pieces: a range of a buffer, or a subresource of a texture.
 typedef struct {
-    VkDeviceAddress address, destination;
+    piece first; // the key, and what is particular to buffers or to textures
     uint64_t size;
-    uint64_t position; // within what is summed or patterned; a multiple of 4
-    uint32_t key;
-    churn_result *result;
+    uint64_t position;          // in the pattern or the checksum; for a buffer, a multiple of 4
+    VkImageView source, target; // of a texture that is read, and of one that is written
+    churn_result *result;       // where the reports go, if there are any
     uint64_t entry;
 } shader_range;
+
+typedef ARRAY(shader_range) shader_ranges;
+
+// A copy between all of a texture and scratch.
+typedef struct {
+    const resource *texture;
+    const uint8_t *layouts;
+    staged at;
+} scratch_copy;
 
 // A list that has passed the checker, and how it is to be sent.
 typedef struct {
@@ -32,9 +41,11 @@ typedef struct {
     churn_gpu *gpu;
     churn_batches *batches;
     const checker *check;
-    const moment *waits;
+    moment waits;
     const struct VolkDeviceTable *vk;
     const churn_list *list;
+    churn_queue queue; // that really runs it, which for an immediate call need not be the list's
+    bool fills_by_shader;
     batch *batch;
     VkCommandBuffer commands;
     const uint8_t *layouts; // the checker's, consumed a subresource at a time
@@ -44,14 +55,28 @@ typedef struct {
 
     ARRAY(VkBufferMemoryBarrier2) buffer_barriers;
     ARRAY(VkImageMemoryBarrier2) image_barriers;
-    ARRAY(shader_range) ranges;
-    kernel_id range_kernel;
+
+    // Work that is deferred, so that many resources share a dispatch. It is recorded before the next barrier.
+    shader_ranges ranges[PIECE_KERNELS];
+    bool has_ranges;
+    // Some of the ranges do what the checker knows as a transfer. Their dispatch then stands between two
+    // barriers of its own, which chain it to the transfer's.
+    bool ranges_replace_transfers;
+    struct {
+        staged start;
+        uint64_t size, used;
+        ARRAY(scratch_copy) fills; // to be copied in once the ranges have written them
+    } scratch;
 } encoder;
 
 bool churn_encode_and_send(churn_batches *batches, const checked_list *checked);
 
 static inline const resource *operand(const encoder *enc, churn_handle handle) {
     return (const resource *)object_at(&enc->list->resources->objects, churn_slot(handle))->detail;
+}
+
+static inline resource *first_resource(const encoder *enc, const command *cmd) {
+    return enc->list->recorded.uses.items[cmd->first_use].resource;
 }
 
 static inline const churn_region *region_of(const encoder *enc, const command *cmd) {
@@ -61,8 +86,8 @@ static inline const churn_region *region_of(const encoder *enc, const command *c
 // Staging for the batch being recorded. A streaming list may first send that batch and start another.
 bool churn_encoder_stage(encoder *enc, uint64_t size, uint64_t alignment, staged *out);
 bool churn_encoder_read_back(encoder *enc, readback pending);
-bool churn_encoder_view(encoder *enc, const resource *res, VkImageViewType type, VkFormat format,
-                        VkImageUsageFlags usage, VkImageSubresourceRange range, VkImageView *out);
+// Makes a view that lasts as long as the batch.
+bool churn_encoder_view(encoder *enc, const image_view_desc *desc, VkImageView *out);
 
 // barriers.c
 VkImageLayout churn_vk_layout(const resource *res, uint8_t layout);
@@ -75,8 +100,9 @@ void churn_memory_barrier(encoder *enc, uint8_t from, uint8_t to);
 // transfers.c
 bool churn_encode_upload(encoder *enc, const command *cmd);
 bool churn_encode_download(encoder *enc, const command *cmd);
-bool churn_encode_fill(encoder *enc, const command *cmd);
 void churn_encode_copy(encoder *enc, const command *cmd);
+bool churn_fill_through_staging(encoder *enc, const resource *res, uint64_t seed);
+bool churn_inspect_through_staging(encoder *enc, const command *cmd, const resource *res);
 
 // clears.c
 void churn_encode_clear(encoder *enc, const resource *res, uint64_t seed);
@@ -84,19 +110,46 @@ bool churn_encode_render(encoder *enc, const command *cmd);
 
 // dispatch.c
 bool churn_use_kernel(encoder *enc, kernel_id id);
+// Binds a new set for the kernel in use. Only the pointers to the descriptors are read from `contents`.
+bool churn_bind_descriptors(encoder *enc, const VkWriteDescriptorSet contents[KERNEL_BINDINGS]);
 void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t groups);
-// Ranges wait, so that one dispatch serves many; they go with churn_flush_ranges() or a range for another
-// kernel.
-bool churn_add_range(encoder *enc, kernel_id id, shader_range range);
+
+// ranges.c
+shader_range churn_byte_range(VkDeviceAddress address, uint64_t size);
+bool churn_add_range(encoder *enc, kernel_id id, const shader_range *range);
 bool churn_flush_ranges(encoder *enc);
-// A shader may stand in for a transfer where it is faster. Flushed this way, it obeys the transfer's
-// barriers.
-bool churn_shader_may_transfer(const encoder *enc);
-bool churn_flush_as_transfer(encoder *enc);
+
+// texels.c: the texture must be in the general layout.
+bool churn_shader_reads_exactly(const texture_shape *shape);
+bool churn_shader_writes_exactly(const churn_gpu *gpu, const resource *texture, const uint8_t *layouts);
+bool churn_inspect_texels(encoder *enc, const command *cmd, resource *texture);
+bool churn_fill_texels(encoder *enc, resource *texture, uint64_t seed);
+bool churn_move_texels(encoder *enc, resource *texture, vk_resource *destination);
+
+// scratch.c
+bool churn_fits_scratch(const texture_shape *shape);
+// Takes a fill or an inspection.
+bool churn_encode_through_scratch(encoder *enc, const command *cmd, const resource *texture);
+// Records all the deferred work: the ranges, and then the copies out of scratch.
+bool churn_flush_deferred(encoder *enc);
 
 // sets.c
 bool churn_encode_set(encoder *enc, const command *cmd);
+bool churn_inspect_samples(encoder *enc, const command *cmd, const resource *texture);
+
+// patterns.c. To inspect a resource is to sum it (OP_SUM) or to verify it (OP_VERIFY).
+typedef enum {
+    ROUTE_BYTES,   // a shader reads the buffer
+    ROUTE_TEXELS,  // a shader reads the texture's exact bits
+    ROUTE_SAMPLES, // a shader reads the decoded samples of a multisample texture, which cannot be copied
+    ROUTE_SCRATCH, // it is copied to a buffer on the device, which a shader reads
+    ROUTE_STAGING, // it is copied to the host, which reads it
+} inspection_route;
+
+inspection_route churn_inspection_route(const churn_gpu *gpu, const resource *res, opcode op);
 bool churn_encode_inspection(encoder *enc, const command *cmd);
+bool churn_worth_filling_by_shader(const churn_gpu *gpu, const churn_list *list);
+bool churn_encode_fill(encoder *enc, const command *cmd);
 
 // moves.c: all of the list's moves at once.
 bool churn_encode_moves(encoder *enc);

@@ -37,12 +37,8 @@ static bool run_kernel(encoder *enc, const task *work, kernel_id id, VkWriteDesc
         pending.reports.count = groups;
         if (!churn_encoder_read_back(enc, pending)) return false;
     }
-    if (!churn_use_kernel(enc, id)) return false;
-    descriptor.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET;
-    descriptor.descriptorCount = 1;
-    descriptor.descriptorType = enc->bound->type;
-    enc->vk->vkCmdPushDescriptorSetKHR(enc->commands, VK_PIPELINE_BIND_POINT_COMPUTE, enc->bound->layout, 0,
-                                       1, &descriptor);
+    if (!churn_use_kernel(enc, id) || !churn_bind_descriptors(enc, (VkWriteDescriptorSet[]){descriptor, {0}}))
+        return false;
     churn_dispatch(enc, &arguments, groups);
     return true;
 }
@@ -95,14 +91,13 @@ static bool encode_buffer(encoder *enc, const task *work) {
             return false;
     }
     if (bound == entry->size) return true;
-    shader_range rest = {.address =
-                             churn_vk_resource_address(enc->gpu, &work->res->vk) + entry->offset + bound,
-                         .size = entry->size - bound,
-                         .position = bound,
-                         .key = key,
-                         .result = work->cmd->result,
-                         .entry = work->index};
-    return churn_add_range(enc, work->cmd->op == OP_WRITE ? KERNEL_FILL_PIECES : KERNEL_SUM_PIECES, rest);
+    VkDeviceAddress address = churn_vk_resource_address(enc->gpu, &work->res->vk) + entry->offset;
+    shader_range rest = churn_byte_range(address + bound, entry->size - bound);
+    rest.position = bound;
+    rest.first.key = key;
+    rest.result = work->cmd->result;
+    rest.entry = work->index;
+    return churn_add_range(enc, work->cmd->op == OP_WRITE ? KERNEL_FILL_BYTES : KERNEL_SUM_BYTES, &rest);
 }
 
 // `planes` is some layers of one mip and aspect, all in that layout; `first` counts the texels before them.
@@ -114,34 +109,35 @@ static bool encode_planes(encoder *enc, const task *work, const churn_region *pl
     const format_facts *format = work->entry->format;
     bool writing = work->cmd->op == OP_WRITE;
     VkDescriptorImageInfo image = {.imageLayout = churn_vk_layout(work->res, layout)};
-    VkImageSubresourceRange range = {vk_aspect(planes->aspect), planes->mip, 1, planes->layer,
-                                     planes->layers};
-    if (!churn_encoder_view(
-            enc, work->res, view_types[shape->type], writing ? churn_raw_format(format) : format->vk,
-            writing ? VK_IMAGE_USAGE_STORAGE_BIT : VK_IMAGE_USAGE_SAMPLED_BIT, range, &image.imageView))
-        return false;
+    image_view_desc desc = {
+        .image = work->res->vk.image,
+        .type = view_types[shape->type],
+        .format = writing ? churn_raw_format(format) : format->vk,
+        .usage = writing ? VK_IMAGE_USAGE_STORAGE_BIT : VK_IMAGE_USAGE_SAMPLED_BIT,
+        .range = {vk_aspect(planes->aspect), planes->mip, 1, planes->layer, planes->layers}};
+    if (!churn_encoder_view(enc, &desc, &image.imageView)) return false;
 
+    uint32_t texel_bytes = churn_plane_bytes(format, planes->aspect);
     kernel_arguments arguments = {
         .count = planes->width * planes->height * planes->depth * planes->layers * shape->samples,
         .first = (uint32_t)*first,
         .key = writing ? churn_pattern_key(work->cmd->seed) : work->cmd->op == OP_VERIFY,
         .width = planes->width,
         .height = planes->height,
-        .samples = shape->samples,
-        .texel_bytes = churn_plane_bytes(format, planes->aspect)};
+        .samples = shape->samples};
     readback pending = {.kind = READBACK_SUM};
     if (work->cmd->op == OP_VERIFY) {
         sample_pattern pattern = churn_sample_pattern(format, planes->aspect, work->cmd->seed);
         memcpy(arguments.expected, pattern.values, sizeof arguments.expected);
         memcpy(arguments.tolerance, pattern.tolerance, sizeof arguments.tolerance);
-        pending =
-            (readback){.kind = READBACK_DIFFERENCE,
-                       .reports = {.base = *first * arguments.texel_bytes, .scale = arguments.texel_bytes}};
+        pending = (readback){.kind = READBACK_DIFFERENCE,
+                             .reports = {.base = *first * texel_bytes, .scale = texel_bytes}};
     }
     *first += arguments.count;
     unsigned dimensions = shape->samples > 1 ? SHAPE_MULTISAMPLE : (unsigned)shape->type;
     numeric_type numeric = planes->aspect == CHURN_ASPECT_STENCIL ? NUMERIC_UINT : format->numeric;
-    kernel_id id = writing ? KERNEL_STORE + dimensions : KERNEL_SAMPLE + 3 * dimensions + numeric;
+    kernel_id id = writing ? KERNEL_STORE + TEXEL_SIZES * dimensions + texel_size_variant(texel_bytes)
+                           : KERNEL_SAMPLE + NUMERIC_TYPES * dimensions + numeric;
     return run_kernel(enc, work, id, (VkWriteDescriptorSet){.pImageInfo = &image}, arguments, pending);
 }
 
@@ -181,19 +177,11 @@ bool churn_encode_set(encoder *enc, const command *cmd) {
         if (cmd->op == OP_WRITE && work.entry->role != CHURN_STORAGE) continue;
         if (!(is_texture(work.res) ? encode_texture(enc, &work) : encode_buffer(enc, &work))) return false;
     }
-    return churn_flush_ranges(enc);
+    return true;
 }
 
-bool churn_encode_inspection(encoder *enc, const command *cmd) {
-    const resource *res = operand(enc, cmd->object);
-    if (is_texture(res)) {
-        set_entry whole = {.mips = res->shape.mips, .layers = res->shape.layers, .format = res->shape.format};
-        return encode_texture(enc, &(task){cmd, res, &whole, cmd->entry});
-    }
-    shader_range all = {.address = churn_vk_resource_address(enc->gpu, &res->vk),
-                        .size = res->size,
-                        .key = churn_pattern_key(cmd->seed),
-                        .result = cmd->result,
-                        .entry = cmd->entry};
-    return churn_add_range(enc, cmd->op == OP_SUM ? KERNEL_SUM_PIECES : KERNEL_VERIFY_PIECES, all);
+bool churn_inspect_samples(encoder *enc, const command *cmd, const resource *texture) {
+    const texture_shape *shape = &texture->shape;
+    set_entry whole = {.mips = shape->mips, .layers = shape->layers, .format = shape->format};
+    return encode_texture(enc, &(task){cmd, texture, &whole, cmd->entry});
 }

@@ -6,9 +6,6 @@
 // A buffer crosses in parts, so that staging comes in one size and a streaming list can send as it goes.
 #define PART_BYTES (4 * CHURN_MIB)
 
-// Below this, the two barriers around a dispatch cost more than staging the pattern.
-#define LEAST_SHADER_FILL (256 * CHURN_KIB)
-
 // One copy between staging and a resource: a part of a buffer, or a box of a texture.
 typedef struct {
     const resource *res;
@@ -135,7 +132,7 @@ bool churn_encode_upload(encoder *enc, const command *cmd) {
 
 bool churn_encode_download(encoder *enc, const command *cmd) {
     const resource *res = operand(enc, cmd->object);
-    for (part at = {.res = res}; next_part(enc, cmd->everything ? NULL : region_of(enc, cmd), &at);) {
+    for (part at = {.res = res}; next_part(enc, region_of(enc, cmd), &at);) {
         readback pending = {.kind = READBACK_TEXELS,
                             .result = cmd->result,
                             .at = at.position,
@@ -146,23 +143,24 @@ bool churn_encode_download(encoder *enc, const command *cmd) {
     return true;
 }
 
-bool churn_encode_fill(encoder *enc, const command *cmd) {
-    const resource *res = operand(enc, cmd->object);
-    if (res->shape.samples > 1) {
-        churn_encode_clear(enc, res, cmd->seed);
-        return true;
+bool churn_inspect_through_staging(encoder *enc, const command *cmd, const resource *res) {
+    for (part at = {.res = res}; next_part(enc, NULL, &at);) {
+        readback pending = {
+            .kind = cmd->op == OP_SUM ? READBACK_BYTES_TO_SUM : READBACK_BYTES_TO_VERIFY,
+            .result = cmd->result,
+            .at = cmd->entry,
+            .bytes = {at.host.packed, at.position, cmd->seed, res->shape.format, at.box.aspect}};
+        if (!copy_through_staging(enc, &at, false, &pending.data) || !churn_encoder_read_back(enc, pending))
+            return false;
     }
-    enc->list->resources->uploaded += res->size;
-    if (!is_texture(res) && res->size >= LEAST_SHADER_FILL && churn_shader_may_transfer(enc)) {
-        shader_range all = {.address = churn_vk_resource_address(enc->gpu, &res->vk),
-                            .size = res->size,
-                            .key = churn_pattern_key(cmd->seed)};
-        return churn_add_range(enc, KERNEL_FILL_PIECES, all) && churn_flush_as_transfer(enc);
-    }
+    return true;
+}
+
+bool churn_fill_through_staging(encoder *enc, const resource *res, uint64_t seed) {
     for (part at = {.res = res}; next_part(enc, NULL, &at);) {
         uint8_t *bytes;
         if (!copy_through_staging(enc, &at, true, &bytes)) return false;
-        churn_pattern_at(cmd->seed, at.position, bytes, at.host.packed);
+        churn_pattern_at(seed, at.position, bytes, at.host.packed);
         if (is_texture(res)) churn_make_storable(res->shape.format, at.box.aspect, bytes, at.host.packed);
     }
     return true;

@@ -1,4 +1,4 @@
-// Facts about texel formats, from the Vulkan registry.
+// Facts about texel formats. resource/formats.lua writes the table.
 #ifndef CHURN_GPU_FORMAT_H
 #define CHURN_GPU_FORMAT_H
 
@@ -14,9 +14,11 @@ typedef struct {
     VkFormat vk;
     uint8_t block_bytes, block_width, block_height;
     numeric_type numeric;
-    uint8_t color_bits[4]; // 0 if absent or compressed
+    uint8_t color_bits[4];   // 0 if absent or compressed
+    uint8_t color_shifts[4]; // where each component starts, in bits from the texel's first
     uint8_t depth_bits, stencil_bits;
-    uint8_t padding_bits; // unused low bits in each 16
+    uint8_t padding_bits;   // unused low bits in each 16
+    bool fetch_is_lossless; // what a shader fetches tells every bit of the texel
 } format_facts;
 
 const format_facts *churn_format_facts(churn_format format);

@@ -1,5 +1,7 @@
 #include "gpu/gpu.h"
 
+#include "base/math.h"
+
 #include <stdlib.h>
 
 bool churn_vk_ok(churn_gpu *gpu, VkResult result, const char *call, churn_fault *fault) {
@@ -35,7 +37,9 @@ void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, co
 VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, VkBuffer *out) {
     VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-        .size = size,
+        // Without 8-bit storage a shader reaches the last bytes through their word, which must be in the
+        // buffer.
+        .size = gpu->has_8bit_storage ? size : align_up(size, sizeof(uint32_t)),
         .usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
         .sharingMode = gpu->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
@@ -48,6 +52,18 @@ VkDeviceAddress churn_gpu_address(const churn_gpu *gpu, VkBuffer buffer) {
     VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                       .buffer = buffer};
     return gpu->vk.vkGetBufferDeviceAddress(gpu->device, &info);
+}
+
+bool churn_create_image_view(const gpu_context *context, const image_view_desc *desc, VkImageView *out) {
+    VkImageViewUsageCreateInfo usage = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
+                                        .usage = desc->usage};
+    VkImageViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+                                  .pNext = &usage,
+                                  .image = desc->image,
+                                  .viewType = desc->type,
+                                  .format = desc->format,
+                                  .subresourceRange = desc->range};
+    return VK_TRY(context, vkCreateImageView, context->gpu->device, &info, NULL, out);
 }
 
 static void list_families(churn_gpu *gpu, VkDeviceQueueCreateInfo infos[CHURN_QUEUES]) {
@@ -66,34 +82,33 @@ static void list_families(churn_gpu *gpu, VkDeviceQueueCreateInfo infos[CHURN_QU
     }
 }
 
+// The features that are always enabled are those that Vulkan 1.3 requires of every device.
 static bool create_device(churn_gpu *gpu, churn_fault *fault) {
     VkDeviceQueueCreateInfo queues[CHURN_QUEUES] = {0};
     list_families(gpu, queues);
     VkPhysicalDeviceVulkan13Features v13 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
                                             .synchronization2 = VK_TRUE,
                                             .dynamicRendering = VK_TRUE,
-                                            .maintenance4 = VK_TRUE};
+                                            .maintenance4 = VK_TRUE,
+                                            .textureCompressionASTC_HDR = gpu->has_astc_hdr};
     VkPhysicalDeviceVulkan12Features v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                             .pNext = &v13,
                                             .timelineSemaphore = VK_TRUE,
                                             .bufferDeviceAddress = VK_TRUE,
-                                            .storageBuffer8BitAccess = VK_TRUE,
+                                            .storageBuffer8BitAccess = gpu->has_8bit_storage,
                                             .hostQueryReset = VK_TRUE};
     VkPhysicalDeviceFeatures features = {
-        .shaderInt64 = VK_TRUE,
-        .shaderStorageImageWriteWithoutFormat = VK_TRUE,
+        .shaderSampledImageArrayDynamicIndexing = gpu->texture_slots > 1,
+        .shaderStorageImageArrayDynamicIndexing = gpu->texture_slots > 1,
         .shaderStorageImageMultisample = gpu->features.shaderStorageImageMultisample,
         .imageCubeArray = gpu->features.imageCubeArray,
         .textureCompressionBC = gpu->features.textureCompressionBC,
         .textureCompressionETC2 = gpu->features.textureCompressionETC2,
         .textureCompressionASTC_LDR = gpu->features.textureCompressionASTC_LDR};
-    const char *extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .pNext = &v12,
                                .queueCreateInfoCount = gpu->family_count,
                                .pQueueCreateInfos = queues,
-                               .enabledExtensionCount = 1,
-                               .ppEnabledExtensionNames = &extension,
                                .pEnabledFeatures = &features};
     VkDevice device;
     VkResult result = vkCreateDevice(gpu->physical, &info, NULL, &device);

@@ -25,7 +25,14 @@ struct churn_gpu {
     uint64_t host_bytes;     // of those in use whose memory is the host's
     uint64_t max_host_bytes; // 0 is no limit
     bool cpu;
-    bool moves_by_shader; // on a GPU one dispatch outruns copy commands many times over; not so on a CPU
+    // On a GPU, one dispatch moves, fills or verifies many times faster than copy commands do. A CPU device
+    // runs shaders many times slower than it copies.
+    bool shaders_beat_copies;
+
+    // What the device has of the optional features that vkchurn can use.
+    bool has_8bit_storage, has_astc_hdr;
+    uint32_t texture_slots;        // how many textures one dispatch can choose among
+    uint32_t storable_texel_sizes; // a shader can write texels of n bytes if the bit of value n is set
 
     VkQueue queues[CHURN_QUEUES];
     uint32_t timestamp_bits[CHURN_QUEUES];
@@ -70,5 +77,15 @@ void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, co
 // A buffer that every queue may use, and that the core may copy and address.
 VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, VkBuffer *out);
 VkDeviceAddress churn_gpu_address(const churn_gpu *gpu, VkBuffer buffer);
+
+typedef struct {
+    VkImage image;
+    VkImageViewType type;
+    VkFormat format;
+    VkImageUsageFlags usage; // a view in another format need not support all of the image's usages
+    VkImageSubresourceRange range;
+} image_view_desc;
+
+bool churn_create_image_view(const gpu_context *context, const image_view_desc *desc, VkImageView *out);
 
 #endif

@@ -1,4 +1,4 @@
-// The compute pipelines, each built on first use.
+// The compute pipelines, each built on first use. Their GLSL is in shaders/.
 #ifndef CHURN_GPU_KERNELS_H
 #define CHURN_GPU_KERNELS_H
 
@@ -10,37 +10,71 @@ typedef struct gpu_context gpu_context;
 
 typedef enum { SHAPE_1D, SHAPE_2D, SHAPE_3D, SHAPE_MULTISAMPLE } kernel_shape;
 
+// How many variants a kernel has for what a fetch gives (a numeric_type), and for the size of a texel that it
+// stores (1, 2, 4, 8 or 16 bytes).
+enum { NUMERIC_TYPES = 3, TEXEL_SIZES = 5 };
+
 typedef enum {
-    KERNEL_SUM_PIECES,
-    KERNEL_VERIFY_PIECES,
-    KERNEL_FILL_PIECES,
-    KERNEL_COPY_PIECES,
-    KERNEL_READ_STORAGE,
+    // These work through a list of pieces, of buffers (bytes.comp) or of textures (texels.comp).
+    KERNEL_SUM_BYTES,
+    KERNEL_VERIFY_BYTES,
+    KERNEL_FILL_BYTES,
+    KERNEL_COPY_BYTES,
+    KERNEL_SUM_TEXELS,                                         // plus a numeric_type
+    KERNEL_VERIFY_TEXELS = KERNEL_SUM_TEXELS + NUMERIC_TYPES,  // plus a numeric_type
+    KERNEL_FILL_TEXELS = KERNEL_VERIFY_TEXELS + NUMERIC_TYPES, // plus texel_size_variant()
+    KERNEL_COPY_TEXELS = KERNEL_FILL_TEXELS + TEXEL_SIZES,     // plus texel_size_variant()
+    PIECE_KERNELS = KERNEL_COPY_TEXELS + TEXEL_SIZES,
+
+    // These reach one entry of a set through its own kind of descriptor.
+    KERNEL_READ_STORAGE = PIECE_KERNELS,
     KERNEL_READ_UNIFORM,
     KERNEL_READ_TEXEL,
     KERNEL_WRITE_STORAGE,
-    KERNEL_STORE,                     // plus a kernel_shape, but not multisample
-    KERNEL_SAMPLE = KERNEL_STORE + 3, // plus 3 * kernel_shape + numeric_type
-    KERNELS = KERNEL_SAMPLE + 4 * 3,
+    KERNEL_STORE, // plus TEXEL_SIZES * kernel_shape + texel_size_variant(); there is none for multisample
+    KERNEL_SAMPLE = KERNEL_STORE + 3 * TEXEL_SIZES, // plus NUMERIC_TYPES * kernel_shape + numeric_type
+    KERNELS = KERNEL_SAMPLE + 4 * NUMERIC_TYPES,
 } kernel_id;
 
-enum { UNIFORM_CHUNK = 16384 }; // the uniform range that every device has
+static inline unsigned texel_size_variant(uint32_t texel_bytes) {
+    return (unsigned)__builtin_ctz(texel_bytes);
+}
 
+enum {
+    UNIFORM_CHUNK = 16384,   // the uniform range that every device has
+    MAX_TEXTURE_SLOTS = 256, // the most textures that one dispatch binds
+    KERNEL_BINDINGS = 2,
+};
+
+// The push constants. A kernel that works through pieces uses only the first two.
 typedef struct {
     VkDeviceAddress reports, pieces;
     uint32_t count, per_group, first, key;
-    uint32_t width, height, samples, texel_bytes;
+    uint32_t width, height, samples, unused;
     float expected[4], tolerance[4];
 } kernel_arguments;
 
+// One workgroup's share of a buffer or a texture.
 typedef struct {
-    VkDeviceAddress address, destination;
-    uint32_t size, first_word, key, unused;
+    uint32_t size, key;
+    uint32_t first_word, first_byte; // where it starts in the pattern: a word, and a byte of that word
+    union {
+        struct {
+            VkDeviceAddress address, destination;
+            // Each word that is read is masked with `stored_bits`. Each word of the pattern is masked with
+            // `pattern_bits`, and then has `set_bits` set.
+            uint32_t stored_bits, pattern_bits, set_bits, unused;
+        } buffer;
+        struct {
+            uint32_t slot, mip, layer, width;
+            uint32_t first_texel, texel_bytes;
+            uint8_t component_bits[4], component_shifts[4];
+        } texture;
+    };
 } piece;
 
-// A kernel has one push descriptor, at binding 0.
 typedef struct {
-    VkDescriptorType type;
+    VkDescriptorSetLayoutBinding bindings[KERNEL_BINDINGS]; // one that it does not use has no descriptors
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
     VkPipeline pipeline;

@@ -54,8 +54,8 @@ uint32_t churn_checksum_start(uint64_t size) {
     return scramble((uint32_t)size ^ (uint32_t)(size >> 32));
 }
 
-VECTORIZED static uint32_t sum_words(const uint8_t *bytes, uint64_t count) {
-    uint32_t sum = 0, index = 0;
+VECTORIZED static uint32_t sum_words(uint32_t index, const uint8_t *bytes, uint64_t count) {
+    uint32_t sum = 0;
     for (uint64_t i = 0; i < count; i++, index++) {
         uint32_t word;
         memcpy(&word, bytes + 4 * i, 4);
@@ -64,11 +64,41 @@ VECTORIZED static uint32_t sum_words(const uint8_t *bytes, uint64_t count) {
     return sum;
 }
 
+uint64_t churn_checksum_continue(uint64_t state, uint64_t offset, const uint8_t *bytes, uint64_t size) {
+    uint32_t sum = (uint32_t)state, last = (uint32_t)(state >> 32);
+    uint64_t head = min_u64(-offset % 4, size), words = (size - head) / 4, tail = (size - head) % 4;
+    if (head) {
+        // The unfinished word was counted as if zeros followed, so its term is replaced.
+        sum -= at_position(last, offset / 4);
+        memcpy((uint8_t *)&last + offset % 4, bytes, head);
+        sum += at_position(last, offset / 4);
+    }
+    uint64_t first = (offset + head) / 4;
+    sum += sum_words((uint32_t)first, bytes + head, words);
+    if (tail) {
+        last = 0;
+        memcpy(&last, bytes + size - tail, tail);
+        sum += at_position(last, first + words);
+    }
+    return (uint64_t)last << 32 | sum;
+}
+
 uint32_t churn_checksum(const void *bytes, uint64_t size) {
-    uint32_t sum = churn_checksum_start(size) + sum_words(bytes, size / 4), last = 0;
-    if (size % 4 == 0) return sum;
-    memcpy(&last, (const uint8_t *)bytes + size / 4 * 4, size % 4);
-    return sum + at_position(last, size / 4);
+    return (uint32_t)churn_checksum_continue(churn_checksum_start(size), 0, bytes, size);
+}
+
+uint64_t churn_find_difference(uint64_t seed, uint64_t offset, const format_facts *format,
+                               churn_aspect aspect, const uint8_t *bytes, uint64_t size) {
+    uint8_t expected[4 * CHURN_KIB];
+    for (uint64_t at = 0; at < size; at += sizeof expected) {
+        uint64_t count = min_u64(sizeof expected, size - at);
+        churn_pattern_at(seed, offset + at, expected, count);
+        if (format) churn_make_storable(format, aspect, expected, count);
+        if (memcmp(expected, bytes + at, count) == 0) continue;
+        for (uint64_t i = 0; i < count; i++)
+            if (expected[i] != bytes[at + i]) return at + i;
+    }
+    return size;
 }
 
 sample_pattern churn_sample_pattern(const format_facts *format, churn_aspect aspect, uint64_t seed) {

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/math.h"
+#include "gpu/format.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -22,27 +23,40 @@ static const struct {
     [VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU] = {"discrete", 5},
 };
 
-static bool has_push_descriptors(VkPhysicalDevice physical) {
-    uint32_t count = 0;
-    vkEnumerateDeviceExtensionProperties(physical, NULL, &count, NULL);
-    VkExtensionProperties *extensions = calloc(count + 1, sizeof *extensions);
-    bool found = false;
-    if (extensions && vkEnumerateDeviceExtensionProperties(physical, NULL, &count, extensions) >= 0)
-        for (uint32_t i = 0; i < count; i++)
-            found |= strcmp(extensions[i].extensionName, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME) == 0;
-    free(extensions);
-    return found;
+static uint32_t count_texture_slots(const churn_gpu *gpu) {
+    if (!gpu->features.shaderSampledImageArrayDynamicIndexing ||
+        !gpu->features.shaderStorageImageArrayDynamicIndexing)
+        return 1;
+    // A move binds a sampled and a storage image for each slot.
+    const VkPhysicalDeviceLimits *limits = &gpu->limits;
+    const uint32_t bounds[] = {limits->maxPerStageDescriptorSampledImages,
+                               limits->maxPerStageDescriptorStorageImages,
+                               limits->maxDescriptorSetSampledImages, limits->maxDescriptorSetStorageImages,
+                               limits->maxPerStageResources / 2};
+    uint64_t slots = MAX_TEXTURE_SLOTS;
+    for (size_t i = 0; i < COUNT_OF(bounds); i++)
+        slots = min_u64(slots, bounds[i]);
+    return (uint32_t)slots;
 }
 
-static const char *lacking_feature(churn_gpu *gpu) {
-    VkPhysicalDeviceVulkan12Features v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+static void describe_features(churn_gpu *gpu) {
+    VkPhysicalDeviceVulkan13Features v13 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
+    VkPhysicalDeviceVulkan12Features v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                                            .pNext = &v13};
     VkPhysicalDeviceFeatures2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &v12};
     vkGetPhysicalDeviceFeatures2(gpu->physical, &all);
     gpu->features = all.features;
-    if (!all.features.shaderInt64) return "shaderInt64";
-    if (!all.features.shaderStorageImageWriteWithoutFormat) return "shaderStorageImageWriteWithoutFormat";
-    if (!v12.storageBuffer8BitAccess) return "storageBuffer8BitAccess";
-    return has_push_descriptors(gpu->physical) ? NULL : VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
+    gpu->has_8bit_storage = v12.storageBuffer8BitAccess;
+    gpu->has_astc_hdr = v13.textureCompressionASTC_HDR;
+    gpu->texture_slots = count_texture_slots(gpu);
+    gpu->storable_texel_sizes = 0;
+    for (uint8_t bytes = 1; bytes <= 16; bytes *= 2) {
+        VkFormatProperties has;
+        vkGetPhysicalDeviceFormatProperties(gpu->physical,
+                                            churn_raw_format(&(format_facts){.block_bytes = bytes}), &has);
+        if (has.optimalTilingFeatures & VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT)
+            gpu->storable_texel_sizes |= bytes;
+    }
 }
 
 // Gives each logical queue the most specialised family that has a queue to spare, or else shares graphics's.
@@ -136,9 +150,10 @@ static int describe(churn_gpu *gpu, VkPhysicalDevice physical, uint32_t index) {
     gpu->limits = basics.limits;
     gpu->max_buffer_size = v13.maxBufferSize;
     gpu->cpu = type == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    gpu->moves_by_shader = !gpu->cpu;
+    gpu->shaders_beat_copies = !gpu->cpu;
+    describe_features(gpu);
     describe_memory(gpu, v11.maxMemoryAllocationSize);
-    info->lacking = assign_queues(gpu) ? lacking_feature(gpu) : "a graphics and compute queue";
+    info->lacking = assign_queues(gpu) ? NULL : "a graphics and compute queue";
     return info->lacking ? 0 : device_types[type].rank;
 }
 

@@ -75,24 +75,40 @@ end
 ---Reads the components from a name such as "a2b10g10r10_*_pack32". `x` stands for unused bits.
 ---@param family FormatFamily
 ---@return table<string, integer> bits by the component's letter; 0 for any other
+---@return table<string, integer> shifts where each starts
 ---@return integer bytes
 local function components(family)
-  local bits, total = { r = 0, g = 0, b = 0, a = 0, d = 0, s = 0 }, 0
-  if family.bytes then return bits, family.bytes end
+  local bits, shifts = { r = 0, g = 0, b = 0, a = 0, d = 0, s = 0 }, { r = 0, g = 0, b = 0, a = 0 }
+  if family.bytes then return bits, shifts, family.bytes end
+  local total = 0
   for letter, count in family.name:gsub("_%d?pack%d+$", ""):gmatch "(%a)(%d+)" do
-    bits[letter], total = tonumber(count), total + tonumber(count)
+    bits[letter], shifts[letter], total = tonumber(count), total, total + tonumber(count)
   end
-  return bits, total // 8
+  -- A packed format names its components from the highest bit down.
+  if family.name:find "_pack%d+$" then
+    for letter in pairs(shifts) do
+      shifts[letter] = bits[letter] > 0 and total - shifts[letter] - bits[letter] or 0
+    end
+  end
+  return bits, shifts, total // 8
+end
+
+---@param values table<string, integer>
+---@return string
+local function rgba(values)
+  return ("{%d, %d, %d, %d}"):format(values.r, values.g, values.b, values.a)
 end
 
 ---@param family FormatFamily
 ---@param numeric string
 ---@return string row the members of a format_facts
 local function row(family, numeric)
-  local name, bits, bytes = family.name:gsub("%*", numeric), components(family)
+  local name, bits, shifts, bytes = family.name:gsub("%*", numeric), components(family)
   local extent = family.extent or { 1, 1 }
   local is_integer = not family.class and (numeric == "uint" or numeric == "sint")
-  return ('{"%s", "%s", VK_FORMAT_%s, %d, %d, %d, NUMERIC_%s, {%d, %d, %d, %d}, %d, %d, %d},'):format(
+  -- A fetch may change a float's NaNs and denormals, gives two snorm values as -1, and decodes sRGB inexactly.
+  local is_lossless = is_integer or not family.class and numeric == "unorm"
+  return ('{"%s", "%s", VK_FORMAT_%s, %d, %d, %d, NUMERIC_%s, %s, %s, %d, %d, %d, %s},'):format(
     name,
     family.class or 8 * bytes .. "-bit",
     (name:upper():gsub("(ASTC_%d+)X", "%1x")),
@@ -100,13 +116,12 @@ local function row(family, numeric)
     extent[1],
     extent[2],
     is_integer and numeric:upper() or "FLOAT",
-    bits.r,
-    bits.g,
-    bits.b,
-    bits.a,
+    rgba(bits),
+    rgba(shifts),
     bits.d,
     bits.s,
-    name:match "^r%d+x(%d)" or 0
+    name:match "^r%d+x(%d)" or 0,
+    is_lossless
   )
 end
 

@@ -33,6 +33,7 @@ bool churn_require_usage(churn_resources *resources, const resource *res, uint32
 void churn_vk_resource_destroy(churn_resources *resources, vk_resource *ended) {
     const churn_gpu *gpu = resources->gpu;
     if (ended->buffer) gpu->vk.vkDestroyBuffer(gpu->device, ended->buffer, NULL);
+    if (ended->exact_view) gpu->vk.vkDestroyImageView(gpu->device, ended->exact_view, NULL);
     if (ended->image) gpu->vk.vkDestroyImage(gpu->device, ended->image, NULL);
     if (ended->has_own_memory) churn_real_memory_free(GPU_OF(resources), &ended->real);
     *ended = (vk_resource){0};

@@ -11,6 +11,7 @@
 typedef struct vk_resource {
     VkBuffer buffer;
     VkImage image;
+    VkImageView exact_view;  // through which a shader reaches its bits; made when first needed
     VkDeviceAddress address; // of a buffer that has moved; else 0
     real_memory real;        // a copy of its block's, unless it has its own
     uint64_t offset;

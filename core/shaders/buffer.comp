@@ -7,7 +7,7 @@
 layout(binding = 0) readonly buffer Source { uvec4 quads[]; };
 #define LOAD(i) quads[i]
 #elif defined(VARIANT_uniform)
-layout(binding = 0) uniform Source { uvec4 quads[1024]; }; // UNIFORM_CHUNK, in kernels.h
+layout(binding = 0) uniform Source { uvec4 quads[1024]; }; // UNIFORM_CHUNK, in gpu/kernels.h
 #define LOAD(i) quads[i]
 #elif defined(VARIANT_texel)
 layout(binding = 0) uniform utextureBuffer quads;

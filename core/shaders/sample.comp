@@ -2,15 +2,11 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "pattern.glsl"
+#include "texel_types.glsl"
 
 #if defined(VARIANT_float)
-#define TYPED(name) name
 #define BITS(texel) floatBitsToUint(texel)
-#elif defined(VARIANT_uint)
-#define TYPED(name) u##name
-#define BITS(texel) (texel)
 #else
-#define TYPED(name) i##name
 #define BITS(texel) uvec4(texel)
 #endif
 
@@ -29,8 +25,8 @@ layout(binding = 0) uniform TYPED(texture2DMSArray) source;
 #endif
 
 void main() {
-    uint width = arguments.extent.x, height = arguments.extent.y, samples = arguments.extent.z;
-    uint sum = 0, first_wrong = NOTHING;
+    uint width = arguments.width, height = arguments.height, samples = arguments.samples;
+    uint sum = 0, first_wrong = NO_DIFFERENCE;
     FOR_EACH_ITEM(i) {
         uint pixel = i / samples;
         ivec3 at = ivec3(pixel % width, pixel / width % height, pixel / width / height);

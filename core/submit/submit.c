@@ -191,8 +191,9 @@ void churn_note_list(churn_queues *queues, churn_list *list, submit_mode mode) {
 static bool make_room(churn_queues *queues, churn_queue queue, submit_mode mode) {
     if (mode == SUBMIT_OBSERVER) return churn_batches_wait_all(&queues->batches);
     if (mode == SUBMIT_IMMEDIATE) return true;
-    const staging *held = &queues->commands->staging;
-    bool much_staging = held->reserved - held->idle_bytes > MOST_STAGING_IN_FLIGHT;
+    const staging *host = &queues->commands->staging, *scratch = &queues->batches.scratch;
+    uint64_t held = host->reserved - host->idle_bytes + scratch->reserved - scratch->idle_bytes;
+    bool much_staging = held > MOST_STAGING_IN_FLIGHT;
     return (churn_clock_prepare(queues->clock, queue) || NO_MEMORY(queues)) &&
            churn_batches_limit(&queues->batches, (int)queue, much_staging ? LEAST_IN_FLIGHT : MOST_IN_FLIGHT);
 }

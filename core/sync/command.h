@@ -55,7 +55,6 @@ typedef struct {
             const void *source; // the caller's bytes
             staged copy;        // of those bytes, if the list holds staging
         } upload;
-        bool everything; // OP_DOWNLOAD: every mip, layer and aspect
         struct {
             churn_handle source;
         } copy;
@@ -63,8 +62,8 @@ typedef struct {
             double values[4];
             bool given;
         } clear;
-        const struct vk_resource *destination; // OP_MOVE
-        size_t entry;                          // OP_SUM and OP_VERIFY: which of the result's values
+        struct vk_resource *destination; // OP_MOVE
+        size_t entry;                    // OP_SUM and OP_VERIFY: which of the result's values
     };
 } command;
 

@@ -33,7 +33,7 @@ local function time_pass(dev)
 end
 
 local function best_pass(dev, by_shader)
-  probe.move_by_shader(dev, by_shader)
+  probe.use_shaders(dev, by_shader)
   local copying, whole = math.huge, math.huge
   for _ = 1, ROUNDS do
     local gpu_ms, ms = time_pass(dev)
@@ -52,7 +52,7 @@ local function compare_moves(what, count, size, targets)
   filled_buffers(dev, count, size)
   local copying, whole = best_pass(dev, true)
   local commands_copying, commands_whole = best_pass(dev, false)
-  probe.move_by_shader(dev, on_gpu)
+  probe.use_shaders(dev, on_gpu)
 
   local function rate(ms)
     return count * size / ms / 1e6

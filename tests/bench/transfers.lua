@@ -72,13 +72,18 @@ local function downloads(size, link, buffer, bytes)
 end
 
 -- stylua: ignore
-local function fills(size, link, buffer)
-  local immediate, recorded, plain = seconds(size,
+local function patterns(size, link, buffer)
+  local immediate, recorded, verify, checksum, copy = seconds(size,
     function() buffer:fill(1) end,
     function() dev.graphics:wait(dev.graphics:commands():fill(buffer, 1):submit()) end,
-    function() link:run "fill" end)
-  row("immediate fill", size, immediate, plain)
-  row("fill on graphics", size, recorded, plain)
+    function() buffer:verify(1) end,
+    function() buffer:checksum() end,
+    function() link:run "up" end)
+  local target = size == 64 * MiB and 0.5 or nil
+  row("immediate fill", size, immediate, copy, target)
+  row("fill on graphics", size, recorded, copy, target)
+  row("verify", size, verify, copy, target)
+  row("checksum", size, checksum, copy, target)
 end
 
 -- stylua: ignore
@@ -97,7 +102,7 @@ end
 for _, part in ipairs {
   { uploads, "Uploads, on " .. dev:info().name, "memcpy + copy" },
   { downloads, "Downloads", "copy + memcpy" },
-  { fills, "Fills with a pattern", "a constant" },
+  { patterns, "Patterns", "one copy" },
   { mappings, "Mappings", "memcpy" },
 } do
   bench.section(part[2], part[3])

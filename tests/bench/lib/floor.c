@@ -3,6 +3,7 @@
 #include "gpu/gpu.h"
 #include "profile/types.h"
 #include "proxy.h"
+#include "resource/region.h"
 
 #include <string.h>
 
@@ -11,6 +12,7 @@
 // A mapped buffer, a device-local one of the same size, and what it takes to copy between them.
 typedef struct {
     churn_gpu *gpu;
+    churn_queue queue;
     size_t size;
     struct {
         VkBuffer buffer;
@@ -46,21 +48,25 @@ static void make_buffer(lua_State *L, copy_link *self, bool staging, VkBuffer *b
     TRY(vkBindBufferMemory, gpu->device, *buffer, *memory, 0);
 }
 
-// floor.link(dev, size). Close it before the device.
+// floor.link(dev, size, for_textures). Close it before the device. A link for textures has no mapped buffer,
+// and uses the graphics queue, as only that one copies every format.
 static int open_link(lua_State *L) {
     luaL_checktype(L, 1, LUA_TUSERDATA);
     churn_gpu *gpu = ((device_proxy *)lua_touserdata(L, 1))->core->gpu;
     size_t size = (size_t)luaL_checkinteger(L, 2);
+    bool for_textures = lua_toboolean(L, 3);
     copy_link *self = lua_newuserdatauv(L, sizeof *self, 0);
-    *self = (copy_link){.gpu = gpu, .size = size};
+    *self = (copy_link){.gpu = gpu, .queue = for_textures ? CHURN_GRAPHICS : CHURN_TRANSFER, .size = size};
     luaL_setmetatable(L, LINK);
 
-    make_buffer(L, self, true, &self->host.buffer, &self->host.memory);
     make_buffer(L, self, false, &self->device.buffer, &self->device.memory);
-    TRY(vkMapMemory, gpu->device, self->host.memory, 0, VK_WHOLE_SIZE, 0, &self->mapped);
+    if (!for_textures) {
+        make_buffer(L, self, true, &self->host.buffer, &self->host.memory);
+        TRY(vkMapMemory, gpu->device, self->host.memory, 0, VK_WHOLE_SIZE, 0, &self->mapped);
+    }
     VkCommandPoolCreateInfo pool_info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                          .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
-                                         .queueFamilyIndex = gpu->info.queues[CHURN_TRANSFER].family};
+                                         .queueFamilyIndex = gpu->info.queues[self->queue].family};
     TRY(vkCreateCommandPool, gpu->device, &pool_info, NULL, &self->pool);
     VkCommandBufferAllocateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                             .commandPool = self->pool,
@@ -101,27 +107,70 @@ static int link_read(lua_State *L) {
     return 1;
 }
 
-// link:run("up" | "down" | "fill"): one command on the transfer queue, recorded, submitted and waited for.
-static int link_run(lua_State *L) {
-    enum { UP, DOWN, FILL };
-    copy_link *self = luaL_checkudata(L, 1, LINK);
-    int what = luaL_checkoption(L, 2, NULL, (const char *const[]){"up", "down", "fill", NULL});
-    const churn_gpu *gpu = self->gpu;
-    VkBuffer host = self->host.buffer, device = self->device.buffer;
+static void begin_commands(lua_State *L, const copy_link *self) {
     TRY(vkBeginCommandBuffer, self->commands,
         &(VkCommandBufferBeginInfo){.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO});
-    if (what == FILL) {
-        gpu->vk.vkCmdFillBuffer(self->commands, device, 0, VK_WHOLE_SIZE, 1);
-    } else {
-        gpu->vk.vkCmdCopyBuffer(self->commands, what == UP ? host : device, what == UP ? device : host, 1,
-                                &(VkBufferCopy){.size = self->size});
-    }
+}
+
+static void run_commands(lua_State *L, const copy_link *self) {
+    const churn_gpu *gpu = self->gpu;
     TRY(vkEndCommandBuffer, self->commands);
     VkSubmitInfo submit = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &self->commands};
-    TRY(vkQueueSubmit, gpu->queues[CHURN_TRANSFER], 1, &submit, self->fence);
+    TRY(vkQueueSubmit, gpu->queues[self->queue], 1, &submit, self->fence);
     TRY(vkWaitForFences, gpu->device, 1, &self->fence, VK_TRUE, UINT64_MAX);
     TRY(vkResetFences, gpu->device, 1, &self->fence);
+}
+
+// link:run("up" | "down"): one command on the transfer queue, recorded, submitted and waited for.
+static int link_run(lua_State *L) {
+    enum { UP, DOWN };
+    copy_link *self = luaL_checkudata(L, 1, LINK);
+    int what = luaL_checkoption(L, 2, NULL, (const char *const[]){"up", "down", NULL});
+    const churn_gpu *gpu = self->gpu;
+    VkBuffer host = self->host.buffer, device = self->device.buffer;
+    begin_commands(L, self);
+    gpu->vk.vkCmdCopyBuffer(self->commands, what == UP ? host : device, what == UP ? device : host, 1,
+                            &(VkBufferCopy){.size = self->size});
+    run_commands(L, self);
+    return 0;
+}
+
+static void copy_texture(const copy_link *self, const resource *texture, uint64_t offset, bool to_texture) {
+    VkBufferImageCopy regions[32];
+    uint32_t count = texture->shape.mips;
+    for (uint32_t mip = 0; mip < count; mip++) {
+        churn_region plane = churn_whole_plane(&texture->shape, mip, 0, first_aspect(texture->shape.format));
+        regions[mip] = (VkBufferImageCopy){.bufferOffset = offset,
+                                           .imageSubresource = {vk_aspect(plane.aspect), mip, 0, 1},
+                                           .imageExtent = {plane.width, plane.height, 1}};
+        offset += churn_host_layout(&texture->shape, &plane).packed;
+    }
+    const struct VolkDeviceTable *vk = &self->gpu->vk;
+    VkImage image = texture->vk.image;
+    if (to_texture) {
+        vk->vkCmdCopyBufferToImage(self->commands, self->device.buffer, image, VK_IMAGE_LAYOUT_GENERAL, count,
+                                   regions);
+    } else {
+        vk->vkCmdCopyImageToBuffer(self->commands, image, VK_IMAGE_LAYOUT_GENERAL, self->device.buffer, count,
+                                   regions);
+    }
+}
+
+// link:copy_textures("in" | "out", textures): one copy command for each, from or to the device-local buffer.
+// Each is idle and in the general layout, and has one layer and one aspect.
+static int link_copy_textures(lua_State *L) {
+    copy_link *self = luaL_checkudata(L, 1, LINK);
+    bool to_texture = luaL_checkoption(L, 2, NULL, (const char *const[]){"out", "in", NULL});
+    uint64_t offset = 0;
+    begin_commands(L, self);
+    for (lua_Integer i = 1; lua_geti(L, 3, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        const proxy *given = lua_touserdata(L, -1);
+        const resource *texture = churn_find_resource(given->device->core->resources, given->binding.object);
+        copy_texture(self, texture, offset, to_texture);
+        offset += texture->size;
+    }
+    run_commands(L, self);
     return 0;
 }
 
@@ -135,8 +184,9 @@ static int same_bytes(lua_State *L) {
 __attribute__((visibility("default"))) int luaopen_bench_floor(lua_State *L);
 
 int luaopen_bench_floor(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"write", link_write}, {"read", link_read}, {"run", link_run}, {"__close", link_close}, {0}};
+    static const luaL_Reg methods[] = {{"write", link_write},   {"read", link_read},
+                                       {"run", link_run},       {"copy_textures", link_copy_textures},
+                                       {"__close", link_close}, {0}};
     static const luaL_Reg functions[] = {{"link", open_link}, {"same_bytes", same_bytes}, {0}};
     luaL_newmetatable(L, LINK);
     luaL_setfuncs(L, methods, 0);

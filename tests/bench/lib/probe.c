@@ -9,8 +9,8 @@ static churn_device *device_at(lua_State *L) {
 }
 
 // The peer of a move by shader: one vkCmdCopyBuffer for each buffer, on the same queue.
-static int move_by_shader(lua_State *L) {
-    device_at(L)->gpu->moves_by_shader = lua_toboolean(L, 2);
+static int use_shaders(lua_State *L) {
+    device_at(L)->gpu->shaders_beat_copies = lua_toboolean(L, 2);
     return 0;
 }
 
@@ -24,7 +24,7 @@ __attribute__((visibility("default"))) int luaopen_bench_probe(lua_State *L);
 
 int luaopen_bench_probe(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"move_by_shader", move_by_shader}, {"own_submissions", own_submissions}, {0}};
+        {"use_shaders", use_shaders}, {"own_submissions", own_submissions}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }

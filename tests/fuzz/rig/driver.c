@@ -1,9 +1,12 @@
 // Stands between every gpu and its driver: fails calls, counts objects, and changes the gpu's facts.
 #include "rig.h"
 
+#include <string.h>
+
 int64_t rig_vulkan_objects;
 churn_gpu *rig_lost_gpu;
 bool rig_pretends;
+char rig_masked_features[256];
 
 static struct VolkDeviceTable driver;
 static churn_gpu *latest_gpu;
@@ -32,6 +35,7 @@ typedef const VkAllocationCallbacks *callbacks;
     X(Buffer)                                                                                                \
     X(BufferView)                                                                                            \
     X(CommandPool)                                                                                           \
+    X(DescriptorPool)                                                                                        \
     X(DescriptorSetLayout)                                                                                   \
     X(Image)                                                                                                 \
     X(ImageView)                                                                                             \
@@ -69,6 +73,7 @@ static VkResult rigged_vkCreateComputePipelines(VkDevice device, VkPipelineCache
 // clang-format off
 #define FALLIBLE(X) \
     X(shortage, vkAllocateCommandBuffers, (VkDevice a, const VkCommandBufferAllocateInfo *b, VkCommandBuffer *c), (a, b, c)) \
+    X(shortage, vkAllocateDescriptorSets, (VkDevice a, const VkDescriptorSetAllocateInfo *b, VkDescriptorSet *c), (a, b, c)) \
     X(shortage, vkBeginCommandBuffer, (VkCommandBuffer a, const VkCommandBufferBeginInfo *b), (a, b)) \
     X(shortage, vkEndCommandBuffer, (VkCommandBuffer a), (a)) \
     X(shortage, vkBindBufferMemory, (VkDevice a, VkBuffer b, VkDeviceMemory c, VkDeviceSize d), (a, b, c, d)) \
@@ -98,7 +103,7 @@ WRAPPED(void, volkLoadDeviceTable, struct VolkDeviceTable *table, VkDevice devic
     REAL(volkLoadDeviceTable)(table, device);
     latest_gpu = (churn_gpu *)((char *)table - offsetof(churn_gpu, vk));
     if (rig_pretends) {
-        latest_gpu->moves_by_shader = true;
+        latest_gpu->shaders_beat_copies = true;
         rig_shadow_memory(latest_gpu);
     }
     driver = *table;
@@ -112,15 +117,60 @@ WRAPPED(void, volkLoadDeviceTable, struct VolkDeviceTable *table, VkDevice devic
 
 static PFN_vkCreateInstance create_instance;
 static PFN_vkCreateDevice create_device;
+static PFN_vkGetPhysicalDeviceFeatures2 get_features;
 
 static VkResult rigged_vkCreateInstance(const VkInstanceCreateInfo *info, callbacks host, VkInstance *out) {
     VkResult failed = shortage("vkCreateInstance");
     return failed ? failed : create_instance(info, host, out);
 }
 
+// Clears the masked features in both structs, and says whether any was set.
+static bool mask_features(VkPhysicalDeviceFeatures *v10, VkPhysicalDeviceVulkan12Features *v12) {
+#define FEATURE(owner, name)                                                                                 \
+    { #name, &(owner)->name }
+    const struct {
+        const char *name;
+        VkBool32 *value;
+    } features[] = {
+        FEATURE(v10, shaderInt64),
+        FEATURE(v10, shaderStorageImageWriteWithoutFormat),
+        FEATURE(v10, shaderSampledImageArrayDynamicIndexing),
+        FEATURE(v10, shaderStorageImageArrayDynamicIndexing),
+        FEATURE(v12, storageBuffer8BitAccess),
+    };
+    bool any = false;
+    for (size_t i = 0; i < COUNT_OF(features); i++) {
+        if (!strstr(rig_masked_features, features[i].name)) continue;
+        any |= *features[i].value;
+        *features[i].value = VK_FALSE;
+    }
+    return any;
+}
+
+static VkPhysicalDeviceVulkan12Features *find_vulkan12_features(const void *chain) {
+    const VkBaseOutStructure *each = chain;
+    while (each->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)
+        each = each->pNext;
+    return (VkPhysicalDeviceVulkan12Features *)each;
+}
+
+static void rigged_vkGetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2 *out) {
+    get_features(physical, out);
+    mask_features(&out->features, find_vulkan12_features(out->pNext));
+}
+
+static bool uses_masked_feature(const VkDeviceCreateInfo *info) {
+    for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
+        if (strstr(rig_masked_features, info->ppEnabledExtensionNames[i])) return true;
+    VkPhysicalDeviceFeatures v10 = *info->pEnabledFeatures;
+    VkPhysicalDeviceVulkan12Features v12 = *find_vulkan12_features(info->pNext);
+    return mask_features(&v10, &v12);
+}
+
 static VkResult rigged_vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
                                       callbacks host, VkDevice *out) {
     VkResult failed = shortage("vkCreateDevice");
+    if (uses_masked_feature(info)) failed = VK_ERROR_FEATURE_NOT_PRESENT;
     return failed ? failed : create_device(physical, info, host, out);
 }
 
@@ -128,6 +178,8 @@ WRAPPED(void, volkLoadInstanceOnly, VkInstance instance) {
     REAL(volkLoadInstanceOnly)(instance);
     create_device = vkCreateDevice;
     vkCreateDevice = rigged_vkCreateDevice;
+    get_features = vkGetPhysicalDeviceFeatures2;
+    vkGetPhysicalDeviceFeatures2 = rigged_vkGetPhysicalDeviceFeatures2;
 }
 
 WRAPPED(VkResult, volkInitialize, void) {

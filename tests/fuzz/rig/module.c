@@ -80,6 +80,12 @@ static int pretend(lua_State *L) {
     return 0;
 }
 
+// rig.mask(names): the gpus that open from now on lack the features and extensions that the text names.
+static int mask(lua_State *L) {
+    (void)snprintf(rig_masked_features, sizeof rig_masked_features, "%s", luaL_checkstring(L, 1));
+    return 0;
+}
+
 // Undoes a loss, so that a sweep need not open a gpu for each. With `true`, the gpu is given up instead.
 static int after_loss(lua_State *L) {
     if (rig_lost_gpu) rig_lost_gpu->lost = lua_toboolean(L, 1);
@@ -105,17 +111,10 @@ __attribute__((visibility("default"))) int luaopen_rig(lua_State *L);
 
 int luaopen_rig(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"fail", fail},
-        {"fired", fired},
-        {"call", protected_call},
-        {"held", held},
-        {"state", state},
-        {"pretend", pretend},
-        {"after_loss", after_loss},
-        {"forget_kernels", forget_kernels},
-        {"deadline", deadline},
-        {"owner", owner},
-        {0},
+        {"fail", fail},         {"fired", fired},           {"call", protected_call},
+        {"held", held},         {"state", state},           {"pretend", pretend},
+        {"mask", mask},         {"after_loss", after_loss}, {"forget_kernels", forget_kernels},
+        {"deadline", deadline}, {"owner", owner},           {0},
     };
     luaL_newlib(L, functions);
     return 1;

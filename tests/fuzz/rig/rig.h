@@ -20,6 +20,7 @@ void rig_hook_lua(lua_State *L, bool hooked);
 extern int64_t rig_vulkan_objects;
 extern churn_gpu *rig_lost_gpu;
 extern bool rig_pretends;
+extern char rig_masked_features[256];
 
 // shadow.c
 void rig_shadow_memory(churn_gpu *gpu);

@@ -1,0 +1,146 @@
+// A texture whose exact bits no shader can reach goes through scratch, which is a buffer on the device. To
+// inspect it, it is copied there and a shader reads the copy. To fill it, a shader writes the pattern there
+// and that is copied in. Scratch holds the contents exactly as the host would see them.
+#include "base/math.h"
+#include "encode/encoder.h"
+#include "gpu/pattern.h"
+
+// A list takes this much at most, unless one texture is larger, and uses it again when it is full.
+#define SCRATCH_BYTES (64 * CHURN_MIB)
+// A multiple of every size of texel block, as copies need, and of the 16 bytes that the shader reads at once.
+enum { SCRATCH_ALIGNMENT = 96 };
+
+bool churn_fits_scratch(const texture_shape *shape) {
+    if (!is_depth_stencil(shape->format)) return true;
+    // Vulkan copies depth and stencil only at offsets that are multiples of 4.
+    uint64_t position = 0;
+    for (churn_region plane = {0}; churn_next_plane(shape, &plane);) {
+        if (position % 4) return false;
+        position += churn_host_layout(shape, &plane).packed;
+    }
+    return true;
+}
+
+static uint64_t room_for(const resource *texture) {
+    return divide_up(texture->size, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
+}
+
+static bool grow_scratch(encoder *enc, uint64_t needed) {
+    uint64_t all_textures = 0;
+    const use *uses = enc->list->recorded.uses.items;
+    for (size_t i = 0; i < enc->list->recorded.uses.count && all_textures < SCRATCH_BYTES; i++)
+        if (is_texture(uses[i].resource)) all_textures += room_for(uses[i].resource);
+    uint64_t size = max_u64(needed, min_u64(all_textures, SCRATCH_BYTES));
+    // A script may have used up the device's memory on purpose. The host's then serves, more slowly.
+    staged *start = &enc->scratch.start;
+    if (!churn_stage(&enc->batches->scratch, &enc->batch->scratch_chunks, size, SCRATCH_ALIGNMENT, start) &&
+        !churn_stage(enc->batches->staging, &enc->batch->chunks, size, SCRATCH_ALIGNMENT, start))
+        return false;
+    enc->scratch.size = size;
+    return true;
+}
+
+static bool take_scratch(encoder *enc, const resource *texture, staged *out) {
+    uint64_t size = room_for(texture);
+    if (enc->scratch.used && !fits(enc->scratch.used, size, enc->scratch.size) && !churn_flush_deferred(enc))
+        return false;
+    if (size > enc->scratch.size && !grow_scratch(enc, size)) return false;
+    *out = (staged){enc->scratch.start.chunk, enc->scratch.start.offset + enc->scratch.used};
+    enc->scratch.used += size;
+    return true;
+}
+
+// The regions of one copy command, which all have one layout.
+typedef struct {
+    const scratch_copy *copy;
+    bool to_texture;
+    uint8_t layout;
+    uint32_t count;
+    VkBufferImageCopy regions[32];
+} copy_command;
+
+static void record_command(encoder *enc, copy_command *next) {
+    const resource *texture = next->copy->texture;
+    VkBuffer buffer = next->copy->at.chunk->buffer;
+    VkImageLayout layout = churn_vk_layout(texture, next->layout);
+    if (next->to_texture) {
+        enc->vk->vkCmdCopyBufferToImage(enc->commands, buffer, texture->vk.image, layout, next->count,
+                                        next->regions);
+    } else {
+        enc->vk->vkCmdCopyImageToBuffer(enc->commands, texture->vk.image, layout, buffer, next->count,
+                                        next->regions);
+    }
+    next->count = 0;
+}
+
+static void record_copy(encoder *enc, const scratch_copy *copy, bool to_texture) {
+    const texture_shape *shape = &copy->texture->shape;
+    bool one_aspect = first_aspect(shape->format) == last_aspect(shape->format);
+    copy_command next = {.copy = copy, .to_texture = to_texture};
+    uint64_t offset = copy->at.offset;
+    for (churn_region plane = {0}; churn_next_plane(shape, &plane);
+         offset += churn_host_layout(shape, &plane).packed) {
+        uint8_t layout = copy->layouts[plane.mip * shape->layers + plane.layer];
+        if (plane.layer && one_aspect && layout == next.layout) {
+            next.regions[next.count - 1].imageSubresource.layerCount++;
+            continue;
+        }
+        if (next.count && (layout != next.layout || next.count == COUNT_OF(next.regions)))
+            record_command(enc, &next);
+        next.layout = layout;
+        next.regions[next.count++] =
+            (VkBufferImageCopy){.bufferOffset = offset,
+                                .imageSubresource = {vk_aspect(plane.aspect), plane.mip, plane.layer, 1},
+                                .imageExtent = {plane.width, plane.height, plane.depth}};
+    }
+    record_command(enc, &next);
+}
+
+// Adds a part of a texture's copy, all of one aspect, as a range for the command's kernel.
+static bool add_part(encoder *enc, const command *cmd, const scratch_copy *copy, churn_aspect aspect,
+                     uint64_t position, uint64_t size) {
+    shader_range range = churn_byte_range(staged_address(copy->at) + position, size);
+    range.position = position;
+    range.first.key = churn_pattern_key(cmd->seed);
+    // The masks are what the host's own functions make of a word of all ones, and of one of all zeros.
+    const format_facts *format = copy->texture->shape.format;
+    churn_mask_padding(format, aspect, (uint8_t *)&range.first.buffer.stored_bits, sizeof(uint32_t));
+    churn_make_storable(format, aspect, (uint8_t *)&range.first.buffer.pattern_bits, sizeof(uint32_t));
+    churn_make_storable(format, aspect, (uint8_t *)&range.first.buffer.set_bits, sizeof(uint32_t));
+    if (cmd->op == OP_FILL) return churn_add_range(enc, KERNEL_FILL_BYTES, &range);
+    range.result = cmd->result;
+    range.entry = cmd->entry;
+    return churn_add_range(enc, cmd->op == OP_SUM ? KERNEL_SUM_BYTES : KERNEL_VERIFY_BYTES, &range);
+}
+
+static bool add_parts(encoder *enc, const command *cmd, const scratch_copy *copy) {
+    const texture_shape *shape = &copy->texture->shape;
+    if (first_aspect(shape->format) == last_aspect(shape->format))
+        return add_part(enc, cmd, copy, first_aspect(shape->format), 0, copy->texture->size);
+    uint64_t position = 0;
+    for (churn_region plane = {0}; churn_next_plane(shape, &plane);) {
+        uint64_t size = churn_host_layout(shape, &plane).packed;
+        if (!add_part(enc, cmd, copy, plane.aspect, position, size)) return false;
+        position += size;
+    }
+    return true;
+}
+
+bool churn_encode_through_scratch(encoder *enc, const command *cmd, const resource *texture) {
+    scratch_copy copy = {.texture = texture, .layouts = enc->layouts};
+    enc->layouts += unit_count(texture);
+    if (!take_scratch(enc, texture, &copy.at) || !add_parts(enc, cmd, &copy)) return false;
+    enc->ranges_replace_transfers = true;
+    if (cmd->op == OP_FILL) return array_push(&enc->scratch.fills, copy) || NO_MEMORY(enc);
+    record_copy(enc, &copy, false);
+    return true;
+}
+
+bool churn_flush_deferred(encoder *enc) {
+    if (!churn_flush_ranges(enc)) return false;
+    for (size_t i = 0; i < enc->scratch.fills.count; i++)
+        record_copy(enc, &enc->scratch.fills.items[i], true);
+    // The barriers around the next dispatch order it after these copies, so scratch is free again.
+    enc->scratch.fills.count = enc->scratch.used = 0;
+    return true;
+}

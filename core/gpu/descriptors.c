@@ -1,0 +1,50 @@
+#include "gpu/descriptors.h"
+
+enum { POOL_CAPACITY = MAX_TEXTURE_SLOTS };
+
+static bool add_pool(const gpu_context *context, descriptor_pools *all) {
+    static const VkDescriptorPoolSize sizes[] = {
+        {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, POOL_CAPACITY},
+        {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, POOL_CAPACITY},
+        {VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, POOL_CAPACITY},
+        {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, POOL_CAPACITY},
+        {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, POOL_CAPACITY},
+    };
+    VkDescriptorPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                                       .maxSets = POOL_CAPACITY,
+                                       .poolSizeCount = COUNT_OF(sizes),
+                                       .pPoolSizes = sizes};
+    VkDescriptorPool pool;
+    if (!array_reserve(&all->pools, 1)) return NO_MEMORY(context);
+    if (!VK_TRY(context, vkCreateDescriptorPool, context->gpu->device, &info, NULL, &pool)) return false;
+    *array_next(&all->pools) = pool;
+    return true;
+}
+
+bool churn_allocate_descriptor_set(const gpu_context *context, descriptor_pools *from,
+                                   VkDescriptorSetLayout layout, uint32_t most_of_a_type,
+                                   VkDescriptorSet *out) {
+    if (from->room < most_of_a_type) {
+        if (from->pools_in_use == from->pools.count && !add_pool(context, from)) return false;
+        from->pools_in_use++;
+        from->room = POOL_CAPACITY;
+    }
+    from->room -= most_of_a_type;
+    VkDescriptorSetAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                        .descriptorPool = from->pools.items[from->pools_in_use - 1],
+                                        .descriptorSetCount = 1,
+                                        .pSetLayouts = &layout};
+    return VK_TRY(context, vkAllocateDescriptorSets, context->gpu->device, &info, out);
+}
+
+void churn_descriptor_pools_reset(const churn_gpu *gpu, descriptor_pools *all) {
+    for (size_t i = 0; i < all->pools_in_use; i++)
+        gpu->vk.vkResetDescriptorPool(gpu->device, all->pools.items[i], 0);
+    all->pools_in_use = all->room = 0;
+}
+
+void churn_descriptor_pools_free(const churn_gpu *gpu, descriptor_pools *all) {
+    for (size_t i = 0; i < all->pools.count; i++)
+        gpu->vk.vkDestroyDescriptorPool(gpu->device, all->pools.items[i], NULL);
+    array_free(&all->pools);
+}
