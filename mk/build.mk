@@ -9,7 +9,10 @@ SAMPLE := scenarios/defrag/frame_loop.lua
 
 run: packages
 	@$(MAKE) $(AFTER_INSTALL) -s all
-	$(COMMAND) run $(SAMPLE)
+	$(COMMAND) run $(SAMPLE) --report $(BUILD)/sample.html
+	@echo
+	@echo "Next: open $(BUILD)/sample.html to watch the blocks empty, and read $(SAMPLE)."
+	@echo "To try your own engine, allocator or application, start from the three jobs in README.md."
 
 clean:
 	rm -rf $(BUILD)

@@ -2,10 +2,14 @@
 -- The four lines marked RULE keep it correct. Break one, and the run fails with the fault that it names.
 local churn = require "vkchurn"
 
+local KiB, MiB = churn.KiB, churn.MiB
+
 local FRAMES = 1000
 local FRAMES_IN_FLIGHT = 2
 local FRAMES_BETWEEN_JOBS = 25
 local TRANSFORM_SIZE = 256
+local LEVEL_LOADED, LEVEL_UNLOADED = 300, 600 -- frames
+local TERRAIN_SIZE = 96 * MiB
 
 -- A move is a copy, so the resource must first be made readable by the transfer queue.
 local function prepare_buffer(move)
@@ -24,31 +28,33 @@ local function new_buffer(dev, rng, description)
   return buffer
 end
 
+local function new_texture(dev, rng, description)
+  description.format, description.usage = "r8g8b8a8_srgb", { "sampled" }
+  local texture = dev:texture(description)
+  texture:fill(rng:int(1, 1 << 30))
+  texture:on("prepare_move", prepare_texture)
+  return texture
+end
+
 -- The churn: a few short-lived resources a frame, which leave holes when they go.
-local function stream(dev, rng, longest_life)
+local function stream(dev, rng)
   for _ = 1, rng:int(0, 2) do
-    local texture = dev:texture {
-      width = rng:int(1, 1024),
-      height = rng:int(1, 1024),
-      format = "r8g8b8a8_srgb",
-      usage = { "sampled" },
-      lifetime = rng:int(1, longest_life),
-    }
-    texture:fill(rng:int(1, 1 << 30))
-    texture:on("prepare_move", prepare_texture)
+    local width, height = rng:int(1, 512), rng:int(1, 512)
+    new_texture(dev, rng, { name = "effect", width = width, height = height, lifetime = rng:int(1, 10) })
   end
   for _ = 1, rng:int(0, 5) do
+    local size = rng:int(1, 1024)
     new_buffer(
       dev,
       rng,
-      { size = rng:int(1, 1024), usage = { "storage" }, lifetime = rng:int(1, longest_life) }
+      { name = "particles", size = size, usage = { "storage" }, lifetime = rng:int(1, 10) }
     )
   end
 end
 
 local function new_scene(dev, rng)
-  new_buffer(dev, rng, { name = "vertices", size = 96 * churn.KiB, usage = { "vertex" } })
-  new_buffer(dev, rng, { name = "indices", size = 24 * churn.KiB, usage = { "index" } })
+  new_buffer(dev, rng, { name = "vertices", size = 96 * KiB, usage = { "vertex" } })
+  new_buffer(dev, rng, { name = "indices", size = 24 * KiB, usage = { "index" } })
   local camera = new_buffer(dev, rng, { name = "camera", size = 256, usage = { "uniform" } })
 
   -- The CPU writes one region while the GPU reads another. Mapped memory never moves.
@@ -112,8 +118,8 @@ end
 local function defragment(dev, defrag, frame)
   if not defrag.job and frame >= defrag.next_start then
     -- The first job moves everything, so that a missing handler shows on every seed.
-    local strategy = #defrag.finished == 0 and "all" or "balanced"
-    defrag.before = dev:stats()
+    local strategy = defrag.jobs_done == 0 and "all" or "balanced"
+
     defrag.job = dev:defragment { queue = dev.transfer, strategy = strategy, max_moves = 20 }
   end
 
@@ -128,88 +134,106 @@ local function defragment(dev, defrag, frame)
   if dev.graphics:completed() < defrag.last_old_use then return end
   defrag.last_old_use = nil
   if defrag.job:end_pass() then
-    table.insert(defrag.finished, { job = defrag.job:stats(), before = defrag.before, after = dev:stats() })
-    defrag.job, defrag.next_start = nil, frame + FRAMES_BETWEEN_JOBS
+    defrag.job, defrag.next_start, defrag.jobs_done = nil, frame + FRAMES_BETWEEN_JOBS, defrag.jobs_done + 1
   end
 end
 
-local function report(dev, scene, finished, verified)
-  local function total(part, key)
-    local sum = 0
-    for _, entry in ipairs(finished) do
-      sum = sum + entry[part][key]
-    end
-    return sum
-  end
-  local function mean(part, key)
-    return total(part, key) / #finished
-  end
-  local function line(label, format, ...)
-    print(("%-14s %s"):format(label, format:format(...)))
-  end
-
-  local times = dev:timings()
-  line("device", "%s", dev:info().name)
-  line("moves", "%d in %d passes of %d jobs", total("job", "moves"), total("job", "passes"), #finished)
-  line("bytes moved", "%.1f MiB", total("job", "bytes_moved") / churn.MiB)
-  line("blocks", "%.1f before a job, %.1f after (means)", mean("before", "blocks"), mean("after", "blocks"))
-  line(
-    "unused",
-    "%.1f MiB before, %.1f MiB after",
-    mean("before", "free") / churn.MiB,
-    mean("after", "free") / churn.MiB
-  )
-  line(
-    "fragmentation",
-    "%.2f before, %.2f after",
-    mean("before", "fragmentation"),
-    mean("after", "fragmentation")
-  )
-  line(
-    "CPU frame",
-    "%.2f ms median, %.2f ms p99, %.2f ms max",
-    times.cpu.median,
-    times.cpu.p99,
-    times.cpu.max
-  )
-  line(
-    "GPU frame",
-    "%.2f ms median, %.2f ms p99, %.2f ms max",
-    times.gpu.median,
-    times.gpu.p99,
-    times.gpu.max
-  )
-  line("camera moves", "%d", scene.camera_moves)
-  line("checked", "the checksums of %d frames, and the %d resources left", dev.frame, verified)
+local function say(format, ...)
+  print(format:format(...))
 end
 
-local function frame_loop(longest_life)
-  return function(dev, rng)
-    local scene = new_scene(dev, rng)
-    local defrag = { next_start = FRAMES_BETWEEN_JOBS, finished = {} }
-    for frame in dev:frames(FRAMES) do
-      stream(dev, rng, longest_life)
-      draw(dev, scene, frame)
-      defragment(dev, defrag, frame)
-    end
-
-    if defrag.job then defrag.job:cancel() end
-    dev:wait_idle()
-    for _, slot in ipairs(scene.slots) do
-      check(scene, slot)
-    end
-    assert(scene.camera_moves > 0, "the camera never moved")
-    report(dev, scene, defrag.finished, dev:verify())
+-- Runs the loop, and calls `each_frame` before a frame draws.
+local function frame_loop(dev, rng, each_frame)
+  local scene = new_scene(dev, rng)
+  local defrag = { next_start = FRAMES_BETWEEN_JOBS, jobs_done = 0 }
+  for frame in dev:frames(FRAMES) do
+    stream(dev, rng)
+    each_frame(frame)
+    draw(dev, scene, frame)
+    defragment(dev, defrag, frame)
   end
+
+  if defrag.job then defrag.job:cancel() end
+  dev:wait_idle()
+  for _, slot in ipairs(scene.slots) do
+    check(scene, slot)
+  end
+  assert(scene.camera_moves > 0, "the camera never moved")
+  local intact, stats = dev:verify(), dev:stats()
+  say(
+    "%d moves copied %.0f MiB. Every frame read the right bytes, and the %d resources left are intact.",
+    stats.moves,
+    stats.bytes_moved / MiB,
+    intact
+  )
 end
 
--- Blocks hold only a few of the larger textures, so this churn really fragments them.
 local options = {
   barriers = "manual",
-  block_size = 8 * churn.MiB,
+  block_size = 8 * MiB,
   frames_in_flight = FRAMES_IN_FLIGHT,
   tags = { "defrag", "sample" },
 }
 
-churn.scenario("a frame loop whose resources live up to 10 frames", options, frame_loop(10))
-churn.scenario("a frame loop whose resources live up to 300 frames", options, frame_loop(300))
+churn.scenario("resources move while frames use them", options, function(dev, rng)
+  frame_loop(dev, rng, function() end)
+  local times = dev:timings()
+  say(
+    "A frame took %.2f ms of the CPU and %.2f ms of %s (medians).",
+    times.cpu.median,
+    times.gpu.median,
+    dev:info().name
+  )
+end)
+
+churn.scenario("defragmentation makes room for the next level", options, function(dev, rng)
+  local level, terrain, before = {}, nil, nil
+
+  -- Every fifth texture outlives the level, so in the end each block holds a few that keep it from being freed.
+  local function load(frame)
+    local shared = frame % 5 == 0
+    local size =
+      { name = shared and "shared" or "level", width = rng:int(256, 640), height = rng:int(256, 640) }
+    local texture = new_texture(dev, rng, size)
+    level[#level + 1] = not shared and texture or nil
+  end
+
+  local function new_terrain()
+    return new_buffer(dev, rng, { name = "terrain", size = TERRAIN_SIZE, usage = { "vertex" } })
+  end
+
+  local function unload(frame)
+    dev:set_budget(level[1]:location().memory_heap, dev:stats().reserved) -- the card is full
+    for _, texture in ipairs(level) do
+      texture:release()
+    end
+    before = dev:stats()
+    local fault = churn.expect_fault("out_of_memory", new_terrain)
+    say(
+      "Frame %d: the level unloads. %.0f MiB is in use, but it is spread over %.0f MiB of blocks,",
+      frame,
+      before.used / MiB,
+      before.reserved / MiB
+    )
+    say("  so the next level's terrain of %d MiB is refused (%s).", TERRAIN_SIZE // MiB, fault.cause)
+  end
+
+  local function retry(frame)
+    local now = dev:stats()
+    if now.reclaimable > options.block_size then return end
+    terrain = new_terrain()
+    say(
+      "Frame %d: defragmentation has moved %.0f MiB and given back %.0f MiB. The terrain fits.",
+      frame,
+      (now.bytes_moved - before.bytes_moved) / MiB,
+      (before.reserved - now.reserved) / MiB
+    )
+  end
+
+  frame_loop(dev, rng, function(frame)
+    if frame <= LEVEL_LOADED then load(frame) end
+    if frame == LEVEL_UNLOADED then unload(frame) end
+    if frame > LEVEL_UNLOADED and not terrain then retry(frame) end
+  end)
+  assert(terrain, "the terrain never fitted")
+end)
