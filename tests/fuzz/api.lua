@@ -6,7 +6,7 @@ local command = require "tests.support.command"
 local episode = require "tests.fuzz.api.episode"
 local uv = require "luv"
 
-local parser = argparse("api.lua", "Calls the API at random, rightly and wrongly.")
+local parser = argparse("api.lua", "Calls the API at random, with valid and invalid arguments.")
 parser:option("--seed", "The first episode's seed.", "1", tonumber)
 parser:option("--calls", "Start no episode after this many calls.", "100000", tonumber)
 parser:flag("--validate", "Run under the validation layer.")
@@ -21,15 +21,15 @@ local settings = parser:parse()
 io.stdout:setvbuf "line"
 if settings.pretend then rig.pretend() end
 require("vkchurn.device").defaults.validate = settings.validate
--- Some calls take a path, and are given junk.
+-- Some calls take a path and are given random strings, so the run happens in a scratch folder.
 assert(uv.chdir(command.scratch()))
 
-local tally = { calls = 0, accepted = {}, refused = {}, codes = {} }
+local totals = { calls = 0, accepted = {}, refused = {}, codes = {} }
 local seed, findings = settings.seed, 0
-while tally.calls < settings.calls and (findings == 0 or settings.keep_going) do
+while totals.calls < settings.calls and (findings == 0 or settings.keep_going) do
   if settings.verbose then print("episode " .. seed) end
   rig.deadline(settings.deadline)
-  local finding = episode.run(seed, tally, settings.trace == seed)
+  local finding = episode.run(seed, totals, settings.trace == seed)
   if finding then
     findings = findings + 1
     -- Earlier episodes leave shaders built, which shifts where an allocation fails.
@@ -37,7 +37,7 @@ while tally.calls < settings.calls and (findings == 0 or settings.keep_going) do
       ("%s\n  repeat it with --seed %d --calls %d --trace %d"):format(
         finding,
         settings.seed,
-        tally.calls,
+        totals.calls,
         seed
       )
     )
@@ -46,15 +46,17 @@ while tally.calls < settings.calls and (findings == 0 or settings.keep_going) do
 end
 
 local accepted, codes = 0, 0
-for _, count in pairs(tally.accepted) do
+for _, count in pairs(totals.accepted) do
   accepted = accepted + count
 end
-for _ in pairs(tally.codes) do
+for _ in pairs(totals.codes) do
   codes = codes + 1
 end
 for _, name in ipairs(settings.tally and episode.names or {}) do
-  print(("%-32s %9d accepted %9d refused"):format(name, tally.accepted[name] or 0, tally.refused[name] or 0))
+  print(
+    ("%-32s %9d accepted %9d refused"):format(name, totals.accepted[name] or 0, totals.refused[name] or 0)
+  )
 end
 local summary = "fuzz: %d calls in %d episodes, %d accepted, %d fault codes seen, %d findings, %.1f s of CPU"
-print(summary:format(tally.calls, seed - settings.seed, accepted, codes, findings, os.clock()))
+print(summary:format(totals.calls, seed - settings.seed, accepted, codes, findings, os.clock()))
 os.exit(findings == 0, true)

@@ -1,4 +1,4 @@
--- Plausible option tables. All is small, so that calls are quick and heaps fill.
+-- Plausible option tables. All sizes are small, so that calls are quick and heaps fill up.
 local churn = require "vkchurn"
 
 local KiB = churn.KiB
@@ -8,7 +8,7 @@ local BUFFER_USAGES =
 local LAYOUTS = { "undefined", "general", "transfer_src", "transfer_dst", "shader_read", "attachment" }
 local ACCESSES =
   { "none", "transfer_read", "transfer_write", "shader_read", "shader_write", "attachment", "host_read" }
--- A few of each sort: lavapipe compiles every shader again for each format.
+-- Only a few formats of each kind are common, as lavapipe compiles every shader again for each format.
 -- stylua: ignore
 local FORMATS = {
   "r8g8b8a8_unorm", "r8g8b8a8_unorm", "r32_uint", "r8_unorm", "r32g32b32_sfloat", "r16g16b16a16_sfloat",
@@ -22,12 +22,13 @@ end
 
 local describe = { residencies = RESIDENCIES }
 
--- The value one time in `n`, else nil.
+-- Returns the value one time in `n`, and else nil.
 local function rarely(rng, n, value)
   if rng:int(1, n) == 1 then return value end
 end
 describe.rarely = rarely
 
+-- Appends about a third of `names` to `list`.
 local function some(rng, names, list)
   for _, name in ipairs(names) do
     list[#list + 1] = rarely(rng, 3, name)

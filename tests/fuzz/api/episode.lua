@@ -1,5 +1,6 @@
--- One episode: two devices, some thousand calls, a close, and more calls. A finding is an error that is no
--- fault, a refused call that changed something, broken invariants, lost contents, invalid Vulkan or a leak.
+-- One episode of fuzzing: it opens two devices, makes some thousand calls, closes them, and makes more calls.
+-- These are findings: an error that is not a fault, a refused call that changed something, broken invariants, lost
+-- contents, invalid use of Vulkan, and a leak of host memory.
 local rig = require "tests.fuzz.rig"
 
 local World = require "tests.fuzz.api.world"
@@ -20,6 +21,7 @@ for i, target in ipairs(targets) do
   episode.names[i], BY_NAME[target.name] = target.name, target
 end
 
+-- A larger resource is not used again once it is made, as calls on it would be slow.
 local LARGE = churn.MiB
 
 local function show(value, depth)
@@ -44,16 +46,17 @@ local function show_call(target, arguments)
   return ("%s(%s)"):format(target.name, table.concat(shown, ", "))
 end
 
--- Each episode favours other functions, which reaches states that an even mix does not.
-local function deal(rng)
-  local deck = {}
+-- A list to pick from, with each function in it about as often as its weight says. Each episode favours other
+-- functions, which reaches states that an even mix does not.
+local function weighted_targets(rng)
+  local choices = {}
   for _, target in ipairs(targets) do
     local share = target.weight * rng:pick { 0.1, 1, 1, 1, 3 }
     for _ = 1, math.floor(share * 2 + rng:float()) do
-      deck[#deck + 1] = target
+      choices[#choices + 1] = target
     end
   end
-  return deck
+  return choices
 end
 
 local Episode = {}
@@ -63,19 +66,20 @@ function Episode:report(target, arguments, problem)
   self.finding = self.finding or ("%s\n  %s"):format(show_call(target, arguments), problem)
 end
 
-function Episode:judge_refusal(target, arguments, raised)
+function Episode:check_refusal(target, arguments, raised)
   if raised == spoil.own_error or raised == "attempt to yield across a C-call boundary" then return end
   if not (fault.is(raised) and CODES[raised.code] and raised.message ~= "") then
     return self:report(target, arguments, "raised what is no fault: " .. tostring(raised))
   end
   local code = raised.code
-  self.tally.codes[code] = true
+  self.totals.codes[code] = true
   if code == "validation" or code == "device_lost" or code == "corrupted" and target.type == "device" then
     self:report(target, arguments, tostring(raised))
   end
 end
 
-function Episode:keep(world, target, subject, made)
+-- Updates the world after an accepted call: forgets what it ended, and adds what it made.
+function Episode:update_world(world, target, subject, made)
   if rig.owner(subject) == self.worlds[1].dev then world = self.worlds[1] end
   if rig.owner(subject) == self.worlds[2].dev then world = self.worlds[2] end
   local ended = target.method.ends_object or target.type == "job" and made == true
@@ -94,59 +98,59 @@ local function in_coroutine(call, ...)
   return select(2, coroutine.resume(coroutine.create(pcall), call, ...))
 end
 
--- Which part of rig.state differs, though it should not.
-local function change(target, refusal, before, memory, clock, objects, reserved)
+-- Names the part of the device's state that a refused call has changed, if it should not have.
+local function changed_state(target, refusal, before, memory, clock, objects, reserved)
   -- A flush or a wait fails after the bytes are written.
   local failed_call = rig.fired() or ""
   if failed_call == "vkWaitSemaphores" or failed_call:find "MappedMemoryRanges" then return nil end
-  -- A spare block makes way for a new one before the driver is asked, and before a pass is checked.
-  local made_way = target.name == "job.begin_pass" or rig.fired() and refusal.code == "out_of_memory"
-  if reserved ~= before[4] and not (made_way and reserved < before[4]) then return "blocks" end
+  -- An empty block is freed to make room before the driver is asked for a new one, and before a pass is checked.
+  local freed_spare = target.name == "job.begin_pass" or rig.fired() and refusal.code == "out_of_memory"
+  if reserved ~= before[4] and not (freed_spare and reserved < before[4]) then return "blocks" end
   return memory ~= before[1] and "memory"
     or clock ~= before[2] and "clock"
     or objects ~= before[3] and "objects"
 end
 
--- How to make the next call: plainly, in a coroutine, or with one of its allocations failing.
-function Episode:protection()
+-- Chooses what makes the next call: pcall, a coroutine, or the rig with one of the call's allocations failing.
+function Episode:choose_caller()
   local choice = self.rng:int(1, 30)
   if self.depth == 0 then rig.fail("host", 0) end
   if choice == 1 then return in_coroutine end
-  if choice > self.scarcity or self.depth > 0 then return pcall end
+  if choice > self.failing_calls_in_30 or self.depth > 0 then return pcall end
   rig.fail(self.rng:pick { "host", "host", "device" }, self.rng:size(1, 12))
   return rig.call
 end
 
 function Episode:call(world, target, arguments)
-  local tally, handled = self.tally, self.handled
-  tally.calls = tally.calls + 1
+  local totals, handler_calls = self.totals, self.handler_calls
+  totals.calls = totals.calls + 1
   if self.trace then io.stderr:write(("  "):rep(self.depth), show_call(target, arguments), "\n") end
   local before = { rig.state(world.dev) }
-  local accepted, result = self:protection()(target.call, table.unpack(arguments, 1, arguments.n))
-  local counts = accepted and tally.accepted or tally.refused
+  local accepted, result = self:choose_caller()(target.call, table.unpack(arguments, 1, arguments.n))
+  local counts = accepted and totals.accepted or totals.refused
   counts[target.name] = (counts[target.name] or 0) + 1
-  if accepted then return self:keep(world, target, arguments[1], result) end
+  if accepted then return self:update_world(world, target, arguments[1], result) end
 
   if self.trace then io.stderr:write(("  "):rep(self.depth), "  refused: ", tostring(result), "\n") end
-  self:judge_refusal(target, arguments, result)
-  local changed = change(target, result, before, rig.state(world.dev))
-  if changed and handled == self.handled and not target.method.stepwise then
+  self:check_refusal(target, arguments, result)
+  local changed = changed_state(target, result, before, rig.state(world.dev))
+  if changed and handler_calls == self.handler_calls and not target.method.stepwise then
     self:report(target, arguments, ("changed the %s, though it was refused: %s"):format(changed, result))
   end
-  -- Or the world would fill with what can no longer be used.
-  local spent = fault.is(result) and (target.name == "commands.submit" or result.code == "released")
-  if spent and self.rng:int(1, 4) > 1 then
-    local culprit = core.type(arguments[2]) and arguments[2] or arguments[1]
-    if core.type(culprit) then world:forget(culprit) end
+  -- Most objects that can no longer be used are forgotten, or they would crowd out the others.
+  local unusable = fault.is(result) and (target.name == "commands.submit" or result.code == "released")
+  if unusable and self.rng:int(1, 4) > 1 then
+    local object = core.type(arguments[2]) and arguments[2] or arguments[1]
+    if core.type(object) then world:forget(object) end
   end
 end
 
 function Episode:call_from_finalizer(target, arguments)
-  self.tally.calls = self.tally.calls + 1
+  self.totals.calls = self.totals.calls + 1
   setmetatable({}, {
     __gc = function()
       local accepted, raised = pcall(target.call, table.unpack(arguments, 1, arguments.n))
-      if not accepted then self:judge_refusal(target, arguments, raised) end
+      if not accepted then self:check_refusal(target, arguments, raised) end
     end,
   })
 end
@@ -156,7 +160,7 @@ function Episode:step(target)
   if rng:int(1, 12) == 1 then
     world, other = other, world
   end
-  target = target or rng:pick(self.deck)
+  target = target or rng:pick(self.choices)
   local subject = target.type and world:pick(target.type)
   if target.type == "commands" and not subject then return self:step(BY_NAME["queue.commands"]) end
   if target.type and not subject then return end
@@ -172,7 +176,7 @@ function Episode:step(target)
     table.move(arguments, 1, arguments.n, 2)
     arguments[1], arguments.n = subject, arguments.n + 1
   end
-  if target.arguments and not target.operator and rng:float() < self.hostility then
+  if target.arguments and not target.operator and rng:float() < self.wrong_share then
     spoil.arguments(arguments, world, other)
   end
   if target.name == "churn.pattern" and math.type(arguments[2]) and arguments[2] > LARGE then
@@ -185,8 +189,9 @@ function Episode:step(target)
   self:call(world, target, arguments)
 end
 
-function Episode:handle(world, event)
-  self.handled = self.handled + 1
+-- The move handler of every resource. It makes more random calls, and now and then raises or yields.
+function Episode:on_move(world, event)
+  self.handler_calls = self.handler_calls + 1
   world:add(event)
   if self.depth > 2 then return end
   self.depth = self.depth + 1
@@ -207,18 +212,18 @@ end
 function Episode:steps(count)
   for i = 1, count do
     if self.finding then return end
-    if self.scarcity > 0 and i % 1000 == 0 then collectgarbage() end
+    if self.failing_calls_in_30 > 0 and i % 1000 == 0 then collectgarbage() end
     self:step()
   end
 end
 
-function Episode:play()
+function Episode:run()
   for i = 1, 2 do
     local options = describe.device(self.rng)
     if self.trace then io.stderr:write("open ", show(options, 0), "\n") end
     local world = World.new(churn.open(options), self.rng)
     function world.handler(event)
-      self:handle(world, event)
+      self:on_move(world, event)
     end
     self.worlds[i] = world
     -- As under --report, whose collector hears every event.
@@ -233,24 +238,31 @@ function Episode:play()
   end
 end
 
-local function play(seed, tally, trace)
+local function run_episode(seed, totals, trace)
   local rng = churn.rng(seed)
-  local self =
-    { rng = rng, tally = tally, trace = trace, deck = deal(rng), worlds = {}, depth = 0, handled = 0 }
-  self.hostility, self.scarcity = rng:pick { 0.03, 0.2, 0.5 }, rng:pick { 0, 0, 10 }
+  local self = {
+    rng = rng,
+    totals = totals,
+    trace = trace,
+    choices = weighted_targets(rng),
+    worlds = {},
+    depth = 0,
+    handler_calls = 0,
+  }
+  self.wrong_share, self.failing_calls_in_30 = rng:pick { 0.03, 0.2, 0.5 }, rng:pick { 0, 0, 10 }
   -- The core reuses what Lua has collected, so the collector's timing would shift where an allocation fails.
-  if self.scarcity > 0 then collectgarbage "stop" end
-  setmetatable(self, Episode):play()
+  if self.failing_calls_in_30 > 0 then collectgarbage "stop" end
+  setmetatable(self, Episode):run()
   collectgarbage "restart"
   return self.finding
 end
 
 -- Gives the first finding, if there is one.
-function episode.run(seed, tally, trace)
+function episode.run(seed, totals, trace)
   core.warm_up(require("vkchurn.device").defaults)
   local before = rig.held()
-  local finding = play(seed, tally, trace)
-  -- A finalizer's arguments go in the second round.
+  local finding = run_episode(seed, totals, trace)
+  -- What a finalizer holds is collected only in the cycle after it has run.
   collectgarbage()
   collectgarbage()
   local leaked = rig.held() - before

@@ -1,5 +1,5 @@
 -- For each function, how often to call it and plausible arguments: { weight, function(world, rng, self) }.
--- A key is "type.method", or "method" for every type that has one. What has no recipe is called with junk.
+-- A key is "type.method", or "method" for every type that has one. A function with no recipe gets random values.
 local churn = require "vkchurn"
 local describe = require "tests.fuzz.api.descriptions"
 
@@ -109,6 +109,10 @@ end)
 recipe("device.set_budget", 0.5, function(_, rng)
   return rng:int(0, 2), rng:size(32 * KiB, 4096 * KiB)
 end)
+-- Most limits are lifted again, as a broken one would refuse every frame.
+recipe("expect", 0.3, function(_, rng)
+  return { used = { max = rarely(rng, 3, rng:size(KiB, 4096 * KiB)) } }
+end)
 recipe("device.fail_next", 0.5, seed)
 -- Measuring takes a good part of a second, so only its refusal is tried.
 recipe("device.measure", 0.1, nothing)
@@ -128,6 +132,9 @@ recipe("device.persistent_upload_buffer", 1, function(_, rng)
 end)
 recipe("device.defragment", 4, function(world, rng)
   local job = { pool = rarely(rng, 5, world:pick "pool"), room = rarely(rng, 5, rng:size(1, 32 * KiB)) }
+  if job.room then
+    job.alignment, job.kind = rarely(rng, 2, 1 << rng:int(0, 12)), rarely(rng, 3, "image")
+  end
   job.strategy = not job.room and rng:pick { "fast", "balanced", "full", "all", "all" } or nil
   return describe.job(world, job)
 end)

@@ -1,4 +1,4 @@
--- Turns a plausible list of arguments into a wrong one.
+-- Turns a plausible list of arguments into a wrong one, by changing one value somewhere in it.
 local churn = require "vkchurn"
 
 -- Each is small or absurd: a size between the two would be accepted, and only make the run slow.
@@ -23,18 +23,22 @@ local WORDS = {
 -- `own_error` is what the script's own code raises, and so may come back from any call.
 local spoil = { words = WORDS, own_error = {} }
 
-local function refuse()
+local function raise_own_error()
   error(spoil.own_error)
 end
 
-local function oddities()
+-- Values that a careless binding would mishandle.
+local function odd_values()
   local cycle, holes = {}, {}
   cycle[1], cycle.region, cycle.footprint, cycle.src, cycle.profile = cycle, cycle, cycle, cycle, cycle
   -- Lua finds a length of 2^40 for this.
   for power = 40, 0, -1 do
     holes[1 << power] = "storage"
   end
-  local tricky = setmetatable({}, { __index = refuse, __len = refuse, __newindex = refuse })
+  local raises_on_access = setmetatable(
+    {},
+    { __index = raise_own_error, __len = raise_own_error, __newindex = raise_own_error }
+  )
   return {
     true,
     false,
@@ -42,14 +46,14 @@ local function oddities()
     { {} },
     cycle,
     holes,
-    tricky,
+    raises_on_access,
     os.clock,
     coroutine.create(os.clock),
     io.stdin,
     churn.rng(1),
   }
 end
-local ODDITIES = oddities()
+local ODD_VALUES = odd_values()
 
 local TYPES = {}
 for type_name in pairs(require("vkchurn.core").types) do
@@ -57,18 +61,18 @@ for type_name in pairs(require("vkchurn.core").types) do
 end
 table.sort(TYPES)
 
--- Nil too, when a world lacks the object that was chosen.
+-- A random value of any type. It may be nil, if the world has no object of the type that was chosen.
 function spoil.junk(world, other)
   local rng = world.rng
   local choice = rng:int(1, 10)
   if choice <= 3 then return rng:pick(NUMBERS) end
   if choice <= 5 then return rng:pick(WORDS) end
-  if choice <= 7 then return rng:pick(ODDITIES) end
+  if choice <= 7 then return rng:pick(ODD_VALUES) end
   if choice == 8 then return world.ended[1] and rng:pick(world.ended) end
   return (choice == 9 and world or other):pick(rng:pick(TYPES))
 end
 
--- Sorted, as the order of `pairs` differs between runs.
+-- The keys are sorted, as the order of `next` differs between runs.
 local function keys_of(fields)
   local keys = {}
   for key in next, fields do
@@ -100,7 +104,7 @@ local function spoiled(value, world, other)
   return value
 end
 
--- `arguments` is a table.pack, whose tables are its own.
+-- `arguments` comes from table.pack. It is changed in place, as are the tables in it.
 function spoil.arguments(arguments, world, other)
   local rng = world.rng
   local position = rng:int(1, 6) == 1 and rng:int(1, arguments.n + 1)

@@ -1,4 +1,4 @@
--- Every function of the API, found by looking, so that a new one is fuzzed from its first day.
+-- Every function of the API. They are read from the module, so a new one is fuzzed without being listed anywhere.
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
 local methods = require "vkchurn.methods"

@@ -1,10 +1,10 @@
--- What an episode has made so far: a device's objects by type, and those that have ended.
+-- The objects that an episode has made on one device, by type, and a few that it has released.
 local core = require "vkchurn.core"
 
--- More would only make the calls that walk everything slow.
-local MOST =
+-- How many objects of a type are kept. More would only slow down the calls that visit every object.
+local MAX_OBJECTS =
   { buffer = 14, allocation = 14, texture = 6, commands = 2, job = 1, move = 1, ring = 3, pool = 2, heap = 2 }
-local MOST_OTHERS = 4
+local MAX_OF_OTHER_TYPES = 4
 
 local World = {}
 World.__index = World
@@ -43,7 +43,7 @@ function World:add(object)
     if each == object then return end
   end
   objects[#objects + 1] = object
-  if #objects <= (MOST[type_name] or MOST_OTHERS) then return end
+  if #objects <= (MAX_OBJECTS[type_name] or MAX_OF_OTHER_TYPES) then return end
   local evicted = objects[self.rng:int(1, #objects - 1)]
   self:forget(evicted)
   if core.types[type_name].retire then pcall(evicted.retire, evicted) end
