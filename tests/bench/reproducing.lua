@@ -68,7 +68,26 @@ local function shrink_row(what, file, most)
   bench.row { what = "  operations left", ours = tonumber(after), other = most, at_most = 1 }
 end
 
+bench.section("Replaying a recording of many runs", "a tenth of the runs")
+local seeds =
+  scenario("seeds", "{}", "for _ in dev:frames(10) do dev:allocate { size = rng:size(256, 65536) } end")
+vkchurn("run", seeds, "--seeds", "1..200", "--record", "few.lua")
+vkchurn("run", seeds, "--seeds", "1..2000", "--record", "many.lua")
+local many, few = bench.best(ROUNDS, timer("run", "many.lua"), timer("run", "few.lua"))
+bench.row { what = "2000 seeds", ours = many, other = few, unit = "s", at_most = 12.5 }
+
 bench.section("Shrinking", "limit")
+shrink_row(
+  "a leak after %d operations",
+  scenario(
+    "leak",
+    "{}",
+    [[
+    dev:expect { allocations = { max = 10000 } }
+    for _ in dev:frames() do dev:allocate { size = rng:size(256, 65536) } end]]
+  ),
+  3
+)
 for _, frames in ipairs { 1000, 10000 } do
   shrink_row(
     "fragmentation after %d operations",

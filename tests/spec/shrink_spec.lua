@@ -320,6 +320,21 @@ describe("a shrunk fault of memory", function()
     assert.is_true(operations(text) <= 4, text)
   end)
 
+  it("is what was live at a peak, though that was freed before the limit was checked", function()
+    local text = shrink(
+      [[
+      dev:expect { peak_used = { max = churn.MiB } }
+      for frame in dev:frames() do
+        local batch = {}
+        for i = 1, frame do batch[i] = dev:allocate { name = "scratch", size = 16384 } end
+        for _, each in ipairs(batch) do each:release() end
+      end]],
+      OPTIONS
+    )
+    assert.matches('for _ = 1, 65 do dev:allocate { name = "scratch"', text)
+    assert.equal(2, operations(text), text)
+  end)
+
   it("is a loop when a leak exhausts a budget", function()
     local body = [[
       dev:set_budget(0, 16 * churn.MiB)

@@ -1,6 +1,7 @@
 -- The shortest failing program so far, and the test that a candidate must pass to take its place.
 local MemoryCause = require "vkchurn.shrink.memory_cause"
 local Replay = require "vkchurn.shrink.replay"
+local expect = require "vkchurn.expect"
 local fault = require "vkchurn.fault"
 local program = require "vkchurn.record.program"
 local signature = require "vkchurn.shrink.signature"
@@ -98,6 +99,25 @@ function Search:before_failure(steps, options)
   end
 end
 
+---A peak may be long past when its limit is checked, and the memory then says nothing of its cause. This finds the
+---call that crossed the limit, by checking after each one.
+---@private
+---@return vkchurn.Step[]? steps up to that call, and then the end of the scenario
+function Search:steps_to_peak()
+  return self:with_replay(self.options, function(replay)
+    for i, step in ipairs(self.steps) do
+      pcall(replay.perform, replay, step)
+      for _, dev in ipairs(replay.devices) do
+        local within, raised = pcall(expect.check_last, dev)
+        if not within and signature.same(self.original, { step = step, fault = raised }) then
+          return table.move(self.steps, 1, i, 1, { [i + 1] = Replay.END_OF_SCENARIO })
+        end
+      end
+      if self.stopped then return nil end
+    end
+  end)
+end
+
 ---Replays the original, and notes what a candidate must keep of its failure.
 ---@param code string that the run failed with
 ---@return boolean reproduced
@@ -109,8 +129,13 @@ function Search:start(code)
   end)
   if not steps then return false end
   self.steps = steps
+  if code == "expectation" and self.original.fault.cause:find "^peak_" then
+    local to_peak = self:steps_to_peak()
+    self.steps = to_peak and self:reproduces(to_peak, self.options) or steps
+  end
   if signature.kind(self.original.fault).of_memory then
-    self.memory = MemoryCause.find(steps, self.original, advised, self:before_failure(steps, self.options))
+    self.memory =
+      MemoryCause.find(self.steps, self.original, advised, self:before_failure(self.steps, self.options))
   end
   return true
 end
