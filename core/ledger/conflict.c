@@ -42,9 +42,10 @@ placement_conflict churn_find_conflict(range_tree *tree, const ledger_range *wan
     } else {
         // Among ranges that are apart, one further away could conflict only if the nearest conflicted with
         // it.
-        consider(&worst, wanted, churn_range_tree_neighbours(tree, offset).before, rules);
-        consider(&worst, wanted, churn_range_tree_neighbours(tree, rules->aliasing ? end - 1 : offset).after,
-                 rules);
+        range_neighbours nearest = churn_range_tree_neighbours(tree, offset);
+        if (rules->aliasing) nearest.after = churn_range_tree_neighbours(tree, end - 1).after;
+        consider(&worst, wanted, nearest.before, rules);
+        consider(&worst, wanted, nearest.after, rules);
     }
     return worst;
 }

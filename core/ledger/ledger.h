@@ -10,6 +10,7 @@
 #include "base/tree.h"
 #include "ledger/api.h"
 #include "ledger/range_tree.h"
+#include "ledger/size_classes.h"
 
 typedef struct ledger_block ledger_block;
 
@@ -36,11 +37,6 @@ typedef struct {
     bool leaving;        // its holder is at the other end of the move
 } ledger_range;
 
-// A pool's allocations of about one size.
-typedef struct {
-    uint64_t least_size, count, bytes;
-} size_class;
-
 // The stats that take a search. For each, the ledger lists the pools that have changed since the last one.
 typedef enum { STAT_LARGEST_FREE, STAT_RECLAIMABLE, SEARCHED_STATS } searched_stat;
 
@@ -52,7 +48,7 @@ typedef struct ledger_pool {
     churn_handle handle;
     churn_usage_stats stats;
     ARRAY(ledger_block *) blocks;
-    ARRAY(size_class) size_classes; // ascending; dedicated blocks are left out
+    size_classes sizes; // of its ranges, but for those in dedicated blocks
     uint64_t ranges, retired_bytes;
     bool dictated; // dev:add_block has chosen a memory type for it
     struct {

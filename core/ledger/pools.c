@@ -36,6 +36,6 @@ void churn_ledger_remove_pool(churn_ledger *ledger, ledger_pool *pool) {
     ledger->pools.items[index] = NULL;
     if (index < ledger->first_unused_pool) ledger->first_unused_pool = index;
     array_free(&pool->blocks);
-    array_free(&pool->size_classes);
+    churn_size_classes_free(&pool->sizes);
     free(pool);
 }

@@ -1,13 +1,18 @@
 // What is placed in the blocks.
 #include "base/math.h"
 #include "ledger/ledger.h"
-#include "ledger/repacking.h"
+
+// What the range takes of a tightly packed block.
+static uint64_t padded_size(const ledger_range *range) {
+    return min_u64(align_up(range_size(range), range->alignment), range->block->size);
+}
 
 ledger_range *churn_ledger_add_range(churn_ledger *ledger, const ledger_range *wanted, bool aliasing) {
     ledger_block *block = wanted->block;
     ledger_pool *pool = block->pool;
-    ledger_range *range = array_reserve(&pool->size_classes, 1) ? malloc(sizeof *range) : NULL;
-    if (!range) {
+    ledger_range *range = malloc(sizeof *range);
+    if (!range || (!block->dedicated && !churn_size_classes_add(&pool->sizes, padded_size(wanted)))) {
+        free(range);
         churn_no_memory(ledger->sink);
         return NULL;
     }
@@ -19,7 +24,7 @@ ledger_range *churn_ledger_add_range(churn_ledger *ledger, const ledger_range *w
         aliasing ? churn_range_tree_covered(&block->ranges, range->node.offset, range->node.end) : 0;
     uint64_t newly_used = range_size(range) - shared;
     churn_range_tree_insert(&block->ranges, &range->node, shared);
-    churn_count_in_size_class(range);
+
     block->used += newly_used;
     block->range_count++;
     pool->ranges++;
@@ -35,7 +40,7 @@ void churn_ledger_cancel_range(churn_ledger *ledger, ledger_range *range) {
     ledger_block *block = range->block;
     ledger_pool *pool = block->pool;
     churn_range_tree_remove(&block->ranges, &range->node);
-    churn_remove_from_size_class(range);
+    if (!block->dedicated) churn_size_classes_remove(&pool->sizes, padded_size(range));
     uint64_t freed = range_size(range);
     if (block->ranges.has_overlaps)
         freed -= churn_range_tree_covered(&block->ranges, range->node.offset, range->node.end);

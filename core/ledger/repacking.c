@@ -2,51 +2,11 @@
 
 #include "base/math.h"
 
-#include <string.h>
-
-// A class holds the sizes that agree in this many leading bits, so they differ by at most 3%.
-enum { SIZE_CLASS_BITS = 6 };
+// Sizes below this share of a block fill any gap nearly as well as one another, so a whole doubling of them
+// is packed as one class.
+enum { SMALL_SHARE = 64 };
 
 typedef ARRAY(repack_item) item_list;
-
-static uint64_t padded_size(const ledger_range *range) {
-    return min_u64(align_up(range_size(range), range->alignment), range->block->size);
-}
-
-// The class that holds this size. It is made if need be.
-static size_class *class_of(ledger_pool *pool, uint64_t size) {
-    int bits = 64 - __builtin_clzll(size);
-    uint64_t least_size =
-        bits > SIZE_CLASS_BITS ? align_down(size, (uint64_t)1 << (bits - SIZE_CLASS_BITS)) : size;
-    size_class *classes = pool->size_classes.items;
-    size_t low = 0, high = pool->size_classes.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (classes[middle].least_size == least_size) return &classes[middle];
-        if (classes[middle].least_size < least_size) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    memmove(classes + low + 1, classes + low, (pool->size_classes.count++ - low) * sizeof *classes);
-    classes[low] = (size_class){.least_size = least_size};
-    return &classes[low];
-}
-
-void churn_count_in_size_class(const ledger_range *range) {
-    if (range->block->dedicated) return;
-    size_class *class = class_of(range->block->pool, padded_size(range));
-    class->count++;
-    class->bytes += padded_size(range);
-}
-
-void churn_remove_from_size_class(const ledger_range *range) {
-    if (range->block->dedicated) return;
-    size_class *class = class_of(range->block->pool, padded_size(range));
-    class->count--;
-    class->bytes -= padded_size(range);
-}
 
 // Packs the items into the pool's shared blocks, and frees the list.
 static bool pack(const ledger_pool *pool, item_list *items, repack_input input, repack_result *result) {
@@ -91,27 +51,42 @@ bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, cons
                 result);
 }
 
+static uint64_t smallest_shared_block(const ledger_pool *pool) {
+    uint64_t smallest = UINT64_MAX;
+    for (size_t i = 0; i < pool->blocks.count; i++)
+        if (!pool->blocks.items[i]->dedicated) smallest = min_u64(smallest, pool->blocks.items[i]->size);
+    return smallest;
+}
+
 bool churn_could_empty_a_block(const ledger_pool *pool) {
-    for (size_t i = 0; i < pool->blocks.count; i++) {
-        const ledger_block *block = pool->blocks.items[i];
-        if (!block->dedicated && block->size <= pool->stats.reserved - pool->stats.used) return true;
+    return smallest_shared_block(pool) <= pool->stats.reserved - pool->stats.used;
+}
+
+// A class is packed as that many ranges of its mean size.
+static bool list_class(item_list *items, size_class class) {
+    return !class.count ||
+           array_push(items, (repack_item){divide_up(class.bytes, class.count), 1, class.count, false});
+}
+
+static bool list_classes(const ledger_pool *pool, item_list *items) {
+    uint64_t small_size = smallest_shared_block(pool) / SMALL_SHARE;
+    bool listed = true;
+    for (int bit = 0; bit < DOUBLINGS; bit++) {
+        const size_doubling *doubling = pool->sizes.doublings[bit];
+        bool small = (uint64_t)2 << bit <= small_size;
+        if (doubling && small) listed &= list_class(items, doubling->all);
+        for (int i = 0; doubling && !small && i < CLASSES_IN_A_DOUBLING; i++)
+            listed &= list_class(items, doubling->classes[i]);
     }
-    return false;
+    return listed;
 }
 
 bool churn_reclaimable_bytes(const ledger_pool *pool, uint64_t *bytes) {
-    *bytes = 0;
-    if (!churn_could_empty_a_block(pool)) return true;
     item_list items = {0};
-    if (!array_reserve(&items, pool->size_classes.count)) return false;
-    for (size_t i = 0; i < pool->size_classes.count; i++) {
-        const size_class *class = &pool->size_classes.items[i];
-        if (class->count)
-            *array_next(&items) =
-                (repack_item){divide_up(class->bytes, class->count), 1, class->count, false};
-    }
-    repack_result result;
-    if (!pack(pool, &items, (repack_input){0}, &result)) return false;
+    repack_result result = {0};
+    bool packed = !churn_could_empty_a_block(pool) ||
+                  (list_classes(pool, &items) && pack(pool, &items, (repack_input){0}, &result));
+    array_free(&items);
     *bytes = result.empty.bytes;
-    return true;
+    return packed;
 }

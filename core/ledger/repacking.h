@@ -17,8 +17,4 @@ bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, cons
 // ranges, so that stats stay cheap however many there are. False if the host is out of memory.
 bool churn_reclaimable_bytes(const ledger_pool *pool, uint64_t *bytes);
 
-// Keep the size classes up to date. The caller has reserved room for one more class.
-void churn_count_in_size_class(const ledger_range *range);
-void churn_remove_from_size_class(const ledger_range *range);
-
 #endif

@@ -1,4 +1,4 @@
--- Takes the manual's picture: the report on the sample's last scenario, at the pass that moves the most bytes.
+-- Takes the manual's picture: the report on the sample's last scenario, at the pass that frees the most blocks.
 -- Usage: picture.lua SAMPLE OUT.png
 local command = require "tests.support.command"
 
@@ -14,7 +14,8 @@ browser:prefer "light"
 browser:click "nav a:last-child"
 local shown = browser:eval [[{
   const { passes } = JSON.parse(document.getElementById(`data-${location.hash.slice(1)}`).textContent);
-  const largest = passes.reduce((a, b) => (b.bytes > a.bytes ? b : a));
+  const freed = (pass) => pass.blocks_before - pass.blocks_after;
+  const largest = passes.reduce((a, b) => (freed(b) > freed(a) ? b : a));
   document.querySelector("#passes tbody").children[passes.indexOf(largest)].click();
   scrollTo(0, 0);
   document.getElementById("state").textContent;
