@@ -223,6 +223,21 @@ describe("a recording", function()
   end)
 end)
 
+describe("a long program", function()
+  it("can use the last result of a loop", function()
+    local program = require "vkchurn.record.program"
+    local made = program.ref { type = "allocation" }
+    local steps = { program.repeated(program.step(program.DEVICE, "allocate", made, { size = 1 }), 3) }
+    for i = 1, require("vkchurn.record.stream").LONG do
+      steps[i + 1] = program.step(program.DEVICE, "fail_next", nil, 0)
+    end
+    steps[#steps + 1] = program.step(made, "release")
+    local dev <close> = require("vkchurn").open()
+    assert(load("return " .. source.body { options = {}, steps = steps }))()(dev)
+    assert.equal(2, dev:stats().allocations)
+  end)
+end)
+
 describe("run --record", function()
   it("writes each run into one file that fails as the runs did", function()
     local suite = Suite.new {

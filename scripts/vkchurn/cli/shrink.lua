@@ -50,7 +50,7 @@ local function recording_of(case)
     status.stop(status.usage, refusal:format(case.label, advice, failure.code, failure.message))
   end
 
-  ---@cast recording vkchurn.Program
+  ---@cast recording -false, -nil
   if not recording.ending then
     table.insert(recording.steps, require("vkchurn.shrink.replay").END_OF_SCENARIO)
   end

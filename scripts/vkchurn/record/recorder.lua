@@ -239,9 +239,7 @@ end
 ---Drops a handler's unused steps, and keeps one list of them if it did the same each time.
 ---@param handler vkchurn.Handler
 local function finish_handler(handler)
-  local turns, all_same =
-    handler.turns, --[[@as vkchurn.Step[][] ]]
-    true
+  local turns, all_same = assert(handler.turns), true
   for i, steps in ipairs(turns) do
     turns[i] = without_unused(steps)
     all_same = all_same and program.same(turns[i], turns[1])

@@ -106,6 +106,11 @@ end
 
 ---@param step vkchurn.Step
 function Stream:add(step)
+  if step.times and step.result then
+    -- A loop cannot be given an assignment later, so its last call gets a line of its own.
+    self:add(program.repeated(program.with(step, "result", nil), step.times - 1))
+    return self:add(program.repeated(step, 1))
+  end
   local writer, result, line, text = self.writer, step.result, self.line_count + 1, ""
   if getmetatable(step[step.n]) == program.Handler then
     step.line, self.with_handlers[#self.with_handlers + 1] = line, step

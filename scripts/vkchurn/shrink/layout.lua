@@ -60,20 +60,28 @@ end
 ---@param pieces vkchurn.Piece[]
 ---@return vkchurn.Piece[]
 local function with_pinned_blocks(pieces)
-  local result, blocks_by_name, pinned = {}, {}, nil
-  local function blocks_named(piece)
-    return piece.name and blocks_by_name[MemoryCause.group_name(piece.name)] or piece.name and 0 or math.huge
+  local result, times_chosen, candidates = {}, {}, {}
+  -- The name that has been chosen least is chosen next, so that every name is kept.
+  local function choose()
+    local best, fewest = candidates[1], math.huge
+    for _, piece in ipairs(candidates) do
+      local times = piece.name and (times_chosen[MemoryCause.group_name(piece.name)] or 0) or math.huge
+      if times < fewest then
+        best, fewest = piece, times
+      end
+    end
+    if best.name then times_chosen[MemoryCause.group_name(best.name)] = fewest + 1 end
+    return best
   end
+
   for _, piece in ipairs(pieces) do
     local block = piece.block
     if not block.ranges[1] or block.used > block.size * NEARLY_EMPTY then
       result[#result + 1] = piece
     else
-      -- The name that has been chosen least is chosen next, so that every name is kept.
-      if piece.range and (not pinned or blocks_named(piece) < blocks_named(pinned)) then pinned = piece end
+      if piece.kind == "allocation" then candidates[#candidates + 1] = piece end
       if piece.offset + piece.size == block.size then
-        if pinned.name then blocks_by_name[MemoryCause.group_name(pinned.name)] = blocks_named(pinned) + 1 end
-        result[#result + 1], pinned = program.with(pinned, "kind", "pinned_block"), nil
+        result[#result + 1], candidates = program.with(choose(), "kind", "pinned_block"), {}
       end
     end
   end

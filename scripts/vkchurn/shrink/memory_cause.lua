@@ -69,7 +69,7 @@ local function count_empty(blocks)
 end
 
 ---Runs a job, and then makes the call that failed.
----@private
+---@package
 ---@param replay vkchurn.Replay
 ---@param step vkchurn.Step
 ---@param job table options for `dev:defragment`
@@ -110,7 +110,7 @@ local function jobs_to_try(failure, advised)
 end
 
 ---Notes the original's blocks, and what is live in them.
----@private
+---@package
 ---@param replay vkchurn.Replay
 ---@param steps vkchurn.Step[]
 function MemoryCause:read_original(replay, steps)

@@ -109,6 +109,7 @@ function Search:steps_to_peak()
       pcall(replay.perform, replay, step)
       for _, dev in ipairs(replay.devices) do
         local within, raised = pcall(expect.check_last, dev)
+        ---@cast raised any
         if not within and signature.same(self.original, { step = step, fault = raised }) then
           return table.move(self.steps, 1, i, 1, { [i + 1] = Replay.END_OF_SCENARIO })
         end
