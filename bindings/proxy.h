@@ -40,7 +40,7 @@ enum {
     SLOT_HELD,        // a table of the strings that a list uploads, or of a migration's resources
     SLOT_POOL,        // the pool that an object was made in
     SLOT_FIELDS,      // a table of the fields of a device or a move event
-    SLOT_RING_BUFFER, // the proxy of a ring's current buffer
+    SLOT_CACHED,      // the proxy of a ring's current buffer, or a result's bytes once they have been read
     SLOT_HANDLERS,    // a device's table of move handlers
     SLOT_FATAL_FAULT, // the fault that broke a device
     SLOT_COUNT = SLOT_FATAL_FAULT,

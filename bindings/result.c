@@ -1,6 +1,7 @@
 #include "result.h"
 
 #include "call.h"
+#include "fault.h"
 #include "open.h"
 #include "types.h"
 
@@ -21,13 +22,23 @@ int churn_lua_push_bytes(const call *c, churn_result *result) {
     return 1;
 }
 
+// Once the bytes are a string, the proxy keeps that and drops the core's copy. The next large download can
+// then use the same pages, without waiting for the garbage collector.
 static int result_bytes(lua_State *L) {
     call c = churn_lua_begin(L, RESULT);
-    return churn_lua_push_bytes(&c, c.self->result);
+    if (lua_getiuservalue(L, 1, SLOT_CACHED) == LUA_TSTRING) return 1;
+    churn_lua_push_bytes(&c, c.self->result);
+    lua_pushvalue(L, -1);
+    lua_setiuservalue(L, 1, SLOT_CACHED);
+    churn_result_drop(c.self->result);
+    c.self->result = NULL;
+    return 1;
 }
 
 static int result_checksums(lua_State *L) {
     call c = churn_lua_begin(L, RESULT);
+    if (!c.self->result)
+        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "this is the result of cmd:download; use result:bytes()");
     const uint64_t *sums;
     size_t count;
     churn_lua_check(&c, churn_result_checksums(c.dev->resources, c.self->result, &sums, &count));

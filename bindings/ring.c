@@ -135,7 +135,7 @@ static int ring_view(lua_State *L) {
 // The proxy is kept until the ring grows into a new buffer, so that `ring.buffer == ring.buffer`.
 static int push_buffer(const call *c, churn_handle buffer) {
     lua_State *L = c->L;
-    lua_getiuservalue(L, 1, SLOT_RING_BUFFER);
+    lua_getiuservalue(L, 1, SLOT_CACHED);
     const proxy *known = churn_lua_to_proxy(L, -1);
     if (!buffer || (known && known->binding.object == buffer)) return 1;
     proxy *made = churn_lua_new_child(L, CHURN_BUFFER);
@@ -145,7 +145,7 @@ static int push_buffer(const call *c, churn_handle buffer) {
     lua_getiuservalue(L, 1, SLOT_NAME);
     lua_setiuservalue(L, -2, SLOT_NAME);
     lua_pushvalue(L, -1);
-    lua_setiuservalue(L, 1, SLOT_RING_BUFFER);
+    lua_setiuservalue(L, 1, SLOT_CACHED);
     return 1;
 }
 

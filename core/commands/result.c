@@ -60,8 +60,8 @@ static void inspect_bytes(const readback *pending) {
     uint64_t *value = &pending->result->values[pending->at];
     uint64_t size = pending->bytes.size, position = pending->bytes.position;
     const format_facts *format = pending->bytes.format;
-    if (format) churn_mask_padding(format, pending->bytes.aspect, pending->data, size);
     if (pending->kind == READBACK_BYTES_TO_SUM) {
+        if (format) churn_mask_padding(format, pending->bytes.aspect, pending->data, size);
         *value = churn_checksum_continue(*value, position, pending->data, size);
         return;
     }

@@ -14,9 +14,8 @@ enum {
 };
 
 shader_range churn_byte_range(VkDeviceAddress address, uint64_t size) {
-    return (shader_range){
-        .size = size,
-        .first.buffer = {.address = address, .stored_bits = UINT32_MAX, .pattern_bits = UINT32_MAX}};
+    return (shader_range){.size = size,
+                          .first.buffer = {.address = address, .masks = churn_word_masks(NULL, 0)}};
 }
 
 bool churn_add_range(encoder *enc, kernel_id id, const shader_range *range) {

@@ -102,11 +102,7 @@ static bool add_part(encoder *enc, const command *cmd, const scratch_copy *copy,
     shader_range range = churn_byte_range(staged_address(copy->at) + position, size);
     range.position = position;
     range.first.key = churn_pattern_key(cmd->seed);
-    // The masks are what the host's own functions make of a word of all ones, and of one of all zeros.
-    const format_facts *format = copy->texture->shape.format;
-    churn_mask_padding(format, aspect, (uint8_t *)&range.first.buffer.stored_bits, sizeof(uint32_t));
-    churn_make_storable(format, aspect, (uint8_t *)&range.first.buffer.pattern_bits, sizeof(uint32_t));
-    churn_make_storable(format, aspect, (uint8_t *)&range.first.buffer.set_bits, sizeof(uint32_t));
+    range.first.buffer.masks = churn_word_masks(copy->texture->shape.format, aspect);
     if (cmd->op == OP_FILL) return churn_add_range(enc, KERNEL_FILL_BYTES, &range);
     range.result = cmd->result;
     range.entry = cmd->entry;

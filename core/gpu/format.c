@@ -58,6 +58,15 @@ void churn_make_storable(const format_facts *format, churn_aspect aspect, uint8_
             texels[i] = 0x3e;
 }
 
+word_masks churn_word_masks(const format_facts *format, churn_aspect aspect) {
+    word_masks masks = {.stored = UINT32_MAX, .pattern = UINT32_MAX};
+    if (!format) return masks;
+    churn_mask_padding(format, aspect, (uint8_t *)&masks.stored, sizeof masks.stored);
+    churn_make_storable(format, aspect, (uint8_t *)&masks.pattern, sizeof masks.pattern);
+    churn_make_storable(format, aspect, (uint8_t *)&masks.set, sizeof masks.set);
+    return masks;
+}
+
 VkFormat churn_raw_format(const format_facts *format) {
     switch (format->block_bytes) {
     case 1: return VK_FORMAT_R8_UINT;

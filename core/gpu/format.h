@@ -52,6 +52,16 @@ uint32_t churn_plane_bytes(const format_facts *format, churn_aspect aspect);
 void churn_mask_padding(const format_facts *format, churn_aspect aspect, uint8_t *texels, uint64_t size);
 // Turns arbitrary bytes into texels that survive a round trip.
 void churn_make_storable(const format_facts *format, churn_aspect aspect, uint8_t *texels, uint64_t size);
+
+// The two functions above as operations on a word, for code that works on whole words.
+typedef struct {
+    uint32_t stored;       // what is read is masked with this
+    uint32_t pattern, set; // the pattern is masked with the first, and then has the bits of the second set
+} word_masks;
+
+// A buffer has no format, and passes NULL.
+word_masks churn_word_masks(const format_facts *format, churn_aspect aspect);
+
 // The unsigned integer format of the same texel size, or VK_FORMAT_UNDEFINED.
 VkFormat churn_raw_format(const format_facts *format);
 

@@ -2,7 +2,7 @@
 #ifndef CHURN_GPU_KERNELS_H
 #define CHURN_GPU_KERNELS_H
 
-#include "gpu/api.h"
+#include "gpu/format.h"
 
 #include <volk.h>
 
@@ -61,9 +61,8 @@ typedef struct {
     union {
         struct {
             VkDeviceAddress address, destination;
-            // Each word that is read is masked with `stored_bits`. Each word of the pattern is masked with
-            // `pattern_bits`, and then has `set_bits` set.
-            uint32_t stored_bits, pattern_bits, set_bits, unused;
+            word_masks masks;
+            uint32_t unused;
         } buffer;
         struct {
             uint32_t slot, mip, layer, width;

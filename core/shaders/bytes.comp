@@ -10,7 +10,7 @@
 struct Piece {
     uint size, key, first_word, first_byte;
     uvec2 address, destination;
-    uint stored_bits, pattern_bits, set_bits, unused;
+    uint stored_bits, pattern_bits, set_bits, unused; // word_masks, in gpu/format.h
 };
 
 layout(buffer_reference, buffer_reference_align = 16) readonly buffer Pieces { Piece at[]; };

@@ -91,7 +91,7 @@ local function measure(case)
     row("fill one", fill_one, copy_one_in)
     row("checksum one", checksum, copy_one_out)
   end
-  if case.writes then
+  if on_gpu and case.writes then
     local by_shader, by_commands = bench.best(ROUNDS, move_timer(dev, true), move_timer(dev, false))
     row("move all, GPU time, against vkCmdCopyImage", by_shader, by_commands, case.writes)
     assert(dev:verify() == #textures)
