@@ -16,10 +16,17 @@ void churn_lua_refuse_in_finalizer(lua_State *L) {
                        "a finalizer (__gc) cannot use a device: garbage collection must decide nothing");
 }
 
+void churn_lua_refuse_in_allocator(lua_State *L, const device_proxy *device) {
+    if (device->in_allocator)
+        churn_lua_fail(L, CHURN_INVALID_STATE,
+                       "an allocator cannot use its own device; it has only `memory`");
+}
+
 call churn_lua_begin(lua_State *L, unsigned types) {
     proxy *self = churn_lua_check_self(L, types);
     device_proxy *device = self->device;
     churn_lua_refuse_in_finalizer(L);
+    churn_lua_refuse_in_allocator(L, device);
     if (!device->core) {
         churn_lua_fail(L, OBJECT_TYPES & TYPE_BIT(self->type) ? CHURN_RELEASED : CHURN_INVALID_STATE,
                        "the device is closed, and all that it held is released");

@@ -1,4 +1,5 @@
 // Opening and closing a device, its frames, and the reports on it.
+#include "allocator.h"
 #include "call.h"
 #include "fault.h"
 #include "gpu.h"
@@ -21,7 +22,7 @@ typedef struct {
 
 static const field open_fields[] = {
     FIELD(open_options, "profile", profile, profile, .given = offsetof(open_options, profile_given)),
-    // scripts/vkchurn/allocator.lua reads these two.
+    // scripts/vkchurn/allocator/ reads these two, and leaves a vkchurn.AllocatorSource in the first.
     {.key = "allocator", .read = churn_lua_read_by_caller},
     {.key = "allocator_options", .read = churn_lua_read_by_caller},
     NAMED_FIELD(open_options, "block_size", device.block_size, size),
@@ -33,10 +34,10 @@ static const field open_fields[] = {
     MORE_FIELDS(open_options, gpu, churn_lua_gpu_fields),
 };
 
-// Leaves only the new device on the stack.
+// Puts the new device first on the stack.
 static device_proxy *new_device(lua_State *L) {
-    lua_settop(L, 0);
     device_proxy *device = (device_proxy *)churn_lua_new_proxy(L, TYPE_DEVICE);
+    lua_insert(L, 1);
     device->base.device = device;
     lua_newtable(L);
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
@@ -59,24 +60,31 @@ static int open_device(lua_State *L) {
     options.device.real_timing = options.timing;
 
     churn_gpu *gpu = churn_lua_gpu(L, &options.gpu);
+    lua_settop(L, 1);
     device_proxy *device = new_device(L);
+    if (churn_lua_raw_field(L, 2, "allocator") == LUA_TTABLE)
+        options.device.allocator = churn_lua_attach_allocator(L, options.device.block_size);
+    lua_settop(L, 1);
     churn_fault fault;
     device->core = churn_open(gpu, &options.device, &fault);
     if (!device->core) churn_lua_raise(L, NULL, &fault);
     return 1;
 }
 
-// Gives false if the validation layer complained as the device closed.
+// Gives false if the allocator or the validation layer reported something as the device closed.
 static bool close_core(device_proxy *device, churn_fault *fault) {
     churn_device *dev = device->core;
     device->core = NULL;
-    return !dev || churn_close(dev, fault);
+    bool clean = !dev || churn_close(dev, fault);
+    churn_plugin_unload(&device->plugin);
+    return clean;
 }
 
 static int device_close(lua_State *L) {
     device_proxy *device = churn_lua_check_self(L, DEVICE)->device;
     if (!device->core) return 0;
     churn_lua_refuse_in_finalizer(L);
+    churn_lua_refuse_in_allocator(L, device);
     if (device->scope) churn_lua_fail(L, CHURN_INVALID_STATE, "a move handler cannot close the device");
     churn_fault fault;
     bool clean = close_core(device, &fault);
@@ -108,8 +116,9 @@ static int device_next_frame(lua_State *L) {
 }
 
 static int device_end_frame(lua_State *L) {
-    churn_device *dev = churn_lua_check_self(L, DEVICE)->device->core;
-    if (dev) churn_end_frame(dev->queues);
+    const device_proxy *device = churn_lua_check_self(L, DEVICE)->device;
+    churn_lua_refuse_in_allocator(L, device);
+    if (device->core) churn_end_frame(device->core->queues);
     return 0;
 }
 

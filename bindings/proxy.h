@@ -37,7 +37,7 @@ extern const char *const churn_lua_type_names[];
 enum {
     SLOT_DEVICE = 1,  // the device that it belongs to
     SLOT_NAME,        // an object's name
-    SLOT_HELD,        // a table of the strings that a list uploads, or of a migration's resources
+    SLOT_HELD,        // a table of a list's uploads, a migration's resources, or a device's allocator
     SLOT_POOL,        // the pool that an object was made in
     SLOT_FIELDS,      // a table of the fields of a device or a move event
     SLOT_CACHED,      // the proxy of a ring's current buffer, or a result's bytes once they have been read
@@ -72,6 +72,8 @@ struct device_proxy {
     proxy base;
     churn_device *core;          // NULL once the device is closed
     struct handler_scope *scope; // of the job's method that is running, if any
+    churn_plugin plugin;         // its allocator, if that is a C plug-in
+    bool in_allocator;           // its allocator is running Lua code
     bool broken;                 // the device was lost, or the validation layer complained
 };
 

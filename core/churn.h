@@ -14,6 +14,7 @@
 #include "device/api.h"
 #include "gpu/api.h"
 #include "ledger/api.h"
+#include "plugin/api.h"
 #include "profile/api.h"
 #include "resource/api.h"
 #include "submit/api.h"

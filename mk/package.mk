@@ -7,6 +7,7 @@
 BINDIR = $(PREFIX)/bin
 LUADIR = $(PREFIX)/share/lua/5.4
 LIBDIR = $(PREFIX)/lib/lua/5.4
+INCLUDEDIR = $(PREFIX)/include
 DATADIR = $(PREFIX)/share
 VERSION = $(shell cut -d '"' -f 2 scripts/vkchurn/version.lua)
 DEB_MAINTAINER ?= The vkchurn developers
@@ -22,6 +23,8 @@ install: all
 	install -d "$(DESTDIR)$(BINDIR)" $(OWN_FOLDERS)
 	cp -R scripts/vkchurn/. "$(DESTDIR)$(LUADIR)/vkchurn"
 	cp -R scenarios/hazards "$(DESTDIR)$(LUADIR)/vkchurn/faults/twins"
+	install -D -m 644 -t "$(DESTDIR)$(LUADIR)/vkchurn/allocator/c" core/interface/*.h adapters/vma/*
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" core/interface/*.h
 	cp $(MODULES)/*.so "$(DESTDIR)$(LIBDIR)/vkchurn"
 	cp -R scenarios "$(DESTDIR)$(DATADIR)/vkchurn"
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"
@@ -30,7 +33,7 @@ install: all
 	chmod 755 "$(DESTDIR)$(BINDIR)/vkchurn"
 
 uninstall:
-	rm -rf "$(DESTDIR)$(BINDIR)/vkchurn" $(OWN_FOLDERS)
+	rm -rf "$(DESTDIR)$(BINDIR)/vkchurn" $(OWN_FOLDERS) $(patsubst core/interface/%,"$(DESTDIR)$(INCLUDEDIR)/%",$(wildcard core/interface/*.h))
 
 deb: all
 	rm -rf $(BUILD)/deb

@@ -1,6 +1,8 @@
 // Opening and closing an allocator, and the services that it calls.
 #include "allocator/allocator.h"
 
+churn_allocator_call churn_current_call;
+
 static churn_allocator *allocator_of(vkchurn_memory *memory) {
     return CONTAINER_OF(memory, churn_allocator, services);
 }
@@ -10,21 +12,37 @@ static churn_allocator *allocator_of(vkchurn_memory *memory) {
 static void keep_fault(churn_allocator *allocator) {
     if (!allocator->failed) allocator->fault = allocator->sink->fault;
     allocator->failed = true;
+    allocator->abandoned |= allocator->closing && churn_is_misbehaviour(&allocator->fault);
 }
 
 #define KEEP_FAULT(allocator, ...)                                                                           \
     ((void)FAIL_BECAUSE(allocator, CHURN_BAD_PLACEMENT, __VA_ARGS__), keep_fault(allocator))
 
+bool churn_is_misbehaviour(const churn_fault *fault) {
+    return fault->code == CHURN_BAD_PLACEMENT || fault->code == CHURN_ALLOCATOR_FAILED;
+}
+
+bool churn_allocator_answered_wrongly(churn_allocator *allocator) {
+    allocator->misbehaved = true;
+    return false;
+}
+
 bool churn_allocator_healthy(churn_allocator *allocator) {
     if (!allocator->failed) return true;
     allocator->sink->fault = allocator->fault;
     allocator->failed = false;
+    allocator->misbehaved |= churn_is_misbehaviour(&allocator->fault);
     return false;
 }
 
 bool churn_allocator_lacks(churn_allocator *allocator, const char *what) {
-    return FAIL(allocator, CHURN_UNSUPPORTED, "the allocator \"%.200s\" does not support %s",
-                allocator->functions->name, what);
+    return FAIL(allocator, CHURN_UNSUPPORTED, "the allocator \"%.200s\" does not support %s", allocator->name,
+                what);
+}
+
+phrase churn_name_and_line(const churn_allocator *allocator, const object_label *label) {
+    if (!label->name) return churn_label(allocator->sink, label);
+    return churn_phrase("%s (%s)", NAME_OF(allocator, label), WHERE(allocator, label->site));
 }
 
 static uint32_t allocate_block(vkchurn_memory *memory, const vkchurn_block *desc) {
@@ -46,6 +64,10 @@ static uint32_t allocate_block(vkchurn_memory *memory, const vkchurn_block *desc
     ledger_block *block;
     memory_answer answer = pool ? churn_ledger_add_block(ledger, pool, desc, &block) : ANSWER_FAULT;
     if (answer == ANSWER_FAULT) keep_fault(allocator);
+    // An allocator may go on to try other heaps, but a user needs to know why its first choice had no room.
+    const ledger_pool *first = pool_by_number(ledger, allocator->refusal.pool);
+    if (answer == ANSWER_REFUSED && (!first || first->memory_heap == pool->memory_heap))
+        allocator->refusal = ledger->last_refusal;
     return answer == ANSWER_GIVEN ? block_id(block) : 0;
 }
 
@@ -57,9 +79,9 @@ static void free_block(vkchurn_memory *memory, uint32_t id) {
                    id && id <= allocator->ledger->last_block_id ? "had freed before" : "was never given");
     } else if (block->range_count) {
         const object_label *label = range_of(block->ranges.root)->holder.label;
-        KEEP_FAULT(allocator, CHURN_CAUSE_FREED_BLOCK,
-                   "the allocator freed block %u while it holds %u allocations, among them %s (%s)", id,
-                   block->range_count, NAME_OF(allocator, label), WHERE(allocator, label->site));
+        KEEP_FAULT(allocator, CHURN_CAUSE_FREED_BLOCK, "the allocator freed block %u, which still holds %s%s",
+                   id, churn_name_and_line(allocator, label).text,
+                   block->range_count > 1 ? churn_phrase(" and %u more", block->range_count - 1).text : "");
     } else {
         churn_ledger_remove_block(allocator->ledger, block);
     }
@@ -93,33 +115,63 @@ static uint32_t add_pool(vkchurn_memory *memory, const vkchurn_pool *desc) {
 
 static void fail(vkchurn_memory *memory, vkchurn_failure failure, const char *message) {
     churn_allocator *allocator = allocator_of(memory);
+    churn_code code = failure == VKCHURN_UNSUPPORTED    ? CHURN_UNSUPPORTED
+                      : failure == VKCHURN_WRONG_OPTION ? CHURN_INVALID_ARGUMENT
+                                                        : CHURN_ALLOCATOR_FAILED;
     if (failure == VKCHURN_OUT_OF_HOST_MEMORY) {
         churn_no_memory(allocator->sink);
     } else {
-        (void)FAIL(allocator, CHURN_UNSUPPORTED, "the allocator \"%.200s\": %s", allocator->functions->name,
+        (void)FAIL(allocator, code, "the allocator \"%.200s\": %s", allocator->name,
                    message ? message : "no reason given");
     }
     keep_fault(allocator);
 }
 
-bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger,
-                          const vkchurn_allocator *functions, const vkchurn_options *options) {
-    *allocator = (churn_allocator){.services = {&ledger->profile, allocate_block, free_block, bytes_left,
-                                                blocks_left, next_block_fails, add_pool, fail},
+bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger, const churn_allocator_desc *desc,
+                          const vkchurn_vulkan *vulkan) {
+    *allocator = (churn_allocator){.services = {.profile = &ledger->profile,
+                                                .allocate = allocate_block,
+                                                .free = free_block,
+                                                .fail = fail,
+                                                .vulkan = vulkan,
+                                                .bytes_left = bytes_left,
+                                                .blocks_left = blocks_left,
+                                                .next_block_fails = next_block_fails,
+                                                .add_pool = add_pool},
                                    .sink = ledger->sink,
                                    .ledger = ledger,
-                                   .functions = functions};
+                                   .functions = desc->functions,
+                                   .name = desc->name};
     for (vkchurn_purpose purpose = 0; purpose < VKCHURN_PURPOSES; purpose++)
         allocator->types_for[purpose] = churn_rank_types(&ledger->profile, purpose);
-    allocator->self = functions->open(&allocator->services, options);
+    enter_allocator(allocator, "open");
+    allocator->self = desc->functions->open(&allocator->services, &desc->options);
+    leave_allocator(0);
     if (churn_allocator_healthy(allocator)) return true;
-    allocator->functions = NULL;
+    // An open() that failed and returned nothing has nothing to close.
+    if (!allocator->self) allocator->functions = NULL;
     return false;
 }
 
+void churn_allocator_prepare_to_close(churn_allocator *allocator) {
+    allocator->closing = true;
+    allocator->abandoned =
+        allocator->misbehaved || (allocator->failed && churn_is_misbehaviour(&allocator->fault));
+}
+
+// What it does wrong after the script was told of a first fault follows from that, and is not reported.
+static bool abandon(churn_allocator *allocator) {
+    bool has_news = allocator->failed && !allocator->misbehaved;
+    allocator->abandoned = false;
+    if (allocator->functions->abandon) TELL(allocator, abandon, allocator->self);
+    return !has_news || churn_allocator_healthy(allocator);
+}
+
 bool churn_allocator_close(churn_allocator *allocator) {
-    if (!allocator->functions || !allocator->functions->close) return churn_allocator_healthy(allocator);
-    allocator->functions->close(allocator->self);
+    if (!allocator->functions) return true;
+    if (allocator->abandoned) return abandon(allocator);
+    if (!allocator->functions->close) return churn_allocator_healthy(allocator);
+    TELL(allocator, close, allocator->self);
     const churn_usage_stats *held = &allocator->ledger->stats.total;
     if (held->blocks) {
         KEEP_FAULT(allocator, CHURN_CAUSE_LEAK,

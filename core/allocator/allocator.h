@@ -3,6 +3,7 @@
 #ifndef CHURN_ALLOCATOR_ALLOCATOR_H
 #define CHURN_ALLOCATOR_ALLOCATOR_H
 
+#include "allocator/api.h"
 #include "ledger/ledger.h"
 #include "profile/types.h"
 
@@ -17,9 +18,18 @@ typedef struct {
     churn_fault_sink *sink;
     churn_ledger *ledger;
     const vkchurn_allocator *functions;
+    const char *name;
     void *self;
     type_ranking types_for[VKCHURN_PURPOSES];
 
+    // The Vulkan functions are not told whom they serve, so they look here.
+    const vkchurn_request *request_in_progress; // or NULL
+    uint32_t pool_in_progress;                  // or 0
+
+    block_refusal refusal; // the last on the first heap that refused a block during this request
+    bool misbehaved;       // it has given a wrong answer or reported a bug, and the script was told
+    bool closing;
+    bool abandoned;             // it has misbehaved and its device is closing, so it gets no more calls
     bool failed;                // a service has raised a fault, which nobody has reported yet
     churn_fault fault;          // that fault
     refused_terms last_refused; // the last request for "gpu" memory that found no room
@@ -41,16 +51,44 @@ typedef struct {
 
 // ---- allocator.c ----
 
-// `allocator` must stay where it is until it is closed.
-bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger,
-                          const vkchurn_allocator *functions, const vkchurn_options *options);
+// Every call of the allocator's own code goes through one of these two, so that a crash in it can be blamed
+// on it. They take the function's name and its arguments. ASK gives its result, or 0 if it is abandoned.
+#define ASK(allocator, function, ...)                                                                        \
+    (enter_allocator(allocator, #function) ? leave_allocator((allocator)->functions->function(__VA_ARGS__))  \
+                                           : 0)
+#define TELL(allocator, function, ...)                                                                       \
+    (void)(enter_allocator(allocator, #function) &&                                                          \
+           ((allocator)->functions->function(__VA_ARGS__), leave_allocator(0)))
+
+static inline bool enter_allocator(const churn_allocator *allocator, const char *function) {
+    if (allocator->abandoned) return false;
+    churn_current_call = (churn_allocator_call){function, allocator->name, allocator->sink};
+    return true;
+}
+
+static inline uint64_t leave_allocator(uint64_t result) {
+    churn_current_call.function = NULL;
+    return result;
+}
+
+// `allocator` must stay where it is until it is closed. `vulkan` may be NULL if it will not use that.
+bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger, const churn_allocator_desc *desc,
+                          const vkchurn_vulkan *vulkan);
+// Call before the last frees. An allocator that has misbehaved does not get them, as they might crash it.
+void churn_allocator_prepare_to_close(churn_allocator *allocator);
 // Call after the last free. False if the allocator failed, or kept a block.
 bool churn_allocator_close(churn_allocator *allocator);
 // Raises the fault that the allocator caused, if there is one that is not yet reported. Calls that cannot
 // fail, such as a free, leave theirs to this.
 bool churn_allocator_healthy(churn_allocator *allocator);
+// Whether the fault shows that the allocator has a bug.
+bool churn_is_misbehaviour(const churn_fault *fault);
+// Is false. Notes that the fault which was just raised is for a wrong answer.
+bool churn_allocator_answered_wrongly(churn_allocator *allocator);
 // Is false, with the fault `unsupported`. `what` completes "the allocator does not support".
 bool churn_allocator_lacks(churn_allocator *allocator, const char *what);
+// `buffer "camera" (file.lua:12)`, or `the buffer made at file.lua:12`.
+phrase churn_name_and_line(const churn_allocator *allocator, const object_label *label);
 
 // ---- place.c ----
 
@@ -69,9 +107,17 @@ void churn_allocator_retire(churn_allocator *allocator, ledger_range *range);
 vkchurn_request churn_allocator_request(const churn_allocator *allocator, const memory_request *request);
 
 // Checks a place that the allocator gave for `wanted`, of which `node.end` is the size asked for, and records
-// it. Faults and gives NULL if it is wrong. `types` is a mask of the memory types allowed.
+// it. Faults and gives NULL if it is wrong. `types` is a mask of the memory types allowed, and `pool` is the
+// script's pool that it belongs in, or NULL.
 ledger_range *churn_allocator_record(churn_allocator *allocator, ledger_range wanted,
-                                     const vkchurn_place *place, uint32_t types);
+                                     const vkchurn_place *place, uint32_t types, const ledger_pool *pool);
+
+static inline uint32_t type_bits(const uint32_t *types, uint32_t count) {
+    uint32_t bits = 0;
+    for (uint32_t i = 0; i < count; i++)
+        bits |= 1U << types[i];
+    return bits;
+}
 
 static inline vkchurn_place place_of(const ledger_range *range) {
     return (vkchurn_place){block_id(range->block), range->node.offset, range_size(range), range->tag};

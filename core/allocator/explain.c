@@ -79,7 +79,7 @@ static churn_cure find_cure(const diagnosis *found, bool hole_first) {
                            .room = for_room ? &room : NULL,
                            .max_moves = UINT64_MAX,
                            .max_bytes = UINT64_MAX};
-        if (!allocator->functions->rehearse(allocator->self, &job, &sent)) continue;
+        if (!ASK(allocator, rehearse, allocator->self, &job, &sent)) continue;
         if (!for_room) return (churn_cure){.found = true};
         return (churn_cure){true, sent.size, sent.alignment, sent.image,
                             request->pool ? request->pool->handle : 0};

@@ -10,7 +10,9 @@ ledger_pool *churn_allocator_create_pool(churn_allocator *allocator, vkchurn_poo
     }
     ledger_pool *pool = churn_ledger_add_pool(allocator->ledger, &desc);
     if (!pool) return NULL;
-    allocator->functions->create_pool(allocator->self, pool->number, &desc);
+    allocator->pool_in_progress = pool->number;
+    TELL(allocator, create_pool, allocator->self, pool->number, &desc);
+    allocator->pool_in_progress = 0;
     pool->desc.block_size = desc.block_size;
     if (churn_allocator_healthy(allocator)) return pool;
     if (!pool->blocks.count) churn_ledger_remove_pool(allocator->ledger, pool);
@@ -18,7 +20,7 @@ ledger_pool *churn_allocator_create_pool(churn_allocator *allocator, vkchurn_poo
 }
 
 void churn_allocator_destroy_pool(churn_allocator *allocator, ledger_pool *pool) {
-    if (allocator->functions->destroy_pool) allocator->functions->destroy_pool(allocator->self, pool->number);
+    if (allocator->functions->destroy_pool) TELL(allocator, destroy_pool, allocator->self, pool->number);
     // Blocks that the allocator has kept stay on record, in a pool that is no longer the script's.
     pool->label = NULL;
     pool->handle = 0;
@@ -32,18 +34,17 @@ ledger_block *churn_allocator_add_block(churn_allocator *allocator, const vkchur
         churn_allocator_lacks(allocator, "dev:add_block");
         return NULL;
     }
-    allocator->ledger->last_refusal = (block_refusal){0};
-    uint32_t id = functions->add_block(allocator->self, desc, purpose, keep);
+    allocator->refusal = (block_refusal){0};
+    uint32_t id = ASK(allocator, add_block, allocator->self, desc, purpose, keep);
     if (!churn_allocator_healthy(allocator)) return NULL;
     ledger_block *block = churn_ledger_find_block(allocator->ledger, id);
-    ledger_pool *pool =
-        block ? block->pool : pool_by_number(allocator->ledger, allocator->ledger->last_refusal.pool);
+    ledger_pool *pool = block ? block->pool : pool_by_number(allocator->ledger, allocator->refusal.pool);
     if (pool) pool->dictated = true;
     if (block) {
         block->dictated = true;
     } else {
         memory_request request = {.size = desc->size, .alignment = 1, .dedicated = true, .purpose = purpose};
-        churn_explain_no_room(allocator, &(refused_request){request, allocator->ledger->last_refusal}, 1);
+        churn_explain_no_room(allocator, &(refused_request){request, allocator->refusal}, 1);
     }
     return block;
 }
@@ -62,7 +63,7 @@ bool churn_allocator_remove_block(churn_allocator *allocator, uint32_t id, bool 
         return FAIL(allocator, CHURN_IN_USE, "block %u still holds %u allocations; release them first", id,
                     block->range_count);
     }
-    allocator->functions->remove_block(allocator->self, id);
+    TELL(allocator, remove_block, allocator->self, id);
     return churn_allocator_healthy(allocator);
 }
 
@@ -94,6 +95,7 @@ ledger_range *churn_allocator_place_at(churn_allocator *allocator, const memory_
                            .block = block,
                            .holder = request->holder,
                            .alignment = request->alignment,
+                           .purpose = (uint8_t)request->purpose,
                            .image = request->image};
     if (!check_dictated_place(allocator, &wanted, request->size)) return NULL;
     ledger_range *range = churn_ledger_add_range(allocator->ledger, &wanted, false);
@@ -101,7 +103,7 @@ ledger_range *churn_allocator_place_at(churn_allocator *allocator, const memory_
 
     vkchurn_request sent = churn_allocator_request(allocator, request);
     vkchurn_place place = place_of(range);
-    allocator->functions->allocate_at(allocator->self, &sent, &place);
+    TELL(allocator, allocate_at, allocator->self, &sent, &place);
     range->tag = place.tag;
     if (churn_allocator_healthy(allocator)) return range;
     churn_ledger_cancel_range(allocator->ledger, range);

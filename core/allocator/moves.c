@@ -5,14 +5,16 @@
 // A sound plan moves an allocation a few times at most, so a job that offers one this often will never end.
 enum { MOST_MOVES_OF_ONE_ALLOCATION = 256 };
 
-#define BAD_PLAN(allocator, ...) FAIL_BECAUSE(allocator, CHURN_BAD_PLACEMENT, __VA_ARGS__)
+#define BAD_PLAN(allocator, ...)                                                                             \
+    ((void)FAIL_BECAUSE(allocator, CHURN_BAD_PLACEMENT, __VA_ARGS__),                                        \
+     (void)churn_allocator_answered_wrongly(allocator), false)
 
 bool churn_allocator_begin_job(churn_allocator *allocator, const vkchurn_job *job) {
     const vkchurn_allocator *functions = allocator->functions;
     if (job->strategy != VKCHURN_LISTED && !functions->plan)
         return churn_allocator_lacks(allocator, "defragmentation");
     if (job->room && !functions->end_job) return churn_allocator_lacks(allocator, "a job with `room`");
-    if (functions->begin_job) functions->begin_job(allocator->self, job);
+    if (functions->begin_job) TELL(allocator, begin_job, allocator->self, job);
     if (!churn_allocator_healthy(allocator)) return false;
     allocator->jobs_begun++;
     allocator->job_running = true;
@@ -32,40 +34,44 @@ static bool find_source(churn_allocator *allocator, const vkchurn_place *place, 
                         " of block %u, where no allocation starts",
                         place->offset, place->block);
     }
-    const object_label *label = source->holder.label;
-    if (source->moving) {
+    if (!source->moving) return true;
+    phrase name = churn_name_and_line(allocator, source->holder.label);
+    if (source->is_destination) {
         return BAD_PLAN(allocator, CHURN_CAUSE_OVERLAP,
-                        "the allocator planned two moves of %s (%s) in one pass", NAME_OF(allocator, label),
-                        WHERE(allocator, label->site));
+                        "the allocator planned a move from offset %" PRIu64
+                        " of block %u, where %s is only about to arrive",
+                        place->offset, place->block, name.text);
     }
+    return BAD_PLAN(allocator, CHURN_CAUSE_OVERLAP, "the allocator planned two moves of %s in one pass",
+                    name.text);
+}
+
+static bool count_offer(churn_allocator *allocator, ledger_range *source) {
     if (source->job != allocator->jobs_begun) source->moves = 0;
     source->job = allocator->jobs_begun;
     return ++source->moves <= MOST_MOVES_OF_ONE_ALLOCATION ||
-           BAD_PLAN(
-               allocator, CHURN_CAUSE_ENDLESS,
-               "the allocator has planned %d moves of %s (%s) in one job. A job ends only when a pass has no "
-               "moves",
-               MOST_MOVES_OF_ONE_ALLOCATION, NAME_OF(allocator, label), WHERE(allocator, label->site));
+           BAD_PLAN(allocator, CHURN_CAUSE_ENDLESS,
+                    "the allocator has planned %d moves of %s in one job. A job ends only when a pass has no "
+                    "moves, so neither move an allocation back and forth, nor offer a declined move again",
+                    MOST_MOVES_OF_ONE_ALLOCATION, churn_name_and_line(allocator, source->holder.label).text);
 }
 
 // A move keeps its memory type, unless the other type would serve the allocation as well.
 static uint32_t types_to_move_to(const churn_allocator *allocator, const ledger_range *source) {
-    const type_ranking *ranking = &allocator->types_for[source->block->pool->desc.purpose];
-    uint32_t types = 1U << source->block->memory_type;
-    for (uint32_t i = 0; i < ranking->count; i++)
-        types |= 1U << ranking->types[i];
-    return types;
+    const type_ranking *ranking = &allocator->types_for[source->purpose];
+    return 1U << source->block->memory_type | type_bits(ranking->types, ranking->count);
 }
 
 static bool record_move(churn_allocator *allocator, const vkchurn_move *planned, ledger_move *out) {
     ledger_range *source;
-    if (!find_source(allocator, &planned->from, &source)) return false;
+    if (!find_source(allocator, &planned->from, &source) || !count_offer(allocator, source)) return false;
     ledger_range wanted = *source;
     wanted.node.end = range_size(source);
     wanted.is_destination = true;
     wanted.retired = false;
-    *out = (ledger_move){
-        source, churn_allocator_record(allocator, wanted, &planned->to, types_to_move_to(allocator, source))};
+    const ledger_pool *pool = source->block->pool->handle ? source->block->pool : NULL;
+    *out = (ledger_move){source, churn_allocator_record(allocator, wanted, &planned->to,
+                                                        types_to_move_to(allocator, source), pool)};
     source->moving = out->to;
     return out->to;
 }
@@ -76,6 +82,9 @@ static bool record_moves(churn_allocator *allocator, const vkchurn_job *job, con
         return BAD_PLAN(allocator, CHURN_CAUSE_PASS_LIMIT,
                         "the allocator planned %zu moves, but max_moves is %" PRIu64, count, job->max_moves);
     }
+    if (count && !planned)
+        return BAD_PLAN(allocator, CHURN_CAUSE_OUT_OF_BOUNDS,
+                        "the allocator's plan() counted %zu moves, but gave none", count);
     if (!array_reserve(moves, count)) return NO_MEMORY(allocator);
     uint64_t bytes = 0;
     for (; moves->count < count; moves->count++) {
@@ -91,17 +100,21 @@ static bool record_moves(churn_allocator *allocator, const vkchurn_job *job, con
 static void tell_outcome(const churn_allocator *allocator, const vkchurn_move *move,
                          vkchurn_outcome outcome) {
     if (allocator->functions->end_move) {
-        allocator->functions->end_move(allocator->self, move, outcome);
+        TELL(allocator, end_move, allocator->self, move, outcome);
     } else {
-        allocator->functions->free(allocator->self, outcome == VKCHURN_MOVED ? &move->from : &move->to);
+        TELL(allocator, free, allocator->self, outcome == VKCHURN_MOVED ? &move->from : &move->to);
     }
 }
 
 static vkchurn_move end_in_ledger(churn_allocator *allocator, ledger_move move, vkchurn_outcome outcome) {
     vkchurn_move places = {place_of(move.from), place_of(move.to)};
     if (outcome == VKCHURN_MOVED) {
+        // Moves toward the start of a block cannot go on for ever, however many there are.
+        if (move.to->moves && move.to->block == move.from->block && places.to.offset < places.from.offset)
+            move.to->moves--;
         churn_ledger_end_move(allocator->ledger, move.from, move.to);
     } else {
+        if (move.from->moves && outcome == VKCHURN_CALLED_OFF) move.from->moves--;
         move.from->moving = false;
         churn_ledger_cancel_range(allocator->ledger, move.to);
     }
@@ -110,13 +123,13 @@ static vkchurn_move end_in_ledger(churn_allocator *allocator, ledger_move move, 
 
 bool churn_allocator_plan(churn_allocator *allocator, const vkchurn_job *job, ledger_moves *moves) {
     const vkchurn_move *planned = NULL;
-    size_t count = allocator->functions->plan(allocator->self, job, &planned);
+    size_t count = ASK(allocator, plan, allocator->self, job, &planned);
     moves->count = 0;
     if (churn_allocator_healthy(allocator) && record_moves(allocator, job, planned, count, moves))
         return true;
 
     // After a wrong plan, only the moves that were found right are handed back.
-    if (allocator->sink->fault.code == CHURN_BAD_PLACEMENT) count = moves->count;
+    if (churn_is_misbehaviour(&allocator->sink->fault)) count = moves->count;
     for (; count > moves->count; count--)
         tell_outcome(allocator, &planned[count - 1], VKCHURN_CALLED_OFF);
     while (moves->count)
@@ -133,7 +146,7 @@ void churn_allocator_end_listed_move(churn_allocator *allocator, ledger_move mov
                                      uint32_t last_block_id) {
     if (outcome == VKCHURN_MOVED) {
         vkchurn_move places = end_in_ledger(allocator, move, outcome);
-        allocator->functions->free(allocator->self, &places.from);
+        TELL(allocator, free, allocator->self, &places.from);
     } else {
         move.from->moving = false;
         churn_allocator_cancel(allocator, move.to, last_block_id);
@@ -141,11 +154,11 @@ void churn_allocator_end_listed_move(churn_allocator *allocator, ledger_move mov
 }
 
 bool churn_allocator_end_pass(churn_allocator *allocator, bool had_no_moves) {
-    bool finished = allocator->functions->end_pass && allocator->functions->end_pass(allocator->self);
+    bool finished = allocator->functions->end_pass && ASK(allocator, end_pass, allocator->self);
     return finished || had_no_moves;
 }
 
 bool churn_allocator_end_job(churn_allocator *allocator, const vkchurn_job *job) {
     allocator->job_running = false;
-    return allocator->functions->end_job && allocator->functions->end_job(allocator->self, job);
+    return allocator->functions->end_job && ASK(allocator, end_job, allocator->self, job);
 }

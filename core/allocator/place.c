@@ -2,6 +2,7 @@
 #include "allocator/allocator.h"
 #include "allocator/explain.h"
 #include "base/math.h"
+#include "builtin/api.h"
 #include "ledger/conflict.h"
 
 vkchurn_request churn_allocator_request(const churn_allocator *allocator, const memory_request *request) {
@@ -9,32 +10,51 @@ vkchurn_request churn_allocator_request(const churn_allocator *allocator, const 
     const uint32_t *only_type = request->same_type_as ? &request->same_type_as->memory_type
                                 : request->pool       ? &request->pool->desc.memory_type
                                                       : NULL;
+    const object_label *label = request->holder.label;
+    // A heap may hold both buffers and images. It takes whole pages, unless the allocator is known to give it
+    // a block to itself.
+    bool whole_pages = label && label->kind == CHURN_HEAP && allocator->functions != &churn_builtin_allocator;
+    uint64_t page = whole_pages ? allocator->ledger->profile.granularity : 1;
     // No heap is as large as this bound, and below it an allocator's sums cannot overflow.
-    return (vkchurn_request){.size = min_u64(request->size, 2 * CHURN_MAX_SIZE),
-                             .alignment = request->alignment,
+    return (vkchurn_request){.size = align_up(min_u64(request->size, 2 * CHURN_MAX_SIZE), page),
+                             .alignment = max_u64(request->alignment, page),
                              .memory_types = only_type ? only_type : ranking->types,
                              .memory_type_count = only_type ? 1 : ranking->count,
                              .purpose = request->purpose,
                              .pool = request->pool ? request->pool->number : 0,
-                             .name = request->holder.label ? request->holder.label->name : NULL,
+                             .frame = allocator->sink->frame,
+                             .name = label ? label->name : NULL,
                              .image = request->image,
                              .dedicated = request->dedicated,
                              .movable = !request->holder.pinned};
 }
 
+static bool check_block(churn_allocator *allocator, const ledger_range *wanted, uint32_t id,
+                        const ledger_pool *pool) {
+    const ledger_pool *actual = wanted->block ? wanted->block->pool : NULL;
+    if (actual && (pool ? actual == pool : !actual->handle)) return true;
+    const object_label *label = wanted->holder.label;
+    (void)FAIL_ON(allocator, label, CHURN_BAD_PLACEMENT, "the allocator %s %s %s block %u, which ",
+                  wanted->is_destination ? "moved" : "put", churn_name_and_line(allocator, label).text,
+                  wanted->is_destination ? "to" : "in", id);
+    allocator->sink->fault.cause = actual ? CHURN_CAUSE_MEMORY_TYPE : CHURN_CAUSE_FREED_BLOCK;
+    if (!actual) {
+        ADD_TO_FAULT(allocator, "it %s",
+                     id && id <= allocator->ledger->last_block_id ? "had freed" : "was never given");
+    } else if (pool) {
+        ADD_TO_FAULT(allocator, "is not a block of %s. Give each block the `pool` of its request",
+                     NAME_OF(allocator, pool->label));
+    } else {
+        ADD_TO_FAULT(allocator, "belongs to %s", NAME_OF(allocator, actual->label));
+    }
+    return churn_allocator_answered_wrongly(allocator);
+}
+
 ledger_range *churn_allocator_record(churn_allocator *allocator, ledger_range wanted,
-                                     const vkchurn_place *place, uint32_t types) {
+                                     const vkchurn_place *place, uint32_t types, const ledger_pool *pool) {
     churn_ledger *ledger = allocator->ledger;
     wanted.block = churn_ledger_find_block(ledger, place->block);
-    if (!wanted.block) {
-        (void)FAIL_ON(allocator, wanted.holder.label, CHURN_BAD_PLACEMENT,
-                      "the allocator put %s in block %u, which it %s",
-                      NAME_OF(allocator, wanted.holder.label), place->block,
-                      place->block && place->block <= ledger->last_block_id ? "had freed"
-                                                                            : "was never given");
-        allocator->sink->fault.cause = CHURN_CAUSE_FREED_BLOCK;
-        return NULL;
-    }
+    if (!check_block(allocator, &wanted, place->block, pool)) return NULL;
     wanted.node.offset = place->offset;
     wanted.node.end = place->offset + max_u64(wanted.node.end, place->size);
     wanted.tag = place->tag;
@@ -46,6 +66,7 @@ ledger_range *churn_allocator_record(churn_allocator *allocator, ledger_range wa
                                           : (placement_conflict){CHURN_CAUSE_MEMORY_TYPE, NULL};
     if (conflict.cause) {
         churn_fail_placement(ledger, "the allocator", &wanted, conflict);
+        churn_allocator_answered_wrongly(allocator);
         return NULL;
     }
     if (place->offset % rules.atom == 0) wanted.alignment = max_u64(wanted.alignment, rules.atom);
@@ -58,38 +79,48 @@ static void give_back_unused(churn_allocator *allocator, const vkchurn_place *pl
     const ledger_block *block = churn_ledger_find_block(ledger, place->block);
     bool made_for_it = block && place->block > last_block_id && !block->range_count && !block->dictated;
     ledger_pool *pool = made_for_it ? block->pool : NULL;
-    allocator->functions->free(allocator->self, place);
+    TELL(allocator, free, allocator->self, place);
     if (!pool) return;
     block = churn_ledger_find_block(ledger, place->block);
     if (block && allocator->functions->remove_block)
-        allocator->functions->remove_block(allocator->self, place->block);
+        TELL(allocator, remove_block, allocator->self, place->block);
     if (!churn_ledger_find_block(ledger, place->block)) churn_ledger_uncount_block(ledger, pool);
+}
+
+static bool ask_for_place(churn_allocator *allocator, const vkchurn_request *request, vkchurn_place *place) {
+    allocator->request_in_progress = request;
+    allocator->pool_in_progress = request->pool;
+    bool given = ASK(allocator, allocate, allocator->self, request, place);
+    allocator->request_in_progress = NULL;
+    allocator->pool_in_progress = 0;
+    place->size = max_u64(place->size, request->size);
+    return given;
 }
 
 memory_answer churn_allocator_try(churn_allocator *allocator, const memory_request *request,
                                   ledger_range **out) {
     vkchurn_request sent = churn_allocator_request(allocator, request);
-    allocator->ledger->last_refusal = (block_refusal){0};
+    allocator->refusal = (block_refusal){0};
     if (!sent.memory_type_count) return ANSWER_REFUSED;
 
-    uint32_t last_block_id = allocator->ledger->last_block_id, types = 0;
+    uint32_t last_block_id = allocator->ledger->last_block_id;
     vkchurn_place place = {0};
-    bool given = allocator->functions->allocate(allocator->self, &sent, &place);
-    place.size = max_u64(place.size, sent.size);
+    bool given = ask_for_place(allocator, &sent, &place);
     if (!given || allocator->failed) {
-        if (given) give_back_unused(allocator, &place, last_block_id);
+        if (given && !churn_is_misbehaviour(&allocator->fault))
+            give_back_unused(allocator, &place, last_block_id);
         return churn_allocator_healthy(allocator) ? ANSWER_REFUSED : ANSWER_FAULT;
     }
-    for (uint32_t i = 0; i < sent.memory_type_count; i++)
-        types |= 1U << sent.memory_types[i];
+    uint32_t types = type_bits(sent.memory_types, sent.memory_type_count);
     // What moves out of a dictated layout may go wherever its residency does.
     if (request->same_type_as && request->same_type_as->pool->dictated) types = UINT32_MAX;
     ledger_range wanted = {.node.end = sent.size,
                            .holder = request->holder,
-                           .alignment = request->alignment,
+                           .alignment = sent.alignment,
+                           .purpose = (uint8_t)request->purpose,
                            .image = request->image,
                            .is_destination = request->is_destination};
-    *out = churn_allocator_record(allocator, wanted, &place, types);
+    *out = churn_allocator_record(allocator, wanted, &place, types, request->pool);
     // A wrong place is not handed back, since freeing it could only confuse the allocator further.
     if (!*out && allocator->sink->fault.code != CHURN_BAD_PLACEMENT)
         give_back_unused(allocator, &place, last_block_id);
@@ -109,6 +140,19 @@ static bool fall_back(const churn_allocator *allocator, memory_request *request)
     return allocator->types_for[request->purpose].count;
 }
 
+// An allocator that keeps to the limits itself gives up without asking for a block. The limit is then the one
+// that would have refused the least block.
+static block_refusal limit_behind_refusal(churn_allocator *allocator, const memory_request *request) {
+    if (allocator->refusal.limit || allocator->functions == &churn_builtin_allocator)
+        return allocator->refusal;
+    vkchurn_request sent = churn_allocator_request(allocator, request);
+    const ledger_pool *pool =
+        request->pool ? request->pool : churn_ledger_type_pool(allocator->ledger, sent.memory_types[0]);
+    block_limit limit =
+        pool ? churn_ledger_limit_on(allocator->ledger, pool, sent.size, (freed_blocks){0}) : LIMIT_NONE;
+    return limit ? (block_refusal){limit, pool->number, sent.size} : allocator->refusal;
+}
+
 ledger_range *churn_allocator_place(churn_allocator *allocator, memory_request *request) {
     refused_request refused[2];
     size_t count = 0;
@@ -118,7 +162,7 @@ ledger_range *churn_allocator_place(churn_allocator *allocator, memory_request *
         ledger_range *range;
         memory_answer answer = churn_allocator_try(allocator, request, &range);
         if (answer != ANSWER_REFUSED) return answer == ANSWER_GIVEN ? range : NULL;
-        refused[count++] = (refused_request){*request, allocator->ledger->last_refusal};
+        refused[count++] = (refused_request){*request, limit_behind_refusal(allocator, request)};
     } while (fall_back(allocator, request));
 
     if (count) {
@@ -138,11 +182,11 @@ void churn_allocator_cancel(churn_allocator *allocator, ledger_range *range, uin
 void churn_allocator_free(churn_allocator *allocator, ledger_range *range) {
     vkchurn_place place = place_of(range);
     churn_ledger_free_range(allocator->ledger, range);
-    allocator->functions->free(allocator->self, &place);
+    TELL(allocator, free, allocator->self, &place);
 }
 
 void churn_allocator_retire(churn_allocator *allocator, ledger_range *range) {
     churn_ledger_retire_range(range);
     vkchurn_place place = place_of(range);
-    if (allocator->functions->retire) allocator->functions->retire(allocator->self, &place);
+    if (allocator->functions->retire) TELL(allocator, retire, allocator->self, &place);
 }

@@ -48,6 +48,8 @@ typedef enum {
     CHURN_INVALID_STATE,
     CHURN_UNSUPPORTED,
     CHURN_OUT_OF_MEMORY,
+    CHURN_BAD_PLACEMENT,
+    CHURN_ALLOCATOR_FAILED,
     CHURN_OUT_OF_BOUNDS,
     CHURN_MISALIGNED,
     CHURN_OVERLAP,
@@ -66,7 +68,6 @@ typedef enum {
     CHURN_DEVICE_LOST,
     CHURN_VALIDATION,
     CHURN_NO_DEVICE,
-    CHURN_BAD_PLACEMENT,
 } churn_code;
 extern churn_names churn_code_names;
 

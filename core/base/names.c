@@ -10,6 +10,8 @@ churn_names churn_code_names = {
     [CHURN_INVALID_STATE] = "invalid_state",
     [CHURN_UNSUPPORTED] = "unsupported",
     [CHURN_OUT_OF_MEMORY] = "out_of_memory",
+    [CHURN_BAD_PLACEMENT] = "bad_placement",
+    [CHURN_ALLOCATOR_FAILED] = "allocator_failed",
 
     [CHURN_OUT_OF_BOUNDS] = "out_of_bounds",
     [CHURN_MISALIGNED] = "misaligned",
@@ -29,7 +31,6 @@ churn_names churn_code_names = {
     [CHURN_DEVICE_LOST] = "device_lost",
     [CHURN_VALIDATION] = "validation",
     [CHURN_NO_DEVICE] = "no_device",
-    [CHURN_BAD_PLACEMENT] = "bad_placement",
     NULL,
 };
 

@@ -130,7 +130,6 @@ static void remove_block(void *context, uint32_t id) {
 
 const vkchurn_allocator churn_builtin_allocator = {
     .version = VKCHURN_ALLOCATOR_VERSION,
-    .name = "builtin",
     .open = open_allocator,
     .close = close_allocator,
     .allocate = allocate,

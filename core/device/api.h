@@ -2,6 +2,7 @@
 #ifndef CHURN_DEVICE_API_H
 #define CHURN_DEVICE_API_H
 
+#include "allocator/api.h"
 #include "defrag/api.h"
 
 // Each layer's calls take that layer's part.
@@ -16,9 +17,9 @@ typedef struct {
 } churn_device;
 
 typedef struct {
-    const churn_profile *profile;       // NULL is the gpu's own memory
-    const vkchurn_allocator *allocator; // NULL is the built-in one
-    uint64_t block_size;
+    const churn_profile *profile;          // NULL is the gpu's own memory
+    const churn_allocator_desc *allocator; // NULL is the built-in one
+    uint64_t block_size;                   // for the built-in allocator
     // The most real memory that all devices on the gpu may hold together, where that memory is the host's.
     uint64_t max_memory;
     uint32_t frames_in_flight;

@@ -2,6 +2,7 @@
 #include "builtin/api.h"
 #include "defrag/job.h"
 #include "device/api.h"
+#include "plugin/vulkan.h"
 #include "resource/block_memory.h"
 
 enum { DEFAULT_FRAMES_IN_FLIGHT = 2 };
@@ -11,6 +12,7 @@ typedef struct {
     churn_fault_sink sink;
     churn_ledger ledger;
     churn_allocator allocator;
+    vkchurn_vulkan *vulkan; // for an allocator that is not the built-in one
     script_clock clock;
     churn_resources resources;
     churn_command_pool commands;
@@ -64,17 +66,27 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
 // From the top layer down. False if the allocator did wrong.
 static bool destroy(device_state *state, churn_fault *fault) {
     churn_listen(&state->ledger, NULL, NULL);
+    churn_allocator_prepare_to_close(&state->allocator);
     churn_queues_free(&state->queues);
     churn_jobs_free(&state->jobs);
     churn_command_pool_free(&state->commands);
     churn_objects_free(&state->resources);
     bool behaved = churn_allocator_close(&state->allocator);
     if (!behaved) *fault = state->sink.fault;
+    churn_vulkan_destroy(state->vulkan);
     churn_ledger_free(&state->ledger);
     churn_clock_free(&state->clock);
     churn_fault_sink_free(&state->sink);
     free(state);
     return behaved;
+}
+
+static bool open_allocator(device_state *state, const churn_device_desc *desc) {
+    churn_allocator_desc builtin = {&churn_builtin_allocator, "builtin", {.block_size = desc->block_size}};
+    if (desc->allocator && !(state->vulkan = churn_vulkan_create(&state->allocator)))
+        return NO_MEMORY(&state->parts);
+    return churn_allocator_open(&state->allocator, &state->ledger,
+                                desc->allocator ? desc->allocator : &builtin, state->vulkan);
 }
 
 churn_device *churn_open(churn_gpu *gpu, const churn_device_desc *desc, churn_fault *fault) {
@@ -86,10 +98,7 @@ churn_device *churn_open(churn_gpu *gpu, const churn_device_desc *desc, churn_fa
         return NULL;
     }
     connect_layers(state, gpu, desc, &profile);
-    const vkchurn_allocator *functions = desc->allocator ? desc->allocator : &churn_builtin_allocator;
-    vkchurn_options options = {.block_size = desc->block_size};
-    if (!churn_queues_init(&state->queues) ||
-        !churn_allocator_open(&state->allocator, &state->ledger, functions, &options)) {
+    if (!churn_queues_init(&state->queues) || !open_allocator(state, desc)) {
         *fault = state->sink.fault;
         destroy(state, &(churn_fault){0});
         return NULL;

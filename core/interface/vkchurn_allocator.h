@@ -1,8 +1,13 @@
-// The interface between vkchurn and an allocator.
+// The interface between vkchurn and an allocator under test. It is C99 and C++11.
 //
 // vkchurn sends requests, and the allocator answers with places in the blocks that it has allocated. vkchurn
-// keeps the real resources and copies them when they move, so an allocator deals in offsets alone. It checks
-// every answer before anything reaches the driver.
+// keeps the real resources and copies them when they move, so an allocator deals in offsets alone. Every
+// answer is checked before anything reaches the driver.
+//
+// A plug-in is a shared library that defines one symbol:
+//
+//     const vkchurn_allocator vkchurn_plugin = {
+//         .version = VKCHURN_ALLOCATOR_VERSION, .open = my_open, .allocate = my_allocate, .free = my_free};
 //
 // Sizes and offsets are bytes. All calls come from one thread. A pointer that vkchurn passes is valid during
 // that call, except the vkchurn_memory, which is valid until close() returns.
@@ -13,7 +18,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define VKCHURN_ALLOCATOR_VERSION 1
+
+// ---- What vkchurn offers ----
 
 enum { VKCHURN_MAX_HEAPS = 16, VKCHURN_MAX_TYPES = 32 };
 
@@ -39,6 +50,63 @@ typedef struct {
     uint64_t image_alignment;     // the least alignment that an image asks for
 } vkchurn_profile;
 
+// One VkDeviceMemory.
+typedef struct {
+    uint64_t size;
+    uint32_t memory_type;
+    uint32_t pool;  // the request's; 0 counts it with the other blocks of its memory type
+    bool dedicated; // it holds one allocation, and is freed with it
+} vkchurn_block;
+
+// Each comment names the fault that the script gets.
+typedef enum {
+    VKCHURN_OUT_OF_HOST_MEMORY, // out_of_memory, with the cause "host"
+    VKCHURN_UNSUPPORTED,        // unsupported
+    VKCHURN_WRONG_OPTION,       // invalid_argument
+    VKCHURN_BUG,                // allocator_failed: for the allocator's own assertions
+} vkchurn_failure;
+
+typedef struct vkchurn_pool vkchurn_pool;     // see below
+typedef struct vkchurn_vulkan vkchurn_vulkan; // see vkchurn_vulkan.h
+
+// Stands in for the driver.
+typedef struct vkchurn_memory vkchurn_memory;
+struct vkchurn_memory {
+    const vkchurn_profile *profile;
+    // Returns the block's id, or 0 if it is refused. No id is given twice.
+    uint32_t (*allocate)(vkchurn_memory *memory, const vkchurn_block *block);
+    void (*free)(vkchurn_memory *memory, uint32_t block);
+    // Makes the script's call fail with this message, once the allocator has returned.
+    void (*fail)(vkchurn_memory *memory, vkchurn_failure failure, const char *message);
+
+    // The same memory as Vulkan's functions, for an allocator that is written against those.
+    const vkchurn_vulkan *vulkan;
+    // What the heap's budget has left for new blocks; negative if the budget was lowered below what is held.
+    int64_t (*bytes_left)(vkchurn_memory *memory, uint32_t heap);
+    // How many more blocks max_allocations allows.
+    uint64_t (*blocks_left)(vkchurn_memory *memory);
+    // Whether dev:fail_next will refuse the next block, so that making room for it is no use.
+    bool (*next_block_fails)(vkchurn_memory *memory);
+    // Declares a pool of the allocator's own, so that reports show its blocks together. Returns its number,
+    // or 0 if the host is out of memory.
+    uint32_t (*add_pool)(vkchurn_memory *memory, const vkchurn_pool *pool);
+};
+
+// One key of `allocator_options`.
+typedef struct {
+    const char *name;
+    const char *text; // NULL unless the value is a string
+    double number;    // true is 1 and false is 0
+} vkchurn_option;
+
+typedef struct {
+    uint64_t block_size;         // the scenario's, or 0
+    const vkchurn_option *items; // in order of name
+    size_t count;
+} vkchurn_options;
+
+// ---- Requests and answers ----
+
 // What memory is wanted for. The first four are a script's residencies.
 typedef enum {
     VKCHURN_FOR_GPU,
@@ -46,130 +114,76 @@ typedef enum {
     VKCHURN_FOR_GPU_UPLOAD,
     VKCHURN_FOR_READBACK,
     VKCHURN_FOR_EVICTION, // a "gpu" resource that is spilled or migrated to the host's memory
-    VKCHURN_PURPOSES,
+    VKCHURN_PURPOSES
 } vkchurn_purpose;
 
-// Blocks of one heap, between which allocations may move.
-typedef struct {
-    vkchurn_purpose purpose;
-    uint32_t memory_type;
-    uint64_t block_size; // 0 leaves it to the allocator
-    uint32_t max_blocks; // 0 is no limit
-} vkchurn_pool;
-
-// One VkDeviceMemory.
-typedef struct {
-    uint64_t size;
-    uint32_t memory_type;
-    uint32_t pool;  // 0 counts it with the other blocks of its memory type
-    bool dedicated; // it holds one allocation, and is freed with it
-} vkchurn_block;
-
-typedef enum { VKCHURN_OUT_OF_HOST_MEMORY, VKCHURN_UNSUPPORTED } vkchurn_failure;
-
-// What vkchurn offers the allocator in place of the driver.
-typedef struct vkchurn_memory vkchurn_memory;
-struct vkchurn_memory {
-    const vkchurn_profile *profile;
-    // Returns the block's id, or 0 if it is refused.
-    uint32_t (*allocate)(vkchurn_memory *memory, const vkchurn_block *block);
-    void (*free)(vkchurn_memory *memory, uint32_t block);
-    // What the heap's budget has left for new blocks; negative if the budget was lowered below what is held.
-    int64_t (*bytes_left)(vkchurn_memory *memory, uint32_t heap);
-    // How many more blocks max_allocations allows.
-    uint64_t (*blocks_left)(vkchurn_memory *memory);
-    // Whether dev:fail_next will refuse the next block whatever its size, so that making room for it is no
-    // use.
-    bool (*next_block_fails)(vkchurn_memory *memory);
-    // Declares a pool of the allocator's own, so that reports show its blocks together. Returns its number,
-    // or 0 if the host is out of memory.
-    uint32_t (*add_pool)(vkchurn_memory *memory, const vkchurn_pool *pool);
-    // Makes the call in progress fail with this message once the allocator has returned.
-    void (*fail)(vkchurn_memory *memory, vkchurn_failure failure, const char *message);
-};
-
+// Besides these terms, no two allocations may share an atom of memory that is host-visible but not coherent.
 typedef struct {
     uint64_t size, alignment;     // the alignment is a power of two
     const uint32_t *memory_types; // those allowed, best first; at least one
     uint32_t memory_type_count;
     vkchurn_purpose purpose;
     uint32_t pool;    // a number that create_pool() was given, or 0
+    uint32_t frame;   // the scenario's, from 1; 0 before the first
     const char *name; // or NULL
     bool image;       // an optimal image, which may share no page of `granularity` bytes with a buffer
-    bool dedicated;   // it wants a block to itself
-    bool movable;     // a defragmentation may move it
+    bool dedicated;   // it would like a block to itself
+    bool movable;     // a move of it will be declined if this is false
 } vkchurn_request;
 
+// It is zeroed before allocate() is called.
 typedef struct {
     uint32_t block;
     uint64_t offset;
-    uint64_t size; // what the allocator set aside, if that is more than the request's size; it may stay 0
-    uint64_t tag;  // the allocator's own; vkchurn hands it back
+    uint64_t size; // what the allocator set aside. If it stays 0, it becomes the request's size
+    uint64_t tag;  // the allocator's own, such as a pointer; vkchurn hands it back
 } vkchurn_place;
 
-// The allocator has reserved `to`. Of `from` it need give only the block and the offset.
-typedef struct {
-    vkchurn_place from, to;
-} vkchurn_move;
-
-typedef enum {
-    VKCHURN_BALANCED,
-    VKCHURN_FAST,
-    VKCHURN_FULL,
-    VKCHURN_LISTED, // vkchurn knows what to move, and asks allocate() for the new places; plan() is not
-                    // called
-} vkchurn_strategy;
-
-// What a job is to do.
-typedef struct {
-    vkchurn_strategy strategy;
-    uint32_t pool;                 // the one to work on, or 0 for all that hold "gpu" resources
-    const vkchurn_request *room;   // if not NULL, make this request fit instead of following a strategy
-    uint64_t max_moves, max_bytes; // for each pass; UINT64_MAX is no limit
-} vkchurn_job;
+typedef struct vkchurn_job vkchurn_job;   // see below
+typedef struct vkchurn_move vkchurn_move; // see below
 
 typedef enum {
     VKCHURN_MOVED,
-    VKCHURN_DECLINED,   // the allocation stays, and should not be offered again in this job
-    VKCHURN_CALLED_OFF, // the whole pass did not start; its moves end last first, and may be offered again
+    VKCHURN_DECLINED,  // the allocation stays, and should not be offered again in this job
+    VKCHURN_CALLED_OFF // the whole pass did not start; its moves end last first, and may be offered again
 } vkchurn_outcome;
 
-typedef struct {
-    uint64_t block_size; // the scenario's, or 0
-} vkchurn_options;
+// ---- The allocator ----
 
-// `self` is what open() returned. Only `version`, `name`, open(), allocate() and free() are required. What a
-// script asks of a function that is NULL is `unsupported`, unless its comment gives a default.
+// `self` is what open() returned.
 typedef struct {
     uint32_t version; // VKCHURN_ALLOCATOR_VERSION
-    const char *name;
-
     // Is called once for each device. It reports a failure with memory->fail().
     void *(*open)(vkchurn_memory *memory, const vkchurn_options *options);
-    // Is called after the last free(), and must free every block.
-    void (*close)(void *self);
     // False means that there is no room.
     bool (*allocate)(void *self, const vkchurn_request *request, vkchurn_place *place);
     void (*free)(void *self, const vkchurn_place *place);
 
-    // Points `moves` at the next pass's moves, in an array that lasts until the next call, and returns how
-    // many there are. No moves end the job.
+    // All the rest may be NULL. What a script asks of a missing function is `unsupported`, unless its comment
+    // gives a default.
+
+    // Is called after the last free(), and must free every block.
+    void (*close)(void *self);
+    // An allocator that has answered wrongly or reported a bug cannot be trusted to clean up. When its device
+    // closes it gets this one call in place of the last frees and close(), and may release its host memory.
+    void (*abandon)(void *self);
+
+    // Defragmentation. plan() points `moves` at the next pass's moves, in an array that lasts until the pass
+    // has ended, and returns how many there are. No moves end the job.
     size_t (*plan)(void *self, const vkchurn_job *job, const vkchurn_move **moves);
-    // These three tell an allocator that plans ahead how its job goes. By default a job needs no start, and a
-    // move ends with free() of the place that is not kept. end_pass() returns true if nothing is left to
-    // move.
+    // These tell an allocator that plans ahead how its job goes. By default a job needs no start, and a move
+    // ends with free() of the place that is not kept. end_pass() returns true if nothing is left to move.
     void (*begin_job)(void *self, const vkchurn_job *job);
     void (*end_move)(void *self, const vkchurn_move *move, vkchurn_outcome outcome);
     bool (*end_pass)(void *self);
-    // Returns true if the job's `room` now fits. Without this function a job cannot ask for room.
+    // Returns true if the job has a `room`, and that now fits. Without this function a job cannot have one.
     bool (*end_job)(void *self, const vkchurn_job *job);
-    // Whether the request would fit after that job; nothing changes. A fault advises a job only if this says
-    // so.
+    // Whether the request would fit after that job; nothing changes. A fault advises a job only if it would.
     bool (*rehearse)(void *self, const vkchurn_job *job, const vkchurn_request *request);
     // The allocation only waits for the GPU before it is freed, so a move of it would be declined.
     void (*retire)(void *self, const vkchurn_place *place);
 
-    // dev:pool. The allocator fills in a block_size of 0. It is empty when it is destroyed.
+    // dev:pool. The allocator may fill in a block_size of 0. A pool is empty when it is destroyed.
     void (*create_pool)(void *self, uint32_t number, vkchurn_pool *pool);
     void (*destroy_pool)(void *self, uint32_t number);
 
@@ -180,5 +194,42 @@ typedef struct {
     void (*allocate_at)(void *self, const vkchurn_request *request, vkchurn_place *place);
     void (*remove_block)(void *self, uint32_t block);
 } vkchurn_allocator;
+
+// What a plug-in defines.
+extern __attribute__((visibility("default"))) const vkchurn_allocator vkchurn_plugin;
+
+// ---- For the optional functions ----
+
+// Blocks of one heap, between which allocations may move.
+struct vkchurn_pool {
+    vkchurn_purpose purpose;
+    uint32_t memory_type;
+    uint64_t block_size; // 0 leaves it to the allocator
+    uint32_t max_blocks; // 0 is no limit
+};
+
+// The allocator has reserved `to`. Of `from` it need give only the block and the offset.
+struct vkchurn_move {
+    vkchurn_place from, to;
+};
+
+typedef enum {
+    VKCHURN_BALANCED,
+    VKCHURN_FAST,
+    VKCHURN_FULL,
+    VKCHURN_LISTED // vkchurn knows what to move, so it calls allocate() and free(), and never plan()
+} vkchurn_strategy;
+
+// What a job is to do.
+struct vkchurn_job {
+    vkchurn_strategy strategy;
+    uint32_t pool;                 // the one to work on, or 0 for all that hold "gpu" resources
+    const vkchurn_request *room;   // if not NULL, make this request fit instead of following a strategy
+    uint64_t max_moves, max_bytes; // for each pass; UINT64_MAX is no limit
+};
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

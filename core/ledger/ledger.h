@@ -30,6 +30,7 @@ typedef struct {
     uint64_t alignment;
     uint64_t tag;        // the allocator's
     uint32_t job, moves; // the last job that offered to move it, and how often that job did
+    uint8_t purpose;     // the vkchurn_purpose that it was requested for
     bool image;
     bool retired;        // it only waits for the GPU
     bool moving;         // it is either end of a move

@@ -87,8 +87,8 @@ static void places_and_moves_rightly_under_churn(void **state) {
     churn_ledger ledger;
     churn_allocator allocator;
     churn_ledger_init(&ledger, &sink, &card);
-    assert_true(churn_allocator_open(&allocator, &ledger, &churn_builtin_allocator,
-                                     &(vkchurn_options){.block_size = BLOCK_SIZE}));
+    churn_allocator_desc desc = {&churn_builtin_allocator, "builtin", {.block_size = BLOCK_SIZE}};
+    assert_true(churn_allocator_open(&allocator, &ledger, &desc, NULL));
     ledger_range *slots[SLOTS] = {0};
     churn_rng rng = {1};
     for (int step = 1; step <= 8000; step++) {

@@ -172,6 +172,7 @@ function Recorder:add_device(dev, options, ref)
   self.polled[ref] = options.timing == "real" and {} or nil
   local recorded = {}
   for key, value in next, options do
+    if key == "allocator" then value = require("vkchurn.allocator").storable(value) end
     if type(value) == "function" then
       self.values.problem = ("its option %s is a function; put it in a file, and give the path"):format(key)
     end

@@ -54,6 +54,17 @@ local function describe_exit(status, signal)
   return ("was killed by signal %d"):format(signal)
 end
 
+---Moves the last words of a worker that died in an allocator (see core/plugin/crash.c) into its failure.
+---@param reply table
+local function blame_allocator(reply)
+  local output, words = reply.output:match "^(.*)\nvkchurn: (the allocator plug%-in [^\n]*)\n"
+  if not words then return end
+  local failure, culprit, file, line = reply.failure, words:match "^(.-%(%)), called at (.*):(%d+)$"
+  failure.message = ("%s: %s"):format(culprit or words, failure.message)
+  failure.file, failure.line = file, math.tointeger(line)
+  reply.output = output .. reply.output:sub(#output + #words + #"\nvkchurn: \n" + 1)
+end
+
 ---@private
 ---@param seconds number
 ---@param action function
@@ -75,7 +86,11 @@ end
 function Process:time_out()
   self.timed_out = true
   self.handle:kill "sigusr1"
-  self:after(STOP_SECONDS, self.kill)
+  self:after(STOP_SECONDS, function()
+    -- This ends it too, but lets it say first if it is stuck in an allocator.
+    self.handle:kill "sigusr2"
+    self:after(STOP_SECONDS, self.kill)
+  end)
 end
 
 ---Reads what is left of a scenario's output. The worker wrote all of it before it replied, so it is in the pipe by now.
@@ -108,6 +123,7 @@ function Process:finish(reply)
   end
   if self.timed_out or reply.lost or reply.no_device then self:kill() end
   reply.output, reply.seconds = task.capture:text(), self.started and now() - self.started or 0
+  if self.exited and reply.failure then blame_allocator(reply) end
   task.reply, self.task = reply, nil
 end
 

@@ -1,0 +1,3 @@
+// VMA itself.
+#define VMA_IMPLEMENTATION
+#include "adapter.h"

@@ -1,0 +1,11 @@
+// The allocator interface, served by Lua functions.
+#ifndef CHURN_BINDINGS_LUA_ALLOCATOR_H
+#define CHURN_BINDINGS_LUA_ALLOCATOR_H
+
+#include "proxy.h"
+
+// For the device at index 1, from the vkchurn.AllocatorSource at that index. It pushes some values, which
+// must be kept for as long as the device is.
+churn_allocator_desc *churn_lua_push_lua_allocator(lua_State *L, int source);
+
+#endif

@@ -1,0 +1,77 @@
+// Says that it was an allocator that ended the process. scripts/vkchurn/runner/process.lua reads the line.
+#define _XOPEN_SOURCE 700 // NOLINT: the C library's own switch for sigaltstack
+
+#include "base/fault.h"
+#include "plugin/api.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+// The runner sends SIGUSR2 to a worker that does not stop when its time is up.
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGUSR2};
+
+static struct sigaction previous_actions[COUNT_OF(fatal_signals)];
+static bool installed;
+
+// The handler needs a stack of its own to report a stack overflow.
+static char handler_stack[64 * CHURN_KIB];
+
+// A signal handler may not use stdio.
+static void say(const char *text) {
+    (void)!write(STDERR_FILENO, text, strlen(text));
+}
+
+static void say_number(uint32_t number) {
+    if (number >= 10) say_number(number / 10);
+    say((const char[]){(char)('0' + number % 10), '\0'});
+}
+
+static void report_current_call(void) {
+    const churn_allocator_call *call = &churn_current_call;
+    if (!call->function) return;
+    say("\nvkchurn: the allocator plug-in ");
+    say(call->allocator);
+    say(" did not return from ");
+    say(call->function);
+    say("()");
+    if (call->sink && call->sink->site.file) {
+        say(", called at ");
+        say(churn_source_path(call->sink, call->sink->site.file));
+        say(":");
+        say_number(call->sink->site.line);
+    }
+    say("\n");
+}
+
+// This is a destructor too, since exit() runs those, and since no handler may outlive the code of this
+// library.
+__attribute__((destructor)) static void report_and_uninstall(void) {
+    if (!installed) return;
+    installed = false;
+    report_current_call();
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], &previous_actions[i], NULL);
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && stack.ss_sp == handler_stack)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context) {
+    (void)context;
+    report_and_uninstall();
+    // A faulting instruction faults again on return, which gives a sanitizer or a core dump its true address.
+    if (info->si_code <= 0 || number == SIGTRAP) raise(number);
+}
+
+void churn_blame_crashes_on_allocators(void) {
+    if (installed) return;
+    installed = true;
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
+    struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigemptyset(&action.sa_mask);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], &action, &previous_actions[i]);
+}

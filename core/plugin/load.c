@@ -1,0 +1,42 @@
+#include "base/text.h"
+#include "plugin/api.h"
+
+#include <dlfcn.h>
+
+static bool check_functions(const vkchurn_allocator *functions, const char *name, churn_fault *fault) {
+    if (!functions) {
+        return SET_FAULT(fault, CHURN_INVALID_ARGUMENT,
+                         "%s is not an allocator plug-in: it does not define vkchurn_plugin. Include "
+                         "vkchurn_allocator.h where you define it, and do not make it static",
+                         name);
+    }
+    if (functions->version != VKCHURN_ALLOCATOR_VERSION) {
+        return SET_FAULT(fault, CHURN_INVALID_ARGUMENT,
+                         "the plug-in %s has version %u of the interface, and this vkchurn has %d. Set its "
+                         "`version` to VKCHURN_ALLOCATOR_VERSION, and build it with this vkchurn's header",
+                         name, functions->version, VKCHURN_ALLOCATOR_VERSION);
+    }
+    const char *missing = !functions->open       ? "open"
+                          : !functions->allocate ? "allocate"
+                          : !functions->free     ? "free"
+                                                 : NULL;
+    return !missing || SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "the plug-in %s has no %s()", name, missing);
+}
+
+bool churn_plugin_load(const char *path, const char *name, churn_plugin *out, churn_fault *fault) {
+    // A library's constructors are its own code too.
+    churn_current_call = (churn_allocator_call){"dlopen", name, NULL};
+    *out = (churn_plugin){.library = dlopen(path, RTLD_NOW | RTLD_LOCAL)};
+    churn_current_call.function = NULL;
+    if (!out->library)
+        return SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "cannot load the plug-in: %s", dlerror());
+    out->functions = dlsym(out->library, "vkchurn_plugin");
+    if (check_functions(out->functions, name, fault)) return true;
+    churn_plugin_unload(out);
+    return false;
+}
+
+void churn_plugin_unload(churn_plugin *plugin) {
+    if (plugin->library) dlclose(plugin->library);
+    *plugin = (churn_plugin){0};
+}

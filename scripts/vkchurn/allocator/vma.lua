@@ -1,0 +1,220 @@
+-- Finds the user's copy of Vulkan Memory Allocator, and compiles the adapter in adapters/vma/ against it.
+local core = require "vkchurn.core"
+local fault = require "vkchurn.fault"
+local shell = require "vkchurn.shell"
+local sources = require "vkchurn.allocator.sources"
+local uv = require "luv"
+
+local vma = {}
+
+local HEADER = "vk_mem_alloc.h"
+local ADAPTER_FILES =
+  { "adapter.c", "adapter.h", "defragment.c", "vma.cpp", "vkchurn_allocator.h", "vkchurn_vulkan.h" }
+local LANGUAGES = { ["adapter.c"] = "c", ["defragment.c"] = "c", ["vma.cpp"] = "c++" }
+
+-- VMA 3.3 has 0.7 MiB.
+local MAX_HEADER_BYTES = 16 << 20
+local MAX_COMPILER_LINES = 20
+
+---@param name string
+---@return string?
+local function setting(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+---As in make, CXX and CXXFLAGS are pieces of a command line.
+---@return string
+local function compiler()
+  return ("%s -O2 %s"):format(setting "CXX" or "c++", setting "CXXFLAGS" or "")
+end
+
+---@param command string
+---@return boolean? succeeded
+---@return string output
+local function run(command)
+  local pipe = assert(io.popen(("{ %s; } 2>&1"):format(command)))
+  local output = pipe:read "a"
+  local succeeded, _, status = pipe:close()
+  if status == 127 then
+    local advice = "Install one (on Debian: apt install g++ libvulkan-dev), or name it in CXX"
+    fault.raise(
+      "unsupported",
+      ("VMA needs a C++ compiler, and %s is not one. %s"):format(setting "CXX" or "c++", advice)
+    )
+  end
+  return succeeded, output
+end
+
+---@param path string
+---@param limit integer? the most bytes to read
+---@return string?
+local function read(path, limit)
+  local file <close> = io.open(path, "rb")
+  return file and file:read(limit or "a")
+end
+
+---@return string[]
+local function include_path()
+  local _, output = run("LC_ALL=C " .. compiler() .. " -E -v -x c++ /dev/null")
+  local folders = {}
+  for folder in (output:match "<%.%.%.> search starts here:(.-\n)End of search" or ""):gmatch "\n ([^\n]+)" do
+    folders[#folders + 1] = folder
+  end
+  return folders
+end
+
+---The header that the allocator "vma" stands for.
+---@return string path
+function vma.find_header()
+  local named = setting "VKCHURN_VMA"
+  for _, path in ipairs(named and { named, named .. "/" .. HEADER } or {}) do
+    if read(path, 1) then return path end
+  end
+  if named then
+    fault.raise(
+      "invalid_argument",
+      ("VKCHURN_VMA names %s, which is not a readable %s"):format(named, HEADER)
+    )
+  end
+
+  for _, folder in ipairs(include_path()) do
+    for _, path in ipairs { folder .. "/" .. HEADER, folder .. "/vma/" .. HEADER } do
+      -- The variable saves each later device, and each worker, from asking the compiler again.
+      if read(path, 1) then return uv.os_setenv("VKCHURN_VMA", path) and path end
+    end
+  end
+  local advice = "Give the path of your engine's copy as the allocator, or in VKCHURN_VMA; or install conda-forge's "
+    .. "vulkan-memory-allocator or, from Debian 13 on, libvulkan-memory-allocator-dev"
+  fault.raise("unsupported", ("%s is not on the compiler's include path. %s"):format(HEADER, advice))
+  return ""
+end
+
+---Where adapters are kept, best first. The last serves where the home folder is read-only.
+---@return string[]
+local function cache_folders()
+  local base = setting "XDG_CACHE_HOME" or setting "HOME" and setting "HOME" .. "/.cache"
+  local temporary = ("%s/vkchurn-cache-%d"):format(uv.os_tmpdir(), uv.getuid())
+  return base and { base .. "/vkchurn", temporary } or { temporary }
+end
+
+---Code is loaded from the folder, so nobody else may be able to write to it.
+---@param folder string
+---@return boolean
+local function is_private(folder)
+  local stat = uv.fs_stat(folder)
+  return stat ~= nil and (stat.uid == uv.getuid() or stat.uid == 0) and stat.mode & tonumber("022", 8) == 0
+end
+
+---@return string folder a new one, within a cache folder
+local function make_build_folder()
+  local folders = cache_folders()
+  for _, folder in ipairs(folders) do
+    run("umask 077 && " .. shell.join { "mkdir", "-p", "--", folder })
+    local made = is_private(folder) and uv.fs_mkdtemp(folder .. "/building-XXXXXX")
+    if made then return made end
+  end
+  local message =
+    "no folder to keep VMA's adapter in: %s cannot be written, or can be by others. Set XDG_CACHE_HOME"
+  fault.raise("unsupported", message:format(table.concat(folders, " and ")))
+  return ""
+end
+
+---@param folder string
+---@param files table<string, string> by name
+---@param header string its path, beside which it may include other files
+local function compile(folder, files, header)
+  for name, text in pairs(files) do
+    local file <close> = io.open(folder .. "/" .. name, "wb")
+    if not (file and file:write(text) and file:flush()) then
+      fault.raise("unsupported", ("cannot write VMA's adapter to %s. Set XDG_CACHE_HOME"):format(folder))
+    end
+  end
+  local words = { "-shared", "-fPIC", "-fvisibility=hidden", "-w", "-I", header:match "^(.*/)" or "." }
+  for name, language in pairs(LANGUAGES) do
+    table.move({ "-x", language, folder .. "/" .. name }, 1, 3, #words + 1, words)
+  end
+  table.move({ "-o", folder .. "/adapter.so" }, 1, 2, #words + 1, words)
+  local succeeded, output = run(compiler() .. " " .. shell.join(words))
+  if succeeded then return end
+  if output:find "vulkan/vulkan[%w_]*%.h'?:? [Nf]" then
+    fault.raise(
+      "unsupported",
+      "VMA needs Vulkan's headers. Install them (on Debian: apt install libvulkan-dev)"
+    )
+  end
+  local first_lines =
+    output:match("^" .. ("[^\n]*\n?"):rep(MAX_COMPILER_LINES)):gsub(folder:gsub("%p", "%%%0") .. "/", "")
+  fault.raise(
+    "invalid_argument",
+    ("the adapter does not compile against %s:\n%s"):format(header, first_lines)
+  )
+end
+
+---An entry of the cache holds a copy of all that went into it. Its name is only a checksum, so that is compared.
+---@param entry string
+---@param files table<string, string>
+---@return boolean
+local function was_built_from(entry, files)
+  for name, text in pairs(files) do
+    if read(entry .. "/" .. name) ~= text then return false end
+  end
+  return read(entry .. "/adapter.so", 1) ~= nil
+end
+
+---@param header string
+---@return table<string, string> files
+---@return string key
+local function gather_inputs(header)
+  local text = read(header, MAX_HEADER_BYTES) or ""
+  if
+    not text:find("vmaBeginDefragmentationPass", 1, true) or not text:find("vmaCreateVirtualBlock", 1, true)
+  then
+    fault.raise(
+      "invalid_argument",
+      ("%s is not the header of VMA 3.0 or later, saved as UTF-8"):format(header)
+    )
+  end
+  local files = { [HEADER] = text, command = ("%s\n%s\n"):format(compiler(), uv.os_uname().machine) }
+  local others = { files.command }
+  for i, name in ipairs(ADAPTER_FILES) do
+    files[name] = sources.read(name)
+    others[i + 1] = files[name]
+  end
+  return files, ("vma-%08x%08x"):format(core.checksum(text), core.checksum(table.concat(others)))
+end
+
+---Builds in a folder of its own and then renames that, so that no other process can load half a library.
+---@param files table<string, string>
+---@param key string
+---@param header string
+---@return string entry
+local function build(files, key, header)
+  local folder = make_build_folder()
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      run(shell.join { "rm", "-rf", "--", folder })
+    end,
+  })
+  compile(folder, files, header)
+  local entry = folder:match "^.*/" .. key
+  if uv.fs_rename(folder, entry) or was_built_from(entry, files) then return entry end
+  -- The entry is damaged, or has the same checksum by chance.
+  run(shell.join { "rm", "-rf", "--", entry })
+  if uv.fs_rename(folder, entry) or was_built_from(entry, files) then return entry end
+  fault.raise("unsupported", ("cannot replace %s; remove it"):format(entry))
+  return ""
+end
+
+---@param header string the path of a vk_mem_alloc.h
+---@return string path of a plug-in
+function vma.adapter_for(header)
+  local files, key = gather_inputs(header)
+  for _, folder in ipairs(cache_folders()) do
+    local entry = folder .. "/" .. key
+    if is_private(folder) and was_built_from(entry, files) then return entry .. "/adapter.so" end
+  end
+  return build(files, key, header) .. "/adapter.so"
+end
+
+return vma
