@@ -44,7 +44,7 @@ inspection_route churn_inspection_route(const churn_gpu *gpu, const resource *re
     if (res->shape.samples > 1) return ROUTE_SAMPLES;
     if (!gpu->shaders_beat_copies) return ROUTE_STAGING;
     if (!is_texture(res)) return ROUTE_BYTES;
-    // A checksum adds up whole words, and the shader takes one texel at a time.
+    // A checksum adds up whole words, which may span the rows or the mips of smaller texels.
     bool whole_words = op == OP_VERIFY || res->shape.format->block_bytes >= 4;
     if (whole_words && churn_shader_reads_exactly(&res->shape)) return ROUTE_TEXELS;
     return churn_fits_scratch(&res->shape) ? ROUTE_SCRATCH : ROUTE_STAGING;

@@ -19,7 +19,10 @@ shader_range churn_byte_range(VkDeviceAddress address, uint64_t size) {
 }
 
 bool churn_add_range(encoder *enc, kernel_id id, const shader_range *range) {
-    if (!array_push(&enc->ranges[id], *range)) return NO_MEMORY(enc);
+    // A list that has many ranges mostly has one for each use.
+    shader_ranges *ranges = &enc->ranges[id];
+    if (!array_reserve(ranges, ranges->capacity ? 1 : enc->list->recorded.uses.count)) return NO_MEMORY(enc);
+    *array_next(ranges) = *range;
     enc->has_ranges = true;
     return true;
 }

@@ -50,24 +50,30 @@ uvec4 load_bits(Piece piece, ivec3 at) {
 // The sum, or the offset of the first wrong byte.
 uint outcome;
 
-// `bytes` is a constant in each call, so that the compiler works out only as many words as a texel has.
-void visit_texels(Piece piece, uint bytes) {
+// An invocation takes `bytes` at a time, which are `texels` neighbours in a row. Both are constants in each call, so
+// that the compiler works out only as many words as there are.
+void visit_texels(Piece piece, uint bytes, uint texels) {
     uvec4 used_words = mix(uvec4(0), uvec4(0xffffffffu), lessThan(uvec4(0, 4, 8, 12), uvec4(bytes)));
     // Stepping through the rows saves a division for each texel.
-    uint first = piece.first_texel + gl_LocalInvocationID.x, stride = gl_WorkGroupSize.x;
+    uint first = piece.first_texel + gl_LocalInvocationID.x * texels, stride = gl_WorkGroupSize.x * texels;
     ivec3 at = ivec3(first % piece.width, first / piece.width, piece.layer);
     ivec2 step = ivec2(stride % piece.width, stride / piece.width);
 
-    for (uint offset = gl_LocalInvocationID.x * bytes; offset < piece.size; offset += stride * bytes) {
+    for (uint offset = gl_LocalInvocationID.x * bytes; offset < piece.size; offset += gl_WorkGroupSize.x * bytes) {
         uvec4 expected = pattern_of_texel(piece.key, piece.first_word, piece.first_byte + offset, bytes);
 #if defined(VARIANT_fill)
         imageStore(IN_SLOT(targets, piece), at, expected);
 #elif defined(VARIANT_copy)
         imageStore(IN_SLOT(targets, piece), at, texelFetch(IN_SLOT(sources, piece), at, int(piece.mip)));
-#elif defined(VARIANT_sum)
-        outcome += total(at_position(load_bits(piece, at), piece.first_word + offset / 4) & used_words);
 #else
-        uvec4 wrong = (load_bits(piece, at) ^ expected) & used_words;
+        uvec4 found = load_bits(piece, at);
+        for (uint i = 1; i < texels; i++)
+            found.x |= load_bits(piece, at + ivec3(i, 0, 0)).x << i * 32 / texels;
+#endif
+#if defined(VARIANT_sum)
+        outcome += total(at_position(found, piece.first_word + offset / 4) & used_words);
+#elif defined(VARIANT_verify)
+        uvec4 wrong = (found ^ expected) & used_words;
         if (wrong != uvec4(0)) outcome = min(outcome, first_nonzero_byte(wrong, offset));
 #endif
         at.xy += step;
@@ -78,7 +84,7 @@ void visit_texels(Piece piece, uint bytes) {
 void main() {
     Piece piece = Pieces(arguments.pieces).at[gl_WorkGroupID.x];
 #if defined(TEXEL_BYTES)
-    visit_texels(piece, TEXEL_BYTES);
+    visit_texels(piece, TEXEL_BYTES, 1);
 #else
 #if defined(VARIANT_verify)
     const bool verifying = true;
@@ -86,12 +92,14 @@ void main() {
     const bool verifying = false;
 #endif
     outcome = verifying ? NO_DIFFERENCE : 0;
+    // Small texels are read a word at a time where the rows allow it, as the pattern is then worked out less often.
+    bool rows_are_words = piece.first_byte == 0 && piece.width * piece.texel_bytes % 4 == 0;
     switch (piece.texel_bytes) {
-    case 1: visit_texels(piece, 1); break;
-    case 2: visit_texels(piece, 2); break;
-    case 4: visit_texels(piece, 4); break;
-    case 8: visit_texels(piece, 8); break;
-    default: visit_texels(piece, 16);
+    case 1: rows_are_words ? visit_texels(piece, 4, 4) : visit_texels(piece, 1, 1); break;
+    case 2: rows_are_words ? visit_texels(piece, 4, 2) : visit_texels(piece, 2, 1); break;
+    case 4: visit_texels(piece, 4, 1); break;
+    case 8: visit_texels(piece, 8, 1); break;
+    default: visit_texels(piece, 16, 1);
     }
     report(outcome, verifying);
 #endif

@@ -95,7 +95,7 @@ for _, usage in ipairs { "sampled", "storage" } do
   end)
 
   local some = formats_named(
-    "r8_unorm r16_sfloat b8g8r8a8_unorm r16g16b16a16_unorm r32g32b32a32_sint bc7_srgb_block "
+    "r8_unorm r8g8_sint r16_sfloat b8g8r8a8_unorm r16g16b16a16_unorm r32g32b32a32_sint bc7_srgb_block "
       .. "d16_unorm d24_unorm_s8_uint d32_sfloat_s8_uint"
   )
   for _, shape in ipairs {

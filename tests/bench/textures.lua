@@ -24,8 +24,10 @@ local CASES = {
   { count = 4000, side = 64, format = "r8g8b8a8_unorm", usage = "storage", reads = 10, writes = 10 },
 }
 
+-- The action runs once untimed, so that none meets caches that another has left.
 local function timer(action)
   return function()
+    action()
     return 1e3 * bench.wall(action)
   end
 end
@@ -101,4 +103,30 @@ end
 print("\nTextures, on " .. device:info().name)
 for _, case in ipairs(CASES) do
   measure(case)
+end
+
+-- cmd:read decodes every texel, so it has no copy to be compared with.
+bench.section("cmd:read of a set", "")
+for _, case in ipairs {
+  { 4096, 4, "r8g8b8a8_unorm" },
+  { 1, 1024, "r8g8b8a8_unorm" },
+  { 1, 1024, "bc7_unorm_block" },
+} do
+  local count, side, format = table.unpack(case)
+  local textures = {}
+  for i = 1, count do
+    textures[i] = device:texture { width = side, height = side, format = format, usage = { "sampled" } }
+    textures[i]:fill(i)
+  end
+  local set = device:descriptor_set(textures)
+  local function read()
+    local cmd = device.graphics:commands()
+    cmd:read(set)
+    device.graphics:wait(cmd:submit())
+  end
+  bench.row {
+    what = ("%d %s of %d"):format(count, format, side),
+    ours = bench.best(ROUNDS, timer(read)),
+    unit = "ms",
+  }
 end
