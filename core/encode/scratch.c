@@ -5,11 +5,11 @@
 #include "encode/encoder.h"
 #include "gpu/pattern.h"
 
-// A list takes this much at most, unless one texture is larger, and uses it again when it is full. Each
-// round costs an H200 about 0.15 ms, which is a tenth of the time to copy this much.
-#define SCRATCH_BYTES (128 * CHURN_MIB)
-// A multiple of every size of texel block, as copies need, and of the 16 bytes that the shader reads at once.
-enum { SCRATCH_ALIGNMENT = 96 };
+// A list takes this much at most, unless one texture is larger, and uses it again when it is full.
+#define SCRATCH_BYTES (64 * CHURN_MIB)
+// Copies need a multiple of the size of a texel block, which may have a factor of 3. An H200 takes a tenth
+// longer unless it is also a multiple of 256.
+enum { SCRATCH_ALIGNMENT = 768 };
 
 bool churn_fits_scratch(const texture_shape *shape) {
     if (!is_depth_stencil(shape->format)) return true;
