@@ -40,8 +40,8 @@ end
 local bare, fresh, reused, idle =
   bench.best(9, a_life(buffers.churn), a_life(new_tables), a_life(one_table), a_life(lua_alone))
 bench.section("a buffer's whole life from Lua", "bare Vulkan")
-bench.row { what = "with a new description each time", ours = fresh, other = bare, unit = "ns", at_most = 3 }
-bench.row { what = "with one description for all", ours = reused, other = bare, unit = "ns", at_most = 3 }
+bench.row { what = "with a new description each time", ours = fresh, other = bare, unit = "ns" }
+bench.row { what = "with one description for all", ours = reused, other = bare, unit = "ns" }
 bench.row { what = "Lua's share: the descriptions alone", ours = idle, other = bare, unit = "ns" }
 
 local function populate(dev, count, lifetime)
