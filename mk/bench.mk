@@ -13,7 +13,7 @@ VMA_DUMP := $(BUILD)/tests/bench/vma_dump
 
 # What needs a download is made only for the benchmarks that use it.
 NEEDED_BY_allocation := $(VMA_MODULE)
-NEEDED_BY_planning := $(VMA_MODULE)
+NEEDED_BY_planning := tools-if-missing
 NEEDED_BY_reproducing := $(VMA_DUMP)
 NEEDED_BY_checking := $(INSIDER) tools-if-missing valgrind
 
@@ -21,7 +21,8 @@ NEEDED_BY_checking := $(INSIDER) tools-if-missing valgrind
 
 bench: all $(BENCH_MODULES) $(BARE_DEVICE) $(foreach name,$(CHOSEN_BENCHMARKS),$(NEEDED_BY_$(name)))
 	$(if $(filter-out $(BENCHMARKS),$(CHOSEN_BENCHMARKS)),$(error ONLY takes $(BENCHMARKS)))
-	@status=0; for name in $(CHOSEN_BENCHMARKS); do $(RUN_LUA) tests/bench/$$name.lua || status=1; done; exit $$status
+	@status=0; for name in $(CHOSEN_BENCHMARKS); do \
+	    VKCHURN_VMA="$(abspath $(TOOLS))/include/vma" $(RUN_LUA) tests/bench/$$name.lua || status=1; done; exit $$status
 
 $(BENCH_MODULES): $(BUILD)/lib/bench/%.so: $(BUILD)/tests/bench/lib/%.o $(CORE_LIBRARY)
 	$(LINK_MODULE) $(CORE_LIBS)

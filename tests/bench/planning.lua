@@ -1,35 +1,50 @@
--- Defragmentation against Vulkan Memory Allocator, in one process. Figures are summed over a workload's jobs.
--- Both replay the workload from C, on the device's own memory, and are timed from each job's start to its end.
+-- Defragmentation against Vulkan Memory Allocator. One script drives both through the allocator interface, in a
+-- pool of the same blocks, and times each job from its start to its end. Figures are summed over a workload's jobs.
 -- On "small", VMA's balanced and full take half a minute each, so only THOROUGH=1 runs them there.
 local bench = require "tests.bench.lib.bench"
 local churn = require "vkchurn"
-local replay = require "bench.replay"
 local traces = require "tests.bench.lib.traces"
-local vma = require "bench.vma"
+local uv = require "luv"
 
 local MiB = churn.MiB
 
-local gpu = churn.open {}
-vma.open(gpu:info().name)
+-- VMA gets its best settings: no assertions, and no granularity to mind.
+uv.os_setenv("CXXFLAGS", "-DNDEBUG")
+-- Any scale fits this heap. Bare allocations take no real memory under a profile.
+local PROFILE = {
+  heaps = { { size = 1 << 40, device_local = true } },
+  types = { { heap = 0, flags = { "device_local" } } },
+  granularity = 1,
+}
 
-local function open()
-  return churn.open { block_size = traces.BLOCK_SIZE }
+local gpu = churn.open {} -- keeps Vulkan open between the devices
+
+local function open(allocator)
+  return churn.open { allocator = allocator, block_size = traces.BLOCK_SIZE, profile = PROFILE }
 end
 
-local function job_seconds(dev, options)
-  return bench.cpu(function()
-    dev:defragment(options):run()
+local function timed_job(dev, options)
+  local stats
+  local seconds = bench.cpu(function()
+    stats = dev:defragment(options):run()
   end)
+  return seconds * 1e3, stats
 end
 
--- A script's job also pays for glibc to merge the chunks that Lua has freed since its last large request.
-local function seconds_from_lua(trace)
-  local dev, seconds = open(), 0
+-- Milliseconds, and the blocks left and MiB moved.
+local function defragment(trace, allocator, strategy)
+  local dev, ms, result = open(allocator), 0, { blocks = 0, mib = 0 }
+  local pool = dev:pool { block_size = traces.BLOCK_SIZE }
   traces.replay(trace, dev, function()
-    seconds = seconds + job_seconds(dev, {})
-  end)
+    local job_ms, job = timed_job(dev, { strategy = strategy, pool = pool })
+    local stats = dev:stats()
+    -- VMA may keep an empty block, which is not held against it.
+    local spare = stats.largest_free == traces.BLOCK_SIZE and 1 or 0
+    ms, result.blocks, result.mib =
+      ms + job_ms, result.blocks + stats.blocks - spare, result.mib + job.bytes_moved / MiB
+  end, pool)
   dev:close()
-  return seconds
+  return ms, result
 end
 
 -- The fewest bytes that lie in any window of that size.
@@ -53,7 +68,7 @@ end
 
 -- Asks for 4 to 32 MiB at each trough, or more if that is free already, and returns the worst case.
 local function room(trace)
-  local dev, worst, turn = open(), nil, 0
+  local dev, worst, turn = open "builtin", nil, 0
   traces.replay(trace, dev, function()
     dev:defragment({ strategy = "fast", max_bytes = 1 }):run() -- moves nothing, and drops the spare block
     local stats = dev:stats()
@@ -73,28 +88,24 @@ end
 
 traces.each(function(trace, title, name)
   local ours, theirs = {}, {}
-  local function timer(fn, strategy, results)
+  local function timer(allocator, strategy, results)
     return function()
-      local seconds, blocks, bytes = fn(trace, strategy)
-      results[strategy] = { blocks = blocks, mib = bytes / MiB }
-      return seconds * 1e3
+      local ms
+      ms, results[strategy] = defragment(trace, allocator, strategy)
+      return ms
     end
   end
   local balanced_ms, vma_fast_ms, fast_ms = bench.best(
-    name == "small" and 3 or 7,
-    timer(replay.defragment, "balanced", ours),
-    timer(vma.defragment, "fast", theirs),
-    timer(replay.defragment, "fast", ours)
+    name == "small" and 2 or 7,
+    timer("builtin", "balanced", ours),
+    timer("vma", "fast", theirs),
+    timer("builtin", "fast", ours)
   )
   local vma_balanced_ms
   if name ~= "small" or os.getenv "THOROUGH" then
-    vma_balanced_ms = timer(vma.defragment, "balanced", theirs)()
-    timer(vma.defragment, "full", theirs)()
+    vma_balanced_ms = timer("vma", "balanced", theirs)()
+    timer("vma", "full", theirs)()
   end
-
-  local scripted_ms = 1e3 * bench.best(3, function()
-    return seconds_from_lua(trace)
-  end)
 
   local fewest, vma_best = 0, math.huge
   for _, bytes in ipairs(trace.trough_bytes) do
@@ -118,8 +129,6 @@ traces.each(function(trace, title, name)
     faster = 1,
   }
   bench.row { what = "balanced: whole job", ours = balanced_ms, other = vma_balanced_ms, unit = "ms" }
-  what = "balanced: whole job from Lua, against its fast from C"
-  bench.row { what = what, ours = scripted_ms, other = vma_fast_ms, unit = "ms" }
   bench.row { what = "fast: blocks left", ours = ours.fast.blocks, other = theirs.fast.blocks }
   bench.row { what = "fast: moved", ours = ours.fast.mib, other = theirs.fast.mib, unit = "MiB" }
   bench.row { what = "fast: whole job", ours = fast_ms, other = vma_fast_ms, unit = "ms" }
@@ -137,7 +146,7 @@ traces.each(function(trace, title, name)
 end)
 
 -- `live` allocations in about 16 blocks, with a third as many freed among them. The room is a whole block.
-local function job_ms(live, options)
+local function ms_among(live, options)
   local block_size = live * 50
   local dev, rng, all = churn.open { block_size = block_size }, churn.rng(1), {}
   repeat
@@ -147,11 +156,10 @@ local function job_ms(live, options)
     if rng:int(1, 4) == 1 then all[i]:release() end
   end
   options.room = options.room and block_size
-  local reserved, largest = dev:stats().reserved, dev:stats().largest_free
-  local seconds = job_seconds(dev, options)
-  assert(dev:stats().reserved < reserved or dev:stats().largest_free > largest)
+  local ms, stats = timed_job(dev, options)
   dev:close()
-  return seconds * 1e3
+  assert(stats.moves > 0)
+  return ms
 end
 
 local function n_log_n(n)
@@ -159,7 +167,7 @@ local function n_log_n(n)
 end
 
 -- Only the smallest layout fits the processor's cache, which alone can halve its time for each allocation.
-bench.section("a whole job from Lua, as the live allocations grow", "n log n")
+bench.section("a whole job, as the live allocations grow", "n log n")
 for _, case in ipairs {
   { "balanced, 10 moves a pass", { max_moves = 10 } },
   { "full, 10 moves a pass", { strategy = "full", max_moves = 10 } },
@@ -168,7 +176,7 @@ for _, case in ipairs {
   local last, last_ms
   for _, live in ipairs { 100000, 1000000, 2000000 } do
     local ms = bench.best(2, function()
-      return job_ms(live, case[2])
+      return ms_among(live, case[2])
     end)
     if last then
       local what = ("%s: %d from %d"):format(case[1], live, last)

@@ -78,34 +78,6 @@ static int pool(lua_State *L) {
     return 1;
 }
 
-// (trace, strategy) -> seconds, blocks left, bytes moved, each summed over the defragmentations
-static int defragment(lua_State *L) {
-    churn_defrag_desc desc = {.strategy = (churn_strategy)luaL_checkoption(L, 2, NULL, churn_strategy_names)};
-    trace ops = check_trace(L);
-    churn_handle *handles = new_array(L, ops.ids, sizeof *handles);
-    churn_device *dev = open_device(L, NULL);
-    double seconds = 0;
-    uint64_t blocks = 0, bytes = 0;
-    for (const trace_op *op = ops.begin; op < ops.end; op++) {
-        apply(L, dev, op, handles);
-        if (op->kind != TRACE_DEFRAGMENT) continue;
-        double start = cpu_seconds();
-        churn_job *job = churn_defragment(dev->jobs, &desc);
-        if (!job || !churn_job_run(job)) return luaL_error(L, "%s", churn_last_fault(dev->sink)->message);
-        seconds += cpu_seconds() - start;
-
-        churn_stats stats;
-        churn_get_stats(dev, CHURN_QUICK_STATS, &stats);
-        blocks += stats.memory.total.blocks;
-        bytes += churn_job_get_stats(job).bytes_moved;
-    }
-    close_device(dev);
-    lua_pushnumber(L, seconds);
-    lua_pushinteger(L, (lua_Integer)blocks);
-    lua_pushinteger(L, (lua_Integer)bytes);
-    return 3;
-}
-
 typedef struct {
     lua_Integer now, peak;
 } block_count;
@@ -166,9 +138,11 @@ static int small_space(lua_State *L) {
 __attribute__((visibility("default"))) int luaopen_bench_replay(lua_State *L);
 
 int luaopen_bench_replay(lua_State *L) {
-    const luaL_Reg functions[] = {{"placement", placement},     {"pool", pool},
-                                  {"defragment", defragment},   {"footprint", footprint},
-                                  {"small_space", small_space}, {NULL, NULL}};
+    const luaL_Reg functions[] = {{"placement", placement},
+                                  {"pool", pool},
+                                  {"footprint", footprint},
+                                  {"small_space", small_space},
+                                  {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -184,13 +184,13 @@ function traces.generate(name, seed, scale)
   return finish(trace)
 end
 
--- Runs a trace as a script would, and calls at_trough() where it defragments.
-function traces.replay(trace, dev, at_trough)
+-- Runs a trace as a script would, and calls at_trough() where it defragments. `pool` may be nil.
+function traces.replay(trace, dev, at_trough, pool)
   local live, targets, sizes, alignments = {}, trace.targets, trace.sizes, trace.alignments
   local ALLOCATE, FREE = traces.ALLOCATE, traces.FREE
   for i, kind in ipairs(trace.kinds) do
     if kind == ALLOCATE then
-      live[targets[i]] = dev:allocate { size = sizes[i], alignment = alignments[i] }
+      live[targets[i]] = dev:allocate { size = sizes[i], alignment = alignments[i], pool = pool }
     elseif kind == FREE then
       live[targets[i]]:release()
     elseif at_trough then

@@ -85,30 +85,6 @@ class Pool {
         }
     }
 
-    uint64_t defragment(VmaDefragmentationFlags strategy) {
-        VmaDefragmentationInfo info = {};
-        info.flags = strategy;
-        info.pool = request.pool;
-        VmaDefragmentationContext job;
-        check(vmaBeginDefragmentation(allocator, &info, &job));
-        VmaDefragmentationPassMoveInfo pass;
-        while (vmaBeginDefragmentationPass(allocator, job, &pass) == VK_INCOMPLETE &&
-               vmaEndDefragmentationPass(allocator, job, &pass) == VK_INCOMPLETE) {
-        }
-        VmaDefragmentationStats stats;
-        vmaEndDefragmentation(allocator, job, &stats);
-        return stats.bytesMoved;
-    }
-
-    // VMA may keep an empty block, which is not held against it.
-    size_t blocks_in_use() const {
-        std::vector<VkDeviceMemory> memories;
-        for (VmaAllocation allocation : allocations)
-            if (allocation) memories.push_back(allocation->GetMemory());
-        std::sort(memories.begin(), memories.end());
-        return static_cast<size_t>(std::unique(memories.begin(), memories.end()) - memories.begin());
-    }
-
   private:
     VmaAllocator allocator = nullptr;
     VmaAllocationCreateInfo request = {};
@@ -155,36 +131,13 @@ int pool(lua_State *L) {
     return 2;
 }
 
-// (trace, strategy) -> seconds, blocks left, bytes moved, each summed over the defragmentations
-int defragment(lua_State *L) {
-    static const char *const strategies[] = {"fast", "balanced", "full", nullptr};
-    trace ops = check_trace(L);
-    auto strategy = VMA_DEFRAGMENTATION_FLAG_ALGORITHM_FAST_BIT
-                    << luaL_checkoption(L, 2, nullptr, strategies);
-    Pool pool(ops.ids);
-    double seconds = 0;
-    uint64_t blocks = 0, bytes = 0;
-    for (const trace_op *op = ops.begin; op < ops.end; op++) {
-        pool.apply(*op);
-        if (op->kind != TRACE_DEFRAGMENT) continue;
-        double start = cpu_seconds();
-        bytes += pool.defragment(static_cast<VmaDefragmentationFlags>(strategy));
-        seconds += cpu_seconds() - start;
-        blocks += pool.blocks_in_use();
-    }
-    lua_pushnumber(L, seconds);
-    lua_pushinteger(L, static_cast<lua_Integer>(blocks));
-    lua_pushinteger(L, static_cast<lua_Integer>(bytes));
-    return 3;
-}
-
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) int luaopen_bench_vma(lua_State *L) {
     const luaL_Reg functions[] = {{"open", open_gpu},
                                   {"placement", placement},
                                   {"pool", pool},
-                                  {"defragment", defragment},
+
                                   {nullptr, nullptr}};
     luaL_newlib(L, functions);
     return 1;
