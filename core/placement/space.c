@@ -23,8 +23,8 @@ static inline void add_to_bin(churn_space *space, space_range gap) {
     space->filled_rows |= (uint64_t)1 << bin / ROW_BINS;
 }
 
-// Whether a gap is first or alone in its bin is as good as random. With branches on that, placement takes a
-// sixth longer.
+// Whether a gap is first or alone in its bin is as good as random. With branches on that, placement takes an
+// eighth longer.
 static inline void remove_from_bin(churn_space *space, space_range gap) {
     const space_node *node = node_at(space, gap);
     uint32_t bin = node->bin;
