@@ -25,5 +25,7 @@ void churn_lua_open_ring(lua_State *L);
 void churn_lua_open_job(lua_State *L);
 void churn_lua_open_move(lua_State *L);
 void churn_lua_open_rng(lua_State *L);
+void churn_lua_open_log(lua_State *L);
+void churn_lua_open_player(lua_State *L);
 
 #endif

@@ -34,6 +34,15 @@ static int set_own_files(lua_State *L) {
     return 0;
 }
 
+static int caller(lua_State *L) {
+    lua_Debug frame;
+    const char *path = churn_lua_caller(L, &frame);
+    if (!path) return 0;
+    lua_pushstring(L, path);
+    lua_pushinteger(L, frame.currentline);
+    return 2;
+}
+
 void churn_lua_open_sites(lua_State *L) {
-    luaL_setfuncs(L, (const luaL_Reg[]){{"set_own_files", set_own_files}, {0}}, 0);
+    luaL_setfuncs(L, (const luaL_Reg[]){{"set_own_files", set_own_files}, {"caller", caller}, {0}}, 0);
 }

@@ -87,7 +87,7 @@ $(BUILD)/volk.o: $(VOLK_SOURCE)
 # ---- Lua modules ----
 
 MODULES := $(BUILD)/lib/vkchurn
-BINDING_OBJECTS := $(call objects,bindings/*.c bindings/history/*.c)
+BINDING_OBJECTS := $(call objects,bindings/*.c bindings/history/*.c bindings/requests/*.c)
 # Each file of bindings/source/ is a module of its own.
 SOURCE_MODULES := $(patsubst bindings/source/%.c,$(MODULES)/%.so,$(wildcard bindings/source/*.c))
 

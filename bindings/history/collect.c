@@ -267,6 +267,7 @@ static void work_progressed(history *self, const churn_event *event) {
 // False if the host is out of memory.
 static bool collect(history *self, const churn_event *event) {
     switch (event->type) {
+    case CHURN_EVENT_REQUESTED: break;
     case CHURN_EVENT_PLACED: return range_placed(self, &event->range) && count_setup_change(self);
     case CHURN_EVENT_FREED: return count_setup_change(self) && range_freed(self, &event->range);
     case CHURN_EVENT_BLOCK_ADDED: return block_added(self, &event->block);

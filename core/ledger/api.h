@@ -83,8 +83,19 @@ void churn_snapshot(churn_ledger *ledger, const churn_visitor *visitor);
 
 // ---- Events, for views of a run ----
 
+// What an object asks of the allocator.
+typedef struct {
+    churn_handle handle, pool; // the pool may be 0
+    const char *name;          // or NULL
+    uint64_t size, alignment;
+    churn_residency residency;
+    bool image, dedicated, pinned, spill;
+} churn_request_info;
+
 // Each comment names the member of the event that is set.
 typedef enum {
+    CHURN_EVENT_REQUESTED,   // request, before the allocator sees it; CHURN_EVENT_PLACED follows if it is
+                             // served
     CHURN_EVENT_BLOCK_ADDED, // block
     CHURN_EVENT_BLOCK_FREED, // block
     CHURN_EVENT_PLACED,      // range
@@ -104,6 +115,7 @@ typedef struct {
     uint32_t frame;
     churn_site site;
     union {
+        churn_request_info request;
         churn_block_info block;
         churn_range_info range;
         struct {

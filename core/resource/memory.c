@@ -68,6 +68,17 @@ bool churn_place_object(churn_resources *resources, object *prepared, const chur
         prepared->pool = block->pool->handle;
         prepared->range = churn_allocator_place_at(resources->allocator, &request, block, desc->offset);
     } else {
+        EMIT(resources->ledger, .type = CHURN_EVENT_REQUESTED,
+             .request = {.handle = handle_of(prepared),
+                         .pool = desc->pool,
+                         .name = prepared->label.name,
+                         .size = needs->size,
+                         .alignment = needs->alignment,
+                         .residency = prepared->residency,
+                         .image = needs->image,
+                         .dedicated = desc->dedicated,
+                         .pinned = prepared->pinned,
+                         .spill = desc->spill});
         prepared->pool = desc->pool;
         prepared->range = churn_allocator_place(resources->allocator, &request);
         prepared->evicted = request.purpose == VKCHURN_FOR_EVICTION;

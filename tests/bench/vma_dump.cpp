@@ -2,39 +2,19 @@
 #define VMA_IMPLEMENTATION
 #include <vk_mem_alloc.h>
 
+#include "../support/vma_device.h"
+
 #include <cstdio>
 #include <cstdlib>
 #include <random>
 #include <string>
 #include <vector>
 
-static void check(VkResult result, const char *what) {
-    if (result >= VK_SUCCESS) return;
-    std::fprintf(stderr, "%s failed with %d\n", what, result);
-    std::exit(1);
-}
-
 static VmaAllocator open_allocator() {
     VmaAllocatorCreateInfo info = {};
     info.preferredLargeHeapBlockSize = 16 << 20;
 
-    VkInstanceCreateInfo instance = {};
-    instance.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO;
-    check(vkCreateInstance(&instance, nullptr, &info.instance), "vkCreateInstance");
-    uint32_t count = 1;
-    check(vkEnumeratePhysicalDevices(info.instance, &count, &info.physicalDevice), "listing devices");
-
-    const float priority = 1;
-    VkDeviceQueueCreateInfo queue = {};
-    queue.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO;
-    queue.queueCount = 1;
-    queue.pQueuePriorities = &priority;
-    VkDeviceCreateInfo device = {};
-    device.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO;
-    device.queueCreateInfoCount = 1;
-    device.pQueueCreateInfos = &queue;
-    check(vkCreateDevice(info.physicalDevice, &device, nullptr, &info.device), "vkCreateDevice");
-
+    open_first_device(&info);
     VmaAllocator allocator = nullptr;
     check(vmaCreateAllocator(&info, &allocator), "vmaCreateAllocator");
     return allocator;

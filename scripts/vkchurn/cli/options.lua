@@ -144,6 +144,14 @@ function options.device(command)
 end
 
 ---@param command any
+function options.jobs(command)
+  command
+    :option("--jobs -j", "Workers (default: the cores, up to 8).")
+    :argname("N")
+    :convert(options.named("--jobs", options.count))
+end
+
+---@param command any
 function options.selection(command)
   command:option("--filter", "Only scenarios whose name contains this text."):argname("TEXT"):overwrite(false)
   command

@@ -12,10 +12,7 @@ local function configure(command)
   command:option("--skip-tags", "Leave out scenarios with any of these tags."):argname("A,B"):count "*"
   command:option("--shard", "Run part I of N equal parts, from 1."):argname("I/N"):convert(options.shard)
   command:flag("--list", "List what would run, and run nothing.")
-  command
-    :option("--jobs -j", "Workers (default: the cores, up to 8).")
-    :argname("N")
-    :convert(options.named("--jobs", options.count))
+  options.jobs(command)
   command:flag("--fail-fast", "Stop at the first failure.")
   options.device(command)
   command:mutex(

@@ -2,9 +2,6 @@
 local options = require "vkchurn.cli.options"
 local status = require "vkchurn.cli.status"
 
--- How often progress is shown. On a terminal one line is redrawn, and a log gets a new line each time.
-local TERMINAL_SECONDS, LOG_SECONDS = 0.1, 2
-
 local function configure(command)
   command:argument("file", "A scenario file that fails. Its first failing run is the one that is shrunk.")
   command:option("-o --output", "Where to write the short scenario."):argname("OUT.lua"):count(1)
@@ -74,15 +71,14 @@ end
 ---@return vkchurn.Search search
 ---@return string? stopped_by
 local function search_with_progress(recording, code, stop_reason)
-  local uv, Search = require "luv", require "vkchurn.shrink.search"
-  local terminal, next_progress = uv.guess_handle(2) == "tty", 0
+  local Search = require "vkchurn.shrink.search"
+  local progress <close> = require("vkchurn.cli.progress").start()
   local search, stopped_by
+  local function describe()
+    return ("shrinking: %s, trial %d"):format(describe_length(search.steps), search.trials)
+  end
   search = Search.new(recording.steps, recording.options, function()
-    if uv.hrtime() / 1e9 >= next_progress then
-      next_progress = uv.hrtime() / 1e9 + (terminal and TERMINAL_SECONDS or LOG_SECONDS)
-      local line = ("shrinking: %s, trial %d"):format(describe_length(search.steps), search.trials)
-      io.stderr:write(terminal and "\r\27[K" .. line or line .. "\n")
-    end
+    progress:show(describe)
     stopped_by = stop_reason()
     return stopped_by ~= nil
   end)
@@ -92,7 +88,6 @@ local function search_with_progress(recording, code, stop_reason)
     status.need(search:start(code), "a replay of its calls does not raise that fault" .. why)
     require "vkchurn.shrink"(search, recording.given_profile)
   end)
-  if terminal then io.stderr:write "\r\27[K" end
   if not ok and raised ~= Search.STOPPED then error(raised, 0) end
   return search, stopped_by
 end

@@ -62,7 +62,7 @@ local MAX_DEFAULT_JOBS = 8
 
 ---@param settings vkchurn.Settings
 ---@return vkchurn.Workers
-local function open_workers(settings)
+function runner.open_workers(settings)
   settings.timeout = settings.timeout or DEFAULT_TIMEOUT
   return Pool.open(settings.jobs or math.min(uv.available_parallelism(), MAX_DEFAULT_JOBS), settings.debug)
 end
@@ -71,7 +71,7 @@ end
 ---@param settings vkchurn.Settings
 ---@return fun(): vkchurn.Case? next_case
 ---@return vkchurn.Run
-local function select_cases(workers, settings)
+function runner.select_cases(workers, settings)
   local files = discover.files(settings.paths)
   local entries, declared = discover.entries(workers, files, settings)
   local next_case, total = matrix.cases(entries, settings)
@@ -89,8 +89,8 @@ end
 ---@param settings vkchurn.Settings
 ---@return fun(): vkchurn.Case?
 function runner.list(settings)
-  local workers <close> = open_workers(settings)
-  local next_case = select_cases(workers, settings)
+  local workers <close> = runner.open_workers(settings)
+  local next_case = runner.select_cases(workers, settings)
   if workers.interrupted then status.stop(status.interrupted, "interrupted") end
   return next_case
 end
@@ -124,8 +124,8 @@ function runner.run(settings, reporters)
   local began, tolerance = uv.hrtime(), settings.tolerance or 0
   local baseline = settings.baseline and require("vkchurn.runner.baseline").load(settings.baseline, tolerance)
   local unread = settings.sweeps and require("vkchurn.runner.unread").new(settings.sweeps)
-  local workers <close> = open_workers(settings)
-  local next_case, run = select_cases(workers, settings)
+  local workers <close> = runner.open_workers(settings)
+  local next_case, run = runner.select_cases(workers, settings)
   tell("start", run)
 
   local summary, no_device =

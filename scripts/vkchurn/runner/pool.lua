@@ -79,6 +79,12 @@ function Pool:stop()
   self.processes = {}
 end
 
+---Drops the tasks that a signal has cut short, and takes new ones until the next signal.
+function Pool:resume()
+  self:stop()
+  self.interrupted, self.watch.interrupted = false, false
+end
+
 function Pool:__close()
   self:stop()
   for _, handle in ipairs(self.handles) do

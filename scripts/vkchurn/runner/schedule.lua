@@ -14,7 +14,7 @@ local MAX_AHEAD = 1024
 ---@param case vkchurn.Case
 ---@param settings vkchurn.Settings
 ---@return vkchurn.Request
-local function request_for(case, settings)
+function schedule.request_for(case, settings)
   local entry = case.entry
   return {
     file = entry.file,
@@ -89,8 +89,12 @@ function schedule.run(workers, next_case, total, settings, deliver, waiting)
       local case = next_case()
       if not case then return nil end
       local timeout = settings.interactive and math.huge or case.entry.timeout or settings.timeout --[[@as number]]
-      local slot =
-        { case = case, request = request_for(case, settings), timeout = timeout, reply = case.entry.reply }
+      local slot = {
+        case = case,
+        request = schedule.request_for(case, settings),
+        timeout = timeout,
+        reply = case.entry.reply,
+      }
       slot.request.max_memory = slot.reply and host_memory.limit() or share
       function slot.done()
         finish(slot)

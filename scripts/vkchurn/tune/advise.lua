@@ -1,0 +1,177 @@
+-- From a file as it is to advice that has been tried on it. The search replays traces, which is quick, and the
+-- scenario itself has the last word.
+local Search = require "vkchurn.tune.search"
+local format = require "vkchurn.format"
+local groups = require "vkchurn.tune.groups"
+local literal = require "vkchurn.record.literal"
+local ranking = require "vkchurn.tune.ranking"
+local settings = require "vkchurn.tune.settings"
+
+---@class vkchurn.Advice
+---@field original vkchurn.Trial the file as it is
+---@field recorded vkchurn.Trial? an application's recording, at its original places
+---@field best vkchurn.Trial? a run of the scenario itself; nil if nothing is better than `original`
+---@field without vkchurn.Trial[] the best without each of its changes
+---@field others vkchurn.Trial[] all that the last search measured
+---@field notes string[]
+
+---@class vkchurn.Adviser
+---@field search vkchurn.TuningSearch? the one in progress
+---@field private trials vkchurn.Trials
+---@field private choices table the parts of a vkchurn.SearchSpace that the command line decides
+---@field private advice vkchurn.Advice
+local Adviser = {}
+Adviser.__index = Adviser
+
+---@param trials vkchurn.Trials
+---@param choices { block_sizes: integer[]?, option_values: table }
+---@return vkchurn.Adviser
+function Adviser.new(trials, choices)
+  return setmetatable(
+    { trials = trials, choices = choices, advice = { notes = {}, without = {}, others = {} } },
+    Adviser
+  )
+end
+
+---@private
+---@param text string
+---@param ... any
+function Adviser:note(text, ...)
+  table.insert(self.advice.notes, text:format(...))
+end
+
+---@param stored vkchurn.StoredTuning
+---@return vkchurn.Tuning
+local function tuning_in(stored)
+  local tuning = {}
+  for _, key in ipairs(settings.TUNING_KEYS) do
+    tuning[key] = stored[key]
+  end
+  return tuning
+end
+
+---A recording does not say how the application set up its allocator, but its blocks suggest a block size.
+---@private
+function Adviser:match_recording()
+  local advice, params = self.advice, self.trials.cases[1].params
+  local recorded = assert(advice.recorded)
+  local function matches(trial)
+    return trial.failed == recorded.failed and trial.figures.peak_reserved == recorded.figures.peak_reserved
+  end
+  if matches(advice.original) then return end
+  local guess = not params.block_size and recorded.runs[1].common_block_size
+  if guess then
+    params.block_size = guess
+    local again = self.trials:run({ { trace = true } })[1]
+    if not again.void and matches(again) then
+      advice.original = again
+      return self:note(
+        "A block size of %s gives the recorded peak, so that is taken to be the program's.",
+        format.bytes(guess)
+      )
+    end
+    params.block_size = nil
+  end
+  self:note "The replay differs from the recording, so the program has another allocator, other settings or pools."
+  self:note "The figures are for a program without those. --allocator and --set can name what it uses."
+end
+
+---Runs the file as it is.
+---@param is_recording boolean
+---@return vkchurn.Trial original
+function Adviser:measure_original(is_recording)
+  local advice, runs =
+    self.advice, self.trials:run { { trace = true }, is_recording and { as_recorded = true } or nil }
+  advice.original, advice.recorded = runs[1], runs[2] and not runs[2].void and runs[2] or nil
+  if advice.original.void then return advice.original end
+  if advice.recorded then self:match_recording() end
+  advice.original.tuning = tuning_in(advice.original.runs[1].stored)
+  return advice.original
+end
+
+---@private
+---@param traced vkchurn.Trial
+---@param can_move boolean
+---@return vkchurn.SearchSpace
+function Adviser:space_of(traced, can_move)
+  local space =
+    { groups = {}, own_pools = traced.runs[1].facts.own_pools, figures = traced.figures, can_move = can_move }
+  space.block_sizes, space.option_values = self.choices.block_sizes, self.choices.option_values
+  local by_source = {}
+  for _, run in ipairs(traced.runs) do
+    space.has_own_jobs = space.has_own_jobs or run.facts.has_own_jobs
+    for _, rated in ipairs(run.facts.groups) do
+      local source = literal.value(rated.group)
+      local merged = by_source[source] or settings.with(rated, { "promise" }, 0)
+      space.groups[#space.groups + 1] = not by_source[source] and merged or nil
+      merged.promise, merged.largest = merged.promise + rated.promise, math.max(merged.largest, rated.largest)
+      by_source[source] = merged
+    end
+  end
+  table.sort(space.groups, groups.is_more_promising)
+  return space
+end
+
+---@private
+---@param space vkchurn.SearchSpace
+---@param replay vkchurn.Trial?
+---@param starts vkchurn.Tuning[]
+---@return vkchurn.Trial best
+function Adviser:run_search(space, replay, starts)
+  self.search = Search.new(self.trials, self.advice.original, space, replay)
+  return self.search:run(starts)
+end
+
+---Searches on traces until the scenario bears out what they predict.
+---@private
+---@param starts vkchurn.Tuning[] gets each tuning that the traces favoured
+---@return vkchurn.Trial? best nil if traces cannot stand in for this scenario
+---@return vkchurn.SearchSpace
+function Adviser:search_on_traces(starts)
+  local traced, can_move = self.advice.original, true
+  while true do
+    local space = self:space_of(traced, can_move)
+    local predicted = self:run_search(space, traced, starts)
+    local is_faithful = ranking.agree(self.search:measure({ traced.tuning })[1], traced)
+    local is_traced = literal.value(predicted.tuning) == literal.value(traced.tuning)
+    local real = is_traced and traced
+      or self.trials:run({ { tuning = predicted.tuning, trace = traced.failed > 0 } })[1]
+    if is_faithful and ranking.agree(real, predicted) then return real, space end
+
+    if real.void and predicted.tuning.defragment and can_move then
+      -- Such as a descriptor set that nobody rebuilds, or a race with the copies.
+      self:note(
+        "Added defragmentation is left out, as the scenario then ends in %s.",
+        (real.failure or {}).code or "a skip"
+      )
+      can_move, starts[2] = false, settings.with(predicted.tuning, { "defragment" }, nil)
+    elseif traced.failed > 0 and not real.void and real.figures.served > traced.figures.served then
+      -- A trace ends where its run failed, and this run got further.
+      traced, starts[2] = real, predicted.tuning
+    else
+      starts[2] = predicted.tuning
+      return nil, space
+    end
+  end
+end
+
+---@return vkchurn.Advice
+function Adviser:advise()
+  local advice = self.advice
+  local starts = { {}, advice.original.tuning }
+  local best, space = self:search_on_traces(starts)
+  if not best then
+    self:note "A replay of its requests does not match this scenario, so it was run for each setting, which is slower."
+    best = self:run_search(space, nil, starts)
+  end
+  advice.others = self.search.measured
+  if not ranking.is_better(best, advice.original, advice.original) then return advice end
+  local without = {}
+  for i, change in ipairs(settings.changes(best.tuning)) do
+    without[i] = change.without
+  end
+  advice.best, advice.without = best, self.search:measure(without)
+  return advice
+end
+
+return Adviser

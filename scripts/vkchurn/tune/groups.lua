@@ -1,0 +1,195 @@
+-- Sorts a run's requests into classes, and finds the groups of them that are most likely to want a pool of their own:
+-- those that live much longer or shorter than the rest, since a mix of lifetimes is what pins blocks.
+local Tuner = require "vkchurn.tune.tuner"
+local literal = require "vkchurn.record.literal"
+
+-- Further names are told apart only by what comes before their first digit.
+local MAX_EXACT_NAMES = 1000
+-- A file with more calls than this is a recording, whose lines mean nothing to the program's author.
+local MAX_SITES = 200
+-- From this many requests on, a difference in lifetimes is taken to be more than chance.
+local ENOUGH_REQUESTS = 25
+local MAX_GROUPS = 64
+
+---@class vkchurn.RequestSums
+---@field count integer
+---@field bytes integer
+---@field lifetimes number each as a share of the run
+---@field mean_live number bytes
+---@field largest integer
+
+---Requests that every pool of a candidate takes all or none of. The traits are those of the first.
+---@class vkchurn.RequestClass: vkchurn.RequestTraits, vkchurn.RequestSums
+---@field own_pool integer? the number of the call that made the script's pool
+---@field dedicated boolean
+---@field has_exact_name boolean
+
+---@class vkchurn.RatedGroup: vkchurn.RequestSums
+---@field group vkchurn.Group
+---@field by "name"|"site"|"kind"|"size"
+---@field promise number higher is tried sooner
+
+local groups = {}
+
+---@param size number
+---@return integer size the least power of two that is not below it
+function groups.round_up(size)
+  local guess = 1 << math.max(0, math.ceil(math.log(math.max(size, 1), 2)) - 1)
+  while guess < size do
+    guess = guess * 2
+  end
+  return guess
+end
+
+---@return vkchurn.RequestSums
+local function no_requests()
+  return { count = 0, bytes = 0, lifetimes = 0, mean_live = 0, largest = 0 }
+end
+
+---@param sums vkchurn.RequestSums
+---@param more vkchurn.RequestSums
+local function add_sums(sums, more)
+  sums.count, sums.bytes, sums.lifetimes =
+    sums.count + more.count, sums.bytes + more.bytes, sums.lifetimes + more.lifetimes
+  sums.mean_live, sums.largest = sums.mean_live + more.mean_live, math.max(sums.largest, more.largest)
+end
+
+---Gives the function that a request log's `pack` takes, and the list that it fills.
+---@param tuned_file string
+---@return function classify
+---@return vkchurn.RequestClass[] classes with `has_too_many_sites`
+function groups.classifier(tuned_file)
+  local classes, number_of, exact_names, name_count, sites, site_count = {}, {}, {}, 0, {}, 0
+  local function name_key(name)
+    if not exact_names[name] and name_count < MAX_EXACT_NAMES then
+      name_count = name_count + 1
+      exact_names[name] = "=" .. name
+    end
+    return exact_names[name] or name:match "^%D*" .. "*"
+  end
+  local function site_key(path, line)
+    if site_count > MAX_SITES then return 0 end
+    local site = line .. path
+    if not sites[site] then
+      site_count = site_count + 1
+      sites[site], classes.has_too_many_sites = site_count, site_count > MAX_SITES
+    end
+    return sites[site]
+  end
+
+  local function classify(name, path, line, size, is_image, residency, dedicated, pool, lifetime)
+    local site, flags = site_key(path or "", line), (is_image and 1 or 0) + (dedicated and 2 or 0)
+    local key = string.pack("jjjjz", groups.round_up(size), site, pool, flags, residency)
+      .. (name and name_key(name) or "")
+    if not number_of[key] then
+      local class = no_requests() --[[@as vkchurn.RequestClass]]
+      class.name, class.has_exact_name, class.size = name, exact_names[name] ~= nil, size
+      class.file, class.line = Tuner.short_file(path, tuned_file), path and line
+      class.kind, class.residency = is_image and "image" or "buffer", residency
+      class.dedicated, class.own_pool = dedicated, pool > 0 and pool or nil
+      classes[#classes + 1], number_of[key] = class, #classes + 1
+    end
+    local class = classes[number_of[key]]
+    class.count, class.bytes, class.lifetimes =
+      class.count + 1, class.bytes + size, class.lifetimes + lifetime
+    class.mean_live, class.largest = class.mean_live + size * lifetime, math.max(class.largest, size)
+    return number_of[key]
+  end
+  return classify, classes
+end
+
+---Calls `join` with each group that a class belongs to. Those that are easiest to put into a program come first.
+---@param class vkchurn.RequestClass
+---@param by_site boolean
+---@param sizes integer[] the limits at which to split by size
+---@param join fun(by: string, key: string, value: any, file: string?)
+local function each_group_of(class, by_site, sizes, join)
+  local stem = class.name and class.name:match "^%D*" or ""
+  if class.has_exact_name then join("name", "name", class.name) end
+  for after_separator in stem:gmatch "[ ./:_-]()" do
+    if after_separator <= #stem then join("name", "prefix", stem:sub(1, after_separator - 1)) end
+  end
+  if stem ~= "" and stem ~= class.name then join("name", "prefix", stem) end
+  if by_site and class.line then join("site", "line", class.line, class.file) end
+  join("kind", "kind", class.kind)
+  for _, size in ipairs(sizes) do
+    if class.size <= size then
+      join("size", "max_size", size)
+    else
+      join("size", "min_size", size + 1)
+    end
+  end
+end
+
+---@param part vkchurn.RequestSums
+---@param whole vkchurn.RequestSums all of the part's residency
+---@return number
+local function promise_of(part, whole)
+  local others = whole.count - part.count
+  if others == 0 or part.count == 1 then return 0 end
+  local own, rest = part.lifetimes / part.count, math.max(whole.lifetimes - part.lifetimes, 1e-12) / others
+  local certainty = math.sqrt(math.min(part.count, others, ENOUGH_REQUESTS) / ENOUGH_REQUESTS)
+  -- Of two halves it is the long-lived one that an engineer expects to move out.
+  return (0.01 + math.abs(math.log(own / rest))) * certainty * (own > rest and 1.25 or 1)
+end
+
+local EASE = { name = 1, site = 2, kind = 3, size = 4 }
+
+---@param a vkchurn.RatedGroup
+---@param b vkchurn.RatedGroup
+---@return boolean
+function groups.is_more_promising(a, b)
+  if math.abs(a.promise - b.promise) > 1e-9 then return a.promise > b.promise end
+  if a.by ~= b.by then return EASE[a.by] < EASE[b.by] end
+  -- A whole name says more than its start.
+  if (a.group.name ~= nil) ~= (b.group.name ~= nil) then return a.group.name ~= nil end
+  return literal.value(a.group) > literal.value(b.group)
+end
+
+---@param classes vkchurn.RequestClass[]
+---@return vkchurn.RatedGroup[] groups the most promising first, and no two with the same requests
+function groups.rate(classes)
+  local all, by_key, wholes, sizes = {}, {}, {}, {}
+  for shift = 10, 28 do
+    sizes[#sizes + 1] = 1 << shift
+  end
+  for _, class in ipairs(classes) do
+    if not class.dedicated and not class.own_pool then
+      local residency = class.residency
+      wholes[residency] = wholes[residency] or no_requests()
+      add_sums(wholes[residency], class)
+      each_group_of(
+        class,
+        not (classes --[[@as table]]).has_too_many_sites,
+        sizes,
+        function(by, field, value, file)
+          local key = table.concat({ residency, field, file or "", value }, "\0")
+          if not by_key[key] then
+            local rated = no_requests() --[[@as vkchurn.RatedGroup]]
+            rated.by, rated.group =
+              by, { [field] = value, file = file, residency = residency ~= "gpu" and residency or nil }
+            all[#all + 1], by_key[key] = rated, rated
+          end
+          add_sums(by_key[key], class)
+        end
+      )
+    end
+  end
+
+  local promising = {}
+  for _, rated in ipairs(all) do
+    rated.promise = promise_of(rated, wholes[rated.group.residency or "gpu"])
+    promising[#promising + 1] = rated.promise > 0 and rated or nil
+  end
+  table.sort(promising, groups.is_more_promising)
+  local distinct, seen, count_by = {}, {}, { name = 0, site = 0, kind = 0, size = 0 }
+  for _, rated in ipairs(promising) do
+    local members = ("%d %d"):format(rated.count, rated.bytes)
+    if not seen[members] and count_by[rated.by] < MAX_GROUPS / 4 then
+      distinct[#distinct + 1], seen[members], count_by[rated.by] = rated, true, count_by[rated.by] + 1
+    end
+  end
+  return distinct
+end
+
+return groups

@@ -1,0 +1,133 @@
+-- The worker's end of a trial: applies the candidate, measures the run, and writes its trace if asked to.
+local core = require "vkchurn.core"
+local seam = require "vkchurn.seam"
+local tune = require "vkchurn.tune"
+
+local observer = {}
+
+-- With fewer frames than this, a mean is taken over the requests and frees instead.
+local MIN_FRAMES = 10
+
+-- How many times `is_hopeless` is asked for each time that it looks.
+local CALLS_FOR_A_LOOK = 64
+
+---@class vkchurn.TrialOrder
+---@field tuning vkchurn.Tuning? nil runs the file as it is
+---@field trace string? where to write the run's trace
+---@field bound { memory: number, run: vkchurn.Figures }? give up once the peak and the mean must add up to more
+
+---@class vkchurn.Figures
+---@field peak_reserved number
+---@field peak_used number
+---@field mean_reserved number
+---@field mean_used number
+---@field samples integer how many the means are taken over
+---@field frames number
+---@field peak_blocks number
+---@field driver_allocations number
+---@field bytes_moved number
+---@field served number requests
+---@field bytes_served number
+---@field refused number requests
+
+---@class vkchurn.Observed
+---@field figures vkchurn.Figures
+---@field options { block_size: integer?, allocator_options: table?, frames_in_flight: integer? } those in force
+---@field residencies table<string, { memory_type: integer }>
+---@field stored vkchurn.StoredTuning the file's own
+---@field common_block_size integer? of the blocks that the script dictated, the size that holds the most bytes
+---@field facts vkchurn.RunFacts? with a trace
+
+local dev, log, order ---@type vkchurn.Device, any, vkchurn.TrialOrder
+local asked = 0
+
+---@return integer
+function observer.served()
+  return log:totals().served
+end
+
+---Whether the candidate would lose even if it wasted nothing from here on.
+---@return boolean
+function observer.is_hopeless()
+  asked = asked + 1
+  if not order.bound or dev.frame > 0 and asked % CALLS_FOR_A_LOOK ~= 0 then return false end
+  local run, totals = order.bound.run, log:totals()
+  local sums = run.frames > MIN_FRAMES and totals.at_frames or totals.at_changes
+  local least_mean = run.mean_used + (sums.reserved - sums.used) / run.samples
+  return core.read_stat(dev, "peak_reserved") + least_mean > order.bound.memory
+end
+
+---@return vkchurn.Figures
+local function measure()
+  local stats, totals = dev:stats(), log:totals()
+  local sums = dev.frame > MIN_FRAMES and totals.at_frames or totals.at_changes
+  local samples = math.max(sums.count, 1)
+  return {
+    peak_reserved = stats.peak_reserved,
+    peak_used = stats.peak_used,
+    mean_reserved = sums.reserved / samples,
+    mean_used = sums.used / samples,
+    samples = samples,
+    frames = dev.frame,
+    peak_blocks = stats.peak_blocks,
+    driver_allocations = stats.driver_allocations,
+    bytes_moved = stats.bytes_moved,
+    served = totals.served,
+    bytes_served = totals.bytes_served,
+    refused = totals.refused,
+  }
+end
+
+---@param given vkchurn.TrialOrder
+---@param request vkchurn.Request
+---@return vkchurn.Observer
+function observer.observe(given, request)
+  order = given
+  tune.try(order.tuning, request.file)
+  local trace = order.trace and require "vkchurn.tune.trace"
+  local options, calls, observed
+  local bytes_by_size, common_block_size = {}, nil
+
+  ---A script may close its device before the runner asks.
+  ---@return vkchurn.Observed
+  local function finish()
+    observed = observed
+      or {
+        figures = measure(),
+        options = options,
+        residencies = dev:info().residencies,
+        stored = tune.stored,
+        common_block_size = common_block_size,
+        facts = trace and trace.write(
+          order.trace,
+          { dev = dev, options = options, file = request.file, log = log, calls = calls }
+        ),
+      }
+    return observed
+  end
+
+  local function count_block(size)
+    bytes_by_size[size] = (bytes_by_size[size] or 0) + size
+    if bytes_by_size[size] > (bytes_by_size[common_block_size] or 0) then common_block_size = size end
+  end
+
+  seam.add_hook("limits", function(call, _, type_name, name)
+    if type_name ~= "device" or name ~= "close" and name ~= "add_block" then return nil end
+    return function(object, ...)
+      if object == dev and name == "close" then finish() end
+      local result = call(object, ...)
+      if object == dev and name == "add_block" then count_block((...).size) end
+      return result
+    end
+  end)
+
+  return {
+    start = function(started, its_options)
+      dev, options, log = started, its_options, core.request_log(started, trace)
+      calls = trace and trace.keep_calls(dev, log)
+    end,
+    finish = finish,
+  }
+end
+
+return observer

@@ -1,0 +1,88 @@
+-- Which of two trials is the better advice.
+local settings = require "vkchurn.tune.settings"
+
+local ranking = {}
+
+-- The share of the memory that a change must save to be worth making. Moving resources takes much more work in an
+-- engine than any setting does.
+local PRICE_OF_CHANGE = 0.01
+local PRICES = { defragment = 0.05 }
+
+-- Copying as many bytes as the run ever allocates must save this share of the memory.
+local PRICE_OF_MOVES = 0.25
+
+-- The least waste of all comes from a block for each request, which is what an allocator is there to avoid. That has
+-- this price, and advice also keeps to the limits below, or to what the scenario did before.
+local PRICE_OF_BLOCKS = 0.25
+local MAX_BLOCKS_AT_ONCE = 256
+local BLOCKS_ALWAYS_ALLOWED, MIN_REQUESTS_FOR_A_BLOCK = 32, 10
+
+---@param trial vkchurn.Trial
+---@return number bytes the peak and the mean together, with the price of the changes, moves and blocks
+function ranking.cost(trial)
+  local figures = trial.figures
+  local price = PRICE_OF_MOVES * figures.bytes_moved / math.max(figures.bytes_served, 1)
+    + PRICE_OF_BLOCKS * figures.driver_allocations / math.max(figures.served, BLOCKS_ALWAYS_ALLOWED)
+  for _, change in ipairs(settings.changes(trial.tuning or {})) do
+    price = price + (PRICES[change.kind] or PRICE_OF_CHANGE)
+  end
+  return (figures.peak_reserved + figures.mean_reserved) * (1 + price)
+end
+
+---@param trial vkchurn.Trial
+---@param original vkchurn.Trial the file as it is
+---@return boolean
+function ranking.is_practical(trial, original)
+  local now, before = trial.figures, original.figures
+  local max_made =
+    math.max(BLOCKS_ALWAYS_ALLOWED, before.driver_allocations, now.served / MIN_REQUESTS_FOR_A_BLOCK)
+  return now.peak_blocks <= math.max(MAX_BLOCKS_AT_ONCE, before.peak_blocks)
+    and now.driver_allocations <= max_made
+    and (original.failed > 0 or now.peak_reserved <= before.peak_reserved)
+end
+
+---@param trial vkchurn.Trial
+---@param original vkchurn.Trial
+---@return number[] ranks lower is better, and an earlier one decides before a later one
+local function ranks_of(trial, original)
+  if trial.void then return { math.huge } end
+  local figures = trial.figures
+  local was_short = trial.failed > 0 or figures.refused > 0
+  return {
+    trial.failed,
+    trial.failed == 0 and figures.refused or 0,
+    was_short and -figures.served or 0,
+    ranking.is_practical(trial, original) and 0 or 1,
+    ranking.cost(trial),
+  }
+end
+
+---@param a vkchurn.Trial
+---@param b vkchurn.Trial
+---@param original vkchurn.Trial
+---@return boolean
+function ranking.is_better(a, b, original)
+  local ranks_a, ranks_b = ranks_of(a, original), ranks_of(b, original)
+  for i, rank in ipairs(ranks_a) do
+    if rank ~= ranks_b[i] then return rank < ranks_b[i] end
+  end
+  return false
+end
+
+-- A replay frees what a job was moving a little sooner than the scenario does.
+local MEAN_TOLERANCE = 0.001
+
+---Whether two ways to run one tuning came to the same.
+---@param a vkchurn.Trial
+---@param b vkchurn.Trial
+---@return boolean
+function ranking.agree(a, b)
+  if a.void or b.void or a.failed ~= b.failed then return false end
+  local x, y = a.figures, b.figures
+  return x.served == y.served
+    and x.peak_reserved == y.peak_reserved
+    and x.bytes_moved == y.bytes_moved
+    and math.abs(x.mean_reserved - y.mean_reserved) <= MEAN_TOLERANCE * x.mean_reserved
+end
+
+return ranking

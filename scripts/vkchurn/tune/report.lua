@@ -1,0 +1,148 @@
+-- What `vkchurn tune` prints.
+local format = require "vkchurn.format"
+local ranking = require "vkchurn.tune.ranking"
+local settings = require "vkchurn.tune.settings"
+local text = require "vkchurn.reporters.text"
+
+local report = {}
+
+local MAX_ROWS = 5
+
+---@param failure vkchurn.Failure
+---@return string
+function report.failure(failure)
+  local place = text.place(failure)
+  -- What follows the first sentence is a fault's own advice, which would compete with the search's.
+  local message = text.one_line((failure.message:match("[^\n]*"):gsub("%. %u.*", ".")))
+  return ("%s%s: %s"):format(failure.code, place and " at " .. text.one_line(place) or "", message)
+end
+
+---The best of each combination of kinds of change, so that the table shows the choices that an engineer has.
+---@param advice vkchurn.Advice
+---@return vkchurn.Trial[]
+local function ranked(advice)
+  local original, candidates = advice.original, {}
+  for _, trial in ipairs(advice.others) do
+    local is_sound = trial.failed == 0 and ranking.is_practical(trial, original)
+    candidates[#candidates + 1] = is_sound and ranking.is_better(trial, original, original) and trial or nil
+  end
+  table.sort(candidates, function(a, b)
+    return ranking.is_better(a, b, original)
+  end)
+
+  local rows, seen, fewest = {}, {}, math.huge
+  for _, trial in ipairs { advice.best, table.unpack(candidates) } do
+    local kinds = {}
+    for i, change in ipairs(settings.changes(trial.tuning)) do
+      kinds[i] = change.kind
+    end
+    -- More changes for less gain are no choice.
+    local shape = table.concat(kinds, " ")
+    if not seen[shape] and #kinds <= fewest and #rows < MAX_ROWS then
+      rows[#rows + 1], seen[shape], fewest = trial, true, #kinds
+    end
+  end
+  return rows
+end
+
+---@param label string|integer
+---@param trial vkchurn.Trial
+---@param case_count integer
+---@return any[]
+local function cells_of(label, trial, case_count)
+  local figures = trial.figures
+  local passed = case_count > 1 and ("%d/%d pass"):format(case_count - trial.failed, case_count)
+  return {
+    label,
+    passed or trial.failed == 0 and "passes" or "fails",
+    format.bytes(figures.peak_reserved),
+    format.bytes(figures.mean_reserved),
+    ("%.0f%%"):format(100 * (1 - figures.mean_used / math.max(figures.mean_reserved, 1))),
+    ("%.0f"):format(figures.peak_blocks),
+    format.bytes(figures.bytes_moved),
+  }
+end
+
+---@param advice vkchurn.Advice
+---@return string
+local function draw_table(advice)
+  local case_count = #advice.original.runs
+  local rows, remarks = { { "", "", "peak", "mean", "waste", "blocks", "moved" } }, { { "changes" } }
+  local function add(label, trial)
+    local changes = {}
+    for i, change in ipairs(trial.tuning and settings.changes(trial.tuning) or {}) do
+      changes[i] = text.one_line(change.text)
+    end
+    changes[#changes + 1] = trial.failed > 0 and "(up to the failure)" or nil
+    rows[#rows + 1], remarks[#rows + 1] = cells_of(label, trial, case_count), changes
+  end
+  for rank, trial in ipairs(advice.best and advice.best.failed == 0 and ranked(advice) or {}) do
+    add(rank, trial)
+  end
+  add("as it is", advice.original)
+  if advice.recorded then add("as recorded", advice.recorded) end
+
+  local lines = format.columns(rows, 3)
+  for i, line in ipairs(lines) do
+    local between = "\n" .. (" "):rep(#line + 4)
+    lines[i] = (("  %s  %s"):format(line, table.concat(remarks[i], between)):gsub(" +$", ""))
+  end
+  return table.concat(lines, "\n")
+end
+
+local COMPARED = { { "peak_reserved", "peak" }, { "mean_reserved", "mean" }, { "bytes_moved", "moved" } }
+
+---@param with vkchurn.Trial
+---@param without vkchurn.Trial
+---@return string
+local function describe_gain(with, without)
+  if without.failure then return "without it the run ends in " .. without.failure.code end
+  if without.void then return "without it the run is skipped" end
+  local parts = {}
+  for _, each in ipairs(COMPARED) do
+    local now, before = with.figures[each[1]], without.figures[each[1]]
+    local share = before > 0 and (" (%+.0f%%)"):format(100 * (now / before - 1)) or ""
+    local amount = (now < before and "-" or "+") .. format.bytes(math.abs(now - before))
+    parts[#parts + 1] = now ~= before and ("%s %s%s"):format(each[2], amount, share) or nil
+  end
+  local fewer_refusals = without.figures.refused - with.figures.refused
+  parts[#parts + 1] = fewer_refusals > 0 and ("%g fewer refusals"):format(fewer_refusals) or nil
+  local fewer_blocks = without.figures.driver_allocations / with.figures.driver_allocations
+  parts[#parts + 1] = fewer_blocks >= 2 and ("%.0f times fewer calls for blocks"):format(fewer_blocks) or nil
+  return parts[1] and table.concat(parts, ", ") or "keeps the number of blocks down"
+end
+
+---@param advice vkchurn.Advice
+---@return string
+local function verdict(advice)
+  local original, best = advice.original, advice.best
+  if not best and original.failed == 0 and advice.recorded and advice.recorded.failed > 0 then
+    return "This allocator cures the failure as it is, and no setting that was tried saves enough to add to that."
+  elseif not best and original.failed == 0 then
+    return "Nothing helps: no setting that was tried saves enough memory to be worth the change."
+  elseif not best or best.failed > 0 then
+    return "Nothing helps: no setting that was tried cures the failure."
+  end
+  local cured = original.failed > 0 and "cures the failure" or "wins: " .. describe_gain(best, original)
+  local lines, changes = { ("Setting 1 %s."):format(cured) }, settings.changes(best.tuning)
+  for i, change in ipairs(#changes > 1 and changes or {}) do
+    lines[i + 1] = ("  %s: %s"):format(text.one_line(change.text), describe_gain(best, advice.without[i]))
+  end
+  if lines[2] then lines[1] = lines[1] .. " What each change adds to the others:" end
+  return table.concat(lines, "\n")
+end
+
+---@param advice vkchurn.Advice
+---@return string
+function report.describe(advice)
+  local parts, original = { draw_table(advice), verdict(advice) }, advice.original
+  if #original.runs > 1 then
+    parts[1] = ("%s\n  Each figure is the average of %d runs."):format(parts[1], #original.runs)
+  end
+  if original.failure then
+    table.insert(parts, 1, "As it is, it ends in " .. report.failure(original.failure))
+  end
+  return table.concat(parts, "\n\n")
+end
+
+return report

@@ -1,0 +1,125 @@
+-- Searches tunings by changing one thing at a time for as long as that helps. Candidates are measured in batches,
+-- each against the best before it, so that the result does not depend on the number of workers.
+local literal = require "vkchurn.record.literal"
+local proposals = require "vkchurn.tune.proposals"
+local ranking = require "vkchurn.tune.ranking"
+
+---@class vkchurn.TuningSearch
+---@field best vkchurn.Trial?
+---@field measured vkchurn.Trial[] those that were not given up
+---@field private trials vkchurn.Trials
+---@field private original vkchurn.Trial
+---@field private space vkchurn.SearchSpace
+---@field private replay vkchurn.Trial?
+---@field private known table<string, { trial: vkchurn.Trial, bound: number? }> by the tuning's source
+local Search = {}
+Search.__index = Search
+
+---@param trials vkchurn.Trials
+---@param original vkchurn.Trial the file as it is
+---@param space vkchurn.SearchSpace
+---@param replay vkchurn.Trial? whose traces to replay; without it, the scenarios themselves are run
+---@return vkchurn.TuningSearch
+function Search.new(trials, original, space, replay)
+  local self =
+    { trials = trials, original = original, space = space, replay = replay, known = {}, measured = {} }
+  return setmetatable(self, Search)
+end
+
+---@private
+---@param a vkchurn.Trial?
+---@param b vkchurn.Trial?
+---@return vkchurn.Trial better `b`, if they are equal
+function Search:better_of(a, b)
+  return (not b or a and ranking.is_better(a, b, self.original)) and a or b --[[@as vkchurn.Trial]]
+end
+
+---@param tunings vkchurn.Tuning[]
+---@param rival vkchurn.Trial? with one, a candidate is given up once it cannot beat it, and left out if time is up
+---@return table<integer, vkchurn.Trial> trials by tuning
+function Search:measure(tunings, rival)
+  local can_bound = rival
+    and not rival.void
+    and rival.failed == 0
+    and ranking.is_practical(rival, self.original)
+  local bound = can_bound and ranking.cost(rival --[[@as vkchurn.Trial]]) or nil
+  local plans, keys, planned = {}, {}, {}
+  for i, tuning in ipairs(tunings) do
+    keys[i] = literal.value(tuning)
+    local known = self.known[keys[i]]
+    if not planned[keys[i]] and (not known or known.bound and known.bound < (bound or math.huge)) then
+      plans[#plans + 1] = { tuning = tuning, replay = self.replay, bound = bound, optional = rival ~= nil }
+      planned[keys[i]] = #plans
+    end
+  end
+
+  local results, trials = self.trials:run(plans), {}
+  for i, key in ipairs(keys) do
+    local trial = results[planned[key]]
+    if trial then
+      planned[key], self.known[key] = nil, { trial = trial, bound = trial.reason and bound }
+      self.measured[#self.measured + 1] = not trial.void and trial or nil
+      self.best = self:better_of(trial, self.best)
+    end
+    trials[i] = self.known[key] and self.known[key].trial
+  end
+  return trials
+end
+
+---@private
+---@param current vkchurn.Trial
+---@param propose vkchurn.Proposal
+---@param even_if_late boolean?
+---@return vkchurn.Trial
+function Search:improve(current, propose, even_if_late)
+  local tunings = propose(current.tuning, self.space)
+  local trials = self:measure(tunings, not even_if_late and current or nil)
+  for i = 1, #tunings do
+    current = self:better_of(trials[i], current)
+  end
+  return current
+end
+
+---@private
+---@param current vkchurn.Trial
+---@param respects vkchurn.Proposal[]
+---@param even_if_late boolean?
+---@return vkchurn.Trial
+function Search:descend(current, respects, even_if_late)
+  repeat
+    local before = current
+    for _, propose in ipairs(respects) do
+      current = self:improve(current, propose, even_if_late)
+    end
+  until current == before
+  return current
+end
+
+local SETTINGS = {
+  proposals.block_size,
+  proposals.new_pool,
+  proposals.pool_sizes,
+  proposals.own_pools,
+  proposals.own_jobs,
+  proposals.allocator_options,
+  proposals.fewer_changes,
+}
+local SETTINGS_AND_JOBS = { proposals.defragment, table.unpack(SETTINGS) }
+
+---@param starts vkchurn.Tuning[] the first changes nothing
+---@return vkchurn.Trial best
+function Search:run(starts)
+  local untuned = self:measure(starts)[1]
+  self:descend(self.best, SETTINGS)
+  -- Small blocks hide what a pool would win, so there is a second start from the pools.
+  local with_pool = self:descend(self:improve(untuned, proposals.new_pool), { proposals.pool_sizes })
+  self:descend(with_pool, SETTINGS)
+  self:descend(self.best, SETTINGS_AND_JOBS)
+  if self.best.failed > 0 then
+    self:descend(self:improve(untuned, proposals.last_resorts), SETTINGS_AND_JOBS)
+  end
+  -- This also measures what each change wins.
+  return self:descend(self.best, { proposals.fewer_changes }, true)
+end
+
+return Search

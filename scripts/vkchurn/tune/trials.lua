@@ -1,0 +1,152 @@
+-- Measures tunings in the workers, by running the scenarios or by replaying their traces.
+local host_memory = require "vkchurn.host_memory"
+local schedule = require "vkchurn.runner.schedule"
+local status = require "vkchurn.cli.status"
+local uv = require "luv"
+
+local OBSERVER = "vkchurn.tune.observer"
+local REPLAY_SOURCE = 'require("vkchurn.tune.trace").declare_replay(require("vkchurn").param "trace")'
+
+-- A replay that takes this much longer than the scenario did is no advice anyway: its jobs plan for too long.
+local MAX_SLOWDOWN, MIN_REPLAY_TIMEOUT = 4, 5
+
+-- The failures that less memory can cure. An `error` may be the scenario's own assertion on its stats.
+local CURABLE = { out_of_memory = true, expectation = true, error = true }
+
+---One tuning, measured on every case.
+---@class vkchurn.Trial
+---@field tuning vkchurn.Tuning?
+---@field figures vkchurn.Figures averages over the cases
+---@field runs vkchurn.Observed[] by case
+---@field failed integer how many cases did
+---@field failure vkchurn.Failure? the first
+---@field void boolean? its figures mean nothing: it was given up, or ended in a way that no setting cures
+---@field reason string? why a case was skipped
+---@field seconds number of the slowest case
+---@field traces string[]? by case, if it wrote them
+
+---@class vkchurn.TrialPlan
+---@field tuning vkchurn.Tuning? nil runs the file as it is
+---@field replay vkchurn.Trial? replay that trial's traces in place of the scenarios
+---@field trace boolean? write traces
+---@field bound number? a replay may be given up once its peak and mean must add up to more
+---@field optional boolean? it is left out once the time is up
+---@field as_recorded boolean? an application's recording keeps its original places
+---@field file string? run this copy of the file
+
+---@class vkchurn.Trials
+---@field cases vkchurn.Case[]
+---@field count integer how many have been measured
+---@field ran_out_of_time boolean? some were left out
+---@field interrupted boolean?
+---@field private workers vkchurn.Workers
+---@field private settings vkchurn.Settings
+---@field private folder string for traces
+---@field private deadline number
+---@field private on_tick fun()
+---@field private trace_count integer
+local Trials = {}
+Trials.__index = Trials
+
+---@param given table the fields `workers`, `cases`, `settings`, `folder`, `deadline` and `on_tick`
+---@return vkchurn.Trials
+function Trials.new(given)
+  local self = setmetatable(given --[[@as vkchurn.Trials]], Trials)
+  self.count, self.trace_count = 0, 0
+  return self
+end
+
+---@private
+---@param plan vkchurn.TrialPlan
+---@param number integer the case's
+---@return vkchurn.Request
+---@return number timeout
+function Trials:request_for(plan, number)
+  local case, order = self.cases[number], { tuning = plan.tuning } ---@type vkchurn.Case, vkchurn.TrialOrder
+  local request = schedule.request_for(case, self.settings)
+  request.file, request.reuse_key, request.observers = plan.file or request.file, nil, { [OBSERVER] = order }
+  if plan.as_recorded then
+    request.allocator, request.profile, request.params = nil, nil, {}
+  end
+  if plan.trace then
+    self.trace_count = self.trace_count + 1
+    order.trace = ("%s/%d.trace"):format(self.folder, self.trace_count)
+  end
+  local traced = plan.replay
+  if not traced then
+    return request, case.entry.timeout or self.settings.timeout --[[@as number]]
+  end
+
+  request.source, request.index, request.name = REPLAY_SOURCE, 1, nil
+  request.params = { trace = traced.traces[number] }
+  -- With several cases, one may lose and the candidate still win.
+  order.bound = plan.bound and #self.cases == 1 and { memory = plan.bound, run = traced.figures } or nil
+  return request, math.max(MAX_SLOWDOWN * traced.seconds, MIN_REPLAY_TIMEOUT)
+end
+
+---@param plan vkchurn.TrialPlan
+---@param tasks vkchurn.Task[] one for each case, all with their replies
+---@return vkchurn.Trial
+local function summarize(plan, tasks)
+  local trial =
+    { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, traces = plan.trace and {} }
+  for i, task in ipairs(tasks) do
+    local reply = assert(task.reply)
+    local observed, failure = (reply.observed or {})[OBSERVER], reply.failure
+    trial.runs[i], trial.failure, trial.reason =
+      observed, trial.failure or failure, trial.reason or reply.reason
+    trial.failed, trial.seconds = trial.failed + (failure and 1 or 0), math.max(trial.seconds, reply.seconds)
+    if not observed or reply.reason or reply.short_of_memory or failure and not CURABLE[failure.code] then
+      trial.void, trial.failure = true, failure or trial.failure
+    end
+    if plan.trace then trial.traces[i] = task.request.observers[OBSERVER].trace end
+    for name, value in pairs(observed and observed.figures or {}) do
+      trial.figures[name] = (trial.figures[name] or 0) + value / #tasks
+    end
+  end
+  return trial
+end
+
+---@return boolean
+function Trials:time_is_up()
+  return uv.hrtime() / 1e9 > self.deadline
+end
+
+---A first Ctrl-C ends the time, so that the best so far is still reported. A second one stops the command.
+---@param plans vkchurn.TrialPlan[]
+---@return table<integer, vkchurn.Trial> trials by plan, but for those that were left out
+function Trials:run(plans)
+  local trials, started, tasks = {}, 0, {}
+  local case_count = #self.cases
+  local share = host_memory.share(math.min(self.workers.size, #plans * case_count))
+
+  local function next_task()
+    local index, number = started // case_count + 1, started % case_count + 1
+    local plan = plans[index]
+    if not plan then return nil end
+    if number == 1 then
+      tasks = { unfinished = case_count }
+      self.ran_out_of_time = self.ran_out_of_time or plan.optional and self:time_is_up()
+      if plan.optional and self.ran_out_of_time then return nil end
+    end
+    local siblings, request, timeout = tasks, self:request_for(plan, number)
+    local function done(reply)
+      if reply.no_device then status.stop(status.no_device, reply.no_device) end
+      siblings.unfinished = siblings.unfinished - 1
+      if siblings.unfinished > 0 then return end
+      trials[index], self.count = summarize(plan, siblings), self.count + 1
+    end
+    request.max_memory = share
+    started, siblings[number] = started + 1, { request = request, timeout = timeout, done = done }
+    return siblings[number]
+  end
+
+  self.workers:run(next_task, self.on_tick)
+  if not self.workers.interrupted then return trials end
+  if self.interrupted or self.count == 0 then status.stop(status.interrupted, "interrupted") end
+  self.interrupted, self.deadline = true, 0
+  self.workers:resume()
+  return self:run(plans)
+end
+
+return Trials

@@ -1,0 +1,253 @@
+-- A tuning as C++ for VMA 3.x. It does what tuner.lua and adapters/vma/ do in a replay, call for call, so that the
+-- program gets the figures that were measured.
+local settings = require "vkchurn.tune.settings"
+
+local ALGORITHM = "VMA_DEFRAGMENTATION_FLAG_ALGORITHM_%s_BIT"
+
+---@param bytes number
+---@return string
+local function size_source(bytes)
+  for _, shift in ipairs { 20, 10 } do
+    if bytes > 0 and bytes % (1 << shift) == 0 then
+      return ("%dull << %d"):format(bytes // (1 << shift), shift)
+    end
+  end
+  return ("%dull"):format(bytes)
+end
+
+---Octal escapes take at most three digits, so what follows cannot join one. A "?" could start a trigraph.
+---@param text string
+---@return string
+local function string_source(text)
+  local escaped = text:gsub("[^ -~]", function(byte)
+    return ("\0%03o"):format(byte:byte())
+  end)
+  return '"' .. escaped:gsub('["\\?]', "\\%0"):gsub("\0", "\\") .. '"'
+end
+
+---A comment must not end in a backslash, which would take the next line into it.
+---@param text string
+---@return string
+local function comment_text(text)
+  return (text:gsub("[^ -~]", "_"):gsub("\\$", "_"))
+end
+
+---@param template string with `$name` for each value
+---@param values table<string, any>
+---@return string
+local function fill(template, values)
+  return (template:gsub("%$([%a_]+)", values))
+end
+
+local CREATE_POOL = [[
+{
+    // For $group
+    VmaPoolCreateInfo poolInfo = {};
+    poolInfo.memoryTypeIndex = $memory_type; // on this GPU; vmaFindMemoryTypeIndexForBufferInfo finds it on any
+    poolInfo.blockSize = $block_size;
+    if (vmaCreatePool(allocator, &poolInfo, &tunedPools[$index]) != VK_SUCCESS) abort();
+}]]
+
+---@param pool vkchurn.TunedPool
+---@return string
+local function condition_of(pool)
+  local terms = {}
+  local function add(template, ...)
+    terms[#terms + 1] = template:format(...)
+  end
+  if pool.name then add("strcmp(name, %s) == 0", string_source(pool.name)) end
+  if pool.prefix then add("strncmp(name, %s, %d) == 0", string_source(pool.prefix), #pool.prefix) end
+  if pool.kind then add(pool.kind == "image" and "isImage" or "!isImage") end
+  if pool.min_size then add("size > (%s)", size_source(pool.min_size - 1)) end
+  add("size <= (%s)", size_source(math.min(pool.max_size or math.huge, pool.block_size)))
+  return table.concat(terms, " && ")
+end
+
+local WASTE = [[
+static double wasteOf(VmaAllocator allocator) {
+    VmaBudget heaps[VK_MAX_MEMORY_HEAPS] = {};
+    vmaGetHeapBudgets(allocator, heaps);
+    double reserved = 0, used = 0;
+    for (const VmaBudget &heap : heaps) {
+        reserved += heap.statistics.blockBytes;
+        used += heap.statistics.allocationBytes;
+    }
+    return reserved > 0 ? (reserved - used) / reserved : 0;
+}]]
+
+local JOB = [[
+// You write these two. The first makes a resource at each move's dstTmpAllocation, records the copy, and switches
+// to it; it sets the operation to IGNORE for what is mapped or cannot move. The second destroys the old resources.
+// To free an allocation that is in the open pass, set its operation to DESTROY in place of freeing it.
+void startMoves(VmaDefragmentationPassMoveInfo &pass);
+void finishMoves(VmaDefragmentationPassMoveInfo &pass);
+
+static struct {
+    bool running;
+    unsigned nextPool;
+    VmaDefragmentationContext context;
+    VmaDefragmentationPassMoveInfo pass;
+} job;
+
+// Ends the open pass, whose copies must be done, and begins the next.
+static void stepJob(VmaAllocator allocator) {
+    const VmaPool pools[] = {$pools}; // and any device-local pools of your own
+    bool poolDone = false;
+    if (job.context) {
+        finishMoves(job.pass);
+        poolDone = vmaEndDefragmentationPass(allocator, job.context, &job.pass) == VK_SUCCESS;
+    }
+    for (;; poolDone = true) {
+        if (poolDone) vmaEndDefragmentation(allocator, job.context, nullptr);
+        if (poolDone || !job.context) {
+            job.context = nullptr;
+            job.running = job.nextPool < sizeof pools / sizeof *pools;
+            job.nextPool = job.running ? job.nextPool : 0;
+            if (!job.running) return;
+            VmaDefragmentationInfo info = {};
+            info.flags = $algorithm;
+            info.maxBytesPerPass = $max_bytes;
+            info.pool = pools[job.nextPool++];
+            if (vmaBeginDefragmentation(allocator, &info, &job.context) != VK_SUCCESS) abort();
+        }
+        if (vmaBeginDefragmentationPass(allocator, job.context, &job.pass) == VK_INCOMPLETE) break;
+    }
+    startMoves(job.pass);
+}]]
+
+local EACH_FRAME = [[
+static uint64_t nextStep;
+if (!job.running && frame % $every == 0$enough_waste) {
+    job.running = true;
+    nextStep = frame;
+}
+if (job.running && frame >= nextStep) {
+    nextStep = frame + $frames_in_flight; // the frames in flight
+    stepJob(allocator);
+}]]
+
+local AFTER_REFUSAL = [[
+do {
+    vkDeviceWaitIdle(device);
+    stepJob(allocator);
+} while (job.running);]]
+
+local PLACES = {
+  top = "At file scope, with <cstdlib> and <cstring>:",
+  before = "Before vmaCreateAllocator(&allocatorInfo, &allocator):",
+  after = "After vmaCreateAllocator:",
+  request = "For each VmaAllocationCreateInfo allocationInfo. `size` is that of its VkMemoryRequirements:",
+  refusal = "When an allocation fails, before you try it once more:",
+  frame = "At the end of each frame, which `frame` counts from 1:",
+  job = "Where you call vmaBeginDefragmentation:",
+  last = "Before vmaDestroyAllocator:",
+}
+local ORDER = { "top", "before", "after", "request", "refusal", "frame", "job", "last" }
+
+---@alias vkchurn.AddCode fun(place: string, template: string, values: table?)
+
+---@param add vkchurn.AddCode
+---@param pools vkchurn.TunedPool[]
+---@param run vkchurn.Observed
+local function add_pools(add, pools, run)
+  add("top", "static VmaPool tunedPools[$count];", { count = #pools })
+  for i, pool in ipairs(pools) do
+    local residency = pool.residency or "gpu"
+    local values = {
+      index = i - 1,
+      group = comment_text(settings.describe_group(pool)),
+      memory_type = run.residencies[residency].memory_type,
+      block_size = size_source(pool.block_size),
+      condition = condition_of(pool),
+      memory = residency == "gpu" and "device-local, unmapped" or residency,
+      site = pool.line and (" at line %d of the script"):format(pool.line) or "",
+    }
+    add("after", CREATE_POOL, values)
+    add("request", "// Only for $memory memory$site that is not dedicated.", values)
+    add(
+      "request",
+      "if (!allocationInfo.pool && $condition) allocationInfo.pool = tunedPools[$index];",
+      values
+    )
+  end
+  add("last", "for (VmaPool pool : tunedPools) vmaDestroyPool(allocator, pool);")
+end
+
+---@param add vkchurn.AddCode
+---@param tuning vkchurn.Tuning
+---@param run vkchurn.Observed
+local function add_jobs(add, tuning, run)
+  local jobs, own, pools = tuning.defragment, tuning.own_jobs, { "nullptr" }
+  if jobs and jobs.min_waste or own and own.min_waste then add("top", WASTE) end
+  if own == false then add("job", "// Remove it.") end
+  if own and own.min_waste then add("job", "if (wasteOf(allocator) < $min_waste) return;", own) end
+  if own and own.strategy then
+    add(
+      "job",
+      "defragmentationInfo.flags = $algorithm;",
+      { algorithm = ALGORITHM:format(own.strategy:upper()) }
+    )
+  end
+  if not jobs and tuning.pools and run.figures.bytes_moved > 0 then
+    add(
+      "job",
+      "// Run it for each of tunedPools too, as VmaDefragmentationInfo::pool, after the default pools."
+    )
+  end
+  if not jobs then return end
+
+  for i in ipairs(tuning.pools or {}) do
+    pools[#pools + 1] = not tuning.pools[i].residency and ("tunedPools[%d]"):format(i - 1) or nil
+  end
+  local values = {
+    pools = table.concat(pools, ", "),
+    algorithm = ALGORITHM:format((jobs.strategy or "balanced"):upper()),
+    max_bytes = jobs.max_bytes and size_source(jobs.max_bytes) or "0",
+    every = jobs.every,
+    enough_waste = jobs.min_waste and " && wasteOf(allocator) >= " .. jobs.min_waste or "",
+    frames_in_flight = run.options.frames_in_flight or 2,
+  }
+  add("top", JOB, values)
+  add(jobs.every and "frame" or "refusal", jobs.every and EACH_FRAME or AFTER_REFUSAL, values)
+  add("last", "while (job.running) stepJob(allocator); // Do this first, with the device idle between steps.")
+end
+
+---@param tuning vkchurn.Tuning
+---@param run vkchurn.Observed of a run with that tuning
+---@return string
+return function(tuning, run)
+  local sections = {}
+  ---@type vkchurn.AddCode
+  local function add(place, template, values)
+    sections[place] = sections[place] or { "// " .. PLACES[place] }
+    table.insert(sections[place], place == "last" and 2 or #sections[place] + 1, fill(template, values or {}))
+  end
+
+  -- The prediction holds only with these two as they were in the replay, so they are given even if unchanged.
+  local block_size, options = run.options.block_size, run.options.allocator_options or {}
+  local size = block_size and size_source(block_size) .. ";" or "0; // VMA's default"
+  add("before", "allocatorInfo.preferredLargeHeapBlockSize = $size", { size = size })
+  if options.strategy then
+    add(
+      "request",
+      "allocationInfo.flags |= VMA_ALLOCATION_CREATE_STRATEGY_$flag;",
+      { flag = options.strategy:upper() .. "_BIT" }
+    )
+  end
+  if options.memory_budget == false then
+    add("before", "allocatorInfo.flags &= ~VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT;")
+  end
+  for _, change in ipairs(settings.changes(tuning)) do
+    if change.kind == "own_pools" then
+      add("after", "// Set VmaPoolCreateInfo::blockSize for $change", { change = comment_text(change.text) })
+    end
+  end
+  if tuning.pools then add_pools(add, tuning.pools, run) end
+  add_jobs(add, tuning, run)
+
+  local parts = {}
+  for _, place in ipairs(ORDER) do
+    parts[#parts + 1] = sections[place] and table.concat(sections[place], "\n")
+  end
+  return table.concat(parts, "\n\n")
+end
