@@ -288,6 +288,23 @@ describe("a shrunk fault of memory", function()
     end)
   end
 
+  for _, key in ipairs { "movable = false", 'residency = "upload"' } do
+    it(("keeps %s, where that is why no job helps"):format(key), function()
+      local body = [[
+        local function make(name, size) return dev:allocate { name = name, size = size, %s } end
+        local parts = { make("scratch", 1 << 19) }
+        dev:set_budget(parts[1]:location().memory_heap, 10 * churn.MiB)
+        for i = 2, 16 do parts[i] = make(i %% 4 == 0 and "pin" or "scratch", 1 << 19) end
+        for i = 1, 16 do if i %% 4 ~= 0 then parts[i]:release() end end
+        make("terrain", 4 * churn.MiB)]]
+      local text, fault = shrink(body:format(key), OPTIONS)
+      assert.equal("fragmented", fault.cause)
+      assert.is_nil(fault.cure, text)
+      assert.matches('name = "pin"', text)
+      assert.matches(key, text)
+    end)
+  end
+
   it("keeps the names between the holes of busy blocks, and every cure", function()
     local body = [[
       dev:set_budget(0, 8 * churn.MiB)

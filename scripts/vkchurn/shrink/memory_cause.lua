@@ -5,6 +5,7 @@
 -- - Nothing is live that the original had freed.
 -- - Each job that cured the original cures it.
 -- - The first such job moves allocations with the same names: these are the ones that pin the blocks.
+-- - If no job cured the original, and it held memory that cannot move, no job cures it either.
 local format = require "vkchurn.format"
 local literal = require "vkchurn.record.literal"
 local program = require "vkchurn.record.program"
@@ -23,6 +24,8 @@ local STRATEGIES = { "fast", "balanced", "full" }
 ---@field private device vkchurn.Ref where the jobs run
 ---@field private block_sizes table<integer, true>
 ---@field private empty_blocks integer
+---@field private holds_immovable boolean? something was live that no job may move
+---@field private futile_jobs table[] the jobs that such memory defeated, if it defeated all
 ---@field private pin_names string[]
 ---@field private summary string a sentence on the original's memory
 local MemoryCause = {}
@@ -94,6 +97,16 @@ function MemoryCause:try_cure(replay, step, job)
   return cured and moved or nil
 end
 
+---@package
+---@param before_failure vkchurn.BeforeFailure of the program to try it on
+---@param job table
+---@return table<string, integer>? moved as `try_cure` gives it
+function MemoryCause:try_cure_on(before_failure, job)
+  return before_failure(function(replay, step)
+    return self:try_cure(replay, step, job)
+  end)
+end
+
 ---The jobs that a user would try: the one that the fault advises, one that makes room, and each strategy.
 ---@param failure vkchurn.ReplayFailure
 ---@param advised table?
@@ -120,9 +133,12 @@ function MemoryCause:read_original(replay, steps)
     reserved = reserved + block.size
     if not block.dedicated then self.block_sizes[block.size] = true end
   end
-  for range in each_range(blocks) do
+  for range, block in each_range(blocks) do
     local ref = replay.ref_named[range.name]
     local name = ref and MemoryCause.group_name(ref.name)
+    if not block.dedicated and (not range.movable or block.residency ~= "gpu") then
+      self.holds_immovable = true
+    end
     count, used = count + 1, used + range.size
     if ref then live[ref] = true end
     if name then bytes_by_name[name] = (bytes_by_name[name] or 0) + range.size end
@@ -153,13 +169,13 @@ function MemoryCause.find(steps, failure, advised, before_failure)
   before_failure(function(replay)
     self:read_original(replay, steps)
   end)
-  for _, job in ipairs(jobs_to_try(failure, advised)) do
-    local moved = before_failure(function(replay, step)
-      return self:try_cure(replay, step, job)
-    end)
+  local jobs = jobs_to_try(failure, advised)
+  for _, job in ipairs(jobs) do
+    local moved = self:try_cure_on(before_failure, job)
     if moved and not self.cures[1] then table.move(by_weight(moved), 1, MAX_PIN_NAMES, 1, self.pin_names) end
     if moved then table.insert(self.cures, job) end
   end
+  self.futile_jobs = self.holds_immovable and not self.cures[1] and jobs or {}
   return self
 end
 
@@ -187,13 +203,14 @@ function MemoryCause:is_kept_by(before_failure)
   end)
   if not same then return false end
   for i, job in ipairs(self.cures) do
-    local moved = before_failure(function(replay, step)
-      return self:try_cure(replay, step, job)
-    end)
+    local moved = self:try_cure_on(before_failure, job)
     if not moved then return false end
     for _, name in ipairs(i == 1 and self.pin_names or {}) do
       if not moved[name] then return false end
     end
+  end
+  for _, job in ipairs(self.futile_jobs) do
+    if self:try_cure_on(before_failure, job) then return false end
   end
   return true
 end
