@@ -6,6 +6,10 @@
 // is packed as one class.
 enum { SMALL_SHARE = 64 };
 
+// Where a block holds few ranges, a class's mean size is often off by enough to gain or lose a block. So a
+// pool with no more ranges than this is packed range by range.
+enum { MOST_RANGES_PACKED_EXACTLY = 512 };
+
 typedef ARRAY(repack_item) item_list;
 
 // Packs the items into the pool's shared blocks, and frees the list.
@@ -81,12 +85,18 @@ static bool list_classes(const ledger_pool *pool, item_list *items) {
     return listed;
 }
 
-bool churn_reclaimable_bytes(const ledger_pool *pool, uint64_t *bytes) {
+static bool repack_classes(const ledger_pool *pool, repack_result *result) {
     item_list items = {0};
+    bool packed = list_classes(pool, &items) && pack(pool, &items, (repack_input){0}, result);
+    array_free(&items);
+    return packed;
+}
+
+bool churn_reclaimable_bytes(const churn_ledger *ledger, const ledger_pool *pool, uint64_t *bytes) {
     repack_result result = {0};
     bool packed = !churn_could_empty_a_block(pool) ||
-                  (list_classes(pool, &items) && pack(pool, &items, (repack_input){0}, &result));
-    array_free(&items);
+                  (pool->ranges <= MOST_RANGES_PACKED_EXACTLY ? churn_repack_pool(ledger, pool, NULL, &result)
+                                                              : repack_classes(pool, &result));
     *bytes = result.empty.bytes;
     return packed;
 }

@@ -8,13 +8,13 @@
 // False if less is free than any block holds, which spares a packing.
 bool churn_could_empty_a_block(const ledger_pool *pool);
 
-// Packs every range of the blocks that are not dedicated, and `extra` if it is not NULL. It takes O(n log n),
-// so it is for explaining a fault. False if the host is out of memory.
+// Packs every range of the blocks that are not dedicated, and `extra` if it is not NULL. It takes O(n log n).
+// False if the host is out of memory.
 bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, const space_request *extra,
                        repack_result *result);
 
-// The bytes of the blocks that such a packing leaves empty. It packs the pool's size classes instead of its
-// ranges, so that stats stay cheap however many there are. False if the host is out of memory.
-bool churn_reclaimable_bytes(const ledger_pool *pool, uint64_t *bytes);
+// The bytes of the blocks that such a packing leaves empty. For a pool of many ranges it packs their size
+// classes instead, so that stats stay cheap however many there are. False if the host is out of memory.
+bool churn_reclaimable_bytes(const churn_ledger *ledger, const ledger_pool *pool, uint64_t *bytes);
 
 #endif

@@ -36,6 +36,14 @@ describe("stats", function()
     assert.are.equal(stats.reserved - 4 * MiB, stats.reclaimable)
   end)
 
+  it("count as reclaimable a block that only the exact sizes can empty", function()
+    local dev <close> = churn.open { profile = "nvidia-bar", block_size = MiB }
+    for _, difference in ipairs { -512, 512, -256, 256 } do
+      dev:allocate { size = 512 * KiB + difference, block = dev:add_block { size = MiB }, offset = 0 }
+    end
+    assert.are.equal(2 * MiB, dev:stats().reclaimable)
+  end)
+
   it("give a budget that is at most its heap", function()
     local dev <close> = churn.open { profile = "amd-bar" }
     dev:set_budget(0, math.maxinteger)
