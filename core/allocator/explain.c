@@ -33,8 +33,11 @@ static bool try_repacked_pool(diagnosis *found) {
     return true;
 }
 
+// What a pool gives back when it is repacked, or at best: if no byte were lost between its ranges.
+typedef enum { FIRST_FIT_DECREASING, AT_BEST } packing_kind;
+
 // Whether repacking every pool would give back enough blocks for the one that was refused.
-static bool try_repacked_blocks(const diagnosis *found, bool *helps) {
+static bool try_repacked_blocks(const diagnosis *found, packing_kind packing, bool *helps) {
     const churn_ledger *ledger = found->ledger;
     block_limit limit = found->refusal.limit;
     *helps = false;
@@ -43,8 +46,8 @@ static bool try_repacked_blocks(const diagnosis *found, bool *helps) {
     for (size_t i = 0; !*helps && i < ledger->pools.count; i++) {
         const ledger_pool *pool = ledger->pools.items[i];
         if (!pool || !churn_could_empty_a_block(pool)) continue;
-        repack_result result;
-        if (!churn_repack_pool(ledger, pool, NULL, &result)) return false;
+        repack_result result = {.empty = {.count = 1, .bytes = pool->stats.reserved - pool->stats.used}};
+        if (packing == FIRST_FIT_DECREASING && !churn_repack_pool(ledger, pool, NULL, &result)) return false;
         freed.blocks += result.empty.count;
         if (pool == found->pool) freed.blocks_in_pool += result.empty.count;
         if (pool->memory_heap == found->pool->memory_heap) freed.bytes_on_heap += result.empty.bytes;
@@ -105,15 +108,16 @@ static bool diagnose(churn_allocator *allocator, const refused_request *refused,
     if (found->refusal.limit == LIMIT_SIZE || found->size > largest_block(found) || outgrows_its_pool(found))
         return true;
 
-    bool frees_enough = false;
-    if (!try_repacked_pool(found) || (!found->fits_repacked && !try_repacked_blocks(found, &frees_enough)))
+    bool frees_enough = false, might_free_enough = false;
+    if (!try_repacked_pool(found) || !try_repacked_blocks(found, AT_BEST, &might_free_enough) ||
+        (!found->fits_repacked && !try_repacked_blocks(found, FIRST_FIT_DECREASING, &frees_enough)))
         return NO_MEMORY(allocator);
     // The planner now and then finds a packing that first-fit decreasing does not.
-    if (frees_enough || has_enough_free(found)) found->cure = find_cure(found, !frees_enough);
-    found->fits_repacked |= found->cure.found && !frees_enough;
-    found->cause = found->fits_repacked || frees_enough  ? CHURN_FRAGMENTED
-                   : found->refusal.limit == LIMIT_COUNT ? CHURN_ALLOCATION_COUNT
-                                                         : CHURN_EXHAUSTED;
+    if (might_free_enough || has_enough_free(found)) found->cure = find_cure(found, !frees_enough);
+    found->fits_repacked |= found->cure.found && !frees_enough && has_enough_free(found);
+    found->cause = found->fits_repacked || frees_enough || found->cure.found ? CHURN_FRAGMENTED
+                   : found->refusal.limit == LIMIT_COUNT                     ? CHURN_ALLOCATION_COUNT
+                                                                             : CHURN_EXHAUSTED;
     return true;
 }
 
@@ -127,6 +131,57 @@ static phrase cure_in_lua(const churn_cure *cure) {
         cure->alignment > 1 ? churn_phrase(", alignment = %" PRIu64, cure->alignment) : (phrase){""};
     return churn_phrase("dev:defragment{ room = %" PRIu64 "%s%s%s }:run()", cure->room, alignment.text,
                         cure->image ? ", kind = \"image\"" : "", cure->pool ? ", pool = pool" : "");
+}
+
+// What no job can move or free, in the blocks whose repacking would make room.
+typedef struct {
+    const ledger_block *kept_block;
+    const object_label *pinned, *mapped;
+} obstacles;
+
+static void find_obstacles_in(ledger_block *block, obstacles *seen) {
+    if (block->dedicated) return;
+    if (block->dictated && !block->range_count && !seen->kept_block) seen->kept_block = block;
+    bool mapped = residency_of(block->pool->desc.purpose) != CHURN_GPU;
+    FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
+        const range_holder *holder = &range_of(node)->holder;
+        if (mapped && !seen->mapped) seen->mapped = holder->label;
+        if (!mapped && holder->pinned && !seen->pinned) seen->pinned = holder->label;
+    }
+}
+
+static obstacles find_obstacles(const diagnosis *found) {
+    obstacles seen = {0};
+    for (size_t i = 0; i < found->ledger->pools.count; i++) {
+        const ledger_pool *pool = found->ledger->pools.items[i];
+        if (!pool || (found->fits_repacked ? pool != found->pool : !churn_could_empty_a_block(pool)))
+            continue;
+        if (found->refusal.limit != LIMIT_COUNT && pool->memory_heap != found->pool->memory_heap) continue;
+        for (size_t block = 0; block < pool->blocks.count; block++)
+            find_obstacles_in(pool->blocks.items[block], &seen);
+    }
+    return seen;
+}
+
+static void advise_where_no_job_helps(const diagnosis *found) {
+    obstacles seen = find_obstacles(found);
+    ADD_TO_FAULT(found, ", and the planner finds no moves that make room. ");
+    if (seen.kept_block && !found->fits_repacked) {
+        ADD_TO_FAULT(found, "Block %u is empty, but kept: free it with dev:remove_block.",
+                     block_id(seen.kept_block));
+    } else if (seen.pinned) {
+        ADD_TO_FAULT(found,
+                     "Some allocations cannot move, such as %s: let them (see movable = false), or give "
+                     "long-lived resources a pool of their own.",
+                     churn_label(found->sink, seen.pinned).text);
+    } else if (seen.mapped) {
+        ADD_TO_FAULT(
+            found, "Mapped memory does not move, such as %s: give long-lived resources a pool of their own.",
+            churn_label(found->sink, seen.mapped).text);
+    } else {
+        ADD_TO_FAULT(found, "A move needs a free place beside the old one, and the blocks are too full for "
+                            "that: release something, or run a job before they fill up.");
+    }
 }
 
 static void advise_on_fragmentation(const diagnosis *found, const churn_fault *fault) {
@@ -143,9 +198,7 @@ static void advise_on_fragmentation(const diagnosis *found, const churn_fault *f
         ADD_TO_FAULT(found,
                      ", and mapped memory does not move: give long-lived resources a pool of their own.");
     } else if (found->allocator->functions->rehearse) {
-        ADD_TO_FAULT(found,
-                     ", and the planner finds no moves that make room. Let more move (see movable = false), "
-                     "or give long-lived resources a pool of their own.");
+        advise_where_no_job_helps(found);
     } else {
         ADD_TO_FAULT(found, ". Keep long-lived resources in blocks of their own.");
     }
@@ -169,6 +222,7 @@ static void advise_on_size(const diagnosis *found) {
 static void name_limit(const diagnosis *found, bool advise) {
     const ledger_pool *pool = found->pool;
     bool could_spill = found->request.purpose == VKCHURN_FOR_GPU && found->request.holder.label &&
+                       found->request.holder.label->kind != CHURN_HEAP &&
                        found->allocator->types_for[VKCHURN_FOR_EVICTION].count;
     phrase advice = {""};
     switch (found->refusal.limit) {

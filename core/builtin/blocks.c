@@ -83,15 +83,17 @@ vkchurn_place churn_builtin_claim(builtin_pool *pool, space_range range) {
 }
 
 // Of two empty blocks, the larger is the better spare.
-static void keep_one_spare(builtin_allocator *self, builtin_pool *pool, space_block emptied) {
-    const builtin_block *spare = pool->spare == emptied ? NULL : spare_of(pool);
+space_block churn_builtin_keep_one_spare(const builtin_pool *pool, space_block *spare, space_block emptied) {
     const builtin_block *candidate = &pool->blocks.items[emptied];
-    if (candidate->dedicated || (spare && spare->size >= candidate->size)) {
-        churn_builtin_remove_block(self, pool, emptied);
-        return;
-    }
-    if (spare) churn_builtin_remove_block(self, pool, pool->spare);
-    pool->spare = emptied;
+    space_block old = *spare == emptied ? NO_SLOT : *spare;
+    if (candidate->dedicated || (old != NO_SLOT && pool->blocks.items[old].size >= candidate->size))
+        return emptied;
+    *spare = emptied;
+    return old;
+}
+
+space_block churn_builtin_spare_slot(const builtin_pool *pool) {
+    return spare_of(pool) ? pool->spare : NO_SLOT;
 }
 
 void churn_builtin_free(void *context, const vkchurn_place *place) {
@@ -100,5 +102,9 @@ void churn_builtin_free(void *context, const vkchurn_place *place) {
     space_block slot = churn_space_place(pool->space, range).block;
     churn_space_give_back(pool->space, range);
     builtin_block *block = &pool->blocks.items[slot];
-    if (!--block->ranges && !block->kept) keep_one_spare(context, pool, slot);
+    if (--block->ranges || block->kept) return;
+    space_block spare = churn_builtin_spare_slot(pool);
+    space_block surplus = churn_builtin_keep_one_spare(pool, &spare, slot);
+    if (surplus != slot) pool->spare = spare;
+    if (surplus != NO_SLOT) churn_builtin_remove_block(context, pool, surplus);
 }

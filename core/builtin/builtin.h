@@ -98,6 +98,13 @@ void churn_builtin_destroy_pool(void *context, uint32_t number);
 
 // ---- blocks.c ----
 
+#define NO_SLOT UINT32_MAX
+
+// The pool's spare block, or NO_SLOT.
+space_block churn_builtin_spare_slot(const builtin_pool *pool);
+// Decides whether a block that was just emptied takes the place of `spare`, which may be NO_SLOT. Returns the
+// block that must be freed, or NO_SLOT.
+space_block churn_builtin_keep_one_spare(const builtin_pool *pool, space_block *spare, space_block emptied);
 // The empty blocks that pools keep for reuse: the bytes of those on one heap, and how many there are in all.
 space_block_total churn_builtin_spares(const builtin_allocator *self, uint32_t heap);
 bool churn_builtin_add_block(builtin_allocator *self, builtin_pool *pool, vkchurn_block desc,

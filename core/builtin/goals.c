@@ -11,12 +11,16 @@ static uint32_t heap_of(const builtin_allocator *self, const vkchurn_request *re
     return self->memory->profile->types[request->memory_types[0]].heap;
 }
 
-// The blocks of `space`, which is the pool's own or a rehearsed copy, that the end of a job would free.
+static bool holds_ranges(const churn_space *space, space_block slot) {
+    return churn_space_has_block(space, slot) && churn_space_next(space, slot, 0);
+}
+
+// The blocks of `space`, which is the pool's own or a rehearsed copy, that are gone by the end of a job.
 static space_block_total freeable_blocks(const builtin_pool *pool, const churn_space *space) {
     space_block_total total = {0};
     for (space_block slot = 0; slot < pool->blocks.count; slot++) {
         const builtin_block *block = &pool->blocks.items[slot];
-        if (!block->id || block->kept || churn_space_next(space, slot, 0)) continue;
+        if (!block->id || block->kept || holds_ranges(space, slot)) continue;
         total.count++;
         total.bytes += block->size;
     }
@@ -52,10 +56,11 @@ typedef struct {
     bool fits;
 } rehearsal;
 
-// `request` may be NULL.
-static bool rehearse_goal(const pool_goal *task, const vkchurn_request *request, rehearsal *out) {
+// `request` and `listener` may be NULL.
+static bool rehearse_goal(const pool_goal *task, const vkchurn_request *request,
+                          const plan_listener *listener, rehearsal *out) {
     const builtin_pool *pool = task->pool;
-    churn_space *after = churn_plan_rehearse(pool->space, &task->goal, &out->outcome);
+    churn_space *after = churn_plan_rehearse(pool->space, &task->goal, listener, &out->outcome);
     if (!after) return false;
     space_block_total was = freeable_blocks(pool, pool->space), now = freeable_blocks(pool, after);
     out->emptied = (space_block_total){now.count - min_u64(now.count, was.count),
@@ -63,7 +68,7 @@ static bool rehearse_goal(const pool_goal *task, const vkchurn_request *request,
     // Only a job for room keeps the empty blocks that a request might go to.
     for (space_block slot = 0; task->goal.strategy != PLAN_ROOM && slot < pool->blocks.count; slot++) {
         const builtin_block *block = &pool->blocks.items[slot];
-        if (block->id && !block->kept && !churn_space_next(after, slot, 0))
+        if (block->id && !block->kept && churn_space_has_block(after, slot) && !holds_ranges(after, slot))
             churn_space_remove_block(after, slot);
     }
     space_request wanted = request ? churn_builtin_space_request(pool, request) : (space_request){0};
@@ -81,7 +86,7 @@ static bool consider_room(const vkchurn_job *job, builtin_pool *pool, pool_goal 
     pool_goal task = {pool, goal_of(job, PLAN_ROOM)};
     task.goal.room = churn_builtin_space_request(pool, job->room);
     rehearsal tried;
-    if (!rehearse_goal(&task, NULL, &tried)) return false;
+    if (!rehearse_goal(&task, NULL, NULL, &tried)) return false;
     if (tried.outcome.reached && tried.outcome.bytes_moved < *best_bytes) {
         *best = task;
         *best_bytes = tried.outcome.bytes_moved;
@@ -103,10 +108,10 @@ static bool choose_blocks_to_free(builtin_allocator *self, const vkchurn_job *jo
         task.goal.empty.count += shortage.count;
         task.goal.empty.bytes += on_heap ? shortage.bytes : 0;
         rehearsal tried;
-        if (!rehearse_goal(&task, NULL, &tried)) return false;
+        if (!rehearse_goal(&task, NULL, NULL, &tried)) return false;
         if (!tried.outcome.reached) {
             task.goal = goal_of(job, PLAN_BALANCED);
-            if (!rehearse_goal(&task, NULL, &tried)) return false;
+            if (!rehearse_goal(&task, NULL, NULL, &tried)) return false;
         }
         if (tried.emptied.count && !array_push(goals, task)) return false;
         freed.count += tried.emptied.count;
@@ -146,6 +151,21 @@ bool churn_builtin_choose_goals(builtin_allocator *self, const vkchurn_job *job,
     return true;
 }
 
+typedef struct {
+    const builtin_pool *pool;
+    space_block spare;
+} rehearsed_pool;
+
+// A real job frees blocks as it empties them, even one that a later move was meant to fill again. A promise
+// that the job makes room must allow for that.
+static void free_as_a_job_would(void *context, churn_space *space, space_block emptied) {
+    rehearsed_pool *rehearsed = context;
+    if (rehearsed->pool->blocks.items[emptied].kept) return;
+    if (holds_ranges(space, rehearsed->spare)) rehearsed->spare = NO_SLOT;
+    space_block surplus = churn_builtin_keep_one_spare(rehearsed->pool, &rehearsed->spare, emptied);
+    if (surplus != NO_SLOT) churn_space_remove_block(space, surplus);
+}
+
 bool churn_builtin_rehearse(void *context, const vkchurn_job *job, const vkchurn_request *request) {
     builtin_allocator *self = context;
     const builtin_pool *own = churn_builtin_pool_for(self, request, false);
@@ -155,7 +175,9 @@ bool churn_builtin_rehearse(void *context, const vkchurn_job *job, const vkchurn
     for (size_t i = 0; rehearsed && i < goals.count; i++) {
         const pool_goal *task = &goals.items[i];
         rehearsal tried = {0};
-        rehearsed = rehearse_goal(task, task->pool == own ? request : NULL, &tried);
+        rehearsed_pool state = {task->pool, churn_builtin_spare_slot(task->pool)};
+        plan_listener listener = {free_as_a_job_would, &state};
+        rehearsed = rehearse_goal(task, task->pool == own ? request : NULL, &listener, &tried);
         fits |= tried.fits;
         freed.count += tried.emptied.count;
         freed.bytes += task->pool->heap == heap_of(self, request) ? tried.emptied.bytes : 0;

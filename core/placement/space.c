@@ -74,6 +74,10 @@ void churn_space_remove_block(churn_space *space, space_block block) {
     space->spare_block = block + 1;
 }
 
+bool churn_space_has_block(const churn_space *space, space_block block) {
+    return block < space->blocks.count && space->blocks.items[block].size;
+}
+
 space_range churn_space_take_in_gap(churn_space *space, space_range gap, uint64_t offset,
                                     const space_request *request) {
     remove_from_bin(space, gap);

@@ -48,6 +48,8 @@ bool churn_space_prepare_block(churn_space *space, uint64_t size);
 space_block churn_space_add_block(churn_space *space, uint64_t size);
 // The block must be empty.
 void churn_space_remove_block(churn_space *space, space_block block);
+// False once it has been removed.
+bool churn_space_has_block(const churn_space *space, space_block block);
 
 // 0 only if no free range is large enough once aligned. An empty block is the last resort.
 space_range churn_space_take(churn_space *space, const space_request *request);

@@ -77,9 +77,16 @@ typedef struct {
     uint64_t moves, bytes_moved;
 } plan_outcome;
 
+// Is told when a move of a dry run leaves a block empty. It may remove empty blocks from that space.
+typedef struct {
+    void (*emptied)(void *context, churn_space *space, space_block block);
+    void *context;
+} plan_listener;
+
 // A dry run. Returns a new space, as this one would be after the whole plan if nothing else changed it.
-// Blocks keep their numbers, and the emptied ones are still there. The caller destroys it. NULL if the host
-// is out of memory.
-churn_space *churn_plan_rehearse(const churn_space *space, const plan_goal *goal, plan_outcome *outcome);
+// Blocks keep their numbers, and the emptied ones are still there unless `listener`, which may be NULL, has
+// removed them. The caller destroys it. NULL if the host is out of memory.
+churn_space *churn_plan_rehearse(const churn_space *space, const plan_goal *goal,
+                                 const plan_listener *listener, plan_outcome *outcome);
 
 #endif

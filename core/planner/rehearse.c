@@ -3,7 +3,8 @@
 #include "planner/plan.h"
 
 // False if the host is out of memory.
-static bool run_to_end(churn_plan *plan, churn_space *space, plan_outcome *outcome) {
+static bool run_to_end(churn_plan *plan, churn_space *space, const plan_listener *listener,
+                       plan_outcome *outcome) {
     ARRAY(plan_move) pass = {0};
     plan_answer answer;
     do {
@@ -18,7 +19,10 @@ static bool run_to_end(churn_plan *plan, churn_space *space, plan_outcome *outco
             outcome->moves++;
             outcome->bytes_moved += range_size(space, pass.items[i].from);
             churn_plan_complete(plan, pass.items[i]);
+            space_block left = node_at(space, pass.items[i].from)->block;
             churn_space_give_back(space, pass.items[i].from);
+            if (listener && !churn_space_next(space, left, 0))
+                listener->emptied(listener->context, space, left);
         }
     } while (answer != PLAN_NO_MEMORY && !churn_plan_end_pass(plan));
     array_free(&pass);
@@ -26,7 +30,8 @@ static bool run_to_end(churn_plan *plan, churn_space *space, plan_outcome *outco
     return answer != PLAN_NO_MEMORY;
 }
 
-churn_space *churn_plan_rehearse(const churn_space *space, const plan_goal *goal, plan_outcome *outcome) {
+churn_space *churn_plan_rehearse(const churn_space *space, const plan_goal *goal,
+                                 const plan_listener *listener, plan_outcome *outcome) {
     *outcome = (plan_outcome){0};
     churn_space *copy = churn_space_create(space->granularity);
     churn_plan *plan = NULL;
@@ -35,7 +40,7 @@ churn_space *churn_plan_rehearse(const churn_space *space, const plan_goal *goal
         if (copy->has_avoided_gaps) churn_space_avoid_all(copy, false);
         plan = churn_plan_create(copy, goal);
     }
-    bool had_memory = plan && run_to_end(plan, copy, outcome);
+    bool had_memory = plan && run_to_end(plan, copy, listener, outcome);
     churn_plan_destroy(plan);
     if (had_memory) return copy;
     churn_space_destroy(copy);

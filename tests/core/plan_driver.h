@@ -259,7 +259,7 @@ static inline bool run(pool *p, plan_strategy strategy, uint64_t room) {
 static inline plan_outcome rehearse(const pool *p, plan_goal goal) {
     plan_outcome outcome;
     goal.max_size = p->max_bytes;
-    churn_space *after = churn_plan_rehearse(p->space, &goal, &outcome);
+    churn_space *after = churn_plan_rehearse(p->space, &goal, NULL, &outcome);
     assert_true(after && churn_space_consistent(after));
     churn_space_destroy(after);
     return outcome;

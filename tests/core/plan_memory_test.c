@@ -105,7 +105,7 @@ static void a_rehearsal_is_whole_or_absent(void **state) {
         assert_true(expected.reached && expected.moves);
         for (long n = 0; n == 0 || countdown < 0; n++) {
             countdown = n;
-            churn_space *after = churn_plan_rehearse(p.space, &goals[i], &outcome);
+            churn_space *after = churn_plan_rehearse(p.space, &goals[i], NULL, &outcome);
             assert_true(claim_refusal() || after);
             if (after) assert_true(outcome.reached && outcome.bytes_moved == expected.bytes_moved);
             churn_space_destroy(after);

@@ -51,6 +51,69 @@ describe("out_of_memory", function()
     assert.are.equal(3 * MiB, dev:stats().reclaimable)
   end)
 
+  it("names what defeats the planner, and blames no pin where there is none", function()
+    local pinned <close> = sparse_blocks(4, { movable = false })
+    assert.matches("cannot move, such as the allocation made at", refused(pinned, { size = 2 * MiB }).message)
+
+    local dev <close> = churn.open { profile = "nvidia-bar", block_size = MiB }
+    dev:set_budget(0, 2 * MiB)
+    local kept = dev:add_block { size = MiB, keep = true }
+    local large = { size = 2 * MiB }
+    assert.matches(("Block %d is empty, but kept"):format(kept), refused(dev, large).message)
+    dev:remove_block(kept)
+    assert.is_true(fits(dev, large))
+
+    local pool = dev:pool { max_blocks = 1 }
+    dev:allocate { size = 768 * KiB, block = dev:add_block { size = MiB, pool = pool }, offset = 128 * KiB }
+    local message = refused(dev, { size = 256 * KiB, pool = pool }).message
+    assert.matches("the blocks are too full", message)
+    assert.not_matches("movable", message)
+  end)
+
+  it("advises a job that frees a block where first-fit decreasing frees none", function()
+    local dev <close> = churn.open { profile = "nvidia-bar", block_size = 20 * KiB }
+    dev:set_budget(0, 60 * KiB)
+    for _, sizes in ipairs { { 10, 6 }, { 8, 6, 6 }, { 4 } } do
+      local block, offset = dev:add_block { size = 20 * KiB }, 0
+      for _, size in ipairs(sizes) do
+        dev:allocate { size = size * KiB, block = block, offset = offset }
+        offset = offset + size * KiB
+      end
+    end
+    local request = { size = KiB, pool = dev:pool { block_size = 20 * KiB } }
+    local fault = refused(dev, request)
+    assert.are.equal("fragmented", fault.cause)
+    dev:defragment(fault.cure):run()
+    assert.is_true(fits(dev, request))
+  end)
+
+  it("advises no job that would free a block which its own later moves need", function()
+    local dev <close> = churn.open { profile = "nvidia-bar", block_size = 16 * KiB }
+    dev:set_budget(0, 24 * KiB)
+    for _, layout in ipairs {
+      { size = 16, ranges = { [0] = 2, [2] = 1, [6] = 3 } },
+      { size = 4, ranges = { [1] = 2 } },
+      { size = 4, ranges = { [1] = 2 } },
+    } do
+      local block = dev:add_block { size = layout.size * KiB }
+      for offset = 0, layout.size do
+        local size = layout.ranges[offset]
+        if size then dev:allocate { size = size * KiB, block = block, offset = offset * KiB } end
+      end
+    end
+    local request = { size = 13 * KiB }
+    local fault = refused(dev, request)
+    dev:defragment(fault.cure or { room = request.size }):run()
+    assert.are.equal(fault.cure ~= nil, (fits(dev, request)))
+  end)
+
+  it("advises no spill for a heap, which takes none", function()
+    local dev <close> = churn.open { profile = "nvidia-bar" }
+    dev:set_budget(0, 0)
+    assert.matches("spill = true", refused(dev, { size = 1 }).message)
+    assert.not_matches("spill", select(2, pcall(dev.heap, dev, { size = KiB })).message)
+  end)
+
   it("counts the blocks that another pool of the heap could give back", function()
     local dev <close> = sparse_blocks(4)
     local request = { size = KiB, pool = dev:pool { block_size = 2 * MiB } }
