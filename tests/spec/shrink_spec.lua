@@ -322,6 +322,18 @@ describe("a shrunk fault of memory", function()
     end
   end)
 
+  it("is a loop that names the leak, also where the last request falls between holes", function()
+    local text, fault = shrink(
+      [[
+      dev:set_budget(0, 20 * churn.MiB)
+      for _ in dev:frames() do dev:allocate { name = "particle", size = rng:size(256, 65536) } end]],
+      '{ profile = "nvidia-bar", block_size = 256 * churn.KiB }'
+    )
+    assert.equal("fragmented", fault.cause)
+    assert.matches('for _ = 1, %d+ do dev:allocate { name = "particle"', text)
+    assert.is_true(operations(text) <= 20, text)
+  end)
+
   it("is a loop over what leaked, not over what was freed in time", function()
     local text = shrink(
       [[

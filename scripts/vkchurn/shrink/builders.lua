@@ -34,11 +34,16 @@ local function in_pool_of(description, block)
 end
 
 ---@param piece vkchurn.Piece
+---@param filler_name string?
 ---@return table description with all that decides where a job may move it
-local function describe(piece)
+local function describe(piece, filler_name)
   local range = piece.range
   if not range then
-    return { name = piece.kind == "hole" and "gap" or FILLER_NAME, size = piece.size, alignment = 1 }
+    return {
+      name = piece.kind == "hole" and "gap" or filler_name or FILLER_NAME,
+      size = piece.size,
+      alignment = 1,
+    }
   end
   local description = { name = piece.name, size = piece.size, alignment = range.alignment }
   description.kind = range.image and "image" or nil
@@ -79,9 +84,10 @@ end
 ---Sorts the blocks of a layout into those that are written piece by piece and those that are one filler. Pinned blocks
 ---are in neither list.
 ---@param pieces vkchurn.Piece[]
+---@param filler_name string?
 ---@return vkchurn.Piece[][] detailed the pieces of each such block
 ---@return vkchurn.Step[] fillers for each pool, a loop that takes as many blocks and bytes as its filled blocks
-local function split(pieces)
+local function split(pieces, filler_name)
   local detailed, fillers, totals = {}, {}, {}
   for _, piece in ipairs(pieces) do
     local block = piece.block
@@ -90,7 +96,7 @@ local function split(pieces)
     if whole and piece.kind == "filler" then
       local total = totals[block.pool] or { index = #fillers + 1, blocks = 0, bytes = 0 }
       totals[block.pool], total.blocks, total.bytes = total, total.blocks + 1, total.bytes + block.size
-      local description = { name = FILLER_NAME, size = total.bytes // total.blocks }
+      local description = { name = filler_name or FILLER_NAME, size = total.bytes // total.blocks }
       description.dedicated = not block.pool_ref or nil
       fillers[total.index] = program.repeated(allocation(in_pool_of(description, block)), total.blocks)
     elseif piece.kind ~= "pinned_block" and not emptied then
@@ -106,7 +112,7 @@ end
 ---@param surroundings vkchurn.Surroundings
 ---@return vkchurn.Step[]
 function builders.by_placing(pieces, surroundings)
-  local steps, detailed, fillers = {}, split(pieces)
+  local steps, detailed, fillers = {}, split(pieces, surroundings.filler_name)
   append(steps, surroundings.pools)
   append(steps, fillers)
   append(steps, pinned_block_loops(pieces))
@@ -115,7 +121,7 @@ function builders.by_placing(pieces, surroundings)
     steps[#steps + 1] = add_block(block, id)
     for _, piece in ipairs(own_pieces) do
       if piece.kind ~= "hole" then
-        local description = describe(piece)
+        local description = describe(piece, surroundings.filler_name)
         description.block, description.offset = id, piece.offset
         steps[#steps + 1] = allocation(description)
       end
@@ -133,7 +139,7 @@ end
 ---@param freed table<vkchurn.Ref, true> gets the refs of the holes
 ---@return vkchurn.Step[]
 function builders.by_releasing(pieces, surroundings, freed)
-  local steps, releases, detailed, fillers = {}, {}, split(pieces)
+  local steps, releases, detailed, fillers = {}, {}, split(pieces, surroundings.filler_name)
   append(steps, surroundings.pools)
   append(steps, surroundings.budgets)
   for _, own_pieces in ipairs(detailed) do
@@ -144,7 +150,7 @@ function builders.by_releasing(pieces, surroundings, freed)
         and piece.size > block.size // 2
         and block.size // 2
       for _, size in ipairs(half and { half, piece.size - half } or { piece.size }) do
-        local description = in_pool_of(describe(piece), block)
+        local description = in_pool_of(describe(piece, surroundings.filler_name), block)
         description.size, description.dedicated = size, block.dedicated or nil
         local step = allocation(description)
         steps[#steps + 1] = step

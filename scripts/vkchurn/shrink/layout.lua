@@ -14,6 +14,9 @@ local SHORT_ENOUGH = 15
 -- A block of which at most this share is used counts as pinned by what is in it.
 local NEARLY_EMPTY = 0.25
 
+-- A layout of more pieces than this is slow to replay, so its fullest blocks are first replaced as a whole.
+local MANY_PIECES = 1000
+
 ---@alias vkchurn.PieceKind
 ---| "allocation"
 ---| "hole"
@@ -88,6 +91,40 @@ local function with_pinned_blocks(pieces)
   return result
 end
 
+---@param pieces vkchurn.Piece[]
+---@return vkchurn.LayoutBlock[] blocks those that are laid out piece by piece, the one with most free bytes first
+local function freest_first(pieces)
+  local blocks = {}
+  for _, piece in ipairs(pieces) do
+    if piece.offset == 0 and piece.kind ~= "pinned_block" then blocks[#blocks + 1] = piece.block end
+  end
+  table.sort(blocks, function(a, b)
+    local more_free = (a.size - a.used) - (b.size - b.used)
+    return more_free > 0 or more_free == 0 and a.id < b.id
+  end)
+  return blocks
+end
+
+---@param pieces vkchurn.Piece[]
+---@param blocks vkchurn.LayoutBlock[]
+---@param first integer this one of the blocks, and each after it, becomes one filler
+---@return vkchurn.Piece[]
+local function with_filled_blocks(pieces, blocks, first)
+  local result, filled = {}, {}
+  for i = first, #blocks do
+    filled[blocks[i]] = true
+  end
+  for _, piece in ipairs(pieces) do
+    local block = piece.block
+    if not filled[block] then
+      result[#result + 1] = piece
+    elseif piece.offset == 0 then
+      result[#result + 1] = { kind = "filler", block = block, offset = 0, size = block.size }
+    end
+  end
+  return result
+end
+
 ---A layout with some of its pieces turned into holes or fillers, and those joined with their like neighbours.
 ---@param pieces vkchurn.Piece[]
 ---@param first integer
@@ -133,6 +170,7 @@ end
 ---@class vkchurn.Surroundings
 ---@field pools vkchurn.Step[]
 ---@field budgets vkchurn.Step[] the last one of each heap
+---@field filler_name string? for fillers, if one name took nearly all the memory
 ---@field ending vkchurn.Step[] the failing call, or the broken limit and the end of the scenario, which checks it
 
 ---@param description any an argument of `expect`, or a part of one
@@ -192,7 +230,11 @@ local function simplify(search, pieces, build)
     if #kept < #search.steps then search:take(kept, search.options) end
     return true
   end
-  if not try(pieces) then return nil end
+  local blocks, spared = #pieces > MANY_PIECES and freest_first(pieces) or {}, 1
+  while spared < #blocks and not try(with_filled_blocks(pieces, blocks, spared + 1)) do
+    spared = spared * 2
+  end
+  if step_count == math.huge and not try(pieces) then return nil end
 
   repeat
     local before, length = step_count, (#pieces + 1) // 2
@@ -215,6 +257,7 @@ end
 ---@param search vkchurn.Search of a fault of memory
 function layout.rebuild(search)
   local surroundings = find_surroundings(search.steps, search.original.fault)
+  surroundings.filler_name = search.memory.dominant_name
   local function by_placing(pieces)
     return builders.by_placing(pieces, surroundings)
   end

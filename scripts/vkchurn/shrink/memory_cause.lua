@@ -13,6 +13,9 @@ local program = require "vkchurn.record.program"
 -- Of the names that pin blocks, the most frequent are kept, up to this many.
 local MAX_PIN_NAMES = 4
 
+-- A name that takes this share of all blocks is why memory is short, as in a leak, whatever holes are left.
+local DOMINANT_SHARE = 0.9
+
 local STRATEGIES = { "fast", "balanced", "full" }
 
 ---Replays a program up to its failing call, and returns what `look` makes of the replay and that call.
@@ -21,6 +24,7 @@ local STRATEGIES = { "fast", "balanced", "full" }
 ---@class vkchurn.MemoryCause
 ---@field cures table[] the options for `dev:defragment` of each job that lets the failing call pass
 ---@field freed table<vkchurn.Ref, true> what must not be live at the failure
+---@field dominant_name string? of the allocations that took nearly all the memory
 ---@field private device vkchurn.Ref where the jobs run
 ---@field private block_sizes table<integer, true>
 ---@field private empty_blocks integer
@@ -151,6 +155,7 @@ function MemoryCause:read_original(replay, steps)
   self.empty_blocks = count_empty(blocks)
 
   local largest = by_weight(bytes_by_name)[1]
+  if largest and bytes_by_name[largest] >= DOMINANT_SHARE * reserved then self.dominant_name = largest end
   local share = largest
     and ("; %s took %s"):format(literal.string(largest), format.bytes(bytes_by_name[largest]))
   local sentence = "The original failed with %s of %s in use (allocations: %d, blocks: %d)%s."
