@@ -9,12 +9,12 @@ local first_key, keys_after = isolate.first_key, isolate.keys_after
 local lua_next, lua_pairs, rawequal, rawget, type = next, pairs, rawequal, rawget, type
 
 -- A traversal must not keep the entries of a weak table alive.
-local WEAK_VALUES = { __mode = "v" }
+local WEAK_KEYS, WEAK_VALUES = { __mode = "k" }, { __mode = "v" }
 
 ---For each table that is being traversed: its remaining keys, `count` of them, and the `position` last returned.
 ---This only spares sorting at each step. The key that follows another never depends on it.
 ---@type table<table, { [integer]: any, count: integer, position: integer }>
-local traversals = setmetatable({}, { __mode = "k" })
+local traversals = setmetatable({}, WEAK_KEYS)
 
 ---@param subject table
 ---@param key any
@@ -46,6 +46,81 @@ local function next_sorted(subject, key)
   return nil
 end
 
+-- Finding the first key takes a look at all of them, which would make it quadratic to empty a set with `next(set)`.
+-- So `next` keeps the keys of a table this large in a queue, and keys that are added later join its end.
+local MIN_KEYS_FOR_QUEUE = 100
+
+---@class vkchurn.KeyQueue
+---@field keys any[]
+---@field head integer the keys before this position were found to be gone
+---@field last integer
+---@field position_of table<any, integer> also of keys that are gone, at which a traversal may stand
+
+---A table keeps its queue until it is empty.
+---@type table<table, vkchurn.KeyQueue>
+local queues = setmetatable({}, WEAK_KEYS)
+
+---@param subject table
+---@return boolean
+local function is_large(subject)
+  local count = 0
+  for _ in lua_next, subject do
+    count = count + 1
+    if count == MIN_KEYS_FOR_QUEUE then return true end
+  end
+  return false
+end
+
+---@param subject table
+---@param queue vkchurn.KeyQueue
+---@return boolean found_any
+local function enqueue_new_keys(subject, queue)
+  local before = queue.last
+  for key in next_sorted, subject do
+    if (queue.position_of[key] or 0) < queue.head then
+      queue.last = queue.last + 1
+      queue.keys[queue.last], queue.position_of[key] = key, queue.last
+    end
+  end
+  return queue.last > before
+end
+
+---@param subject table
+---@param queue vkchurn.KeyQueue
+---@param key any
+---@return any key
+---@return any value
+local function next_queued(subject, queue, key)
+  local position = key == nil and 0 or queue.position_of[key]
+  -- This key was cleared before the queue was made, in a traversal that is still going on.
+  if not position then return next_sorted(subject, key) end
+  position = math.max(position + 1, queue.head)
+  while position <= queue.last or enqueue_new_keys(subject, queue) do
+    local value = rawget(subject, queue.keys[position])
+    if value ~= nil then return queue.keys[position], value end
+    if position == queue.head then
+      queue.keys[position], queue.head = nil, position + 1
+    end
+    position = position + 1
+  end
+  if key == nil then queues[subject] = nil end
+  return nil
+end
+
+---@param subject table
+---@param key any
+---@return any key
+---@return any value
+local function next_key(subject, key)
+  if key == nil and not queues[subject] and is_large(subject) then
+    local keys, position_of = setmetatable({}, WEAK_VALUES), setmetatable({}, WEAK_KEYS)
+    queues[subject] = { keys = keys, head = 1, last = 0, position_of = position_of }
+    enqueue_new_keys(subject, queues[subject])
+  end
+  if queues[subject] then return next_queued(subject, queues[subject], key) end
+  return next_sorted(subject, key)
+end
+
 ---Like `pairs`, except that the key 1 comes first of all. Asking whether a list is empty then needs no search for its
 ---smallest key.
 ---@param subject table
@@ -58,8 +133,8 @@ function order.next(subject, key)
   end
   if key == nil and rawget(subject, 1) ~= nil then return 1, rawget(subject, 1) end
   if key == 1 then key = nil end
-  local following, value = next_sorted(subject, key)
-  if following == 1 then return next_sorted(subject, 1) end
+  local following, value = next_key(subject, key)
+  if following == 1 then return next_key(subject, 1) end
   if following == nil then return nil end
   return following, value
 end

@@ -47,6 +47,33 @@ describe("the order of keys", function()
     end
   end)
 
+  it(
+    "lets `next` visit each key of a large table once, however it is drained, refilled and nested",
+    function()
+      local rng, subject = churn.rng(5), {}
+      for _ = 1, 300 do
+        for _ = 1, rng:int(0, 1) * rng:int(0, 300) do
+          subject[rng:int(0, 400)] = true
+        end
+        for _ = 1, rng:int(0, 1) * rng:int(0, 150) do
+          local first = order.next(subject)
+          assert.equal(next(subject) == nil, first == nil)
+          subject[first or 0] = nil
+        end
+        local visited = {}
+        for key in order.next, subject do
+          assert.is_true(subject[key] and not visited[key])
+          visited[key], subject[rng:pick { key, key, key, rng:int(0, 400), -1 }] = true, nil
+          if rng:int(1, 4) == 1 then order.next(subject) end
+          if rng:int(1, 100) == 1 then order.next(subject, (order.next(subject, (order.next(subject))))) end
+        end
+        for key in pairs(subject) do
+          assert.is_true(visited[key])
+        end
+      end
+    end
+  )
+
   it("leaves __pairs and the error for a wrong argument as they are", function()
     local backwards = setmetatable({}, {
       __pairs = function()
