@@ -20,6 +20,18 @@ describe("--set", function()
     end]],
   }
 
+  it("lets --filter choose by a case's label, if it matches no name", function()
+    local sweep = "a.lua --list --set block_size=1MiB,2MiB --seeds 1..2 --filter "
+    local both = "a.lua: blocks [block_size=2MiB, seed 1]\na.lua: blocks [block_size=2MiB, seed 2]\n"
+    assert.equal(both, suite:run(sweep .. "'blocks [block_size=2MiB'").stdout)
+    assert.equal(
+      "a.lua: blocks [block_size=2MiB, seed 2]\n",
+      suite:run(sweep .. "'2MiB, seed 2' --shard 2/2").stdout
+    )
+    assert.not_matches("reads", suite:run(sweep .. "block").stdout)
+    assert.equal(2, suite:run(sweep .. "3MiB").status)
+  end)
+
   local function outputs(results)
     local list = {}
     for i, result in ipairs(results) do

@@ -173,8 +173,7 @@ end
 ---@param index integer
 ---@param settings vkchurn.Settings
 local function selected(listed, index, settings)
-  return listed.name:find(settings.filter or "", 1, true)
-    and (settings.nth or index) == index
+  return (settings.nth or index) == index
     and (not settings.tags or has_any(listed, settings.tags))
     and not has_any(listed, settings.skip_tags or {})
 end
@@ -182,7 +181,7 @@ end
 ---@param workers vkchurn.Workers
 ---@param files string[]
 ---@param settings vkchurn.Settings
----@return vkchurn.Entry[]
+---@return vkchurn.Entry[] entries that all filters but `--filter` keep
 ---@return integer declared how many there were before the filters
 function discover.entries(workers, files, settings)
   local listed = list_files(workers, files, settings)

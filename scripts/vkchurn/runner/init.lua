@@ -67,6 +67,28 @@ function runner.open_workers(settings)
   return Pool.open(settings.jobs or math.min(uv.available_parallelism(), MAX_DEFAULT_JOBS), settings.debug)
 end
 
+---`--filter` looks at the scenarios' names. Only if it matches none does it look at the values of the axes too, so that
+---a name selects the same scenarios whatever the axes are.
+---@param entries vkchurn.Entry[]
+---@param settings vkchurn.Settings
+---@return vkchurn.Entry[] entries
+---@return fun(): vkchurn.Case? next_case
+---@return integer total
+---@return boolean has_any whether some shard has a case
+local function apply_filter(entries, settings)
+  local kept = {}
+  for _, entry in ipairs(entries) do
+    -- A file that did not load may have held a match.
+    kept[#kept + 1] = (entry.reply or entry.name:find(settings.filter or "", 1, true)) and entry or nil
+  end
+  if #kept == 0 and settings.filter then
+    local next_case, total, in_all_shards = matrix.labelled_cases(entries, settings)
+    return entries, next_case, total, in_all_shards > 0
+  end
+  local next_case, total = matrix.cases(kept, settings)
+  return kept, next_case, total, #kept > 0
+end
+
 ---@param workers vkchurn.Workers
 ---@param settings vkchurn.Settings
 ---@return fun(): vkchurn.Case? next_case
@@ -74,9 +96,10 @@ end
 function runner.select_cases(workers, settings)
   local files = discover.files(settings.paths)
   local entries, declared = discover.entries(workers, files, settings)
-  local next_case, total = matrix.cases(entries, settings)
+  local next_case, total, has_any
+  entries, next_case, total, has_any = apply_filter(entries, settings)
   if total == 0 and not workers.interrupted then
-    local cause = #entries > 0 and "there are more shards than cases, and this one is empty"
+    local cause = has_any and "there are more shards than cases, and this one is empty"
       or declared > 0 and ("the filters match no scenario of the %d found"):format(declared)
       or "no scenario is declared in " .. table.concat(settings.paths, ", ")
     status.stop(status.usage, "nothing selected: " .. cause)

@@ -17,6 +17,9 @@ local matrix = {}
 -- Keeps the numbers of the cases far inside 64 bits.
 local MAX_CASES = 1e18
 
+-- A filter on labels has to look at every case, which for this many takes about a second.
+local MAX_LABELS = 200000
+
 ---@param own vkchurn.Axis[]
 ---@param one number 1 counts exactly, and 1.0 cannot overflow
 ---@return number
@@ -81,6 +84,31 @@ function matrix.label(case)
     labels[i] = choice.label
   end
   return #labels == 0 and case.entry.name or ("%s [%s]"):format(case.entry.name, table.concat(labels, ", "))
+end
+
+---The cases whose label contains `settings.filter`, which are then cut into shards.
+---@param entries vkchurn.Entry[]
+---@param settings vkchurn.Settings
+---@return fun(): vkchurn.Case? next_case
+---@return integer total
+---@return integer in_all_shards
+function matrix.labelled_cases(entries, settings)
+  local shard, shards = table.unpack(settings.shard or { 1, 1 })
+  local next_case, total = matrix.cases(entries, setmetatable({ shard = false }, { __index = settings }))
+  local advice = "no scenario's name matches --filter, and it searches the labels of at most %d cases"
+  status.need(total <= MAX_LABELS, advice:format(MAX_LABELS))
+  local kept, count = {}, 0
+  for case in next_case do
+    if matrix.label(case):find(settings.filter, 1, true) then
+      kept[#kept + 1], count = count % shards == shard - 1 and case or nil, count + 1
+    end
+  end
+  local position = 0
+  local function next_kept()
+    position = position + 1
+    return kept[position]
+  end
+  return next_kept, #kept, count
 end
 
 return matrix
