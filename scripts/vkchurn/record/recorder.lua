@@ -118,10 +118,11 @@ end
 ---@param steps vkchurn.Step[]
 ---@param object any
 ---@param step vkchurn.Step with the script's own arguments, or a handler in place of a function
+---@param method vkchurn.Method
 ---@param ok boolean
 ---@param ... any what the call returned or raised
-function Recorder:after_call(steps, object, step, ok, ...)
-  local outcome, method = ..., program.method(step)
+function Recorder:after_call(steps, object, step, method, ok, ...)
+  local outcome = ...
   local needed = not ok or not method.observes or method.gives
   if ok and method.polls then
     needed, method = self:convert_poll(step, outcome), program.method(step)
@@ -145,20 +146,27 @@ end
 ---@package
 ---@param name string
 ---@param call function
+---@param method vkchurn.Method
 ---@return function
-function Recorder:wrap_method(name, call)
+function Recorder:wrap_method(name, call, method)
   return function(object, ...)
     local steps, ref = self.destination, self.values.refs[object]
     if not (steps and ref) then return call(object, ...) end
     self.destination = nil
     local step = { object = ref, method = name, n = select("#", ...), ... }
     if type(step[step.n]) ~= "function" then
-      return self:after_call(steps, object, step, pcall(call, object, ...))
+      return self:after_call(steps, object, step, method, pcall(call, object, ...))
     end
 
     local arguments = { ... }
     arguments[step.n], step[step.n] = self:wrap_handler(step[step.n])
-    return self:after_call(steps, object, step, pcall(call, object, table.unpack(arguments, 1, step.n)))
+    return self:after_call(
+      steps,
+      object,
+      step,
+      method,
+      pcall(call, object, table.unpack(arguments, 1, step.n))
+    )
   end
 end
 
@@ -197,7 +205,7 @@ function Recorder.install()
   self.destination = self.steps
 
   seam.add_hook("record", function(call, method, _, name)
-    return not method.unrecorded and self:wrap_method(name, call) or nil
+    return not method.unrecorded and self:wrap_method(name, call, method) or nil
   end)
   device.on_open(function(dev, options)
     if not self.destination then return end

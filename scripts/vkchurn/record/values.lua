@@ -100,7 +100,8 @@ function Values:copy(value, depth)
 
   local copy = {}
   for key, field in next, value do
-    copy[type(key) == "string" and key or self:copy(key, depth + 1)] = self:copy(field, depth + 1)
+    if type(field) ~= "number" then field = self:copy(field, depth + 1) end
+    copy[type(key) == "string" and key or self:copy(key, depth + 1)] = field
   end
   return copy
 end

@@ -102,7 +102,7 @@ function Writer:call(step, indent)
   if not step.method then return self:expression(object) end
   local arguments = ""
   for i = 1, step.n do
-    local key = i == program.method(step).bytes_argument and "size" or nil
+    local key = type(step[i]) == "number" and i == program.method(step).bytes_argument and "size" or nil
     local argument = getmetatable(step[i]) == program.Handler and self:handler(step[i], indent)
       or literal.value(step[i], self.custom, key)
     arguments = i == 1 and argument or arguments .. ", " .. argument
