@@ -12,7 +12,8 @@ local settings = require "vkchurn.tune.settings"
 ---@field recorded vkchurn.Trial? an application's recording, at its original places
 ---@field best vkchurn.Trial? a run of the scenario itself; nil if nothing is better than `original`
 ---@field without vkchurn.Trial[] the best without each of its changes
----@field others vkchurn.Trial[] all that the last search measured
+---@field others vkchurn.Trial[] the next best
+---@field is_cut_short boolean? the time was up before the search had ended
 ---@field notes string[]
 
 ---@class vkchurn.Adviser
@@ -155,22 +156,40 @@ function Adviser:search_on_traces(starts)
   end
 end
 
+---@private
+---@param predicted vkchurn.Trial[] replays
+---@return vkchurn.Trial[] confirmed those that the scenario itself agrees with
+function Adviser:borne_out(predicted)
+  local plans, confirmed = {}, {}
+  for i, trial in ipairs(predicted) do
+    plans[i] = { tuning = trial.tuning }
+  end
+  for i, real in ipairs(self.trials:run(plans)) do
+    confirmed[#confirmed + 1] = ranking.agree(real, predicted[i]) and real or nil
+  end
+  return confirmed
+end
+
 ---@return vkchurn.Advice
 function Adviser:advise()
   local advice = self.advice
   local starts = { {}, advice.original.tuning }
   local best, space = self:search_on_traces(starts)
+  local is_on_traces = best ~= nil
   if not best then
     self:note "A replay of its requests does not match this scenario, so it was run for each setting, which is slower."
     best = self:run_search(space, nil, starts)
   end
-  advice.others = self.search.measured
+  advice.is_cut_short = self.trials.ran_out_of_time
   if not ranking.is_better(best, advice.original, advice.original) then return advice end
   local without = {}
   for i, change in ipairs(settings.changes(best.tuning)) do
     without[i] = change.without
   end
   advice.best, advice.without = best, self.search:measure(without)
+  advice.others = ranking.alternatives(best, self.search.measured, advice.original)
+  -- A recording has no script that could make a difference.
+  if is_on_traces and not advice.recorded then advice.others = self:borne_out(advice.others) end
   return advice
 end
 

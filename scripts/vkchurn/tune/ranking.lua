@@ -69,6 +69,39 @@ function ranking.is_better(a, b, original)
   return false
 end
 
+local MAX_ALTERNATIVES = 4
+
+---The choices that an engineer has beside the best: the best of each other combination of kinds of change.
+---@param best vkchurn.Trial
+---@param measured vkchurn.Trial[]
+---@param original vkchurn.Trial
+---@return vkchurn.Trial[]
+function ranking.alternatives(best, measured, original)
+  local sound = {}
+  for _, trial in ipairs(measured) do
+    local is_sound = trial.failed == 0 and ranking.is_practical(trial, original)
+    sound[#sound + 1] = is_sound and ranking.is_better(trial, original, original) and trial or nil
+  end
+  table.sort(sound, function(a, b)
+    return ranking.is_better(a, b, original)
+  end)
+  table.insert(sound, 1, best)
+
+  local chosen, seen, fewest = {}, {}, math.huge
+  for _, trial in ipairs(sound) do
+    local kinds = {}
+    for i, change in ipairs(settings.changes(trial.tuning)) do
+      kinds[i] = change.kind
+    end
+    -- More changes for less gain are no choice.
+    local shape = table.concat(kinds, " ")
+    if not seen[shape] and #kinds <= fewest then
+      chosen[#chosen + 1], seen[shape], fewest = trial, true, #kinds
+    end
+  end
+  return { table.unpack(chosen, 2, math.min(#chosen, MAX_ALTERNATIVES + 1)) }
+end
+
 -- A replay frees what a job was moving a little sooner than the scenario does.
 local MEAN_TOLERANCE = 0.001
 

@@ -1,12 +1,9 @@
 -- What `vkchurn tune` prints.
 local format = require "vkchurn.format"
-local ranking = require "vkchurn.tune.ranking"
 local settings = require "vkchurn.tune.settings"
 local text = require "vkchurn.reporters.text"
 
 local report = {}
-
-local MAX_ROWS = 5
 
 ---@param failure vkchurn.Failure
 ---@return string
@@ -15,34 +12,6 @@ function report.failure(failure)
   -- What follows the first sentence is a fault's own advice, which would compete with the search's.
   local message = text.one_line((failure.message:match("[^\n]*"):gsub("%. %u.*", ".")))
   return ("%s%s: %s"):format(failure.code, place and " at " .. text.one_line(place) or "", message)
-end
-
----The best of each combination of kinds of change, so that the table shows the choices that an engineer has.
----@param advice vkchurn.Advice
----@return vkchurn.Trial[]
-local function ranked(advice)
-  local original, candidates = advice.original, {}
-  for _, trial in ipairs(advice.others) do
-    local is_sound = trial.failed == 0 and ranking.is_practical(trial, original)
-    candidates[#candidates + 1] = is_sound and ranking.is_better(trial, original, original) and trial or nil
-  end
-  table.sort(candidates, function(a, b)
-    return ranking.is_better(a, b, original)
-  end)
-
-  local rows, seen, fewest = {}, {}, math.huge
-  for _, trial in ipairs { advice.best, table.unpack(candidates) } do
-    local kinds = {}
-    for i, change in ipairs(settings.changes(trial.tuning)) do
-      kinds[i] = change.kind
-    end
-    -- More changes for less gain are no choice.
-    local shape = table.concat(kinds, " ")
-    if not seen[shape] and #kinds <= fewest and #rows < MAX_ROWS then
-      rows[#rows + 1], seen[shape], fewest = trial, true, #kinds
-    end
-  end
-  return rows
 end
 
 ---@param label string|integer
@@ -76,7 +45,9 @@ local function draw_table(advice)
     changes[#changes + 1] = trial.failed > 0 and "(up to the failure)" or nil
     rows[#rows + 1], remarks[#rows + 1] = cells_of(label, trial, case_count), changes
   end
-  for rank, trial in ipairs(advice.best and advice.best.failed == 0 and ranked(advice) or {}) do
+  for rank, trial in
+    ipairs(advice.best and advice.best.failed == 0 and { advice.best, table.unpack(advice.others) } or {})
+  do
     add(rank, trial)
   end
   add("as it is", advice.original)
@@ -116,12 +87,13 @@ end
 ---@return string
 local function verdict(advice)
   local original, best = advice.original, advice.best
-  if not best and original.failed == 0 and advice.recorded and advice.recorded.failed > 0 then
+  local nothing = advice.is_cut_short and "Nothing helps so far" or "Nothing helps"
+  if (best or original).failed > 0 then return nothing .. ": no setting that was tried cures the failure." end
+  if not best and advice.recorded and advice.recorded.failed > 0 then
     return "This allocator cures the failure as it is, and no setting that was tried saves enough to add to that."
-  elseif not best and original.failed == 0 then
-    return "Nothing helps: no setting that was tried saves enough memory to be worth the change."
-  elseif not best or best.failed > 0 then
-    return "Nothing helps: no setting that was tried cures the failure."
+  end
+  if not best then
+    return nothing .. ": no setting that was tried saves enough memory to be worth the change."
   end
   local cured = original.failed > 0 and "cures the failure" or "wins: " .. describe_gain(best, original)
   local lines, changes = { ("Setting 1 %s."):format(cured) }, settings.changes(best.tuning)

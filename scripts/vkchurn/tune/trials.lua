@@ -146,7 +146,10 @@ function Trials:run(plans)
   if self.interrupted or self.count == 0 then status.stop(status.interrupted, "interrupted") end
   self.interrupted, self.deadline = true, 0
   self.workers:resume()
-  return self:run(plans)
+  for index, plan in ipairs(plans) do
+    trials[index] = trials[index] or self:run({ plan })[1]
+  end
+  return trials
 end
 
 return Trials
