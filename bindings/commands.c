@@ -1,4 +1,5 @@
 // Command lists.
+#include "barrier.h"
 #include "call.h"
 #include "fault.h"
 #include "object.h"
@@ -41,7 +42,7 @@ static const proxy *resource_argument(const call *c, int index) {
 }
 
 static churn_handle set_argument(const call *c) {
-    return object_argument(c, 2, TYPE_BIT(CHURN_SET), "the set")->binding.object;
+    return object_argument(c, 2, SET_TYPES, "the set")->binding.object;
 }
 
 // The core may read an upload's bytes again when the list is submitted, so the list keeps the string alive.
@@ -187,11 +188,38 @@ static int commands_render(lua_State *L) {
                                             options.clear_given ? options.clear : NULL));
 }
 
+static void read_stage(const reader *from, const field *spec, void *out) {
+    *(uint32_t *)out = 1U << churn_lua_name(from->L, -1, spec->key, churn_stage_names, CHURN_STAGE_HOST - 1);
+}
+
+static const field write_fields[] = {{.key = "slots", .read = churn_lua_read_by_caller}, {0}};
+static const field read_fields[] = {{.key = "stage", .read = read_stage, .offset = offsetof(churn_use_desc, stage)},
+                                    {.more = write_fields}};
+static const field resource_use_fields[] = {{.key = "region", .read = churn_lua_read_by_caller}, {.more = read_fields}};
+
+// The slots stay on the stack until the method returns.
+static churn_use_desc read_use_options(const call *c, int index, const char *what, const field *fields) {
+    lua_State *L = c->L;
+    churn_use_desc desc = {0};
+    read_options(c, index, what, fields, &desc);
+    if (churn_lua_raw_field(L, index, "slots") == LUA_TNIL) return desc;
+    desc.slot_count = churn_lua_whole_list(L, -1, "slots", false);
+    uint32_t *slots = lua_newuserdatauv(L, desc.slot_count * sizeof *slots, 0);
+    for (size_t i = 0; i < desc.slot_count; i++) {
+        lua_rawgeti(L, -2, (lua_Integer)i + 1);
+        slots[i] = index_argument(L, -1, "one of the slots");
+        lua_pop(L, 1);
+    }
+    desc.slots = slots;
+    return desc;
+}
+
 static int commands_read(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     churn_handle set = set_argument(&c);
+    churn_use_desc desc = read_use_options(&c, 3, "cmd:read", read_fields);
     proxy *made = churn_lua_new_child(L, TYPE_RESULT);
-    churn_lua_check(&c, churn_cmd_read(c.self->list, set, &made->result));
+    churn_lua_check(&c, churn_cmd_read(c.self->list, set, &desc, &made->result));
     churn_lua_report_result_size(L, made->result);
     return 1;
 }
@@ -199,7 +227,20 @@ static int commands_read(lua_State *L) {
 static int commands_write(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     churn_handle set = set_argument(&c);
-    return return_self(&c, churn_cmd_write(c.self->list, set, seed_argument(L, 3)));
+    uint64_t seed = seed_argument(L, 3);
+    churn_use_desc desc = read_use_options(&c, 4, "cmd:write", write_fields);
+    return return_self(&c, churn_cmd_write(c.self->list, set, seed, &desc));
+}
+
+static int commands_use(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    churn_binding operand = churn_lua_binding(&c, 2, RESOURCE_TYPES | SET_TYPES | TYPE_BIT(CHURN_VIEW), "what is used");
+    unsigned type = churn_lua_to_proxy(L, 2)->type;
+    churn_access access = 1U << churn_lua_name(L, 3, "access", churn_access_names, CHURN_GPU_READS);
+    bool has_regions = TYPE_BIT(type) & RESOURCE_TYPES;
+    churn_use_desc desc = read_use_options(&c, 4, "cmd:use", has_regions ? resource_use_fields : read_fields);
+    if (has_regions) churn_lua_read_subresources(&c, 4, type, &desc.region);
+    return return_self(&c, churn_cmd_use(c.self->list, &operand, access, &desc));
 }
 
 static int commands_track(lua_State *L) {
@@ -214,6 +255,19 @@ static int commands_barrier(lua_State *L) {
     const proxy *target = resource_argument(&c, 2);
     churn_barrier_desc desc = churn_lua_read_barrier(&c, 3, target->type);
     return return_self(&c, churn_cmd_barrier(c.self->list, target->binding.object, &desc));
+}
+
+static int commands_memory_barrier(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    churn_barrier_desc desc = churn_lua_read_memory_barrier(&c, 2);
+    return return_self(&c, churn_cmd_memory_barrier(c.self->list, &desc));
+}
+
+static int commands_alias(lua_State *L) {
+    call c = churn_lua_begin(L, COMMANDS);
+    churn_handle target = resource_argument(&c, 2)->binding.object;
+    churn_barrier_desc desc = churn_lua_read_alias_barrier(&c, 3);
+    return return_self(&c, churn_cmd_alias(c.self->list, target, &desc));
 }
 
 static int commands_submit(lua_State *L) {
@@ -233,10 +287,13 @@ void churn_lua_open_commands(lua_State *L) {
         {"copy", commands_copy, "src, dst, regions"},
         {"fill", commands_fill, "res, seed"},
         {"render", commands_render, "texture, options"},
-        {"read", commands_read, "set"},
-        {"write", commands_write, "set, seed"},
+        {"read", commands_read, "set, options"},
+        {"write", commands_write, "set, seed, options"},
+        {"use", commands_use, "what, access, options"},
         {"track", commands_track, "object"},
         {"barrier", commands_barrier, "res, from, to, options"},
+        {"memory_barrier", commands_memory_barrier, "from, to, options"},
+        {"alias", commands_alias, "res, from, to, options"},
         {"submit", commands_submit, ""},
         {0},
     };

@@ -17,7 +17,7 @@ typedef struct {
     churn_gpu_desc gpu;
     churn_profile profile;
     bool profile_given;
-    unsigned barriers, timing;
+    unsigned barriers, flush, uninitialized, timing;
 } open_options;
 
 static const field open_fields[] = {
@@ -29,6 +29,8 @@ static const field open_fields[] = {
     NAMED_FIELD(open_options, "max_memory", device.max_memory, size),
     NAMED_FIELD(open_options, "frames_in_flight", device.frames_in_flight, count),
     FIELD(open_options, "barriers", barriers, name, .names = (const char *const[]){"auto", "manual", NULL}),
+    FIELD(open_options, "flush", flush, name, .names = (const char *const[]){"auto", "manual", NULL}),
+    FIELD(open_options, "uninitialized", uninitialized, name, .names = (const char *const[]){"allow", "fail", NULL}),
     FIELD(open_options, "timing", timing, name, .names = (const char *const[]){"scripted", "real", NULL}),
     NAMED_FIELD(open_options, "seed", device.seed, seed),
     MORE_FIELDS(open_options, gpu, churn_lua_gpu_fields),
@@ -57,6 +59,8 @@ static int open_device(lua_State *L) {
     churn_lua_read_options(&(reader){L, NULL}, 1, "the device's options", open_fields, &options);
     options.device.profile = options.profile_given ? &options.profile : NULL;
     options.device.manual_barriers = options.barriers;
+    options.device.manual_flushes = options.flush;
+    options.device.fail_uninitialized = options.uninitialized;
     options.device.real_timing = options.timing;
 
     churn_gpu *gpu = churn_lua_gpu(L, &options.gpu);

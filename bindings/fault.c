@@ -33,6 +33,7 @@ static void set_access(lua_State *L, const char *key, const churn_device *dev,
     lua_createtable(L, 0, 6);
     luaL_setmetatable(L, access_type);
     set_string(L, "access", access->access);
+    set_string(L, "stage", access->stage);
     set_string(L, "queue", access->queue);
     set_integer(L, "frame", access->frame);
     if (access->value) set_integer(L, "value", access->value);

@@ -8,13 +8,8 @@
 
 #define JOB TYPE_BIT(TYPE_JOB)
 
-static void read_queue(const reader *from, const field *spec, void *out) {
-    *(churn_queue *)out =
-        churn_lua_check_proxy(from->L, -1, TYPE_BIT(TYPE_QUEUE), from->device, spec->key)->queue;
-}
-
 static const field pass_fields[] = {
-    {.key = "queue", .read = read_queue, .offset = offsetof(churn_pass_desc, queue)},
+    PLAIN_FIELD(churn_pass_desc, queue, queue),
     PLAIN_FIELD(churn_pass_desc, max_bytes, offset),
     PLAIN_FIELD(churn_pass_desc, max_moves, offset),
     {0},
@@ -27,6 +22,7 @@ static int device_defragment(lua_State *L) {
         PLAIN_FIELD(churn_defrag_desc, room, size),
         NAMED_FIELD(churn_defrag_desc, "alignment", room_alignment, size),
         NAMED_FIELD(churn_defrag_desc, "kind", room_is_image, kind),
+        PLAIN_FIELD(churn_defrag_desc, mapped, bool),
         MORE_FIELDS(churn_defrag_desc, pass, pass_fields),
     };
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));

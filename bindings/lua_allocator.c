@@ -156,6 +156,7 @@ static void push_request(lua_State *L, const vkchurn_request *request) {
     set_string(L, "name", request->name);
     set_boolean(L, "dedicated", request->dedicated);
     set_boolean(L, "movable", request->movable);
+    set_boolean(L, "mapped", request->mapped);
     lua_createtable(L, (int)request->memory_type_count, 0);
     for (uint32_t i = 0; i < request->memory_type_count; i++) {
         lua_pushinteger(L, request->memory_types[i]);
@@ -208,6 +209,7 @@ static void push_limits(lua_State *L, const vkchurn_job *job) {
     set_integer(L, "max_moves", job->max_moves < LUA_MAXINTEGER ? job->max_moves : LUA_MAXINTEGER);
     set_integer(L, "max_bytes", job->max_bytes < LUA_MAXINTEGER ? job->max_bytes : LUA_MAXINTEGER);
     set_string(L, "strategy", strategies[job->strategy]);
+    set_boolean(L, "mapped", job->mapped);
 }
 
 // Reads from the move on top of the stack.

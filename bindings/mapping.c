@@ -35,6 +35,22 @@ static int mapping_read(lua_State *L) {
     return 1;
 }
 
+static int on_range(lua_State *L, bool (*action)(churn_resources *, churn_mapping, uint64_t, uint64_t)) {
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_MAPPING));
+    uint64_t offset = lua_isnil(L, 2) ? 0 : unsigned_argument(L, 2, "offset");
+    uint64_t size = lua_isnil(L, 3) ? CHURN_WHOLE_SIZE : unsigned_argument(L, 3, "size");
+    churn_lua_check(&c, action(c.dev->resources, c.self->mapping, offset, size));
+    return 0;
+}
+
+static int mapping_flush(lua_State *L) {
+    return on_range(L, churn_map_flush);
+}
+
+static int mapping_invalidate(lua_State *L) {
+    return on_range(L, churn_map_invalidate);
+}
+
 void churn_lua_open_mapping(lua_State *L) {
     // A texture has them too, so that trying says why it cannot be mapped.
     churn_lua_add_methods(L, RESOURCE_TYPES,
@@ -42,5 +58,7 @@ void churn_lua_open_mapping(lua_State *L) {
     churn_lua_add_methods(L, TYPE_BIT(TYPE_MAPPING),
                           (const api_function[]){{"write", mapping_write, "offset, bytes"},
                                                  {"read", mapping_read, "offset, size"},
+{"flush", mapping_flush, "offset, size"},
+{"invalidate", mapping_invalidate, "offset, size"},
                                                  {0}});
 }

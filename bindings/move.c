@@ -3,12 +3,12 @@
 // core.
 #include "move.h"
 
+#include "barrier.h"
 #include "call.h"
 #include "fault.h"
 #include "open.h"
 #include "options.h"
 #include "placement.h"
-#include "region.h"
 #include "table.h"
 #include "types.h"
 

@@ -16,4 +16,7 @@ bool churn_lua_release_if_ring_view(const call *c, proxy *object);
 // argument 2.
 void churn_lua_set_place(const call *c, proxy *made, const churn_place_desc *place);
 
+// Checks an argument as object_argument() does, and also that it is no ring's view that has ended.
+churn_binding churn_lua_binding(const call *c, int index, unsigned types, const char *what);
+
 #endif

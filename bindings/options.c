@@ -202,6 +202,10 @@ void churn_lua_read_object(const reader *from, const field *spec, void *out) {
         churn_lua_check_proxy(from->L, -1, spec->mask, from->device, spec->key)->binding.object;
 }
 
+void churn_lua_read_queue(const reader *from, const field *spec, void *out) {
+    *(churn_queue *)out = churn_lua_check_proxy(from->L, -1, TYPE_BIT(TYPE_QUEUE), from->device, spec->key)->queue;
+}
+
 void churn_lua_read_nested(const reader *from, const field *spec, void *out) {
     churn_lua_read_options(from, -1, spec->key, spec->more, out);
 }

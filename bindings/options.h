@@ -49,6 +49,7 @@ field_reader churn_lua_read_name;                         // an enum
 field_reader churn_lua_read_flags;                        // uint32_t, from a list of names or from one
 field_reader churn_lua_read_format;                       // churn_format
 field_reader churn_lua_read_object;                       // churn_handle
+field_reader churn_lua_read_queue;                        // churn_queue
 field_reader churn_lua_read_nested;                       // a table of the fields in `more`
 field_reader churn_lua_read_by_caller;                    // nothing: the caller reads it
 

@@ -27,6 +27,7 @@ extern const char *const churn_lua_type_names[];
 #define ALL_TYPES (TYPE_BIT(TYPE_COUNT) - 1)
 #define OBJECT_TYPES (TYPE_BIT(TYPE_DEVICE) - 1)
 #define RESOURCE_TYPES (TYPE_BIT(CHURN_BUFFER) | TYPE_BIT(CHURN_TEXTURE))
+#define SET_TYPES (TYPE_BIT(CHURN_SET) | TYPE_BIT(CHURN_TABLE))
 #define MOVABLE_TYPES (RESOURCE_TYPES | TYPE_BIT(CHURN_ALLOCATION))
 
 #define FOR_EACH_TYPE(type, types)                                                                           \

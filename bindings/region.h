@@ -1,4 +1,4 @@
-// Regions and barriers, which the methods of several types take.
+// Regions, which the methods of several types take.
 #ifndef CHURN_BINDINGS_REGION_H
 #define CHURN_BINDINGS_REGION_H
 
@@ -7,7 +7,8 @@
 // The keys of a box of texels in one subresource, read into a churn_region.
 extern const field churn_lua_texture_region_fields[];
 void churn_lua_read_region(const call *c, int index, unsigned resource_type, churn_region *out);
-// Reads the arguments `from, to, options`, starting at that index.
-churn_barrier_desc churn_lua_read_barrier(const call *c, int index, unsigned resource_type);
+// Reads the `region` of a barrier's or a use's options. Without one it covers the whole resource. A texture's region
+// is one subresource, unless it has `mips` or `layers`.
+void churn_lua_read_subresources(const call *c, int options, unsigned resource_type, churn_region *out);
 
 #endif

@@ -29,6 +29,7 @@ static churn_buffer_desc read_buffer(const call *c) {
         PLAIN_FIELD(churn_buffer_desc, size, size),
         FIELD(churn_buffer_desc, "usage", usage, flags, .names = churn_usage_names,
               .mask = CHURN_BUFFER_USAGES),
+        FIELD(churn_buffer_desc, "sharing", sharing, name, .names = churn_sharing_names),
         MORE_FIELDS(churn_buffer_desc, place, place_fields),
     };
     churn_buffer_desc desc = {0};
@@ -49,6 +50,7 @@ static churn_texture_desc read_texture(const call *c) {
               .mask = CHURN_TEXTURE_USAGES),
         PLAIN_FIELD(churn_texture_desc, cube, bool),
         NAMED_FIELD(churn_texture_desc, "mutable", mutable_format, bool),
+        FIELD(churn_texture_desc, "sharing", sharing, name, .names = churn_sharing_names),
         MORE_FIELDS(churn_texture_desc, place, place_fields),
     };
     churn_texture_desc desc = {0};

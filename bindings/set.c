@@ -1,10 +1,11 @@
-// Views and descriptor sets.
+// Views, descriptor sets and descriptor tables.
 #include "call.h"
-#include "fault.h"
 #include "object.h"
 #include "open.h"
 #include "options.h"
 #include "types.h"
+
+#define ENTRY_TYPES (RESOURCE_TYPES | TYPE_BIT(CHURN_VIEW))
 
 static const field common_view_fields[] = {
     PLAIN_FIELD(churn_view_desc, format, format), PLAIN_FIELD(churn_view_desc, name, text), {0}};
@@ -49,12 +50,7 @@ static int device_descriptor_set(lua_State *L) {
     churn_binding *bindings = lua_newuserdatauv(L, count * sizeof *bindings, 0);
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, 2, (lua_Integer)i + 1);
-        const proxy *entry =
-            object_argument(&c, -1, RESOURCE_TYPES | TYPE_BIT(CHURN_VIEW), "an entry of the set");
-        if (entry->ended)
-            churn_lua_fail(L, CHURN_RELEASED, "entry %I is a ring's view that was released or retired",
-                           (lua_Integer)i + 1);
-        bindings[i] = entry->binding;
+        bindings[i] = churn_lua_binding(&c, -1, ENTRY_TYPES, "an entry of the set");
         lua_pop(L, 1);
     }
     churn_lua_check(&c, churn_create_set(c.dev->resources, name, bindings, count, &made->binding.object));
@@ -62,9 +58,33 @@ static int device_descriptor_set(lua_State *L) {
     return 1;
 }
 
+static int device_descriptor_table(lua_State *L) {
+    static const field fields[] = {PLAIN_FIELD(churn_table_desc, name, text), PLAIN_FIELD(churn_table_desc, slots, count), {0}};
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
+    churn_table_desc desc = {0};
+    read_options(&c, 2, "dev:descriptor_table", fields, &desc);
+    proxy *made = churn_lua_new_object(&c, CHURN_TABLE, desc.name);
+    made->binding.size = desc.slots;
+    churn_lua_check(&c, churn_create_table(c.dev->resources, &desc, &made->binding.object));
+    return 1;
+}
+
+static int table_set(lua_State *L) {
+    call c = churn_lua_begin(L, TYPE_BIT(CHURN_TABLE));
+    uint32_t slot = index_argument(L, 2, "slot");
+    bool empties = lua_isnil(L, 3);
+    churn_binding entry = empties ? (churn_binding){0} : churn_lua_binding(&c, 3, ENTRY_TYPES, "the entry");
+    churn_lua_check(&c, churn_table_set(c.dev->resources, c.self->binding.object, slot, empties ? NULL : &entry));
+    return 0;
+}
+
 void churn_lua_open_set(lua_State *L) {
-    churn_lua_add_methods(L, RESOURCE_TYPES,
-                          (const api_function[]){{"view", resource_view, "description"}, {0}});
-    churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE),
-                          (const api_function[]){{"descriptor_set", device_descriptor_set, "entries"}, {0}});
+    static const api_function device_methods[] = {
+        {"descriptor_set", device_descriptor_set, "entries"},
+        {"descriptor_table", device_descriptor_table, "description"},
+        {0},
+    };
+    churn_lua_add_methods(L, RESOURCE_TYPES, (const api_function[]){{"view", resource_view, "description"}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE), device_methods);
+    churn_lua_add_methods(L, TYPE_BIT(CHURN_TABLE), (const api_function[]){{"set", table_set, "slot, entry"}, {0}});
 }

@@ -51,7 +51,11 @@ GENERATED := $(BUILD)/generated/formats.inc $(BUILD)/generated/spirv.inc
 # A kernel's name is its source file, then the variants that it defines.
 each_numeric_type = $(foreach name,$(1),$(addprefix $(name)_,float uint sint))
 each_texel_size = $(foreach name,$(1),$(addprefix $(name)_,r8 r16 r32 rg32 rgba32))
-KERNELS := $(foreach job,sum verify fill copy,bytes_$(job)_8bit bytes_$(job)_32bit) \
+# Those of cmd:read are also compiled as vertex and as fragment shaders.
+READING_KERNELS := bytes_sum_8bit bytes_sum_32bit $(addprefix buffer_,storage uniform texel) \
+	$(call each_numeric_type,$(addprefix sample_,1d 2d 3d ms))
+KERNELS := point_vertex $(READING_KERNELS:%=%_vertex) $(READING_KERNELS:%=%_fragment) \
+	$(foreach job,sum verify fill copy,bytes_$(job)_8bit bytes_$(job)_32bit) \
 	$(addprefix buffer_,storage uniform texel write) \
 	$(call each_numeric_type,texels_sum texels_verify $(addprefix sample_,1d 2d 3d ms)) \
 	$(call each_texel_size,texels_fill texels_copy $(addprefix store_,1d 2d 3d))
@@ -63,10 +67,11 @@ $(BUILD)/generated/formats.inc: core/resource/formats.lua
 $(BUILD)/generated/spirv.inc: $(KERNELS:%=$(BUILD)/generated/%.spirv)
 	grep -hv '#pragma once' $^ > $@
 
-$(BUILD)/generated/%.spirv: $(wildcard core/shaders/*.comp core/shaders/*.glsl)
+$(BUILD)/generated/%.spirv: $(wildcard core/shaders/*)
 	@mkdir -p $(@D)
 	glslangValidator --quiet --target-env vulkan1.2 --vn spirv_$* -o $@ \
-		$(addprefix -DVARIANT_,$(subst _, ,$*)) core/shaders/$(firstword $(subst _, ,$*)).comp
+		-S $(if $(filter %_vertex,$*),vert,$(if $(filter %_fragment,$*),frag,comp)) \
+		$(addprefix -DVARIANT_,$(subst _, ,$*)) $(wildcard core/shaders/$(firstword $(subst _, ,$*)).*)
 
 # ---- The core ----
 

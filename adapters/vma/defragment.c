@@ -19,6 +19,7 @@ void adapter_begin_job(void *context, const vkchurn_job *job) {
                                .maxBytesPerPass = job->max_bytes,
                                .maxAllocationsPerPass =
                                    job->max_moves < UINT32_MAX ? (uint32_t)job->max_moves : UINT32_MAX},
+.mapped = job->mapped,
                       .next_pool = job->pool,
                       .last_pool = job->pool || !self->pool_count ? job->pool : self->pool_count - 1};
 }
@@ -29,7 +30,7 @@ static bool begin_next_context(adapter *self) {
     while (job->next_pool <= job->last_pool) {
         const adapter_pool *pool = job->next_pool ? &self->pools[job->next_pool] : NULL;
         job->next_pool++;
-        if (pool && !(pool->handle && pool->is_for_gpu)) continue;
+        if (pool && !(pool->handle && (pool->is_for_gpu || job->mapped))) continue;
         job->info.pool = pool ? pool->handle : NULL;
         if (vmaBeginDefragmentation(self->vma, &job->info, &job->context) == VK_SUCCESS) return true;
     }

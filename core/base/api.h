@@ -37,6 +37,7 @@ typedef enum {
     CHURN_POOL,
     CHURN_VIEW,
     CHURN_SET,
+    CHURN_TABLE,
     CHURN_RING,
 } churn_kind;
 extern churn_names churn_kind_names;
@@ -61,6 +62,12 @@ typedef enum {
     CHURN_WRONG_LAYOUT,
     CHURN_QUEUE_HAZARD,
     CHURN_HOST_HAZARD,
+    CHURN_ALIAS_HAZARD,
+    CHURN_WRONG_OWNER,
+    CHURN_UNDEFINED_CONTENTS,
+    CHURN_MISSING_FLUSH,
+    CHURN_MISSING_INVALIDATE,
+    CHURN_STALE_MAPPING,
     CHURN_STALE_DESCRIPTOR,
     CHURN_PASS_ENDED_EARLY,
     CHURN_NOT_READY,
@@ -104,6 +111,7 @@ typedef struct {
 // One of the two accesses of a hazard.
 typedef struct {
     const char *access; // NULL if the fault has no such access
+    const char *stage;  // NULL for the host's access, or a barrier's
     const char *queue;  // a queue's name, or "host"
     uint64_t value;     // the fence value of its list, or 0
     uint32_t frame;

@@ -3,7 +3,7 @@
 churn_names churn_queue_names = {"graphics", "compute", "transfer", NULL};
 
 churn_names churn_kind_names = {"allocation", "buffer", "texture", "heap", "pool",
-                                "view",       "set",    "ring",    NULL};
+                                "view",       "set", "descriptor_table", "ring",    NULL};
 
 churn_names churn_code_names = {
     [CHURN_INVALID_ARGUMENT] = "invalid_argument",
@@ -24,6 +24,12 @@ churn_names churn_code_names = {
     [CHURN_WRONG_LAYOUT] = "wrong_layout",
     [CHURN_QUEUE_HAZARD] = "queue_hazard",
     [CHURN_HOST_HAZARD] = "host_hazard",
+    [CHURN_ALIAS_HAZARD] = "alias_hazard",
+    [CHURN_WRONG_OWNER] = "wrong_owner",
+    [CHURN_UNDEFINED_CONTENTS] = "undefined_contents",
+    [CHURN_MISSING_FLUSH] = "missing_flush",
+    [CHURN_MISSING_INVALIDATE] = "missing_invalidate",
+    [CHURN_STALE_MAPPING] = "stale_mapping",
     [CHURN_STALE_DESCRIPTOR] = "stale_descriptor",
     [CHURN_PASS_ENDED_EARLY] = "pass_ended_early",
     [CHURN_NOT_READY] = "not_ready",

@@ -27,7 +27,7 @@ space_request churn_builtin_space_request(const builtin_pool *pool, const vkchur
     return (space_request){.size = align_up(request->size, pool->atom),
                            .alignment = max_u64(request->alignment, pool->atom),
                            .image = request->image,
-                           .movable = request->movable};
+                           .movable = request->movable || request->mapped};
 }
 
 static bool take_from_pool(builtin_pool *pool, const space_request *request, vkchurn_place *place) {
@@ -117,7 +117,7 @@ static void allocate_at(void *context, const vkchurn_request *request, vkchurn_p
     space_request exact = {.size = request->size,
                            .alignment = request->alignment,
                            .image = request->image,
-                           .movable = request->movable && !pool->blocks.items[slot].dedicated};
+                           .movable = (request->movable || request->mapped) && !pool->blocks.items[slot].dedicated};
     *place = churn_builtin_claim(pool, churn_space_take_at(pool->space, slot, place->offset, &exact));
 }
 

@@ -9,11 +9,21 @@ typedef struct churn_list churn_list;                 // commands that are not y
 typedef struct churn_result churn_result;             // what a download or a shader read will deliver
 
 typedef struct {
-    uint32_t from, to; // churn_access masks
+    churn_scope from, to;
     churn_layout layout;
     bool layout_given;
+    churn_handover handover;
+    churn_queue other_queue; // of a handover
     churn_region region;
 } churn_barrier_desc;
+
+// The options of cmd:read, cmd:write and cmd:use.
+typedef struct {
+    uint32_t stage;        // one churn_pipeline_stage; 0 is compute for a shader's access, or else the access's own
+    const uint32_t *slots; // of a table; NULL is all that are set
+    size_t slot_count;
+    churn_region region; // of a resource
+} churn_use_desc;
 
 // Between textures, the extent is the source's; between buffers, so is the size.
 typedef struct {
@@ -39,9 +49,14 @@ bool churn_cmd_fill(churn_list *list, churn_handle resource, uint64_t seed);
 // `clear` is NULL to keep the contents; for depth and stencil it holds those two.
 bool churn_cmd_render(churn_list *list, churn_handle texture, const churn_region *region,
                       const double clear[4]);
-bool churn_cmd_read(churn_list *list, churn_handle set, churn_result **out);
-bool churn_cmd_write(churn_list *list, churn_handle set, uint64_t seed);
+bool churn_cmd_read(churn_list *list, churn_handle set_or_table, const churn_use_desc *desc, churn_result **out);
+bool churn_cmd_write(churn_list *list, churn_handle set_or_table, uint64_t seed, const churn_use_desc *desc);
+// The operand is a resource, a view, a set or a table, and the access is one of CHURN_GPU_READS.
+bool churn_cmd_use(churn_list *list, const churn_binding *operand, churn_access access, const churn_use_desc *desc);
 bool churn_cmd_barrier(churn_list *list, churn_handle resource, const churn_barrier_desc *desc);
+// This one takes only the description's scopes, and the next also its layout.
+bool churn_cmd_memory_barrier(churn_list *list, const churn_barrier_desc *desc);
+bool churn_cmd_alias(churn_list *list, churn_handle resource, const churn_barrier_desc *desc);
 bool churn_cmd_track(churn_list *list, churn_handle object);
 
 // What these return lives until churn_result_drop().

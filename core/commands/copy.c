@@ -10,11 +10,19 @@ static void add_copy(churn_list *list, const resource *src, const resource *dst,
     churn_list_add_region(list, &resolved->src);
 }
 
+// A copy between textures takes depth and stencil together.
+static void use_side(churn_list *list, const resource *res, churn_region region, uint32_t access) {
+    churn_list_use_region(list, res, &region, access);
+    if (!is_texture(res) || region.aspect == last_aspect(res->shape.format)) return;
+    region.aspect = last_aspect(res->shape.format);
+    churn_list_use_region(list, res, &region, access)->second_aspect = true;
+}
+
 static void add_plain_copy(churn_list *list, const resource *src, const resource *dst,
                            const churn_copy *resolved) {
     add_copy(list, src, dst, resolved);
-    churn_list_use_region(list, src, &resolved->src, CHURN_TRANSFER_READ);
-    churn_list_use_region(list, dst, &resolved->dst, CHURN_TRANSFER_WRITE);
+    use_side(list, src, resolved->src, CHURN_TRANSFER_READ);
+    use_side(list, dst, resolved->dst, CHURN_TRANSFER_WRITE);
 }
 
 static bool resolve_buffer_copy(churn_resources *resources, const resource *src, const resource *dst,
@@ -77,22 +85,6 @@ static bool check_buffer_side(churn_list *list, const resource *texture, const c
                 block_bytes, format->name);
 }
 
-// The gaps that strides leave are not touched.
-static void use_rows(churn_list *list, const resource *buffer, uint64_t offset, const host_layout *layout,
-                     uint8_t access) {
-    churn_handle handle = handle_of(buffer->object);
-    if (layout->span == layout->packed) {
-        churn_list_use(list, handle, offset, offset + layout->span, access);
-        return;
-    }
-    for (uint64_t slice = 0; slice < layout->slices; slice++) {
-        for (uint64_t row = 0; row < layout->rows; row++) {
-            uint64_t begin = offset + slice * layout->slice_stride + row * layout->row_stride;
-            churn_list_use(list, handle, begin, begin + layout->row_bytes, access);
-        }
-    }
-}
-
 static bool copy_mixed(churn_list *list, const resource *src, const resource *dst, const churn_copy *given) {
     churn_resources *resources = list->resources;
     bool to_texture = is_texture(dst);
@@ -105,12 +97,12 @@ static bool copy_mixed(churn_list *list, const resource *src, const resource *ds
     bytes.size = layout.span;
     if (!check_buffer_side(list, texture, &box, bytes.offset, &layout) ||
         !churn_resolve_range(resources, buffer, &bytes, &bytes) ||
-        !churn_list_reserve(list, 1, 1 + layout.rows * layout.slices, 2))
+        !churn_list_reserve(list, 1, 2, 2))
         return false;
 
     add_copy(list, src, dst, to_texture ? &(churn_copy){bytes, box} : &(churn_copy){box, bytes});
     churn_list_use_region(list, texture, &box, to_texture ? CHURN_TRANSFER_WRITE : CHURN_TRANSFER_READ);
-    use_rows(list, buffer, bytes.offset, &layout, to_texture ? CHURN_TRANSFER_READ : CHURN_TRANSFER_WRITE);
+    churn_list_use_rows(list, buffer, bytes.offset, &layout, to_texture ? CHURN_TRANSFER_READ : CHURN_TRANSFER_WRITE);
     return true;
 }
 
@@ -155,15 +147,20 @@ static bool copy_textures(churn_list *list, const resource *src, const resource 
     target.height = from->height;
     target.depth = from->depth;
     target.aspect = from->aspect;
-    if (!churn_resolve_box(resources, dst, &target, &resolved.dst) || !churn_list_reserve(list, 1, 2, 2))
+    if (!churn_resolve_box(resources, dst, &target, &resolved.dst) || !churn_list_reserve(list, 1, 4, 2))
         return false;
-    if (src == dst && from->mip == to->mip && from->layer == to->layer && near(from->x, to->x, from->width) &&
+    bool in_place = src == dst && from->mip == to->mip && from->layer == to->layer;
+    if (in_place && near(from->x, to->x, from->width) &&
         near(from->y, to->y, from->height) && near(from->z, to->z, from->depth)) {
         return FAIL_ON(resources, &dst->object->label, CHURN_OVERLAP,
                        "the regions of this copy overlap in mip %u of layer %u of %s", to->mip, to->layer,
                        NAME_OF(resources, &dst->object->label));
     }
     add_plain_copy(list, src, dst, &resolved);
+    // Only one layout suits both a source and a destination.
+    FOR_EACH_USE(each, &list->recorded, list->recording) {
+        if (in_place) each->layouts = LAYOUT_BIT(CHURN_LAYOUT_GENERAL);
+    }
     return true;
 }
 

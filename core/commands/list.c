@@ -42,6 +42,8 @@ static void free_arrays(churn_list *list) {
     array_free(&list->recorded.commands);
     array_free(&list->recorded.uses);
     array_free(&list->regions);
+    array_free(&list->slots);
+    list->table_uses = 0;
     array_free(&list->chunks);
 }
 
@@ -119,16 +121,26 @@ resource *churn_operand(churn_list *list, churn_handle handle) {
     return churn_list_check_open(list) ? churn_find_resource(list->resources, handle) : NULL;
 }
 
-bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions) {
-    if (!list->recorded.commands.capacity) swap_arrays(list);
-    return (list->recorded.uses.count + uses < UINT32_MAX &&
-            array_reserve(&list->recorded.commands, commands) && array_reserve(&list->recorded.uses, uses) &&
-            array_reserve(&list->regions, regions)) ||
+void churn_list_drop_table_uses(churn_list *list) {
+    list->recorded.uses.count -= list->table_uses;
+    list->table_uses = 0;
+}
+
+bool churn_list_reserve_uses(churn_list *list, size_t uses) {
+    return (list->recorded.uses.count + uses < UINT32_MAX && array_reserve(&list->recorded.uses, uses)) ||
            NO_MEMORY(list->resources);
 }
 
+bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions) {
+    if (!list->recorded.commands.capacity) swap_arrays(list);
+    churn_list_drop_table_uses(list);
+    return churn_list_reserve_uses(list, uses) &&
+           ((array_reserve(&list->recorded.commands, commands) && array_reserve(&list->regions, regions)) ||
+            NO_MEMORY(list->resources));
+}
+
 command *churn_list_add(churn_list *list, opcode op, churn_handle handle) {
-    command *added = array_next(&list->recorded.commands);
+    command *added = list->recording = array_next(&list->recorded.commands);
     *added = (command){.op = op,
                        .first_use = (uint32_t)list->recorded.uses.count,
                        .region = (uint32_t)list->regions.count,
@@ -141,82 +153,10 @@ void churn_list_add_region(churn_list *list, const churn_region *region) {
     *array_next(&list->regions) = *region;
 }
 
-static uint8_t layouts_for(uint8_t access) {
-    churn_layout best = access == CHURN_TRANSFER_READ    ? CHURN_LAYOUT_TRANSFER_SRC
-                        : access == CHURN_TRANSFER_WRITE ? CHURN_LAYOUT_TRANSFER_DST
-                        : access == CHURN_SHADER_READ    ? CHURN_LAYOUT_SHADER_READ
-                        : access == CHURN_ATTACHMENT     ? CHURN_LAYOUT_ATTACHMENT
-                                                         : CHURN_LAYOUT_GENERAL;
-    return (uint8_t)(LAYOUT_BIT(best) | LAYOUT_BIT(CHURN_LAYOUT_GENERAL));
-}
-
-use *churn_list_use(churn_list *list, churn_handle handle, uint64_t begin, uint64_t end, uint8_t access) {
-    list->recorded.commands.items[list->recorded.commands.count - 1].use_count++;
-    use *added = array_next(&list->recorded.uses);
-    *added =
-        (use){.handle = handle, .begin = begin, .end = end, .access = access, .layouts = layouts_for(access)};
-    return added;
-}
-
-use *churn_list_use_region(churn_list *list, const resource *res, const churn_region *region,
-                           uint8_t access) {
-    churn_handle handle = handle_of(res->object);
-    if (!is_texture(res))
-        return churn_list_use(list, handle, region->offset, region->offset + region->size, access);
-
-    uint64_t layers = res->shape.layers, begin = region->mip * layers + region->layer;
-    if (region->layers == layers)
-        return churn_list_use(list, handle, begin, begin + region->mips * layers, access);
-    use *first = list->recorded.uses.items + list->recorded.uses.count;
-    for (uint32_t mip = 0; mip < region->mips; mip++, begin += layers)
-        churn_list_use(list, handle, begin, begin + region->layers, access);
-    return first;
-}
-
 bool churn_cmd_track(churn_list *list, churn_handle handle) {
     if (!churn_list_check_open(list) || !churn_find_to_end(list->resources, handle) ||
         !churn_list_reserve(list, 1, 0, 0))
         return false;
     churn_list_add(list, OP_TRACK, handle);
-    return true;
-}
-
-static bool check_new_layout(churn_resources *resources, const resource *res, churn_layout layout) {
-    if (!is_texture(res))
-        return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT, "%s has no layout",
-                       NAME_OF(resources, &res->object->label));
-    switch (layout) {
-    case CHURN_LAYOUT_UNDEFINED:
-        return FAIL(resources, CHURN_INVALID_ARGUMENT,
-                    "a texture starts in the layout \"undefined\", and cannot go back to it");
-    case CHURN_LAYOUT_SHADER_READ:
-        return churn_require_usage(resources, res, CHURN_SAMPLED, "the layout \"shader_read\"");
-    case CHURN_LAYOUT_ATTACHMENT:
-        return churn_require_usage(resources, res,
-                                   is_depth_stencil(res->shape.format) ? CHURN_DEPTH_ATTACHMENT
-                                                                       : CHURN_COLOR_ATTACHMENT,
-                                   "the layout \"attachment\"");
-    default: return true;
-    }
-}
-
-bool churn_resolve_barrier(churn_resources *resources, const resource *res, const churn_barrier_desc *desc,
-                           churn_region *range) {
-    return churn_resolve_range(resources, res, &desc->region, range) &&
-           (!desc->layout_given || check_new_layout(resources, res, desc->layout));
-}
-
-bool churn_cmd_barrier(churn_list *list, churn_handle handle, const churn_barrier_desc *desc) {
-    const resource *res = churn_operand(list, handle);
-    churn_region range;
-    if (!res || !churn_resolve_barrier(list->resources, res, desc, &range) ||
-        !churn_list_reserve(list, 1, 1 + range.mips, 0))
-        return false;
-    command *cmd = churn_list_add(list, OP_BARRIER, handle);
-    cmd->from = (uint8_t)desc->from;
-    cmd->to = (uint8_t)desc->to;
-    cmd->layout = (uint8_t)desc->layout;
-    cmd->layout_given = desc->layout_given;
-    churn_list_use_region(list, res, &range, 0);
     return true;
 }

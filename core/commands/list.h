@@ -21,6 +21,9 @@ struct churn_list {
     churn_site begun_at, submitted_at;
     command_sequence recorded;
     ARRAY(churn_region) regions; // with every count filled in; apart, because most commands have none
+    ARRAY(uint32_t) slots;       // that its commands name in tables
+    command *recording;          // the command that uses are added to
+    size_t table_uses;           // how many of the last uses were added for a submission; see bound.h
     chunk_refs chunks;
     bool stages_at_submit;       // its uploads hold no staging
     churn_list *previous, *next; // in its pool
@@ -56,13 +59,25 @@ bool churn_list_check_open(churn_list *list);
 resource *churn_operand(churn_list *list, churn_handle handle);
 // Makes room, so that recording either fails first or succeeds whole.
 bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions);
+bool churn_list_reserve_uses(churn_list *list, size_t uses);
+void churn_list_drop_table_uses(churn_list *list);
 command *churn_list_add(churn_list *list, opcode op, churn_handle handle);
-// These add to the last command.
+
+// These add to the command that is being recorded. `access` is one churn_access, or 0 for a barrier.
 void churn_list_add_region(churn_list *list, const churn_region *region);
-use *churn_list_use(churn_list *list, churn_handle handle, uint64_t begin, uint64_t end, uint8_t access);
-// Adds as many uses as the region has mips, at most, and gives the first.
-use *churn_list_use_region(churn_list *list, const resource *res, const churn_region *region, uint8_t access);
-bool churn_resolve_barrier(churn_resources *resources, const resource *res, const churn_barrier_desc *desc,
-                           churn_region *range);
+// A texture's region is a box of texels if it has a width, and else whole subresources. Adds as many uses as the
+// region has mips, at most, and gives the first.
+use *churn_list_use_region(churn_list *list, const resource *res, const churn_region *region, uint32_t access);
+// Adds one use, of a buffer's rows from that offset. The gaps that strides leave are not touched.
+void churn_list_use_rows(churn_list *list, const resource *buffer, uint64_t offset, const host_layout *rows,
+                         uint32_t access);
+
+typedef struct {
+    barrier_command command;
+    churn_region range;
+} resolved_barrier;
+
+bool churn_resolve_barrier(churn_resources *resources, churn_queue queue, const resource *res,
+                           const churn_barrier_desc *desc, resolved_barrier *out);
 
 #endif

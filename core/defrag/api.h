@@ -22,6 +22,7 @@ typedef struct {
     churn_handle pool;
     uint64_t room, room_alignment; // if `room` is above 0, the job makes such a request fit
     bool room_is_image;
+    bool mapped; // also move mapped buffers
 } churn_defrag_desc;
 
 typedef struct {

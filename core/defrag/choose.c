@@ -11,7 +11,7 @@ static bool queue_can_move(const churn_job *job, const object *subject) {
 // An allocator may not know what is pinned, so it is no fault to offer that; the move is declined.
 static void add_move(churn_job *job, ledger_move places) {
     object *subject = holder_of(&job->jobs->resources->objects, places.from);
-    bool pinned = job->kind == JOB_PLANNED && places.from->holder.pinned;
+    bool pinned = job->kind == JOB_PLANNED && !job_may_move(job, places.from);
     *array_next(&job->moves) = (move){.object = subject,
                                       .places = places,
                                       .listed_at = job->next_listed,
@@ -33,6 +33,7 @@ static bool follow_plan(churn_job *job) {
 }
 
 vkchurn_purpose churn_destination_purpose(const churn_job *job, const object *subject) {
+    if (subject->residency != CHURN_GPU) return churn_current_purpose(subject);
     bool evicted = job->kind == JOB_TO_HOST || (subject->evicted && job->kind != JOB_TO_DEVICE);
     return evicted ? VKCHURN_FOR_EVICTION : VKCHURN_FOR_GPU;
 }
@@ -127,6 +128,7 @@ void churn_end_move(churn_job *job, move *chosen, vkchurn_outcome outcome) {
         if (job->kind != JOB_PLANNED) job->listed.items[chosen->listed_at].reason = CHURN_LEFT_SKIPPED;
     }
     subject->moving = false;
+    if (as_resource(subject)) as_resource(subject)->in_open_pass = false;
     churn_range_left_pool(resources, left);
     if (subject->state == OBJECT_ENDED_IN_MOVE) churn_object_destroy(resources, subject);
 }

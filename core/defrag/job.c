@@ -100,7 +100,7 @@ static bool list_everything(churn_job *job, const ledger_pool *pool) {
     const object_table *objects = &job->jobs->resources->objects;
     for (uint32_t i = 1; i < objects->count; i++) {
         const object *each = object_at(objects, i);
-        bool moves = each->state == OBJECT_LIVE && each->range && !each->range->holder.pinned &&
+        bool moves = each->state == OBJECT_LIVE && each->range && job_may_move(job, each->range) &&
                      (!pool || each->range->block->pool == pool);
         if (moves && !array_push(&job->listed, (listed_object){.handle = handle_of(each)}))
             return NO_MEMORY(job->jobs);
@@ -158,6 +158,7 @@ churn_job *churn_defragment(churn_jobs *jobs, const churn_defrag_desc *desc) {
     churn_job *job = create(jobs, strategy == VKCHURN_LISTED ? JOB_MOVE_ALL : JOB_PLANNED, &desc->pass);
     if (!job) return NULL;
     job->goal.strategy = strategy;
+    job->goal.mapped = desc->mapped;
     job->goal.pool = pool ? pool->number : 0;
     return start(job,
                  describe_room(job, desc, pool) && (job->kind == JOB_PLANNED || list_everything(job, pool)));
@@ -217,7 +218,7 @@ bool churn_job_end_pass(churn_job *job, bool *complete) {
 
 static bool end_pass_if_ready(churn_job *job) {
     churn_queues *queues = job->jobs->queues;
-    moment needs = churn_pass_needs(job);
+    fence_values needs = churn_pass_needs(job);
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
         uint64_t completed = queues->clock->known.on[queue];
         if (completed < needs.on[queue] && !churn_peek_completed(queues, queue, &completed)) return false;

@@ -76,6 +76,10 @@ struct churn_job {
     } old_uses[CHURN_QUEUES];
 };
 
+static inline bool job_may_move(const churn_job *job, const ledger_range *range) {
+    return !range->holder.pinned || (job->goal.mapped && range->holder.pinned_by_mapping);
+}
+
 // ---- choose.c ----
 
 // Fills `moves`, within the limits, and takes their new places. On failure, what was chosen must be called
@@ -95,7 +99,7 @@ bool churn_pass_begin(churn_job *job, bool managed);
 // fault.
 bool churn_pass_end(churn_job *job, bool wait);
 // The values that must be complete before the open pass can end.
-moment churn_pass_needs(const churn_job *job);
+fence_values churn_pass_needs(const churn_job *job);
 
 // ---- job.c ----
 

@@ -3,6 +3,7 @@
 #include "base/stopwatch.h"
 #include "defrag/job.h"
 #include "resource/hazard.h"
+#include "resource/mapping.h"
 #include "submit/queue.h"
 #include "submit/submit.h"
 
@@ -73,9 +74,9 @@ bool churn_move_barrier(churn_jobs *jobs, churn_handle handle, const churn_barri
     if (!asked || !churn_find(jobs->resources, handle, MOVABLE_KINDS)) return false;
     const resource *res = as_resource(asked->object);
     churn_job *job = jobs->running;
-    churn_region range;
+    resolved_barrier resolved;
     // Bare memory is not copied, so it needs no barrier.
-    return !res || (churn_resolve_barrier(jobs->resources, res, desc, &range) &&
+    return !res || (churn_resolve_barrier(jobs->resources, job->queue, res, desc, &resolved) &&
                     (array_push(&job->barriers, (handler_barrier){(size_t)(asked - job->moves.items), *desc,
                                                                   jobs->sink->site}) ||
                      NO_MEMORY(jobs)));
@@ -105,8 +106,8 @@ static bool record_moves(churn_job *job, churn_list *list) {
                                      churn_destination_purpose(job, each->object), &each->other))
             return false;
         churn_list_add(list, OP_MOVE, handle_of(each->object))->destination = &each->other;
-        churn_list_use(list, handle_of(each->object), 0, unit_count(res), CHURN_TRANSFER_READ)->layouts |=
-            LAYOUT_BIT(CHURN_LAYOUT_UNDEFINED);
+        churn_region whole = churn_whole_range(res);
+        churn_list_use_region(list, res, &whole, CHURN_TRANSFER_READ)->layouts |= LAYOUT_BIT(CHURN_LAYOUT_UNDEFINED);
     }
     return true;
 }
@@ -137,23 +138,18 @@ static void decline_skipped(churn_job *job) {
     job->moves.count = kept;
 }
 
-// After a pass that the script orders, the new copy has no past but the write that made it. After a managed
-// pass it keeps the old copy's past, so that the script's accesses on either side of the move are still
-// checked against each other.
+// After a pass that the script orders, the checker has left only the move's write in the history. After a managed
+// pass the old copy's history stays, so that the script's accesses on either side of the move are still checked
+// against each other.
 static void switch_resource(churn_job *job, resource *res, vk_resource *other) {
     vk_resource old = res->vk;
     res->vk = *other;
     *other = old;
-    viewpoint seen = job->jobs->queues->checker.view;
-    seen.now.site = job->jobs->sink->site;
-    if (!job->managed) {
-        FOR_EACH_SEGMENT(each, churn_history_flatten(&res->past, 0, unit_count(res)), unit_count(res)) {
-            churn_apply_access(&each->state, &seen, CHURN_TRANSFER_WRITE);
-        }
-    }
     res->moves++;
-    res->last_move = seen.now;
-    res->last_move.access = CHURN_TRANSFER_WRITE;
+    res->in_open_pass = true;
+    res->last_move = job->jobs->queues->checker.now.access;
+    res->last_move.site = job->jobs->sink->site;
+    res->last_move.type = ACCESS_TRANSFER_WRITE;
     for (int queue = 0; queue < CHURN_QUEUES; queue++) {
         if (res->detail.uses[queue].value <= job->old_uses[queue].use.value) continue;
         job->old_uses[queue].use = res->detail.uses[queue];
@@ -176,6 +172,8 @@ static void switch_all(churn_job *job) {
         if (as_resource(subject)) switch_resource(job, as_resource(subject), &each->other);
         subject->evicted = churn_destination_purpose(job, subject) == VKCHURN_FOR_EVICTION;
         subject->range = each->places.to;
+        resource *res = as_resource(subject);
+        if (res && res->history.mapped) churn_note_mapped_place(job->jobs->resources, res, subject->range);
         churn_ledger_begin_move(ledger, each->places.from, each->places.to);
     }
 }
@@ -198,9 +196,9 @@ bool churn_pass_begin(churn_job *job, bool managed) {
     return true;
 }
 
-moment churn_pass_needs(const churn_job *job) {
+fence_values churn_pass_needs(const churn_job *job) {
     const script_clock *clock = job->jobs->queues->clock;
-    moment needs = {0};
+    fence_values needs = {0};
     churn_clock_include(clock, job->queue, job->fence, &needs);
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++)
         churn_clock_include(clock, queue, job->old_uses[queue].use.value, &needs);
@@ -208,7 +206,7 @@ moment churn_pass_needs(const churn_job *job) {
 }
 
 static bool check_old_copies_idle(churn_job *job) {
-    moment known = churn_known_after(job->jobs->queues, job->queue, job->fence);
+    fence_values known = churn_known_after(job->jobs->queues, job->queue, job->fence);
     for (int queue = 0; queue < CHURN_QUEUES; queue++) {
         if (job->old_uses[queue].use.value <= known.on[queue]) continue;
         churn_fail_pass_ended_early(job->jobs->resources, job->old_uses[queue].of, &job->old_uses[queue].use);
@@ -219,8 +217,8 @@ static bool check_old_copies_idle(churn_job *job) {
 
 // Whether learning that the pass is done would teach the host nothing about the script's own work.
 static bool follows_only_known_work(const churn_job *job) {
-    const moment *known = &job->jobs->queues->clock->known;
-    moment after = churn_known_after(job->jobs->queues, job->queue, job->fence);
+    const fence_values *known = &job->jobs->queues->clock->known;
+    fence_values after = churn_known_after(job->jobs->queues, job->queue, job->fence);
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++)
         if (after.on[queue] > known->on[queue] + (queue == job->queue)) return false;
     return true;
@@ -230,9 +228,9 @@ static bool follows_only_known_work(const churn_job *job) {
 // wait for, the script does not learn, since that could hide a race between its own accesses.
 static bool wait_for_pass(churn_job *job) {
     churn_queues *queues = job->jobs->queues;
-    moment needs = churn_pass_needs(job);
+    fence_values needs = churn_pass_needs(job);
     if (!churn_batches_wait(&queues->batches, &needs)) return false;
-    moment learned =
+    fence_values learned =
         churn_known_after(queues, job->queue, !job->managed || follows_only_known_work(job) ? job->fence : 0);
     churn_learn(queues, &learned, false);
     return true;

@@ -24,7 +24,7 @@ typedef struct {
     uint64_t max_memory;
     uint32_t frames_in_flight;
     uint64_t seed;
-    bool manual_barriers, real_timing;
+    bool manual_barriers, manual_flushes, fail_uninitialized, real_timing;
 } churn_device_desc;
 
 churn_device *churn_open(churn_gpu *gpu, const churn_device_desc *desc, churn_fault *fault);

@@ -4,16 +4,22 @@
 
 #define REQUIRE(condition) REQUIRE_INVARIANT(dev, condition)
 
-static bool check_history(churn_device *dev, resource *res) {
-    uint64_t end = 0, count = 0;
-    FOR_EACH_SEGMENT(each, &res->past.first, UINT64_MAX) {
-        REQUIRE(each->node.key == end && each->end > end && churn_history_at(&res->past, end) == each);
-        REQUIRE(each->state.write.value <= churn_submitted(dev->queues, each->state.write.queue));
+static bool check_accesses(churn_device *dev, const history *subject, const span_map *accesses) {
+    uint64_t end = 0;
+    FOR_EACH_SPAN(each, accesses, ((byte_range){0, UINT64_MAX})) {
+        REQUIRE(each->node.key >= end && each->end > each->node.key && each->end <= subject->size);
+        REQUIRE(each->value.access.value <= churn_submitted(dev->queues, each->value.access.queue));
         end = each->end;
-        count++;
     }
-    REQUIRE(end == unit_count(res) && count == res->past.count + 1);
     return true;
+}
+
+static bool check_history(churn_device *dev, const history *subject) {
+    for (int map = 0; map < READ_MAPS; map++) {
+        REQUIRE(subject->read_maps_used >> map & 1 || !subject->reads[map].root);
+        if (!check_accesses(dev, subject, &subject->reads[map])) return false;
+    }
+    return check_accesses(dev, subject, &subject->writes);
 }
 
 static bool check_objects(churn_device *dev) {
@@ -30,7 +36,7 @@ static bool check_objects(churn_device *dev) {
         with_lifetime += each->state == OBJECT_LIVE && each->has_lifetime;
         watched += each->state == OBJECT_LIVE && each->watched;
         REQUIRE(each->state != OBJECT_ENDED_IN_MOVE || each->moving);
-        if (as_resource(each) && !check_history(dev, as_resource(each))) return false;
+        if (as_resource(each) && !check_history(dev, &as_resource(each)->history)) return false;
     }
     REQUIRE(placed == dev->ledger->stats.total.allocations);
     REQUIRE(with_lifetime == resources->lifetimes.live_expiries && watched == resources->lifetimes.watched);

@@ -36,9 +36,8 @@ static bool measure_buffer(churn_device *dev, churn_handle buffer, churn_bandwid
         if (!scratch) return NO_MEMORY(dev);
         measure_cpu(bound->real.mapped + bound->offset, scratch, out);
         free(scratch);
-    } else if (!churn_fill(dev->queues, buffer, 1)) {
-        return false;
     }
+    if (!churn_fill(dev->queues, buffer, 1)) return false;
     for (int round = 0; round < ROUNDS; round++) {
         uint32_t sum;
         double started = stopwatch_ms();

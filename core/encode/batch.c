@@ -72,7 +72,7 @@ static bool wait_for_timelines(churn_batches *batches, const uint64_t values[GPU
     return true;
 }
 
-bool churn_batches_wait(churn_batches *batches, const moment *until) {
+bool churn_batches_wait(churn_batches *batches, const fence_values *until) {
     return wait_for_timelines(batches, (uint64_t[GPU_TIMELINES]){until->on[0], until->on[1], until->on[2]});
 }
 
@@ -181,7 +181,7 @@ static VkSemaphoreSubmitInfo point_on(const gpu_timeline *where, uint64_t value)
                                    .stageMask = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT};
 }
 
-bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const moment *after) {
+bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const fence_values *after) {
     const churn_gpu *gpu = batches->gpu;
     gpu_timeline *target = &batches->timelines[timeline_index];
     if (work->timed)

@@ -55,11 +55,11 @@ void churn_batches_free(churn_batches *batches);
 // Starts recording. Faults and gives NULL on failure.
 batch *churn_batch_begin(churn_batches *batches, churn_queue queue, bool timed);
 // On failure the batch is recycled.
-bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const moment *after);
+bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const fence_values *after);
 void churn_batch_recycle(churn_batches *batches, batch *work);
 
 // These wait, and then recycle what is done.
-bool churn_batches_wait(churn_batches *batches, const moment *until);
+bool churn_batches_wait(churn_batches *batches, const fence_values *until);
 bool churn_batches_limit(churn_batches *batches, int timeline_index, uint32_t most_in_flight);
 bool churn_batches_wait_all(churn_batches *batches);
 

@@ -1,11 +1,11 @@
-// Binding a kernel and its descriptors, and dispatching it.
+// Binding a kernel and its descriptors, and dispatching or drawing it.
 #include "base/math.h"
 #include "encode/encoder.h"
 
 bool churn_use_kernel(encoder *enc, kernel_id id) {
-    const kernel *wanted = churn_kernel(GPU_OF(enc), id);
+    const kernel *wanted = churn_kernel(GPU_OF(enc), id, enc->stage);
     if (wanted && wanted != enc->bound)
-        enc->vk->vkCmdBindPipeline(enc->commands, VK_PIPELINE_BIND_POINT_COMPUTE, wanted->pipeline);
+        enc->vk->vkCmdBindPipeline(enc->commands, wanted->bind_point, wanted->pipeline);
     enc->bound = wanted;
     return wanted;
 }
@@ -27,13 +27,32 @@ bool churn_bind_descriptors(encoder *enc, const VkWriteDescriptorSet contents[KE
         write.descriptorType = bindings[binding].descriptorType;
         if (write.descriptorCount) enc->vk->vkUpdateDescriptorSets(enc->gpu->device, 1, &write, 0, NULL);
     }
-    enc->vk->vkCmdBindDescriptorSets(enc->commands, VK_PIPELINE_BIND_POINT_COMPUTE, enc->bound->layout, 0, 1,
+    enc->vk->vkCmdBindDescriptorSets(enc->commands, enc->bound->bind_point, enc->bound->layout, 0, 1,
                                      &set, 0, NULL);
     return true;
 }
 
 void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t groups) {
-    enc->vk->vkCmdPushConstants(enc->commands, enc->bound->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+    enc->vk->vkCmdPushConstants(enc->commands, enc->bound->layout, enc->bound->stage, 0,
                                 sizeof *arguments, arguments);
-    enc->vk->vkCmdDispatch(enc->commands, groups, 1, 1);
+    if (enc->stage == IN_COMPUTE_SHADER) {
+        enc->vk->vkCmdDispatch(enc->commands, groups, 1, 1);
+    } else {
+        enc->vk->vkCmdDraw(enc->commands, groups, 1, 0, 0);
+    }
+}
+
+bool churn_begin_draws(encoder *enc, kernel_stage stage) {
+    if (!churn_flush_deferred(enc)) return false;
+    VkRenderingInfo one_pixel = {.sType = VK_STRUCTURE_TYPE_RENDERING_INFO, .renderArea.extent = {1, 1}, .layerCount = 1};
+    enc->vk->vkCmdBeginRendering(enc->commands, &one_pixel);
+    enc->stage = stage;
+    return true;
+}
+
+bool churn_end_draws(encoder *enc) {
+    bool flushed = churn_flush_ranges(enc);
+    enc->vk->vkCmdEndRendering(enc->commands);
+    enc->stage = IN_COMPUTE_SHADER;
+    return flushed;
 }

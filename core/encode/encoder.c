@@ -16,8 +16,7 @@ static bool start_batch(encoder *enc, bool timed) {
 static bool send_batch(encoder *enc, int timeline_index) {
     if (!churn_flush_deferred(enc)) return false;
     batch *work = enc->batch;
-    uint8_t writes = (CHURN_TRANSFER_WRITE | CHURN_SHADER_WRITE) & churn_queue_accesses(work->queue);
-    if (work->readbacks.count) churn_memory_barrier(enc, writes, CHURN_HOST_READ);
+    if (work->readbacks.count) churn_make_own_writes_visible_to_host(enc);
     enc->batch = NULL;
     return churn_batch_submit(enc->batches, work, timeline_index, &enc->waits);
 }
@@ -63,18 +62,34 @@ static bool encode_command(encoder *enc, const command *cmd) {
     }
 }
 
+// Issues the barriers from `*next` on that stand before this command.
+static bool encode_barriers(encoder *enc, const barrier *barriers, size_t count, size_t *next, size_t before) {
+    for (; *next < count && barriers[*next].before == before; ++*next) {
+        const barrier *wanted = &barriers[*next];
+        const resource *res = wanted->target ? wanted->target->resource : NULL;
+        if (!churn_flush_deferred(enc) || !churn_gather_barrier(enc, res, res ? &res->vk : NULL, wanted)) return false;
+    }
+    churn_issue_barriers(enc);
+    return true;
+}
+
+// In Vulkan a barrier on one resource is an execution dependency for all. Validation layer 1.3.239 sees that only if
+// it is also written as a memory barrier with no accesses.
+static bool spell_out_execution_dependency(encoder *enc, const command *cmd) {
+    if (!enc->gpu->messenger || cmd->op != OP_BARRIER) return true;
+    barrier same = {.from.stages = cmd->barrier.from.stages, .to.stages = cmd->barrier.to.stages};
+    return churn_flush_deferred(enc) && churn_gather_barrier(enc, NULL, NULL, &same);
+}
+
 static bool encode_list(encoder *enc) {
     const checker *check = enc->check;
-    size_t next = 0, count = enc->list->recorded.commands.count;
+    size_t next = 0, next_for_validation = 0, count = enc->list->recorded.commands.count;
     for (size_t i = 0; i <= count; i++) {
-        for (; next < check->barriers.count && check->barriers.items[next].before == i; next++) {
-            if (!churn_flush_deferred(enc)) return false;
-            const barrier *wanted = &check->barriers.items[next];
-            const resource *res = wanted->target->resource;
-            if (!churn_gather_barrier(enc, res, &res->vk, wanted)) return false;
-        }
-        churn_issue_barriers(enc);
-        if (i < count && !encode_command(enc, &enc->list->recorded.commands.items[i])) return false;
+        if ((i < count && !spell_out_execution_dependency(enc, &enc->list->recorded.commands.items[i])) ||
+!encode_barriers(enc, check->barriers.items, check->barriers.count, &next, i) ||
+            !encode_barriers(enc, check->validation_barriers.items, check->validation_barriers.count, &next_for_validation, i) ||
+            (i < count && !encode_command(enc, &enc->list->recorded.commands.items[i])))
+            return false;
     }
     return true;
 }
@@ -100,18 +115,19 @@ static bool share_staging(encoder *enc) {
 
 // What the work came after is done with it. Waiting for that too costs nothing, and the validation layer does
 // not follow the host's wait from one queue to another.
-static bool await_completion(churn_batches *batches, churn_queue queue, moment earlier, bool sent) {
+static bool await_completion(churn_batches *batches, churn_queue queue, fence_values earlier, bool sent) {
     earlier.on[queue] = batches->timelines[queue].signalled;
     return churn_batches_limit(batches, INTERNAL_TIMELINE, 0) &&
            (!sent || churn_batches_wait(batches, &earlier));
 }
 
 // The transfer queue runs no shaders. An immediate call is waited for, so no script can tell if it really
-// runs on the compute queue, after all that the transfer queue was given.
+// runs on the compute queue, after all that the transfer queue was given. An exclusive resource must stay on its queue.
 static void choose_how_to_fill(encoder *enc, bool synchronous) {
     bool on_transfer = enc->queue == CHURN_TRANSFER;
+    bool may_change_queue = synchronous && !enc->list->recorded.uses.items[0].history->exclusive;
     enc->fills_by_shader =
-        (synchronous || !on_transfer) && churn_worth_filling_by_shader(enc->gpu, enc->list);
+        (may_change_queue || !on_transfer) && churn_worth_filling_by_shader(enc->gpu, enc->list);
     if (!enc->fills_by_shader || !on_transfer) return;
     enc->queue = CHURN_COMPUTE;
     enc->waits.on[CHURN_TRANSFER] = enc->batches->timelines[CHURN_TRANSFER].signalled;
@@ -137,8 +153,7 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
     sent = sent && share_staging(&enc) && encode_list(&enc) &&
            send_batch(&enc, synchronous ? INTERNAL_TIMELINE : (int)list->queue);
     if (enc.batch) churn_batch_recycle(batches, enc.batch);
-    array_free(&enc.buffer_barriers);
-    array_free(&enc.image_barriers);
+    churn_free_gathered_barriers(&enc);
     array_free(&enc.scratch.fills);
     for (kernel_id id = 0; id < PIECE_KERNELS; id++)
         array_free(&enc.ranges[id]);
@@ -152,7 +167,7 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
     list->resources->uploaded = uploaded;
     for (size_t i = 0;
          batches->timelines[INTERNAL_TIMELINE].signalled > parts && i < list->recorded.uses.count; i++)
-        if (list->recorded.uses.items[i].access & ACCESS_WRITES)
+        if (is_command_write(list->recorded.uses.items[i].type))
             list->recorded.uses.items[i].resource->filled = false;
     return false;
 }

@@ -2,9 +2,8 @@
 #ifndef CHURN_ENCODE_ENCODER_H
 #define CHURN_ENCODE_ENCODER_H
 
-#include "commands/list.h"
+#include "commands/bound.h"
 #include "encode/batch.h"
-#include "resource/set.h"
 #include "sync/check.h"
 
 // Work for one of the kernels that take pieces: a range of a buffer, or a subresource of a texture.
@@ -30,7 +29,7 @@ typedef struct {
 typedef struct {
     churn_list *list;
     const checker *check;
-    moment waits;     // what the GPU must really wait for
+    fence_values waits;     // what the GPU must really wait for
     bool synchronous; // it runs on the internal timeline and is waited for
     bool timed;
     uint32_t frame; // that its time counts for, or 0
@@ -41,7 +40,7 @@ typedef struct {
     churn_gpu *gpu;
     churn_batches *batches;
     const checker *check;
-    moment waits;
+    fence_values waits;
     const struct VolkDeviceTable *vk;
     const churn_list *list;
     churn_queue queue; // that really runs it, which for an immediate call need not be the list's
@@ -51,8 +50,10 @@ typedef struct {
     const uint8_t *layouts; // the checker's, consumed a subresource at a time
     bool streaming;         // may send what it has and go on, so that the CPU and the GPU overlap
     uint64_t unsent;        // bytes staged since it last did
+    kernel_stage stage; // that kernels run in now
     const kernel *bound;
 
+    ARRAY(VkMemoryBarrier2) memory_barriers;
     ARRAY(VkBufferMemoryBarrier2) buffer_barriers;
     ARRAY(VkImageMemoryBarrier2) image_barriers;
 
@@ -92,10 +93,22 @@ bool churn_encoder_view(encoder *enc, const image_view_desc *desc, VkImageView *
 // barriers.c
 VkImageLayout churn_vk_layout(const resource *res, uint8_t layout);
 // Adds to the next churn_issue_barriers(). `bound` is the resource's Vulkan object, or the one that it moves
-// to.
+// to. Both are NULL for a barrier on all memory.
 bool churn_gather_barrier(encoder *enc, const resource *res, const vk_resource *bound, const barrier *wanted);
 void churn_issue_barriers(encoder *enc);
-void churn_memory_barrier(encoder *enc, uint8_t from, uint8_t to);
+void churn_free_gathered_barriers(encoder *enc);
+void churn_issue_memory_barrier(encoder *enc, churn_scope from, churn_scope to);
+
+// unchecked_barriers.c
+void churn_begin_dispatch_as_transfer(encoder *enc);
+void churn_end_dispatch_as_transfer(encoder *enc);
+void churn_make_own_writes_visible_to_host(encoder *enc);
+// Before it is written, a move's new image goes to the layout `written_in`, and afterwards to the old image's.
+bool churn_gather_new_image_layouts(encoder *enc, const resource *texture, const vk_resource *new_image,
+                                    churn_layout written_in, bool written);
+// Runs one half of a handover of an exclusive resource, and waits for it.
+bool churn_run_handover(churn_batches *batches, const resource *res, byte_range bytes, churn_handover half,
+                        churn_queue from, churn_queue to);
 
 // transfers.c
 bool churn_encode_upload(encoder *enc, const command *cmd);
@@ -113,6 +126,9 @@ bool churn_use_kernel(encoder *enc, kernel_id id);
 // Binds a new set for the kernel in use. Only the pointers to the descriptors are read from `contents`.
 bool churn_bind_descriptors(encoder *enc, const VkWriteDescriptorSet contents[KERNEL_BINDINGS]);
 void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t groups);
+// Between these two, kernels run in that stage of a draw, and no barrier may be issued.
+bool churn_begin_draws(encoder *enc, kernel_stage stage);
+bool churn_end_draws(encoder *enc);
 
 // ranges.c
 shader_range churn_byte_range(VkDeviceAddress address, uint64_t size);

@@ -28,27 +28,14 @@ static bool move_buffer(encoder *enc, const resource *res, const vk_resource *de
     return churn_add_range(enc, KERNEL_COPY_BYTES, &range);
 }
 
-// Before the copy, the new image's subresources go to the layout that they are written in. After it, they go
-// to the layouts that the old image has.
 static bool lay_out_new_images(encoder *enc, const uint8_t *layouts, bool copied) {
     if (!enc->check->layouts.count) return true;
     FOR_EACH_MOVE(cmd, enc) {
-        const use *whole = &enc->list->recorded.uses.items[cmd->first_use];
-        if (!is_texture(whole->resource)) continue;
-        uint8_t written_in =
-            moves_by_shader(enc, whole->resource, layouts) ? CHURN_LAYOUT_GENERAL : CHURN_LAYOUT_TRANSFER_DST;
-        layouts += unit_count(whole->resource);
-        FOR_EACH_SEGMENT(each, &whole->past->first, whole->end) {
-            barrier step = {.begin = each->node.key,
-                            .end = each->end,
-                            .from = copied ? CHURN_TRANSFER_WRITE : 0,
-                            .to = CHURN_TRANSFER_WRITE,
-                            .old_layout = copied ? written_in : CHURN_LAYOUT_UNDEFINED,
-                            .new_layout = copied ? each->state.layout : written_in};
-            if (each->state.layout != CHURN_LAYOUT_UNDEFINED && step.old_layout != step.new_layout &&
-                !churn_gather_barrier(enc, whole->resource, cmd->destination, &step))
-                return false;
-        }
+        const resource *res = first_resource(enc, cmd);
+        if (!is_texture(res)) continue;
+        churn_layout written_in = moves_by_shader(enc, res, layouts) ? CHURN_LAYOUT_GENERAL : CHURN_LAYOUT_TRANSFER_DST;
+        layouts += subresource_count(res);
+        if (!churn_gather_new_image_layouts(enc, res, cmd->destination, written_in, copied)) return false;
     }
     churn_issue_barriers(enc);
     return true;
@@ -84,8 +71,12 @@ static bool encode_move(encoder *enc, const command *cmd) {
 bool churn_encode_moves(encoder *enc) {
     const uint8_t *layouts = enc->layouts;
     if (!lay_out_new_images(enc, layouts, false)) return false;
+    bool any_mapped = false;
     FOR_EACH_MOVE(cmd, enc) {
         if (!encode_move(enc, cmd)) return false;
+        any_mapped |= first_resource(enc, cmd)->history.mapped;
     }
-    return churn_flush_deferred(enc) && lay_out_new_images(enc, layouts, true);
+    if (!churn_flush_deferred(enc)) return false;
+    if (any_mapped) churn_make_own_writes_visible_to_host(enc);
+    return lay_out_new_images(enc, layouts, true);
 }

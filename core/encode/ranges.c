@@ -123,7 +123,8 @@ static uint64_t choose_piece_size(kernel_id id, const shader_ranges *ranges) {
 
 static bool dispatch_ranges(encoder *enc, kernel_id id) {
     shader_ranges *ranges = &enc->ranges[id];
-    piece_list list = {.kernel = id, .piece_size = choose_piece_size(id, ranges)};
+    // In a draw, one invocation does all of a piece.
+    piece_list list = {.kernel = id, .piece_size = enc->stage == IN_COMPUTE_SHADER ? choose_piece_size(id, ranges) : SMALLEST_PIECE};
     uint64_t count = 0;
     for (size_t i = 0; i < ranges->count; i++)
         count += divide_up(ranges->items[i].size, list.piece_size);
@@ -141,15 +142,11 @@ static bool dispatch_ranges(encoder *enc, kernel_id id) {
 }
 
 bool churn_flush_ranges(encoder *enc) {
-    enum {
-        TRANSFERS = CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE,
-        SHADERS = CHURN_SHADER_READ | CHURN_SHADER_WRITE,
-    };
     if (!enc->has_ranges) return true;
-    if (enc->ranges_replace_transfers) churn_memory_barrier(enc, TRANSFERS, SHADERS);
+    if (enc->ranges_replace_transfers) churn_begin_dispatch_as_transfer(enc);
     for (kernel_id id = 0; id < PIECE_KERNELS; id++)
         if (enc->ranges[id].count && !dispatch_ranges(enc, id)) return false;
-    if (enc->ranges_replace_transfers) churn_memory_barrier(enc, SHADERS, TRANSFERS);
+    if (enc->ranges_replace_transfers) churn_end_dispatch_as_transfer(enc);
     enc->has_ranges = enc->ranges_replace_transfers = false;
     return true;
 }

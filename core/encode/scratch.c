@@ -125,7 +125,7 @@ static bool add_parts(encoder *enc, const command *cmd, const scratch_copy *copy
 
 bool churn_encode_through_scratch(encoder *enc, const command *cmd, const resource *texture) {
     scratch_copy copy = {.texture = texture, .layouts = enc->layouts};
-    enc->layouts += unit_count(texture);
+    enc->layouts += subresource_count(texture);
     if (!take_scratch(enc, texture, &copy.at) || !add_parts(enc, cmd, &copy)) return false;
     enc->ranges_replace_transfers = true;
     if (cmd->op == OP_FILL) return array_push(&enc->scratch.fills, copy) || NO_MEMORY(enc);

@@ -169,15 +169,21 @@ static bool encode_texture(encoder *enc, const task *work) {
     return true;
 }
 
-bool churn_encode_set(encoder *enc, const command *cmd) {
-    const descriptor_set *set =
-        (const descriptor_set *)live_object(&enc->list->resources->objects, cmd->object)->detail;
-    for (size_t i = 0; i < set->count; i++) {
-        task work = {cmd, operand(enc, set->entries[i].resource), &set->entries[i], i};
+static bool encode_entries(encoder *enc, const command *cmd) {
+    for (size_t i = 0; i < churn_entry_count(enc->list, cmd); i++) {
+        const set_entry *entry = churn_entry_at(enc->list, cmd, i);
+        task work = {cmd, operand(enc, entry->resource), entry, i};
         if (cmd->op == OP_WRITE && work.entry->role != CHURN_STORAGE) continue;
         if (!(is_texture(work.res) ? encode_texture(enc, &work) : encode_buffer(enc, &work))) return false;
     }
     return true;
+}
+
+bool churn_encode_set(encoder *enc, const command *cmd) {
+    if (cmd->bound.stage == CHURN_STAGE_COMPUTE) return encode_entries(enc, cmd);
+    if (!churn_begin_draws(enc, cmd->bound.stage == CHURN_STAGE_VERTEX ? IN_VERTEX_SHADER : IN_FRAGMENT_SHADER)) return false;
+    bool encoded = encode_entries(enc, cmd);
+    return churn_end_draws(enc) && encoded;
 }
 
 bool churn_inspect_samples(encoder *enc, const command *cmd, const resource *texture) {

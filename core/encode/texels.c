@@ -29,7 +29,7 @@ static bool is_storable(const churn_gpu *gpu, const texture_shape *shape) {
 
 bool churn_shader_writes_exactly(const churn_gpu *gpu, const resource *texture, const uint8_t *layouts) {
     if (!is_storable(gpu, &texture->shape)) return false;
-    for (uint64_t i = 0; i < unit_count(texture); i++)
+    for (uint64_t i = 0; i < subresource_count(texture); i++)
         if (layouts[i] != CHURN_LAYOUT_GENERAL) return false;
     return true;
 }

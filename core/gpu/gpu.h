@@ -74,8 +74,13 @@ bool churn_choose_physical(churn_gpu *gpu, const char *select, churn_fault *faul
 bool churn_vk_ok(churn_gpu *gpu, VkResult result, const char *call, churn_fault *fault);
 // Shows the name in the validation layer and in debuggers.
 void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, const char *name);
-// A buffer that every queue may use, and that the core may copy and address.
-VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, VkBuffer *out);
+// Vulkan allows concurrent sharing only among two families or more.
+static inline VkSharingMode churn_sharing_mode(const churn_gpu *gpu, bool exclusive) {
+    return exclusive || gpu->family_count == 1 ? VK_SHARING_MODE_EXCLUSIVE : VK_SHARING_MODE_CONCURRENT;
+}
+
+// A buffer that the core may copy and address.
+VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, bool exclusive, VkBuffer *out);
 VkDeviceAddress churn_gpu_address(const churn_gpu *gpu, VkBuffer buffer);
 
 typedef struct {

@@ -1,4 +1,4 @@
-// The compute pipelines, each built on first use. Their GLSL is in shaders/.
+// The pipelines, each built on first use. Their GLSL is in shaders/.
 #ifndef CHURN_GPU_KERNELS_H
 #define CHURN_GPU_KERNELS_H
 
@@ -72,7 +72,12 @@ typedef struct {
     };
 } piece;
 
+// The kernels of cmd:read also run in a draw, which has a point for each group and no attachment.
+typedef enum { IN_COMPUTE_SHADER, IN_VERTEX_SHADER, IN_FRAGMENT_SHADER, KERNEL_STAGES } kernel_stage;
+
 typedef struct {
+    VkShaderStageFlagBits stage;
+    VkPipelineBindPoint bind_point;
     VkDescriptorSetLayoutBinding bindings[KERNEL_BINDINGS]; // one that it does not use has no descriptors
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
@@ -80,11 +85,11 @@ typedef struct {
 } kernel;
 
 typedef struct {
-    kernel built[KERNELS];
+    kernel built[KERNEL_STAGES][KERNELS];
 } kernel_cache;
 
 // Faults and gives NULL if it cannot be built.
-const kernel *churn_kernel(const gpu_context *context, kernel_id id);
+const kernel *churn_kernel(const gpu_context *context, kernel_id id, kernel_stage stage);
 void churn_kernels_free(churn_gpu *gpu);
 
 #endif

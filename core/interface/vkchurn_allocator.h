@@ -128,7 +128,8 @@ typedef struct {
     const char *name; // or NULL
     bool image;       // an optimal image, which may share no page of `granularity` bytes with a buffer
     bool dedicated;   // it would like a block to itself
-    bool movable;     // a move of it will be declined if this is false
+    bool movable;     // a move of it will be declined if this is false, but see `mapped`
+    bool mapped;      // only its mapping keeps it from being movable, so a job with `mapped` may move it
 } vkchurn_request;
 
 // It is zeroed before allocate() is called.
@@ -226,6 +227,7 @@ struct vkchurn_job {
     uint32_t pool;                 // the one to work on, or 0 for all that hold "gpu" resources
     const vkchurn_request *room;   // if not NULL, make this request fit instead of following a strategy
     uint64_t max_moves, max_bytes; // for each pass; UINT64_MAX is no limit
+    bool mapped;                   // also move what is mapped, in the pools that hold that
 };
 
 #ifdef __cplusplus

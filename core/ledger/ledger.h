@@ -20,6 +20,7 @@ typedef struct {
     churn_handle handle;
     uint32_t usage;
     bool pinned; // no defragmentation may move it
+    bool pinned_by_mapping; // and by nothing else, so a job that moves mapped memory may
 } range_holder;
 
 // Bytes of a block that something is placed in.

@@ -1,4 +1,4 @@
-// Objects: allocations, pools, heaps, buffers, textures, views, sets and rings.
+// Objects: allocations, pools, heaps, buffers, textures, views, sets, tables and rings.
 #ifndef CHURN_RESOURCE_API_H
 #define CHURN_RESOURCE_API_H
 
@@ -43,6 +43,7 @@ typedef struct {
     const char *name;
     churn_residency residency;
     uint64_t size;
+    bool aliasing; // its resources may overlap
 } churn_heap_desc;
 
 // A block made ahead of need, to rebuild a known layout. Unless it is kept, it goes as any other once it
@@ -84,10 +85,14 @@ typedef enum {
 } churn_usage;
 extern churn_names churn_usage_names;
 
+typedef enum { CHURN_CONCURRENT, CHURN_EXCLUSIVE } churn_sharing;
+extern churn_names churn_sharing_names;
+
 typedef struct {
     churn_place_desc place;
     uint64_t size;
     uint32_t usage;
+    churn_sharing sharing;
 } churn_buffer_desc;
 
 // No height makes a 1D texture, and a depth above 1 a 3D one. A cube's layers count its faces.
@@ -95,6 +100,7 @@ typedef struct {
     churn_place_desc place;
     uint32_t width, height, depth, mips, layers, samples, usage;
     churn_format format;
+    churn_sharing sharing;
     bool cube, mutable_format;
 } churn_texture_desc;
 
@@ -154,6 +160,19 @@ bool churn_texture_layout(churn_resources *resources, churn_handle texture, uint
 // Bytes of contents: a texture's are its tightly packed texel blocks. 0 for a stale handle.
 uint64_t churn_content_size(churn_resources *resources, churn_handle handle);
 
+// ---- Bindless tables ----
+
+enum { CHURN_MAX_TABLE_SLOTS = 1 << 20 };
+
+typedef struct {
+    const char *name;
+    uint32_t slots;
+} churn_table_desc;
+
+bool churn_create_table(churn_resources *resources, const churn_table_desc *desc, churn_handle *out);
+// A NULL binding empties the slot.
+bool churn_table_set(churn_resources *resources, churn_handle table, uint32_t slot, const churn_binding *binding);
+
 // ---- Lifetimes ----
 
 typedef struct {
@@ -175,10 +194,11 @@ churn_handle churn_next_unwatched(churn_resources *resources);
 
 // ---- Mappings ----
 
-// A mapping is valid until the buffer's next churn_unmap().
+// A mapping is valid until the buffer's next churn_unmap() or move.
 typedef struct {
     churn_handle buffer;
     uint64_t unmaps; // how often the buffer had been unmapped
+    uint32_t moves;  // and had moved
 } churn_mapping;
 
 bool churn_map(churn_resources *resources, churn_handle buffer, churn_mapping *out);
@@ -188,6 +208,11 @@ bool churn_map_write(churn_resources *resources, churn_mapping mapping, uint64_t
 // `bytes` points into the buffer.
 bool churn_map_read(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size,
                     const void **bytes);
+
+#define CHURN_WHOLE_SIZE UINT64_MAX // up to the buffer's end
+
+bool churn_map_flush(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size);
+bool churn_map_invalidate(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size);
 
 // ---- Upload rings ----
 

@@ -10,7 +10,7 @@ bool churn_create_vk_buffer(churn_resources *resources, const resource_spec *spe
     VkBufferUsageFlags usage = 0;
     for (size_t bit = 0; bit < COUNT_OF(flags); bit++)
         if (spec->usage >> bit & 1) usage |= flags[bit];
-    return VK_CHECK(resources, churn_gpu_buffer(resources->gpu, spec->size, usage, out), "vkCreateBuffer");
+    return VK_CHECK(resources, churn_gpu_buffer(resources->gpu, spec->size, usage, spec->sharing == CHURN_EXCLUSIVE, out), "vkCreateBuffer");
 }
 
 static bool resolve_description(churn_resources *resources, const churn_buffer_desc *desc,
@@ -18,7 +18,7 @@ static bool resolve_description(churn_resources *resources, const churn_buffer_d
     if (!desc->size) return FAIL(resources, CHURN_INVALID_ARGUMENT, "a buffer needs a size above 0");
     if (desc->usage & ~CHURN_BUFFER_USAGES)
         return FAIL(resources, CHURN_INVALID_ARGUMENT, "that usage is not a buffer's");
-    *out = (resource_spec){.size = desc->size, .usage = desc->usage};
+    *out = (resource_spec){.size = desc->size, .usage = desc->usage, .sharing = desc->sharing};
     return true;
 }
 

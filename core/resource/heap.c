@@ -14,7 +14,7 @@ bool churn_create_heap(churn_resources *resources, const churn_heap_desc *desc, 
     if (!made) return false;
     heap_detail *heap = malloc(sizeof *heap);
     if (!heap) return NO_MEMORY(resources);
-    *heap = (heap_detail){.size = desc->size};
+    *heap = (heap_detail){.size = desc->size, .aliasing = desc->aliasing};
     memory_needs needs = {.size = desc->size, .alignment = HEAP_ALIGNMENT};
     if (!churn_place_object(resources, made, &place, &needs)) {
         free(heap);
@@ -32,26 +32,26 @@ static bool check_place(churn_resources *resources, const object *container, con
     const object_label *label = wanted->holder.label;
     uint64_t offset = wanted->node.offset;
     uint64_t page = max_u64(resources->ledger->profile.granularity, resources->gpu->info.memory.granularity);
-    placement_rules rules = {.capacity = heap->size, .granularity = page, .atom = 1};
-    placement_conflict conflict = churn_find_conflict(&heap->placed, wanted, &rules);
-    if (conflict.cause == CHURN_CAUSE_OUT_OF_BOUNDS) {
+    placement_rules rules = {.capacity = heap->size, .granularity = page, .atom = 1, .aliasing = heap->aliasing};
+    placement_conflict found = churn_find_conflict(&heap->placed, wanted, &rules);
+    if (found.cause == CHURN_CAUSE_OUT_OF_BOUNDS) {
         return FAIL_ON(resources, label, CHURN_OUT_OF_BOUNDS,
                        "%" PRIu64 " bytes at offset %" PRIu64 " do not fit %s, of %" PRIu64 " bytes", size,
                        offset, NAME_OF(resources, &container->label), heap->size);
     }
-    if (conflict.cause == CHURN_CAUSE_MISALIGNED) {
+    if (found.cause == CHURN_CAUSE_MISALIGNED) {
         return FAIL_ON(resources, label, CHURN_MISALIGNED,
                        "offset %" PRIu64 " is not a multiple of %" PRIu64
                        ", the alignment that dev:requirements gives",
                        offset, wanted->alignment);
     }
-    const ledger_range *other = conflict.other;
+    const ledger_range *other = found.other;
     if (!other) return true;
-    if (conflict.cause == CHURN_CAUSE_OVERLAP) {
+    if (found.cause == CHURN_CAUSE_OVERLAP) {
         bool live = holder_of(&resources->objects, other)->state == OBJECT_LIVE;
         return FAIL_ON(
             resources, label, CHURN_OVERLAP,
-            "bytes %" PRIu64 " to %" PRIu64 " of the heap overlap %s, which %s bytes %" PRIu64 " to %" PRIu64,
+            "bytes %" PRIu64 " to %" PRIu64 " of the heap overlap %s, which %s bytes %" PRIu64 " to %" PRIu64 ". Resources may overlap only in a dev:heap { aliasing = true }",
             offset, wanted->node.end - 1, NAME_OF(resources, other->holder.label),
             live ? "holds" : "is retired but still holds", other->node.offset, other->node.end - 1);
     }
@@ -66,7 +66,7 @@ static bool check_place(churn_resources *resources, const object *container, con
 bool churn_heap_add(churn_resources *resources, object *container, resource *res, uint64_t offset,
                     const memory_needs *needs) {
     ledger_range wanted = {.node = {.offset = offset, .end = offset + needs->size},
-                           .holder = {&res->object->label, handle_of(res->object), needs->usage, true},
+                           .holder = {&res->object->label, handle_of(res->object), needs->usage, .pinned = true},
                            .alignment = needs->alignment,
                            .image = needs->image};
     if (!check_place(resources, container, &wanted, needs->size)) return false;
@@ -74,11 +74,34 @@ bool churn_heap_add(churn_resources *resources, object *container, resource *res
     if (!res->place_in_heap) return NO_MEMORY(resources);
     *res->place_in_heap = wanted;
     res->heap = container;
-    churn_range_tree_insert(&((heap_detail *)container->detail)->placed, &res->place_in_heap->node, false);
+    range_tree *placed = &((heap_detail *)container->detail)->placed;
+    bool overlaps = churn_range_tree_next(placed, NULL, wanted.node.offset, wanted.node.end);
+    churn_range_tree_insert(placed, &res->place_in_heap->node, overlaps);
     return true;
 }
 
+bool churn_heap_start_alias(churn_resources *resources, resource *res) {
+    heap_detail *heap = (heap_detail *)res->heap->detail;
+    if (!heap->aliasing) return true;
+    const range_node *place = &res->place_in_heap->node;
+    if (!churn_alias_join(&heap->aliases, &res->history, handle_of(res->object), (byte_range){place->offset, place->end}))
+        return NO_MEMORY(resources);
+    alias_state *alias = res->history.alias;
+    FOR_EACH_OVERLAPPING(other, alias) {
+        if (!churn_alive(resources, alias_at(other)->resource)) continue;
+        alias->replaced_by = alias_at(other)->resource;
+        return true;
+    }
+    // It may lie over retired resources, whose unfinished accesses it must still be ordered after.
+    churn_journal_begin(&resources->changes);
+    if (churn_alias_activate(&res->history, &(command_context){.known = &resources->clock->known, .changes = &resources->changes}))
+        return true;
+    churn_journal_undo(&resources->changes);
+    return NO_MEMORY(resources);
+}
+
 void churn_heap_remove(resource *res) {
+    churn_alias_leave(&res->history);
     churn_range_tree_remove(&((heap_detail *)res->heap->detail)->placed, &res->place_in_heap->node);
     free(res->place_in_heap);
     res->place_in_heap = NULL;

@@ -3,17 +3,22 @@
 #define CHURN_RESOURCE_HEAP_H
 
 #include "resource/resource.h"
+#include "sync/alias.h"
 
 typedef struct {
     object_detail detail;
     uint64_t size;
-
+    bool aliasing;
+    alias_heap aliases;
     range_tree placed; // a ledger_range for each resource, with offsets from the heap's start
 } heap_detail;
 
 // Checks the place against the heap and the resources in it, and takes it.
 bool churn_heap_add(churn_resources *resources, object *container, resource *res, uint64_t offset,
                     const memory_needs *needs);
+// Call last, once the resource is bound. If the heap allows aliasing, the resource starts active unless it is
+// placed over a live one.
+bool churn_heap_start_alias(churn_resources *resources, resource *res);
 void churn_heap_remove(resource *res);
 
 #endif

@@ -12,6 +12,7 @@ static void free_detail(churn_resources *resources, const object *owner) {
     case CHURN_BUFFER:
     case CHURN_TEXTURE: churn_resource_free(resources, as_resource(owner)); return;
     case CHURN_RING: churn_ring_free((ring *)owner->detail); return;
+    case CHURN_HEAP: churn_alias_heap_free(&((heap_detail *)owner->detail)->aliases); break;
     case CHURN_POOL:
         churn_allocator_destroy_pool(resources->allocator, ((pool_detail *)owner->detail)->pool);
         break;
@@ -59,6 +60,7 @@ void churn_objects_free(churn_resources *resources) {
         }
     }
     churn_object_table_free(&resources->objects);
+    churn_journal_free(&resources->changes);
     array_free(&resources->lifetimes.expiries);
     array_free(&resources->lifetimes.dropped);
 }
@@ -72,9 +74,9 @@ static const access_record *pending_use(const churn_resources *resources, const 
 
 static void await_submission(churn_resources *resources, object *retired, churn_queue queue, uint64_t value) {
     submission *awaited = churn_clock_submission(resources->clock, queue, value);
-    retired->next = awaited->parked;
+    retired->next = awaited->first_retired;
     retired->awaits_submission = true;
-    awaited->parked = retired->index;
+    awaited->first_retired = retired->index;
 }
 
 static void free_if_unused(churn_resources *resources, object *retired) {

@@ -1,105 +1,156 @@
 #include "resource/mapping.h"
 
-#include "base/math.h"
 #include "resource/hazard.h"
 #include "resource/region.h"
 #include "resource/ring.h"
+#include "sync/alias.h"
 
 #include <string.h>
 
-// The profile's memory that the buffer is in.
-static const ledger_range *memory_of(const resource *buffer) {
-    return buffer->heap ? buffer->heap->range : buffer->object->range;
+void churn_note_mapped_place(const churn_resources *resources, resource *buffer, const ledger_range *memory) {
+    const churn_profile *profile = &resources->ledger->profile;
+    history *subject = &buffer->history;
+    subject->atom = atom_of(profile, memory->block->memory_type);
+    subject->offset_in_atom =
+        (memory->node.offset + (buffer->heap ? buffer->place_in_heap->node.offset : 0)) % subject->atom;
+    subject->needs_flushes = resources->manual_flushes && is_non_coherent(profile, memory->block->memory_type);
 }
 
-// If `whole_atoms` gives the atom's size, the range includes the bytes that a flush or an invalidate adds.
-// The CPU does not look at those, so it needs no barrier to see them, but the GPU must be done with them.
-static bool check_host_access(churn_resources *resources, resource *buffer, uint64_t begin, uint64_t end,
-                              bool write, uint64_t whole_atoms) {
-    const moment *known = &resources->clock->known;
-    FOR_EACH_SEGMENT(each, churn_history_flatten(&buffer->past, begin, end), end) {
-        verdict why = churn_judge_host(&each->state, known, write);
-        if (why.kind == VERDICT_SAFE || (whole_atoms && why.earlier->value <= known->on[why.earlier->queue]))
-            continue;
-        churn_fail_host_hazard(resources, buffer, max_u64(begin, each->node.key), min_u64(end, each->end),
-                               &each->state, why, write);
-        if (whole_atoms) {
-            ADD_TO_FAULT(resources,
-                         ". The CPU's access names other bytes, but this memory is not coherent, so it is "
-                         "flushed and invalidated in whole atoms of %" PRIu64
-                         " bytes (nonCoherentAtomSize): keep what the CPU and "
-                         "the GPU use at one time in different atoms",
-                         whole_atoms);
-        }
-        return false;
+void churn_list_as_gpu_written(churn_resources *resources, resource *buffer) {
+    if (buffer->link_to_gpu_written) return;
+    resource *first = buffer->next_gpu_written = resources->gpu_written_buffers;
+    if (first) first->link_to_gpu_written = &buffer->next_gpu_written;
+    buffer->link_to_gpu_written = &resources->gpu_written_buffers;
+    resources->gpu_written_buffers = buffer;
+}
+
+void churn_unlist_as_gpu_written(resource *buffer) {
+    if (!buffer->link_to_gpu_written) return;
+    *buffer->link_to_gpu_written = buffer->next_gpu_written;
+    if (buffer->next_gpu_written) buffer->next_gpu_written->link_to_gpu_written = buffer->link_to_gpu_written;
+    buffer->link_to_gpu_written = NULL;
+}
+
+// ---- Checks ----
+
+static bool require_none(churn_resources *resources, churn_code code, const resource *buffer, const span_map *map,
+                         byte_range range, const char *action) {
+    const span *first = resources->permissive ? NULL : churn_first_span(map, range);
+    if (first) churn_fail_host_contents(resources, code, buffer, clip_span(first, range), &first->value.access, action);
+    return !first;
+}
+
+// A managed pass leaves no trace in the history, but the CPU cannot be made to wait for it as a queue can.
+static host_conflict check_managed_copy(const churn_resources *resources, const resource *buffer, byte_range range) {
+    const access_record *move = &buffer->last_move;
+    if (!buffer->in_open_pass || has_finished(move, &resources->clock->known)) return (host_conflict){0};
+    return (host_conflict){{.kind = NEEDS_WAIT, .earlier = *move, .bytes = range}, move->queue, move->value};
+}
+
+static bool check_races(churn_resources *resources, const resource *buffer, byte_range range, bool write) {
+    const history *subject = &buffer->history;
+    const fence_values *known = &resources->clock->known;
+    host_conflict found = check_managed_copy(resources, buffer, range);
+    if (!found.conflict.kind) found = churn_check_host_access(subject, range, known, write, true);
+    bool in_named_bytes = found.conflict.kind;
+    // The CPU does not look at the rest of an atom, so it needs no barrier to see it, but the GPU must be done.
+    if (!in_named_bytes && subject->atom > 1)
+        found = churn_check_host_access(subject, whole_atoms(subject, range), known, write, false);
+    if (!found.conflict.kind) return true;
+
+    churn_fail_host_hazard(resources, buffer, &found, write);
+    if (!in_named_bytes) {
+        ADD_TO_FAULT(resources,
+                     ". The CPU's access names other bytes, but this memory is not coherent, so it is flushed and "
+                     "invalidated in whole atoms of %" PRIu64 " bytes (nonCoherentAtomSize): keep what the CPU and "
+                     "the GPU use at one time in different atoms",
+                     subject->atom);
     }
-    return true;
+    return false;
+}
+
+static const char *action_name(bool write) {
+    return write ? "host_write" : "host_read";
 }
 
 bool churn_host_may_touch(churn_resources *resources, resource *buffer, uint64_t offset, uint64_t size,
                           bool write) {
+    const history *subject = &buffer->history;
+    byte_range range = {offset, offset + size};
     if (!size || resources->permissive) return true;
-    if (!write && buffer->ring && !churn_ring_check_uploaded(resources, buffer, offset, offset + size))
+    if (is_inactive(subject)) {
+        churn_fail_host_contents(resources, CHURN_ALIAS_HAZARD, buffer, range, &subject->alias->replaced_at,
+                                 action_name(write));
         return false;
-    churn_history_tidy(&buffer->past, &resources->clock->known);
-    if (!check_host_access(resources, buffer, offset, offset + size, write, 0)) return false;
-
-    // Atoms are counted from the start of the block, and the buffer need not start on one.
-    const ledger_range *memory = memory_of(buffer);
-    uint64_t atom = atom_of(&resources->ledger->profile, memory->block->memory_type);
-    uint64_t start = memory->node.offset + (buffer->heap ? buffer->place_in_heap->node.offset : 0);
-    uint64_t begin = max_u64(align_down(start + offset, atom), start) - start;
-    uint64_t end = min_u64(align_up(start + offset + size, atom) - start, buffer->size);
-    return end - begin == size || check_host_access(resources, buffer, begin, end, write, atom);
+    }
+    if (!write && buffer->ring && !churn_ring_check_uploaded(resources, buffer, range.begin, range.end)) return false;
+    return check_races(resources, buffer, range, write) &&
+           (write || require_none(resources, CHURN_UNDEFINED_CONTENTS, buffer, &subject->undefined, range, "host_read"));
 }
 
-// What the CPU overwrites no longer needs a barrier to be read back.
-static bool forget_gpu_writes(churn_resources *resources, history *past, uint64_t begin, uint64_t end) {
-    bool any = false;
-    FOR_EACH_SEGMENT(each, churn_history_flatten(past, begin, end), end) {
-        any |= each->state.write.value != 0;
+// ---- Reads and writes ----
+
+static bool flush_really(churn_resources *resources, const resource *buffer, byte_range range) {
+    return churn_real_memory_flush(GPU_OF(resources), &buffer->vk.real, buffer->vk.offset + range.begin,
+                                   range.end - range.begin);
+}
+
+// An invalidate would discard the CPU's writes that wait for the script's flush, so those go out first.
+static bool invalidate_really(churn_resources *resources, const resource *buffer, byte_range range) {
+    return (!buffer->history.unflushed.root || flush_really(resources, buffer, range)) &&
+           churn_real_memory_invalidate(GPU_OF(resources), &buffer->vk.real, buffer->vk.offset + range.begin,
+                                        range.end - range.begin);
+}
+
+static bool record_write(churn_resources *resources, history *subject, byte_range range, bool flushes) {
+    journal *changes = &resources->changes;
+    span_value write = {.access = {.site = resources->sink->site, .frame = resources->sink->frame, .type = ACCESS_HOST_WRITE}};
+    return (churn_record_host_write(subject, changes, range) &&
+            (flushes ? churn_erase_spans(changes, &subject->unflushed, whole_atoms(subject, range))
+                     : churn_assign_span(changes, &subject->unflushed, range, &write))) ||
+           NO_MEMORY(resources);
+}
+
+static bool write_bytes(churn_resources *resources, resource *buffer, byte_range range, const void *bytes,
+                        bool flushes) {
+    if (range.begin == range.end) return true;
+    churn_journal_begin(&resources->changes);
+    // A flush takes whole atoms, so the CPU must first see what the GPU wrote beside these bytes.
+    if (!record_write(resources, &buffer->history, range, flushes) ||
+        !invalidate_really(resources, buffer, (byte_range){range.begin, range.begin + 1}) ||
+        !invalidate_really(resources, buffer, (byte_range){range.end - 1, range.end})) {
+        churn_journal_undo(&resources->changes);
+        return false;
     }
-    if (!any) return true;
-    if (!churn_history_split(past, NULL, begin) || !churn_history_split(past, NULL, end))
-        return NO_MEMORY(resources);
-    FOR_EACH_SEGMENT(each, churn_history_at(past, begin), end) {
-        churn_forget_done(&each->state, &resources->clock->known, false);
-    }
-    return true;
+    memcpy(buffer->vk.real.mapped + buffer->vk.offset + range.begin, bytes, range.end - range.begin);
+    buffer->filled = false;
+    resources->uploaded += range.end - range.begin;
+    return !flushes || flush_really(resources, buffer, whole_atoms(&buffer->history, range));
 }
 
 bool churn_host_write(churn_resources *resources, resource *buffer, uint64_t offset, const void *bytes,
                       uint64_t size) {
-    if (!size) return true;
-    if (!forget_gpu_writes(resources, &buffer->past, offset, offset + size)) return false;
-    const vk_resource *bound = &buffer->vk;
-    uint64_t begin = bound->offset + offset;
-    // The flush takes whole atoms, so the CPU must first see what the GPU wrote beside these bytes.
-    if (!churn_real_memory_invalidate(GPU_OF(resources), &bound->real, begin, 1) ||
-        !churn_real_memory_invalidate(GPU_OF(resources), &bound->real, begin + size - 1, 1))
-        return false;
-    memcpy(bound->real.mapped + begin, bytes, size);
-    buffer->filled = false;
-    resources->uploaded += size;
-    return churn_real_memory_flush(GPU_OF(resources), &bound->real, begin, size);
+    byte_range range = {offset, offset + size};
+    // The invalidates beside this write must not discard earlier ones.
+    bool flushed = !size || !buffer->history.unflushed.root || flush_really(resources, buffer, range);
+    return flushed && write_bytes(resources, buffer, range, bytes, true);
 }
 
 bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_t offset, uint64_t size,
                      const void **bytes) {
-    const vk_resource *bound = &buffer->vk;
-    *bytes = bound->real.mapped + bound->offset + offset;
-    return !size ||
-           churn_real_memory_invalidate(GPU_OF(resources), &bound->real, bound->offset + offset, size);
+    *bytes = buffer->vk.real.mapped + buffer->vk.offset + offset;
+    return !size || invalidate_really(resources, buffer, (byte_range){offset, offset + size});
 }
+
+// ---- The script's mappings ----
 
 static resource *find_mappable(churn_resources *resources, churn_handle handle) {
     resource *res = churn_find_resource(resources, handle);
-    if (!res || res->past.mapped) return res;
-    (void)FAIL_ON(
-        resources, &res->object->label, CHURN_RESIDENCY_MISMATCH,
-        "%s lives in \"gpu\" memory, which is never mapped. Use upload and download, or a buffer of the "
-        "residency \"upload\", \"gpu_upload\" or \"readback\"",
-        NAME_OF(resources, &res->object->label));
+    if (!res || res->history.mapped) return res;
+    (void)FAIL_ON(resources, &res->object->label, CHURN_RESIDENCY_MISMATCH,
+                  "%s lives in \"gpu\" memory, which is never mapped. Use upload and download, or a buffer of the "
+                  "residency \"upload\", \"gpu_upload\" or \"readback\"",
+                  NAME_OF(resources, &res->object->label));
     return NULL;
 }
 
@@ -107,7 +158,7 @@ bool churn_map(churn_resources *resources, churn_handle handle, churn_mapping *o
     resource *buffer = find_mappable(resources, handle);
     if (!buffer) return false;
     buffer->is_mapped = true;
-    *out = (churn_mapping){handle, buffer->unmaps};
+    *out = (churn_mapping){handle, buffer->unmaps, buffer->moves};
     return true;
 }
 
@@ -122,29 +173,74 @@ bool churn_unmap(churn_resources *resources, churn_handle handle) {
     return true;
 }
 
-static resource *find_mapped(churn_resources *resources, churn_mapping mapping, uint64_t offset,
-                             uint64_t size, bool write) {
+// Faults and gives NULL unless the mapping is valid and has those bytes.
+static resource *find_mapped(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size,
+                             const char *action) {
     resource *buffer = find_mappable(resources, mapping.buffer);
     if (!buffer) return NULL;
     if (buffer->unmaps != mapping.unmaps) {
         (void)FAIL_ON(resources, &buffer->object->label, CHURN_INVALID_STATE,
-                      "%s was unmapped; call map() for a new mapping",
-                      NAME_OF(resources, &buffer->object->label));
+                      "%s was unmapped; call map() for a new mapping", NAME_OF(resources, &buffer->object->label));
+        return NULL;
+    }
+    if (buffer->moves != mapping.moves) {
+        churn_fail_stale_mapping(resources, buffer, action);
         return NULL;
     }
     churn_region range = {.offset = offset, .size = size};
-    bool inside = (!size && offset == buffer->size) || churn_resolve_range(resources, buffer, &range, &range);
-    return inside && churn_host_may_touch(resources, buffer, offset, size, write) ? buffer : NULL;
+    return (!size && offset == buffer->size) || churn_resolve_range(resources, buffer, &range, &range) ? buffer : NULL;
 }
 
 bool churn_map_write(churn_resources *resources, churn_mapping mapping, uint64_t offset, const void *bytes,
                      uint64_t size) {
-    resource *buffer = find_mapped(resources, mapping, offset, size, true);
-    return buffer && churn_host_write(resources, buffer, offset, bytes, size);
+    resource *buffer = find_mapped(resources, mapping, offset, size, action_name(true));
+    return buffer && churn_host_may_touch(resources, buffer, offset, size, true) &&
+           write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes, !buffer->history.needs_flushes);
 }
 
 bool churn_map_read(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size,
                     const void **bytes) {
-    const resource *buffer = find_mapped(resources, mapping, offset, size, false);
-    return buffer && churn_host_read(resources, buffer, offset, size, bytes);
+    resource *buffer = find_mapped(resources, mapping, offset, size, action_name(false));
+    return buffer && churn_host_may_touch(resources, buffer, offset, size, false) &&
+           require_none(resources, CHURN_MISSING_INVALIDATE, buffer, &buffer->history.not_invalidated,
+                        (byte_range){offset, offset + size}, action_name(false)) &&
+           churn_host_read(resources, buffer, offset, size, bytes);
+}
+
+// Gives the whole atoms of a flush or an invalidate.
+static resource *find_atoms(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size,
+                            const char *action, byte_range *out) {
+    bool to_the_end = size == CHURN_WHOLE_SIZE;
+    resource *buffer = find_mapped(resources, mapping, offset, to_the_end ? 0 : size, action);
+    if (!buffer) return NULL;
+    *out = (byte_range){offset, to_the_end ? buffer->size : offset + size};
+    if (out->begin < out->end) *out = whole_atoms(&buffer->history, *out);
+    churn_journal_begin(&resources->changes);
+    return buffer;
+}
+
+bool churn_map_flush(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size) {
+    byte_range atoms;
+    resource *buffer = find_atoms(resources, mapping, offset, size, "flush", &atoms);
+    if (!buffer || atoms.begin == atoms.end) return buffer;
+    if ((churn_erase_spans(&resources->changes, &buffer->history.unflushed, atoms) || NO_MEMORY(resources)) &&
+        flush_really(resources, buffer, atoms))
+        return true;
+    churn_journal_undo(&resources->changes);
+    return false;
+}
+
+bool churn_map_invalidate(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size) {
+    byte_range atoms;
+    resource *buffer = find_atoms(resources, mapping, offset, size, "invalidate", &atoms);
+    if (!buffer || atoms.begin == atoms.end) return buffer;
+    // Vulkan makes the CPU's writes undefined if they are invalidated before they are flushed.
+    if (!require_none(resources, CHURN_MISSING_FLUSH, buffer, &buffer->history.unflushed, atoms, "invalidate"))
+        return false;
+    if ((churn_record_invalidate(&buffer->history, &resources->changes, atoms, &resources->clock->known) ||
+         NO_MEMORY(resources)) &&
+        invalidate_really(resources, buffer, atoms))
+        return true;
+    churn_journal_undo(&resources->changes);
+    return false;
 }

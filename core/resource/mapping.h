@@ -4,13 +4,20 @@
 
 #include "resource/resource.h"
 
-// Faults if the GPU may be at work on those bytes.
+// Faults if the GPU may be at work on those bytes, or if they hold nothing to read.
 bool churn_host_may_touch(churn_resources *resources, resource *buffer, uint64_t offset, uint64_t size,
                           bool write);
-// The range must have passed churn_host_may_touch().
+// These two flush and invalidate by themselves. The range must have passed churn_host_may_touch().
 bool churn_host_write(churn_resources *resources, resource *buffer, uint64_t offset, const void *bytes,
                       uint64_t size);
 bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_t offset, uint64_t size,
                      const void **bytes);
+
+// Call when a mapped buffer has been placed or has moved. `memory` is its range, or its heap's.
+void churn_note_mapped_place(const churn_resources *resources, resource *buffer, const ledger_range *memory);
+
+// The list `gpu_written_buffers` has each mapped buffer that may have a write which the host cannot see yet.
+void churn_list_as_gpu_written(churn_resources *resources, resource *buffer);
+void churn_unlist_as_gpu_written(resource *buffer);
 
 #endif

@@ -80,7 +80,7 @@ object *churn_object_prepare_placed(churn_resources *resources, churn_kind kind,
     }
     object *slot = churn_object_prepare(resources, kind, place->name);
     if (!slot) return NULL;
-    slot->pinned = place->pinned || place->heap || residency != CHURN_GPU;
+    slot->pinned = place->pinned || place->heap;
     slot->residency = residency;
     slot->dedicated = place->dedicated;
     return slot;

@@ -38,7 +38,7 @@ churn_region churn_whole_range(const resource *res) {
 }
 
 bool churn_is_whole(const resource *res, const churn_region *range) {
-    return (is_texture(res) ? (uint64_t)range->mips * range->layers : range->size) == unit_count(res);
+    return is_texture(res) ? range->mips * range->layers == subresource_count(res) : range->size == res->size;
 }
 
 static bool in_whole_blocks(uint32_t first, uint32_t count, uint32_t edge, uint32_t block_size) {
@@ -130,6 +130,15 @@ host_layout churn_host_layout(const texture_shape *shape, const churn_region *bo
     layout.span =
         (layout.slices - 1) * layout.slice_stride + (layout.rows - 1) * layout.row_stride + layout.row_bytes;
     return layout;
+}
+
+uint64_t churn_subresource_size(const texture_shape *shape, uint32_t mip) {
+    uint64_t size = 0;
+    for (churn_aspect aspect = first_aspect(shape->format); aspect <= last_aspect(shape->format); aspect++) {
+        churn_region plane = churn_whole_plane(shape, mip, 0, aspect);
+        size += churn_host_layout(shape, &plane).packed * shape->samples;
+    }
+    return size;
 }
 
 static void copy_rows(const host_layout *layout, uint8_t *to, const uint8_t *from, bool packing) {

@@ -25,11 +25,13 @@ churn_region churn_whole_plane(const texture_shape *shape, uint32_t mip, uint32_
 // Steps through the planes in the order of a texture's contents: by mip, layer, then aspect. Start from zero.
 bool churn_next_plane(const texture_shape *shape, churn_region *plane);
 
+// The bytes of one layer of a mip, with every aspect and sample.
+uint64_t churn_subresource_size(const texture_shape *shape, uint32_t mip);
 host_layout churn_host_layout(const texture_shape *shape, const churn_region *box);
 void churn_pack_rows(const host_layout *layout, uint8_t *packed, const uint8_t *strided);
 void churn_unpack_rows(const host_layout *layout, uint8_t *strided, const uint8_t *packed);
 
-// A run of units of one resource, for finding accesses that collide within a command.
+// Bytes of one resource, for finding accesses that collide within a command.
 typedef struct {
     churn_handle handle;
     uint64_t begin, end;

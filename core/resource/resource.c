@@ -4,8 +4,8 @@
 #include "base/math.h"
 #include "resource/block_memory.h"
 #include "resource/heap.h"
-
-#include <string.h>
+#include "resource/mapping.h"
+#include "resource/region.h"
 
 resource *churn_find_resource(churn_resources *resources, churn_handle handle) {
     const object *found = churn_find(resources, handle, RESOURCE_KINDS);
@@ -187,7 +187,7 @@ static bool place_in_heap(churn_resources *resources, resource *res, const churn
     object *container = live_object(&resources->objects, place->heap);
     round_to_atoms(&measured.needs, measured.atom);
     return churn_heap_add(resources, container, res, place->offset, &measured.needs) &&
-           bind_new(resources, res, container, place->offset);
+           bind_new(resources, res, container, place->offset) && churn_heap_start_alias(resources, res);
 }
 
 static bool place_by_allocator(churn_resources *resources, resource *res, const churn_place_desc *place,
@@ -219,6 +219,23 @@ static bool place_resource(churn_resources *resources, resource *res, const chur
                        : place_by_allocator(resources, res, place, &measured.needs);
 }
 
+// False if the host is out of memory.
+static bool start_history(churn_resources *resources, resource *res) {
+    history *subject = &res->history;
+    subject->size = res->size;
+    subject->mapped = res->object->residency != CHURN_GPU;
+    subject->exclusive = res->spec.sharing == CHURN_EXCLUSIVE;
+    if (is_texture(res)) {
+        uint64_t mip_sizes[MAX_MIPS];
+        for (uint32_t mip = 0; mip < res->shape.mips; mip++)
+            mip_sizes[mip] = churn_subresource_size(&res->shape, mip);
+        if (!churn_history_add_subresources(subject, mip_sizes, res->shape.mips, res->shape.layers)) return false;
+    }
+    if (!resources->fail_uninitialized) return true;
+    churn_journal_begin(&resources->changes);
+    return churn_assign_span(&resources->changes, &subject->undefined, all_bytes(subject), &(span_value){0});
+}
+
 bool churn_resource_create(churn_resources *resources, const resource_spec *spec,
                            const churn_place_desc *place, churn_handle *out) {
     churn_residency residency;
@@ -226,17 +243,16 @@ bool churn_resource_create(churn_resources *resources, const resource_spec *spec
     object *made = churn_object_prepare_placed(resources, spec->shape.format ? CHURN_TEXTURE : CHURN_BUFFER,
                                                place, residency);
     if (!made) return false;
-    resource *res = malloc(sizeof *res);
+    resource *res = calloc(1, sizeof *res);
     if (!res) return NO_MEMORY(resources);
-    memset(res, 0, offsetof(resource, past));
     res->object = made;
     res->spec = *spec;
 
-    churn_history_init(&res->past, unit_count(res), residency != CHURN_GPU, is_texture(res));
-    if (!place_resource(resources, res, place)) {
+    if (!(start_history(resources, res) || NO_MEMORY(resources)) || !place_resource(resources, res, place)) {
         churn_resource_free(resources, res);
         return false;
     }
+    if (res->history.mapped) churn_note_mapped_place(resources, res, res->heap ? res->heap->range : made->range);
     *out = churn_object_commit(resources, made, &res->detail);
     churn_start_lifetime(resources, made, place->lifetime);
     if (made->range) churn_ledger_commit_range(resources->ledger, made->range);
@@ -260,6 +276,8 @@ bool churn_resource_requirements(churn_resources *resources, const resource_spec
 void churn_resource_free(churn_resources *resources, resource *res) {
     churn_vk_resource_destroy(resources, &res->vk);
     if (res->heap) churn_heap_remove(res);
-    churn_history_free(&res->past);
+    churn_unlist_as_gpu_written(res);
+    churn_span_map_free(&res->holders);
+    churn_history_free(&res->history);
     free(res);
 }

@@ -32,6 +32,7 @@ typedef struct {
     uint64_t size; // of the contents
     uint32_t usage;
     texture_shape shape;
+    churn_sharing sharing;
 } resource_spec;
 
 struct resource {
@@ -51,6 +52,9 @@ struct resource {
     uint64_t seed, unmaps;
     vk_resource vk;
     access_record last_move;
+    bool in_open_pass; // the pass of `last_move` has not ended
+    span_map holders;  // of an exclusive resource; see submit/handover.h
+    resource *next_gpu_written, **link_to_gpu_written; // see mapping.h
 
     uint32_t real_types; // Vulkan's memoryTypeBits
     churn_handle ring;   // the one that it belongs to, or 0
@@ -58,7 +62,7 @@ struct resource {
     object *heap; // this and the next: if it is placed in one
     ledger_range *place_in_heap;
 
-    history past; // comes last, so that its unused tail need not be cleared
+    history history;
 };
 
 static inline resource *as_resource(const object *subject) {
@@ -69,9 +73,8 @@ static inline bool is_texture(const resource *res) {
     return res->shape.format;
 }
 
-// Subresources are numbered by mip, then by layer.
-static inline uint64_t unit_count(const resource *res) {
-    return is_texture(res) ? (uint64_t)res->shape.mips * res->shape.layers : res->size;
+static inline uint32_t subresource_count(const resource *texture) {
+    return texture->shape.mips * texture->shape.layers;
 }
 
 // Faults and gives NULL unless the handle is a live buffer or texture.

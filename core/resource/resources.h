@@ -14,10 +14,14 @@ struct churn_resources {
     script_clock *clock;
     bool emulated; // a profile stands in for the gpu's own memory
     uint32_t frames_in_flight;
+    bool manual_flushes;     // the script flushes and invalidates what the profile calls non-coherent
+    bool fail_uninitialized; // to read what was never written is a fault
     bool permissive; // hazards reach the driver; only tests that compare with the validation layer set it
 
     object_table objects;
     lifetimes lifetimes;
+    journal changes; // to histories, by a call that submits no list
+    struct resource *gpu_written_buffers; // see mapping.h
     uint64_t uploaded; // bytes, for the stats
 };
 

@@ -15,7 +15,7 @@ static bool choose_role(churn_resources *resources, const resource *res, set_ent
                    "shaders do not read 64-bit texels, as %s has", entry->format->name);
 }
 
-static bool resolve_entry(churn_resources *resources, const churn_binding *binding, set_entry *entry) {
+bool churn_resolve_entry(churn_resources *resources, const churn_binding *binding, set_entry *entry) {
     const object *found = churn_find(resources, binding->object, RESOURCE_KINDS | KIND_BIT(CHURN_VIEW));
     if (!found) return false;
     const view *through = found->label.kind == CHURN_VIEW ? (const view *)found->detail : NULL;
@@ -54,7 +54,7 @@ bool churn_create_set(churn_resources *resources, const char *name, const churn_
     set->detail = (object_detail){0};
     set->count = count;
     for (size_t i = 0; i < count; i++) {
-        if (!resolve_entry(resources, &bindings[i], &set->entries[i])) {
+        if (!churn_resolve_entry(resources, &bindings[i], &set->entries[i])) {
             free(set);
             return false;
         }

@@ -27,6 +27,8 @@ typedef struct {
     set_entry entries[];
 } descriptor_set;
 
+bool churn_resolve_entry(churn_resources *resources, const churn_binding *binding, set_entry *entry);
+
 // The resource must be live.
 static inline resource *entry_resource(const object_table *objects, const set_entry *entry) {
     return (resource *)object_at(objects, churn_slot(entry->resource))->detail;

@@ -15,8 +15,7 @@ bool churn_create_vk_image(churn_resources *resources, const resource_spec *spec
                               .samples = shape->samples,
                               .tiling = VK_IMAGE_TILING_OPTIMAL,
                               .usage = shape->vk_usage,
-                              .sharingMode = gpu->family_count > 1 ? VK_SHARING_MODE_CONCURRENT
-                                                                   : VK_SHARING_MODE_EXCLUSIVE,
+                              .sharingMode = churn_sharing_mode(gpu, spec->sharing == CHURN_EXCLUSIVE),
                               .queueFamilyIndexCount = gpu->family_count,
                               .pQueueFamilyIndices = gpu->families};
     return VK_TRY(resources, vkCreateImage, gpu->device, &info, NULL, out);
@@ -137,14 +136,9 @@ static bool resolve_description(churn_resources *resources, const churn_texture_
     }
     if (!resolve_usage(resources, desc->usage, &shape) || !check_limits(resources, &shape)) return false;
 
-    *out = (resource_spec){.usage = desc->usage, .shape = shape};
-    for (uint32_t mip = 0; mip < shape.mips; mip++) {
-        for (churn_aspect aspect = first_aspect(shape.format); aspect <= last_aspect(shape.format);
-             aspect++) {
-            churn_region plane = churn_whole_plane(&shape, mip, 0, aspect);
-            out->size += churn_host_layout(&shape, &plane).packed * shape.layers * shape.samples;
-        }
-    }
+    *out = (resource_spec){.usage = desc->usage, .shape = shape, .sharing = desc->sharing};
+    for (uint32_t mip = 0; mip < shape.mips; mip++)
+        out->size += churn_subresource_size(&shape, mip) * shape.layers;
     return true;
 }
 
@@ -182,6 +176,6 @@ bool churn_texture_layout(churn_resources *resources, churn_handle texture, uint
     churn_region one;
     if (!res || !churn_resolve_range(resources, res, &(churn_region){.mip = mip, .layer = layer}, &one))
         return false;
-    *out = churn_history_at(&res->past, (uint64_t)mip * res->shape.layers + layer)->state.layout;
+    *out = res->history.subresources->layouts[mip * res->shape.layers + layer];
     return true;
 }

@@ -55,7 +55,7 @@ uvec4 load_quad(Piece piece, uint quad) {
 
 // The slow way, for a piece that is not aligned and for the end of one that is. An invocation takes four bytes.
 void by_bytes(Piece piece, uint begin) {
-    for (uint offset = begin + 4 * gl_LocalInvocationID.x; offset < piece.size; offset += 4 * gl_WorkGroupSize.x) {
+    for (uint offset = begin + 4 * INVOCATION; offset < piece.size; offset += 4 * GROUP_SIZE) {
         uint count = min(4, piece.size - offset), word = 0, expected = pattern_of(piece, offset).x;
 #if defined(VARIANT_fill)
         for (uint i = 0; i < count; i++)
@@ -80,7 +80,7 @@ void by_bytes(Piece piece, uint begin) {
 // The fast way, 16 bytes at a time. When verifying, it says only whether any differ from the pattern.
 bool by_quads(Piece piece, uint count) {
     uvec4 differences = uvec4(0);
-    for (uint quad = gl_LocalInvocationID.x; quad < count; quad += gl_WorkGroupSize.x) {
+    for (uint quad = INVOCATION; quad < count; quad += GROUP_SIZE) {
 #if defined(VARIANT_fill)
         Quads(piece.address).at[quad] = pattern_of(piece, 16 * quad);
 #elif defined(VARIANT_copy)
@@ -96,12 +96,12 @@ bool by_quads(Piece piece, uint count) {
 
 // Only a corrupted buffer pays for finding the byte.
 void locate_difference(Piece piece, uint count) {
-    for (uint quad = gl_LocalInvocationID.x; quad < count; quad += gl_WorkGroupSize.x)
+    for (uint quad = INVOCATION; quad < count; quad += GROUP_SIZE)
         outcome = min(outcome, first_nonzero_byte(load_quad(piece, quad) ^ pattern_of(piece, 16 * quad), 16 * quad));
 }
 
 void main() {
-    Piece piece = Pieces(arguments.pieces).at[gl_WorkGroupID.x];
+    Piece piece = Pieces(arguments.pieces).at[GROUP];
     uint quads = (piece.address.x | piece.destination.x) % 16 == 0 ? piece.size / 16 : 0;
 #if defined(VARIANT_verify)
     outcome = NO_DIFFERENCE;

@@ -4,7 +4,24 @@
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_samplerless_texture_functions : require
 
+// In the vertex and fragment stages, a group is one point of a draw, and has a single invocation.
+#if defined(VARIANT_vertex) || defined(VARIANT_fragment)
+#define IN_A_DRAW
+#define INVOCATION 0u
+#define GROUP_SIZE 1u
+#else
 layout(local_size_x_id = 0) in;
+#define GROUP gl_WorkGroupID.x
+#define INVOCATION gl_LocalInvocationID.x
+#define GROUP_SIZE gl_WorkGroupSize.x
+#endif
+
+#if defined(VARIANT_vertex)
+#define GROUP uint(gl_VertexIndex)
+#elif defined(VARIANT_fragment)
+layout(location = 0) flat in uint point;
+#define GROUP point
+#endif
 
 layout(buffer_reference, buffer_reference_align = 4) writeonly buffer Reports { uint of_group[]; };
 
@@ -50,10 +67,19 @@ uint total(uvec4 terms) {
 // Loops over this invocation's share of `count` items. A group takes `per_group` consecutive ones, and neighbouring
 // invocations take neighbouring items.
 #define FOR_EACH_ITEM(i)                                                                                     \
-    for (uint i = gl_WorkGroupID.x * arguments.per_group + gl_LocalInvocationID.x,                           \
-              end = min(arguments.count, (gl_WorkGroupID.x + 1) * arguments.per_group);                      \
-         i < end; i += gl_WorkGroupSize.x)
+    for (uint i = GROUP * arguments.per_group + INVOCATION,                                                  \
+              end = min(arguments.count, (GROUP + 1) * arguments.per_group);                                 \
+         i < end; i += GROUP_SIZE)
 
+#if defined(IN_A_DRAW)
+void report(uint value, bool least) {
+    arguments.reports.of_group[GROUP] = value;
+#if defined(VARIANT_vertex)
+    gl_Position = vec4(0, 0, 0, 1);
+    gl_PointSize = 1;
+#endif
+}
+#else
 shared uint gathered;
 
 // Reports the sum of the group's values, or the least of them. The group makes one plain store, because the reports
@@ -69,3 +95,4 @@ void report(uint value, bool least) {
     barrier();
     if (gl_LocalInvocationID.x == 0) arguments.reports.of_group[gl_WorkGroupID.x] = gathered;
 }
+#endif

@@ -16,7 +16,7 @@ bool churn_upload(churn_queues *queues, churn_handle handle, const void *bytes, 
                   const churn_region *region) {
     resource *res = churn_find_resource(queues->resources, handle);
     if (!res) return false;
-    if (res->past.mapped) {
+    if (res->history.mapped) {
         churn_region range;
         return churn_resolve_upload(queues->resources, res, size, region, &range) &&
                churn_host_may_touch(queues->resources, res, range.offset, size, true) &&
@@ -45,7 +45,7 @@ bool churn_download(churn_queues *queues, churn_handle handle, const churn_regio
     resource *res = churn_find_resource(queues->resources, handle);
     if (!res) return false;
     churn_list list = internal_list(queues->commands, churn_copy_queue(res));
-    if (res->past.mapped ? download_mapped(queues, res, region, out)
+    if (res->history.mapped ? download_mapped(queues, res, region, out)
                          : finish(queues, &list, churn_cmd_download(&list, handle, region, out))) {
         (*out)->immediate = true;
         return true;

@@ -28,23 +28,23 @@ void churn_queues_free(churn_queues *queues) {
     array_free(&queues->frames.times);
 }
 
-moment churn_known_after(const churn_queues *queues, churn_queue queue, uint64_t value) {
-    moment known = queues->clock->known;
+fence_values churn_known_after(const churn_queues *queues, churn_queue queue, uint64_t value) {
+    fence_values known = queues->clock->known;
     churn_clock_include(queues->clock, queue, value, &known);
     return known;
 }
 
-void churn_learn(churn_queues *queues, const moment *waited, bool deliver) {
+void churn_learn(churn_queues *queues, const fence_values *waited, bool deliver) {
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++)
         if (waited->on[queue] > queues->clock->known.on[queue])
             EMIT(queues->ledger, .type = CHURN_EVENT_LEARNED, .work = {queue, waited->on[queue]});
-    moment_join(&queues->clock->known, waited);
+    include_values(&queues->clock->known, waited);
     if (deliver) queues->clock->delivered = queues->clock->known;
     queues->clock->idle_polls = 0;
     churn_collect_retired(queues->resources);
 }
 
-bool churn_wait_and_learn(churn_queues *queues, const moment *until, bool deliver) {
+bool churn_wait_and_learn(churn_queues *queues, const fence_values *until, bool deliver) {
     if (!churn_batches_wait(&queues->batches, until)) return false;
     churn_learn(queues, until, deliver);
     return true;
@@ -70,12 +70,12 @@ bool churn_wait_for(churn_queues *queues, churn_queue queue, churn_queue other, 
 
 bool churn_wait(churn_queues *queues, churn_queue queue, uint64_t value) {
     if (!check_submitted(queues, queue, value)) return false;
-    moment until = churn_known_after(queues, queue, value);
+    fence_values until = churn_known_after(queues, queue, value);
     return churn_wait_and_learn(queues, &until, true);
 }
 
 bool churn_wait_idle(churn_queues *queues) {
-    moment everything = churn_clock_everything(queues->clock);
+    fence_values everything = churn_clock_everything(queues->clock);
     return churn_wait_and_learn(queues, &everything, true);
 }
 
@@ -90,7 +90,7 @@ static bool poll(churn_queues *queues, churn_queue queue, uint64_t *value) {
 
 // With scripted timing the clock says what has finished, so that staging too is the same on every run.
 bool churn_recycle_finished(churn_queues *queues) {
-    moment finished = churn_clock_due(queues->clock, queues->sink->frame);
+    fence_values finished = churn_clock_due(queues->clock, queues->sink->frame);
     for (churn_queue queue = 0; queues->real_timing && queue < CHURN_QUEUES; queue++)
         if (queues->batches.timelines[queue].oldest && !poll(queues, queue, &finished.on[queue]))
             return false;
@@ -100,7 +100,7 @@ bool churn_recycle_finished(churn_queues *queues) {
 bool churn_peek_completed(churn_queues *queues, churn_queue queue, uint64_t *value) {
     uint64_t known = queues->clock->known.on[queue];
     if (!queues->real_timing) {
-        *value = churn_clock_shown(queues->clock, queue, queues->sink->frame);
+        *value = churn_clock_completed(queues->clock, queue, queues->sink->frame);
     } else if (!poll(queues, queue, value)) {
         return false;
     }
@@ -116,7 +116,7 @@ bool churn_peek_completed(churn_queues *queues, churn_queue queue, uint64_t *val
 bool churn_completed(churn_queues *queues, churn_queue queue, uint64_t *value) {
     if (!churn_peek_completed(queues, queue, value)) return false;
     if (*value <= queues->clock->known.on[queue]) return true;
-    moment until = churn_known_after(queues, queue, *value);
+    fence_values until = churn_known_after(queues, queue, *value);
     return churn_wait_and_learn(queues, &until, false);
 }
 

@@ -19,8 +19,10 @@ struct churn_queues {
     churn_batches batches;
     frame_state frames;
     checker checker;
-    moment real_waits; // of the list last checked: the script's waits, and those that only keep a managed
+    fence_values real_waits; // of the list last checked: the script's waits, and those that only keep a managed
                        // pass safe
+    bool uses_exclusive_resources;           // the list last checked does
+    uint64_t lists_with_exclusive_resources; // so far
     uint64_t barriers; // for the stats
 };
 
@@ -35,10 +37,10 @@ bool churn_recycle_finished(churn_queues *queues);
 // What churn_completed() would answer, but the host learns nothing.
 bool churn_peek_completed(churn_queues *queues, churn_queue queue, uint64_t *value);
 // What the host would know if it waited for that value.
-moment churn_known_after(const churn_queues *queues, churn_queue queue, uint64_t value);
+fence_values churn_known_after(const churn_queues *queues, churn_queue queue, uint64_t value);
 // Takes as known what has really been waited for, and frees what was retired behind it. With `deliver`, the
 // results of that work may be read.
-void churn_learn(churn_queues *queues, const moment *waited, bool deliver);
-bool churn_wait_and_learn(churn_queues *queues, const moment *until, bool deliver);
+void churn_learn(churn_queues *queues, const fence_values *waited, bool deliver);
+bool churn_wait_and_learn(churn_queues *queues, const fence_values *until, bool deliver);
 
 #endif

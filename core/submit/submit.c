@@ -4,7 +4,8 @@
 #include "encode/encoder.h"
 #include "resource/hazard.h"
 #include "resource/ring.h"
-#include "resource/set.h"
+#include "resource/mapping.h"
+#include "submit/handover.h"
 #include "submit/queue.h"
 
 // A script that never waits must not pile up command buffers and staging without end.
@@ -20,26 +21,27 @@ static bool leaves_no_trace(submit_mode mode) {
     return mode == SUBMIT_OBSERVER || mode == SUBMIT_MANAGED_PASS;
 }
 
-static uint8_t set_access(const command *cmd) {
-    return cmd->op == OP_READ ? CHURN_SHADER_READ : CHURN_SHADER_WRITE;
+static access_record bound_access(const churn_queues *queues, const command *cmd) {
+    access_record access = queues->checker.now.access;
+    access.type = (uint8_t)churn_access_type(cmd->bound.access, cmd->bound.stage);
+    access.site = cmd->site;
+    return access;
 }
 
-static bool check_set(churn_queues *queues, const command *cmd) {
-    const object *found = churn_find(queues->resources, cmd->object, KIND_BIT(CHURN_SET));
-    if (!found) return false;
-    const descriptor_set *set = (const descriptor_set *)found->detail;
-    for (const set_entry *entry = set->entries; entry < set->entries + set->count; entry++) {
-        const resource *res = churn_find_resource(queues->resources, entry->resource);
-        if (!res || (entry->view && !churn_find(queues->resources, entry->view, KIND_BIT(CHURN_VIEW))))
-            return false;
+static bool find_bound_objects(churn_queues *queues, churn_list *list, command *cmd) {
+    if (!churn_find_entries(list, cmd)) return false;
+    const object_table *objects = &queues->resources->objects;
+    bool is_table = cmd->bound.kind == CHURN_TABLE;
+    for (size_t i = 0; i < churn_entry_count(list, cmd); i++) {
+        const set_entry *entry = churn_entry_at(list, cmd, i);
+        const resource *res = entry_resource(objects, entry);
         if (res->moves == entry->moves) continue;
-        access_record later = queues->checker.view.now;
-        later.access = set_access(cmd);
-        later.site = cmd->site;
-        churn_fail_stale(queues->resources, found, res, later);
+        access_record later = bound_access(queues, cmd);
+        churn_fail_stale_descriptor(queues->resources, live_object(objects, cmd->object),
+                                    is_table ? slot_at(list, cmd, i) : 0, res, &later);
         return false;
     }
-    return true;
+    return !is_table || churn_add_table_uses(list, cmd);
 }
 
 // A managed pass and the work around it wait for each other on the GPU alone. If the script's clock knew of
@@ -47,118 +49,150 @@ static bool check_set(churn_queues *queues, const command *cmd) {
 static void order_around_managed_pass(churn_queues *queues, const resource *res, submit_mode mode) {
     uint64_t *waits = queues->real_waits.on;
     const access_record *move = &res->last_move;
-    if (res->object->moving && move->origin == BY_MANAGED_MOVE)
+    if (res->in_open_pass && move->origin == BY_MANAGED_MOVE)
         waits[move->queue] = max_u64(waits[move->queue], move->value);
     for (int queue = 0; mode == SUBMIT_MANAGED_PASS && queue < CHURN_QUEUES; queue++)
         waits[queue] = max_u64(waits[queue], res->detail.uses[queue].value);
 }
 
-static bool find_objects(churn_queues *queues, const churn_list *list, const command *cmd, submit_mode mode) {
+static bool find_objects(churn_queues *queues, churn_list *list, command *cmd, submit_mode mode) {
     if (cmd->op == OP_TRACK) return churn_find(queues->resources, cmd->object, EVERY_KIND);
-    if ((cmd->op == OP_READ || cmd->op == OP_WRITE) && !check_set(queues, cmd)) return false;
-    for (uint32_t i = 0; i < cmd->use_count; i++) {
-        use *each = &list->recorded.uses.items[cmd->first_use + i];
+    if (has_bound_operand(cmd) && !find_bound_objects(queues, list, cmd)) return false;
+    FOR_EACH_USE(each, &list->recorded, cmd) {
         resource *res = each->resource = churn_find_resource(queues->resources, each->handle);
         if (!res) return false;
-        each->past = &res->past;
-        prefetch_history(each->past);
+        each->history = &res->history;
+        queues->uses_exclusive_resources |= res->history.exclusive;
         order_around_managed_pass(queues, res, mode);
-        bool reads_ring = res->ring && each->access & ACCESS_READS && mode != SUBMIT_OBSERVER;
-        if (reads_ring && !churn_ring_check_uploaded(queues->resources, res, each->begin, each->end))
-            return false;
+        if (res->history.mapped && !is_read(each->type)) churn_list_as_gpu_written(queues->resources, res);
+        bool reads_ring = res->ring && is_read(each->type) && mode != SUBMIT_OBSERVER;
+        for (uint32_t row = 0; reads_ring && row < row_count(each); row++)
+            if (!churn_ring_check_uploaded(queues->resources, res, row_of(each, row).begin, row_of(each, row).end))
+                return false;
     }
     return true;
 }
 
-static void set_viewpoint(churn_queues *queues, churn_queue queue, submit_mode mode) {
-    checker *check = &queues->checker;
-    const timeline *line = &queues->clock->timelines[queue];
-    access_origin origin = mode == SUBMIT_PASS           ? BY_MOVE
-                           : mode == SUBMIT_MANAGED_PASS ? BY_MANAGED_MOVE
-                                                         : BY_SCRIPT;
-    check->view = (viewpoint){.now = {.value = line->submitted + 1,
-                                      .frame = queues->sink->frame,
-                                      .queue = (uint8_t)queue,
-                                      .origin = (uint8_t)origin},
-                              .done = leaves_no_trace(mode) ? churn_clock_everything(queues->clock)
-                                                            : queues->clock->known};
-    queues->real_waits = line->after;
-    moment_join(&check->view.done, &line->after);
-    check->automatic = !queues->manual_barriers || (mode != SUBMIT_SCRIPT && mode != SUBMIT_PASS);
-    check->restore_layouts = mode != SUBMIT_SCRIPT;
-    check->permissive = queues->resources->permissive;
-}
-
-bool churn_check_list(churn_queues *queues, churn_list *list, submit_mode mode) {
-
-    set_viewpoint(queues, list->queue, mode);
-    // A fault names the line that recorded the command.
+// A fault names the line that recorded the command.
+static bool find_all_objects(churn_queues *queues, churn_list *list, submit_mode mode) {
     churn_site caller = queues->sink->site;
+    const command *last = NULL;
     bool found = true;
+    queues->uses_exclusive_resources = false;
+    churn_list_drop_table_uses(list);
     for (size_t i = 0; found && i < list->recorded.commands.count; i++) {
-        queues->sink->site = list->recorded.commands.items[i].site;
+        last = &list->recorded.commands.items[i];
+        queues->sink->site = last->site;
         found = find_objects(queues, list, &list->recorded.commands.items[i], mode);
     }
     queues->sink->site = caller;
-    if (!found && mode == SUBMIT_SCRIPT && queues->sink->fault.code == CHURN_RELEASED) {
-        ADD_TO_FAULT(
-            queues,
-            ". A list needs its objects until it is submitted (%s): cmd:track(object) retires one after it",
-            WHERE(queues, caller));
+    if (found || mode != SUBMIT_SCRIPT || queues->sink->fault.code != CHURN_RELEASED) return found;
+    if (!has_bound_operand(last) || last->bound.kind != CHURN_TABLE) {
+        ADD_TO_FAULT(queues, ". A list needs its objects until it is submitted (%s): cmd:track(object) retires one after it",
+                     WHERE(queues, caller));
     }
-    if (!found) return false;
+    return false;
+}
 
-    check_outcome outcome = churn_check(&queues->checker, &list->recorded);
-    if (outcome == CHECK_HAZARD)
-        churn_fail_hazard(queues->resources, &queues->checker.hazard, queues->checker.view.now,
-                          is_synchronous(mode));
+static bool has_memory_barrier_to_host(const churn_list *list) {
+    for (size_t i = 0; i < list->recorded.commands.count; i++) {
+        const command *cmd = &list->recorded.commands.items[i];
+        if ((cmd->op == OP_MEMORY_BARRIER || cmd->op == OP_ALIAS) && cmd->barrier.to.accesses & CHURN_HOST_READ)
+            return true;
+    }
+    return false;
+}
+
+static void unlist_buffers_that_the_host_can_read(churn_queues *queues) {
+    for (resource *buffer = queues->resources->gpu_written_buffers; buffer; buffer = buffer->next_gpu_written) {
+        const history *subject = &buffer->history;
+        if (!churn_check_host_access(subject, all_bytes(subject), &queues->clock->known, false, true).conflict.kind)
+            churn_unlist_as_gpu_written(buffer);
+    }
+}
+
+static bool give_checker_mapped_buffers(churn_queues *queues) {
+    for (resource *buffer = queues->resources->gpu_written_buffers; buffer; buffer = buffer->next_gpu_written)
+        if (!array_push(&queues->checker.mapped_buffers, &buffer->history)) return NO_MEMORY(queues);
+    return true;
+}
+
+static void set_up_checker(churn_queues *queues, churn_queue queue, submit_mode mode) {
+    checker *check = &queues->checker;
+    const timeline *line = &queues->clock->timelines[queue];
+    bool ordered_by_script = mode == SUBMIT_SCRIPT || mode == SUBMIT_PASS;
+    access_origin origin = mode == SUBMIT_PASS ? BY_MOVE : mode == SUBMIT_MANAGED_PASS ? BY_MANAGED_MOVE : BY_SCRIPT;
+    check->now = (command_context){
+        .access = {.value = line->submitted + 1, .frame = queues->sink->frame, .queue = (uint8_t)queue, .origin = (uint8_t)origin},
+        .finished = leaves_no_trace(mode) ? churn_clock_everything(queues->clock) : queues->clock->known,
+        .known = &queues->clock->known};
+    include_values(&check->now.finished, &line->after);
+    check->options = (check_options){.automatic = !queues->manual_barriers || !ordered_by_script,
+                                     .restore_layouts = mode != SUBMIT_SCRIPT,
+                                     .ignore_ownership = !ordered_by_script,
+                                     .runs_at_once = mode == SUBMIT_IMMEDIATE,
+                                     .permissive = queues->resources->permissive,
+                                     .for_validation = queues->gpu->messenger && !queues->resources->permissive};
+    check->mapped_buffers.count = 0;
+    queues->real_waits = line->after;
+}
+
+bool churn_check_list(churn_queues *queues, churn_list *list, submit_mode mode) {
+    checker *check = &queues->checker;
+    set_up_checker(queues, list->queue, mode);
+    bool needs_mapped_buffers = has_memory_barrier_to_host(list);
+    if (needs_mapped_buffers) unlist_buffers_that_the_host_can_read(queues);
+    if (!find_all_objects(queues, list, mode)) return false;
+    if (needs_mapped_buffers && !give_checker_mapped_buffers(queues))
+        return false;
+    if (queues->uses_exclusive_resources && !churn_fetch_exclusive_resources(queues, list)) return false;
+
+    check_outcome outcome = churn_check(check, &list->recorded);
+    if (outcome == CHECK_HAZARD) churn_fail_hazard(queues->resources, &check->hazard, check->now.access, is_synchronous(mode));
     return outcome == CHECK_NO_MEMORY ? NO_MEMORY(queues) : outcome == CHECK_PASSED;
 }
 
-static void note_set_use(churn_queues *queues, const command *cmd, access_record now) {
-    descriptor_set *set = (descriptor_set *)live_object(&queues->resources->objects, cmd->object)->detail;
-    now.access = set_access(cmd);
-    set->detail.uses[now.queue] = now;
-    for (const set_entry *entry = set->entries; entry < set->entries + set->count; entry++)
-        if (entry->view) live_object(&queues->resources->objects, entry->view)->detail->uses[now.queue] = now;
+static void note_bound_objects(churn_queues *queues, const churn_list *list, const command *cmd) {
+    const object_table *objects = &queues->resources->objects;
+    object_detail *operand = live_object(objects, cmd->object)->detail;
+    access_record now = bound_access(queues, cmd);
+    operand->uses[now.queue] = now;
+    for (size_t i = 0; i < churn_entry_count(list, cmd); i++) {
+        churn_handle view_used = churn_entry_at(list, cmd, i)->view;
+        if (view_used) live_object(objects, view_used)->detail->uses[now.queue] = now;
+        if (cmd->bound.kind == CHURN_TABLE) ((descriptor_table *)operand)->slots[slot_at(list, cmd, i)].uses[now.queue] = now;
+    }
 }
 
-// An immediate call has finished, and so has all that it was ordered after; but only on the bytes that it
-// touched.
-static void forget_finished(const checker *check, const use *touched) {
-    moment done = check->view.done;
-    done.on[check->view.now.queue] = UINT64_MAX;
-    FOR_EACH_SEGMENT(each, churn_history_flatten(touched->past, touched->begin, touched->end), touched->end) {
-        churn_forget_done(&each->state, &done, touched->past->mapped);
+// An immediate call has finished, and so has all that it was ordered after.
+static void forget_finished_uses(const command_context *now, resource *res) {
+    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
+        access_record *latest = &res->detail.uses[queue];
+        if (queue == now->access.queue || has_finished(latest, &now->finished)) latest->value = 0;
     }
-    resource *res = touched->resource;
-    if (touched->end - touched->begin < unit_count(res)) return;
-    for (int queue = 0; queue < CHURN_QUEUES; queue++)
-        if (res->detail.uses[queue].value <= done.on[queue]) res->detail.uses[queue].value = 0;
 }
 
 static void note_command(churn_queues *queues, const churn_list *list, const command *cmd, submit_mode mode) {
-    access_record now = queues->checker.view.now;
+    access_record now = queues->checker.now.access;
     now.site = cmd->site;
-    if (cmd->op == OP_READ || cmd->op == OP_WRITE) note_set_use(queues, cmd, now);
+    if (has_bound_operand(cmd)) note_bound_objects(queues, list, cmd);
     if (cmd->result) {
         cmd->result->queue = list->queue;
         cmd->result->value = now.value;
     }
-    for (uint32_t i = 0; i < cmd->use_count; i++) {
-        const use *each = &list->recorded.uses.items[cmd->first_use + i];
+    FOR_EACH_USE(each, &list->recorded, cmd) {
         resource *res = each->resource;
-        if (each->access & ACCESS_WRITES) {
+        if (is_command_write(each->type) || cmd->op == OP_ALIAS) {
             res->filled = each->fills;
             res->seed = cmd->seed;
         }
-        if (mode == SUBMIT_IMMEDIATE) {
-            forget_finished(&queues->checker, each);
-        } else {
-            now.access = each->access;
+        if (mode != SUBMIT_IMMEDIATE) {
+            now.type = (uint8_t)each->type;
             res->detail.uses[now.queue] = now;
+        } else if (uses_every_byte(each)) {
+            forget_finished_uses(&queues->checker.now, res);
         }
-        churn_history_tidy(each->past, &queues->clock->known);
+        churn_history_prune(each->history, &queues->clock->known);
     }
 }
 
@@ -208,8 +242,8 @@ bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode) {
                             .synchronous = synchronous,
                             .timed = !synchronous && (in_frame || queues->ledger->listener),
                             .frame = in_frame ? queues->sink->frame : 0};
-    bool sent = churn_encode_and_send(&queues->batches, &checked);
-    if (!sent || leaves_no_trace(mode)) churn_journal_undo(&queues->checker.log);
+    bool sent = (!queues->uses_exclusive_resources || churn_note_script_handovers(queues, list)) && churn_encode_and_send(&queues->batches, &checked);
+    if (!sent || leaves_no_trace(mode)) churn_journal_undo(&queues->checker.changes);
     if (sent && !synchronous) advance_timeline(queues, list, mode);
     if (sent && (mode == SUBMIT_SCRIPT || mode == SUBMIT_IMMEDIATE)) churn_note_list(queues, list, mode);
     return sent;

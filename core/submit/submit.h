@@ -12,7 +12,7 @@ typedef enum {
     SUBMIT_OBSERVER,     // runs on an idle device, and leaves no trace
 } submit_mode;
 
-// A pass's own record is the caller's to write, from the checker's `view.now`.
+// A pass's own record is the caller's to write, from the checker's `now.access`.
 bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode);
 
 // Its checking, before and after the work is sent. They are apart so that they can be timed.

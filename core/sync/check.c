@@ -1,282 +1,349 @@
-#include "sync/check.h"
+// The commands of a list, and the automatic barriers that they need.
+#include "sync/check_internal.h"
 
-#include "base/math.h"
-#include "sync/sweep.h"
+#include <string.h>
 
-#define NO_BATCH UINT32_MAX
+// ---- Automatic barriers ----
 
-enum { GPU_ACCESSES = 5 };
-
-typedef struct {
-    checker *check;
-    viewpoint *view;
-    const command_sequence *list;
-    const command *command;
-    const use *use;
-    uint32_t index;
-    uint8_t from, to;      // of the script's barrier, less what the queue lacks
-    uint32_t last_batch;   // the command before which the latest automatic barriers stand
-    uint64_t batch_serial; // and its serial
-    uint64_t latest;       // the last command that accessed what the new barriers cover
-    bool refused;
-} walk;
-
-static inline bool sweep_use(walk *at, sweep_kind kind, uint32_t quiet, visitor *visit) {
-    const use *target = at->use;
-    return churn_sweep(&(sweep){target->past, &at->check->log, target->begin, target->end, kind,
-                                at->view->now.queue, quiet, at},
-                       visit);
+// A barrier for one kind of read serves all others at no cost.
+static churn_scope automatic_second_scope(const list_check *at) {
+    const use *uses = &at->list->uses.items[at->command->first_use];
+    churn_scope to = is_read(at->use->type)
+                         ? churn_scope_on_queue((churn_scope){.accesses = CHURN_GPU_READS}, at->now->access.queue)
+                         : churn_access_facts[at->use->type].scope;
+    // A copy within one subresource writes what the layout change for its source has just written.
+    if (at->command->op == OP_COPY && uses[0].history == uses[at->command->use_count - 1].history)
+        to.accesses |= CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE;
+    return to;
 }
 
-static int gravity(churn_code code) {
-    return code == CHURN_QUEUE_HAZARD ? 2 : code == CHURN_WRONG_LAYOUT;
+static void follow(list_check *at, uint64_t command_number) {
+    at->latest_followed = max_u64(at->latest_followed, command_number);
 }
 
-// Keeps the command's gravest hazard, and gathers what one wait or barrier needs to cure all of its like.
-static void refuse(walk *at, churn_code code, const range_state *state, uint64_t begin, uint64_t end,
-                   const verdict *why) {
-    hazard *kept = &at->check->hazard;
-    const access_record *earlier = why->earlier ? why->earlier : &state->write;
-    if (at->check->permissive) return;
-    if (at->refused && gravity(code) <= gravity(kept->code)) {
-        if (code == kept->code && at->use == kept->use) kept->from |= why->from;
-        bool later_wait = code == CHURN_QUEUE_HAZARD && earlier->queue == kept->earlier.queue &&
-                          earlier->value > kept->earlier.value;
-        if (!later_wait) return;
-    }
-    at->refused = true;
-    *kept = (hazard){.code = code,
-                     .command = at->command,
-                     .use = at->use,
-                     .begin = begin,
-                     .end = end,
-                     .earlier = *earlier,
-                     .access = at->use->access ? at->use->access : ACCESS_LAYOUT_CHANGE,
-                     .from = why->from,
-                     .layout = state->layout};
-}
-
-// Joins the barrier to the one before it where they differ only in extent.
-static bool add_barrier(checker *check, barrier next) {
-    barrier *last = check->barriers.count ? &check->barriers.items[check->barriers.count - 1] : NULL;
-    if (last && last->target == next.target && last->before == next.before && last->end == next.begin &&
-        last->from == next.from && last->to == next.to && last->old_layout == next.old_layout &&
-        last->new_layout == next.new_layout) {
-        last->end = next.end;
-        return true;
-    }
-    return array_push(&check->barriers, next);
-}
-
-static unsigned place_barrier(walk *at, range_state *state, uint64_t begin, uint64_t end, uint8_t from,
-                              uint8_t to, uint8_t layout) {
-    barrier next = {at->use, begin, end, at->index, from, to, state->layout, layout};
-    at->latest = max_u64(at->latest, state->serial);
-    if (layout != state->layout) {
-        churn_apply_layout_change(state, at->view, to, layout);
-    } else {
-        churn_apply_barrier(state, at->view, from, to);
-    }
-    return add_barrier(at->check, next) ? VISIT_CHANGED : VISIT_NO_MEMORY;
-}
-
-static uint8_t on_this_queue(const walk *at, unsigned accesses) {
-    return accesses & (churn_queue_accesses(at->view->now.queue) | ACCESS_ANY);
-}
-
-static unsigned visit_texture_barrier(void *context, range_state *state, uint64_t begin, uint64_t end) {
-    walk *at = context;
-    uint8_t from = at->from, layout = at->command->layout_given ? at->command->layout : state->layout;
-    verdict why = layout != state->layout ? churn_judge_layout_change(state, at->view, from) : (verdict){0};
-    if (why.kind == VERDICT_NEEDS_WAIT) {
-        refuse(at, CHURN_QUEUE_HAZARD, state, begin, end, &why);
-    } else if (why.kind == VERDICT_NEEDS_BARRIER && at->check->automatic) {
-        from |= why.from;
-    } else if (why.kind == VERDICT_NEEDS_BARRIER) {
-        why.from |= from;
-        refuse(at, CHURN_MISSING_BARRIER, state, begin, end, &why);
-    }
-    return place_barrier(at, state, begin, end, from, at->to, layout);
-}
-
-// Another queue's write may yet be waited for, and the same barrier would then show it to the host.
-static unsigned visit_buffer_barrier(void *context, range_state *state, uint64_t begin, uint64_t end) {
-    (void)begin, (void)end;
-    walk *at = context;
-    unsigned report = churn_apply_barrier(state, at->view, at->from, at->to) ? VISIT_CHANGED : 0;
-    bool unshown = at->to & CHURN_HOST_READ && state->write.value && !state->shown.on[at->view->now.queue];
-    return unshown ? report | VISIT_AGAIN : report;
-}
-
-static uint32_t quiet_for_barrier(unsigned from, unsigned to) {
-    uint32_t bits = to & CHURN_HOST_READ ? QUIET_TO_HOST : 0;
-    for (int access = 0; access < GPU_ACCESSES; access++)
-        if (from & 1U << access) bits |= (to & ~CHURN_HOST_READ) << GPU_ACCESSES * access;
-    return bits;
-}
-
-static bool check_script_barrier(walk *at) {
-    const use *target = at->use;
-    at->from = on_this_queue(at, at->command->from);
-    at->to = on_this_queue(at, at->command->to);
-    if (target->past->has_layouts) return sweep_use(at, SWEEP_BARRIER, 0, visit_texture_barrier);
-    barrier whole = {target, target->begin, target->end, at->index, at->from, at->to, 0, 0};
-    uint32_t quiet = quiet_for_barrier(at->from, at->to);
-    return (!quiet || sweep_use(at, SWEEP_BARRIER, quiet, visit_buffer_barrier)) &&
-           add_barrier(at->check, whole);
-}
-
-// A copy within a subresource both reads and writes it.
-static bool copies_in_place(const walk *at) {
-    const use *sides = &at->list->uses.items[at->command->first_use];
-    return at->command->op == OP_COPY && sides[0].past == sides[1].past && sides[0].begin == sides[1].begin;
-}
-
-// A barrier for one kind of read serves the other for free.
-static uint8_t automatic_destination(const walk *at) {
-    uint8_t to = at->use->access & ACCESS_READS ? ACCESS_READS : at->use->access;
-    if (copies_in_place(at)) to |= CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE;
-    return on_this_queue(at, to);
-}
-
-static inline unsigned visit_judge(void *context, range_state *state, uint64_t begin, uint64_t end) {
-    walk *at = context;
-    bool automatic = at->check->automatic;
-    bool wrong_layout = at->use->past->has_layouts && !(at->use->layouts & LAYOUT_BIT(state->layout));
-    verdict why = wrong_layout && automatic ? churn_judge_layout_change(state, at->view, 0)
-                                            : churn_judge_access(state, at->view, at->use->access);
-    if (why.kind == VERDICT_SAFE && !wrong_layout) return 0;
-
-    if (why.kind == VERDICT_NEEDS_WAIT || !automatic) {
-        churn_code code = why.kind == VERDICT_NEEDS_WAIT ? CHURN_QUEUE_HAZARD
-                          : wrong_layout                 ? CHURN_WRONG_LAYOUT
-                                                         : CHURN_MISSING_BARRIER;
-        refuse(at, code, state, begin, end, &why);
-        if (!automatic) return VISIT_AGAIN;
-    }
-    // Every access works in `general`, so no subresource changes layout twice and reads never conflict.
-    return place_barrier(at, state, begin, end, on_this_queue(at, why.from), automatic_destination(at),
-                         wrong_layout ? CHURN_LAYOUT_GENERAL : state->layout);
-}
-
-static inline unsigned visit_record(void *context, range_state *state, uint64_t begin, uint64_t end) {
-    walk *at = context;
-    churn_apply_access(state, at->view, at->use->access);
-    if (!at->use->past->has_layouts) return VISIT_CHANGED;
-    if (!array_reserve(&at->check->layouts, end - begin)) return VISIT_NO_MEMORY;
-    for (; begin < end; begin++)
-        *array_next(&at->check->layouts) = state->layout;
-    return VISIT_CHANGED;
-}
-
-// Moves the new barriers up into the latest batch, if all that they order comes before it.
-static void batch_barriers(walk *at, size_t first_new) {
+// Fewer and larger barrier commands are cheaper, so the barriers from `first_new` on move up if they can.
+static void join_latest_group(list_check *at, size_t first_new) {
     checker *check = at->check;
     if (check->barriers.count == first_new) return;
-    if (at->last_batch == NO_BATCH || at->latest >= at->batch_serial) {
-        at->last_batch = at->index;
-        at->batch_serial = at->view->serial;
+    if (!at->group.open || at->latest_followed >= at->group.command_number) {
+        at->group.open = true;
+        at->group.before = at->index;
+        at->group.command_number = at->now->access.command_number;
         return;
     }
     for (size_t i = first_new; i < check->barriers.count; i++)
-        check->barriers.items[i].before = at->last_batch;
+        check->barriers.items[i].before = at->group.before;
 }
 
-// The barrier that mends a layout must follow everything that is pending on all that the use covers.
-static void complete_wrong_layout(walk *at) {
-    hazard *found = &at->check->hazard;
-    found->layouts = copies_in_place(at) ? LAYOUT_BIT(CHURN_LAYOUT_GENERAL) : found->use->layouts;
-    FOR_EACH_SEGMENT(each, churn_history_at(found->use->past, found->use->begin), found->use->end) {
-        verdict why = churn_judge_layout_change(&each->state, at->view, 0);
-        if (why.kind == VERDICT_NEEDS_BARRIER) found->from |= why.from;
-    }
+// ---- One use ----
+
+// The use's bytes in these subresources, which for a buffer are none.
+static use part_of_use(const use *whole, subresource_range run) {
+    use part = *whole;
+    part.subresources = run;
+    if (run.end - run.begin < whole->subresources.end - whole->subresources.begin)
+        part.bytes = churn_subresource_bytes(whole->history->subresources, run);
+    return part;
 }
 
-static bool check_command(walk *at) {
-    const use *uses = at->list->uses.items + at->command->first_use, *end = uses + at->command->use_count;
-    if (at->command->op == OP_BARRIER) {
-        // Barriers stay in order, so none may move up past the script's own.
-        at->last_batch = NO_BATCH;
-        for (at->use = uses; at->use < end; at->use++)
-            if (!check_script_barrier(at)) return false;
-        return !at->refused;
+static conflict find_conflict(const list_check *at, const use *part) {
+    conflict found = {0};
+    for (uint32_t row = 0; row < row_count(part); row++) {
+        byte_range bytes = row_of(part, row);
+        if (is_read(part->type)) {
+            churn_check_read(part->history, bytes, at->now, part->type, &found);
+        } else {
+            write_order order = churn_order_of_command(at->now, part->type);
+            order.also_reads = part->loads;
+            churn_check_write(part->history, bytes, at->now, order, &found);
+            churn_check_write_in_heap(part->history, bytes, at->now, order, &found);
+        }
     }
-    // All are judged before any is recorded: a command does not conflict with itself.
-    size_t first_new = at->check->barriers.count;
-    at->latest = 0;
-    for (at->use = uses; at->use < end; at->use++) {
-        uint32_t quiet = at->use->access == CHURN_TRANSFER_READ ? QUIET_TRANSFER_READ
-                         : at->use->access == CHURN_SHADER_READ ? QUIET_SHADER_READ
-                                                                : 0;
-        if (!sweep_use(at, SWEEP_JUDGE, quiet, visit_judge)) return false;
+    return found;
+}
+
+static barrier barrier_on(const use *part, byte_range bytes, churn_scope from, churn_scope to) {
+    const subresource_table *table = part->history->subresources;
+    if (!table) return (barrier){.begin = bytes.begin, .end = bytes.end, .from = from, .to = to};
+    uint8_t layout = table->layouts[part->subresources.begin];
+    return (barrier){.begin = part->subresources.begin,
+                     .end = part->subresources.end,
+                     .from = from,
+                     .to = to,
+                     .old_layout = layout,
+                     .new_layout = layout};
+}
+
+static bool add_automatic_barrier(list_check *at, const use *part, const conflict *found) {
+    churn_scope to = automatic_second_scope(at);
+    follow(at, found->earlier.command_number);
+    if (!churn_add_barrier(at, barrier_on(part, found->extent, found->from, to))) return false;
+    // A write is about to replace all that the barrier covers.
+    if (!is_read(part->type)) return true;
+    dependency scopes = churn_dependency(at->now->barriers, at->now->access.command_number, found->from, to);
+    for (uint32_t row = 0; row < row_count(part); row++) {
+        byte_range bytes = row_of(part, row);
+        bytes = (byte_range){max_u64(bytes.begin, found->extent.begin), min_u64(bytes.end, found->extent.end)};
+        if (bytes.begin < bytes.end && !churn_apply_barrier(part->history, bytes, at->now, &scopes)) return false;
     }
-    if (at->refused && at->check->hazard.code == CHURN_WRONG_LAYOUT) complete_wrong_layout(at);
-    if (at->refused) return false;
-    batch_barriers(at, first_new);
-    for (at->use = uses; at->use < end; at->use++)
-        if (!sweep_use(at, at->use->access & ACCESS_WRITES ? SWEEP_WRITE : SWEEP_READ, 0, visit_record))
-            return false;
     return true;
 }
 
-static bool restore_layouts(walk *at) {
-    at->last_batch = NO_BATCH;
+// `part` is of a buffer, or of subresources that are all in one layout that suits it.
+static bool check_order(list_check *at, const use *part) {
+    const check_options *options = &at->check->options;
+    conflict found = find_conflict(at, part);
+    churn_refuse_conflict(at, &found);
+    bool needs_barrier = found.kind == NEEDS_BARRIER && options->automatic;
+    subresource_range run = part->subresources;
+    if (needs_barrier && run.end - run.begin > 1) {
+        // The group that the barrier joins may change the layout of those that need none.
+        for (uint32_t i = run.begin; i < run.end; i++) {
+            use one = part_of_use(part, (subresource_range){i, i + 1});
+            if (!check_order(at, &one)) return false;
+        }
+        return true;
+    }
+    if (needs_barrier && !add_automatic_barrier(at, part, &found)) return false;
+    if (!options->for_validation || !found.indirectly_ordered.stages || (found.kind && !needs_barrier)) return true;
+    barrier spelled_out =
+        barrier_on(part, part->bytes, found.indirectly_ordered, churn_access_facts[part->type].scope);
+    spelled_out.before = at->index;
+    spelled_out.target = at->use;
+    return array_push(&at->check->validation_barriers, spelled_out);
+}
+
+static conflict check_bare_layout_change(const list_check *at, subresource_range run) {
+    byte_range bytes = churn_subresource_bytes(at->use->history->subresources, run);
+    return churn_check_barrier_write(at, bytes, &(dependency){0});
+}
+
+// Every access works in "general", so no subresource changes layout twice, and two reads never conflict.
+static bool change_to_general(list_check *at, subresource_range run) {
+    conflict found = check_bare_layout_change(at, run);
+    churn_refuse_conflict(at, &found);
+    follow(at, found.earlier.command_number);
+    churn_scope from = found.from;
+    if (at->check->options.for_validation) from = scope_union(from, found.indirectly_ordered);
+    return churn_change_layout(at, run, CHURN_LAYOUT_GENERAL, from, automatic_second_scope(at));
+}
+
+static void refuse_layout(list_check *at, const use *part) {
+    conflict found = find_conflict(at, part);
+    if (found.kind == NEEDS_WAIT) churn_refuse_conflict(at, &found);
+    const span *write = churn_first_span(&part->history->writes, part->bytes);
+    if (!found.kind && write) found.earlier = write->value.access;
+    found.bytes = part->bytes;
+    // The advice is one barrier for all of the use's subresources, so it must follow all that is pending on them.
+    found.from = check_bare_layout_change(at, at->use->subresources).from;
+    churn_refuse(at, churn_hazard_here(at, CHURN_WRONG_LAYOUT, &found));
+}
+
+static bool check_texture_use(list_check *at) {
+    const uint8_t *layouts = at->use->history->subresources->layouts;
+    bool layout_refused = false;
+    for (subresource_range run = {0}; churn_next_layout_run(layouts, at->use->subresources, &run);) {
+        use part = part_of_use(at->use, run);
+        bool suits = at->use->layouts & LAYOUT_BIT(layouts[run.begin]);
+        if (suits || layout_refused) {
+            if (!check_order(at, &part)) return false;
+        } else if (at->check->options.automatic) {
+            if (!change_to_general(at, run)) return false;
+        } else {
+            refuse_layout(at, &part);
+            layout_refused = true;
+        }
+    }
+    return true;
+}
+
+static void check_contents(list_check *at) {
+    const use *access = at->use;
+    const history *subject = access->history;
+    if (!subject->undefined.root && !subject->unflushed.root) return;
+    // A move carries undefined contents along, and looks at none of them.
+    bool needs_contents = (is_read(access->type) || access->loads) && at->command->op != OP_MOVE;
+    for (uint32_t row = 0; row < row_count(access); row++) {
+        if (needs_contents)
+            churn_refuse_spans(at, CHURN_UNDEFINED_CONTENTS, &subject->undefined, row_of(access, row));
+        if (!subject->unflushed.root) continue;
+        // The CPU's cache may write a whole atom back at any time, over what the GPU has written there.
+        byte_range bytes = is_read(access->type) ? row_of(access, row) : whole_atoms(subject, row_of(access, row));
+        churn_refuse_spans(at, CHURN_MISSING_FLUSH, &subject->unflushed, bytes);
+    }
+}
+
+static bool check_use(list_check *at) {
+    if (!churn_require_active(at)) return true;
+    check_contents(at);
+    return churn_check_owner_of_access(at) &&
+           (at->use->history->subresources ? check_texture_use(at) : check_order(at, at->use));
+}
+
+static bool record_use(list_check *at, const use *access) {
+    history *subject = access->history;
+    for (uint32_t row = 0; row < row_count(access); row++) {
+        byte_range bytes = row_of(access, row);
+        if (!churn_record_access(subject, bytes, at->now, access->type)) return false;
+        if (!is_read(access->type) && !(churn_erase_spans(at->now->changes, &subject->undefined, bytes) &&
+                                        churn_alias_note_write(subject, at->now->changes, bytes)))
+            return false;
+    }
+    size_t count = access->subresources.end - access->subresources.begin;
+    if (!count || access->second_aspect || at->command->op == OP_USE) return true;
+    if (!array_reserve(&at->check->layouts, count)) return false;
+    memcpy(at->check->layouts.items + at->check->layouts.count,
+           subject->subresources->layouts + access->subresources.begin, count);
+    at->check->layouts.count += count;
+    return true;
+}
+
+// All uses are checked before any is recorded, since a command does not conflict with itself.
+static bool check_command(list_check *at) {
+    size_t first_new = at->check->barriers.count;
+    at->latest_followed = 0;
+    FOR_EACH_USE(each, at->list, at->command) {
+        at->use = each;
+        if (!check_use(at)) return false;
+    }
+    if (at->refused) return true;
+    join_latest_group(at, first_new);
+    FOR_EACH_USE(each, at->list, at->command) {
+        if (!record_use(at, each)) return false;
+    }
+    return true;
+}
+
+// ---- The end of a list ----
+
+static bool restore_layouts(list_check *at) {
+    at->group.open = false;
     for (size_t i = 0, count = at->check->barriers.count; i < count; i++) {
         barrier change = at->check->barriers.items[i];
         if (change.old_layout == change.new_layout || change.old_layout == CHURN_LAYOUT_UNDEFINED ||
             at->list->commands.items[change.before].op == OP_BARRIER)
             continue;
         at->use = change.target;
-        FOR_EACH_SEGMENT(each, churn_history_at(at->use->past, change.begin), change.end) {
-            if (place_barrier(at, &each->state, each->node.key, each->end, at->use->access, 0,
-                              change.old_layout) &
-                VISIT_NO_MEMORY)
-                return false;
+        subresource_range run = {(uint32_t)change.begin, (uint32_t)change.end};
+        if (!churn_change_layout(at, run, change.old_layout, churn_access_facts[at->use->type].scope,
+                                 (churn_scope){0}))
+            return false;
+    }
+    return true;
+}
+
+static bool add_host_barriers(list_check *at, byte_range rest) {
+    const churn_scope to = {CHURN_HOST_READ, CHURN_STAGE_HOST};
+    history *mapped = at->use->history;
+    for (const span *write; (write = churn_first_span(&mapped->writes, rest));) {
+        byte_range bytes = clip_span(write, rest);
+        rest.begin = bytes.end;
+        if (write->value.write.host_barrier.on[at->now->access.queue]) continue;
+        follow(at, write->value.access.command_number);
+        dependency scopes = churn_dependency(at->now->barriers, at->now->access.command_number,
+                                             churn_scope_to_follow(&write->value), to);
+        if (!churn_add_barrier(at, barrier_on(at->use, bytes, scopes.from, to)) ||
+            !churn_apply_barrier_to_map(&mapped->writes, bytes, at->now, &scopes))
+            return false;
+    }
+    return true;
+}
+
+static bool make_writes_visible_to_host(list_check *at) {
+    size_t first_new = at->check->barriers.count;
+    at->latest_followed = 0;
+    for (size_t i = 0; i < at->list->commands.count; i++) {
+        const command *cmd = &at->list->commands.items[i];
+        bool hands_over = cmd->op == OP_BARRIER && cmd->barrier.handover;
+        FOR_EACH_USE(each, at->list, cmd) {
+            if (!(is_command_write(each->type) || hands_over) || !each->history->mapped) continue;
+            at->use = each;
+            for (uint32_t row = 0; row < row_count(each); row++)
+                if (!add_host_barriers(at, row_of(each, row))) return false;
         }
     }
+    join_latest_group(at, first_new);
     return true;
 }
 
-static unsigned visit_unshown(void *context, range_state *state, uint64_t begin, uint64_t end) {
-    walk *at = context;
-    if (state->shown.on[at->view->now.queue]) return 0;
-    return place_barrier(at, state, begin, end, state->write.access, CHURN_HOST_READ, state->layout);
-}
-
-static bool show_writes_to_host(walk *at) {
-    size_t first_new = at->check->barriers.count;
-    at->latest = 0;
-    for (at->use = at->list->uses.items; at->use < at->list->uses.items + at->list->uses.count; at->use++)
-        if (at->use->access & ACCESS_WRITES && at->use->past->mapped &&
-            !sweep_use(at, SWEEP_JUDGE, QUIET_TO_HOST, visit_unshown))
-            return false;
-    batch_barriers(at, first_new);
-    return true;
-}
-
-static bool check_commands(walk *at) {
-    checker *check = at->check;
-    for (; at->index < at->list->commands.count; at->index++) {
-        at->command = &at->list->commands.items[at->index];
-        at->view->now.site = at->command->site;
-        at->view->serial = ++check->commands;
-        if (at->command->use_count && !check_command(at)) return false;
+// The new copy of a moved resource has had no access but the write that made it. The encoder makes that write
+// visible to the host.
+static bool record_new_copies(list_check *at) {
+    for (size_t i = 0; i < at->list->commands.count; i++) {
+        const command *cmd = &at->list->commands.items[i];
+        if (cmd->op != OP_MOVE) continue;
+        history *moved = at->list->uses.items[cmd->first_use].history;
+        at->now->access.site = cmd->site;
+        if (!churn_record_access(moved, all_bytes(moved), at->now, ACCESS_TRANSFER_WRITE)) return false;
+        write_state *write = &churn_first_span(&moved->writes, all_bytes(moved))->value.write;
+        write->host_barrier.on[at->now->access.queue] = at->now->access.value;
     }
-    if (!check->automatic || !at->list->uses.count) return true;
-    return (!check->restore_layouts || restore_layouts(at)) && show_writes_to_host(at);
+    return true;
+}
+
+// A list that runs at once finishes, and so does all that it was ordered after. The script learns that only of
+// the bytes that it touched, since more could hide a race.
+static bool erase_what_finishes(list_check *at) {
+    fence_values finished = at->now->finished;
+    finished.on[at->now->access.queue] = UINT64_MAX;
+    for (size_t i = 0; i < at->list->uses.count; i++) {
+        const use *each = &at->list->uses.items[i];
+        for (uint32_t row = 0; row < row_count(each); row++)
+            if (!churn_erase_finished(each->history, at->now->changes, row_of(each, row), &finished)) return false;
+    }
+    for (size_t i = 0; i < at->check->barriers.count; i++) {
+        const barrier *change = &at->check->barriers.items[i];
+        if (change->old_layout == change->new_layout) continue;
+        history *texture = change->target->history;
+        subresource_range run = {(uint32_t)change->begin, (uint32_t)change->end};
+        if (!churn_erase_finished(texture, at->now->changes, churn_subresource_bytes(texture->subresources, run),
+                                  &finished))
+            return false;
+    }
+    return true;
+}
+
+static bool finish_list(list_check *at) {
+    const check_options *options = &at->check->options;
+    at->now->access.command_number = ++at->check->commands_checked;
+    if (options->restore_layouts && !restore_layouts(at)) return false;
+    if (options->automatic && !make_writes_visible_to_host(at)) return false;
+    if (at->now->access.origin == BY_MOVE && !record_new_copies(at)) return false;
+    return !options->runs_at_once || erase_what_finishes(at);
+}
+
+static bool check_list(list_check *at) {
+    for (; !at->refused && at->index < at->list->commands.count; at->index++) {
+        const command *cmd = at->command = &at->list->commands.items[at->index];
+        at->now->access.site = cmd->site;
+        at->now->access.command_number = ++at->check->commands_checked;
+        bool is_barrier = cmd->op == OP_BARRIER || cmd->op == OP_MEMORY_BARRIER || cmd->op == OP_ALIAS;
+        // Barriers stay in order, so no automatic one may move up past the script's own.
+        if (is_barrier) at->group.open = false;
+        if (!(is_barrier ? churn_check_script_barrier(at) : check_command(at))) return false;
+    }
+    churn_check_partial_overwrites(at);
+    return at->refused || finish_list(at);
 }
 
 check_outcome churn_check(checker *check, const command_sequence *list) {
-    check->barriers.count = check->layouts.count = 0;
-    churn_journal_begin(&check->log);
-    walk at = {.check = check, .view = &check->view, .list = list, .last_batch = NO_BATCH};
-    if (check_commands(&at)) return CHECK_PASSED;
-    churn_journal_undo(&check->log);
-    return at.refused ? CHECK_HAZARD : CHECK_NO_MEMORY;
+    check->barriers.count = check->validation_barriers.count = check->layouts.count = 0;
+    check->partial_overwrites.count = 0;
+    check->now.barriers = &check->logs[check->now.access.queue];
+    check->now.changes = &check->changes;
+    churn_journal_begin(&check->changes);
+    list_check at = {.check = check, .now = &check->now, .list = list};
+    bool had_memory = check_list(&at);
+    if (had_memory && !at.refused) return CHECK_PASSED;
+    churn_journal_undo(&check->changes);
+    return had_memory ? CHECK_HAZARD : CHECK_NO_MEMORY;
 }
 
 void churn_checker_free(checker *check) {
-    churn_journal_free(&check->log);
+    churn_journal_free(&check->changes);
+    array_free(&check->mapped_buffers);
     array_free(&check->barriers);
+    array_free(&check->validation_barriers);
     array_free(&check->layouts);
+    array_free(&check->partial_overwrites);
 }

@@ -1,41 +1,60 @@
-// Checks a whole list against its resources' histories, and works out its barriers. It knows nothing of
-// Vulkan.
+// Checks a whole list by the rules of rules.h, records its accesses, and works out its barriers and layouts.
 #ifndef CHURN_SYNC_CHECK_H
 #define CHURN_SYNC_CHECK_H
 
 #include "sync/command.h"
+#include "sync/rules.h"
 
+// A barrier for the encoder: the script's, or an automatic one.
 typedef struct {
-    const use *target;
-    uint64_t begin, end;
-    uint32_t before; // the command that it precedes; those with the same one are issued together
-    uint8_t from, to, old_layout, new_layout;
+    const use *target;   // NULL for a barrier on all memory
+    uint64_t begin, end; // a buffer's bytes, or a texture's subresources
+    uint32_t before;     // the index of the command that it precedes; those with the same are issued together
+    churn_scope from, to;
+    uint8_t old_layout, new_layout;
+    churn_handover handover;
+    churn_queue other_queue;
 } barrier;
 
+// Why a list was refused.
 typedef struct {
     churn_code code;
     const command *command;
     const use *use;
-    uint64_t begin, end;
-    access_record earlier;
-    uint8_t access, from;
-    churn_layout layout;
-    uint8_t layouts; // a mask of those that the whole command works in
+    access_type type; // of the access that was refused
+    conflict conflict;
+    churn_layout layout; // that the texture is in there
+    ownership owner;     // for CHURN_WRONG_OWNER
 } hazard;
 
 typedef struct {
+    bool automatic;        // add the barriers that are missing, instead of refusing
+    bool restore_layouts;  // undo automatic layout changes at the end
+    bool ignore_ownership; // the core hands exclusive resources over by itself
+    bool runs_at_once;     // the list will have finished before any other is checked
+    bool permissive;       // let hazards through
+    // The validation layer sees no read by cmd:use or by device address, so it misses the order that such a read
+    // gives two writes. Version 1.3.239 also misses chains that lead to a layout change. This spells both out.
+    bool for_validation;
+} check_options;
+
+// A zeroed one is ready.
+typedef struct {
     // Set before each check.
-    viewpoint view;
-    bool automatic;       // add missing barriers instead of refusing
-    bool restore_layouts; // undo automatic layout changes at the end
-    bool permissive;      // let hazards through
+    check_options options;
+    command_context now;             // its `finished` and `known`, and the list's part of its `access`
+    ARRAY(history *) mapped_buffers; // those that a memory barrier to the host may have writes to cover in
 
     // Its results. The arrays are kept between checks for their memory.
-    uint64_t commands; // checked so far, over the whole run
-    journal log;
+    journal changes;
     ARRAY(barrier) barriers;
+    ARRAY(barrier) validation_barriers; // those of `for_validation`, which order nothing new
     ARRAY(uint8_t) layouts; // of each subresource that a command accesses, in the order of the uses
     hazard hazard;
+
+    uint64_t commands_checked;
+    barrier_log logs[CHURN_QUEUES];
+    ARRAY(hazard) partial_overwrites; // see check_owner.c
 } checker;
 
 typedef enum { CHECK_PASSED, CHECK_HAZARD, CHECK_NO_MEMORY } check_outcome;

@@ -21,15 +21,15 @@ submission *churn_clock_submission(const script_clock *clock, churn_queue queue,
     return &line->log.items[value - line->dropped - 1];
 }
 
-void churn_clock_include(const script_clock *clock, churn_queue queue, uint64_t value, moment *into) {
+void churn_clock_include(const script_clock *clock, churn_queue queue, uint64_t value, fence_values *into) {
     into->on[queue] = max_u64(into->on[queue], value);
     // What known work waited for is known too, and every check starts from what is known.
     if (value > clock->known.on[queue])
-        moment_join(into, &churn_clock_submission(clock, queue, value)->after);
+        include_values(into, &churn_clock_submission(clock, queue, value)->after);
 }
 
-moment churn_clock_everything(const script_clock *clock) {
-    moment all;
+fence_values churn_clock_everything(const script_clock *clock) {
+    fence_values all;
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
         all.on[queue] = clock->timelines[queue].submitted;
     return all;
@@ -53,8 +53,8 @@ static bool waits_are_due(const script_clock *clock, const submission *work) {
     return true;
 }
 
-moment churn_clock_due(script_clock *clock, uint32_t frame) {
-    moment due;
+fence_values churn_clock_due(script_clock *clock, uint32_t frame) {
+    fence_values due;
     for (churn_queue each = 0; each < CHURN_QUEUES; each++) {
         timeline *line = &clock->timelines[each];
         line->due = max_u64(line->due, clock->known.on[each]);
@@ -66,18 +66,18 @@ moment churn_clock_due(script_clock *clock, uint32_t frame) {
     return due;
 }
 
-uint64_t churn_clock_shown(script_clock *clock, churn_queue queue, uint32_t frame) {
-    moment due = churn_clock_due(clock, frame);
-    uint64_t shown = clock->known.on[queue];
-    while (shown < due.on[queue] && waits_are_due(clock, churn_clock_submission(clock, queue, shown + 1)))
-        shown++;
-    return shown;
+uint64_t churn_clock_completed(script_clock *clock, churn_queue queue, uint32_t frame) {
+    fence_values due = churn_clock_due(clock, frame);
+    uint64_t completed = clock->known.on[queue];
+    while (completed < due.on[queue] && waits_are_due(clock, churn_clock_submission(clock, queue, completed + 1)))
+        completed++;
+    return completed;
 }
 
-bool churn_clock_forget(script_clock *clock, churn_queue queue, uint32_t *parked) {
+bool churn_clock_forget(script_clock *clock, churn_queue queue, uint32_t *first_retired) {
     timeline *line = &clock->timelines[queue];
     if (line->forgotten == clock->known.on[queue]) return false;
-    *parked = churn_clock_submission(clock, queue, ++line->forgotten)->parked;
+    *first_retired = churn_clock_submission(clock, queue, ++line->forgotten)->first_retired;
 
     // Shifting only when half is forgotten keeps the cost constant for each submission.
     size_t stale = line->forgotten - line->dropped;

@@ -16,23 +16,55 @@ typedef enum {
     OP_RENDER,
     OP_READ,
     OP_WRITE,
+    OP_USE,
     OP_BARRIER,
+    OP_MEMORY_BARRIER,
+    OP_ALIAS,
     OP_TRACK,
     OP_MOVE,
     OP_SUM,    // an observer's
     OP_VERIFY, // an observer's
 } opcode;
 
-// One access to a run of a resource's units.
+// Rows of bytes with gaps between them, as a box of texels or a strided copy has.
+typedef struct {
+    uint32_t count, per_slice; // a count of 0 means that there are no gaps
+    uint64_t size, stride, slice_stride;
+} byte_rows;
+
+// One access of a command to part of a resource.
 typedef struct {
     churn_handle handle;
-    uint64_t begin, end;
     resource *resource; // this and the next are found at submit
-    history *past;
-    uint8_t access;  // 0 for a barrier
-    uint8_t layouts; // a mask of those that it works in
-    bool fills;      // it writes the whole pattern of the command's seed
+    history *history;
+    byte_range bytes; // from the first to the last
+    byte_rows rows;
+    subresource_range subresources; // of a texture
+    access_type type;               // ACCESS_BARRIER for a barrier
+    uint8_t layouts;                // a LAYOUT_BIT for each layout that it works in
+    bool fills;                     // it writes the whole pattern of the command's seed
+    bool loads;                     // it is a write that needs the earlier contents
+    bool second_aspect;             // it has the same subresource as the use before it
+    bool already_acquired;          // it is an acquire that the core has had to do earlier; see submit/handover.h
 } use;
+
+#define LAYOUT_BIT(layout) (1U << (layout))
+
+static inline uint32_t row_count(const use *subject) {
+    return subject->rows.count ? subject->rows.count : 1;
+}
+
+static inline byte_range row_of(const use *subject, uint32_t row) {
+    const byte_rows *rows = &subject->rows;
+    if (!rows->count) return subject->bytes;
+    uint64_t begin =
+        subject->bytes.begin + row / rows->per_slice * rows->slice_stride + row % rows->per_slice * rows->stride;
+    return (byte_range){begin, begin + rows->size};
+}
+
+static inline bool uses_every_byte(const use *subject) {
+    return !subject->rows.count && subject->bytes.end - subject->bytes.begin == subject->history->size;
+}
 
 typedef struct {
     staging_chunk *chunk;
@@ -40,14 +72,27 @@ typedef struct {
 } staged;
 
 typedef struct {
+    churn_scope from, to; // with their stages filled in, and without what the queue lacks
+    churn_layout layout;
+    bool layout_given;
+    churn_handover handover;
+    churn_queue other_queue; // of a handover
+} barrier_command;
+
+// The operand of OP_READ, OP_WRITE or OP_USE.
+typedef struct {
+    churn_kind kind; // CHURN_SET or CHURN_TABLE; OP_USE also takes a resource or a view
+    churn_access access;
+    churn_pipeline_stage stage;
+    uint32_t first_slot, slot_count; // a table's, among the list's `slots`
+} bound_operand;
+
+typedef struct {
     opcode op;
     uint32_t first_use, use_count;
     churn_site site;
-    uint8_t from, to; // these four: OP_BARRIER
-    uint8_t layout;
-    bool layout_given;
     uint32_t region;     // of a transfer, in the list's; a copy's source is the one after
-    churn_handle object; // the resource, a copy's destination, or the set
+    churn_handle object; // the resource, a copy's destination, or the set or table
     uint64_t seed;
     churn_result *result;
     union {
@@ -62,8 +107,10 @@ typedef struct {
             double values[4];
             bool given;
         } clear;
+        bound_operand bound;
+        barrier_command barrier;               // OP_BARRIER, OP_MEMORY_BARRIER and OP_ALIAS
         struct vk_resource *destination; // OP_MOVE
-        size_t entry;                    // OP_SUM and OP_VERIFY: which of the result's values
+        size_t entry;                          // OP_SUM and OP_VERIFY: which of the result's values
     };
 } command;
 
@@ -72,6 +119,12 @@ typedef struct {
     ARRAY(use) uses;
 } command_sequence;
 
-#define LAYOUT_BIT(layout) (1U << (layout))
+static inline bool has_bound_operand(const command *cmd) {
+    return cmd->op == OP_READ || cmd->op == OP_WRITE || cmd->op == OP_USE;
+}
+
+#define FOR_EACH_USE(each, list, cmd)                                                                        \
+    for (use *each = (cmd)->use_count ? (list)->uses.items + (cmd)->first_use : NULL;                        \
+         (each) && (each) < (list)->uses.items + (cmd)->first_use + (cmd)->use_count; (each)++)
 
 #endif

@@ -1,167 +1,125 @@
 #include "sync/history.h"
 
-#include <limits.h>
-#include <string.h>
-
-typedef struct {
-    void *address;
-    size_t size;
-} origin;
-
-// Unused read slots need no copying.
-static size_t size_in_use(const range_state *state) {
-    size_t slots =
-        state->read_slots ? CHAR_BIT * sizeof(unsigned) - (size_t)__builtin_clz(state->read_slots) : 0;
-    return offsetof(range_state, reads) + slots * sizeof *state->reads;
-}
-
-static inline bool keep(journal *log, void *address, size_t size) {
-    if (!array_reserve(&log->copies, size + sizeof(origin))) return false;
-    unsigned char *copy = log->copies.items + log->copies.count;
-    memcpy(copy, address, size);
-    memcpy(copy + size, &(origin){address, size}, sizeof(origin));
-    log->copies.count += size + sizeof(origin);
+bool churn_history_add_subresources(history *texture, const uint64_t *mip_sizes, uint32_t mips,
+                                    uint32_t layers) {
+    uint32_t count = mips * layers;
+    subresource_table *table = calloc(1, sizeof *table + 2 * (size_t)count);
+    if (!table) return false;
+    table->layers = layers;
+    table->count = count;
+    table->layouts_before_release = table->layouts + count;
+    for (uint32_t mip = 0; mip < mips; mip++)
+        table->mip_offsets[mip + 1] = table->mip_offsets[mip] + mip_sizes[mip] * layers;
+    texture->subresources = table;
     return true;
 }
 
-bool churn_journal_keep_first(journal *log, history *past) {
-    if (!log || past->first.journal == log->number) return true;
-    if (!keep(log, past, offsetof(history, first.state) + size_in_use(&past->first.state))) return false;
-    past->first.journal = log->number;
-    return true;
+void churn_history_free(history *subject) {
+    span_map *maps[] = {&subject->writes, &subject->undefined, &subject->unflushed, &subject->not_invalidated,
+                        &subject->owners};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        churn_span_map_free(maps[i]);
+    FOR_EACH_BIT(map, subject->read_maps_used) churn_span_map_free(&subject->reads[map]);
+    for (int i = 0; subject->remembered && i < REMEMBERED_BARRIERS; i++)
+        churn_span_map_free(&subject->remembered[i].applied);
+    free(subject->remembered);
+    free(subject->subresources);
 }
 
-bool churn_journal_keep_branch(journal *log, branch *changing) {
-    if (!log || changing->own.journal == log->number) return true;
-    if (!keep(log, changing, offsetof(branch, own.state) + size_in_use(&changing->own.state))) return false;
-    if (changing->defers && !keep(log, &changing->deferred, size_in_use(&changing->deferred))) return false;
-    changing->own.journal = log->number;
-    return true;
+static uint64_t layer_size(const subresource_table *table, uint32_t mip) {
+    return (table->mip_offsets[mip + 1] - table->mip_offsets[mip]) / table->layers;
 }
 
-void churn_journal_begin(journal *log) {
-    log->copies.count = log->added.count = 0;
-    log->number++;
+static uint64_t subresource_offset(const subresource_table *table, uint32_t subresource) {
+    uint32_t mip = subresource / table->layers, layer = subresource % table->layers;
+    return table->mip_offsets[mip] + (layer ? layer * layer_size(table, mip) : 0);
 }
 
-void churn_journal_undo(journal *log) {
-    while (log->copies.count) {
-        origin from;
-        memcpy(&from, log->copies.items + log->copies.count - sizeof from, sizeof from);
-        log->copies.count -= from.size + sizeof from;
-        memcpy(from.address, log->copies.items + log->copies.count, from.size);
-    }
-    while (log->added.count)
-        free(log->added.items[--log->added.count]);
+byte_range churn_subresource_bytes(const subresource_table *table, subresource_range range) {
+    return (byte_range){subresource_offset(table, range.begin), subresource_offset(table, range.end)};
 }
 
-void churn_journal_free(journal *log) {
-    array_free(&log->copies);
-    array_free(&log->added);
+static uint32_t subresource_at(const subresource_table *table, uint64_t byte) {
+    uint32_t mip = 0;
+    while (table->mip_offsets[mip + 1] <= byte)
+        mip++;
+    return mip * table->layers + (uint32_t)((byte - table->mip_offsets[mip]) / layer_size(table, mip));
 }
 
-void churn_history_init(history *past, uint64_t units, bool mapped, bool has_layouts) {
-    // The read slots are marked unused, so they need no clearing.
-    memset(past, 0, offsetof(history, first.state.reads));
-    past->mapped = mapped;
-    past->has_layouts = has_layouts;
-    past->units = past->first.end = units;
+subresource_range churn_subresources_at(const subresource_table *table, byte_range bytes) {
+    return (subresource_range){subresource_at(table, bytes.begin), subresource_at(table, bytes.end - 1) + 1};
 }
 
-void churn_history_free(history *past) {
-    for (segment *each = past->first.next, *next; each; each = next) {
-        next = each->next;
-        free(branch_of(&each->node));
-    }
+bool churn_next_layout_run(const uint8_t *layouts, subresource_range range, subresource_range *run) {
+    run->begin = run->end = run->end ? run->end : range.begin;
+    while (run->end < range.end && layouts[run->end] == layouts[run->begin])
+        run->end++;
+    return run->begin < run->end;
 }
 
-segment *churn_history_at(history *past, uint64_t unit) {
-    return unit < past->first.end ? &past->first : &branch_of(churn_tree_floor(past->root, unit))->own;
-}
-
-static void receive(range_state *state, bool replace, const branch *parent) {
-    if (replace) {
-        memcpy(state, &parent->deferred, size_in_use(&parent->deferred));
-    } else {
-        churn_apply_reads(state, &parent->deferred);
-    }
-}
-
-bool churn_branch_hand_down(branch *parent, journal *log) {
-    if (!parent->defers) return true;
-    bool everything = parent->defers == DEFERS_EVERYTHING;
-    branch *children[] = {branch_of(parent->own.node.left), branch_of(parent->own.node.right)};
-    for (size_t i = 0; i < COUNT_OF(children); i++) {
-        branch *child = children[i];
-        if (!child) continue;
-        if (!churn_journal_keep_branch(log, child)) return false;
-        receive(&child->deferred, everything || !child->defers, parent);
-        if (parent->defers > child->defers) child->defers = parent->defers;
-    }
-    receive(&parent->own.state, everything, parent);
-    spoil_quiet(parent, everything ? QUIET_ALL : QUIET_BARRIERS);
-    parent->defers = DEFERS_NOTHING;
-    return true;
-}
-
-// Both halves keep the state, so a split changes no verdict.
-bool churn_history_split(history *past, journal *log, uint64_t at) {
-    if (!at || at == past->units) return true;
-    segment *left = churn_history_at(past, at);
-    if (left->node.key == at) return true;
-
-    // An insertion rearranges only the branches on the way to its key.
-    if (!churn_journal_keep_first(log, past) || (log && !array_reserve(&log->added, 1))) return false;
-    for (tree_node *node = past->root; node; node = at < node->key ? node->left : node->right) {
-        if (!churn_journal_keep_branch(log, branch_of(node)) || !churn_branch_hand_down(branch_of(node), log))
-            return false;
-        spoil_quiet(branch_of(node), QUIET_ALL);
-    }
-    branch *right = malloc(sizeof *right);
-    if (!right) return false;
-    if (log) *array_next(&log->added) = right;
-    right->own = *left;
-    memset(right->quiet, 0, sizeof right->quiet);
-    right->defers = DEFERS_NOTHING;
-    right->own.node.key = left->end = at;
-    left->next = &right->own;
-    churn_tree_insert(&past->root, &right->own.node);
-    past->count++;
-    return true;
-}
-
-static void flatten(history *past, branch *top, uint64_t begin, uint64_t end) {
-    if (!top) return;
-    churn_branch_hand_down(top, NULL);
-    spoil_quiet(top, QUIET_ALL);
-    if (begin < top->own.node.key) flatten(past, branch_of(top->own.node.left), begin, end);
-    if (end > top->own.end) flatten(past, branch_of(top->own.node.right), begin, end);
-    past->visits += begin < top->own.end && end > top->own.node.key;
-}
-
-segment *churn_history_flatten(history *past, uint64_t begin, uint64_t end) {
-    flatten(past, branch_of(past->root), begin, end);
-    return churn_history_at(past, begin);
-}
-
-void churn_history_tidy(history *past, const moment *known) {
-    enum { SLACK = 16 }; // spares small histories a tidying at every use
-    if (!past->count || ++past->visits < (uint64_t)past->kept + SLACK) return;
-
-    segment *each = churn_history_flatten(past, 0, past->units);
-    churn_forget_done(&each->state, known, past->mapped);
-    for (segment *next; (next = each->next);) {
-        churn_forget_done(&next->state, known, past->mapped);
-        if (!churn_same_state(&each->state, &next->state)) {
-            each = next;
-            continue;
+bool churn_next_unread(const history *subject, byte_range range, byte_range *part) {
+    for (range.begin = max_u64(range.begin, part->end); range.begin < range.end;) {
+        *part = range;
+        FOR_EACH_BIT(map, subject->read_maps_used) {
+            const span *read = churn_first_span(&subject->reads[map], *part);
+            if (!read) continue;
+            if (read->node.key <= part->begin) range.begin = read->end;
+            part->end = read->node.key;
         }
-        each->end = next->end;
-        each->next = next->next;
-        churn_tree_remove(&past->root, &next->node);
-        past->count--;
-        free(branch_of(&next->node));
+        if (part->begin < part->end) return true;
     }
-    past->kept = past->count;
-    past->visits = 0;
+    return false;
+}
+
+bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_range range) {
+    FOR_EACH_BIT(map, subject->read_maps_used) {
+        if (!churn_erase_spans(changes, &subject->reads[map], range)) return false;
+    }
+    for (int i = 0; subject->remembered && i < REMEMBERED_BARRIERS; i++)
+        if (!churn_erase_spans(changes, &subject->remembered[i].applied, range)) return false;
+    return true;
+}
+
+// The CPU needs a barrier to read a write even once that has finished, so a mapped buffer keeps it until then.
+static bool still_matters(const history *subject, const span_value *value, const fence_values *finished) {
+    return !has_finished(&value->access, finished) ||
+           (subject->mapped && !is_read(value->access.type) && !is_visible_to_host(&value->write, finished));
+}
+
+static bool erase_finished_in(history *subject, journal *changes, span_map *map, byte_range range,
+                              const fence_values *finished) {
+    for (const span *each; (each = churn_first_span(map, range));) {
+        byte_range bytes = clip_span(each, range);
+        if (!still_matters(subject, &each->value, finished) && !churn_erase_spans(changes, map, bytes))
+            return false;
+        range.begin = bytes.end;
+    }
+    return true;
+}
+
+bool churn_erase_finished(history *subject, journal *changes, byte_range range, const fence_values *finished) {
+    FOR_EACH_BIT(map, subject->read_maps_used) {
+        if (!erase_finished_in(subject, changes, &subject->reads[map], range, finished)) return false;
+    }
+    return erase_finished_in(subject, changes, &subject->writes, range, finished);
+}
+
+static void prune_map(history *subject, span_map *map, const fence_values *known) {
+    byte_range rest = all_bytes(subject);
+    for (span *each; (each = churn_first_span(map, rest));) {
+        rest.begin = each->end;
+        if (still_matters(subject, &each->value, known)) {
+            subject->spans_after_pruning++;
+        } else {
+            churn_delete_span(map, each);
+        }
+    }
+}
+
+void churn_history_prune(history *subject, const fence_values *known) {
+    enum { LEAST_BETWEEN_PRUNINGS = 64 };
+    if (subject->spans_added < subject->spans_after_pruning + LEAST_BETWEEN_PRUNINGS) return;
+    subject->spans_added = subject->spans_after_pruning = 0;
+    prune_map(subject, &subject->writes, known);
+    FOR_EACH_BIT(map, subject->read_maps_used) prune_map(subject, &subject->reads[map], known);
 }

@@ -1,93 +1,94 @@
-// A resource's past, as segments that tile its units: a buffer's bytes or a texture's subresources. Changes
-// go through a journal, so that a refused list leaves no trace. It knows nothing of Vulkan.
+// What has happened to one resource, byte by byte.
+//
+// A texture's bytes are those of its contents, tightly packed by mip, layer, aspect, slice and row. So a box
+// of texels is some rows of bytes, and textures need nothing of their own but a layout for each subresource.
 #ifndef CHURN_SYNC_HISTORY_H
 #define CHURN_SYNC_HISTORY_H
 
-#include "base/tree.h"
-#include "sync/rules.h"
+#include "sync/spans.h"
 
-typedef struct segment {
-    tree_node node; // keyed by its first unit
-    uint64_t end;
-    struct segment *next;
-    uint64_t journal; // the number of the last one that kept a copy of it
-    range_state state;
-} segment;
+enum { MAX_MIPS = 32, READ_MAPS = CHURN_QUEUES * READ_TYPES, REMEMBERED_BARRIERS = 4 };
 
-typedef enum { DEFERS_NOTHING, DEFERS_READS, DEFERS_EVERYTHING } deferral;
-
-// A segment in the tree. An access to its whole subtree is recorded here alone, and handed down only when
-// something needs a part, so that a wide command costs no more than a narrow one. Textures defer nothing.
+// Subresources are numbered by mip, and then by layer.
 typedef struct {
-    uint32_t quiet[CHURN_QUEUES]; // sweeps known to find nothing to do beneath `deferred`
-    deferral defers;
-    segment own;
-    range_state deferred;
-} branch;
+    uint32_t begin, end;
+} subresource_range;
 
-// Most resources are never split, so the first segment is inline and the tree holds only the others.
 typedef struct {
-    tree_node *root;
-    uint32_t count; // of those others
-    uint32_t kept;  // how many the last tidying left
-    uint64_t units, visits;
-    bool mapped, has_layouts;
-    segment first;
+    uint32_t layers, count;
+    uint64_t mip_offsets[MAX_MIPS + 1]; // the one after the last mip's is the size
+    uint8_t *layouts_before_release;    // both halves of a handover name the same old layout
+    uint8_t layouts[];                  // a churn_layout for each subresource
+} subresource_table;
+
+// Where a barrier with these scopes has been applied since the last write, so that another need not be.
+typedef struct {
+    churn_scope from, to;
+    churn_queue queue;
+    uint64_t command_number;  // of the first such barrier
+    bool skipped_unavailable; // it passed over writes that were not yet available
+    span_map applied;
+} remembered_barrier;
+
+typedef struct alias_state alias_state;
+
+typedef struct {
+    uint64_t size;
+    bool mapped;
+    bool exclusive;     // it belongs to one queue at a time
+    bool needs_flushes; // the script flushes and invalidates it
+    uint64_t atom, offset_in_atom; // of a mapped buffer: what its memory is flushed in, and where it starts in one
+    uint32_t read_maps_used; // a bit for each of `reads` that may hold spans
+    uint64_t spans_added, spans_after_pruning;
+    subresource_table *subresources; // NULL for a buffer
+    alias_state *alias;              // NULL unless it is in a heap that allows aliasing
+    remembered_barrier *remembered;  // REMEMBERED_BARRIERS of them, or NULL while it has few spans
+
+    span_map writes;          // the latest write to each byte
+    span_map undefined;       // bytes that must be written before they are read
+    span_map unflushed;       // bytes that the CPU wrote and has not flushed
+    span_map not_invalidated; // bytes that the GPU wrote and the CPU has not invalidated
+    span_map owners;          // of an exclusive resource; empty until its first use
+    span_map reads[READ_MAPS]; // for each queue and type, the latest read since the byte's latest write
 } history;
 
-typedef struct {
-    ARRAY(unsigned char) copies; // each is followed by where it came from
-    ARRAY(branch *) added;
-    uint64_t number;
-} journal;
-
-// Bits of `quiet`. A write spoils them all; anything else, only those of barriers.
-enum {
-    QUIET_BARRIERS = (1 << 25) - 1, // one for each pair of the GPU's five accesses
-    QUIET_TO_HOST = 1 << 25,
-    QUIET_TRANSFER_READ = 1 << 26,
-    QUIET_SHADER_READ = 1 << 27,
-    QUIET_ALL = (1 << 28) - 1,
-};
-
-#define FOR_EACH_SEGMENT(each, first, until)                                                                 \
-    for (segment *each = (first); (each) && (each)->node.key < (until); (each) = (each)->next)
-
-void churn_history_init(history *past, uint64_t units, bool mapped, bool has_layouts);
-void churn_history_free(history *past);
-// The segment that holds the unit. A buffer's state there may be out of date.
-segment *churn_history_at(history *past, uint64_t unit);
-// Brings the segments that meet [begin, end) up to date, and gives the first. They may be changed.
-segment *churn_history_flatten(history *past, uint64_t begin, uint64_t end);
-// Merges what is done, once enough work has been spent on the history to pay for it.
-void churn_history_tidy(history *past, const moment *known);
-
-// Those two are not for use within a journal. These take one, or NULL, and are false if the host is out of
-// memory.
-bool churn_history_split(history *past, journal *log, uint64_t at);
-bool churn_branch_hand_down(branch *parent, journal *log);
-// Call before changing one.
-bool churn_journal_keep_first(journal *log, history *past);
-bool churn_journal_keep_branch(journal *log, branch *changing);
-
-void churn_journal_begin(journal *log);
-void churn_journal_undo(journal *log);
-void churn_journal_free(journal *log);
-
-static inline branch *branch_of(tree_node *node) {
-    return node ? CONTAINER_OF(node, branch, own.node) : NULL;
+static inline byte_range all_bytes(const history *subject) {
+    return (byte_range){0, subject->size};
 }
 
-// Over many resources, checking mostly waits for memory.
-static inline void prefetch_history(const history *past) {
-    enum { CACHE_LINE = 64 };
-    for (size_t at = 0; at < sizeof *past; at += CACHE_LINE)
-        __builtin_prefetch((const char *)past + at, 1);
+// The bytes of a mapped buffer that a flush or an invalidate of this range takes.
+static inline byte_range whole_atoms(const history *buffer, byte_range range) {
+    uint64_t start = buffer->offset_in_atom;
+    return (byte_range){max_u64(align_down(start + range.begin, buffer->atom), start) - start,
+                        min_u64(align_up(start + range.end, buffer->atom) - start, buffer->size)};
 }
 
-static inline void spoil_quiet(branch *changed, uint32_t bits) {
+// `mip_sizes` has the bytes of one layer of each mip. False if the host is out of memory.
+bool churn_history_add_subresources(history *texture, const uint64_t *mip_sizes, uint32_t mips, uint32_t layers);
+void churn_history_free(history *subject);
+
+byte_range churn_subresource_bytes(const subresource_table *table, subresource_range range);
+// The subresources that the bytes lie in.
+subresource_range churn_subresources_at(const subresource_table *table, byte_range bytes);
+// Steps through the runs of subresources that have the same entry in `layouts`. Start with `run` zeroed.
+bool churn_next_layout_run(const uint8_t *layouts, subresource_range range, subresource_range *run);
+// Steps through the parts of the range that have not been read since their latest write, from a zeroed `part`.
+bool churn_next_unread(const history *subject, byte_range range, byte_range *part);
+
+// These two are false if the host is out of memory.
+bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_range range);
+// Erases the accesses to these bytes that have finished.
+bool churn_erase_finished(history *subject, journal *changes, byte_range range, const fence_values *finished);
+
+// Frees the spans of accesses that the host knows to have finished, once enough were added to pay for the search.
+// It changes no later verdict, and cannot be undone.
+void churn_history_prune(history *subject, const fence_values *known);
+
+// Whether the host knows of a finished barrier that made the write visible to it.
+static inline bool is_visible_to_host(const write_state *write, const fence_values *known) {
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
-        changed->quiet[queue] &= ~bits;
+        if (write->host_barrier.on[queue] && write->host_barrier.on[queue] <= known->on[queue]) return true;
+    return false;
 }
 
 #endif

@@ -2,188 +2,271 @@
 
 #include <string.h>
 
-enum {
-    TRANSFER_STAGE = CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE,
-    SHADER_STAGE = CHURN_SHADER_READ | CHURN_SHADER_WRITE,
-    EVERY_STAGE = TRANSFER_STAGE | SHADER_STAGE | CHURN_ATTACHMENT,
-};
+// ---- Whether one access is ordered before another ----
 
-#define FOR_EACH_READ(slot, state)                                                                           \
-    for (unsigned rest = (state)->read_slots, slot; rest && ((slot) = __builtin_ctz(rest), true);            \
-         rest &= rest - 1)
-
-uint8_t churn_queue_accesses(churn_queue queue) {
-    static const uint8_t stages[] = {
-        [CHURN_GRAPHICS] = EVERY_STAGE,
-        [CHURN_COMPUTE] = TRANSFER_STAGE | SHADER_STAGE,
-        [CHURN_TRANSFER] = TRANSFER_STAGE,
-    };
-    return stages[queue] | CHURN_HOST_READ;
+static bool includes_read(const earlier_work *work, const access_record *read) {
+    return work->executed[churn_access_facts[read->type].last_stage] > read->command_number;
 }
 
-static unsigned stages(unsigned accesses) {
-    if (accesses & ACCESS_ANY) return EVERY_STAGE;
-    return (accesses & TRANSFER_STAGE ? TRANSFER_STAGE : 0) | (accesses & SHADER_STAGE ? SHADER_STAGE : 0) |
-           (accesses & CHURN_ATTACHMENT);
-}
-
-uint8_t churn_whole_stages(uint8_t accesses) {
-    return (uint8_t)(accesses | stages(accesses & ~ACCESS_ANY));
-}
-
-static bool is_done(const access_record *record, const moment *done) {
-    return record->value <= done->on[record->queue];
-}
-
-static bool covers_write(const access_record *write, unsigned from) {
-    return from & (write->access | ACCESS_ANY) || stages(from) & write->reach;
-}
-
-// A read leaves nothing to flush, so its stage is enough.
-static bool covers_read(const access_record *read, unsigned from) {
-    return stages(from) & (read->access | read->reach);
-}
-
-static void protest(verdict *result, const access_record *earlier, const viewpoint *view, unsigned from) {
-    verdict_kind kind = earlier->queue == view->now.queue ? VERDICT_NEEDS_BARRIER : VERDICT_NEEDS_WAIT;
-    if (kind > result->kind || (kind == result->kind && earlier->value > result->earlier->value)) {
-        result->kind = kind;
-        result->earlier = earlier;
+// Whether the work includes the write *and* an operation that made it available.
+static bool includes_write(const earlier_work *work, const span_value *earlier) {
+    const access_record *write = &earlier->access;
+    if (is_command_write(write->type) && work->available[write->type - READ_TYPES] > write->command_number)
+        return true;
+    FOR_EACH_BIT(stage, earlier->write.available_stages) {
+        if (work->executed[stage] > earlier->write.as_of) return true;
     }
-    result->from |= from;
+    return false;
 }
 
-// What a barrier must name to cover the write. A layout change has no access of its own, so it is chained to.
-static unsigned source_of(const access_record *write) {
-    if (write->access != ACCESS_LAYOUT_CHANGE) return write->access;
-    return write->reach & EVERY_STAGE ? write->reach & EVERY_STAGE : ACCESS_ANY;
+static bool is_visible(const span_value *earlier, access_type type, const earlier_work *visible) {
+    return earlier->write.visible_to >> type & 1 || includes_write(visible, earlier);
 }
 
-// A write is ordered either by earlier barriers (`access`) or, as a layout change, by its own (`from`).
-static verdict judge_write(const range_state *state, const viewpoint *view, unsigned access, unsigned from) {
-    verdict result = {0};
-    FOR_EACH_READ(slot, state) {
-        const access_record *read = &state->reads[slot];
-        if (is_done(read, &view->done)) continue;
-        bool covered = stages(read->reach) & access || covers_read(read, from);
-        if (read->queue != view->now.queue || !covered) protest(&result, read, view, read->access);
-    }
-    // Every read came safely after the write, so what mends a race with one also follows the write.
-    const access_record *write = &state->write;
-    if (result.kind != VERDICT_SAFE || is_done(write, &view->done)) return result;
-    if (write->queue != view->now.queue || !(write->reach & access || covers_write(write, from)))
-        protest(&result, write, view, source_of(write));
-    return result;
+churn_scope churn_scope_to_follow(const span_value *earlier) {
+    if ((int)earlier->access.type < COMMAND_ACCESS_TYPES) return churn_access_facts[earlier->access.type].scope;
+    // A barrier's own write has no stage, so the next barrier must chain to that barrier's second scope.
+    churn_scope to = earlier->write.barrier_to;
+    to.accesses &= ~CHURN_HOST_READ;
+    to.stages &= ~CHURN_STAGE_HOST;
+    if (to.accesses && !(to.stages & CHURN_STAGE_ALL)) to.stages &= churn_stages_of(to.accesses);
+    if (!to.stages) to.stages = CHURN_STAGE_ALL;
+    return to;
 }
 
-verdict churn_judge_access(const range_state *state, const viewpoint *view, uint8_t access) {
-    if (access & ACCESS_WRITES) return judge_write(state, view, access, 0);
-    verdict result = {0};
-    const access_record *write = &state->write;
-    if (!is_done(write, &view->done) && (write->queue != view->now.queue || !(write->reach & access)))
-        protest(&result, write, view, source_of(write));
-    return result;
+static void add_conflict(conflict *found, const span_value *earlier, byte_range bytes,
+                         const command_context *now) {
+    const access_record *access = &earlier->access;
+    conflict_kind kind = access->queue == now->access.queue ? NEEDS_BARRIER : NEEDS_WAIT;
+    found->extent = found->kind ? (byte_range){min_u64(found->extent.begin, bytes.begin),
+                                               max_u64(found->extent.end, bytes.end)}
+                                : bytes;
+    if (kind == NEEDS_BARRIER) found->from = scope_union(found->from, churn_scope_to_follow(earlier));
+    if (kind < found->kind || (kind == found->kind && access->command_number <= found->earlier.command_number))
+        return;
+    found->kind = kind;
+    found->earlier = *access;
+    found->earlier_resource = earlier->resource;
+    found->bytes = bytes;
 }
 
-verdict churn_judge_layout_change(const range_state *state, const viewpoint *view, uint8_t from) {
-    return judge_write(state, view, 0, from);
+static uint32_t read_map_of(const command_context *now, access_type type) {
+    return now->access.queue * (uint32_t)READ_TYPES + type;
 }
 
-churn_queue churn_showing_queue(const range_state *state, const moment *known) {
-    churn_queue found = CHURN_QUEUES;
-    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
-        if (!state->shown.on[queue]) continue;
-        if (state->shown.on[queue] <= known->on[queue]) return queue;
-        found = queue;
-    }
-    return found;
-}
-
-static bool known_shown(const range_state *state, const moment *known) {
-    churn_queue queue = churn_showing_queue(state, known);
-    return queue < CHURN_QUEUES && state->shown.on[queue] <= known->on[queue];
-}
-
-// Reads go first: they follow the write, so to wait for one is to wait for both.
-verdict churn_judge_host(const range_state *state, const moment *known, bool write) {
-    FOR_EACH_READ(slot, state) {
-        if (write && !is_done(&state->reads[slot], known))
-            return (verdict){VERDICT_NEEDS_WAIT, &state->reads[slot], 0};
-    }
-    if (!is_done(&state->write, known)) return (verdict){VERDICT_NEEDS_WAIT, &state->write, 0};
-    if (write || !state->write.value || known_shown(state, known)) return (verdict){0};
-    bool coming = churn_showing_queue(state, known) < CHURN_QUEUES;
-    return (verdict){coming ? VERDICT_NEEDS_WAIT : VERDICT_NEEDS_BARRIER, &state->write, state->write.access};
-}
-
-void churn_apply_access(range_state *state, const viewpoint *view, uint8_t access) {
-    access_record *record = &state->write;
-    if (access & ACCESS_WRITES) {
-        state->read_slots = 0;
-        state->shown = (moment){0};
-    } else {
-        unsigned slot = 2U * view->now.queue + (access == CHURN_SHADER_READ);
-        state->read_slots |= 1U << slot;
-        record = &state->reads[slot];
-    }
-    *record = view->now;
-    record->access = access;
-    state->serial = view->serial;
-}
-
-void churn_apply_reads(range_state *state, const range_state *later) {
-    FOR_EACH_READ(slot, later) state->reads[slot] = later->reads[slot];
-    state->read_slots |= later->read_slots;
-    state->serial = later->serial;
-}
-
-static bool extend_reach(access_record *record, unsigned to) {
-    bool grows = to & EVERY_STAGE & ~record->reach;
-    record->reach |= to & EVERY_STAGE;
-    return grows;
-}
-
-bool churn_apply_barrier(range_state *state, const viewpoint *view, uint8_t from, uint8_t to) {
-    access_record *write = &state->write;
-    uint64_t *shown = &state->shown.on[view->now.queue];
-    bool covered = write->value && write->queue == view->now.queue && covers_write(write, from);
-    bool changed = covered && extend_reach(write, to);
-    if (to & CHURN_HOST_READ && write->value && !*shown && (covered || is_done(write, &view->done)))
-        *shown = view->now.value;
-    FOR_EACH_READ(slot, state) {
-        access_record *read = &state->reads[slot];
-        if (read->queue == view->now.queue && covers_read(read, from)) changed |= extend_reach(read, to);
-    }
-    return changed;
-}
-
-void churn_apply_layout_change(range_state *state, const viewpoint *view, uint8_t to, churn_layout layout) {
-    churn_apply_access(state, view, ACCESS_LAYOUT_CHANGE);
-    state->write.reach = to;
-    state->layout = (uint8_t)layout;
-}
-
-void churn_forget_done(range_state *state, const moment *done, bool mapped) {
-    FOR_EACH_READ(slot, state) {
-        if (is_done(&state->reads[slot], done)) state->read_slots &= ~(1U << slot);
-    }
-    if (is_done(&state->write, done) && (!mapped || known_shown(state, done))) {
-        state->write = (access_record){0};
-        state->shown = (moment){0};
+void churn_check_read(const history *subject, byte_range range, const command_context *now, access_type type,
+                      conflict *found) {
+    // Where this queue has already read in this way, the write is visible.
+    for (byte_range gap = {0}; churn_next_gap(&subject->reads[read_map_of(now, type)], range, &gap);) {
+        FOR_EACH_SPAN(each, &subject->writes, gap) {
+            const span_value *write = &each->value;
+            if (has_finished(&write->access, &now->finished)) continue;
+            if (write->access.queue != now->access.queue ||
+                !is_visible(write, type, &now->barriers->visible_to[type]))
+                add_conflict(found, write, clip_span(each, gap), now);
+        }
     }
 }
 
-static bool same_record(const access_record *a, const access_record *b) {
-    _Static_assert(sizeof *a == 24, "padding would spoil the comparison");
-    return memcmp(a, b, sizeof *a) == 0;
+write_order churn_order_of_command(const command_context *now, access_type type) {
+    return (write_order){.type = type,
+                         .executed = &now->barriers->before_stage[churn_access_facts[type].first_stage],
+                         .visible = &now->barriers->visible_to[type]};
 }
 
-bool churn_same_state(const range_state *a, const range_state *b) {
-    if (a->layout != b->layout || a->read_slots != b->read_slots ||
-        memcmp(&a->shown, &b->shown, sizeof a->shown) != 0 || !same_record(&a->write, &b->write))
+write_order churn_order_of_barrier(const dependency *barrier) {
+    return (write_order){.type = ACCESS_LAYOUT_CHANGE, .executed = &barrier->first_scope, .visible = &barrier->first_scope};
+}
+
+static bool is_ordered_before_write(const span_value *earlier, const command_context *now, write_order order) {
+    if (earlier->access.queue != now->access.queue) return false;
+    return is_read(earlier->access.type) ? includes_read(order.executed, &earlier->access)
+                                         : is_visible(earlier, order.type, order.visible);
+}
+
+static void note_indirect_order(conflict *found, const span_value *write, const command_context *now) {
+    if (write->access.queue == now->access.queue)
+        found->indirectly_ordered = scope_union(found->indirectly_ordered, churn_scope_to_follow(write));
+}
+
+void churn_check_write_after(const span_value *earlier, byte_range bytes, const command_context *now,
+                             write_order order, conflict *found) {
+    if (has_finished(&earlier->access, &now->finished)) return;
+    bool ordered = is_ordered_before_write(earlier, now, order);
+    if (!ordered && !earlier->was_read) {
+        add_conflict(found, earlier, bytes, now);
+    } else if (!is_read(earlier->access.type) && (!ordered || order.type == ACCESS_LAYOUT_CHANGE)) {
+        note_indirect_order(found, earlier, now);
+    }
+}
+
+void churn_check_write(const history *subject, byte_range range, const command_context *now, write_order order,
+                       conflict *found) {
+    FOR_EACH_BIT(map, subject->read_maps_used) {
+        FOR_EACH_SPAN(read, &subject->reads[map], range) {
+            churn_check_write_after(&read->value, clip_span(read, range), now, order, found);
+        }
+    }
+    FOR_EACH_SPAN(each, &subject->writes, range) {
+        const span_value *write = &each->value;
+        if (has_finished(&write->access, &now->finished)) continue;
+        bool ordered = is_ordered_before_write(write, now, order);
+        if (!ordered || order.type == ACCESS_LAYOUT_CHANGE) note_indirect_order(found, write, now);
+        if (!ordered && order.also_reads) add_conflict(found, write, clip_span(each, range), now);
+        for (byte_range part = {0}; !ordered && churn_next_unread(subject, clip_span(each, range), &part);)
+            add_conflict(found, write, part, now);
+    }
+}
+
+// ---- Recording accesses ----
+
+static bool record_write(history *subject, byte_range range, journal *changes, const span_value *write) {
+    subject->spans_added++;
+    return churn_erase_reads_and_barriers(subject, changes, range) &&
+           churn_assign_span(changes, &subject->writes, range, write);
+}
+
+bool churn_record_access(history *subject, byte_range range, const command_context *now, access_type type) {
+    span_value value = {.access = now->access};
+    value.access.type = (uint8_t)type;
+    if (!is_read(type)) {
+        return record_write(subject, range, now->changes, &value) &&
+               (!subject->needs_flushes || churn_assign_span(now->changes, &subject->not_invalidated, range, &value));
+    }
+    subject->spans_added++;
+    subject->read_maps_used |= 1U << read_map_of(now, type);
+    return churn_assign_span(now->changes, &subject->reads[read_map_of(now, type)], range, &value);
+}
+
+bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now, access_type type,
+                                const dependency *barrier) {
+    span_value value = {.access = now->access,
+                        .write = {.available_stages = barrier->second_stages,
+                                  .visible_to = barrier->second_accesses,
+                                  .as_of = now->access.command_number,
+                                  .barrier_to = barrier->to}};
+    value.access.type = (uint8_t)type;
+    if (barrier->to.accesses & CHURN_HOST_READ) value.write.host_barrier.on[now->access.queue] = now->access.value;
+    return record_write(subject, range, now->changes, &value);
+}
+
+// ---- Applying barriers ----
+
+// What a barrier met among the writes that it visited.
+typedef struct {
+    uint64_t spans;
+    bool made_available;      // a write that no barrier on its resource had covered before
+    bool skipped_unavailable; // a write that it will not cover until some other barrier has named it
+    bool skipped_others;      // a write that it may cover next time, after a wait or through a longer chain
+} barrier_outcome;
+
+// Adds what the queue's log has done for the write since `as_of`, so that `as_of` can move up to now.
+static write_state with_logged_barriers(const span_value *earlier, const command_context *now) {
+    const barrier_log *log = now->barriers;
+    write_state state = earlier->write;
+    state.as_of = now->access.command_number;
+    if (log->last_barrier < earlier->access.command_number) return state;
+    for (uint32_t stage = 0; stage < GPU_STAGES; stage++)
+        if (includes_write(&log->before_stage[stage], earlier)) state.available_stages |= 1U << stage;
+    if (log->last_memory_barrier < earlier->access.command_number) return state;
+    for (uint32_t type = 0; type < COMMAND_ACCESS_TYPES; type++)
+        if (includes_write(&log->visible_to[type], earlier)) state.visible_to |= 1U << type;
+    return state;
+}
+
+// False if the barrier changes nothing for the write.
+static bool state_after_barrier(const span_value *earlier, const command_context *now, const dependency *barrier,
+                                write_state *after, barrier_outcome *outcome) {
+    const access_record *write = &earlier->access;
+    churn_queue queue = now->access.queue;
+    bool to_host = barrier->to.accesses & CHURN_HOST_READ && !earlier->write.host_barrier.on[queue];
+    if (has_finished(write, &now->finished)) {
+        *after = earlier->write;
+    } else if (write->queue != queue) {
+        outcome->skipped_others |= to_host;
         return false;
-    FOR_EACH_READ(slot, a) {
-        if (!same_record(&a->reads[slot], &b->reads[slot])) return false;
+    } else if (includes_write(&barrier->first_scope, earlier)) {
+        outcome->made_available |= !earlier->write.available_stages;
+        *after = with_logged_barriers(earlier, now);
+        after->available_stages |= barrier->second_stages;
+        after->visible_to |= barrier->second_accesses;
+    } else {
+        bool unavailable = !to_host && !earlier->write.available_stages &&
+                           now->barriers->last_memory_barrier < write->command_number;
+        *(unavailable ? &outcome->skipped_unavailable : &outcome->skipped_others) = true;
+        return false;
+    }
+    if (to_host) after->host_barrier.on[queue] = now->access.value;
+    return to_host || after->available_stages != earlier->write.available_stages ||
+           after->visible_to != earlier->write.visible_to;
+}
+
+static bool apply_to_writes(span_map *accesses, byte_range range, const command_context *now,
+                            const dependency *barrier, barrier_outcome *outcome) {
+    for (const span *each; (each = churn_first_span(accesses, range)); outcome->spans++) {
+        byte_range bytes = clip_span(each, range);
+        span_value changed = each->value;
+        if (!is_read(changed.access.type) &&
+            state_after_barrier(&each->value, now, barrier, &changed.write, outcome) &&
+            !churn_assign_span(now->changes, accesses, bytes, &changed))
+            return false;
+        range.begin = bytes.end;
     }
     return true;
+}
+
+bool churn_apply_barrier_to_map(span_map *accesses, byte_range range, const command_context *now,
+                                const dependency *barrier) {
+    return apply_to_writes(accesses, range, now, barrier, &(barrier_outcome){0});
+}
+
+static remembered_barrier *find_remembered(const history *subject, const command_context *now,
+                                           const dependency *barrier) {
+    for (int i = 0; subject->remembered && i < REMEMBERED_BARRIERS; i++) {
+        remembered_barrier *each = &subject->remembered[i];
+        bool outdated = each->skipped_unavailable && now->barriers->last_memory_barrier > each->command_number;
+        if (each->applied.root && !outdated && each->queue == now->access.queue &&
+            memcmp(&each->from, &barrier->from, sizeof each->from) == 0 &&
+            memcmp(&each->to, &barrier->to, sizeof each->to) == 0)
+            return each;
+    }
+    return NULL;
+}
+
+// Takes the place of the oldest. NULL if the host is out of memory.
+static remembered_barrier *start_remembering(history *subject, const command_context *now,
+                                             const dependency *barrier) {
+    if (!subject->remembered) subject->remembered = calloc(REMEMBERED_BARRIERS, sizeof *subject->remembered);
+    remembered_barrier *oldest = subject->remembered;
+    for (int i = 1; oldest && i < REMEMBERED_BARRIERS; i++)
+        if (subject->remembered[i].command_number < oldest->command_number) oldest = &subject->remembered[i];
+    if (!oldest || !churn_erase_spans(now->changes, &oldest->applied, all_bytes(subject)) ||
+        !churn_journal_save(now->changes, oldest, sizeof *oldest))
+        return NULL;
+    *oldest = (remembered_barrier){barrier->from, barrier->to, now->access.queue, now->access.command_number,
+                                   .applied = {0}};
+    return oldest;
+}
+
+// A barrier on a whole buffer is often repeated after each of many small writes. Without a memory of where it
+// has been applied, that would take quadratic time.
+bool churn_apply_barrier(history *subject, byte_range range, const command_context *now,
+                         const dependency *barrier) {
+    enum { LEAST_SPANS_TO_REMEMBER = 16 };
+    remembered_barrier *same = find_remembered(subject, now, barrier);
+    barrier_outcome outcome = {0};
+    for (byte_range gap = {0}; churn_next_gap(same ? &same->applied : &(span_map){0}, range, &gap);)
+        if (!apply_to_writes(&subject->writes, gap, now, barrier, &outcome)) return false;
+
+    for (int i = 0; outcome.made_available && subject->remembered && i < REMEMBERED_BARRIERS; i++) {
+        remembered_barrier *other = &subject->remembered[i];
+        if (other != same && other->skipped_unavailable &&
+            !churn_erase_spans(now->changes, &other->applied, all_bytes(subject)))
+            return false;
+    }
+    if (outcome.skipped_others || (!same && outcome.spans < LEAST_SPANS_TO_REMEMBER)) return true;
+    if (!same) same = start_remembering(subject, now, barrier);
+    if (!same) return false;
+    same->skipped_unavailable |= outcome.skipped_unavailable;
+    return churn_assign_span(now->changes, &same->applied, range, &(span_value){0});
 }

@@ -1,79 +1,91 @@
-// The hazard rules, for one run of bytes or subresources that share a past. It knows nothing of Vulkan, but
-// follows its scopes: a barrier orders by stage, makes writes visible by access, and chains with the next.
+// The hazard rules: whether an access to some bytes is ordered after the earlier accesses to them.
+//
+// Two accesses conflict if they share a byte and one is a write. A layout change, and each half of a handover
+// between queues, counts as a write. The later access is safe if one of these holds:
+//
+// 1. The earlier one has finished: the host knows so, or this queue waits for it. Nothing else orders two
+//    queues.
+// 2. The earlier one is a read, and an execution dependency leads from its stage to the later one's. Any
+//    barrier gives that, whichever resource it names. Barriers chain where their stages meet.
+// 3. The earlier one is a write, which a barrier made available by naming it in `from`, and that barrier or
+//    one chained after it made visible by naming the later access in `to`. Both must cover the bytes.
+//    A barrier's own layout change needs only the first half.
+//
+// So each byte keeps its latest write and the reads since (history.h). A read is checked against the write. A
+// write is checked against the reads, and against the write only if there are none, since each read already
+// came safely after it.
+//
+// The CPU needs rule 1 before it touches the bytes. Before it reads what the GPU wrote, it also needs a
+// finished barrier to "host_read".
+//
+// An access takes logarithmic time for each span that it visits, and no span is visited often: a write replaces
+// the spans that it visits, and a read or a barrier skips the bytes that the same one has covered before.
 #ifndef CHURN_SYNC_RULES_H
 #define CHURN_SYNC_RULES_H
 
-#include "sync/clock.h"
+#include "sync/barrier_log.h"
+#include "sync/history.h"
 
-enum {
-    ACCESS_LAYOUT_CHANGE = CHURN_HOST_READ << 1, // a write, done by a barrier
-    ACCESS_ANY = CHURN_HOST_READ << 2,           // a barrier's `from` that covers everything
-    ACCESS_READS = CHURN_TRANSFER_READ | CHURN_SHADER_READ,
-    ACCESS_WRITES = CHURN_TRANSFER_WRITE | CHURN_SHADER_WRITE | CHURN_ATTACHMENT | ACCESS_LAYOUT_CHANGE,
-    READ_SLOTS = 2 * CHURN_QUEUES, // the latest read of each kind on each queue
-};
-
-typedef enum {
-    BY_SCRIPT,
-    BY_MOVE,
-    BY_MANAGED_MOVE, // by step() or run(), which leave no trace in a history
-} access_origin;
-
+// The command being checked, and what is ordered before it.
 typedef struct {
-    uint64_t value; // of its submission; 0 is no access
-    churn_site site;
-    uint32_t frame;
-    uint8_t queue, access;
-    uint8_t reach; // the accesses that barriers on its queue have ordered after it
-    uint8_t origin;
-} access_record;
+    access_record access;        // its line, list and number, with no `type`
+    fence_values finished;       // known to the host, or waited for by its queue
+    const fence_values *known;   // to the host, so finished for every queue
+    const barrier_log *barriers; // of its queue
+    journal *changes;
+} command_context;
 
+typedef enum { NO_CONFLICT, NEEDS_BARRIER, NEEDS_WAIT } conflict_kind;
+
+// The earlier accesses that an access is not ordered after. The functions below add to it, from zero.
 typedef struct {
-    uint8_t layout;
-    uint8_t read_slots; // which of `reads` hold a read since `write`
-    uint64_t serial;    // of the last command that accessed it
-    moment shown;       // on each queue, the first list that shows `write` to the host; or 0
-    access_record write, reads[READ_SLOTS];
-} range_state;
+    conflict_kind kind;
+    // The one to report. No barrier cures a missing wait, so that comes first, and then the latest.
+    access_record earlier;
+    churn_handle earlier_resource; // if it was through another resource on the same memory
+    byte_range bytes;
 
-// The list being checked, at one of its commands.
+    // One barrier that follows them all.
+    churn_scope from;
+    byte_range extent;
+
+    // Earlier writes that are ordered only by way of a read or of another barrier. See `for_validation` in
+    // check.h.
+    churn_scope indirectly_ordered;
+} conflict;
+
+// What a write is ordered after. A command has what the queue's barriers give its type of access, and a layout
+// change has its own barrier's first scope.
 typedef struct {
+    access_type type;
+    const earlier_work *executed, *visible;
+    bool also_reads; // so the earlier write must be visible to it, even after other reads
+} write_order;
 
-    access_record now; // but for `access`
-    uint64_t serial;   // commands are numbered across the whole run
-    moment done;       // known to the host, or waited for
-} viewpoint;
+write_order churn_order_of_command(const command_context *now, access_type type);
+write_order churn_order_of_barrier(const dependency *barrier);
 
-typedef enum { VERDICT_SAFE, VERDICT_NEEDS_BARRIER, VERDICT_NEEDS_WAIT } verdict_kind;
+void churn_check_read(const history *subject, byte_range range, const command_context *now, access_type type,
+                      conflict *found);
+void churn_check_write(const history *subject, byte_range range, const command_context *now, write_order order,
+                       conflict *found);
+// Checks a write against one earlier access, which is to `bytes` of the resource that is written.
+void churn_check_write_after(const span_value *earlier, byte_range bytes, const command_context *now,
+                             write_order order, conflict *found);
 
-typedef struct {
-    verdict_kind kind;
-    const access_record *earlier;
-    uint8_t from; // what the missing barrier must cover
-} verdict;
+// The scope that a barrier's `from` needs, to follow this access.
+churn_scope churn_scope_to_follow(const span_value *earlier);
 
-// The accesses that a queue can perform, and so name in a barrier.
-uint8_t churn_queue_accesses(churn_queue queue);
-// Adds the accesses that share a pipeline stage with these.
-uint8_t churn_whole_stages(uint8_t accesses);
-
-verdict churn_judge_access(const range_state *state, const viewpoint *view, uint8_t access);
-verdict churn_judge_layout_change(const range_state *state, const viewpoint *view, uint8_t from);
-// For the CPU, a missing wait means that the GPU may still be at work, and a missing barrier is host_read's.
-verdict churn_judge_host(const range_state *state, const moment *known, bool write);
-// A queue with a barrier that shows the write to the host, if possible one that is known done; or
-// CHURN_QUEUES.
-churn_queue churn_showing_queue(const range_state *state, const moment *known);
-
-void churn_apply_access(range_state *state, const viewpoint *view, uint8_t access);
-void churn_apply_layout_change(range_state *state, const viewpoint *view, uint8_t to, churn_layout layout);
-// Adds the reads that another state holds.
-void churn_apply_reads(range_state *state, const range_state *later);
-// False if it orders nothing new on the GPU.
-bool churn_apply_barrier(range_state *state, const viewpoint *view, uint8_t from, uint8_t to);
-
-// Forgets what is done. With `mapped`, a write stays until it has been shown to the host.
-void churn_forget_done(range_state *state, const moment *done, bool mapped);
-bool churn_same_state(const range_state *a, const range_state *b);
+// These are false if the host is out of memory.
+bool churn_record_access(history *subject, byte_range range, const command_context *now, access_type type);
+// Records a barrier's own write: a layout change, or half a handover.
+bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now, access_type type,
+                                const dependency *barrier);
+// Makes the writes to these bytes that the barrier covers available and visible.
+bool churn_apply_barrier(history *subject, byte_range range, const command_context *now,
+                         const dependency *barrier);
+// The same for any map of accesses.
+bool churn_apply_barrier_to_map(span_map *accesses, byte_range range, const command_context *now,
+                                const dependency *barrier);
 
 #endif

@@ -2,7 +2,7 @@
 --
 -- `release` frees at once, so the host must know that every list that names the object is done. It knows
 -- only through `wait`, `completed`, `wait_idle`, frame pacing and a job's waits. `retire` frees as soon as
--- it does.
+-- it does. Setting a table's slot that pending work uses is the same fault.
 local churn = require "vkchurn"
 
 churn.scenario("wrong: releasing right after submit", { expect = "in_use" }, function(dev)

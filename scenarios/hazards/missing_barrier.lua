@@ -1,9 +1,10 @@
 -- Two accesses on one queue, one a write, have no barrier that covers them.
 --
--- With `barriers = "manual"`, a barrier orders only the resource and region that it names, by Vulkan's
--- scopes. After a write, `from` names that write and `to` the next access. After a read, their stages are
--- enough. Barriers chain where one's `to` shares a stage with the next one's `from`, also across lists.
--- Accesses that the queue lacks count for nothing.
+-- With `barriers = "manual"`, barriers have Vulkan's scopes. After a write, `from` names that write and `to`
+-- the next access, in a barrier on those bytes or a `cmd:memory_barrier`. After a read, an execution
+-- dependency between the two stages is enough, and a barrier on any resource gives one. Barriers chain where
+-- one's `to_stages` meet the next one's `from_stages`, also across lists. Stages that are left out are all
+-- that can do the access, and accesses that the queue lacks count for nothing.
 --
 -- Work that the host knows is done, or that a `wait_for` orders, needs no barrier. But the CPU's read of
 -- what the GPU wrote always needs one, to "host_read", besides the wait.

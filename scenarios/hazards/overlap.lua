@@ -1,7 +1,8 @@
 -- Live placements overlap, or the regions of one copy do.
 --
 -- Vulkan has no memmove, so a copy's source and destination are apart. In a heap, a range is free for
--- another resource once the last one is released, and once a retired one is known to be idle.
+-- another resource once the last one is released, and once a retired one is known to be idle. Only in
+-- a `dev:heap { aliasing = true }` may resources overlap.
 local churn = require "vkchurn"
 
 churn.scenario("wrong: sliding bytes within a buffer", { expect = "overlap" }, function(dev)

@@ -1,7 +1,9 @@
--- A set is used that was made before one of its resources moved.
+-- A set, or a table's slot, is used that was filled before its resource moved.
 --
--- A move gives a resource a new Vulkan object, and a set still points to the old one. Make a new set when
--- the `moving` event fires. Views, and resources named in a list, follow a move by themselves.
+-- A move gives a resource a new Vulkan object, and a set still points to the old one. Make a new set, or
+-- set a slot again, when the `moving` event fires.
+--
+-- Views, and resources named in a list, follow a move by themselves.
 local churn = require "vkchurn"
 
 churn.scenario("wrong: keeping a set across a move", { expect = "stale_descriptor" }, function(dev)

@@ -2,9 +2,10 @@
 --
 -- Each mip of each layer has its own layout, which starts as "undefined" and, with `barriers = "manual"`,
 -- changes only by a barrier. "general" suits every access. Otherwise a transfer needs "transfer_src" or
--- "transfer_dst", rendering "attachment", and sampling "shader_read"; a storage texture in a set needs
--- "general". A hand-run pass copies from "undefined", "general" or "transfer_src", so a `prepare_move`
--- handler changes any other layout with `e:barrier`.
+-- "transfer_dst", rendering "attachment", sampling "shader_read" or "depth_read", and a depth test
+-- "attachment" or "depth_read"; a storage texture in a set needs "general". A hand-run pass copies from
+-- "undefined", "general" or "transfer_src", so a `prepare_move` handler changes any other layout with
+-- `e:barrier`.
 local churn = require "vkchurn"
 
 churn.scenario("wrong: filling a new texture", { barriers = "manual", expect = "wrong_layout" }, function(dev)

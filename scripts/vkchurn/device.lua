@@ -19,6 +19,8 @@ device.scenario_options = {
   "block_size",
   "frames_in_flight",
   "barriers",
+  "flush",
+  "uninitialized",
   "timing",
   "seed",
 }

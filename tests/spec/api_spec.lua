@@ -72,7 +72,7 @@ describe("the definitions", function()
     )
     assert.same(keys(workloads), keys(declared("Workloads", "functions")))
     for name, methods in pairs(core.types) do
-      assert.same(keys(methods), keys(declared(name:gsub("^.", string.upper), "functions")), name)
+      assert.same(keys(methods), keys(declared(("_" .. name):gsub("_(.)", string.upper), "functions")), name)
     end
   end)
 
@@ -100,6 +100,12 @@ describe("the definitions", function()
     BufferCopy = bind(cmd.copy, cmd, buffer, buffer),
     RenderOptions = bind(cmd.render, cmd, texture),
     BarrierOptions = barrier,
+    BarrierStages = bind(cmd.memory_barrier, cmd, "none", "none"),
+    AliasOptions = bind(cmd.alias, cmd, texture, "none", "none"),
+    TableDescription = bind(dev.descriptor_table, dev),
+    ReadOptions = bind(cmd.read, cmd, dev:descriptor_table { slots = 1 }),
+    WriteOptions = bind(cmd.write, cmd, dev:descriptor_table { slots = 1 }, 1),
+    UseOptions = bind(cmd.use, cmd, buffer, "shader_read"),
     Subresources = as_key(barrier, "region"),
     RandomLifetimes = bind(workloads.random_lifetimes, dev, rng),
     StreamingCells = bind(workloads.streaming_cells, dev, rng),
@@ -122,6 +128,11 @@ describe("the definitions", function()
   it("name every choice of every name", function()
     local choosers = {
       Barriers = as_key(churn.open, "barriers"),
+      Flush = as_key(churn.open, "flush"),
+      Uninitialized = as_key(churn.open, "uninitialized"),
+      Sharing = as_key(takers.BufferDescription, "sharing"),
+      ReadAccess = bind(cmd.use, cmd, buffer),
+      Stage = as_key(barrier, "from_stages"),
       Timing = as_key(churn.open, "timing"),
       FaultCode = churn.expect_fault,
       Residency = bind(dev.measure, dev),

@@ -48,7 +48,7 @@ static bool write_both(churn_device *dev, VkBuffer buffer, VkImage image) {
     vk->vkCmdClearColorImage(work->commands, image, VK_IMAGE_LAYOUT_GENERAL, &(VkClearColorValue){0}, 1,
                              &to_general.subresourceRange);
     vk->vkCmdFillBuffer(work->commands, buffer, 0, VK_WHOLE_SIZE, 1);
-    return churn_batch_submit(&dev->queues->batches, work, INTERNAL_TIMELINE, &(moment){0}) &&
+    return churn_batch_submit(&dev->queues->batches, work, INTERNAL_TIMELINE, &(fence_values){0}) &&
            churn_batches_wait_all(&dev->queues->batches);
 }
 
@@ -100,7 +100,7 @@ static int time_check(lua_State *L) {
     if (!churn_check_list(queues, list, SUBMIT_SCRIPT))
         return luaL_error(L, "%s", queues->sink->fault.message);
     double spent = thread_seconds() - started;
-    if (!lua_toboolean(L, 2)) churn_journal_undo(&queues->checker.log);
+    if (!lua_toboolean(L, 2)) churn_journal_undo(&queues->checker.changes);
     started = thread_seconds();
     churn_note_list(queues, list, SUBMIT_SCRIPT);
     lua_pushnumber(L, spent + thread_seconds() - started);

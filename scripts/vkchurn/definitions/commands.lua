@@ -34,7 +34,7 @@ function queue:submitted() end
 ---@param hi? integer # draws each latency from `frames` to this, by the device's seed
 function queue:set_latency(frames, hi) end
 
----A list of commands. Resources that it names are found at `submit`, so only sets go stale.
+---A list of commands. Resources that it names are found at `submit`, so only sets and tables go stale.
 ---@class vkchurn.Commands
 local cmd = {}
 
@@ -69,27 +69,53 @@ function cmd:fill(res, seed) end
 function cmd:render(texture, options) end
 
 ---Runs a shader that reads every entry: as storage if so declared, else as uniform, texel or sampled.
----@param set vkchurn.Set
+---@param set vkchurn.Set|vkchurn.DescriptorTable
+---@param options? vkchurn.ReadOptions
 ---@return vkchurn.Result
-function cmd:read(set) end
+function cmd:read(set, options) end
 
----Runs a shader that writes the pattern to the set's storage resources.
----@param set vkchurn.Set
+---Runs a compute shader that writes the pattern to the entries that are storage.
+---@param set vkchurn.Set|vkchurn.DescriptorTable
 ---@param seed integer
+---@param options? vkchurn.WriteOptions
 ---@return vkchurn.Commands
-function cmd:write(set, seed) end
+function cmd:write(set, seed, options) end
+
+---A read that is checked and ordered like any other, but runs nothing. It stands for a draw.
+---@param what vkchurn.Resource|vkchurn.View|vkchurn.Set|vkchurn.DescriptorTable
+---@param access vkchurn.ReadAccess # the resource needs the usage that goes with it
+---@param options? vkchurn.UseOptions
+---@return vkchurn.Commands
+function cmd:use(what, access, options) end
 
 ---Hands the object, even a stale set, to the list, and retires it after the list.
 ---@param object vkchurn.Object
 ---@return vkchurn.Commands
 function cmd:track(object) end
 
+---Makes writes to this resource visible. As in Vulkan, its execution dependency covers every resource.
 ---@param res vkchurn.Resource
 ---@param from vkchurn.Access|vkchurn.Access[]
 ---@param to vkchurn.Access|vkchurn.Access[]
 ---@param options? vkchurn.BarrierOptions
 ---@return vkchurn.Commands
 function cmd:barrier(res, from, to, options) end
+
+---A barrier on all memory.
+---@param from vkchurn.Access|vkchurn.Access[]
+---@param to vkchurn.Access|vkchurn.Access[]
+---@param options? vkchurn.BarrierStages
+---@return vkchurn.Commands
+function cmd:memory_barrier(from, to, options) end
+
+---Makes a resource in an aliasing heap active, and all that it overlaps inactive. Its contents and layout are then
+---undefined. It is also a barrier on all memory, to follow the accesses of the others.
+---@param res vkchurn.Resource
+---@param from? vkchurn.Access|vkchurn.Access[] # this and the next: left out, every access
+---@param to? vkchurn.Access|vkchurn.Access[]
+---@param options? vkchurn.AliasOptions
+---@return vkchurn.Commands
+function cmd:alias(res, from, to, options) end
 
 ---Checks the list whole, and submits it. A fault names the line that recorded the command.
 ---@return integer value
@@ -104,7 +130,7 @@ local result = {}
 ---@return string
 function result:bytes() end
 
----Of a read, in the set's order. A buffer's equals `churn.checksum` of its range; a texture's is of decoded texels.
+---Of a read, in the order of the set or of `slots`. A buffer's equals `churn.checksum` of its range; a texture's is of decoded texels.
 ---@return integer[]
 function result:checksums() end
 
@@ -125,14 +151,36 @@ function result:checksums() end
 ---@field mip? integer
 ---@field layer? integer
 
----@class vkchurn.BarrierOptions
+---@class vkchurn.WriteOptions
+---@field slots? integer[] # of a table; default: those that are set now. What they hold is looked up at `submit`
+
+---@class vkchurn.ReadOptions: vkchurn.WriteOptions
+---@field stage? vkchurn.Stage # for a shader, `"compute"` (default), `"vertex"` or `"fragment"`
+
+---@class vkchurn.UseOptions: vkchurn.ReadOptions
+---@field region? vkchurn.BufferRegion|vkchurn.Subresources # of a resource; left out, everything
+
+---Left out, the stages are all that can do the access. With the access `"none"` they make an execution dependency.
+---@class vkchurn.BarrierStages
+---@field from_stages? vkchurn.Stage|vkchurn.Stage[]
+---@field to_stages? vkchurn.Stage|vkchurn.Stage[]
+
+---@class vkchurn.AliasOptions: vkchurn.BarrierStages
 ---@field layout? vkchurn.ImageLayout # the new one; left out, it stays
+
+---@class vkchurn.BarrierOptions: vkchurn.AliasOptions
 ---@field region? vkchurn.BufferRegion|vkchurn.Subresources # left out, everything
+---@field release_to? vkchurn.Queue # gives an exclusive resource up to that queue; `to` is ignored
+---@field acquire_from? vkchurn.Queue # takes what that queue released, with the same region and layout; `from` is ignored
 
 ---@class vkchurn.Subresources: vkchurn.TextureRegion
 ---@field mips? integer # default 1
 ---@field layers? integer # default 1
 
----@alias vkchurn.Access "none"|"transfer_read"|"transfer_write"|"shader_read"|"shader_write"|"attachment"|"host_read"
+---@alias vkchurn.Access "none"|"transfer_read"|"transfer_write"|"shader_read"|"shader_write"|"attachment"|"host_read"|"vertex_read"|"index_read"|"indirect_read"|"depth_read"
 
----@alias vkchurn.ImageLayout "undefined"|"general"|"transfer_src"|"transfer_dst"|"shader_read"|"attachment"
+---@alias vkchurn.ReadAccess "transfer_read"|"shader_read"|"vertex_read"|"index_read"|"indirect_read"|"depth_read"
+
+---@alias vkchurn.Stage "indirect"|"vertex_input"|"vertex"|"fragment"|"attachment"|"compute"|"transfer"|"host"|"all"
+
+---@alias vkchurn.ImageLayout "undefined"|"general"|"transfer_src"|"transfer_dst"|"shader_read"|"attachment"|"depth_read"

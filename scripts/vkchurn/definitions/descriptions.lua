@@ -2,9 +2,13 @@
 
 -- ## Descriptions
 
----`"gpu"` is device-local, never mapped, and the only kind that defragmentation moves. `"upload"` is host-local and
----mapped. `"gpu_upload"` is device-local and mapped, and falls back to `"upload"`. `"readback"` is host-cached and mapped.
+---`"gpu"` is device-local, never mapped, and the only kind that defragmentation moves by default. `"upload"` is
+---host-local and mapped. `"gpu_upload"` is device-local and mapped, and falls back to `"upload"`. `"readback"` is
+---host-cached and mapped.
 ---@alias vkchurn.Residency "gpu"|"upload"|"gpu_upload"|"readback"
+
+---An `"exclusive"` resource belongs to the queue that first uses it, until two barriers hand it over.
+---@alias vkchurn.Sharing "concurrent"|"exclusive"
 
 ---@alias vkchurn.BufferUsage "vertex"|"index"|"indirect"|"uniform"|"texel"|"storage"|"transfer_src"|"transfer_dst"
 
@@ -29,6 +33,7 @@
 
 ---@class vkchurn.ResourceDescription: vkchurn.Placement
 ---@field heap? vkchurn.Heap # place it in this heap
+---@field sharing? vkchurn.Sharing # default `"concurrent"`
 ---@field footprint? { size: integer, alignment: integer } # lay it out by another driver's requirements
 
 ---@class vkchurn.BufferDescription: vkchurn.ResourceDescription
@@ -58,6 +63,11 @@
 ---@field size number
 ---@field name? string
 ---@field residency? vkchurn.Residency # default `"gpu"`
+---@field aliasing? boolean # its resources may overlap; see `cmd:alias`
+
+---@class vkchurn.TableDescription
+---@field slots integer
+---@field name? string
 
 ---@class vkchurn.BlockDescription
 ---@field size number

@@ -44,6 +44,11 @@ function dev:requirements(description) end
 ---@return vkchurn.Set
 function dev:descriptor_set(entries) end
 
+---A bindless table, whose slots start empty. A command checks only the slots that it names.
+---@param description vkchurn.TableDescription
+---@return vkchurn.DescriptorTable
+function dev:descriptor_table(description) end
+
 ---A ring that is refilled each frame: `begin`, `push`, `upload`.
 ---@param description? vkchurn.RingDescription
 ---@return vkchurn.Ring

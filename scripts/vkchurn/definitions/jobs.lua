@@ -60,6 +60,7 @@ function e:barrier(from, to, options) end
 ---@field room? number # in place of a strategy, make a request of this size fit, with few bytes moved: by opening a hole, or by freeing blocks for a new one
 ---@field alignment? number # of the request that `room` is for. With neither this nor `kind`, a `room` of the size last refused takes that request's alignment, kind and pool
 ---@field kind? "buffer"|"image" # of that request; default `"buffer"`
+---@field mapped? boolean # also move mapped buffers, but not those of rings. Their older mappings go stale
 
 ---@class vkchurn.MigrateOptions: vkchurn.PassOptions
 ---@field resources vkchurn.Allocation[]

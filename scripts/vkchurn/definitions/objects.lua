@@ -97,6 +97,15 @@ function texture:layout(mip, layer) end
 
 ---@class vkchurn.Set: vkchurn.Object
 
+---@class vkchurn.DescriptorTable: vkchurn.Object
+---@field slots integer
+local descriptor_table = {}
+
+---Setting a slot that pending work uses is `in_use`. A slot goes stale when its resource moves.
+---@param slot integer # from 0
+---@param entry? vkchurn.Buffer|vkchurn.Texture|vkchurn.View # nil empties the slot
+function descriptor_table:set(slot, entry) end
+
 ---Touching bytes that the GPU may still be using is a `host_hazard`.
 ---@class vkchurn.Mapping
 local mapping = {}
@@ -109,6 +118,16 @@ function mapping:write(offset, bytes) end
 ---@param size number
 ---@return string
 function mapping:read(offset, size) end
+
+---With `flush = "manual"`, non-coherent memory needs this after the CPU writes. The range is rounded out to atoms.
+---@param offset? number # default 0
+---@param size? number # default: to the end
+function mapping:flush(offset, size) end
+
+---With `flush = "manual"`, non-coherent memory needs this after the wait, and before the CPU reads what the GPU wrote.
+---@param offset? number # default 0
+---@param size? number # default: to the end
+function mapping:invalidate(offset, size) end
 
 ---@class vkchurn.Pool: vkchurn.Object
 local pool = {}

@@ -84,6 +84,8 @@ function churn.import(path, options) end
 ---@field block_size? number # of the default pools; default 64 MiB
 ---@field frames_in_flight? integer # default 2
 ---@field barriers? vkchurn.Barriers # default `"auto"`
+---@field flush? vkchurn.Flush # default `"auto"`
+---@field uninitialized? vkchurn.Uninitialized # default `"allow"`
 ---@field timing? vkchurn.Timing # default `"scripted"`
 ---@field seed? integer # for the scenario's `rng` and for jitter in latency; default 1
 
@@ -103,6 +105,12 @@ function churn.import(path, options) end
 ---With `"auto"` the core adds the barriers and layout changes that each queue needs. With `"manual"` it checks the
 ---script's. Waits between queues, and for the host, are always the script's job.
 ---@alias vkchurn.Barriers "auto"|"manual"
+
+---With `"manual"`, mappings of memory that the profile calls non-coherent need `flush` and `invalidate`.
+---@alias vkchurn.Flush "auto"|"manual"
+
+---With `"fail"`, reading what was never written is `undefined_contents`.
+---@alias vkchurn.Uninitialized "allow"|"fail"
 
 ---With `"scripted"`, work completes after a set number of frames, so runs repeat exactly. With `"real"` the driver says when.
 ---@alias vkchurn.Timing "scripted"|"real"
@@ -186,6 +194,7 @@ function rng:shuffle(list) end
 
 ---@class vkchurn.HazardAccess
 ---@field access string
+---@field stage? vkchurn.Stage # of a command's access
 ---@field queue string # a queue's name, or `"host"`
 ---@field frame integer
 ---@field value? integer # the fence value of its list
@@ -193,6 +202,6 @@ function rng:shuffle(list) end
 ---@field line? integer
 
 ---`vkchurn explain CODE` tells each one's cause and cure.
----@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"
+---@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"alias_hazard"|"wrong_owner"|"undefined_contents"|"missing_flush"|"missing_invalidate"|"stale_mapping"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"
 
 return churn

@@ -1,5 +1,6 @@
 // Hashes of all that a script can observe, cheap enough to take around every call.
 #include "rig.h"
+#include "sync/alias.h"
 
 static uint64_t mix(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15;
@@ -32,11 +33,9 @@ static uint64_t mix_resource(uint64_t hash, resource *res) {
     hash = mix(mix(mix(hash, res->filled), res->moves), res->is_mapped);
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
         hash = mix(hash, res->detail.uses[queue].value);
-    unsigned layout = CHURN_LAYOUT_UNDEFINED;
-    FOR_EACH_SEGMENT(each, &res->past.first, UINT64_MAX) {
-        if (each->state.layout != layout) hash = mix(mix(hash, each->node.key), each->state.layout);
-        layout = each->state.layout;
-    }
+    for (uint32_t i = 0; is_texture(res) && i < subresource_count(res); i++)
+        hash = mix(hash, res->history.subresources->layouts[i]);
+    hash = mix(hash, is_inactive(&res->history));
     return hash;
 }
 

@@ -1,0 +1,114 @@
+// Recording the script's barriers: on a resource, on all memory, and before an alias is used.
+#include "commands/list.h"
+
+static bool check_stages(churn_resources *resources, churn_queue queue, churn_scope given, const char *side) {
+    uint32_t lacking = given.stages & ~churn_queue_stages(queue);
+    if (lacking)
+        return FAIL(resources, CHURN_UNSUPPORTED, "%s_stages: dev.%s has no stage \"%s\"", side,
+                    churn_queue_names[queue], churn_stage_names[__builtin_ctz(lacking)]);
+    FOR_EACH_BIT(access, given.stages && !(given.stages & CHURN_STAGE_ALL) ? given.accesses : 0) {
+        uint32_t able = churn_stages_of(1U << access);
+        if (able & given.stages) continue;
+        (void)FAIL(resources, CHURN_INVALID_ARGUMENT, "none of %s_stages can do \"%s\". Leave the stages out, or add",
+                   side, churn_access_names[access]);
+        FOR_EACH_BIT(stage, able) {
+            ADD_TO_FAULT(resources, "%s\"%s\"", able & ((1U << stage) - 1) ? " or " : " ", churn_stage_names[stage]);
+        }
+        return false;
+    }
+    return true;
+}
+
+static bool resolve_scopes(churn_resources *resources, churn_queue queue, const churn_barrier_desc *desc,
+                           barrier_command *out) {
+    // Vulkan ignores a release's second scope and an acquire's first.
+    churn_scope from = desc->handover == CHURN_ACQUIRE ? (churn_scope){0} : desc->from;
+    churn_scope to = desc->handover == CHURN_RELEASE ? (churn_scope){0} : desc->to;
+    *out = (barrier_command){churn_scope_on_queue(from, queue), churn_scope_on_queue(to, queue), desc->layout,
+                             desc->layout_given, desc->handover, desc->other_queue};
+    return check_stages(resources, queue, from, "from") && check_stages(resources, queue, to, "to");
+}
+
+static bool check_new_layout(churn_resources *resources, const resource *res, churn_layout layout) {
+    if (!is_texture(res))
+        return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT, "%s has no layout",
+                       NAME_OF(resources, &res->object->label));
+    switch (layout) {
+    case CHURN_LAYOUT_UNDEFINED:
+        return FAIL(resources, CHURN_INVALID_ARGUMENT,
+                    "a texture starts in the layout \"undefined\", and no barrier takes it back there");
+    case CHURN_LAYOUT_SHADER_READ:
+        return churn_require_usage(resources, res, CHURN_SAMPLED, "the layout \"shader_read\"");
+    case CHURN_LAYOUT_DEPTH_READ:
+        return churn_require_usage(resources, res, CHURN_DEPTH_ATTACHMENT, "the layout \"depth_read\"");
+    case CHURN_LAYOUT_ATTACHMENT:
+        return churn_require_usage(resources, res,
+                                   is_depth_stencil(res->shape.format) ? CHURN_DEPTH_ATTACHMENT : CHURN_COLOR_ATTACHMENT,
+                                   "the layout \"attachment\"");
+    default: return true;
+    }
+}
+
+static bool check_handover(churn_resources *resources, churn_queue queue, const resource *res,
+                           const churn_barrier_desc *desc) {
+    const char *option = desc->handover == CHURN_RELEASE ? "release_to" : "acquire_from";
+    if (!res->history.exclusive) {
+        return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT,
+                       "%s is for a resource with sharing = \"exclusive\", and every queue may use %s", option,
+                       NAME_OF(resources, &res->object->label));
+    }
+    return desc->other_queue != queue ||
+           FAIL(resources, CHURN_INVALID_ARGUMENT, "%s names the other queue of a handover, but this list is on dev.%s too",
+                option, churn_queue_names[queue]);
+}
+
+bool churn_resolve_barrier(churn_resources *resources, churn_queue queue, const resource *res,
+                           const churn_barrier_desc *desc, resolved_barrier *out) {
+    churn_region subresources = desc->region;
+    subresources.width = 0; // a barrier takes whole subresources, whatever box is given
+    return churn_resolve_range(resources, res, &subresources, &out->range) &&
+           (!desc->layout_given || check_new_layout(resources, res, desc->layout)) &&
+           (!desc->handover || check_handover(resources, queue, res, desc)) &&
+           resolve_scopes(resources, queue, desc, &out->command);
+}
+
+static void add_barrier(churn_list *list, opcode op, const resource *res, const resolved_barrier *resolved) {
+    churn_list_add(list, op, handle_of(res->object))->barrier = resolved->command;
+    churn_list_use_region(list, res, &resolved->range, 0);
+}
+
+bool churn_cmd_barrier(churn_list *list, churn_handle handle, const churn_barrier_desc *desc) {
+    const resource *res = churn_operand(list, handle);
+    resolved_barrier resolved;
+    if (!res || !churn_resolve_barrier(list->resources, list->queue, res, desc, &resolved) ||
+        !churn_list_reserve(list, 1, 1 + resolved.range.mips, 0))
+        return false;
+    add_barrier(list, OP_BARRIER, res, &resolved);
+    return true;
+}
+
+bool churn_cmd_memory_barrier(churn_list *list, const churn_barrier_desc *desc) {
+    barrier_command resolved;
+    if (!churn_list_check_open(list) || !resolve_scopes(list->resources, list->queue, desc, &resolved) ||
+        !churn_list_reserve(list, 1, 0, 0))
+        return false;
+    churn_list_add(list, OP_MEMORY_BARRIER, 0)->barrier = resolved;
+    return true;
+}
+
+bool churn_cmd_alias(churn_list *list, churn_handle handle, const churn_barrier_desc *desc) {
+    churn_resources *resources = list->resources;
+    const resource *res = churn_operand(list, handle);
+    if (!res) return false;
+    if (!res->history.alias) {
+        return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT,
+                       "cmd:alias takes a resource in a dev:heap { aliasing = true }, and %s is in none",
+                       NAME_OF(resources, &res->object->label));
+    }
+    resolved_barrier resolved;
+    if (!churn_resolve_barrier(resources, list->queue, res, desc, &resolved) || !churn_list_reserve(list, 2, 2, 0))
+        return false;
+    add_barrier(list, OP_ALIAS, res, &resolved);
+    if (desc->layout_given) add_barrier(list, OP_BARRIER, res, &resolved);
+    return true;
+}

@@ -1,0 +1,111 @@
+#include "submit/handover.h"
+
+#include "encode/encoder.h"
+#include "sync/alias.h"
+
+#include <string.h>
+
+static bool set_holder(churn_queues *queues, journal *changes, resource *res, byte_range bytes, uint8_t queue,
+                       uint8_t released_to) {
+    span_value value = {.owner = {queue, released_to, bytes}};
+    return churn_assign_span(changes, &res->holders, bytes, &value) || NO_MEMORY(queues);
+}
+
+static bool run_half(churn_queues *queues, resource *res, byte_range bytes, churn_handover half, churn_queue from,
+                     churn_queue to) {
+    journal *changes = &queues->resources->changes;
+    bool releases = half == CHURN_RELEASE;
+    subresource_table *table = res->history.subresources;
+    if (table && releases) {
+        subresource_range range = churn_subresources_at(table, bytes);
+        memcpy(table->layouts_before_release + range.begin, table->layouts + range.begin, range.end - range.begin);
+    }
+    churn_journal_begin(changes);
+    if (set_holder(queues, changes, res, bytes, releases ? from : to, releases ? to : NO_QUEUE) &&
+        churn_run_handover(&queues->batches, res, bytes, half, from, to))
+        return true;
+    churn_journal_undo(changes);
+    return false;
+}
+
+static bool fetch(churn_queues *queues, resource *res, byte_range rest, churn_queue queue) {
+    for (const span *held; (held = churn_first_span(&res->holders, rest));) {
+        ownership holder = held->value.owner;
+        bool left_for_this_list = held->value.access.command_number == queues->lists_with_exclusive_resources;
+        if (left_for_this_list || (holder.queue == queue && holder.released_to == NO_QUEUE)) {
+            rest.begin = held->end;
+            continue;
+        }
+        // A release is completed first, by an acquire of exactly its range. The next round then sees what is left to do.
+        bool done = holder.released_to == NO_QUEUE
+                        ? run_half(queues, res, clip_span(held, rest), CHURN_RELEASE, holder.queue, queue)
+                        : run_half(queues, res, (byte_range){held->node.key, held->end}, CHURN_ACQUIRE, holder.queue,
+                                   holder.released_to);
+        if (!done) return false;
+    }
+    return true;
+}
+
+// A handover takes whole subresources.
+static byte_range bytes_to_hold(const use *each) {
+    const subresource_table *table = each->history->subresources;
+    return table ? churn_subresource_bytes(table, each->subresources) : each->bytes;
+}
+
+static bool needs_holding(const command *cmd, const use *each) {
+    return each->history->exclusive && (cmd->op != OP_BARRIER || cmd->barrier.handover || cmd->barrier.layout_given);
+}
+
+static bool leave_for_acquire(churn_queues *queues, const churn_list *list, const command *cmd, const use *each) {
+    span *held = churn_first_span(&each->resource->holders, each->bytes);
+    if (held->node.key != each->bytes.begin || held->end != each->bytes.end ||
+        held->value.owner.queue != cmd->barrier.other_queue || held->value.owner.released_to != list->queue)
+        return false;
+    held->value.access.command_number = queues->lists_with_exclusive_resources;
+    return true;
+}
+
+static bool fetch_for_use(churn_queues *queues, const churn_list *list, const command *cmd, use *each) {
+    resource *res = each->resource;
+    if (!res->holders.root || is_inactive(each->history)) {
+        // It has no contents to keep.
+        journal *changes = &queues->resources->changes;
+        churn_journal_begin(changes);
+        if (!set_holder(queues, changes, res, all_bytes(each->history), list->queue, NO_QUEUE)) {
+            churn_journal_undo(changes);
+            return false;
+        }
+    }
+    if (cmd->op == OP_BARRIER && cmd->barrier.handover == CHURN_ACQUIRE)
+        each->already_acquired = !leave_for_acquire(queues, list, cmd, each);
+    return fetch(queues, res, bytes_to_hold(each), list->queue);
+}
+
+bool churn_fetch_exclusive_resources(churn_queues *queues, churn_list *list) {
+    queues->lists_with_exclusive_resources++;
+    for (size_t i = 0; i < list->recorded.commands.count; i++) {
+        const command *cmd = &list->recorded.commands.items[i];
+        FOR_EACH_USE(each, &list->recorded, cmd) {
+            if (needs_holding(cmd, each) && !fetch_for_use(queues, list, cmd, each)) return false;
+        }
+    }
+    return true;
+}
+
+bool churn_note_script_handovers(churn_queues *queues, const churn_list *list) {
+    for (size_t i = 0; i < list->recorded.commands.count; i++) {
+        const command *cmd = &list->recorded.commands.items[i];
+        bool releases = cmd->op == OP_BARRIER && cmd->barrier.handover == CHURN_RELEASE;
+        FOR_EACH_USE(each, &list->recorded, cmd) {
+            if (!needs_holding(cmd, each)) continue;
+            byte_range bytes = bytes_to_hold(each);
+            const span *held = churn_first_span(&each->resource->holders, bytes);
+            bool unchanged = !releases && held->end >= bytes.end && held->value.owner.queue == list->queue &&
+                             held->value.owner.released_to == NO_QUEUE;
+            if (!unchanged && !set_holder(queues, &queues->checker.changes, each->resource, bytes, list->queue,
+                                          releases ? cmd->barrier.other_queue : NO_QUEUE))
+                return false;
+        }
+    }
+    return true;
+}

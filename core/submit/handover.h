@@ -1,0 +1,16 @@
+// Which queue really holds each part of an exclusive resource.
+//
+// That is mostly the owner that the checker knows. But immediate calls, observers and managed passes use a resource
+// on their own queue, whoever owns it, and leave it there. So before any list runs, the core really hands over
+// whatever the list needs from another queue. It waits for the GPU to do so, which the script's clock does not see.
+#ifndef CHURN_SUBMIT_HANDOVER_H
+#define CHURN_SUBMIT_HANDOVER_H
+
+#include "submit/queue.h"
+
+// Call before the list is checked. What the list acquires by itself is left for it.
+bool churn_fetch_exclusive_resources(churn_queues *queues, churn_list *list);
+// Call once it has passed. The changes go into the checker's journal.
+bool churn_note_script_handovers(churn_queues *queues, const churn_list *list);
+
+#endif

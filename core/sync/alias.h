@@ -1,0 +1,71 @@
+// Resources that share a heap's bytes.
+//
+// Of those that overlap, only one is active. When a resource goes inactive, its unfinished accesses move to the
+// heap, at the heap's offsets. The first write to each byte of an active resource is checked against those by
+// the usual rules. No read can come before that write, since the contents are undefined.
+//
+// Where a texture's texels lie is the driver's secret, so any access to one counts for all of its memory.
+#ifndef CHURN_SYNC_ALIAS_H
+#define CHURN_SYNC_ALIAS_H
+
+#include "ledger/range_tree.h"
+#include "sync/rules.h"
+
+// Accesses in a heap may overlap, so each goes into the first of a list of maps that has room for it.
+typedef struct access_layer {
+    span_map accesses;
+    struct access_layer *next;
+} access_layer;
+
+// A zeroed one is empty.
+typedef struct {
+    range_tree members; // the `place` of each alias_state
+    access_layer *layers;
+} alias_heap;
+
+struct alias_state {
+    range_node place;
+    alias_heap *heap;
+    history *subject;
+    churn_handle resource;
+    bool active;
+    churn_handle replaced_by;  // if it is inactive, the resource that it was placed over or that took its place
+    access_record replaced_at; // the cmd:alias that made it inactive, if any
+    span_map unwritten;        // the bytes that it has not written since it became active
+};
+
+static inline alias_state *alias_at(range_node *place) {
+    return CONTAINER_OF(place, alias_state, place);
+}
+
+// Loops over the `place` of each resource that shares bytes with this one, itself too.
+#define FOR_EACH_OVERLAPPING(each, alias)                                                                    \
+    FOR_EACH_RANGE_NODE(each, &(alias)->heap->members, (alias)->place.offset, (alias)->place.end)
+
+static inline bool is_inactive(const history *subject) {
+    return subject->alias && !subject->alias->active;
+}
+
+// The resource starts inactive. False if the host is out of memory.
+bool churn_alias_join(alias_heap *heap, history *subject, churn_handle resource, byte_range place);
+// Takes a resource that is in no such heap too.
+void churn_alias_leave(history *subject);
+void churn_alias_heap_free(alias_heap *heap);
+
+// The heap's bytes that an access to this range may touch.
+byte_range churn_bytes_in_heap(const history *subject, byte_range range);
+
+// As churn_check_write(), against the accesses that inactive resources left in the heap.
+void churn_check_write_in_heap(const history *subject, byte_range range, const command_context *now,
+                               write_order order, conflict *found);
+
+// These are false if the host is out of memory.
+
+// Makes the resource active and all that it overlaps inactive. It keeps no accesses, layouts or owner.
+bool churn_alias_activate(history *subject, const command_context *now);
+// A barrier on a resource also covers the writes that others left in its memory.
+bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const command_context *now,
+                                 const dependency *barrier);
+bool churn_alias_note_write(const history *subject, journal *changes, byte_range range);
+
+#endif

@@ -1,0 +1,39 @@
+// What the script's barriers on one queue have ordered so far, for all resources at once.
+//
+// A barrier's execution dependency covers every resource, and a memory barrier covers all memory. To visit
+// every resource for each barrier would be far too slow. But commands are numbered in the order of
+// submission, and a barrier always covers *all* earlier commands in some stages, so one command number for
+// each stage says what it covers.
+#ifndef CHURN_SYNC_BARRIER_LOG_H
+#define CHURN_SYNC_BARRIER_LOG_H
+
+#include "sync/scope.h"
+
+// A set of earlier work: all that the commands numbered below these did.
+typedef struct {
+    uint64_t executed[GPU_STAGES];   // in each stage
+    uint64_t available[WRITE_TYPES]; // by each type of write, which has also been made available
+} earlier_work;
+
+// A zeroed log has no barriers.
+typedef struct {
+    earlier_work before_stage[GPU_STAGES];         // what the next command waits for, in each of its stages
+    earlier_work visible_to[COMMAND_ACCESS_TYPES]; // what memory barriers have covered, for each type of access
+    uint64_t last_barrier, last_memory_barrier;    // command numbers
+} barrier_log;
+
+// A barrier's scopes, worked out once for all that it is applied to.
+typedef struct {
+    churn_scope from, to;
+    earlier_work first_scope; // with all that it is chained to through earlier barriers
+    uint32_t second_stages;   // a mask of gpu_stage
+    uint32_t second_accesses; // a mask of access_type
+} dependency;
+
+// The dependency of a barrier that is the command with this number, or stands just before it.
+dependency churn_dependency(const barrier_log *log, uint64_t command_number, churn_scope from, churn_scope to);
+// Unless the barrier is on all memory, only its execution dependency is added.
+void churn_log_barrier(barrier_log *log, uint64_t command_number, churn_scope from, churn_scope to,
+                       bool on_all_memory);
+
+#endif

@@ -1,0 +1,190 @@
+// The script's own barriers, and the layout changes that automatic ones share with them.
+#include "sync/check_internal.h"
+
+#include <string.h>
+
+static bool same_scope(churn_scope a, churn_scope b) {
+    return a.accesses == b.accesses && a.stages == b.stages;
+}
+
+static bool continues(const barrier *last, const barrier *next) {
+    return next->target && last->target == next->target && last->before == next->before &&
+           last->end == next->begin && same_scope(last->from, next->from) && same_scope(last->to, next->to) &&
+           last->old_layout == next->old_layout && last->new_layout == next->new_layout &&
+           !next->handover;
+}
+
+bool churn_add_barrier(list_check *at, barrier added) {
+    checker *check = at->check;
+    added.target = at->use;
+    added.before = at->index;
+    barrier *last = check->barriers.count ? &check->barriers.items[check->barriers.count - 1] : NULL;
+    if (!last || !continues(last, &added)) return array_push(&check->barriers, added);
+    last->end = added.end;
+    return true;
+}
+
+static dependency dependency_now(const list_check *at, churn_scope from, churn_scope to) {
+    return churn_dependency(at->now->barriers, at->now->access.command_number, from, to);
+}
+
+conflict churn_check_barrier_write(const list_check *at, byte_range bytes, const dependency *scopes) {
+    conflict found = {0};
+    churn_check_write(at->use->history, bytes, at->now, churn_order_of_barrier(scopes), &found);
+    churn_check_write_in_heap(at->use->history, bytes, at->now, churn_order_of_barrier(scopes), &found);
+    return found;
+}
+
+static bool record_barrier_write(list_check *at, byte_range bytes, access_type type, churn_scope to) {
+    dependency scopes = dependency_now(at, (churn_scope){0}, to);
+    return churn_record_barrier_write(at->use->history, bytes, at->now, type, &scopes) &&
+           churn_alias_note_write(at->use->history, at->now->changes, bytes);
+}
+
+static bool set_layouts(list_check *at, uint8_t *layouts, subresource_range run, churn_layout layout) {
+    if (!churn_journal_save(at->now->changes, layouts + run.begin, run.end - run.begin)) return false;
+    memset(layouts + run.begin, (int)layout, run.end - run.begin);
+    return true;
+}
+
+bool churn_change_layout(list_check *at, subresource_range run, churn_layout layout, churn_scope from,
+                         churn_scope to) {
+    subresource_table *table = at->use->history->subresources;
+    barrier change = {.begin = run.begin,
+                      .end = run.end,
+                      .from = from,
+                      .to = to,
+                      .old_layout = table->layouts[run.begin],
+                      .new_layout = (uint8_t)layout};
+    return churn_add_barrier(at, change) && set_layouts(at, table->layouts, run, layout) &&
+           record_barrier_write(at, churn_subresource_bytes(table, run), ACCESS_LAYOUT_CHANGE, to);
+}
+
+// Checks a layout change or a handover of these bytes, and gives the `from` to encode it with.
+static churn_scope check_own_write(list_check *at, byte_range bytes, const dependency *scopes) {
+    const check_options *options = &at->check->options;
+    conflict found = churn_check_barrier_write(at, bytes, scopes);
+    found.from = scope_union(found.from, scopes->from);
+    churn_refuse_conflict(at, &found);
+    churn_scope from = options->automatic ? found.from : scopes->from;
+    return options->for_validation && !found.kind ? scope_union(from, found.indirectly_ordered) : from;
+}
+
+static bool apply_plain_barrier(list_check *at, byte_range bytes, const dependency *scopes) {
+    return churn_apply_barrier(at->use->history, bytes, at->now, scopes) &&
+           churn_apply_barrier_in_heap(at->use->history, bytes, at->now, scopes);
+}
+
+static bool check_buffer_barrier(list_check *at, const dependency *scopes) {
+    byte_range bytes = at->use->bytes;
+    return apply_plain_barrier(at, bytes, scopes) &&
+           churn_add_barrier(
+               at, (barrier){.begin = bytes.begin, .end = bytes.end, .from = scopes->from, .to = scopes->to});
+}
+
+static bool check_texture_barrier(list_check *at, const dependency *scopes) {
+    const barrier_command *given = &at->command->barrier;
+    const subresource_table *table = at->use->history->subresources;
+    for (subresource_range run = {0}; churn_next_layout_run(table->layouts, at->use->subresources, &run);) {
+        byte_range bytes = churn_subresource_bytes(table, run);
+        uint8_t layout = table->layouts[run.begin];
+        if (given->layout_given && given->layout != layout) {
+            churn_scope from = check_own_write(at, bytes, scopes);
+            if (!churn_check_owner_of_layout_change(at, run) ||
+                !churn_change_layout(at, run, given->layout, from, scopes->to))
+                return false;
+            continue;
+        }
+        barrier plain = {.begin = run.begin,
+                         .end = run.end,
+                         .from = scopes->from,
+                         .to = scopes->to,
+                         .old_layout = layout,
+                         .new_layout = layout};
+        // An image with no layout can have no image barrier, so this one is only an execution dependency.
+        if ((layout != CHURN_LAYOUT_UNDEFINED && !apply_plain_barrier(at, bytes, scopes)) ||
+            !churn_add_barrier(at, plain))
+            return false;
+    }
+    return true;
+}
+
+// The release changes the layout, and the acquire names the same change again.
+static bool add_texture_handover(list_check *at, barrier half) {
+    const barrier_command *given = &at->command->barrier;
+    subresource_table *table = at->use->history->subresources;
+    bool releases = given->handover == CHURN_RELEASE;
+    const uint8_t *old_layouts = releases ? table->layouts : table->layouts_before_release;
+    for (subresource_range run = {0}; churn_next_layout_run(old_layouts, at->use->subresources, &run);) {
+        half.begin = run.begin;
+        half.end = run.end;
+        half.old_layout = old_layouts[run.begin];
+        half.new_layout = releases && given->layout_given ? (uint8_t)given->layout : table->layouts[run.begin];
+        if (!churn_add_barrier(at, half)) return false;
+        if (releases && !(set_layouts(at, table->layouts_before_release, run, half.old_layout) &&
+                          set_layouts(at, table->layouts, run, half.new_layout)))
+            return false;
+    }
+    return true;
+}
+
+static bool check_handover(list_check *at, const dependency *scopes) {
+    const barrier_command *given = &at->command->barrier;
+    byte_range bytes = at->use->bytes;
+    barrier half = {.begin = bytes.begin,
+                    .end = bytes.end,
+                    .from = check_own_write(at, bytes, scopes),
+                    .to = scopes->to,
+                    .handover = given->handover,
+                    .other_queue = given->other_queue};
+    access_type type = given->handover == CHURN_RELEASE ? ACCESS_RELEASE : ACCESS_ACQUIRE;
+    return churn_check_owner_of_handover(at) &&
+           (at->use->history->subresources ? add_texture_handover(at, half) : churn_add_barrier(at, half)) &&
+           record_barrier_write(at, bytes, type, scopes->to);
+}
+
+static bool check_resource_barrier(list_check *at, const dependency *scopes) {
+    FOR_EACH_USE(each, at->list, at->command) {
+        at->use = each;
+        if (!churn_require_active(at)) return true;
+        bool checked = at->command->barrier.handover ? check_handover(at, scopes)
+                       : each->history->subresources ? check_texture_barrier(at, scopes)
+                                                     : check_buffer_barrier(at, scopes);
+        if (!checked) return false;
+    }
+    return true;
+}
+
+static bool activate_alias(list_check *at) {
+    history *subject = at->list->uses.items[at->command->first_use].history;
+    span_value aliased = {.access = at->now->access};
+    aliased.access.type = ACCESS_ALIAS;
+    return churn_alias_activate(subject, at->now) &&
+           churn_assign_span(at->now->changes, &subject->undefined, all_bytes(subject), &aliased);
+}
+
+// The log covers the GPU's accesses. The host needs to know which list to wait for, so each write notes that.
+static bool check_memory_barrier(list_check *at, const dependency *scopes) {
+    const checker *check = at->check;
+    for (size_t i = 0; scopes->to.accesses & CHURN_HOST_READ && i < check->mapped_buffers.count; i++) {
+        history *mapped = check->mapped_buffers.items[i];
+        if (!churn_apply_barrier(mapped, all_bytes(mapped), at->now, scopes)) return false;
+    }
+    at->use = NULL;
+    return churn_add_barrier(at, (barrier){.from = scopes->from, .to = scopes->to});
+}
+
+bool churn_check_script_barrier(list_check *at) {
+    const command *cmd = at->command;
+    dependency scopes = dependency_now(at, cmd->barrier.from, cmd->barrier.to);
+    bool on_all_memory = cmd->op != OP_BARRIER;
+    if ((cmd->op == OP_ALIAS && !activate_alias(at)) ||
+        !(on_all_memory ? check_memory_barrier(at, &scopes) : check_resource_barrier(at, &scopes)))
+        return false;
+
+    barrier_log *log = &at->check->logs[at->now->access.queue];
+    if (!at->log_saved && !churn_journal_save(at->now->changes, log, sizeof *log)) return false;
+    at->log_saved = true;
+    churn_log_barrier(log, at->now->access.command_number, scopes.from, scopes.to, on_all_memory);
+    return true;
+}

@@ -1,0 +1,61 @@
+// What the parts of the checker share: check.c takes commands, check_barrier.c the script's barriers, and
+// check_owner.c exclusive resources.
+#ifndef CHURN_SYNC_CHECK_INTERNAL_H
+#define CHURN_SYNC_CHECK_INTERNAL_H
+
+#include "sync/alias.h"
+#include "sync/check.h"
+
+// One list's check, at one use of one command. The functions that take it are false if the host is out of memory.
+typedef struct {
+    checker *check;
+    command_context *now;
+    const command_sequence *list;
+    uint32_t index; // of the command
+    const command *command;
+    const use *use;
+    bool refused;
+    bool log_saved; // the journal has a copy of the queue's barrier_log
+
+    // Automatic barriers join the latest group of them, if all that they follow comes before that group.
+    struct {
+        bool open;
+        uint32_t before;
+        uint64_t command_number;
+    } group;
+    uint64_t latest_followed; // the last command that the current command's automatic barriers follow
+} list_check;
+
+// ---- hazards.c ----
+
+// A hazard of the current use.
+hazard churn_hazard_here(const list_check *at, churn_code code, const conflict *found);
+// Keeps the most serious of the command's hazards.
+void churn_refuse(list_check *at, hazard found);
+// Refuses the use for a missing wait or barrier, if the conflict has one. In an automatic list, only for a wait.
+void churn_refuse_conflict(list_check *at, const conflict *found);
+// Refuses the use if the map has any of these bytes.
+void churn_refuse_spans(list_check *at, churn_code code, const span_map *map, byte_range range);
+// False, with the use refused, if its resource is an inactive alias.
+bool churn_require_active(list_check *at);
+
+// ---- check_barrier.c ----
+
+// Adds a barrier on the current use, and joins it to the one before if they differ only in extent.
+bool churn_add_barrier(list_check *at, barrier added);
+// What a barrier with these scopes would not follow, if it changed the layout of these bytes.
+conflict churn_check_barrier_write(const list_check *at, byte_range bytes, const dependency *scopes);
+// Adds and records a barrier that changes the layout of subresources that are all in one.
+bool churn_change_layout(list_check *at, subresource_range run, churn_layout layout, churn_scope from,
+                         churn_scope to);
+bool churn_check_script_barrier(list_check *at);
+
+// ---- check_owner.c ----
+
+bool churn_check_owner_of_access(list_check *at);
+bool churn_check_owner_of_layout_change(list_check *at, subresource_range run);
+bool churn_check_owner_of_handover(list_check *at);
+// Call after the last command.
+void churn_check_partial_overwrites(list_check *at);
+
+#endif

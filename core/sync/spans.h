@@ -1,0 +1,123 @@
+// Maps from ranges of bytes to what happened to them, and the journal that can undo changes to such maps.
+#ifndef CHURN_SYNC_SPANS_H
+#define CHURN_SYNC_SPANS_H
+
+#include "base/math.h"
+#include "base/tree.h"
+#include "sync/clock.h"
+#include "sync/scope.h"
+
+typedef struct {
+    uint64_t begin, end;
+} byte_range;
+
+typedef enum {
+    BY_SCRIPT,
+    BY_MOVE,
+    BY_MANAGED_MOVE, // by step() or run(), which leave no trace in a history
+} access_origin;
+
+typedef struct {
+    uint64_t value;          // the fence value of its list; 0 if there was no access
+    uint64_t command_number; // commands are numbered from 1 across the whole run
+    churn_site site;
+    uint32_t frame;
+    uint8_t queue;  // a churn_queue
+    uint8_t type;   // an access_type
+    uint8_t origin; // an access_origin
+} access_record;
+
+static inline bool has_finished(const access_record *access, const fence_values *finished) {
+    return access->value <= finished->on[access->queue];
+}
+
+// What barriers on its own resource have done for a write. The queue's barrier_log may add to it.
+typedef struct {
+    // The write was made available, and the command `as_of` and later ones wait for that in these stages.
+    uint32_t available_stages; // a mask of gpu_stage
+    uint32_t visible_to;       // a mask of access_type
+    uint64_t as_of;
+    fence_values host_barrier; // on each queue, the first list that makes it visible to the host; or 0
+    churn_scope barrier_to;    // if the write is a barrier's own, that barrier's second scope
+} write_state;
+
+enum { NO_QUEUE = CHURN_QUEUES };
+
+typedef struct {
+    uint8_t queue;       // the owner; NO_QUEUE once another queue has changed the layout without a handover
+    uint8_t released_to; // NO_QUEUE unless the owner has released it
+    byte_range released; // all that the release covered, which the acquire must match
+} ownership;
+
+typedef struct {
+    access_record access;
+    union {
+        write_state write;
+        ownership owner;
+    };
+    // These two are for an access that an inactive resource left in its heap.
+    churn_handle resource;
+    bool was_read; // it is a write, and a read came after it
+} span_value;
+
+typedef struct {
+    tree_node node; // its key is the span's first byte
+    uint64_t end;
+    span_value value;
+} span;
+
+// Spans that do not overlap, with gaps where nothing happened. A zeroed map is empty.
+typedef struct {
+    tree_node *root;
+} span_map;
+
+// The first span that shares bytes with the range, or NULL.
+span *churn_first_span(const span_map *map, byte_range range);
+
+#define FOR_EACH_SPAN(each, map, range)                                                                      \
+    for (span *each = churn_first_span(map, range); (each);                                                  \
+         (each) = churn_first_span(map, (byte_range){(each)->end, (range).end}))
+
+// The bytes of the span that are within the range.
+static inline byte_range clip_span(const span *whole, byte_range range) {
+    return (byte_range){max_u64(whole->node.key, range.begin), min_u64(whole->end, range.end)};
+}
+
+// Steps through the parts of the range that no span covers. Start with `gap` zeroed.
+bool churn_next_gap(const span_map *map, byte_range range, byte_range *gap);
+
+// ---- Changes ----
+
+typedef struct {
+    enum { SPAN_INSERTED, SPAN_REMOVED, BYTES_SAVED } kind;
+    void *target;  // the span, or where the bytes came from
+    span_map *map; // of the span
+    size_t size;   // of the bytes
+} journal_entry;
+
+// The changes since churn_journal_begin(). A zeroed journal is empty.
+typedef struct {
+    ARRAY(journal_entry) entries;
+    ARRAY(unsigned char) saved_bytes;
+} journal;
+
+// Makes the changes so far final.
+void churn_journal_begin(journal *changes);
+void churn_journal_undo(journal *changes);
+void churn_journal_free(journal *changes);
+
+// These are false if the host is out of memory, and the caller then undoes the journal.
+
+// Call before changing those bytes.
+bool churn_journal_save(journal *changes, void *bytes, size_t size);
+// Cuts the spans that cross either end of the range in two.
+bool churn_split_spans(journal *changes, span_map *map, byte_range range);
+bool churn_erase_spans(journal *changes, span_map *map, byte_range range);
+// Replaces all that is in the range with one span.
+bool churn_assign_span(journal *changes, span_map *map, byte_range range, const span_value *value);
+
+// These two cannot be undone, and what came before them must not be undone later.
+void churn_delete_span(span_map *map, span *unwanted);
+void churn_span_map_free(span_map *map);
+
+#endif
