@@ -9,9 +9,11 @@ typedef struct {
 } barrier_options;
 
 static void read_stages(const reader *from, const field *spec, void *out) {
-    churn_lua_read_flags(from, &(field){.key = spec->key, .names = churn_stage_names, .mask = UINT32_MAX}, out);
+    churn_lua_read_flags(from, &(field){.key = spec->key, .names = churn_stage_names, .mask = UINT32_MAX},
+                         out);
     if (!*(uint32_t *)out)
-        churn_lua_fail(from->L, CHURN_INVALID_ARGUMENT, "%s: expected at least one stage; leave it out for the default", spec->key);
+        churn_lua_fail(from->L, CHURN_INVALID_ARGUMENT,
+                       "%s: expected at least one stage; leave it out for the default", spec->key);
 }
 
 static const field stage_fields[] = {
@@ -28,8 +30,10 @@ static const field alias_fields[] = {
 
 static const field resource_fields[] = {
     {.key = "region", .read = churn_lua_read_by_caller},
-    FIELD(barrier_options, "release_to", desc.other_queue, queue, .given = offsetof(barrier_options, releases)),
-    FIELD(barrier_options, "acquire_from", desc.other_queue, queue, .given = offsetof(barrier_options, acquires)),
+    FIELD(barrier_options, "release_to", desc.other_queue, queue,
+          .given = offsetof(barrier_options, releases)),
+    FIELD(barrier_options, "acquire_from", desc.other_queue, queue,
+          .given = offsetof(barrier_options, acquires)),
     {.more = alias_fields},
 };
 
@@ -41,7 +45,8 @@ static uint32_t read_accesses(const call *c, int index, const char *what) {
         names[i + 1] = churn_access_names[i];
     uint32_t accesses;
     lua_pushvalue(c->L, index);
-    churn_lua_read_flags(&(reader){c->L, NULL}, &(field){.key = what, .names = names, .mask = UINT32_MAX}, &accesses);
+    churn_lua_read_flags(&(reader){c->L, NULL}, &(field){.key = what, .names = names, .mask = UINT32_MAX},
+                         &accesses);
     lua_pop(c->L, 1);
     return accesses >> 1;
 }
@@ -56,8 +61,11 @@ static barrier_options read_barrier(const call *c, int index, const field *field
 churn_barrier_desc churn_lua_read_barrier(const call *c, int index, unsigned resource_type) {
     barrier_options options = read_barrier(c, index, resource_fields);
     if (options.releases && options.acquires)
-        churn_lua_fail(c->L, CHURN_INVALID_ARGUMENT, "a barrier is one half of a handover: give release_to or acquire_from");
-    options.desc.handover = options.releases ? CHURN_RELEASE : options.acquires ? CHURN_ACQUIRE : CHURN_NO_HANDOVER;
+        churn_lua_fail(c->L, CHURN_INVALID_ARGUMENT,
+                       "a barrier is one half of a handover: give release_to or acquire_from");
+    options.desc.handover = options.releases   ? CHURN_RELEASE
+                            : options.acquires ? CHURN_ACQUIRE
+                                               : CHURN_NO_HANDOVER;
     churn_lua_read_subresources(c, index + 2, resource_type, &options.desc.region);
     return options.desc;
 }

@@ -193,9 +193,10 @@ static void read_stage(const reader *from, const field *spec, void *out) {
 }
 
 static const field write_fields[] = {{.key = "slots", .read = churn_lua_read_by_caller}, {0}};
-static const field read_fields[] = {{.key = "stage", .read = read_stage, .offset = offsetof(churn_use_desc, stage)},
-                                    {.more = write_fields}};
-static const field resource_use_fields[] = {{.key = "region", .read = churn_lua_read_by_caller}, {.more = read_fields}};
+static const field read_fields[] = {
+    {.key = "stage", .read = read_stage, .offset = offsetof(churn_use_desc, stage)}, {.more = write_fields}};
+static const field resource_use_fields[] = {{.key = "region", .read = churn_lua_read_by_caller},
+                                            {.more = read_fields}};
 
 // The slots stay on the stack until the method returns.
 static churn_use_desc read_use_options(const call *c, int index, const char *what, const field *fields) {
@@ -234,7 +235,8 @@ static int commands_write(lua_State *L) {
 
 static int commands_use(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
-    churn_binding operand = churn_lua_binding(&c, 2, RESOURCE_TYPES | SET_TYPES | TYPE_BIT(CHURN_VIEW), "what is used");
+    churn_binding operand =
+        churn_lua_binding(&c, 2, RESOURCE_TYPES | SET_TYPES | TYPE_BIT(CHURN_VIEW), "what is used");
     unsigned type = churn_lua_to_proxy(L, 2)->type;
     churn_access access = 1U << churn_lua_name(L, 3, "access", churn_access_names, CHURN_GPU_READS);
     bool has_regions = TYPE_BIT(type) & RESOURCE_TYPES;

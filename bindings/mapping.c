@@ -58,7 +58,7 @@ void churn_lua_open_mapping(lua_State *L) {
     churn_lua_add_methods(L, TYPE_BIT(TYPE_MAPPING),
                           (const api_function[]){{"write", mapping_write, "offset, bytes"},
                                                  {"read", mapping_read, "offset, size"},
-{"flush", mapping_flush, "offset, size"},
-{"invalidate", mapping_invalidate, "offset, size"},
+                                                 {"flush", mapping_flush, "offset, size"},
+                                                 {"invalidate", mapping_invalidate, "offset, size"},
                                                  {0}});
 }

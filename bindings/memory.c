@@ -49,7 +49,7 @@ static int device_heap(lua_State *L) {
     static const field fields[] = {PLAIN_FIELD(churn_heap_desc, name, text),
                                    PLAIN_FIELD(churn_heap_desc, size, size),
                                    RESIDENCY(churn_heap_desc),
-PLAIN_FIELD(churn_heap_desc, aliasing, bool),
+                                   PLAIN_FIELD(churn_heap_desc, aliasing, bool),
                                    {0}};
     call c = churn_lua_begin(L, DEVICE);
     churn_heap_desc desc = {0};

@@ -46,11 +46,13 @@ int churn_lua_object_field(lua_State *L, const char *key) {
         lua_getiuservalue(L, 1, SLOT_NAME);
     } else if (strcmp(key, "kind") == 0) {
         lua_pushstring(L, churn_lua_type_names[self->type]);
-    } else if (strcmp(key, self->type == CHURN_TABLE ? "slots" : "size") == 0 && (self->binding.size || self->binding.ranged)) {
+    } else if (strcmp(key, self->type == CHURN_TABLE ? "slots" : "size") == 0 &&
+               (self->binding.size || self->binding.ranged)) {
         lua_pushinteger(L, (lua_Integer)self->binding.size);
     } else if (strcmp(key, "pool") == 0) {
         lua_getiuservalue(L, 1, SLOT_POOL);
-    } else if (strcmp(key, "residency") == 0 && !(TYPE_BIT(self->type) & (SET_TYPES | TYPE_BIT(CHURN_VIEW)))) {
+    } else if (strcmp(key, "residency") == 0 &&
+               !(TYPE_BIT(self->type) & (SET_TYPES | TYPE_BIT(CHURN_VIEW)))) {
         lua_pushstring(L, churn_residency_names[self->residency]);
     } else if (strcmp(key, "usage") == 0 && TYPE_BIT(self->type) & (RESOURCE_TYPES | TYPE_BIT(CHURN_RING))) {
         push_flags(L, self->usage, churn_usage_names);
@@ -75,7 +77,8 @@ bool churn_lua_release_if_ring_view(const call *c, proxy *object) {
 
 churn_binding churn_lua_binding(const call *c, int index, unsigned types, const char *what) {
     const proxy *found = object_argument(c, index, types, what);
-    if (found->ended) churn_lua_fail(c->L, CHURN_RELEASED, "%s is a ring's view that was released or retired", what);
+    if (found->ended)
+        churn_lua_fail(c->L, CHURN_RELEASED, "%s is a ring's view that was released or retired", what);
     return found->binding;
 }
 

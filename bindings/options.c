@@ -203,7 +203,8 @@ void churn_lua_read_object(const reader *from, const field *spec, void *out) {
 }
 
 void churn_lua_read_queue(const reader *from, const field *spec, void *out) {
-    *(churn_queue *)out = churn_lua_check_proxy(from->L, -1, TYPE_BIT(TYPE_QUEUE), from->device, spec->key)->queue;
+    *(churn_queue *)out =
+        churn_lua_check_proxy(from->L, -1, TYPE_BIT(TYPE_QUEUE), from->device, spec->key)->queue;
 }
 
 void churn_lua_read_nested(const reader *from, const field *spec, void *out) {

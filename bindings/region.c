@@ -35,7 +35,8 @@ void churn_lua_read_region(const call *c, int index, unsigned resource_type, chu
 void churn_lua_read_subresources(const call *c, int options, unsigned resource_type, churn_region *out) {
     if (churn_lua_raw_field(c->L, options, "region") != LUA_TNIL) {
         out->mips = out->layers = resource_type == CHURN_TEXTURE;
-        read_options(c, -1, "region", resource_type == CHURN_TEXTURE ? subresource_fields : range_fields, out);
+        read_options(c, -1, "region", resource_type == CHURN_TEXTURE ? subresource_fields : range_fields,
+                     out);
     }
     lua_pop(c->L, 1);
 }

@@ -59,7 +59,8 @@ static int device_descriptor_set(lua_State *L) {
 }
 
 static int device_descriptor_table(lua_State *L) {
-    static const field fields[] = {PLAIN_FIELD(churn_table_desc, name, text), PLAIN_FIELD(churn_table_desc, slots, count), {0}};
+    static const field fields[] = {
+        PLAIN_FIELD(churn_table_desc, name, text), PLAIN_FIELD(churn_table_desc, slots, count), {0}};
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
     churn_table_desc desc = {0};
     read_options(&c, 2, "dev:descriptor_table", fields, &desc);
@@ -74,7 +75,8 @@ static int table_set(lua_State *L) {
     uint32_t slot = index_argument(L, 2, "slot");
     bool empties = lua_isnil(L, 3);
     churn_binding entry = empties ? (churn_binding){0} : churn_lua_binding(&c, 3, ENTRY_TYPES, "the entry");
-    churn_lua_check(&c, churn_table_set(c.dev->resources, c.self->binding.object, slot, empties ? NULL : &entry));
+    churn_lua_check(&c,
+                    churn_table_set(c.dev->resources, c.self->binding.object, slot, empties ? NULL : &entry));
     return 0;
 }
 
@@ -84,7 +86,9 @@ void churn_lua_open_set(lua_State *L) {
         {"descriptor_table", device_descriptor_table, "description"},
         {0},
     };
-    churn_lua_add_methods(L, RESOURCE_TYPES, (const api_function[]){{"view", resource_view, "description"}, {0}});
+    churn_lua_add_methods(L, RESOURCE_TYPES,
+                          (const api_function[]){{"view", resource_view, "description"}, {0}});
     churn_lua_add_methods(L, TYPE_BIT(TYPE_DEVICE), device_methods);
-    churn_lua_add_methods(L, TYPE_BIT(CHURN_TABLE), (const api_function[]){{"set", table_set, "slot, entry"}, {0}});
+    churn_lua_add_methods(L, TYPE_BIT(CHURN_TABLE),
+                          (const api_function[]){{"set", table_set, "slot, entry"}, {0}});
 }

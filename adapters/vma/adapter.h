@@ -33,7 +33,7 @@ typedef struct {
     VmaDefragmentationContext context;   // or NULL
     VmaDefragmentationPassMoveInfo pass; // it has moves while a pass is open
     vkchurn_move *moves;                 // the same moves, for vkchurn
-    bool mapped; // it also takes the pools of mapped memory
+    bool mapped;                         // it also takes the pools of mapped memory
 } adapter_job;
 
 typedef struct {

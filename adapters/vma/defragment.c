@@ -19,7 +19,7 @@ void adapter_begin_job(void *context, const vkchurn_job *job) {
                                .maxBytesPerPass = job->max_bytes,
                                .maxAllocationsPerPass =
                                    job->max_moves < UINT32_MAX ? (uint32_t)job->max_moves : UINT32_MAX},
-.mapped = job->mapped,
+                      .mapped = job->mapped,
                       .next_pool = job->pool,
                       .last_pool = job->pool || !self->pool_count ? job->pool : self->pool_count - 1};
 }

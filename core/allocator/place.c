@@ -27,7 +27,7 @@ vkchurn_request churn_allocator_request(const churn_allocator *allocator, const 
                              .image = request->image,
                              .dedicated = request->dedicated,
                              .movable = !request->holder.pinned,
-.mapped = request->holder.pinned_by_mapping};
+                             .mapped = request->holder.pinned_by_mapping};
 }
 
 static bool check_block(churn_allocator *allocator, const ledger_range *wanted, uint32_t id,

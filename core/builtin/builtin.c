@@ -117,7 +117,8 @@ static void allocate_at(void *context, const vkchurn_request *request, vkchurn_p
     space_request exact = {.size = request->size,
                            .alignment = request->alignment,
                            .image = request->image,
-                           .movable = (request->movable || request->mapped) && !pool->blocks.items[slot].dedicated};
+                           .movable =
+                               (request->movable || request->mapped) && !pool->blocks.items[slot].dedicated};
     *place = churn_builtin_claim(pool, churn_space_take_at(pool->space, slot, place->offset, &exact));
 }
 

@@ -4,7 +4,8 @@
 #include "profile/types.h"
 
 static bool job_covers(const vkchurn_job *job, const builtin_pool *pool) {
-    return (job->mapped || residency_of(pool->desc.purpose) == CHURN_GPU) && (!job->pool || job->pool == pool->number);
+    return (job->mapped || residency_of(pool->desc.purpose) == CHURN_GPU) &&
+           (!job->pool || job->pool == pool->number);
 }
 
 static uint32_t heap_of(const builtin_allocator *self, const vkchurn_request *request) {

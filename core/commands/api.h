@@ -19,7 +19,7 @@ typedef struct {
 
 // The options of cmd:read, cmd:write and cmd:use.
 typedef struct {
-    uint32_t stage;        // one churn_pipeline_stage; 0 is compute for a shader's access, or else the access's own
+    uint32_t stage; // one churn_pipeline_stage; 0 is compute for a shader's access, or else the access's own
     const uint32_t *slots; // of a table; NULL is all that are set
     size_t slot_count;
     churn_region region; // of a resource
@@ -49,10 +49,12 @@ bool churn_cmd_fill(churn_list *list, churn_handle resource, uint64_t seed);
 // `clear` is NULL to keep the contents; for depth and stencil it holds those two.
 bool churn_cmd_render(churn_list *list, churn_handle texture, const churn_region *region,
                       const double clear[4]);
-bool churn_cmd_read(churn_list *list, churn_handle set_or_table, const churn_use_desc *desc, churn_result **out);
+bool churn_cmd_read(churn_list *list, churn_handle set_or_table, const churn_use_desc *desc,
+                    churn_result **out);
 bool churn_cmd_write(churn_list *list, churn_handle set_or_table, uint64_t seed, const churn_use_desc *desc);
 // The operand is a resource, a view, a set or a table, and the access is one of CHURN_GPU_READS.
-bool churn_cmd_use(churn_list *list, const churn_binding *operand, churn_access access, const churn_use_desc *desc);
+bool churn_cmd_use(churn_list *list, const churn_binding *operand, churn_access access,
+                   const churn_use_desc *desc);
 bool churn_cmd_barrier(churn_list *list, churn_handle resource, const churn_barrier_desc *desc);
 // This one takes only the description's scopes, and the next also its layout.
 bool churn_cmd_memory_barrier(churn_list *list, const churn_barrier_desc *desc);

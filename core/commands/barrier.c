@@ -9,10 +9,12 @@ static bool check_stages(churn_resources *resources, churn_queue queue, churn_sc
     FOR_EACH_BIT(access, given.stages && !(given.stages & CHURN_STAGE_ALL) ? given.accesses : 0) {
         uint32_t able = churn_stages_of(1U << access);
         if (able & given.stages) continue;
-        (void)FAIL(resources, CHURN_INVALID_ARGUMENT, "none of %s_stages can do \"%s\". Leave the stages out, or add",
-                   side, churn_access_names[access]);
+        (void)FAIL(resources, CHURN_INVALID_ARGUMENT,
+                   "none of %s_stages can do \"%s\". Leave the stages out, or add", side,
+                   churn_access_names[access]);
         FOR_EACH_BIT(stage, able) {
-            ADD_TO_FAULT(resources, "%s\"%s\"", able & ((1U << stage) - 1) ? " or " : " ", churn_stage_names[stage]);
+            ADD_TO_FAULT(resources, "%s\"%s\"", able & ((1U << stage) - 1) ? " or " : " ",
+                         churn_stage_names[stage]);
         }
         return false;
     }
@@ -24,8 +26,12 @@ static bool resolve_scopes(churn_resources *resources, churn_queue queue, const 
     // Vulkan ignores a release's second scope and an acquire's first.
     churn_scope from = desc->handover == CHURN_ACQUIRE ? (churn_scope){0} : desc->from;
     churn_scope to = desc->handover == CHURN_RELEASE ? (churn_scope){0} : desc->to;
-    *out = (barrier_command){churn_scope_on_queue(from, queue), churn_scope_on_queue(to, queue), desc->layout,
-                             desc->layout_given, desc->handover, desc->other_queue};
+    *out = (barrier_command){churn_scope_on_queue(from, queue),
+                             churn_scope_on_queue(to, queue),
+                             desc->layout,
+                             desc->layout_given,
+                             desc->handover,
+                             desc->other_queue};
     return check_stages(resources, queue, from, "from") && check_stages(resources, queue, to, "to");
 }
 
@@ -43,7 +49,8 @@ static bool check_new_layout(churn_resources *resources, const resource *res, ch
         return churn_require_usage(resources, res, CHURN_DEPTH_ATTACHMENT, "the layout \"depth_read\"");
     case CHURN_LAYOUT_ATTACHMENT:
         return churn_require_usage(resources, res,
-                                   is_depth_stencil(res->shape.format) ? CHURN_DEPTH_ATTACHMENT : CHURN_COLOR_ATTACHMENT,
+                                   is_depth_stencil(res->shape.format) ? CHURN_DEPTH_ATTACHMENT
+                                                                       : CHURN_COLOR_ATTACHMENT,
                                    "the layout \"attachment\"");
     default: return true;
     }
@@ -54,12 +61,13 @@ static bool check_handover(churn_resources *resources, churn_queue queue, const 
     const char *option = desc->handover == CHURN_RELEASE ? "release_to" : "acquire_from";
     if (!res->history.exclusive) {
         return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT,
-                       "%s is for a resource with sharing = \"exclusive\", and every queue may use %s", option,
-                       NAME_OF(resources, &res->object->label));
+                       "%s is for a resource with sharing = \"exclusive\", and every queue may use %s",
+                       option, NAME_OF(resources, &res->object->label));
     }
     return desc->other_queue != queue ||
-           FAIL(resources, CHURN_INVALID_ARGUMENT, "%s names the other queue of a handover, but this list is on dev.%s too",
-                option, churn_queue_names[queue]);
+           FAIL(resources, CHURN_INVALID_ARGUMENT,
+                "%s names the other queue of a handover, but this list is on dev.%s too", option,
+                churn_queue_names[queue]);
 }
 
 bool churn_resolve_barrier(churn_resources *resources, churn_queue queue, const resource *res,
@@ -106,7 +114,8 @@ bool churn_cmd_alias(churn_list *list, churn_handle handle, const churn_barrier_
                        NAME_OF(resources, &res->object->label));
     }
     resolved_barrier resolved;
-    if (!churn_resolve_barrier(resources, list->queue, res, desc, &resolved) || !churn_list_reserve(list, 2, 2, 0))
+    if (!churn_resolve_barrier(resources, list->queue, res, desc, &resolved) ||
+        !churn_list_reserve(list, 2, 2, 0))
         return false;
     add_barrier(list, OP_ALIAS, res, &resolved);
     if (desc->layout_given) add_barrier(list, OP_BARRIER, res, &resolved);

@@ -30,17 +30,20 @@ bool churn_find_entries(churn_list *list, const command *cmd) {
     for (size_t i = 0; operand && i < churn_entry_count(list, cmd); i++) {
         const set_entry *entry = churn_entry_at(list, cmd, i);
         if (!entry->resource) {
-            return FAIL_ON(resources, &operand->label, CHURN_INVALID_STATE,
-                           "slot %u of %s is empty. Call table:set for it before the list is submitted, or leave it "
-                           "out of `slots`",
-                           slot_at(list, cmd, i), NAME_OF(resources, &operand->label));
+            return FAIL_ON(
+                resources, &operand->label, CHURN_INVALID_STATE,
+                "slot %u of %s is empty. Call table:set for it before the list is submitted, or leave it "
+                "out of `slots`",
+                slot_at(list, cmd, i), NAME_OF(resources, &operand->label));
         }
         if (churn_find_resource(resources, entry->resource) &&
             (!entry->view || churn_find(resources, entry->view, KIND_BIT(CHURN_VIEW))))
             continue;
         if (cmd->bound.kind == CHURN_TABLE) {
-            ADD_TO_FAULT(resources, " through slot %u of %s. Give that slot what replaced it, or leave it out of `slots`",
-                         slot_at(list, cmd, i), NAME_OF(resources, &operand->label));
+            ADD_TO_FAULT(
+                resources,
+                " through slot %u of %s. Give that slot what replaced it, or leave it out of `slots`",
+                slot_at(list, cmd, i), NAME_OF(resources, &operand->label));
         }
         return false;
     }
@@ -61,8 +64,9 @@ static bool check_usage(churn_resources *resources, const resource *res, churn_a
     const char *name = churn_access_names[__builtin_ctz(access)];
     if (usages & (is_texture(res) ? CHURN_TEXTURE_USAGES : CHURN_BUFFER_USAGES))
         return churn_require_usage(resources, res, usages, name);
-    return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT, "%s is an access to a %s, and not to %s", name,
-                   is_texture(res) ? "buffer" : "texture", NAME_OF(resources, &res->object->label));
+    return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT,
+                   "%s is an access to a %s, and not to %s", name, is_texture(res) ? "buffer" : "texture",
+                   NAME_OF(resources, &res->object->label));
 }
 
 static bool check_writable(churn_resources *resources, const resource *res, const set_entry *entry) {
@@ -78,7 +82,8 @@ static bool check_writable(churn_resources *resources, const resource *res, cons
 static bool add_use(churn_list *list, const command *cmd, const resource *res, const churn_region *range,
                     bool as_storage) {
     churn_access access = cmd->bound.access;
-    if (!check_usage(list->resources, res, access) || !churn_list_reserve_uses(list, 1 + range->mips)) return false;
+    if (!check_usage(list->resources, res, access) || !churn_list_reserve_uses(list, 1 + range->mips))
+        return false;
     if (!is_texture(res) && !range->size) return true;
     use *first = churn_list_use_region(list, res, range, access);
     first->fills = access == CHURN_SHADER_WRITE && churn_is_whole(res, range);
@@ -101,8 +106,8 @@ static bool check_disjoint(churn_list *list, const command *cmd) {
     const object *twice = collision ? live_object(&list->resources->objects, collision->handle) : NULL;
     free(extents);
     return !twice || FAIL_ON(list->resources, &twice->label, CHURN_OVERLAP,
-                             "two entries of this %s write the same part of %s", churn_kind_names[cmd->bound.kind],
-                             NAME_OF(list->resources, &twice->label));
+                             "two entries of this %s write the same part of %s",
+                             churn_kind_names[cmd->bound.kind], NAME_OF(list->resources, &twice->label));
 }
 
 // cmd:write passes over the entries that are not storage, but it needs one that is.
@@ -117,7 +122,8 @@ static bool add_entry_uses(churn_list *list, const command *cmd) {
         any_storage |= as_storage;
         if (writes && !as_storage) continue;
         churn_region range = entry_range(entry);
-        if ((writes && !check_writable(resources, res, entry)) || !add_use(list, cmd, res, &range, as_storage))
+        if ((writes && !check_writable(resources, res, entry)) ||
+            !add_use(list, cmd, res, &range, as_storage))
             return false;
         if (cmd->result) cmd->result->values[i] = entry->mips ? 0 : churn_checksum_start(entry->size);
     }
@@ -139,10 +145,13 @@ bool churn_add_table_uses(churn_list *list, command *cmd) {
 static bool add_resource_use(churn_list *list, const command *cmd, const object *operand,
                              const churn_binding *binding, const churn_region *region) {
     const view *through = operand->label.kind == CHURN_VIEW ? (const view *)operand->detail : NULL;
-    const resource *res = through ? churn_find_resource(list->resources, through->resource) : as_resource(operand);
+    const resource *res =
+        through ? churn_find_resource(list->resources, through->resource) : as_resource(operand);
     if (!res) return false;
-    churn_region range = through ? through->range : (churn_region){.offset = binding->offset, .size = binding->size};
-    if (!through && !binding->ranged && !churn_resolve_range(list->resources, res, region, &range)) return false;
+    churn_region range =
+        through ? through->range : (churn_region){.offset = binding->offset, .size = binding->size};
+    if (!through && !binding->ranged && !churn_resolve_range(list->resources, res, region, &range))
+        return false;
     range.width = 0; // a draw may read any texel of a subresource
     return add_use(list, cmd, res, &range, !(res->usage & CHURN_SAMPLED));
 }
@@ -154,15 +163,19 @@ static bool choose_stage(churn_list *list, churn_access access, uint32_t given, 
     const char *name = churn_access_names[__builtin_ctz(access)];
     *out = given ? given : able == CHURN_SHADER_STAGES ? CHURN_STAGE_COMPUTE : able;
     const char *stage = churn_stage_names[__builtin_ctz(*out)];
-    if (!(able & *out)) return FAIL(list->resources, CHURN_INVALID_ARGUMENT, "the stage \"%s\" cannot do \"%s\"", stage, name);
+    if (!(able & *out))
+        return FAIL(list->resources, CHURN_INVALID_ARGUMENT, "the stage \"%s\" cannot do \"%s\"", stage,
+                    name);
     if (churn_queue_stages(list->queue) & *out) return true;
     if (*out == CHURN_STAGE_COMPUTE)
-        return FAIL(list->resources, CHURN_UNSUPPORTED, "dev.transfer runs no shaders; use dev.compute or dev.graphics");
+        return FAIL(list->resources, CHURN_UNSUPPORTED,
+                    "dev.transfer runs no shaders; use dev.compute or dev.graphics");
     return FAIL(list->resources, CHURN_UNSUPPORTED, "dev.%s has no stage \"%s\"; use dev.graphics",
                 churn_queue_names[list->queue], stage);
 }
 
-static bool add_slots(churn_list *list, const object *operand, const churn_use_desc *desc, bound_operand *bound) {
+static bool add_slots(churn_list *list, const object *operand, const churn_use_desc *desc,
+                      bound_operand *bound) {
     if (operand->label.kind != CHURN_TABLE) {
         return !desc->slots || FAIL_ON(list->resources, &operand->label, CHURN_INVALID_ARGUMENT,
                                        "`slots` is for a descriptor table, and not for %s",
@@ -172,7 +185,8 @@ static bool add_slots(churn_list *list, const object *operand, const churn_use_d
     size_t count = desc->slots ? desc->slot_count : table->set_count;
     for (size_t i = 0; desc->slots && i < count; i++)
         if (!churn_check_slot(list->resources, operand, desc->slots[i])) return false;
-    if (list->slots.count + count >= UINT32_MAX || !array_reserve(&list->slots, count + 1)) return NO_MEMORY(list->resources);
+    if (list->slots.count + count >= UINT32_MAX || !array_reserve(&list->slots, count + 1))
+        return NO_MEMORY(list->resources);
     uint32_t *added = list->slots.items + list->slots.count;
     if (desc->slots) {
         memcpy(added, desc->slots, count * sizeof *added);
@@ -186,8 +200,8 @@ static bool add_slots(churn_list *list, const object *operand, const churn_use_d
 }
 
 // A table's uses wait for the submission.
-static bool complete_command(churn_list *list, command *cmd, const object *operand, const churn_binding *binding,
-                             const churn_use_desc *desc) {
+static bool complete_command(churn_list *list, command *cmd, const object *operand,
+                             const churn_binding *binding, const churn_use_desc *desc) {
     if (!add_slots(list, operand, desc, &cmd->bound)) return false;
     if (cmd->op == OP_READ) {
         cmd->result = churn_result_of_values(&list->pool->results, churn_entry_count(list, cmd), 0);
@@ -201,9 +215,11 @@ static bool complete_command(churn_list *list, command *cmd, const object *opera
 static command *record(churn_list *list, opcode op, churn_access access, const churn_binding *binding,
                        const churn_use_desc *desc) {
     uint32_t kinds = op == OP_USE ? SET_KINDS | RESOURCE_KINDS | KIND_BIT(CHURN_VIEW) : SET_KINDS;
-    const object *operand = churn_list_check_open(list) ? churn_find(list->resources, binding->object, kinds) : NULL;
+    const object *operand =
+        churn_list_check_open(list) ? churn_find(list->resources, binding->object, kinds) : NULL;
     churn_pipeline_stage stage;
-    if (!operand || !choose_stage(list, access, desc->stage, &stage) || !churn_list_reserve(list, 1, 0, 0)) return NULL;
+    if (!operand || !choose_stage(list, access, desc->stage, &stage) || !churn_list_reserve(list, 1, 0, 0))
+        return NULL;
 
     size_t slots_before = list->slots.count;
     command *cmd = churn_list_add(list, op, binding->object);
@@ -219,17 +235,22 @@ static command *record(churn_list *list, opcode op, churn_access access, const c
 static bool check_can_report(churn_list *list, uint32_t stage) {
     const churn_gpu *gpu = list->resources->gpu;
     const char *lacking = NULL;
-    if (stage == CHURN_STAGE_VERTEX && !gpu->features.vertexPipelineStoresAndAtomics) lacking = "vertexPipelineStoresAndAtomics";
-    if (stage == CHURN_STAGE_FRAGMENT && !gpu->features.fragmentStoresAndAtomics) lacking = "fragmentStoresAndAtomics";
-    return !lacking || FAIL(list->resources, CHURN_UNSUPPORTED,
-                            "%s lacks %s, so a shader in that stage cannot report its sums; cmd:use is checked alike",
-                            gpu->info.name, lacking);
+    if (stage == CHURN_STAGE_VERTEX && !gpu->features.vertexPipelineStoresAndAtomics)
+        lacking = "vertexPipelineStoresAndAtomics";
+    if (stage == CHURN_STAGE_FRAGMENT && !gpu->features.fragmentStoresAndAtomics)
+        lacking = "fragmentStoresAndAtomics";
+    return !lacking ||
+           FAIL(list->resources, CHURN_UNSUPPORTED,
+                "%s lacks %s, so a shader in that stage cannot report its sums; cmd:use is checked alike",
+                gpu->info.name, lacking);
 }
 
-bool churn_cmd_read(churn_list *list, churn_handle set_or_table, const churn_use_desc *desc, churn_result **out) {
-    const command *cmd = check_can_report(list, desc->stage)
-                             ? record(list, OP_READ, CHURN_SHADER_READ, &(churn_binding){.object = set_or_table}, desc)
-                             : NULL;
+bool churn_cmd_read(churn_list *list, churn_handle set_or_table, const churn_use_desc *desc,
+                    churn_result **out) {
+    const command *cmd =
+        check_can_report(list, desc->stage)
+            ? record(list, OP_READ, CHURN_SHADER_READ, &(churn_binding){.object = set_or_table}, desc)
+            : NULL;
     *out = cmd ? cmd->result : NULL;
     if (cmd) cmd->result->references++;
     return cmd;
@@ -241,6 +262,7 @@ bool churn_cmd_write(churn_list *list, churn_handle set_or_table, uint64_t seed,
     return cmd;
 }
 
-bool churn_cmd_use(churn_list *list, const churn_binding *operand, churn_access access, const churn_use_desc *desc) {
+bool churn_cmd_use(churn_list *list, const churn_binding *operand, churn_access access,
+                   const churn_use_desc *desc) {
     return record(list, OP_USE, access, operand, desc);
 }

@@ -15,7 +15,8 @@ static inline uint32_t slot_at(const churn_list *list, const command *cmd, size_
 
 // Faults unless the command's object and entries are live, and no slot is empty.
 bool churn_find_entries(churn_list *list, const command *cmd);
-// Gives a command on a table its uses, from what the slots hold now. They last until churn_list_drop_table_uses().
+// Gives a command on a table its uses, from what the slots hold now. They last until
+// churn_list_drop_table_uses().
 bool churn_add_table_uses(churn_list *list, command *cmd);
 
 #endif

@@ -96,13 +96,13 @@ static bool copy_mixed(churn_list *list, const resource *src, const resource *ds
     host_layout layout = churn_host_layout(&texture->shape, &box);
     bytes.size = layout.span;
     if (!check_buffer_side(list, texture, &box, bytes.offset, &layout) ||
-        !churn_resolve_range(resources, buffer, &bytes, &bytes) ||
-        !churn_list_reserve(list, 1, 2, 2))
+        !churn_resolve_range(resources, buffer, &bytes, &bytes) || !churn_list_reserve(list, 1, 2, 2))
         return false;
 
     add_copy(list, src, dst, to_texture ? &(churn_copy){bytes, box} : &(churn_copy){box, bytes});
     churn_list_use_region(list, texture, &box, to_texture ? CHURN_TRANSFER_WRITE : CHURN_TRANSFER_READ);
-    churn_list_use_rows(list, buffer, bytes.offset, &layout, to_texture ? CHURN_TRANSFER_READ : CHURN_TRANSFER_WRITE);
+    churn_list_use_rows(list, buffer, bytes.offset, &layout,
+                        to_texture ? CHURN_TRANSFER_READ : CHURN_TRANSFER_WRITE);
     return true;
 }
 
@@ -150,8 +150,8 @@ static bool copy_textures(churn_list *list, const resource *src, const resource 
     if (!churn_resolve_box(resources, dst, &target, &resolved.dst) || !churn_list_reserve(list, 1, 4, 2))
         return false;
     bool in_place = src == dst && from->mip == to->mip && from->layer == to->layer;
-    if (in_place && near(from->x, to->x, from->width) &&
-        near(from->y, to->y, from->height) && near(from->z, to->z, from->depth)) {
+    if (in_place && near(from->x, to->x, from->width) && near(from->y, to->y, from->height) &&
+        near(from->z, to->z, from->depth)) {
         return FAIL_ON(resources, &dst->object->label, CHURN_OVERLAP,
                        "the regions of this copy overlap in mip %u of layer %u of %s", to->mip, to->layer,
                        NAME_OF(resources, &dst->object->label));

@@ -65,9 +65,10 @@ command *churn_list_add(churn_list *list, opcode op, churn_handle handle);
 
 // These add to the command that is being recorded. `access` is one churn_access, or 0 for a barrier.
 void churn_list_add_region(churn_list *list, const churn_region *region);
-// A texture's region is a box of texels if it has a width, and else whole subresources. Adds as many uses as the
-// region has mips, at most, and gives the first.
-use *churn_list_use_region(churn_list *list, const resource *res, const churn_region *region, uint32_t access);
+// A texture's region is a box of texels if it has a width, and else whole subresources. Adds as many uses as
+// the region has mips, at most, and gives the first.
+use *churn_list_use_region(churn_list *list, const resource *res, const churn_region *region,
+                           uint32_t access);
 // Adds one use, of a buffer's rows from that offset. The gaps that strides leave are not touched.
 void churn_list_use_rows(churn_list *list, const resource *buffer, uint64_t offset, const host_layout *rows,
                          uint32_t access);

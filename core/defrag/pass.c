@@ -107,7 +107,8 @@ static bool record_moves(churn_job *job, churn_list *list) {
             return false;
         churn_list_add(list, OP_MOVE, handle_of(each->object))->destination = &each->other;
         churn_region whole = churn_whole_range(res);
-        churn_list_use_region(list, res, &whole, CHURN_TRANSFER_READ)->layouts |= LAYOUT_BIT(CHURN_LAYOUT_UNDEFINED);
+        churn_list_use_region(list, res, &whole, CHURN_TRANSFER_READ)->layouts |=
+            LAYOUT_BIT(CHURN_LAYOUT_UNDEFINED);
     }
     return true;
 }
@@ -138,9 +139,9 @@ static void decline_skipped(churn_job *job) {
     job->moves.count = kept;
 }
 
-// After a pass that the script orders, the checker has left only the move's write in the history. After a managed
-// pass the old copy's history stays, so that the script's accesses on either side of the move are still checked
-// against each other.
+// After a pass that the script orders, the checker has left only the move's write in the history. After a
+// managed pass the old copy's history stays, so that the script's accesses on either side of the move are
+// still checked against each other.
 static void switch_resource(churn_job *job, resource *res, vk_resource *other) {
     vk_resource old = res->vk;
     res->vk = *other;

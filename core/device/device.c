@@ -44,8 +44,8 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
                                          .allocator = &state->allocator,
                                          .clock = &state->clock,
                                          .emulated = desc->profile != NULL,
-.manual_flushes = desc->manual_flushes,
-.fail_uninitialized = desc->fail_uninitialized,
+                                         .manual_flushes = desc->manual_flushes,
+                                         .fail_uninitialized = desc->fail_uninitialized,
                                          .frames_in_flight = frames_in_flight};
     state->ledger.driver = churn_block_driver(&state->resources);
     churn_command_pool_init(&state->commands, &state->resources);

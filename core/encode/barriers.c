@@ -35,8 +35,9 @@ static const VkAccessFlags2 vk_accesses[] = {
     VK_ACCESS_2_DEPTH_STENCIL_ATTACHMENT_READ_BIT,
 };
 
-// The checker lets a wait order a layout change, a handover or a barrier to the host. In Vulkan they must chain to
-// the semaphore through some stage, so with `chains_to_semaphores` a scope that has none on the GPU takes all.
+// The checker lets a wait order a layout change, a handover or a barrier to the host. In Vulkan they must
+// chain to the semaphore through some stage, so with `chains_to_semaphores` a scope that has none on the GPU
+// takes all.
 static vk_scope vk_scope_of(churn_scope scope, bool chains_to_semaphores) {
     if (chains_to_semaphores && !(scope.stages & ~CHURN_STAGE_HOST)) scope.stages |= CHURN_STAGE_ALL;
     vk_scope made = {0};
@@ -72,7 +73,8 @@ static vk_terms vk_terms_of(const encoder *enc, const barrier *wanted) {
                       vk_scope_of(wanted->to, writes), VK_QUEUE_FAMILY_IGNORED, VK_QUEUE_FAMILY_IGNORED,
                       wanted->old_layout};
     if (!wanted->handover) return terms;
-    uint32_t own = enc->gpu->info.queues[enc->queue].family, other = enc->gpu->info.queues[wanted->other_queue].family;
+    uint32_t own = enc->gpu->info.queues[enc->queue].family,
+             other = enc->gpu->info.queues[wanted->other_queue].family;
     bool acquires = wanted->handover == CHURN_ACQUIRE;
     if (own != other && !(acquires && wanted->target && wanted->target->already_acquired)) {
         terms.from_family = acquires ? other : own;
@@ -97,26 +99,29 @@ static bool gather_image_barrier(encoder *enc, const resource *res, VkImage imag
                                  const vk_terms *terms) {
     // An image with no layout can have no image barrier, but the execution dependency still counts.
     if (wanted->new_layout == CHURN_LAYOUT_UNDEFINED)
-        return gather_memory_barrier(enc, (vk_scope){.stages = terms->from.stages}, (vk_scope){.stages = terms->to.stages});
+        return gather_memory_barrier(enc, (vk_scope){.stages = terms->from.stages},
+                                     (vk_scope){.stages = terms->to.stages});
     uint32_t layers = res->shape.layers;
     for (uint32_t first = (uint32_t)wanted->begin, left; (left = (uint32_t)wanted->end - first);) {
         uint32_t layer = first % layers, count = (uint32_t)min_u64(layers - layer, left);
         uint32_t mips = count == layers ? left / layers : 1;
-        VkImageMemoryBarrier2 made = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2,
-                                      SCOPES(terms->from, terms->to),
-                                      .oldLayout = churn_vk_layout(res, terms->old_layout),
-                                      .newLayout = churn_vk_layout(res, wanted->new_layout),
-                                      .srcQueueFamilyIndex = terms->from_family,
-                                      .dstQueueFamilyIndex = terms->to_family,
-                                      .image = image,
-                                      .subresourceRange = {vk_aspects(res->shape.format), first / layers, mips, layer, count}};
+        VkImageMemoryBarrier2 made = {
+            .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2,
+            SCOPES(terms->from, terms->to),
+            .oldLayout = churn_vk_layout(res, terms->old_layout),
+            .newLayout = churn_vk_layout(res, wanted->new_layout),
+            .srcQueueFamilyIndex = terms->from_family,
+            .dstQueueFamilyIndex = terms->to_family,
+            .image = image,
+            .subresourceRange = {vk_aspects(res->shape.format), first / layers, mips, layer, count}};
         if (!array_push(&enc->image_barriers, made)) return NO_MEMORY(enc);
         first += mips * count;
     }
     return true;
 }
 
-static bool gather_buffer_barrier(encoder *enc, VkBuffer buffer, const barrier *wanted, const vk_terms *terms) {
+static bool gather_buffer_barrier(encoder *enc, VkBuffer buffer, const barrier *wanted,
+                                  const vk_terms *terms) {
     VkBufferMemoryBarrier2 made = {.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2,
                                    SCOPES(terms->from, terms->to),
                                    .srcQueueFamilyIndex = terms->from_family,
@@ -125,7 +130,8 @@ static bool gather_buffer_barrier(encoder *enc, VkBuffer buffer, const barrier *
                                    .offset = wanted->begin,
                                    .size = wanted->end - wanted->begin};
     // A wider barrier orders no less, and thousands are slow to record, so like ones become one.
-    VkBufferMemoryBarrier2 *last = enc->buffer_barriers.count ? &enc->buffer_barriers.items[enc->buffer_barriers.count - 1] : NULL;
+    VkBufferMemoryBarrier2 *last =
+        enc->buffer_barriers.count ? &enc->buffer_barriers.items[enc->buffer_barriers.count - 1] : NULL;
     if (!last || wanted->handover || last->buffer != buffer || last->offset > made.offset ||
         last->srcStageMask != made.srcStageMask || last->srcAccessMask != made.srcAccessMask ||
         last->dstStageMask != made.dstStageMask || last->dstAccessMask != made.dstAccessMask)
@@ -134,7 +140,8 @@ static bool gather_buffer_barrier(encoder *enc, VkBuffer buffer, const barrier *
     return true;
 }
 
-bool churn_gather_barrier(encoder *enc, const resource *res, const vk_resource *bound, const barrier *wanted) {
+bool churn_gather_barrier(encoder *enc, const resource *res, const vk_resource *bound,
+                          const barrier *wanted) {
     vk_terms terms = vk_terms_of(enc, wanted);
     if (!res) return gather_memory_barrier(enc, terms.from, terms.to);
     return is_texture(res) ? gather_image_barrier(enc, res, bound->image, wanted, &terms)

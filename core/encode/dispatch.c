@@ -27,14 +27,14 @@ bool churn_bind_descriptors(encoder *enc, const VkWriteDescriptorSet contents[KE
         write.descriptorType = bindings[binding].descriptorType;
         if (write.descriptorCount) enc->vk->vkUpdateDescriptorSets(enc->gpu->device, 1, &write, 0, NULL);
     }
-    enc->vk->vkCmdBindDescriptorSets(enc->commands, enc->bound->bind_point, enc->bound->layout, 0, 1,
-                                     &set, 0, NULL);
+    enc->vk->vkCmdBindDescriptorSets(enc->commands, enc->bound->bind_point, enc->bound->layout, 0, 1, &set, 0,
+                                     NULL);
     return true;
 }
 
 void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t groups) {
-    enc->vk->vkCmdPushConstants(enc->commands, enc->bound->layout, enc->bound->stage, 0,
-                                sizeof *arguments, arguments);
+    enc->vk->vkCmdPushConstants(enc->commands, enc->bound->layout, enc->bound->stage, 0, sizeof *arguments,
+                                arguments);
     if (enc->stage == IN_COMPUTE_SHADER) {
         enc->vk->vkCmdDispatch(enc->commands, groups, 1, 1);
     } else {
@@ -44,7 +44,8 @@ void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t gr
 
 bool churn_begin_draws(encoder *enc, kernel_stage stage) {
     if (!churn_flush_deferred(enc)) return false;
-    VkRenderingInfo one_pixel = {.sType = VK_STRUCTURE_TYPE_RENDERING_INFO, .renderArea.extent = {1, 1}, .layerCount = 1};
+    VkRenderingInfo one_pixel = {
+        .sType = VK_STRUCTURE_TYPE_RENDERING_INFO, .renderArea.extent = {1, 1}, .layerCount = 1};
     enc->vk->vkCmdBeginRendering(enc->commands, &one_pixel);
     enc->stage = stage;
     return true;

@@ -63,18 +63,20 @@ static bool encode_command(encoder *enc, const command *cmd) {
 }
 
 // Issues the barriers from `*next` on that stand before this command.
-static bool encode_barriers(encoder *enc, const barrier *barriers, size_t count, size_t *next, size_t before) {
+static bool encode_barriers(encoder *enc, const barrier *barriers, size_t count, size_t *next,
+                            size_t before) {
     for (; *next < count && barriers[*next].before == before; ++*next) {
         const barrier *wanted = &barriers[*next];
         const resource *res = wanted->target ? wanted->target->resource : NULL;
-        if (!churn_flush_deferred(enc) || !churn_gather_barrier(enc, res, res ? &res->vk : NULL, wanted)) return false;
+        if (!churn_flush_deferred(enc) || !churn_gather_barrier(enc, res, res ? &res->vk : NULL, wanted))
+            return false;
     }
     churn_issue_barriers(enc);
     return true;
 }
 
-// In Vulkan a barrier on one resource is an execution dependency for all. Validation layer 1.3.239 sees that only if
-// it is also written as a memory barrier with no accesses.
+// In Vulkan a barrier on one resource is an execution dependency for all. Validation layer 1.3.239 sees that
+// only if it is also written as a memory barrier with no accesses.
 static bool spell_out_execution_dependency(encoder *enc, const command *cmd) {
     if (!enc->gpu->messenger || cmd->op != OP_BARRIER) return true;
     barrier same = {.from.stages = cmd->barrier.from.stages, .to.stages = cmd->barrier.to.stages};
@@ -86,8 +88,9 @@ static bool encode_list(encoder *enc) {
     size_t next = 0, next_for_validation = 0, count = enc->list->recorded.commands.count;
     for (size_t i = 0; i <= count; i++) {
         if ((i < count && !spell_out_execution_dependency(enc, &enc->list->recorded.commands.items[i])) ||
-!encode_barriers(enc, check->barriers.items, check->barriers.count, &next, i) ||
-            !encode_barriers(enc, check->validation_barriers.items, check->validation_barriers.count, &next_for_validation, i) ||
+            !encode_barriers(enc, check->barriers.items, check->barriers.count, &next, i) ||
+            !encode_barriers(enc, check->validation_barriers.items, check->validation_barriers.count,
+                             &next_for_validation, i) ||
             (i < count && !encode_command(enc, &enc->list->recorded.commands.items[i])))
             return false;
     }
@@ -122,7 +125,8 @@ static bool await_completion(churn_batches *batches, churn_queue queue, fence_va
 }
 
 // The transfer queue runs no shaders. An immediate call is waited for, so no script can tell if it really
-// runs on the compute queue, after all that the transfer queue was given. An exclusive resource must stay on its queue.
+// runs on the compute queue, after all that the transfer queue was given. An exclusive resource must stay on
+// its queue.
 static void choose_how_to_fill(encoder *enc, bool synchronous) {
     bool on_transfer = enc->queue == CHURN_TRANSFER;
     bool may_change_queue = synchronous && !enc->list->recorded.uses.items[0].history->exclusive;

@@ -29,8 +29,8 @@ typedef struct {
 typedef struct {
     churn_list *list;
     const checker *check;
-    fence_values waits;     // what the GPU must really wait for
-    bool synchronous; // it runs on the internal timeline and is waited for
+    fence_values waits; // what the GPU must really wait for
+    bool synchronous;   // it runs on the internal timeline and is waited for
     bool timed;
     uint32_t frame; // that its time counts for, or 0
 } checked_list;
@@ -50,7 +50,7 @@ typedef struct {
     const uint8_t *layouts; // the checker's, consumed a subresource at a time
     bool streaming;         // may send what it has and go on, so that the CPU and the GPU overlap
     uint64_t unsent;        // bytes staged since it last did
-    kernel_stage stage; // that kernels run in now
+    kernel_stage stage;     // that kernels run in now
     const kernel *bound;
 
     ARRAY(VkMemoryBarrier2) memory_barriers;
@@ -103,7 +103,8 @@ void churn_issue_memory_barrier(encoder *enc, churn_scope from, churn_scope to);
 void churn_begin_dispatch_as_transfer(encoder *enc);
 void churn_end_dispatch_as_transfer(encoder *enc);
 void churn_make_own_writes_visible_to_host(encoder *enc);
-// Before it is written, a move's new image goes to the layout `written_in`, and afterwards to the old image's.
+// Before it is written, a move's new image goes to the layout `written_in`, and afterwards to the old
+// image's.
 bool churn_gather_new_image_layouts(encoder *enc, const resource *texture, const vk_resource *new_image,
                                     churn_layout written_in, bool written);
 // Runs one half of a handover of an exclusive resource, and waits for it.

@@ -33,7 +33,8 @@ static bool lay_out_new_images(encoder *enc, const uint8_t *layouts, bool copied
     FOR_EACH_MOVE(cmd, enc) {
         const resource *res = first_resource(enc, cmd);
         if (!is_texture(res)) continue;
-        churn_layout written_in = moves_by_shader(enc, res, layouts) ? CHURN_LAYOUT_GENERAL : CHURN_LAYOUT_TRANSFER_DST;
+        churn_layout written_in =
+            moves_by_shader(enc, res, layouts) ? CHURN_LAYOUT_GENERAL : CHURN_LAYOUT_TRANSFER_DST;
         layouts += subresource_count(res);
         if (!churn_gather_new_image_layouts(enc, res, cmd->destination, written_in, copied)) return false;
     }

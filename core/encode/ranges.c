@@ -124,7 +124,9 @@ static uint64_t choose_piece_size(kernel_id id, const shader_ranges *ranges) {
 static bool dispatch_ranges(encoder *enc, kernel_id id) {
     shader_ranges *ranges = &enc->ranges[id];
     // In a draw, one invocation does all of a piece.
-    piece_list list = {.kernel = id, .piece_size = enc->stage == IN_COMPUTE_SHADER ? choose_piece_size(id, ranges) : SMALLEST_PIECE};
+    piece_list list = {.kernel = id,
+                       .piece_size =
+                           enc->stage == IN_COMPUTE_SHADER ? choose_piece_size(id, ranges) : SMALLEST_PIECE};
     uint64_t count = 0;
     for (size_t i = 0; i < ranges->count; i++)
         count += divide_up(ranges->items[i].size, list.piece_size);

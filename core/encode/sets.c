@@ -181,7 +181,9 @@ static bool encode_entries(encoder *enc, const command *cmd) {
 
 bool churn_encode_set(encoder *enc, const command *cmd) {
     if (cmd->bound.stage == CHURN_STAGE_COMPUTE) return encode_entries(enc, cmd);
-    if (!churn_begin_draws(enc, cmd->bound.stage == CHURN_STAGE_VERTEX ? IN_VERTEX_SHADER : IN_FRAGMENT_SHADER)) return false;
+    if (!churn_begin_draws(enc,
+                           cmd->bound.stage == CHURN_STAGE_VERTEX ? IN_VERTEX_SHADER : IN_FRAGMENT_SHADER))
+        return false;
     bool encoded = encode_entries(enc, cmd);
     return churn_end_draws(enc) && encoded;
 }

@@ -1,16 +1,16 @@
 // Every barrier that does not come from the checker is made here.
 //
-// No script can observe them. Each serves work or memory that is the core's own, and which no command of a script
-// can name. What else they happen to order does not count: the checker does not know of them, so it still refuses
-// a script that would rely on one.
+// No script can observe them. Each serves work or memory that is the core's own, and which no command of a
+// script can name. What else they happen to order does not count: the checker does not know of them, so it
+// still refuses a script that would rely on one.
 #include "encode/encoder.h"
 
 #define TRANSFERS ((churn_scope){CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE, CHURN_STAGE_TRANSFER})
 #define DISPATCHES ((churn_scope){CHURN_SHADER_READ | CHURN_SHADER_WRITE, CHURN_STAGE_COMPUTE})
 #define TRANSFER_WRITES ((churn_scope){CHURN_TRANSFER_WRITE, CHURN_STAGE_TRANSFER})
 
-// These two chain a dispatch to the transfer stage on both sides, so the barriers that the checker has for the
-// transfer order the dispatch in its place.
+// These two chain a dispatch to the transfer stage on both sides, so the barriers that the checker has for
+// the transfer order the dispatch in its place.
 void churn_begin_dispatch_as_transfer(encoder *enc) {
     churn_issue_memory_barrier(enc, TRANSFERS, DISPATCHES);
 }
@@ -25,12 +25,13 @@ void churn_make_own_writes_visible_to_host(encoder *enc) {
                                (churn_scope){.accesses = CHURN_HOST_READ});
 }
 
-// The new image is nobody's until the pass has ended its copy. It then has the old image's layouts, and to the
-// checker its last access is the copy's write.
+// The new image is nobody's until the pass has ended its copy. It then has the old image's layouts, and to
+// the checker its last access is the copy's write.
 bool churn_gather_new_image_layouts(encoder *enc, const resource *texture, const vk_resource *new_image,
                                     churn_layout written_in, bool written) {
     const subresource_table *table = texture->history.subresources;
-    for (subresource_range run = {0}; churn_next_layout_run(table->layouts, (subresource_range){0, table->count}, &run);) {
+    for (subresource_range run = {0};
+         churn_next_layout_run(table->layouts, (subresource_range){0, table->count}, &run);) {
         uint8_t final = table->layouts[run.begin];
         barrier change = {.begin = run.begin,
                           .end = run.end,
@@ -65,7 +66,8 @@ static bool gather_handover(encoder *enc, const resource *res, byte_range bytes,
 bool churn_run_handover(churn_batches *batches, const resource *res, byte_range bytes, churn_handover half,
                         churn_queue from, churn_queue to) {
     bool releases = half == CHURN_RELEASE;
-    encoder enc = {.sink = batches->sink, .gpu = batches->gpu, .vk = &batches->gpu->vk, .queue = releases ? from : to};
+    encoder enc = {
+        .sink = batches->sink, .gpu = batches->gpu, .vk = &batches->gpu->vk, .queue = releases ? from : to};
     batch *work = churn_batches_wait_all(batches) ? churn_batch_begin(batches, enc.queue, false) : NULL;
     if (!work) return false;
     enc.commands = work->commands;

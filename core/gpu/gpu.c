@@ -34,17 +34,18 @@ void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, co
     vkSetDebugUtilsObjectNameEXT(gpu->device, &info);
 }
 
-VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, bool exclusive, VkBuffer *out) {
-    VkBufferCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-        // Without 8-bit storage a shader reaches the last bytes through their word, which must be in the
-        // buffer.
-        .size = gpu->has_8bit_storage ? size : align_up(size, sizeof(uint32_t)),
-        .usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
-        .sharingMode = churn_sharing_mode(gpu, exclusive),
-        .queueFamilyIndexCount = gpu->family_count,
-        .pQueueFamilyIndices = gpu->families};
+VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, bool exclusive,
+                          VkBuffer *out) {
+    VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                               // Without 8-bit storage a shader reaches the last bytes through their word,
+                               // which must be in the buffer.
+                               .size = gpu->has_8bit_storage ? size : align_up(size, sizeof(uint32_t)),
+                               .usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                                        VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                                        VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+                               .sharingMode = churn_sharing_mode(gpu, exclusive),
+                               .queueFamilyIndexCount = gpu->family_count,
+                               .pQueueFamilyIndices = gpu->families};
     return gpu->vk.vkCreateBuffer(gpu->device, &info, NULL, out);
 }
 
@@ -129,7 +130,8 @@ static bool create_device(churn_gpu *gpu, churn_fault *fault) {
 static bool probe_buffer_types(churn_gpu *gpu, churn_fault *fault) {
     VkBuffer probe;
     VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
-    if (!churn_vk_ok(gpu, churn_gpu_buffer(gpu, 1, usage, false, &probe), "vkCreateBuffer", fault)) return false;
+    if (!churn_vk_ok(gpu, churn_gpu_buffer(gpu, 1, usage, false, &probe), "vkCreateBuffer", fault))
+        return false;
     VkMemoryRequirements needs;
     gpu->vk.vkGetBufferMemoryRequirements(gpu->device, probe, &needs);
     gpu->vk.vkDestroyBuffer(gpu->device, probe, NULL);

@@ -80,7 +80,8 @@ static inline VkSharingMode churn_sharing_mode(const churn_gpu *gpu, bool exclus
 }
 
 // A buffer that the core may copy and address.
-VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, bool exclusive, VkBuffer *out);
+VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, bool exclusive,
+                          VkBuffer *out);
 VkDeviceAddress churn_gpu_address(const churn_gpu *gpu, VkBuffer buffer);
 
 typedef struct {

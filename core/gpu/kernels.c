@@ -50,18 +50,28 @@ _Static_assert(COUNT_OF(sources) == KERNELS, "every kernel has a source");
 static const kernel_source without_8bit_storage[] = {BYTE_KERNELS(32bit)};
 
 #define IN_DRAW(name, stage) SOURCE(name##_##stage, NONE, NONE)
-#define SAMPLERS_IN_DRAW(shape, stage) IN_DRAW(sample_##shape##_float, stage), IN_DRAW(sample_##shape##_uint, stage), IN_DRAW(sample_##shape##_sint, stage)
-#define READING_KERNELS(stage) { [KERNEL_SUM_BYTES] = IN_DRAW(bytes_sum_8bit, stage), [KERNEL_READ_STORAGE] = IN_DRAW(buffer_storage, stage), IN_DRAW(buffer_uniform, stage), IN_DRAW(buffer_texel, stage), [KERNEL_SAMPLE] = SAMPLERS_IN_DRAW(1d, stage), SAMPLERS_IN_DRAW(2d, stage), SAMPLERS_IN_DRAW(3d, stage), SAMPLERS_IN_DRAW(ms, stage) }
+#define SAMPLERS_IN_DRAW(shape, stage)                                                                       \
+    IN_DRAW(sample_##shape##_float, stage), IN_DRAW(sample_##shape##_uint, stage),                           \
+        IN_DRAW(sample_##shape##_sint, stage)
+#define READING_KERNELS(stage)                                                                               \
+    {                                                                                                        \
+        [KERNEL_SUM_BYTES] = IN_DRAW(bytes_sum_8bit, stage),                                                 \
+        [KERNEL_READ_STORAGE] = IN_DRAW(buffer_storage, stage), IN_DRAW(buffer_uniform, stage),              \
+        IN_DRAW(buffer_texel, stage), [KERNEL_SAMPLE] = SAMPLERS_IN_DRAW(1d, stage),                         \
+        SAMPLERS_IN_DRAW(2d, stage), SAMPLERS_IN_DRAW(3d, stage), SAMPLERS_IN_DRAW(ms, stage)                \
+    }
 
 // Their descriptors are those of `sources`.
 static const kernel_source in_draws[][KERNELS] = {READING_KERNELS(vertex), READING_KERNELS(fragment)};
-static const kernel_source in_draws_without_8bit_storage[] = {IN_DRAW(bytes_sum_32bit, vertex), IN_DRAW(bytes_sum_32bit, fragment)};
+static const kernel_source in_draws_without_8bit_storage[] = {IN_DRAW(bytes_sum_32bit, vertex),
+                                                              IN_DRAW(bytes_sum_32bit, fragment)};
 static const kernel_source points = IN_DRAW(point, vertex);
 
 static const kernel_source *source_of(const churn_gpu *gpu, kernel_id id, kernel_stage stage) {
     bool by_words = id <= KERNEL_COPY_BYTES && !gpu->has_8bit_storage;
     if (stage == IN_COMPUTE_SHADER) return by_words ? &without_8bit_storage[id] : &sources[id];
-    return by_words ? &in_draws_without_8bit_storage[stage - IN_VERTEX_SHADER] : &in_draws[stage - IN_VERTEX_SHADER][id];
+    return by_words ? &in_draws_without_8bit_storage[stage - IN_VERTEX_SHADER]
+                    : &in_draws[stage - IN_VERTEX_SHADER][id];
 }
 
 static bool build_layout(const gpu_context *context, kernel_id id, kernel *made) {
@@ -91,47 +101,86 @@ static bool build_layout(const gpu_context *context, kernel_id id, kernel *made)
 
 static bool load_stage(const gpu_context *context, const kernel_source *source, VkShaderStageFlagBits stage,
                        VkPipelineShaderStageCreateInfo *out) {
-    VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = source->size, .pCode = source->words};
+    VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                     .codeSize = source->size,
+                                     .pCode = source->words};
     VkShaderModule module;
     if (!VK_TRY(context, vkCreateShaderModule, context->gpu->device, &code, NULL, &module)) return false;
-    *out = (VkPipelineShaderStageCreateInfo){.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = stage, .module = module, .pName = "main"};
+    *out = (VkPipelineShaderStageCreateInfo){.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                             .stage = stage,
+                                             .module = module,
+                                             .pName = "main"};
     return true;
 }
 
-static bool build_compute_pipeline(const gpu_context *context, VkPipelineShaderStageCreateInfo shader, kernel *made) {
+static bool build_compute_pipeline(const gpu_context *context, VkPipelineShaderStageCreateInfo shader,
+                                   kernel *made) {
     const churn_gpu *gpu = context->gpu;
     // A CPU runs a group's invocations one vector after another, so a wide group only adds to a small job.
     uint32_t group_size = gpu->cpu ? 16 : gpu->limits.maxComputeWorkGroupInvocations < 256 ? 128 : 256;
     const uint32_t constants[] = {group_size, gpu->texture_slots};
-    const VkSpecializationMapEntry entries[] = {{0, 0, sizeof *constants}, {1, sizeof *constants, sizeof *constants}};
+    const VkSpecializationMapEntry entries[] = {{0, 0, sizeof *constants},
+                                                {1, sizeof *constants, sizeof *constants}};
     VkSpecializationInfo special = {COUNT_OF(entries), entries, sizeof constants, constants};
     shader.pSpecializationInfo = &special;
-    VkComputePipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .stage = shader, .layout = made->layout};
-    return VK_TRY(context, vkCreateComputePipelines, gpu->device, VK_NULL_HANDLE, 1, &info, NULL, &made->pipeline);
+    VkComputePipelineCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .stage = shader, .layout = made->layout};
+    return VK_TRY(context, vkCreateComputePipelines, gpu->device, VK_NULL_HANDLE, 1, &info, NULL,
+                  &made->pipeline);
 }
 
-static bool build_graphics_pipeline(const gpu_context *context, VkPipelineShaderStageCreateInfo shader, kernel *made) {
+static bool build_graphics_pipeline(const gpu_context *context, VkPipelineShaderStageCreateInfo shader,
+                                    kernel *made) {
     const churn_gpu *gpu = context->gpu;
     bool has_fragments = made->stage == VK_SHADER_STAGE_FRAGMENT_BIT;
     VkPipelineShaderStageCreateInfo shaders[2] = {shader};
     if (has_fragments && !load_stage(context, &points, VK_SHADER_STAGE_VERTEX_BIT, &shaders[1])) return false;
 
-    VkPipelineVertexInputStateCreateInfo no_vertices = {.sType = VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO};
-    VkPipelineInputAssemblyStateCreateInfo assembly = {.sType = VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO, .topology = VK_PRIMITIVE_TOPOLOGY_POINT_LIST};
-    VkPipelineViewportStateCreateInfo one_pixel = {.sType = VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO, .viewportCount = 1, .pViewports = &(VkViewport){.width = 1, .height = 1, .maxDepth = 1}, .scissorCount = 1, .pScissors = &(VkRect2D){.extent = {1, 1}}};
-    VkPipelineRasterizationStateCreateInfo rasterization = {.sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO, .rasterizerDiscardEnable = !has_fragments, .lineWidth = 1};
-    VkPipelineMultisampleStateCreateInfo one_sample = {.sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO, .rasterizationSamples = VK_SAMPLE_COUNT_1_BIT};
-    VkPipelineDepthStencilStateCreateInfo no_tests = {.sType = VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO};
-    VkPipelineColorBlendStateCreateInfo no_blending = {.sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO};
-    VkPipelineRenderingCreateInfo no_attachments = {.sType = VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO};
-    VkGraphicsPipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO, .pNext = &no_attachments, .stageCount = has_fragments ? 2 : 1, .pStages = shaders, .pVertexInputState = &no_vertices, .pInputAssemblyState = &assembly, .pViewportState = &one_pixel, .pRasterizationState = &rasterization, .pMultisampleState = &one_sample, .pDepthStencilState = &no_tests, .pColorBlendState = &no_blending, .layout = made->layout};
-    bool built = VK_TRY(context, vkCreateGraphicsPipelines, gpu->device, VK_NULL_HANDLE, 1, &info, NULL, &made->pipeline);
+    VkPipelineVertexInputStateCreateInfo no_vertices = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO};
+    VkPipelineInputAssemblyStateCreateInfo assembly = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
+        .topology = VK_PRIMITIVE_TOPOLOGY_POINT_LIST};
+    VkPipelineViewportStateCreateInfo one_pixel = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO,
+        .viewportCount = 1,
+        .pViewports = &(VkViewport){.width = 1, .height = 1, .maxDepth = 1},
+        .scissorCount = 1,
+        .pScissors = &(VkRect2D){.extent = {1, 1}}};
+    VkPipelineRasterizationStateCreateInfo rasterization = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO,
+        .rasterizerDiscardEnable = !has_fragments,
+        .lineWidth = 1};
+    VkPipelineMultisampleStateCreateInfo one_sample = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO,
+        .rasterizationSamples = VK_SAMPLE_COUNT_1_BIT};
+    VkPipelineDepthStencilStateCreateInfo no_tests = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO};
+    VkPipelineColorBlendStateCreateInfo no_blending = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO};
+    VkPipelineRenderingCreateInfo no_attachments = {.sType =
+                                                        VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO};
+    VkGraphicsPipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
+                                         .pNext = &no_attachments,
+                                         .stageCount = has_fragments ? 2 : 1,
+                                         .pStages = shaders,
+                                         .pVertexInputState = &no_vertices,
+                                         .pInputAssemblyState = &assembly,
+                                         .pViewportState = &one_pixel,
+                                         .pRasterizationState = &rasterization,
+                                         .pMultisampleState = &one_sample,
+                                         .pDepthStencilState = &no_tests,
+                                         .pColorBlendState = &no_blending,
+                                         .layout = made->layout};
+    bool built = VK_TRY(context, vkCreateGraphicsPipelines, gpu->device, VK_NULL_HANDLE, 1, &info, NULL,
+                        &made->pipeline);
     if (has_fragments) gpu->vk.vkDestroyShaderModule(gpu->device, shaders[1].module, NULL);
     return built;
 }
 
 const kernel *churn_kernel(const gpu_context *context, kernel_id id, kernel_stage stage) {
-    static const VkShaderStageFlagBits vk_stages[] = {VK_SHADER_STAGE_COMPUTE_BIT, VK_SHADER_STAGE_VERTEX_BIT, VK_SHADER_STAGE_FRAGMENT_BIT};
+    static const VkShaderStageFlagBits vk_stages[] = {VK_SHADER_STAGE_COMPUTE_BIT, VK_SHADER_STAGE_VERTEX_BIT,
+                                                      VK_SHADER_STAGE_FRAGMENT_BIT};
     churn_gpu *gpu = context->gpu;
     kernel *wanted = &gpu->kernels.built[stage][id];
     if (wanted->pipeline) return wanted;
@@ -139,8 +188,11 @@ const kernel *churn_kernel(const gpu_context *context, kernel_id id, kernel_stag
     wanted->stage = vk_stages[stage];
     wanted->bind_point = computes ? VK_PIPELINE_BIND_POINT_COMPUTE : VK_PIPELINE_BIND_POINT_GRAPHICS;
     VkPipelineShaderStageCreateInfo shader;
-    if (!build_layout(context, id, wanted) || !load_stage(context, source_of(gpu, id, stage), wanted->stage, &shader)) return NULL;
-    bool built = computes ? build_compute_pipeline(context, shader, wanted) : build_graphics_pipeline(context, shader, wanted);
+    if (!build_layout(context, id, wanted) ||
+        !load_stage(context, source_of(gpu, id, stage), wanted->stage, &shader))
+        return NULL;
+    bool built = computes ? build_compute_pipeline(context, shader, wanted)
+                          : build_graphics_pipeline(context, shader, wanted);
     gpu->vk.vkDestroyShaderModule(gpu->device, shader.module, NULL);
     return built ? wanted : NULL;
 }

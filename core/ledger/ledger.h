@@ -19,7 +19,7 @@ typedef struct {
     const object_label *label;
     churn_handle handle;
     uint32_t usage;
-    bool pinned; // no defragmentation may move it
+    bool pinned;            // no defragmentation may move it
     bool pinned_by_mapping; // and by nothing else, so a job that moves mapped memory may
 } range_holder;
 

@@ -171,7 +171,8 @@ typedef struct {
 
 bool churn_create_table(churn_resources *resources, const churn_table_desc *desc, churn_handle *out);
 // A NULL binding empties the slot.
-bool churn_table_set(churn_resources *resources, churn_handle table, uint32_t slot, const churn_binding *binding);
+bool churn_table_set(churn_resources *resources, churn_handle table, uint32_t slot,
+                     const churn_binding *binding);
 
 // ---- Lifetimes ----
 

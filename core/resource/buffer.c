@@ -10,7 +10,9 @@ bool churn_create_vk_buffer(churn_resources *resources, const resource_spec *spe
     VkBufferUsageFlags usage = 0;
     for (size_t bit = 0; bit < COUNT_OF(flags); bit++)
         if (spec->usage >> bit & 1) usage |= flags[bit];
-    return VK_CHECK(resources, churn_gpu_buffer(resources->gpu, spec->size, usage, spec->sharing == CHURN_EXCLUSIVE, out), "vkCreateBuffer");
+    return VK_CHECK(
+        resources, churn_gpu_buffer(resources->gpu, spec->size, usage, spec->sharing == CHURN_EXCLUSIVE, out),
+        "vkCreateBuffer");
 }
 
 static bool resolve_description(churn_resources *resources, const churn_buffer_desc *desc,

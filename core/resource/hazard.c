@@ -15,14 +15,17 @@ typedef struct {
 static phrase region_option(const resource *res, byte_range bytes) {
     if (bytes.end - bytes.begin == res->size) return (phrase){""};
     if (!is_texture(res))
-        return churn_phrase(", region = { offset = %" PRIu64 ", size = %" PRIu64 " }", bytes.begin, bytes.end - bytes.begin);
+        return churn_phrase(", region = { offset = %" PRIu64 ", size = %" PRIu64 " }", bytes.begin,
+                            bytes.end - bytes.begin);
     subresource_range range = churn_subresources_at(res->history.subresources, bytes);
     uint32_t layers = res->shape.layers, count = range.end - range.begin;
     if (count == subresource_count(res)) return (phrase){""};
     phrase counts = {""};
     if (count > layers) counts = churn_phrase(", mips = %u", count / layers);
-    if (min_u64(count, layers) > 1) counts = churn_phrase("%s, layers = %" PRIu64, counts.text, min_u64(count, layers));
-    return churn_phrase(", region = { mip = %u, layer = %u%s }", range.begin / layers, range.begin % layers, counts.text);
+    if (min_u64(count, layers) > 1)
+        counts = churn_phrase("%s, layers = %" PRIu64, counts.text, min_u64(count, layers));
+    return churn_phrase(", region = { mip = %u, layer = %u%s }", range.begin / layers, range.begin % layers,
+                        counts.text);
 }
 
 static void advise_barrier(const hazard_report *report, const char *options) {
@@ -36,27 +39,32 @@ static void advise_barrier(const hazard_report *report, const char *options) {
     phrase arguments = churn_barrier_arguments(from, report->later.queue, to, options);
     if (found->use->type == ACCESS_BARRIER) {
         phrase stages = churn_from_stages_in_lua(from, report->later.queue);
-        ADD_TO_FAULT(report->resources, "Give the later barrier %s as its `from`", churn_accesses_in_lua(from.accesses).text);
-        ADD_TO_FAULT(report->resources, ", %s %s", *stages.text ? "with" : "and", *stages.text ? stages.text : "no from_stages");
+        ADD_TO_FAULT(report->resources, "Give the later barrier %s as its `from`",
+                     churn_accesses_in_lua(from.accesses).text);
+        ADD_TO_FAULT(report->resources, ", %s %s", *stages.text ? "with" : "and",
+                     *stages.text ? stages.text : "no from_stages");
     } else if (found->command->op == OP_MOVE) {
         ADD_TO_FAULT(report->resources, "In its prepare_move handler, call e:barrier(%s)", arguments.text);
     } else if (found->conflict.earlier_resource && !*options) {
-        ADD_TO_FAULT(report->resources, "Record cmd:memory_barrier(%s) before the %s", arguments.text, refused->name);
+        ADD_TO_FAULT(report->resources, "Record cmd:memory_barrier(%s) before the %s", arguments.text,
+                     refused->name);
     } else {
-        ADD_TO_FAULT(report->resources, "Record cmd:barrier(%s, %s) before the %s", churn_variable_of(report->res),
-                     arguments.text, refused->name);
+        ADD_TO_FAULT(report->resources, "Record cmd:barrier(%s, %s) before the %s",
+                     churn_variable_of(report->res), arguments.text, refused->name);
     }
 }
 
 static void explain_missing_barrier(const hazard_report *report) {
-    (void)FAIL(report->resources, CHURN_MISSING_BARRIER, "%s: %s follows %s with no barrier that covers them. ",
-               report->part.text, report->refused.text, report->earlier.text);
+    (void)FAIL(report->resources, CHURN_MISSING_BARRIER,
+               "%s: %s follows %s with no barrier that covers them. ", report->part.text,
+               report->refused.text, report->earlier.text);
     advise_barrier(report, "");
 }
 
 static churn_layout best_layout(const use *refused) {
     if (refused->type == ACCESS_DEPTH_READ) return CHURN_LAYOUT_DEPTH_READ;
-    unsigned special = refused->layouts & ~(LAYOUT_BIT(CHURN_LAYOUT_GENERAL) | LAYOUT_BIT(CHURN_LAYOUT_UNDEFINED));
+    unsigned special =
+        refused->layouts & ~(LAYOUT_BIT(CHURN_LAYOUT_GENERAL) | LAYOUT_BIT(CHURN_LAYOUT_UNDEFINED));
     return special ? (churn_layout)__builtin_ctz(special) : CHURN_LAYOUT_GENERAL;
 }
 
@@ -83,11 +91,12 @@ static void explain_queue_hazard(const hazard_report *report, bool immediate) {
     const char *when = immediate                           ? "this call, which runs on that queue"
                        : report->later.origin == BY_SCRIPT ? "submitting"
                                                            : "begin_pass";
-    (void)FAIL(report->resources, CHURN_QUEUE_HAZARD,
-               "%s: %s%s races with %s%s Call dev.%s:wait_for(dev.%s, %" PRIu64 ") before %s", report->part.text,
-               report->refused.text, changes_layout ? ", which needs a layout change," : "", report->earlier.text,
-               found->conflict.earlier_resource ? " on another queue." : ".", churn_queue_names[report->later.queue],
-               churn_queue_names[earlier->queue], earlier->value, when);
+    (void)FAIL(
+        report->resources, CHURN_QUEUE_HAZARD,
+        "%s: %s%s races with %s%s Call dev.%s:wait_for(dev.%s, %" PRIu64 ") before %s", report->part.text,
+        report->refused.text, changes_layout ? ", which needs a layout change," : "", report->earlier.text,
+        found->conflict.earlier_resource ? " on another queue." : ".", churn_queue_names[report->later.queue],
+        churn_queue_names[earlier->queue], earlier->value, when);
 }
 
 // What a release on that queue must follow.
@@ -95,7 +104,8 @@ static churn_scope accesses_on(const history *subject, churn_queue queue) {
     churn_scope all = {0};
     for (int map = -1; map < READ_MAPS; map++) {
         FOR_EACH_SPAN(each, map < 0 ? &subject->writes : &subject->reads[map], all_bytes(subject)) {
-            if (each->value.access.queue == queue) all = scope_union(all, churn_scope_to_follow(&each->value));
+            if (each->value.access.queue == queue)
+                all = scope_union(all, churn_scope_to_follow(&each->value));
         }
     }
     return all;
@@ -110,20 +120,22 @@ static void advise_acquire(const hazard_report *report, churn_queue from, const 
     if (report->found->command->op == OP_MOVE) {
         ADD_TO_FAULT(report->resources, "call e:barrier(%s) in its prepare_move handler", arguments.text);
     } else {
-        ADD_TO_FAULT(report->resources, "record cmd:barrier(%s, %s) on dev.%s", churn_variable_of(report->res),
-                     arguments.text, churn_queue_names[report->later.queue]);
+        ADD_TO_FAULT(report->resources, "record cmd:barrier(%s, %s) on dev.%s",
+                     churn_variable_of(report->res), arguments.text, churn_queue_names[report->later.queue]);
     }
 }
 
 static void advise_handover(const hazard_report *report, churn_queue owner) {
     const char *receiver = churn_queue_names[report->later.queue];
     const span *owned = churn_first_span(&report->res->history.owners, report->found->conflict.bytes);
-    phrase region = owned ? region_option(report->res, (byte_range){owned->node.key, owned->end}) : (phrase){""};
+    phrase region =
+        owned ? region_option(report->res, (byte_range){owned->node.key, owned->end}) : (phrase){""};
     phrase options = churn_phrase("release_to = dev.%s%s", receiver, region.text);
-    ADD_TO_FAULT(report->resources, "Record cmd:barrier(%s, %s) on dev.%s, make dev.%s wait for that list, and ",
-                 churn_variable_of(report->res),
-                 churn_barrier_arguments(accesses_on(&report->res->history, owner), owner, 0, options.text).text,
-                 churn_queue_names[owner], receiver);
+    ADD_TO_FAULT(
+        report->resources, "Record cmd:barrier(%s, %s) on dev.%s, make dev.%s wait for that list, and ",
+        churn_variable_of(report->res),
+        churn_barrier_arguments(accesses_on(&report->res->history, owner), owner, 0, options.text).text,
+        churn_queue_names[owner], receiver);
     advise_acquire(report, owner, region.text);
 }
 
@@ -134,24 +146,30 @@ static void explain_wrong_owner(const hazard_report *report) {
     churn_queue queue = report->later.queue;
     (void)FAIL(resources, CHURN_WRONG_OWNER, "%s: %s ", report->part.text, report->refused.text);
     if (owner->queue == NO_QUEUE) {
-        ADD_TO_FAULT(resources,
-                     "needs contents that were lost in %s, since that queue did not own them. Give that barrier "
-                     "acquire_from, after one with release_to and the same layout on the owner's queue",
-                     report->earlier.text);
+        ADD_TO_FAULT(
+            resources,
+            "needs contents that were lost in %s, since that queue did not own them. Give that barrier "
+            "acquire_from, after one with release_to and the same layout on the owner's queue",
+            report->earlier.text);
     } else if (owner->released_to == queue) {
         ADD_TO_FAULT(resources, "follows %s, %s. To complete the handover, ", report->earlier.text,
-                     found->type == ACCESS_ACQUIRE ? "but both halves must name the same queues, region and layout"
-                                                   : "but no barrier has acquired it");
+                     found->type == ACCESS_ACQUIRE
+                         ? "but both halves must name the same queues, region and layout"
+                         : "but no barrier has acquired it");
         advise_acquire(report, owner->queue, region_option(report->res, owner->released).text);
     } else if (owner->released_to != NO_QUEUE) {
-        ADD_TO_FAULT(resources, "follows %s, which gave it to dev.%s. That queue must acquire it and release it to dev.%s",
-                     report->earlier.text, churn_queue_names[owner->released_to], churn_queue_names[queue]);
+        ADD_TO_FAULT(
+            resources,
+            "follows %s, which gave it to dev.%s. That queue must acquire it and release it to dev.%s",
+            report->earlier.text, churn_queue_names[owner->released_to], churn_queue_names[queue]);
     } else if (owner->queue == queue) {
-        ADD_TO_FAULT(resources, "has no release to match: dev.%s has owned it since %s. Leave out acquire_from",
+        ADD_TO_FAULT(resources,
+                     "has no release to match: dev.%s has owned it since %s. Leave out acquire_from",
                      churn_queue_names[queue], report->earlier.text);
     } else {
         ADD_TO_FAULT(resources, "%s an exclusive resource that dev.%s has owned since %s. ",
-                     is_command_write(found->type) && !found->use->loads ? "overwrites only part of" : "needs",
+                     is_command_write(found->type) && !found->use->loads ? "overwrites only part of"
+                                                                         : "needs",
                      churn_queue_names[owner->queue], report->earlier.text);
         advise_handover(report, owner->queue);
     }
@@ -162,8 +180,13 @@ void churn_fail_hazard(churn_resources *resources, const hazard *found, access_r
     later.type = (uint8_t)found->type;
     later.site = found->command->site;
     if (found->command->op != OP_MOVE) later.origin = BY_SCRIPT;
-    hazard_report report = {resources, found, res, later, churn_part_phrase(resources, res, found->conflict.bytes),
-                            churn_access_phrase(resources, &later), churn_earlier_phrase(resources, &found->conflict)};
+    hazard_report report = {resources,
+                            found,
+                            res,
+                            later,
+                            churn_part_phrase(resources, res, found->conflict.bytes),
+                            churn_access_phrase(resources, &later),
+                            churn_earlier_phrase(resources, &found->conflict)};
     switch (found->code) {
     case CHURN_MISSING_BARRIER: explain_missing_barrier(&report); break;
     case CHURN_WRONG_LAYOUT: explain_wrong_layout(&report); break;
@@ -173,7 +196,8 @@ void churn_fail_hazard(churn_resources *resources, const hazard *found, access_r
         churn_fail_inactive(resources, res, &found->conflict, report.refused.text);
         break;
     default:
-        churn_fail_contents(resources, found->code, res, found->conflict.bytes, &found->conflict.earlier, report.refused.text);
+        churn_fail_contents(resources, found->code, res, found->conflict.bytes, &found->conflict.earlier,
+                            report.refused.text);
     }
     if (immediate) later.value = 0;
     churn_set_accesses(resources, res->object, &found->conflict.earlier, churn_describe_access(&later));

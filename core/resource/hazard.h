@@ -15,10 +15,10 @@ void churn_fail_hazard(churn_resources *resources, const hazard *found, access_r
 
 void churn_fail_host_hazard(churn_resources *resources, const resource *buffer, const host_conflict *found,
                             bool write);
-// For CHURN_ALIAS_HAZARD, CHURN_UNDEFINED_CONTENTS, CHURN_MISSING_FLUSH and CHURN_MISSING_INVALIDATE. `action` is
-// what the CPU is doing.
-void churn_fail_host_contents(churn_resources *resources, churn_code code, const resource *buffer, byte_range bytes,
-                              const access_record *earlier, const char *action);
+// For CHURN_ALIAS_HAZARD, CHURN_UNDEFINED_CONTENTS, CHURN_MISSING_FLUSH and CHURN_MISSING_INVALIDATE.
+// `action` is what the CPU is doing.
+void churn_fail_host_contents(churn_resources *resources, churn_code code, const resource *buffer,
+                              byte_range bytes, const access_record *earlier, const char *action);
 void churn_fail_stale_mapping(churn_resources *resources, const resource *moved, const char *action);
 void churn_fail_in_use(churn_resources *resources, const object *subject, const access_record *pending);
 void churn_fail_slot_in_use(churn_resources *resources, const object *table, uint32_t slot,
@@ -26,6 +26,7 @@ void churn_fail_slot_in_use(churn_resources *resources, const object *table, uin
 // `slot` is ignored for a set.
 void churn_fail_stale_descriptor(churn_resources *resources, const object *set_or_table, uint32_t slot,
                                  const resource *moved, const access_record *later);
-void churn_fail_pass_ended_early(churn_resources *resources, const object *moved, const access_record *pending);
+void churn_fail_pass_ended_early(churn_resources *resources, const object *moved,
+                                 const access_record *pending);
 
 #endif

@@ -5,12 +5,13 @@
 churn_fault_access churn_describe_access(const access_record *access) {
     const access_facts *facts = &churn_access_facts[access->type];
     bool on_host = access->type == ACCESS_HOST_WRITE;
-    return (churn_fault_access){.access = facts->name,
-                                .stage = facts->scope.stages ? churn_stage_names[__builtin_ctz(facts->scope.stages)] : NULL,
-                                .queue = on_host ? "host" : churn_queue_names[access->queue],
-                                .value = access->value,
-                                .frame = access->frame,
-                                .site = access->site};
+    return (churn_fault_access){
+        .access = facts->name,
+        .stage = facts->scope.stages ? churn_stage_names[__builtin_ctz(facts->scope.stages)] : NULL,
+        .queue = on_host ? "host" : churn_queue_names[access->queue],
+        .value = access->value,
+        .frame = access->frame,
+        .site = access->site};
 }
 
 churn_fault_access churn_describe_host_action(const churn_resources *resources, const char *action) {
@@ -27,7 +28,8 @@ void churn_set_accesses(churn_resources *resources, const object *subject, const
     fault->site = later.site;
 }
 
-static phrase described_phrase(const churn_resources *resources, churn_fault_access access, const char *detail) {
+static phrase described_phrase(const churn_resources *resources, churn_fault_access access,
+                               const char *detail) {
     return churn_phrase("%s%s on %s (frame %u, %s)", access.access, detail,
                         strcmp(access.queue, "host") == 0 ? "the CPU" : access.queue, access.frame,
                         WHERE(resources, access.site));
@@ -47,7 +49,8 @@ phrase churn_host_action_phrase(const churn_resources *resources, const char *ac
 
 static phrase name_of_handle(const churn_resources *resources, churn_handle handle) {
     const object *found = object_lookup(&resources->objects, handle);
-    return found ? churn_label(resources->sink, &found->label) : churn_phrase("a resource that has since ended");
+    return found ? churn_label(resources->sink, &found->label)
+                 : churn_phrase("a resource that has since ended");
 }
 
 phrase churn_earlier_phrase(const churn_resources *resources, const conflict *found) {
@@ -60,7 +63,8 @@ phrase churn_earlier_phrase(const churn_resources *resources, const conflict *fo
 phrase churn_part_phrase(const churn_resources *resources, const resource *res, byte_range bytes) {
     phrase label = churn_label(resources->sink, &res->object->label);
     if (is_texture(res)) {
-        uint32_t first = churn_subresources_at(res->history.subresources, bytes).begin, layers = res->shape.layers;
+        uint32_t first = churn_subresources_at(res->history.subresources, bytes).begin,
+                 layers = res->shape.layers;
         return churn_phrase("%s, mip %u of layer %u", label.text, first / layers, first % layers);
     }
     if (bytes.end - bytes.begin == 1) return churn_phrase("%s, byte %" PRIu64, label.text, bytes.begin);
@@ -95,19 +99,24 @@ phrase churn_from_stages_in_lua(churn_scope from, churn_queue queue) {
 }
 
 phrase churn_barrier_arguments(churn_scope from, churn_queue queue, uint32_t to, const char *options) {
-    phrase accesses = churn_phrase("%s, %s", churn_accesses_in_lua(from.accesses).text, churn_accesses_in_lua(to).text);
+    phrase accesses =
+        churn_phrase("%s, %s", churn_accesses_in_lua(from.accesses).text, churn_accesses_in_lua(to).text);
     phrase stages = churn_from_stages_in_lua(from, queue);
     if (!*stages.text && !*options) return accesses;
-    return churn_phrase("%s, { %s%s%s }", accesses.text, options, *stages.text && *options ? ", " : "", stages.text);
+    return churn_phrase("%s, { %s%s%s }", accesses.text, options, *stages.text && *options ? ", " : "",
+                        stages.text);
 }
 
-void churn_fail_inactive(churn_resources *resources, const resource *res, const conflict *found, const char *later) {
+void churn_fail_inactive(churn_resources *resources, const resource *res, const conflict *found,
+                         const char *later) {
     phrase other = name_of_handle(resources, found->earlier_resource);
-    phrase why = found->earlier.value ? churn_phrase("%s took its memory, by %s", other.text, churn_access_phrase(resources, &found->earlier).text)
+    phrase why = found->earlier.value ? churn_phrase("%s took its memory, by %s", other.text,
+                                                     churn_access_phrase(resources, &found->earlier).text)
                                       : churn_phrase("it was placed over %s", other.text);
-    (void)FAIL(resources, CHURN_ALIAS_HAZARD,
-               "%s: %s uses an inactive resource: %s. Record cmd:alias(%s) first, and then write its contents anew",
-               churn_part_phrase(resources, res, found->bytes).text, later, why.text, churn_variable_of(res));
+    (void)FAIL(
+        resources, CHURN_ALIAS_HAZARD,
+        "%s: %s uses an inactive resource: %s. Record cmd:alias(%s) first, and then write its contents anew",
+        churn_part_phrase(resources, res, found->bytes).text, later, why.text, churn_variable_of(res));
 }
 
 void churn_fail_contents(churn_resources *resources, churn_code code, const resource *res, byte_range bytes,
@@ -122,12 +131,14 @@ void churn_fail_contents(churn_resources *resources, churn_code code, const reso
                      before.text, bytes.begin, size);
     } else if (code == CHURN_MISSING_INVALIDATE) {
         ADD_TO_FAULT(resources,
-                     " follows %s, and this memory is not coherent. Call mapping:invalidate(%" PRIu64 ", %" PRIu64
-                     ") after the wait and before the read",
+                     " follows %s, and this memory is not coherent. Call mapping:invalidate(%" PRIu64
+                     ", %" PRIu64 ") after the wait and before the read",
                      before.text, bytes.begin, size);
     } else {
-        phrase why = earlier->value ? churn_phrase("%s left undefined", before.text) : churn_phrase("was never written");
-        ADD_TO_FAULT(resources, " reads what %s. Write it first: fill it, upload to it, or render to it with `clear`",
+        phrase why = earlier->value ? churn_phrase("%s left undefined", before.text)
+                                    : churn_phrase("was never written");
+        ADD_TO_FAULT(resources,
+                     " reads what %s. Write it first: fill it, upload to it, or render to it with `clear`",
                      why.text);
     }
 }

@@ -29,7 +29,8 @@ phrase churn_from_stages_in_lua(churn_scope from, churn_queue queue);
 phrase churn_barrier_arguments(churn_scope from, churn_queue queue, uint32_t to, const char *options);
 
 // The GPU and the CPU can both cause these faults. `later` is the phrase for the refused access.
-void churn_fail_inactive(churn_resources *resources, const resource *res, const conflict *found, const char *later);
+void churn_fail_inactive(churn_resources *resources, const resource *res, const conflict *found,
+                         const char *later);
 // For CHURN_UNDEFINED_CONTENTS, CHURN_MISSING_FLUSH and CHURN_MISSING_INVALIDATE.
 void churn_fail_contents(churn_resources *resources, churn_code code, const resource *res, byte_range bytes,
                          const access_record *earlier, const char *later);

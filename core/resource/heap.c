@@ -32,7 +32,8 @@ static bool check_place(churn_resources *resources, const object *container, con
     const object_label *label = wanted->holder.label;
     uint64_t offset = wanted->node.offset;
     uint64_t page = max_u64(resources->ledger->profile.granularity, resources->gpu->info.memory.granularity);
-    placement_rules rules = {.capacity = heap->size, .granularity = page, .atom = 1, .aliasing = heap->aliasing};
+    placement_rules rules = {
+        .capacity = heap->size, .granularity = page, .atom = 1, .aliasing = heap->aliasing};
     placement_conflict found = churn_find_conflict(&heap->placed, wanted, &rules);
     if (found.cause == CHURN_CAUSE_OUT_OF_BOUNDS) {
         return FAIL_ON(resources, label, CHURN_OUT_OF_BOUNDS,
@@ -49,11 +50,12 @@ static bool check_place(churn_resources *resources, const object *container, con
     if (!other) return true;
     if (found.cause == CHURN_CAUSE_OVERLAP) {
         bool live = holder_of(&resources->objects, other)->state == OBJECT_LIVE;
-        return FAIL_ON(
-            resources, label, CHURN_OVERLAP,
-            "bytes %" PRIu64 " to %" PRIu64 " of the heap overlap %s, which %s bytes %" PRIu64 " to %" PRIu64 ". Resources may overlap only in a dev:heap { aliasing = true }",
-            offset, wanted->node.end - 1, NAME_OF(resources, other->holder.label),
-            live ? "holds" : "is retired but still holds", other->node.offset, other->node.end - 1);
+        return FAIL_ON(resources, label, CHURN_OVERLAP,
+                       "bytes %" PRIu64 " to %" PRIu64 " of the heap overlap %s, which %s bytes %" PRIu64
+                       " to %" PRIu64 ". Resources may overlap only in a dev:heap { aliasing = true }",
+                       offset, wanted->node.end - 1, NAME_OF(resources, other->holder.label),
+                       live ? "holds" : "is retired but still holds", other->node.offset,
+                       other->node.end - 1);
     }
     return FAIL_ON(resources, label, CHURN_MISALIGNED,
                    "at offset %" PRIu64 " it would share a page of %" PRIu64
@@ -65,10 +67,11 @@ static bool check_place(churn_resources *resources, const object *container, con
 
 bool churn_heap_add(churn_resources *resources, object *container, resource *res, uint64_t offset,
                     const memory_needs *needs) {
-    ledger_range wanted = {.node = {.offset = offset, .end = offset + needs->size},
-                           .holder = {&res->object->label, handle_of(res->object), needs->usage, .pinned = true},
-                           .alignment = needs->alignment,
-                           .image = needs->image};
+    ledger_range wanted = {
+        .node = {.offset = offset, .end = offset + needs->size},
+        .holder = {&res->object->label, handle_of(res->object), needs->usage, .pinned = true},
+        .alignment = needs->alignment,
+        .image = needs->image};
     if (!check_place(resources, container, &wanted, needs->size)) return false;
     res->place_in_heap = malloc(sizeof wanted);
     if (!res->place_in_heap) return NO_MEMORY(resources);
@@ -84,7 +87,8 @@ bool churn_heap_start_alias(churn_resources *resources, resource *res) {
     heap_detail *heap = (heap_detail *)res->heap->detail;
     if (!heap->aliasing) return true;
     const range_node *place = &res->place_in_heap->node;
-    if (!churn_alias_join(&heap->aliases, &res->history, handle_of(res->object), (byte_range){place->offset, place->end}))
+    if (!churn_alias_join(&heap->aliases, &res->history, handle_of(res->object),
+                          (byte_range){place->offset, place->end}))
         return NO_MEMORY(resources);
     alias_state *alias = res->history.alias;
     FOR_EACH_OVERLAPPING(other, alias) {
@@ -94,7 +98,8 @@ bool churn_heap_start_alias(churn_resources *resources, resource *res) {
     }
     // It may lie over retired resources, whose unfinished accesses it must still be ordered after.
     churn_journal_begin(&resources->changes);
-    if (churn_alias_activate(&res->history, &(command_context){.known = &resources->clock->known, .changes = &resources->changes}))
+    if (churn_alias_activate(&res->history, &(command_context){.known = &resources->clock->known,
+                                                               .changes = &resources->changes}))
         return true;
     churn_journal_undo(&resources->changes);
     return NO_MEMORY(resources);

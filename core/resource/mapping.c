@@ -13,7 +13,8 @@ void churn_note_mapped_place(const churn_resources *resources, resource *buffer,
     subject->atom = atom_of(profile, memory->block->memory_type);
     subject->offset_in_atom =
         (memory->node.offset + (buffer->heap ? buffer->place_in_heap->node.offset : 0)) % subject->atom;
-    subject->needs_flushes = resources->manual_flushes && is_non_coherent(profile, memory->block->memory_type);
+    subject->needs_flushes =
+        resources->manual_flushes && is_non_coherent(profile, memory->block->memory_type);
 }
 
 void churn_list_as_gpu_written(churn_resources *resources, resource *buffer) {
@@ -33,15 +34,18 @@ void churn_unlist_as_gpu_written(resource *buffer) {
 
 // ---- Checks ----
 
-static bool require_none(churn_resources *resources, churn_code code, const resource *buffer, const span_map *map,
-                         byte_range range, const char *action) {
+static bool require_none(churn_resources *resources, churn_code code, const resource *buffer,
+                         const span_map *map, byte_range range, const char *action) {
     const span *first = resources->permissive ? NULL : churn_first_span(map, range);
-    if (first) churn_fail_host_contents(resources, code, buffer, clip_span(first, range), &first->value.access, action);
+    if (first)
+        churn_fail_host_contents(resources, code, buffer, clip_span(first, range), &first->value.access,
+                                 action);
     return !first;
 }
 
 // A managed pass leaves no trace in the history, but the CPU cannot be made to wait for it as a queue can.
-static host_conflict check_managed_copy(const churn_resources *resources, const resource *buffer, byte_range range) {
+static host_conflict check_managed_copy(const churn_resources *resources, const resource *buffer,
+                                        byte_range range) {
     const access_record *move = &buffer->last_move;
     if (!buffer->in_open_pass || has_finished(move, &resources->clock->known)) return (host_conflict){0};
     return (host_conflict){{.kind = NEEDS_WAIT, .earlier = *move, .bytes = range}, move->queue, move->value};
@@ -53,18 +57,20 @@ static bool check_races(churn_resources *resources, const resource *buffer, byte
     host_conflict found = check_managed_copy(resources, buffer, range);
     if (!found.conflict.kind) found = churn_check_host_access(subject, range, known, write, true);
     bool in_named_bytes = found.conflict.kind;
-    // The CPU does not look at the rest of an atom, so it needs no barrier to see it, but the GPU must be done.
+    // The CPU does not look at the rest of an atom, so it needs no barrier to see it, but the GPU must be
+    // done.
     if (!in_named_bytes && subject->atom > 1)
         found = churn_check_host_access(subject, whole_atoms(subject, range), known, write, false);
     if (!found.conflict.kind) return true;
 
     churn_fail_host_hazard(resources, buffer, &found, write);
     if (!in_named_bytes) {
-        ADD_TO_FAULT(resources,
-                     ". The CPU's access names other bytes, but this memory is not coherent, so it is flushed and "
-                     "invalidated in whole atoms of %" PRIu64 " bytes (nonCoherentAtomSize): keep what the CPU and "
-                     "the GPU use at one time in different atoms",
-                     subject->atom);
+        ADD_TO_FAULT(
+            resources,
+            ". The CPU's access names other bytes, but this memory is not coherent, so it is flushed and "
+            "invalidated in whole atoms of %" PRIu64 " bytes (nonCoherentAtomSize): keep what the CPU and "
+            "the GPU use at one time in different atoms",
+            subject->atom);
     }
     return false;
 }
@@ -83,9 +89,11 @@ bool churn_host_may_touch(churn_resources *resources, resource *buffer, uint64_t
                                  action_name(write));
         return false;
     }
-    if (!write && buffer->ring && !churn_ring_check_uploaded(resources, buffer, range.begin, range.end)) return false;
+    if (!write && buffer->ring && !churn_ring_check_uploaded(resources, buffer, range.begin, range.end))
+        return false;
     return check_races(resources, buffer, range, write) &&
-           (write || require_none(resources, CHURN_UNDEFINED_CONTENTS, buffer, &subject->undefined, range, "host_read"));
+           (write || require_none(resources, CHURN_UNDEFINED_CONTENTS, buffer, &subject->undefined, range,
+                                  "host_read"));
 }
 
 // ---- Reads and writes ----
@@ -104,7 +112,9 @@ static bool invalidate_really(churn_resources *resources, const resource *buffer
 
 static bool record_write(churn_resources *resources, history *subject, byte_range range, bool flushes) {
     journal *changes = &resources->changes;
-    span_value write = {.access = {.site = resources->sink->site, .frame = resources->sink->frame, .type = ACCESS_HOST_WRITE}};
+    span_value write = {.access = {.site = resources->sink->site,
+                                   .frame = resources->sink->frame,
+                                   .type = ACCESS_HOST_WRITE}};
     return (churn_record_host_write(subject, changes, range) &&
             (flushes ? churn_erase_spans(changes, &subject->unflushed, whole_atoms(subject, range))
                      : churn_assign_span(changes, &subject->unflushed, range, &write))) ||
@@ -147,10 +157,11 @@ bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_
 static resource *find_mappable(churn_resources *resources, churn_handle handle) {
     resource *res = churn_find_resource(resources, handle);
     if (!res || res->history.mapped) return res;
-    (void)FAIL_ON(resources, &res->object->label, CHURN_RESIDENCY_MISMATCH,
-                  "%s lives in \"gpu\" memory, which is never mapped. Use upload and download, or a buffer of the "
-                  "residency \"upload\", \"gpu_upload\" or \"readback\"",
-                  NAME_OF(resources, &res->object->label));
+    (void)FAIL_ON(
+        resources, &res->object->label, CHURN_RESIDENCY_MISMATCH,
+        "%s lives in \"gpu\" memory, which is never mapped. Use upload and download, or a buffer of the "
+        "residency \"upload\", \"gpu_upload\" or \"readback\"",
+        NAME_OF(resources, &res->object->label));
     return NULL;
 }
 
@@ -174,13 +185,14 @@ bool churn_unmap(churn_resources *resources, churn_handle handle) {
 }
 
 // Faults and gives NULL unless the mapping is valid and has those bytes.
-static resource *find_mapped(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size,
-                             const char *action) {
+static resource *find_mapped(churn_resources *resources, churn_mapping mapping, uint64_t offset,
+                             uint64_t size, const char *action) {
     resource *buffer = find_mappable(resources, mapping.buffer);
     if (!buffer) return NULL;
     if (buffer->unmaps != mapping.unmaps) {
         (void)FAIL_ON(resources, &buffer->object->label, CHURN_INVALID_STATE,
-                      "%s was unmapped; call map() for a new mapping", NAME_OF(resources, &buffer->object->label));
+                      "%s was unmapped; call map() for a new mapping",
+                      NAME_OF(resources, &buffer->object->label));
         return NULL;
     }
     if (buffer->moves != mapping.moves) {
@@ -188,14 +200,17 @@ static resource *find_mapped(churn_resources *resources, churn_mapping mapping, 
         return NULL;
     }
     churn_region range = {.offset = offset, .size = size};
-    return (!size && offset == buffer->size) || churn_resolve_range(resources, buffer, &range, &range) ? buffer : NULL;
+    return (!size && offset == buffer->size) || churn_resolve_range(resources, buffer, &range, &range)
+               ? buffer
+               : NULL;
 }
 
 bool churn_map_write(churn_resources *resources, churn_mapping mapping, uint64_t offset, const void *bytes,
                      uint64_t size) {
     resource *buffer = find_mapped(resources, mapping, offset, size, action_name(true));
     return buffer && churn_host_may_touch(resources, buffer, offset, size, true) &&
-           write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes, !buffer->history.needs_flushes);
+           write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes,
+                       !buffer->history.needs_flushes);
 }
 
 bool churn_map_read(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size,
@@ -235,7 +250,8 @@ bool churn_map_invalidate(churn_resources *resources, churn_mapping mapping, uin
     resource *buffer = find_atoms(resources, mapping, offset, size, "invalidate", &atoms);
     if (!buffer || atoms.begin == atoms.end) return buffer;
     // Vulkan makes the CPU's writes undefined if they are invalidated before they are flushed.
-    if (!require_none(resources, CHURN_MISSING_FLUSH, buffer, &buffer->history.unflushed, atoms, "invalidate"))
+    if (!require_none(resources, CHURN_MISSING_FLUSH, buffer, &buffer->history.unflushed, atoms,
+                      "invalidate"))
         return false;
     if ((churn_record_invalidate(&buffer->history, &resources->changes, atoms, &resources->clock->known) ||
          NO_MEMORY(resources)) &&

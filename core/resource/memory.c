@@ -55,15 +55,15 @@ bool churn_resolve_residency(churn_resources *resources, const churn_place_desc 
 bool churn_place_object(churn_resources *resources, object *prepared, const churn_place_desc *desc,
                         const memory_needs *needs) {
     bool stays = prepared->pinned || prepared->dedicated, mapped = prepared->residency != CHURN_GPU;
-    memory_request request = {.size = needs->size,
-                              .alignment = needs->alignment,
-                              .image = needs->image,
-                              .dedicated = desc->dedicated,
-                              .spill = desc->spill,
-                              .purpose = purpose_of(prepared->residency),
-                              .pool = desc->pool ? churn_find_pool(resources, desc->pool) : NULL,
-                              .holder = {&prepared->label, handle_of(prepared), needs->usage,
-                                         stays || mapped, mapped && !stays}};
+    memory_request request = {
+        .size = needs->size,
+        .alignment = needs->alignment,
+        .image = needs->image,
+        .dedicated = desc->dedicated,
+        .spill = desc->spill,
+        .purpose = purpose_of(prepared->residency),
+        .pool = desc->pool ? churn_find_pool(resources, desc->pool) : NULL,
+        .holder = {&prepared->label, handle_of(prepared), needs->usage, stays || mapped, mapped && !stays}};
     if (desc->block) {
         ledger_block *block = churn_ledger_find_block(resources->ledger, desc->block);
         prepared->pool = block->pool->handle;

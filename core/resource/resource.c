@@ -229,7 +229,8 @@ static bool start_history(churn_resources *resources, resource *res) {
         uint64_t mip_sizes[MAX_MIPS];
         for (uint32_t mip = 0; mip < res->shape.mips; mip++)
             mip_sizes[mip] = churn_subresource_size(&res->shape, mip);
-        if (!churn_history_add_subresources(subject, mip_sizes, res->shape.mips, res->shape.layers)) return false;
+        if (!churn_history_add_subresources(subject, mip_sizes, res->shape.mips, res->shape.layers))
+            return false;
     }
     if (!resources->fail_uninitialized) return true;
     churn_journal_begin(&resources->changes);
@@ -252,7 +253,8 @@ bool churn_resource_create(churn_resources *resources, const resource_spec *spec
         churn_resource_free(resources, res);
         return false;
     }
-    if (res->history.mapped) churn_note_mapped_place(resources, res, res->heap ? res->heap->range : made->range);
+    if (res->history.mapped)
+        churn_note_mapped_place(resources, res, res->heap ? res->heap->range : made->range);
     *out = churn_object_commit(resources, made, &res->detail);
     churn_start_lifetime(resources, made, place->lifetime);
     if (made->range) churn_ledger_commit_range(resources->ledger, made->range);

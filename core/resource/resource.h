@@ -52,8 +52,8 @@ struct resource {
     uint64_t seed, unmaps;
     vk_resource vk;
     access_record last_move;
-    bool in_open_pass; // the pass of `last_move` has not ended
-    span_map holders;  // of an exclusive resource; see submit/handover.h
+    bool in_open_pass;                                 // the pass of `last_move` has not ended
+    span_map holders;                                  // of an exclusive resource; see submit/handover.h
     resource *next_gpu_written, **link_to_gpu_written; // see mapping.h
 
     uint32_t real_types; // Vulkan's memoryTypeBits

@@ -20,9 +20,9 @@ struct churn_resources {
 
     object_table objects;
     lifetimes lifetimes;
-    journal changes; // to histories, by a call that submits no list
+    journal changes;                      // to histories, by a call that submits no list
     struct resource *gpu_written_buffers; // see mapping.h
-    uint64_t uploaded; // bytes, for the stats
+    uint64_t uploaded;                    // bytes, for the stats
 };
 
 #endif

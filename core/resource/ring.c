@@ -333,7 +333,7 @@ static bool grow_buffer(churn_resources *resources, churn_handle handle, ring *s
     uint64_t size = self->stride * self->desc.slots, unit = max_u64(self->desc.alignment, DEFAULT_ALIGNMENT);
     churn_buffer_desc desc = {.place = {.name = self->desc.name,
                                         .residency = self->desc.residency,
-.pinned = true,
+                                        .pinned = true,
                                         .footprint = align_up(size, unit),
                                         .footprint_alignment = unit},
                               .size = size,

@@ -21,12 +21,13 @@ bool churn_create_table(churn_resources *resources, const churn_table_desc *desc
 
 bool churn_check_slot(churn_resources *resources, const object *table, uint32_t slot) {
     uint32_t count = ((const descriptor_table *)table->detail)->slot_count;
-    return slot < count || FAIL_ON(resources, &table->label, CHURN_OUT_OF_BOUNDS,
-                                   "slot %u is outside %s, which has 0 to %u", slot,
-                                   NAME_OF(resources, &table->label), count - 1);
+    return slot < count ||
+           FAIL_ON(resources, &table->label, CHURN_OUT_OF_BOUNDS, "slot %u is outside %s, which has 0 to %u",
+                   slot, NAME_OF(resources, &table->label), count - 1);
 }
 
-bool churn_table_set(churn_resources *resources, churn_handle handle, uint32_t index, const churn_binding *binding) {
+bool churn_table_set(churn_resources *resources, churn_handle handle, uint32_t index,
+                     const churn_binding *binding) {
     const object *found = churn_find(resources, handle, KIND_BIT(CHURN_TABLE));
     set_entry entry = {0};
     if (!found || !churn_check_slot(resources, found, index) ||

@@ -11,14 +11,15 @@ static bool set_holder(churn_queues *queues, journal *changes, resource *res, by
     return churn_assign_span(changes, &res->holders, bytes, &value) || NO_MEMORY(queues);
 }
 
-static bool run_half(churn_queues *queues, resource *res, byte_range bytes, churn_handover half, churn_queue from,
-                     churn_queue to) {
+static bool run_half(churn_queues *queues, resource *res, byte_range bytes, churn_handover half,
+                     churn_queue from, churn_queue to) {
     journal *changes = &queues->resources->changes;
     bool releases = half == CHURN_RELEASE;
     subresource_table *table = res->history.subresources;
     if (table && releases) {
         subresource_range range = churn_subresources_at(table, bytes);
-        memcpy(table->layouts_before_release + range.begin, table->layouts + range.begin, range.end - range.begin);
+        memcpy(table->layouts_before_release + range.begin, table->layouts + range.begin,
+               range.end - range.begin);
     }
     churn_journal_begin(changes);
     if (set_holder(queues, changes, res, bytes, releases ? from : to, releases ? to : NO_QUEUE) &&
@@ -36,11 +37,12 @@ static bool fetch(churn_queues *queues, resource *res, byte_range rest, churn_qu
             rest.begin = held->end;
             continue;
         }
-        // A release is completed first, by an acquire of exactly its range. The next round then sees what is left to do.
+        // A release is completed first, by an acquire of exactly its range. The next round then sees what is
+        // left to do.
         bool done = holder.released_to == NO_QUEUE
                         ? run_half(queues, res, clip_span(held, rest), CHURN_RELEASE, holder.queue, queue)
-                        : run_half(queues, res, (byte_range){held->node.key, held->end}, CHURN_ACQUIRE, holder.queue,
-                                   holder.released_to);
+                        : run_half(queues, res, (byte_range){held->node.key, held->end}, CHURN_ACQUIRE,
+                                   holder.queue, holder.released_to);
         if (!done) return false;
     }
     return true;
@@ -53,10 +55,12 @@ static byte_range bytes_to_hold(const use *each) {
 }
 
 static bool needs_holding(const command *cmd, const use *each) {
-    return each->history->exclusive && (cmd->op != OP_BARRIER || cmd->barrier.handover || cmd->barrier.layout_given);
+    return each->history->exclusive &&
+           (cmd->op != OP_BARRIER || cmd->barrier.handover || cmd->barrier.layout_given);
 }
 
-static bool leave_for_acquire(churn_queues *queues, const churn_list *list, const command *cmd, const use *each) {
+static bool leave_for_acquire(churn_queues *queues, const churn_list *list, const command *cmd,
+                              const use *each) {
     span *held = churn_first_span(&each->resource->holders, each->bytes);
     if (held->node.key != each->bytes.begin || held->end != each->bytes.end ||
         held->value.owner.queue != cmd->barrier.other_queue || held->value.owner.released_to != list->queue)
@@ -102,8 +106,8 @@ bool churn_note_script_handovers(churn_queues *queues, const churn_list *list) {
             const span *held = churn_first_span(&each->resource->holders, bytes);
             bool unchanged = !releases && held->end >= bytes.end && held->value.owner.queue == list->queue &&
                              held->value.owner.released_to == NO_QUEUE;
-            if (!unchanged && !set_holder(queues, &queues->checker.changes, each->resource, bytes, list->queue,
-                                          releases ? cmd->barrier.other_queue : NO_QUEUE))
+            if (!unchanged && !set_holder(queues, &queues->checker.changes, each->resource, bytes,
+                                          list->queue, releases ? cmd->barrier.other_queue : NO_QUEUE))
                 return false;
         }
     }

@@ -19,11 +19,11 @@ struct churn_queues {
     churn_batches batches;
     frame_state frames;
     checker checker;
-    fence_values real_waits; // of the list last checked: the script's waits, and those that only keep a managed
-                       // pass safe
+    fence_values real_waits; // of the list last checked: the script's waits, and those that only keep a
+                             // managed pass safe
     bool uses_exclusive_resources;           // the list last checked does
     uint64_t lists_with_exclusive_resources; // so far
-    uint64_t barriers; // for the stats
+    uint64_t barriers;                       // for the stats
 };
 
 // The caller has set the members above `batches`.

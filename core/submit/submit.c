@@ -3,8 +3,8 @@
 #include "base/math.h"
 #include "encode/encoder.h"
 #include "resource/hazard.h"
-#include "resource/ring.h"
 #include "resource/mapping.h"
+#include "resource/ring.h"
 #include "submit/handover.h"
 #include "submit/queue.h"
 
@@ -67,7 +67,8 @@ static bool find_objects(churn_queues *queues, churn_list *list, command *cmd, s
         if (res->history.mapped && !is_read(each->type)) churn_list_as_gpu_written(queues->resources, res);
         bool reads_ring = res->ring && is_read(each->type) && mode != SUBMIT_OBSERVER;
         for (uint32_t row = 0; reads_ring && row < row_count(each); row++)
-            if (!churn_ring_check_uploaded(queues->resources, res, row_of(each, row).begin, row_of(each, row).end))
+            if (!churn_ring_check_uploaded(queues->resources, res, row_of(each, row).begin,
+                                           row_of(each, row).end))
                 return false;
     }
     return true;
@@ -88,8 +89,10 @@ static bool find_all_objects(churn_queues *queues, churn_list *list, submit_mode
     queues->sink->site = caller;
     if (found || mode != SUBMIT_SCRIPT || queues->sink->fault.code != CHURN_RELEASED) return found;
     if (!has_bound_operand(last) || last->bound.kind != CHURN_TABLE) {
-        ADD_TO_FAULT(queues, ". A list needs its objects until it is submitted (%s): cmd:track(object) retires one after it",
-                     WHERE(queues, caller));
+        ADD_TO_FAULT(
+            queues,
+            ". A list needs its objects until it is submitted (%s): cmd:track(object) retires one after it",
+            WHERE(queues, caller));
     }
     return false;
 }
@@ -97,16 +100,19 @@ static bool find_all_objects(churn_queues *queues, churn_list *list, submit_mode
 static bool has_memory_barrier_to_host(const churn_list *list) {
     for (size_t i = 0; i < list->recorded.commands.count; i++) {
         const command *cmd = &list->recorded.commands.items[i];
-        if ((cmd->op == OP_MEMORY_BARRIER || cmd->op == OP_ALIAS) && cmd->barrier.to.accesses & CHURN_HOST_READ)
+        if ((cmd->op == OP_MEMORY_BARRIER || cmd->op == OP_ALIAS) &&
+            cmd->barrier.to.accesses & CHURN_HOST_READ)
             return true;
     }
     return false;
 }
 
 static void unlist_buffers_that_the_host_can_read(churn_queues *queues) {
-    for (resource *buffer = queues->resources->gpu_written_buffers; buffer; buffer = buffer->next_gpu_written) {
+    for (resource *buffer = queues->resources->gpu_written_buffers; buffer;
+         buffer = buffer->next_gpu_written) {
         const history *subject = &buffer->history;
-        if (!churn_check_host_access(subject, all_bytes(subject), &queues->clock->known, false, true).conflict.kind)
+        if (!churn_check_host_access(subject, all_bytes(subject), &queues->clock->known, false, true)
+                 .conflict.kind)
             churn_unlist_as_gpu_written(buffer);
     }
 }
@@ -121,18 +127,24 @@ static void set_up_checker(churn_queues *queues, churn_queue queue, submit_mode 
     checker *check = &queues->checker;
     const timeline *line = &queues->clock->timelines[queue];
     bool ordered_by_script = mode == SUBMIT_SCRIPT || mode == SUBMIT_PASS;
-    access_origin origin = mode == SUBMIT_PASS ? BY_MOVE : mode == SUBMIT_MANAGED_PASS ? BY_MANAGED_MOVE : BY_SCRIPT;
-    check->now = (command_context){
-        .access = {.value = line->submitted + 1, .frame = queues->sink->frame, .queue = (uint8_t)queue, .origin = (uint8_t)origin},
-        .finished = leaves_no_trace(mode) ? churn_clock_everything(queues->clock) : queues->clock->known,
-        .known = &queues->clock->known};
+    access_origin origin = mode == SUBMIT_PASS           ? BY_MOVE
+                           : mode == SUBMIT_MANAGED_PASS ? BY_MANAGED_MOVE
+                                                         : BY_SCRIPT;
+    check->now = (command_context){.access = {.value = line->submitted + 1,
+                                              .frame = queues->sink->frame,
+                                              .queue = (uint8_t)queue,
+                                              .origin = (uint8_t)origin},
+                                   .finished = leaves_no_trace(mode) ? churn_clock_everything(queues->clock)
+                                                                     : queues->clock->known,
+                                   .known = &queues->clock->known};
     include_values(&check->now.finished, &line->after);
-    check->options = (check_options){.automatic = !queues->manual_barriers || !ordered_by_script,
-                                     .restore_layouts = mode != SUBMIT_SCRIPT,
-                                     .ignore_ownership = !ordered_by_script,
-                                     .runs_at_once = mode == SUBMIT_IMMEDIATE,
-                                     .permissive = queues->resources->permissive,
-                                     .for_validation = queues->gpu->messenger && !queues->resources->permissive};
+    check->options =
+        (check_options){.automatic = !queues->manual_barriers || !ordered_by_script,
+                        .restore_layouts = mode != SUBMIT_SCRIPT,
+                        .ignore_ownership = !ordered_by_script,
+                        .runs_at_once = mode == SUBMIT_IMMEDIATE,
+                        .permissive = queues->resources->permissive,
+                        .for_validation = queues->gpu->messenger && !queues->resources->permissive};
     check->mapped_buffers.count = 0;
     queues->real_waits = line->after;
 }
@@ -143,12 +155,12 @@ bool churn_check_list(churn_queues *queues, churn_list *list, submit_mode mode) 
     bool needs_mapped_buffers = has_memory_barrier_to_host(list);
     if (needs_mapped_buffers) unlist_buffers_that_the_host_can_read(queues);
     if (!find_all_objects(queues, list, mode)) return false;
-    if (needs_mapped_buffers && !give_checker_mapped_buffers(queues))
-        return false;
+    if (needs_mapped_buffers && !give_checker_mapped_buffers(queues)) return false;
     if (queues->uses_exclusive_resources && !churn_fetch_exclusive_resources(queues, list)) return false;
 
     check_outcome outcome = churn_check(check, &list->recorded);
-    if (outcome == CHECK_HAZARD) churn_fail_hazard(queues->resources, &check->hazard, check->now.access, is_synchronous(mode));
+    if (outcome == CHECK_HAZARD)
+        churn_fail_hazard(queues->resources, &check->hazard, check->now.access, is_synchronous(mode));
     return outcome == CHECK_NO_MEMORY ? NO_MEMORY(queues) : outcome == CHECK_PASSED;
 }
 
@@ -160,7 +172,8 @@ static void note_bound_objects(churn_queues *queues, const churn_list *list, con
     for (size_t i = 0; i < churn_entry_count(list, cmd); i++) {
         churn_handle view_used = churn_entry_at(list, cmd, i)->view;
         if (view_used) live_object(objects, view_used)->detail->uses[now.queue] = now;
-        if (cmd->bound.kind == CHURN_TABLE) ((descriptor_table *)operand)->slots[slot_at(list, cmd, i)].uses[now.queue] = now;
+        if (cmd->bound.kind == CHURN_TABLE)
+            ((descriptor_table *)operand)->slots[slot_at(list, cmd, i)].uses[now.queue] = now;
     }
 }
 
@@ -242,7 +255,8 @@ bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode) {
                             .synchronous = synchronous,
                             .timed = !synchronous && (in_frame || queues->ledger->listener),
                             .frame = in_frame ? queues->sink->frame : 0};
-    bool sent = (!queues->uses_exclusive_resources || churn_note_script_handovers(queues, list)) && churn_encode_and_send(&queues->batches, &checked);
+    bool sent = (!queues->uses_exclusive_resources || churn_note_script_handovers(queues, list)) &&
+                churn_encode_and_send(&queues->batches, &checked);
     if (!sent || leaves_no_trace(mode)) churn_journal_undo(&queues->checker.changes);
     if (sent && !synchronous) advance_timeline(queues, list, mode);
     if (sent && (mode == SUBMIT_SCRIPT || mode == SUBMIT_IMMEDIATE)) churn_note_list(queues, list, mode);

@@ -83,7 +83,8 @@ static bool erase_overwritten(const alias_state *alias, journal *changes) {
     if (subject->subresources && alias->unwritten.root) return true;
     for (byte_range written = {0}; churn_next_gap(&alias->unwritten, all_bytes(subject), &written);)
         for (access_layer *layer = alias->heap->layers; layer; layer = layer->next)
-            if (!churn_erase_spans(changes, &layer->accesses, churn_bytes_in_heap(subject, written))) return false;
+            if (!churn_erase_spans(changes, &layer->accesses, churn_bytes_in_heap(subject, written)))
+                return false;
     return true;
 }
 
@@ -92,7 +93,8 @@ static bool erase_finished(const alias_state *alias, const fence_values *known, 
         byte_range rest = {alias->place.offset, alias->place.end};
         for (const span *each; (each = churn_first_span(&layer->accesses, rest));) {
             byte_range bytes = {each->node.key, each->end};
-            if (has_finished(&each->value.access, known) && !churn_erase_spans(changes, &layer->accesses, bytes))
+            if (has_finished(&each->value.access, known) &&
+                !churn_erase_spans(changes, &layer->accesses, bytes))
                 return false;
             rest.begin = bytes.end;
         }
@@ -115,10 +117,12 @@ static bool move_accesses_to_heap(const alias_state *alias, const fence_values *
         byte_range bytes = clip_span(each, all);
         span_value write = each->value;
         uint64_t unread_bytes = 0;
-        for (byte_range part = {0}; churn_next_unread(subject, bytes, &part); unread_bytes += part.end - part.begin)
+        for (byte_range part = {0}; churn_next_unread(subject, bytes, &part);
+             unread_bytes += part.end - part.begin)
             if (!leave_in_heap(alias, part, write, changes)) return false;
         write.was_read = true;
-        if (unread_bytes < bytes.end - bytes.begin && !leave_in_heap(alias, bytes, write, changes)) return false;
+        if (unread_bytes < bytes.end - bytes.begin && !leave_in_heap(alias, bytes, write, changes))
+            return false;
     }
     return true;
 }

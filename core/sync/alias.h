@@ -1,8 +1,8 @@
 // Resources that share a heap's bytes.
 //
-// Of those that overlap, only one is active. When a resource goes inactive, its unfinished accesses move to the
-// heap, at the heap's offsets. The first write to each byte of an active resource is checked against those by
-// the usual rules. No read can come before that write, since the contents are undefined.
+// Of those that overlap, only one is active. When a resource goes inactive, its unfinished accesses move to
+// the heap, at the heap's offsets. The first write to each byte of an active resource is checked against
+// those by the usual rules. No read can come before that write, since the contents are undefined.
 //
 // Where a texture's texels lie is the driver's secret, so any access to one counts for all of its memory.
 #ifndef CHURN_SYNC_ALIAS_H
@@ -29,7 +29,8 @@ struct alias_state {
     history *subject;
     churn_handle resource;
     bool active;
-    churn_handle replaced_by;  // if it is inactive, the resource that it was placed over or that took its place
+    churn_handle
+        replaced_by; // if it is inactive, the resource that it was placed over or that took its place
     access_record replaced_at; // the cmd:alias that made it inactive, if any
     span_map unwritten;        // the bytes that it has not written since it became active
 };

@@ -17,9 +17,10 @@ typedef struct {
 
 // A zeroed log has no barriers.
 typedef struct {
-    earlier_work before_stage[GPU_STAGES];         // what the next command waits for, in each of its stages
-    earlier_work visible_to[COMMAND_ACCESS_TYPES]; // what memory barriers have covered, for each type of access
-    uint64_t last_barrier, last_memory_barrier;    // command numbers
+    earlier_work before_stage[GPU_STAGES]; // what the next command waits for, in each of its stages
+    earlier_work
+        visible_to[COMMAND_ACCESS_TYPES];       // what memory barriers have covered, for each type of access
+    uint64_t last_barrier, last_memory_barrier; // command numbers
 } barrier_log;
 
 // A barrier's scopes, worked out once for all that it is applied to.
@@ -31,7 +32,8 @@ typedef struct {
 } dependency;
 
 // The dependency of a barrier that is the command with this number, or stands just before it.
-dependency churn_dependency(const barrier_log *log, uint64_t command_number, churn_scope from, churn_scope to);
+dependency churn_dependency(const barrier_log *log, uint64_t command_number, churn_scope from,
+                            churn_scope to);
 // Unless the barrier is on all memory, only its execution dependency is added.
 void churn_log_barrier(barrier_log *log, uint64_t command_number, churn_scope from, churn_scope to,
                        bool on_all_memory);

@@ -8,9 +8,9 @@
 // A barrier for one kind of read serves all others at no cost.
 static churn_scope automatic_second_scope(const list_check *at) {
     const use *uses = &at->list->uses.items[at->command->first_use];
-    churn_scope to = is_read(at->use->type)
-                         ? churn_scope_on_queue((churn_scope){.accesses = CHURN_GPU_READS}, at->now->access.queue)
-                         : churn_access_facts[at->use->type].scope;
+    churn_scope to = is_read(at->use->type) ? churn_scope_on_queue((churn_scope){.accesses = CHURN_GPU_READS},
+                                                                   at->now->access.queue)
+                                            : churn_access_facts[at->use->type].scope;
     // A copy within one subresource writes what the layout change for its source has just written.
     if (at->command->op == OP_COPY && uses[0].history == uses[at->command->use_count - 1].history)
         to.accesses |= CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE;
@@ -83,8 +83,10 @@ static bool add_automatic_barrier(list_check *at, const use *part, const conflic
     dependency scopes = churn_dependency(at->now->barriers, at->now->access.command_number, found->from, to);
     for (uint32_t row = 0; row < row_count(part); row++) {
         byte_range bytes = row_of(part, row);
-        bytes = (byte_range){max_u64(bytes.begin, found->extent.begin), min_u64(bytes.end, found->extent.end)};
-        if (bytes.begin < bytes.end && !churn_apply_barrier(part->history, bytes, at->now, &scopes)) return false;
+        bytes =
+            (byte_range){max_u64(bytes.begin, found->extent.begin), min_u64(bytes.end, found->extent.end)};
+        if (bytes.begin < bytes.end && !churn_apply_barrier(part->history, bytes, at->now, &scopes))
+            return false;
     }
     return true;
 }
@@ -105,7 +107,8 @@ static bool check_order(list_check *at, const use *part) {
         return true;
     }
     if (needs_barrier && !add_automatic_barrier(at, part, &found)) return false;
-    if (!options->for_validation || !found.indirectly_ordered.stages || (found.kind && !needs_barrier)) return true;
+    if (!options->for_validation || !found.indirectly_ordered.stages || (found.kind && !needs_barrier))
+        return true;
     barrier spelled_out =
         barrier_on(part, part->bytes, found.indirectly_ordered, churn_access_facts[part->type].scope);
     spelled_out.before = at->index;
@@ -134,7 +137,8 @@ static void refuse_layout(list_check *at, const use *part) {
     const span *write = churn_first_span(&part->history->writes, part->bytes);
     if (!found.kind && write) found.earlier = write->value.access;
     found.bytes = part->bytes;
-    // The advice is one barrier for all of the use's subresources, so it must follow all that is pending on them.
+    // The advice is one barrier for all of the use's subresources, so it must follow all that is pending on
+    // them.
     found.from = check_bare_layout_change(at, at->use->subresources).from;
     churn_refuse(at, churn_hazard_here(at, CHURN_WRONG_LAYOUT, &found));
 }
@@ -168,7 +172,8 @@ static void check_contents(list_check *at) {
             churn_refuse_spans(at, CHURN_UNDEFINED_CONTENTS, &subject->undefined, row_of(access, row));
         if (!subject->unflushed.root) continue;
         // The CPU's cache may write a whole atom back at any time, over what the GPU has written there.
-        byte_range bytes = is_read(access->type) ? row_of(access, row) : whole_atoms(subject, row_of(access, row));
+        byte_range bytes =
+            is_read(access->type) ? row_of(access, row) : whole_atoms(subject, row_of(access, row));
         churn_refuse_spans(at, CHURN_MISSING_FLUSH, &subject->unflushed, bytes);
     }
 }
@@ -281,23 +286,24 @@ static bool record_new_copies(list_check *at) {
     return true;
 }
 
-// A list that runs at once finishes, and so does all that it was ordered after. The script learns that only of
-// the bytes that it touched, since more could hide a race.
+// A list that runs at once finishes, and so does all that it was ordered after. The script learns that only
+// of the bytes that it touched, since more could hide a race.
 static bool erase_what_finishes(list_check *at) {
     fence_values finished = at->now->finished;
     finished.on[at->now->access.queue] = UINT64_MAX;
     for (size_t i = 0; i < at->list->uses.count; i++) {
         const use *each = &at->list->uses.items[i];
         for (uint32_t row = 0; row < row_count(each); row++)
-            if (!churn_erase_finished(each->history, at->now->changes, row_of(each, row), &finished)) return false;
+            if (!churn_erase_finished(each->history, at->now->changes, row_of(each, row), &finished))
+                return false;
     }
     for (size_t i = 0; i < at->check->barriers.count; i++) {
         const barrier *change = &at->check->barriers.items[i];
         if (change->old_layout == change->new_layout) continue;
         history *texture = change->target->history;
         subresource_range run = {(uint32_t)change->begin, (uint32_t)change->end};
-        if (!churn_erase_finished(texture, at->now->changes, churn_subresource_bytes(texture->subresources, run),
-                                  &finished))
+        if (!churn_erase_finished(texture, at->now->changes,
+                                  churn_subresource_bytes(texture->subresources, run), &finished))
             return false;
     }
     return true;

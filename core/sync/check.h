@@ -33,8 +33,9 @@ typedef struct {
     bool ignore_ownership; // the core hands exclusive resources over by itself
     bool runs_at_once;     // the list will have finished before any other is checked
     bool permissive;       // let hazards through
-    // The validation layer sees no read by cmd:use or by device address, so it misses the order that such a read
-    // gives two writes. Version 1.3.239 also misses chains that lead to a layout change. This spells both out.
+    // The validation layer sees no read by cmd:use or by device address, so it misses the order that such a
+    // read gives two writes. Version 1.3.239 also misses chains that lead to a layout change. This spells
+    // both out.
     bool for_validation;
 } check_options;
 

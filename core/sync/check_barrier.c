@@ -10,8 +10,7 @@ static bool same_scope(churn_scope a, churn_scope b) {
 static bool continues(const barrier *last, const barrier *next) {
     return next->target && last->target == next->target && last->before == next->before &&
            last->end == next->begin && same_scope(last->from, next->from) && same_scope(last->to, next->to) &&
-           last->old_layout == next->old_layout && last->new_layout == next->new_layout &&
-           !next->handover;
+           last->old_layout == next->old_layout && last->new_layout == next->new_layout && !next->handover;
 }
 
 bool churn_add_barrier(list_check *at, barrier added) {
@@ -119,7 +118,8 @@ static bool add_texture_handover(list_check *at, barrier half) {
         half.begin = run.begin;
         half.end = run.end;
         half.old_layout = old_layouts[run.begin];
-        half.new_layout = releases && given->layout_given ? (uint8_t)given->layout : table->layouts[run.begin];
+        half.new_layout =
+            releases && given->layout_given ? (uint8_t)given->layout : table->layouts[run.begin];
         if (!churn_add_barrier(at, half)) return false;
         if (releases && !(set_layouts(at, table->layouts_before_release, run, half.old_layout) &&
                           set_layouts(at, table->layouts, run, half.new_layout)))

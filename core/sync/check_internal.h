@@ -6,7 +6,8 @@
 #include "sync/alias.h"
 #include "sync/check.h"
 
-// One list's check, at one use of one command. The functions that take it are false if the host is out of memory.
+// One list's check, at one use of one command. The functions that take it are false if the host is out of
+// memory.
 typedef struct {
     checker *check;
     command_context *now;
@@ -32,7 +33,8 @@ typedef struct {
 hazard churn_hazard_here(const list_check *at, churn_code code, const conflict *found);
 // Keeps the most serious of the command's hazards.
 void churn_refuse(list_check *at, hazard found);
-// Refuses the use for a missing wait or barrier, if the conflict has one. In an automatic list, only for a wait.
+// Refuses the use for a missing wait or barrier, if the conflict has one. In an automatic list, only for a
+// wait.
 void churn_refuse_conflict(list_check *at, const conflict *found);
 // Refuses the use if the map has any of these bytes.
 void churn_refuse_spans(list_check *at, churn_code code, const span_map *map, byte_range range);

@@ -9,7 +9,8 @@ static bool has_owners(const list_check *at) {
     return at->use->history->exclusive && !at->check->options.ignore_ownership;
 }
 
-static bool set_owner(list_check *at, byte_range bytes, access_type type, uint8_t queue, uint8_t released_to) {
+static bool set_owner(list_check *at, byte_range bytes, access_type type, uint8_t queue,
+                      uint8_t released_to) {
     span_value value = {.access = at->now->access, .owner = {queue, released_to, bytes}};
     value.access.type = (uint8_t)type;
     return churn_assign_span(at->now->changes, &at->use->history->owners, bytes, &value);
@@ -51,7 +52,8 @@ bool churn_check_owner_of_access(list_check *at) {
             churn_refuse(at, wrong_owner(at, foreign, bytes));
             return true;
         }
-        if (!noted && !array_push(&at->check->partial_overwrites, wrong_owner(at, foreign, bytes))) return false;
+        if (!noted && !array_push(&at->check->partial_overwrites, wrong_owner(at, foreign, bytes)))
+            return false;
         noted = true;
         if (!take(at, bytes)) return false;
     }
@@ -61,8 +63,9 @@ bool churn_check_owner_of_access(list_check *at) {
 // The list may have released what it overwrote. Anything else of another queue's was not overwritten.
 static bool overwrote_all(const list_check *at, const use *write) {
     const history *subject = write->history;
-    byte_range whole = subject->subresources ? churn_subresource_bytes(subject->subresources, write->subresources)
-                                             : all_bytes(subject);
+    byte_range whole = subject->subresources
+                           ? churn_subresource_bytes(subject->subresources, write->subresources)
+                           : all_bytes(subject);
     FOR_EACH_SPAN(each, &subject->owners, whole) {
         const span_value *owned = &each->value;
         if (owned->owner.queue != at->now->access.queue ||
@@ -83,7 +86,8 @@ void churn_check_partial_overwrites(list_check *at) {
     }
 }
 
-// Another queue may change the layout in order to overwrite the texture, but the contents are then lost to all.
+// Another queue may change the layout in order to overwrite the texture, but the contents are then lost to
+// all.
 bool churn_check_owner_of_layout_change(list_check *at, subresource_range run) {
     if (!has_owners(at)) return true;
     if (!take_if_first_use(at)) return false;
@@ -106,7 +110,8 @@ static bool matches_release(const list_check *at, const span *owned) {
         owner->released.begin != bytes.begin || owner->released.end != bytes.end)
         return false;
     const subresource_table *table = at->use->history->subresources;
-    for (uint32_t i = at->use->subresources.begin; acquire->layout_given && i < at->use->subresources.end; i++)
+    for (uint32_t i = at->use->subresources.begin; acquire->layout_given && i < at->use->subresources.end;
+         i++)
         if (table->layouts[i] != acquire->layout) return false;
     return true;
 }

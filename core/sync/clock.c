@@ -69,7 +69,8 @@ fence_values churn_clock_due(script_clock *clock, uint32_t frame) {
 uint64_t churn_clock_completed(script_clock *clock, churn_queue queue, uint32_t frame) {
     fence_values due = churn_clock_due(clock, frame);
     uint64_t completed = clock->known.on[queue];
-    while (completed < due.on[queue] && waits_are_due(clock, churn_clock_submission(clock, queue, completed + 1)))
+    while (completed < due.on[queue] &&
+           waits_are_due(clock, churn_clock_submission(clock, queue, completed + 1)))
         completed++;
     return completed;
 }

@@ -12,15 +12,15 @@ typedef struct {
 } fence_values;
 
 typedef struct {
-    fence_values after;    // what the submission waits for, through any chain
-    uint64_t due;    // the frame from which it shows as completed
+    fence_values after;     // what the submission waits for, through any chain
+    uint64_t due;           // the frame from which it shows as completed
     uint32_t first_retired; // the head of the list of retired objects that wait for it
 } submission;
 
 typedef struct {
     ARRAY(submission) log; // log.items[0] has the value `dropped + 1`
     uint64_t dropped, forgotten, submitted;
-    uint64_t due; // everything up to this value is due
+    uint64_t due;       // everything up to this value is due
     fence_values after; // what the next submission waits for
     uint32_t latency_low, latency_high;
 } timeline;
@@ -28,8 +28,8 @@ typedef struct {
 typedef struct {
     timeline timelines[CHURN_QUEUES];
     fence_values known;
-    fence_values delivered;    // results up to here may be read
-    uint32_t idle_polls; // of `completed`, since anything last happened
+    fence_values delivered; // results up to here may be read
+    uint32_t idle_polls;    // of `completed`, since anything last happened
     churn_rng jitter;
 } script_clock;
 

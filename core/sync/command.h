@@ -45,7 +45,7 @@ typedef struct {
     bool fills;                     // it writes the whole pattern of the command's seed
     bool loads;                     // it is a write that needs the earlier contents
     bool second_aspect;             // it has the same subresource as the use before it
-    bool already_acquired;          // it is an acquire that the core has had to do earlier; see submit/handover.h
+    bool already_acquired; // it is an acquire that the core has had to do earlier; see submit/handover.h
 } use;
 
 #define LAYOUT_BIT(layout) (1U << (layout))
@@ -57,8 +57,8 @@ static inline uint32_t row_count(const use *subject) {
 static inline byte_range row_of(const use *subject, uint32_t row) {
     const byte_rows *rows = &subject->rows;
     if (!rows->count) return subject->bytes;
-    uint64_t begin =
-        subject->bytes.begin + row / rows->per_slice * rows->slice_stride + row % rows->per_slice * rows->stride;
+    uint64_t begin = subject->bytes.begin + row / rows->per_slice * rows->slice_stride +
+                     row % rows->per_slice * rows->stride;
     return (byte_range){begin, begin + rows->size};
 }
 
@@ -108,9 +108,9 @@ typedef struct {
             bool given;
         } clear;
         bound_operand bound;
-        barrier_command barrier;               // OP_BARRIER, OP_MEMORY_BARRIER and OP_ALIAS
+        barrier_command barrier;         // OP_BARRIER, OP_MEMORY_BARRIER and OP_ALIAS
         struct vk_resource *destination; // OP_MOVE
-        size_t entry;                          // OP_SUM and OP_VERIFY: which of the result's values
+        size_t entry;                    // OP_SUM and OP_VERIFY: which of the result's values
     };
 } command;
 

@@ -3,9 +3,9 @@
 
 // Where the cure for one hazard may also cure another, the first is the more serious.
 static int seriousness(churn_code code) {
-    static const churn_code least_first[] = {CHURN_MISSING_BARRIER, CHURN_MISSING_FLUSH, CHURN_UNDEFINED_CONTENTS,
-                                             CHURN_WRONG_LAYOUT,    CHURN_WRONG_OWNER,   CHURN_QUEUE_HAZARD,
-                                             CHURN_ALIAS_HAZARD};
+    static const churn_code least_first[] = {
+        CHURN_MISSING_BARRIER, CHURN_MISSING_FLUSH, CHURN_UNDEFINED_CONTENTS, CHURN_WRONG_LAYOUT,
+        CHURN_WRONG_OWNER,     CHURN_QUEUE_HAZARD,  CHURN_ALIAS_HAZARD};
     int rank = 0;
     while (rank + 1 < (int)COUNT_OF(least_first) && least_first[rank] != code)
         rank++;
@@ -16,7 +16,8 @@ hazard churn_hazard_here(const list_check *at, churn_code code, const conflict *
     static const access_type of_barrier[] = {[CHURN_NO_HANDOVER] = ACCESS_LAYOUT_CHANGE,
                                              [CHURN_RELEASE] = ACCESS_RELEASE,
                                              [CHURN_ACQUIRE] = ACCESS_ACQUIRE};
-    hazard made = {.code = code, .command = at->command, .use = at->use, .type = at->use->type, .conflict = *found};
+    hazard made = {
+        .code = code, .command = at->command, .use = at->use, .type = at->use->type, .conflict = *found};
     if (made.type == ACCESS_BARRIER && code != CHURN_ALIAS_HAZARD)
         made.type = of_barrier[at->command->barrier.handover];
     const subresource_table *table = at->use->history->subresources;
@@ -59,7 +60,9 @@ void churn_refuse_spans(list_check *at, churn_code code, const span_map *map, by
 bool churn_require_active(list_check *at) {
     const history *subject = at->use->history;
     if (!is_inactive(subject)) return true;
-    conflict found = {.earlier = subject->alias->replaced_at, .earlier_resource = subject->alias->replaced_by, .bytes = at->use->bytes};
+    conflict found = {.earlier = subject->alias->replaced_at,
+                      .earlier_resource = subject->alias->replaced_by,
+                      .bytes = at->use->bytes};
     churn_refuse(at, churn_hazard_here(at, CHURN_ALIAS_HAZARD, &found));
     return !at->refused;
 }

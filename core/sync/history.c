@@ -80,7 +80,8 @@ bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_ran
     return true;
 }
 
-// The CPU needs a barrier to read a write even once that has finished, so a mapped buffer keeps it until then.
+// The CPU needs a barrier to read a write even once that has finished, so a mapped buffer keeps it until
+// then.
 static bool still_matters(const history *subject, const span_value *value, const fence_values *finished) {
     return !has_finished(&value->access, finished) ||
            (subject->mapped && !is_read(value->access.type) && !is_visible_to_host(&value->write, finished));
@@ -97,7 +98,8 @@ static bool erase_finished_in(history *subject, journal *changes, span_map *map,
     return true;
 }
 
-bool churn_erase_finished(history *subject, journal *changes, byte_range range, const fence_values *finished) {
+bool churn_erase_finished(history *subject, journal *changes, byte_range range,
+                          const fence_values *finished) {
     FOR_EACH_BIT(map, subject->read_maps_used) {
         if (!erase_finished_in(subject, changes, &subject->reads[map], range, finished)) return false;
     }

@@ -37,18 +37,19 @@ typedef struct {
     bool mapped;
     bool exclusive;     // it belongs to one queue at a time
     bool needs_flushes; // the script flushes and invalidates it
-    uint64_t atom, offset_in_atom; // of a mapped buffer: what its memory is flushed in, and where it starts in one
+    uint64_t atom,
+        offset_in_atom;      // of a mapped buffer: what its memory is flushed in, and where it starts in one
     uint32_t read_maps_used; // a bit for each of `reads` that may hold spans
     uint64_t spans_added, spans_after_pruning;
     subresource_table *subresources; // NULL for a buffer
     alias_state *alias;              // NULL unless it is in a heap that allows aliasing
     remembered_barrier *remembered;  // REMEMBERED_BARRIERS of them, or NULL while it has few spans
 
-    span_map writes;          // the latest write to each byte
-    span_map undefined;       // bytes that must be written before they are read
-    span_map unflushed;       // bytes that the CPU wrote and has not flushed
-    span_map not_invalidated; // bytes that the GPU wrote and the CPU has not invalidated
-    span_map owners;          // of an exclusive resource; empty until its first use
+    span_map writes;           // the latest write to each byte
+    span_map undefined;        // bytes that must be written before they are read
+    span_map unflushed;        // bytes that the CPU wrote and has not flushed
+    span_map not_invalidated;  // bytes that the GPU wrote and the CPU has not invalidated
+    span_map owners;           // of an exclusive resource; empty until its first use
     span_map reads[READ_MAPS]; // for each queue and type, the latest read since the byte's latest write
 } history;
 
@@ -64,7 +65,8 @@ static inline byte_range whole_atoms(const history *buffer, byte_range range) {
 }
 
 // `mip_sizes` has the bytes of one layer of each mip. False if the host is out of memory.
-bool churn_history_add_subresources(history *texture, const uint64_t *mip_sizes, uint32_t mips, uint32_t layers);
+bool churn_history_add_subresources(history *texture, const uint64_t *mip_sizes, uint32_t mips,
+                                    uint32_t layers);
 void churn_history_free(history *subject);
 
 byte_range churn_subresource_bytes(const subresource_table *table, subresource_range range);
@@ -72,7 +74,8 @@ byte_range churn_subresource_bytes(const subresource_table *table, subresource_r
 subresource_range churn_subresources_at(const subresource_table *table, byte_range bytes);
 // Steps through the runs of subresources that have the same entry in `layouts`. Start with `run` zeroed.
 bool churn_next_layout_run(const uint8_t *layouts, subresource_range range, subresource_range *run);
-// Steps through the parts of the range that have not been read since their latest write, from a zeroed `part`.
+// Steps through the parts of the range that have not been read since their latest write, from a zeroed
+// `part`.
 bool churn_next_unread(const history *subject, byte_range range, byte_range *part);
 
 // These two are false if the host is out of memory.
@@ -80,8 +83,8 @@ bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_ran
 // Erases the accesses to these bytes that have finished.
 bool churn_erase_finished(history *subject, journal *changes, byte_range range, const fence_values *finished);
 
-// Frees the spans of accesses that the host knows to have finished, once enough were added to pay for the search.
-// It changes no later verdict, and cannot be undone.
+// Frees the spans of accesses that the host knows to have finished, once enough were added to pay for the
+// search. It changes no later verdict, and cannot be undone.
 void churn_history_prune(history *subject, const fence_values *known);
 
 // Whether the host knows of a finished barrier that made the write visible to it.

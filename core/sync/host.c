@@ -60,7 +60,8 @@ bool churn_record_host_write(history *buffer, journal *changes, byte_range range
     span_map *replaced[] = {&buffer->writes, &buffer->undefined, &buffer->not_invalidated};
     for (size_t i = 0; i < COUNT_OF(replaced); i++)
         if (!churn_erase_spans(changes, replaced[i], range)) return false;
-    return churn_erase_reads_and_barriers(buffer, changes, range) && churn_alias_note_write(buffer, changes, range);
+    return churn_erase_reads_and_barriers(buffer, changes, range) &&
+           churn_alias_note_write(buffer, changes, range);
 }
 
 bool churn_record_invalidate(history *buffer, journal *changes, byte_range range, const fence_values *known) {

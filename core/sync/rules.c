@@ -24,7 +24,8 @@ static bool is_visible(const span_value *earlier, access_type type, const earlie
 }
 
 churn_scope churn_scope_to_follow(const span_value *earlier) {
-    if ((int)earlier->access.type < COMMAND_ACCESS_TYPES) return churn_access_facts[earlier->access.type].scope;
+    if ((int)earlier->access.type < COMMAND_ACCESS_TYPES)
+        return churn_access_facts[earlier->access.type].scope;
     // A barrier's own write has no stage, so the next barrier must chain to that barrier's second scope.
     churn_scope to = earlier->write.barrier_to;
     to.accesses &= ~CHURN_HOST_READ;
@@ -42,7 +43,8 @@ static void add_conflict(conflict *found, const span_value *earlier, byte_range 
                                                max_u64(found->extent.end, bytes.end)}
                                 : bytes;
     if (kind == NEEDS_BARRIER) found->from = scope_union(found->from, churn_scope_to_follow(earlier));
-    if (kind < found->kind || (kind == found->kind && access->command_number <= found->earlier.command_number))
+    if (kind < found->kind ||
+        (kind == found->kind && access->command_number <= found->earlier.command_number))
         return;
     found->kind = kind;
     found->earlier = *access;
@@ -75,10 +77,12 @@ write_order churn_order_of_command(const command_context *now, access_type type)
 }
 
 write_order churn_order_of_barrier(const dependency *barrier) {
-    return (write_order){.type = ACCESS_LAYOUT_CHANGE, .executed = &barrier->first_scope, .visible = &barrier->first_scope};
+    return (write_order){
+        .type = ACCESS_LAYOUT_CHANGE, .executed = &barrier->first_scope, .visible = &barrier->first_scope};
 }
 
-static bool is_ordered_before_write(const span_value *earlier, const command_context *now, write_order order) {
+static bool is_ordered_before_write(const span_value *earlier, const command_context *now,
+                                    write_order order) {
     if (earlier->access.queue != now->access.queue) return false;
     return is_read(earlier->access.type) ? includes_read(order.executed, &earlier->access)
                                          : is_visible(earlier, order.type, order.visible);
@@ -100,8 +104,8 @@ void churn_check_write_after(const span_value *earlier, byte_range bytes, const 
     }
 }
 
-void churn_check_write(const history *subject, byte_range range, const command_context *now, write_order order,
-                       conflict *found) {
+void churn_check_write(const history *subject, byte_range range, const command_context *now,
+                       write_order order, conflict *found) {
     FOR_EACH_BIT(map, subject->read_maps_used) {
         FOR_EACH_SPAN(read, &subject->reads[map], range) {
             churn_check_write_after(&read->value, clip_span(read, range), now, order, found);
@@ -131,22 +135,24 @@ bool churn_record_access(history *subject, byte_range range, const command_conte
     value.access.type = (uint8_t)type;
     if (!is_read(type)) {
         return record_write(subject, range, now->changes, &value) &&
-               (!subject->needs_flushes || churn_assign_span(now->changes, &subject->not_invalidated, range, &value));
+               (!subject->needs_flushes ||
+                churn_assign_span(now->changes, &subject->not_invalidated, range, &value));
     }
     subject->spans_added++;
     subject->read_maps_used |= 1U << read_map_of(now, type);
     return churn_assign_span(now->changes, &subject->reads[read_map_of(now, type)], range, &value);
 }
 
-bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now, access_type type,
-                                const dependency *barrier) {
+bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now,
+                                access_type type, const dependency *barrier) {
     span_value value = {.access = now->access,
                         .write = {.available_stages = barrier->second_stages,
                                   .visible_to = barrier->second_accesses,
                                   .as_of = now->access.command_number,
                                   .barrier_to = barrier->to}};
     value.access.type = (uint8_t)type;
-    if (barrier->to.accesses & CHURN_HOST_READ) value.write.host_barrier.on[now->access.queue] = now->access.value;
+    if (barrier->to.accesses & CHURN_HOST_READ)
+        value.write.host_barrier.on[now->access.queue] = now->access.value;
     return record_write(subject, range, now->changes, &value);
 }
 
@@ -175,8 +181,8 @@ static write_state with_logged_barriers(const span_value *earlier, const command
 }
 
 // False if the barrier changes nothing for the write.
-static bool state_after_barrier(const span_value *earlier, const command_context *now, const dependency *barrier,
-                                write_state *after, barrier_outcome *outcome) {
+static bool state_after_barrier(const span_value *earlier, const command_context *now,
+                                const dependency *barrier, write_state *after, barrier_outcome *outcome) {
     const access_record *write = &earlier->access;
     churn_queue queue = now->access.queue;
     bool to_host = barrier->to.accesses & CHURN_HOST_READ && !earlier->write.host_barrier.on[queue];
@@ -224,7 +230,8 @@ static remembered_barrier *find_remembered(const history *subject, const command
                                            const dependency *barrier) {
     for (int i = 0; subject->remembered && i < REMEMBERED_BARRIERS; i++) {
         remembered_barrier *each = &subject->remembered[i];
-        bool outdated = each->skipped_unavailable && now->barriers->last_memory_barrier > each->command_number;
+        bool outdated =
+            each->skipped_unavailable && now->barriers->last_memory_barrier > each->command_number;
         if (each->applied.root && !outdated && each->queue == now->access.queue &&
             memcmp(&each->from, &barrier->from, sizeof each->from) == 0 &&
             memcmp(&each->to, &barrier->to, sizeof each->to) == 0)

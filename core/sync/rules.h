@@ -18,8 +18,9 @@
 // The CPU needs rule 1 before it touches the bytes. Before it reads what the GPU wrote, it also needs a
 // finished barrier to "host_read".
 //
-// An access takes logarithmic time for each span that it visits, and no span is visited often: a write replaces
-// the spans that it visits, and a read or a barrier skips the bytes that the same one has covered before.
+// An access takes logarithmic time for each span that it visits, and no span is visited often: a write
+// replaces the spans that it visits, and a read or a barrier skips the bytes that the same one has covered
+// before.
 #ifndef CHURN_SYNC_RULES_H
 #define CHURN_SYNC_RULES_H
 
@@ -54,8 +55,8 @@ typedef struct {
     churn_scope indirectly_ordered;
 } conflict;
 
-// What a write is ordered after. A command has what the queue's barriers give its type of access, and a layout
-// change has its own barrier's first scope.
+// What a write is ordered after. A command has what the queue's barriers give its type of access, and a
+// layout change has its own barrier's first scope.
 typedef struct {
     access_type type;
     const earlier_work *executed, *visible;
@@ -67,8 +68,8 @@ write_order churn_order_of_barrier(const dependency *barrier);
 
 void churn_check_read(const history *subject, byte_range range, const command_context *now, access_type type,
                       conflict *found);
-void churn_check_write(const history *subject, byte_range range, const command_context *now, write_order order,
-                       conflict *found);
+void churn_check_write(const history *subject, byte_range range, const command_context *now,
+                       write_order order, conflict *found);
 // Checks a write against one earlier access, which is to `bytes` of the resource that is written.
 void churn_check_write_after(const span_value *earlier, byte_range bytes, const command_context *now,
                              write_order order, conflict *found);
@@ -79,8 +80,8 @@ churn_scope churn_scope_to_follow(const span_value *earlier);
 // These are false if the host is out of memory.
 bool churn_record_access(history *subject, byte_range range, const command_context *now, access_type type);
 // Records a barrier's own write: a layout change, or half a handover.
-bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now, access_type type,
-                                const dependency *barrier);
+bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now,
+                                access_type type, const dependency *barrier);
 // Makes the writes to these bytes that the barrier covers available and visible.
 bool churn_apply_barrier(history *subject, byte_range range, const command_context *now,
                          const dependency *barrier);

@@ -69,7 +69,8 @@ static inline bool is_command_write(access_type type) {
     return !is_read(type) && (int)type < COMMAND_ACCESS_TYPES;
 }
 
-// The type of one access in one of the stages that can do it. It is not for CHURN_ATTACHMENT, which has several.
+// The type of one access in one of the stages that can do it. It is not for CHURN_ATTACHMENT, which has
+// several.
 access_type churn_access_type(churn_access access, churn_pipeline_stage stage);
 
 // The stages that can do any of these accesses.
@@ -93,7 +94,7 @@ uint32_t churn_scope_access_types(churn_scope scope);
 
 // Loops over the numbers of a mask's set bits.
 #define FOR_EACH_BIT(bit, mask)                                                                              \
-    for (uint32_t bit##_rest = (mask), bit; bit##_rest && ((bit) = (uint32_t)__builtin_ctz(bit##_rest), true); \
-         bit##_rest &= bit##_rest - 1)
+    for (uint32_t bit##_rest = (mask), bit;                                                                  \
+         bit##_rest && ((bit) = (uint32_t)__builtin_ctz(bit##_rest), true); bit##_rest &= bit##_rest - 1)
 
 #endif

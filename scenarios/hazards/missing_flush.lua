@@ -12,7 +12,8 @@ local NON_COHERENT = {
 }
 
 local function copy_through_staging(dev, flushes)
-  local staging = dev:buffer { name = "staging", size = 256, usage = { "transfer_src" }, residency = "upload" }
+  local staging =
+    dev:buffer { name = "staging", size = 256, usage = { "transfer_src" }, residency = "upload" }
   local mesh = dev:buffer { name = "mesh", size = 256, usage = { "transfer_dst" } }
   local mapping = staging:map()
   mapping:write(0, churn.pattern(1, 256))
@@ -21,9 +22,13 @@ local function copy_through_staging(dev, flushes)
   mesh:verify(1)
 end
 
-churn.scenario("wrong: no flush", { profile = NON_COHERENT, flush = "manual", expect = "missing_flush" }, function(dev)
-  copy_through_staging(dev, false)
-end)
+churn.scenario(
+  "wrong: no flush",
+  { profile = NON_COHERENT, flush = "manual", expect = "missing_flush" },
+  function(dev)
+    copy_through_staging(dev, false)
+  end
+)
 
 churn.scenario("right: flushing first", { profile = NON_COHERENT, flush = "manual" }, function(dev)
   copy_through_staging(dev, true)

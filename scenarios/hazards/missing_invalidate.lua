@@ -16,12 +16,16 @@ local function start_readback(dev)
   return counters:map(), dev.graphics:commands():fill(counters, 1):submit()
 end
 
-churn.scenario("wrong: invalidating before the wait", { profile = NON_COHERENT, flush = "manual", expect = "missing_invalidate" }, function(dev)
-  local mapping, written = start_readback(dev)
-  mapping:invalidate()
-  dev.graphics:wait(written)
-  mapping:read(0, 256)
-end)
+churn.scenario(
+  "wrong: invalidating before the wait",
+  { profile = NON_COHERENT, flush = "manual", expect = "missing_invalidate" },
+  function(dev)
+    local mapping, written = start_readback(dev)
+    mapping:invalidate()
+    dev.graphics:wait(written)
+    mapping:read(0, 256)
+  end
+)
 
 churn.scenario("right: after it", { profile = NON_COHERENT, flush = "manual" }, function(dev)
   local mapping, written = start_readback(dev)

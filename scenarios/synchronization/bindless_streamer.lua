@@ -39,7 +39,14 @@ end
 
 function Streamer:load(id, upload)
   local size = 32 << id * 7 % 3
-  local description = { name = "texture " .. id, width = size, height = size, mips = 3, format = "bc7_unorm_block", usage = { "sampled" } }
+  local description = {
+    name = "texture " .. id,
+    width = size,
+    height = size,
+    mips = 3,
+    format = "bc7_unorm_block",
+    usage = { "sampled" },
+  }
   local entry = { id = id, texture = self.dev:texture(description), drawn = self.dev.frame }
   upload:fill(entry.texture, id)
   entry.texture:on("moving", function()
@@ -71,7 +78,9 @@ end
 -- Keeps what is used to half of the budget, and what is reserved to not much more.
 function Streamer:keep_within(budget)
   local stats = self.dev:stats()
-  if stats.used > budget // 2 and self.dev.frame % 4 == 0 then self:evict(stats.used - budget // 2 + BLOCK_SIZE) end
+  if stats.used > budget // 2 and self.dev.frame % 4 == 0 then
+    self:evict(stats.used - budget // 2 + BLOCK_SIZE)
+  end
   if not self.job and stats.reclaimable >= 2 * BLOCK_SIZE then
     self.job = self.dev:defragment { max_bytes = BLOCK_SIZE }
   end
@@ -96,7 +105,8 @@ function Streamer:draw(camera)
 end
 
 churn.scenario("4,096 textures stream under a falling budget", { block_size = BLOCK_SIZE }, function(dev)
-  local has_bc7, probe = pcall(dev.texture, dev, { width = 4, height = 4, format = "bc7_unorm_block", usage = { "sampled" } })
+  local has_bc7, probe =
+    pcall(dev.texture, dev, { width = 4, height = 4, format = "bc7_unorm_block", usage = { "sampled" } })
   if not has_bc7 then churn.skip(probe.message) end
   local memory_heap = probe:location().memory_heap
   probe:release()

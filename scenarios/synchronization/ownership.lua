@@ -32,17 +32,28 @@ end)
 
 churn.scenario("mips are handed over one by one as they arrive", MANUAL, function(dev)
   local usage = { "sampled", "transfer_src", "transfer_dst" }
-  local texture = dev:texture { width = 2, height = 2, mips = 2, format = "r8_unorm", usage = usage, sharing = "exclusive" }
+  local texture =
+    dev:texture { width = 2, height = 2, mips = 2, format = "r8_unorm", usage = usage, sharing = "exclusive" }
   for mip, texels in pairs { [0] = "abcd", [1] = "e" } do
     local region = { mip = mip }
     local cmd = dev.transfer:commands()
     cmd:barrier(texture, "none", "transfer_write", { layout = "transfer_dst", region = region })
     cmd:upload(texture, texels, region)
-    cmd:barrier(texture, "transfer_write", "none", { layout = "transfer_src", region = region, release_to = dev.graphics })
+    cmd:barrier(
+      texture,
+      "transfer_write",
+      "none",
+      { layout = "transfer_src", region = region, release_to = dev.graphics }
+    )
     dev.graphics:wait_for(dev.transfer, cmd:submit())
 
     cmd = dev.graphics:commands()
-    cmd:barrier(texture, "none", "transfer_read", { layout = "transfer_src", region = region, acquire_from = dev.transfer })
+    cmd:barrier(
+      texture,
+      "none",
+      "transfer_read",
+      { layout = "transfer_src", region = region, acquire_from = dev.transfer }
+    )
     local arrived = cmd:download(texture, region)
     dev.graphics:wait(cmd:submit())
     assert(arrived:bytes() == texels)
@@ -73,9 +84,12 @@ churn.scenario("immediate calls, observers and managed jobs need no handover", f
 end)
 
 churn.scenario("a texture can be checked and moved between its release and its acquire", MANUAL, function(dev)
-  local texture = dev:texture { width = 16, height = 16, mips = 3, usage = { "sampled" }, sharing = "exclusive" }
+  local texture =
+    dev:texture { width = 16, height = 16, mips = 3, usage = { "sampled" }, sharing = "exclusive" }
   local cmd = dev.transfer:commands():barrier(texture, "none", "transfer_write", { layout = "transfer_dst" })
-  cmd:fill(texture, 1):barrier(texture, "transfer_write", "none", { layout = "shader_read", release_to = dev.graphics })
+  cmd
+    :fill(texture, 1)
+    :barrier(texture, "transfer_write", "none", { layout = "shader_read", release_to = dev.graphics })
   dev.graphics:wait_for(dev.transfer, cmd:submit())
   texture:verify(1)
   dev:defragment({ strategy = "all" }):run()

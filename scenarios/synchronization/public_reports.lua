@@ -24,18 +24,29 @@ twins("the CPU writes a buffer while its copy is in flight", "host_hazard", func
   camera:verify(1)
 end)
 
-twins("a depth target's first transition, over a buffer that is still read", "missing_barrier", function(dev, fixed)
-  local heap = dev:heap { size = churn.MiB, aliasing = true }
-  local tiles = dev:buffer { name = "tiles", size = 256 * churn.KiB, usage = { "storage" }, heap = heap }
-  local usage = { "depth_attachment" }
-  local depth = dev:texture { name = "depth", width = 64, height = 64, format = "d16_unorm", usage = usage, heap = heap }
+twins(
+  "a depth target's first transition, over a buffer that is still read",
+  "missing_barrier",
+  function(dev, fixed)
+    local heap = dev:heap { size = churn.MiB, aliasing = true }
+    local tiles = dev:buffer { name = "tiles", size = 256 * churn.KiB, usage = { "storage" }, heap = heap }
+    local usage = { "depth_attachment" }
+    local depth = dev:texture {
+      name = "depth",
+      width = 64,
+      height = 64,
+      format = "d16_unorm",
+      usage = usage,
+      heap = heap,
+    }
 
-  local cmd = dev.graphics:commands():fill(tiles, 1):barrier(tiles, "transfer_write", "shader_read")
-  local lit = cmd:read(dev:descriptor_set { tiles })
-  cmd:alias(depth, fixed and "shader_read" or "none", "attachment", { layout = "attachment" })
-  dev.graphics:wait(cmd:render(depth, { clear = 1 }):submit())
-  assert(lit:checksums()[1] == churn.checksum(churn.pattern(1, tiles.size)))
-end)
+    local cmd = dev.graphics:commands():fill(tiles, 1):barrier(tiles, "transfer_write", "shader_read")
+    local lit = cmd:read(dev:descriptor_set { tiles })
+    cmd:alias(depth, fixed and "shader_read" or "none", "attachment", { layout = "attachment" })
+    dev.graphics:wait(cmd:render(depth, { clear = 1 }):submit())
+    assert(lit:checksums()[1] == churn.checksum(churn.pattern(1, tiles.size)))
+  end
+)
 
 twins("indices that compute wrote are drawn", "missing_barrier", function(dev, fixed)
   local indices = dev:buffer { name = "indices", size = 1024, usage = { "storage", "index" } }
@@ -47,7 +58,8 @@ end)
 
 twins("a bindless slot, after a mip chain grew", "released", function(dev, fixed)
   local function texture(size, mips)
-    local made = dev:texture { name = "grass", width = size, height = size, mips = mips, usage = { "sampled" } }
+    local made =
+      dev:texture { name = "grass", width = size, height = size, mips = mips, usage = { "sampled" } }
     made:fill(size)
     return made
   end

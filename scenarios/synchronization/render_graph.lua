@@ -25,7 +25,12 @@ local PASSES = {
   { name = "geometry", queue = "graphics", reads = {}, writes = { "depth", "normals" } },
   { name = "occlusion", queue = "compute", reads = { "depth", "normals" }, writes = { "occlusion" } },
   { name = "shadows", queue = "graphics", reads = {}, writes = { "shadows" } },
-  { name = "lighting", queue = "graphics", reads = { "normals", "shadows", "occlusion" }, writes = { "lit" } },
+  {
+    name = "lighting",
+    queue = "graphics",
+    reads = { "normals", "shadows", "occlusion" },
+    writes = { "lit" },
+  },
   { name = "bloom", queue = "graphics", reads = { "lit" }, writes = { "bloom" } },
   { name = "tone map", queue = "graphics", reads = { "bloom" }, writes = { "final" } },
 }

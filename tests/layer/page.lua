@@ -19,11 +19,11 @@ A fault is raised as a table, which `churn.expect_fault(code, fn)` returns:
 | `code`, `message` | one of the codes below; what happened, and for a hazard the call that would fix it |
 | `file`, `line`, `frame` | where. For a command, the line that recorded it, though `submit` or `begin_pass` raises |
 | `resource` | the name of the object concerned |
-| `earlier`, `later` | a hazard's two accesses: `{ access, queue, value, frame, file, line }` |
+| `earlier`, `later` | a hazard's two accesses: `{ access, stage, queue, value, frame, file, line }` |
 
-Hazards are exact to the byte of a buffer, and to the mip and layer of a texture. A list is refused for its first
-wrong command. If that has several hazards, `queue_hazard` goes before `wrong_layout`, and that before
-`missing_barrier`.
+Hazards are exact to the byte of a buffer, and to the texel and aspect of a texture. A list is refused for its first
+wrong command. If that has several hazards, the first of these is reported: `alias_hazard`, `queue_hazard`,
+`wrong_owner`, `wrong_layout`, `undefined_contents`, `missing_flush`, `missing_barrier`.
 ]]
 
 local COMPARISON = [[
