@@ -17,7 +17,7 @@ local function walk(visit)
   each_of(churn, "vkchurn", 0)
   each_of(workloads, "vkchurn.Workloads", 0)
   for type_name, methods in pairs(core.types) do
-    each_of(methods, "vkchurn." .. type_name:gsub("^.", string.upper), 1)
+    each_of(methods, "vkchurn." .. ("_" .. type_name):gsub("_(.)", string.upper), 1)
   end
 end
 
