@@ -7,7 +7,7 @@ local KINDS = { "buffer", "image" }
 for _, granularity in ipairs { 256, 1024, 4096, 65536 } do
   local name = ("buffers beside images, at a granularity of %d"):format(granularity)
   churn.scenario(name, { profile = { granularity = granularity, image_alignment = 256 } }, function(dev, rng)
-    conformance.churn(rng, 3000, 40, function()
+    conformance.churn(rng, 8000, 40, function()
       return dev:allocate { size = rng:size(granularity // 4, 4 * granularity), kind = KINDS[rng:int(1, 2)] }
     end)
   end)

@@ -5,12 +5,15 @@ local signature = {}
 ---be about the same resource.
 ---@class vkchurn.FaultKind
 ---@field of_memory boolean? it comes from the state of memory, so any call may meet it. See memory_cause.lua
+---@field of_allocator boolean? it comes from the state of the allocator, so any call may meet it too
 ---@field by_message boolean? it covers many mistakes, which only their messages tell apart
 
 ---@type table<string, vkchurn.FaultKind>
 local KINDS = {
   expectation = { of_memory = true },
   out_of_memory = { of_memory = true },
+  bad_placement = { of_allocator = true },
+  allocator_failed = { of_allocator = true, by_message = true },
   invalid_argument = { by_message = true },
   invalid_state = { by_message = true },
   unsupported = { by_message = true },
@@ -36,8 +39,9 @@ local function essentials(fault)
   add(fault.value == 0)
   -- Whether memory is fragmented depends on what is asked of it.
   add(fault.cause == "fragmented" and fault.requested)
-  add(not kind.of_memory and tostring(fault.resource):match "#%d+")
+  add(not (kind.of_memory or kind.of_allocator) and tostring(fault.resource):match "#%d+")
   add(kind.by_message and fault.message:gsub("%d+", ""))
+  add(kind.of_allocator and kind.by_message and fault.message:match '": .-:(%d+)') -- the line in the allocator
   for _, side in ipairs { "earlier", "later" } do
     add(type(fault[side]) == "table" and ("%s on %s"):format(fault[side].access, fault[side].queue))
   end
@@ -71,7 +75,9 @@ function signature.same(original, other)
   -- Dropping a release makes a leak too, but not the one that is being looked for.
   if original.fault.leaks then return leaks_only(other.fault.leaks, original.fault.leaks) end
   -- An earlier call of the same method will do, such as a job's first pass in place of its seventh.
-  return signature.kind(original.fault).of_memory
+  local kind = signature.kind(original.fault)
+  return kind.of_memory
+    or kind.of_allocator
     or original.step.object == other.step.object and original.step.method == other.step.method
 end
 

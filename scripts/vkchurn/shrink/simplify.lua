@@ -206,6 +206,8 @@ end
 ---@param key string
 ---@return boolean
 local function may_drop_option(search, key)
+  -- The result is about the allocator under test, even if the built-in one would fail alike.
+  if key == "allocator" then return false end
   -- Heap indices and memory types mean something else under each profile, so a fault of memory keeps one.
   if search.memory then return key ~= "profile" and key ~= "block_size" end
   return key ~= "profile"
