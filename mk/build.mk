@@ -19,7 +19,7 @@ clean:
 
 # ---- Compiling and linking ----
 
-C_SOURCES := $(sort $(shell find adapters core bindings scripts tests -name '*.c'))
+C_SOURCES := $(sort $(shell find adapters core bindings examples tests -name '*.c'))
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 
 # The object files of the sources that match some patterns.
@@ -28,7 +28,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 # The options of one source file. The core is compiled without the headers of Lua and SDL, so it cannot use them.
 source_options = -std=c11 -D_POSIX_C_SOURCE=200809L -Icore -I$(BUILD)/generated \
 	$(if $(filter core/%,$(1)),,-Ibindings $(patsubst -I%,-isystem%,$(LUA_CFLAGS))) \
-	$(if $(filter adapters/% scripts/% tests/plugins/%,$(1)),-Icore/interface -isystem "$(TOOLS)/include/vma") \
+	$(if $(filter adapters/% examples/% tests/plugins/%,$(1)),-Icore/interface -isystem "$(TOOLS)/include/vma") \
 	$(if $(filter bindings/window/%,$(1)),$(patsubst -I%,-isystem%,$(SDL_CFLAGS)))
 
 COMPILE = $(CC) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS)

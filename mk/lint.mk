@@ -2,7 +2,7 @@
 # make lint       checks the format and the direction of dependencies, and runs luacheck, Biome and clang-tidy
 # make typecheck  runs lua-language-server's check on scripts/
 
-FILES ?= adapters core bindings scripts scenarios tests docs
+FILES ?= adapters core bindings examples scripts scenarios tests docs
 C_FILES := $(shell find $(FILES) -name '*.[ch]' -o -name '*.cpp')
 # Fixtures are kept as an older release wrote them.
 LUA_FILES = $(filter-out tests/fixtures/%,$(shell find $(FILES) -name '*.lua'))

@@ -23,10 +23,11 @@ install: all
 	install -d "$(DESTDIR)$(BINDIR)" $(OWN_FOLDERS)
 	cp -R scripts/vkchurn/. "$(DESTDIR)$(LUADIR)/vkchurn"
 	cp -R scenarios/hazards "$(DESTDIR)$(LUADIR)/vkchurn/faults/twins"
-	install -D -m 644 -t "$(DESTDIR)$(LUADIR)/vkchurn/allocator/c" core/interface/*.h adapters/vma/*
+	install -D -m 644 -t "$(DESTDIR)$(LUADIR)/vkchurn/allocator/sources" core/interface/*.h adapters/vma/* \
+	    examples/allocators/* scenarios/allocators/*
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" core/interface/*.h
 	cp $(MODULES)/*.so "$(DESTDIR)$(LIBDIR)/vkchurn"
-	cp -R scenarios "$(DESTDIR)$(DATADIR)/vkchurn"
+	cp -R scenarios examples "$(DESTDIR)$(DATADIR)/vkchurn"
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"
 	chmod -R u=rwX,go=rX $(OWN_FOLDERS)
 	sed '1s|lua5.4|$(LUA)|' scripts/launcher.lua >"$(DESTDIR)$(BINDIR)/vkchurn"

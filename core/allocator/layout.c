@@ -27,13 +27,15 @@ void churn_allocator_destroy_pool(churn_allocator *allocator, ledger_pool *pool)
     if (!pool->blocks.count) churn_ledger_remove_pool(allocator->ledger, pool);
 }
 
+static bool check_takes_blocks(churn_allocator *allocator) {
+    const vkchurn_allocator *functions = allocator->functions;
+    return (functions->add_block && functions->allocate_at && functions->remove_block) ||
+           churn_allocator_lacks(allocator, "blocks that the script adds and removes");
+}
+
 ledger_block *churn_allocator_add_block(churn_allocator *allocator, const vkchurn_block *desc,
                                         vkchurn_purpose purpose, bool keep) {
-    const vkchurn_allocator *functions = allocator->functions;
-    if (!functions->add_block || !functions->allocate_at || !functions->remove_block) {
-        churn_allocator_lacks(allocator, "dev:add_block");
-        return NULL;
-    }
+    if (!check_takes_blocks(allocator)) return NULL;
     allocator->refusal = (block_refusal){0};
     uint32_t id = ASK(allocator, add_block, allocator->self, desc, purpose, keep);
     if (!churn_allocator_healthy(allocator)) return NULL;
@@ -50,6 +52,7 @@ ledger_block *churn_allocator_add_block(churn_allocator *allocator, const vkchur
 }
 
 ledger_block *churn_allocator_dictated_block(churn_allocator *allocator, uint32_t id) {
+    if (!check_takes_blocks(allocator)) return NULL;
     ledger_block *block = churn_ledger_find_block(allocator->ledger, id);
     if (block && block->dictated) return block;
     (void)FAIL(allocator, CHURN_INVALID_ARGUMENT, "block %u is not a live block made by dev:add_block", id);

@@ -124,7 +124,8 @@ void churn_end_move(churn_job *job, move *chosen, vkchurn_outcome outcome) {
     }
     if (outcome == VKCHURN_CALLED_OFF) job->next_listed = chosen->listed_at;
     if (outcome == VKCHURN_DECLINED && subject->state == OBJECT_LIVE) {
-        job->left_behind = true;
+        // What is pinned was never meant to move, though an allocator may offer it.
+        job->left_behind |= !subject->pinned;
         if (job->kind != JOB_PLANNED) job->listed.items[chosen->listed_at].reason = CHURN_LEFT_SKIPPED;
     }
     subject->moving = false;

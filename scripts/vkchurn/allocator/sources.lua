@@ -1,18 +1,30 @@
--- The C sources that are installed with vkchurn, for building plug-ins on a user's machine.
+-- The files that are installed with vkchurn for testing allocators: headers, VMA's adapter, the examples and the
+-- conformance suite.
 local sources = {}
 
 local HERE = debug.getinfo(1, "S").source:match "^@(.*/)"
+local CHECKOUT = HERE .. "../../../"
 
 -- Installing copies them to the first folder; the others are their places in a checkout.
-local PATH = ("@c/?;@examples/?;@../../../core/interface/?;@../../../adapters/vma/?"):gsub("@", function()
-  return HERE
-end)
+local FOLDERS = {
+  HERE .. "sources/",
+  CHECKOUT .. "core/interface/",
+  CHECKOUT .. "adapters/vma/",
+  CHECKOUT .. "examples/allocators/",
+  CHECKOUT .. "scenarios/allocators/",
+}
+
+sources.HEADERS = { "vkchurn_allocator.h", "vkchurn_vulkan.h" }
+sources.SUITE = { "conformance.lua", "moves.lua", "neighbours.lua", "refusals.lua", "sizes.lua" }
 
 ---@param name string a file's
 ---@return string text
 function sources.read(name)
-  local file <close> = assert(io.open(assert(package.searchpath(name, PATH, "")), "rb"))
-  return file:read "a"
+  for _, folder in ipairs(FOLDERS) do
+    local file <close> = io.open(folder .. name, "rb")
+    if file then return file:read "a" end
+  end
+  error(("%s is missing from %s"):format(name, FOLDERS[1]))
 end
 
 return sources

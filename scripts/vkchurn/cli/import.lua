@@ -42,7 +42,7 @@ local function configure(command)
   command
     :option("--profile", "The GPU, if the capture does not say. Else, also replay the requests on it.")
     :argname "NAME"
-  command:option("--allocator", "Also replay the requests on these allocators."):argname "A,B"
+  command:option("--allocator", "Also replay the requests, and defragment, with each of these."):argname "A,B"
   command:option("--report", "Draw the layout before and after each strategy."):argname "FILE.html"
   options.device(command)
 end

@@ -66,15 +66,44 @@ local function write_new(path, text, advice)
   status.say("wrote " .. path)
 end
 
+---Writes an allocator to start from, and the conformance suite.
+---@param prefix string
+---@param language "c"|"lua"
+---@return string[][] commands that build it and test it
+local function write_allocator(prefix, language)
+  local sources = require "vkchurn.allocator.sources"
+  for _, name in ipairs(sources.SUITE) do
+    write_new(prefix .. "scenarios/allocators/" .. name, sources.read(name))
+  end
+  -- A path must not look like an option.
+  local folder = prefix:gsub("^%-", "./-")
+  local function run_on(allocator)
+    return { "vkchurn", "run", folder .. "scenarios", "--allocator", folder .. allocator }
+  end
+  write_new(prefix .. "allocator." .. language, sources.read(language == "c" and "first_fit.c" or "free_list.lua"))
+  if language == "lua" then return { run_on "allocator.lua" } end
+
+  -- Like the definitions, the headers are refreshed.
+  for _, name in ipairs(sources.HEADERS) do
+    status.need(require("vkchurn.output").write(prefix .. name, sources.read(name)))
+    status.say("wrote " .. prefix .. name)
+  end
+  local build = { "cc", "-shared", "-fPIC", "-O2", "-g", folder .. "allocator.c", "-o", folder .. "allocator.so" }
+  return { build, run_on "allocator.so" }
+end
+
 ---@type vkchurn.Subcommand
 return {
   summary = "Write a starter scenario, and editor settings that complete the API.",
-  examples = { "vkchurn init gpu-tests" },
+  examples = { "vkchurn init gpu-tests", "vkchurn init --allocator c" },
   configure = function(command)
     command
       :argument("folder", "Where to write (default: here). Your files are kept.")
       :argname("FOLDER")
       :args "?"
+    command
+      :option("--allocator", "Also write an allocator to start from, and the suite that tests it.")
+      :choices { "c", "lua" }
   end,
   run = function(args)
     local prefix = (args.folder or "") == "" and "" or args.folder:gsub("/*$", "/", 1)
@@ -82,7 +111,10 @@ return {
     write_new(scenario, SCENARIO)
     write_new(prefix .. ".luarc.json", SETTINGS, (' (its workspace.library needs "%s")'):format(DEFINITIONS))
     copy_definitions(prefix .. DEFINITIONS)
-    status.say("next: " .. require("vkchurn.shell").join { "vkchurn", "run", scenario })
+    local commands = args.allocator and write_allocator(prefix, args.allocator) or { { "vkchurn", "run", scenario } }
+    for i, words in ipairs(commands) do
+      status.say((i == 1 and "next: " or "then: ") .. require("vkchurn.shell").join(words))
+    end
     return status.passed
   end,
 }

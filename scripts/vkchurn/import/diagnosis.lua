@@ -54,12 +54,24 @@ function Diagnosis:open(options)
   return churn.open(options)
 end
 
+---@param layout vkchurn.Layout
+---@return integer? size among the blocks that are neither dedicated nor in a custom pool
+local function largest_default_block(layout)
+  local largest
+  for _, block in ipairs(layout.blocks) do
+    if not (block.dedicated or block.pool) then largest = math.max(largest or 0, block.size) end
+  end
+  return largest
+end
+
 ---A new device with the layout on it, under the application's budgets.
+---@param allocator string?
 ---@return vkchurn.Device
 ---@return vkchurn.Allocation[]
-function Diagnosis:rebuild()
+function Diagnosis:rebuild(allocator)
   local layout = self.layout
-  local dev = self:open { profile = layout.profile, block_size = layout.block_size }
+  local block_size = layout.block_size or allocator and largest_default_block(layout) or nil
+  local dev = self:open { profile = layout.profile, block_size = block_size, allocator = allocator }
   local allocations = layout.restore(dev)
   for heap, budget in pairs(layout.budgets) do
     dev:set_budget(heap, budget)
@@ -77,7 +89,8 @@ function Diagnosis:leaks()
 end
 
 ---@param before vkchurn.Stats
-function Diagnosis:compare_strategies(before)
+---@param allocator string? if not the built-in one
+function Diagnosis:compare_strategies(before, allocator)
   local has_gpu_blocks = {}
   for _, block in ipairs(self.layout.blocks) do
     if block.residency == "gpu" then
@@ -100,7 +113,7 @@ function Diagnosis:compare_strategies(before)
     "bytes moved"
   )
   for _, strategy in ipairs(STRATEGIES) do
-    local dev <close> = self:rebuild()
+    local dev <close> = self:rebuild(allocator)
     local job = dev:defragment({ strategy = strategy }):run()
     -- The moves are those of the whole job, so only the first heap's row shows them.
     local name, moves, moved = strategy, tostring(job.moves), bytes(job.bytes_moved)
@@ -112,7 +125,8 @@ function Diagnosis:compare_strategies(before)
         name, moves, moved = "", "", ""
       end
     end
-    if self.comparison then self.comparison:add(strategy, dev, job) end
+    local label = allocator and ("%s, by %s"):format(strategy, allocator:match "[^/]*$") or strategy
+    if self.comparison then self.comparison:add(label, dev, job, allocator) end
   end
 end
 
@@ -218,11 +232,44 @@ function Diagnosis:replay(choice)
     allocator = choice.allocator,
     block_size = layout.block_size,
   }
-  local refusal = try(play, App.new(dev, layout.profile))
   local line = "\n== The same requests, placed by %s on %s ==\n"
   self:say(line, choice.allocator or "builtin", choice.profile or "the same GPU")
+  local refusal = try(play, App.new(dev, layout.profile))
   self:say("%s", summary.of(dev, { refusal = refusal }))
   if not refusal then self:say "\nEvery request fits." end
+end
+
+---The table of strategies for another allocator, which starts from the nearest layout that it can be led to.
+---@param allocator string
+function Diagnosis:defragment_with(allocator)
+  self:say("\n== The same layout, defragmented by %s ==\n", allocator)
+  local dev <close>, allocations = self:rebuild(allocator)
+  local index, in_place = 0, 0
+  for _, block in ipairs(self.layout.blocks) do
+    for _, range in ipairs(block) do
+      index = index + 1
+      if allocations[index]:location().offset == range.offset then in_place = in_place + 1 end
+    end
+  end
+  local stats = dev:stats()
+  local line = "Rebuilt by requests, it has %s in %s, and %d of %s at the original offset."
+  self:say(line, bytes(stats.reserved), summary.plural(stats.blocks, "block"), in_place, summary.plural(index, "allocation"))
+  if self.comparison then self.comparison:add("as rebuilt by " .. allocator:match "[^/]*$", dev, nil, allocator) end
+  dev:defragment():cancel() -- An allocator that cannot defragment says so before the table starts.
+  self:compare_strategies(stats, allocator)
+end
+
+-- What an allocator under test does wrong, or cannot do, is a finding, and does not end the import.
+local FINDINGS = { bad_placement = true, allocator_failed = true, unsupported = true, out_of_memory = true }
+
+---@param part fun(self: vkchurn.Diagnosis, argument: any)
+---@param argument any
+function Diagnosis:with_findings(part, argument)
+  local finished, raised = pcall(part, self, argument)
+  ---@cast raised any
+  if finished then return end
+  if not (fault.is(raised) and FINDINGS[raised.code]) then error(raised, 0) end
+  self:say("It stops with %s: %s", raised.code, raised.message)
 end
 
 ---@param layout vkchurn.Layout
@@ -247,7 +294,8 @@ return function(layout, settings)
   self:compare_strategies(stats)
   if settings.request then self:answer_request(settings.request.size, settings.request.residency) end
   for _, choice in ipairs(settings.replays) do
-    self:replay(choice)
+    self:with_findings(self.replay, choice)
+    if choice.allocator and choice.allocator ~= "builtin" then self:with_findings(self.defragment_with, choice.allocator) end
   end
   return table.concat(self.lines, "\n") .. "\n", self.comparison and self.comparison:html()
 end

@@ -24,7 +24,16 @@ local import = {}
 ---@field notes string[] what was assumed or left out
 ---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[]
 
----Rebuilds blocks, with each allocation at its offset.
+---No block has the id 0, so the call changes nothing, and its fault tells whether the allocator has such calls.
+---@param dev vkchurn.Device
+---@return boolean
+local function takes_blocks(dev)
+  local _, raised = pcall(dev.remove_block, dev, 0)
+  ---@cast raised vkchurn.Fault
+  return raised.code ~= "unsupported"
+end
+
+---Rebuilds blocks, with each allocation at its offset, or as near to that as the device's allocator allows.
 ---@param dev vkchurn.Device
 ---@param blocks vkchurn.LayoutBlock[]
 ---@param pool_descriptions vkchurn.PoolDescription[]
@@ -39,6 +48,7 @@ function import.restore(dev, blocks, pool_descriptions)
       fault.raise("invalid_argument", message:format(block.memory_type))
     end
   end
+  if not takes_blocks(dev) then return require "vkchurn.import.refill"(dev, blocks, pool_descriptions) end
   for i, description in ipairs(pool_descriptions) do
     pools[i] = dev:pool(description)
   end

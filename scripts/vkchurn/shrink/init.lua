@@ -1,7 +1,9 @@
 -- Cuts a failing program down. Each pass proposes simpler programs to the search, and the cheap passes come first.
 local cuts = require "vkchurn.shrink.cuts"
+local drop_pairs = require "vkchurn.shrink.pairs"
 local layout = require "vkchurn.shrink.layout"
 local loops = require "vkchurn.shrink.loops"
+local signature = require "vkchurn.shrink.signature"
 local simplify = require "vkchurn.shrink.simplify"
 
 -- A program of at most this many steps keeps the script's own calls, as dropping them one by one is quick.
@@ -32,5 +34,6 @@ return function(search, given_profile)
     loops.shorten(search)
     simplify.options(search, given_profile)
     simplify.arguments(search)
+    if search.improvements == improvements and signature.kind(search.original.fault).of_allocator then drop_pairs(search) end
   until search.improvements == improvements
 end

@@ -7,7 +7,6 @@ local comparison = {}
 
 ---@class vkchurn.Comparison
 ---@field private report vkchurn.Report
----@field package allocator string
 local Comparison = {}
 Comparison.__index = Comparison
 
@@ -15,10 +14,11 @@ Comparison.__index = Comparison
 ---@param label string
 ---@param dev vkchurn.Device
 ---@param job table? `job:stats()` of what led to this layout
-function Comparison:add(label, dev, job)
+---@param allocator string? the device's, if not the default
+function Comparison:add(label, dev, job, allocator)
   history.watch(dev)
   self.report:add(
-    { label = label, status = "layout", allocator = self.allocator, job = job },
+    { label = label, status = "layout", allocator = allocator or DEFAULT_ALLOCATOR, job = job },
     history.capture(dev)
   )
 end
@@ -30,11 +30,9 @@ end
 
 ---@param path string the dump's
 ---@param dev vkchurn.Device the layout that the others are compared with
----@param allocator string? the one that defragments it, if not the default
 ---@return vkchurn.Comparison
-function comparison.new(path, dev, allocator)
+function comparison.new(path, dev)
   local self = setmetatable({ report = report.new(path:match "[^/]*$") }, Comparison)
-  self.allocator = allocator or DEFAULT_ALLOCATOR
   self:add("as dumped", dev)
   return self
 end
