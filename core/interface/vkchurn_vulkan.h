@@ -77,6 +77,7 @@ static inline uint32_t vkchurn_block_id(VkDeviceMemory memory) {
     VkResult name parameters {                                                                               \
         return VKCHURN_FIND(name) arguments;                                                                 \
     }
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 VKCHURN_VULKAN_FUNCTIONS(VKCHURN_FORWARD_VOID, VKCHURN_FORWARD_RESULT)
 #endif
 

@@ -87,7 +87,8 @@ void churn_fail_placement(churn_ledger *ledger, const char *who, const ledger_ra
         ADD_TO_FAULT(ledger,
                      "on one page of %" PRIu64 " bytes (bufferImageGranularity) with %s. The first is %s, "
                      "and on one page they may corrupt each other",
-                     ledger->profile.granularity, other.text, wanted->image ? "an image and the second a buffer" : "a buffer and the second an image");
+                     ledger->profile.granularity, other.text,
+                     wanted->image ? "an image and the second a buffer" : "a buffer and the second an image");
         break;
     case CHURN_CAUSE_ATOM:
         ADD_TO_FAULT(ledger,

@@ -51,7 +51,8 @@ return function(memory)
   local function add_block(memory_type, size)
     local id = memory:allocate(memory_type, size)
     if not id then return nil end
-    blocks[#blocks + 1] = { id = id, memory_type = memory_type, size = size, taken = {}, free = { [size] = { [0] = true } } }
+    blocks[#blocks + 1] =
+      { id = id, memory_type = memory_type, size = size, taken = {}, free = { [size] = { [0] = true } } }
     return blocks[#blocks]
   end
 

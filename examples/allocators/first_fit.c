@@ -72,7 +72,8 @@ static bool take(allocator *self, block *from, const allocation *wanted, vkchurn
 }
 
 // Looks in the blocks before `end`, which may be NULL.
-static bool take_from_blocks(allocator *self, const block *end, uint32_t memory_type, const allocation *wanted, vkchurn_place *place) {
+static bool take_from_blocks(allocator *self, const block *end, uint32_t memory_type,
+                             const allocation *wanted, vkchurn_place *place) {
     for (block *each = self->blocks; each != end; each = each->next)
         if (each->memory_type == memory_type && take(self, each, wanted, place)) return true;
     return false;
@@ -80,7 +81,9 @@ static bool take_from_blocks(allocator *self, const block *end, uint32_t memory_
 
 static block *add_block(allocator *self, uint32_t memory_type, uint64_t size) {
     block *made = new_zeroed(self->memory, sizeof *made);
-    uint32_t id = made ? self->memory->allocate(self->memory, &(vkchurn_block){.size = size, .memory_type = memory_type}) : 0;
+    uint32_t id = made ? self->memory->allocate(self->memory,
+                                                &(vkchurn_block){.size = size, .memory_type = memory_type})
+                       : 0;
     if (!id) {
         free(made);
         return NULL;
@@ -97,7 +100,9 @@ static bool allocate(void *context, const vkchurn_request *request, vkchurn_plac
     // An image takes whole pages, so it shares none with a buffer. Everything takes whole atoms.
     const vkchurn_profile *profile = self->memory->profile;
     uint64_t unit = larger(request->image ? profile->granularity : 1, profile->atom);
-    allocation wanted = {.size = align_up(request->size, unit), .alignment = larger(request->alignment, unit), .movable = request->movable};
+    allocation wanted = {.size = align_up(request->size, unit),
+                         .alignment = larger(request->alignment, unit),
+                         .movable = request->movable};
 
     for (uint32_t i = 0; i < request->memory_type_count; i++) {
         uint32_t memory_type = request->memory_types[i];
@@ -135,15 +140,17 @@ static void begin_job(void *context, const vkchurn_job *job) {
     ((allocator *)context)->job++;
 }
 
-// The oldest blocks come first, so that the loop never meets a destination that it has reserved. An allocation that
-// was offered in this job and is still there has declined.
+// The oldest blocks come first, so that the loop never meets a destination that it has reserved. An
+// allocation that was offered in this job and is still there has declined.
 static size_t plan(void *context, const vkchurn_job *job, const vkchurn_move **moves) {
     allocator *self = context;
     size_t count = 0;
     uint64_t bytes = 0;
     for (block *from = self->blocks; from; from = from->next) {
-        for (allocation *each = from->allocations; each && count < job->max_moves && count < MOVES_IN_A_PASS; each = each->next) {
-            if (!each->movable || each->offered_in_job == self->job || bytes + each->size > job->max_bytes) continue;
+        for (allocation *each = from->allocations; each && count < job->max_moves && count < MOVES_IN_A_PASS;
+             each = each->next) {
+            if (!each->movable || each->offered_in_job == self->job || bytes + each->size > job->max_bytes)
+                continue;
             if (!take_from_blocks(self, from, from->memory_type, each, &self->moves[count].to)) continue;
             self->moves[count++].from = (vkchurn_place){.block = from->id, .offset = each->offset};
             each->offered_in_job = self->job;

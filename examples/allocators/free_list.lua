@@ -11,7 +11,9 @@ local function take(block, size, alignment, movable)
     local offset = align_up(hole.from, alignment)
     if offset + size <= hole.to then
       table.remove(block.holes, index)
-      if offset + size < hole.to then table.insert(block.holes, index, { from = offset + size, to = hole.to }) end
+      if offset + size < hole.to then
+        table.insert(block.holes, index, { from = offset + size, to = hole.to })
+      end
       if hole.from < offset then table.insert(block.holes, index, { from = hole.from, to = offset }) end
       block.taken[offset] = { offset = offset, size = size, alignment = alignment, movable = movable }
       return offset
@@ -61,7 +63,8 @@ return function(memory)
   local function add_block(memory_type, size)
     local id = memory:allocate(memory_type, size)
     if not id then return nil end
-    blocks[#blocks + 1] = { id = id, memory_type = memory_type, holes = { { from = 0, to = size } }, taken = {} }
+    blocks[#blocks + 1] =
+      { id = id, memory_type = memory_type, holes = { { from = 0, to = size } }, taken = {} }
     return blocks[#blocks]
   end
 
@@ -96,10 +99,17 @@ return function(memory)
     -- The oldest blocks come first, so that the loop never meets a destination that it has reserved.
     for index, block in ipairs(blocks) do
       for _, each in ipairs(in_order(block)) do
-        if each.movable and not offered[each] and #moves < limits.max_moves and bytes + each.size <= limits.max_bytes then
-          local to_block, to_offset = take_from_blocks(index - 1, block.memory_type, each.size, each.alignment, true)
+        if
+          each.movable
+          and not offered[each]
+          and #moves < limits.max_moves
+          and bytes + each.size <= limits.max_bytes
+        then
+          local to_block, to_offset =
+            take_from_blocks(index - 1, block.memory_type, each.size, each.alignment, true)
           if to_block then
-            moves[#moves + 1] = { block = block.id, offset = each.offset, to_block = to_block, to_offset = to_offset }
+            moves[#moves + 1] =
+              { block = block.id, offset = each.offset, to_block = to_block, to_offset = to_offset }
             offered[each], bytes = true, bytes + each.size
           end
         end

@@ -45,17 +45,21 @@ local function require_moves(count)
 end
 
 for _, strategy in ipairs { "fast", "balanced", "full", "all" } do
-  churn.scenario(("%s keeps the contents of buffers and textures"):format(strategy), { block_size = 2 * MiB }, function(dev, rng)
-    local resources = with_holes(rng, 240, function(size)
-      if rng:int(1, 2) == 1 then return dev:buffer { size = size, usage = { "storage" } } end
-      return dev:texture { width = 64, height = size // 256, usage = { "sampled" } }
-    end)
-    for seed, resource in ipairs(resources) do
-      resource:fill(seed)
+  churn.scenario(
+    ("%s keeps the contents of buffers and textures"):format(strategy),
+    { block_size = 2 * MiB },
+    function(dev, rng)
+      local resources = with_holes(rng, 240, function(size)
+        if rng:int(1, 2) == 1 then return dev:buffer { size = size, usage = { "storage" } } end
+        return dev:texture { width = 64, height = size // 256, usage = { "sampled" } }
+      end)
+      for seed, resource in ipairs(resources) do
+        resource:fill(seed)
+      end
+      require_moves(defragment(dev, { strategy = strategy }):run().moves)
+      dev:verify()
     end
-    require_moves(defragment(dev, { strategy = strategy }):run().moves)
-    dev:verify()
-  end)
+  )
 end
 
 for _, limits in ipairs { { max_moves = 1 }, { max_moves = 7 }, { max_bytes = 100 * KiB }, { max_bytes = MiB } } do
@@ -76,26 +80,34 @@ churn.scenario("a job ends on a device with nothing in it", SMALL_BLOCKS, functi
 end)
 
 for _, share in ipairs { 0.25, 1 } do
-  churn.scenario(("a job ends when %.0f%% of the resources decline"):format(100 * share), SMALL_BLOCKS, function(dev, rng)
-    local declined = 0
-    for _, buffer in ipairs(buffers_with_holes(dev, rng)) do
-      if rng:float() < share then
-        buffer:on("prepare_move", function(move)
-          declined = declined + 1
-          move:skip()
-        end)
+  churn.scenario(
+    ("a job ends when %.0f%% of the resources decline"):format(100 * share),
+    SMALL_BLOCKS,
+    function(dev, rng)
+      local declined = 0
+      for _, buffer in ipairs(buffers_with_holes(dev, rng)) do
+        if rng:float() < share then
+          buffer:on("prepare_move", function(move)
+            declined = declined + 1
+            move:skip()
+          end)
+        end
       end
+      require_moves(defragment(dev, { max_moves = 16 }):run().moves + declined)
+      -- Each destination that was declined must be free again, and each source still taken.
+      buffers_with_holes(dev, rng)
+      dev:verify()
     end
-    require_moves(defragment(dev, { max_moves = 16 }):run().moves + declined)
-    -- Each destination that was declined must be free again, and each source still taken.
-    buffers_with_holes(dev, rng)
-    dev:verify()
-  end)
+  )
 end
 
 churn.scenario("a job ends among allocations that cannot move", SMALL_BLOCKS, function(dev, rng)
   with_holes(rng, 600, function(size)
-    return dev:allocate { size = size, movable = rng:int(1, 20) > 1, residency = rng:int(1, 5) == 1 and "upload" or "gpu" }
+    return dev:allocate {
+      size = size,
+      movable = rng:int(1, 20) > 1,
+      residency = rng:int(1, 5) == 1 and "upload" or "gpu",
+    }
   end)
   require_moves(defragment(dev):run().moves)
 end)

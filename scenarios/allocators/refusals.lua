@@ -9,7 +9,8 @@ local SMALL_BLOCKS = { profile = conformance.card(), block_size = 4 * MiB }
 local function churn_under_pressure(dev, rng, steps)
   local refused = 0
   conformance.release_all(conformance.churn(rng, steps, 40, function()
-    local allocation = conformance.try(dev, { size = rng:size(64 * KiB, 48 * MiB), dedicated = rng:int(1, 8) == 1 })
+    local allocation =
+      conformance.try(dev, { size = rng:size(64 * KiB, 48 * MiB), dedicated = rng:int(1, 8) == 1 })
     refused = refused + (allocation and 0 or 1)
     return allocation
   end))
@@ -52,15 +53,23 @@ churn.scenario("a budget that falls below what is held, and rises again", SMALL_
   kept:release()
 end)
 
-churn.scenario("few blocks are allowed", { profile = conformance.card { max_allocations = 4 }, block_size = 4 * MiB }, function(dev, rng)
-  dev:allocate { size = KiB }
-  churn_under_pressure(dev, rng, 1000)
-end)
+churn.scenario(
+  "few blocks are allowed",
+  { profile = conformance.card { max_allocations = 4 }, block_size = 4 * MiB },
+  function(dev, rng)
+    dev:allocate { size = KiB }
+    churn_under_pressure(dev, rng, 1000)
+  end
+)
 
-churn.scenario("no block may be large", { profile = conformance.card { max_allocation_size = 80 * MiB } }, function(dev, rng)
-  assert(not conformance.try(dev, { size = 80 * MiB + 1 }))
-  churn_under_pressure(dev, rng, 500)
-end)
+churn.scenario(
+  "no block may be large",
+  { profile = conformance.card { max_allocation_size = 80 * MiB } },
+  function(dev, rng)
+    assert(not conformance.try(dev, { size = 80 * MiB + 1 }))
+    churn_under_pressure(dev, rng, 500)
+  end
+)
 
 churn.scenario("what does not fit the card spills to the host", SMALL_BLOCKS, function(dev)
   dev:set_budget(0, 100 * MiB)

@@ -26,12 +26,16 @@ churn.scenario("sizes that are no multiple of their alignments", function(dev, r
   end)
 end)
 
-churn.scenario("alignments above the size of a block", { profile = conformance.card(), block_size = MiB }, function(dev)
-  for power = 18, 28 do
-    dev:allocate { size = 100 }
-    dev:allocate { size = 100, alignment = 1 << power }
+churn.scenario(
+  "alignments above the size of a block",
+  { profile = conformance.card(), block_size = MiB },
+  function(dev)
+    for power = 18, 28 do
+      dev:allocate { size = 100 }
+      dev:allocate { size = 100, alignment = 1 << power }
+    end
   end
-end)
+)
 
 churn.scenario("small, large and dedicated requests, in each residency", function(dev, rng)
   local residencies = { "gpu", "upload", "gpu_upload", "readback" }
@@ -44,14 +48,18 @@ churn.scenario("small, large and dedicated requests, in each residency", functio
   end)
 end)
 
-churn.scenario("sizes and offsets past 4 GiB", { profile = conformance.card(), block_size = 16 * GiB }, function(dev, rng)
-  local first = conformance.try(dev, { size = 4 * GiB + 256 })
-  if not first then churn.skip "the allocator refuses a request of 4 GiB" end
-  -- An allocator that keeps a size or an offset in 32 bits puts these over the first, or over each other.
-  conformance.churn(rng, 300, 10, function()
-    return conformance.try(dev, { size = rng:size(256, 5 * GiB), alignment = 256 })
-  end)
-end)
+churn.scenario(
+  "sizes and offsets past 4 GiB",
+  { profile = conformance.card(), block_size = 16 * GiB },
+  function(dev, rng)
+    local first = conformance.try(dev, { size = 4 * GiB + 256 })
+    if not first then churn.skip "the allocator refuses a request of 4 GiB" end
+    -- An allocator that keeps a size or an offset in 32 bits puts these over the first, or over each other.
+    conformance.churn(rng, 300, 10, function()
+      return conformance.try(dev, { size = rng:size(256, 5 * GiB), alignment = 256 })
+    end)
+  end
+)
 
 churn.scenario("a request that no heap could hold is refused", { profile = conformance.card() }, function(dev)
   local small = dev:allocate { size = 256 }

@@ -1,5 +1,5 @@
-// direct_vma DEVICE TRACE STRATEGY MAX_MOVES: drives VMA on the real driver, with no code of vkchurn's, and prints
-// each place and each move. tests/support/direct_vma.lua compares that with VMA under test.
+// direct_vma DEVICE TRACE STRATEGY MAX_MOVES: drives VMA on the real driver, with no code of vkchurn's, and
+// prints each place and each move. tests/support/direct_vma.lua compares that with VMA under test.
 #define VMA_IMPLEMENTATION
 #define VMA_VULKAN_VERSION 1000000
 #include <vk_mem_alloc.h>
@@ -67,11 +67,12 @@ void print_totals() {
     VmaTotalStatistics all;
     vmaCalculateStatistics(vma, &all);
     const VmaStatistics &total = all.total.statistics;
-    std::printf("holds %u %" PRIu64 " %" PRIu64 "\n", total.blockCount, total.blockBytes, total.allocationBytes);
+    std::printf("holds %u %" PRIu64 " %" PRIu64 "\n", total.blockCount, total.blockBytes,
+                total.allocationBytes);
 }
 
-// What a workload aligns to 1 KiB or more stands for a texture. Above a granularity of 256 all are buffers, as
-// VMA 3.3.0 would then misplace some.
+// What a workload aligns to 1 KiB or more stands for a texture. Above a granularity of 256 all are buffers,
+// as VMA 3.3.0 would then misplace some.
 VmaAllocation allocate(const operation &wanted) {
     const VkPhysicalDeviceProperties *properties;
     vmaGetPhysicalDeviceProperties(vma, &properties);
@@ -80,14 +81,17 @@ VmaAllocation allocate(const operation &wanted) {
     VmaAllocation made;
     VkMemoryRequirements required;
     if (is_image) {
-        VkImageCreateInfo info = {VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, nullptr, 0, VK_IMAGE_TYPE_2D, VK_FORMAT_R8G8B8A8_UNORM,
-                                  {512, wanted.size / 2048 + 1, 1}, 1, 1, VK_SAMPLE_COUNT_1_BIT, VK_IMAGE_TILING_OPTIMAL, VK_IMAGE_USAGE_SAMPLED_BIT};
+        VkImageCreateInfo info = {
+            VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, nullptr, 0, VK_IMAGE_TYPE_2D,      VK_FORMAT_R8G8B8A8_UNORM,
+            {512, wanted.size / 2048 + 1, 1},    1,       1, VK_SAMPLE_COUNT_1_BIT, VK_IMAGE_TILING_OPTIMAL,
+            VK_IMAGE_USAGE_SAMPLED_BIT};
         VkImage image;
         check(vmaCreateImage(vma, &info, &use, &image, &made, nullptr));
         vkGetImageMemoryRequirements(gpu.device, image, &required);
         vkDestroyImage(gpu.device, image, nullptr);
     } else {
-        VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, wanted.size, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
+        VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, wanted.size,
+                                   VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
         VkBuffer buffer;
         check(vmaCreateBufferWithAlignment(vma, &info, &use, wanted.alignment, &buffer, &made, nullptr));
         vkGetBufferMemoryRequirements(gpu.device, buffer, &required);

@@ -1,4 +1,5 @@
-// An allocator that knows only Vulkan, and calls its functions by name, behind a few lines that make it a plug-in.
+// An allocator that knows only Vulkan, and calls its functions by name, behind a few lines that make it a
+// plug-in.
 #define VKCHURN_DEFINE_VULKAN
 #include "vkchurn_vulkan.h"
 
@@ -7,13 +8,15 @@
 static VkDeviceMemory engine_allocate(VkPhysicalDevice physical_device, VkDevice device, VkDeviceSize size) {
     VkBuffer buffer;
     VkMemoryRequirements required;
-    vkCreateBuffer(device, &(VkBufferCreateInfo){.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size}, NULL, &buffer);
+    vkCreateBuffer(device, &(VkBufferCreateInfo){.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size},
+                   NULL, &buffer);
     vkGetBufferMemoryRequirements(device, buffer, &required);
     vkDestroyBuffer(device, buffer, NULL);
 
     VkPhysicalDeviceMemoryProperties properties;
     vkGetPhysicalDeviceMemoryProperties(physical_device, &properties);
-    VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, .allocationSize = required.size};
+    VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                 .allocationSize = required.size};
     for (uint32_t type = 0; type < properties.memoryTypeCount; type++)
         if (required.memoryTypeBits >> type & 1) info.memoryTypeIndex = type;
     VkDeviceMemory memory;
@@ -21,7 +24,8 @@ static VkDeviceMemory engine_allocate(VkPhysicalDevice physical_device, VkDevice
 
     // It writes a guard byte, as debug builds do.
     void *mapped;
-    bool visible = properties.memoryTypes[info.memoryTypeIndex].propertyFlags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
+    bool visible =
+        properties.memoryTypes[info.memoryTypeIndex].propertyFlags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
     if (visible && vkMapMemory(device, memory, size - 1, 1, 0, &mapped) == VK_SUCCESS) *(char *)mapped = 1;
     return memory;
 }
@@ -45,4 +49,5 @@ static void free_place(void *self, const vkchurn_place *place) {
     vkFreeMemory(((vkchurn_memory *)self)->vulkan->device, memory, NULL);
 }
 
-const vkchurn_allocator vkchurn_plugin = {.version = VKCHURN_ALLOCATOR_VERSION, .open = open_engine, .allocate = allocate, .free = free_place};
+const vkchurn_allocator vkchurn_plugin = {
+    .version = VKCHURN_ALLOCATOR_VERSION, .open = open_engine, .allocate = allocate, .free = free_place};

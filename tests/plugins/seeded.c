@@ -1,5 +1,5 @@
-// A bump allocator with the one bug that the option `bug` names, or with none. seeded.lua is its twin, but for the
-// bugs that end the process.
+// A bump allocator with the one bug that the option `bug` names, or with none. seeded.lua is its twin, but
+// for the bugs that end the process.
 #include "vkchurn_allocator.h"
 
 #include <signal.h>
@@ -38,7 +38,9 @@ static void *open_seeded(vkchurn_memory *memory, const vkchurn_options *options)
 static bool take(seeded *self, const vkchurn_request *request, uint32_t memory_type, vkchurn_place *place) {
     const vkchurn_profile *profile = self->memory->profile;
     vkchurn_place *top = &self->tops[memory_type];
-    if (!top->block) top->block = self->memory->allocate(self->memory, &(vkchurn_block){.size = BLOCK_SIZE, .memory_type = memory_type});
+    if (!top->block)
+        top->block = self->memory->allocate(self->memory,
+                                            &(vkchurn_block){.size = BLOCK_SIZE, .memory_type = memory_type});
     uint64_t mask = (has_bug(self, "misaligned") ? 0 : request->alignment - 1) |
                     (has_bug(self, "granularity") || !request->image ? 0 : profile->granularity - 1) |
                     (has_bug(self, "atom") ? 0 : profile->atom - 1);
@@ -67,7 +69,8 @@ static bool allocate(void *context, const vkchurn_request *request, vkchurn_plac
     seeded *self = context;
     end_the_process(self);
     if (has_bug(self, "assertion")) self->memory->fail(self->memory, VKCHURN_BUG, "seeded.c: count > 0");
-    if (!take(self, request, has_bug(self, "memory_type") ? 0 : request->memory_types[0], place)) return false;
+    if (!take(self, request, has_bug(self, "memory_type") ? 0 : request->memory_types[0], place))
+        return false;
     self->moves_left = self->count;
     if (has_bug(self, "overlap")) place->offset = 0;
     return true;

@@ -6,11 +6,15 @@ local command = require "tests.support.command"
 
 local KiB, MiB = churn.KiB, churn.MiB
 local EXAMPLES = command.root .. "/examples/allocators/"
-local SEEDED = { Lua = command.root .. "/tests/plugins/seeded.lua", C = allocators.build_plugin "tests/plugins/seeded.c" }
+local SEEDED =
+  { Lua = command.root .. "/tests/plugins/seeded.lua", C = allocators.build_plugin "tests/plugins/seeded.c" }
 
 local CARD = {
   heaps = { { size = 256 * MiB, device_local = true }, { size = 256 * MiB, device_local = false } },
-  types = { { heap = 0, flags = { "device_local" } }, { heap = 1, flags = { "host_visible", "host_cached" } } },
+  types = {
+    { heap = 0, flags = { "device_local" } },
+    { heap = 1, flags = { "host_visible", "host_cached" } },
+  },
   granularity = 1024,
   atom = 64,
   image_alignment = 16,
@@ -110,8 +114,14 @@ describe("bytes that are not free", function()
     local dev <close> = open(scripted({ 0, 0, 4096 }, { plan = one_move }))
     dev:allocate { size = 256 }
     dev:defragment():begin_pass()
-    assert.matches("the source of a move in flight", fault_of("bad_placement", dev, "allocate", { size = 1 }).message)
-    assert.matches("the destination of a move", fault_of("bad_placement", dev, "allocate", { size = 1 }).message)
+    assert.matches(
+      "the source of a move in flight",
+      fault_of("bad_placement", dev, "allocate", { size = 1 }).message
+    )
+    assert.matches(
+      "the destination of a move",
+      fault_of("bad_placement", dev, "allocate", { size = 1 }).message
+    )
   end)
 
   it("include a retired buffer's", function()
@@ -119,7 +129,10 @@ describe("bytes that are not free", function()
     local buffer = dev:buffer { size = 256, usage = { "transfer_dst" } }
     dev.transfer:commands():fill(buffer, 1):submit()
     buffer:retire()
-    assert.matches("retired, but not yet freed", fault_of("bad_placement", dev, "allocate", { size = 1 }).message)
+    assert.matches(
+      "retired, but not yet freed",
+      fault_of("bad_placement", dev, "allocate", { size = 1 }).message
+    )
   end)
 
   it("include the rest of a heap's last page, where `dedicated` is ignored", function()
@@ -148,15 +161,16 @@ describe("a Lua allocator", function()
     fault_of("out_of_memory", dev, "allocate", { name = "sky", size = 10, kind = "image", dedicated = true })
     assert.equal(options, seen.options)
     assert.same({ dev:info().profile, MiB }, { seen.memory.profile, seen.memory.block_size })
-    local request = { name = "sky", size = 10, alignment = 16, kind = "image", dedicated = true, movable = false }
+    local request =
+      { name = "sky", size = 10, alignment = 16, kind = "image", dedicated = true, movable = false }
     request.memory_types = { 0 }
     assert.same(request, seen.request)
   end)
 
   it("frees the source of each move made, and the destination of each one declined", function()
-    local freed, passes = {}, {
-      { { block = 1, offset = 0, to_block = 1, to_offset = 4096 }, { block = 1, offset = 256, to_block = 1, to_offset = 8192 } },
-    }
+    local first = { block = 1, offset = 0, to_block = 1, to_offset = 4096 }
+    local second = { block = 1, offset = 256, to_block = 1, to_offset = 8192 }
+    local freed, passes = {}, { { first, second } }
     local dev <close> = open(scripted({ 0, 256 }, {
       plan = function()
         return table.remove(passes)
@@ -201,22 +215,45 @@ describe("a Lua allocator", function()
     ["return 1 + (1 << 32), 0"] = "expected an id from memory:allocate, got 4294967297",
   } do
     it("fails with its line for: " .. text, function()
-      local allocate = load("local dev = ... return function()\n" .. text .. "\nend", "@policy.lua")(function()
-        return dev
-      end)
+      local allocate = load("local dev = ... return function()\n" .. text .. "\nend", "@policy.lua")(
+        function()
+          return dev
+        end
+      )
       dev = open(scripted({}, { allocate = allocate }))
-      assert.matches(message, coroutine.wrap(fault_of)("allocator_failed", dev, "allocate", { size = 1 }).message, 1, true)
+      assert.matches(
+        message,
+        coroutine.wrap(fault_of)("allocator_failed", dev, "allocate", { size = 1 }).message,
+        1,
+        true
+      )
       dev:check()
       dev:close()
     end)
   end
 
   for _, case in ipairs {
-    { { block = 1, offset = 0, to_block = 1, to_offset = 512 }, "allocator_failed", "expected a list of moves" },
+    {
+      { block = 1, offset = 0, to_block = 1, to_offset = 512 },
+      "allocator_failed",
+      "expected a list of moves",
+    },
     { { { block = 1, offset = 0, to_block = 1 } }, "allocator_failed", "to_offset: expected a whole number" },
-    { { { block = 1, offset = 8, to_block = 1, to_offset = 512 } }, "bad_placement", "where no allocation starts" },
-    { { { block = 1, offset = 0, to_block = 1, to_offset = 128 } }, "bad_placement", "over .* at bytes 0 to 255" },
-    { { { block = 1, offset = 0, to_block = 7, to_offset = 0 } }, "bad_placement", "which it was never given" },
+    {
+      { { block = 1, offset = 8, to_block = 1, to_offset = 512 } },
+      "bad_placement",
+      "where no allocation starts",
+    },
+    {
+      { { block = 1, offset = 0, to_block = 1, to_offset = 128 } },
+      "bad_placement",
+      "over .* at bytes 0 to 255",
+    },
+    {
+      { { block = 1, offset = 0, to_block = 7, to_offset = 0 } },
+      "bad_placement",
+      "which it was never given",
+    },
     { { { block = 1, offset = 0, to_block = 1, to_offset = -256 } }, "bad_placement", "which has only" },
   } do
     it("has its plan refused: " .. case[3], function()
@@ -255,7 +292,8 @@ end)
 
 describe("a plug-in that is written against Vulkan", function()
   it("gets the profile's types, the request's requirements, refusals, and memory to map", function()
-    local dev <close> = churn.open { profile = "nvidia-bar", allocator = allocators.build_plugin "tests/plugins/on_vulkan.c" }
+    local dev <close> =
+      churn.open { profile = "nvidia-bar", allocator = allocators.build_plugin "tests/plugins/on_vulkan.c" }
     local staging = dev:buffer { size = 3000, residency = "readback", usage = { "storage" } }
     assert.equal(5, staging:location().memory_type)
     staging:fill(1)
@@ -316,7 +354,8 @@ describe("under the runner", function()
       local options = { bug = "misaligned" }
       scenario("by path", { allocator = "beside.lua", allocator_options = options }, body)
       scenario("required", { allocator = require "beside", allocator_options = options }, body)
-      scenario("inline", { allocator = function(...) return require "beside"(...) end, allocator_options = options }, body)]],
+      local function inline(...) return require "beside"(...) end
+      scenario("inline", { allocator = inline, allocator_options = options }, body)]],
   }, {
     ["tests/beside.lua"] = command.read(SEEDED.Lua),
     ["stuck.lua"] = "return function() return { allocate = function() while true do end end, free = print } end",
@@ -329,26 +368,42 @@ describe("under the runner", function()
 
   it("a crash or a hang costs one result, and is blamed on the plug-in #nosanitize", function()
     local bugs = "crash,none,abort,exit,recursion,hang,assertion"
-    local results = suite:results(("tests/one.lua --timeout 0.5 --allocator %s --set allocator.bug=%s"):format(SEEDED.C, bugs))
+    local results = suite:results(
+      ("tests/one.lua --timeout 0.5 --allocator %s --set allocator.bug=%s"):format(SEEDED.C, bugs)
+    )
     assert.equal("crash passed crash exit crash timeout allocator_failed", Suite.endings(results))
     for _, index in ipairs { 1, 3, 4, 5, 6 } do
       local failure = results[index].failure
-      assert.matches(("the allocator plug-in %s did not return from allocate()"):format(SEEDED.C), failure.message, 1, true)
+      assert.matches(
+        ("the allocator plug-in %s did not return from allocate()"):format(SEEDED.C),
+        failure.message,
+        1,
+        true
+      )
       assert.same({ "tests/one.lua", 2 }, { failure.file, failure.line })
     end
     local stuck = suite:results("tests/one.lua --timeout 0.3 --allocator stuck.lua")[1].failure
-    assert.equal("the allocator plug-in stuck.lua did not return from allocate(): timed out after 0.3 s", stuck.message)
+    assert.equal(
+      "the allocator plug-in stuck.lua did not return from allocate(): timed out after 0.3 s",
+      stuck.message
+    )
   end)
 
   it("a recording and a shrunk scenario name the allocator's file", function()
     for _, name in ipairs { "'by path'", "required" } do
       assert.equal(1, suite:run("tests/long.lua --record recorded.lua --filter " .. name).status)
-      assert.matches(": 2 operations", suite:shell("vkchurn shrink tests/long.lua -o bug.lua --filter " .. name).stdout)
+      assert.matches(
+        ": 2 operations",
+        suite:shell("vkchurn shrink tests/long.lua -o bug.lua --filter " .. name).stdout
+      )
       for _, result in ipairs(suite:results "recorded.lua bug.lua") do
         assert.same({ "tests/beside.lua", "misaligned" }, { result.allocator, result.failure.fault.cause })
       end
     end
-    assert.matches("put it in a file", suite:shell("vkchurn shrink tests/long.lua -o bug.lua --filter inline").stderr)
+    assert.matches(
+      "put it in a file",
+      suite:shell("vkchurn shrink tests/long.lua -o bug.lua --filter inline").stderr
+    )
   end)
 end)
 
@@ -361,7 +416,8 @@ describe("the conformance suite", function()
 
   for name, skipped in pairs { bump = 17, buddy = 17, free_list = 1 } do
     it("passes the example " .. name, function()
-      local others, count = Suite.endings(endings(EXAMPLES .. name .. ".lua")):gsub(" ?passed ?", ""):gsub("skipped", "")
+      local others, count =
+        Suite.endings(endings(EXAMPLES .. name .. ".lua")):gsub(" ?passed ?", ""):gsub("skipped", "")
       assert.same({ "", skipped }, { others:gsub(" ", ""), count })
     end)
   end
@@ -395,7 +451,9 @@ describe("vkchurn init --allocator", function()
   for _, language in ipairs { "c", "lua" } do
     it(language .. " writes an allocator that passes, by the commands that it prints", function()
       local suite, last = Suite.new {}, nil
-      for line in suite:shell("vkchurn init 'my tests' --allocator " .. language).stdout:gmatch "\n%a+: ([^\n]*)" do
+      for line in
+        suite:shell("vkchurn init 'my tests' --allocator " .. language).stdout:gmatch "\n%a+: ([^\n]*)"
+      do
         last = suite:shell(line)
         assert.equal(0, last.status, last.output)
       end

@@ -7,7 +7,8 @@ local direct_vma = require "tests.support.direct_vma"
 local traces = require "tests.bench.lib.traces"
 
 local KiB, MiB = churn.KiB, churn.MiB
-local ONE = { ["one.lua"] = 'scenario("one", { allocator = "vma" }, function(dev) dev:allocate { size = 1 } end)' }
+local ONE =
+  { ["one.lua"] = 'scenario("one", { allocator = "vma" }, function(dev) dev:allocate { size = 1 } end)' }
 
 describe("without VMA", function()
   local suite = Suite.new(ONE, {
@@ -15,11 +16,17 @@ describe("without VMA", function()
     ["broken/vk_mem_alloc.h"] = "// vmaBeginDefragmentationPass vmaCreateVirtualBlock\n#error half a header",
   })
   for _, case in ipairs {
-    { { VKCHURN_VMA = false, CXXFLAGS = "-nostdinc" }, "not on the compiler's include path.*vulkan%-memory%-allocator" },
+    {
+      { VKCHURN_VMA = false, CXXFLAGS = "-nostdinc" },
+      "not on the compiler's include path.*vulkan%-memory%-allocator",
+    },
     { { VKCHURN_VMA = "nowhere" }, "VKCHURN_VMA names nowhere" },
     { { VKCHURN_VMA = "old" }, "not the header of VMA 3.0 or later" },
     { { VKCHURN_VMA = "broken", CXX = "no-such-compiler" }, "needs a C%+%+ compiler.*apt install g%+%+" },
-    { { VKCHURN_VMA = "broken", CXXFLAGS = "-fmax-errors=1" }, "does not compile against broken/.*half a header" },
+    {
+      { VKCHURN_VMA = "broken", CXXFLAGS = "-fmax-errors=1" },
+      "does not compile against broken/.*half a header",
+    },
   } do
     it("says: " .. case[2], function()
       local result = suite:run("one.lua --allocator vma", { env = case[1] })
@@ -37,30 +44,42 @@ local function open(options)
 end
 
 describe("VMA's adapter", function()
-  it("is built from the include path by workers at once with no home to write to, and is kept by contents", function()
-    local suite = Suite.new(ONE, { ["include/vma/vk_mem_alloc.h"] = command.read(allocators.vma), ["tmp/keep"] = "" })
-    local env = { VKCHURN_VMA = false, XDG_CACHE_HOME = false, HOME = suite:path "one.lua", TMPDIR = suite:path "tmp" }
-    env.CPATH, env.CXXFLAGS = suite:path "include", "-O0"
-    local function entries()
-      return suite:shell("ls -d tmp/vkchurn-cache-*/*").stdout
+  it(
+    "is built from the include path by workers at once with no home to write to, and is kept by contents",
+    function()
+      local suite =
+        Suite.new(ONE, { ["include/vma/vk_mem_alloc.h"] = command.read(allocators.vma), ["tmp/keep"] = "" })
+      local env = {
+        VKCHURN_VMA = false,
+        XDG_CACHE_HOME = false,
+        HOME = suite:path "one.lua",
+        TMPDIR = suite:path "tmp",
+      }
+      env.CPATH, env.CXXFLAGS = suite:path "include", "-O0"
+      local function entries()
+        return suite:shell("ls -d tmp/vkchurn-cache-*/*").stdout
+      end
+      assert.equal("2 passed, 0 failed", suite:run("one.lua --seeds 1..2 --jobs 2", { env = env }).totals)
+      local built = entries()
+      assert.matches("^[^\n]*/vma%-%x+\n$", built)
+
+      env.VKCHURN_VMA = allocators.vma
+      assert.equal("1 passed, 0 failed", suite:run("one.lua", { env = env }).totals)
+      assert.equal(built, entries())
+
+      -- An edit takes effect, and an assertion is a fault.
+      local edited, count = command.read(allocators.vma):gsub(
+        "VMA_ASSERT%(VmaIsPow2%(vkMemReq.alignment%)%)",
+        "VMA_ASSERT(vkMemReq.size > 1)"
+      )
+      assert.equal(1, count)
+      command.write(suite:path "include/vma/vk_mem_alloc.h", edited)
+      env.VKCHURN_VMA = false
+      local failure = suite:results("one.lua", { env = env })[1].failure
+      assert.equal("allocator_failed", failure.code)
+      assert.matches("VMA's assertion at vk_mem_alloc.h:%d+ failed: vkMemReq.size > 1", failure.message)
     end
-    assert.equal("2 passed, 0 failed", suite:run("one.lua --seeds 1..2 --jobs 2", { env = env }).totals)
-    local built = entries()
-    assert.matches("^[^\n]*/vma%-%x+\n$", built)
-
-    env.VKCHURN_VMA = allocators.vma
-    assert.equal("1 passed, 0 failed", suite:run("one.lua", { env = env }).totals)
-    assert.equal(built, entries())
-
-    -- An edit takes effect, and an assertion is a fault.
-    local edited, count = command.read(allocators.vma):gsub("VMA_ASSERT%(VmaIsPow2%(vkMemReq.alignment%)%)", "VMA_ASSERT(vkMemReq.size > 1)")
-    assert.equal(1, count)
-    command.write(suite:path "include/vma/vk_mem_alloc.h", edited)
-    env.VKCHURN_VMA = false
-    local failure = suite:results("one.lua", { env = env })[1].failure
-    assert.equal("allocator_failed", failure.code)
-    assert.matches("VMA's assertion at vk_mem_alloc.h:%d+ failed: vkMemReq.size > 1", failure.message)
-  end)
+  )
 end)
 
 describe("VMA under test", function()
@@ -78,7 +97,10 @@ describe("VMA under test", function()
       dev:allocate { size = KiB }
       dev:allocate { size = 4 * first + 1 }
       local blocks = dev:snapshot()
-      assert.same({ first, false, 4 * first + 1, true }, { blocks[1].size, blocks[1].dedicated, blocks[2].size, blocks[2].dedicated })
+      assert.same(
+        { first, false, 4 * first + 1, true },
+        { blocks[1].size, blocks[1].dedicated, blocks[2].size, blocks[2].dedicated }
+      )
     end
   end)
 
@@ -125,7 +147,10 @@ describe("VMA under test", function()
     local pool = dev:pool { block_size = MiB, max_blocks = 1 }
     dev:allocate { size = MiB, pool = pool }
     dev:set_budget(heap, MiB)
-    for request, message in pairs { [{ size = 1, pool = pool }] = "max_blocks", [{ size = churn.GiB }] = "budget" } do
+    for request, message in pairs {
+      [{ size = 1, pool = pool }] = "max_blocks",
+      [{ size = churn.GiB }] = "budget",
+    } do
       local fault = churn.expect_fault("out_of_memory", function()
         dev:allocate(request)
       end)
@@ -148,7 +173,8 @@ describe("VMA under test", function()
         if choice <= 8 then
           pools[slot] = pools[slot] or slot > 1 and dev:pool { block_size = 128 * KiB } or nil
           for _ = 1, 8 do
-            local made = dev:allocate({ size = rng:size(256, 40 * KiB), pool = pools[slot] }):on("prepare_move", handler)
+            local made =
+              dev:allocate({ size = rng:size(256, 40 * KiB), pool = pools[slot] }):on("prepare_move", handler)
             live[#live + 1] = { allocation = made, slot = slot }
           end
         elseif choice <= 13 then
@@ -195,7 +221,8 @@ end)
 
 describe("the conformance suite on VMA 3.3.0", function()
   it("finds buffers beside images on one page, and nothing else", function()
-    local results = Suite.new({}):results(("%s/scenarios/allocators --allocator %s"):format(command.root, allocators.vma))
+    local results = Suite.new({})
+      :results(("%s/scenarios/allocators --allocator %s"):format(command.root, allocators.vma))
     local failures = {}
     for _, result in ipairs(results) do
       failures[#failures + 1] = result.status ~= "passed" and result.failure.fault.cause or nil

@@ -10,9 +10,11 @@ local program
 
 local function run_directly(device_name, trace, job)
   local source, folder = "tests/plugins/direct_vma.cpp", allocators.vma:match "^.*/"
-  program = program or allocators.compile("direct_vma", { "c++", "-O1", "-DNDEBUG", "-I", folder, source, "-lvulkan" })
+  program = program
+    or allocators.compile("direct_vma", { "c++", "-O1", "-DNDEBUG", "-I", folder, source, "-lvulkan" })
   local scratch = command.scratch { trace = trace.packed }
-  local words = { "sh", "-c", 'exec "$@" >log', "sh", program, device_name, "trace", job.strategy, job.max_moves }
+  local words =
+    { "sh", "-c", 'exec "$@" >log', "sh", program, device_name, "trace", job.strategy, job.max_moves }
   local result = command.exec(words, { cwd = scratch })
   assert(result.status == 0, result.output)
   return command.read(scratch .. "/log")
@@ -24,8 +26,11 @@ end
 
 -- Each request takes the kind, size and alignment that the driver gave it in the direct run.
 local function run_under_test(profile, trace, job, direct_log)
-  local dev <close> =
-    churn.open { profile = profile, allocator = allocators.vma, allocator_options = { memory_budget = false } }
+  local dev <close> = churn.open {
+    profile = profile,
+    allocator = allocators.vma,
+    allocator_options = { memory_budget = false },
+  }
   local next_request, live, lines = direct_log:gmatch "([bi]%a+) (%d+) (%d+) ", {}, {}
   local function log_move(move)
     lines[#lines + 1] = ("move %s %s"):format(place_text(move.from), place_text(move.to))
@@ -61,7 +66,9 @@ function direct_vma.compare(trace, job)
   local count = 0
   for direct in direct_log:gmatch "[^\n]+" do
     count = count + 1
-    if direct ~= lines[count] then error(("line %d is %s under test, and %s directly"):format(count, lines[count], direct)) end
+    if direct ~= lines[count] then
+      error(("line %d is %s under test, and %s directly"):format(count, lines[count], direct))
+    end
   end
   assert(count == #lines, "there are more lines under test")
   return count, moves

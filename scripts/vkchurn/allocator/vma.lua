@@ -8,8 +8,7 @@ local uv = require "luv"
 local vma = {}
 
 local HEADER = "vk_mem_alloc.h"
-local ADAPTER_FILES =
-  { "adapter.c", "adapter.h", "defragment.c", "vma.cpp", table.unpack(sources.HEADERS) }
+local ADAPTER_FILES = { "adapter.c", "adapter.h", "defragment.c", "vma.cpp", table.unpack(sources.HEADERS) }
 local LANGUAGES = { ["adapter.c"] = "c", ["defragment.c"] = "c", ["vma.cpp"] = "c++" }
 
 -- VMA 3.3 has 0.7 MiB.

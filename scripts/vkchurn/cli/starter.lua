@@ -80,7 +80,10 @@ local function write_allocator(prefix, language)
   local function run_on(allocator)
     return { "vkchurn", "run", folder .. "scenarios", "--allocator", folder .. allocator }
   end
-  write_new(prefix .. "allocator." .. language, sources.read(language == "c" and "first_fit.c" or "free_list.lua"))
+  write_new(
+    prefix .. "allocator." .. language,
+    sources.read(language == "c" and "first_fit.c" or "free_list.lua")
+  )
   if language == "lua" then return { run_on "allocator.lua" } end
 
   -- Like the definitions, the headers are refreshed.
@@ -88,7 +91,8 @@ local function write_allocator(prefix, language)
     status.need(require("vkchurn.output").write(prefix .. name, sources.read(name)))
     status.say("wrote " .. prefix .. name)
   end
-  local build = { "cc", "-shared", "-fPIC", "-O2", "-g", folder .. "allocator.c", "-o", folder .. "allocator.so" }
+  local build =
+    { "cc", "-shared", "-fPIC", "-O2", "-g", folder .. "allocator.c", "-o", folder .. "allocator.so" }
   return { build, run_on "allocator.so" }
 end
 
@@ -111,7 +115,8 @@ return {
     write_new(scenario, SCENARIO)
     write_new(prefix .. ".luarc.json", SETTINGS, (' (its workspace.library needs "%s")'):format(DEFINITIONS))
     copy_definitions(prefix .. DEFINITIONS)
-    local commands = args.allocator and write_allocator(prefix, args.allocator) or { { "vkchurn", "run", scenario } }
+    local commands = args.allocator and write_allocator(prefix, args.allocator)
+      or { { "vkchurn", "run", scenario } }
     for i, words in ipairs(commands) do
       status.say((i == 1 and "next: " or "then: ") .. require("vkchurn.shell").join(words))
     end

@@ -253,8 +253,16 @@ function Diagnosis:defragment_with(allocator)
   end
   local stats = dev:stats()
   local line = "Rebuilt by requests, it has %s in %s, and %d of %s at the original offset."
-  self:say(line, bytes(stats.reserved), summary.plural(stats.blocks, "block"), in_place, summary.plural(index, "allocation"))
-  if self.comparison then self.comparison:add("as rebuilt by " .. allocator:match "[^/]*$", dev, nil, allocator) end
+  self:say(
+    line,
+    bytes(stats.reserved),
+    summary.plural(stats.blocks, "block"),
+    in_place,
+    summary.plural(index, "allocation")
+  )
+  if self.comparison then
+    self.comparison:add("as rebuilt by " .. allocator:match "[^/]*$", dev, nil, allocator)
+  end
   dev:defragment():cancel() -- An allocator that cannot defragment says so before the table starts.
   self:compare_strategies(stats, allocator)
 end
@@ -295,7 +303,9 @@ return function(layout, settings)
   if settings.request then self:answer_request(settings.request.size, settings.request.residency) end
   for _, choice in ipairs(settings.replays) do
     self:with_findings(self.replay, choice)
-    if choice.allocator and choice.allocator ~= "builtin" then self:with_findings(self.defragment_with, choice.allocator) end
+    if choice.allocator and choice.allocator ~= "builtin" then
+      self:with_findings(self.defragment_with, choice.allocator)
+    end
   end
   return table.concat(self.lines, "\n") .. "\n", self.comparison and self.comparison:html()
 end

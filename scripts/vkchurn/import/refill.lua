@@ -48,7 +48,8 @@ Refill.__index = Refill
 ---@return table description without an offset, and with what leads an allocator to the block's pool
 function Refill:request_in(block, description)
   local pool = not block.dedicated and self.pools[block.pool] or nil
-  local request = { pool = pool, residency = not pool and block.residency or nil, dedicated = block.dedicated }
+  local request =
+    { pool = pool, residency = not pool and block.residency or nil, dedicated = block.dedicated }
   for key, value in pairs(description) do
     request[key] = value
   end
@@ -101,7 +102,13 @@ end
 ---@return vkchurn.Allocation[]
 ---@return vkchurn.Pool[]
 return function(dev, blocks, pool_descriptions)
-  local self = { dev = dev, pools = {}, granularity = dev:info().profile.granularity, hole_fillers = {}, block_fillers = {} }
+  local self = {
+    dev = dev,
+    pools = {},
+    granularity = dev:info().profile.granularity,
+    hole_fillers = {},
+    block_fillers = {},
+  }
   setmetatable(self, Refill)
   for i, description in ipairs(pool_descriptions) do
     self.pools[i] = unless_fault(dev, "pool", description, "unsupported")

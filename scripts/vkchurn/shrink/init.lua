@@ -34,6 +34,8 @@ return function(search, given_profile)
     loops.shorten(search)
     simplify.options(search, given_profile)
     simplify.arguments(search)
-    if search.improvements == improvements and signature.kind(search.original.fault).of_allocator then drop_pairs(search) end
+    if search.improvements == improvements and signature.kind(search.original.fault).of_allocator then
+      drop_pairs(search)
+    end
   until search.improvements == improvements
 end
