@@ -6,7 +6,7 @@ local FOLDER = command.root .. "/scripts/vkchurn/definitions/"
 
 -- In the order of the reference.
 local FILES =
-  { "vkchurn", "device", "descriptions", "objects", "commands", "jobs", "rings", "reports", "workloads" }
+  { "vkchurn", "device", "descriptions", "objects", "commands", "jobs", "rings", "reports", "allocators", "workloads" }
 
 local definitions = { sections = {}, types = {}, files = FILES, folder = FOLDER }
 

@@ -1,3 +1,4 @@
+local allocators = require "tests.support.allocators"
 local command = require "tests.support.command"
 local uv = require "luv"
 
@@ -20,6 +21,12 @@ local function check_installed(program, sample)
   -- These two read files that are not modules.
   succeed({ program, "init" }, elsewhere)
   succeed({ program, "run", "scenarios", "--report", "report.html", "--json", "results.json" }, elsewhere)
+
+  -- These need the headers, the examples, the suite and the source of VMA's adapter.
+  succeed({ program, "init", "--allocator", "c" }, elsewhere)
+  succeed({ "cc", "-shared", "-fPIC", "allocator.c", "-o", "allocator.so" }, elsewhere)
+  local tested = allocators.vma and "allocator.so," .. allocators.vma or "allocator.so"
+  succeed({ program, "run", "scenarios/allocators/sizes.lua", "--allocator", tested }, elsewhere)
 
   local options = { cwd = elsewhere, env = CLEAN }
   local again = command.exec({ program, "run", "fails.lua" }, options).stdout:match "repeat: ([^\n]*)"

@@ -1,0 +1,52 @@
+---@meta
+
+-- ## Allocators in Lua
+
+---What an allocator's file returns. It is called once for each device, with the scenario's `allocator_options`.
+---@alias vkchurn.OpenAllocator fun(memory: vkchurn.Memory, options: table): vkchurn.Allocator
+
+---@class vkchurn.Allocator
+---@field allocate fun(request: vkchurn.MemoryRequest): integer?, integer? # returns a block and an offset, or nil if there is no room
+---@field free fun(block: integer, offset: integer, size: integer) # also for the source of each move, and the destination of each declined one
+---@field plan? fun(limits: vkchurn.PassLimits): vkchurn.PlannedMove[]? # reserves the destinations of a pass. No moves end the job
+---@field close? fun() # is called after the last `free`, and must free every block
+
+---Stands in for the driver.
+---@class vkchurn.Memory
+---@field profile vkchurn.Profile # as in `dev:info()`
+---@field block_size? integer # the scenario's option
+local memory = {}
+
+---@param memory_type integer # Vulkan's index
+---@param size integer
+---@param dedicated? boolean # tells the stats that the block is for one allocation
+---@return integer? block # nil if it is refused
+function memory:allocate(memory_type, size, dedicated) end
+
+---@param block integer
+function memory:free(block) end
+
+---What the heap's budget has left for new blocks. It is negative if the budget was lowered below what is held.
+---@param memory_heap integer # Vulkan's index
+---@return integer
+function memory:bytes_left(memory_heap) end
+
+---@class vkchurn.MemoryRequest
+---@field size integer
+---@field alignment integer # a power of two
+---@field kind "buffer"|"image"
+---@field memory_types integer[] # Vulkan's indices of those allowed, best first
+---@field name? string
+---@field dedicated boolean # it would like a block to itself
+---@field movable boolean # if false, a move of it will be declined
+
+---@class vkchurn.PassLimits
+---@field max_moves integer # this and the next: `math.maxinteger` if the script set none
+---@field max_bytes integer
+---@field strategy "balanced"|"fast"|"full"
+
+---@class vkchurn.PlannedMove
+---@field block integer
+---@field offset integer
+---@field to_block integer
+---@field to_offset integer
