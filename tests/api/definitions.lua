@@ -5,8 +5,18 @@ local command = require "tests.support.command"
 local FOLDER = command.root .. "/scripts/vkchurn/definitions/"
 
 -- In the order of the reference.
-local FILES =
-  { "vkchurn", "device", "descriptions", "objects", "commands", "jobs", "rings", "reports", "allocators", "workloads" }
+local FILES = {
+  "vkchurn",
+  "device",
+  "descriptions",
+  "objects",
+  "commands",
+  "jobs",
+  "rings",
+  "reports",
+  "allocators",
+  "workloads",
+}
 
 local definitions = { sections = {}, types = {}, files = FILES, folder = FOLDER }
 
