@@ -149,7 +149,7 @@ local function table_source(fields, custom)
       shape.keys[i], shape.openings[i] = key, (i == 1 and "{ " or ", ") .. label
     end
   end
-  local keys, openings, parts = shape.keys, shape.openings, {}
+  local keys, openings, parts = assert(shape.keys), assert(shape.openings), {}
   for i = 1, #keys do
     parts[i] = openings[i] .. literal.value(fields[keys[i]], custom, keys[i])
   end

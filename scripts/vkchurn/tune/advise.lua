@@ -78,11 +78,11 @@ function Adviser:match_recording()
 end
 
 ---Runs the file as it is.
----@param is_recording boolean
+---@param has_places boolean it is a recording, which is also run with the application's own places
 ---@return vkchurn.Trial original
-function Adviser:measure_original(is_recording)
+function Adviser:measure_original(has_places)
   local advice, runs =
-    self.advice, self.trials:run { { trace = true }, is_recording and { as_recorded = true } or nil }
+    self.advice, self.trials:run { { trace = true }, has_places and { as_recorded = true } or nil }
   advice.original, advice.recorded = runs[1], runs[2] and not runs[2].void and runs[2] or nil
   if advice.original.void then return advice.original end
   if advice.recorded then self:match_recording() end

@@ -30,7 +30,7 @@ local CALLS_FOR_A_LOOK = 64
 ---@field bytes_served number
 ---@field refused number requests
 
----@class vkchurn.Observed
+---@class vkchurn.MeasuredRun
 ---@field figures vkchurn.Figures
 ---@field options { block_size: integer?, allocator_options: table?, frames_in_flight: integer? } those in force
 ---@field residencies table<string, { memory_type: integer }>
@@ -89,7 +89,7 @@ function observer.observe(given, request)
   local bytes_by_size, common_block_size = {}, nil
 
   ---A script may close its device before the runner asks.
-  ---@return vkchurn.Observed
+  ---@return vkchurn.MeasuredRun
   local function finish()
     observed = observed
       or {

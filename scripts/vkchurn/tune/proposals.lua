@@ -7,6 +7,7 @@ local with = settings.with
 local proposals = {}
 
 local KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+local USUAL_BLOCK_SIZE = 64 * MIB
 local MAX_POOLS = 4
 local STRATEGIES = { "fast", "balanced", "full" }
 local WASTES = { 0.1, 0.2, 0.3, 0.5 }
@@ -87,7 +88,7 @@ end
 ---@param space vkchurn.SearchSpace
 ---@return vkchurn.Tuning
 local function with_pool(tuning, rated, space)
-  local size = math.min(groups.round_up(rated.mean_live / 4), tuning.block_size or 64 * MIB)
+  local size = math.min(groups.round_up(rated.mean_live / 4), tuning.block_size or USUAL_BLOCK_SIZE)
   size = math.max(size, groups.round_up(rated.largest), least_block_size(space))
   return with(tuning, { "pools", #(tuning.pools or {}) + 1 }, with(rated.group, { "block_size" }, size))
 end

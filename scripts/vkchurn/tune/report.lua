@@ -104,17 +104,49 @@ local function verdict(advice)
   return table.concat(lines, "\n")
 end
 
+---@param subject vkchurn.Subject
 ---@param advice vkchurn.Advice
+---@param trial_count integer
 ---@return string
-function report.describe(advice)
-  local parts, original = { draw_table(advice), verdict(advice) }, advice.original
-  if #original.runs > 1 then
-    parts[1] = ("%s\n  Each figure is the average of %d runs."):format(parts[1], #original.runs)
+local function closing_notes(subject, advice, trial_count)
+  local notes = { table.unpack(advice.notes) }
+  if advice.recorded and advice.recorded.failed > 0 then
+    notes[#notes + 1] =
+      "The recording ends where the program did. If it then goes on, record and tune it again."
   end
-  if original.failure then
-    table.insert(parts, 1, "As it is, it ends in " .. report.failure(original.failure))
+  table.move(subject.notes, 1, #subject.notes, #notes + 1, notes)
+  local ending = advice.is_cut_short and ", when the time was up. More --time may find more." or "."
+  notes[#notes + 1] = ("Measured %d settings%s"):format(trial_count, ending)
+  return table.concat(notes, "\n")
+end
+
+---@param subject vkchurn.Subject
+---@param advice vkchurn.Advice
+---@param trial_count integer
+---@return string
+function report.describe(subject, advice, trial_count)
+  local cases, best, failure = subject.cases, advice.best, advice.original.failure
+  local what = cases[2] and ("the average of %d runs"):format(#cases) or cases[1].entry.name
+  local parts = { text.one_line(("%s: %s, on %s"):format(subject.given, what, subject.allocator)) }
+  parts[#parts + 1] = failure and "As it is, it ends in " .. report.failure(failure)
+  parts[#parts + 1] = draw_table(advice)
+  parts[#parts + 1] = verdict(advice)
+  if subject.is_vma and best and best.failed == 0 then
+    parts[#parts + 1] = "Setting 1 in C++, for VMA 3:"
+    parts[#parts + 1] = require "vkchurn.tune.vma_advice"(best.tuning, best.runs[1])
   end
+  parts[#parts + 1] = closing_notes(subject, advice, trial_count)
   return table.concat(parts, "\n\n")
+end
+
+---@param best vkchurn.Trial?
+---@param trial_count integer
+---@return string
+function report.progress(best, trial_count)
+  if not best then return "tuning: measuring it as it is" end
+  local has_cure = not best.void and best.failed == 0
+  local so_far = has_cure and "best peak " .. format.bytes(best.figures.peak_reserved) or "no cure yet"
+  return ("tuning: %d settings measured, %s"):format(trial_count, so_far)
 end
 
 return report

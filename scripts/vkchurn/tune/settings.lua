@@ -181,7 +181,8 @@ function settings.describe_group(group)
   add("from line %d", group.line)
   add("of %s", group.file and literal.string(group.file))
   add("above %s", group.min_size and format.bytes(group.min_size - 1))
-  add("up to %s", group.max_size and format.bytes(math.min(group.max_size, group.block_size)))
+  local max_size = group.max_size
+  add("up to %s", max_size and format.bytes(math.min(max_size, group.block_size)))
   return table.concat(words, " ")
 end
 

@@ -17,13 +17,13 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 ---@class vkchurn.Trial
 ---@field tuning vkchurn.Tuning?
 ---@field figures vkchurn.Figures averages over the cases
----@field runs vkchurn.Observed[] by case
+---@field runs vkchurn.MeasuredRun[] by case
 ---@field failed integer how many cases did
 ---@field failure vkchurn.Failure? the first
 ---@field void boolean? its figures mean nothing: it was given up, or ended in a way that no setting cures
 ---@field reason string? why a case was skipped
 ---@field seconds number of the slowest case
----@field traces string[]? by case, if it wrote them
+---@field traces string[] by case, if it wrote them
 
 ---@class vkchurn.TrialPlan
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
@@ -39,21 +39,24 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 ---@field count integer how many have been measured
 ---@field ran_out_of_time boolean? some were left out
 ---@field interrupted boolean?
+---@field on_tick fun()? is called several times a second while trials run
 ---@field private workers vkchurn.Workers
 ---@field private settings vkchurn.Settings
 ---@field private folder string for traces
 ---@field private deadline number
----@field private on_tick fun()
 ---@field private trace_count integer
 local Trials = {}
 Trials.__index = Trials
 
----@param given table the fields `workers`, `cases`, `settings`, `folder`, `deadline` and `on_tick`
+---@param workers vkchurn.Workers
+---@param subject vkchurn.Subject
+---@param settings vkchurn.Settings
+---@param deadline number by the clock of `uv.hrtime`, in seconds
 ---@return vkchurn.Trials
-function Trials.new(given)
-  local self = setmetatable(given --[[@as vkchurn.Trials]], Trials)
-  self.count, self.trace_count = 0, 0
-  return self
+function Trials.new(workers, subject, settings, deadline)
+  local self = { workers = workers, settings = settings, deadline = deadline, count = 0, trace_count = 0 }
+  self.cases, self.folder = subject.cases, subject.folder
+  return setmetatable(self, Trials)
 end
 
 ---@private
@@ -88,8 +91,7 @@ end
 ---@param tasks vkchurn.Task[] one for each case, all with their replies
 ---@return vkchurn.Trial
 local function summarize(plan, tasks)
-  local trial =
-    { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, traces = plan.trace and {} }
+  local trial = { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, traces = {} }
   for i, task in ipairs(tasks) do
     local reply = assert(task.reply)
     local observed, failure = (reply.observed or {})[OBSERVER], reply.failure

@@ -135,8 +135,9 @@ function Tuner:start_job()
   if not self:has_enough_waste(jobs) then return nil end
   local options = { strategy = jobs.strategy, max_bytes = jobs.max_bytes }
   local started, job = pcall(self.dev.defragment, self.dev, options)
-  if not started and not (fault.is(job) and job.code == "invalid_state") then error(job, 0) end
-  return started and job or nil
+  if started then return job end
+  local raised = job --[[@as vkchurn.Fault]]
+  if not (fault.is(raised) and raised.code == "invalid_state") then error(raised, 0) end
 end
 
 ---A pass stays open for as long as an engine must keep the old copies: until the frames in flight have ended.
@@ -227,7 +228,7 @@ local function is_plain_table(value)
   return type(value) == "table" and not getmetatable(value)
 end
 
----@type table<string, fun(self: vkchurn.Tuner, call: function, name: string, argument: any, ...: any): any>
+---By the name of the device's method. Each takes the tuner, the method, its name, and the call's arguments.
 local WRAPPERS = {}
 
 function WRAPPERS.allocate(self, call, name, description, ...)

@@ -148,7 +148,7 @@ local ORDER = { "top", "before", "after", "request", "refusal", "frame", "job", 
 
 ---@param add vkchurn.AddCode
 ---@param pools vkchurn.TunedPool[]
----@param run vkchurn.Observed
+---@param run vkchurn.MeasuredRun
 local function add_pools(add, pools, run)
   add("top", "static VmaPool tunedPools[$count];", { count = #pools })
   for i, pool in ipairs(pools) do
@@ -175,12 +175,14 @@ end
 
 ---@param add vkchurn.AddCode
 ---@param tuning vkchurn.Tuning
----@param run vkchurn.Observed
+---@param run vkchurn.MeasuredRun
 local function add_jobs(add, tuning, run)
   local jobs, own, pools = tuning.defragment, tuning.own_jobs, { "nullptr" }
   if jobs and jobs.min_waste or own and own.min_waste then add("top", WASTE) end
   if own == false then add("job", "// Remove it.") end
-  if own and own.min_waste then add("job", "if (wasteOf(allocator) < $min_waste) return;", own) end
+  if own and own.min_waste then
+    add("job", "if (wasteOf(allocator) < $min_waste) return;", { min_waste = own.min_waste })
+  end
   if own and own.strategy then
     add(
       "job",
@@ -213,7 +215,7 @@ local function add_jobs(add, tuning, run)
 end
 
 ---@param tuning vkchurn.Tuning
----@param run vkchurn.Observed of a run with that tuning
+---@param run vkchurn.MeasuredRun of a run with that tuning
 ---@return string
 return function(tuning, run)
   local sections = {}

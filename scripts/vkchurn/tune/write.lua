@@ -1,6 +1,11 @@
--- The text of a tuned file: the original, under a call that applies the tuning.
+-- Writes a tuned file: the original, under a call that applies the tuning.
 local literal = require "vkchurn.record.literal"
+local output = require "vkchurn.output"
+local ranking = require "vkchurn.tune.ranking"
+local report = require "vkchurn.tune.report"
 local settings = require "vkchurn.tune.settings"
+local status = require "vkchurn.cli.status"
+local uv = require "luv"
 
 local FIRST_LINE = "-- Settings from `vkchurn tune`, which apply to the scenarios below.\n"
 local LAST_LINE = "-- End of the settings.\n"
@@ -43,7 +48,7 @@ end
 ---@param original string a scenario file's text, which may have been tuned before
 ---@param stored vkchurn.StoredTuning
 ---@return string ... to be written one after another
-return function(original, stored)
+local function tuned_text(original, stored)
   -- A byte-order mark and a `#!` line must stay first.
   local start = original:match "^\u{FEFF}()" or 1
   start = original:match("^#[^\n]*\n()", start) or start
@@ -52,4 +57,51 @@ return function(original, stored)
   local old_lines = first and count_lines(original:sub(first, last)) or 0
   local shift = count_lines(header(stored, 0)) - old_lines
   return original:sub(1, start - 1), above, header(stored, shift), original:sub(last and last + 1 or start)
+end
+
+---What a file needs beside its tuning, to run as it was tuned without the command line's options.
+---@param advice vkchurn.Advice
+---@param cases vkchurn.Case[]
+---@return vkchurn.StoredTuning
+local function stored_tuning(advice, cases)
+  local case, before = cases[1], advice.original.runs[1].stored
+  local tuning = (advice.best or advice.original).tuning
+  local stored = settings.with(tuning, { "params" }, before.params) --[[@as vkchurn.StoredTuning]]
+  local function locate(name)
+    return name and name:find "[./]" and uv.fs_realpath(name) or name
+  end
+  stored.allocator = before.allocator or locate(case.allocator)
+  stored.profile = before.profile or locate(case.profile)
+  for name, value in pairs(case.params) do
+    stored = settings.with(stored, { "params", name }, value)
+  end
+  local names, seen = {}, {}
+  for _, each in ipairs(cases) do
+    names[#names + 1], seen[each.entry.name] = not seen[each.entry.name] and each.entry.name or nil, true
+  end
+  stored.scenarios = #names < #case.entry.siblings and names or nil
+  return stored
+end
+
+---@param path string
+---@param inputs string[] files that it must not replace
+---@param subject vkchurn.Subject
+---@param advice vkchurn.Advice
+---@param trials vkchurn.Trials
+return function(path, inputs, subject, advice, trials)
+  local out <close> = status.need(output.open(path, inputs))
+  out:write(tuned_text(subject:read "a", stored_tuning(advice, subject.cases)))
+  status.need(out:commit())
+  status.say("Wrote " .. path)
+
+  -- A scenario may read files beside it, so its copy is tried. A recording reads none, and is slow to load.
+  if subject.is_recording or uv.fs_stat(path).type ~= "file" then return end
+  local copy = trials:run({ { file = path } })[1]
+  local cause = copy.failure and report.failure(copy.failure) or "its figures differ"
+  local problem = ("%s does not run as %s did, so keep it in the same folder: %s"):format(
+    path,
+    subject.file,
+    cause
+  )
+  status.need(ranking.agree(copy, advice.best or advice.original), problem)
 end
