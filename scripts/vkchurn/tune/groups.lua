@@ -123,23 +123,26 @@ end
 
 ---@param part vkchurn.RequestSums
 ---@param whole vkchurn.RequestSums all of the part's residency
----@return number
+---@return integer promise a whole number, so that equal groups tie in spite of rounding
 local function promise_of(part, whole)
   local others = whole.count - part.count
   if others == 0 or part.count == 1 then return 0 end
   local own, rest = part.lifetimes / part.count, math.max(whole.lifetimes - part.lifetimes, 1e-12) / others
   local certainty = math.sqrt(math.min(part.count, others, ENOUGH_REQUESTS) / ENOUGH_REQUESTS)
   -- Of two halves it is the long-lived one that an engineer expects to move out.
-  return (0.01 + math.abs(math.log(own / rest))) * certainty * (own > rest and 1.25 or 1)
+  local promise = (0.01 + math.abs(math.log(own / rest))) * certainty * (own > rest and 1.25 or 1)
+  return math.ceil(promise * 1e6)
 end
 
+-- A name or a line says why its requests live as they do, and so is likelier to hold in another run.
+local WEIGHTS = { name = 2, site = 2, kind = 1, size = 1 }
 local EASE = { name = 1, site = 2, kind = 3, size = 4 }
 
 ---@param a vkchurn.RatedGroup
 ---@param b vkchurn.RatedGroup
 ---@return boolean
 function groups.is_more_promising(a, b)
-  if math.abs(a.promise - b.promise) > 1e-9 then return a.promise > b.promise end
+  if a.promise ~= b.promise then return a.promise > b.promise end
   if a.by ~= b.by then return EASE[a.by] < EASE[b.by] end
   -- A whole name says more than its start.
   if (a.group.name ~= nil) ~= (b.group.name ~= nil) then return a.group.name ~= nil end
@@ -178,7 +181,7 @@ function groups.rate(classes)
 
   local promising = {}
   for _, rated in ipairs(all) do
-    rated.promise = promise_of(rated, wholes[rated.group.residency or "gpu"])
+    rated.promise = promise_of(rated, wholes[rated.group.residency or "gpu"]) * WEIGHTS[rated.by]
     promising[#promising + 1] = rated.promise > 0 and rated or nil
   end
   table.sort(promising, groups.is_more_promising)

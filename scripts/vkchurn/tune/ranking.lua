@@ -77,13 +77,14 @@ local MAX_ALTERNATIVES = 4
 ---@param original vkchurn.Trial
 ---@return vkchurn.Trial[]
 function ranking.alternatives(best, measured, original)
-  local sound = {}
-  for _, trial in ipairs(measured) do
+  local sound, place = {}, {}
+  for i, trial in ipairs(measured) do
+    place[trial] = i
     local is_sound = trial.failed == 0 and ranking.is_practical(trial, original)
     sound[#sound + 1] = is_sound and ranking.is_better(trial, original, original) and trial or nil
   end
   table.sort(sound, function(a, b)
-    return ranking.is_better(a, b, original)
+    return ranking.is_better(a, b, original) or not ranking.is_better(b, a, original) and place[a] < place[b]
   end)
   table.insert(sound, 1, best)
 

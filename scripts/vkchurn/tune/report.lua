@@ -69,6 +69,13 @@ local COMPARED = { { "peak_reserved", "peak" }, { "mean_reserved", "mean" }, { "
 local function describe_gain(with, without)
   if without.failure then return "without it the run ends in " .. without.failure.code end
   if without.void then return "without it the run is skipped" end
+  local made, made_without = with.figures.driver_allocations, without.figures.driver_allocations
+  local blocks = ("%.0f blocks are made in place of %.0f"):format(made, made_without)
+  local function memory(trial)
+    return trial.figures.peak_reserved + trial.figures.mean_reserved
+  end
+  local moves_no_less = with.figures.bytes_moved >= without.figures.bytes_moved
+  if made < made_without and memory(with) >= memory(without) and moves_no_less then return blocks end
   local parts = {}
   for _, each in ipairs(COMPARED) do
     local now, before = with.figures[each[1]], without.figures[each[1]]
@@ -78,9 +85,7 @@ local function describe_gain(with, without)
   end
   local fewer_refusals = without.figures.refused - with.figures.refused
   parts[#parts + 1] = fewer_refusals > 0 and ("%g fewer refusals"):format(fewer_refusals) or nil
-  local fewer_blocks = without.figures.driver_allocations / with.figures.driver_allocations
-  parts[#parts + 1] = fewer_blocks >= 2 and ("%.0f times fewer calls for blocks"):format(fewer_blocks) or nil
-  return parts[1] and table.concat(parts, ", ") or "keeps the number of blocks down"
+  return parts[1] and table.concat(parts, ", ") or blocks
 end
 
 ---@param advice vkchurn.Advice

@@ -95,6 +95,8 @@ function Search:descend(current, respects, even_if_late)
   return current
 end
 
+local POOL_STARTS = 2
+
 local SETTINGS = {
   proposals.block_size,
   proposals.new_pool,
@@ -111,9 +113,14 @@ local SETTINGS_AND_JOBS = { proposals.defragment, table.unpack(SETTINGS) }
 function Search:run(starts)
   local untuned = self:measure(starts)[1]
   self:descend(self.best, SETTINGS)
-  -- Small blocks hide what a pool would win, so there is a second start from the pools.
-  local with_pool = self:descend(self:improve(untuned, proposals.new_pool), { proposals.pool_sizes })
-  self:descend(with_pool, SETTINGS)
+  -- Small blocks hide what a pool would win, and one pool what another would, so each of these is a start too.
+  local with_a_pool = proposals.new_pool({}, self.space)
+  for i = 1, math.min(#with_a_pool, POOL_STARTS) do
+    local start = not self.trials:time_is_up() and self:measure({ with_a_pool[i] })[1]
+    if start then
+      self:descend(self:descend(start, { proposals.pool_sizes, proposals.block_size }), SETTINGS)
+    end
+  end
   self:descend(self.best, SETTINGS_AND_JOBS)
   if self.best.failed > 0 then
     self:descend(self:improve(untuned, proposals.last_resorts), SETTINGS_AND_JOBS)

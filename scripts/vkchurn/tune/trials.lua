@@ -109,9 +109,11 @@ local function summarize(plan, tasks)
   return trial
 end
 
+---Ask this only before a trial that is then left out.
 ---@return boolean
 function Trials:time_is_up()
-  return uv.hrtime() / 1e9 > self.deadline
+  self.ran_out_of_time = uv.hrtime() / 1e9 > self.deadline
+  return self.ran_out_of_time
 end
 
 ---A first Ctrl-C ends the time, so that the best so far is still reported. A second one stops the command.
@@ -128,8 +130,7 @@ function Trials:run(plans)
     if not plan then return nil end
     if number == 1 then
       tasks = { unfinished = case_count }
-      self.ran_out_of_time = self.ran_out_of_time or plan.optional and self:time_is_up()
-      if plan.optional and self.ran_out_of_time then return nil end
+      if plan.optional and self:time_is_up() then return nil end
     end
     local siblings, request, timeout = tasks, self:request_for(plan, number)
     local function done(reply)
