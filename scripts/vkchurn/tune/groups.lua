@@ -2,6 +2,7 @@
 -- those that live much longer or shorter than the rest, since a mix of lifetimes is what pins blocks.
 local Tuner = require "vkchurn.tune.tuner"
 local literal = require "vkchurn.record.literal"
+local settings = require "vkchurn.tune.settings"
 
 -- Further names are told apart only by what comes before their first digit.
 local MAX_EXACT_NAMES = 1000
@@ -134,8 +135,6 @@ local function promise_of(part, whole)
   return math.ceil(promise * 1e6)
 end
 
--- A name or a line says why its requests live as they do, and so is likelier to hold in another run.
-local WEIGHTS = { name = 2, site = 2, kind = 1, size = 1 }
 local EASE = { name = 1, site = 2, kind = 3, size = 4 }
 
 ---@param a vkchurn.RatedGroup
@@ -181,7 +180,8 @@ function groups.rate(classes)
 
   local promising = {}
   for _, rated in ipairs(all) do
-    rated.promise = promise_of(rated, wholes[rated.group.residency or "gpu"]) * WEIGHTS[rated.by]
+    rated.promise = promise_of(rated, wholes[rated.group.residency or "gpu"])
+      * (settings.is_named(rated.group) and 2 or 1)
     promising[#promising + 1] = rated.promise > 0 and rated or nil
   end
   table.sort(promising, groups.is_more_promising)

@@ -103,6 +103,21 @@ function proposals.new_pool(tuning, space)
   return list
 end
 
+---A name in place of the sizes or the kind that a pool takes.
+---@type vkchurn.Proposal
+function proposals.named_pools(tuning, space)
+  local list = {}
+  for i, pool in ipairs(tuning.pools or {}) do
+    local named = {}
+    for _, rated in ipairs(settings.is_named(pool) and {} or space.groups) do
+      local is_wanted = settings.is_named(rated.group) and #named < GROUPS_TRIED.name
+      named[#named + 1] = is_wanted and with(rated.group, { "block_size" }, pool.block_size) or nil
+    end
+    add_each(list, tuning, { "pools", i }, named)
+  end
+  return list
+end
+
 ---@type vkchurn.Proposal
 function proposals.pool_sizes(tuning, space)
   local list = {}

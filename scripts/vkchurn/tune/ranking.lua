@@ -7,6 +7,7 @@ local ranking = {}
 -- engine than any setting does.
 local PRICE_OF_CHANGE = 0.01
 local PRICES = { defragment = 0.05 }
+local PRICE_OF_NO_NAME = 0.005
 
 -- Copying as many bytes as the run ever allocates must save this share of the memory.
 local PRICE_OF_MOVES = 0.25
@@ -25,6 +26,9 @@ function ranking.cost(trial)
     + PRICE_OF_BLOCKS * figures.driver_allocations / math.max(figures.served, BLOCKS_ALWAYS_ALLOWED)
   for _, change in ipairs(settings.changes(trial.tuning or {})) do
     price = price + (PRICES[change.kind] or PRICE_OF_CHANGE)
+  end
+  for _, pool in ipairs((trial.tuning or {}).pools or {}) do
+    price = price + (settings.is_named(pool) and 0 or PRICE_OF_NO_NAME)
   end
   return (figures.peak_reserved + figures.mean_reserved) * (1 + price)
 end

@@ -101,6 +101,7 @@ local SETTINGS = {
   proposals.block_size,
   proposals.new_pool,
   proposals.pool_sizes,
+  proposals.named_pools,
   proposals.own_pools,
   proposals.own_jobs,
   proposals.allocator_options,

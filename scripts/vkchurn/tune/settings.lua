@@ -166,6 +166,14 @@ function settings.with(fields, path, value)
   return replaced(fields, key, value) or {}
 end
 
+---Whether a group is known by a name or a line, which says why its requests live as they do. Such a group is likelier
+---than one of sizes or kinds to hold in another run.
+---@param group vkchurn.Group
+---@return boolean
+function settings.is_named(group)
+  return (group.name or group.prefix or group.line) ~= nil
+end
+
 -- ## In words
 
 ---@param group vkchurn.TunedPool

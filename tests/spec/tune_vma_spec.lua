@@ -1,0 +1,122 @@
+-- The C++ that `vkchurn tune` prints, in a real VMA program.
+local Suite = require "tests.support.suite"
+local allocators = require "tests.support.allocators"
+local churn = require "vkchurn"
+local command = require "tests.support.command"
+local literal = require "vkchurn.record.literal"
+local vma_advice = require "vkchurn.tune.vma_advice"
+
+local KiB, MiB = churn.KiB, churn.MiB
+local ODD_NAME = 'a "b" \\ ??/ $size %s é'
+
+-- Levels come and go, and a few small allocations of each stay.
+local function make_calls()
+  local rng, lines, count = churn.rng(1), {}, 0
+  for level = 1, 6 do
+    local first = count + 1
+    for i = 1, 200 do
+      local stays = i % 8 == 0
+      count = count + 1
+      local size = stays and 32 * KiB or rng:int(1, 8 * level) * 16 * KiB
+      lines[#lines + 1] = ("allocate %d %d %s"):format(count, size, stays and ODD_NAME or "level " .. i)
+      lines[#lines + 1] = i % 20 == 0 and "frame" or nil
+    end
+    for id = first, count do
+      lines[#lines + 1] = id % 8 ~= 0 and "free " .. id or nil
+      lines[#lines + 1] = id % 10 == 0 and "frame" or nil
+    end
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+local SCENARIO = [[
+churn.scenario("levels", function(dev)
+  local live = {}
+  dev:next_frame()
+  for line in io.lines "calls.txt" do
+    local word, id, size, name = line:match "(%a+) ?(%d*) ?(%d*) ?(.*)"
+    if word == "allocate" then
+      live[id] = dev:allocate { size = tonumber(size), alignment = 256, name = name }
+    elseif word == "free" then
+      live[id]:release()
+    else
+      dev:next_frame()
+    end
+  end
+end)]]
+
+local SECTIONS = {
+  top = "At file scope",
+  before = "Before vmaCreateAllocator",
+  after = "After vmaCreateAllocator",
+  request = "For each VmaAllocationCreateInfo",
+  refusal = "When an allocation fails",
+  frame = "At the end of each frame",
+  last = "Before vmaDestroyAllocator",
+}
+
+describe("the C++ for VMA", function()
+  if not allocators.vma then return pending(allocators.NO_VMA) end
+  local include, calls = "-isystem" .. allocators.vma:match "^(.*)/", make_calls()
+  local library =
+    allocators.compile("vma.o", { "c++", "-c", "-xc++", "-DVMA_IMPLEMENTATION", allocators.vma })
+
+  -- Pastes each section where its first line says, and gives the program's peak and bytes moved.
+  local function run_program(suite, advice)
+    local texts, current = {}, nil
+    for line in (advice .. "\n"):gmatch "[^\n]*\n" do
+      for name, start in pairs(SECTIONS) do
+        current = line:sub(4, 3 + #start) == start and name or current
+      end
+      texts[current] = (texts[current] or "") .. line
+    end
+    for name in pairs(SECTIONS) do
+      command.write(suite:path(name .. ".inc"), texts[name] or "")
+    end
+    local source = "tests/support/tuned_program.cpp"
+    local words =
+      { "c++", "-Wall", "-Werror", "-trigraphs", include, "-I", suite.folder, source, library, "-lvulkan" }
+    local result = suite:shell(allocators.compile("program", words) .. " < calls.txt")
+    assert.equal(0, result.status, result.output)
+    local peak, moved = result.stdout:match "(%d+) (%d+)"
+    return { tonumber(peak), tonumber(moved) }
+  end
+
+  local function run_scenario(suite, file)
+    local result = suite:results(file .. " --allocator " .. allocators.vma)[1]
+    assert.equal("passed", result.status)
+    return { result.stats.peak_reserved, result.stats.bytes_moved }
+  end
+
+  it("gives the program the peak that tune printed", function()
+    local suite = Suite.new({ ["a.lua"] = SCENARIO }, { ["calls.txt"] = calls })
+    local result = suite:shell("vkchurn tune a.lua -o b.lua --allocator " .. allocators.vma)
+    local real = run_program(suite, assert(result.stdout:match "for VMA 3:\n\n(.*)\n\n", result.output))
+    assert.same(run_scenario(suite, "b.lua"), real)
+    assert.equal(result.stdout:match "\n  1 +passes +(%S+ %S+)", require("vkchurn.format").bytes(real[1]))
+    assert.is_true(real[1] < run_scenario(suite, "a.lua")[1])
+  end)
+
+  local TUNINGS = {
+    ["pools, a strategy and a pass every other frame"] = {
+      block_size = 8 * MiB,
+      allocator_options = { strategy = "min_offset" },
+      pools = {
+        { prefix = "level 1", kind = "buffer", min_size = 64 * KiB + 1, block_size = 2 * MiB },
+        { name = ODD_NAME, block_size = MiB },
+      },
+      defragment = { every = 7, strategy = "full", min_waste = 0.3, max_bytes = MiB },
+    },
+    ["a job after a refusal"] = { block_size = 8 * MiB, defragment = { on_refusal = true } },
+  }
+  for title, tuning in pairs(TUNINGS) do
+    it("does what the scenario does with " .. title, function()
+      local text = ('require("vkchurn.tune").apply(%s)\n%s'):format(literal.value(tuning), SCENARIO)
+      local suite = Suite.new({ ["a.lua"] = text }, { ["calls.txt"] = calls })
+      local run = { options = tuning, residencies = { gpu = { memory_type = 0 } } }
+      local predicted = run_scenario(suite, "a.lua")
+      assert.equal(tuning.defragment.every ~= nil, predicted[2] > 0)
+      assert.same(predicted, run_program(suite, vma_advice(tuning, run)))
+    end)
+  end
+end)
