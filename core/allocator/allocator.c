@@ -64,9 +64,8 @@ static uint32_t allocate_block(vkchurn_memory *memory, const vkchurn_block *desc
     ledger_block *block;
     memory_answer answer = pool ? churn_ledger_add_block(ledger, pool, desc, &block) : ANSWER_FAULT;
     if (answer == ANSWER_FAULT) keep_fault(allocator);
-    // An allocator may go on to try other heaps, but a user needs to know why its first choice had no room.
-    const ledger_pool *first = pool_by_number(ledger, allocator->refusal.pool);
-    if (answer == ANSWER_REFUSED && (!first || first->memory_heap == pool->memory_heap))
+    // An allocator may go on to try other types, but a user needs to know why its first choice had no room.
+    if (answer == ANSWER_REFUSED && (!allocator->refusal.pool || allocator->refusal.pool == pool->number))
         allocator->refusal = ledger->last_refusal;
     return answer == ANSWER_GIVEN ? block_id(block) : 0;
 }

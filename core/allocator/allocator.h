@@ -26,7 +26,7 @@ typedef struct {
     const vkchurn_request *request_in_progress; // or NULL
     uint32_t pool_in_progress;                  // or 0
 
-    block_refusal refusal; // the last on the first heap that refused a block during this request
+    block_refusal refusal; // the last in the first pool that was refused a block during this request
     bool misbehaved;       // it has given a wrong answer or reported a bug, and the script was told
     bool closing;
     bool abandoned;             // it has misbehaved and its device is closing, so it gets no more calls
