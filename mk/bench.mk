@@ -15,6 +15,7 @@ VMA_DUMP := $(BUILD)/tests/bench/vma_dump
 NEEDED_BY_allocation := $(VMA_MODULE)
 NEEDED_BY_planning := tools-if-missing
 NEEDED_BY_allocators := tools-if-missing valgrind
+NEEDED_BY_tuning := tools-if-missing
 NEEDED_BY_reproducing := $(VMA_DUMP)
 NEEDED_BY_checking := $(INSIDER) tools-if-missing valgrind
 

@@ -125,7 +125,7 @@ void churn_end_move(churn_job *job, move *chosen, vkchurn_outcome outcome) {
     if (outcome == VKCHURN_CALLED_OFF) job->next_listed = chosen->listed_at;
     if (outcome == VKCHURN_DECLINED && subject->state == OBJECT_LIVE) {
         // What is pinned was never meant to move, though an allocator may offer it.
-        job->left_behind |= !subject->pinned;
+        job->left_behind |= job_may_move(job, chosen->places.from);
         if (job->kind != JOB_PLANNED) job->listed.items[chosen->listed_at].reason = CHURN_LEFT_SKIPPED;
     }
     subject->moving = false;

@@ -163,7 +163,7 @@ describe("a Lua allocator", function()
     assert.same({ dev:info().profile, MiB }, { seen.memory.profile, seen.memory.block_size })
     local request =
       { name = "sky", size = 10, alignment = 16, kind = "image", dedicated = true, movable = false }
-    request.memory_types = { 0 }
+    request.memory_types, request.mapped = { 0 }, false
     assert.same(request, seen.request)
   end)
 

@@ -159,6 +159,32 @@ describe("VMA under test", function()
     end
   end)
 
+  it("counts the free bytes of the type that it tried first, where a heap has two alike", function()
+    local dev <close> = open { profile = "nvidia-bar" }
+    dev:allocate { size = MiB }
+    dev:set_budget(0, 32 * MiB)
+    local fault = churn.expect_fault("out_of_memory", function()
+      dev:allocate { size = churn.GiB }
+    end)
+    assert.equal(31 * MiB, fault.free)
+  end)
+
+  it("moves mapped buffers only in a job that asks for it", function()
+    local dev <close>, buffers = open {}, {}
+    local pool = dev:pool { residency = "upload", block_size = 64 * KiB }
+    for i = 1, 4 do
+      buffers[i] = dev:buffer { size = 32 * KiB, pool = pool, usage = { "storage" } }
+      buffers[i]:fill(i)
+    end
+    buffers[1]:release()
+    buffers[4]:release()
+    assert.same(
+      { 0, 1 },
+      { dev:defragment():run().moves, dev:defragment({ mapped = true, strategy = "fast" }):run().moves }
+    )
+    dev:verify()
+  end)
+
   it("stays sound when passes are declined, called off and cancelled, and pools go in mid-job", function()
     for seed = 1, 30 do
       local dev <close>, rng, live, pools = open { block_size = 256 * KiB }, churn.rng(seed), {}, {}

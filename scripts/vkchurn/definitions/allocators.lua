@@ -2,9 +2,8 @@
 
 -- ## Allocators in Lua
 
----What an allocator's file returns. It is called once for each device, with the scenario's `allocator_options`.
----@alias vkchurn.OpenAllocator fun(memory: vkchurn.Memory, options: table): vkchurn.Allocator
-
+---An allocator's file returns `function(memory, options)`. That is called once for each device, with the scenario's
+---`allocator_options`, and returns this table.
 ---@class vkchurn.Allocator
 ---@field allocate fun(request: vkchurn.MemoryRequest): integer?, integer? # returns a block and an offset, or nil if there is no room
 ---@field free fun(block: integer, offset: integer, size: integer) # also for the source of each move, and the destination of each declined one
@@ -38,12 +37,14 @@ function memory:bytes_left(memory_heap) end
 ---@field memory_types integer[] # Vulkan's indices of those allowed, best first
 ---@field name? string
 ---@field dedicated boolean # it would like a block to itself
----@field movable boolean # if false, a move of it will be declined
+---@field movable boolean # if false, a move of it will be declined, unless it and the job are both `mapped`
+---@field mapped boolean # only its mapping keeps it from moving
 
 ---@class vkchurn.PassLimits
 ---@field max_moves integer # this and the next: `math.maxinteger` if the script set none
 ---@field max_bytes integer
 ---@field strategy "balanced"|"fast"|"full"
+---@field mapped boolean # the job also moves requests that were `mapped`
 
 ---@class vkchurn.PlannedMove
 ---@field block integer

@@ -79,9 +79,9 @@ function churn.import(path, options) end
 ---What scenarios and `churn.open` both take.
 ---@class vkchurn.DeviceOptions
 ---@field profile? string|vkchurn.Profile # a built-in name, a file or a table; default `"native"`
----@field allocator? string # what decides where memory goes; default `"builtin"`
+---@field allocator? string|fun(memory: vkchurn.Memory, options: table): vkchurn.Allocator # what decides where memory goes: `"builtin"` (default), `"vma"`, or a path that ends in `vk_mem_alloc.h`, `.so` or `.lua`
 ---@field allocator_options? table # reaches the allocator as it is
----@field block_size? number # of the default pools; default 64 MiB
+---@field block_size? number # of the default pools; default 64 MiB, or the allocator's own
 ---@field frames_in_flight? integer # default 2
 ---@field barriers? vkchurn.Barriers # default `"auto"`
 ---@field flush? vkchurn.Flush # default `"auto"`
@@ -133,7 +133,7 @@ function churn.import(path, options) end
 ---@field block_size? integer # its allocator's, for the option of that name
 ---@field budgets table<integer, integer> # what the application was told, by Vulkan's index of the heap; `restore` sets none
 ---@field notes string[] # what was assumed or left out
----@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[] # rebuilds the layout on a device with that profile
+---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[] # rebuilds the layout on a device with that profile; by requests, and so not always exactly, under an allocator without `dev:add_block`
 
 -- ## Random numbers
 
@@ -180,7 +180,7 @@ function rng:shuffle(list) end
 ---@field resource? string # for a hazard, and `corrupted`
 ---@field earlier? vkchurn.HazardAccess # this and `later`: a hazard's two accesses
 ---@field later? vkchurn.HazardAccess
----@field cause? string # for `out_of_memory`: `fragmented`, `exhausted`, `allocation_count`, `too_large`, `backing` or `host`; for `dev:expect`, the stat
+---@field cause? string # for `out_of_memory`: `fragmented`, `exhausted`, `allocation_count`, `too_large`, `backing` or `host`; for `bad_placement`, the rule that was broken; for `dev:expect`, the stat
 ---@field requested? integer # this and the next four: for `out_of_memory`
 ---@field free? integer
 ---@field largest_free? integer
@@ -202,6 +202,6 @@ function rng:shuffle(list) end
 ---@field line? integer
 
 ---`vkchurn explain CODE` tells each one's cause and cure.
----@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"alias_hazard"|"wrong_owner"|"undefined_contents"|"missing_flush"|"missing_invalidate"|"stale_mapping"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"
+---@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"bad_placement"|"allocator_failed"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"alias_hazard"|"wrong_owner"|"undefined_contents"|"missing_flush"|"missing_invalidate"|"stale_mapping"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"
 
 return churn

@@ -1,5 +1,6 @@
 -- Dumps and captures as layouts that a scenario can restore.
 local fault = require "vkchurn.fault"
+local signature = require "vkchurn.signature"
 
 local import = {}
 
@@ -77,7 +78,7 @@ function import.layout(layout)
   layout.restore = function(dev)
     return import.restore(dev, layout.blocks, layout.pools)
   end
-  return layout
+  return signature.enforce("imported.", layout)
 end
 
 ---What the scenario of a recorded or captured application starts with.
