@@ -179,6 +179,17 @@ static void add_block(void *context, const churn_block_info *block) {
     taken->ranges = 0;
 }
 
+// Moves the range on top of the stack into the `aliases` of its heap, which is the latest range.
+static void add_alias(const snapshot *taken, const churn_range_info *range) {
+    lua_State *L = taken->c.L;
+    set_boolean(L, "active", !churn_is_inactive(taken->c.dev->resources, range->handle));
+    lua_rawgeti(L, -2, taken->ranges);
+    luaL_getsubtable(L, -1, "aliases");
+    lua_rotate(L, -3, -1);
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    lua_pop(L, 2);
+}
+
 static void add_range(void *context, const churn_range_info *range) {
     snapshot *taken = context;
     lua_State *L = taken->c.L;
@@ -194,7 +205,11 @@ static void add_range(void *context, const churn_range_info *range) {
     set_boolean(L, "movable", !range->pinned);
     set_boolean(L, "retired", range->retired);
     set_boolean(L, "leaving", range->leaving);
-    lua_rawseti(L, -2, ++taken->ranges);
+    if (range->is_alias) {
+        add_alias(taken, range);
+    } else {
+        lua_rawseti(L, -2, ++taken->ranges);
+    }
 }
 
 static int device_snapshot(lua_State *L) {

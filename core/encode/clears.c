@@ -74,5 +74,6 @@ bool churn_encode_render(encoder *enc, const command *cmd) {
                             .pStencilAttachment = format->stencil_bits ? &attachment : NULL};
     enc->vk->vkCmdBeginRendering(enc->commands, &info);
     enc->vk->vkCmdEndRendering(enc->commands);
+    enc->has_rendered = true;
     return true;
 }

@@ -47,6 +47,7 @@ bool churn_begin_draws(encoder *enc, kernel_stage stage) {
     VkRenderingInfo one_pixel = {
         .sType = VK_STRUCTURE_TYPE_RENDERING_INFO, .renderArea.extent = {1, 1}, .layerCount = 1};
     enc->vk->vkCmdBeginRendering(enc->commands, &one_pixel);
+    enc->has_rendered = true;
     enc->stage = stage;
     return true;
 }

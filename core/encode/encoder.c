@@ -17,6 +17,7 @@ static bool send_batch(encoder *enc, int timeline_index) {
     if (!churn_flush_deferred(enc)) return false;
     batch *work = enc->batch;
     if (work->readbacks.count) churn_make_own_writes_visible_to_host(enc);
+    if (enc->has_rendered && enc->gpu->cpu) churn_wait_for_cpu_rasterizer(enc);
     enc->batch = NULL;
     return churn_batch_submit(enc->batches, work, timeline_index, &enc->waits);
 }

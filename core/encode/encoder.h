@@ -50,7 +50,8 @@ typedef struct {
     const uint8_t *layouts; // the checker's, consumed a subresource at a time
     bool streaming;         // may send what it has and go on, so that the CPU and the GPU overlap
     uint64_t unsent;        // bytes staged since it last did
-    kernel_stage stage;     // that kernels run in now
+    bool has_rendered;
+    kernel_stage stage; // that kernels run in now
     const kernel *bound;
 
     ARRAY(VkMemoryBarrier2) memory_barriers;
@@ -102,6 +103,7 @@ void churn_issue_memory_barrier(encoder *enc, churn_scope from, churn_scope to);
 // unchecked_barriers.c
 void churn_begin_dispatch_as_transfer(encoder *enc);
 void churn_end_dispatch_as_transfer(encoder *enc);
+void churn_wait_for_cpu_rasterizer(encoder *enc);
 void churn_make_own_writes_visible_to_host(encoder *enc);
 // Before it is written, a move's new image goes to the layout `written_in`, and afterwards to the old
 // image's.

@@ -25,6 +25,14 @@ void churn_make_own_writes_visible_to_host(encoder *enc) {
                                (churn_scope){.accesses = CHURN_HOST_READ});
 }
 
+// Lavapipe 22.3 starts the next command buffer while it is still rasterizing this one, and skips a barrier
+// that is the first or the last command of either. So a barrier with empty scopes goes here, and a harmless
+// command after it.
+void churn_wait_for_cpu_rasterizer(encoder *enc) {
+    churn_issue_memory_barrier(enc, (churn_scope){0}, (churn_scope){0});
+    enc->vk->vkCmdSetLineWidth(enc->commands, 1);
+}
+
 // The new image is nobody's until the pass has ended its copy. It then has the old image's layouts, and to
 // the checker its last access is the copy's write.
 bool churn_gather_new_image_layouts(encoder *enc, const resource *texture, const vk_resource *new_image,

@@ -68,11 +68,12 @@ typedef struct {
     uint32_t block, usage;
     uint64_t offset, size, alignment;
     bool image, pinned, retired;
-    bool leaving; // it is the old place of a move in the open pass
+    bool leaving;  // it is the old place of a move in the open pass
+    bool is_alias; // it lies in the range of an aliasing heap, and counts in no stats
 } churn_range_info;
 
 // The visitor must not call the device, but may leave by longjmp. Blocks come in order of id, each followed
-// by its ranges in order of offset if `range` is set.
+// by its ranges in order of offset if `range` is set. A heap's aliases follow the heap.
 typedef struct {
     void (*block)(void *context, const churn_block_info *block);
     void (*range)(void *context, const churn_range_info *range);

@@ -28,6 +28,7 @@ typedef struct {
     range_node node;
     ledger_block *block;
     range_holder holder;
+    range_tree *aliases; // of an aliasing heap: its resources' ledger_ranges, with offsets from its start
     uint64_t alignment;
     uint64_t tag;        // the allocator's
     uint32_t job, moves; // the last job that offered to move it, and how often that job did
@@ -205,6 +206,7 @@ churn_usage_stats churn_ledger_pool_stats(churn_ledger *ledger, ledger_pool *poo
 churn_location churn_range_location(const churn_ledger *ledger, const ledger_range *range);
 churn_block_info churn_describe_block(const ledger_block *block);
 churn_range_info churn_describe_range(const ledger_range *range);
+churn_range_info churn_describe_alias(const ledger_range *heap, const ledger_range *alias);
 void churn_ledger_emit(churn_ledger *ledger, churn_event event);
 
 // Takes the members of a churn_event, which are worked out only if there is a listener.

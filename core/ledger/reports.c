@@ -46,6 +46,23 @@ churn_range_info churn_describe_range(const ledger_range *range) {
                               .leaving = range->leaving};
 }
 
+churn_range_info churn_describe_alias(const ledger_range *heap, const ledger_range *alias) {
+    churn_range_info info = churn_describe_range(alias);
+    info.offset += heap->node.offset;
+    info.is_alias = true;
+    return info;
+}
+
+static void visit_range(const ledger_range *range, const churn_visitor *visitor) {
+    churn_range_info info = churn_describe_range(range);
+    visitor->range(visitor->context, &info);
+    if (!range->aliases) return;
+    FOR_EACH_RANGE_NODE(node, range->aliases, 0, range_size(range)) {
+        info = churn_describe_alias(range, range_of(node));
+        visitor->range(visitor->context, &info);
+    }
+}
+
 void churn_snapshot(churn_ledger *ledger, const churn_visitor *visitor) {
     for (tree_node *next = churn_tree_above(ledger->blocks, 0); next;
          next = churn_tree_above(ledger->blocks, next->key)) {
@@ -54,8 +71,7 @@ void churn_snapshot(churn_ledger *ledger, const churn_visitor *visitor) {
         visitor->block(visitor->context, &block_info);
         if (!visitor->range) continue;
         FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
-            churn_range_info range_info = churn_describe_range(range_of(node));
-            visitor->range(visitor->context, &range_info);
+            visit_range(range_of(node), visitor);
         }
     }
 }

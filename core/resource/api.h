@@ -157,6 +157,8 @@ bool churn_create_set(churn_resources *resources, const char *name, const churn_
 bool churn_describe_texture(churn_resources *resources, churn_handle texture, churn_texture_desc *out);
 bool churn_texture_layout(churn_resources *resources, churn_handle texture, uint32_t mip, uint32_t layer,
                           churn_layout *out);
+// Whether it is in an aliasing heap, where another resource has its memory.
+bool churn_is_inactive(const churn_resources *resources, churn_handle handle);
 // Bytes of contents: a texture's are its tightly packed texel blocks. 0 for a stale handle.
 uint64_t churn_content_size(churn_resources *resources, churn_handle handle);
 

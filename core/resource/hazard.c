@@ -11,21 +11,35 @@ typedef struct {
     phrase part, refused, earlier;
 } hazard_report;
 
-// `, region = { ... }`, or nothing for all of the resource.
+static phrase subresources_option(const resource *res, uint32_t first, uint32_t mips, uint32_t layers) {
+    if (mips * layers == subresource_count(res)) return (phrase){""};
+    phrase counts = {""};
+    if (mips > 1) counts = churn_phrase(", mips = %u", mips);
+    if (layers > 1) counts = churn_phrase("%s, layers = %u", counts.text, layers);
+    return churn_phrase(", region = { mip = %u, layer = %u%s }", first / res->shape.layers,
+                        first % res->shape.layers, counts.text);
+}
+
+// `, region = { ... }`, or nothing for all of the resource. Of a texture it has as many of the first
+// subresources as one region can name.
 static phrase region_option(const resource *res, byte_range bytes) {
     if (bytes.end - bytes.begin == res->size) return (phrase){""};
     if (!is_texture(res))
         return churn_phrase(", region = { offset = %" PRIu64 ", size = %" PRIu64 " }", bytes.begin,
                             bytes.end - bytes.begin);
     subresource_range range = churn_subresources_at(res->history.subresources, bytes);
-    uint32_t layers = res->shape.layers, count = range.end - range.begin;
-    if (count == subresource_count(res)) return (phrase){""};
-    phrase counts = {""};
-    if (count > layers) counts = churn_phrase(", mips = %u", count / layers);
-    if (min_u64(count, layers) > 1)
-        counts = churn_phrase("%s, layers = %" PRIu64, counts.text, min_u64(count, layers));
-    return churn_phrase(", region = { mip = %u, layer = %u%s }", range.begin / layers, range.begin % layers,
-                        counts.text);
+    uint32_t count = range.end - range.begin,
+             layers = (uint32_t)min_u64(count, res->shape.layers - range.begin % res->shape.layers);
+    return subresources_option(res, range.begin, layers == res->shape.layers ? count / layers : 1, layers);
+}
+
+static phrase region_of_release(const resource *res, const ownership *owner) {
+    if (owner->released_parts == 1) return region_option(res, owner->released);
+    const subresource_table *table = res->history.subresources;
+    subresource_range part = churn_subresources_at(table, owner->released);
+    byte_range first_byte = {owner->first_released_byte, owner->first_released_byte + 1};
+    return subresources_option(res, churn_subresources_at(table, first_byte).begin, owner->released_parts,
+                               part.end - part.begin);
 }
 
 static void advise_barrier(const hazard_report *report, const char *options) {
@@ -128,8 +142,8 @@ static void advise_acquire(const hazard_report *report, churn_queue from, const 
 static void advise_handover(const hazard_report *report, churn_queue owner) {
     const char *receiver = churn_queue_names[report->later.queue];
     const span *owned = churn_first_span(&report->res->history.owners, report->found->conflict.bytes);
-    phrase region =
-        owned ? region_option(report->res, (byte_range){owned->node.key, owned->end}) : (phrase){""};
+    bool owns_all = !owned || owned->end - owned->node.key == report->res->size;
+    phrase region = owns_all ? (phrase){""} : region_option(report->res, report->found->conflict.bytes);
     phrase options = churn_phrase("release_to = dev.%s%s", receiver, region.text);
     ADD_TO_FAULT(
         report->resources, "Record cmd:barrier(%s, %s) on dev.%s, make dev.%s wait for that list, and ",
@@ -156,7 +170,7 @@ static void explain_wrong_owner(const hazard_report *report) {
                      found->type == ACCESS_ACQUIRE
                          ? "but both halves must name the same queues, region and layout"
                          : "but no barrier has acquired it");
-        advise_acquire(report, owner->queue, region_option(report->res, owner->released).text);
+        advise_acquire(report, owner->queue, region_of_release(report->res, owner).text);
     } else if (owner->released_to != NO_QUEUE) {
         ADD_TO_FAULT(
             resources,

@@ -6,6 +6,10 @@
 // An allocator need not put a heap at the start of a block. No driver aligns a resource to more than this.
 #define HEAP_ALIGNMENT (64 * CHURN_KIB)
 
+static uint64_t page_size(const churn_resources *resources) {
+    return max_u64(resources->ledger->profile.granularity, resources->gpu->info.memory.granularity);
+}
+
 bool churn_create_heap(churn_resources *resources, const churn_heap_desc *desc, churn_handle *out) {
     if (!desc->size) return FAIL(resources, CHURN_INVALID_ARGUMENT, "a heap needs a size above 0");
     churn_place_desc place = {
@@ -14,12 +18,14 @@ bool churn_create_heap(churn_resources *resources, const churn_heap_desc *desc, 
     if (!made) return false;
     heap_detail *heap = malloc(sizeof *heap);
     if (!heap) return NO_MEMORY(resources);
-    *heap = (heap_detail){.size = desc->size, .aliasing = desc->aliasing};
+    *heap = (heap_detail){
+        .size = desc->size, .aliasing = desc->aliasing, .aliases.granularity = page_size(resources)};
     memory_needs needs = {.size = desc->size, .alignment = HEAP_ALIGNMENT};
     if (!churn_place_object(resources, made, &place, &needs)) {
         free(heap);
         return false;
     }
+    if (heap->aliasing) made->range->aliases = &heap->placed;
     *out = churn_object_commit(resources, made, &heap->detail);
     churn_ledger_commit_range(resources->ledger, made->range);
     return true;
@@ -31,7 +37,7 @@ static bool check_place(churn_resources *resources, const object *container, con
     heap_detail *heap = (heap_detail *)container->detail;
     const object_label *label = wanted->holder.label;
     uint64_t offset = wanted->node.offset;
-    uint64_t page = max_u64(resources->ledger->profile.granularity, resources->gpu->info.memory.granularity);
+    uint64_t page = page_size(resources);
     placement_rules rules = {
         .capacity = heap->size, .granularity = page, .atom = 1, .aliasing = heap->aliasing};
     placement_conflict found = churn_find_conflict(&heap->placed, wanted, &rules);
@@ -70,6 +76,7 @@ bool churn_heap_add(churn_resources *resources, object *container, resource *res
     ledger_range wanted = {
         .node = {.offset = offset, .end = offset + needs->size},
         .holder = {&res->object->label, handle_of(res->object), needs->usage, .pinned = true},
+        .block = container->range->block,
         .alignment = needs->alignment,
         .image = needs->image};
     if (!check_place(resources, container, &wanted, needs->size)) return false;
@@ -91,18 +98,36 @@ bool churn_heap_start_alias(churn_resources *resources, resource *res) {
                           (byte_range){place->offset, place->end}))
         return NO_MEMORY(resources);
     alias_state *alias = res->history.alias;
+    bool over_retired = false;
     FOR_EACH_OVERLAPPING(other, alias) {
+        over_retired |= other != &alias->place;
         if (!churn_alive(resources, alias_at(other)->resource)) continue;
         alias->replaced_by = alias_at(other)->resource;
         return true;
     }
-    // It may lie over retired resources, whose unfinished accesses it must still be ordered after.
-    churn_journal_begin(&resources->changes);
-    if (churn_alias_activate(&res->history, &(command_context){.known = &resources->clock->known,
-                                                               .changes = &resources->changes}))
+    // Its first writes must be ordered after the unfinished accesses of retired resources, and no read can
+    // be.
+    journal *changes = &resources->changes;
+    history *subject = &res->history;
+    churn_journal_begin(changes);
+    if (churn_alias_activate(subject,
+                             &(command_context){.known = &resources->clock->known, .changes = changes}) &&
+        (!over_retired ||
+         churn_assign_span(changes, &subject->undefined, all_bytes(subject), &(span_value){0})))
         return true;
-    churn_journal_undo(&resources->changes);
+    churn_journal_undo(changes);
     return NO_MEMORY(resources);
+}
+
+void churn_report_alias(churn_resources *resources, const resource *res, churn_event_type event) {
+    if (res->history.alias)
+        EMIT(resources->ledger, .type = event,
+             .range = churn_describe_alias(res->heap->range, res->place_in_heap));
+}
+
+bool churn_is_inactive(const churn_resources *resources, churn_handle handle) {
+    const object *found = object_lookup(&resources->objects, handle);
+    return found && as_resource(found) && is_inactive(&as_resource(found)->history);
 }
 
 void churn_heap_remove(resource *res) {

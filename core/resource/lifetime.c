@@ -25,6 +25,7 @@ static void free_detail(churn_resources *resources, const object *owner) {
 static void free_object(churn_resources *resources, object *ended) {
     const object_detail *detail = detail_of(ended);
     resource *res = as_resource(ended);
+    if (res) churn_report_alias(resources, res, CHURN_EVENT_FREED);
     if (res) churn_vk_resource_destroy(resources, &res->vk);
     if (ended->range) churn_allocator_free(resources->allocator, ended->range);
     if (detail) {
@@ -123,6 +124,8 @@ static void mark_ended(churn_resources *resources, object *live) {
 static void mark_retired(churn_resources *resources, object *live) {
     mark_ended(resources, live);
     live->retired = true;
+    const resource *res = as_resource(live);
+    if (res && res->heap) res->place_in_heap->retired = true;
     if (live->range) churn_allocator_retire(resources->allocator, live->range);
 }
 

@@ -258,6 +258,7 @@ bool churn_resource_create(churn_resources *resources, const resource_spec *spec
     *out = churn_object_commit(resources, made, &res->detail);
     churn_start_lifetime(resources, made, place->lifetime);
     if (made->range) churn_ledger_commit_range(resources->ledger, made->range);
+    churn_report_alias(resources, res, CHURN_EVENT_PLACED);
     return true;
 }
 

@@ -7,7 +7,7 @@
 
 static bool set_holder(churn_queues *queues, journal *changes, resource *res, byte_range bytes, uint8_t queue,
                        uint8_t released_to) {
-    span_value value = {.owner = {queue, released_to, bytes}};
+    span_value value = {.owner = {.queue = queue, .released_to = released_to}};
     return churn_assign_span(changes, &res->holders, bytes, &value) || NO_MEMORY(queues);
 }
 

@@ -219,6 +219,8 @@ static uint64_t count_barrier_batches(const checker *check) {
 static void advance_timeline(churn_queues *queues, const churn_list *list, submit_mode mode) {
     uint64_t value = churn_clock_submit(queues->clock, list->queue, queues->sink->frame);
     queues->clock->idle_polls = 0;
+    if (list->queue == CHURN_GRAPHICS && mode != SUBMIT_MANAGED_PASS)
+        queues->frames.last_script_value = value;
     uint64_t barriers = count_barrier_batches(&queues->checker);
     if (mode == SUBMIT_SCRIPT) queues->barriers += barriers;
     const uint64_t *waits = queues->real_waits.on;

@@ -37,17 +37,30 @@ byte_range churn_bytes_in_heap(const history *subject, byte_range range) {
     return (byte_range){place->offset + range.begin, place->offset + range.end};
 }
 
+// The resource's own bytes that an access in the heap races with, out of `written`. Empty if there are none.
+static byte_range raced_bytes(const history *subject, byte_range written, const span *earlier) {
+    bool is_texture = subject->subresources;
+    uint64_t page = is_texture == earlier->value.of_texture ? 1 : subject->alias->heap->granularity;
+    byte_range in_heap = churn_bytes_in_heap(subject, written);
+    uint64_t begin = max_u64(align_down(earlier->node.key, page), in_heap.begin);
+    uint64_t end = min_u64(align_up(earlier->end, page), in_heap.end);
+    if (begin >= end) return (byte_range){0};
+    uint64_t start = subject->alias->place.offset;
+    return is_texture ? written : (byte_range){begin - start, end - start};
+}
+
 void churn_check_write_in_heap(const history *subject, byte_range range, const command_context *now,
                                write_order order, conflict *found) {
     if (!subject->alias) return;
+    const alias_heap *heap = subject->alias->heap;
     FOR_EACH_SPAN(unwritten, &subject->alias->unwritten, range) {
-        byte_range bytes = clip_span(unwritten, range), in_heap = churn_bytes_in_heap(subject, bytes);
-        for (const access_layer *layer = subject->alias->heap->layers; layer; layer = layer->next) {
-            FOR_EACH_SPAN(each, &layer->accesses, in_heap) {
-                byte_range shared = clip_span(each, in_heap);
-                uint64_t start = subject->alias->place.offset;
-                if (!subject->subresources) bytes = (byte_range){shared.begin - start, shared.end - start};
-                churn_check_write_after(&each->value, bytes, now, order, found);
+        byte_range written = clip_span(unwritten, range), pages = churn_bytes_in_heap(subject, written);
+        pages =
+            (byte_range){align_down(pages.begin, heap->granularity), align_up(pages.end, heap->granularity)};
+        for (const access_layer *layer = heap->layers; layer; layer = layer->next) {
+            FOR_EACH_SPAN(each, &layer->accesses, pages) {
+                byte_range bytes = raced_bytes(subject, written, each);
+                if (bytes.end) churn_check_write_after(&each->value, bytes, now, order, found);
             }
         }
     }
@@ -74,6 +87,7 @@ static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value
         link = &(*link)->next;
     if (!*link) *link = calloc(1, sizeof **link);
     access.resource = alias->resource;
+    access.of_texture = alias->subject->subresources;
     return *link && churn_assign_span(changes, &(*link)->accesses, in_heap, &access);
 }
 

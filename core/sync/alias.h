@@ -17,9 +17,10 @@ typedef struct access_layer {
     struct access_layer *next;
 } access_layer;
 
-// A zeroed one is empty.
+// The caller sets `granularity`, and zeroes the rest.
 typedef struct {
-    range_tree members; // the `place` of each alias_state
+    uint64_t granularity; // a buffer and a texture race by whole pages of this size
+    range_tree members;   // the `place` of each alias_state
     access_layer *layers;
 } alias_heap;
 

@@ -11,7 +11,9 @@ static bool has_owners(const list_check *at) {
 
 static bool set_owner(list_check *at, byte_range bytes, access_type type, uint8_t queue,
                       uint8_t released_to) {
-    span_value value = {.access = at->now->access, .owner = {queue, released_to, bytes}};
+    uint64_t first_byte = at->list->uses.items[at->command->first_use].bytes.begin;
+    span_value value = {.access = at->now->access,
+                        .owner = {queue, released_to, bytes, first_byte, at->command->use_count}};
     value.access.type = (uint8_t)type;
     return churn_assign_span(at->now->changes, &at->use->history->owners, bytes, &value);
 }
@@ -107,7 +109,9 @@ static bool matches_release(const list_check *at, const span *owned) {
     const ownership *owner = &owned->value.owner;
     byte_range bytes = at->use->bytes;
     if (owner->queue != acquire->other_queue || owner->released_to != at->now->access.queue ||
-        owner->released.begin != bytes.begin || owner->released.end != bytes.end)
+        owner->released.begin != bytes.begin || owner->released.end != bytes.end ||
+        owner->released_parts != at->command->use_count ||
+        owner->first_released_byte != at->list->uses.items[at->command->first_use].bytes.begin)
         return false;
     const subresource_table *table = at->use->history->subresources;
     for (uint32_t i = at->use->subresources.begin; acquire->layout_given && i < at->use->subresources.end;

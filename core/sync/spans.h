@@ -46,7 +46,10 @@ enum { NO_QUEUE = CHURN_QUEUES };
 typedef struct {
     uint8_t queue;       // the owner; NO_QUEUE once another queue has changed the layout without a handover
     uint8_t released_to; // NO_QUEUE unless the owner has released it
-    byte_range released; // all that the release covered, which the acquire must match
+    // The acquire must match the release. One that takes some layers of several mips has a part for each mip.
+    byte_range released; // this part
+    uint64_t first_released_byte;
+    uint32_t released_parts;
 } ownership;
 
 typedef struct {
@@ -55,8 +58,9 @@ typedef struct {
         write_state write;
         ownership owner;
     };
-    // These two are for an access that an inactive resource left in its heap.
+    // These are for an access that an inactive resource left in its heap.
     churn_handle resource;
+    bool of_texture;
     bool was_read; // it is a write, and a read came after it
 } span_value;
 

@@ -98,9 +98,10 @@ function Streamer:draw(camera)
   end
   dev.graphics:wait_for(dev.transfer, upload:submit())
 
-  -- cmd:use checks all that is drawn, and a real fragment shader samples the nearest.
+  -- cmd:use checks all that is drawn, and now and then a real fragment shader samples the nearest. A CPU
+  -- device takes milliseconds to decode one.
   local cmd = dev.graphics:commands():use(self.table, "shader_read", { stage = "fragment", slots = slots })
-  cmd:read(self.table, { stage = "fragment", slots = { slots[1] } })
+  if dev.frame % 10 == 0 then cmd:read(self.table, { stage = "fragment", slots = { slots[1] } }) end
   cmd:submit()
 end
 

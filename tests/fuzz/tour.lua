@@ -132,6 +132,39 @@ local function moves(dev, note)
   note(dev:verify(), kept[2]:location().device_local, kept[3]:download())
 end
 
+local function synchronization(dev, note)
+  local heap = dev:heap { size = 16 * KiB, aliasing = true }
+  local buffer = dev:buffer { size = 8 * KiB, usage = TRANSFERS, heap = heap }
+  local usage = { "sampled", "transfer_dst" }
+  local texture = dev:texture { width = 4, height = 4, usage = usage, heap = heap, sharing = "exclusive" }
+  local mapped = dev:buffer { size = 300, usage = TRANSFERS, residency = "readback", sharing = "exclusive" }
+  local slots = dev:descriptor_table { slots = 4 }
+  slots:set(0, mapped)
+  slots:set(3, texture)
+  local mapping = mapped:map()
+  mapping:write(0, churn.pattern(1, 300))
+  mapping:flush()
+
+  local cmd = dev.compute:commands():fill(buffer, 1):copy(buffer, mapped, { size = 99 })
+  cmd:alias(texture):fill(texture, 2):upload(texture, "twotexel", { x = 1, y = 1, width = 1, height = 2 })
+  cmd:memory_barrier("transfer_write", "host_read")
+  for _, each in ipairs { texture, mapped } do
+    cmd:barrier(each, "transfer_write", "none", { release_to = dev.graphics })
+  end
+  dev.graphics:wait_for(dev.compute, cmd:submit())
+  note(texture:checksum())
+  cmd = dev.graphics:commands()
+  for _, each in ipairs { texture, mapped } do
+    cmd:barrier(each, "none", "shader_read", { acquire_from = dev.compute })
+  end
+  local sums = cmd:use(slots, "shader_read"):read(slots, { stage = "fragment", slots = { 3 } })
+  dev.graphics:wait(cmd:submit())
+  mapping:invalidate()
+  note(mapping:read(0, 300), #dev:snapshot(), table.unpack(sums:checksums()))
+  dev:defragment({ strategy = "all", mapped = true }):run()
+  note(mapped:map():read(0, 300))
+end
+
 -- Gives the notes as one string. `opened` gets the device, to close it should the tour end early.
 return function(opened)
   local notes = {}
@@ -142,7 +175,7 @@ return function(opened)
   end
   local dev = churn.open { profile = PROFILE, block_size = 16 * KiB }
   opened(dev)
-  for _, part in ipairs { memory, transfers, rings, moves } do
+  for _, part in ipairs { memory, transfers, rings, moves, synchronization } do
     part(dev, note)
   end
   dev:close()

@@ -69,6 +69,8 @@
 ---@field movable boolean
 ---@field retired boolean # waits for the GPU to be done with it
 ---@field leaving boolean # the old place of a move in the open pass
+---@field aliases? vkchurn.Range[] # of an aliasing heap: the resources in it, with their offsets in the block
+---@field active? boolean # of one of those
 
 ---@class vkchurn.Timings
 ---@field cpu vkchurn.Spread

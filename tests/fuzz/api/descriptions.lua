@@ -5,9 +5,12 @@ local KiB = churn.KiB
 local RESIDENCIES = { "gpu", "gpu", "gpu", "gpu", "upload", "gpu_upload", "readback" }
 local BUFFER_USAGES =
   { "vertex", "index", "indirect", "uniform", "texel", "storage", "transfer_src", "transfer_dst" }
-local LAYOUTS = { "undefined", "general", "transfer_src", "transfer_dst", "shader_read", "attachment" }
-local ACCESSES =
-  { "none", "transfer_read", "transfer_write", "shader_read", "shader_write", "attachment", "host_read" }
+local LAYOUTS =
+  { "undefined", "general", "transfer_src", "transfer_dst", "shader_read", "attachment", "depth_read" }
+local READS = { "transfer_read", "shader_read", "vertex_read", "index_read", "indirect_read", "depth_read" }
+local ACCESSES = { "none", "transfer_write", "shader_write", "attachment", "host_read", table.unpack(READS) }
+local STAGES =
+  { "indirect", "vertex_input", "vertex", "fragment", "attachment", "compute", "transfer", "host", "all" }
 -- Only a few formats of each kind are common, as lavapipe compiles every shader again for each format.
 -- stylua: ignore
 local FORMATS = {
@@ -20,7 +23,7 @@ for _, facts in ipairs(EVERY_FORMAT) do
   FORMAT_FACTS[facts.name] = facts
 end
 
-local describe = { residencies = RESIDENCIES }
+local describe = { residencies = RESIDENCIES, reads = READS }
 
 -- Returns the value one time in `n`, and else nil.
 local function rarely(rng, n, value)
@@ -63,6 +66,8 @@ function describe.device(rng)
     block_size = rng:int(2, 16) * 4 * KiB,
     frames_in_flight = rng:int(1, 3),
     barriers = rarely(rng, 3, "manual"),
+    flush = rarely(rng, 3, "manual"),
+    uninitialized = rarely(rng, 8, "fail"),
     seed = rng:int(1, 99),
   }
 end
@@ -72,7 +77,7 @@ function describe.placed(world, description)
   local choice = rng:int(1, 12)
   if choice == 1 then
     description.pool = world:pick "pool"
-  elseif choice == 2 and description.usage then
+  elseif (choice == 2 or choice == 8) and description.usage then
     description.heap, description.offset = world:pick "heap", rng:int(0, 12) * KiB
   elseif choice == 2 then
     description.block, description.offset = rng:pick(world.blocks), rng:int(0, 12) * KiB
@@ -87,6 +92,7 @@ function describe.placed(world, description)
   elseif choice == 7 and description.usage and rng:int(1, 4) == 1 then
     description.footprint = { size = rng:size(1, 16 * KiB), alignment = 1 << rng:int(0, 10) }
   end
+  description.sharing = description.usage and rarely(rng, 5, "exclusive")
   return description
 end
 
@@ -154,13 +160,33 @@ function describe.region(rng, resource)
   return region, (region.row_stride or row) * (rows - 1) + row
 end
 
-function describe.barrier(rng, resource)
-  local options = { region = rarely(rng, 3, (describe.region(rng, resource))) }
+-- `from`, `to` and options, for a barrier on all memory.
+function describe.memory_barrier(rng)
+  if rng:int(1, 2) == 1 then
+    return { "transfer_write", "shader_write" },
+      some(rng, ACCESSES, { "transfer_read", "transfer_write" }),
+      {}
+  end
+  local from_stages, to_stages =
+    rarely(rng, 4, rng:pick(STAGES)), rarely(rng, 4, some(rng, STAGES, { "transfer" }))
+  return rng:pick(ACCESSES), rng:pick(ACCESSES), { from_stages = from_stages, to_stages = to_stages }
+end
+
+function describe.barrier(world, resource)
+  local rng = world.rng
+  local from, to, options = describe.memory_barrier(rng)
+  options.region = rarely(rng, 3, (describe.region(rng, resource)))
   if resource and resource.kind == "texture" then options.layout = rarely(rng, 2, rng:pick(LAYOUTS)) end
-  if rng:int(1, 2) == 1 then return rng:pick(ACCESSES), rng:pick(ACCESSES), options end
-  return { "transfer_write", "shader_write" },
-    some(rng, ACCESSES, { "transfer_read", "transfer_write" }),
-    options
+  options[rng:pick { "release_to", "acquire_from" }] = rarely(rng, 4, world:pick "queue")
+  return from, to, options
+end
+
+-- A set or a table, and the options that go with it.
+function describe.bound(world)
+  local rng = world.rng
+  if rng:int(1, 3) > 1 then return world:pick "set", {} end
+  return world:pick "descriptor_table",
+    { slots = rarely(rng, 2, { rng:int(0, 3), rarely(rng, 2, rng:int(0, 3)) }) }
 end
 
 function describe.view(rng, resource)

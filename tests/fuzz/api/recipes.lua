@@ -91,7 +91,11 @@ recipe("device.pool", 1.5, function(_, rng)
   }
 end)
 recipe("device.heap", 1.5, function(_, rng)
-  return { size = rng:size(KiB, 32 * KiB), residency = rng:pick(describe.residencies) }
+  return {
+    size = rng:size(KiB, 32 * KiB),
+    residency = rng:pick(describe.residencies),
+    aliasing = rng:int(1, 3) > 1,
+  }
 end)
 recipe("device.add_block", 1, function(world, rng)
   return {
@@ -124,6 +128,12 @@ recipe("device.descriptor_set", 7, function(world, rng)
   end
   return entries
 end)
+recipe("device.descriptor_table", 1, function(_, rng)
+  return { slots = rng:int(3, 70) }
+end)
+recipe("descriptor_table.set", 6, function(world, rng)
+  return rng:int(0, 3), rng:int(1, 4) == 1 and rarely(rng, 2, world:pick "view") or resource(world)
+end)
 recipe("device.upload_buffer", 0.7, function(_, rng)
   return describe.ring(rng)
 end)
@@ -135,6 +145,7 @@ recipe("device.defragment", 4, function(world, rng)
   if job.room then
     job.alignment, job.kind = rarely(rng, 2, 1 << rng:int(0, 12)), rarely(rng, 3, "image")
   end
+  job.mapped = rarely(rng, 3, true)
   job.strategy = not job.room and rng:pick { "fast", "balanced", "full", "all", "all" } or nil
   return describe.job(world, job)
 end)
@@ -167,6 +178,11 @@ end)
 recipe("mapping.read", 3, function(_, rng)
   return rng:int(0, 99), rng:int(0, 99)
 end)
+for _, name in ipairs { "mapping.flush", "mapping.invalidate" } do
+  recipe(name, 2, function(_, rng)
+    return rarely(rng, 2, rng:int(0, 99)), rarely(rng, 2, rng:int(0, 99))
+  end)
+end
 
 recipe("queue.wait", 3, function(world, _, queue)
   return fence_value(world, queue)
@@ -209,21 +225,43 @@ end)
 recipe("commands.render", 3, function(world, rng)
   return world:pick "texture", { clear = rarely(rng, 2, { rng:float(), 0, 1, 1 }), mip = rarely(rng, 4, 1) }
 end)
-recipe("commands.read", 4, function(world)
-  return world:pick "set"
+recipe("commands.read", 4, function(world, rng)
+  local set, options = describe.bound(world)
+  options.stage = rarely(rng, 6, rng:pick { "vertex", "fragment" })
+  return set, options
 end)
 recipe("commands.write", 4, function(world, rng)
-  return world:pick "set", rng:int(1, 3)
+  local set, options = describe.bound(world)
+  return set, rng:int(1, 3), options
+end)
+recipe("commands.use", 4, function(world, rng)
+  local access, used, options =
+    rarely(rng, 2, rng:pick(describe.reads)) or "shader_read", describe.bound(world)
+  if rng:int(1, 2) == 1 then
+    used = resource(world)
+    options = { region = rarely(rng, 3, (describe.region(rng, used))) }
+  end
+  options.stage = rarely(rng, 3, rng:pick { "vertex", "fragment", "compute" })
+  return used, access, options
+end)
+recipe("commands.memory_barrier", 2, function(_, rng)
+  return describe.memory_barrier(rng)
+end)
+recipe("commands.alias", 6, function(world, rng)
+  if rng:int(1, 2) == 1 then return resource(world) end
+  return resource(world), describe.memory_barrier(rng)
 end)
 recipe("commands.track", 1.5, function(world, rng)
-  return world:pick(rng:pick { "set", "view", "buffer", "texture", "allocation", "ring", "pool", "heap" })
+  return world:pick(
+    rng:pick { "set", "descriptor_table", "view", "buffer", "texture", "allocation", "ring", "pool", "heap" }
+  )
 end)
-recipe("commands.barrier", 6, function(world, rng)
+recipe("commands.barrier", 6, function(world)
   local target = resource(world)
-  return target, describe.barrier(rng, target)
+  return target, describe.barrier(world, target)
 end)
-recipe("move.barrier", 1, function(_, rng, event)
-  return describe.barrier(rng, event.resource)
+recipe("move.barrier", 1, function(world, _, event)
+  return describe.barrier(world, event.resource)
 end)
 
 recipe("ring.begin", 8, function(_, rng)

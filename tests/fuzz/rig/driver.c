@@ -62,6 +62,14 @@ DEFINE_CREATE(vkAllocateMemory, MemoryAllocateInfo, DeviceMemory)
 DEFINE_DESTROY(vkFreeMemory, DeviceMemory)
 DEFINE_DESTROY(vkDestroyPipeline, Pipeline)
 
+static VkResult rigged_vkCreateGraphicsPipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+                                                 const VkGraphicsPipelineCreateInfo *infos,
+                                                 const VkAllocationCallbacks *host, VkPipeline *out) {
+    VkResult failed = shortage("vkCreateGraphicsPipelines");
+    return failed ? failed
+                  : counted(driver.vkCreateGraphicsPipelines(device, cache, count, infos, host, out));
+}
+
 static VkResult rigged_vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
                                                 const VkComputePipelineCreateInfo *infos, callbacks host,
                                                 VkPipeline *out) {
@@ -112,6 +120,7 @@ WRAPPED(void, volkLoadDeviceTable, struct VolkDeviceTable *table, VkDevice devic
     PATCH(vkAllocateMemory)
     PATCH(vkFreeMemory)
     PATCH(vkCreateComputePipelines)
+    PATCH(vkCreateGraphicsPipelines)
     PATCH(vkDestroyPipeline)
 }
 
