@@ -24,6 +24,7 @@ VOLK_SOURCE ?= /usr/include/volk.c
 
 include mk/dependencies.mk
 include mk/build.mk
+include mk/layer.mk
 include mk/package.mk
 include mk/test.mk
 include mk/lint.mk

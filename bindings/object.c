@@ -2,6 +2,7 @@
 
 #include "call.h"
 #include "fault.h"
+#include "mirror.h"
 #include "open.h"
 #include "options.h"
 #include "table.h"
@@ -114,6 +115,7 @@ static int device_leaks(lua_State *L) {
     churn_site begun_at;
     for (const churn_list *list = NULL; (list = churn_next_unsubmitted(c.dev->commands, list, &begun_at));)
         add_leak(&c, "list", NULL, begun_at);
+    churn_lua_add_unfreed(&c);
     return 1;
 }
 

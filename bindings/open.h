@@ -14,6 +14,8 @@ void churn_lua_open_gpu(lua_State *L);
 void churn_lua_open_device(lua_State *L);
 void churn_lua_open_object(lua_State *L);
 void churn_lua_open_memory(lua_State *L);
+void churn_lua_open_mirror(lua_State *L);
+void churn_lua_open_recording(lua_State *L);
 void churn_lua_open_stats(lua_State *L);
 void churn_lua_open_resource(lua_State *L);
 void churn_lua_open_mapping(lua_State *L);

@@ -15,6 +15,7 @@
 #include "gpu/api.h"
 #include "ledger/api.h"
 #include "plugin/api.h"
+#include "mirror/api.h"
 #include "profile/api.h"
 #include "resource/api.h"
 #include "submit/api.h"

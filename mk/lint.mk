@@ -2,7 +2,7 @@
 # make lint       checks the format and the direction of dependencies, and runs luacheck, Biome and clang-tidy
 # make typecheck  runs lua-language-server's check on scripts/
 
-FILES ?= adapters core bindings examples scripts scenarios tests docs
+FILES ?= adapters core bindings layer examples scripts scenarios tests docs
 C_FILES := $(shell find $(FILES) -name '*.[ch]' -o -name '*.cpp')
 # Fixtures are kept as an older release wrote them.
 LUA_FILES = $(filter-out tests/fixtures/%,$(shell find $(FILES) -name '*.lua'))
@@ -25,7 +25,7 @@ lint-lua:
 	@$(if $(LUA_FILES),luacheck --quiet $(LUA_FILES))
 
 # The folders of core/, lowest first. A file may include only from its own folder and from those before it.
-CORE_LAYERS := interface base profile placement planner builtin ledger allocator plugin sync gpu resource commands \
+CORE_LAYERS := interface base profile placement planner builtin ledger allocator mirror plugin sync gpu resource commands \
 	encode submit defrag device
 
 lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c)

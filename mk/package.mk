@@ -26,7 +26,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(LUADIR)/vkchurn/allocator/sources" core/interface/*.h adapters/vma/* \
 	    examples/allocators/* scenarios/allocators/*
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" core/interface/*.h
-	cp $(MODULES)/*.so "$(DESTDIR)$(LIBDIR)/vkchurn"
+	cp -R $(MODULES)/*.so $(MODULES)/vulkan "$(DESTDIR)$(LIBDIR)/vkchurn"
 	cp -R scenarios examples "$(DESTDIR)$(DATADIR)/vkchurn"
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"
 	chmod -R u=rwX,go=rX $(OWN_FOLDERS)

@@ -81,8 +81,13 @@ static bool frame_begun(history *self, uint32_t frame) {
 
 // ---- Ranges and blocks ----
 
+// A script's objects and an application's resources have slots of their own.
+static size_t index_of(const churn_range_info *range) {
+    return 2 * (size_t)churn_slot(range->handle) + (range->handle >= CHURN_MIRRORED_HANDLE);
+}
+
 static object_state *state_of(const history *self, const churn_range_info *range) {
-    return &self->objects.items[churn_slot(range->handle)];
+    return &self->objects.items[index_of(range)];
 }
 
 lifetime history_lifetime_of(const history *self, const churn_range_info *range) {
@@ -123,7 +128,7 @@ static line_total *line_of(const history *self, const churn_range_info *range) {
 }
 
 static bool range_placed(history *self, const churn_range_info *range) {
-    size_t slot = churn_slot(range->handle), file = range->site.file, line = range->site.line;
+    size_t slot = index_of(range), file = range->site.file, line = range->site.line;
     if (!array_extend_to(&self->objects, slot) || !array_extend_to(&self->files, file) ||
         !array_extend_to(&self->files.items[file], line))
         return false;

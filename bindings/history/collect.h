@@ -76,7 +76,7 @@ typedef struct {
     uint64_t setup_changes, next_setup_step; // both count the changes before the first frame
 
     span_store spans;
-    ARRAY(object_state) objects; // by churn_slot()
+    ARRAY(object_state) objects; // by index_of() in collect.c
 
     ARRAY(file_totals) files;
     RECENT(frame_start) frames;

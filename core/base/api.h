@@ -29,6 +29,9 @@ static inline uint32_t churn_slot(churn_handle handle) {
     return (uint32_t)handle;
 }
 
+// An application's resource is no object of the script's. Its handle is this bit, and a slot among its like.
+#define CHURN_MIRRORED_HANDLE ((churn_handle)1 << 63)
+
 typedef enum {
     CHURN_ALLOCATION,
     CHURN_BUFFER,

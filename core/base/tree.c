@@ -47,6 +47,12 @@ void churn_tree_remove(tree_node **root, tree_node *node) {
     *root = left ? left : right;
 }
 
+tree_node *churn_tree_find(tree_node *root, uint64_t key) {
+    while (root && root->key != key)
+        root = key < root->key ? root->left : root->right;
+    return root;
+}
+
 tree_node *churn_tree_floor(tree_node *root, uint64_t key) {
     tree_node *best = NULL;
     while (root) {

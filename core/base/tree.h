@@ -15,6 +15,8 @@ typedef struct tree_node {
 // No node of the tree may have the same key.
 void churn_tree_insert(tree_node **root, tree_node *node);
 void churn_tree_remove(tree_node **root, tree_node *node);
+// The node with that key, or NULL.
+tree_node *churn_tree_find(tree_node *root, uint64_t key);
 // The node with the greatest key not above `key`, or NULL.
 tree_node *churn_tree_floor(tree_node *root, uint64_t key);
 // The node with the least key above `key`, or NULL.

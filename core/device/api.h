@@ -4,6 +4,7 @@
 
 #include "allocator/api.h"
 #include "defrag/api.h"
+#include "mirror/api.h"
 
 // Each layer's calls take that layer's part.
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     churn_command_pool *commands;
     churn_queues *queues;
     churn_jobs *jobs;
+    churn_mirror *mirror;
 } churn_device;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include "builtin/api.h"
 #include "defrag/job.h"
 #include "device/api.h"
+#include "mirror/mirror.h"
 #include "plugin/vulkan.h"
 #include "resource/block_memory.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     churn_command_pool commands;
     churn_queues queues;
     churn_jobs jobs;
+    churn_mirror mirror;
 } device_state;
 
 static bool check_description(const churn_gpu *gpu, const churn_device_desc *desc, churn_profile *profile,
@@ -62,12 +64,14 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
                                .resources = &state->resources,
                                .queues = &state->queues};
     state->parts = (churn_device){
-        gpu, sink, &state->ledger, &state->resources, &state->commands, &state->queues, &state->jobs};
+        gpu, sink, &state->ledger, &state->resources, &state->commands, &state->queues, &state->jobs, &state->mirror};
+    churn_mirror_init(&state->mirror, &state->ledger);
 }
 
 // From the top layer down. False if the allocator did wrong.
 static bool destroy(device_state *state, churn_fault *fault) {
     churn_listen(&state->ledger, NULL, NULL);
+    churn_mirror_free(&state->mirror);
     churn_allocator_prepare_to_close(&state->allocator);
     churn_queues_free(&state->queues);
     churn_jobs_free(&state->jobs);

@@ -38,7 +38,7 @@ static bool check_objects(churn_device *dev) {
         REQUIRE(each->state != OBJECT_ENDED_IN_MOVE || each->moving);
         if (as_resource(each) && !check_history(dev, &as_resource(each)->history)) return false;
     }
-    REQUIRE(placed == dev->ledger->stats.total.allocations);
+    REQUIRE(placed + churn_mirror_allocations(dev->mirror) == dev->ledger->stats.total.allocations);
     REQUIRE(with_lifetime == resources->lifetimes.live_expiries && watched == resources->lifetimes.watched);
     return true;
 }

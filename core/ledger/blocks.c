@@ -26,7 +26,7 @@ block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool 
     return ledger->stats.total.blocks - freed.blocks >= profile->max_allocations ? LIMIT_COUNT : LIMIT_NONE;
 }
 
-static memory_answer refuse(churn_ledger *ledger, ledger_pool *pool, uint64_t size, block_limit limit) {
+memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool, uint64_t size, block_limit limit) {
     ledger->last_refusal = (block_refusal){limit, pool->number, size};
     FOR_EACH_SCOPE(stats, ledger, pool) stats->refused++;
     return ANSWER_REFUSED;
@@ -48,7 +48,7 @@ memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, co
     block_limit limit = churn_ledger_limit_on(ledger, pool, desc->size, (freed_blocks){0});
     // A block that could never exist does not use up dev:fail_next, which stands for a driver that is short.
     if (limit != LIMIT_SIZE && ledger->fail_countdown && !--ledger->fail_countdown) limit = LIMIT_FAIL_NEXT;
-    if (limit) return refuse(ledger, pool, desc->size, limit);
+    if (limit) return churn_ledger_refuse_block(ledger, pool, desc->size, limit);
 
     ledger_block *block = array_reserve(&pool->blocks, 1) ? malloc(sizeof *block) : NULL;
     if (!block) {
@@ -62,10 +62,10 @@ memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, co
                             .memory_type = desc->memory_type,
                             .dedicated = desc->dedicated};
     const block_driver *driver = &ledger->driver;
-    memory_answer answer = driver->allocate ? driver->allocate(driver->context, block) : ANSWER_GIVEN;
+    memory_answer answer = driver->allocate && !pool->mirrored ? driver->allocate(driver->context, block) : ANSWER_GIVEN;
     if (answer != ANSWER_GIVEN) {
         free(block);
-        return answer == ANSWER_REFUSED ? refuse(ledger, pool, desc->size, LIMIT_DRIVER) : answer;
+        return answer == ANSWER_REFUSED ? churn_ledger_refuse_block(ledger, pool, desc->size, LIMIT_DRIVER) : answer;
     }
     ledger->last_block_id++;
     *array_next(&pool->blocks) = block;
@@ -99,6 +99,6 @@ void churn_ledger_uncount_block(churn_ledger *ledger, ledger_pool *pool) {
 }
 
 ledger_block *churn_ledger_find_block(const churn_ledger *ledger, uint32_t id) {
-    tree_node *found = churn_tree_floor(ledger->blocks, id);
-    return found && found->key == id ? CONTAINER_OF(found, ledger_block, by_id) : NULL;
+    tree_node *found = churn_tree_find(ledger->blocks, id);
+    return found ? CONTAINER_OF(found, ledger_block, by_id) : NULL;
 }

@@ -54,6 +54,7 @@ typedef struct ledger_pool {
     size_classes sizes; // of its ranges, but for those in dedicated blocks
     uint64_t ranges, retired_bytes;
     bool dictated; // dev:add_block has chosen a memory type for it
+    bool mirrored; // its blocks are an application's, and have their real memory in its process
     struct {
         bool listed;
         struct ledger_pool *next;
@@ -154,6 +155,8 @@ block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool 
 // The block's type is on the pool's heap. After ANSWER_REFUSED, `last_refusal` says why.
 memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, const vkchurn_block *desc,
                                      ledger_block **out);
+// Counts a refusal, and makes it the last. It gives ANSWER_REFUSED.
+memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool, uint64_t size, block_limit limit);
 // It must hold no range.
 void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block);
 // Takes a block that was made for a call that then failed out of `driver_allocations`.

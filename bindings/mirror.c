@@ -1,0 +1,143 @@
+#include "mirror.h"
+
+#include "fault.h"
+#include "open.h"
+#include "orphans.h"
+#include "recording.h"
+#include "table.h"
+
+static const char *const channel_type = "vkchurn.channel";
+
+// The device owns the channel. Every function takes it first, which shows that the channel still exists.
+typedef struct {
+    churn_channel *core; // NULL once it is closed
+    const churn_device *dev;
+} channel_handle;
+
+static call begin(lua_State *L) {
+    return churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
+}
+
+static channel_handle *channel_argument(const call *c) {
+    channel_handle *handle = luaL_checkudata(c->L, 2, channel_type);
+    luaL_argcheck(c->L, handle->core && handle->dev == c->dev, 2, "the channel is closed");
+    return handle;
+}
+
+// open(dev, submits_are_frames): the channel, its descriptor, and the name and the value of its environment variable.
+static int open_channel(lua_State *L) {
+    call c = begin(L);
+    bool submits_are_frames = lua_toboolean(L, 2);
+    channel_handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
+    luaL_setmetatable(L, channel_type);
+    *handle = (channel_handle){churn_channel_open(c.dev->mirror, submits_are_frames), c.dev};
+    churn_lua_check(&c, handle->core);
+    churn_channel_info info = churn_describe_channel(handle->core);
+    lua_pushinteger(L, info.descriptor);
+    lua_pushstring(L, info.variable);
+    lua_pushstring(L, info.name);
+    return 4;
+}
+
+static int close_channel(lua_State *L) {
+    call c = begin(L);
+    channel_handle *handle = channel_argument(&c);
+    churn_channel_close(handle->core);
+    handle->core = NULL;
+    return 0;
+}
+
+// processes(dev, channel): how many are connected, and how many ever were.
+static int count_processes(lua_State *L) {
+    call c = begin(L);
+    churn_channel_info info = churn_describe_channel(channel_argument(&c)->core);
+    lua_pushinteger(L, (lua_Integer)info.connected);
+    lua_pushinteger(L, (lua_Integer)info.ever_connected);
+    return 2;
+}
+
+static void push_refusal(lua_State *L, const churn_refusal *refusal) {
+    lua_createtable(L, 0, 5);
+    set_integer(L, "size", refusal->block_size);
+    set_integer(L, "memory_type", refusal->memory_type);
+    set_string(L, "residency", churn_residency_names[refusal->residency]);
+    set_boolean(L, "by_limits", refusal->by_limits);
+    lua_createtable(L, 0, 6);
+    set_integer(L, "size", refusal->size);
+    set_integer(L, "alignment", refusal->alignment);
+    set_string(L, "kind", refusal->image ? "image" : "buffer");
+    set_string(L, "name", refusal->name);
+    set_string(L, "site", refusal->site);
+    if (refusal->dedicated) set_boolean(L, "dedicated", true);
+    lua_setfield(L, -2, "request");
+}
+
+// serve(dev, channel): nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; or "fault" and
+// that.
+static int serve(lua_State *L) {
+    static const char *const names[] = {[CHURN_HEARD_FRAME] = "frame",
+                                        [CHURN_HEARD_REFUSAL] = "refusal",
+                                        [CHURN_HEARD_NOTE] = "note",
+                                        [CHURN_HEARD_FAULT] = "fault"};
+    call c = begin(L);
+    churn_news news = churn_channel_serve(channel_argument(&c)->core);
+    lua_settop(L, 0);
+    lua_pushstring(L, names[news]);
+    if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c.dev->mirror));
+    if (news == CHURN_HEARD_REFUSAL || news == CHURN_HEARD_FAULT)
+        churn_lua_push_fault(L, c.dev, churn_last_fault(c.dev->sink));
+    if (news == CHURN_HEARD_REFUSAL) push_refusal(L, churn_last_refusal(c.dev->mirror));
+    return lua_gettop(L);
+}
+
+static int count_grants(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)churn_mirror_grants(churn_lua_device(L, 1)->mirror));
+    return 1;
+}
+
+// Adds to the list on top of the stack.
+static void add_item(void *context, const churn_mirrored *item) {
+    const call *c = context;
+    lua_createtable(c->L, 0, 5);
+    set_string(c->L, "kind", item->kind == CHURN_ALLOCATION ? "block" : churn_kind_names[item->kind]);
+    set_string(c->L, "name", item->name);
+    set_integer(c->L, "size", item->size);
+    set_site(c->L, c->dev, item->site);
+    lua_rawseti(c->L, -2, (lua_Integer)lua_rawlen(c->L, -2) + 1);
+}
+
+static int list_peak(lua_State *L) {
+    call c = begin(L);
+    lua_newtable(L);
+    churn_visit_peak(c.dev->mirror, add_item, &c);
+    return 1;
+}
+
+void churn_lua_add_unfreed(call *c) {
+    churn_visit_unfreed(c->dev->mirror, add_item, c);
+}
+
+// record(dev, recording): the caller keeps the recording open for as long as it serves a channel of the device.
+static int record(lua_State *L) {
+    churn_mirror_record(churn_lua_device(L, 1)->mirror, lua_isnil(L, 2) ? NULL : churn_lua_recording(L, 2));
+    return 0;
+}
+
+void churn_lua_open_mirror(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"open", open_channel},
+        {"close", close_channel},
+        {"processes", count_processes},
+        {"serve", serve},
+        {"grants", count_grants},
+        {"peak", list_peak},
+        {"record", record},
+        {"adopt_orphans", churn_lua_adopt_orphans},
+        {"kill_orphans", churn_lua_kill_orphans},
+        {0},
+    };
+    luaL_newmetatable(L, channel_type);
+    lua_pop(L, 1);
+    luaL_newlib(L, functions);
+    lua_setfield(L, -2, "mirror");
+}

@@ -1,0 +1,131 @@
+// The mirror: what applications allocate and bind in their own processes, kept in a device's ledger.
+#ifndef CHURN_MIRROR_API_H
+#define CHURN_MIRROR_API_H
+
+#include "ledger/api.h"
+
+typedef struct churn_mirror churn_mirror;
+
+// ---- Channels ----
+
+// Where the processes of one application connect. It lasts until it is closed, or its device is.
+typedef struct churn_channel churn_channel;
+
+// Faults and gives NULL on failure.
+churn_channel *churn_channel_open(churn_mirror *mirror, bool submits_are_frames);
+// What its processes still hold stays in the ledger, as it does whenever one ends.
+void churn_channel_close(churn_channel *channel);
+
+typedef struct {
+    const char *variable, *name; // an application finds the channel by this variable of its environment
+    int descriptor;              // it is readable when there is something to serve
+    uint64_t connected, ever_connected; // processes
+} churn_channel_info;
+
+churn_channel_info churn_describe_channel(const churn_channel *channel);
+
+typedef enum {
+    CHURN_HEARD_NOTHING, // nothing for the script; the ledger may have changed
+    CHURN_HEARD_FRAME,
+    CHURN_HEARD_REFUSAL, // churn_last_fault() explains it, and churn_last_refusal() says what was asked
+    CHURN_HEARD_NOTE,    // churn_last_note()
+    CHURN_HEARD_FAULT,
+} churn_news;
+
+// Mirrors what the application has done, up to the first thing that the script must know, and never blocks. After
+// a frame or a refusal, the process is held until the next call.
+churn_news churn_channel_serve(churn_channel *channel);
+
+// ---- What the ledger does not tell ----
+
+// A resource, or a block.
+typedef struct {
+    const char *name; // its own, or else its call site's label
+    churn_site site;
+    churn_kind kind; // CHURN_ALLOCATION for a block
+    uint64_t size;
+} churn_mirrored;
+
+typedef struct {
+    uint64_t block_size;
+    uint32_t memory_type;
+    churn_residency residency;
+    bool by_limits; // the profile or a budget refused it, and not dev:fail_next or the driver
+    // The resource that it was for. If that is not known, this has the block's size and no name.
+    uint64_t size, alignment;
+    bool image, dedicated;
+    const char *name, *site; // or NULL
+} churn_refusal;
+
+const churn_refusal *churn_last_refusal(const churn_mirror *mirror);
+const char *churn_last_note(const churn_mirror *mirror);
+// How often an application has got a block or bound a resource.
+uint64_t churn_mirror_grants(const churn_mirror *mirror);
+// How many of the ledger's allocations are an application's.
+uint64_t churn_mirror_allocations(const churn_mirror *mirror);
+
+// The visitor may leave by longjmp.
+typedef void churn_mirrored_visitor(void *context, const churn_mirrored *item);
+// The resources that were bound when the most memory was in use.
+void churn_visit_peak(const churn_mirror *mirror, churn_mirrored_visitor *visit, void *context);
+// The resources and the blocks that are live, or that an application left behind.
+void churn_visit_unfreed(const churn_mirror *mirror, churn_mirrored_visitor *visit, void *context);
+
+// ---- Recordings ----
+
+// The calls that replay an application. They wait in temporary files, so memory does not grow with their number.
+typedef struct churn_recording churn_recording;
+
+typedef enum {
+    CHURN_CALL_BLOCK,   // id, size, memory_type, residency
+    CHURN_CALL_FREE,    // id
+    CHURN_CALL_BUFFER,  // id, block, offset, size, alignment, name, dedicated, site
+    CHURN_CALL_IMAGE,   // the same
+    CHURN_CALL_DESTROY, // id
+    CHURN_CALL_FRAMES,  // size is their count
+    CHURN_CALL_LINE,    // name is source text, which is not packed
+    CHURN_CALL_NONE,    // takes the place of a call that is withdrawn
+} churn_call_type;
+extern churn_names churn_call_names;
+
+typedef struct {
+    churn_call_type type;
+    uint32_t id, block, memory_type;
+    uint64_t offset, size, alignment; // the offset is a multiple of the alignment, a power of two
+    churn_residency residency;
+    bool dedicated;
+    const char *name, *site; // or NULL
+} churn_call;
+
+// NULL with errno set on failure.
+churn_recording *churn_recording_open(void);
+void churn_recording_close(churn_recording *recording);
+// Gives the call's number, from 1. Frames in a row become one call.
+uint64_t churn_recording_add(churn_recording *recording, const churn_call *call);
+void churn_recording_replace(churn_recording *recording, uint64_t number, const churn_call *call);
+uint64_t churn_recording_length(const churn_recording *recording);
+// The errno of the first write or read that failed, or 0.
+int churn_recording_error(const churn_recording *recording);
+// Steps through the recording once: gives a line, or many calls in packed form, and NULL at the end. The text lasts
+// until the next call.
+const char *churn_recording_next(churn_recording *recording, bool *is_line);
+
+// From now on, the mirror adds to this recording, which must outlast every later churn_channel_serve().
+void churn_mirror_record(churn_mirror *mirror, churn_recording *recording);
+
+// Packed calls are printable ASCII with no square brackets. A name or a site is spelt out once, into one of these
+// slots, and later calls refer to the slot.
+enum { CHURN_TEXT_SLOTS = 1024 };
+
+// It starts zeroed, and reads the texts of one recording in their order.
+typedef struct {
+    char *slots[CHURN_TEXT_SLOTS];
+} churn_unpacker;
+
+typedef enum { CHURN_UNPACKED_CALL, CHURN_UNPACKED_ALL, CHURN_UNPACK_FAILED } churn_unpack_result;
+
+// Reads the call at `*text`, and moves that past it. The call's strings last until the next one is read.
+churn_unpack_result churn_unpack(churn_unpacker *unpacker, const char **text, churn_call *call);
+void churn_unpacker_free(churn_unpacker *unpacker);
+
+#endif

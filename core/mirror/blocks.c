@@ -1,0 +1,156 @@
+// An application's VkDeviceMemory objects.
+#include "allocator/explain.h"
+#include "base/math.h"
+#include "mirror/mirror.h"
+
+// The residency that a replay asks for, when it is left to choose the memory type.
+static churn_residency residency_for(const churn_mirror *mirror, uint32_t memory_type, bool mapped) {
+    uint32_t flags = mirror->ledger->profile.types[memory_type].flags;
+    if (!(flags & CHURN_HOST_VISIBLE)) return CHURN_GPU;
+    if (flags & CHURN_DEVICE_LOCAL) return mapped ? CHURN_GPU_UPLOAD : CHURN_GPU;
+    return flags & CHURN_HOST_CACHED ? CHURN_READBACK : CHURN_UPLOAD;
+}
+
+static churn_call call_for(const churn_mirror *mirror, const mirrored_block *mirrored) {
+    const ledger_block *block = mirrored->block;
+    return (churn_call){.type = CHURN_CALL_BLOCK,
+                        .id = block_id(block),
+                        .size = block->size,
+                        .memory_type = block->memory_type,
+                        .residency = residency_for(mirror, block->memory_type, mirrored->mapped)};
+}
+
+static ledger_pool *pool_for(churn_mirror *mirror, uint32_t memory_type) {
+    ledger_pool **pool = &mirror->pools[memory_type];
+    if (*pool) return *pool;
+    vkchurn_pool desc = {.purpose = churn_purpose_of_type(&mirror->ledger->profile, memory_type),
+                         .memory_type = memory_type};
+    *pool = churn_ledger_add_pool(mirror->ledger, &desc);
+    if (*pool) (*pool)->mirrored = true;
+    return *pool;
+}
+
+static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *process, const message *heard) {
+    const resource_needs *needs = &heard->needs;
+    block_refusal refusal = mirror->ledger->last_refusal;
+    bool is_known = needs->size && needs->size <= heard->block_size && is_power_of_two(needs->alignment);
+    mirrored_name name = churn_name_of_site(process, needs->site, needs->is_image ? CHURN_TEXTURE : CHURN_BUFFER);
+    if (*mirror->text) name.shown.name = mirror->text;
+
+    memory_request request = {.size = min_u64(is_known ? needs->size : heard->block_size, CHURN_MAX_SIZE),
+                              .alignment = is_known ? needs->alignment : 1,
+                              .image = is_known && needs->is_optimal,
+                              .dedicated = !is_known || needs->prefers_dedicated,
+                              .purpose = mirror->pools[heard->memory_type]->desc.purpose,
+                              .holder.label = is_known ? &name.shown : NULL};
+    mirror->refusal = (churn_refusal){.block_size = min_u64(heard->block_size, CHURN_MAX_SIZE),
+                                      .memory_type = heard->memory_type,
+                                      .residency = residency_for(mirror, heard->memory_type, false),
+                                      .by_limits = refusal.limit != LIMIT_FAIL_NEXT && refusal.limit != LIMIT_DRIVER,
+                                      .size = request.size,
+                                      .alignment = request.alignment,
+                                      .image = request.image,
+                                      .dedicated = is_known && needs->prefers_dedicated,
+                                      .name = is_known && *mirror->text ? mirror->text : NULL,
+                                      .site = is_known ? name.site_label : NULL};
+
+    // Nothing is known of the application's allocator, so no job is rehearsed or advised.
+    static const vkchurn_allocator no_functions = {0};
+    churn_allocator unknown = {.sink = mirror->sink, .ledger = mirror->ledger, .functions = &no_functions};
+    churn_explain_no_room(&unknown, &(refused_request){request, refusal}, 1);
+    return mirror->sink->fault.cause == CHURN_HOST ? CHURN_HEARD_FAULT : CHURN_HEARD_REFUSAL;
+}
+
+// The driver has had these blocks back since their process or device ended, so they must not count against a budget.
+static void turn_abandoned_blocks_into_leaks(churn_mirror *mirror) {
+    for (tree_node *first; (first = churn_tree_above(mirror->abandoned_blocks, 0));) {
+        mirrored_block *mirrored = CONTAINER_OF(first, mirrored_block, by_key);
+        FOR_EACH_RANGE_NODE(node, &mirrored->block->ranges, 0, UINT64_MAX) {
+            churn_mirrored_list_add(&mirror->leaks, &resource_of(node)->name, node->end - node->offset);
+        }
+        churn_mirrored_list_add(&mirror->leaks, &mirrored->name, mirrored->block->size);
+        churn_mirror_free_block(mirror, &mirror->abandoned_blocks, mirrored);
+    }
+}
+
+static bool check_allocation(churn_mirror *mirror, const message *heard) {
+    uint32_t type_count = mirror->ledger->profile.type_count;
+    if (heard->memory_type >= type_count) {
+        return FAIL(mirror, CHURN_INVALID_ARGUMENT,
+                    "the application asked vkAllocateMemory for memory type %u, but the types run from 0 to %u. It "
+                    "may have found no type with the flags that it wants",
+                    heard->memory_type, type_count - 1);
+    }
+    return heard->block_size || FAIL(mirror, CHURN_INVALID_ARGUMENT, "the application asked vkAllocateMemory for 0 bytes");
+}
+
+churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process, const message *heard) {
+    ledger_pool *pool = check_allocation(mirror, heard) ? pool_for(mirror, heard->memory_type) : NULL;
+    if (!pool) return CHURN_HEARD_FAULT;
+    turn_abandoned_blocks_into_leaks(mirror);
+
+    mirrored_block *mirrored = malloc(sizeof *mirrored);
+    if (!mirrored) {
+        churn_no_memory(mirror->sink);
+        return CHURN_HEARD_FAULT;
+    }
+    *mirrored = (mirrored_block){.by_key.key = heard->block,
+                                 .name = churn_name_of_site(process, heard->block_site, CHURN_ALLOCATION)};
+    vkchurn_block desc = {.size = heard->block_size, .memory_type = heard->memory_type, .dedicated = heard->dedicated};
+    memory_answer answer = churn_ledger_add_block(mirror->ledger, pool, &desc, &mirrored->block);
+    if (answer != ANSWER_GIVEN) {
+        free(mirrored);
+        return answer == ANSWER_REFUSED ? explain_refusal(mirror, process, heard) : CHURN_HEARD_FAULT;
+    }
+    churn_tree_insert(&process->blocks, &mirrored->by_key);
+    churn_call call = call_for(mirror, mirrored);
+    mirrored->call = record_call(mirror, &call);
+    mirror->grants++;
+    return CHURN_HEARD_NOTHING;
+}
+
+churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block, const message *heard) {
+    ledger_pool *pool = block->block->pool;
+    message request = *heard;
+    request.memory_type = block->block->memory_type;
+    churn_mirror_free_block(mirror, &process->blocks, block);
+    churn_ledger_uncount_block(mirror->ledger, pool);
+    churn_ledger_refuse_block(mirror->ledger, pool, heard->block_size, LIMIT_DRIVER);
+    return explain_refusal(mirror, process, &request);
+}
+
+// Vulkan lets a block be freed before the resources that are bound to it.
+void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *mirrored) {
+    ledger_block *block = mirrored->block;
+    while (block->ranges.root)
+        churn_mirror_destroy(mirror, resource_of(block->ranges.root));
+    record_call(mirror, &(churn_call){.type = CHURN_CALL_FREE, .id = block_id(block)});
+    churn_ledger_remove_block(mirror->ledger, block);
+    churn_tree_remove(tree, &mirrored->by_key);
+    free(mirrored->name.given);
+    free(mirrored);
+}
+
+void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *mirrored) {
+    FOR_EACH_RANGE_NODE(node, &mirrored->block->ranges, 0, UINT64_MAX) {
+        churn_tree_remove(&process->resources, &resource_of(node)->by_key);
+        resource_of(node)->process = NULL;
+    }
+    churn_tree_remove(&process->blocks, &mirrored->by_key);
+    mirrored->by_key.key = block_id(mirrored->block);
+    churn_tree_insert(&mirror->abandoned_blocks, &mirrored->by_key);
+}
+
+bool churn_mirror_map(churn_mirror *mirror, mirrored_block *mirrored) {
+    const ledger_block *block = mirrored->block;
+    if (!(mirror->ledger->profile.types[block->memory_type].flags & CHURN_HOST_VISIBLE)) {
+        return FAIL(mirror, CHURN_RESIDENCY_MISMATCH,
+                    "the application mapped block %u, but its memory type, %u, is not host-visible", block_id(block),
+                    block->memory_type);
+    }
+    // A block that is ever mapped is replayed as mapped from its start.
+    mirrored->mapped = true;
+    churn_call call = call_for(mirror, mirrored);
+    replace_call(mirror, mirrored->call, &call);
+    return true;
+}

@@ -1,0 +1,207 @@
+#include "mirror/channel.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+static bool fail_in_system(churn_mirror *mirror, const char *what) {
+    return FAIL(mirror, CHURN_INVALID_STATE, "cannot %s: %s", what, strerror(errno));
+}
+
+static bool watch(const churn_channel *channel, int socket) {
+    return epoll_ctl(channel->poller, EPOLL_CTL_ADD, socket, &(struct epoll_event){.events = EPOLLIN}) == 0;
+}
+
+static bool start_listening(churn_channel *channel) {
+    channel->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    channel->poller = epoll_create1(EPOLL_CLOEXEC);
+    if (channel->listener < 0 || channel->poller < 0) return false;
+
+    // For an address with no name, Linux picks an unused one in the abstract namespace.
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    socklen_t length = sizeof address;
+    if (bind(channel->listener, (struct sockaddr *)&address, sizeof address.sun_family) ||
+        getsockname(channel->listener, (struct sockaddr *)&address, &length))
+        return false;
+    memcpy(channel->name, address.sun_path + 1, sizeof channel->name - 1);
+    return listen(channel->listener, SOMAXCONN) == 0 && watch(channel, channel->listener);
+}
+
+churn_channel *churn_channel_open(churn_mirror *mirror, bool submits_are_frames) {
+    churn_channel *channel = array_reserve(&mirror->channels, 1) ? malloc(sizeof *channel) : NULL;
+    if (!channel) {
+        churn_no_memory(mirror->sink);
+        return NULL;
+    }
+    *channel = (churn_channel){.mirror = mirror, .submits_are_frames = submits_are_frames};
+    *array_next(&mirror->channels) = channel;
+    if (start_listening(channel)) return channel;
+    fail_in_system(mirror, "open a socket for the application");
+    churn_channel_close(channel);
+    return NULL;
+}
+
+static void disconnect(churn_channel *channel, size_t index) {
+    connection **place = &channel->connections.items[index], *gone = *place;
+    memmove(place, place + 1, (--channel->connections.count - index) * sizeof *place);
+    churn_mirror_process_ended(channel->mirror, &gone->process);
+    if (gone->page != MAP_FAILED) munmap(gone->page, sizeof *gone->page);
+    close(gone->socket);
+    free(gone);
+}
+
+void churn_channel_close(churn_channel *channel) {
+    while (channel->connections.count)
+        disconnect(channel, 0);
+    array_free(&channel->connections);
+    if (channel->listener >= 0) close(channel->listener);
+    if (channel->poller >= 0) close(channel->poller);
+
+    churn_mirror *mirror = channel->mirror;
+    size_t index = 0;
+    while (mirror->channels.items[index] != channel)
+        index++;
+    mirror->channels.items[index] = mirror->channels.items[--mirror->channels.count];
+    free(channel);
+}
+
+churn_channel_info churn_describe_channel(const churn_channel *channel) {
+    return (churn_channel_info){CHANNEL_VARIABLE, channel->name, channel->poller, channel->connections.count,
+                                channel->ever_connected};
+}
+
+// ---- New processes ----
+
+// A name in the abstract namespace has no permissions, so any user could connect.
+static bool is_same_user(int socket) {
+    struct ucred peer;
+    socklen_t length = sizeof peer;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && (peer.uid == geteuid() || !geteuid());
+}
+
+// If the process has died meanwhile, the next read of its socket says so.
+static void send_descriptor(int socket, int descriptor) {
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
+    struct msghdr greeting = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                              .msg_iovlen = 1,
+                              .msg_control = control,
+                              .msg_controllen = sizeof control};
+    struct cmsghdr *header = CMSG_FIRSTHDR(&greeting);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    header->cmsg_len = CMSG_LEN(sizeof descriptor);
+    memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
+    sendmsg(socket, &greeting, MSG_NOSIGNAL);
+}
+
+static bool share_page(churn_channel *channel, connection *process) {
+    int file = memfd_create("vkchurn", MFD_CLOEXEC);
+    if (file < 0) return false;
+    if (ftruncate(file, sizeof *process->page) == 0)
+        process->page = mmap(NULL, sizeof *process->page, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (process->page != MAP_FAILED) {
+        process->page->profile = channel->mirror->ledger->profile;
+        process->page->submits_are_frames = channel->submits_are_frames;
+        send_descriptor(process->socket, file);
+    }
+    close(file);
+    return process->page != MAP_FAILED;
+}
+
+static bool accept_processes(churn_channel *channel) {
+    for (int socket; (socket = accept4(channel->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
+        if (!is_same_user(socket)) {
+            close(socket);
+            continue;
+        }
+        connection *process = array_reserve(&channel->connections, 1) ? malloc(sizeof *process) : NULL;
+        if (!process) {
+            close(socket);
+            return NO_MEMORY(channel->mirror);
+        }
+        *process = (connection){.socket = socket, .page = MAP_FAILED};
+        *array_next(&channel->connections) = process;
+        channel->ever_connected++;
+        if (watch(channel, socket) && share_page(channel, process)) continue;
+        fail_in_system(channel->mirror, "share memory with the application");
+        disconnect(channel, channel->connections.count - 1);
+        return false;
+    }
+    return errno == EAGAIN || errno == ECONNABORTED || errno == EINTR ||
+           fail_in_system(channel->mirror, "accept a process of the application");
+}
+
+// ---- Messages ----
+
+static void send_reply(const churn_mirror *mirror, connection *process) {
+    const churn_memory_stats *stats = churn_running_stats(mirror->ledger);
+    reply answer;
+    memset(&answer, 0, sizeof answer);
+    answer.granted = process->granted;
+    for (uint32_t heap = 0; heap < CHURN_MAX_HEAPS; heap++) {
+        answer.budget[heap] = stats->budgets[heap];
+        answer.usage[heap] = stats->heaps[heap].reserved;
+    }
+    send(process->socket, &answer, sizeof answer, MSG_NOSIGNAL);
+    process->awaits_reply = process->granted = false;
+}
+
+// Empties the socket of the bytes that announce messages. False if the process has ended.
+static bool is_alive(const connection *process) {
+    char byte;
+    ssize_t received;
+    while ((received = recv(process->socket, &byte, 1, 0)) > 0)
+        continue;
+    return received < 0 && (errno == EAGAIN || errno == EINTR);
+}
+
+static bool take_message(churn_mirror *mirror, connection *process, uint64_t written, message *heard) {
+    uint64_t unread = written - process->read;
+    copy_from_ring(process->page, process->read, heard, sizeof *heard);
+    if (unread > RING_BYTES || unread < sizeof *heard + heard->text_length || heard->text_length > MAX_MESSAGE_TEXT) {
+        return FAIL(mirror, CHURN_CORRUPTED,
+                    "the application wrote over the memory that it shares with vkchurn: look for a stray write");
+    }
+    copy_from_ring(process->page, process->read + sizeof *heard, mirror->text, heard->text_length);
+    mirror->text[heard->text_length] = '\0';
+    process->read += sizeof *heard + heard->text_length;
+    return true;
+}
+
+// It reads no further than the ring's end at the start, so that a busy process cannot keep the script waiting.
+static churn_news read_ring(churn_mirror *mirror, connection *process) {
+    uint64_t written = atomic_load(&process->page->written);
+    churn_news news = CHURN_HEARD_NOTHING;
+    while (news == CHURN_HEARD_NOTHING && process->read != written) {
+        message heard;
+        if (!take_message(mirror, process, written, &heard)) return CHURN_HEARD_FAULT;
+        process->awaits_reply = heard.type <= MESSAGE_RING_FULL;
+        news = churn_mirror_message(mirror, &process->process, &heard, &process->granted);
+    }
+    atomic_store(&process->page->read, process->read);
+    if (process->awaits_reply && news == CHURN_HEARD_NOTHING) send_reply(mirror, process);
+    return news;
+}
+
+churn_news churn_channel_serve(churn_channel *channel) {
+    churn_mirror *mirror = channel->mirror;
+    for (size_t i = 0; i < channel->connections.count; i++)
+        if (channel->connections.items[i]->awaits_reply) send_reply(mirror, channel->connections.items[i]);
+
+    for (size_t turns = channel->connections.count; turns; turns--) {
+        size_t index = channel->next_served % channel->connections.count;
+        connection *process = channel->connections.items[index];
+        bool alive = is_alive(process);
+        channel->next_served = index + 1;
+        churn_news news = read_ring(mirror, process);
+        if (news != CHURN_HEARD_NOTHING) return news;
+        if (alive) continue;
+        disconnect(channel, index);
+        channel->next_served = index;
+    }
+    // Those that have ended come first, so that a process never meets the memory of one that ran before it.
+    return accept_processes(channel) ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;
+}

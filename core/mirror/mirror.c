@@ -1,0 +1,123 @@
+// Hands each message to the code for it.
+#include "mirror/mirror.h"
+
+void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger) {
+    *mirror = (churn_mirror){.sink = ledger->sink, .ledger = ledger};
+}
+
+void churn_mirror_free(churn_mirror *mirror) {
+    mirror->recording = NULL;
+    mirror->peak_grant = 0;
+    while (mirror->channels.count)
+        churn_channel_close(mirror->channels.items[0]);
+    while (mirror->abandoned_blocks) {
+        churn_mirror_free_block(mirror, &mirror->abandoned_blocks,
+                                CONTAINER_OF(mirror->abandoned_blocks, mirrored_block, by_key));
+    }
+    for (size_t i = 0; i < mirror->site_labels.count; i++)
+        free(mirror->site_labels.items[i]);
+    churn_mirrored_list_clear(&mirror->leaks);
+    churn_mirrored_list_clear(&mirror->gone_since_peak);
+    array_free(&mirror->leaks);
+    array_free(&mirror->gone_since_peak);
+    array_free(&mirror->site_labels);
+    array_free(&mirror->channels);
+    array_free(&mirror->slots);
+    array_free(&mirror->unused_slots);
+}
+
+void churn_mirror_record(churn_mirror *mirror, churn_recording *recording) {
+    mirror->recording = recording;
+}
+
+const churn_refusal *churn_last_refusal(const churn_mirror *mirror) {
+    return &mirror->refusal;
+}
+
+const char *churn_last_note(const churn_mirror *mirror) {
+    return mirror->text;
+}
+
+uint64_t churn_mirror_grants(const churn_mirror *mirror) {
+    return mirror->grants;
+}
+
+uint64_t churn_mirror_allocations(const churn_mirror *mirror) {
+    return mirror->slots.count - mirror->unused_slots.count;
+}
+
+static mirrored_block *find_block(const mirrored_process *process, uint64_t key) {
+    tree_node *found = key ? churn_tree_find(process->blocks, key) : NULL;
+    return found ? CONTAINER_OF(found, mirrored_block, by_key) : NULL;
+}
+
+static mirrored_resource *find_resource(const mirrored_process *process, uint64_t key) {
+    tree_node *found = key ? churn_tree_find(process->resources, key) : NULL;
+    return found ? CONTAINER_OF(found, mirrored_resource, by_key) : NULL;
+}
+
+// These may come between the bind of a container and the first bind within it.
+static bool leaves_container_undecided(const churn_mirror *mirror, const message *heard, const mirrored_block *block) {
+    switch (heard->type) {
+    case MESSAGE_BIND: return block && block->block == mirror->undecided.range.block;
+    case MESSAGE_MAP:
+    case MESSAGE_NAME:
+    case MESSAGE_NAME_BLOCK:
+    case MESSAGE_SITE:
+    case MESSAGE_ASK_BUDGETS:
+    case MESSAGE_RING_FULL: return true;
+    default: return false;
+    }
+}
+
+// A message may name what the mirror does not hold: a container, a resource whose block was freed, or what a forked
+// process has inherited. It is then ignored.
+churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard, bool *granted) {
+    mirrored_block *block = find_block(process, heard->block);
+    if (!leaves_container_undecided(mirror, heard, block) && !churn_mirror_decide(mirror)) return CHURN_HEARD_FAULT;
+    mirrored_resource *resource = find_resource(process, heard->resource);
+
+    bool succeeded = true;
+    switch (heard->type) {
+    case MESSAGE_ALLOCATE:
+        if (heard->block && !block) {
+            churn_news news = churn_mirror_allocate(mirror, process, heard);
+            *granted = news == CHURN_HEARD_NOTHING;
+            return news;
+        }
+        break;
+    case MESSAGE_DRIVER_REFUSED:
+        if (block) return churn_mirror_driver_refused(mirror, process, block, heard);
+        break;
+    case MESSAGE_FRAME:
+        record_call(mirror, &(churn_call){.type = CHURN_CALL_FRAMES, .size = 1});
+        return CHURN_HEARD_FRAME;
+    case MESSAGE_NOTE: return CHURN_HEARD_NOTE;
+    case MESSAGE_FREE:
+        if (block) churn_mirror_free_block(mirror, &process->blocks, block);
+        break;
+    case MESSAGE_ABANDON:
+        if (block) churn_mirror_abandon_block(mirror, process, block);
+        break;
+    case MESSAGE_DESTROY:
+        if (resource) churn_mirror_destroy(mirror, resource);
+        break;
+    case MESSAGE_MAP: succeeded = !block || churn_mirror_map(mirror, block); break;
+    case MESSAGE_NAME_BLOCK: succeeded = !block || churn_mirror_set_name(mirror, &block->name); break;
+    case MESSAGE_BIND: succeeded = !block || resource || churn_mirror_bind(mirror, process, block, heard); break;
+    case MESSAGE_NAME: succeeded = !resource || churn_mirror_rename(mirror, resource); break;
+    case MESSAGE_SITE: succeeded = churn_mirror_add_site(mirror, process, heard->line); break;
+    case MESSAGE_UNFLUSHED:
+        succeeded = !block || (heard->resource && !resource) || churn_mirror_unflushed(mirror, block, resource, heard);
+        break;
+    default: break;
+    }
+    return succeeded ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;
+}
+
+void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process) {
+    churn_mirror_decide(mirror);
+    while (process->blocks)
+        churn_mirror_abandon_block(mirror, process, CONTAINER_OF(process->blocks, mirrored_block, by_key));
+    array_free(&process->sites);
+}

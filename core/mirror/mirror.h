@@ -1,0 +1,134 @@
+// The mirror's records. It decides nothing itself: budgets, refusals, checks and stats are the ledger's.
+#ifndef CHURN_MIRROR_MIRROR_H
+#define CHURN_MIRROR_MIRROR_H
+
+#include "ledger/ledger.h"
+#include "mirror/api.h"
+#include "mirror/protocol.h"
+
+// A place in an application's code, or a kind and usage where that has no symbols.
+typedef struct {
+    char *label;
+    churn_site place; // zero without debug information
+} call_site;
+
+// What one process has told the mirror, by its own keys and numbers.
+typedef struct {
+    tree_node *blocks, *resources;
+    ARRAY(call_site) sites; // the mirror owns their labels
+} mirrored_process;
+
+// The name that an application gave, and the label that reports show, which falls back to the call site.
+typedef struct {
+    object_label shown;
+    char *given;       // or NULL
+    char *site_label;  // or NULL
+} mirrored_name;
+
+typedef struct {
+    tree_node by_key; // in its process; once that has abandoned it, in the mirror, by the block's id
+    ledger_block *block;
+    mirrored_name name;
+    uint64_t call; // its number in the recording
+    bool mapped;
+    bool has_container;
+} mirrored_block;
+
+// A resource, or one plane of it, that is bound.
+typedef struct {
+    tree_node by_key;
+    mirrored_process *process; // NULL once it is abandoned
+    mirrored_name name;
+    ledger_range *range;
+    uint32_t slot;
+    bool prefers_dedicated;
+    uint64_t grant; // the mirror's count of grants when it was bound
+    uint64_t call;  // its number in the recording; 0 while it aliases a resource that is in there
+} mirrored_resource;
+
+typedef ARRAY(churn_mirrored) mirrored_list; // it owns the names
+
+struct churn_mirror {
+    churn_fault_sink *sink;
+    churn_ledger *ledger;
+    churn_recording *recording;
+    ARRAY(churn_channel *) channels;
+    ARRAY(char *) site_labels;
+    ledger_pool *pools[CHURN_MAX_TYPES];
+
+    ARRAY(mirrored_resource *) slots; // NULL where one is unused
+    ARRAY(uint32_t) unused_slots;
+    uint64_t grants;
+
+    // A buffer that spans its block, until the next message shows whether it is a container.
+    struct {
+        mirrored_resource *resource;
+        ledger_range range;
+    } undecided;
+
+    // What a process or a device left behind stays in the ledger for the script to see, until another block is asked
+    // for. Then only the list of leaks remembers it.
+    tree_node *abandoned_blocks;
+    mirrored_list leaks;
+
+    uint64_t peak_used, peak_grant;
+    mirrored_list gone_since_peak;
+
+    churn_refusal refusal;
+    char text[MAX_MESSAGE_TEXT + 1]; // of the message that is being mirrored
+};
+
+// ---- mirror.c ----
+
+void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger);
+// Call before the ledger is freed.
+void churn_mirror_free(churn_mirror *mirror);
+// Takes a message, whose text is in the mirror. `granted` answers a MESSAGE_ALLOCATE.
+churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard, bool *granted);
+void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process);
+
+// ---- blocks.c ----
+
+churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process, const message *heard);
+churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block, const message *heard);
+// `tree` is the one that holds it.
+void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *block);
+void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *block);
+bool churn_mirror_map(churn_mirror *mirror, mirrored_block *block);
+
+// ---- resources.c ----
+
+bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block, const message *heard);
+// Puts the undecided buffer in the ledger as an ordinary one.
+bool churn_mirror_decide(churn_mirror *mirror);
+bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource);
+void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource);
+// Is false, with the fault missing_flush, unless those bytes may yet be flushed for another resource.
+bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed, const message *heard);
+
+// ---- names.c ----
+
+// The mirror's text is the given name. False, with a fault, if the host is out of memory.
+bool churn_mirror_set_name(churn_mirror *mirror, mirrored_name *name);
+mirrored_name churn_name_of_site(const mirrored_process *process, uint32_t site, churn_kind kind);
+bool churn_mirror_add_site(churn_mirror *mirror, mirrored_process *process, uint32_t line);
+
+// ---- lists.c ----
+
+// A list is only for reports, so an item for which the host has no memory is left out.
+void churn_mirrored_list_add(mirrored_list *list, const mirrored_name *name, uint64_t size);
+void churn_mirrored_list_clear(mirrored_list *list);
+
+static inline mirrored_resource *resource_of(range_node *node) {
+    return CONTAINER_OF(range_of(node)->holder.label, mirrored_resource, name.shown);
+}
+
+static inline uint64_t record_call(const churn_mirror *mirror, const churn_call *call) {
+    return mirror->recording ? churn_recording_add(mirror->recording, call) : 0;
+}
+
+static inline void replace_call(const churn_mirror *mirror, uint64_t number, const churn_call *call) {
+    if (number) churn_recording_replace(mirror->recording, number, call);
+}
+
+#endif

@@ -1,0 +1,92 @@
+// What the Vulkan layer, in an application's process, says to vkchurn.
+//
+// Each process connects to a socket, and is sent a `shared_page`. It writes its messages into the page's ring,
+// where they survive its death, and writes a byte to the socket when they should be read. Most messages need no
+// reply, so a bind or a free costs no system call. Either side learns of the other's end when the socket closes.
+#ifndef CHURN_MIRROR_PROTOCOL_H
+#define CHURN_MIRROR_PROTOCOL_H
+
+#include "interface/vkchurn_allocator.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+// This variable holds the socket's name in the abstract namespace, so no file is left behind.
+#define CHANNEL_VARIABLE "VKCHURN_CHANNEL"
+
+enum { RING_BYTES = 1 << 20, MAX_MESSAGE_TEXT = 1023 };
+
+// Each comment names the members that the message sets.
+typedef enum {
+    // These four wait for a reply.
+    MESSAGE_ALLOCATE, // block, block_size, block_site, memory_type, dedicated; `needs` and the text, of the
+                      // resource that it seems to be for
+    MESSAGE_FRAME,
+    MESSAGE_ASK_BUDGETS,
+    MESSAGE_RING_FULL,
+
+    MESSAGE_DRIVER_REFUSED, // as MESSAGE_ALLOCATE, which it takes back
+    MESSAGE_FREE,           // block
+    MESSAGE_ABANDON,        // block: its device was destroyed before it was freed
+    MESSAGE_MAP,            // block
+    MESSAGE_NAME_BLOCK,     // block, the text
+    MESSAGE_BIND,           // resource, block, offset, needs, the text
+    MESSAGE_NAME,           // resource, the text
+    MESSAGE_DESTROY,        // resource
+    MESSAGE_UNFLUSHED,      // block, offset, needs.size; and resource, if that is being destroyed
+    MESSAGE_SITE,           // line; the text is a label, and after a newline a file. Sites count from 1
+    MESSAGE_NOTE,           // the text
+} message_type;
+
+// What a resource, or one plane of it, needs of memory, as the application was told.
+typedef struct {
+    uint64_t size, alignment;
+    uint32_t memory_types; // memoryTypeBits
+    uint32_t site;
+    uint8_t is_image;
+    uint8_t is_optimal; // it counts as an image for bufferImageGranularity
+    uint8_t prefers_dedicated;
+} resource_needs;
+
+// In the ring, `text_length` bytes follow it. Blocks and resources have keys that a process never uses twice.
+typedef struct {
+    uint8_t type; // a message_type
+    uint8_t dedicated;
+    uint16_t text_length;
+    uint32_t memory_type, block_site, line;
+    uint64_t block, block_size, resource, offset;
+    resource_needs needs;
+} message;
+
+typedef struct {
+    uint64_t budget[VKCHURN_MAX_HEAPS], usage[VKCHURN_MAX_HEAPS];
+    bool granted; // the block of a MESSAGE_ALLOCATE
+} reply;
+
+typedef struct {
+    vkchurn_profile profile;
+    bool submits_are_frames;
+    // Both count all bytes so far. Each has its own cache line, as each has its own writer.
+    _Alignas(64) _Atomic uint64_t written;
+    _Alignas(64) _Atomic uint64_t read;
+    _Alignas(64) char ring[RING_BYTES];
+} shared_page;
+
+static inline size_t bytes_before_wrap(uint64_t position, size_t size) {
+    size_t left = RING_BYTES - position % RING_BYTES;
+    return size < left ? size : left;
+}
+
+static inline void copy_to_ring(shared_page *page, uint64_t position, const void *from, size_t size) {
+    size_t first = bytes_before_wrap(position, size);
+    memcpy(page->ring + position % RING_BYTES, from, first);
+    memcpy(page->ring, (const char *)from + first, size - first);
+}
+
+static inline void copy_from_ring(const shared_page *page, uint64_t position, void *to, size_t size) {
+    size_t first = bytes_before_wrap(position, size);
+    memcpy(to, page->ring + position % RING_BYTES, first);
+    memcpy((char *)to + first, page->ring, size - first);
+}
+
+#endif

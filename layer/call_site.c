@@ -1,0 +1,173 @@
+#include "call_site.h"
+
+#include "base/array.h"
+#include "base/tree.h"
+#include "link.h"
+
+#include <backtrace.h>
+#include <dlfcn.h>
+#include <stdio.h>
+
+// A site's number, for code that only passes the application's call on.
+static const uint32_t PASSES_ON = UINT32_MAX;
+
+typedef struct {
+    tree_node by_key; // an address, or a usage with one of the two bits below
+    uint32_t number;
+} known_site;
+
+static const uint64_t BUFFER_USAGE_KEY = 1ULL << 63, IMAGE_USAGE_KEY = 1ULL << 62;
+
+static struct {
+    tree_node *known;
+    uint32_t count;
+    uint32_t generation; // of the connection that has heard of them
+    struct backtrace_state *symbols;
+} sites;
+
+static known_site *find_site(uint64_t key) {
+    if (sites.generation != link_generation()) {
+        while (sites.known) {
+            tree_node *first = sites.known;
+            churn_tree_remove(&sites.known, first);
+            free(CONTAINER_OF(first, known_site, by_key));
+        }
+        sites.count = 0;
+        sites.generation = link_generation();
+    }
+    tree_node *found = churn_tree_find(sites.known, key);
+    return found ? CONTAINER_OF(found, known_site, by_key) : NULL;
+}
+
+static uint32_t remember(uint64_t key, uint32_t number) {
+    known_site *site = malloc(sizeof *site);
+    if (!site) return number;
+    *site = (known_site){.by_key.key = key, .number = number};
+    churn_tree_insert(&sites.known, &site->by_key);
+    return number;
+}
+
+static uint32_t announce(const char *text, int line) {
+    link_post((message){.type = MESSAGE_SITE, .line = (uint32_t)line}, text);
+    sites.generation = link_generation();
+    return ++sites.count;
+}
+
+// ---- By symbols ----
+
+static bool starts_with_any(const char *text, const char *const *prefixes) {
+    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes;
+}
+
+static const char *file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+// Writes a function's name without its parameters. A C++ program has the demangler loaded, and no other needs it.
+static void write_plain_name(char *out, size_t size, const char *symbol) {
+    static const char anonymous[] = "(anonymous namespace)::";
+    char *(*demangle)(const char *, char *, size_t *, int *);
+    *(void **)&demangle = dlsym(RTLD_DEFAULT, "__cxa_demangle");
+    char *demangled = demangle && strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol, NULL, NULL, &(int){0}) : NULL;
+    const char *name = demangled ? demangled : symbol;
+    if (strncmp(name, anonymous, sizeof anonymous - 1) == 0) name += sizeof anonymous - 1;
+    // The compiler's copies of a function have names such as "load.constprop.0".
+    snprintf(out, size, "%.*s", (int)strcspn(name, "(."), name);
+    free(demangled);
+}
+
+// libbacktrace calls this for an inlined function first, and then for those around it, until it returns 1.
+static int on_function(void *number, uintptr_t address, const char *path, int line, const char *symbol) {
+    static const char *const wrappers[] = {"vma", "Vma", "vk::", "std::", NULL};
+    static const char *const wrapper_files[] = {"vk_mem_alloc.h", "vulkan_funcs.hpp", "vulkan_raii.hpp", NULL};
+    (void)address;
+    if (!symbol) return 0;
+    char function[160], text[MAX_MESSAGE_TEXT + 1];
+    write_plain_name(function, sizeof function, symbol);
+    if (starts_with_any(function, wrappers) || (path && starts_with_any(file_name(path), wrapper_files))) {
+        *(uint32_t *)number = PASSES_ON;
+        return 0;
+    }
+    if (path) snprintf(text, sizeof text, "%s at %s:%d\n%s", function, file_name(path), line, path);
+    *(uint32_t *)number = announce(path ? text : function, line);
+    return 1;
+}
+
+static void on_symbol(void *number, uintptr_t address, const char *symbol, uintptr_t start, uintptr_t size) {
+    (void)start;
+    (void)size;
+    on_function(number, address, NULL, 0, symbol);
+}
+
+// Missing symbols are no error here.
+static void on_error(void *context, const char *problem, int code) {
+    (void)context;
+    (void)problem;
+    (void)code;
+}
+
+static bool is_in_loader_or_layer(uintptr_t address) {
+    static const char *const libraries[] = {"libvulkan.so", "libVkLayer", NULL};
+    Dl_info found, own;
+    return dladdr((void *)address, &found) && dladdr(&sites, &own) && // NOLINT(performance-no-int-to-ptr)
+           (found.dli_fbase == own.dli_fbase || starts_with_any(file_name(found.dli_fname), libraries));
+}
+
+static struct backtrace_state *symbols(void) {
+    if (!sites.symbols) sites.symbols = backtrace_create_state(NULL, false, on_error, NULL);
+    return sites.symbols;
+}
+
+static uint32_t site_at(uintptr_t address) {
+    const known_site *known = find_site(address);
+    if (known) return known->number;
+    uint32_t number = is_in_loader_or_layer(address) ? PASSES_ON : 0;
+    if (!number) backtrace_pcinfo(symbols(), address, on_function, on_error, &number);
+    if (!number) backtrace_syminfo(symbols(), address, on_symbol, on_error, &number);
+    return remember(address, number);
+}
+
+static int on_frame(void *number, uintptr_t address) {
+    return (*(uint32_t *)number = site_at(address)) != PASSES_ON;
+}
+
+uint32_t site_of_caller(const void *return_address) {
+    if (!symbols()) return 0;
+    // Unwinding the stack takes microseconds, and the return address alone is often the answer.
+    uint32_t number = site_at((uintptr_t)return_address - 1);
+    if (number == PASSES_ON) backtrace_simple(symbols(), 0, on_frame, on_error, &number);
+    return number == PASSES_ON ? 0 : number;
+}
+
+// ---- By usage ----
+
+// `words` has one for each of Vulkan's usage bits. The first two bits, for copies, count only if they are alone.
+static uint32_t site_of_usage(uint64_t kind_key, const char *kind, uint32_t usage, const char *const *words, size_t count) {
+    enum { COPIES = 3 };
+    usage &= (1U << count) - 1;
+    if (usage & ~(uint32_t)COPIES) usage &= ~(uint32_t)COPIES;
+    const known_site *known = find_site(kind_key | usage);
+    if (known) return known->number;
+
+    char text[256];
+    int length = 0;
+    for (size_t bit = 0; bit < count; bit++)
+        if (usage >> bit & 1) length += sprintf(text + length, "%s%s", length ? "+" : "", words[bit]);
+    sprintf(text + length, "%s%s", length ? " " : "", kind);
+    return remember(kind_key | usage, announce(text, 0));
+}
+
+uint32_t site_of_buffer_usage(uint32_t usage) {
+    static const char *const words[] = {"transfer_src", "transfer_dst", "uniform_texel", "storage_texel", "uniform",
+                                        "storage",      "index",        "vertex",        "indirect"};
+    return site_of_usage(BUFFER_USAGE_KEY, "buffer", usage, words, COUNT_OF(words));
+}
+
+uint32_t site_of_image_usage(uint32_t usage) {
+    static const char *const words[] = {"transfer_src",     "transfer_dst",     "sampled",  "storage",
+                                        "color_attachment", "depth_attachment", "transient"};
+    return site_of_usage(IMAGE_USAGE_KEY, "image", usage, words, COUNT_OF(words));
+}

@@ -1,0 +1,159 @@
+// What the loader calls: finding functions, and creating instances and devices.
+#include "hooks.h"
+
+#include <stdlib.h>
+#include <vulkan/vk_layer.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+// The loader's link to the next layer is one of several structures of that type in the chain.
+static void *find_link(const void *chain, VkStructureType type) {
+    VkLayerInstanceCreateInfo *found = churn_find_in_chain(chain, type);
+    while (found && found->function != VK_LAYER_LINK_INFO)
+        found = churn_find_in_chain(found->pNext, type);
+    return found;
+}
+
+static PFN_vkVoidFunction either(PFN_vkVoidFunction first, PFN_vkVoidFunction second) {
+    return first ? first : second;
+}
+
+static VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+                                           VkInstance *out) {
+    VkLayerInstanceCreateInfo *link = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
+    if (!link || !link_connect()) return VK_ERROR_INITIALIZATION_FAILED;
+    instance_record *instance = calloc(1, sizeof *instance);
+    if (!instance) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    PFN_vkGetInstanceProcAddr next = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    VkResult result = ((PFN_vkCreateInstance)next(NULL, "vkCreateInstance"))(info, allocator, out);
+    if (result != VK_SUCCESS) {
+        free(instance);
+        return result;
+    }
+
+    *instance = (instance_record){.by_key.key = dispatch_key(*out), .handle = *out, .next_function = next};
+#define LOAD(name) instance->next.name = (PFN_vk##name)next(*out, "vk" #name);
+    INSTANCE_FUNCTIONS(LOAD)
+#undef LOAD
+    if (!info->pApplicationInfo || info->pApplicationInfo->apiVersion < VK_API_VERSION_1_1) {
+        instance->next.GetPhysicalDeviceProperties2 = (PFN_vkGetPhysicalDeviceProperties2)either(
+            next(*out, "vkGetPhysicalDeviceProperties2KHR"), next(*out, "vkGetPhysicalDeviceProperties2"));
+    }
+    add_record(&layer_instances, &instance->by_key);
+    return VK_SUCCESS;
+}
+
+static void VKAPI_CALL destroy_instance(VkInstance handle, const VkAllocationCallbacks *allocator) {
+    if (!handle) return;
+    instance_record *instance = instance_of(handle);
+    remove_record(&layer_instances, &instance->by_key);
+    instance->next.DestroyInstance(handle, allocator);
+    free(instance);
+}
+
+static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *info,
+                                         const VkAllocationCallbacks *allocator, VkDevice *out) {
+    VkLayerDeviceCreateInfo *link = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+    if (!link) return VK_ERROR_INITIALIZATION_FAILED;
+    device_record *device = calloc(1, sizeof *device);
+    if (!device) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    const instance_record *instance = instance_of(gpu);
+    PFN_vkGetDeviceProcAddr next = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
+    PFN_vkCreateDevice create =
+        (PFN_vkCreateDevice)link->u.pLayerInfo->pfnNextGetInstanceProcAddr(instance->handle, "vkCreateDevice");
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    // The loader keeps VK_EXT_memory_budget from a driver that lacks it.
+    VkResult result = create(gpu, info, allocator, out);
+    if (result != VK_SUCCESS) {
+        free(device);
+        return result;
+    }
+
+    VkPhysicalDeviceMemoryProperties memory;
+    VkPhysicalDeviceProperties properties;
+    instance->next.GetPhysicalDeviceMemoryProperties(gpu, &memory);
+    instance->next.GetPhysicalDeviceProperties(gpu, &properties);
+    *device = (device_record){.by_key.key = dispatch_key(*out),
+                              .handle = *out,
+                              .next_function = next,
+                              .types = map_types(link_profile(), &memory, &properties)};
+#define LOAD(name) device->next.name = (PFN_vk##name)either(next(*out, "vk" #name), next(*out, "vk" #name "KHR"));
+    DEVICE_FUNCTIONS(LOAD)
+#undef LOAD
+    // Vulkan 1.4 has these two in its core, and older headers know only the extension.
+    if (!device->next.MapMemory2KHR) {
+        device->next.MapMemory2KHR = (PFN_vkMapMemory2KHR)next(*out, "vkMapMemory2");
+        device->next.UnmapMemory2KHR = (PFN_vkUnmapMemory2KHR)next(*out, "vkUnmapMemory2");
+    }
+    add_record(&layer_devices, &device->by_key);
+    return VK_SUCCESS;
+}
+
+static void VKAPI_CALL destroy_device(VkDevice handle, const VkAllocationCallbacks *allocator) {
+    if (!handle) return;
+    device_record *device = device_of(handle);
+    remove_record(&layer_devices, &device->by_key);
+    layer_lock();
+    abandon_blocks(device);
+    forget_resources(device);
+    layer_unlock();
+    device->next.DestroyDevice(handle, allocator);
+    free(device);
+}
+
+// ---- Finding functions ----
+
+static size_t length_without_khr(const char *name) {
+    size_t length = strlen(name);
+    return length > 3 && strcmp(name + length - 3, "KHR") == 0 ? length - 3 : length;
+}
+
+static PFN_vkVoidFunction find_hook(const hook *const *lists, const char *name) {
+    size_t length = length_without_khr(name);
+    for (; *lists; lists++) {
+        for (const hook *each = *lists; each->name; each++)
+            if (strncmp(each->name, name, length) == 0 && length_without_khr(each->name) == length) return each->function;
+    }
+    return NULL;
+}
+
+static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice device, const char *name);
+static PFN_vkVoidFunction VKAPI_CALL get_instance_function(VkInstance instance, const char *name);
+
+static const hook device_entry_hooks[] = {
+    HOOK(vkGetDeviceProcAddr, get_device_function), HOOK(vkDestroyDevice, destroy_device), {0}};
+
+// These need no instance, and the loader may ask for them before there is one.
+static const hook instance_entry_hooks[] = {HOOK(vkGetInstanceProcAddr, get_instance_function),
+                                            HOOK(vkCreateInstance, create_instance),
+                                            HOOK(vkDestroyInstance, destroy_instance),
+                                            HOOK(vkCreateDevice, create_device),
+                                            {0}};
+
+static const hook *const device_hooks[] = {device_entry_hooks, block_hooks, mapping_hooks, resource_hooks,
+                                           requirement_hooks,  bind_hooks,  queue_hooks,   NULL};
+
+// A function that the next layer lacks stays missing.
+static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice device, const char *name) {
+    PFN_vkVoidFunction next = device_of(device)->next_function(device, name);
+    return next ? either(find_hook(device_hooks, name), next) : NULL;
+}
+
+static PFN_vkVoidFunction VKAPI_CALL get_instance_function(VkInstance instance, const char *name) {
+    PFN_vkVoidFunction own = find_hook((const hook *const[]){instance_entry_hooks, NULL}, name);
+    if (own || !instance) return own;
+    PFN_vkVoidFunction next = instance_of(instance)->next_function(instance, name);
+    own = either(find_hook((const hook *const[]){physical_device_hooks, NULL}, name), find_hook(device_hooks, name));
+    return next ? either(own, next) : NULL;
+}
+
+EXPORTED VkResult VKAPI_CALL vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *pVersionStruct) {
+    enum { INTERFACE_VERSION = 2 };
+    if (pVersionStruct->loaderLayerInterfaceVersion < INTERFACE_VERSION) return VK_ERROR_INITIALIZATION_FAILED;
+    pVersionStruct->loaderLayerInterfaceVersion = INTERFACE_VERSION;
+    pVersionStruct->pfnGetInstanceProcAddr = get_instance_function;
+    pVersionStruct->pfnGetDeviceProcAddr = get_device_function;
+    pVersionStruct->pfnGetPhysicalDeviceProcAddr = NULL;
+    return VK_SUCCESS;
+}

@@ -1,0 +1,150 @@
+#include "link.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+// vkchurn is woken after this many bytes, so that it reads while the application goes on writing.
+enum { BYTES_BETWEEN_CALLS = RING_BYTES / 4 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    int socket;
+    shared_page *page; // NULL unless it is connected
+    uint64_t written, announced;
+    uint32_t generation;
+    vkchurn_profile profile;
+    bool submits_are_frames;
+} channel;
+
+void layer_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void layer_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+// A child that kept the socket would hide its parent's end, and one that kept the ring would garble it.
+static void disconnect_child(void) {
+    if (channel.page) {
+        close(channel.socket);
+        munmap(channel.page, sizeof *channel.page);
+        channel.page = NULL;
+    }
+    layer_unlock();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(layer_lock, layer_unlock, disconnect_child);
+}
+
+static shared_page *receive_page(int socket) {
+    int file;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof file)];
+    struct msghdr greeting = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                              .msg_iovlen = 1,
+                              .msg_control = control,
+                              .msg_controllen = sizeof control};
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &greeting, MSG_CMSG_CLOEXEC)) <= 0 || !CMSG_FIRSTHDR(&greeting)) return NULL;
+    memcpy(&file, CMSG_DATA(CMSG_FIRSTHDR(&greeting)), sizeof file);
+    shared_page *page = mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return page == MAP_FAILED ? NULL : page;
+}
+
+static bool ensure_connection(void) {
+    if (channel.page) return true;
+    const char *name = getenv(CHANNEL_VARIABLE);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = name ? strnlen(name, sizeof address.sun_path - 1) : 0;
+    if (!length) return false;
+    memcpy(address.sun_path + 1, name, length);
+
+    channel.socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (channel.socket < 0) return false;
+    socklen_t address_length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
+    if (TEMP_FAILURE_RETRY(connect(channel.socket, (struct sockaddr *)&address, address_length)) ||
+        !(channel.page = receive_page(channel.socket))) {
+        close(channel.socket);
+        return false;
+    }
+    channel.written = channel.announced = 0;
+    if (!channel.generation++) {
+        channel.profile = channel.page->profile;
+        channel.submits_are_frames = channel.page->submits_are_frames;
+    }
+    return true;
+}
+
+bool link_connect(void) {
+    layer_lock();
+    bool connected = ensure_connection();
+    layer_unlock();
+    if (!connected) fputs("vkchurn: the layer cannot reach vkchurn; start the program with `vkchurn exec`\n", stderr);
+    return connected;
+}
+
+const vkchurn_profile *link_profile(void) {
+    return &channel.profile;
+}
+
+bool link_submits_are_frames(void) {
+    return channel.submits_are_frames;
+}
+
+uint32_t link_generation(void) {
+    return channel.page ? channel.generation : 0;
+}
+
+static _Noreturn void end_process(void) {
+    static const char farewell[] = "vkchurn: vkchurn has ended, so the program that it started ends too\n";
+    if (write(STDERR_FILENO, farewell, sizeof farewell - 1) < 0) errno = 0;
+    raise(SIGKILL);
+    abort();
+}
+
+// A full socket will wake vkchurn as well as one more byte would.
+static void announce(void) {
+    channel.announced = channel.written;
+    if (TEMP_FAILURE_RETRY(send(channel.socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL)) < 0 && errno != EAGAIN) end_process();
+}
+
+static reply await_reply(void) {
+    reply answer;
+    announce();
+    if (TEMP_FAILURE_RETRY(recv(channel.socket, &answer, sizeof answer, 0)) != sizeof answer) end_process();
+    return answer;
+}
+
+static void write_message(const message *sent, const char *text) {
+    copy_to_ring(channel.page, channel.written, sent, sizeof *sent);
+    if (text) copy_to_ring(channel.page, channel.written + sizeof *sent, text, sent->text_length);
+    channel.written += sizeof *sent + sent->text_length;
+    atomic_store_explicit(&channel.page->written, channel.written, memory_order_release);
+}
+
+void link_post(message sent, const char *text) {
+    if (!ensure_connection()) end_process();
+    sent.text_length = text ? (uint16_t)strnlen(text, MAX_MESSAGE_TEXT) : 0;
+    // There is always room left to say that the ring is full.
+    uint64_t unread = channel.written - atomic_load_explicit(&channel.page->read, memory_order_acquire);
+    if (unread + 2 * sizeof sent + sent.text_length > RING_BYTES) {
+        write_message(&(message){.type = MESSAGE_RING_FULL}, NULL);
+        await_reply();
+    }
+    write_message(&sent, text);
+    if (channel.written - channel.announced >= BYTES_BETWEEN_CALLS) announce();
+}
+
+reply link_ask(message sent, const char *text) {
+    link_post(sent, text);
+    return await_reply();
+}

@@ -1,0 +1,46 @@
+#include "objects.h"
+
+tree_node *layer_instances, *layer_devices;
+
+void add_record(tree_node **tree, tree_node *record) {
+    layer_lock();
+    churn_tree_insert(tree, record);
+    layer_unlock();
+}
+
+void remove_record(tree_node **tree, tree_node *record) {
+    layer_lock();
+    churn_tree_remove(tree, record);
+    layer_unlock();
+}
+
+static tree_node *find_dispatchable(tree_node *const *tree, const void *handle) {
+    layer_lock();
+    tree_node *found = churn_tree_find(*tree, dispatch_key(handle));
+    layer_unlock();
+    return found;
+}
+
+// Each record starts with its node, so a null pointer stays one.
+
+instance_record *instance_of(const void *handle) {
+    return (instance_record *)find_dispatchable(&layer_instances, handle);
+}
+
+device_record *device_of(const void *handle) {
+    return (device_record *)find_dispatchable(&layer_devices, handle);
+}
+
+block_record *find_block(const device_record *device, VkDeviceMemory memory) {
+    return (block_record *)churn_tree_find(device->blocks, (uint64_t)memory);
+}
+
+resource_record *find_resource(tree_node *tree, uint64_t handle) {
+    return (resource_record *)churn_tree_find(tree, handle);
+}
+
+uint64_t take_keys(uint64_t count) {
+    static uint64_t last;
+    last += count;
+    return last - count + 1;
+}

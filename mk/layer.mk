@@ -1,0 +1,36 @@
+# The Vulkan layer under `vkchurn exec` and dev:launch, and the small programs that its tests run.
+
+# The loader finds a manifest in vulkan/explicit_layer.d/ under any folder of XDG_DATA_DIRS.
+LAYER := $(MODULES)/layer.so
+LAYER_MANIFEST := $(MODULES)/vulkan/explicit_layer.d/vkchurn.json
+LAYER_SOURCES := $(wildcard layer/*.c) core/profile/vulkan.c core/base/tree.c core/base/rng.c
+
+# The layer is loaded into programs that have no sanitizer's runtime, so it never shares the core's object files.
+PLAIN_CFLAGS = $(filter-out -fsanitize% -fno-sanitize% --coverage,$(CFLAGS))
+
+all: $(LAYER) $(LAYER_MANIFEST)
+
+# It stays loaded between a program's instances, as its connection does.
+$(LAYER): $(LAYER_SOURCES) $(wildcard layer/*.h core/mirror/protocol.h core/profile/*.h core/interface/*.h)
+	@mkdir -p $(@D)
+	$(CC) -shared -fPIC -fvisibility=hidden $(CPPFLAGS) $(PLAIN_CFLAGS) $(call source_options,layer/) $(WARNINGS) \
+	    $(LDFLAGS) -Wl,-z,nodelete,-z,defs,--exclude-libs,ALL $(LAYER_SOURCES) -lbacktrace -ldl -pthread -o $@
+
+$(LAYER_MANIFEST): layer/manifest.json
+	install -D -m 644 $< $@
+
+APPLICATIONS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/applications/*.c))
+PINNING := $(BUILD)/tests/applications/pinning
+
+.PHONY: applications
+
+# Without the header that `make tools` fetches, the tests of the program on VMA are skipped.
+applications: $(APPLICATIONS) $(if $(wildcard $(TOOLS)/include/vma/vk_mem_alloc.h),$(PINNING))
+
+$(APPLICATIONS): $(BUILD)/%: %.c $(wildcard tests/applications/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_CFLAGS) -g $(call source_options,$<) $(WARNINGS) $< -lvulkan -pthread -o $@
+
+$(PINNING): tests/applications/pinning.cpp
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -g1 -DNDEBUG -Wall -Wextra -isystem "$(TOOLS)/include/vma" $< -lvulkan -o $@
