@@ -24,7 +24,8 @@ static channel_handle *channel_argument(const call *c) {
     return handle;
 }
 
-// open(dev, submits_are_frames): the channel, its descriptor, and the name and the value of its environment variable.
+// open(dev, submits_are_frames): the channel, its descriptor, and the name and the value of its environment
+// variable.
 static int open_channel(lua_State *L) {
     call c = begin(L);
     bool submits_are_frames = lua_toboolean(L, 2);
@@ -72,8 +73,8 @@ static void push_refusal(lua_State *L, const churn_refusal *refusal) {
     lua_setfield(L, -2, "request");
 }
 
-// serve(dev, channel): nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; or "fault" and
-// that.
+// serve(dev, channel): nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; or
+// "fault" and that.
 static int serve(lua_State *L) {
     static const char *const names[] = {[CHURN_HEARD_FRAME] = "frame",
                                         [CHURN_HEARD_REFUSAL] = "refusal",
@@ -117,7 +118,8 @@ void churn_lua_add_unfreed(call *c) {
     churn_visit_unfreed(c->dev->mirror, add_item, c);
 }
 
-// record(dev, recording): the caller keeps the recording open for as long as it serves a channel of the device.
+// record(dev, recording): the caller keeps the recording open for as long as it serves a channel of the
+// device.
 static int record(lua_State *L) {
     churn_mirror_record(churn_lua_device(L, 1)->mirror, lua_isnil(L, 2) ? NULL : churn_lua_recording(L, 2));
     return 0;

@@ -1,5 +1,5 @@
-// core.mirror: the channel to an application, and what the mirror knows of it. scripts/vkchurn/application/ builds
-// dev:launch on these.
+// core.mirror: the channel to an application, and what the mirror knows of it. scripts/vkchurn/application/
+// builds dev:launch on these.
 #ifndef CHURN_BINDINGS_MIRROR_H
 #define CHURN_BINDINGS_MIRROR_H
 

@@ -48,13 +48,13 @@ int luaopen_vkchurn_core(lua_State *L) {
         {0},
     };
     static void (*const parts[])(lua_State *) = {
-        churn_lua_open_sites,   churn_lua_open_faults, churn_lua_open_signatures, churn_lua_open_types,
-        churn_lua_open_profile, churn_lua_open_gpu,    churn_lua_open_device,     churn_lua_open_object,
-        churn_lua_open_memory,  churn_lua_open_stats,  churn_lua_open_resource,   churn_lua_open_mapping,
-        churn_lua_open_set,     churn_lua_open_queue,  churn_lua_open_commands,   churn_lua_open_result,
-        churn_lua_open_ring,    churn_lua_open_job,    churn_lua_open_move,       churn_lua_open_rng,
-        churn_lua_open_history, churn_lua_open_log,    churn_lua_open_player,
-        churn_lua_open_mirror, churn_lua_open_recording,
+        churn_lua_open_sites,     churn_lua_open_faults, churn_lua_open_signatures, churn_lua_open_types,
+        churn_lua_open_profile,   churn_lua_open_gpu,    churn_lua_open_device,     churn_lua_open_object,
+        churn_lua_open_memory,    churn_lua_open_stats,  churn_lua_open_resource,   churn_lua_open_mapping,
+        churn_lua_open_set,       churn_lua_open_queue,  churn_lua_open_commands,   churn_lua_open_result,
+        churn_lua_open_ring,      churn_lua_open_job,    churn_lua_open_move,       churn_lua_open_rng,
+        churn_lua_open_history,   churn_lua_open_log,    churn_lua_open_player,     churn_lua_open_mirror,
+        churn_lua_open_recording,
     };
     lua_newtable(L);
     churn_lua_set_functions(L, functions);

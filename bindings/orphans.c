@@ -42,7 +42,9 @@ static bool kill_children_with(const char *assignment) {
     bool killed = false;
     for (const struct dirent *entry; (entry = readdir(processes));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process <= 0 || !is_child(process) || !has_variable(process, assignment) || kill(process, SIGKILL)) continue;
+        if (process <= 0 || !is_child(process) || !has_variable(process, assignment) ||
+            kill(process, SIGKILL))
+            continue;
         while (waitpid(process, NULL, 0) < 0 && errno == EINTR)
             continue;
         killed = true;

@@ -56,7 +56,8 @@ static churn_call read_call(lua_State *L, int first) {
     return read;
 }
 
-// recording:put(number, method, ...): replaces that call, or adds one if `number` is nil. It gives the number.
+// recording:put(number, method, ...): replaces that call, or adds one if `number` is nil. It gives the
+// number.
 static int put_call(lua_State *L) {
     churn_recording *recording = churn_lua_recording(L, 1);
     churn_call given = read_call(L, 3);
@@ -133,7 +134,8 @@ static int play(lua_State *L) {
         lua_call(L, lua_gettop(L) - TARGET - 1, 0);
     }
     if (result == CHURN_UNPACK_FAILED)
-        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "the packed calls are damaged, or an earlier app:play is missing");
+        churn_lua_fail(L, CHURN_INVALID_ARGUMENT,
+                       "the packed calls are damaged, or an earlier app:play is missing");
     return 0;
 }
 
@@ -146,9 +148,13 @@ static void add_type(lua_State *L, const char *name, const luaL_Reg *methods) {
 }
 
 void churn_lua_open_recording(lua_State *L) {
-    static const luaL_Reg recording_methods[] = {
-        {"put", put_call},         {"length", get_length},       {"next", next_piece}, {"problem", get_problem},
-        {"__gc", close_recording}, {"__close", close_recording}, {0}};
+    static const luaL_Reg recording_methods[] = {{"put", put_call},
+                                                 {"length", get_length},
+                                                 {"next", next_piece},
+                                                 {"problem", get_problem},
+                                                 {"__gc", close_recording},
+                                                 {"__close", close_recording},
+                                                 {0}};
     static const luaL_Reg functions[] = {{"open", open_recording}, {"unpacker", new_unpacker}, {0}};
     add_type(L, recording_type, recording_methods);
     add_type(L, unpacker_type, (const luaL_Reg[]){{"play", play}, {"__gc", free_unpacker}, {0}});

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 static bool is_imported(const VkMemoryAllocateInfo *info) {
-    const VkImportMemoryFdInfoKHR *file = churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
+    const VkImportMemoryFdInfoKHR *file =
+        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
     const VkImportMemoryHostPointerInfoEXT *pointer =
         churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
     return (file && file->handleType) || (pointer && pointer->handleType);
@@ -20,14 +21,17 @@ static resource_record *owner_of(const device_record *device, const VkMemoryAllo
                             : find_resource(device->buffers, (uint64_t)dedicated->buffer);
 }
 
-static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo info, const plane_record *owner,
-                              const VkAllocationCallbacks *allocator, block_record *block, VkDeviceMemory *out) {
+static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo info,
+                              const plane_record *owner, const VkAllocationCallbacks *allocator,
+                              block_record *block, VkDeviceMemory *out) {
     const type_map *types = &device->types;
     block->real_type = types->real_types[block->memory_type];
     if (owner && !(owner->real_types >> block->real_type & 1))
         block->real_type = closest_real_type(types, block->memory_type, owner->real_types);
-    // A dedicated allocation must have the size that the driver asked for, which the layer may have rounded up.
-    if (owner && info.allocationSize == owner->needs.size && !block->imported) info.allocationSize = owner->real_size;
+    // A dedicated allocation must have the size that the driver asked for, which the layer may have rounded
+    // up.
+    if (owner && info.allocationSize == owner->needs.size && !block->imported)
+        info.allocationSize = owner->real_size;
     info.memoryTypeIndex = block->real_type;
 
     uint32_t heap = types->real.memoryTypes[block->real_type].heapIndex;
@@ -37,8 +41,8 @@ static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo 
 
 static void report_real_failure(const device_record *device, message request, VkResult result) {
     const char *name;
-    bool is_short_of_memory = result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY ||
-                              result == VK_ERROR_TOO_MANY_OBJECTS;
+    bool is_short_of_memory = result == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
+                              result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_TOO_MANY_OBJECTS;
     request.type = is_short_of_memory ? MESSAGE_DRIVER_REFUSED : MESSAGE_FREE;
     awaited_resource(device, &name);
     link_post(request, name);
@@ -72,7 +76,8 @@ static VkResult VKAPI_CALL allocate_memory(VkDevice handle, const VkMemoryAlloca
     bool granted = link_ask(request, name).granted;
     layer_unlock();
 
-    VkResult result = granted ? allocate_real(device, *info, owner_plane, allocator, block, out) : VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    VkResult result = granted ? allocate_real(device, *info, owner_plane, allocator, block, out)
+                              : VK_ERROR_OUT_OF_DEVICE_MEMORY;
     if (result == VK_SUCCESS) {
         block->by_handle.key = (uint64_t)*out;
         add_record(&device->blocks, &block->by_handle);
@@ -86,7 +91,8 @@ static VkResult VKAPI_CALL allocate_memory(VkDevice handle, const VkMemoryAlloca
 }
 
 // It needs the lock.
-static void forget_block(device_record *device, block_record *block, message_type ending, const char *occasion) {
+static void forget_block(device_record *device, block_record *block, message_type ending,
+                         const char *occasion) {
     report_unflushed(block, (byte_range){0, block->size}, 0, occasion);
     link_post((message){.type = (uint8_t)ending, .block = block->key}, NULL);
     churn_tree_remove(&device->blocks, &block->by_handle);
@@ -96,7 +102,8 @@ static void forget_block(device_record *device, block_record *block, message_typ
     free(block);
 }
 
-static void VKAPI_CALL free_memory(VkDevice handle, VkDeviceMemory memory, const VkAllocationCallbacks *allocator) {
+static void VKAPI_CALL free_memory(VkDevice handle, VkDeviceMemory memory,
+                                   const VkAllocationCallbacks *allocator) {
     device_record *device = device_of(handle);
     layer_lock();
     block_record *block = find_block(device, memory);

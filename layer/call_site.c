@@ -66,12 +66,14 @@ static const char *file_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-// Writes a function's name without its parameters. A C++ program has the demangler loaded, and no other needs it.
+// Writes a function's name without its parameters. A C++ program has the demangler loaded, and no other needs
+// it.
 static void write_plain_name(char *out, size_t size, const char *symbol) {
     static const char anonymous[] = "(anonymous namespace)::";
     char *(*demangle)(const char *, char *, size_t *, int *);
     *(void **)&demangle = dlsym(RTLD_DEFAULT, "__cxa_demangle");
-    char *demangled = demangle && strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol, NULL, NULL, &(int){0}) : NULL;
+    char *demangled =
+        demangle && strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol, NULL, NULL, &(int){0}) : NULL;
     const char *name = demangled ? demangled : symbol;
     if (strncmp(name, anonymous, sizeof anonymous - 1) == 0) name += sizeof anonymous - 1;
     // The compiler's copies of a function have names such as "load.constprop.0".
@@ -82,7 +84,8 @@ static void write_plain_name(char *out, size_t size, const char *symbol) {
 // libbacktrace calls this for an inlined function first, and then for those around it, until it returns 1.
 static int on_function(void *number, uintptr_t address, const char *path, int line, const char *symbol) {
     static const char *const wrappers[] = {"vma", "Vma", "vk::", "std::", NULL};
-    static const char *const wrapper_files[] = {"vk_mem_alloc.h", "vulkan_funcs.hpp", "vulkan_raii.hpp", NULL};
+    static const char *const wrapper_files[] = {"vk_mem_alloc.h", "vulkan_funcs.hpp", "vulkan_raii.hpp",
+                                                NULL};
     (void)address;
     if (!symbol) return 0;
     char function[160], text[MAX_MESSAGE_TEXT + 1];
@@ -144,8 +147,10 @@ uint32_t site_of_caller(const void *return_address) {
 
 // ---- By usage ----
 
-// `words` has one for each of Vulkan's usage bits. The first two bits, for copies, count only if they are alone.
-static uint32_t site_of_usage(uint64_t kind_key, const char *kind, uint32_t usage, const char *const *words, size_t count) {
+// `words` has one for each of Vulkan's usage bits. The first two bits, for copies, count only if they are
+// alone.
+static uint32_t site_of_usage(uint64_t kind_key, const char *kind, uint32_t usage, const char *const *words,
+                              size_t count) {
     enum { COPIES = 3 };
     usage &= (1U << count) - 1;
     if (usage & ~(uint32_t)COPIES) usage &= ~(uint32_t)COPIES;
@@ -161,8 +166,9 @@ static uint32_t site_of_usage(uint64_t kind_key, const char *kind, uint32_t usag
 }
 
 uint32_t site_of_buffer_usage(uint32_t usage) {
-    static const char *const words[] = {"transfer_src", "transfer_dst", "uniform_texel", "storage_texel", "uniform",
-                                        "storage",      "index",        "vertex",        "indirect"};
+    static const char *const words[] = {"transfer_src",  "transfer_dst", "uniform_texel",
+                                        "storage_texel", "uniform",      "storage",
+                                        "index",         "vertex",       "indirect"};
     return site_of_usage(BUFFER_USAGE_KEY, "buffer", usage, words, COUNT_OF(words));
 }
 

@@ -18,8 +18,8 @@ static PFN_vkVoidFunction either(PFN_vkVoidFunction first, PFN_vkVoidFunction se
     return first ? first : second;
 }
 
-static VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
-                                           VkInstance *out) {
+static VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *info,
+                                           const VkAllocationCallbacks *allocator, VkInstance *out) {
     VkLayerInstanceCreateInfo *link = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
     if (!link || !link_connect()) return VK_ERROR_INITIALIZATION_FAILED;
     instance_record *instance = calloc(1, sizeof *instance);
@@ -60,8 +60,8 @@ static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCre
     if (!device) return VK_ERROR_OUT_OF_HOST_MEMORY;
     const instance_record *instance = instance_of(gpu);
     PFN_vkGetDeviceProcAddr next = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
-    PFN_vkCreateDevice create =
-        (PFN_vkCreateDevice)link->u.pLayerInfo->pfnNextGetInstanceProcAddr(instance->handle, "vkCreateDevice");
+    PFN_vkCreateDevice create = (PFN_vkCreateDevice)link->u.pLayerInfo->pfnNextGetInstanceProcAddr(
+        instance->handle, "vkCreateDevice");
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     // The loader keeps VK_EXT_memory_budget from a driver that lacks it.
     VkResult result = create(gpu, info, allocator, out);
@@ -78,7 +78,8 @@ static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCre
                               .handle = *out,
                               .next_function = next,
                               .types = map_types(link_profile(), &memory, &properties)};
-#define LOAD(name) device->next.name = (PFN_vk##name)either(next(*out, "vk" #name), next(*out, "vk" #name "KHR"));
+#define LOAD(name)                                                                                           \
+    device->next.name = (PFN_vk##name)either(next(*out, "vk" #name), next(*out, "vk" #name "KHR"));
     DEVICE_FUNCTIONS(LOAD)
 #undef LOAD
     // Vulkan 1.4 has these two in its core, and older headers know only the extension.
@@ -113,7 +114,8 @@ static PFN_vkVoidFunction find_hook(const hook *const *lists, const char *name) 
     size_t length = length_without_khr(name);
     for (; *lists; lists++) {
         for (const hook *each = *lists; each->name; each++)
-            if (strncmp(each->name, name, length) == 0 && length_without_khr(each->name) == length) return each->function;
+            if (strncmp(each->name, name, length) == 0 && length_without_khr(each->name) == length)
+                return each->function;
     }
     return NULL;
 }
@@ -144,13 +146,16 @@ static PFN_vkVoidFunction VKAPI_CALL get_instance_function(VkInstance instance, 
     PFN_vkVoidFunction own = find_hook((const hook *const[]){instance_entry_hooks, NULL}, name);
     if (own || !instance) return own;
     PFN_vkVoidFunction next = instance_of(instance)->next_function(instance, name);
-    own = either(find_hook((const hook *const[]){physical_device_hooks, NULL}, name), find_hook(device_hooks, name));
+    own = either(find_hook((const hook *const[]){physical_device_hooks, NULL}, name),
+                 find_hook(device_hooks, name));
     return next ? either(own, next) : NULL;
 }
 
-EXPORTED VkResult VKAPI_CALL vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *pVersionStruct) {
+EXPORTED VkResult VKAPI_CALL
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *pVersionStruct) {
     enum { INTERFACE_VERSION = 2 };
-    if (pVersionStruct->loaderLayerInterfaceVersion < INTERFACE_VERSION) return VK_ERROR_INITIALIZATION_FAILED;
+    if (pVersionStruct->loaderLayerInterfaceVersion < INTERFACE_VERSION)
+        return VK_ERROR_INITIALIZATION_FAILED;
     pVersionStruct->loaderLayerInterfaceVersion = INTERFACE_VERSION;
     pVersionStruct->pfnGetInstanceProcAddr = get_instance_function;
     pVersionStruct->pfnGetDeviceProcAddr = get_device_function;

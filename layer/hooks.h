@@ -14,16 +14,16 @@ typedef struct {
 #define HOOK(name, function)                                                                                 \
     { #name, (PFN_vkVoidFunction)(1 ? (function) : (PFN_##name)NULL) }
 
-extern const hook physical_device_hooks[], block_hooks[], mapping_hooks[], resource_hooks[], requirement_hooks[],
-    bind_hooks[], queue_hooks[];
+extern const hook physical_device_hooks[], block_hooks[], mapping_hooks[], resource_hooks[],
+    requirement_hooks[], bind_hooks[], queue_hooks[];
 
 // What the files share. All need the lock.
 
 // blocks.c: tells vkchurn that the device's blocks were never freed, and forgets them.
 void abandon_blocks(device_record *device);
 
-// mappings.c: tells vkchurn if the range has bytes that were written and never flushed. `resource` is the key of the
-// one that is being destroyed, or 0, and `occasion` completes "before".
+// mappings.c: tells vkchurn if the range has bytes that were written and never flushed. `resource` is the key
+// of the one that is being destroyed, or 0, and `occasion` completes "before".
 void report_unflushed(const block_record *block, byte_range range, uint64_t resource, const char *occasion);
 
 // resources.c
@@ -31,9 +31,10 @@ void forget_resources(device_record *device);
 resource_traits traits_of_image(const VkImageCreateInfo *info);
 
 // requirements.c: a plane whose requirements are known. This asks the driver if the application has not.
-plane_record *plane_with_requirements(const device_record *device, resource_record *resource, VkImageAspectFlags aspect);
-// The resource whose requirements this thread asked for last, and has not bound since. A block that it asks for is most
-// likely for that. The size is 0 if there is none.
+plane_record *plane_with_requirements(const device_record *device, resource_record *resource,
+                                      VkImageAspectFlags aspect);
+// The resource whose requirements this thread asked for last, and has not bound since. A block that it asks
+// for is most likely for that. The size is 0 if there is none.
 resource_needs awaited_resource(const device_record *device, const char **name);
 
 #endif

@@ -53,7 +53,8 @@ static shared_page *receive_page(int socket) {
                               .msg_iovlen = 1,
                               .msg_control = control,
                               .msg_controllen = sizeof control};
-    if (TEMP_FAILURE_RETRY(recvmsg(socket, &greeting, MSG_CMSG_CLOEXEC)) <= 0 || !CMSG_FIRSTHDR(&greeting)) return NULL;
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &greeting, MSG_CMSG_CLOEXEC)) <= 0 || !CMSG_FIRSTHDR(&greeting))
+        return NULL;
     memcpy(&file, CMSG_DATA(CMSG_FIRSTHDR(&greeting)), sizeof file);
     shared_page *page = mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
@@ -88,7 +89,8 @@ bool link_connect(void) {
     layer_lock();
     bool connected = ensure_connection();
     layer_unlock();
-    if (!connected) fputs("vkchurn: the layer cannot reach vkchurn; start the program with `vkchurn exec`\n", stderr);
+    if (!connected)
+        fputs("vkchurn: the layer cannot reach vkchurn; start the program with `vkchurn exec`\n", stderr);
     return connected;
 }
 
@@ -114,7 +116,8 @@ static _Noreturn void end_process(void) {
 // A full socket will wake vkchurn as well as one more byte would.
 static void announce(void) {
     channel.announced = channel.written;
-    if (TEMP_FAILURE_RETRY(send(channel.socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL)) < 0 && errno != EAGAIN) end_process();
+    if (TEMP_FAILURE_RETRY(send(channel.socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL)) < 0 && errno != EAGAIN)
+        end_process();
 }
 
 static reply await_reply(void) {

@@ -7,7 +7,8 @@
 void layer_lock(void);
 void layer_unlock(void);
 
-// Connects unless the process is connected. False, after a message, if no vkchurn listens. It takes the lock itself.
+// Connects unless the process is connected. False, after a message, if no vkchurn listens. It takes the lock
+// itself.
 bool link_connect(void);
 // These two hold from the first connection on.
 const vkchurn_profile *link_profile(void);
@@ -17,10 +18,11 @@ bool link_submits_are_frames(void);
 
 // The text may be NULL, and is cut to MAX_MESSAGE_TEXT.
 void link_post(message sent, const char *text);
-// Posts, and waits for the reply. The lock stays held, so the other threads stop at their next call about memory.
+// Posts, and waits for the reply. The lock stays held, so the other threads stop at their next call about
+// memory.
 reply link_ask(message sent, const char *text);
-// A forked process has a connection of its own, which has heard nothing yet. This is 0 until it is made, and differs
-// from its parent's.
+// A forked process has a connection of its own, which has heard nothing yet. This is 0 until it is made, and
+// differs from its parent's.
 uint32_t link_generation(void);
 
 #endif

@@ -20,16 +20,18 @@ void report_unflushed(const block_record *block, byte_range range, uint64_t reso
 __attribute__((destructor)) static void report_unflushed_at_exit(void) {
     layer_lock();
     tree_node *devices = link_generation() ? layer_devices : NULL;
-    for (tree_node *device = churn_tree_above(devices, 0); device; device = churn_tree_above(devices, device->key)) {
+    for (tree_node *device = churn_tree_above(devices, 0); device;
+         device = churn_tree_above(devices, device->key)) {
         tree_node *blocks = ((device_record *)device)->blocks;
-        for (tree_node *block = churn_tree_above(blocks, 0); block; block = churn_tree_above(blocks, block->key))
+        for (tree_node *block = churn_tree_above(blocks, 0); block;
+             block = churn_tree_above(blocks, block->key))
             report_unflushed((block_record *)block, (byte_range){0, UINT64_MAX}, 0, "it exited");
     }
     layer_unlock();
 }
 
-// The real memory stays mapped, and the shadow keeps what was written, until the block is freed: in Vulkan, to unmap is
-// not to flush.
+// The real memory stays mapped, and the shadow keeps what was written, until the block is freed: in Vulkan,
+// to unmap is not to flush.
 static VkResult create_shadow(const device_record *device, VkDeviceMemory memory, block_record *block) {
     void *real;
     VkResult result = device->next.MapMemory(device->handle, memory, 0, VK_WHOLE_SIZE, 0, &real);
@@ -39,12 +41,15 @@ static VkResult create_shadow(const device_record *device, VkDeviceMemory memory
 }
 
 // False if the driver is to map it.
-static bool map_in_layer(const device_record *device, const VkMemoryMapInfoKHR *info, void **out, VkResult *result) {
+static bool map_in_layer(const device_record *device, const VkMemoryMapInfoKHR *info, void **out,
+                         VkResult *result) {
     layer_lock();
     block_record *block = find_block(device, info->memory);
     bool is_visible = !block || link_profile()->types[block->memory_type].flags & CHURN_HOST_VISIBLE;
-    // Others reach imported memory by mappings of their own, and the only flag asks for a mapping at a given address.
-    bool is_shadowed = block && is_non_coherent(link_profile(), block->memory_type) && !block->imported && !info->flags;
+    // Others reach imported memory by mappings of their own, and the only flag asks for a mapping at a given
+    // address.
+    bool is_shadowed =
+        block && is_non_coherent(link_profile(), block->memory_type) && !block->imported && !info->flags;
     if (block && !block->ever_mapped) link_post((message){.type = MESSAGE_MAP, .block = block->key}, NULL);
     if (block) block->ever_mapped = true;
 
@@ -58,12 +63,14 @@ static bool map_in_layer(const device_record *device, const VkMemoryMapInfoKHR *
     return is_shadowed || !is_visible;
 }
 
-static VkResult VKAPI_CALL map_memory(VkDevice handle, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
-                                      VkMemoryMapFlags flags, void **out) {
+static VkResult VKAPI_CALL map_memory(VkDevice handle, VkDeviceMemory memory, VkDeviceSize offset,
+                                      VkDeviceSize size, VkMemoryMapFlags flags, void **out) {
     const device_record *device = device_of(handle);
     VkResult result;
     VkMemoryMapInfoKHR info = {.flags = flags, .memory = memory, .offset = offset, .size = size};
-    return map_in_layer(device, &info, out, &result) ? result : device->next.MapMemory(handle, memory, offset, size, flags, out);
+    return map_in_layer(device, &info, out, &result)
+               ? result
+               : device->next.MapMemory(handle, memory, offset, size, flags, out);
 }
 
 static VkResult VKAPI_CALL map_memory2(VkDevice handle, const VkMemoryMapInfoKHR *info, void **out) {
@@ -91,7 +98,8 @@ static VkResult VKAPI_CALL unmap_memory2(VkDevice handle, const VkMemoryUnmapInf
 
 static byte_range whole_atoms(const block_record *block, const VkMappedMemoryRange *range) {
     uint64_t atom = link_profile()->atom, offset = min_u64(range->offset, block->size);
-    uint64_t end = range->size == VK_WHOLE_SIZE ? block->mapping_end : offset + min_u64(range->size, block->size);
+    uint64_t end =
+        range->size == VK_WHOLE_SIZE ? block->mapping_end : offset + min_u64(range->size, block->size);
     return (byte_range){align_down(offset, atom), min_u64(align_up(end, atom), block->size)};
 }
 
@@ -106,13 +114,15 @@ static VkResult VKAPI_CALL flush_ranges(VkDevice handle, uint32_t count, const V
     return VK_SUCCESS;
 }
 
-static VkResult VKAPI_CALL invalidate_ranges(VkDevice handle, uint32_t count, const VkMappedMemoryRange *ranges) {
+static VkResult VKAPI_CALL invalidate_ranges(VkDevice handle, uint32_t count,
+                                             const VkMappedMemoryRange *ranges) {
     const device_record *device = device_of(handle);
     for (uint32_t i = 0; i < count; i++) {
         const block_record *block = shadowed_block(device, ranges[i].memory);
         if (!block) continue;
         layer_lock();
-        report_unflushed(block, whole_atoms(block, &ranges[i]), 0, "it invalidated those bytes, which loses the write");
+        report_unflushed(block, whole_atoms(block, &ranges[i]), 0,
+                         "it invalidated those bytes, which loses the write");
         layer_unlock();
         shadow_invalidate(&block->shadow, whole_atoms(block, &ranges[i]));
     }

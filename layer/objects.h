@@ -77,7 +77,7 @@ typedef struct {
     bool imported;
     bool ever_mapped;
     uint64_t mapping_end;
-    shadow shadow;                                // of a non-coherent type, once it is mapped
+    shadow shadow;                                 // of a non-coherent type, once it is mapped
     VkDeviceMemory stand_ins[VK_MAX_MEMORY_TYPES]; // by real type, for images that `real_type` cannot hold
 } block_record;
 
@@ -100,8 +100,8 @@ typedef struct {
     plane_record planes[MAX_PLANES];
 } resource_record;
 
-// The loader puts the same pointer at the start of an instance and its physical devices, and of a device and its
-// queues.
+// The loader puts the same pointer at the start of an instance and its physical devices, and of a device and
+// its queues.
 static inline uint64_t dispatch_key(const void *handle) {
     return (uintptr_t) * (void *const *)handle;
 }

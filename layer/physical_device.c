@@ -31,8 +31,10 @@ static void VKAPI_CALL get_properties2(VkPhysicalDevice gpu, VkPhysicalDevicePro
     churn_show_properties2(link_profile(), out);
 }
 
-static VkResult VKAPI_CALL list_extensions(VkPhysicalDevice gpu, const char *layer, uint32_t *count, VkExtensionProperties *out) {
-    static const VkExtensionProperties budget = {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, VK_EXT_MEMORY_BUDGET_SPEC_VERSION};
+static VkResult VKAPI_CALL list_extensions(VkPhysicalDevice gpu, const char *layer, uint32_t *count,
+                                           VkExtensionProperties *out) {
+    static const VkExtensionProperties budget = {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,
+                                                 VK_EXT_MEMORY_BUDGET_SPEC_VERSION};
     PFN_vkEnumerateDeviceExtensionProperties next = instance_of(gpu)->next.EnumerateDeviceExtensionProperties;
     if (layer && *layer) return next(gpu, layer, count, out);
 

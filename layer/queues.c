@@ -1,7 +1,8 @@
 // The calls on a queue: those that end a frame, and sparse binds.
 #include "hooks.h"
 
-// The application is held here until the script lets it go on. The driver has had the call, so the frame is on screen.
+// The application is held here until the script lets it go on. The driver has had the call, so the frame is
+// on screen.
 static void end_frame(void) {
     layer_lock();
     link_ask((message){.type = MESSAGE_FRAME}, NULL);
@@ -26,11 +27,13 @@ static VkResult VKAPI_CALL submit2(VkQueue queue, uint32_t count, const VkSubmit
     return result;
 }
 
-static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos, VkFence fence) {
+static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos,
+                                       VkFence fence) {
     static atomic_flag noted = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&noted)) {
         layer_lock();
-        link_post((message){.type = MESSAGE_NOTE}, "sparse binds are not followed, so the blocks that they use look empty");
+        link_post((message){.type = MESSAGE_NOTE},
+                  "sparse binds are not followed, so the blocks that they use look empty");
         layer_unlock();
     }
     return device_of(queue)->next.QueueBindSparse(queue, count, infos, fence);

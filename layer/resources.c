@@ -69,15 +69,16 @@ static void destroy_resource(const device_record *device, tree_node **tree, uint
         const plane_record *plane = &resource->planes[i];
         const block_record *block = plane->memory ? find_block(device, plane->memory) : NULL;
         if (!block || block->key != plane->block_key) continue;
-        report_unflushed(block, (byte_range){plane->offset, plane->offset + plane->needs.size}, resource->key + i,
-                         "it destroyed the resource");
+        report_unflushed(block, (byte_range){plane->offset, plane->offset + plane->needs.size},
+                         resource->key + i, "it destroyed the resource");
         link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key + i}, NULL);
     }
     if (resource) forget_resource(tree, resource);
     layer_unlock();
 }
 
-static void VKAPI_CALL destroy_buffer(VkDevice handle, VkBuffer buffer, const VkAllocationCallbacks *allocator) {
+static void VKAPI_CALL destroy_buffer(VkDevice handle, VkBuffer buffer,
+                                      const VkAllocationCallbacks *allocator) {
     device_record *device = device_of(handle);
     destroy_resource(device, &device->buffers, (uint64_t)buffer);
     device->next.DestroyBuffer(handle, buffer, allocator);
@@ -95,7 +96,8 @@ static void name_resource(resource_record *resource, const char *name) {
     free(resource->name);
     resource->name = name ? strndup(name, MAX_MESSAGE_TEXT) : NULL;
     for (size_t i = 0; i < MAX_PLANES; i++)
-        if (resource->planes[i].memory) link_post((message){.type = MESSAGE_NAME, .resource = resource->key + i}, name);
+        if (resource->planes[i].memory)
+            link_post((message){.type = MESSAGE_NAME, .resource = resource->key + i}, name);
 }
 
 static void name_object(const device_record *device, VkObjectType type, uint64_t handle, const char *name) {
@@ -116,14 +118,16 @@ static void name_object(const device_record *device, VkObjectType type, uint64_t
 static VkResult VKAPI_CALL set_name(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT *info) {
     const device_record *device = device_of(handle);
     name_object(device, info->objectType, info->objectHandle, info->pObjectName);
-    return device->next.SetDebugUtilsObjectNameEXT ? device->next.SetDebugUtilsObjectNameEXT(handle, info) : VK_SUCCESS;
+    return device->next.SetDebugUtilsObjectNameEXT ? device->next.SetDebugUtilsObjectNameEXT(handle, info)
+                                                   : VK_SUCCESS;
 }
 
 // The types of Vulkan 1.0 have the same numbers in both extensions.
 static VkResult VKAPI_CALL set_marker_name(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT *info) {
     const device_record *device = device_of(handle);
     name_object(device, (VkObjectType)info->objectType, info->object, info->pObjectName);
-    return device->next.DebugMarkerSetObjectNameEXT ? device->next.DebugMarkerSetObjectNameEXT(handle, info) : VK_SUCCESS;
+    return device->next.DebugMarkerSetObjectNameEXT ? device->next.DebugMarkerSetObjectNameEXT(handle, info)
+                                                    : VK_SUCCESS;
 }
 
 const hook resource_hooks[] = {

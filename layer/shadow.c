@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// Writes are found by comparison, so the cache starts with a word that no program writes. Were it zero, a program's own
-// zeros would go unnoticed.
+// Writes are found by comparison, so the cache starts with a word that no program writes. Were it zero, a
+// program's own zeros would go unnoticed.
 static const uint64_t FILLER = 0xB7E3C9A5D18F9BEDU;
 
 enum { WORD = sizeof FILLER, STRETCH = 4096, FILLER_FILE_BYTES = 4 << 20 };
@@ -28,7 +28,8 @@ static int filler_file(void) {
 }
 
 static void *map_zeros(uint64_t size) {
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *start =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return start == MAP_FAILED ? NULL : start;
 }
 
@@ -61,8 +62,8 @@ void shadow_destroy(shadow *self) {
 
 // Steps through a range in pieces that end on multiples of `unit`.
 #define FOR_EACH_PIECE(piece, range, unit)                                                                   \
-    for (byte_range piece = {(range).begin, (range).begin};                                                  \
-         (piece).begin = (piece).end, (piece).end = min_u64(align_up((piece).begin + 1, unit), (range).end), \
+    for (byte_range piece = {(range).begin, (range).begin}; (piece).begin = (piece).end,                     \
+                    (piece).end = min_u64(align_up((piece).begin + 1, unit), (range).end),                   \
                     (piece).begin < (range).end;)
 
 static bool differ(const char *a, const char *b, byte_range range) {
@@ -83,16 +84,19 @@ static bool has_words_from_cpu(const shadow *self, byte_range range) {
     return memchr(self->from_cpu + range.begin / WORD, true, divide_up(range.end, WORD) - range.begin / WORD);
 }
 
-// A flush must leave alone what only the GPU has written. But the CPU may have written a word's old value again, as
-// when it resets a counter, so a word that came from the CPU is copied though it looks the same. So is a part of a
-// word, which is too short to tell.
+// A flush must leave alone what only the GPU has written. But the CPU may have written a word's old value
+// again, as when it resets a counter, so a word that came from the CPU is copied though it looks the same. So
+// is a part of a word, which is too short to tell.
 void shadow_flush(const shadow *self, byte_range range) {
     FOR_EACH_PIECE(stretch, range, STRETCH) {
         bool is_whole_words = stretch.begin % WORD == 0 && stretch.end % WORD == 0;
-        if (is_whole_words && !differ(self->cache, self->synced, stretch) && !has_words_from_cpu(self, stretch)) continue;
+        if (is_whole_words && !differ(self->cache, self->synced, stretch) &&
+            !has_words_from_cpu(self, stretch))
+            continue;
         FOR_EACH_PIECE(word, stretch, WORD) {
             bool *from_cpu = &self->from_cpu[word.begin / WORD];
-            if (!*from_cpu && word.end - word.begin == WORD && !differ(self->cache, self->synced, word)) continue;
+            if (!*from_cpu && word.end - word.begin == WORD && !differ(self->cache, self->synced, word))
+                continue;
             *from_cpu = true;
             copy(self->synced, self->cache, word);
             copy(self->real, self->synced, word);
@@ -118,7 +122,8 @@ byte_range shadow_find_unflushed(const shadow *self, byte_range range) {
         byte_range found = {stretch.begin, stretch.begin};
         while (found.begin < stretch.end && self->cache[found.begin] == self->synced[found.begin])
             found.begin++;
-        for (found.end = found.begin; found.end < stretch.end && self->cache[found.end] != self->synced[found.end];)
+        for (found.end = found.begin;
+             found.end < stretch.end && self->cache[found.end] != self->synced[found.end];)
             found.end++;
         return found;
     }

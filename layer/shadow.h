@@ -1,5 +1,5 @@
-// Non-coherent memory, played on coherent memory. The application is given a copy in place of the real mapping, as if
-// it were the CPU's cache, and bytes cross over only in a flush or an invalidate.
+// Non-coherent memory, played on coherent memory. The application is given a copy in place of the real
+// mapping, as if it were the CPU's cache, and bytes cross over only in a flush or an invalidate.
 #ifndef CHURN_LAYER_SHADOW_H
 #define CHURN_LAYER_SHADOW_H
 

@@ -7,7 +7,8 @@ enum { MAPPABLE = CHURN_HOST_VISIBLE | CHURN_HOST_COHERENT };
 
 // Higher is better. What must hold outweighs what is merely alike.
 static int likeness(const type_map *map, uint32_t memory_type, uint32_t real_type) {
-    uint32_t wanted = map->profile->types[memory_type].flags, real = map->real.memoryTypes[real_type].propertyFlags;
+    uint32_t wanted = map->profile->types[memory_type].flags,
+             real = map->real.memoryTypes[real_type].propertyFlags;
     uint64_t wanted_heap = map->profile->heaps[map->profile->types[memory_type].heap].size;
     uint64_t real_heap = map->real.memoryHeaps[map->real.memoryTypes[real_type].heapIndex].size;
     uint32_t unlike = wanted ^ real;
@@ -46,7 +47,8 @@ uint32_t closest_real_type(const type_map *map, uint32_t memory_type, uint32_t r
 static bool has_same_types(const vkchurn_profile *profile, const VkPhysicalDeviceMemoryProperties *real) {
     bool same = profile->type_count == real->memoryTypeCount;
     for (uint32_t type = 0; same && type < profile->type_count; type++) {
-        same = (profile->types[type].flags & ~(uint32_t)CHURN_RESERVED) == real->memoryTypes[type].propertyFlags &&
+        same = (profile->types[type].flags & ~(uint32_t)CHURN_RESERVED) ==
+                   real->memoryTypes[type].propertyFlags &&
                profile->types[type].heap == real->memoryTypes[type].heapIndex;
     }
     return same;
@@ -54,7 +56,8 @@ static bool has_same_types(const vkchurn_profile *profile, const VkPhysicalDevic
 
 type_map map_types(const vkchurn_profile *profile, const VkPhysicalDeviceMemoryProperties *real,
                    const VkPhysicalDeviceProperties *properties) {
-    type_map map = {.profile = profile, .real = *real, .is_native = has_same_types(profile, real), .image_page = 1};
+    type_map map = {
+        .profile = profile, .real = *real, .is_native = has_same_types(profile, real), .image_page = 1};
     for (uint32_t type = 0; type < profile->type_count; type++)
         map.real_types[type] = closest_real_type(&map, type, UINT32_MAX);
     // A device that is a CPU has no pages that buffers and images could spoil for each other.
@@ -78,8 +81,8 @@ uint32_t shown_type_bits(const type_map *map, uint32_t real_bits, resource_trait
         bits |= (real_bits >> map->real_types[type] & 1) << type;
         if (map->profile->types[type].flags & CHURN_DEVICE_LOCAL) device_local |= 1U << type;
     }
-    // A discrete GPU may keep images out of all mappable memory, and an integrated one's profile has no other. Such an
-    // image is offered those types all the same, and is bound to a stand-in for its block.
+    // A discrete GPU may keep images out of all mappable memory, and an integrated one's profile has no
+    // other. Such an image is offered those types all the same, and is bound to a stand-in for its block.
     bool needs_stand_in = traits.is_optimal && !(bits & device_local);
     return needs_stand_in ? bits | (device_local & churn_usable_type_bits(map->profile)) : bits;
 }
@@ -87,6 +90,7 @@ uint32_t shown_type_bits(const type_map *map, uint32_t real_bits, resource_trait
 void show_requirements(const type_map *map, resource_traits traits, VkMemoryRequirements *requirements) {
     requirements->memoryTypeBits = shown_type_bits(map, requirements->memoryTypeBits, traits);
     if (!traits.is_optimal) return;
-    requirements->alignment = max_u64(requirements->alignment, max_u64(map->profile->image_alignment, map->image_page));
+    requirements->alignment =
+        max_u64(requirements->alignment, max_u64(map->profile->image_alignment, map->image_page));
     requirements->size = align_up(requirements->size, map->image_page);
 }

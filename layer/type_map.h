@@ -9,7 +9,8 @@ typedef struct {
     VkPhysicalDeviceMemoryProperties real;
     uint32_t real_types[VKCHURN_MAX_TYPES]; // by the profile's type
     bool is_native;                         // the profile lists the device's own types
-    // If the real bufferImageGranularity is above the profile's, images take whole pages of it. Otherwise this is 1.
+    // If the real bufferImageGranularity is above the profile's, images take whole pages of it. Otherwise
+    // this is 1.
     uint64_t image_page;
 } type_map;
 

@@ -41,7 +41,7 @@ RIG := $(BUILD)/tests/fuzz/rig.so
 RIG_WRAPS := malloc calloc realloc strdup free volkInitialize volkLoadInstanceOnly volkLoadDeviceTable \
 	churn_choose_staging_type
 
-test-programs: all $(CORE_TESTS) $(INSIDER) $(RIG)
+test-programs: all applications $(CORE_TESTS) $(INSIDER) $(RIG)
 
 $(CORE_TESTS): %: %.o $(CORE_LIBRARY)
 	$(LINK) $(TEST_WRAPS:%=-Wl,--wrap=%) $(CORE_LIBS) -lcmocka
@@ -60,7 +60,7 @@ $(RIG): $(call objects,tests/fuzz/rig/*.c) $(BINDING_OBJECTS) $(CORE_LIBRARY)
 core-tests: $(CORE_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
-specs: all $(INSIDER)
+specs: all $(INSIDER) applications
 	$(RUN_LUA) $(BUSTED) $(BUSTED_OPTIONS) $(SPECS)
 
 scenarios: all

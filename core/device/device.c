@@ -64,7 +64,8 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
                                .resources = &state->resources,
                                .queues = &state->queues};
     state->parts = (churn_device){
-        gpu, sink, &state->ledger, &state->resources, &state->commands, &state->queues, &state->jobs, &state->mirror};
+        gpu,          sink,          &state->ledger, &state->resources, &state->commands, &state->queues,
+        &state->jobs, &state->mirror};
     churn_mirror_init(&state->mirror, &state->ledger);
 }
 

@@ -26,7 +26,8 @@ block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool 
     return ledger->stats.total.blocks - freed.blocks >= profile->max_allocations ? LIMIT_COUNT : LIMIT_NONE;
 }
 
-memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool, uint64_t size, block_limit limit) {
+memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool, uint64_t size,
+                                        block_limit limit) {
     ledger->last_refusal = (block_refusal){limit, pool->number, size};
     FOR_EACH_SCOPE(stats, ledger, pool) stats->refused++;
     return ANSWER_REFUSED;
@@ -62,10 +63,12 @@ memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, co
                             .memory_type = desc->memory_type,
                             .dedicated = desc->dedicated};
     const block_driver *driver = &ledger->driver;
-    memory_answer answer = driver->allocate && !pool->mirrored ? driver->allocate(driver->context, block) : ANSWER_GIVEN;
+    memory_answer answer =
+        driver->allocate && !pool->mirrored ? driver->allocate(driver->context, block) : ANSWER_GIVEN;
     if (answer != ANSWER_GIVEN) {
         free(block);
-        return answer == ANSWER_REFUSED ? churn_ledger_refuse_block(ledger, pool, desc->size, LIMIT_DRIVER) : answer;
+        return answer == ANSWER_REFUSED ? churn_ledger_refuse_block(ledger, pool, desc->size, LIMIT_DRIVER)
+                                        : answer;
     }
     ledger->last_block_id++;
     *array_next(&pool->blocks) = block;

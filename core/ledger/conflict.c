@@ -53,7 +53,8 @@ placement_conflict churn_find_conflict(range_tree *tree, const ledger_range *wan
 // `buffer "camera" (file.lua:12) at bytes 0 to 255`.
 static phrase describe(const churn_ledger *ledger, const ledger_range *range) {
     const object_label *label = range->holder.label;
-    phrase line = label->name ? churn_phrase(" (%s)", WHERE(ledger, label->site)) : (phrase){""};
+    phrase line =
+        label->name && label->site.file ? churn_phrase(" (%s)", WHERE(ledger, label->site)) : (phrase){""};
     return churn_phrase("%s%s at bytes %" PRIu64 " to %" PRIu64, NAME_OF(ledger, label), line.text,
                         range->node.offset, range->node.end - 1);
 }

@@ -156,7 +156,8 @@ block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool 
 memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, const vkchurn_block *desc,
                                      ledger_block **out);
 // Counts a refusal, and makes it the last. It gives ANSWER_REFUSED.
-memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool, uint64_t size, block_limit limit);
+memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool, uint64_t size,
+                                        block_limit limit);
 // It must hold no range.
 void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block);
 // Takes a block that was made for a call that then failed out of `driver_allocations`.

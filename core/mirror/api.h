@@ -32,8 +32,8 @@ typedef enum {
     CHURN_HEARD_FAULT,
 } churn_news;
 
-// Mirrors what the application has done, up to the first thing that the script must know, and never blocks. After
-// a frame or a refusal, the process is held until the next call.
+// Mirrors what the application has done, up to the first thing that the script must know, and never blocks.
+// After a frame or a refusal, the process is held until the next call.
 churn_news churn_channel_serve(churn_channel *channel);
 
 // ---- What the ledger does not tell ----
@@ -73,7 +73,8 @@ void churn_visit_unfreed(const churn_mirror *mirror, churn_mirrored_visitor *vis
 
 // ---- Recordings ----
 
-// The calls that replay an application. They wait in temporary files, so memory does not grow with their number.
+// The calls that replay an application. They wait in temporary files, so memory does not grow with their
+// number.
 typedef struct churn_recording churn_recording;
 
 typedef enum {
@@ -106,15 +107,15 @@ void churn_recording_replace(churn_recording *recording, uint64_t number, const 
 uint64_t churn_recording_length(const churn_recording *recording);
 // The errno of the first write or read that failed, or 0.
 int churn_recording_error(const churn_recording *recording);
-// Steps through the recording once: gives a line, or many calls in packed form, and NULL at the end. The text lasts
-// until the next call.
+// Steps through the recording once: gives a line, or many calls in packed form, and NULL at the end. The text
+// lasts until the next call.
 const char *churn_recording_next(churn_recording *recording, bool *is_line);
 
 // From now on, the mirror adds to this recording, which must outlast every later churn_channel_serve().
 void churn_mirror_record(churn_mirror *mirror, churn_recording *recording);
 
-// Packed calls are printable ASCII with no square brackets. A name or a site is spelt out once, into one of these
-// slots, and later calls refer to the slot.
+// Packed calls are printable ASCII with no square brackets. A name or a site is spelt out once, into one of
+// these slots, and later calls refer to the slot.
 enum { CHURN_TEXT_SLOTS = 1024 };
 
 // It starts zeroed, and reads the texts of one recording in their order.

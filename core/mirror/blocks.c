@@ -30,11 +30,13 @@ static ledger_pool *pool_for(churn_mirror *mirror, uint32_t memory_type) {
     return *pool;
 }
 
-static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *process, const message *heard) {
+static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *process,
+                                  const message *heard) {
     const resource_needs *needs = &heard->needs;
     block_refusal refusal = mirror->ledger->last_refusal;
     bool is_known = needs->size && needs->size <= heard->block_size && is_power_of_two(needs->alignment);
-    mirrored_name name = churn_name_of_site(process, needs->site, needs->is_image ? CHURN_TEXTURE : CHURN_BUFFER);
+    mirrored_name name =
+        churn_name_of_site(process, needs->site, needs->is_image ? CHURN_TEXTURE : CHURN_BUFFER);
     if (*mirror->text) name.shown.name = mirror->text;
 
     memory_request request = {.size = min_u64(is_known ? needs->size : heard->block_size, CHURN_MAX_SIZE),
@@ -43,16 +45,17 @@ static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *
                               .dedicated = !is_known || needs->prefers_dedicated,
                               .purpose = mirror->pools[heard->memory_type]->desc.purpose,
                               .holder.label = is_known ? &name.shown : NULL};
-    mirror->refusal = (churn_refusal){.block_size = min_u64(heard->block_size, CHURN_MAX_SIZE),
-                                      .memory_type = heard->memory_type,
-                                      .residency = residency_for(mirror, heard->memory_type, false),
-                                      .by_limits = refusal.limit != LIMIT_FAIL_NEXT && refusal.limit != LIMIT_DRIVER,
-                                      .size = request.size,
-                                      .alignment = request.alignment,
-                                      .image = request.image,
-                                      .dedicated = is_known && needs->prefers_dedicated,
-                                      .name = is_known && *mirror->text ? mirror->text : NULL,
-                                      .site = is_known ? name.site_label : NULL};
+    mirror->refusal =
+        (churn_refusal){.block_size = min_u64(heard->block_size, CHURN_MAX_SIZE),
+                        .memory_type = heard->memory_type,
+                        .residency = residency_for(mirror, heard->memory_type, false),
+                        .by_limits = refusal.limit != LIMIT_FAIL_NEXT && refusal.limit != LIMIT_DRIVER,
+                        .size = request.size,
+                        .alignment = request.alignment,
+                        .image = request.image,
+                        .dedicated = is_known && needs->prefers_dedicated,
+                        .name = is_known && *mirror->text ? mirror->text : NULL,
+                        .site = is_known ? name.site_label : NULL};
 
     // Nothing is known of the application's allocator, so no job is rehearsed or advised.
     static const vkchurn_allocator no_functions = {0};
@@ -61,7 +64,8 @@ static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *
     return mirror->sink->fault.cause == CHURN_HOST ? CHURN_HEARD_FAULT : CHURN_HEARD_REFUSAL;
 }
 
-// The driver has had these blocks back since their process or device ended, so they must not count against a budget.
+// The driver has had these blocks back since their process or device ended, so they must not count against a
+// budget.
 static void turn_abandoned_blocks_into_leaks(churn_mirror *mirror) {
     for (tree_node *first; (first = churn_tree_above(mirror->abandoned_blocks, 0));) {
         mirrored_block *mirrored = CONTAINER_OF(first, mirrored_block, by_key);
@@ -76,12 +80,14 @@ static void turn_abandoned_blocks_into_leaks(churn_mirror *mirror) {
 static bool check_allocation(churn_mirror *mirror, const message *heard) {
     uint32_t type_count = mirror->ledger->profile.type_count;
     if (heard->memory_type >= type_count) {
-        return FAIL(mirror, CHURN_INVALID_ARGUMENT,
-                    "the application asked vkAllocateMemory for memory type %u, but the types run from 0 to %u. It "
-                    "may have found no type with the flags that it wants",
-                    heard->memory_type, type_count - 1);
+        return FAIL(
+            mirror, CHURN_INVALID_ARGUMENT,
+            "the application asked vkAllocateMemory for memory type %u, but the types run from 0 to %u. It "
+            "may have found no type with the flags that it wants",
+            heard->memory_type, type_count - 1);
     }
-    return heard->block_size || FAIL(mirror, CHURN_INVALID_ARGUMENT, "the application asked vkAllocateMemory for 0 bytes");
+    return heard->block_size ||
+           FAIL(mirror, CHURN_INVALID_ARGUMENT, "the application asked vkAllocateMemory for 0 bytes");
 }
 
 churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process, const message *heard) {
@@ -96,7 +102,8 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
     }
     *mirrored = (mirrored_block){.by_key.key = heard->block,
                                  .name = churn_name_of_site(process, heard->block_site, CHURN_ALLOCATION)};
-    vkchurn_block desc = {.size = heard->block_size, .memory_type = heard->memory_type, .dedicated = heard->dedicated};
+    vkchurn_block desc = {
+        .size = heard->block_size, .memory_type = heard->memory_type, .dedicated = heard->dedicated};
     memory_answer answer = churn_ledger_add_block(mirror->ledger, pool, &desc, &mirrored->block);
     if (answer != ANSWER_GIVEN) {
         free(mirrored);
@@ -109,7 +116,8 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
     return CHURN_HEARD_NOTHING;
 }
 
-churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block, const message *heard) {
+churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
+                                       const message *heard) {
     ledger_pool *pool = block->block->pool;
     message request = *heard;
     request.memory_type = block->block->memory_type;
@@ -145,8 +153,8 @@ bool churn_mirror_map(churn_mirror *mirror, mirrored_block *mirrored) {
     const ledger_block *block = mirrored->block;
     if (!(mirror->ledger->profile.types[block->memory_type].flags & CHURN_HOST_VISIBLE)) {
         return FAIL(mirror, CHURN_RESIDENCY_MISMATCH,
-                    "the application mapped block %u, but its memory type, %u, is not host-visible", block_id(block),
-                    block->memory_type);
+                    "the application mapped block %u, but its memory type, %u, is not host-visible",
+                    block_id(block), block->memory_type);
     }
     // A block that is ever mapped is replayed as mapped from its start.
     mirrored->mapped = true;

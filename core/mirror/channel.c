@@ -79,7 +79,8 @@ churn_channel_info churn_describe_channel(const churn_channel *channel) {
 static bool is_same_user(int socket) {
     struct ucred peer;
     socklen_t length = sizeof peer;
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && (peer.uid == geteuid() || !geteuid());
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
+           (peer.uid == geteuid() || !geteuid());
 }
 
 // If the process has died meanwhile, the next read of its socket says so.
@@ -161,9 +162,11 @@ static bool is_alive(const connection *process) {
 static bool take_message(churn_mirror *mirror, connection *process, uint64_t written, message *heard) {
     uint64_t unread = written - process->read;
     copy_from_ring(process->page, process->read, heard, sizeof *heard);
-    if (unread > RING_BYTES || unread < sizeof *heard + heard->text_length || heard->text_length > MAX_MESSAGE_TEXT) {
-        return FAIL(mirror, CHURN_CORRUPTED,
-                    "the application wrote over the memory that it shares with vkchurn: look for a stray write");
+    if (unread > RING_BYTES || unread < sizeof *heard + heard->text_length ||
+        heard->text_length > MAX_MESSAGE_TEXT) {
+        return FAIL(
+            mirror, CHURN_CORRUPTED,
+            "the application wrote over the memory that it shares with vkchurn: look for a stray write");
     }
     copy_from_ring(process->page, process->read + sizeof *heard, mirror->text, heard->text_length);
     mirror->text[heard->text_length] = '\0';
@@ -171,7 +174,8 @@ static bool take_message(churn_mirror *mirror, connection *process, uint64_t wri
     return true;
 }
 
-// It reads no further than the ring's end at the start, so that a busy process cannot keep the script waiting.
+// It reads no further than the ring's end at the start, so that a busy process cannot keep the script
+// waiting.
 static churn_news read_ring(churn_mirror *mirror, connection *process) {
     uint64_t written = atomic_load(&process->page->written);
     churn_news news = CHURN_HEARD_NOTHING;

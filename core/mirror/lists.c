@@ -22,7 +22,8 @@ static void visit_list(const mirrored_list *list, churn_mirrored_visitor *visit,
         visit(context, &list->items[i]);
 }
 
-static void visit_resources(const churn_mirror *mirror, uint64_t last_grant, churn_mirrored_visitor *visit, void *context) {
+static void visit_resources(const churn_mirror *mirror, uint64_t last_grant, churn_mirrored_visitor *visit,
+                            void *context) {
     for (size_t slot = 0; slot < mirror->slots.count; slot++) {
         const mirrored_resource *resource = mirror->slots.items[slot];
         if (!resource || resource->grant > last_grant) continue;

@@ -57,7 +57,8 @@ static mirrored_resource *find_resource(const mirrored_process *process, uint64_
 }
 
 // These may come between the bind of a container and the first bind within it.
-static bool leaves_container_undecided(const churn_mirror *mirror, const message *heard, const mirrored_block *block) {
+static bool leaves_container_undecided(const churn_mirror *mirror, const message *heard,
+                                       const mirrored_block *block) {
     switch (heard->type) {
     case MESSAGE_BIND: return block && block->block == mirror->undecided.range.block;
     case MESSAGE_MAP:
@@ -70,11 +71,13 @@ static bool leaves_container_undecided(const churn_mirror *mirror, const message
     }
 }
 
-// A message may name what the mirror does not hold: a container, a resource whose block was freed, or what a forked
-// process has inherited. It is then ignored.
-churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard, bool *granted) {
+// A message may name what the mirror does not hold: a container, a resource whose block was freed, or what a
+// forked process has inherited. It is then ignored.
+churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
+                                bool *granted) {
     mirrored_block *block = find_block(process, heard->block);
-    if (!leaves_container_undecided(mirror, heard, block) && !churn_mirror_decide(mirror)) return CHURN_HEARD_FAULT;
+    if (!leaves_container_undecided(mirror, heard, block) && !churn_mirror_decide(mirror))
+        return CHURN_HEARD_FAULT;
     mirrored_resource *resource = find_resource(process, heard->resource);
 
     bool succeeded = true;
@@ -104,11 +107,14 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         break;
     case MESSAGE_MAP: succeeded = !block || churn_mirror_map(mirror, block); break;
     case MESSAGE_NAME_BLOCK: succeeded = !block || churn_mirror_set_name(mirror, &block->name); break;
-    case MESSAGE_BIND: succeeded = !block || resource || churn_mirror_bind(mirror, process, block, heard); break;
+    case MESSAGE_BIND:
+        succeeded = !block || resource || churn_mirror_bind(mirror, process, block, heard);
+        break;
     case MESSAGE_NAME: succeeded = !resource || churn_mirror_rename(mirror, resource); break;
     case MESSAGE_SITE: succeeded = churn_mirror_add_site(mirror, process, heard->line); break;
     case MESSAGE_UNFLUSHED:
-        succeeded = !block || (heard->resource && !resource) || churn_mirror_unflushed(mirror, block, resource, heard);
+        succeeded = !block || (heard->resource && !resource) ||
+                    churn_mirror_unflushed(mirror, block, resource, heard);
         break;
     default: break;
     }

@@ -21,8 +21,8 @@ typedef struct {
 // The name that an application gave, and the label that reports show, which falls back to the call site.
 typedef struct {
     object_label shown;
-    char *given;       // or NULL
-    char *site_label;  // or NULL
+    char *given;      // or NULL
+    char *site_label; // or NULL
 } mirrored_name;
 
 typedef struct {
@@ -66,8 +66,8 @@ struct churn_mirror {
         ledger_range range;
     } undecided;
 
-    // What a process or a device left behind stays in the ledger for the script to see, until another block is asked
-    // for. Then only the list of leaks remembers it.
+    // What a process or a device left behind stays in the ledger for the script to see, until another block
+    // is asked for. Then only the list of leaks remembers it.
     tree_node *abandoned_blocks;
     mirrored_list leaks;
 
@@ -84,13 +84,15 @@ void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger);
 // Call before the ledger is freed.
 void churn_mirror_free(churn_mirror *mirror);
 // Takes a message, whose text is in the mirror. `granted` answers a MESSAGE_ALLOCATE.
-churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard, bool *granted);
+churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
+                                bool *granted);
 void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process);
 
 // ---- blocks.c ----
 
 churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process, const message *heard);
-churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block, const message *heard);
+churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
+                                       const message *heard);
 // `tree` is the one that holds it.
 void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *block);
 void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *block);
@@ -98,13 +100,15 @@ bool churn_mirror_map(churn_mirror *mirror, mirrored_block *block);
 
 // ---- resources.c ----
 
-bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block, const message *heard);
+bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
+                       const message *heard);
 // Puts the undecided buffer in the ledger as an ordinary one.
 bool churn_mirror_decide(churn_mirror *mirror);
 bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource);
 void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource);
 // Is false, with the fault missing_flush, unless those bytes may yet be flushed for another resource.
-bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed, const message *heard);
+bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
+                            const message *heard);
 
 // ---- names.c ----
 

@@ -4,10 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-churn_names churn_call_names = {"block", "free", "buffer", "image", "destroy", "frames", "line", "none", NULL};
+churn_names churn_call_names = {"block",  "free", "buffer", "image", "destroy",
+                                "frames", "line", "none",   NULL};
 
 // Stored recordings depend on these, and on the order of churn_call_type.
-enum { FIRST_TYPE = '0', TEXT_BEGINS = '$', TEXT_ENDS = ';', ESCAPE = '%', INNER_DIGITS = ';', LAST_DIGITS = '_' };
+enum {
+    FIRST_TYPE = '0',
+    TEXT_BEGINS = '$',
+    TEXT_ENDS = ';',
+    ESCAPE = '%',
+    INNER_DIGITS = ';',
+    LAST_DIGITS = '_'
+};
 enum { DIGIT_BITS = 5, RADIX = 1 << DIGIT_BITS };
 
 static char *pack_number(char *out, uint64_t number) {

@@ -1,7 +1,8 @@
 // Writes calls in the packed form that recordings are stored in. churn_unpack() reads it.
 //
-// A call is a digit for its type, and then its numbers. A number is five bits to a character, the lowest first, and
-// its last character comes from another range than the others. White space between calls means nothing.
+// A call is a digit for its type, and then its numbers. A number is five bits to a character, the lowest
+// first, and its last character comes from another range than the others. White space between calls means
+// nothing.
 #ifndef CHURN_MIRROR_PACKED_H
 #define CHURN_MIRROR_PACKED_H
 

@@ -1,8 +1,9 @@
 // What the Vulkan layer, in an application's process, says to vkchurn.
 //
-// Each process connects to a socket, and is sent a `shared_page`. It writes its messages into the page's ring,
-// where they survive its death, and writes a byte to the socket when they should be read. Most messages need no
-// reply, so a bind or a free costs no system call. Either side learns of the other's end when the socket closes.
+// Each process connects to a socket, and is sent a `shared_page`. It writes its messages into the page's
+// ring, where they survive its death, and writes a byte to the socket when they should be read. Most messages
+// need no reply, so a bind or a free costs no system call. Either side learns of the other's end when the
+// socket closes.
 #ifndef CHURN_MIRROR_PROTOCOL_H
 #define CHURN_MIRROR_PROTOCOL_H
 

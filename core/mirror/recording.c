@@ -1,5 +1,5 @@
-// A recording while it is made. Each call has a fixed size in one temporary file, so that it can be replaced when a
-// name or a mapping comes late. Its strings are in a second file.
+// A recording while it is made. Each call has a fixed size in one temporary file, so that it can be replaced
+// when a name or a mapping comes late. Its strings are in a second file.
 #include "base/array.h"
 #include "base/math.h"
 #include "mirror/packed.h"
@@ -29,8 +29,8 @@ struct churn_recording {
     uint64_t length, text_bytes;
     int error;
 
-    // While it is written, the calls after the first `batch_start` are only here. While it is read, this is the part
-    // of the file that is being packed.
+    // While it is written, the calls after the first `batch_start` are only here. While it is read, this is
+    // the part of the file that is being packed.
     stored_call batch[CALLS_IN_BATCH];
     uint64_t batch_start;
 
@@ -59,7 +59,8 @@ static FILE *private_file(void) {
 
 churn_recording *churn_recording_open(void) {
     churn_recording *recording = calloc(1, sizeof *recording);
-    if (recording && (recording->calls = private_file()) && (recording->texts = private_file())) return recording;
+    if (recording && (recording->calls = private_file()) && (recording->texts = private_file()))
+        return recording;
     int error = errno;
     churn_recording_close(recording);
     errno = error;
@@ -122,11 +123,13 @@ static stored_call stored_form(churn_recording *recording, const churn_call *cal
 static void write_calls(churn_recording *recording, uint64_t first, const stored_call *calls, size_t count) {
     size_t size = count * sizeof *calls;
     errno = ENOSPC; // A short write sets none.
-    check(recording, pwrite(fileno(recording->calls), calls, size, (off_t)(first * sizeof *calls)) == (ssize_t)size);
+    check(recording,
+          pwrite(fileno(recording->calls), calls, size, (off_t)(first * sizeof *calls)) == (ssize_t)size);
 }
 
 static void write_batch(churn_recording *recording) {
-    write_calls(recording, recording->batch_start, recording->batch, recording->length - recording->batch_start);
+    write_calls(recording, recording->batch_start, recording->batch,
+                recording->length - recording->batch_start);
     recording->batch_start = recording->length;
 }
 
@@ -179,8 +182,8 @@ static const char *load_text(churn_recording *recording, text_place place) {
     return recording->text.items;
 }
 
-// Gives the slot that holds the text, and first packs the text if that slot holds another. Names take the even slots
-// and sites the odd ones, so a call's two cannot displace each other.
+// Gives the slot that holds the text, and first packs the text if that slot holds another. Names take the
+// even slots and sites the odd ones, so a call's two cannot displace each other.
 static uint32_t slot_for(churn_recording *recording, char **out, text_place place, bool is_site) {
     if (!place.length) return 0;
     uint32_t slot = 2 + 2 * (uint32_t)((uint64_t)place.offset % (CHURN_TEXT_SLOTS / 2 - 1)) + is_site;
@@ -193,7 +196,8 @@ static uint32_t slot_for(churn_recording *recording, char **out, text_place plac
 
 static void pack(churn_recording *recording, const stored_call *stored) {
     size_t text_bytes = (size_t)stored->name.length + (size_t)stored->site.length;
-    check(recording, array_reserve(&recording->piece, 2 * MAX_PACKED_CALL + MAX_PACKED_PER_BYTE * text_bytes));
+    check(recording,
+          array_reserve(&recording->piece, 2 * MAX_PACKED_CALL + MAX_PACKED_PER_BYTE * text_bytes));
     if (recording->error) return;
     churn_call call = {.type = stored->type,
                        .id = stored->id,
@@ -207,7 +211,8 @@ static void pack(churn_recording *recording, const stored_call *stored) {
     char *out = recording->piece.items + recording->piece.count;
     uint32_t name_slot = slot_for(recording, &out, stored->name, false);
     uint32_t site_slot = slot_for(recording, &out, stored->site, true);
-    recording->piece.count = (size_t)(churn_pack_call(out, &call, name_slot, site_slot) - recording->piece.items);
+    recording->piece.count =
+        (size_t)(churn_pack_call(out, &call, name_slot, site_slot) - recording->piece.items);
 }
 
 const char *churn_recording_next(churn_recording *recording, bool *is_line) {
@@ -219,7 +224,8 @@ const char *churn_recording_next(churn_recording *recording, bool *is_line) {
     recording->piece.count = 0;
     const stored_call *next;
     size_t line_start = 0;
-    while ((next = peek(recording)) && next->type != CHURN_CALL_LINE && recording->piece.count < PIECE_BYTES) {
+    while ((next = peek(recording)) && next->type != CHURN_CALL_LINE &&
+           recording->piece.count < PIECE_BYTES) {
         recording->calls_read++;
         if (next->type == CHURN_CALL_NONE) continue;
         pack(recording, next);

@@ -83,7 +83,8 @@ void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource) {
     mirror->slots.items[resource->slot] = NULL;
     *array_next(&mirror->unused_slots) = resource->slot;
 
-    if (resource->call) record_call(mirror, &(churn_call){.type = CHURN_CALL_DESTROY, .id = resource->slot + 1});
+    if (resource->call)
+        record_call(mirror, &(churn_call){.type = CHURN_CALL_DESTROY, .id = resource->slot + 1});
     if (resource->call && neighbours->has_overlaps) {
         FOR_EACH_RANGE_NODE(alias, neighbours, offset, end) record_unless_aliased(mirror, resource_of(alias));
     }
@@ -100,8 +101,8 @@ bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource) {
 
 // ---- Containers ----
 //
-// DXVK and vkd3d-proton bind one buffer over each block, and then place images within it. Such a buffer takes no bytes
-// of its own. One that stays alone in its block is an ordinary resource.
+// DXVK and vkd3d-proton bind one buffer over each block, and then place images within it. Such a buffer takes
+// no bytes of its own. One that stays alone in its block is an ordinary resource.
 
 static bool spans_its_block(const ledger_range *range) {
     return range->holder.label->kind == CHURN_BUFFER && range_size(range) == range->block->size;
@@ -145,7 +146,8 @@ static bool check_place(churn_mirror *mirror, const ledger_range *wanted, uint32
     return !conflict.cause;
 }
 
-bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block, const message *heard) {
+bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
+                       const message *heard) {
     const resource_needs *needs = &heard->needs;
     if (!needs->size || !is_power_of_two(needs->alignment)) return true;
     mirrored_resource *resource = malloc(sizeof *resource);
@@ -161,7 +163,8 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
                            .holder.label = &resource->name.shown,
                            .alignment = needs->alignment,
                            .image = needs->is_optimal};
-    if (!churn_mirror_set_name(mirror, &resource->name) || !check_place(mirror, &wanted, needs->memory_types)) {
+    if (!churn_mirror_set_name(mirror, &resource->name) ||
+        !check_place(mirror, &wanted, needs->memory_types)) {
         discard(resource);
         return false;
     }
@@ -181,17 +184,20 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
     return true;
 }
 
-bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed, const message *heard) {
+bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
+                            const message *heard) {
     const mirrored_resource *holder = destroyed;
     FOR_EACH_RANGE_NODE(node, &block->block->ranges, heard->offset, heard->offset + heard->needs.size) {
         if (destroyed && resource_of(node) != destroyed) return true;
         if (!holder) holder = resource_of(node);
     }
     uint64_t start = holder ? min_u64(holder->range->node.offset, heard->offset) : 0;
-    phrase where = holder ? churn_phrase("%s, in block %u,", NAME_OF(mirror, &holder->name.shown), block_id(block->block))
+    phrase where = holder ? churn_phrase("%s, in block %u,", NAME_OF(mirror, &holder->name.shown),
+                                         block_id(block->block))
                           : churn_phrase("block %u", block_id(block->block));
     (void)FAIL(mirror, CHURN_MISSING_FLUSH,
-               "the application wrote to %s near byte %" PRIu64 ", and did not flush that before %s. Memory type %u "
+               "the application wrote to %s near byte %" PRIu64
+               ", and did not flush that before %s. Memory type %u "
                "is not host-coherent, so the GPU sees a write only after vkFlushMappedMemoryRanges",
                where.text, heard->offset - start, mirror->text, block->block->memory_type);
     if (holder) churn_blame(mirror->sink, &holder->name.shown);

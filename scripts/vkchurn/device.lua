@@ -29,6 +29,12 @@ device.scenario_options = {
 ---device with its own table of options.
 device.runner_options = { "default_profile", "tags", "timeout", "expect", "leaks" }
 
+---@type table<vkchurn.Device, table> the options that each device was opened with
+device.options_of = setmetatable({}, { __mode = "k" })
+
+---@type table<vkchurn.Device, fun(launch: vkchurn.Launch)> is told of each program that is launched on that device
+device.on_launch = setmetatable({}, { __mode = "k" })
+
 ---@type fun(dev: vkchurn.Device, options: table)[]
 local listeners = {}
 
@@ -64,6 +70,7 @@ function device.open(options)
   if resolved.profile ~= nil then resolved.profile = require("vkchurn.profile").resolve(options.profile) end
 
   local dev = allocator.open_device(resolved)
+  device.options_of[dev] = options
   for _, listener in ipairs(listeners) do
     listener(dev, options)
   end
@@ -128,6 +135,13 @@ end
 function methods.dump(dev, path)
   check_self(dev, "device")
   return require "vkchurn.dump"(dev, path)
+end
+
+---@param dev vkchurn.Device
+---@param description vkchurn.LaunchDescription
+function methods.launch(dev, description)
+  check_self(dev, "device")
+  return require("vkchurn.application").launch(dev, description)
 end
 
 signature.enforce("device:", methods)

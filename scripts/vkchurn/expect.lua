@@ -45,14 +45,30 @@ function expect.check_last(dev)
   check_all(limits_of[dev], "check_frame", dev.frame)
 end
 
+---Checks the running frame now, and not again when it ends.
+---@param dev vkchurn.Device
+function expect.check_frame(dev)
+  if not in_frame(dev) then return end
+  ended_frame[dev], unchecked[dev] = dev.frame, nil
+  check_all(limits_of[dev], "check_frame", dev.frame)
+end
+
+---Follows the limits after a change that no method of the API has made.
+---@param dev vkchurn.Device
+---@param cause string what a fault says has crossed a limit
+---@param frame integer? the one that the change belongs to
+---@param frees boolean? it only freed memory
+function expect.follow(dev, cause, frame, frees)
+  for _, limit in ipairs(limits_of[dev] or {}) do
+    limit:follow(cause, frees, frame or dev.frame, frame ~= nil)
+  end
+end
+
 ---@param call function `next_frame` or `end_frame`
 ---@return function
 local function check_frame_first(call)
   return function(dev, ...)
-    if core.type(dev) == "device" and in_frame(dev) then
-      ended_frame[dev], unchecked[dev] = dev.frame, nil
-      check_all(limits_of[dev], "check_frame", dev.frame)
-    end
+    if core.type(dev) == "device" then expect.check_frame(dev) end
     return call(dev, ...)
   end
 end

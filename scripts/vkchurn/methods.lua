@@ -5,7 +5,7 @@ local methods = {}
 ---An empty description means an ordinary call: it changes something, so it is recorded and replayed.
 ---@class vkchurn.Method
 ---@field observes boolean? it changes nothing, so it is recorded only if it faults or its result is passed on
----@field unrecorded boolean? it has no device, and a recording holds its results as plain values
+---@field unrecorded boolean? a recording leaves the call out, and holds its results as plain values
 ---@field polls boolean? it asks how far a queue has got, which differs between runs under real timing
 ---@field gives "fence"|"block"|nil it returns a fence value or a block id, which differ once calls are dropped
 ---@field takes "fence"|"block"|nil its last argument is such a number: of the queue before it, or else of `self`
@@ -46,6 +46,7 @@ methods.described = {
     frames = { observes = true }, -- the loop's own calls to next_frame and end_frame are recorded
     heap = { allocates = true },
     info = { observes = true },
+    launch = { unrecorded = true }, -- application/recorder.lua keeps what the program does
     leaks = { observes = true },
     measure = { observes = true },
     migrate = { starts_job = true },

@@ -187,6 +187,16 @@ function summary.refusal(dev, fault)
   return ("%s: %s%s"):format(fault.code, fault.message, map and "\n\n" .. map or "")
 end
 
+---A heap's empty blocks, and what pins those that are nearly empty.
+---@param dev vkchurn.Device
+---@param heap integer
+---@return string text in which each line starts with a newline
+function summary.pinned(dev, heap)
+  local lines = { "" }
+  add_wasted_blocks(lines, dev:snapshot(), heap)
+  return table.concat(lines, "\n")
+end
+
 ---@class vkchurn.SummaryOptions
 ---@field refusal vkchurn.Fault? raised with the device as it is now
 ---@field peaks vkchurn.Peaks[]? for each heap, if the device holds only one moment of a longer run

@@ -15,6 +15,7 @@ local FILES = {
   "rings",
   "reports",
   "allocators",
+  "applications",
   "workloads",
 }
 

@@ -10,7 +10,7 @@ local cli = {}
 ---@field configure fun(command: any) adds the arguments to an argparse command
 ---@field run fun(args: table): integer returns the exit status
 
-local SUBCOMMANDS = { "run", "shrink", "tune", "import", "info", "explain", "init" }
+local SUBCOMMANDS = { "run", "exec", "shrink", "tune", "import", "info", "explain", "init" }
 
 local EXIT_STATUSES = [[
 Exit status:

@@ -23,6 +23,11 @@ function dev:texture(description) end
 ---@return vkchurn.Allocation
 function dev:allocate(description) end
 
+---Starts a Vulkan program that sees this device's profile, and whose memory counts in this device.
+---@param description vkchurn.LaunchDescription
+---@return vkchurn.Application
+function dev:launch(description) end
+
 ---A pool with blocks of its own, of exactly its block size.
 ---@param description? vkchurn.PoolDescription
 ---@return vkchurn.Pool

@@ -55,7 +55,7 @@
 ---@field ranges vkchurn.Range[] # in order of offset
 
 ---@class vkchurn.Leak
----@field kind string # such as `"buffer"`, or `"list"` for commands that were never submitted
+---@field kind string # such as `"buffer"`, `"list"` for commands that were never submitted, or `"block"` for an application's memory
 ---@field name? string
 ---@field file? string # with `line`, where it was made
 ---@field line? integer

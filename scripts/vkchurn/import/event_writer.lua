@@ -1,20 +1,15 @@
--- Writes a tracker's events as a scenario, a line for each. The lines wait in a temporary file, so that memory
--- does not grow with the length of the run. `replay.lua` has the methods that they call.
+-- Writes an application's events as a scenario. They wait in temporary files, so that memory does not grow with the
+-- length of the run. A short scenario has a line for each, and a long one packs them. `replay.lua` has the methods that
+-- they call.
+local core = require "vkchurn.core"
 local literal = require "vkchurn.record.literal"
 local source = require "vkchurn.record.source"
 
--- Events are held back this long, as most amendments come within a few calls.
-local HELD_BACK = 1024
-
-local COPY_BYTES = 1 << 16
+-- Above this many, nobody would read the lines, and packed calls take a third of the bytes and load at once.
+local MAX_EVENTS_AS_LINES = 10000
 
 ---@class vkchurn.EventWriter: vkchurn.EventSink
----@field private spool file*
----@field private held vkchurn.AppEvent[]
----@field private count integer of all events
----@field private spooled integer how many of them are in the file
----@field private outdated table<integer, vkchurn.AppEvent> by line: those amended after they were spooled
----@field private problem string?
+---@field recording any the core's; a mirror may add to it too
 local Writer = {}
 Writer.__index = Writer
 
@@ -24,109 +19,134 @@ local function size_source(size)
   return literal.value(size, nil, "size")
 end
 
----@type table<string, fun(event: any): string>
-local STATEMENTS = {}
+---Each gives an event as a method of the replay and its arguments, or as "line" and a line of source.
+---@type table<string, fun(event: any): string, ...>
+local CALLS = {}
 
-function STATEMENTS.block(event)
-  local call = 'app:block(%d, %s, %d, "%s")'
-  return call:format(event.id, size_source(event.size), event.memory_type, event.residency)
+function CALLS.block(event)
+  return "block", event.id, event.size, event.memory_type, event.residency
 end
 
-function STATEMENTS.free(event)
-  return ("app:free(%d)"):format(event.id)
+function CALLS.free(event)
+  return "free", event.id
 end
 
-function STATEMENTS.bind(event)
-  local name = event.name and literal.string(event.name)
-  if event.container then return ("-- %s spans block %d."):format(name or "A buffer", event.block) end
-  local rest = event.dedicated and (", %s, true"):format(name) or name and ", " .. name or ""
-  local call = "app:%s(%d, %d, %d, %d, %d%s)"
-  return call:format(event.kind, event.id, event.block, event.offset, event.size, event.alignment, rest)
+function CALLS.bind(event)
+  if event.container then return "none" end
+  return event.kind,
+    event.id,
+    event.block,
+    event.offset,
+    event.size,
+    event.alignment,
+    event.name,
+    event.dedicated,
+    event.site
 end
 
-function STATEMENTS.destroy(event)
-  return ("app:destroy(%d)"):format(event.id)
+function CALLS.destroy(event)
+  return "destroy", event.id
 end
 
-function STATEMENTS.frames(event)
-  return ("app:frames(%d)"):format(event.count)
+function CALLS.frames(event)
+  return "frames", event.count
 end
 
-function STATEMENTS.budget(event)
-  return ("app:budget(%d, %s)"):format(event.heap, size_source(event.budget))
+function CALLS.budget(event)
+  return "line", ("app:budget(%d, %s)"):format(event.heap, size_source(event.budget))
 end
 
-function STATEMENTS.refusal(event)
+function CALLS.source(event)
+  return "line", event.text
+end
+
+function CALLS.refusal(event)
   local fields = { size = event.size, memory_type = event.memory_type, residency = event.residency }
-  if not event.fatal then return "app:survived_refusal " .. literal.value(fields) end
+  if not event.fatal then return "line", "app:survived_refusal " .. literal.value(fields) end
   fields.request, fields.budget = event.request, event.budget
-  -- These two lines upset no line number, since the last amendment of all makes a refusal fatal.
-  return "app:hand_over_blocks() -- To try a job on the refusal, run it below this line.\n  app:fatal_refusal "
-    .. literal.value(fields)
-end
-
----@param event vkchurn.AppEvent
----@return string line of Lua, which calls a method of `app`
-local function statement(event)
-  return STATEMENTS[event.type](event)
+  local hand_over = "app:hand_over_blocks() -- To try a job on the refusal, run it below this line.\n"
+  return "line", hand_over .. "  app:fatal_refusal " .. literal.value(fields)
 end
 
 ---The body of the scenario as a function, to replay events without a file.
 ---@param events vkchurn.AppEvent[]
 ---@return fun(app: vkchurn.AppReplay)
 function Writer.compile(events)
-  local lines = { "local app = ..." }
-  for i, event in ipairs(events) do
-    lines[i + 1] = statement(event)
+  local function call(app, method, ...)
+    if method == "line" then
+      assert(load(..., "=replay", "t", { app = app, churn = require "vkchurn" }))()
+    elseif method ~= "none" then
+      app[method](app, ...)
+    end
   end
-  return (assert(load(table.concat(lines, "\n"), "=replay", "t", { churn = require "vkchurn" })))
+  return function(app)
+    for _, event in ipairs(events) do
+      call(app, CALLS[event.type](event))
+    end
+  end
 end
 
 ---@return vkchurn.EventWriter
 function Writer.new()
-  local spool = assert(io.tmpfile())
-  return setmetatable({ spool = spool, held = {}, count = 0, spooled = 0, outdated = {} }, Writer)
-end
-
----Moves the oldest events that are held back to the file.
----@private
----@param count integer
-function Writer:spool_oldest(count)
-  local held, lines = self.held, {}
-  for i = 1, count do
-    lines[i] = statement(held[i])
-  end
-  local _, problem = self.spool:write("  ", table.concat(lines, "\n  "), "\n")
-  self.problem = self.problem or problem
-  self.held, self.spooled = table.move(held, count + 1, #held, 1, {}), self.spooled + count
+  return setmetatable({ recording = core.recording.open() }, Writer)
 end
 
 ---@param event vkchurn.AppEvent
 function Writer:add(event)
-  local line = self.count + 1
-  self.count, event.line, self.held[line - self.spooled] = line, line, event
-  if line - self.spooled == 2 * HELD_BACK then self:spool_oldest(HELD_BACK) end
+  event.line = self.recording:put(nil, CALLS[event.type](event))
 end
 
 ---@param event vkchurn.AppEvent
 function Writer:amend(event)
-  if event.line <= self.spooled then self.outdated[event.line] = event end
+  self.recording:put(event.line, CALLS[event.type](event))
 end
 
----@private
+---Stands in for the replay, and writes each call that it gets as a line.
 ---@param out vkchurn.Output
-function Writer:copy_lines(out)
-  local last_outdated = 0
-  for line in pairs(self.outdated) do
-    last_outdated = math.max(last_outdated, line)
+---@return table
+local function line_writer(out)
+  local function write_call(method, ...)
+    local arguments = table.pack(...)
+    while arguments[arguments.n] == nil do
+      arguments.n = arguments.n - 1
+    end
+    for i = 1, arguments.n do
+      local value = arguments[i]
+      arguments[i] = method == "block" and i == 2 and size_source(value)
+        or type(value) == "string" and literal.string(value)
+        or tostring(value)
+    end
+    out:write(("  app:%s(%s)\n"):format(method, table.concat(arguments, ", ", 1, arguments.n)))
   end
-  for line = 1, last_outdated do
-    local text, event = self.spool:read "L", self.outdated[line]
-    out:write(event and "  " .. statement(event) .. "\n" or text)
+  return setmetatable({}, {
+    __index = function(_, method)
+      return function(_, ...)
+        write_call(method, ...)
+      end
+    end,
+  })
+end
+
+---Writes what comes between `opening` and the scenario's `end)`. The writer is of no more use afterwards.
+---@param out vkchurn.Output
+---@return true? ok
+---@return string? problem
+function Writer:write_body(out)
+  local recording <close> = self.recording
+  local lines, unpacker =
+    recording:length() <= MAX_EVENTS_AS_LINES and line_writer(out), core.recording.unpacker()
+  for text, is_line in recording.next, recording do
+    if is_line then
+      out:write("  ", text, "\n")
+    elseif lines then
+      unpacker:play(text, lines)
+    else
+      out:write("  app:play [[\n", text, "]]\n")
+    end
   end
-  for text in self.spool:lines(COPY_BYTES) do
-    out:write(text)
-  end
+  local problem = recording:problem()
+  if problem then return nil, "cannot write a temporary file: " .. problem end
+  return true
 end
 
 local OPENING = [[
@@ -134,33 +154,33 @@ local OPENING = [[
 local recording = require("vkchurn.import").recording(%s)
 
 -- Every resource goes where the application put it. With --allocator, --profile or --set block_size, the allocator
--- places them instead. The calls are:
+-- places them instead. The calls, which app:play holds in packed form if they are many, are:
 --   app:block(id, size, memory_type, residency) and app:free(id)
---   app:buffer or app:image(id, block, offset, size, alignment, name?, dedicated?) and app:destroy(id)
+--   app:buffer or app:image(id, block, offset, size, alignment, name?, dedicated?, call_site?) and app:destroy(id)
 churn.scenario(%s, { default_profile = recording.profile%s }, function(dev)
   local app = recording.replay(dev)
 ]]
 
----Writes the scenario, after the tracker's `finish`. `about.options` are further options of the scenario.
+---@param about { name: string, profile: vkchurn.Profile, options: table? } `options` are further ones of the scenario
+---@return string
+function Writer.opening(about)
+  local options = ""
+  for _, key in ipairs((literal.keys(about.options or {}))) do
+    options = ("%s, %s = %s"):format(options, key, literal.value(about.options[key]))
+  end
+  return OPENING:format(literal.block(about.profile, ""), literal.string(about.name), options)
+end
+
+---Writes a whole file, after the tracker's `finish`.
 ---@param out vkchurn.Output the caller commits it
 ---@param about { name: string, profile: vkchurn.Profile, comments: string[], options: table? }
 ---@return true? ok
 ---@return string? problem
 function Writer:finish(out, about)
-  local spool <close> = self.spool
-  if self.held[1] then self:spool_oldest(#self.held) end
-  local problem = self.problem or select(2, spool:seek "set")
-  if problem then return nil, "cannot write a temporary file: " .. problem end
-
-  local options = ""
-  for _, key in ipairs((literal.keys(about.options or {}))) do
-    options = ("%s, %s = %s"):format(options, key, literal.value(about.options[key]))
-  end
-  out:write(source.header(about.comments))
-  out:write(OPENING:format(literal.block(about.profile, ""), literal.string(about.name), options))
-  self:copy_lines(out)
+  out:write(source.header(about.comments), Writer.opening(about))
+  local ok, problem = self:write_body(out)
   out:write "end)\n"
-  return true
+  return ok, problem
 end
 
 return Writer

@@ -1,16 +1,10 @@
 -- The `app` of a recorded or imported application: it repeats the application's requests on a device, either at
 -- their original places or wherever the device's allocator puts them. Stored scenarios call these methods.
+local core = require "vkchurn.core"
 local device = require "vkchurn.device"
 local fault = require "vkchurn.fault"
 
 local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
-
----The options that each device was opened with.
----@type table<vkchurn.Device, table>
-local options_of = setmetatable({}, { __mode = "k" })
-device.on_open(function(dev, options)
-  options_of[dev] = options
-end)
 
 ---@class vkchurn.AppReplay
 ---@field resources table<integer, vkchurn.Allocation> the live ones, by id
@@ -18,6 +12,8 @@ end)
 ---@field private info vkchurn.Info
 ---@field private original_places boolean
 ---@field private original_heaps boolean the recorded budgets and memory types mean something on this device
+---@field private unpacker any
+---@field private has_limits boolean?
 ---@field private blocks table<integer, { id: integer?, residency: vkchurn.Residency }> `id` is the device's
 local App = {}
 App.__index = App
@@ -36,13 +32,14 @@ end
 ---@param profile vkchurn.Profile the application's
 ---@return vkchurn.AppReplay
 function App.new(dev, profile)
-  local options, info = options_of[dev] or {}, dev:info()
+  local options, info = device.options_of[dev], dev:info()
   local chose_allocator = options.allocator or options.allocator_options or options.block_size
   return setmetatable({
     dev = dev,
     info = info,
     original_places = options.profile == profile and not chose_allocator,
     original_heaps = have_same_heaps(profile, info.profile),
+    unpacker = core.recording.unpacker(),
     blocks = {},
     resources = {},
   }, App)
@@ -89,9 +86,9 @@ function App:free(id)
 end
 
 for _, kind in ipairs { "buffer", "image" } do
-  App[kind] = function(self, id, block_id, offset, size, alignment, name, dedicated)
+  App[kind] = function(self, id, block_id, offset, size, alignment, name, dedicated, site)
     local block = self.blocks[block_id] or unknown("block", block_id)
-    local request = { size = size, alignment = alignment, kind = kind, name = name }
+    local request = { size = size, alignment = alignment, kind = kind, name = name or site }
     if self.original_places then
       request.block, request.offset = block.id, offset
     else
@@ -112,7 +109,30 @@ end
 function App:frames(count)
   for _ = 1, count do
     self.dev:next_frame()
+    -- The application's limits were checked at each present.
+    if self.has_limits then self.dev:end_frame() end
   end
+end
+
+---Makes many of these calls, from their packed form.
+---@param text string
+function App:play(text)
+  self.unpacker:play(text, self)
+end
+
+---@param limits table as for `dev:expect`
+function App:expect(limits)
+  -- Another card's heaps have other numbers.
+  if not self.original_heaps then limits.memory_heaps = nil end
+  self.has_limits = true
+  self.dev:expect(limits)
+end
+
+---What the application did wrong, such as a bind or a write that no call here can repeat. With the places left to an
+---allocator, only the requests are of interest.
+---@param wrong { code: string, cause: string?, message: string }
+function App:fault(wrong)
+  if self.original_places then fault.raise(wrong.code, wrong.message, { cause = wrong.cause }) end
 end
 
 ---@param heap integer
@@ -175,7 +195,7 @@ function App:fatal_refusal(refusal)
     size = wanted.size,
     alignment = wanted.alignment,
     kind = wanted.kind,
-    name = wanted.name,
+    name = wanted.name or wanted.site,
     dedicated = wanted.dedicated,
     residency = self:residency_for(memory_type, refusal.residency),
   }

@@ -4,10 +4,11 @@ local Ranges = require "vkchurn.import.ranges"
 local memory = require "vkchurn.import.memory"
 
 ---@class vkchurn.AppEvent
----@field type "block"|"free"|"bind"|"destroy"|"frames"|"budget"|"refusal"
+---@field type "block"|"free"|"bind"|"destroy"|"frames"|"budget"|"refusal"|"source"
 ---@field id integer? of a block or a resource; it is used again once that is gone
 ---@field count integer? of frames
 ---@field heap integer? whose budget is set
+---@field text string? a line of source
 ---@field line integer? belongs to the sink
 
 ---@class vkchurn.BlockEvent: vkchurn.AppEvent
@@ -21,6 +22,7 @@ local memory = require "vkchurn.import.memory"
 ---@field alignment integer
 ---@field kind "buffer"|"image" a linear image is a "buffer", as it is for bufferImageGranularity
 ---@field name string?
+---@field site string? where the application made it, or else its usage
 ---@field dedicated boolean? the driver requires or prefers a block of its own
 
 ---@class vkchurn.BindEvent: vkchurn.AppEvent, vkchurn.AppRequest

@@ -32,10 +32,9 @@ function record.raise(code, message)
   require("vkchurn.fault").raise(code, message)
 end
 
----The runner's observer, in the scenario's Lua state.
----@param settings { record: string?, as_data: boolean? } `as_data` asks for the program in place of its source
----@return table hooks
-function record.observe(settings)
+---@param settings { as_data: boolean? } which asks for the program in place of its source
+---@return vkchurn.Observer
+local function observe_calls(settings)
   local recorder = require("vkchurn.record.recorder").install()
   local given_profile
   return {
@@ -58,8 +57,27 @@ function record.observe(settings)
   }
 end
 
+---The runner's observer, in the scenario's Lua state. Of a scenario that launches a program, it records that program.
+---@param settings { record: string?, as_data: boolean?, only_applications: boolean? }
+---@return vkchurn.Observer
+function record.observe(settings)
+  local calls, applications = not settings.only_applications and observe_calls(settings), nil
+  return {
+    start = function(dev, options)
+      applications = require("vkchurn.application.recorder").start(dev, options)
+      if calls then calls.start(dev, options) end
+    end,
+    finish = function(dev, outcome)
+      if settings.as_data and applications.writer then
+        return { problem = "it launches a program. Write that down with --record, and give the recording" }
+      end
+      return applications:finish() or calls and calls.finish(dev, outcome)
+    end,
+  }
+end
+
 ---The runner's reporter: every run becomes a scenario of the one file.
----@param settings { record: string }
+---@param settings { record: string, only_applications: boolean? }
 ---@return table hooks
 function record.reporter(settings)
   local source = require "vkchurn.record.source"
@@ -68,17 +86,19 @@ function record.reporter(settings)
   return {
     result = function(result)
       local data = result.observed and result.observed["vkchurn.record"]
-      if not (data and data.body) then
+      if not (data and (data.body or data.application)) then
         local reason = data and data.problem or result.failure and "it ended with " .. result.failure.code
         notes[#notes + 1] = reason and ("not recorded: %s: %s"):format(result.label, reason) or nil
         return
       end
       if not out then
         out = status.need(require("vkchurn.output").open(settings.record))
-        out:write(source.header { "Recorded by `vkchurn run --record`." })
+        local command = settings.only_applications and "exec" or "run"
+        out:write(source.header { ("Recorded by `vkchurn %s --record`."):format(command) })
       end
       count = count + 1
-      out:write("\n", source.scenario(result.label, data.body))
+      if data.body then return out:write("\n", source.scenario(result.label, data.body)) end
+      require("vkchurn.application.recorder").write(out, result.label, data.application, count == 1)
     end,
     finish = function()
       if out then status.need(out:commit()) end

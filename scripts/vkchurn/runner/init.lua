@@ -133,11 +133,16 @@ local function finish(reporters, summary)
   if first_error then error(first_error, 0) end
 end
 
----Stops the command if nothing is selected, there is no device, or nothing reads a `--set`.
+---Runs the cases. It gives each reply to `deliver`, which says whether the case counts as failed.
+---@alias vkchurn.Producer fun(deliver: (fun(case: vkchurn.Case, reply: vkchurn.Reply): boolean?), waiting: function): interrupted: boolean?
+
+---Tells the reporters of a run. Stops the command if there is no device, or nothing reads a `--set`.
+---@param run vkchurn.Run
 ---@param settings vkchurn.Settings
 ---@param reporters vkchurn.Reporter[]
+---@param produce vkchurn.Producer
 ---@return vkchurn.Summary
-function runner.run(settings, reporters)
+function runner.report(run, settings, reporters, produce)
   local function tell(event, ...)
     for _, reporter in ipairs(reporters) do
       if reporter[event] then reporter[event](...) end
@@ -147,13 +152,11 @@ function runner.run(settings, reporters)
   local began, tolerance = uv.hrtime(), settings.tolerance or 0
   local baseline = settings.baseline and require("vkchurn.runner.baseline").load(settings.baseline, tolerance)
   local unread = settings.sweeps and require("vkchurn.runner.unread").new(settings.sweeps)
-  local workers <close> = runner.open_workers(settings)
-  local next_case, run = runner.select_cases(workers, settings)
   tell("start", run)
 
   local summary, no_device =
     { passed = 0, failed = 0, skipped = 0, total = run.total, notes = run.notes }, nil
-  schedule.run(workers, next_case, run.total, settings, function(case, reply)
+  local interrupted = produce(function(case, reply)
     if reply.no_device then
       no_device = (reply.no_device .. "\n" .. reply.output):gsub("\n+$", "")
       return
@@ -168,9 +171,8 @@ function runner.run(settings, reporters)
   end, function(case, capture)
     tell("waiting", case.entry.file, matrix.label(case), capture)
   end)
-  workers:stop()
 
-  summary.seconds, summary.interrupted = (uv.hrtime() - began) / 1e9, workers.interrupted == true
+  summary.seconds, summary.interrupted = (uv.hrtime() - began) / 1e9, interrupted == true
   local count = summary.passed + summary.failed + summary.skipped
   local whole_run = count == summary.total and not settings.shard
   local notes = baseline and baseline:notes(whole_run) or {}
@@ -182,6 +184,20 @@ function runner.run(settings, reporters)
     status.need(not problem, problem)
   end
   return summary
+end
+
+---Stops the command if nothing is selected, and as `report` does.
+---@param settings vkchurn.Settings
+---@param reporters vkchurn.Reporter[]
+---@return vkchurn.Summary
+function runner.run(settings, reporters)
+  local workers <close> = runner.open_workers(settings)
+  local next_case, run = runner.select_cases(workers, settings)
+  return runner.report(run, settings, reporters, function(deliver, waiting)
+    schedule.run(workers, next_case, run.total, settings, deliver, waiting)
+    workers:stop()
+    return workers.interrupted
+  end)
 end
 
 return runner

@@ -8,7 +8,8 @@ local MAX_PLACES_LISTED = 20
 local function place_of(leak)
   local name = leak.name and (" '%s'"):format(leak.name) or ""
   local remark = leak.kind == "list" and ", never submitted" or ""
-  return ("%s:%s: %s%s%s"):format(leak.file or "?", leak.line or "?", leak.kind, name, remark)
+  local place = leak.file and ("%s:%d: "):format(leak.file, leak.line) or ""
+  return place .. leak.kind .. name .. remark
 end
 
 ---@param found vkchurn.Leak[] what was live when each device closed, or the scenario ended

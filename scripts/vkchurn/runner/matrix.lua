@@ -12,6 +12,7 @@ local matrix = {}
 ---@field profile string?
 ---@field allocator string?
 ---@field seed integer?
+---@field words string[]? the command line that repeats it, if it comes from no file
 ---@field params table<string, vkchurn.ParamValue>
 
 -- Keeps the numbers of the cases far inside 64 bits.

@@ -75,6 +75,7 @@ end
 ---@param settings vkchurn.Settings
 ---@return string
 local function command_line(subcommand, case, settings)
+  if case.words then return shell.join(case.words) end
   local entry = case.entry
   local words = { settings.program or "vkchurn", subcommand, (entry.file:gsub("^%-", "./-")) }
   local function add(option, value)
@@ -101,7 +102,7 @@ end
 ---@param case vkchurn.Case
 ---@param settings vkchurn.Settings
 function result.fail(made, failure, case, settings)
-  if not failure.file then
+  if not failure.file and not case.words then
     failure.file, failure.line = made.file, made.line
   end
   failure.source = failure.line and source_line(failure.file, failure.line)

@@ -1,0 +1,57 @@
+-- Checks the argument of `dev:launch`.
+local fault = require "vkchurn.fault"
+
+---@param format string
+---@param ... any
+local function refuse(format, ...)
+  fault.raise("invalid_argument", "dev:launch: " .. format:format(...))
+end
+
+---@param what string
+---@param value any
+---@return string
+local function text_of(what, value)
+  if type(value) ~= "string" and type(value) ~= "number" then
+    refuse("%s must be a string, not a %s", what, type(value))
+  end
+  if tostring(value):find "\0" then refuse("%s cannot hold a zero byte", what) end
+  return tostring(value)
+end
+
+---@param variables any
+local function check_variables(variables)
+  fault.check_options("dev:launch: env", variables)
+  for name, value in pairs(variables) do
+    if type(name) ~= "string" or not name:find "^[^=\0]+$" then
+      refuse('env takes names and their values, such as { SEED = "7" }, and %s is no name', name)
+    end
+    if value then text_of("env." .. name, value) end
+  end
+end
+
+---@param description any
+---@return string[] words the program and its arguments
+return function(description)
+  if type(description) == "string" then
+    refuse 'there is no shell, so give a list such as { "./game", "--level", "3" }'
+  end
+  fault.check_options("dev:launch", description)
+  local words = {}
+  for i, word in ipairs(description) do
+    words[i] = text_of("item " .. i, word)
+  end
+  for key in pairs(description) do
+    if math.type(key) == "integer" and not words[key] then refuse("item %d is nil", #words + 1) end
+    if not words[key] then fault.check_choice("dev:launch's key", key, { "env", "cwd", "frames" }) end
+  end
+  if not words[1] then refuse "the list must start with a program" end
+  if description.env ~= nil then check_variables(description.env) end
+  if description.frames ~= nil then
+    fault.check_choice("frames", description.frames, { "present", "submit" })
+  end
+  local cwd = description.cwd ~= nil and text_of("cwd", description.cwd)
+  if cwd and (require("luv").fs_stat(cwd) or {}).type ~= "directory" then
+    refuse("cwd: %s is not a folder", cwd)
+  end
+  return words
+end

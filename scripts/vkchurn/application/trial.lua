@@ -1,0 +1,192 @@
+-- One run of `vkchurn exec`: the scenario that it stands for, run in this process, and the summary of its memory.
+local application = require "vkchurn.application"
+local execute = require "vkchurn.runner.execute"
+local fault = require "vkchurn.fault"
+local mirror = require("vkchurn.core").mirror
+local scenario = require "vkchurn.scenario"
+local summary = require "vkchurn.summary"
+local uv = require "luv"
+
+---@class vkchurn.TrialSettings
+---@field description vkchurn.LaunchDescription
+---@field profile string?
+---@field budgets { heap: integer, bytes: integer }[]
+---@field limits table<string, { max: number }>
+---@field leaks string?
+---@field fail_at integer?
+---@field any_status boolean? the program passes if it exits by itself
+---@field shares_streams boolean?
+---@field timeout number?
+---@field watch vkchurn.SignalWatch
+
+---@class vkchurn.TrialReply: vkchurn.Reply
+---@field summary string?
+---@field wrong_usage string? why the program was never started
+
+---@class vkchurn.Trial
+---@field private settings vkchurn.TrialSettings
+---@field private dev vkchurn.Device
+---@field private launch vkchurn.Launch?
+---@field private began number
+---@field private asked_to_end number? when the program was sent SIGTERM
+---@field private timed_out boolean?
+---@field private explanation string? of the last refusal
+---@field private pinned string? what pinned the blocks at that refusal
+---@field private explaining number the seconds that explanations have taken
+local Trial = {}
+Trial.__index = Trial
+
+-- How long a program gets to end by itself once the command is interrupted.
+local GRACE_SECONDS = 2
+
+-- A limit on one of these can be held against its peak, when a program has no frames to check it at.
+local HAS_PEAK = { used = true, reserved = true, blocks = true }
+local NEVER_FALLS = { driver_allocations = true, refused = true }
+
+local function now()
+  return uv.hrtime() / 1e9
+end
+
+---@private
+function Trial:check_time()
+  local launch, timeout = assert(self.launch), self.settings.timeout
+  if self.settings.watch.interrupted and not self.asked_to_end then
+    self.asked_to_end, launch.killed = now(), true
+    launch.process:send_signal "sigterm"
+  end
+  self.timed_out = timeout and now() - self.began > timeout
+  if self.timed_out or self.asked_to_end and now() - self.asked_to_end > GRACE_SECONDS then launch:stop() end
+end
+
+---The heap must be drawn while the program is held at the refusal. That takes a snapshot, so a program that is refused
+---all the time gets it only for a twentieth of its time.
+---@private
+---@param raised vkchurn.Fault
+function Trial:explain(raised)
+  local began = now()
+  local has_time = self.explaining < 1 + (began - self.began) / 20
+  self.explanation = has_time and summary.refusal(self.dev, raised)
+    or ("%s: %s"):format(raised.code, raised.message)
+  self.pinned = has_time and summary.pinned(self.dev, raised.memory_heap) or ""
+  self.explaining = self.explaining + now() - began
+end
+
+---Without this, a limit would be checked only after such a program had freed everything.
+---@private
+function Trial:check_limits_without_frames()
+  for stat, bounds in pairs(self.settings.limits) do
+    if HAS_PEAK[stat] then
+      self.dev:expect { ["peak_" .. stat] = bounds }
+    elseif not (stat:find "^peak_" or NEVER_FALLS[stat]) then
+      local message = "--max %s is checked at each frame, but the program presented none: try --frames submit"
+      fault.raise("invalid_state", message:format(stat))
+    end
+  end
+end
+
+---@private
+function Trial:judge_ending()
+  local launch, settings = assert(self.launch), self.settings
+  if self.timed_out then fault.raise("timeout", ("timed out after %g s"):format(settings.timeout)) end
+  if settings.watch:poll() then scenario.skip "interrupted" end
+  local process, fatal = launch.process, launch:fatal_refusal()
+  if process.signal or process.status ~= 0 and not settings.any_status then
+    local after = fatal
+      and (" after a block of %s was refused"):format(require("vkchurn.format").bytes(fatal.block.size))
+    fault.raise(
+      process.signal and "crash" or "exit",
+      ("%s %s%s"):format(launch.name, launch:ending(), after or "")
+    )
+  end
+  if launch.frames == 0 then self:check_limits_without_frames() end
+end
+
+---@private
+---@param dev vkchurn.Device
+function Trial:body(dev)
+  local settings = self.settings
+  self.dev = dev
+  for _, budget in ipairs(settings.budgets) do
+    dev:set_budget(budget.heap, budget.bytes)
+  end
+  if next(settings.limits) then dev:expect(settings.limits) end
+  dev:fail_next(settings.fail_at or 0)
+
+  local launch = application.start(dev, settings.description, settings.shares_streams)
+  self.launch = launch
+  table.insert(launch.watchers, {
+    waiting = function()
+      self:check_time()
+    end,
+    refused = function(refusal, is_decisive)
+      if is_decisive then self:explain(refusal.fault) end
+    end,
+  })
+  while launch:run_to_frame() do
+  end
+  self:judge_ending()
+end
+
+---@param leaks vkchurn.Leak[]
+---@return vkchurn.Block[] snapshot with only what the summary reads
+local function as_snapshot(leaks)
+  local blocks, ranges = {}, {}
+  for _, leak in ipairs(leaks) do
+    table.insert(leak.kind == "block" and blocks or ranges, leak)
+  end
+  for i, block in ipairs(blocks) do
+    block.ranges = i == 1 and ranges or {}
+  end
+  return blocks
+end
+
+---@private
+---@return string?
+function Trial:summarize()
+  local dev, launch = self.dev, assert(self.launch)
+  local stats = dev:stats()
+  local ran_to_its_end = launch.process.status and not launch.fault
+  if stats.driver_allocations + stats.refused == 0 then
+    return not launch.fault and "The program allocated no device memory." or nil
+  end
+  local text = summary.of(dev, {
+    users = { { size = 0, ranges = mirror.peak(dev) } },
+    leaks = ran_to_its_end and as_snapshot(dev:leaks()) or nil,
+  })
+  if not self.explanation then return text end
+  local title = launch:fatal_refusal() and "The program ended on this refusal" or "The last refusal"
+  -- A program that ends at once leaves its blocks as they were, and the text has listed them already.
+  local pinned = text:find(self.pinned, 1, true) and "" or "\n" .. self.pinned
+  local count = summary.plural(stats.refused, "refused block")
+  return ("%s\n\n%s (%s in all):\n%s%s"):format(text, title, count, self.explanation, pinned)
+end
+
+---@param settings vkchurn.TrialSettings
+---@param observers table<string, vkchurn.Observer>
+---@return vkchurn.TrialReply
+return function(settings, observers)
+  local self = setmetatable({ settings = settings, began = now(), explaining = 0 }, Trial)
+  local text
+  observers.summary = {
+    finish = function()
+      text = self.launch and self:summarize()
+    end,
+  }
+  local function body(dev)
+    self:body(dev)
+  end
+  local declared =
+    { name = "exec", options = { profile = settings.profile, leaks = settings.leaks }, body = body }
+  local reply = execute.run(declared, { measure = true }, observers) --[[@as vkchurn.TrialReply]]
+
+  local failure, output = reply.failure, self.launch and self.launch.process.output
+  reply.summary, reply.seconds, reply.output = text, now() - self.began, output and output:text() or ""
+  if failure and not self.launch then
+    reply[failure.code == "no_device" and "no_device" or "wrong_usage"] = failure.message
+  elseif failure and failure.fault then
+    -- There is no script whose line could be blamed.
+    failure.file, failure.line, failure.traceback, failure.locals = nil, nil, nil, nil
+    failure.fault.file, failure.fault.line = nil, nil
+  end
+  return reply
+end

@@ -1,0 +1,228 @@
+-- vkchurn exec
+local options = require "vkchurn.cli.options"
+local reports = require "vkchurn.cli.reports"
+local status = require "vkchurn.cli.status"
+
+-- Of each run, when there are several. One run alone has no timeout.
+local DEFAULT_TIMEOUT = 60
+
+---@param text string
+---@return { heap: integer, bytes: integer, text: string }?
+---@return string?
+local function budget_of(text)
+  local heap, size = text:match "^(%d%d?)=(.+)$"
+  local bytes = size == "0" and 0 or size and options.size(size)
+  if bytes then return { heap = tonumber(heap), bytes = bytes, text = text } end
+  return nil, ("--budget takes a heap's index and a size, such as 0=512MiB, not '%s'"):format(text)
+end
+
+---@param text string
+---@return { stat: string, value: number, text: string }?
+---@return string?
+local function limit_of(text)
+  local stat, given = text:match "^([%a_]+)=(.+)$"
+  local value = given and (tonumber(given) or options.size(given))
+  if value then return { stat = stat, value = value, text = text } end
+  return nil, ("--max takes a stat and a value, such as peak_reserved=3GiB, not '%s'"):format(text)
+end
+
+local function configure(command)
+  command:argument("command", "The program and its arguments, after --."):args "+"
+  command:option("--profile", "Profiles, by name or file, or 'all'."):argname("A,B"):count "*"
+  command:option("--budget", "Set a heap's budget."):argname("HEAP=SIZE"):count("*"):convert(budget_of)
+  command
+    :option("--max", "Fail if a stat goes above a value.")
+    :argname("STAT=VALUE")
+    :count("*")
+    :convert(limit_of)
+  command:mutex(
+    command
+      :option("--fail-at", "Refuse the Nth block.")
+      :argname("N")
+      :convert(options.named("--fail-at", options.count)),
+    command:flag("--fail-each", "Run once for each block, and refuse it. Only a crash or a hang fails.")
+  )
+  command:option("--leaks", "Whether memory that is never freed fails the run."):choices { "fail", "release" }
+  command:option("--frames", "What ends a frame (default: present)."):choices { "present", "submit" }
+  command
+    :option("--timeout", "Seconds for each run (default: none for one run, else 60).")
+    :argname("S")
+    :convert(options.named("--timeout", options.seconds))
+  command:flag("--fail-fast", "Stop at the first failure.")
+  options.device(command)
+  command:mutex(
+    command:flag("-v --verbose", "Show the output and the summary of runs that pass, as when there is one."),
+    command:flag("-q --quiet", "Show only failures and the totals.")
+  )
+  command:flag("--tap", "Print TAP in place of the usual lines.")
+  reports.configure(command)
+end
+
+---The command line that repeats one run.
+---@param args table
+---@param settings vkchurn.Settings
+---@param choices vkchurn.Choice[]
+---@return string[]
+local function repeating_words(args, settings, choices)
+  local words = { settings.program or "vkchurn", "exec" }
+  local function add(option, value)
+    if value then table.move({ option, value }, 1, 2, #words + 1, words) end
+  end
+  for _, choice in ipairs(choices) do
+    add(table.unpack(choice.words))
+  end
+  for _, option in ipairs { "budget", "max" } do
+    for _, given in ipairs(args[option]) do
+      add("--" .. option, given.text)
+    end
+  end
+  for _, option in ipairs { "leaks", "frames", "timeout", "device" } do
+    add("--" .. option, args[option])
+  end
+  words[#words + 1] = args.validate and "--validate" or nil
+  words[#words + 1] = "--"
+  return table.move(args.command, 1, #args.command, #words + 1, words)
+end
+
+---@class vkchurn.ExecCase: vkchurn.Case
+---@field fail_at integer?
+
+---@param args table
+---@param settings vkchurn.Settings
+---@param profile string?
+---@param fail_at integer?
+---@return vkchurn.ExecCase
+local function make_case(args, settings, profile, fail_at)
+  local choices =
+    { profile and { name = "profile", value = profile, label = profile, words = { "--profile", profile } } }
+  if fail_at then
+    local label = ("block %d refused"):format(fail_at)
+    choices[#choices + 1] =
+      { name = "fail_at", value = fail_at, label = label, words = { "--fail-at", fail_at } }
+  end
+  local name = require("vkchurn.shell").join(args.command)
+  return {
+    entry = { file = "exec", name = name, tags = {}, index = 1 },
+    choices = choices,
+    profile = profile,
+    params = { fail_at = fail_at },
+    fail_at = fail_at,
+    words = repeating_words(args, settings, choices),
+  }
+end
+
+---@param args table
+---@param case vkchurn.ExecCase
+---@param is_alone boolean
+---@param watch vkchurn.SignalWatch
+---@param observer_settings table<string, table>
+---@return vkchurn.TrialReply
+local function run_case(args, case, is_alone, watch, observer_settings)
+  local limits, observers = {}, {}
+  for _, limit in ipairs(args.max) do
+    limits[limit.stat] = { max = limit.value }
+  end
+  for module, own in pairs(observer_settings) do
+    observers[module] = require(module).observe(own, { name = case.entry.name })
+  end
+  local reply = require "vkchurn.application.trial"({
+    description = { frames = args.frames, table.unpack(args.command) },
+    profile = case.profile,
+    budgets = args.budget,
+    limits = limits,
+    leaks = args.leaks,
+    fail_at = case.fail_at,
+    any_status = args.fail_each and case.fail_at ~= nil,
+    shares_streams = is_alone,
+    timeout = args.timeout or not (is_alone or args.window) and DEFAULT_TIMEOUT or nil,
+    watch = watch,
+  }, observers)
+  status.need(not reply.wrong_usage, reply.wrong_usage)
+  return reply
+end
+
+---With --fail-each, a plain run first counts the blocks. If that fails or has none, it stands for the others.
+---@param args table
+---@param settings vkchurn.Settings
+---@param watch vkchurn.SignalWatch
+---@return vkchurn.ExecCase[]
+local function list_cases(args, settings, watch)
+  local cases = {}
+  for _, profile in ipairs(settings.profiles or { false }) do
+    local plain, blocks = make_case(args, settings, profile or nil, args.fail_at), 0
+    if args.fail_each and not watch.interrupted then
+      local reply = run_case(args, plain, false, watch, {})
+      blocks = reply.status == "passed" and reply.stats.driver_allocations + reply.stats.refused or 0
+    end
+    for fail_at = 1, blocks do
+      cases[#cases + 1] = make_case(args, settings, plain.profile, fail_at)
+    end
+    cases[#cases + 1] = blocks == 0 and plain or nil
+  end
+  return cases
+end
+
+---Takes the console's place when the program has this command's stdout.
+---@return vkchurn.Reporter
+local function stderr_reporter()
+  local text = require "vkchurn.reporters.text"
+  local function result(made)
+    local failure = made.failure
+    local verdict = failure and ("%s: %s"):format(failure.code, failure.message) or made.reason or "passed"
+    io.stderr:write(text.printable(("vkchurn: %s\n"):format(verdict)))
+  end
+  local function finish(summary)
+    io.stderr:write(text.indent("", table.concat(summary.notes, "\n")))
+  end
+  return { result = result, finish = finish }
+end
+
+local function run(args)
+  local settings = options.settings(args, {})
+  reports.add_settings(args, settings)
+  require("vkchurn.device").defaults = settings.defaults
+  local watch <close> = require("vkchurn.cli.signals").watch()
+  local cases = list_cases(args, settings, watch)
+  local is_alone = #cases == 1 and not args.fail_each and not args.tap
+  local reporters = reports.reporters(args, settings, is_alone and stderr_reporter() or nil)
+
+  local program = require("luv").fs_stat(args.command[1]) and args.command[1] or nil
+  local plan = {
+    total = #cases,
+    files = { program },
+    axes = require("vkchurn.runner.axes").of_run(settings),
+    notes = {},
+  }
+  local summary = require("vkchurn.runner").report(plan, settings, reporters, function(deliver)
+    for _, case in ipairs(cases) do
+      if watch:poll() then break end
+      local reply = run_case(args, case, is_alone, watch, settings.observers)
+      local text = reply.summary and require("vkchurn.reporters.text").printable(reply.summary) .. "\n"
+      if text and is_alone and not (args.quiet and reply.status == "passed") then
+        io.stderr:write(
+          ("\n== The memory of %s on %s ==\n"):format(args.command[1], case.profile or "this GPU"),
+          text,
+          "\n"
+        )
+      elseif text and not args.fail_each then
+        reply.output = reply.output .. text
+      end
+      if deliver(case, reply) and args.fail_fast or reply.stop or reply.no_device then break end
+    end
+    return watch.interrupted
+  end)
+  return summary.interrupted and status.interrupted or summary.failed > 0 and status.failed or status.passed
+end
+
+---@type vkchurn.Subcommand
+return {
+  summary = "Run a Vulkan program as if on another card's memory.",
+  examples = {
+    "vkchurn exec --profile amd-bar -- ./game --level 3",
+    "vkchurn exec --profile steam-deck --budget 0=512MiB --record game.lua -- ./game",
+    "vkchurn exec --profile all --max peak_reserved=3GiB --junit results.xml -- ./game --benchmark",
+    "vkchurn exec --fail-each -- ./game --quit-after-load",
+  },
+  configure = configure,
+  run = run,
+}

@@ -1,0 +1,213 @@
+// habits NAME: things that correct programs do, and that the layer must follow.
+#include "gpu.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT };
+
+// Prints what each kind of query says, for the test to compare with the profile.
+static void queries(const gpu *self) {
+    VkPhysicalDeviceVulkan11Properties vulkan11 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
+    VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                              .pNext = &vulkan11};
+    vkGetPhysicalDeviceProperties2(self->physical, &properties);
+    printf("limits %lu %lu %u %lu\n", self->limits.bufferImageGranularity,
+           properties.properties.limits.nonCoherentAtomSize, self->limits.maxMemoryAllocationCount,
+           vulkan11.maxMemoryAllocationSize);
+    printf("types");
+    for (uint32_t type = 0; type < self->memory.memoryTypeCount; type++)
+        printf(" %u:%u", self->memory.memoryTypes[type].heapIndex,
+               self->memory.memoryTypes[type].propertyFlags);
+
+    VkImage image = new_image(self, NULL);
+    VkMemoryRequirements of_image;
+    vkGetImageMemoryRequirements(self->device, image, &of_image);
+    vkDestroyImage(self->device, image, NULL);
+    VkBufferCreateInfo buffer = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                 .size = KIB,
+                                 .usage = VK_BUFFER_USAGE_INDEX_BUFFER_BIT};
+    VkDeviceBufferMemoryRequirements question = {VK_STRUCTURE_TYPE_DEVICE_BUFFER_MEMORY_REQUIREMENTS, NULL,
+                                                 &buffer};
+    VkMemoryRequirements2 of_buffer = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2};
+    vkGetDeviceBufferMemoryRequirements(self->device, &question, &of_buffer);
+    printf("\nimage %lu %u\nbuffer %u\n", of_image.alignment, of_image.memoryTypeBits,
+           of_buffer.memoryRequirements.memoryTypeBits);
+}
+
+// In each frame it takes a block of 1 MiB if the budget allows one, and prints the budget and the usage of
+// heap 0.
+static void stream(const gpu *self) {
+    enum { FRAMES = 6 };
+    VkDeviceMemory blocks[FRAMES];
+    for (int frame = 0; frame < FRAMES; frame++) {
+        blocks[frame] = try_block(self, MIB, find_type(self, UINT32_MAX, LOCAL), NULL);
+        VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = {
+            .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+        VkPhysicalDeviceMemoryProperties2 memory = {
+            .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &budget};
+        vkGetPhysicalDeviceMemoryProperties2(self->physical, &memory);
+        printf("%lu/%lu ", budget.heapUsage[0] / MIB, budget.heapBudget[0] / MIB);
+        fflush(stdout);
+        end_frame(self);
+    }
+    for (int frame = 0; frame < FRAMES; frame++)
+        vkFreeMemory(self->device, blocks[frame], NULL);
+}
+
+// One frame shows a container with an image in it, two aliases, a dedicated image, a name that comes after
+// the bind, and a buffer with no name. A block is then freed before its resources.
+static void layout(const gpu *self) {
+    VkDeviceMemory chunk = new_block(self, MIB, LOCAL), shared = new_block(self, MIB, LOCAL);
+    VkBuffer container = buffer_at(self, chunk, 0, MIB, "container");
+    VkImage inside = new_image(self, "inside"), alone = new_image(self, NULL);
+    VkBindImageMemoryInfo bind = {VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_INFO, NULL, inside, chunk, 128 * KIB};
+    VK(vkBindImageMemory2(self->device, 1, &bind));
+
+    VkBuffer buffers[] = {buffer_at(self, shared, 0, 64 * KIB, "first alias"),
+                          buffer_at(self, shared, 0, 32 * KIB, "second alias"), new_buffer(self, KIB, NULL)};
+    VkBindBufferMemoryInfo unnamed = {VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_INFO, NULL, buffers[2], shared,
+                                      512 * KIB};
+    VK(vkBindBufferMemory2(self->device, 1, &unnamed));
+
+    VkMemoryRequirements needs;
+    vkGetImageMemoryRequirements(self->device, alone, &needs);
+    VkMemoryDedicatedAllocateInfo dedicated = {.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
+                                               .image = alone};
+    VkDeviceMemory own =
+        try_block(self, needs.size, find_type(self, needs.memoryTypeBits, LOCAL), &dedicated);
+    VK(vkBindImageMemory(self->device, alone, own, 0));
+    name_object(self, VK_OBJECT_TYPE_IMAGE, alone, "named ]]late\n");
+    end_frame(self);
+
+    vkDestroyBuffer(self->device, buffers[0], NULL);
+    end_frame(self);
+    vkFreeMemory(self->device, shared, NULL);
+    vkDestroyBuffer(self->device, buffers[1], NULL);
+    vkDestroyBuffer(self->device, buffers[2], NULL);
+    vkDestroyBuffer(self->device, container, NULL);
+    vkDestroyImage(self->device, inside, NULL);
+    vkDestroyImage(self->device, alone, NULL);
+    vkFreeMemory(self->device, chunk, NULL);
+    vkFreeMemory(self->device, own, NULL);
+}
+
+static void import(const gpu *unused) {
+    (void)unused;
+    gpu self = open_gpu(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+    VkImportMemoryHostPointerInfoEXT imported = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, NULL,
+                                                 VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT,
+                                                 aligned_alloc(MIB, MIB)};
+    VkMemoryHostPointerPropertiesEXT allowed = {.sType =
+                                                    VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
+    PFN_vkGetMemoryHostPointerPropertiesEXT ask =
+        (PFN_vkGetMemoryHostPointerPropertiesEXT)vkGetDeviceProcAddr(self.device,
+                                                                     "vkGetMemoryHostPointerPropertiesEXT");
+    VK(ask(self.device, imported.handleType, imported.pHostPointer, &allowed));
+    VkDeviceMemory memory = try_block(&self, MIB, find_type(&self, allowed.memoryTypeBits, 0), &imported);
+    *(char *)imported.pHostPointer = 7;
+    REQUIRE(*(char *)map_block(&self, memory) == 7);
+    vkFreeMemory(self.device, memory, NULL);
+    free(imported.pHostPointer);
+    close_gpu(&self);
+}
+
+// The CPU resets a counter to the value that it wrote last time, and its flush also covers what only the GPU
+// writes.
+static void counter(const gpu *self) {
+    VkDeviceMemory memory = new_block(self, MIB, VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
+    VkBuffer count = buffer_at(self, memory, 0, KIB, NULL), five = buffer_at(self, memory, KIB, KIB, NULL);
+    VkBuffer seen = buffer_at(self, memory, 2 * KIB, KIB, NULL),
+             kept = buffer_at(self, memory, 3 * KIB, KIB, NULL);
+    uint64_t(*words)[KIB / 8] = map_block(self, memory);
+    VkMappedMemoryRange all = all_of(memory);
+    words[0][0] = 0;
+    words[1][0] = 5;
+    VK(vkFlushMappedMemoryRanges(self->device, 1, &all));
+    copy_buffer(self, five, count, 8);
+    copy_buffer(self, five, kept, 8);
+
+    vkUnmapMemory(self->device, memory);
+    words = map_block(self, memory);
+    words[0][0] = 0;
+    VK(vkFlushMappedMemoryRanges(self->device, 1, &all));
+    copy_buffer(self, count, seen, 8);
+    VK(vkInvalidateMappedMemoryRanges(self->device, 1, &all));
+    REQUIRE(words[2][0] == 0 && words[3][0] == 5);
+
+    for (VkBuffer *each = (VkBuffer[]){count, five, seen, kept, NULL}; *each; each++)
+        vkDestroyBuffer(self->device, *each, NULL);
+    vkFreeMemory(self->device, memory, NULL);
+}
+
+// Takes 10 blocks in turn, and binds enough in each to fill the layer's ring.
+static void *churn(void *context) {
+    enum { BUFFERS = 1000 };
+    const gpu *self = context;
+    for (int round = 0; round < 10; round++) {
+        VkDeviceMemory memory = new_block(self, MIB, LOCAL);
+        VkBuffer buffers[BUFFERS];
+        for (int i = 0; i < BUFFERS; i++)
+            buffers[i] = buffer_at(self, memory, i * KIB, KIB, i % 2 ? "odd" : NULL);
+        for (int i = 0; i < BUFFERS; i++)
+            vkDestroyBuffer(self->device, buffers[i], NULL);
+        vkFreeMemory(self->device, memory, NULL);
+    }
+    return NULL;
+}
+
+// Four threads on two devices, and a forked child with a third, take 50 blocks in all.
+static void crowd(const gpu *self) {
+    pid_t child = fork();
+    gpu devices[] = {*self, open_gpu(NULL)};
+    if (!child) {
+        churn(&devices[1]);
+        close_gpu(&devices[1]);
+        _exit(0);
+    }
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, churn, &devices[i % 2]) == 0);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+    close_gpu(&devices[1]);
+    int status;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void killed(const gpu *self) {
+    buffer_at(self, new_block(self, MIB, LOCAL), KIB, KIB, "last words");
+    raise(SIGKILL);
+}
+
+static void endless(const gpu *self) {
+    buffer_at(self, new_block(self, MIB, LOCAL), 0, KIB, "held");
+    printf("process %d runs\n", getpid());
+    fflush(stdout);
+    for (;;) {
+        end_frame(self);
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    }
+}
+
+int main(int count, char **arguments) {
+#define HABIT(name)                                                                                          \
+    { #name, name }
+    static const struct {
+        const char *name;
+        void (*run)(const gpu *);
+    } habits[] = {HABIT(queries), HABIT(stream), HABIT(layout), HABIT(import),
+                  HABIT(counter), HABIT(crowd),  HABIT(killed), HABIT(endless)};
+    for (size_t i = 0; count == 2 && i < sizeof habits / sizeof *habits; i++) {
+        if (strcmp(arguments[1], habits[i].name) != 0) continue;
+        gpu self = open_gpu(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+        habits[i].run(&self);
+        close_gpu(&self);
+        return 0;
+    }
+    fputs("usage: habits NAME\n", stderr);
+    return 2;
+}
