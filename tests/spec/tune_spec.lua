@@ -2,6 +2,7 @@
 local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
+local dumps = require "tests.support.dumps"
 local format = require "vkchurn.format"
 
 local MiB = churn.MiB
@@ -216,6 +217,27 @@ describe("vkchurn tune", function()
     local result = suite:shell "vkchurn tune in/a.lua -o b.lua"
     assert.equal(2, result.status)
     assert.matches("keep it in the same folder.*helper", result.stderr)
+  end)
+
+  it("tunes a capture, and writes it as a scenario", function()
+    local capture = dumps.capture(function(app)
+      app.allocate(1, 64 * MiB)
+      for i = 1, 4 do
+        app.buffer(10 + i, 1, i * MiB, MiB // 2)
+      end
+    end)
+    local suite = Suite.new({}, { ["a.jsonl"] = capture })
+    local result = suite:shell "vkchurn tune a.jsonl -o b.lua"
+    assert.matches("as recorded +passes +64 MiB", result.stdout)
+    assert.is_true(check_written(result, suite).stats.peak_reserved <= 4 * MiB)
+  end)
+
+  it("says what an allocator cannot do", function()
+    local bump = command.root .. "/examples/allocators/bump.lua"
+    assert.matches(
+      "could not be tried: .* does not support dev:pool",
+      tune(pinning {}, "--allocator " .. bump).stdout
+    )
   end)
 
   it("stops searching when the time is up", function()

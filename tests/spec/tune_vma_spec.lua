@@ -1,8 +1,9 @@
--- The C++ that `vkchurn tune` prints, in a real VMA program.
+-- What `vkchurn tune` advises for VMA, put into real programs.
 local Suite = require "tests.support.suite"
 local allocators = require "tests.support.allocators"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
+local format = require "vkchurn.format"
 local literal = require "vkchurn.record.literal"
 local vma_advice = require "vkchurn.tune.vma_advice"
 
@@ -93,7 +94,7 @@ describe("the C++ for VMA", function()
     local result = suite:shell("vkchurn tune a.lua -o b.lua --allocator " .. allocators.vma)
     local real = run_program(suite, assert(result.stdout:match "for VMA 3:\n\n(.*)\n\n", result.output))
     assert.same(run_scenario(suite, "b.lua"), real)
-    assert.equal(result.stdout:match "\n  1 +passes +(%S+ %S+)", require("vkchurn.format").bytes(real[1]))
+    assert.equal(result.stdout:match "\n  1 +passes +(%S+ %S+)", format.bytes(real[1]))
     assert.is_true(real[1] < run_scenario(suite, "a.lua")[1])
   end)
 
@@ -117,6 +118,40 @@ describe("the C++ for VMA", function()
       local predicted = run_scenario(suite, "a.lua")
       assert.equal(tuning.defragment.every ~= nil, predicted[2] > 0)
       assert.same(predicted, run_program(suite, vma_advice(tuning, run)))
+    end)
+  end
+end)
+
+describe("the advice for an application that pins its blocks", function()
+  if not allocators.vma then return pending(allocators.NO_VMA) end
+
+  -- The result of the program under a budget, with its recording in game.lua.
+  local function exec(suite, arguments)
+    local options = "--profile amd-bar --budget 0=600MiB --record game.lua --json result.json"
+    suite:shell(
+      ("vkchurn exec %s -- %s/tests/applications/pinning %s"):format(options, command.build, arguments)
+    )
+    return require("vkchurn.json").decode(command.read(suite:path "result.json")).results[1]
+  end
+
+  for _, own_settings in ipairs { "", "--block-size " .. 32 * MiB } do
+    it("is a pool, with which it passes at the predicted peak " .. own_settings, function()
+      local suite = Suite.new {}
+      assert.equal("failed", exec(suite, own_settings).status)
+      local result = suite:shell("vkchurn tune game.lua -o tuned.lua --allocator " .. allocators.vma)
+      assert.equal(0, result.status, result.output)
+      assert.not_matches("differs from the recording", result.stdout)
+
+      local function size_after(name)
+        local digits, shift = result.stdout:match(name .. " = (%d+)ull << (%d+);")
+        return digits and tonumber(digits) << tonumber(shift) or 0
+      end
+      local pool = assert(result.stdout:match 'strcmp%(name, "(.-)"%)', result.stdout)
+      local advice = "--block-size %d --pool '%s=%d'"
+      local real = exec(suite, advice:format(size_after "HeapBlockSize", pool, size_after "blockSize"))
+      assert.equal("passed", real.status)
+      assert.equal(suite:results("tuned.lua")[1].stats.peak_reserved, real.stats.peak_reserved)
+      assert.equal(result.stdout:match "\n  1 +passes +(%S+ %S+)", format.bytes(real.stats.peak_reserved))
     end)
   end
 end)

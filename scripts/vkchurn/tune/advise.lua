@@ -6,6 +6,7 @@ local groups = require "vkchurn.tune.groups"
 local literal = require "vkchurn.record.literal"
 local ranking = require "vkchurn.tune.ranking"
 local settings = require "vkchurn.tune.settings"
+local text = require "vkchurn.reporters.text"
 
 ---@class vkchurn.Advice
 ---@field original vkchurn.Trial the file as it is
@@ -35,10 +36,10 @@ function Adviser.new(trials, choices)
 end
 
 ---@private
----@param text string
+---@param message string
 ---@param ... any
-function Adviser:note(text, ...)
-  table.insert(self.advice.notes, text:format(...))
+function Adviser:note(message, ...)
+  table.insert(self.advice.notes, message:format(...))
 end
 
 ---@param stored vkchurn.StoredTuning
@@ -179,6 +180,9 @@ function Adviser:advise()
   if not best then
     self:note "A replay of its requests does not match this scenario, so it was run for each setting, which is slower."
     best = self:run_search(space, nil, starts)
+  end
+  for _, message in ipairs((literal.keys(self.search.unsupported))) do
+    self:note("Some settings could not be tried: %s.", text.one_line(message))
   end
   advice.is_cut_short = self.trials.ran_out_of_time
   if not ranking.is_better(best, advice.original, advice.original) then return advice end

@@ -7,6 +7,7 @@ local ranking = require "vkchurn.tune.ranking"
 ---@class vkchurn.TuningSearch
 ---@field best vkchurn.Trial?
 ---@field measured vkchurn.Trial[] those that were not given up
+---@field unsupported table<string, true> the messages of what the allocator could not do
 ---@field private trials vkchurn.Trials
 ---@field private original vkchurn.Trial
 ---@field private space vkchurn.SearchSpace
@@ -23,6 +24,7 @@ Search.__index = Search
 function Search.new(trials, original, space, replay)
   local self =
     { trials = trials, original = original, space = space, replay = replay, known = {}, measured = {} }
+  self.unsupported = {}
   return setmetatable(self, Search)
 end
 
@@ -60,6 +62,9 @@ function Search:measure(tunings, rival)
       planned[key], self.known[key] = nil, { trial = trial, bound = trial.reason and bound }
       self.measured[#self.measured + 1] = not trial.void and trial or nil
       self.best = self:better_of(trial, self.best)
+      if trial.failure and trial.failure.code == "unsupported" then
+        self.unsupported[trial.failure.message] = true
+      end
     end
     trials[i] = self.known[key] and self.known[key].trial
   end

@@ -164,6 +164,12 @@ local function add_pools(add, pools, run)
     }
     add("after", CREATE_POOL, values)
     add("request", "// Only for $memory memory$site that is not dedicated.", values)
+    if pool.name or pool.prefix then
+      add(
+        "request",
+        "// `name` is the debug name. If this one is a call site or a usage, test for that instead."
+      )
+    end
     add(
       "request",
       "if (!allocationInfo.pool && $condition) allocationInfo.pool = tunedPools[$index];",
