@@ -43,6 +43,7 @@ static void set_access(lua_State *L, const char *key, const churn_device *dev,
 
 static void set_cure(lua_State *L, const churn_cure *cure) {
     lua_createtable(L, 0, 4);
+    if (cure->full) set_string(L, "strategy", "full");
     if (cure->room) set_integer(L, "room", cure->room);
     if (cure->alignment > 1) set_integer(L, "alignment", cure->alignment);
     if (cure->image) set_string(L, "kind", "image");

@@ -66,26 +66,29 @@ static bool outgrows_its_pool(const diagnosis *found) {
     return found->request.pool && !found->request.dedicated && block_size && found->size > block_size;
 }
 
-// Rehearses a job for `room` and a plain one. A hole takes fewer moves to open than blocks take to empty, so
-// the first is preferred where a hole will do.
+// Rehearses a job for `room`, a plain one and a "full" one. A hole takes fewer moves to open than blocks take
+// to empty, so the first is preferred where a hole will do. The last moves the most.
 static churn_cure find_cure(const diagnosis *found, bool hole_first) {
     churn_allocator *allocator = found->allocator;
     const memory_request *request = &found->request;
     if (!allocator->functions->rehearse || allocator->job_running) return (churn_cure){0};
-    vkchurn_request sent = churn_allocator_request(allocator, request);
-    for (int attempt = 0; attempt < 2; attempt++) {
-        bool for_room = (attempt == 0) == hole_first;
-        if (for_room && request->purpose != VKCHURN_FOR_GPU) continue;
-        vkchurn_request room = sent;
-        room.dedicated = false;
-        vkchurn_job job = {.pool = for_room ? sent.pool : 0,
-                           .room = for_room ? &room : NULL,
+    vkchurn_request sent = churn_allocator_request(allocator, request), room = sent;
+    room.dedicated = false;
+    churn_cure for_room = {.found = true,
+                           .room = sent.size,
+                           .alignment = sent.alignment,
+                           .image = sent.image,
+                           .pool = request->pool ? request->pool->handle : 0};
+    churn_cure plain = {.found = true}, full = {.found = true, .full = true};
+    const churn_cure candidates[] = {hole_first ? for_room : plain, hole_first ? plain : for_room, full};
+    for (const churn_cure *cure = candidates; cure < candidates + COUNT_OF(candidates); cure++) {
+        if (cure->room && request->purpose != VKCHURN_FOR_GPU) continue;
+        vkchurn_job job = {.strategy = cure->full ? VKCHURN_FULL : VKCHURN_BALANCED,
+                           .pool = cure->room ? sent.pool : 0,
+                           .room = cure->room ? &room : NULL,
                            .max_moves = UINT64_MAX,
                            .max_bytes = UINT64_MAX};
-        if (!ASK(allocator, rehearse, allocator->self, &job, &sent)) continue;
-        if (!for_room) return (churn_cure){.found = true};
-        return (churn_cure){true, sent.size, sent.alignment, sent.image,
-                            request->pool ? request->pool->handle : 0};
+        if (ASK(allocator, rehearse, allocator->self, &job, &sent)) return *cure;
     }
     return (churn_cure){0};
 }
@@ -126,6 +129,7 @@ static phrase size_text(const diagnosis *found, uint64_t bytes) {
 }
 
 static phrase cure_in_lua(const churn_cure *cure) {
+    if (cure->full) return churn_phrase("dev:defragment{ strategy = \"full\" }:run()");
     if (!cure->room) return churn_phrase("dev:defragment():run()");
     phrase alignment =
         cure->alignment > 1 ? churn_phrase(", alignment = %" PRIu64, cure->alignment) : (phrase){""};

@@ -124,7 +124,8 @@ typedef struct {
 // The options of a defragmentation after which a refused request would fit.
 typedef struct {
     bool found;
-    uint64_t room, alignment; // both 0 for the default strategy
+    bool full;                // the strategy is "full"
+    uint64_t room, alignment; // both 0 if it follows a strategy
     bool image;
     churn_handle pool; // or 0
 } churn_cure;

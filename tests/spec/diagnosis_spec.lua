@@ -250,6 +250,17 @@ describe("on random layouts", function()
     assert.is_true(cured > 50, cured)
   end)
 
+  it("a fault has a cure if any strategy would make the request fit", function()
+    for seed = 1, 1500 do
+      local dev <close>, request = random_layout(churn.rng(seed))
+      local ok, fault = fits(dev, request)
+      if not ok and not fault.cure then
+        dev:defragment({ strategy = "full" }):run()
+        assert(not fits(dev, request), ("seed %d: %s"):format(seed, fault.message))
+      end
+    end
+  end)
+
   it("`reached` means that the request fits, under any limits", function()
     local reached = 0
     for seed = 1, 1500 do
