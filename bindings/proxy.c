@@ -65,7 +65,8 @@ void churn_lua_push_metatable(lua_State *L, unsigned type) {
 
 proxy *churn_lua_new_proxy(lua_State *L, unsigned type) {
     size_t size = type == TYPE_DEVICE ? sizeof(device_proxy) : sizeof(proxy);
-    proxy *made = memset(lua_newuserdatauv(L, size, SLOT_COUNT), 0, size);
+    proxy *made =
+        memset(lua_newuserdatauv(L, size, type == CHURN_ALLOCATION ? SLOT_POOL : SLOT_COUNT), 0, size);
     made->tag = metatable_keys;
     made->serial = ++last_serial;
     made->type = (uint8_t)type;

@@ -38,8 +38,8 @@ extern const char *const churn_lua_type_names[];
 enum {
     SLOT_DEVICE = 1,  // the device that it belongs to
     SLOT_NAME,        // an object's name
+    SLOT_POOL,        // the pool that an object was made in; a bare allocation has no slots after this one
     SLOT_HELD,        // a table of a list's uploads, a migration's resources, or a device's allocator
-    SLOT_POOL,        // the pool that an object was made in
     SLOT_FIELDS,      // a table of the fields of a device or a move event
     SLOT_CACHED,      // the proxy of a ring's current buffer, or a result's bytes once they have been read
     SLOT_HANDLERS,    // a device's table of move handlers

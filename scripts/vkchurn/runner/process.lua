@@ -54,15 +54,14 @@ local function describe_exit(status, signal)
   return ("was killed by signal %d"):format(signal)
 end
 
----Moves the last words of a worker that died in an allocator (see core/plugin/crash.c) into its failure.
+---Puts the last words of a worker that died in an allocator (see core/plugin/crash.c) into its failure.
 ---@param reply table
 local function blame_allocator(reply)
-  local output, words = reply.output:match "^(.*)\nvkchurn: (the allocator plug%-in [^\n]*)\n"
+  local words = reply.output:match "^.*\nvkchurn: (the allocator plug%-in [^\n]*)\n"
   if not words then return end
   local failure, culprit, file, line = reply.failure, words:match "^(.-%(%)), called at (.*):(%d+)$"
   failure.message = ("%s: %s"):format(culprit or words, failure.message)
   failure.file, failure.line = file, math.tointeger(line)
-  reply.output = output .. reply.output:sub(#output + #words + #"\nvkchurn: \n" + 1)
 end
 
 ---@private
