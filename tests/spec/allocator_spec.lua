@@ -354,7 +354,18 @@ describe("under the runner", function()
       local options = { bug = "misaligned" }
       scenario("by path", { allocator = "beside.lua", allocator_options = options }, body)
       scenario("required", { allocator = require "beside", allocator_options = options }, body)
-      local function inline(...) return require "beside"(...) end
+      local name, state, calls = "beside", {}, 0
+      local function load_it() return dofile("tests/" .. name .. ".lua") end
+      local function inline(...)
+        return load_it()(...)
+      end
+      local function with_table(...) state.opened = true return inline(...) end
+      local function counting(...) return inline(...), calls end
+      scenario("table", { allocator = with_table, allocator_options = options }, body)
+      scenario("changed", { allocator = counting, allocator_options = options }, function(...)
+        calls = 1
+        body(...)
+      end)
       scenario("inline", { allocator = inline, allocator_options = options }, body)]],
   }, {
     ["tests/beside.lua"] = command.read(SEEDED.Lua),
@@ -400,10 +411,16 @@ describe("under the runner", function()
         assert.same({ "tests/beside.lua", "misaligned" }, { result.allocator, result.failure.fault.cause })
       end
     end
-    assert.matches(
-      "put it in a file",
-      suite:shell("vkchurn shrink tests/long.lua -o bug.lua --filter inline").stderr
-    )
+  end)
+
+  it("an allocator that the scenario defines is copied into the recording, if it can stand alone", function()
+    local function shrink(name)
+      return suite:shell("vkchurn shrink tests/long.lua -o bug.lua --filter " .. name).output
+    end
+    assert.matches(": 2 operations", shrink "inline")
+    assert.equal("misaligned", suite:results("bug.lua")[1].failure.fault.cause)
+    assert.matches("put it in a file", shrink "table")
+    assert.matches("a variable that its allocator uses changed", shrink "changed")
   end)
 end)
 

@@ -52,6 +52,10 @@ local function source_of(choice)
     local defined = debug.getinfo(choice, "S")
     return { name = ("%s:%d"):format(defined.short_src, defined.linedefined), open = choice }
   end
+  if type(choice) == "table" and type(choice.source) == "string" then
+    local chunk, problem = load(choice.source, "=the recorded allocator", "t")
+    return source_of(chunk and chunk() or refuse("allocator: %s", problem or "its source returns nothing"))
+  end
   if type(choice) ~= "string" then refuse("allocator: expected %s; got %s", CHOICES, type(choice)) end
 
   if choice == "vma" or choice:find "vk_mem_alloc%.h$" then
@@ -118,14 +122,17 @@ end
 
 ---What a stored scenario should give as its `allocator` to get the same one.
 ---@param choice any one that a device was opened with
----@return any choice still a function if no file returns that function
+---@return any choice for a function, the path of the file that returns it, or else `{ source = }`. It stays a
+---function if it cannot stand alone
 function allocator.storable(choice)
   if type(choice) == "string" and choice:find "%.%a+$" then return find(choice) end
   if type(choice) ~= "function" then return choice end
   local source = debug.getinfo(choice, "S").source
   local path = not is_running(source) and source:match "^@(.*%.lua)$"
   local returned = path and run_file(path)
-  return returned and string.dump(returned) == string.dump(choice) and path or choice
+  if returned and string.dump(returned) == string.dump(choice) then return path end
+  local chunk = require "vkchurn.allocator.inline"(choice)
+  return chunk and { source = chunk } or choice
 end
 
 return allocator

@@ -1,6 +1,7 @@
 -- Hooks every method, and keeps each call that a script makes as a step of a program.
 local Stream = require "vkchurn.record.stream"
 local Values = require "vkchurn.record.values"
+local allocator = require "vkchurn.allocator"
 local churn = require "vkchurn"
 local device = require "vkchurn.device"
 local fault = require "vkchurn.fault"
@@ -23,6 +24,7 @@ local UNRECORDED_OPTIONS = { device = true, validate = true, tags = true, defaul
 ---@field package handlers vkchurn.Handler[]
 ---@field package raised_by table<any, vkchurn.Step> the outermost step that raised each error
 ---@field package polled table<vkchurn.Ref, table<vkchurn.Ref, integer>> the last poll, by real-timing device and queue
+---@field package inline_allocators table<function, string> the source that each was recorded as
 ---@field package last_open integer the index of the last step that opened a device
 ---@field package last_loading_step integer the index of the last step that came before the scenario
 ---@field package options table the scenario's
@@ -171,6 +173,17 @@ function Recorder:wrap_method(name, call, method)
 end
 
 ---@package
+---@param choice any the option `allocator`
+---@return any stored
+function Recorder:add_allocator(choice)
+  local stored = allocator.storable(choice)
+  if type(choice) == "function" and type(stored) == "table" then
+    self.inline_allocators[choice] = stored.source
+  end
+  return stored
+end
+
+---@package
 ---@param dev vkchurn.Device
 ---@param options table those that it was opened with
 ---@param ref vkchurn.Ref
@@ -180,7 +193,7 @@ function Recorder:add_device(dev, options, ref)
   self.polled[ref] = options.timing == "real" and {} or nil
   local recorded = {}
   for key, value in next, options do
-    if key == "allocator" then value = require("vkchurn.allocator").storable(value) end
+    if key == "allocator" then value = self:add_allocator(value) end
     if type(value) == "function" then
       self.values.problem = ("its option %s is a function; put it in a file, and give the path"):format(key)
     end
@@ -199,6 +212,7 @@ function Recorder.install()
     handlers = {},
     raised_by = setmetatable({}, { __mode = "k" }),
     polled = {},
+    inline_allocators = {},
     calls = 0,
     max_held = math.huge,
   }, Recorder)
@@ -285,6 +299,12 @@ function Recorder:finish(outcome)
   self.destination = nil
   if self.calls >= MAX_CALLS then return nil, ("it is above the limit of %d calls"):format(MAX_CALLS) end
   if self.values.problem then return nil, self.values.problem end
+  for open, source in next, self.inline_allocators do
+    if require "vkchurn.allocator.inline"(open) ~= source then
+      return nil,
+        "a variable that its allocator uses changed during the run; use allocator_options for settings"
+    end
+  end
 
   local ending = self:add_ending(outcome)
   for _, handler in ipairs(self.handlers) do
