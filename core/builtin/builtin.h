@@ -15,7 +15,7 @@ typedef struct {
     uint32_t ranges;
     uint64_t size;
     bool dedicated;
-    bool kept; // it stays when it is empty
+    bool kept; // the script added it with `keep`, so it stays when it is empty
 } builtin_block;
 
 typedef struct {
@@ -44,13 +44,13 @@ typedef struct {
     ARRAY(builtin_pool *) pools; // by number, less one; NULL where there is none
     builtin_pool *default_pools[VKCHURN_PURPOSES][VKCHURN_MAX_HEAPS];
     tree_node *block_entries;
-    bool has_dictated_blocks;
+    bool has_dictated_blocks; // the script has added blocks itself, with dev:add_block
 
     // The running job.
-    ARRAY(uint32_t) planned_pools;     // those from `first_unfinished` on may have moves left
+    ARRAY(uint32_t) planned_pools;     // by number; those from `first_unfinished` on may have moves left
     size_t first_unfinished, pass_end; // the open pass drew on those before `pass_end`
-    uint32_t room_pool;                // where the job opens a hole, or 0
-    bool room_by_new_block;            // it frees blocks instead
+    uint32_t room_pool;                // where the job opens a gap, or 0
+    bool room_by_new_block;            // the job empties blocks instead, so that the budget allows a new one
     ARRAY(vkchurn_move) moves;
 } builtin_allocator;
 
@@ -98,6 +98,7 @@ void churn_builtin_destroy_pool(void *context, uint32_t number);
 
 // ---- blocks.c ----
 
+// A block's *slot* is its number in its pool's space. Its *id* is the number that vkchurn gave it.
 #define NO_SLOT UINT32_MAX
 
 // The pool's spare block, or NO_SLOT.

@@ -28,7 +28,8 @@ static space_block_total freeable_blocks(const builtin_pool *pool, const churn_s
     return total;
 }
 
-// What is missing for the least block that could serve the request, given `freed` and the spare blocks.
+// How many more bytes and blocks must be freed, beyond `freed` and the spare blocks, before the budget and
+// max_allocations allow the smallest block that could serve the request.
 static space_block_total shortage_for(builtin_allocator *self, const vkchurn_request *request,
                                       space_block_total freed) {
     vkchurn_memory *memory = self->memory;
@@ -95,8 +96,8 @@ static bool consider_room(const vkchurn_job *job, builtin_pool *pool, pool_goal 
     return true;
 }
 
-// Asks pool after pool for what is still missing, or else for all that it can give. If that is not enough in
-// the end, nothing moves.
+// Asks each pool in turn to empty as many blocks as are still missing, or else as many as it can. If that is
+// not enough in the end, nothing moves.
 static bool choose_blocks_to_free(builtin_allocator *self, const vkchurn_job *job, pool_goals *goals) {
     space_block_total freed = {0};
     FOR_EACH_POOL(pool, self) {
@@ -122,8 +123,9 @@ static bool choose_blocks_to_free(builtin_allocator *self, const vkchurn_job *jo
     return true;
 }
 
-// The best is a hole in the request's own pool, and the next best is leave for a new block. If a job names no
-// pool and a new block is no problem, the hole is wanted in one of the script's pools.
+// The first choice is to open a gap in the request's own pool. Failing that, a job that names no pool empties
+// enough blocks for the budget to allow a new one. If a new block is allowed already, the gap is opened
+// instead in whichever of the script's own pools takes the fewest bytes to move.
 static bool choose_room_goals(builtin_allocator *self, const vkchurn_job *job, pool_goals *goals) {
     pool_goal best = {0};
     uint64_t best_bytes = UINT64_MAX;

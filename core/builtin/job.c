@@ -1,4 +1,4 @@
-// Running a job: a plan for each pool that has a goal, drawn on in order.
+// Running a job: each pool that has a goal gets a plan, and a pass takes moves from those plans in order.
 #include "builtin/builtin.h"
 
 // A pass that is nearly full stops after this many pools in a row had no move small enough for it. Otherwise
@@ -32,9 +32,9 @@ void churn_builtin_begin_job(void *context, const vkchurn_job *job) {
         *array_next(&self->planned_pools) = pool->number;
         begun = pool->plan;
     }
-    bool opens_hole = goals.count && goals.items[0].goal.strategy == PLAN_ROOM;
-    self->room_pool = opens_hole ? goals.items[0].pool->number : 0;
-    self->room_by_new_block = job->room && goals.count && !opens_hole;
+    bool opens_gap = goals.count && goals.items[0].goal.strategy == PLAN_ROOM;
+    self->room_pool = opens_gap ? goals.items[0].pool->number : 0;
+    self->room_by_new_block = job->room && goals.count && !opens_gap;
     array_free(&goals);
     if (begun) return;
     drop_plans(self);
@@ -94,7 +94,8 @@ static bool is_finished(const builtin_allocator *self, size_t index) {
 bool churn_builtin_end_pass(void *context) {
     builtin_allocator *self = context;
     uint32_t *numbers = self->planned_pools.items;
-    // The unfinished pools of this pass close up toward those that it did not reach, and keep their order.
+    // Drops the finished pools from those that this pass drew on. The others shift to the right, in their
+    // order, so that they lie next to the pools that the pass did not reach.
     size_t first = self->pass_end;
     for (size_t i = self->pass_end; i-- > self->first_unfinished;)
         if (!is_finished(self, i)) numbers[--first] = numbers[i];
@@ -105,7 +106,7 @@ bool churn_builtin_end_pass(void *context) {
     return first == self->planned_pools.count;
 }
 
-static bool has_hole_for(const builtin_pool *pool, const vkchurn_request *request) {
+static bool has_gap_for(const builtin_pool *pool, const vkchurn_request *request) {
     space_request wanted = pool ? churn_builtin_space_request(pool, request) : (space_request){0};
     return pool && churn_space_fits(pool->space, &wanted);
 }
@@ -123,18 +124,15 @@ bool churn_builtin_end_job(void *context, const vkchurn_job *job) {
     drop_plans(self);
     const builtin_pool *own = room ? churn_builtin_pool_for(self, room, false) : NULL;
     const builtin_pool *planned = find_pool(self, self->room_pool);
-    const builtin_pool *with_hole = has_hole_for(own, room)       ? own
-                                    : has_hole_for(planned, room) ? planned
-                                                                  : NULL;
-    // The hole may be an empty block, which must then stay.
+    const builtin_pool *with_gap = has_gap_for(own, room) ? own : has_gap_for(planned, room) ? planned : NULL;
+    // The gap may be an empty block, which must then stay.
     FOR_EACH_POOL(pool, self) {
-        if (pool != with_hole && (!job->pool || job->pool == pool->number)) drop_empty_blocks(self, pool);
+        if (pool != with_gap && (!job->pool || job->pool == pool->number)) drop_empty_blocks(self, pool);
     }
-    if (!room || job->pool || (with_hole && with_hole == own)) return with_hole;
+    if (!room || job->pool || (with_gap && with_gap == own)) return with_gap;
 
-    // The request's own pool has no hole for it, so it needs a new block.
+    // The request's own pool has no gap for it, so it needs a new block.
     uint32_t heap = self->memory->profile->types[room->memory_types[0]].heap;
-    bool made_room =
-        with_hole || self->room_by_new_block || room->size > churn_builtin_block_size(self, heap);
+    bool made_room = with_gap || self->room_by_new_block || room->size > churn_builtin_block_size(self, heap);
     return made_room && churn_builtin_block_would_fit(self, room, (space_block_total){0});
 }

@@ -40,23 +40,23 @@ static inline void note_change(churn_space *space, space_range id) {
 }
 
 static inline space_range new_node(churn_space *space) {
-    space_range id = space->spare_node;
+    space_range id = space->unused_node;
     if (!id) return (space_range)space->nodes.count++;
-    space->spare_node = node_at(space, id)->next;
+    space->unused_node = node_at(space, id)->next;
     return id;
 }
 
 static inline void drop_node(churn_space *space, space_range id) {
     remove_from_bin(space, id);
     node_at(space, id)->flags = 0;
-    node_at(space, id)->next = space->spare_node;
-    space->spare_node = id;
+    node_at(space, id)->next = space->unused_node;
+    space->unused_node = id;
 }
 
 space_block churn_space_add_block(churn_space *space, uint64_t size) {
     assert(bin_of(size, BLOCK_GROUPS - 1) < space->bins.count);
-    space_block block = space->spare_block ? space->spare_block - 1 : (space_block)space->blocks.count++;
-    if (space->spare_block) space->spare_block = space->blocks.items[block].next_spare;
+    space_block block = space->unused_block ? space->unused_block - 1 : (space_block)space->blocks.count++;
+    if (space->unused_block) space->unused_block = space->blocks.items[block].next_unused;
     space->group_scale = ((uint64_t)BLOCK_GROUPS << 32) / space->blocks.count;
     space_range head = new_node(space);
     space->blocks.items[block] = (space_block_state){.size = size, .head = head};
@@ -70,8 +70,8 @@ void churn_space_remove_block(churn_space *space, space_block block) {
     assert(is_empty_block(node_at(space, head_of(space, block))));
     drop_node(space, head_of(space, block));
     note_change(space, head_of(space, block));
-    space->blocks.items[block] = (space_block_state){.next_spare = space->spare_block};
-    space->spare_block = block + 1;
+    space->blocks.items[block] = (space_block_state){.next_unused = space->unused_block};
+    space->unused_block = block + 1;
 }
 
 bool churn_space_has_block(const churn_space *space, space_block block) {

@@ -1,5 +1,8 @@
 // Placement: which offsets of a pool's blocks are taken. Arithmetic only; it knows nothing of Vulkan.
 //
+// A *space* is the blocks of one pool. A *range* is the bytes that one request has taken, and a *gap* is the
+// free bytes between two ranges. A range's *kind* is whether it is an image or a buffer.
+//
 // Where a range goes depends on nothing but the calls that changed the space before. Recordings rely on that,
 // so the choices must stay the same from one release to the next.
 #ifndef CHURN_PLACEMENT_SPACE_H
@@ -51,7 +54,7 @@ void churn_space_remove_block(churn_space *space, space_block block);
 // False once it has been removed.
 bool churn_space_has_block(const churn_space *space, space_block block);
 
-// 0 only if no free range is large enough once aligned. An empty block is the last resort.
+// 0 only if no gap is large enough once aligned. An empty block is the last resort.
 space_range churn_space_take(churn_space *space, const space_request *request);
 // Exactly whether churn_space_take() would succeed. Asking changes no later choice.
 bool churn_space_fits(churn_space *space, const space_request *request);
@@ -66,8 +69,8 @@ void churn_space_pin(churn_space *space, space_range range);
 space_place churn_space_place(const churn_space *space, space_range range);
 // The taken range that follows `after` in the block, or its first if `after` is 0; 0 past the last.
 space_range churn_space_next(const churn_space *space, space_block block, space_range after);
-// The largest free range, which may be an empty block. Exact, and never a scan of the ranges.
-uint64_t churn_space_largest_free(churn_space *space);
+// The size of the largest gap, which may be an empty block. Exact, and never a scan of the ranges.
+uint64_t churn_space_largest_gap(churn_space *space);
 // Takes time in proportion to the blocks.
 space_usage churn_space_usage(const churn_space *space);
 // Walks everything and checks the indexes against it.

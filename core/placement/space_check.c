@@ -56,7 +56,7 @@ bool churn_space_consistent(const churn_space *space) {
     for (space_block block = 0; block < space->blocks.count; block++)
         if (space->blocks.items[block].size && !block_consistent(space, block, &count)) return false;
     size_t live = count;
-    for (space_range id = space->spare_node; id; id = node_at(space, id)->next)
+    for (space_range id = space->unused_node; id; id = node_at(space, id)->next)
         if (id >= space->nodes.count || ++count >= space->nodes.count || node_at(space, id)->flags)
             return false;
     return count + 1 == space->nodes.count && bins_consistent(space, live);

@@ -18,7 +18,7 @@
 // - A row of small gaps has 64 size classes, since many small ranges waste little only if each fits closely.
 // - A row of large gaps has 8 size classes for each of 8 groups of blocks, and a search prefers the earliest
 //   group. Best fit would scatter large ranges over all blocks, and leave none cheap to empty.
-// A size class has the number of its first bin.
+// A group is an eighth of the block numbers. A size class has the number of its first bin.
 enum {
     ROW_BINS = 64,
     MAX_ROWS = 64,
@@ -26,25 +26,25 @@ enum {
     LARGE_CLASSES = ROW_BINS / BLOCK_GROUPS,
     LARGE_GAP_LOG2 = 16,
     FIRST_LARGE_BIN = (LARGE_GAP_LOG2 - 4) * ROW_BINS,
-    // The first row is for these, which no search for a size looks at.
-    BIN_NONE = 0, // it lists nothing, and takes the writes that are not needed
+    // The first row holds these three special bins, which no search for a size looks at.
+    BIN_NONE = 0, // it lists nothing; remove_from_bin() writes to it to save a branch
     BIN_AVOIDED = 1,
     BIN_EMPTY_BLOCKS = 2, // the heads of empty blocks
 };
 
 enum {
     NODE_IMAGE = 1 << 0,
-    NODE_MOVABLE = 1 << 1,
-    NODE_LIVE = 1 << 2,
+    NODE_MOVABLE = 1 << 1,   // it is not pinned, so a plan that is made now may move it
+    NODE_LIVE = 1 << 2,      // it is in a block, and not on the list of unused nodes
     NODE_INDEXED = 1 << 3,   // it may be in its block's tree by offset
     NODE_AVOIDED = 1 << 4,   // a plan is clearing this gap, so it is used only when no other will do
     NODE_CANDIDATE = 1 << 5, // the current plan may move it
-    NODE_ARRIVING = 1 << 6,  // in a planner's copy: it was moved here in this stage
+    NODE_ARRIVING = 1 << 6,  // in a planner's copy: it was moved here in this phase
 };
 
 typedef struct {
     uint64_t gap_start, gap_end; // the range runs from the previous node's `gap_end` to this `gap_start`
-    space_range prev, next;      // in the block; a spare node's `next` is the next spare
+    space_range prev, next;      // in the block; an unused node's `next` is the next unused one
     space_range bin_prev, bin_next;
     space_block block;
     uint32_t owner;
@@ -55,7 +55,7 @@ typedef struct {
 typedef struct {
     uint64_t size; // 0 once removed
     space_range head;
-    uint32_t next_spare; // once removed: the next spare block, plus one
+    uint32_t next_unused; // once removed: the next unused block number, plus one
     tree_node *by_offset;
 } space_block_state;
 
@@ -65,12 +65,13 @@ struct churn_space {
     ARRAY(space_node) nodes; // node 0 stands for none, and takes the writes to absent neighbours
     ARRAY(space_block_state) blocks;
     ARRAY(space_range) bins; // the first gap of each; only as many rows as the largest block needs
-    space_range spare_node;
-    uint32_t spare_block; // plus one
+    space_range unused_node; // the first of the nodes that can be used again
+    uint32_t unused_block;   // the same for block numbers, plus one
     uint64_t granularity;
     uint64_t group_scale;   // BLOCK_GROUPS over the number of blocks, with 32 bits after the point
     space_summary *summary; // NULL until a question needs one
-    bool has_avoided_gaps, took_avoided_gap;
+    bool has_avoided_gaps;
+    bool took_avoided_gap; // a request fitted nowhere else, which tells the plan that its draft is spoilt
     uint64_t filled_bins[MAX_ROWS]; // a bit for each bin that lists a gap
     // The same by row. A bit is cleared only when a search finds its row empty, which saves 4% of the time.
     uint64_t filled_rows;

@@ -118,7 +118,7 @@ static uint64_t most_in_section(churn_space *space, question *asked, unsigned le
     return asked->most_usable[section] = most;
 }
 
-uint64_t churn_space_largest_free(churn_space *space) {
+uint64_t churn_space_largest_gap(churn_space *space) {
     question asked = {.alignment = 1, .scope = ALL_FREE_BYTES}, *known = find_or_add_question(space, &asked);
     return known ? most_in_section(space, known, space->summary->top_level, 0)
                  : most_in_nodes(space, &asked, 0, space->nodes.count);

@@ -10,7 +10,7 @@ static uint64_t least_alignment(const churn_space *space) {
     return alignments ? (uint64_t)1 << __builtin_ctzll(alignments) : 1;
 }
 
-bool churn_draft_measure(plan_draft *draft) {
+bool churn_draft_measure_blocks(plan_draft *draft) {
     const churn_space *space = draft->original;
     draft->blocks.count = 0;
     if (!draft_reserve(draft, &draft->blocks, space->blocks.count)) return false;
@@ -31,8 +31,8 @@ bool churn_draft_measure(plan_draft *draft) {
 }
 
 void churn_draft_clear(plan_draft *draft) {
-    draft->steps.count = draft->cleared.count = draft->stage_moves.count = 0;
-    draft->stages_ended = 0;
+    draft->steps.count = draft->cleared.count = draft->phase_moves.count = 0;
+    draft->phases_ended = 0;
     draft->bytes = 0;
     draft->exact = false;
 }
@@ -59,7 +59,7 @@ void churn_draft_free(plan_draft *draft) {
     array_free(&draft->blocks);
     array_free(&draft->steps);
     array_free(&draft->cleared);
-    array_free(&draft->stage_moves);
+    array_free(&draft->phase_moves);
 }
 
 plan_step *churn_draft_add_step(plan_draft *draft, space_range range) {

@@ -9,13 +9,15 @@
 typedef struct {
     uint64_t from_offset, to_offset;
     space_block from_block, to_block;
-    // Guesses at the numbers of the range and of a gap at or before its destination. Without them, looking
-    // the places up more than doubles the time of a plan among 60,000 ranges.
+    // Guesses at the numbers that the range, and a gap at or before its destination, have in the real space.
+    // A wrong guess only costs time. Without them, looking the places up more than doubles the time of a plan
+    // among 60,000 ranges.
     space_range range, near_gap;
-    bool ends_stage; // the draft's last step always does, without this
+    bool ends_phase; // the draft's last step ends a phase even if this is false
 } plan_step;
 
-// The ranges that follow `left`, up to `right`, and the gaps around them. A `right` of 0 is the block's end.
+// A stretch of one block, from the gap after the node `left` to the gap after the node `right`. So it holds
+// the range of `right`, but not that of `left`. A `right` of 0 is the block's end.
 typedef struct {
     space_range left, right;
 } plan_span;
@@ -27,15 +29,15 @@ typedef struct {
 } block_stats;
 
 typedef struct {
-    churn_space *original; // left as it is
-    churn_space *copy;
+    churn_space *original;     // the real space, which drafting leaves as it is
+    churn_space *copy;         // where the moves are tried
     ARRAY(block_stats) blocks; // of the original
     ARRAY(plan_step) steps;
     ARRAY(plan_span) cleared;     // of the original: where the script should not allocate meanwhile
-    ARRAY(plan_move) stage_moves; // of the copy, in the stage that stage.h is drafting
-    unsigned stages_ended;
+    ARRAY(plan_move) phase_moves; // of the copy, in the phase that phase.h is drafting
+    unsigned phases_ended;
     uint64_t bytes;     // of all steps
-    bool exact;         // a step is worth making only to the very place planned
+    bool exact;         // a step whose destination is taken is dropped, and not sent to another gap
     bool out_of_memory; // stays set, so that a strategy need only stop early
 } plan_draft;
 
@@ -43,13 +45,13 @@ typedef struct {
 
 // Each function that can run out of host memory sets `out_of_memory`, and returns false, 0 or NULL.
 
-// Fills in `blocks`. Every strategy starts from a draft that has been measured.
-bool churn_draft_measure(plan_draft *draft);
+// Fills in `blocks`. Call it before any strategy.
+bool churn_draft_measure_blocks(plan_draft *draft);
 // Drops all steps.
 void churn_draft_clear(plan_draft *draft);
 // Drops all steps and copies the original afresh.
 bool churn_draft_restart(plan_draft *draft);
-// Exchanges the steps of two drafts of one stage, to keep the best of several tries.
+// Exchanges the steps of two drafts of one phase, to keep the best of several tries.
 void churn_draft_swap_steps(plan_draft *a, plan_draft *b);
 void churn_draft_free(plan_draft *draft);
 
@@ -65,6 +67,7 @@ space_range churn_draft_take(plan_draft *draft, space_range gap, uint64_t offset
 space_range churn_draft_add_placeholder(plan_draft *draft, space_range gap, uint64_t start, uint64_t end,
                                         bool image);
 
+// Sets or clears NODE_AVOIDED on every gap of the span.
 void churn_avoid_span(churn_space *space, plan_span span, bool avoided);
 
 static inline plan_span whole_block(const churn_space *space, space_block block) {

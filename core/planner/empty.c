@@ -7,6 +7,7 @@
 #include "planner/strategies.h"
 
 enum {
+    // Each SHARE is a divisor: 64 stands for a sixty-fourth.
     // If a range of at least this share of a block finds no place, its size is to blame, and so its block is
     // given up. If a smaller one finds none, too many blocks were chosen.
     LARGE_RANGE_SHARE = 64,
@@ -34,7 +35,7 @@ typedef struct {
     bool cheap_only;
     ARRAY(source_block) ranked; // those that could be emptied, emptiest first
     ARRAY(source_block) chosen;
-    bool *given_up;       // by block
+    bool *given_up;       // by block: an attempt to empty it failed, so it is not chosen again
     uint64_t usable_free; // in all blocks that are not empty
     uint64_t free_after;  // what the chosen blocks leave of that
 } emptying;
@@ -85,18 +86,19 @@ static size_t choose_most(emptying *task, size_t at_most) {
 }
 
 typedef struct {
-    size_t given_up;
-    bool too_many;
+    size_t given_up; // blocks that hold a large range which found no place
+    bool too_many;   // a small range found no place, so too many blocks were chosen
 } attempt_result;
 
-// Drafts the emptying of the chosen blocks. The draft is good only if the result is all zero.
+// Drafts the emptying of the chosen blocks. The draft is good only if no block was given up and they were not
+// too many. A range of at least `large_size` counts as large.
 static attempt_result attempt(emptying *task, uint64_t large_size) {
     attempt_result result = {0};
     plan_draft *draft = task->draft;
     if (!churn_draft_restart(draft) || !draft_reserve(draft, &draft->cleared, task->chosen.count))
         return result;
     churn_space *space = draft->copy;
-    relocation set = {.draft = draft, .may_evict = !task->cheap_only, .given_up = task->given_up};
+    relocation set = {.draft = draft, .may_displace = !task->cheap_only, .given_up = task->given_up};
     for (size_t i = 0; i < task->chosen.count; i++) {
         space_block block = task->chosen.items[i].block;
         *array_next(&draft->cleared) = whole_block(space, block);

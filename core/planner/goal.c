@@ -2,7 +2,7 @@
 
 #include "planner/strategies.h"
 
-// Each may move everything, and under churn there is always another hole to close.
+// Each such draft may move everything, and while the script keeps freeing there is always another hole.
 enum { MAX_JOINING_DRAFTS = 6 };
 
 goal_progress churn_goal_start(const churn_space *space, const plan_goal *goal) {

@@ -7,9 +7,9 @@
 typedef struct {
     plan_goal goal;
     space_block_total blocks_at_start;
-    unsigned joining_drafts;
-    bool emptied; // some draft has emptied blocks
-    bool joined;  // the last draft left one hole in each block, so any others are the script's doing
+    unsigned joining_drafts; // how many of PLAN_FULL's drafts have tried to join holes
+    bool emptied;            // some draft has emptied blocks
+    bool joined; // the last draft left one hole in each block, so any others are the script's doing
 } goal_progress;
 
 goal_progress churn_goal_start(const churn_space *space, const plan_goal *goal);
@@ -21,7 +21,8 @@ static inline bool has_target(const plan_goal *goal) {
 
 // False if the goal has no target.
 bool churn_goal_target_met(const goal_progress *progress, churn_space *space);
-// Fills a measured draft, for a target that is not met.
+// Picks the strategy for the next draft, and has it write the steps. The draft's blocks must be measured, and
+// the goal's target, if it has one, not yet met.
 void churn_goal_draft(goal_progress *progress, plan_draft *draft);
 
 #endif

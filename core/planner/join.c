@@ -3,7 +3,7 @@
 // It works in rounds. A round makes a few chosen moves in each block that has several holes, and then slides
 // the rest together (slide.c). The first round fills holes with ranges of the same block, which leaves less
 // to slide. Later rounds deal with the range that was too large to slide or to move away.
-#include "planner/stage.h"
+#include "planner/phase.h"
 #include "planner/strategies.h"
 
 enum {
@@ -18,7 +18,7 @@ enum {
 typedef struct {
     uint64_t block_bytes;
     size_t extra_holes; // other than the first of each block
-    double gap_squares; // their sum, which grows as gaps join
+    double gap_squares; // the sum of the squares of the gaps' sizes, which grows as gaps join
     uint64_t largest_gap;
 } fragmentation;
 
@@ -52,7 +52,7 @@ static void move_top_ranges_down(plan_draft *draft, space_range top) {
     churn_space *space = draft->copy;
     for (space_range id = top; node_at(space, id)->prev; id = node_at(space, id)->prev) {
         churn_space_avoid(space, id, true);
-        if (may_move(space, id) && !churn_stage_move_away(draft, id)) break;
+        if (may_move(space, id) && !churn_phase_move_away(draft, id)) break;
     }
 }
 
@@ -62,7 +62,7 @@ static void fill_holes(plan_draft *draft, space_block block, block_holes holes) 
     // If a window as large as all the holes can be cleared, its ranges fill the others, and nothing need
     // slide.
     bool cleared =
-        churn_stage_clear_window(draft, block, (space_request){.size = holes.bytes, .alignment = 1});
+        churn_phase_clear_window(draft, block, (space_request){.size = holes.bytes, .alignment = 1});
     bool tight = holes.bytes < TIGHT_RANGES * range_size(draft->copy, holes.largest_range);
     if (!cleared && !(tight && churn_slide_up(draft, holes))) move_top_ranges_down(draft, holes.last);
     churn_avoid_span(draft->copy, whole_block(draft->copy, block), true);
@@ -74,19 +74,19 @@ static void unblock_sliding(plan_draft *draft, space_block block, block_holes ho
     space_range stuck = node_at(space, holes.first)->next;
     if (!may_move(space, stuck) || churn_slide_up(draft, holes)) return;
     // Moves the block's largest range elsewhere. Every other one fits the hole that it leaves.
-    if (may_move(space, holes.largest_range) && churn_stage_move_away(draft, holes.largest_range)) {
-        churn_stage_end(draft);
+    if (may_move(space, holes.largest_range) && churn_phase_move_away(draft, holes.largest_range)) {
+        churn_phase_end(draft);
         holes = churn_holes_of(space, block);
         if (holes.count > 1) churn_slide_up(draft, holes);
         return;
     }
-    if (churn_stage_move_away(draft, stuck)) return;
+    if (churn_phase_move_away(draft, stuck)) return;
     space_request request = range_request(space, stuck);
     space_range empty_block = churn_space_find_empty(space, request.size);
     if (empty_block)
-        churn_stage_move(draft, stuck, empty_block);
+        churn_phase_move(draft, stuck, empty_block);
     else
-        churn_stage_clear_window(draft, block, request);
+        churn_phase_clear_window(draft, block, request);
 }
 
 static void make_round(plan_draft *draft, bool first, space_block only, const space_request *room) {
@@ -97,12 +97,13 @@ static void make_round(plan_draft *draft, bool first, space_block only, const sp
         block_holes holes = churn_holes_of(draft->copy, block);
         if (holes.count > 1) (first ? fill_holes : unblock_sliding)(draft, block, holes);
     }
-    churn_stage_end(draft);
+    churn_phase_end(draft);
     churn_space_avoid_all(draft->copy, false);
     churn_slide_down(draft, only, room);
 }
 
-// A block that was empty is only borrowed, so its ranges go back, and the script is kept out of it.
+// A range may have been parked in a block that was empty. That block must end up empty again, so its ranges
+// move out, and its gaps are avoided while the draft runs.
 static void return_borrowed_blocks(plan_draft *draft) {
     churn_space *space = draft->copy;
     for (space_block block = 0; block < draft->blocks.count; block++) {
@@ -113,9 +114,9 @@ static void return_borrowed_blocks(plan_draft *draft) {
         *array_next(&draft->cleared) = span;
         churn_avoid_span(space, span, true);
         for (space_range id = span.left; (id = node_at(space, id)->next);)
-            if (may_move(space, id)) churn_stage_move_away(draft, id);
+            if (may_move(space, id)) churn_phase_move_away(draft, id);
     }
-    churn_stage_end(draft);
+    churn_phase_end(draft);
 }
 
 // Whether the draft so far is better than `best`, which it then replaces. Ranges that moved away may have

@@ -1,14 +1,14 @@
 // Carries drafts out on the real space, which the script changes between any two calls.
 //
-// The steps of a stage are scanned in order. One whose destination is taken is put off to the next scan,
+// The steps of a phase are scanned in order. One whose destination is taken is put off to the next scan,
 // since an old place comes free only when its pass ends. If a whole scan achieves nothing, it is the script
 // that took those places: the next scan puts each range in any gap that fits, and a new draft follows this
 // one.
 #include "planner/goal.h"
 
 enum {
-    // A draft takes linear time, so a fixed number of them keeps planning linear, and ends it under any
-    // churn.
+    // A draft takes linear time, so a fixed number of them keeps planning linear, and ends it however often
+    // the script spoils a draft.
     MAX_DRAFTS = 16,
     MAX_ROOM_DRAFTS = 64,
 };
@@ -18,15 +18,15 @@ struct churn_plan {
     goal_progress progress;
     plan_draft draft;
     unsigned drafts_left;
-    uint64_t largest_gap; // PLAN_ROOM: when the draft was made
-    // Indexes into the draft's steps, in this order. Those from `stage_start` to `put_off_end` wait for the
+    uint64_t largest_gap; // for PLAN_ROOM: the space's largest when the draft was made
+    // Indexes into the draft's steps, in this order. Those from `phase_start` to `put_off_end` wait for the
     // next scan, and those from `cursor` to `scan_end` are yet to come in this one.
-    size_t stage_start, put_off_end, cursor, scan_end, stage_end;
-    size_t open_moves;
-    bool scan_moved;     // this scan has made a move
-    bool scan_takes_any; // this scan takes any gap for a step whose destination is taken
-    bool diverged;       // this draft has not gone as planned
-    bool declined;       // a move of this pass was
+    size_t phase_start, put_off_end, cursor, scan_end, phase_end;
+    size_t open_moves;       // handed out in this pass, and not yet ended
+    bool scan_moved;         // this scan has made a move
+    bool scan_takes_any_gap; // this scan takes any gap for a step whose destination is taken
+    bool diverged;           // this draft has not gone as planned
+    bool declined;           // a move of this pass was declined
     bool done;
 };
 
@@ -44,7 +44,7 @@ static void set_candidate(churn_plan *plan, space_range id, bool candidate) {
 
 static void drop_draft(churn_plan *plan) {
     churn_draft_clear(&plan->draft);
-    plan->stage_start = plan->put_off_end = plan->cursor = plan->scan_end = plan->stage_end = 0;
+    plan->phase_start = plan->put_off_end = plan->cursor = plan->scan_end = plan->phase_end = 0;
     if (plan->space->has_avoided_gaps) churn_space_avoid_all(plan->space, false);
 }
 
@@ -55,7 +55,8 @@ static bool make_draft(churn_plan *plan) {
     draft->out_of_memory = false;
     goal_progress progress = plan->progress;
     progress.joined &= !plan->diverged;
-    if (plan->drafts_left && !churn_goal_target_met(&progress, plan->space) && churn_draft_measure(draft))
+    if (plan->drafts_left && !churn_goal_target_met(&progress, plan->space) &&
+        churn_draft_measure_blocks(draft))
         churn_goal_draft(&progress, draft);
     churn_space_destroy(draft->copy);
     draft->copy = NULL;
@@ -69,7 +70,7 @@ static bool make_draft(churn_plan *plan) {
     plan->done = !draft->steps.count;
     if (plan->done) return true;
     plan->drafts_left--;
-    if (progress.goal.strategy == PLAN_ROOM) plan->largest_gap = churn_space_largest_free(plan->space);
+    if (progress.goal.strategy == PLAN_ROOM) plan->largest_gap = churn_space_largest_gap(plan->space);
     for (size_t i = 0; i < draft->cleared.count; i++)
         churn_avoid_span(plan->space, draft->cleared.items[i], true);
     return true;
@@ -120,7 +121,7 @@ static bool find_destination(churn_plan *plan, const plan_step *step, ready_move
         move->offset >= lowest_offset(space, move->gap, request) &&
         move->offset + request->size <= highest_end(space, move->gap, request))
         return true;
-    if (!plan->scan_takes_any) return false;
+    if (!plan->scan_takes_any_gap) return false;
 
     plan->diverged = true;
     move->gap = plan->draft.exact ? 0 : churn_space_find(space, request, true);
@@ -128,7 +129,8 @@ static bool find_destination(churn_plan *plan, const plan_step *step, ready_move
     return move->gap;
 }
 
-// Leaves the cursor on the scan's next step that can be made now.
+// Leaves the cursor on the scan's next step that can be made now. Steps whose range is gone are dropped, and
+// those whose destination is taken are kept for the next scan.
 static bool find_ready_step(churn_plan *plan, ready_move *move) {
     plan_step *steps = plan->draft.steps.items;
     for (; plan->cursor < plan->scan_end; plan->cursor++) {
@@ -137,26 +139,26 @@ static bool find_ready_step(churn_plan *plan, ready_move *move) {
         if (!move->from) continue;
         move->request = range_request(plan->space, move->from);
         if (find_destination(plan, step, move)) return true;
-        if (!plan->scan_takes_any) steps[plan->put_off_end++] = *step;
+        if (!plan->scan_takes_any_gap) steps[plan->put_off_end++] = *step;
     }
     return false;
 }
 
-// Goes back to the steps that were put off, or on to the next stage. False if the draft has no steps left.
+// Goes back to the steps that were put off, or on to the next phase. False if the draft has no steps left.
 static bool start_next_scan(churn_plan *plan) {
     const plan_draft *draft = &plan->draft;
-    if (plan->put_off_end > plan->stage_start) {
+    if (plan->put_off_end > plan->phase_start) {
         plan->scan_end = plan->put_off_end;
-        plan->scan_takes_any = !plan->scan_moved;
+        plan->scan_takes_any_gap = !plan->scan_moved;
     } else {
-        if (plan->stage_end == draft->steps.count) return false;
-        plan->stage_start = plan->stage_end++;
-        while (plan->stage_end < draft->steps.count && !draft->steps.items[plan->stage_end - 1].ends_stage)
-            plan->stage_end++;
-        plan->scan_end = plan->stage_end;
-        plan->scan_takes_any = false;
+        if (plan->phase_end == draft->steps.count) return false;
+        plan->phase_start = plan->phase_end++;
+        while (plan->phase_end < draft->steps.count && !draft->steps.items[plan->phase_end - 1].ends_phase)
+            plan->phase_end++;
+        plan->scan_end = plan->phase_end;
+        plan->scan_takes_any_gap = false;
     }
-    plan->cursor = plan->put_off_end = plan->stage_start;
+    plan->cursor = plan->put_off_end = plan->phase_start;
     plan->scan_moved = false;
     return true;
 }
@@ -196,7 +198,8 @@ void churn_plan_retract(churn_plan *plan, plan_move move) {
     const churn_space *space = plan->space;
     plan->open_moves--;
     set_candidate(plan, move.from, true);
-    // All open moves are of this scan, and each has left a slot behind the cursor.
+    // The step is written back just before the cursor. There is room, since every open move is of this scan
+    // and the cursor has passed its step.
     plan->draft.steps.items[--plan->cursor] = (plan_step){.from_offset = range_offset(space, move.from),
                                                           .to_offset = range_offset(space, move.to),
                                                           .from_block = node_at(space, move.from)->block,
@@ -215,19 +218,21 @@ void churn_plan_complete(churn_plan *plan, plan_move move) {
     set_candidate(plan, move.to, node_at(plan->space, move.from)->flags & NODE_MOVABLE);
 }
 
-// The script may have freed the room itself. But a draft that has eaten into the largest gap must go on.
-static bool room_came_early(churn_plan *plan) {
+// The script may have freed the room itself, and the rest of the draft is then needless. But a draft whose
+// moves have made the largest gap smaller must go on, since a plan may not end with it smaller.
+static bool room_fits_already(churn_plan *plan) {
     return plan->progress.goal.strategy == PLAN_ROOM && churn_goal_target_met(&plan->progress, plan->space) &&
-           churn_space_largest_free(plan->space) >= plan->largest_gap;
+           churn_space_largest_gap(plan->space) >= plan->largest_gap;
 }
 
 bool churn_plan_end_pass(churn_plan *plan) {
-    // A range that stays in what is being cleared makes the other moves out of it pointless. Half the drafts
-    // are saved for mending what is left at the end.
+    // A range that stays in what is being cleared makes the other moves out of it pointless, so a new draft
+    // is made at once. The last MAX_DRAFTS / 2 drafts are not spent on that, but saved for when a draft has
+    // run out of steps.
     bool pointless = plan->space->has_avoided_gaps && (plan->declined || plan->space->took_avoided_gap);
     plan->diverged |= pointless;
     plan->declined = false;
-    bool draft_now = (pointless && plan->drafts_left > MAX_DRAFTS / 2) || room_came_early(plan);
+    bool draft_now = (pointless && plan->drafts_left > MAX_DRAFTS / 2) || room_fits_already(plan);
     if (draft_now && !make_draft(plan)) return false;
     ready_move ready;
     return look_ahead(plan, &ready) == PLAN_DONE;

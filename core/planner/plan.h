@@ -1,22 +1,25 @@
 // Move planning for one pool. It works on a space's offsets alone and knows nothing of Vulkan.
 //
-// A strategy tries its moves on a copy of the space, and writes them down as a *draft* (draft.h). A draft is
-// a list of *steps*, one for each move, in *stages*. Within a stage no range moves twice and no two
-// destinations overlap, so its steps can be made in any order and spread over any number of passes. That is
-// why a pass's limits do not change where things end up. goal.c picks the strategy:
+// A *plan* lasts for one job. A strategy tries its moves on a copy of the space, and writes them down as a
+// *draft* (draft.h): a list of *steps*, one for each move, grouped in *phases* that run one after another.
+// Within a phase no range moves twice and no two destinations overlap. A step whose destination is the old
+// place of another step waits until that one's pass has ended; otherwise their order is free. So a pass's
+// limits change how many passes a draft takes, but not where things end up. goal.c picks the strategy:
 //
 //   empty.c   empties the emptiest blocks into the gaps of the others
 //   room.c    opens one gap, by clearing the *window* that holds the fewest bytes (window.h)
-//   join.c    joins the holes within each block, by sliding ranges together stage by stage (slide.c)
+//   join.c    joins the *holes* (gaps that are more than padding) within each block, by sliding ranges
+//             together phase by phase (slide.c)
 //
 // The first two find new places for their ranges with relocate.h. plan.c then hands the steps out as moves.
-// Between its calls the script may take, give back and pin ranges, and add and remove blocks. So that it
+// Between its calls the script may allocate, free and pin ranges, and add and remove blocks. So that it
 // interferes less, the gaps that a draft is clearing are *avoided*: new ranges go there only if they fit
-// nowhere else. If the draft is upset all the same, plan.c asks for a new one, a limited number of times.
+// nowhere else. If the script spoils the draft all the same, plan.c makes a new one, a limited number of
+// times.
 //
-// A plan moves only what was movable when it was made, never adds a block, and ends under any churn. Its
-// choices depend on nothing but the space's history. If it runs to its end undisturbed, it either empties a
-// block or leaves the largest gap no smaller.
+// A plan moves only what was movable when it was made, never adds a block, and ends whatever the script does
+// meanwhile. Its choices depend on nothing but the calls that were made on the space. If it runs to its end
+// undisturbed, it either empties a block or leaves the largest gap no smaller.
 //
 // A recording holds the passes of its jobs and what the script did after each move. So the moves must stay
 // the same from one release to the next, even where a rule gains little.
@@ -28,8 +31,8 @@
 typedef struct churn_plan churn_plan;
 
 typedef enum {
-    PLAN_BALANCED,     // empties as many blocks as it can; if none, joins badly scattered free space
-    PLAN_FAST,         // empties the blocks that are cheap to empty
+    PLAN_BALANCED,     // empties as many blocks as it can; if none, opens one large gap where all are small
+    PLAN_FAST,         // empties blocks that are at most 3/4 full, into gaps that exist already
     PLAN_FULL,         // empties as many as it can, then joins the free space within each block
     PLAN_ROOM,         // makes `room` fit in the blocks that there are
     PLAN_EMPTY_BLOCKS, // empties just enough blocks to reach `empty`
@@ -55,15 +58,17 @@ typedef enum { PLAN_MOVE, PLAN_PASS_FULL, PLAN_DONE, PLAN_NO_MEMORY } plan_answe
 churn_plan *churn_plan_create(churn_space *space, const plan_goal *goal);
 void churn_plan_destroy(churn_plan *plan);
 
-// The next move of this pass, of at most `bytes_left`. PLAN_PASS_FULL: nothing more until the pass has ended;
-// never the answer to a pass's first call, if `bytes_left` is at least `max_size`.
+// The next move of this pass, of at most `bytes_left`. PLAN_PASS_FULL means that the next move is too large,
+// or must wait for this pass to end. It is never the answer to a pass's first call, if `bytes_left` is at
+// least `max_size`.
 plan_answer churn_plan_next(churn_plan *plan, uint64_t bytes_left, plan_move *move);
 
 // Each move of a pass ends in one of three ways. The caller then gives back the range that is not kept.
-// Retracted moves come last first, and are offered again.
+// The move did not start, and will be offered again. Retract moves in the reverse of their order.
 void churn_plan_retract(churn_plan *plan, plan_move move);
 // The range stays where it is for the rest of the plan.
 void churn_plan_decline(churn_plan *plan, plan_move move);
+// The contents are now in `to`.
 void churn_plan_complete(churn_plan *plan, plan_move move);
 
 // Call once every move of the pass has ended. True if nothing is left to move.

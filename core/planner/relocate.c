@@ -31,12 +31,13 @@ void churn_relocation_add(relocation *set, space_range range, space_block cause)
     if (bucket > set->top_bucket) set->top_bucket = bucket;
 }
 
-void churn_relocation_evict(relocation *set, const plan_window *window, const space_request *request,
-                            space_block cause) {
+void churn_relocation_displace(relocation *set, const plan_window *window, const space_request *request,
+                               space_block cause) {
     plan_draft *draft = set->draft;
     churn_space *space = draft->copy;
     space_range left = window->span.left, right = window->span.right;
-    uint64_t evicted_start = node_at(space, left)->gap_end, evicted_end = node_at(space, right)->gap_start;
+    uint64_t displaced_start = node_at(space, left)->gap_end,
+             displaced_end = node_at(space, right)->gap_start;
     uint64_t window_end = window->offset + request->size;
     bool only_last_sticks_out = range_offset(space, right) <= window_end;
     for (space_range id = left; id != right;) {
@@ -44,19 +45,20 @@ void churn_relocation_evict(relocation *set, const plan_window *window, const sp
         churn_relocation_add(set, id, cause);
     }
     if (draft->out_of_memory) return;
-    while (node_at(space, left)->gap_end < evicted_end)
+    while (node_at(space, left)->gap_end < displaced_end)
         churn_space_give_back(space, node_at(space, left)->next);
 
     churn_space_avoid(space, left, false);
     space_range taken = churn_draft_take(draft, left, window->offset, request);
-    // The evicted ranges may stick out of the window. Nothing may go to those bytes, or two moves could each
-    // wait for the other.
-    churn_draft_add_placeholder(draft, left, evicted_start, window->offset, request->image);
-    space_range after = churn_draft_add_placeholder(draft, taken, window_end, evicted_end, request->image);
+    // The displaced ranges may stick out of the window. Nothing may go to those bytes, or two moves could
+    // each wait for the other.
+    churn_draft_add_placeholder(draft, left, displaced_start, window->offset, request->image);
+    space_range after = churn_draft_add_placeholder(draft, taken, window_end, displaced_end, request->image);
     if (only_last_sticks_out) set->ranges.items[set->ranges.count - 1].placeholder = after;
 }
 
-// A gap that is hemmed in would stay among the largest, and be tried in vain for every range of this size.
+// A gap with no window around it would stay among the largest, and be tried in vain for every range of this
+// size.
 static void set_aside(relocation *set, space_range gap) {
     if (!draft_reserve(set->draft, &set->set_aside, 1)) return;
     *array_next(&set->set_aside) = gap;
@@ -91,13 +93,13 @@ static bool place(relocation *set, uint32_t index) {
     plan_draft *draft = set->draft;
     space_request request = set->ranges.items[index].request;
     // If a gap is overlooked here, the search for a window comes across it.
-    space_range gap = churn_space_find(draft->copy, &request, !set->may_evict);
+    space_range gap = churn_space_find(draft->copy, &request, !set->may_displace);
     if (!gap && set->may_use_empty_blocks) gap = churn_space_find_empty(draft->copy, request.size);
 
     plan_window window = {0};
     if (gap)
         window = (plan_window){{gap, gap}, lowest_offset(draft->copy, gap, &request), 0};
-    else if (set->may_evict)
+    else if (set->may_displace)
         window = find_window(set, &request);
     if (!window.span.left) return false;
 
@@ -108,13 +110,14 @@ static bool place(relocation *set, uint32_t index) {
     if (before->flags & NODE_ARRIVING) step->near_gap = draft->steps.items[before->owner].near_gap;
 
     if (window.cost) {
-        churn_relocation_evict(set, &window, &request, set->ranges.items[index].cause);
+        churn_relocation_displace(set, &window, &request, set->ranges.items[index].cause);
         return true;
     }
     request.owner = index;
     space_range placed = churn_draft_take(draft, window.span.left, window.offset, &request);
     if (placed) node_at(draft->copy, placed)->flags |= NODE_ARRIVING;
-    // It waits for no range that is yet to be placed, so any of those may wait for it.
+    // This range goes to free bytes, so its move waits for none of the ranges that are yet to be placed. They
+    // may therefore use the rest of its old place, which the placeholder had kept from them.
     space_range placeholder = set->ranges.items[index].placeholder;
     if (placeholder) churn_space_give_back(draft->copy, placeholder);
     return true;

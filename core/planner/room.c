@@ -19,7 +19,7 @@ typedef struct {
     space_request request;
     uint64_t keep_largest; // afterwards, some gap must still be this large
     unsigned tries;
-    bool any_kind;       // only the gap's size matters, so granularity does not
+    bool any_kind;       // only the gap's size matters, so bufferImageGranularity is ignored
     bool for_a_resource; // it prefers the usual alignments, and is worth putting an empty block to use
 } window_goal;
 
@@ -61,8 +61,8 @@ static window_search choose_window(plan_draft *draft, const window_goal *goal, c
     return plain;
 }
 
-// Makes the copy show the space after the draft's one stage, with no placeholders and the old places free.
-static bool show_steps_made(plan_draft *draft) {
+// Makes the copy show the space after the draft's one phase, with no placeholders and the old places free.
+static bool apply_steps_to_copy(plan_draft *draft) {
     draft->out_of_memory |= !churn_space_copy(draft->copy, draft->original);
     for (size_t i = 0; i < draft->steps.count && !draft->out_of_memory; i++)
         churn_space_give_back(draft->copy, draft->steps.items[i].range);
@@ -80,14 +80,14 @@ static bool show_steps_made(plan_draft *draft) {
 static bool clear_window(plan_draft *draft, const window_search *search, const window_goal *goal) {
     if (!draft_reserve(draft, &draft->cleared, 1)) return false;
     *array_next(&draft->cleared) = search->cheapest.span;
-    relocation set = {.draft = draft, .may_evict = true, .may_use_empty_blocks = goal->for_a_resource};
-    churn_relocation_evict(&set, &search->cheapest, &search->request, 0);
+    relocation set = {.draft = draft, .may_displace = true, .may_use_empty_blocks = goal->for_a_resource};
+    churn_relocation_displace(&set, &search->cheapest, &search->request, 0);
     bool cleared = !churn_relocation_run(&set) && !draft->out_of_memory;
     churn_relocation_free(&set);
     // The window may be smaller than a gap that was badly aligned, and its ranges may have gone to that gap.
     return cleared &&
            (goal->keep_largest <= search->request.size ||
-            (show_steps_made(draft) && churn_space_largest_free(draft->copy) >= goal->keep_largest));
+            (apply_steps_to_copy(draft) && churn_space_largest_gap(draft->copy) >= goal->keep_largest));
 }
 
 static space_range largest_range_in(const churn_space *space, plan_span span) {
@@ -97,7 +97,7 @@ static space_range largest_range_in(const churn_space *space, plan_span span) {
     return largest;
 }
 
-// A window's ranges may find no place, or only by evicting many more. Its largest range is the likeliest
+// A window's ranges may find no place, or only by displacing many more. Its largest range is the likeliest
 // cause, so the next try leaves that one where it is. The last third of the tries leave any that is nearly as
 // large.
 static bool open_window(plan_draft *draft, const window_goal *goal) {
@@ -126,16 +126,16 @@ static bool open_window(plan_draft *draft, const window_goal *goal) {
     return draft->steps.count;
 }
 
-// For a draft whose copy shows all its steps made: adds a stage that opens a window, and updates the copy.
+// For a draft whose copy shows all its steps made: adds a phase that opens a window, and updates the copy.
 static bool append_window(plan_draft *draft, const window_goal *goal) {
     churn_space_avoid_all(draft->copy, false);
     plan_draft next = {.original = draft->copy};
-    bool found = churn_draft_measure(&next) && open_window(&next, goal) && show_steps_made(&next) &&
-                 draft_reserve(draft, &draft->steps, next.steps.count);
+    bool found = churn_draft_measure_blocks(&next) && open_window(&next, goal) &&
+                 apply_steps_to_copy(&next) && draft_reserve(draft, &draft->steps, next.steps.count);
     if (found) {
         for (size_t i = 0; i < next.steps.count; i++)
             *array_next(&draft->steps) = next.steps.items[i];
-        draft->steps.items[draft->steps.count - 1].ends_stage = true;
+        draft->steps.items[draft->steps.count - 1].ends_phase = true;
         draft->bytes += next.bytes;
         draft->copy = next.copy;
         next.copy = next.original;
@@ -151,12 +151,12 @@ bool churn_draft_reopen_gap(plan_draft *draft, uint64_t size) {
         &(window_goal){.request = {.size = size, .alignment = 1}, .tries = MAX_TRIES, .any_kind = true});
 }
 
-// For when the gaps are too small for what any window holds.
+// When no window's ranges fit the gaps that there are, joining holes first makes larger ones.
 static bool join_then_open(plan_draft *draft, space_block block, const window_goal *goal) {
     churn_draft_join_for_room(draft, block, &goal->request);
     if (!draft->steps.count || draft->out_of_memory) return false;
     if (!churn_space_fits(draft->copy, &goal->request)) return append_window(draft, goal);
-    return churn_space_largest_free(draft->copy) >= goal->keep_largest;
+    return churn_space_largest_gap(draft->copy) >= goal->keep_largest;
 }
 
 static bool open_room(plan_draft *draft, space_block freest, const window_goal *goal) {
@@ -176,10 +176,11 @@ void churn_draft_room(plan_draft *draft, const space_request *room) {
     }
     if (room->size > free_bytes || room->size > largest_block) return;
 
-    window_goal goal = {*room, churn_space_largest_free(draft->original), MAX_TRIES, .for_a_resource = true};
+    window_goal goal = {*room, churn_space_largest_gap(draft->original), MAX_TRIES, .for_a_resource = true};
     if (open_room(draft, freest, &goal)) return;
-    // Only alignment or granularity keeps the request out of the largest gap. A window of that size loses
-    // nothing.
+    // The request may be smaller than the largest gap, and kept out of it only by alignment or granularity.
+    // Opening a small window may then have failed because it would shrink that gap, but a window as large as
+    // the gap cannot.
     goal.request.size = goal.keep_largest;
     if (room->size >= goal.keep_largest || !open_room(draft, freest, &goal)) churn_draft_clear(draft);
 }
@@ -193,7 +194,7 @@ void churn_draft_large_gap(plan_draft *draft) {
         most_free = max_u64(most_free, stats->free);
     }
     if (!free_bytes || free_bytes < (used + free_bytes) / FREE_SHARE) return;
-    uint64_t largest = churn_space_largest_free(draft->original);
+    uint64_t largest = churn_space_largest_gap(draft->original);
     if (largest > most_free / LARGEST_GAP_SHARE) return;
 
     // The sizes to try, in 32nds of what one block has free. A gap must at least double to be worth its

@@ -1,17 +1,17 @@
-// Compaction within a block. The ranges above the first hole slide down into it, as many in each stage as it
+// Compaction within a block. The ranges above the first hole slide down into it, as many in each phase as it
 // holds. So the hole travels up the block, and grows by each hole that it meets.
 //
 // A copy must not overlap its source, so a range that is larger than the hole cannot slide. It moves away to
 // some other gap instead, which widens the hole.
-#include "planner/stage.h"
+#include "planner/phase.h"
 #include "planner/strategies.h"
 
 enum {
-    // The hole is widened to this share of the way ahead. Without that, a job on the benchmark's "small"
-    // workload takes 14 times the passes.
+    // The hole is widened to an eighth of the distance that it still has to travel. Without that, a job on
+    // the benchmark's "small" workload takes 14 times the passes.
     HOLE_SHARE = 8,
     // Where there is no room to widen it, a hole of a few bytes is not worth more passes than this.
-    MAX_STAGES = 512,
+    MAX_PHASES = 512,
 };
 
 typedef struct {
@@ -51,7 +51,7 @@ static space_range slide_into(plan_draft *draft, travelling_hole *hole) {
     space_range id = next_range(space, hole);
     for (; may_move(space, id) && in_the_way(space, hole, id); id = node_at(space, id)->next) {
         space_request request = range_request(space, id);
-        space_range to = fits_gap(space, hole->gap, &request) ? churn_stage_move(draft, id, hole->gap) : 0;
+        space_range to = fits_gap(space, hole->gap, &request) ? churn_phase_move(draft, id, hole->gap) : 0;
         if (!to) break;
         churn_space_avoid(space, id, true);
         advance_to(space, hole, to);
@@ -59,7 +59,7 @@ static space_range slide_into(plan_draft *draft, travelling_hole *hole) {
     return id;
 }
 
-// Moves ranges away, from `id` up, until the hole will be wide enough in the next stage.
+// Moves ranges away, from `id` up, until the hole will be wide enough in the next phase.
 static void widen(plan_draft *draft, const travelling_hole *hole, space_range id) {
     churn_space *space = draft->copy;
     for (; may_move(space, id) && in_the_way(space, hole, id); id = node_at(space, id)->next) {
@@ -67,22 +67,22 @@ static void widen(plan_draft *draft, const travelling_hole *hole, space_range id
         uint64_t offset = range_offset(space, id), ahead = max_u64(hole->last_start, offset) - offset;
         uint64_t start = lowest_offset(space, hole->gap, &request);
         if (start + max_u64(request.size, ahead / HOLE_SHARE) <= offset) return;
-        if (churn_stage_move_away(draft, id)) continue;
+        if (churn_phase_move_away(draft, id)) continue;
         // The gap just above the range is the last resort, since the hole meets it there again at once.
-        if (start + request.size > offset && fits_gap(space, id, &request) && churn_stage_move(draft, id, id))
+        if (start + request.size > offset && fits_gap(space, id, &request) && churn_phase_move(draft, id, id))
             churn_space_avoid(space, id, true);
         return;
     }
 }
 
-// Drafts one stage for all blocks together, and returns how many holes travel on.
-static size_t slide_one_stage(plan_draft *draft, travelling_hole *holes, size_t count) {
+// Drafts one phase for all blocks together, and returns how many holes travel on.
+static size_t slide_one_phase(plan_draft *draft, travelling_hole *holes, size_t count) {
     churn_space *space = draft->copy;
     for (travelling_hole *hole = holes; hole < holes + count; hole++) {
         skip_ranges_that_stay(space, hole);
         if (hole->gap) widen(draft, hole, slide_into(draft, hole));
     }
-    bool moved = churn_stage_end(draft);
+    bool moved = churn_phase_end(draft);
 
     size_t travelling = 0;
     for (travelling_hole *hole = holes; hole < holes + count; hole++) {
@@ -104,9 +104,9 @@ void churn_slide_down(plan_draft *draft, space_block only, const space_request *
         *array_next(&travelling) = (travelling_hole){holes.first, last->gap_start, last->gap_end};
         churn_space_avoid(space, holes.first, true);
     }
-    while (travelling.count && draft->stages_ended < MAX_STAGES && !draft->out_of_memory &&
+    while (travelling.count && draft->phases_ended < MAX_PHASES && !draft->out_of_memory &&
            !(room && churn_space_fits(space, room)))
-        travelling.count = slide_one_stage(draft, travelling.items, travelling.count);
+        travelling.count = slide_one_phase(draft, travelling.items, travelling.count);
     churn_space_avoid_all(space, false);
     array_free(&travelling);
 }
@@ -115,7 +115,7 @@ static bool move_to_end_of_gap(plan_draft *draft, space_range range, space_range
     space_request request = range_request(draft->copy, range);
     if (!may_move(draft->copy, range) || !fits_gap(draft->copy, gap, &request)) return false;
     uint64_t offset = align_down(highest_end(draft->copy, gap, &request) - request.size, request.alignment);
-    return churn_stage_move_to(draft, range, gap, offset);
+    return churn_phase_move_to(draft, range, gap, offset);
 }
 
 bool churn_slide_up(plan_draft *draft, block_holes holes) {
@@ -125,12 +125,12 @@ bool churn_slide_up(plan_draft *draft, block_holes holes) {
         if (!may_move(space, id)) return false;
 
     space_range id = holes.widest;
-    while (id != holes.first && draft->stages_ended < MAX_STAGES / 2) {
+    while (id != holes.first && draft->phases_ended < MAX_PHASES / 2) {
         space_range gap = id;
         while (id != holes.first && move_to_end_of_gap(draft, id, gap))
             id = node_at(space, id)->prev;
         if (id == gap) break;
-        churn_stage_end(draft);
+        churn_phase_end(draft);
     }
     return id != holes.widest;
 }

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     space_request request;
     uint64_t max_size;    // a larger range may not be moved out
-    uint64_t largest_gap; // a larger range will have to evict others in turn, so it costs double
+    uint64_t largest_gap; // a larger range will have to displace others in turn, so it costs double
     uint64_t visits;      // counts the ranges looked at
     plan_window cheapest;
 } window_search;

@@ -76,10 +76,10 @@ static uint64_t largest_range(const pool *p) {
 // Returns whether there was surely room to hop: a hole that any range fits.
 static bool check_joining(pool *p) {
     layout before = measure(p);
-    bool roomy = before.blocks == 1 && churn_space_largest_free(p->space) >= largest_range(p);
+    bool roomy = before.blocks == 1 && churn_space_largest_gap(p->space) >= largest_range(p);
     run(p, PLAN_FULL, 0);
     assert_true(p->bytes <= 3 * before.used);
-    roomy |= churn_space_largest_free(p->space) >= largest_range(p);
+    roomy |= churn_space_largest_gap(p->space) >= largest_range(p);
     if (roomy) assert_int_equal(measure(p).splits, 0);
     run(p, PLAN_FULL, 0);
     assert_int_equal(p->moves, 0);

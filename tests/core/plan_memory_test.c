@@ -47,7 +47,7 @@ static uint64_t fill_a_space(void) {
         assert_true(churn_space_prepare(space) || (claim_refusal() && churn_space_prepare(space)));
         space_request request = {.size = 100, .alignment = i < 1000 ? 512 : 256};
         sum += i * churn_space_place(space, churn_space_take(space, &request)).offset;
-        sum += churn_space_largest_free(space);
+        sum += churn_space_largest_gap(space);
     }
     assert_true(churn_space_consistent(space));
     churn_space_destroy(space);
@@ -73,7 +73,7 @@ static bool plan_with_failure(uint64_t seed, plan_strategy strategy, uint64_t ro
     run(&p, strategy, room);
     bool failed = countdown < 0;
     countdown = -1;
-    assert_true(churn_space_largest_free(p.space) >= room);
+    assert_true(churn_space_largest_gap(p.space) >= room);
     *result = measure(&p);
     free_pool(&p);
     return failed;

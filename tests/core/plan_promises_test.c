@@ -32,7 +32,7 @@ static pool awkward_pool(uint64_t seed) {
 
 // Half are about the size of the largest gap, where alignment and kind decide whether they fit.
 static plan_goal any_room(pool *p) {
-    uint64_t largest = churn_space_largest_free(p->space);
+    uint64_t largest = churn_space_largest_gap(p->space);
     space_request room = {.size = 1 + (below(p, 2) ? below(p, MIB) : largest - below(p, largest / 16 + 1))};
     room.alignment = (uint64_t)1 << below(p, 19);
     room.image = below(p, 2);
@@ -52,13 +52,13 @@ static void a_plan_that_empties_no_block_keeps_the_largest_gap(void **state) {
     for (plan_strategy strategy = PLAN_BALANCED; strategy <= PLAN_EMPTY_BLOCKS; strategy++) {
         for (uint64_t seed = 0; seed < SEEDS; seed++) {
             pool p = awkward_pool(seed);
-            uint64_t largest = churn_space_largest_free(p.space),
+            uint64_t largest = churn_space_largest_gap(p.space),
                      in_use = churn_space_usage(p.space).in_use.bytes;
             run_goal(&p, any_goal(&p, strategy));
             uint64_t in_use_after = churn_space_usage(p.space).in_use.bytes;
             assert_true(in_use_after <= in_use || strategy == PLAN_ROOM);
             if (in_use_after >= in_use) {
-                assert_true(churn_space_largest_free(p.space) >= largest);
+                assert_true(churn_space_largest_gap(p.space) >= largest);
                 moved_in_place[strategy] += p.moves > 0;
             }
             free_pool(&p);
@@ -83,7 +83,7 @@ static void a_room_is_reached_exactly_if_its_request_then_fits(void **state) {
         p.decline_one_in = undisturbed ? 0 : (unsigned)below(&p, 10);
         plan_goal goal = any_room(&p);
         bool fitted = churn_space_fits(p.space, &goal.room);
-        bool large_enough = churn_space_largest_free(p.space) >= goal.room.size;
+        bool large_enough = churn_space_largest_gap(p.space) >= goal.room.size;
         bool reached = run_goal(&p, goal);
         assert_int_equal(reached, can_take(&p, &goal.room));
         if (undisturbed) assert_int_equal(p.moves > 0, reached && !fitted);
@@ -102,7 +102,7 @@ static void a_badly_aligned_gap_moves_whole(void **state) {
     add(&p, (space_request){.size = 4, .alignment = 1, .movable = true});
     add(&p, (space_request){.size = 300 * KIB, .alignment = 4, .movable = true});
     assert_true(run_goal(&p, (plan_goal){PLAN_ROOM, .room = {.size = 600 * KIB, .alignment = 512 * KIB}}));
-    assert_int_equal(churn_space_largest_free(p.space), 724 * KIB - 4);
+    assert_int_equal(churn_space_largest_gap(p.space), 724 * KIB - 4);
     free_pool(&p);
 }
 

@@ -99,7 +99,7 @@ static void balanced_gathers_shattered_space(void **state) {
     (void)state;
     pool p = striped_pool();
     run(&p, PLAN_BALANCED, 0);
-    assert_int_equal(churn_space_largest_free(p.space), 8 * MIB);
+    assert_int_equal(churn_space_largest_gap(p.space), 8 * MIB);
     assert_int_equal(p.bytes, 4 * MIB);
     run(&p, PLAN_BALANCED, 0);
     assert_int_equal(p.moves, 0);
@@ -115,7 +115,7 @@ static void room_opens_while_the_script_allocates(void **state) {
         add_sized(&p, 64 * KIB);
         add_sized(&p, 10 * KIB);
     } while (!run_pass(&p, plan));
-    assert_true(churn_space_largest_free(p.space) >= 2 * MIB);
+    assert_true(churn_space_largest_gap(p.space) >= 2 * MIB);
     assert_int_equal(p.bytes, MIB);
     churn_plan_destroy(plan);
     free_pool(&p);
@@ -142,7 +142,7 @@ static void room_under_churn_is_reached_if_the_free_bytes_allow(void **state) {
             }
             assert_true(++p.passes < 1000);
         } while (!run_pass(&p, plan));
-        bool open = churn_space_largest_free(p.space) >= room;
+        bool open = churn_space_largest_gap(p.space) >= room;
         assert_int_equal(open, MIB - measure(&p).used >= room);
         ++*(open ? &reached : &starved);
         churn_plan_destroy(plan);
@@ -162,7 +162,7 @@ static void room_joins_gaps_too_small_for_any_range(void **state) {
     assert_false(run(&p, PLAN_BALANCED, 6 * KIB));
     assert_int_equal(p.moves, 0);
     run(&p, PLAN_BALANCED, 5 * KIB);
-    assert_int_equal(churn_space_largest_free(p.space), 5 * KIB);
+    assert_int_equal(churn_space_largest_gap(p.space), 5 * KIB);
     free_pool(&p);
 }
 
@@ -195,7 +195,7 @@ static void balanced_allows_for_padding(void **state) {
     free_pool(&p);
 }
 
-static void a_range_that_fits_no_gap_evicts_or_stays(void **state) {
+static void a_range_that_fits_no_gap_displaces_or_stays(void **state) {
     (void)state;
     for (plan_strategy strategy = PLAN_BALANCED; strategy <= PLAN_FAST; strategy++) {
         // The emptiest block holds 6 GiB in one piece; the others have 1 GiB ranges, pinned in the first two.
@@ -259,7 +259,7 @@ int main(void) {
         cmocka_unit_test(room_joins_gaps_too_small_for_any_range),
         cmocka_unit_test(sparse_blocks_become_one),
         cmocka_unit_test(balanced_allows_for_padding),
-        cmocka_unit_test(a_range_that_fits_no_gap_evicts_or_stays),
+        cmocka_unit_test(a_range_that_fits_no_gap_displaces_or_stays),
         cmocka_unit_test(a_declined_move_costs_no_block_that_another_can_free),
         cmocka_unit_test(small_ranges_move_past_those_above_the_limit),
     };

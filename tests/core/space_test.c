@@ -180,7 +180,7 @@ static void agrees_with_the_model(void **state) {
         m->space = churn_space_create(m->granularity);
         for (int step = 0; step < 6000; step++) {
             random_step(m, step % 3000 < 2000);
-            if (!below(m, 4)) assert_int_equal(churn_space_largest_free(m->space), model_largest(m));
+            if (!below(m, 4)) assert_int_equal(churn_space_largest_gap(m->space), model_largest(m));
             if (!below(m, 64)) assert_true(churn_space_consistent(m->space));
         }
         churn_space_destroy(m->space);
@@ -227,7 +227,7 @@ static void finds_the_few_gaps_that_align(void **state) {
     }
     for (int i = 0; i < GAPS; i++) {
         assert_int_equal(take(space, 128, 256, false) != 0, i < GAPS / ALIGNED_EVERY);
-        assert_int_equal(churn_space_largest_free(space), 128);
+        assert_int_equal(churn_space_largest_gap(space), 128);
     }
     assert_true(churn_space_consistent(space));
     churn_space_destroy(space);
@@ -240,7 +240,7 @@ static void offsets_may_come_in_any_order(void **state) {
     churn_space *space = one_block(1, (uint64_t)SLOTS * SIZE);
     for (uint64_t i = 0; i < SLOTS; i++)
         place_buffer(space, i * STRIDE % SLOTS * SIZE, SIZE);
-    assert_int_equal(churn_space_largest_free(space), 0);
+    assert_int_equal(churn_space_largest_gap(space), 0);
     assert_true(churn_space_consistent(space));
     for (space_range range; (range = churn_space_next(space, 0, 0));)
         churn_space_give_back(space, range);
@@ -262,7 +262,7 @@ static void asking_changes_no_choice(void **state) {
             churn_space_give_back(left_alone, *range);
         }
         uint64_t size = 1 + churn_rng_upto(&rng, 400), alignment = (uint64_t)1 << churn_rng_upto(&rng, 9);
-        churn_space_largest_free(asked);
+        churn_space_largest_gap(asked);
         churn_space_fits(asked, &(space_request){.size = 1 + size / 2, .alignment = 512});
         *range = take(asked, size, alignment, step % 2);
         assert_int_equal(take(left_alone, size, alignment, step % 2), *range);

@@ -127,7 +127,7 @@ static int small_space(lua_State *L) {
             return luaL_error(L, "out of memory");
         churn_space_add_block(spaces[i], block_size);
         churn_space_take(spaces[i], &(space_request){.size = 1, .alignment = 1});
-        churn_space_largest_free(spaces[i]);
+        churn_space_largest_gap(spaces[i]);
     }
     lua_pushinteger(L, (lua_Integer)((heap_bytes() - before) / SPACES));
     for (size_t i = 0; i < SPACES; i++)

@@ -1,7 +1,7 @@
-// Drafting one stage after another, as joining does. A moved range keeps its old place in the copy until its
-// stage ends, just as it will in a real pass.
-#ifndef CHURN_PLANNER_STAGE_H
-#define CHURN_PLANNER_STAGE_H
+// Drafting one phase after another, as joining does. A moved range keeps its old place in the copy until its
+// phase ends, just as it will in a real pass.
+#ifndef CHURN_PLANNER_PHASE_H
+#define CHURN_PLANNER_PHASE_H
 
 #include "planner/draft.h"
 
@@ -25,19 +25,20 @@ typedef struct {
     space_range largest_range; // between the first and the last
 } block_holes;
 
-// ---- stage.c ----
+// ---- phase.c ----
 
 block_holes churn_holes_of(const churn_space *space, space_block block);
 // Returns the new range, or 0 if the host is out of memory.
-space_range churn_stage_move_to(plan_draft *draft, space_range range, space_range gap, uint64_t offset);
+space_range churn_phase_move_to(plan_draft *draft, space_range range, space_range gap, uint64_t offset);
 // The same, to the start of the gap.
-space_range churn_stage_move(plan_draft *draft, space_range range, space_range gap);
+space_range churn_phase_move(plan_draft *draft, space_range range, space_range gap);
 // Moves a range to the best gap that is not avoided, and avoids its own. False if no other gap fits it.
-bool churn_stage_move_away(plan_draft *draft, space_range range);
+bool churn_phase_move_away(plan_draft *draft, space_range range);
 // Moves away all that is in the block's cheapest window for the request, or nothing.
-bool churn_stage_clear_window(plan_draft *draft, space_block block, space_request request);
-// False if the stage had no moves.
-bool churn_stage_end(plan_draft *draft);
+bool churn_phase_clear_window(plan_draft *draft, space_block block, space_request request);
+// Ends the phase: frees the old places in the copy, and lets the moved ranges move again. False if the phase
+// had no moves.
+bool churn_phase_end(plan_draft *draft);
 
 // ---- slide.c ----
 
