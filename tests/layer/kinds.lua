@@ -1,5 +1,6 @@
 -- One small program for each kind of hazard. `run(dev, let_through)` commits it. With `let_through`, the device is
--- permissive, and a kind that this does not cover gets to the driver in another way.
+-- permissive, and a kind that this does not cover gets to the driver in another way. What the driver is given must
+-- break a rule of Vulkan, or the layer's silence would say nothing.
 local churn = require "vkchurn"
 local insider = require "insider"
 
@@ -83,6 +84,14 @@ kind("A barrier that is one byte short", function(dev)
   cmd:copy(victim, buffer(dev)):submit()
 end)
 
+kind("A barrier that names the wrong stage", function(dev)
+  local victim = buffer(dev)
+  local cmd = dev.graphics:commands():fill(victim, 1)
+  cmd:barrier(victim, "transfer_write", "shader_read", { to_stages = "fragment" })
+  cmd:read(dev:descriptor_set { victim }, { stage = "vertex" })
+  cmd:submit()
+end)
+
 kind("A texture in the wrong layout", function(dev)
   local victim = dev:texture(texture())
   local cmd = dev.graphics:commands():barrier(victim, "none", "transfer_write", { layout = "shader_read" })
@@ -93,6 +102,14 @@ kind("Two queues with no wait", function(dev)
   local victim = buffer(dev)
   dev.transfer:commands():fill(victim, 1):submit()
   dev.graphics:commands():copy(victim, buffer(dev)):submit()
+end)
+
+kind("Two aliased buffers are written, with only an execution dependency", function(dev)
+  local heap = dev:heap { size = churn.MiB, aliasing = true }
+  local old = dev:buffer { size = 256, heap = heap, offset = 0 }
+  local new = dev:buffer { size = 256, heap = heap, offset = 0 }
+  local cmd = dev.graphics:commands():fill(old, 1)
+  cmd:alias(new, "none", "none", { from_stages = "all", to_stages = "all" }):fill(new, 2):submit()
 end)
 
 kind("The CPU writes what the GPU may be reading", function(dev)
@@ -113,37 +130,40 @@ kind("The CPU reads after a wait, with no barrier to the host", function(dev)
   victim:map():read(0, 4)
 end)
 
-kind("A buffer is released under a list", function(dev, let_through)
-  local victim, marker = buffer(dev), buffer(dev, "readback")
-  dev.graphics:commands():fill(victim, 1):fill(marker, 2):submit()
-  -- Lavapipe works in order. Once the marker is written the release is harmless, though no fence has said so.
-  while let_through and marker:map():read(0, 256) ~= churn.pattern(2, 256) do
+-- Submits a list that uses the buffer. Lavapipe works in order, so once the marker is written it is harmless to destroy
+-- the buffer, though no fence has said so.
+local function use_and_finish_unseen(dev, victim)
+  local marker = buffer(dev, "readback")
+  dev.graphics:commands():copy(victim, buffer(dev)):fill(marker, 2):submit()
+  while marker:map():read(0, 256) ~= churn.pattern(2, 256) do
     require("luv").sleep(1)
   end
-  if let_through then insider.forget_uses(victim) end
+  insider.forget_uses(victim)
+end
+
+kind("A buffer is released under a list", function(dev, let_through)
+  local victim = buffer(dev)
+  if let_through then
+    use_and_finish_unseen(dev, victim)
+  else
+    dev.graphics:commands():copy(victim, buffer(dev)):submit()
+  end
   victim:release()
 end)
 
 kind("A pass is ended under a frame in flight", function(dev, let_through)
   local victim = buffer(dev)
-  read(dev.graphics, dev:descriptor_set { victim }):submit()
-  if let_through then insider.forget_uses(victim) end
-  local job = dev:defragment { strategy = "all" }
-  job:begin_pass()
-  job:end_pass()
-end)
-
-kind("A stale set is used while the old copy lives", function(dev, let_through)
-  local victim = buffer(dev)
-  local set = dev:descriptor_set { victim }
-  -- To Vulkan, a move is a copy to another buffer.
-  if let_through then
-    dev.compute:commands():copy(victim, buffer(dev)):submit()
-  else
-    dev:defragment({ strategy = "all" }):begin_pass()
+  if not let_through then
+    read(dev.graphics, dev:descriptor_set { victim }):submit()
+    local job = dev:defragment { strategy = "all" }
+    job:begin_pass()
+    return job:end_pass()
   end
-  dev.graphics:wait_for(dev.compute, dev.compute:submitted())
-  read(dev.graphics, set):submit()
+  -- To Vulkan, a pass copies to another buffer, waits, and destroys the old one. On lavapipe's one queue that wait
+  -- would cover the frame, so here the frame comes after the copy, as it may on a GPU.
+  dev.compute:wait(dev.compute:commands():copy(victim, buffer(dev)):submit())
+  use_and_finish_unseen(dev, victim)
+  victim:release()
 end)
 
 kind("A buffer and a texture on the same bytes", neighbours(0))

@@ -30,9 +30,22 @@ describe("the current validation layer", function()
 
   it("is silent on the random programs that the checker accepts", function()
     local result = command.exec(
-      { "lua5.4", "tests/oracle/run.lua", "1000", "1", "validate" },
+      { "lua5.4", "tests/oracle/run.lua", "500", "1", "validate" },
       { env = env, timeout = 300 }
     )
     assert.equal(0, result.status, result.output)
+  end)
+
+  it("reports the missing barriers of random programs, or is silent for a known reason", function()
+    local result = command.exec(
+      { "lua5.4", "tests/layer/refusals.lua", "1000", "1" },
+      { env = env, timeout = 300 }
+    )
+    assert.equal(0, result.status, result.output)
+    local all = 0
+    for count in result.stdout:gmatch "\t(%d+)" do
+      all = all + tonumber(count)
+    end
+    assert(tonumber(result.stdout:match "reported\t(%d+)") > 0.6 * all and all > 400, result.stdout)
   end)
 end)

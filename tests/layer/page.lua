@@ -1,6 +1,7 @@
 -- The text of docs/faults.md.
 local command = require "tests.support.command"
 local faults = require "vkchurn.faults"
+local silences = require "tests.layer.silences"
 
 local page = {}
 
@@ -29,13 +30,29 @@ wrong command. If that has several hazards, the first of these is reported: `ali
 local COMPARISON = [[
 ## Beside the validation layer
 
-Each row is a small program, run on lavapipe: once as usual, and once with the mistake let through to Khronos's
-validation layer 1.4.341, with synchronization validation and shader accesses on. Lavapipe has one queue, so the
-layer sees work for different queues as submitted in order; there, a pass that ends early does no harm. `make
-faults-doc` measures the table.
+The two do different jobs. Khronos's validation layer checks any application against thousands of Vulkan's rules.
+vkchurn checks only its own scenarios, and only their use of memory. Everything here was run on lavapipe, under layer
+1.4.341 with synchronization validation and shader accesses on.
+
+**The table is no score.** We chose its rows from what vkchurn checks, to show where the layer is not enough, and it
+has no row for what only the layer checks. Each row is a small program, run once as usual, and once with the mistake
+let through to the layer as Vulkan calls that break the specification. `make faults-doc` measures it.
 
 | Hazard | vkchurn | The layer |
 |---|---|---|
+%s
+
+`stale_descriptor` and `stale_mapping` have no row. To use a moved resource's old copy is legal Vulkan until that copy
+is destroyed, so the layer has nothing to report.
+
+`make layer` compares the two on random programs, in both directions:
+
+- **What vkchurn accepts is silent under the layer.** The layer cannot see a read by `cmd:use` or by device address, and
+  so misses the order that such a read gives the writes around it. Under `--validate`, vkchurn adds a barrier wherever a
+  write is ordered only by way of a read or of another barrier, so the layer does not test those orders.
+- **What vkchurn refuses as `missing_barrier` is let through, and the layer reports it,** in about two cases of three.
+  Each of the others must have one of these reasons:
+
 %s
 
 `--validate` runs any scenario under the installed layer, and a report fails it. A layer older than 1.3.296, such as
@@ -43,10 +60,24 @@ Debian 12's, raises false alarms between submissions, so it is asked to check on
 
 ## How the checker is tested
 
-`make oracle` runs 100,000 random programs on a device and on a slow model that searches the happens-before graph.
-The two must agree on each refusal and its two accesses, on the number of barriers, and on every byte read back.
-Each program is then run again with one wait or barrier removed. `make mutants` breaks the checker's rules one at a
-time, to show that the programs notice.]]
+`make oracle` runs 100,000 random programs on a device and on a slow model of the specification's chapters on
+synchronization, memory and resources. The programs use stages, queues, aliasing, ownership, flushes, tables and jobs.
+The two must agree on each refusal and its two accesses, on the number of barriers, and on every byte read back. Advice
+that is code is pasted into the program, and must cure the fault. Each program is then run again with one wait, barrier,
+stage, access, region, flush, invalidate, alias or handover removed or narrowed. `make mutants` breaks the checker's
+rules one at a time, to show that the programs notice.]]
+
+local WIDTH = 120
+
+-- An item of a list within a list.
+local function wrapped_item(text)
+  local lines = { "  -" }
+  for word in text:gmatch "%S+" do
+    if #lines[#lines] + 1 + #word > WIDTH then lines[#lines + 1] = "   " end
+    lines[#lines] = lines[#lines] .. " " .. word
+  end
+  return table.concat(lines, "\n")
+end
 
 -- Returns a list of { name, code, report }, from the layer that the environment chooses.
 function page.measure(env)
@@ -88,8 +119,15 @@ function page.text(rows)
       verdict(row.report:match "reported: ([%w_-]+)")
     )
   end
+  local reasons = {}
+  for i, reason in ipairs(silences.REASONS) do
+    reasons[i] = wrapped_item(reason.text)
+  end
   local opening, sections = page.fixed_parts()
-  return opening .. COMPARISON:format(table.concat(lines, "\n")) .. "\n\n" .. sections
+  return opening
+    .. COMPARISON:format(table.concat(lines, "\n"), table.concat(reasons, "\n"))
+    .. "\n\n"
+    .. sections
 end
 
 page.path = command.root .. "/docs/faults.md"

@@ -1,11 +1,16 @@
--- The resources of random programs, cut into cells that no access divides: runs of a buffer's bytes, or a texture's
--- subresources. Each program cuts its buffers elsewhere, and some cells are a single byte.
+-- The resources of random programs, cut into cells that no access divides. A buffer's cells are runs of bytes, which
+-- each program cuts elsewhere, and some are a single byte. A texture's are boxes of texels of one aspect.
 local shapes = {}
 
 shapes.BUFFER_SIZE, shapes.PERIOD, shapes.ROW = 96, 32, 16
-shapes.MIPS, shapes.LAYERS = 2, 3
-shapes.TEXTURE =
-  { width = 4, height = 2, mips = shapes.MIPS, layers = shapes.LAYERS, format = "r8g8b8a8_uint" }
+shapes.WIDTH, shapes.HEIGHT, shapes.LAYERS = 4, 2, 2
+
+-- A colour texture's first mip has four cells, each half a row. Every other aspect of a subresource is one cell.
+shapes.TILE_WIDTH = 2
+shapes.TEXTURES = {
+  color = { format = "r8g8b8a8_uint", mips = 2 },
+  depth = { format = "d32_sfloat_s8_uint", mips = 1 },
+}
 
 -- The offsets at which a buffer is cut. They repeat, so that copies can shift by a period.
 function shapes.cuts(odd_byte)
@@ -17,7 +22,7 @@ function shapes.cuts(odd_byte)
   return cuts
 end
 
-function shapes.buffer_cells(cuts)
+local function buffer_cells(cuts)
   local cells = {}
   for i = 1, #cuts - 1 do
     cells[i] = { offset = cuts[i], size = cuts[i + 1] - cuts[i] }
@@ -25,12 +30,43 @@ function shapes.buffer_cells(cuts)
   return cells
 end
 
-function shapes.texture_cells()
+local function cells_of_subresource(kind, mip)
+  local texels = shapes.WIDTH * shapes.HEIGHT
+  if kind == "depth" then
+    return {
+      { aspect = "depth", x = 0, y = 0, size = 4 * texels },
+      { aspect = "stencil", x = 0, y = 0, size = texels },
+    }
+  end
   local cells = {}
-  for mip = 0, shapes.MIPS - 1 do
-    for layer = 0, shapes.LAYERS - 1 do
-      cells[#cells + 1] = { mip = mip, layer = layer, size = mip == 0 and 32 or 8, layout = "undefined" }
+  for y = 0, (shapes.HEIGHT >> mip) - 1 do
+    for x = 0, (shapes.WIDTH >> mip) - 1, shapes.TILE_WIDTH do
+      cells[#cells + 1] = { aspect = "color", x = x, y = y, size = 4 * shapes.TILE_WIDTH }
     end
+  end
+  return cells
+end
+
+-- The cells come in the order of tightly packed bytes. Those of one mip of one layer share a `subresource`.
+local function texture_cells(kind)
+  local cells = {}
+  for mip = 0, shapes.TEXTURES[kind].mips - 1 do
+    for layer = 0, shapes.LAYERS - 1 do
+      local subresource =
+        { mip = mip, layer = layer, layout = "undefined", cells = cells_of_subresource(kind, mip) }
+      for _, cell in ipairs(subresource.cells) do
+        cell.subresource, cells[#cells + 1] = subresource, cell
+      end
+    end
+  end
+  return cells
+end
+
+-- Cells to which nothing has happened yet.
+function shapes.new_cells(resource, cuts)
+  local cells = resource.texture and texture_cells(resource.texture) or buffer_cells(cuts)
+  for _, cell in ipairs(cells) do
+    cell.resource, cell.life, cell.events = resource, cells, {}
   end
   return cells
 end
@@ -39,22 +75,27 @@ local function within(value, first, count)
   return first <= value and value < first + count
 end
 
+local function contains(region, cell)
+  local subresource = cell.subresource
+  if subresource then
+    return within(subresource.mip, region.mip or 0, region.mips or 1)
+      and within(subresource.layer, region.layer or 0, region.layers or 1)
+      and within(cell.x, region.x or 0, region.width or shapes.WIDTH)
+      and within(cell.y, region.y or 0, region.height or shapes.HEIGHT)
+      and cell.aspect == (region.aspect or cell.aspect)
+  elseif region.row_stride then
+    return within(cell.offset, region.offset, shapes.ROW)
+      or within(cell.offset, region.offset + region.row_stride, shapes.ROW)
+  end
+  return within(cell.offset, region.offset or 0, region.size or shapes.BUFFER_SIZE)
+end
+
 -- Without a region, all of them.
 function shapes.select(cells, region)
   if not region then return cells end
   local chosen = {}
   for _, cell in ipairs(cells) do
-    local inside
-    if cell.mip then
-      inside = within(cell.mip, region.mip, region.mips or 1)
-        and within(cell.layer, region.layer, region.layers or 1)
-    elseif region.row_stride then
-      inside = within(cell.offset, region.offset, shapes.ROW)
-        or within(cell.offset, region.offset + region.row_stride, shapes.ROW)
-    else
-      inside = within(cell.offset, region.offset, region.size)
-    end
-    if inside then chosen[#chosen + 1] = cell end
+    if contains(region, cell) then chosen[#chosen + 1] = cell end
   end
   return chosen
 end
@@ -67,7 +108,7 @@ function shapes.size(cells)
   return size
 end
 
--- nil if some were never written.
+-- Returns nil if the bytes of some are not known.
 function shapes.contents(cells)
   local pieces = {}
   for i, cell in ipairs(cells) do
@@ -75,13 +116,6 @@ function shapes.contents(cells)
     pieces[i] = cell.bytes
   end
   return table.concat(pieces)
-end
-
-function shapes.store(cells, bytes)
-  local at = 0
-  for _, cell in ipairs(cells) do
-    cell.bytes, at = bytes and bytes:sub(at + 1, at + cell.size), at + cell.size
-  end
 end
 
 return shapes

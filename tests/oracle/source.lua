@@ -14,21 +14,18 @@ local function literal(value)
 end
 
 local function barrier_arguments(barrier)
-  local options = literal { layout = barrier.layout, region = barrier.region }
-  return ("%s, %s, %s"):format(literal(barrier.from), literal(barrier.to), options)
-end
-
-local function upload_arguments(upload)
-  local size = upload.region.size or upload.region.mip == 0 and 32 or 8
-  return ("churn.pattern(%d, %d), %s"):format(upload.seed, size, literal(upload.region))
+  local options = { layout = barrier.layout, region = barrier.region }
+  options.from_stages, options.to_stages = barrier.from_stages, barrier.to_stages
+  options.release_to, options.acquire_from = barrier.release_to, barrier.acquire_from
+  local text =
+    literal(options):gsub('(release_to = )"(%a+)"', "%1dev.%2"):gsub('(acquire_from = )"(%a+)"', "%1dev.%2")
+  return ("%s, %s, %s"):format(literal(barrier.from), literal(barrier.to), text)
 end
 
 local function copy_options(copy)
   local from, to = copy.source_region, copy.region
-  if copy.rows then
-    return { src = { mip = 0, layer = to.layer, height = 1 }, dst = { mip = 0, layer = to.layer, y = 1 } }
-  elseif from.mip and to.mip then
-    return { src = from, dst = to }
+  if from.mip and to.mip then
+    return { src = from, dst = { mip = to.mip, layer = to.layer, x = to.x, y = to.y, aspect = to.aspect } }
   elseif not from.mip and not to.mip then
     return { src_offset = from.offset, dst_offset = to.offset, size = to.size }
   end
@@ -38,47 +35,94 @@ local function copy_options(copy)
   return options
 end
 
+-- Replaces each $key with that field of the step, and each #key with its literal.
+local function fill_in(template, step)
+  return (
+    template:gsub("([$#])([%a_]+)", function(sign, key)
+      return sign == "$" and tostring(step[key]) or literal(step[key])
+    end)
+  )
+end
+
+local COMMANDS = {
+  upload = "cmd:upload($resource, $data, #region)",
+  download = "$result = cmd:download($resource, #region)",
+  fill = "cmd:fill($resource, $seed)",
+  track = "cmd:track($resource)",
+}
+
+-- The options of a command that takes a set or a table, with a comma before them, or nothing if there are none.
+local function options_of(command)
+  local options =
+    { stage = command.stage, slots = command.slots, region = not command.set and command.region or nil }
+  return next(options) and ", " .. literal(options) or ""
+end
+
 local function command_text(command)
   local kind, resource = command.kind, command.resource
-  if kind == "upload" then return ("cmd:upload(%s, %s)"):format(resource, upload_arguments(command)) end
-  if kind == "barrier" then return ("cmd:barrier(%s, %s)"):format(resource, barrier_arguments(command)) end
-  if kind == "copy" then
+  if COMMANDS[kind] then
+    return fill_in(COMMANDS[kind], command)
+  elseif kind == "barrier" or kind == "alias" then
+    return ("cmd:%s(%s, %s)"):format(kind, resource, barrier_arguments(command))
+  elseif kind == "memory_barrier" then
+    return ("cmd:memory_barrier(%s)"):format(barrier_arguments(command))
+  elseif kind == "copy" then
     return ("cmd:copy(%s, %s, %s)"):format(command.source, resource, literal(copy_options(command)))
-  end
-  if kind == "download" then
-    return ("%s = cmd:download(%s, %s)"):format(command.result, resource, literal(command.region))
-  end
-  if kind == "read" then return ("%s = cmd:read(%s)"):format(command.result, command.set) end
-  if kind == "track" then return ("cmd:track(%s)"):format(resource) end
-  if kind == "render" then
+  elseif kind == "render" then
     local options = { mip = command.region.mip, layer = command.region.layer, clear = command.clear }
     return ("cmd:render(%s, %s)"):format(resource, literal(options))
+  elseif kind == "use" then
+    return ("cmd:use(%s, %q%s)"):format(command.set or resource, command.access, options_of(command))
+  elseif kind == "read" then
+    return ("%s = cmd:read(%s%s)"):format(command.result, command.set, options_of(command))
   end
-  return ("cmd:%s(%s, %d)"):format(kind, command.set or resource, command.seed)
+  return ("cmd:write(%s, %d%s)"):format(command.set, command.seed, options_of(command))
+end
+
+-- What dev:buffer or dev:texture takes for a "create" step, apart from its heap.
+function source.description(step)
+  local usage = { "transfer_src", "transfer_dst", step.storage and "storage" or nil }
+  local description = { name = step.name, usage = usage, sharing = step.exclusive and "exclusive" or nil }
+  if step.texture then
+    local kind = shapes.TEXTURES[step.texture]
+    table.move({ "sampled", step.texture .. "_attachment" }, 1, 2, #usage + 1, usage)
+    description.width, description.height, description.layers = shapes.WIDTH, shapes.HEIGHT, shapes.LAYERS
+    description.format, description.mips = kind.format, kind.mips
+  else
+    table.move({ "uniform", "vertex", "index", "indirect" }, 1, 4, #usage + 1, usage)
+    description.size, description.residency = shapes.BUFFER_SIZE, step.residency
+  end
+  return description
 end
 
 -- Each takes a step and `line`, which adds a line and notes its number in the tables given. The answer goes to `got`.
 local steps = {}
 
 function steps.create(step, line)
-  local usage = { "transfer_src", "transfer_dst", step.storage and "storage" or nil }
-  local description = { name = step.name, usage = usage }
-  if step.texture then
-    table.move({ "sampled", "color_attachment" }, 1, 2, #usage + 1, usage)
-    for key, value in pairs(shapes.TEXTURE) do
-      description[key] = value
-    end
-  else
-    usage[#usage + 1], description.size, description.residency = "uniform", shapes.BUFFER_SIZE, step.residency
-  end
-  local kind = step.texture and "texture" or "buffer"
-  line(('%s = dev:%s%s:on("prepare_move", prepare)'):format(step.name, kind, literal(description)))
+  local description = source.description(step)
+  description.heap, description.offset = step.heap, step.offset
+  local text = literal(description):gsub('heap = "(%w+)"', "heap = %1")
+  line(
+    ('%s = dev:%s%s:on("prepare_move", prepare)'):format(
+      step.name,
+      step.texture and "texture" or "buffer",
+      text
+    )
+  )
+end
+
+local function entry_text(entry)
+  return entry.resource .. (entry.region and ":view" .. literal(entry.region) or "")
+end
+
+function steps.set_slot(step, line)
+  line(("%s:set(%d, %s)"):format(step.name, step.slot, step.entry and entry_text(step.entry)))
 end
 
 function steps.set(step, line)
   local entries = {}
   for i, entry in ipairs(step.entries) do
-    entries[i] = entry.resource .. (entry.region and ":view" .. literal(entry.region) or "")
+    entries[i] = entry_text(entry)
   end
   line(("%s = dev:descriptor_set{ name = %q, %s }"):format(step.name, step.name, table.concat(entries, ", ")))
 end
@@ -91,28 +135,43 @@ function steps.record(step, line)
   line(step.name .. " = cmd")
 end
 
+local IMMEDIATES = {
+  upload = "got = $resource:upload($data, #region)",
+  download = "got = $resource:download(#region)",
+  fill = "got = $resource:fill($seed)",
+}
+
 function steps.immediate(step, line)
-  local command = step.command
-  local arguments = command.kind == "upload" and upload_arguments(command)
-    or literal(command.region or command.seed)
-  line(("got = %s:%s(%s)"):format(command.resource, command.kind, arguments), command)
+  line(fill_in(IMMEDIATES[step.command.kind], step.command), step.command)
 end
 
 function steps.host(step, line)
-  local region, text = step.region
-  if step.mapping and step.seed then
-    text = ("map():write(%d, churn.pattern(%d, %d))"):format(region.offset, step.seed, region.size)
-  elseif step.mapping then
-    text = ("map():read(%d, %d)"):format(region.offset, region.size)
-  else
-    text = step.seed and ("upload(%s)"):format(upload_arguments(step))
-      or ("download%s"):format(literal(region))
-  end
-  line(("got = %s:%s"):format(step.resource, text))
+  if not step.mapping then return line(fill_in(IMMEDIATES[step.data and "upload" or "download"], step)) end
+  local region = step.region
+  line(
+    ("got = %s:%s(%d, %s)"):format(
+      step.mapping,
+      step.data and "write" or "read",
+      region.offset,
+      step.data or region.size
+    )
+  )
 end
 
+function steps.flush(step, line)
+  local region = step.region
+  line(
+    ("%s:%s(%s)"):format(
+      step.mapping or step.resource .. ":map()",
+      step.kind,
+      region and region.offset .. ", " .. region.size or ""
+    )
+  )
+end
+steps.invalidate = steps.flush
+
 function steps.begin_pass(step, line)
-  line "moves = {}"
+  line "moves, asked = {}, {}"
   for _, move in ipairs(step.moves) do
     line(("function moves.%s(e)"):format(move.resource))
     for _, barrier in ipairs(move.barriers) do
@@ -136,22 +195,26 @@ local TEMPLATES = {
   frame = "dev:next_frame()",
   latency = "dev.$queue:set_latency($frames)",
   completed = "got = dev.$queue:completed()",
-  job = 'job = dev:defragment{ strategy = "all", queue = dev.$queue }',
+  job = 'job = dev:defragment{ strategy = "all", queue = dev.$queue, mapped = $mapped }',
+  heap = "$name = dev:heap{ name = #name, size = $size, residency = #residency, aliasing = true }",
+  table = "$name = dev:descriptor_table{ name = #name, slots = $slot_count }",
+  map = "$name = $resource:map()",
   end_pass = "got = job:end_pass()",
 }
 
 function source.write(step, line)
   if steps[step.kind] then return steps[step.kind](step, line) end
-  line((TEMPLATES[step.kind]:gsub("%$(%a+)", step)))
+  line(fill_in(TEMPLATES[step.kind], step))
 end
 
 function source.opening(setup)
   local options =
     { barriers = setup.barriers, frames_in_flight = setup.frames_in_flight, block_size = 1 << 18 }
   options.validate, options.device, options.profile = setup.validate, setup.device, setup.profile
+  options.flush, options.uninitialized = setup.flush, setup.uninitialized
   return {
     ('churn = require "vkchurn"; dev = churn.open%s'):format(literal(options)),
-    "function prepare(e) (moves[e.resource.name] or e.skip)(e) end",
+    "function prepare(e) asked[#asked + 1] = e.resource.name; (moves[e.resource.name] or e.skip)(e) end",
   }
 end
 

@@ -1,15 +1,16 @@
 -- Plays steps on a device and on the model together, and raises where they differ.
-local Model = require "tests.oracle.model"
+local Model = require "tests.oracle.model.device"
 local churn = require "vkchurn"
 local source = require "tests.oracle.source"
 
-local Trial = {}
+local Trial = { STOPPED = {} }
 Trial.__index = Trial
 
-function Trial.new(setup, tally)
+-- `on_refusal(trial, step, fault, predicted_faults)`, if given, is called for each step that both refuse.
+function Trial.new(setup, tally, on_refusal)
   local trial =
     { model = Model.new(setup), lines = source.opening(setup), accepted = {}, sums = {}, tally = tally }
-  trial.env = { require = require }
+  trial.env, trial.on_refusal = { require = require }, on_refusal
   assert(load(table.concat(trial.lines, "\n"), "@program.lua", "t", trial.env))()
   return setmetatable(trial, Trial)
 end
@@ -41,15 +42,16 @@ end
 
 function Trial:compare_fault(fault, faults)
   local predictions = {}
-  for i, predicted in ipairs(faults or {}) do
+  for _, predicted in ipairs(faults or {}) do
     if type(fault) == "table" and matches(fault, predicted) then return self:count(fault.code) end
     local earlier = predicted.earlier or {}
-    predictions[i] = ("%s of %s, lines %s and %s"):format(
+    local text = ("%s of %s, lines %s and %s"):format(
       predicted.code,
       predicted.resource,
       earlier.line,
       predicted.line
     )
+    if text ~= predictions[#predictions] then predictions[#predictions + 1] = text end
   end
   self:differ(
     "the device says %s\nthe model says %s",
@@ -90,18 +92,37 @@ function Trial:compare_state()
     self:expect("the last value submitted", dev[name]:submitted(), #queue)
   end
   for name, object in pairs(model.objects) do
-    if object.cells and object.cells[1].mip and not object.ended then
-      for _, cell in ipairs(object.cells) do
-        self:expect(name, self.env[name]:layout(cell.mip, cell.layer), cell.layout)
+    for _, cell in ipairs(object.texture and not object.ended and not object.inactive and object.cells or {}) do
+      local subresource = cell.subresource
+      if cell == subresource.cells[1] then
+        self:expect(name, self.env[name]:layout(subresource.mip, subresource.layer), subresource.layout)
       end
     end
   end
 end
 
+-- Tells the model what the driver and the profile decide of a new resource.
+function Trial:measure(step)
+  local location, profile = self.env[step.name]:location(), self.env.dev:info().profile
+  local flags = table.concat(profile.types[location.memory_type + 1].flags, " ")
+  step.atom = step.residency ~= "gpu" and not flags:find "host_coherent" and profile.atom or nil
+end
+
+-- The order in which a pass takes its resources is the planner's choice.
+function Trial:sort_moves(moves)
+  local rank = {}
+  for i, name in ipairs(self.env.asked) do
+    rank[name] = i
+  end
+  table.sort(moves, function(move, other)
+    return (rank[move.resource] or 0) < (rank[other.resource] or 0)
+  end)
+end
+
 local UNEVENTFUL = { record = true, result = true, set = true, wait_for = true, latency = true, job = true }
 
--- Returns the device's fault, if both refuse the step.
-function Trial:play(step)
+-- Runs a step on the device alone. Returns whether it was accepted, the fault if not, and the number of its first line.
+function Trial:run(step)
   local lines, first = self.lines, #self.lines + 1
   source.write(step, function(text, ...)
     lines[#lines + 1] = text
@@ -109,14 +130,24 @@ function Trial:play(step)
       each.line = #lines
     end
   end)
-  local faults, answer = self.model:apply(step)
   local text = ("\n"):rep(first - 1) .. table.concat(lines, "\n", first)
   local accepted, fault = pcall(assert(load(text, "@program.lua", "t", self.env)))
+  return accepted, fault, first
+end
+
+-- Returns the device's fault, if both refuse the step.
+function Trial:play(step)
+  local accepted, fault, first = self:run(step)
+  if accepted and step.kind == "create" then self:measure(step) end
+  if step.kind == "begin_pass" then self:sort_moves(step.moves) end
+  local faults, answer = self.model:apply(step)
   self:count "steps"
   if faults or not accepted then
     self:compare_fault(fault, faults)
+    local lines = self.lines
     lines[first] = ("churn.expect_fault(%q, function() %s"):format(fault.code, lines[first])
     lines[#lines] = lines[#lines] .. " end)"
+    if self.on_refusal then self:on_refusal(step, fault, faults) end
   else
     self:compare_answer(self.env.got, answer or {})
     self.accepted[#self.accepted + 1] = step
@@ -125,11 +156,24 @@ function Trial:play(step)
   return fault
 end
 
+-- Ends the program early, with no difference.
+function Trial.stop()
+  error(Trial.STOPPED)
+end
+
+function Trial:run_silently(text)
+  self.lines[#self.lines + 1] = text
+  local silent, fault = pcall(load(text, "@program.lua", "t", self.env))
+  if not silent then self:differ("%s", fault) end
+end
+
+function Trial:check_layer()
+  self:run_silently "dev:check()"
+end
+
 -- The validation layer has its last word on closing.
 function Trial:finish()
-  self.lines[#self.lines + 1] = "dev:check(); dev:close()"
-  local silent, fault = pcall(load(self.lines[#self.lines], "@program.lua", "t", self.env))
-  if not silent then self:differ("%s", fault) end
+  self:run_silently "dev:check(); dev:close()"
 end
 
 function Trial:__close()

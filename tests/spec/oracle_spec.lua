@@ -1,15 +1,36 @@
 local programs = require "tests.oracle.programs"
 
-local COUNT = os.getenv "VKCHURN_SANITIZED" and 400 or 2000
+local COUNT = os.getenv "VKCHURN_SANITIZED" and 600 or 2000
+
+local HAZARDS = {
+  "missing_barrier",
+  "wrong_layout",
+  "queue_hazard",
+  "host_hazard",
+  "in_use",
+  "pass_ended_early",
+  "alias_hazard",
+  "wrong_owner",
+  "undefined_contents",
+  "missing_flush",
+  "missing_invalidate",
+  "stale_mapping",
+}
+local WEAKENED =
+  { "wait", "barrier", "stage", "access", "region", "flush", "invalidate", "alias", "handover" }
 
 describe("the checker", function()
-  it("agrees with the oracle on random programs, which meet every hazard", function()
+  it("agrees with the oracle on random programs, which meet every hazard and follow its advice", function()
     local tally, difference = programs.run { count = COUNT, first = 1 }
     assert(not difference, difference)
-    for what, times in pairs(tally) do
-      assert(times > 0, what)
+    for _, code in ipairs(HAZARDS) do
+      assert(tally[code] and tally["advice followed: " .. code], code)
     end
-    assert(tally["needed removals caught"] > COUNT / 4 and tally["bytes compared"] > 20 * COUNT)
+    local caught = 0
+    for _, what in ipairs(WEAKENED) do
+      caught = caught + assert(tally["weakened, and caught: " .. what], what)
+    end
+    assert(caught > COUNT / 4 and tally["bytes compared"] > 20 * COUNT)
   end)
 
   it("accepts only what the system's validation layer does #nosanitize", function()

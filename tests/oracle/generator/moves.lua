@@ -1,0 +1,183 @@
+-- The things that a program does next. Each takes the generator, and plays a few steps.
+local QUEUES = require("tests.oracle.model.device").QUEUES
+local shapes = require "tests.oracle.shapes"
+
+local moves = {}
+
+function moves:create()
+  self:new_resource()
+end
+
+function moves:list()
+  local list, holdable = self:new_list(self.rng:pick(self.queues)), true
+  for _ = 1, self.rng:int(1, 5) do
+    local command = self:command(list.queue)
+    list.commands[#list.commands + 1] = command
+    -- A table may change while a list is held, and a write could then race with itself.
+    holdable = holdable and not (self.features.tables and command and command.kind == "write")
+  end
+  if not self:record(list) then return end
+  if holdable and self:chance(10) then return table.insert(self.held, list) end
+  self:submit(self.held[1] and self:chance(50) and table.remove(self.held) or list)
+end
+
+-- Narrow accesses among wide reads and a few recurring barriers, all on one buffer and rarely waited for: what the
+-- checker defers, and what it remembers as done, must not change a verdict.
+function moves:hammer()
+  local buffer, whole = self:pick(self.resources), { offset = 0, size = shapes.BUFFER_SIZE }
+  local list = self:new_list(self:chance(85) and "graphics" or "compute")
+  self.habits = self.habits or { self:barrier(buffer), self:barrier(buffer), self:barrier(buffer) }
+  for i = 1, self.rng:int(1, 6) do
+    local kind =
+      self.rng:pick { "upload", "download", "download", "write", "read", "barrier", "barrier", "barrier" }
+    local command = { kind = kind, resource = buffer.name, seed = i, result = self:name "result" }
+    command.region = (kind == "upload" or kind == "write" or self:chance(30)) and self:region(buffer) or whole
+    if kind == "barrier" then
+      local habit = self.rng:pick(self.habits)
+      command.from, command.from_stages, command.to, command.to_stages =
+        habit.from, habit.from_stages, habit.to, habit.to_stages
+    elseif kind == "upload" then
+      self:add_data(command, buffer)
+    elseif kind ~= "download" then
+      command.set = self:new_set({ { resource = buffer.name, region = command.region } }).name
+      command.resource, command.stage = nil, kind == "read" and self:shader_stage(list.queue) or nil
+    end
+    list.commands[i] = command
+  end
+  self:record(list)
+  self:submit(list)
+end
+
+-- A mapping is mostly kept, so that some outlive a move.
+local function mapping_of(self, resource)
+  if not self.mappings[resource] or self:chance(20) then
+    local name = self:name "mapping"
+    if self.trial:play { kind = "map", name = name, resource = resource.name } then return nil end
+    self.mappings[resource] = name
+  end
+  return self.mappings[resource]
+end
+
+local function touch_mapped(self, resource, writing)
+  local step = { kind = "host", resource = resource.name, region = self:region(resource) }
+  step.mapping = self:chance(self.features.flushes and 90 or 60) and mapping_of(self, resource) or nil
+  if writing then self:add_data(step, resource) end
+  local accepted = self:insist(step)
+  if accepted and step.mapping and self.features.flushes and self:chance(50) then
+    local region = self:chance(80) and (self:chance(50) and step.region or self:region(resource)) or nil
+    local kind = (writing or self:chance(20)) and "flush" or "invalidate"
+    self:insist { kind = kind, resource = resource.name, mapping = step.mapping, region = region }
+  end
+end
+
+function moves:touch()
+  local resource = self:pick(self.resources, nil, true)
+  local kind = self.rng:pick { "upload", "upload", "download", "download", "download", "fill" }
+  if resource.residency ~= "gpu" and kind ~= "fill" then
+    return touch_mapped(self, resource, kind == "upload")
+  end
+  local command = self:command("transfer", kind, resource)
+  if command and command.kind == kind then self:insist { kind = "immediate", command = command } end
+end
+
+-- The two usual trips through mapped memory: the CPU writes what the GPU then uses, or it reads what the GPU wrote.
+function moves:round_trip()
+  local resource = self:pick(self.resources, function(each)
+    return each.residency ~= "gpu"
+  end)
+  if not resource then return end
+  local queue, staging = self.rng:pick(self.queues), self:chance(50)
+  if staging then touch_mapped(self, resource, true) end
+  local kind = staging and self.rng:pick { "download", "download", "upload" }
+    or self.rng:pick { "fill", "upload" }
+  self:run_list(queue, { self:command(queue, kind, resource) })
+  if not staging then touch_mapped(self, resource, false) end
+end
+
+function moves:wait()
+  local queue, other = self.rng:pick(QUEUES), self.rng:pick(QUEUES)
+  local step =
+    { kind = self.rng:pick { "wait_for", "wait_for", "wait", "completed", "latency" }, queue = queue }
+  step.other, step.frames = other, self.rng:int(0, 3)
+  step.value = self.rng:int(0, #self.model.queues[step.kind == "wait" and queue or other])
+  self.trial:play(step)
+end
+
+function moves:frame()
+  self.trial:play { kind = "frame" }
+end
+
+function moves:look()
+  if self.results[1] and self:chance(70) then return self:insist(self.rng:pick(self.results)) end
+  self:observe(self:pick(self.resources))
+end
+
+function moves:free()
+  local object = self:chance(30) and self:pick(self.sets, nil, true) or self:pick(self.resources, nil, true)
+  self:insist { kind = self.rng:pick { "release", "release", "retire" }, name = object.name }
+end
+
+function moves:slot()
+  self:set_slot(self:descriptor_table())
+end
+
+-- Both halves of an ownership transfer, which now and then do not match.
+function moves:hand_over()
+  local resource = self:pick(self.resources, function(each)
+    return each.exclusive
+  end)
+  if not resource then return end
+  local owner = self:chance(90) and self.model.objects[resource.name].cells[1].owner or self.rng:pick(QUEUES)
+  local heir = self.rng:pick(QUEUES)
+  if heir == owner or owner == "nobody" then return end
+  local release, acquire = self:barrier(resource), self:barrier(resource)
+  release.release_to, acquire.acquire_from = heir, owner
+  if self:chance(70) then release.region = nil end
+  if self:chance(90) then
+    acquire.region, acquire.layout = release.region, release.layout
+  end
+  if self:chance(95) then self:run_list(owner, { release }) end
+  if self:chance(90) then self:run_list(heir, { acquire, (self:command(heir, nil, resource)) }) end
+end
+
+local function begin_pass(self, kind)
+  local step, by_name = { kind = kind, moves = {} }, {}
+  for _, resource in ipairs(self.movable) do
+    if not self.model.objects[resource.name].ended and self:chance(60) then
+      local barriers = kind == "begin_pass" and self:chance(15) and { self:barrier(resource) } or {}
+      by_name[resource.name] = barriers
+      table.insert(step.moves, { kind = "move", resource = resource.name, barriers = barriers })
+    end
+  end
+  local function fit_stages()
+    for _, move in ipairs(step.moves) do
+      self.fit_stages(move.barriers, self.model.job.queue)
+    end
+    return true
+  end
+  fit_stages()
+  self:insist(step, function(fault)
+    return by_name[fault.resource]
+  end, fit_stages)
+end
+
+function moves:job()
+  if not self.model.job then
+    local job =
+      { kind = "job", queue = self.rng:pick(self.queues), mapped = self.features.mapped_moves or nil }
+    self.trial:play(job)
+    self.movable = {}
+    for _, resource in ipairs(self.resources) do
+      local moves_at_all = not resource.heap and (resource.residency == "gpu" or job.mapped)
+      self.movable[#self.movable + 1] = moves_at_all and resource or nil
+    end
+  end
+  local pass = self.model.job.pass
+  if not pass then
+    return begin_pass(self, self.rng:pick { "begin_pass", "begin_pass", "step", "step", "run" })
+  end
+  if not pass.managed then return self:insist { kind = "end_pass" } end
+  self.trial:play { kind = self:chance(80) and "step" or "run", moves = {} }
+end
+
+return moves

@@ -1,0 +1,135 @@
+-- Resources that share a heap's bytes, by the Vulkan specification's "Memory Aliasing". A heap is
+-- { granularity, residents, cells }, and a resident has `heap` and `place`, a span { first, last } that ends before
+-- `last`.
+--
+-- Each time that a resource becomes active it gets new cells, as if it were another resource. The cells of one such
+-- time share a `life`, which is their list. The heap keeps all the cells that its residents ever had.
+local shapes = require "tests.oracle.shapes"
+
+local aliasing = {}
+
+local function padded(span, granularity)
+  return { first = span.first // granularity * granularity, last = -(-span.last // granularity) * granularity }
+end
+
+local function intersection(span, other)
+  local first, last = math.max(span.first, other.first), math.min(span.last, other.last)
+  return first < last and { first = first, last = last } or nil
+end
+
+-- The bytes that a span of one resident shares with a span of another, or nil. A span of a buffer that has a page in
+-- common with a texture shares all of its bytes.
+local function shared(resource, span, other, other_span)
+  if (resource.texture == nil) == (other.texture == nil) then return intersection(span, other_span) end
+  local page = resource.heap.granularity
+  return intersection(padded(span, page), padded(other_span, page)) and (other.texture and span or other_span)
+end
+
+-- Where a texture keeps a texel is not known, so each of its cells may be anywhere in it.
+local function span_of(cell)
+  local place = cell.resource.place
+  if cell.subresource then return place end
+  return { first = place.first + cell.offset, last = place.first + cell.offset + cell.size }
+end
+
+function aliasing.is_active(cell)
+  return cell.life == cell.resource.cells and not cell.resource.inactive
+end
+
+function aliasing.overlapping(resource)
+  local found = {}
+  for _, other in ipairs(resource.heap and resource.heap.residents or {}) do
+    if other ~= resource and shared(resource, resource.place, other, other.place) then
+      found[#found + 1] = other
+    end
+  end
+  return found
+end
+
+local function by_order(event, other)
+  return event.order < other.order
+end
+
+-- A cell that the CPU or an immediate call wrote has the order of that write as `settled`: all that came before it on
+-- the cell's bytes has finished, through whichever resource. Which bytes those are is known of a texture only once
+-- all of it is written.
+local function settles_others(cell)
+  for _, each in ipairs(cell.subresource and cell.life or {}) do
+    if not each.settled and not each.events[1] then return false end
+  end
+  return true
+end
+
+-- The first cell is the one that is accessed.
+local function history_of(cells)
+  local history, latest = {}, { settled = 0 }
+  for i, cell in ipairs(cells) do
+    if (cell.settled or 0) > latest.settled and (i == 1 or settles_others(cell)) then latest = cell end
+  end
+  for _, cell in ipairs(cells) do
+    for _, event in ipairs(cell.events) do
+      if event.order > latest.settled or cell.life == latest.life then history[#history + 1] = event end
+    end
+  end
+  table.sort(history, by_order)
+  return history
+end
+
+-- The histories against which an access to a cell is checked: one for each run of bytes that the same cells share.
+function aliasing.histories(cell)
+  local sharers, starts = {}, {}
+  for _, other in ipairs(cell.resource.heap and cell.resource.heap.cells or {}) do
+    local was_used = other.life ~= cell.life and (other.events[1] or other.settled)
+    local span = was_used and shared(cell.resource, span_of(cell), other.resource, span_of(other))
+    if span then
+      sharers[#sharers + 1] = { cell = other, span = span }
+      starts[span.first], starts[span.last] = true, true
+    end
+  end
+  if not sharers[1] then return { cell.events } end
+  local histories, seen = {}, {}
+  for start in pairs(starts) do
+    local cells, numbers = { cell }, {}
+    for number, sharer in ipairs(sharers) do
+      if sharer.span.first <= start and start < sharer.span.last then
+        cells[#cells + 1], numbers[#numbers + 1] = sharer.cell, number
+      end
+    end
+    local key = table.concat(numbers, " ")
+    if not seen[key] then
+      seen[key], histories[#histories + 1] = true, history_of(cells)
+    end
+  end
+  return histories
+end
+
+function aliasing.activate(resource, cuts, journal)
+  for _, other in ipairs(aliasing.overlapping(resource)) do
+    journal:set(other, "inactive", true)
+  end
+  journal:set(resource, "inactive", false)
+  journal:set(resource, "cells", shapes.new_cells(resource, cuts))
+  for _, cell in ipairs(resource.cells) do
+    cell.undefined = true
+    journal:append(resource.heap.cells, cell)
+  end
+end
+
+-- One that is placed over a live resident starts inactive. Over one that still holds its memory, it starts undefined.
+-- Returns false if it only shares a page with another, which is more likely a mistake than an alias.
+function aliasing.place(resource, heap, step, holds_memory)
+  resource.heap, resource.place = heap, { first = step.offset, last = step.offset + step.footprint }
+  local undefined = false
+  for _, other in ipairs(aliasing.overlapping(resource)) do
+    local apart = other.place.last <= resource.place.first or resource.place.last <= other.place.first
+    if apart and holds_memory(other) then return false end
+    resource.inactive, undefined = resource.inactive or not other.ended, undefined or holds_memory(other)
+  end
+  for _, cell in ipairs(resource.cells) do
+    cell.undefined, heap.cells[#heap.cells + 1] = cell.undefined or undefined, cell
+  end
+  table.insert(heap.residents, resource)
+  return true
+end
+
+return aliasing
