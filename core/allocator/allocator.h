@@ -22,7 +22,8 @@ typedef struct {
     void *self;
     type_ranking types_for[VKCHURN_PURPOSES];
 
-    // The Vulkan functions are not told whom they serve, so they look here.
+    // The stand-in Vulkan functions of plugin/vulkan.c are not told which request they serve, so they look
+    // here.
     const vkchurn_request *request_in_progress; // or NULL
     uint32_t pool_in_progress;                  // or 0
 
@@ -83,9 +84,9 @@ bool churn_allocator_close(churn_allocator *allocator);
 bool churn_allocator_healthy(churn_allocator *allocator);
 // Whether the fault shows that the allocator has a bug.
 bool churn_is_misbehaviour(const churn_fault *fault);
-// Is false. Notes that the fault which was just raised is for a wrong answer.
+// Notes that the fault which was just raised is for a wrong answer, and returns false.
 bool churn_allocator_answered_wrongly(churn_allocator *allocator);
-// Is false, with the fault `unsupported`. `what` completes "the allocator does not support".
+// Raises `unsupported` and returns false. `what` completes "the allocator does not support".
 bool churn_allocator_lacks(churn_allocator *allocator, const char *what);
 // `buffer "camera" (file.lua:12)`, or `the buffer made at file.lua:12`.
 phrase churn_name_and_line(const churn_allocator *allocator, const object_label *label);
@@ -106,9 +107,9 @@ void churn_allocator_retire(churn_allocator *allocator, ledger_range *range);
 // The request as the allocator is to see it. It points into `allocator` and `request`.
 vkchurn_request churn_allocator_request(const churn_allocator *allocator, const memory_request *request);
 
-// Checks a place that the allocator gave for `wanted`, of which `node.end` is the size asked for, and records
-// it. Faults and gives NULL if it is wrong. `types` is a mask of the memory types allowed, and `pool` is the
-// script's pool that it belongs in, or NULL.
+// Checks a place that the allocator gave for `wanted`, and records it. `wanted` has no offset yet, so its
+// `node.end` is the size asked for. Faults and gives NULL if it is wrong. `types` is a mask of the memory
+// types allowed, and `pool` is the script's pool that it belongs in, or NULL.
 ledger_range *churn_allocator_record(churn_allocator *allocator, ledger_range wanted,
                                      const vkchurn_place *place, uint32_t types, const ledger_pool *pool);
 

@@ -56,7 +56,7 @@ bool churn_cmd_write(churn_list *list, churn_handle set_or_table, uint64_t seed,
 bool churn_cmd_use(churn_list *list, const churn_binding *operand, churn_access access,
                    const churn_use_desc *desc);
 bool churn_cmd_barrier(churn_list *list, churn_handle resource, const churn_barrier_desc *desc);
-// This one takes only the description's scopes, and the next also its layout.
+// Of the description, the first of these two takes only the scopes, and the second also the layout.
 bool churn_cmd_memory_barrier(churn_list *list, const churn_barrier_desc *desc);
 bool churn_cmd_alias(churn_list *list, churn_handle resource, const churn_barrier_desc *desc);
 bool churn_cmd_track(churn_list *list, churn_handle object);

@@ -191,7 +191,7 @@ static bool add_slots(churn_list *list, const object *operand, const churn_use_d
     if (desc->slots) {
         memcpy(added, desc->slots, count * sizeof *added);
     } else {
-        churn_list_set_slots(table, added);
+        churn_table_filled_slots(table, added);
     }
     bound->first_slot = (uint32_t)list->slots.count;
     bound->slot_count = (uint32_t)count;

@@ -25,7 +25,7 @@ struct churn_list {
     command *recording;          // the command that uses are added to
     size_t table_uses;           // how many of the last uses were added for a submission; see bound.h
     chunk_refs chunks;
-    bool stages_at_submit;       // its uploads hold no staging
+    bool stages_at_submit;       // its uploads hold no staging, and are copied there only when it is encoded
     churn_list *previous, *next; // in its pool
 };
 
@@ -37,7 +37,7 @@ struct churn_command_pool {
     // A list that is never submitted would keep its staging, so only the latest to record an upload holds
     // any.
     churn_list *staging_holder;
-    churn_list spare_arrays;
+    churn_list spare_arrays; // no real list: it only keeps the largest arrays for the next one
 };
 
 void churn_command_pool_init(churn_command_pool *pool, churn_resources *resources);

@@ -74,7 +74,7 @@ static void make_idle(staging *state, staging_chunk *unused) {
     }
 }
 
-bool churn_stage(staging *state, chunk_refs *holder, uint64_t size, uint64_t alignment, staged *out) {
+bool churn_staging_take(staging *state, chunk_refs *holder, uint64_t size, uint64_t alignment, staged *out) {
     if (!array_reserve(holder, 1)) return NO_MEMORY(state);
     staging_chunk *chunk = state->current;
     uint64_t offset = chunk ? divide_up(chunk->used, alignment) * alignment : 0;

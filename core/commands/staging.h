@@ -27,7 +27,7 @@ typedef struct {
 } staging;
 
 // Takes bytes that `holder` keeps until churn_staging_release(). The alignment need not be a power of two.
-bool churn_stage(staging *state, chunk_refs *holder, uint64_t size, uint64_t alignment, staged *out);
+bool churn_staging_take(staging *state, chunk_refs *holder, uint64_t size, uint64_t alignment, staged *out);
 void churn_staging_release(staging *state, chunk_refs *holder);
 void churn_staging_free(staging *state);
 

@@ -57,8 +57,8 @@ bool churn_cmd_upload(churn_list *list, churn_handle handle, const void *bytes, 
     if (!list->stages_at_submit) {
         churn_list_take_staging(list);
         host_layout layout = churn_host_layout(&res->shape, &box);
-        if (!churn_stage(&list->pool->staging, &list->chunks, layout.packed,
-                         churn_offset_alignment(&res->shape, box.aspect), &copy))
+        if (!churn_staging_take(&list->pool->staging, &list->chunks, layout.packed,
+                                churn_offset_alignment(&res->shape, box.aspect), &copy))
             return false;
         churn_pack_rows(&layout, staged_bytes(copy), bytes);
     }

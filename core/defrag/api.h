@@ -52,8 +52,10 @@ bool churn_move_barrier(churn_jobs *jobs, churn_handle object, const churn_barri
 churn_job *churn_defragment(churn_jobs *jobs, const churn_defrag_desc *desc);
 churn_job *churn_migrate(churn_jobs *jobs, const churn_migrate_desc *desc);
 void churn_job_drop(churn_job *job);
+// With these two, the script orders a pass's copies against its own work, and is checked as for any list.
 bool churn_job_begin_pass(churn_job *job, uint64_t *value);
 bool churn_job_end_pass(churn_job *job, bool *complete);
+// These two run *managed* passes, whose barriers and waits the core takes care of.
 bool churn_job_step(churn_job *job, bool *complete);
 bool churn_job_run(churn_job *job);
 bool churn_job_cancel(churn_job *job);

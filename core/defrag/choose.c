@@ -134,7 +134,7 @@ void churn_end_move(churn_job *job, move *chosen, vkchurn_outcome outcome) {
     if (subject->state == OBJECT_ENDED_IN_MOVE) churn_object_destroy(resources, subject);
 }
 
-bool churn_nothing_left(churn_job *job) {
+bool churn_report_pass_end(churn_job *job) {
     if (job->kind == JOB_PLANNED) return churn_allocator_end_pass(job->jobs->allocator, job->had_no_moves);
     while (job->next_listed < job->listed.count &&
            !churn_alive(job->jobs->resources, job->listed.items[job->next_listed].handle))

@@ -48,7 +48,7 @@ void churn_jobs_free(churn_jobs *jobs) {
     if (running) {
         for (size_t i = 0; i < running->moves.count; i++)
             churn_end_move(running, &running->moves.items[i], VKCHURN_MOVED);
-        if (running->state == JOB_IN_PASS) churn_nothing_left(running);
+        if (running->state == JOB_IN_PASS) churn_report_pass_end(running);
         churn_job_finish(running, true);
     }
     for (churn_job *job = jobs->all, *next; job; job = next) {

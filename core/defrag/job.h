@@ -8,7 +8,7 @@
 typedef struct {
     object *object;
     ledger_move places;
-    vk_resource other; // the new Vulkan object until the switch, and then the old one
+    vk_resource other; // the new Vulkan object until the resource switches to it, and then the old one
     size_t listed_at;  // its index in the job's list, if the job has one
     bool skipped;
 } move;
@@ -87,8 +87,9 @@ static inline bool job_may_move(const churn_job *job, const ledger_range *range)
 bool churn_choose_moves(churn_job *job);
 // Each chosen move ends here, which frees the place and the Vulkan object that are not kept.
 void churn_end_move(churn_job *job, move *chosen, vkchurn_outcome outcome);
-// Call once the pass's moves have ended.
-bool churn_nothing_left(churn_job *job);
+// Call once the pass's moves have ended. It tells the allocator, if that planned them, and returns true if
+// nothing is left to move.
+bool churn_report_pass_end(churn_job *job);
 // What the memory that the object moves to is for.
 vkchurn_purpose churn_destination_purpose(const churn_job *job, const object *subject);
 

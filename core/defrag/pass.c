@@ -1,4 +1,5 @@
-// One pass: choose, ask, copy and switch; and later, free the old places.
+// One pass. Beginning it chooses the moves, asks the script's handlers, submits the copies, and switches each
+// resource to its new place. Ending it frees the old places.
 #include "base/math.h"
 #include "base/stopwatch.h"
 #include "defrag/job.h"
@@ -259,7 +260,7 @@ bool churn_pass_end(churn_job *job, bool wait) {
     job->state = JOB_IDLE;
 
     double started = stopwatch_ms();
-    bool complete = churn_nothing_left(job);
+    bool complete = churn_report_pass_end(job);
     job->stats.planning_ms += stopwatch_ms() - started;
     job->stats.blocks_freed += ledger->blocks_freed - blocks_freed;
     if (complete) churn_job_finish(job, false);

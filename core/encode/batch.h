@@ -1,5 +1,5 @@
-// Real submissions, and what each holds until the GPU is really done with it. Nothing here teaches the
-// script.
+// A *batch* is one real submission, with all that it holds until the GPU is really done with it. A wait in
+// this file never changes what the script's clock knows.
 #ifndef CHURN_ENCODE_BATCH_H
 #define CHURN_ENCODE_BATCH_H
 

@@ -22,13 +22,13 @@ static bool send_batch(encoder *enc, int timeline_index) {
     return churn_batch_submit(enc->batches, work, timeline_index, &enc->waits);
 }
 
-bool churn_encoder_stage(encoder *enc, uint64_t size, uint64_t alignment, staged *out) {
+bool churn_encoder_take_staging(encoder *enc, uint64_t size, uint64_t alignment, staged *out) {
     if (enc->streaming && enc->unsent >= STREAM_BYTES &&
         !(send_batch(enc, INTERNAL_TIMELINE) &&
           churn_batches_limit(enc->batches, INTERNAL_TIMELINE, STREAM_DEPTH) && start_batch(enc, false)))
         return false;
     enc->unsent += size;
-    return churn_stage(enc->batches->staging, &enc->batch->chunks, size, alignment, out);
+    return churn_staging_take(enc->batches->staging, &enc->batch->chunks, size, alignment, out);
 }
 
 bool churn_encoder_read_back(encoder *enc, readback pending) {

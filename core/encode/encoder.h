@@ -86,7 +86,7 @@ static inline const churn_region *region_of(const encoder *enc, const command *c
 }
 
 // Staging for the batch being recorded. A streaming list may first send that batch and start another.
-bool churn_encoder_stage(encoder *enc, uint64_t size, uint64_t alignment, staged *out);
+bool churn_encoder_take_staging(encoder *enc, uint64_t size, uint64_t alignment, staged *out);
 bool churn_encoder_read_back(encoder *enc, readback pending);
 // Makes a view that lasts as long as the batch.
 bool churn_encoder_view(encoder *enc, const image_view_desc *desc, VkImageView *out);

@@ -131,10 +131,12 @@ static bool dispatch_ranges(encoder *enc, kernel_id id) {
     for (size_t i = 0; i < ranges->count; i++)
         count += divide_up(ranges->items[i].size, list.piece_size);
 
-    // churn_encoder_stage() could start another batch, but the ranges' views and scratch belong to this one.
+    // churn_encoder_take_staging() could start another batch, but the ranges' views and scratch belong to
+    // this one.
     staging *host = enc->batches->staging;
-    if (!churn_stage(host, &enc->batch->chunks, count * sizeof(piece), sizeof(piece), &list.pieces) ||
-        !churn_stage(host, &enc->batch->chunks, count * sizeof(uint32_t), sizeof(uint32_t), &list.reports) ||
+    if (!churn_staging_take(host, &enc->batch->chunks, count * sizeof(piece), sizeof(piece), &list.pieces) ||
+        !churn_staging_take(host, &enc->batch->chunks, count * sizeof(uint32_t), sizeof(uint32_t),
+                            &list.reports) ||
         !churn_use_kernel(enc, id))
         return false;
     for (size_t i = 0; i < ranges->count; i++)

@@ -34,8 +34,9 @@ static bool grow_scratch(encoder *enc, uint64_t needed) {
     uint64_t size = max_u64(needed, min_u64(all_textures, SCRATCH_BYTES));
     // A script may have used up the device's memory on purpose. The host's then serves, more slowly.
     staged *start = &enc->scratch.start;
-    if (!churn_stage(&enc->batches->scratch, &enc->batch->scratch_chunks, size, SCRATCH_ALIGNMENT, start) &&
-        !churn_stage(enc->batches->staging, &enc->batch->chunks, size, SCRATCH_ALIGNMENT, start))
+    if (!churn_staging_take(&enc->batches->scratch, &enc->batch->scratch_chunks, size, SCRATCH_ALIGNMENT,
+                            start) &&
+        !churn_staging_take(enc->batches->staging, &enc->batch->chunks, size, SCRATCH_ALIGNMENT, start))
         return false;
     enc->scratch.size = size;
     return true;

@@ -27,8 +27,8 @@ static bool run_kernel(encoder *enc, const task *work, kernel_id id, VkWriteDesc
     uint32_t groups = (uint32_t)divide_up(arguments.count, arguments.per_group);
     if (work->cmd->result) {
         staged reports;
-        if (!churn_stage(enc->batches->staging, &enc->batch->chunks, groups * sizeof(uint32_t),
-                         sizeof(uint32_t), &reports))
+        if (!churn_staging_take(enc->batches->staging, &enc->batch->chunks, groups * sizeof(uint32_t),
+                                sizeof(uint32_t), &reports))
             return false;
         arguments.reports = staged_address(reports);
         pending.result = work->cmd->result;

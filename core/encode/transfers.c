@@ -106,8 +106,8 @@ static bool next_part(encoder *enc, const churn_region *region, part *at) {
 
 static bool copy_through_staging(encoder *enc, const part *what, bool to_resource, uint8_t **bytes) {
     staged room;
-    if (!churn_encoder_stage(enc, what->host.packed,
-                             churn_offset_alignment(&what->res->shape, what->box.aspect), &room))
+    if (!churn_encoder_take_staging(enc, what->host.packed,
+                                    churn_offset_alignment(&what->res->shape, what->box.aspect), &room))
         return false;
     copy_with_buffer(enc, what, room.chunk->buffer, room.offset, NULL, to_resource);
     *bytes = staged_bytes(room);

@@ -11,7 +11,7 @@
 struct churn_gpu {
     uint32_t references;
     VkInstance instance;
-    VkDebugUtilsMessengerEXT messenger;
+    VkDebugUtilsMessengerEXT messenger; // set only while the validation layer is on
     VkPhysicalDevice physical;
     VkDevice device;
     struct VolkDeviceTable vk;

@@ -1,4 +1,5 @@
-// The pipelines, each built on first use. Their GLSL is in shaders/.
+// A *kernel* is one of the core's own shaders, with its pipeline, which is built on first use. The GLSL is in
+// shaders/.
 #ifndef CHURN_GPU_KERNELS_H
 #define CHURN_GPU_KERNELS_H
 
@@ -49,7 +50,8 @@ enum {
 // The push constants. A kernel that works through pieces uses only the first two.
 typedef struct {
     VkDeviceAddress reports, pieces;
-    uint32_t count, per_group, first, key;
+    uint32_t count, per_group, first;
+    uint32_t key; // of the pattern; sample.comp has none, and takes 1 to verify and 0 to sum
     uint32_t width, height, samples, unused;
     float expected[4], tolerance[4];
 } kernel_arguments;

@@ -29,12 +29,12 @@ block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool 
 memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool, uint64_t size,
                                         block_limit limit) {
     ledger->last_refusal = (block_refusal){limit, pool->number, size};
-    FOR_EACH_SCOPE(stats, ledger, pool) stats->refused++;
+    FOR_EACH_TOTAL(stats, ledger, pool) stats->refused++;
     return ANSWER_REFUSED;
 }
 
 static void count_block(churn_ledger *ledger, const ledger_block *block) {
-    FOR_EACH_SCOPE(stats, ledger, block->pool) {
+    FOR_EACH_TOTAL(stats, ledger, block->pool) {
         stats->reserved += block->size;
         stats->blocks++;
         stats->driver_allocations++;
@@ -82,7 +82,7 @@ memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, co
 void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block) {
     EMIT(ledger, .type = CHURN_EVENT_BLOCK_FREED, .block = churn_describe_block(block));
     ledger_pool *pool = block->pool;
-    FOR_EACH_SCOPE(stats, ledger, pool) {
+    FOR_EACH_TOTAL(stats, ledger, pool) {
         stats->reserved -= block->size;
         stats->blocks--;
     }
@@ -98,7 +98,7 @@ void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block) {
 }
 
 void churn_ledger_uncount_block(churn_ledger *ledger, ledger_pool *pool) {
-    FOR_EACH_SCOPE(stats, ledger, pool) stats->driver_allocations--;
+    FOR_EACH_TOTAL(stats, ledger, pool) stats->driver_allocations--;
 }
 
 ledger_block *churn_ledger_find_block(const churn_ledger *ledger, uint32_t id) {

@@ -40,7 +40,8 @@ typedef struct {
     bool leaving;        // its holder is at the other end of the move
 } ledger_range;
 
-// The stats that take a search. For each, the ledger lists the pools that have changed since the last one.
+// The stats that take a search, and so are worked out only when asked for. For each, the ledger lists the
+// pools that have changed since its last search.
 typedef enum { STAT_LARGEST_FREE, STAT_RECLAIMABLE, SEARCHED_STATS } searched_stat;
 
 // Blocks of one heap, between which allocations may move.
@@ -94,7 +95,7 @@ typedef struct {
 // A refusal is an answer that an allocator can act on, and raises no fault.
 typedef enum { ANSWER_GIVEN, ANSWER_REFUSED, ANSWER_FAULT } memory_answer;
 
-// Gives blocks their real memory. Both functions may be NULL.
+// Gives blocks their real memory; resource/block_memory.c supplies it. Both functions may be NULL.
 typedef struct {
     memory_answer (*allocate)(void *context, ledger_block *block);
     void (*free)(void *context, ledger_block *block);
@@ -160,7 +161,7 @@ memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool,
                                         block_limit limit);
 // It must hold no range.
 void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block);
-// Takes a block that was made for a call that then failed out of `driver_allocations`.
+// Lowers `driver_allocations` by one, for a block that was made during a call that then failed.
 void churn_ledger_uncount_block(churn_ledger *ledger, ledger_pool *pool);
 // NULL if there is none, or it was freed.
 ledger_block *churn_ledger_find_block(const churn_ledger *ledger, uint32_t id);
@@ -172,8 +173,9 @@ static inline uint32_t block_id(const ledger_block *block) {
 // ---- ranges.c ----
 
 // Records a range, of which the caller sets `node.offset`, `node.end`, `block`, `holder`, `alignment`, `tag`,
-// `image` and `is_destination`. It must lie within its block, and may overlap others only with `aliasing`:
-// see ledger/conflict.h. Faults and gives NULL if the host is out of memory. Listeners hear nothing yet.
+// `purpose`, `image` and `is_destination`. It must lie within its block, and may overlap others only with
+// `aliasing`: see ledger/conflict.h. Faults and gives NULL if the host is out of memory. Listeners hear
+// nothing yet.
 ledger_range *churn_ledger_add_range(churn_ledger *ledger, const ledger_range *wanted, bool aliasing);
 // Takes back a range that listeners have not heard of.
 void churn_ledger_cancel_range(churn_ledger *ledger, ledger_range *range);
@@ -196,10 +198,10 @@ static inline uint64_t range_size(const ledger_range *range) {
 // ---- stats.c ----
 
 // Every change counts for its pool, its heap and the device.
-#define FOR_EACH_SCOPE(each, ledger, pool)                                                                   \
-    for (churn_usage_stats * scopes[] = {&(pool)->stats, &(ledger)->stats.heaps[(pool)->memory_heap],        \
+#define FOR_EACH_TOTAL(each, ledger, pool)                                                                   \
+    for (churn_usage_stats * totals[] = {&(pool)->stats, &(ledger)->stats.heaps[(pool)->memory_heap],        \
                                          &(ledger)->stats.total, NULL},                                      \
-                             **next = scopes, *each;                                                         \
+                             **next = totals, *each;                                                         \
          ((each) = *next); next++)
 
 void churn_ledger_pool_changed(churn_ledger *ledger, ledger_pool *pool);

@@ -28,7 +28,7 @@ ledger_range *churn_ledger_add_range(churn_ledger *ledger, const ledger_range *w
     block->used += newly_used;
     block->range_count++;
     pool->ranges++;
-    FOR_EACH_SCOPE(stats, ledger, pool) {
+    FOR_EACH_TOTAL(stats, ledger, pool) {
         stats->used += newly_used;
         stats->allocations += !range->is_destination;
     }
@@ -48,7 +48,7 @@ void churn_ledger_cancel_range(churn_ledger *ledger, ledger_range *range) {
     block->range_count--;
     pool->ranges--;
     if (range->retired) pool->retired_bytes -= range_size(range);
-    FOR_EACH_SCOPE(stats, ledger, pool) {
+    FOR_EACH_TOTAL(stats, ledger, pool) {
         stats->used -= freed;
         stats->allocations -= !range->is_destination;
     }
@@ -58,7 +58,7 @@ void churn_ledger_cancel_range(churn_ledger *ledger, ledger_range *range) {
 
 // A range that is cancelled was never in use, so peaks wait until a range is committed.
 static void note_peak_use(churn_ledger *ledger, const ledger_range *range) {
-    FOR_EACH_SCOPE(stats, ledger, range->block->pool)
+    FOR_EACH_TOTAL(stats, ledger, range->block->pool)
     stats->peak_used = max_u64(stats->peak_used, stats->used);
 }
 
@@ -92,5 +92,5 @@ void churn_ledger_end_move(churn_ledger *ledger, ledger_range *from, ledger_rang
          .move = {churn_describe_range(from), churn_describe_range(to)});
     churn_ledger_cancel_range(ledger, from);
     to->moving = to->is_destination = false;
-    FOR_EACH_SCOPE(stats, ledger, to->block->pool) stats->allocations++;
+    FOR_EACH_TOTAL(stats, ledger, to->block->pool) stats->allocations++;
 }

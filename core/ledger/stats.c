@@ -45,7 +45,7 @@ static void update_reclaimable(churn_ledger *ledger) {
         // Stats cannot fail. Without memory for the packing, the pool counts as having nothing to give back.
         uint64_t before = pool->stats.reclaimable, now;
         if (!churn_reclaimable_bytes(ledger, pool, &now)) now = 0;
-        FOR_EACH_SCOPE(stats, ledger, pool) stats->reclaimable += now - before;
+        FOR_EACH_TOTAL(stats, ledger, pool) stats->reclaimable += now - before;
     }
 }
 

@@ -59,7 +59,7 @@ typedef struct {
 
 const churn_refusal *churn_last_refusal(const churn_mirror *mirror);
 const char *churn_last_note(const churn_mirror *mirror);
-// How often an application has got a block or bound a resource.
+// Counts the *grants* so far: each block that an application has got, and each resource that it has bound.
 uint64_t churn_mirror_grants(const churn_mirror *mirror);
 // How many of the ledger's allocations are an application's.
 uint64_t churn_mirror_allocations(const churn_mirror *mirror);

@@ -145,8 +145,9 @@ static VkResult vkMapMemory(VkDevice device, VkDeviceMemory memory, VkDeviceSize
     return VK_SUCCESS;
 }
 
-// ---- Buffers and images. Vulkan lets two objects have one handle, so a handle is just the object's size.
-// ----
+// ---- Buffers and images ----
+//
+// Vulkan lets two objects have one handle, so a handle is just the object's size.
 
 static VkResult vkCreateBuffer(UNUSED VkDevice device, const VkBufferCreateInfo *info,
                                UNUSED const VkAllocationCallbacks *callbacks, VkBuffer *out) {

@@ -39,6 +39,7 @@ typedef struct {
     bool memory_type_given; // if not, the residency decides
 } churn_pool_desc;
 
+// A dev:heap is one allocation in which the script chooses the offsets. Vulkan's heap is a `memory_heap`.
 typedef struct {
     const char *name;
     churn_residency residency;
@@ -219,7 +220,7 @@ bool churn_map_invalidate(churn_resources *resources, churn_mapping mapping, uin
 
 // ---- Upload rings ----
 
-enum { CHURN_MAX_SLOTS = 64, CHURN_MAX_RECORDS = 1 << 26 };
+enum { CHURN_MAX_RING_SLOTS = 64, CHURN_MAX_RECORDS = 1 << 26 };
 
 typedef struct {
     const char *name;

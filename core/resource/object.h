@@ -13,7 +13,8 @@ typedef enum {
     OBJECT_ENDED_IN_MOVE, // waits for the end of the pass that moves it
 } object_state;
 
-// How the detail of every kind but an allocation starts.
+// An object's *detail* is the structure of its own kind, such as a resource or a ring. Each starts with this.
+// An allocation has none.
 typedef struct {
     access_record uses[CHURN_QUEUES]; // the script's latest on each queue
     churn_site ended;

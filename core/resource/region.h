@@ -4,7 +4,8 @@
 
 #include "resource/resource.h"
 
-// Rows are of texel blocks. A buffer's region is one row.
+// How a region's bytes lie in host memory or in a buffer, which is no image layout. Rows are of texel blocks.
+// A buffer's region is one row.
 typedef struct {
     uint64_t row_bytes, rows, slices;
     uint64_t row_stride, slice_stride;
@@ -21,6 +22,7 @@ bool churn_resolve_box(churn_resources *resources, const resource *res, const ch
 churn_region churn_whole_range(const resource *res);
 bool churn_is_whole(const resource *res, const churn_region *range);
 
+// A *plane* is one aspect of one subresource. It has nothing to do with multi-planar formats.
 churn_region churn_whole_plane(const texture_shape *shape, uint32_t mip, uint32_t layer, churn_aspect aspect);
 // Steps through the planes in the order of a texture's contents: by mip, layer, then aspect. Start from zero.
 bool churn_next_plane(const texture_shape *shape, churn_region *plane);

@@ -41,9 +41,9 @@ bool churn_create_ring(churn_resources *resources, const churn_ring_desc *desc, 
                     "a ring is written by the CPU, so its residency cannot be \"gpu\"");
     if (!is_power_of_two(resolved.alignment) || resolved.alignment > CHURN_GIB)
         return FAIL(resources, CHURN_INVALID_ARGUMENT, "a ring's alignment is a power of two up to 1 GiB");
-    if (resolved.slots > CHURN_MAX_SLOTS || resolved.record_size > CHURN_GIB)
+    if (resolved.slots > CHURN_MAX_RING_SLOTS || resolved.record_size > CHURN_GIB)
         return FAIL(resources, CHURN_INVALID_ARGUMENT,
-                    "a ring has at most %d slots, and records of at most 1 GiB", CHURN_MAX_SLOTS);
+                    "a ring has at most %d slots, and records of at most 1 GiB", CHURN_MAX_RING_SLOTS);
 
     object *made = churn_object_prepare(resources, CHURN_RING, desc->name);
     if (!made) return false;

@@ -18,14 +18,15 @@ typedef struct {
     churn_handle buffer;
     uint64_t buffer_stride; // lags behind `stride` until the next upload
     uint64_t stride, capacity, count;
-    uint32_t slot;
-    bool begun, sent; // the second: this region has been uploaded, so a list may refer to `buffer`
+    uint32_t slot; // the number of the current region
+    bool begun;
+    bool sent;                        // this region has been uploaded, so a list may refer to `buffer`
     ARRAY(churn_handle) outgrown;     // since the region began
     ARRAY(ring_bytes) never_uploaded; // in regions, and buffers, that the ring has moved on from
     uint8_t *host;
-    uint64_t *dirty;   // persistent: for each region, a bit for each record that it lacks
-    uint64_t uploaded; // refilled: the bytes that this region already has
-    uint64_t last_bytes, last_regions;
+    uint64_t *dirty;                   // persistent: for each region, a bit for each record that it lacks
+    uint64_t uploaded;                 // refilled: the bytes that this region already has
+    uint64_t last_bytes, last_regions; // of the last upload; these regions are the runs that it copied
 } ring;
 
 // Faults if some of these bytes of a ring's buffer were pushed or set, but not uploaded.

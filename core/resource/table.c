@@ -48,7 +48,7 @@ bool churn_table_set(churn_resources *resources, churn_handle handle, uint32_t i
     return true;
 }
 
-void churn_list_set_slots(const descriptor_table *table, uint32_t *out) {
+void churn_table_filled_slots(const descriptor_table *table, uint32_t *out) {
     for (uint32_t word = 0, listed = 0; listed < table->set_count; word++)
         for (uint64_t rest = table->set_slots[word]; rest; rest &= rest - 1)
             out[listed++] = word * WORD_BITS + (uint32_t)__builtin_ctzll(rest);

@@ -19,6 +19,6 @@ typedef struct {
 // Faults unless the table has that slot.
 bool churn_check_slot(churn_resources *resources, const object *table, uint32_t slot);
 // Writes the numbers of the `set_count` slots that are set, in order.
-void churn_list_set_slots(const descriptor_table *table, uint32_t *out);
+void churn_table_filled_slots(const descriptor_table *table, uint32_t *out);
 
 #endif

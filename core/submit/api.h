@@ -53,7 +53,7 @@ bool churn_download(churn_queues *queues, churn_handle resource, const churn_reg
                     churn_result **out);
 bool churn_fill(churn_queues *queues, churn_handle resource, uint64_t seed);
 
-// ---- Observers, which wait for the GPU but teach the script nothing ----
+// ---- Observers: they wait for the GPU, but the checker does not count that as the script's wait ----
 
 bool churn_resource_checksum(churn_queues *queues, churn_handle resource, uint32_t *sum);
 bool churn_verify(churn_queues *queues, churn_handle resource, uint64_t seed);

@@ -9,8 +9,9 @@ typedef struct {
     uint32_t in_flight;
     bool open;
     double started_ms;
-    // Pacing waits for the script's last list, and not for a managed pass after it, which may have taken over
-    // a wait_for that no list of the script's has yet. The host would learn of that, which could hide a race.
+    // Pacing waits for the script's last graphics list, and not for a managed pass after it. The pass may
+    // wait for another queue, because of a wait_for that was meant for the script's next list. Waiting for
+    // the pass would teach the host that the other queue's work is done, which could hide a race.
     uint64_t last_script_value;
     uint64_t last_values[CHURN_MAX_FRAMES_IN_FLIGHT]; // of graphics at the end of each frame in flight
     ARRAY(churn_frame_time) times;                    // a ring, once it is CHURN_MAX_TIMED_FRAMES long

@@ -1,4 +1,5 @@
-// Which queue really holds each part of an exclusive resource.
+// Which queue really holds each part of an exclusive resource: the resource's `holders`, as opposed to the
+// `owners` in its history.
 //
 // That is mostly the owner that the checker knows. But immediate calls, observers and managed passes use a
 // resource on their own queue, whoever owns it, and leave it there. So before any list runs, the core really
@@ -9,7 +10,8 @@
 
 #include "submit/queue.h"
 
-// Call before the list is checked. What the list acquires by itself is left for it.
+// Really hands over to the list's queue all that the list uses, except what it acquires itself. Call before
+// the list is checked.
 bool churn_fetch_exclusive_resources(churn_queues *queues, churn_list *list);
 // Call once it has passed. The changes go into the checker's journal.
 bool churn_note_script_handovers(churn_queues *queues, const churn_list *list);

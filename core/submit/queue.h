@@ -19,8 +19,8 @@ struct churn_queues {
     churn_batches batches;
     frame_state frames;
     checker checker;
-    fence_values real_waits; // of the list last checked: the script's waits, and those that only keep a
-                             // managed pass safe
+    // Of the list last checked: the script's waits, and those that only keep a managed pass safe.
+    fence_values real_waits;
     bool uses_exclusive_resources;           // the list last checked does
     uint64_t lists_with_exclusive_resources; // so far
     uint64_t barriers;                       // for the stats
@@ -38,8 +38,8 @@ bool churn_recycle_finished(churn_queues *queues);
 bool churn_peek_completed(churn_queues *queues, churn_queue queue, uint64_t *value);
 // What the host would know if it waited for that value.
 fence_values churn_known_after(const churn_queues *queues, churn_queue queue, uint64_t value);
-// Takes as known what has really been waited for, and frees what was retired behind it. With `deliver`, the
-// results of that work may be read.
+// Adds work that has really been waited for to what the script knows, and frees the retired objects that were
+// waiting for it. With `deliver`, the results of that work may be read.
 void churn_learn(churn_queues *queues, const fence_values *waited, bool deliver);
 bool churn_wait_and_learn(churn_queues *queues, const fence_values *until, bool deliver);
 

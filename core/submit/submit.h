@@ -12,10 +12,11 @@ typedef enum {
     SUBMIT_OBSERVER,     // runs on an idle device, and leaves no trace
 } submit_mode;
 
-// A pass's own record is the caller's to write, from the checker's `now.access`.
+// After a pass, the caller sets each moved resource's `last_move`, from the checker's `now.access`.
 bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode);
 
-// Its checking, before and after the work is sent. They are apart so that they can be timed.
+// The two parts of churn_run_list() that need no GPU: the check before the work is sent, and the bookkeeping
+// after it. They are declared here so that a benchmark can time them.
 bool churn_check_list(churn_queues *queues, churn_list *list, submit_mode mode);
 void churn_note_list(churn_queues *queues, churn_list *list, submit_mode mode);
 

@@ -9,8 +9,7 @@ typedef enum {
     CHURN_TRANSFER_WRITE = 1 << 1,
     CHURN_SHADER_READ = 1 << 2,
     CHURN_SHADER_WRITE = 1 << 3,
-    CHURN_ATTACHMENT =
-        1 << 4, // reads and writes of colour, depth and stencil, so it includes CHURN_DEPTH_READ
+    CHURN_ATTACHMENT = 1 << 4, // reads and writes of colour, depth and stencil; it includes CHURN_DEPTH_READ
     CHURN_HOST_READ = 1 << 5,
     CHURN_VERTEX_READ = 1 << 6,
     CHURN_INDEX_READ = 1 << 7,

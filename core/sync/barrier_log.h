@@ -1,4 +1,5 @@
-// What the script's barriers on one queue have ordered so far, for all resources at once.
+// What the script's barriers on one queue have ordered so far, for all resources at once. It keeps their
+// combined effect, and no list of them.
 //
 // A barrier's execution dependency covers every resource, and a memory barrier covers all memory. To visit
 // every resource for each barrier would be far too slow. But commands are numbered in the order of
@@ -9,17 +10,18 @@
 
 #include "sync/scope.h"
 
-// A set of earlier work: all that the commands numbered below these did.
+// A set of earlier work. Each entry is a command number, and stands for all commands with lower numbers.
 typedef struct {
-    uint64_t executed[GPU_STAGES];   // in each stage
-    uint64_t available[WRITE_TYPES]; // by each type of write, which has also been made available
+    uint64_t executed[GPU_STAGES];   // what they did in each stage
+    uint64_t available[WRITE_TYPES]; // their writes of each type, which have also been made available
 } earlier_work;
 
 // A zeroed log has no barriers.
 typedef struct {
-    earlier_work before_stage[GPU_STAGES]; // what the next command waits for, in each of its stages
-    earlier_work
-        visible_to[COMMAND_ACCESS_TYPES];       // what memory barriers have covered, for each type of access
+    // What the next command waits for, in each of its stages.
+    earlier_work before_stage[GPU_STAGES];
+    // What barriers on all memory have made visible to each type of access.
+    earlier_work visible_to[COMMAND_ACCESS_TYPES];
     uint64_t last_barrier, last_memory_barrier; // command numbers
 } barrier_log;
 

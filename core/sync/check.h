@@ -23,7 +23,7 @@ typedef struct {
     const use *use;
     access_type type; // of the access that was refused
     conflict conflict;
-    churn_layout layout; // that the texture is in there
+    churn_layout layout; // the texture's, at the bytes of the conflict
     ownership owner;     // for CHURN_WRONG_OWNER
 } hazard;
 
@@ -34,8 +34,8 @@ typedef struct {
     bool runs_at_once;     // the list will have finished before any other is checked
     bool permissive;       // let hazards through
     // The validation layer sees no read by cmd:use or by device address, so it misses the order that such a
-    // read gives two writes. Version 1.3.239 also misses chains that lead to a layout change. This spells
-    // both out.
+    // read gives two writes. Version 1.3.239 also misses chains that lead to a layout change. This option
+    // adds barriers that state both orders directly.
     bool for_validation;
 } check_options;
 
@@ -43,8 +43,8 @@ typedef struct {
 typedef struct {
     // Set before each check.
     check_options options;
-    command_context now;             // its `finished` and `known`, and the list's part of its `access`
-    ARRAY(history *) mapped_buffers; // those that a memory barrier to the host may have writes to cover in
+    command_context now;             // only `finished`, `known`, and what all the list's accesses share
+    ARRAY(history *) mapped_buffers; // with GPU writes that a memory barrier to the host may cover
 
     // Its results. The arrays are kept between checks for their memory.
     journal changes;

@@ -6,7 +6,8 @@
 #include "base/array.h"
 #include "sync/api.h"
 
-// A fence value for each queue. It stands for all lists up to that value.
+// A *fence value* is a value of a queue's timeline semaphore: its first list signals 1, the next 2, and so
+// on. This holds one for each queue, and stands for all lists up to those values.
 typedef struct {
     uint64_t on[CHURN_QUEUES];
 } fence_values;
@@ -19,15 +20,18 @@ typedef struct {
 
 typedef struct {
     ARRAY(submission) log; // log.items[0] has the value `dropped + 1`
-    uint64_t dropped, forgotten, submitted;
-    uint64_t due;       // everything up to this value is due
-    fence_values after; // what the next submission waits for
-    uint32_t latency_low, latency_high;
+    // These four are fence values.
+    uint64_t dropped;   // up to here, submissions are gone from `log`
+    uint64_t forgotten; // up to here, churn_clock_forget() has handed them back
+    uint64_t submitted;
+    uint64_t due;                       // up to here, their scripted latency has passed
+    fence_values after;                 // what the next submission waits for
+    uint32_t latency_low, latency_high; // in frames
 } timeline;
 
 typedef struct {
     timeline timelines[CHURN_QUEUES];
-    fence_values known;
+    fence_values known;     // what the script has learned to be finished, by waiting, polling or frame pacing
     fence_values delivered; // results up to here may be read
     uint32_t idle_polls;    // of `completed`, since anything last happened
     churn_rng jitter;

@@ -32,7 +32,7 @@ typedef struct {
     uint64_t size, stride, slice_stride;
 } byte_rows;
 
-// One access of a command to part of a resource.
+// One access of a command to part of a resource. It is not particular to OP_USE, which is cmd:use.
 typedef struct {
     churn_handle handle;
     resource *resource; // this and the next are found at submit
@@ -44,7 +44,7 @@ typedef struct {
     uint8_t layouts;                // a LAYOUT_BIT for each layout that it works in
     bool fills;                     // it writes the whole pattern of the command's seed
     bool loads;                     // it is a write that needs the earlier contents
-    bool second_aspect;             // it has the same subresource as the use before it
+    bool second_aspect;             // it is the stencil of the subresource whose depth is the use before it
     bool already_acquired; // it is an acquire that the core has had to do earlier; see submit/handover.h
 } use;
 
@@ -79,7 +79,7 @@ typedef struct {
     churn_queue other_queue; // of a handover
 } barrier_command;
 
-// The operand of OP_READ, OP_WRITE or OP_USE.
+// The operand of OP_READ, OP_WRITE or OP_USE: what a draw or a dispatch would have bound.
 typedef struct {
     churn_kind kind; // CHURN_SET or CHURN_TABLE; OP_USE also takes a resource or a view
     churn_access access;
@@ -91,7 +91,7 @@ typedef struct {
     opcode op;
     uint32_t first_use, use_count;
     churn_site site;
-    uint32_t region;     // of a transfer, in the list's; a copy's source is the one after
+    uint32_t region;     // an index into the list's `regions`; a copy's source region is the one after
     churn_handle object; // the resource, a copy's destination, or the set or table
     uint64_t seed;
     churn_result *result;

@@ -1,26 +1,30 @@
 // The hazard rules: whether an access to some bytes is ordered after the earlier accesses to them.
 //
-// Two accesses conflict if they share a byte and one is a write. A layout change, and each half of a handover
-// between queues, counts as a write. The later access is safe if one of these holds:
+// A barrier's `from` is Vulkan's source stages and accesses, and its `to` the destination's. A *handover* is
+// a queue family ownership transfer, whose halves are the release and the acquire.
 //
-// 1. The earlier one has finished: the host knows so, or this queue waits for it. Nothing else orders two
-//    queues.
+// Two accesses conflict if they share a byte and one is a write. A layout change, and each half of a
+// handover, counts as a write. The later access is safe if one of these holds:
+//
+// 1. The earlier one has *finished*: the script has learned so on the host, or has made this queue wait for
+//    it. How far the GPU has really got does not count. Nothing else orders two queues.
 // 2. The earlier one is a read, and an execution dependency leads from its stage to the later one's. Any
 //    barrier gives that, whichever resource it names. Barriers chain where their stages meet.
 // 3. The earlier one is a write, which a barrier made available by naming it in `from`, and that barrier or
-//    one chained after it made visible by naming the later access in `to`. Both must cover the bytes.
-//    A barrier's own layout change needs only the first half.
+//    one chained after it made visible by naming the later access in `to`. Both barriers must cover the
+//    bytes. If the later access is itself a layout change or a handover, the write need only be available.
+//    If the earlier one is, its own barrier has made it available.
 //
 // So each byte keeps its latest write and the reads since (history.h). A read is checked against the write. A
 // write is checked against the reads, and against the write only if there are none, since each read already
-// came safely after it.
+// came safely after it. A write that also reads, as a render pass that loads does, is checked against both.
 //
 // The CPU needs rule 1 before it touches the bytes. Before it reads what the GPU wrote, it also needs a
 // finished barrier to "host_read".
 //
-// An access takes logarithmic time for each span that it visits, and no span is visited often: a write
-// replaces the spans that it visits, and a read or a barrier skips the bytes that the same one has covered
-// before.
+// An access takes logarithmic time for each span (a run of bytes with one history; see spans.h) that it
+// visits, and no span is visited often: a write replaces the spans that it visits, and a read or a barrier
+// skips the bytes that the same one has covered before.
 #ifndef CHURN_SYNC_RULES_H
 #define CHURN_SYNC_RULES_H
 
@@ -29,7 +33,7 @@
 
 // The command being checked, and what is ordered before it.
 typedef struct {
-    access_record access;        // its line, list and number, with no `type`
+    access_record access;        // its line, queue, fence value and number; `type` is not set
     fence_values finished;       // known to the host, or waited for by its queue
     const fence_values *known;   // to the host, so finished for every queue
     const barrier_log *barriers; // of its queue
@@ -41,12 +45,13 @@ typedef enum { NO_CONFLICT, NEEDS_BARRIER, NEEDS_WAIT } conflict_kind;
 // The earlier accesses that an access is not ordered after. The functions below add to it, from zero.
 typedef struct {
     conflict_kind kind;
-    // The one to report. No barrier cures a missing wait, so that comes first, and then the latest.
+    // The earlier access to report. One that needs a wait is preferred, since no barrier cures that, and
+    // among equals the latest.
     access_record earlier;
     churn_handle earlier_resource; // if it was through another resource on the same memory
     byte_range bytes;
 
-    // One barrier that follows them all.
+    // The first scope and the bytes of one barrier that would order all of them.
     churn_scope from;
     byte_range extent;
 
@@ -59,7 +64,7 @@ typedef struct {
 // layout change has its own barrier's first scope.
 typedef struct {
     access_type type;
-    const earlier_work *executed, *visible;
+    const earlier_work *executed, *visible; // earlier reads must be in the first, and writes in the second
     bool also_reads; // so the earlier write must be visible to it, even after other reads
 } write_order;
 
@@ -74,7 +79,7 @@ void churn_check_write(const history *subject, byte_range range, const command_c
 void churn_check_write_after(const span_value *earlier, byte_range bytes, const command_context *now,
                              write_order order, conflict *found);
 
-// The scope that a barrier's `from` needs, to follow this access.
+// The `from` that a barrier needs, to be ordered after this access.
 churn_scope churn_scope_to_follow(const span_value *earlier);
 
 // These are false if the host is out of memory.
