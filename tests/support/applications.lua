@@ -1,0 +1,13 @@
+-- The small programs of tests/applications/, for the specs and the benchmark of the layer.
+local command = require "tests.support.command"
+local uv = require "luv"
+
+local folder = command.build .. "/tests/applications/"
+
+return {
+  habits = folder .. "habits",
+  mistakes = folder .. "mistakes",
+  many = folder .. "many",
+  -- nil without VMA's header.
+  pinning = uv.fs_stat(folder .. "pinning") and folder .. "pinning",
+}
