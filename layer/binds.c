@@ -21,7 +21,7 @@ static bool follow_bind(const device_record *device, bool is_image, uint64_t han
                         VkImageAspectFlags aspect, VkDeviceMemory *memory, uint64_t offset) {
     bool succeeded = true;
     layer_lock();
-    resource_record *resource = find_resource(is_image ? device->images : device->buffers, handle);
+    resource_record *resource = find_resource(device, is_image, handle);
     block_record *block = find_block(device, *memory);
     if (resource && block) {
         plane_record *plane = plane_with_requirements(device, resource, aspect);

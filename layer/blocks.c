@@ -17,8 +17,8 @@ static resource_record *owner_of(const device_record *device, const VkMemoryAllo
     const VkMemoryDedicatedAllocateInfo *dedicated =
         churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO);
     if (!dedicated) return NULL;
-    return dedicated->image ? find_resource(device->images, (uint64_t)dedicated->image)
-                            : find_resource(device->buffers, (uint64_t)dedicated->buffer);
+    return dedicated->image ? find_resource(device, true, (uint64_t)dedicated->image)
+                            : find_resource(device, false, (uint64_t)dedicated->buffer);
 }
 
 static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo info,

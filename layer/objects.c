@@ -1,6 +1,7 @@
 #include "objects.h"
 
 tree_node *layer_instances, *layer_devices;
+static _Atomic uint64_t removals;
 
 void add_record(tree_node **tree, tree_node *record) {
     layer_lock();
@@ -11,6 +12,7 @@ void add_record(tree_node **tree, tree_node *record) {
 void remove_record(tree_node **tree, tree_node *record) {
     layer_lock();
     churn_tree_remove(tree, record);
+    removals++;
     layer_unlock();
 }
 
@@ -27,16 +29,24 @@ instance_record *instance_of(const void *handle) {
     return (instance_record *)find_dispatchable(&layer_instances, handle);
 }
 
+// Every call starts here, so a thread remembers its last answer, and takes no lock until a record is removed.
 device_record *device_of(const void *handle) {
-    return (device_record *)find_dispatchable(&layer_devices, handle);
+    static _Thread_local struct {
+        uint64_t key, removals;
+        device_record *device;
+    } last;
+    if (last.key == dispatch_key(handle) && last.removals == removals) return last.device;
+    last.removals = removals;
+    last.key = dispatch_key(handle);
+    return last.device = (device_record *)find_dispatchable(&layer_devices, handle);
 }
 
 block_record *find_block(const device_record *device, VkDeviceMemory memory) {
     return (block_record *)churn_tree_find(device->blocks, (uint64_t)memory);
 }
 
-resource_record *find_resource(tree_node *tree, uint64_t handle) {
-    return (resource_record *)churn_tree_find(tree, handle);
+resource_record *find_resource(const device_record *device, bool is_image, uint64_t handle) {
+    return churn_map_find(is_image ? &device->images : &device->buffers, handle);
 }
 
 uint64_t take_keys(uint64_t count) {

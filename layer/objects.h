@@ -1,8 +1,9 @@
-// The layer's records of the application's Vulkan objects. The lock guards their trees. Vulkan itself forbids
+// The layer's records of the application's Vulkan objects. The lock guards the lists of them. Vulkan itself forbids
 // destroying an object that another thread is using, so a record may be used after the lock is released.
 #ifndef CHURN_LAYER_OBJECTS_H
 #define CHURN_LAYER_OBJECTS_H
 
+#include "base/map.h"
 #include "base/tree.h"
 #include "link.h"
 #include "shadow.h"
@@ -66,7 +67,8 @@ typedef struct {
         DEVICE_FUNCTIONS(DECLARE_FUNCTION)
     } next;
     type_map types;
-    tree_node *blocks, *buffers, *images; // by handle
+    tree_node *blocks;
+    hash_map buffers, images; // of resource_record, by handle
 } device_record;
 
 typedef struct {
@@ -93,11 +95,12 @@ typedef struct {
 } plane_record;
 
 typedef struct {
-    tree_node by_handle;
+    uint64_t handle;
     uint64_t key; // vkchurn's, of its first plane
     char *name;
     resource_traits traits;
-    plane_record planes[MAX_PLANES];
+    uint8_t plane_count;
+    plane_record planes[];
 } resource_record;
 
 // The loader puts the same pointer at the start of an instance and its physical devices, and of a device and
@@ -116,7 +119,7 @@ device_record *device_of(const void *handle);
 
 // These need the lock. They give NULL for a handle that the layer has not seen, such as a swapchain's image.
 block_record *find_block(const device_record *device, VkDeviceMemory memory);
-resource_record *find_resource(tree_node *tree, uint64_t handle);
+resource_record *find_resource(const device_record *device, bool is_image, uint64_t handle);
 // The first of `count` keys in a row that were never used.
 uint64_t take_keys(uint64_t count);
 

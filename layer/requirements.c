@@ -11,7 +11,8 @@ static _Thread_local struct {
     resource_needs needs;
 } last_asked;
 
-static size_t plane_index(VkImageAspectFlags aspect) {
+static size_t plane_index(const resource_record *resource, VkImageAspectFlags aspect) {
+    if (!resource || resource->plane_count == 1) return 0;
     return aspect == VK_IMAGE_ASPECT_PLANE_2_BIT ? 2 : aspect == VK_IMAGE_ASPECT_PLANE_1_BIT ? 1 : 0;
 }
 
@@ -36,11 +37,11 @@ static void show_and_keep(const device_record *device, resource_traits traits, p
 
 plane_record *plane_with_requirements(const device_record *device, resource_record *resource,
                                       VkImageAspectFlags aspect) {
-    plane_record *plane = &resource->planes[plane_index(aspect)];
+    plane_record *plane = &resource->planes[plane_index(resource, aspect)];
     if (plane->needs.size) return plane;
     // NOLINTBEGIN(performance-no-int-to-ptr)
-    VkBuffer buffer = (VkBuffer)resource->by_handle.key;
-    VkImage image = (VkImage)resource->by_handle.key;
+    VkBuffer buffer = (VkBuffer)resource->handle;
+    VkImage image = (VkImage)resource->handle;
     // NOLINTEND(performance-no-int-to-ptr)
     VkMemoryRequirements2 answer = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2};
     if (aspect) {
@@ -63,8 +64,8 @@ resource_needs awaited_resource(const device_record *device, const char **name) 
     if (last_asked.device != device) return (resource_needs){0};
     if (!last_asked.handle) return last_asked.needs;
     const resource_record *resource =
-        find_resource(last_asked.needs.is_image ? device->images : device->buffers, last_asked.handle);
-    if (!resource || resource->planes[last_asked.plane].memory) return (resource_needs){0};
+        find_resource(device, last_asked.needs.is_image, last_asked.handle);
+    if (!resource || last_asked.plane >= resource->plane_count || resource->planes[last_asked.plane].memory) return (resource_needs){0};
     *name = resource->name;
     return resource->planes[last_asked.plane].needs;
 }
@@ -74,12 +75,12 @@ resource_needs awaited_resource(const device_record *device, const char **name) 
 static void answer_for_resource(const device_record *device, bool is_image, uint64_t handle,
                                 VkImageAspectFlags aspect, VkMemoryRequirements *answer, const void *chain) {
     layer_lock();
-    resource_record *resource = find_resource(is_image ? device->images : device->buffers, handle);
-    plane_record unknown = {0}, *plane = resource ? &resource->planes[plane_index(aspect)] : &unknown;
+    resource_record *resource = find_resource(device, is_image, handle);
+    plane_record unknown = {0}, *plane = resource ? &resource->planes[plane_index(resource, aspect)] : &unknown;
     show_and_keep(device, resource ? resource->traits : (resource_traits){0}, plane, answer, chain);
     last_asked.device = device;
     last_asked.handle = handle;
-    last_asked.plane = plane_index(aspect);
+    last_asked.plane = plane_index(resource, aspect);
     last_asked.needs = plane->needs;
     layer_unlock();
 }

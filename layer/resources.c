@@ -10,75 +10,81 @@ resource_traits traits_of_image(const VkImageCreateInfo *info) {
                              .is_transient = info->usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT};
 }
 
-// It frees the record if the driver has failed.
-static VkResult add_resource(tree_node **tree, resource_record *resource, VkResult result, uint32_t usage,
-                             const void *return_address) {
-    if (result != VK_SUCCESS) {
-        free(resource);
-        return result;
-    }
+// False if the host is out of memory.
+static bool add_resource(hash_map *map, const resource_record *description, uint32_t usage, const void *return_address) {
+    resource_record *resource = malloc(sizeof *resource + description->plane_count * sizeof(plane_record));
     layer_lock();
-    uint32_t site = site_of_caller(return_address);
-    if (!site) site = resource->traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage);
-    for (size_t i = 0; i < MAX_PLANES; i++)
-        resource->planes[i].needs.site = site;
-    resource->key = take_keys(MAX_PLANES);
-    churn_tree_insert(tree, &resource->by_handle);
+    bool added = resource && churn_map_insert(map, description->handle, resource);
+    if (added) {
+        uint32_t site = site_of_caller(return_address);
+        if (!site) site = description->traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage);
+        *resource = *description;
+        resource->key = take_keys(resource->plane_count);
+        for (size_t i = 0; i < resource->plane_count; i++)
+            resource->planes[i] = (plane_record){.needs.site = site};
+    }
     layer_unlock();
-    return result;
+    if (!added) free(resource);
+    return added;
 }
 
 static VkResult VKAPI_CALL create_buffer(VkDevice handle, const VkBufferCreateInfo *info,
                                          const VkAllocationCallbacks *allocator, VkBuffer *out) {
     device_record *device = device_of(handle);
-    resource_record *resource = malloc(sizeof *resource);
-    if (!resource) return VK_ERROR_OUT_OF_HOST_MEMORY;
     VkResult result = device->next.CreateBuffer(handle, info, allocator, out);
-    *resource = (resource_record){.by_handle.key = (uint64_t)*out};
-    return add_resource(&device->buffers, resource, result, info->usage, __builtin_return_address(0));
+    if (result != VK_SUCCESS) return result;
+    resource_record description = {.handle = (uint64_t)*out, .plane_count = 1};
+    if (add_resource(&device->buffers, &description, info->usage, __builtin_return_address(0))) return result;
+    device->next.DestroyBuffer(handle, *out, allocator);
+    return VK_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo *info,
                                         const VkAllocationCallbacks *allocator, VkImage *out) {
     device_record *device = device_of(handle);
-    resource_record *resource = malloc(sizeof *resource);
-    if (!resource) return VK_ERROR_OUT_OF_HOST_MEMORY;
     VkResult result = device->next.CreateImage(handle, info, allocator, out);
-    *resource = (resource_record){.by_handle.key = (uint64_t)*out, .traits = traits_of_image(info)};
-    return add_resource(&device->images, resource, result, info->usage, __builtin_return_address(0));
+    if (result != VK_SUCCESS) return result;
+    resource_record description = {.handle = (uint64_t)*out,
+                                   .traits = traits_of_image(info),
+                                   .plane_count = info->flags & VK_IMAGE_CREATE_DISJOINT_BIT ? MAX_PLANES : 1};
+    if (add_resource(&device->images, &description, info->usage, __builtin_return_address(0))) return result;
+    device->next.DestroyImage(handle, *out, allocator);
+    return VK_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-static void forget_resource(tree_node **tree, resource_record *resource) {
-    churn_tree_remove(tree, &resource->by_handle);
-    free(resource->name);
+static void free_resource(resource_record *resource) {
+    if (resource) free(resource->name);
     free(resource);
 }
 
+static void forget_all(hash_map *map) {
+    for (size_t i = 0; i < map->capacity; i++)
+        free_resource(map->entries[i].value);
+    churn_map_free(map);
+}
+
 void forget_resources(device_record *device) {
-    while (device->buffers)
-        forget_resource(&device->buffers, (resource_record *)device->buffers);
-    while (device->images)
-        forget_resource(&device->images, (resource_record *)device->images);
+    forget_all(&device->buffers);
+    forget_all(&device->images);
 }
 
 // Call it before the driver destroys the resource, after which another thread may be given the same handle.
-static void destroy_resource(const device_record *device, tree_node **tree, uint64_t handle) {
+static void destroy_resource(const device_record *device, hash_map *map, uint64_t handle) {
     layer_lock();
-    resource_record *resource = find_resource(*tree, handle);
-    for (size_t i = 0; resource && i < MAX_PLANES; i++) {
+    resource_record *resource = churn_map_remove(map, handle);
+    for (size_t i = 0; resource && i < resource->plane_count; i++) {
         const plane_record *plane = &resource->planes[i];
-        const block_record *block = plane->memory ? find_block(device, plane->memory) : NULL;
+        const block_record *block = find_block(device, plane->memory);
         if (!block || block->key != plane->block_key) continue;
-        report_unflushed(block, (byte_range){plane->offset, plane->offset + plane->needs.size},
-                         resource->key + i, "it destroyed the resource");
+        report_unflushed(block, (byte_range){plane->offset, plane->offset + plane->needs.size}, resource->key + i,
+                         "it destroyed the resource");
         link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key + i}, NULL);
     }
-    if (resource) forget_resource(tree, resource);
     layer_unlock();
+    free_resource(resource);
 }
 
-static void VKAPI_CALL destroy_buffer(VkDevice handle, VkBuffer buffer,
-                                      const VkAllocationCallbacks *allocator) {
+static void VKAPI_CALL destroy_buffer(VkDevice handle, VkBuffer buffer, const VkAllocationCallbacks *allocator) {
     device_record *device = device_of(handle);
     destroy_resource(device, &device->buffers, (uint64_t)buffer);
     device->next.DestroyBuffer(handle, buffer, allocator);
@@ -95,22 +101,19 @@ static void VKAPI_CALL destroy_image(VkDevice handle, VkImage image, const VkAll
 static void name_resource(resource_record *resource, const char *name) {
     free(resource->name);
     resource->name = name ? strndup(name, MAX_MESSAGE_TEXT) : NULL;
-    for (size_t i = 0; i < MAX_PLANES; i++)
+    for (size_t i = 0; i < resource->plane_count; i++)
         if (resource->planes[i].memory)
             link_post((message){.type = MESSAGE_NAME, .resource = resource->key + i}, name);
 }
 
 static void name_object(const device_record *device, VkObjectType type, uint64_t handle, const char *name) {
     layer_lock();
-    tree_node *tree = type == VK_OBJECT_TYPE_BUFFER          ? device->buffers
-                      : type == VK_OBJECT_TYPE_IMAGE         ? device->images
-                      : type == VK_OBJECT_TYPE_DEVICE_MEMORY ? device->blocks
-                                                             : NULL;
-    tree_node *record = churn_tree_find(tree, handle);
-    if (record && type == VK_OBJECT_TYPE_DEVICE_MEMORY) {
-        link_post((message){.type = MESSAGE_NAME_BLOCK, .block = ((block_record *)record)->key}, name);
-    } else if (record) {
-        name_resource((resource_record *)record, name);
+    if (type == VK_OBJECT_TYPE_DEVICE_MEMORY) {
+        const block_record *block = (block_record *)churn_tree_find(device->blocks, handle);
+        if (block) link_post((message){.type = MESSAGE_NAME_BLOCK, .block = block->key}, name);
+    } else if (type == VK_OBJECT_TYPE_BUFFER || type == VK_OBJECT_TYPE_IMAGE) {
+        resource_record *resource = find_resource(device, type == VK_OBJECT_TYPE_IMAGE, handle);
+        if (resource) name_resource(resource, name);
     }
     layer_unlock();
 }

@@ -3,7 +3,7 @@
 # make ci        runs every part, as many at once as -j allows
 
 # The longest come first, so that the cores finish together.
-CI_PARTS := sanitize test layer view-tests install-tests validate every-profile typecheck \
+CI_PARTS := sanitize test layer view-tests application-tests install-tests validate every-profile typecheck \
 	lint-format lint-lua lint-js lint-dependencies
 
 .PHONY: ci-setup ci

@@ -9,7 +9,10 @@ RUN_PACKAGES := build-essential pkg-config glslang-tools libvulkan-dev libvulkan
 TEST_PACKAGES := $(RUN_PACKAGES) libcmocka-dev lua-busted vulkan-validationlayers libxml2-utils parallel perl \
 	bsdutils gfxreconstruct vulkan-tools xvfb xauth
 
-CI_PACKAGES := $(TEST_PACKAGES) ca-certificates clang-format clang-tidy lua-check patchelf git luarocks \
+# The layer is tested on these programs.
+APPLICATION_PACKAGES := vulkan-tools ffmpeg vkd3d-demos glmark2-x11 libgl1-mesa-dri gfxreconstruct xvfb time
+
+CI_PACKAGES := $(TEST_PACKAGES) $(APPLICATION_PACKAGES) ca-certificates clang-format clang-tidy lua-check patchelf git luarocks \
 	chromium xdotool x11-apps
 
 TOOL_PACKAGES := stylua=2.5.2 lua-language-server=3.17.1 vulkan-validation-layers=1.4.341 \
@@ -21,13 +24,16 @@ WITH_TOOLS = PATH="$(abspath $(TOOLS))/bin:$$PATH"
 # What follows an install runs in a new make, which sees the new headers and tools from its start.
 AFTER_INSTALL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: packages tools tools-if-missing valgrind
+.PHONY: packages tools tools-if-missing valgrind real-applications
 
 packages:
 	@$(INSTALL_PACKAGES) $(RUN_PACKAGES)
 
 valgrind:
 	@$(INSTALL_PACKAGES) valgrind
+
+real-applications:
+	@$(INSTALL_PACKAGES) $(APPLICATION_PACKAGES)
 
 tools:
 	micromamba create -y -p "$(abspath $(TOOLS))" --override-channels -c conda-forge $(TOOL_PACKAGES)

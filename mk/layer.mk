@@ -1,9 +1,12 @@
 # The Vulkan layer under `vkchurn exec` and dev:launch, and the small programs that its tests run.
+#
+# make applications       builds those programs
+# make application-tests  runs real programs under the layer; PROFILES=all tries each on every built-in profile
 
 # The loader finds a manifest in vulkan/explicit_layer.d/ under any folder of XDG_DATA_DIRS.
 LAYER := $(MODULES)/layer.so
 LAYER_MANIFEST := $(MODULES)/vulkan/explicit_layer.d/vkchurn.json
-LAYER_SOURCES := $(wildcard layer/*.c) core/profile/vulkan.c core/base/tree.c core/base/rng.c
+LAYER_SOURCES := $(wildcard layer/*.c) core/profile/vulkan.c $(addprefix core/base/,map.c tree.c rng.c)
 
 # The layer is loaded into programs that have no sanitizer's runtime, so it never shares the core's object files.
 PLAIN_CFLAGS = $(filter-out -fsanitize% -fno-sanitize% --coverage,$(CFLAGS))
@@ -22,7 +25,7 @@ $(LAYER_MANIFEST): layer/manifest.json
 APPLICATIONS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/applications/*.c))
 PINNING := $(BUILD)/tests/applications/pinning
 
-.PHONY: applications
+.PHONY: applications application-tests
 
 # Without the header that `make tools` fetches, the tests of the program on VMA are skipped.
 applications: $(APPLICATIONS) $(if $(wildcard $(TOOLS)/include/vma/vk_mem_alloc.h),$(PINNING))
@@ -34,3 +37,6 @@ $(APPLICATIONS): $(BUILD)/%: %.c $(wildcard tests/applications/*.h)
 $(PINNING): tests/applications/pinning.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -g1 -DNDEBUG -Wall -Wextra -isystem "$(TOOLS)/include/vma" $< -lvulkan -o $@
+
+application-tests: all applications real-applications
+	PROFILES="$(PROFILES)" $(RUN_LUA) $(BUSTED) tests/applications

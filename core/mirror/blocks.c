@@ -141,7 +141,7 @@ void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_bl
 
 void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *mirrored) {
     FOR_EACH_RANGE_NODE(node, &mirrored->block->ranges, 0, UINT64_MAX) {
-        churn_tree_remove(&process->resources, &resource_of(node)->by_key);
+        churn_map_remove(&process->resources, resource_of(node)->key);
         resource_of(node)->process = NULL;
     }
     churn_tree_remove(&process->blocks, &mirrored->by_key);

@@ -51,11 +51,6 @@ static mirrored_block *find_block(const mirrored_process *process, uint64_t key)
     return found ? CONTAINER_OF(found, mirrored_block, by_key) : NULL;
 }
 
-static mirrored_resource *find_resource(const mirrored_process *process, uint64_t key) {
-    tree_node *found = key ? churn_tree_find(process->resources, key) : NULL;
-    return found ? CONTAINER_OF(found, mirrored_resource, by_key) : NULL;
-}
-
 // These may come between the bind of a container and the first bind within it.
 static bool leaves_container_undecided(const churn_mirror *mirror, const message *heard,
                                        const mirrored_block *block) {
@@ -78,7 +73,7 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
     mirrored_block *block = find_block(process, heard->block);
     if (!leaves_container_undecided(mirror, heard, block) && !churn_mirror_decide(mirror))
         return CHURN_HEARD_FAULT;
-    mirrored_resource *resource = find_resource(process, heard->resource);
+    mirrored_resource *resource = churn_map_find(&process->resources, heard->resource);
 
     bool succeeded = true;
     switch (heard->type) {
@@ -125,5 +120,6 @@ void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process)
     churn_mirror_decide(mirror);
     while (process->blocks)
         churn_mirror_abandon_block(mirror, process, CONTAINER_OF(process->blocks, mirrored_block, by_key));
+    churn_map_free(&process->resources);
     array_free(&process->sites);
 }

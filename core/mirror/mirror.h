@@ -2,6 +2,7 @@
 #ifndef CHURN_MIRROR_MIRROR_H
 #define CHURN_MIRROR_MIRROR_H
 
+#include "base/map.h"
 #include "ledger/ledger.h"
 #include "mirror/api.h"
 #include "mirror/protocol.h"
@@ -14,7 +15,8 @@ typedef struct {
 
 // What one process has told the mirror, by its own keys and numbers.
 typedef struct {
-    tree_node *blocks, *resources;
+    tree_node *blocks;
+    hash_map resources;
     ARRAY(call_site) sites; // the mirror owns their labels
 } mirrored_process;
 
@@ -36,7 +38,7 @@ typedef struct {
 
 // A resource, or one plane of it, that is bound.
 typedef struct {
-    tree_node by_key;
+    uint64_t key;
     mirrored_process *process; // NULL once it is abandoned
     mirrored_name name;
     ledger_range *range;
@@ -63,7 +65,7 @@ struct churn_mirror {
     // A buffer that spans its block, until the next message shows whether it is a container.
     struct {
         mirrored_resource *resource;
-        ledger_range range;
+        ledger_range range; 
     } undecided;
 
     // What a process or a device left behind stays in the ledger for the script to see, until another block

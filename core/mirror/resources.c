@@ -35,7 +35,7 @@ static void record_unless_aliased(churn_mirror *mirror, mirrored_resource *resou
 // ---- In the ledger ----
 
 static void discard(mirrored_resource *resource) {
-    if (resource->process) churn_tree_remove(&resource->process->resources, &resource->by_key);
+    if (resource->process) churn_map_remove(&resource->process->resources, resource->key);
     free(resource->name.given);
     free(resource);
 }
@@ -51,11 +51,11 @@ static bool reserve_slot(churn_mirror *mirror) {
 }
 
 // It discards the resource on failure.
-static bool place(churn_mirror *mirror, mirrored_resource *resource, ledger_range wanted) {
+static bool place(churn_mirror *mirror, mirrored_resource *resource, ledger_range wanted, bool overlaps) {
     if (reserve_slot(mirror)) {
         resource->slot = mirror->unused_slots.items[mirror->unused_slots.count - 1];
         wanted.holder.handle = CHURN_MIRRORED_HANDLE | resource->slot;
-        resource->range = churn_ledger_add_range(mirror->ledger, &wanted, true);
+        resource->range = churn_ledger_add_range(mirror->ledger, &wanted, overlaps);
     }
     if (!resource->range) {
         discard(resource);
@@ -111,7 +111,7 @@ static bool spans_its_block(const ledger_range *range) {
 bool churn_mirror_decide(churn_mirror *mirror) {
     mirrored_resource *resource = mirror->undecided.resource;
     mirror->undecided.resource = NULL;
-    return !resource || place(mirror, resource, mirror->undecided.range);
+    return !resource || place(mirror, resource, mirror->undecided.range, false);
 }
 
 // Call it before anything else is bound in the block.
@@ -133,15 +133,17 @@ static void remove_container(churn_mirror *mirror, mirrored_block *mirrored) {
 
 // ---- Checks ----
 
-static bool check_place(churn_mirror *mirror, const ledger_range *wanted, uint32_t memory_types) {
+static bool check_place(churn_mirror *mirror, const ledger_range *wanted, uint32_t memory_types, bool *overlaps) {
     ledger_block *block = wanted->block;
     // Vulkan lets resources share an atom, and whether that does harm depends on the flushes.
     placement_rules rules = churn_rules_of_block(mirror->ledger, block);
     rules.atom = 1;
-    rules.aliasing = true;
     placement_conflict conflict = memory_types >> block->memory_type & 1
                                       ? churn_find_conflict(&block->ranges, wanted, &rules)
                                       : (placement_conflict){CHURN_CAUSE_MEMORY_TYPE, NULL};
+    // Overlaps are legal but rare, and the ledger is quicker when it knows that there is none.
+    *overlaps = rules.aliasing = conflict.cause == CHURN_CAUSE_OVERLAP;
+    if (*overlaps) conflict = churn_find_conflict(&block->ranges, wanted, &rules);
     if (conflict.cause) churn_fail_placement(mirror->ledger, "the application", wanted, conflict);
     return !conflict.cause;
 }
@@ -151,20 +153,23 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
     const resource_needs *needs = &heard->needs;
     if (!needs->size || !is_power_of_two(needs->alignment)) return true;
     mirrored_resource *resource = malloc(sizeof *resource);
-    if (!resource) return NO_MEMORY(mirror);
+    if (!resource || !churn_map_insert(&process->resources, heard->resource, resource)) {
+ free(resource);
+ return NO_MEMORY(mirror);
+}
     *resource = (mirrored_resource){
-        .by_key.key = heard->resource,
+        .key = heard->resource,
         .process = process,
         .name = churn_name_of_site(process, needs->site, needs->is_image ? CHURN_TEXTURE : CHURN_BUFFER),
         .prefers_dedicated = needs->prefers_dedicated};
-    churn_tree_insert(&process->resources, &resource->by_key);
     ledger_range wanted = {.node = {.offset = heard->offset, .end = heard->offset + needs->size},
                            .block = block->block,
                            .holder.label = &resource->name.shown,
                            .alignment = needs->alignment,
                            .image = needs->is_optimal};
+    bool overlaps;
     if (!churn_mirror_set_name(mirror, &resource->name) ||
-        !check_place(mirror, &wanted, needs->memory_types)) {
+        !check_place(mirror, &wanted, needs->memory_types, &overlaps)) {
         discard(resource);
         return false;
     }
@@ -173,7 +178,7 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
     bool has_company = block->block->range_count || block->has_container || mirror->undecided.resource;
     if (!spans) {
         remove_container(mirror, block);
-        return place(mirror, resource, wanted);
+        return place(mirror, resource, wanted, overlaps);
     }
     if (has_company) {
         discard(resource);

@@ -1,8 +1,7 @@
-// many COUNT: makes and destroys that many buffers and images, 10,000 of them live at a time, in frames of
-// 1,000.
+// many COUNT IN_FRAME: makes and destroys that many buffers and images, with 10,000 live at a time.
 #include "gpu.h"
 
-enum { LIVE = 10000, SLOTS_IN_BLOCK = 1000, SLOT_BYTES = 64 << 10, IN_FRAME = 1000 };
+enum { LIVE = 10000, SLOTS_IN_BLOCK = 1000, SLOT_BYTES = 64 << 10 };
 
 typedef struct {
     VkBuffer buffer;
@@ -17,7 +16,8 @@ static void empty(const gpu *self, slot *place) {
 
 int main(int count, char **arguments) {
     static slot slots[LIVE];
-    REQUIRE(count == 2);
+    REQUIRE(count == 3);
+    long total = strtol(arguments[1], NULL, 10), in_frame = strtol(arguments[2], NULL, 10);
     gpu self = open_gpu(NULL);
     VkDeviceMemory blocks[LIVE / SLOTS_IN_BLOCK];
     for (int i = 0; i < LIVE / SLOTS_IN_BLOCK; i++)
@@ -25,7 +25,7 @@ int main(int count, char **arguments) {
             new_block(&self, (VkDeviceSize)SLOTS_IN_BLOCK * SLOT_BYTES, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
 
     uint64_t random = 1;
-    for (long made = 1, total = strtol(arguments[1], NULL, 10); made <= total; made++) {
+    for (long made = 1; made <= total; made++) {
         random = random * 6364136223846793005U + 1442695040888963407U;
         uint32_t index = (random >> 33) % LIVE;
         VkDeviceMemory memory = blocks[index / SLOTS_IN_BLOCK];
@@ -38,7 +38,7 @@ int main(int count, char **arguments) {
             vkGetImageMemoryRequirements(self.device, slots[index].image, &(VkMemoryRequirements){0});
             VK(vkBindImageMemory(self.device, slots[index].image, memory, offset));
         }
-        if (made % IN_FRAME == 0) end_frame(&self);
+        if (made % in_frame == 0) end_frame(&self);
     }
 
     for (int i = 0; i < LIVE; i++)

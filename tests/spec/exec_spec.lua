@@ -121,7 +121,7 @@ describe("an application's recording", function()
   end)
 
   it("is packed when it is long, and reads the same with other line ends", function()
-    local live = exec(suite, '--profile nvidia-bar --frames submit --record a.lua -- "$MANY" 20000')[1]
+    local live = exec(suite, '--profile nvidia-bar --frames submit --record a.lua -- "$MANY" 20000 1000')[1]
     local text = command.read(suite:path "a.lua")
     assert.is_true(#text < 20000 * 20)
     command.write(suite:path "crlf.lua", (text:gsub("\n", "\r\n")))

@@ -59,7 +59,7 @@ describe("an application", function()
     local refusals, stats = app:refusals(), dev:stats()
     assert.same({ 3, 3, 0, 3 * MiB }, { #refusals, stats.refused, stats.reserved, stats.peak_reserved })
     assert.matches("dev:fail_next refused it", refusals[1].message)
-    assert.same({ "out_of_memory", "exhausted", MiB }, { refusals[2].code, refusals[2].cause, refusals[2].requested })
+    assert.same({ "out_of_memory", 0, MiB }, { refusals[2].code, refusals[2].memory_heap, refusals[2].requested })
   end)
 
   it("is followed through containers, aliases, dedicated blocks and late names", function()
