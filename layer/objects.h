@@ -1,5 +1,6 @@
-// The layer's records of the application's Vulkan objects. The lock guards the lists of them. Vulkan itself forbids
-// destroying an object that another thread is using, so a record may be used after the lock is released.
+// The layer's records of the application's Vulkan objects. The lock guards the lists of them. Vulkan itself
+// forbids destroying an object that another thread is using, so a record may be used after the lock is
+// released.
 #ifndef CHURN_LAYER_OBJECTS_H
 #define CHURN_LAYER_OBJECTS_H
 

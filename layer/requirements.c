@@ -63,9 +63,9 @@ resource_needs awaited_resource(const device_record *device, const char **name) 
     *name = NULL;
     if (last_asked.device != device) return (resource_needs){0};
     if (!last_asked.handle) return last_asked.needs;
-    const resource_record *resource =
-        find_resource(device, last_asked.needs.is_image, last_asked.handle);
-    if (!resource || last_asked.plane >= resource->plane_count || resource->planes[last_asked.plane].memory) return (resource_needs){0};
+    const resource_record *resource = find_resource(device, last_asked.needs.is_image, last_asked.handle);
+    if (!resource || last_asked.plane >= resource->plane_count || resource->planes[last_asked.plane].memory)
+        return (resource_needs){0};
     *name = resource->name;
     return resource->planes[last_asked.plane].needs;
 }
@@ -76,7 +76,8 @@ static void answer_for_resource(const device_record *device, bool is_image, uint
                                 VkImageAspectFlags aspect, VkMemoryRequirements *answer, const void *chain) {
     layer_lock();
     resource_record *resource = find_resource(device, is_image, handle);
-    plane_record unknown = {0}, *plane = resource ? &resource->planes[plane_index(resource, aspect)] : &unknown;
+    plane_record unknown = {0},
+                 *plane = resource ? &resource->planes[plane_index(resource, aspect)] : &unknown;
     show_and_keep(device, resource ? resource->traits : (resource_traits){0}, plane, answer, chain);
     last_asked.device = device;
     last_asked.handle = handle;

@@ -11,13 +11,15 @@ resource_traits traits_of_image(const VkImageCreateInfo *info) {
 }
 
 // False if the host is out of memory.
-static bool add_resource(hash_map *map, const resource_record *description, uint32_t usage, const void *return_address) {
+static bool add_resource(hash_map *map, const resource_record *description, uint32_t usage,
+                         const void *return_address) {
     resource_record *resource = malloc(sizeof *resource + description->plane_count * sizeof(plane_record));
     layer_lock();
     bool added = resource && churn_map_insert(map, description->handle, resource);
     if (added) {
         uint32_t site = site_of_caller(return_address);
-        if (!site) site = description->traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage);
+        if (!site)
+            site = description->traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage);
         *resource = *description;
         resource->key = take_keys(resource->plane_count);
         for (size_t i = 0; i < resource->plane_count; i++)
@@ -46,7 +48,8 @@ static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo
     if (result != VK_SUCCESS) return result;
     resource_record description = {.handle = (uint64_t)*out,
                                    .traits = traits_of_image(info),
-                                   .plane_count = info->flags & VK_IMAGE_CREATE_DISJOINT_BIT ? MAX_PLANES : 1};
+                                   .plane_count =
+                                       info->flags & VK_IMAGE_CREATE_DISJOINT_BIT ? MAX_PLANES : 1};
     if (add_resource(&device->images, &description, info->usage, __builtin_return_address(0))) return result;
     device->next.DestroyImage(handle, *out, allocator);
     return VK_ERROR_OUT_OF_HOST_MEMORY;
@@ -76,15 +79,16 @@ static void destroy_resource(const device_record *device, hash_map *map, uint64_
         const plane_record *plane = &resource->planes[i];
         const block_record *block = find_block(device, plane->memory);
         if (!block || block->key != plane->block_key) continue;
-        report_unflushed(block, (byte_range){plane->offset, plane->offset + plane->needs.size}, resource->key + i,
-                         "it destroyed the resource");
+        report_unflushed(block, (byte_range){plane->offset, plane->offset + plane->needs.size},
+                         resource->key + i, "it destroyed the resource");
         link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key + i}, NULL);
     }
     layer_unlock();
     free_resource(resource);
 }
 
-static void VKAPI_CALL destroy_buffer(VkDevice handle, VkBuffer buffer, const VkAllocationCallbacks *allocator) {
+static void VKAPI_CALL destroy_buffer(VkDevice handle, VkBuffer buffer,
+                                      const VkAllocationCallbacks *allocator) {
     device_record *device = device_of(handle);
     destroy_resource(device, &device->buffers, (uint64_t)buffer);
     device->next.DestroyBuffer(handle, buffer, allocator);

@@ -83,7 +83,7 @@ uint32_t shown_type_bits(const type_map *map, uint32_t real_bits, resource_trait
     }
     // A discrete GPU may keep images out of all mappable memory, and an integrated one's profile has no
     // other. Such an image is offered those types all the same, and is bound to a stand-in for its block.
-    bool needs_stand_in = traits.is_optimal && !(bits & device_local);
+    bool needs_stand_in = traits.is_optimal && !map->is_native && !(bits & device_local);
     return needs_stand_in ? bits | (device_local & churn_usable_type_bits(map->profile)) : bits;
 }
 

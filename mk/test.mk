@@ -46,6 +46,10 @@ test-programs: all applications $(CORE_TESTS) $(INSIDER) $(RIG)
 $(CORE_TESTS): %: %.o $(CORE_LIBRARY)
 	$(LINK) $(TEST_WRAPS:%=-Wl,--wrap=%) $(CORE_LIBS) -lcmocka
 
+# The library comes again, as it must follow what uses it.
+$(BUILD)/tests/core/type_map_test: $(BUILD)/layer/type_map.o
+$(BUILD)/tests/core/type_map_test: CORE_LIBS += $(CORE_LIBRARY)
+
 # A test named NAME_memory_test.c makes the host's allocations fail.
 $(BUILD)/tests/core/%_memory_test: TEST_WRAPS := malloc calloc realloc
 
@@ -107,7 +111,7 @@ view-tests: all
 	$(RUN_LUA) $(BUSTED) tests/views
 
 # These run without RUN_LUA's search paths, as an installed copy must not find the checkout.
-install-tests: deb dist
+install-tests: deb dist applications
 	$(WITH_TOOLS) VKCHURN_BUILD="$(abspath $(BUILD))" $(LUA) $(BUSTED) tests/install
 
 # ---- Sanitizers ----

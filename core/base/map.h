@@ -1,5 +1,5 @@
-// A hash table from 64-bit keys to pointers, for lookups that need no order. Among 10,000 entries it is several times
-// as fast as the tree, whose every level is a cache miss. A zeroed map is empty.
+// A hash table from 64-bit keys to pointers, for lookups that need no order. Among 10,000 entries it is
+// several times as fast as the tree, whose every level is a cache miss. A zeroed map is empty.
 #ifndef CHURN_BASE_MAP_H
 #define CHURN_BASE_MAP_H
 

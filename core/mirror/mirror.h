@@ -65,7 +65,7 @@ struct churn_mirror {
     // A buffer that spans its block, until the next message shows whether it is a container.
     struct {
         mirrored_resource *resource;
-        ledger_range range; 
+        ledger_range range;
     } undecided;
 
     // What a process or a device left behind stays in the ledger for the script to see, until another block

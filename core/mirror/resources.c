@@ -133,7 +133,8 @@ static void remove_container(churn_mirror *mirror, mirrored_block *mirrored) {
 
 // ---- Checks ----
 
-static bool check_place(churn_mirror *mirror, const ledger_range *wanted, uint32_t memory_types, bool *overlaps) {
+static bool check_place(churn_mirror *mirror, const ledger_range *wanted, uint32_t memory_types,
+                        bool *overlaps) {
     ledger_block *block = wanted->block;
     // Vulkan lets resources share an atom, and whether that does harm depends on the flushes.
     placement_rules rules = churn_rules_of_block(mirror->ledger, block);
@@ -154,9 +155,9 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
     if (!needs->size || !is_power_of_two(needs->alignment)) return true;
     mirrored_resource *resource = malloc(sizeof *resource);
     if (!resource || !churn_map_insert(&process->resources, heard->resource, resource)) {
- free(resource);
- return NO_MEMORY(mirror);
-}
+        free(resource);
+        return NO_MEMORY(mirror);
+    }
     *resource = (mirrored_resource){
         .key = heard->resource,
         .process = process,

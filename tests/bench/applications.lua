@@ -33,7 +33,8 @@ end
 
 do
   bench.section("Recording a program that makes and destroys 500,000 resources", "GFXReconstruct")
-  local words, recording, capture = { programs.many, "500000", "1000" }, folder .. "/many.lua", folder .. "/many.gfxr"
+  local words, recording, capture =
+    { programs.many, "500000", "1000" }, folder .. "/many.lua", folder .. "/many.gfxr"
   local plain_wall, plain_cpu = least_time(words)
   local our_wall, our_cpu = least_time(under_layer(words, "--record", recording))
   local their_wall, their_cpu = least_time(words, {
@@ -42,17 +43,39 @@ do
     GFXRECON_CAPTURE_FILE_TIMESTAMP = "false",
   })
   bench.row { what = "the program alone", ours = plain_wall, unit = "s" }
-  bench.row { what = "time added", ours = our_wall - plain_wall, other = their_wall - plain_wall, unit = "s", at_most = 0.5 }
-  bench.row { what = "CPU time added, in both processes", ours = our_cpu - plain_cpu, other = their_cpu - plain_cpu, unit = "s" }
-  bench.row { what = "the file", ours = uv.fs_stat(recording).size / 1e6, other = uv.fs_stat(capture).size / 1e6, unit = "MB", at_most = 0.1 }
-  bench.row { what = "a replay, in CPU time", ours = select(2, least_time { command.path, "run", recording }), unit = "s" }
+  bench.row {
+    what = "time added",
+    ours = our_wall - plain_wall,
+    other = their_wall - plain_wall,
+    unit = "s",
+    at_most = 0.5,
+  }
+  bench.row {
+    what = "CPU time added, in both processes",
+    ours = our_cpu - plain_cpu,
+    other = their_cpu - plain_cpu,
+    unit = "s",
+  }
+  bench.row {
+    what = "the file",
+    ours = uv.fs_stat(recording).size / 1e6,
+    other = uv.fs_stat(capture).size / 1e6,
+    unit = "MB",
+    at_most = 0.1,
+  }
+  bench.row {
+    what = "a replay, in CPU time",
+    ours = select(2, least_time { command.path, "run", recording }),
+    unit = "s",
+  }
 end
 
 do
   bench.section("glmark2 on zink", "alone")
   local display <close> = require "tests.support.display"()
   local env = { DISPLAY = display.env.DISPLAY, LIBGL_ALWAYS_SOFTWARE = "1", GALLIUM_DRIVER = "zink" }
-  local words = { "glmark2", "-b", ":duration=2", "-b", "build", "-b", "texture", "-b", "shading", "-b", "buffer" }
+  local words =
+    { "glmark2", "-b", ":duration=2", "-b", "build", "-b", "texture", "-b", "shading", "-b", "buffer" }
   local function negated_score(all)
     return function()
       return -tonumber(run(all, env).stdout:match "glmark2 Score: (%d+)")
@@ -66,7 +89,8 @@ do
   -- An hour at 60 frames a second, without the waits.
   bench.section("216,000 frames of 10 resources each, recorded: resident memory", "after a quarter")
   local words = { "sh", "-c", 'echo $$; exec "$0" 2160000 10', programs.many }
-  local running = background.start(under_layer(words, "--frames", "submit", "--record", folder .. "/hour.lua"))
+  local running =
+    background.start(under_layer(words, "--frames", "submit", "--record", folder .. "/hour.lua"))
   local pid = background.await("the program", function()
     return running.output:match "^(%d+)\n"
   end)
@@ -85,6 +109,12 @@ do
   assert(running:wait() == 0, running.output)
   for _, name in ipairs { "the program", "vkchurn" } do
     -- The very last sample may be of its clean-up.
-    bench.row { what = name, ours = samples[#samples - 1][name], other = samples[#samples // 4][name], unit = "MiB", at_most = 1.1 }
+    bench.row {
+      what = name,
+      ours = samples[#samples - 1][name],
+      other = samples[#samples // 4][name],
+      unit = "MiB",
+      at_most = 1.1,
+    }
   end
 end

@@ -28,6 +28,15 @@ local function check_installed(program, sample)
   local tested = allocators.vma and "allocator.so," .. allocators.vma or "allocator.so"
   succeed({ program, "run", "scenarios/allocators/sizes.lua", "--allocator", tested }, elsewhere)
 
+  -- The program gets the layer, and none of the libraries that the portable folder carries.
+  local script = '"$0" stream; echo "$LD_LIBRARY_PATH"'
+  local habits = require("tests.support.applications").habits
+  local printed = succeed(
+    { program, "exec", "--profile", "mali", "--budget", "0=2MiB", "--", "sh", "-c", script, habits },
+    elsewhere
+  )
+  assert.equal("1/2 2/2 2/2 2/2 2/2 2/2 " .. (os.getenv "LD_LIBRARY_PATH" or "") .. "\n", printed)
+
   local options = { cwd = elsewhere, env = CLEAN }
   local again = command.exec({ program, "run", "fails.lua" }, options).stdout:match "repeat: ([^\n]*)"
   assert.matches("as planned", command.exec({ "sh", "-c", again }, options).stdout)

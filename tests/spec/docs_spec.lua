@@ -1,22 +1,7 @@
 -- The manual's examples work. docs/ci.md says what a fence may ask for.
 local Suite = require "tests.support.suite"
+local blocks_of = require("tests.support.manual").blocks_of
 local command = require "tests.support.command"
-
-local function blocks_of(page, language)
-  local blocks, open, number = {}, nil, 0
-  for line in command.read(command.root .. "/" .. page):gmatch "([^\n]*)\n" do
-    local fence = line:match "^%s*```(.*)"
-    number = number + 1
-    if fence and open then
-      blocks[#blocks + 1], open = open.fence:match "^%S*" == language and open or nil, nil
-    elseif fence then
-      open = { fence = fence, line = number, text = "" }
-    elseif open then
-      open.text = open.text .. line .. "\n"
-    end
-  end
-  return blocks
-end
 
 local function check(suite, block)
   local fails = block.fence:match "fails=(%S+)"
@@ -42,7 +27,10 @@ for page in pages:gmatch "[^\n]+" do
       block.name = block.fence:match "file=(%S+)" or ("line_%d.lua"):format(block.line)
       files[block.name] = block.text
     end
+    -- An example that launches a program calls it ./game.
+    files.game = ("#!/bin/sh\nexec '%s' stream\n"):format(require("tests.support.applications").habits)
     local suite = Suite.new({}, files)
+    require("luv").fs_chmod(suite:path "game", tonumber("755", 8))
     for _, block in ipairs(blocks) do
       it("has a working example at line " .. block.line, function()
         check(suite, block)

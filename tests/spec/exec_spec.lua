@@ -10,7 +10,12 @@ local uv = require "luv"
 local MiB = 1 << 20
 
 local function shell(suite, line)
-  local env = { HABITS = programs.habits, MISTAKES = programs.mistakes, MANY = programs.many, PINNING = programs.pinning }
+  local env = {
+    HABITS = programs.habits,
+    MISTAKES = programs.mistakes,
+    MANY = programs.many,
+    PINNING = programs.pinning,
+  }
   return suite:shell(line, { env = env })
 end
 
@@ -22,17 +27,26 @@ local function exec(suite, arguments)
 end
 
 local function peaks(result)
-  return { result.stats.peak_reserved, result.stats.peak_used, result.stats.peak_blocks, result.stats.driver_allocations }
+  return {
+    result.stats.peak_reserved,
+    result.stats.peak_used,
+    result.stats.peak_blocks,
+    result.stats.driver_allocations,
+  }
 end
 
 describe("vkchurn exec", function()
   local suite = Suite.new {}
 
   it("leaves stdin and stdout to the program, and prints its summary to stderr", function()
-    local result = shell(suite, [[echo hello | vkchurn exec --profile amd-bar -- sh -c 'cat; "$MISTAKES" leak wrong']])
+    local result =
+      shell(suite, [[echo hello | vkchurn exec --profile amd-bar -- sh -c 'cat; "$MISTAKES" leak wrong']])
     assert.same({ 0, "hello\n" }, { result.status, result.stdout })
     assert.matches("peaks: 1 MiB reserved of a budget of 15.73 GiB", result.stderr)
-    assert.matches('Largest users:\n +64 KiB in 1 allocation +"particles"\n\nNever freed: 1 block of 1 MiB', result.stderr)
+    assert.matches(
+      'Largest users:\n +64 KiB in 1 allocation +"particles"\n\nNever freed: 1 block of 1 MiB',
+      result.stderr
+    )
   end)
 
   it("names the users at the peak, though all is freed by the end", function()
@@ -43,7 +57,10 @@ describe("vkchurn exec", function()
 
   it("exits with 1 for a failure or a fault, and with 2 for wrong usage", function()
     for arguments, expected in pairs {
-      ['--fail-at 1 -- "$MISTAKES" refusal right'] = { 1, "exited with status 3 after a block of 1 MiB was refused" },
+      ['--fail-at 1 -- "$MISTAKES" refusal right'] = {
+        1,
+        "exited with status 3 after a block of 1 MiB was refused",
+      },
       ['--leaks fail -- "$MISTAKES" leak wrong'] = { 1, "leak: .*buffer 'particles'" },
       ['--leaks fail -- "$MISTAKES" leak right'] = { 0, "passed" },
       ['--profile mali -- "$MISTAKES" flush wrong'] = { 1, "missing_flush" },
@@ -74,7 +91,8 @@ describe("vkchurn exec", function()
 
   it("runs on several profiles, and writes each kind of report", function()
     local outputs = "--junit a.xml --csv a.csv --report a.html --trace a.json --record a.lua"
-    local results = exec(suite, "--profile amd-bar,nvidia-bar " .. outputs .. ' -- "$MISTAKES" granularity wrong')
+    local results =
+      exec(suite, "--profile amd-bar,nvidia-bar " .. outputs .. ' -- "$MISTAKES" granularity wrong')
     assert.equal("passed bad_placement", Suite.endings(results))
     assert.equal("1", suite:xpath("a.xml", "count(//failure)"))
     assert.matches("nvidia%-bar", command.read(suite:path "a.csv"))
@@ -85,7 +103,8 @@ describe("vkchurn exec", function()
 
   local function start_endless(...)
     local words = { command.path, "exec", "--frames", "submit", ... }
-    local running = background.start(table.move({ "--", programs.habits, "endless" }, 1, 3, #words + 1, words))
+    local running =
+      background.start(table.move({ "--", programs.habits, "endless" }, 1, 3, #words + 1, words))
     local pid = background.await("the program", function()
       return running.output:match "process (%d+) runs"
     end)
@@ -167,7 +186,10 @@ describe("a program on VMA whose lasting allocations pin its blocks", function()
   it("fails under a budget, and its recording fails at the same request and shrinks", function()
     local _, ending = exec(suite, squeezed .. '--record a.lua -- "$PINNING"')
     assert.same({ 1, "terrain: out of device memory\n" }, { ending.status, ending.stdout })
-    assert.matches('is pinned by 19 allocations.-"save data".*of 300 MiB %(fragmented%).*request +=', ending.stderr)
+    assert.matches(
+      'is pinned by 19 allocations.-"save data".*of 300 MiB %(fragmented%).*request +=',
+      ending.stderr
+    )
 
     local fault = suite:results("a.lua")[1].failure.fault
     assert.same({ "out_of_memory", "fragmented", 300 * MiB }, { fault.code, fault.cause, fault.requested })
@@ -177,13 +199,29 @@ describe("a program on VMA whose lasting allocations pin its blocks", function()
     assert.is_true(#command.read(suite:path "short.lua") < #command.read(suite:path "a.lua") / 5)
   end)
 
+  it("is cured as docs/applications.md says", function()
+    assert(uv.fs_symlink(programs.pinning, suite:path "game"))
+    local printed
+    for _, block in ipairs(require("tests.support.manual").blocks_of "docs/applications.md") do
+      if block.fence:find "^sh" then
+        local result = suite:shell(block.text, { env = { VKCHURN_VMA = allocators.vma } })
+        assert.equal(block.fence:find "fails" and 1 or 0, result.status, result.output)
+        printed = result.output
+      end
+      for line in (block.fence == "text" and block.text or ""):gmatch "[^\n]+" do
+        assert.matches(line == "..." and "" or line, printed, 1, true)
+      end
+    end
+  end)
+
   it("has exactly the peaks that its recording predicts for other block sizes", function()
     for _, budget in ipairs { "--profile amd-bar ", squeezed } do
       exec(suite, budget .. '--record a.lua -- "$PINNING"')
       local seen = {}
       for _, size in ipairs { 4 * MiB, 8 * MiB, 40 * MiB, 512 * MiB } do
         local real = exec(suite, budget .. '-- "$PINNING" --block-size ' .. size)[1]
-        local replayed = suite:results(("a.lua --allocator %s --set block_size=%d"):format(allocators.vma, size))[1]
+        local replayed =
+          suite:results(("a.lua --allocator %s --set block_size=%d"):format(allocators.vma, size))[1]
         assert.same({ real.status, peaks(real) }, { replayed.status, peaks(replayed) })
         assert.is_nil(seen[real.stats.driver_allocations])
         seen[real.stats.driver_allocations] = true

@@ -25,7 +25,11 @@ local function picture(dev)
       ranges[j] = ("%d+%d %s"):format(range.offset // KiB, range.size // KiB, range.name)
     end
     table.sort(ranges)
-    lines[i] = ("%d%s: %s"):format(block.size // KiB, block.dedicated and " dedicated" or "", table.concat(ranges, ", "))
+    lines[i] = ("%d%s: %s"):format(
+      block.size // KiB,
+      block.dedicated and " dedicated" or "",
+      table.concat(ranges, ", ")
+    )
   end
   return lines
 end
@@ -59,7 +63,10 @@ describe("an application", function()
     local refusals, stats = app:refusals(), dev:stats()
     assert.same({ 3, 3, 0, 3 * MiB }, { #refusals, stats.refused, stats.reserved, stats.peak_reserved })
     assert.matches("dev:fail_next refused it", refusals[1].message)
-    assert.same({ "out_of_memory", 0, MiB }, { refusals[2].code, refusals[2].memory_heap, refusals[2].requested })
+    assert.same(
+      { "out_of_memory", 0, MiB },
+      { refusals[2].code, refusals[2].memory_heap, refusals[2].requested }
+    )
   end)
 
   it("is followed through containers, aliases, dedicated blocks and late names", function()
@@ -87,15 +94,18 @@ describe("an application", function()
     assert.matches("512+1 transfer_src+transfer_dst buffer", picture(dev)[2], 1, true)
   end)
 
-  it("may import memory, rewrite a word in non-coherent memory, and use threads, devices and children", function()
-    for name, blocks in pairs { import = 1, counter = 1, crowd = 50 } do
-      local dev <close> = churn.open { profile = "mali" }
-      local app = habit(dev, name)
-      assert.equal(0, app:wait(), app:output())
-      assert.same({ blocks, {} }, { dev:stats().driver_allocations, dev:leaks() })
-      dev:check()
+  it(
+    "may import memory, rewrite a word in non-coherent memory, and use threads, devices and children",
+    function()
+      for name, blocks in pairs { import = 1, counter = 1, crowd = 50 } do
+        local dev <close> = churn.open { profile = "mali" }
+        local app = habit(dev, name)
+        assert.equal(0, app:wait(), app:output())
+        assert.same({ blocks, {} }, { dev:stats().driver_allocations, dev:leaks() })
+        dev:check()
+      end
     end
-  end)
+  )
 
   it("keeps all that it did when it is killed", function()
     local dev <close> = churn.open { profile = "amd-bar" }
@@ -109,7 +119,10 @@ describe("an application", function()
     local app = dev:launch { "sh", "-c", '"$0" leak wrong && "$0" leak right', programs.mistakes }
     assert.equal(0, app:wait(), app:output())
     local leaks = dev:leaks()
-    assert.same({ 2, "particles", "block", 0 }, { #leaks, leaks[1].name, leaks[2].kind, dev:stats().reserved })
+    assert.same(
+      { 2, "particles", "block", 0 },
+      { #leaks, leaks[1].name, leaks[2].kind, dev:stats().reserved }
+    )
   end)
 
   it("breaks a limit at the frame in which it goes over, and not by cleaning up", function()
@@ -127,7 +140,15 @@ describe("an application", function()
   it("gets its arguments as they are, its variables and its folder", function()
     local dev <close>, folder = churn.open(), uv.fs_realpath(command.scratch())
     local script = '"$0" leak right; echo "$1|$SEED|${HOME-none}|$PWD" >&2; exit 5'
-    local app = dev:launch { "sh", "-c", script, programs.mistakes, "a b;$c", env = { SEED = 7, HOME = false }, cwd = folder }
+    local app = dev:launch {
+      "sh",
+      "-c",
+      script,
+      programs.mistakes,
+      "a b;$c",
+      env = { SEED = 7, HOME = false },
+      cwd = folder,
+    }
     assert.same({ 5, "a b;$c|7|none|" .. folder .. "\n" }, { app:wait(), app:output() })
   end)
 
@@ -187,7 +208,13 @@ describe("a mistake", function()
   for _, case in ipairs {
     { "flush", "mali", "missing_flush", 'buffer "camera", in block 1, near byte 8' },
     { "flush_at_exit", "adreno", "missing_flush", "before it exited" },
-    { "granularity", "nvidia-bar", "bad_placement", '"albedo" .* with buffer "indices"', cause = "granularity" },
+    {
+      "granularity",
+      "nvidia-bar",
+      "bad_placement",
+      '"albedo" .* with buffer "indices"',
+      cause = "granularity",
+    },
     { "misaligned", "nvidia-bar", "bad_placement", "multiple of", cause = "misaligned" },
     { "out_of_bounds", "nvidia-bar", "bad_placement", "only 16384 bytes", cause = "out_of_bounds" },
     { "memory_type", "mali", "bad_placement", "memory type, 2,", cause = "memory_type" },
