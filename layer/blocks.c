@@ -69,7 +69,7 @@ static VkResult VKAPI_CALL allocate_memory(VkDevice handle, const VkMemoryAlloca
     message request = {.type = MESSAGE_ALLOCATE,
                        .block = block->key,
                        .block_size = block->size,
-                       .block_site = site_of_caller(__builtin_return_address(0)),
+                       .block_site = site_of_caller(CALLER),
                        .memory_type = block->memory_type,
                        .dedicated = owner != NULL,
                        .needs = awaited_resource(device, &name)};

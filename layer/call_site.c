@@ -7,13 +7,15 @@
 #include <backtrace.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <unwind.h>
 
 // A site's number, for code that only passes the application's call on.
 static const uint32_t PASSES_ON = UINT32_MAX;
 
 typedef struct {
-    tree_node by_key; // an address, or a usage with one of the two bits below
+    tree_node by_key; // a return address, or a usage with one of the two bits below
     uint32_t number;
+    size_t frame_size; // of a function that passes calls on, once unwinding has measured it; else 0
 } known_site;
 
 static const uint64_t BUFFER_USAGE_KEY = 1ULL << 63, IMAGE_USAGE_KEY = 1ULL << 62;
@@ -124,25 +126,53 @@ static struct backtrace_state *symbols(void) {
     return sites.symbols;
 }
 
-static uint32_t site_at(uintptr_t address) {
-    const known_site *known = find_site(address);
+static uint32_t site_at(uintptr_t return_address) {
+    const known_site *known = find_site(return_address);
     if (known) return known->number;
+    uintptr_t address = return_address - 1; // within the call
     uint32_t number = is_in_loader_or_layer(address) ? PASSES_ON : 0;
     if (!number) backtrace_pcinfo(symbols(), address, on_function, on_error, &number);
     if (!number) backtrace_syminfo(symbols(), address, on_symbol, on_error, &number);
-    return remember(address, number);
+    return remember(return_address, number);
 }
 
-static int on_frame(void *number, uintptr_t address) {
-    return (*(uint32_t *)number = site_at(address)) != PASSES_ON;
+// ---- Up the stack ----
+
+// On x86-64, a call leaves its return address just below the caller's stack pointer.
+static uintptr_t word_below(const char *stack) {
+    return ((const uintptr_t *)stack)[-1];
 }
 
-uint32_t site_of_caller(const void *return_address) {
+typedef struct {
+    uint32_t number;
+    stack_frame previous;
+} unwinding;
+
+static _Unwind_Reason_Code on_frame(struct _Unwind_Context *context, void *state) {
+    unwinding *walk = state;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    stack_frame frame = {_Unwind_GetIP(context), (const char *)_Unwind_GetCFA(context)};
+    if (!frame.return_address) return _URC_END_OF_STACK;
+    known_site *callee = find_site(walk->previous.return_address);
+    if (callee && word_below(frame.stack) == frame.return_address)
+        callee->frame_size = (size_t)(frame.stack - walk->previous.stack);
+    walk->previous = frame;
+    walk->number = site_at(frame.return_address);
+    return walk->number == PASSES_ON ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+uint32_t site_of_caller(stack_frame caller) {
     if (!symbols()) return 0;
-    // Unwinding the stack takes microseconds, and the return address alone is often the answer.
-    uint32_t number = site_at((uintptr_t)return_address - 1);
-    if (number == PASSES_ON) backtrace_simple(symbols(), 0, on_frame, on_error, &number);
-    return number == PASSES_ON ? 0 : number;
+    // Unwinding takes some 5 microseconds through VMA, more than all else that a resource costs. So frames
+    // whose sizes are known are stepped over, for as long as that leads to addresses that were seen before.
+    const known_site *known = find_site(caller.return_address);
+    while (known && known->frame_size) {
+        caller.stack += known->frame_size;
+        known = find_site(word_below(caller.stack));
+    }
+    unwinding walk = {.number = known ? known->number : PASSES_ON};
+    if (walk.number == PASSES_ON) _Unwind_Backtrace(on_frame, &walk);
+    return walk.number == PASSES_ON ? 0 : walk.number;
 }
 
 // ---- By usage ----

@@ -28,6 +28,13 @@ void layer_lock(void) {
     pthread_mutex_lock(&lock);
 }
 
+bool layer_try_lock(void) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    return pthread_mutex_timedlock(&lock, &deadline) == 0;
+}
+
 void layer_unlock(void) {
     pthread_mutex_unlock(&lock);
 }

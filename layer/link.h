@@ -5,6 +5,8 @@
 #include "mirror/protocol.h"
 
 void layer_lock(void);
+// False if the lock stays taken for a second, as when a signal's handler has interrupted its holder.
+bool layer_try_lock(void);
 void layer_unlock(void);
 
 // Connects unless the process is connected. False, after a message, if no vkchurn listens. It takes the lock

@@ -18,7 +18,7 @@ void report_unflushed(const block_record *block, byte_range range, uint64_t reso
 
 // Many programs exit without freeing anything.
 __attribute__((destructor)) static void report_unflushed_at_exit(void) {
-    layer_lock();
+    if (!layer_try_lock()) return;
     tree_node *devices = link_generation() ? layer_devices : NULL;
     for (tree_node *device = churn_tree_above(devices, 0); device;
          device = churn_tree_above(devices, device->key)) {

@@ -12,12 +12,12 @@ resource_traits traits_of_image(const VkImageCreateInfo *info) {
 
 // False if the host is out of memory.
 static bool add_resource(hash_map *map, const resource_record *description, uint32_t usage,
-                         const void *return_address) {
+                         stack_frame caller) {
     resource_record *resource = malloc(sizeof *resource + description->plane_count * sizeof(plane_record));
     layer_lock();
     bool added = resource && churn_map_insert(map, description->handle, resource);
     if (added) {
-        uint32_t site = site_of_caller(return_address);
+        uint32_t site = site_of_caller(caller);
         if (!site)
             site = description->traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage);
         *resource = *description;
@@ -36,7 +36,7 @@ static VkResult VKAPI_CALL create_buffer(VkDevice handle, const VkBufferCreateIn
     VkResult result = device->next.CreateBuffer(handle, info, allocator, out);
     if (result != VK_SUCCESS) return result;
     resource_record description = {.handle = (uint64_t)*out, .plane_count = 1};
-    if (add_resource(&device->buffers, &description, info->usage, __builtin_return_address(0))) return result;
+    if (add_resource(&device->buffers, &description, info->usage, CALLER)) return result;
     device->next.DestroyBuffer(handle, *out, allocator);
     return VK_ERROR_OUT_OF_HOST_MEMORY;
 }
@@ -50,7 +50,7 @@ static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo
                                    .traits = traits_of_image(info),
                                    .plane_count =
                                        info->flags & VK_IMAGE_CREATE_DISJOINT_BIT ? MAX_PLANES : 1};
-    if (add_resource(&device->images, &description, info->usage, __builtin_return_address(0))) return result;
+    if (add_resource(&device->images, &description, info->usage, CALLER)) return result;
     device->next.DestroyImage(handle, *out, allocator);
     return VK_ERROR_OUT_OF_HOST_MEMORY;
 }

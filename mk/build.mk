@@ -22,9 +22,6 @@ clean:
 C_SOURCES := $(sort $(shell find adapters core bindings layer examples tests -name '*.c'))
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 
-# GCC's own headers, for libbacktrace's. Other compilers and clang-tidy do not look there.
-GCC_HEADERS := $(shell gcc -print-file-name=include)
-
 # The object files of the sources that match some patterns.
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 
@@ -32,7 +29,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 source_options = -std=c11 -D_POSIX_C_SOURCE=200809L -Icore -I$(BUILD)/generated \
 	$(if $(filter core/%,$(1)),,-Ibindings $(patsubst -I%,-isystem%,$(LUA_CFLAGS))) \
 	$(if $(filter adapters/% examples/% tests/plugins/%,$(1)),-Icore/interface -isystem "$(TOOLS)/include/vma") \
-	$(if $(filter core/mirror/% layer/%,$(1)),-D_GNU_SOURCE -idirafter $(GCC_HEADERS)) \
+	$(if $(filter core/mirror/% layer/%,$(1)),-D_GNU_SOURCE -isystem $(BUILD)/generated/gcc) \
 	$(if $(filter bindings/window/%,$(1)),$(patsubst -I%,-isystem%,$(SDL_CFLAGS)))
 
 COMPILE = $(CC) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS)

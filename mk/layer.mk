@@ -13,11 +13,17 @@ PLAIN_CFLAGS = $(filter-out -fsanitize% -fno-sanitize% --coverage,$(CFLAGS))
 
 all: $(LAYER) $(LAYER_MANIFEST)
 
+# libbacktrace's header is among GCC's own, where other compilers and clang-tidy do not look.
+$(BUILD)/generated/gcc/backtrace.h:
+	install -D -m 644 "$$(gcc -print-file-name=include/backtrace.h)" $@
+
+$(LAYER) $(BUILD)/layer/call_site.o: $(BUILD)/generated/gcc/backtrace.h
+
 # It stays loaded between a program's instances, as its connection does.
-$(LAYER): $(LAYER_SOURCES) $(wildcard layer/*.h core/mirror/protocol.h core/profile/*.h core/interface/*.h)
+$(LAYER): $(LAYER_SOURCES) $(wildcard layer/*.h core/mirror/protocol.h core/profile/*.h core/interface/*.h core/base/*.h)
 	@mkdir -p $(@D)
 	$(CC) -shared -fPIC -fvisibility=hidden $(CPPFLAGS) $(PLAIN_CFLAGS) $(call source_options,layer/) $(WARNINGS) \
-	    $(LDFLAGS) -Wl,-z,nodelete,-z,defs,--exclude-libs,ALL $(LAYER_SOURCES) -lbacktrace -ldl -pthread -o $@
+	    $(LDFLAGS) -Wl,-z,nodelete,-z,defs,--exclude-libs,ALL $(LAYER_SOURCES) -static-libgcc -lbacktrace -ldl -pthread -o $@
 
 $(LAYER_MANIFEST): layer/manifest.json
 	install -D -m 644 $< $@

@@ -96,9 +96,9 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
 churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
                                        const message *heard);
 // `tree` is the one that holds it.
-void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *block);
-void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *block);
-bool churn_mirror_map(churn_mirror *mirror, mirrored_block *block);
+void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *mirrored);
+void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *mirrored);
+bool churn_mirror_map(churn_mirror *mirror, mirrored_block *mirrored);
 
 // ---- resources.c ----
 
@@ -134,7 +134,7 @@ static inline uint64_t record_call(const churn_mirror *mirror, const churn_call 
 }
 
 static inline void replace_call(const churn_mirror *mirror, uint64_t number, const churn_call *call) {
-    if (number) churn_recording_replace(mirror->recording, number, call);
+    if (number && mirror->recording) churn_recording_replace(mirror->recording, number, call);
 }
 
 #endif

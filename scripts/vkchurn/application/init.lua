@@ -21,9 +21,9 @@ local TICK_MS = 100
 -- A program may be refused in every frame for hours. Beyond this many, the newest refusal replaces the last.
 local MAX_REFUSALS_KEPT = 1000
 
-local NEVER_LOADED = "%s %s, and never loaded vkchurn's Vulkan layer, so nothing was tested. It may not use Vulkan, or may "
-  .. "have failed before it created an instance (is there a display?). Or it is a 32-bit or setuid program, runs in a "
-  .. "sandbox, clears its environment, or leaves its work to a process that outlives it"
+local NEVER_LOADED = "%s %s, and never loaded vkchurn's Vulkan layer, so nothing was tested. It may not use "
+  .. "Vulkan, or may have failed before it created an instance (is there a display?). Or it is a 32-bit or setuid "
+  .. "program, runs in a sandbox, clears its environment, or leaves its work to a process that outlives it"
 
 ---A block that was refused.
 ---@class vkchurn.Refusal
