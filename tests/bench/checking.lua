@@ -1,4 +1,4 @@
--- What checking costs: beside the validation layer, and as the run, the live count and a buffer's ranges grow.
+-- What checking costs: beside the validation layer, and as the run, the live count, a table and a buffer's ranges grow.
 local bench = require "tests.bench.lib.bench"
 local command = require "tests.support.command"
 local layers = require "tests.support.layers"
@@ -43,11 +43,23 @@ bench.section("Checking a command, 1,000 a frame over 10,000 resources", "other"
 local function row(what, ours, other, at_most)
   bench.row { what = what, ours = ours, other = other, unit = "ns", at_most = at_most }
 end
-row("beside what synchronization validation adds", checking, validated - plain, 0.1)
+row("beside what synchronization validation adds", checking, validated - plain, 0.05)
 row("beside the whole of submit", checking, plain)
 row("after 200 frames, beside after 20", late, checking, 1.25)
 row("with 100,000 live, beside 10,000", crowded, checking, 1.25)
 row("beside using only 1,000, which fit the CPU's cache", checking, few)
+
+local function table_frame(slots)
+  return function()
+    local result = command.exec({ "lua5.4", "tests/bench/lib/table_frames.lua", tostring(slots) }, { timeout = 300 })
+    assert(result.status == 0, result.output)
+    return tonumber(result.stdout) * NS
+  end
+end
+
+bench.section("A frame that reads 100 slots of a table of 100,000", "1,000 slots")
+local large_table, small_table = bench.best(5, table_frame(100000), table_frame(1000))
+row("recording and submitting it", large_table, small_table, 1.25)
 
 -- Runs lib/many_ranges.lua behind the given words. `cost(seconds, nth)` gives what the nth list cost.
 local function ranges(words, count, lists, cost)
