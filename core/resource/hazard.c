@@ -141,7 +141,7 @@ static void advise_acquire(const hazard_report *report, churn_queue from, const 
 
 static void advise_handover(const hazard_report *report, churn_queue owner) {
     const char *receiver = churn_queue_names[report->later.queue];
-    const span *owned = churn_first_span(&report->res->history.owners, report->found->conflict.bytes);
+    const span *owned = first_span(&report->res->history.owners, report->found->conflict.bytes);
     bool owns_all = !owned || owned->end - owned->node.key == report->res->size;
     phrase region = owns_all ? (phrase){""} : region_option(report->res, report->found->conflict.bytes);
     phrase options = churn_phrase("release_to = dev.%s%s", receiver, region.text);

@@ -109,7 +109,7 @@ bool churn_heap_start_alias(churn_resources *resources, resource *res) {
     // be.
     journal *changes = &resources->changes;
     history *subject = &res->history;
-    churn_journal_begin(changes);
+    churn_journal_commit(changes);
     if (churn_alias_activate(subject,
                              &(command_context){.known = &resources->clock->known, .changes = changes}) &&
         (!over_retired ||

@@ -36,7 +36,7 @@ void churn_unlist_as_gpu_written(resource *buffer) {
 
 static bool require_none(churn_resources *resources, churn_code code, const resource *buffer,
                          const span_map *map, byte_range range, const char *action) {
-    const span *first = resources->permissive ? NULL : churn_first_span(map, range);
+    const span *first = resources->permissive ? NULL : first_span(map, range);
     if (first)
         churn_fail_host_contents(resources, code, buffer, clip_span(first, range), &first->value.access,
                                  action);
@@ -116,7 +116,7 @@ static bool record_write(churn_resources *resources, history *subject, byte_rang
                                    .frame = resources->sink->frame,
                                    .type = ACCESS_HOST_WRITE}};
     return (churn_record_host_write(subject, changes, range) &&
-            (flushes ? churn_erase_spans(changes, &subject->unflushed, whole_atoms(subject, range))
+            (flushes ? erase_spans(changes, &subject->unflushed, whole_atoms(subject, range))
                      : churn_assign_span(changes, &subject->unflushed, range, &write))) ||
            NO_MEMORY(resources);
 }
@@ -124,7 +124,7 @@ static bool record_write(churn_resources *resources, history *subject, byte_rang
 static bool write_bytes(churn_resources *resources, resource *buffer, byte_range range, const void *bytes,
                         bool flushes) {
     if (range.begin == range.end) return true;
-    churn_journal_begin(&resources->changes);
+    churn_journal_commit(&resources->changes);
     // A flush takes whole atoms, so the CPU must first see what the GPU wrote beside these bytes.
     if (!record_write(resources, &buffer->history, range, flushes) ||
         !invalidate_really(resources, buffer, (byte_range){range.begin, range.begin + 1}) ||
@@ -230,7 +230,7 @@ static resource *find_atoms(churn_resources *resources, churn_mapping mapping, u
     if (!buffer) return NULL;
     *out = (byte_range){offset, to_the_end ? buffer->size : offset + size};
     if (out->begin < out->end) *out = whole_atoms(&buffer->history, *out);
-    churn_journal_begin(&resources->changes);
+    churn_journal_commit(&resources->changes);
     return buffer;
 }
 
@@ -238,7 +238,7 @@ bool churn_map_flush(churn_resources *resources, churn_mapping mapping, uint64_t
     byte_range atoms;
     resource *buffer = find_atoms(resources, mapping, offset, size, "flush", &atoms);
     if (!buffer || atoms.begin == atoms.end) return buffer;
-    if ((churn_erase_spans(&resources->changes, &buffer->history.unflushed, atoms) || NO_MEMORY(resources)) &&
+    if ((erase_spans(&resources->changes, &buffer->history.unflushed, atoms) || NO_MEMORY(resources)) &&
         flush_really(resources, buffer, atoms))
         return true;
     churn_journal_undo(&resources->changes);

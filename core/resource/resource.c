@@ -233,7 +233,7 @@ static bool start_history(churn_resources *resources, resource *res) {
             return false;
     }
     if (!resources->fail_uninitialized) return true;
-    churn_journal_begin(&resources->changes);
+    churn_journal_commit(&resources->changes);
     return churn_assign_span(&resources->changes, &subject->undefined, all_bytes(subject), &(span_value){0});
 }
 

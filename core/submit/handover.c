@@ -21,7 +21,7 @@ static bool run_half(churn_queues *queues, resource *res, byte_range bytes, chur
         memcpy(table->layouts_before_release + range.begin, table->layouts + range.begin,
                range.end - range.begin);
     }
-    churn_journal_begin(changes);
+    churn_journal_commit(changes);
     if (set_holder(queues, changes, res, bytes, releases ? from : to, releases ? to : NO_QUEUE) &&
         churn_run_handover(&queues->batches, res, bytes, half, from, to))
         return true;
@@ -30,7 +30,7 @@ static bool run_half(churn_queues *queues, resource *res, byte_range bytes, chur
 }
 
 static bool fetch(churn_queues *queues, resource *res, byte_range rest, churn_queue queue) {
-    for (const span *held; (held = churn_first_span(&res->holders, rest));) {
+    for (const span *held; (held = first_span(&res->holders, rest));) {
         ownership holder = held->value.owner;
         bool left_for_this_list = held->value.access.command_number == queues->lists_with_exclusive_resources;
         if (left_for_this_list || (holder.queue == queue && holder.released_to == NO_QUEUE)) {
@@ -61,7 +61,7 @@ static bool needs_holding(const command *cmd, const use *each) {
 
 static bool leave_for_acquire(churn_queues *queues, const churn_list *list, const command *cmd,
                               const use *each) {
-    span *held = churn_first_span(&each->resource->holders, each->bytes);
+    span *held = first_span(&each->resource->holders, each->bytes);
     if (held->node.key != each->bytes.begin || held->end != each->bytes.end ||
         held->value.owner.queue != cmd->barrier.other_queue || held->value.owner.released_to != list->queue)
         return false;
@@ -74,7 +74,7 @@ static bool fetch_for_use(churn_queues *queues, const churn_list *list, const co
     if (!res->holders.root || is_inactive(each->history)) {
         // It has no contents to keep.
         journal *changes = &queues->resources->changes;
-        churn_journal_begin(changes);
+        churn_journal_commit(changes);
         if (!set_holder(queues, changes, res, all_bytes(each->history), list->queue, NO_QUEUE)) {
             churn_journal_undo(changes);
             return false;
@@ -103,7 +103,7 @@ bool churn_note_script_handovers(churn_queues *queues, const churn_list *list) {
         FOR_EACH_USE(each, &list->recorded, cmd) {
             if (!needs_holding(cmd, each)) continue;
             byte_range bytes = bytes_to_hold(each);
-            const span *held = churn_first_span(&each->resource->holders, bytes);
+            const span *held = first_span(&each->resource->holders, bytes);
             bool unchanged = !releases && held->end >= bytes.end && held->value.owner.queue == list->queue &&
                              held->value.owner.released_to == NO_QUEUE;
             if (!unchanged && !set_holder(queues, &queues->checker.changes, each->resource, bytes,

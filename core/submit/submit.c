@@ -55,21 +55,29 @@ static void order_around_managed_pass(churn_queues *queues, const resource *res,
         waits[queue] = max_u64(waits[queue], res->detail.uses[queue].value);
 }
 
-static bool find_objects(churn_queues *queues, churn_list *list, command *cmd, submit_mode mode) {
+static bool find_objects(churn_queues *queues, churn_list *list, command *cmd) {
     if (cmd->op == OP_TRACK) return churn_find(queues->resources, cmd->object, EVERY_KIND);
     if (has_bound_operand(cmd) && !find_bound_objects(queues, list, cmd)) return false;
     FOR_EACH_USE(each, &list->recorded, cmd) {
         resource *res = each->resource = churn_find_resource(queues->resources, each->handle);
         if (!res) return false;
         each->history = &res->history;
+        PREFETCH(res, offsetof(resource, history.reads[READ_TYPES]));
+    }
+    return true;
+}
+
+static bool prepare_uses(churn_queues *queues, const churn_list *list, const command *cmd, submit_mode mode) {
+    FOR_EACH_USE(each, &list->recorded, cmd) {
+        resource *res = each->resource;
         queues->uses_exclusive_resources |= res->history.exclusive;
         order_around_managed_pass(queues, res, mode);
         if (res->history.mapped && !is_read(each->type)) churn_list_as_gpu_written(queues->resources, res);
         bool reads_ring = res->ring && is_read(each->type) && mode != SUBMIT_OBSERVER;
-        for (uint32_t row = 0; reads_ring && row < row_count(each); row++)
-            if (!churn_ring_check_uploaded(queues->resources, res, row_of(each, row).begin,
-                                           row_of(each, row).end))
-                return false;
+        for (uint32_t row = 0; reads_ring && row < row_count(each); row++) {
+            byte_range bytes = row_of(each, row);
+            if (!churn_ring_check_uploaded(queues->resources, res, bytes.begin, bytes.end)) return false;
+        }
     }
     return true;
 }
@@ -84,7 +92,11 @@ static bool find_all_objects(churn_queues *queues, churn_list *list, submit_mode
     for (size_t i = 0; found && i < list->recorded.commands.count; i++) {
         last = &list->recorded.commands.items[i];
         queues->sink->site = last->site;
-        found = find_objects(queues, list, &list->recorded.commands.items[i], mode);
+        found = find_objects(queues, list, &list->recorded.commands.items[i]);
+    }
+    for (size_t i = 0; found && i < list->recorded.commands.count; i++) {
+        queues->sink->site = list->recorded.commands.items[i].site;
+        found = prepare_uses(queues, list, &list->recorded.commands.items[i], mode);
     }
     queues->sink->site = caller;
     if (found || mode != SUBMIT_SCRIPT || queues->sink->fault.code != CHURN_RELEASED) return found;
@@ -233,6 +245,7 @@ static void advance_timeline(churn_queues *queues, const churn_list *list, submi
 }
 
 void churn_note_list(churn_queues *queues, churn_list *list, submit_mode mode) {
+    churn_journal_commit(&queues->checker.changes);
     for (size_t i = 0; i < list->recorded.commands.count; i++)
         note_command(queues, list, &list->recorded.commands.items[i], mode);
 }

@@ -76,14 +76,10 @@ bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const
     return true;
 }
 
-bool churn_alias_note_write(const history *subject, journal *changes, byte_range range) {
-    return !subject->alias || churn_erase_spans(changes, &subject->alias->unwritten, range);
-}
-
 static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value access, journal *changes) {
     byte_range in_heap = churn_bytes_in_heap(alias->subject, bytes);
     access_layer **link = &alias->heap->layers;
-    while (*link && churn_first_span(&(*link)->accesses, in_heap))
+    while (*link && first_span(&(*link)->accesses, in_heap))
         link = &(*link)->next;
     if (!*link) *link = calloc(1, sizeof **link);
     access.resource = alias->resource;
@@ -95,20 +91,18 @@ static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value
 static bool erase_overwritten(const alias_state *alias, journal *changes) {
     const history *subject = alias->subject;
     if (subject->subresources && alias->unwritten.root) return true;
-    for (byte_range written = {0}; churn_next_gap(&alias->unwritten, all_bytes(subject), &written);)
+    for (byte_range written = {0}; next_gap(&alias->unwritten, all_bytes(subject), &written);)
         for (access_layer *layer = alias->heap->layers; layer; layer = layer->next)
-            if (!churn_erase_spans(changes, &layer->accesses, churn_bytes_in_heap(subject, written)))
-                return false;
+            if (!erase_spans(changes, &layer->accesses, churn_bytes_in_heap(subject, written))) return false;
     return true;
 }
 
 static bool erase_finished(const alias_state *alias, const fence_values *known, journal *changes) {
     for (access_layer *layer = alias->heap->layers; layer; layer = layer->next) {
         byte_range rest = {alias->place.offset, alias->place.end};
-        for (const span *each; (each = churn_first_span(&layer->accesses, rest));) {
+        for (const span *each; (each = first_span(&layer->accesses, rest));) {
             byte_range bytes = {each->node.key, each->end};
-            if (has_finished(&each->value.access, known) &&
-                !churn_erase_spans(changes, &layer->accesses, bytes))
+            if (has_finished(&each->value.access, known) && !erase_spans(changes, &layer->accesses, bytes))
                 return false;
             rest.begin = bytes.end;
         }
@@ -144,7 +138,7 @@ static bool move_accesses_to_heap(const alias_state *alias, const fence_values *
 static bool clear_history(history *subject, journal *changes) {
     span_map *maps[] = {&subject->writes, &subject->unflushed, &subject->not_invalidated, &subject->owners};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
-        if (!churn_erase_spans(changes, maps[i], all_bytes(subject))) return false;
+        if (!erase_spans(changes, maps[i], all_bytes(subject))) return false;
     subresource_table *table = subject->subresources;
     if (table && !churn_journal_save(changes, table->layouts, table->count)) return false;
     if (table) memset(table->layouts, CHURN_LAYOUT_UNDEFINED, table->count);

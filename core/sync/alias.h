@@ -68,6 +68,9 @@ bool churn_alias_activate(history *subject, const command_context *now);
 // A barrier on a resource also covers the writes that others left in its memory.
 bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const command_context *now,
                                  const dependency *barrier);
-bool churn_alias_note_write(const history *subject, journal *changes, byte_range range);
+
+static inline bool note_write_of_alias(const history *subject, journal *changes, byte_range range) {
+    return !subject->alias || erase_spans(changes, &subject->alias->unwritten, range);
+}
 
 #endif

@@ -8,9 +8,7 @@
 // A barrier for one kind of read serves all others at no cost.
 static churn_scope automatic_second_scope(const list_check *at) {
     const use *uses = &at->list->uses.items[at->command->first_use];
-    churn_scope to = is_read(at->use->type) ? churn_scope_on_queue((churn_scope){.accesses = CHURN_GPU_READS},
-                                                                   at->now->access.queue)
-                                            : churn_access_facts[at->use->type].scope;
+    churn_scope to = is_read(at->use->type) ? at->to_all_reads.to : churn_access_facts[at->use->type].scope;
     // A copy within one subresource writes what the layout change for its source has just written.
     if (at->command->op == OP_COPY && uses[0].history == uses[at->command->use_count - 1].history)
         to.accesses |= CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE;
@@ -56,7 +54,7 @@ static conflict find_conflict(const list_check *at, const use *part) {
             write_order order = churn_order_of_command(at->now, part->type);
             order.also_reads = part->loads;
             churn_check_write(part->history, bytes, at->now, order, &found);
-            churn_check_write_in_heap(part->history, bytes, at->now, order, &found);
+            if (part->history->alias) churn_check_write_in_heap(part->history, bytes, at->now, order, &found);
         }
     }
     return found;
@@ -80,7 +78,11 @@ static bool add_automatic_barrier(list_check *at, const use *part, const conflic
     if (!churn_add_barrier(at, barrier_on(part, found->extent, found->from, to))) return false;
     // A write is about to replace all that the barrier covers.
     if (!is_read(part->type)) return true;
-    dependency scopes = churn_dependency(at->now->barriers, at->now->access.command_number, found->from, to);
+    dependency scopes =
+        churn_dependency(at->now->barriers, at->now->access.command_number, found->from, (churn_scope){0});
+    scopes.to = at->to_all_reads.to;
+    scopes.second_stages = at->to_all_reads.second_stages;
+    scopes.second_accesses = at->to_all_reads.second_accesses;
     for (uint32_t row = 0; row < row_count(part); row++) {
         byte_range bytes = row_of(part, row);
         bytes =
@@ -95,6 +97,7 @@ static bool add_automatic_barrier(list_check *at, const use *part, const conflic
 static bool check_order(list_check *at, const use *part) {
     const check_options *options = &at->check->options;
     conflict found = find_conflict(at, part);
+    if (!found.kind && !options->for_validation) return true;
     churn_refuse_conflict(at, &found);
     bool needs_barrier = found.kind == NEEDS_BARRIER && options->automatic;
     subresource_range run = part->subresources;
@@ -134,7 +137,7 @@ static bool change_to_general(list_check *at, subresource_range run) {
 static void refuse_layout(list_check *at, const use *part) {
     conflict found = find_conflict(at, part);
     if (found.kind == NEEDS_WAIT) churn_refuse_conflict(at, &found);
-    const span *write = churn_first_span(&part->history->writes, part->bytes);
+    const span *write = first_span(&part->history->writes, part->bytes);
     if (!found.kind && write) found.earlier = write->value.access;
     found.bytes = part->bytes;
     // The advice is one barrier for all of the use's subresources, so it must follow all that is pending on
@@ -179,10 +182,11 @@ static void check_contents(list_check *at) {
 }
 
 static bool check_use(list_check *at) {
-    if (!churn_require_active(at)) return true;
+    const history *subject = at->use->history;
+    if (subject->alias && !churn_require_active(at)) return true;
     check_contents(at);
-    return churn_check_owner_of_access(at) &&
-           (at->use->history->subresources ? check_texture_use(at) : check_order(at, at->use));
+    return (!subject->exclusive || churn_check_owner_of_access(at)) &&
+           (subject->subresources ? check_texture_use(at) : check_order(at, at->use));
 }
 
 static bool record_use(list_check *at, const use *access) {
@@ -190,8 +194,8 @@ static bool record_use(list_check *at, const use *access) {
     for (uint32_t row = 0; row < row_count(access); row++) {
         byte_range bytes = row_of(access, row);
         if (!churn_record_access(subject, bytes, at->now, access->type)) return false;
-        if (!is_read(access->type) && !(churn_erase_spans(at->now->changes, &subject->undefined, bytes) &&
-                                        churn_alias_note_write(subject, at->now->changes, bytes)))
+        if (!is_read(access->type) && !(erase_spans(at->now->changes, &subject->undefined, bytes) &&
+                                        note_write_of_alias(subject, at->now->changes, bytes)))
             return false;
     }
     size_t count = access->subresources.end - access->subresources.begin;
@@ -240,7 +244,7 @@ static bool restore_layouts(list_check *at) {
 static bool add_host_barriers(list_check *at, byte_range rest) {
     const churn_scope to = {CHURN_HOST_READ, CHURN_STAGE_HOST};
     history *mapped = at->use->history;
-    for (const span *write; (write = churn_first_span(&mapped->writes, rest));) {
+    for (const span *write; (write = first_span(&mapped->writes, rest));) {
         byte_range bytes = clip_span(write, rest);
         rest.begin = bytes.end;
         if (write->value.write.host_barrier.on[at->now->access.queue]) continue;
@@ -280,7 +284,7 @@ static bool record_new_copies(list_check *at) {
         history *moved = at->list->uses.items[cmd->first_use].history;
         at->now->access.site = cmd->site;
         if (!churn_record_access(moved, all_bytes(moved), at->now, ACCESS_TRANSFER_WRITE)) return false;
-        write_state *write = &churn_first_span(&moved->writes, all_bytes(moved))->value.write;
+        write_state *write = &first_span(&moved->writes, all_bytes(moved))->value.write;
         write->host_barrier.on[at->now->access.queue] = at->now->access.value;
     }
     return true;
@@ -337,8 +341,17 @@ check_outcome churn_check(checker *check, const command_sequence *list) {
     check->partial_overwrites.count = 0;
     check->now.barriers = &check->logs[check->now.access.queue];
     check->now.changes = &check->changes;
-    churn_journal_begin(&check->changes);
+    churn_journal_commit(&check->changes);
     list_check at = {.check = check, .now = &check->now, .list = list};
+    churn_scope reads =
+        churn_scope_on_queue((churn_scope){.accesses = CHURN_GPU_READS}, check->now.access.queue);
+    at.to_all_reads = churn_dependency(check->now.barriers, 0, (churn_scope){0}, reads);
+    for (size_t i = 0; i < list->uses.count; i++) {
+        const history *subject = list->uses.items[i].history;
+        PREFETCH(subject->writes.root, sizeof(span) + 1);
+        FOR_EACH_BIT(map, subject->read_maps_used) PREFETCH(subject->reads[map].root, sizeof(span) + 1);
+        __builtin_prefetch(subject->subresources);
+    }
     bool had_memory = check_list(&at);
     if (had_memory && !at.refused) return CHECK_PASSED;
     churn_journal_undo(&check->changes);

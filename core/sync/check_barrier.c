@@ -37,7 +37,7 @@ conflict churn_check_barrier_write(const list_check *at, byte_range bytes, const
 static bool record_barrier_write(list_check *at, byte_range bytes, access_type type, churn_scope to) {
     dependency scopes = dependency_now(at, (churn_scope){0}, to);
     return churn_record_barrier_write(at->use->history, bytes, at->now, type, &scopes) &&
-           churn_alias_note_write(at->use->history, at->now->changes, bytes);
+           note_write_of_alias(at->use->history, at->now->changes, bytes);
 }
 
 static bool set_layouts(list_check *at, uint8_t *layouts, subresource_range run, churn_layout layout) {

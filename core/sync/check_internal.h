@@ -16,7 +16,8 @@ typedef struct {
     const command *command;
     const use *use;
     bool refused;
-    bool log_saved; // the journal has a copy of the queue's barrier_log
+    dependency to_all_reads; // its second scope is that of an automatic barrier before a read
+    bool log_saved;          // the journal has a copy of the queue's barrier_log
 
     // Automatic barriers join the latest group of them, if all that they follow comes before that group.
     struct {

@@ -51,7 +51,7 @@ void churn_refuse_conflict(list_check *at, const conflict *found) {
 }
 
 void churn_refuse_spans(list_check *at, churn_code code, const span_map *map, byte_range range) {
-    const span *first = map->root ? churn_first_span(map, range) : NULL;
+    const span *first = map->root ? first_span(map, range) : NULL;
     if (!first) return;
     conflict found = {.earlier = first->value.access, .bytes = clip_span(first, range)};
     churn_refuse(at, churn_hazard_here(at, code, &found));

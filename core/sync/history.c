@@ -61,7 +61,7 @@ bool churn_next_unread(const history *subject, byte_range range, byte_range *par
     for (range.begin = max_u64(range.begin, part->end); range.begin < range.end;) {
         *part = range;
         FOR_EACH_BIT(map, subject->read_maps_used) {
-            const span *read = churn_first_span(&subject->reads[map], *part);
+            const span *read = first_span(&subject->reads[map], *part);
             if (!read) continue;
             if (read->node.key <= part->begin) range.begin = read->end;
             part->end = read->node.key;
@@ -73,10 +73,10 @@ bool churn_next_unread(const history *subject, byte_range range, byte_range *par
 
 bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_range range) {
     FOR_EACH_BIT(map, subject->read_maps_used) {
-        if (!churn_erase_spans(changes, &subject->reads[map], range)) return false;
+        if (!erase_spans(changes, &subject->reads[map], range)) return false;
     }
     for (int i = 0; subject->remembered && i < REMEMBERED_BARRIERS; i++)
-        if (!churn_erase_spans(changes, &subject->remembered[i].applied, range)) return false;
+        if (!erase_spans(changes, &subject->remembered[i].applied, range)) return false;
     return true;
 }
 
@@ -89,9 +89,9 @@ static bool still_matters(const history *subject, const span_value *value, const
 
 static bool erase_finished_in(history *subject, journal *changes, span_map *map, byte_range range,
                               const fence_values *finished) {
-    for (const span *each; (each = churn_first_span(map, range));) {
+    for (const span *each; (each = first_span(map, range));) {
         byte_range bytes = clip_span(each, range);
-        if (!still_matters(subject, &each->value, finished) && !churn_erase_spans(changes, map, bytes))
+        if (!still_matters(subject, &each->value, finished) && !erase_spans(changes, map, bytes))
             return false;
         range.begin = bytes.end;
     }
@@ -108,7 +108,7 @@ bool churn_erase_finished(history *subject, journal *changes, byte_range range,
 
 static void prune_map(history *subject, span_map *map, const fence_values *known) {
     byte_range rest = all_bytes(subject);
-    for (span *each; (each = churn_first_span(map, rest));) {
+    for (span *each; (each = first_span(map, rest));) {
         rest.begin = each->end;
         if (still_matters(subject, &each->value, known)) {
             subject->spans_after_pruning++;
@@ -119,7 +119,7 @@ static void prune_map(history *subject, span_map *map, const fence_values *known
 }
 
 void churn_history_prune(history *subject, const fence_values *known) {
-    enum { LEAST_BETWEEN_PRUNINGS = 64 };
+    enum { LEAST_BETWEEN_PRUNINGS = 256 };
     if (subject->spans_added < subject->spans_after_pruning + LEAST_BETWEEN_PRUNINGS) return;
     subject->spans_added = subject->spans_after_pruning = 0;
     prune_map(subject, &subject->writes, known);

@@ -53,6 +53,11 @@ typedef struct {
     span_map reads[READ_MAPS]; // for each queue and type, the latest read since the byte's latest write
 } history;
 
+// Over many resources, checking mostly waits for memory. GCC drops a function that does nothing but prefetch.
+#define PREFETCH(start, size)                                                                                \
+    for (size_t prefetched = 0; prefetched < (size); prefetched += 64)                                       \
+    __builtin_prefetch((const char *)(start) + prefetched, 1)
+
 static inline byte_range all_bytes(const history *subject) {
     return (byte_range){0, subject->size};
 }

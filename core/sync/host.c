@@ -59,18 +59,18 @@ host_conflict churn_check_host_access(const history *buffer, byte_range range, c
 bool churn_record_host_write(history *buffer, journal *changes, byte_range range) {
     span_map *replaced[] = {&buffer->writes, &buffer->undefined, &buffer->not_invalidated};
     for (size_t i = 0; i < COUNT_OF(replaced); i++)
-        if (!churn_erase_spans(changes, replaced[i], range)) return false;
+        if (!erase_spans(changes, replaced[i], range)) return false;
     return churn_erase_reads_and_barriers(buffer, changes, range) &&
-           churn_alias_note_write(buffer, changes, range);
+           note_write_of_alias(buffer, changes, range);
 }
 
 bool churn_record_invalidate(history *buffer, journal *changes, byte_range range, const fence_values *known) {
     byte_range rest = range;
     FOR_EACH_SPAN(each, &buffer->writes, range) {
         if (is_visible_to_host(&each->value.write, known)) continue;
-        if (!churn_erase_spans(changes, &buffer->not_invalidated, (byte_range){rest.begin, each->node.key}))
+        if (!erase_spans(changes, &buffer->not_invalidated, (byte_range){rest.begin, each->node.key}))
             return false;
         rest.begin = each->end;
     }
-    return churn_erase_spans(changes, &buffer->not_invalidated, rest);
+    return erase_spans(changes, &buffer->not_invalidated, rest);
 }

@@ -59,7 +59,7 @@ static uint32_t read_map_of(const command_context *now, access_type type) {
 void churn_check_read(const history *subject, byte_range range, const command_context *now, access_type type,
                       conflict *found) {
     // Where this queue has already read in this way, the write is visible.
-    for (byte_range gap = {0}; churn_next_gap(&subject->reads[read_map_of(now, type)], range, &gap);) {
+    for (byte_range gap = {0}; next_gap(&subject->reads[read_map_of(now, type)], range, &gap);) {
         FOR_EACH_SPAN(each, &subject->writes, gap) {
             const span_value *write = &each->value;
             if (has_finished(&write->access, &now->finished)) continue;
@@ -146,7 +146,7 @@ bool churn_record_access(history *subject, byte_range range, const command_conte
 bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now,
                                 access_type type, const dependency *barrier) {
     span_value value = {.access = now->access,
-                        .write = {.available_stages = barrier->second_stages,
+                        .write = {.available_stages = barrier->second_stages | 1U << STAGE_BOTTOM_OF_PIPE,
                                   .visible_to = barrier->second_accesses,
                                   .as_of = now->access.command_number,
                                   .barrier_to = barrier->to}};
@@ -209,7 +209,7 @@ static bool state_after_barrier(const span_value *earlier, const command_context
 
 static bool apply_to_writes(span_map *accesses, byte_range range, const command_context *now,
                             const dependency *barrier, barrier_outcome *outcome) {
-    for (const span *each; (each = churn_first_span(accesses, range)); outcome->spans++) {
+    for (const span *each; (each = first_span(accesses, range)); outcome->spans++) {
         byte_range bytes = clip_span(each, range);
         span_value changed = each->value;
         if (!is_read(changed.access.type) &&
@@ -247,7 +247,7 @@ static remembered_barrier *start_remembering(history *subject, const command_con
     remembered_barrier *oldest = subject->remembered;
     for (int i = 1; oldest && i < REMEMBERED_BARRIERS; i++)
         if (subject->remembered[i].command_number < oldest->command_number) oldest = &subject->remembered[i];
-    if (!oldest || !churn_erase_spans(now->changes, &oldest->applied, all_bytes(subject)) ||
+    if (!oldest || !erase_spans(now->changes, &oldest->applied, all_bytes(subject)) ||
         !churn_journal_save(now->changes, oldest, sizeof *oldest))
         return NULL;
     *oldest = (remembered_barrier){barrier->from, barrier->to, now->access.queue, now->access.command_number,
@@ -262,13 +262,13 @@ bool churn_apply_barrier(history *subject, byte_range range, const command_conte
     enum { LEAST_SPANS_TO_REMEMBER = 16 };
     remembered_barrier *same = find_remembered(subject, now, barrier);
     barrier_outcome outcome = {0};
-    for (byte_range gap = {0}; churn_next_gap(same ? &same->applied : &(span_map){0}, range, &gap);)
+    for (byte_range gap = {0}; next_gap(same ? &same->applied : &(span_map){0}, range, &gap);)
         if (!apply_to_writes(&subject->writes, gap, now, barrier, &outcome)) return false;
 
     for (int i = 0; outcome.made_available && subject->remembered && i < REMEMBERED_BARRIERS; i++) {
         remembered_barrier *other = &subject->remembered[i];
         if (other != same && other->skipped_unavailable &&
-            !churn_erase_spans(now->changes, &other->applied, all_bytes(subject)))
+            !erase_spans(now->changes, &other->applied, all_bytes(subject)))
             return false;
     }
     if (outcome.skipped_others || (!same && outcome.spans < LEAST_SPANS_TO_REMEMBER)) return true;

@@ -32,8 +32,11 @@ const access_facts churn_access_facts[] = {
 };
 
 access_type churn_access_type(churn_access access, churn_pipeline_stage stage) {
-    uint32_t types = churn_scope_access_types((churn_scope){access, stage});
-    return (access_type)__builtin_ctz(types);
+    access_type type = 0;
+    while (churn_access_facts[type].scope.accesses != access ||
+           churn_access_facts[type].scope.stages != stage)
+        type++;
+    return type;
 }
 
 // Which accesses each stage can do, by the bit numbers of churn_pipeline_stage.
@@ -102,12 +105,13 @@ uint32_t churn_first_scope_stages(churn_scope from) {
 }
 
 uint32_t churn_second_scope_stages(churn_scope to) {
-    uint32_t stages = BIT(STAGE_BOTTOM_OF_PIPE);
+    uint32_t stages = 0;
     FOR_EACH_BIT(stage, to.stages) stages |= stages_included[stage].second_scope;
     return stages;
 }
 
 uint32_t churn_scope_access_types(churn_scope scope) {
+    if (!scope.accesses) return 0;
     if (scope.accesses & CHURN_ATTACHMENT) scope.accesses |= CHURN_DEPTH_READ;
     if (scope.stages & CHURN_STAGE_ALL) scope.stages = UINT32_MAX;
     uint32_t types = 0;

@@ -15,7 +15,7 @@ typedef enum {
     STAGE_COLOR_OUTPUT,
     STAGE_COMPUTE_SHADER,
     STAGE_TRANSFER,
-    STAGE_BOTTOM_OF_PIPE, // in every barrier's second scope, but in the first scope only with "all"
+    STAGE_BOTTOM_OF_PIPE, // only "all" includes it, and every layout change or handover comes before it
     GPU_STAGES,
 } gpu_stage;
 

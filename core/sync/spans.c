@@ -2,33 +2,7 @@
 
 #include <string.h>
 
-static span *span_of(tree_node *node) {
-    return node ? CONTAINER_OF(node, span, node) : NULL;
-}
-
-span *churn_first_span(const span_map *map, byte_range range) {
-    span *found = NULL;
-    for (tree_node *node = range.begin < range.end ? map->root : NULL; node;) {
-        if (span_of(node)->end <= range.begin) {
-            node = node->right;
-        } else {
-            found = span_of(node);
-            node = node->key > range.begin ? node->left : NULL;
-        }
-    }
-    return found && found->node.key < range.end ? found : NULL;
-}
-
-bool churn_next_gap(const span_map *map, byte_range range, byte_range *gap) {
-    range.begin = max_u64(range.begin, gap->end);
-    const span *next;
-    while ((next = churn_first_span(map, range)) && next->node.key <= range.begin)
-        range.begin = next->end;
-    *gap = (byte_range){range.begin, next ? next->node.key : range.end};
-    return gap->begin < gap->end;
-}
-
-void churn_journal_begin(journal *changes) {
+void churn_journal_commit(journal *changes) {
     for (size_t i = 0; i < changes->entries.count; i++)
         if (changes->entries.items[i].kind == SPAN_REMOVED) free(changes->entries.items[i].target);
     changes->entries.count = changes->saved_bytes.count = 0;
@@ -49,12 +23,12 @@ void churn_journal_undo(journal *changes) {
 }
 
 void churn_journal_free(journal *changes) {
-    churn_journal_begin(changes);
+    churn_journal_commit(changes);
     array_free(&changes->entries);
     array_free(&changes->saved_bytes);
 }
 
-bool churn_journal_save(journal *changes, void *bytes, size_t size) {
+static inline bool save(journal *changes, void *bytes, size_t size) {
     if (!array_reserve(&changes->saved_bytes, size) ||
         !array_push(&changes->entries, (journal_entry){.kind = BYTES_SAVED, .target = bytes, .size = size}))
         return false;
@@ -63,32 +37,40 @@ bool churn_journal_save(journal *changes, void *bytes, size_t size) {
     return true;
 }
 
+bool churn_journal_save(journal *changes, void *bytes, size_t size) {
+    return save(changes, bytes, size);
+}
+
 static bool insert_span(journal *changes, span_map *map, byte_range range, const span_value *value) {
-    span *added = array_reserve(&changes->entries, 1) ? malloc(sizeof *added) : NULL;
+    if (!array_reserve(&changes->entries, 1)) return false;
+    span *added = malloc(sizeof *added);
     if (!added) return false;
-    *added = (span){.node.key = range.begin, .end = range.end, .value = *value};
+    added->node.key = range.begin;
+    added->end = range.end;
+    added->value = *value;
     churn_tree_insert(&map->root, &added->node);
     *array_next(&changes->entries) = (journal_entry){.kind = SPAN_INSERTED, .target = added, .map = map};
     return true;
 }
 
-static bool split_at(journal *changes, span_map *map, uint64_t at) {
-    span *crossing = span_of(churn_tree_floor(map->root, at));
-    if (!crossing || crossing->node.key == at || crossing->end <= at) return true;
-    byte_range second_half = {at, crossing->end};
-    if (!churn_journal_save(changes, &crossing->end, sizeof crossing->end)) return false;
-    crossing->end = at;
-    return insert_span(changes, map, second_half, &crossing->value);
+static bool shorten(journal *changes, span *longer, uint64_t end) {
+    if (!save(changes, &longer->end, sizeof longer->end)) return false;
+    longer->end = end;
+    return true;
 }
 
-bool churn_split_spans(journal *changes, span_map *map, byte_range range) {
-    return split_at(changes, map, range.begin) && split_at(changes, map, range.end);
+static bool split(journal *changes, span_map *map, span *whole, uint64_t at) {
+    byte_range second_half = {at, whole->end};
+    return shorten(changes, whole, at) && insert_span(changes, map, second_half, &whole->value);
 }
 
-bool churn_erase_spans(journal *changes, span_map *map, byte_range range) {
-    if (!churn_first_span(map, range)) return true;
-    if (!churn_split_spans(changes, map, range)) return false;
+bool churn_remove_spans(journal *changes, span_map *map, byte_range range) {
     FOR_EACH_SPAN(each, map, range) {
+        if (each->end > range.end && !split(changes, map, each, range.end)) return false;
+        if (each->node.key < range.begin) {
+            if (!shorten(changes, each, range.begin)) return false;
+            continue;
+        }
         if (!array_push(&changes->entries, (journal_entry){.kind = SPAN_REMOVED, .target = each, .map = map}))
             return false;
         churn_tree_remove(&map->root, &each->node);
@@ -97,10 +79,10 @@ bool churn_erase_spans(journal *changes, span_map *map, byte_range range) {
 }
 
 bool churn_assign_span(journal *changes, span_map *map, byte_range range, const span_value *value) {
-    span *same = churn_first_span(map, range);
+    span *same = first_span(map, range);
     if (!same || same->node.key != range.begin || same->end != range.end)
-        return churn_erase_spans(changes, map, range) && insert_span(changes, map, range, value);
-    if (!churn_journal_save(changes, &same->value, sizeof same->value)) return false;
+        return erase_spans(changes, map, range) && insert_span(changes, map, range, value);
+    if (!save(changes, &same->value, sizeof same->value)) return false;
     same->value = *value;
     return true;
 }

@@ -75,12 +75,28 @@ typedef struct {
     tree_node *root;
 } span_map;
 
-// The first span that shares bytes with the range, or NULL.
-span *churn_first_span(const span_map *map, byte_range range);
+static inline span *span_of(tree_node *node) {
+    return node ? CONTAINER_OF(node, span, node) : NULL;
+}
+
+// The first span that shares bytes with the range, or NULL. Most maps have one span or none, so the searches
+// are inline.
+static inline span *first_span(const span_map *map, byte_range range) {
+    span *found = NULL;
+    for (tree_node *node = range.begin < range.end ? map->root : NULL; node;) {
+        if (span_of(node)->end <= range.begin) {
+            node = node->right;
+        } else {
+            found = span_of(node);
+            node = node->key > range.begin ? node->left : NULL;
+        }
+    }
+    return found && found->node.key < range.end ? found : NULL;
+}
 
 #define FOR_EACH_SPAN(each, map, range)                                                                      \
-    for (span *each = churn_first_span(map, range); (each);                                                  \
-         (each) = churn_first_span(map, (byte_range){(each)->end, (range).end}))
+    for (span *each = first_span(map, range); (each);                                                        \
+         (each) = first_span(map, (byte_range){(each)->end, (range).end}))
 
 // The bytes of the span that are within the range.
 static inline byte_range clip_span(const span *whole, byte_range range) {
@@ -88,7 +104,14 @@ static inline byte_range clip_span(const span *whole, byte_range range) {
 }
 
 // Steps through the parts of the range that no span covers. Start with `gap` zeroed.
-bool churn_next_gap(const span_map *map, byte_range range, byte_range *gap);
+static inline bool next_gap(const span_map *map, byte_range range, byte_range *gap) {
+    range.begin = max_u64(range.begin, gap->end);
+    const span *next;
+    while ((next = first_span(map, range)) && next->node.key <= range.begin)
+        range.begin = next->end;
+    *gap = (byte_range){range.begin, next ? next->node.key : range.end};
+    return gap->begin < gap->end;
+}
 
 // ---- Changes ----
 
@@ -99,14 +122,14 @@ typedef struct {
     size_t size;   // of the bytes
 } journal_entry;
 
-// The changes since churn_journal_begin(). A zeroed journal is empty.
+// The changes since the last commit. A zeroed journal is empty.
 typedef struct {
     ARRAY(journal_entry) entries;
     ARRAY(unsigned char) saved_bytes;
 } journal;
 
-// Makes the changes so far final.
-void churn_journal_begin(journal *changes);
+// Makes the changes so far final. Call it also before a series that may have to be undone.
+void churn_journal_commit(journal *changes);
 void churn_journal_undo(journal *changes);
 void churn_journal_free(journal *changes);
 
@@ -114,9 +137,13 @@ void churn_journal_free(journal *changes);
 
 // Call before changing those bytes.
 bool churn_journal_save(journal *changes, void *bytes, size_t size);
-// Cuts the spans that cross either end of the range in two.
-bool churn_split_spans(journal *changes, span_map *map, byte_range range);
-bool churn_erase_spans(journal *changes, span_map *map, byte_range range);
+// For erase_spans(), which does not call it for nothing.
+bool churn_remove_spans(journal *changes, span_map *map, byte_range range);
+
+static inline bool erase_spans(journal *changes, span_map *map, byte_range range) {
+    return !first_span(map, range) || churn_remove_spans(changes, map, range);
+}
+
 // Replaces all that is in the range with one span.
 bool churn_assign_span(journal *changes, span_map *map, byte_range range, const span_value *value);
 

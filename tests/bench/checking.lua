@@ -51,7 +51,10 @@ row("beside using only 1,000, which fit the CPU's cache", checking, few)
 
 local function table_frame(slots)
   return function()
-    local result = command.exec({ "lua5.4", "tests/bench/lib/table_frames.lua", tostring(slots) }, { timeout = 300 })
+    local result = command.exec(
+      { "lua5.4", "tests/bench/lib/table_frames.lua", tostring(slots) },
+      { timeout = 300 }
+    )
     assert(result.status == 0, result.output)
     return tonumber(result.stdout) * NS
   end

@@ -44,6 +44,14 @@ describe("a barrier's stages", function()
     refused("invalid_argument", cmd.memory_barrier, cmd, "none", "none", { to_stages = {} })
   end)
 
+  it("make no chain through an empty second scope", function()
+    local dev <close> = churn.open { barriers = "manual" }
+    local buffer = dev:buffer { size = 256, usage = TRANSFERS }
+    local cmd = dev.graphics:commands():fill(buffer, 1):barrier(buffer, "transfer_write", "none")
+    cmd:barrier(buffer, "none", "shader_read", { from_stages = "all" })
+    refused("missing_barrier", submit, cmd:use(buffer, "shader_read"))
+  end)
+
   it("are advised where no access can follow a layout change", function()
     local dev <close> = churn.open { barriers = "manual" }
     local sky = dev:texture { name = "sky", width = 4, height = 4, usage = { "sampled" } }
