@@ -1,5 +1,6 @@
 // The vkchurn core: GPU memory, checked transfers and defragmentation on a Vulkan device. This header gathers
 // each layer's api.h, for code outside the core.
+//
 // - A function that can fail returns false or NULL on a fault. It has then changed nothing, and
 //   churn_last_fault() says why, unless the function takes a churn_fault to fill in.
 // - In a description, zero is the default. Sizes and offsets are bytes.
