@@ -62,7 +62,8 @@ struct churn_mirror {
     ARRAY(uint32_t) unused_slots;
     uint64_t grants;
 
-    // A buffer that spans its block, until the next message shows whether it is a container.
+    // A buffer that spans its block, until the next message shows whether it is a *container*: a buffer that
+    // other resources are bound within. See resources.c.
     struct {
         mirrored_resource *resource;
         ledger_range range;

@@ -105,8 +105,8 @@ bool churn_heap_start_alias(churn_resources *resources, resource *res) {
         alias->replaced_by = alias_at(other)->resource;
         return true;
     }
-    // Its first writes must be ordered after the unfinished accesses of retired resources, and no read can
-    // be.
+    // Over a retired resource its contents are undefined. Only writes are checked against the accesses left
+    // in the heap, so no read may come first.
     journal *changes = &resources->changes;
     history *subject = &res->history;
     churn_journal_commit(changes);

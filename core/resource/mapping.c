@@ -17,7 +17,7 @@ void churn_note_mapped_place(const churn_resources *resources, resource *buffer,
         resources->manual_flushes && is_non_coherent(profile, memory->block->memory_type);
 }
 
-void churn_list_as_gpu_written(churn_resources *resources, resource *buffer) {
+void churn_add_to_gpu_written(churn_resources *resources, resource *buffer) {
     if (buffer->link_to_gpu_written) return;
     resource *first = buffer->next_gpu_written = resources->gpu_written_buffers;
     if (first) first->link_to_gpu_written = &buffer->next_gpu_written;
@@ -25,7 +25,7 @@ void churn_list_as_gpu_written(churn_resources *resources, resource *buffer) {
     resources->gpu_written_buffers = buffer;
 }
 
-void churn_unlist_as_gpu_written(resource *buffer) {
+void churn_remove_from_gpu_written(resource *buffer) {
     if (!buffer->link_to_gpu_written) return;
     *buffer->link_to_gpu_written = buffer->next_gpu_written;
     if (buffer->next_gpu_written) buffer->next_gpu_written->link_to_gpu_written = buffer->link_to_gpu_written;
@@ -43,7 +43,8 @@ static bool require_none(churn_resources *resources, churn_code code, const reso
     return !first;
 }
 
-// A managed pass leaves no trace in the history, but the CPU cannot be made to wait for it as a queue can.
+// A managed pass leaves no trace in the history, because the core makes queues wait for it. It does not make
+// the CPU wait, so the CPU's access is checked against the pass here.
 static host_conflict check_managed_copy(const churn_resources *resources, const resource *buffer,
                                         byte_range range) {
     const access_record *move = &buffer->last_move;
@@ -168,7 +169,7 @@ static resource *find_mappable(churn_resources *resources, churn_handle handle) 
 bool churn_map(churn_resources *resources, churn_handle handle, churn_mapping *out) {
     resource *buffer = find_mappable(resources, handle);
     if (!buffer) return false;
-    buffer->is_mapped = true;
+    buffer->has_open_mapping = true;
     *out = (churn_mapping){handle, buffer->unmaps, buffer->moves};
     return true;
 }
@@ -176,10 +177,10 @@ bool churn_map(churn_resources *resources, churn_handle handle, churn_mapping *o
 bool churn_unmap(churn_resources *resources, churn_handle handle) {
     resource *buffer = find_mappable(resources, handle);
     if (!buffer) return false;
-    if (!buffer->is_mapped)
+    if (!buffer->has_open_mapping)
         return FAIL_ON(resources, &buffer->object->label, CHURN_INVALID_STATE, "%s is not mapped",
                        NAME_OF(resources, &buffer->object->label));
-    buffer->is_mapped = false;
+    buffer->has_open_mapping = false;
     buffer->unmaps++;
     return true;
 }

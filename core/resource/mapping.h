@@ -17,7 +17,7 @@ bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_
 void churn_note_mapped_place(const churn_resources *resources, resource *buffer, const ledger_range *memory);
 
 // The list `gpu_written_buffers` has each mapped buffer that may have a write which the host cannot see yet.
-void churn_list_as_gpu_written(churn_resources *resources, resource *buffer);
-void churn_unlist_as_gpu_written(resource *buffer);
+void churn_add_to_gpu_written(churn_resources *resources, resource *buffer);
+void churn_remove_from_gpu_written(resource *buffer);
 
 #endif

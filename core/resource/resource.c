@@ -279,7 +279,7 @@ bool churn_resource_requirements(churn_resources *resources, const resource_spec
 void churn_resource_free(churn_resources *resources, resource *res) {
     churn_vk_resource_destroy(resources, &res->vk);
     if (res->heap) churn_heap_remove(res);
-    churn_unlist_as_gpu_written(res);
+    churn_remove_from_gpu_written(res);
     churn_span_map_free(&res->holders);
     churn_history_free(&res->history);
     free(res);

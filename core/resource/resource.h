@@ -47,8 +47,8 @@ struct resource {
         };
     };
     uint32_t moves;
-    bool filled; // its last write was the whole pattern of `seed`
-    bool is_mapped;
+    bool filled;           // its last write was the whole pattern of `seed`
+    bool has_open_mapping; // the script has called map(), and not yet unmap()
     uint64_t seed, unmaps;
     vk_resource vk;
     access_record last_move;

@@ -72,7 +72,7 @@ static bool prepare_uses(churn_queues *queues, const churn_list *list, const com
         resource *res = each->resource;
         queues->uses_exclusive_resources |= res->history.exclusive;
         order_around_managed_pass(queues, res, mode);
-        if (res->history.mapped && !is_read(each->type)) churn_list_as_gpu_written(queues->resources, res);
+        if (res->history.mapped && !is_read(each->type)) churn_add_to_gpu_written(queues->resources, res);
         bool reads_ring = res->ring && is_read(each->type) && mode != SUBMIT_OBSERVER;
         for (uint32_t row = 0; reads_ring && row < row_count(each); row++) {
             byte_range bytes = row_of(each, row);
@@ -125,7 +125,7 @@ static void unlist_buffers_that_the_host_can_read(churn_queues *queues) {
         const history *subject = &buffer->history;
         if (!churn_check_host_access(subject, all_bytes(subject), &queues->clock->known, false, true)
                  .conflict.kind)
-            churn_unlist_as_gpu_written(buffer);
+            churn_remove_from_gpu_written(buffer);
     }
 }
 
@@ -221,11 +221,11 @@ static void note_command(churn_queues *queues, const churn_list *list, const com
     }
 }
 
-static uint64_t count_barrier_batches(const checker *check) {
-    uint64_t batches = 0;
+static uint64_t count_barrier_groups(const checker *check) {
+    uint64_t groups = 0;
     for (size_t i = 0; i < check->barriers.count; i++)
-        batches += !i || check->barriers.items[i].before != check->barriers.items[i - 1].before;
-    return batches;
+        groups += !i || check->barriers.items[i].before != check->barriers.items[i - 1].before;
+    return groups;
 }
 
 static void advance_timeline(churn_queues *queues, const churn_list *list, submit_mode mode) {
@@ -233,7 +233,7 @@ static void advance_timeline(churn_queues *queues, const churn_list *list, submi
     queues->clock->idle_polls = 0;
     if (list->queue == CHURN_GRAPHICS && mode != SUBMIT_MANAGED_PASS)
         queues->frames.last_script_value = value;
-    uint64_t barriers = count_barrier_batches(&queues->checker);
+    uint64_t barriers = count_barrier_groups(&queues->checker);
     if (mode == SUBMIT_SCRIPT) queues->barriers += barriers;
     const uint64_t *waits = queues->real_waits.on;
     EMIT(queues->ledger, .type = CHURN_EVENT_SUBMITTED,

@@ -87,7 +87,8 @@ static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value
     return *link && churn_assign_span(changes, &(*link)->accesses, in_heap, &access);
 }
 
-// Where the resource has written, its own accesses stand for those that it was ordered after.
+// Where the resource has written, that write was ordered after what others had left in the heap. So those
+// accesses can go: whatever is ordered after the resource's own is ordered after them too.
 static bool erase_overwritten(const alias_state *alias, journal *changes) {
     const history *subject = alias->subject;
     if (subject->subresources && alias->unwritten.root) return true;

@@ -1,4 +1,4 @@
-// Resources that share a heap's bytes.
+// Resources that share the bytes of a dev:heap { aliasing = true }, which is not a Vulkan memory heap.
 //
 // Of those that overlap, only one is active. When a resource goes inactive, its unfinished accesses move to
 // the heap, at the heap's offsets. The first write to each byte of an active resource is checked against
@@ -11,7 +11,9 @@
 #include "ledger/range_tree.h"
 #include "sync/rules.h"
 
-// Accesses in a heap may overlap, so each goes into the first of a list of maps that has room for it.
+// The accesses left in a heap may overlap, but the spans of one map cannot. So a heap has a stack of maps,
+// and each access goes into the first where its bytes are unused. These layers have nothing to do with a
+// texture's.
 typedef struct access_layer {
     span_map accesses;
     struct access_layer *next;
@@ -30,8 +32,8 @@ struct alias_state {
     history *subject;
     churn_handle resource;
     bool active;
-    churn_handle
-        replaced_by; // if it is inactive, the resource that it was placed over or that took its place
+    // If it is inactive, the resource that it was placed over or that took its place.
+    churn_handle replaced_by;
     access_record replaced_at; // the cmd:alias that made it inactive, if any
     span_map unwritten;        // the bytes that it has not written since it became active
 };
@@ -50,7 +52,7 @@ static inline bool is_inactive(const history *subject) {
 
 // The resource starts inactive. False if the host is out of memory.
 bool churn_alias_join(alias_heap *heap, history *subject, churn_handle resource, byte_range place);
-// Takes a resource that is in no such heap too.
+// It does nothing for a resource that is in no aliasing heap.
 void churn_alias_leave(history *subject);
 void churn_alias_heap_free(alias_heap *heap);
 
@@ -63,7 +65,8 @@ void churn_check_write_in_heap(const history *subject, byte_range range, const c
 
 // These are false if the host is out of memory.
 
-// Makes the resource active and all that it overlaps inactive. It keeps no accesses, layouts or owner.
+// Makes the resource active and all that it overlaps inactive. The resource starts with no accesses, layouts
+// or owner of its own.
 bool churn_alias_activate(history *subject, const command_context *now);
 // A barrier on a resource also covers the writes that others left in its memory.
 bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const command_context *now,

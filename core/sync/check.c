@@ -35,7 +35,7 @@ static void join_latest_group(list_check *at, size_t first_new) {
 
 // ---- One use ----
 
-// The use's bytes in these subresources, which for a buffer are none.
+// The part of a texture's use that lies in these subresources.
 static use part_of_use(const use *whole, subresource_range run) {
     use part = *whole;
     part.subresources = run;
@@ -76,7 +76,7 @@ static bool add_automatic_barrier(list_check *at, const use *part, const conflic
     churn_scope to = automatic_second_scope(at);
     follow(at, found->earlier.command_number);
     if (!churn_add_barrier(at, barrier_on(part, found->extent, found->from, to))) return false;
-    // A write is about to replace all that the barrier covers.
+    // There is no need to record what a barrier before a write does, as the write replaces that history.
     if (!is_read(part->type)) return true;
     dependency scopes =
         churn_dependency(at->now->barriers, at->now->access.command_number, found->from, (churn_scope){0});
@@ -102,7 +102,8 @@ static bool check_order(list_check *at, const use *part) {
     bool needs_barrier = found.kind == NEEDS_BARRIER && options->automatic;
     subresource_range run = part->subresources;
     if (needs_barrier && run.end - run.begin > 1) {
-        // The group that the barrier joins may change the layout of those that need none.
+        // Each subresource is taken alone. One barrier on them all would cover those that need none too, and
+        // the group that it joins may be changing their layout.
         for (uint32_t i = run.begin; i < run.end; i++) {
             use one = part_of_use(part, (subresource_range){i, i + 1});
             if (!check_order(at, &one)) return false;
@@ -290,8 +291,8 @@ static bool record_new_copies(list_check *at) {
     return true;
 }
 
-// A list that runs at once finishes, and so does all that it was ordered after. The script learns that only
-// of the bytes that it touched, since more could hide a race.
+// A list that runs at once finishes, and so does all that it was ordered after. That is recorded only for the
+// bytes that the list touched, since for others it could hide a race.
 static bool erase_what_finishes(list_check *at) {
     fence_values finished = at->now->finished;
     finished.on[at->now->access.queue] = UINT64_MAX;

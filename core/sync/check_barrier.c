@@ -163,7 +163,8 @@ static bool activate_alias(list_check *at) {
            churn_assign_span(at->now->changes, &subject->undefined, all_bytes(subject), &aliased);
 }
 
-// The log covers the GPU's accesses. The host needs to know which list to wait for, so each write notes that.
+// For the GPU's later accesses, the queue's barrier_log is enough. The CPU must know which list to wait for,
+// so a barrier to the host is also noted on each write that it covers.
 static bool check_memory_barrier(list_check *at, const dependency *scopes) {
     const checker *check = at->check;
     for (size_t i = 0; scopes->to.accesses & CHURN_HOST_READ && i < check->mapped_buffers.count; i++) {

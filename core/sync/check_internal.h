@@ -1,5 +1,5 @@
 // What the parts of the checker share: check.c takes commands, check_barrier.c the script's barriers, and
-// check_owner.c exclusive resources.
+// check_owner.c exclusive resources. hazards.c chooses which hazard is reported.
 #ifndef CHURN_SYNC_CHECK_INTERNAL_H
 #define CHURN_SYNC_CHECK_INTERNAL_H
 
@@ -19,7 +19,8 @@ typedef struct {
     dependency to_all_reads; // its second scope is that of an automatic barrier before a read
     bool log_saved;          // the journal has a copy of the queue's barrier_log
 
-    // Automatic barriers join the latest group of them, if all that they follow comes before that group.
+    // A group of automatic barriers is issued as one vkCmdPipelineBarrier2. New ones join the latest group if
+    // all the accesses that they must follow come before it.
     struct {
         bool open;
         uint32_t before;
@@ -46,9 +47,9 @@ bool churn_require_active(list_check *at);
 
 // Adds a barrier on the current use, and joins it to the one before if they differ only in extent.
 bool churn_add_barrier(list_check *at, barrier added);
-// What a barrier with these scopes would not follow, if it changed the layout of these bytes.
+// The earlier accesses that a layout change of these bytes would race with, in a barrier with these scopes.
 conflict churn_check_barrier_write(const list_check *at, byte_range bytes, const dependency *scopes);
-// Adds and records a barrier that changes the layout of subresources that are all in one.
+// Adds and records a barrier that changes the layout of these subresources, which all have one layout now.
 bool churn_change_layout(list_check *at, subresource_range run, churn_layout layout, churn_scope from,
                          churn_scope to);
 bool churn_check_script_barrier(list_check *at);

@@ -1,7 +1,7 @@
 // Choosing the one hazard that a refused command reports.
 #include "sync/check_internal.h"
 
-// Where the cure for one hazard may also cure another, the first is the more serious.
+// A hazard counts as more serious than another if its cure may cure the other too.
 static int seriousness(churn_code code) {
     static const churn_code least_first[] = {
         CHURN_MISSING_BARRIER, CHURN_MISSING_FLUSH, CHURN_UNDEFINED_CONTENTS, CHURN_WRONG_LAYOUT,

@@ -21,7 +21,8 @@ typedef struct {
     uint8_t layouts[];                  // a churn_layout for each subresource
 } subresource_table;
 
-// Where a barrier with these scopes has been applied since the last write, so that another need not be.
+// The bytes to which a barrier with these scopes has been applied since their last write. It only saves time:
+// a repeat of the barrier skips them.
 typedef struct {
     churn_scope from, to;
     churn_queue queue;
@@ -34,11 +35,11 @@ typedef struct alias_state alias_state;
 
 typedef struct {
     uint64_t size;
-    bool mapped;
+    bool mapped;        // its residency is one that the CPU maps, whether or not the script has called map()
     bool exclusive;     // it belongs to one queue at a time
     bool needs_flushes; // the script flushes and invalidates it
-    uint64_t atom,
-        offset_in_atom;      // of a mapped buffer: what its memory is flushed in, and where it starts in one
+    uint64_t atom;      // of a mapped buffer: nonCoherentAtomSize, or 1 on coherent memory
+    uint64_t offset_in_atom; // how far into an atom the buffer starts
     uint32_t read_maps_used; // a bit for each of `reads` that may hold spans
     uint64_t spans_added, spans_after_pruning;
     subresource_table *subresources; // NULL for a buffer
@@ -84,6 +85,7 @@ bool churn_next_layout_run(const uint8_t *layouts, subresource_range range, subr
 bool churn_next_unread(const history *subject, byte_range range, byte_range *part);
 
 // These two are false if the host is out of memory.
+// Erases the reads of these bytes, and the `remembered` barriers on them, as a write to them must.
 bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_range range);
 // Erases the accesses to these bytes that have finished.
 bool churn_erase_finished(history *subject, journal *changes, byte_range range, const fence_values *finished);

@@ -58,7 +58,8 @@ static uint32_t read_map_of(const command_context *now, access_type type) {
 
 void churn_check_read(const history *subject, byte_range range, const command_context *now, access_type type,
                       conflict *found) {
-    // Where this queue has already read in this way, the write is visible.
+    // Bytes that this queue has already read with this type of access have passed this check, so they are
+    // skipped.
     for (byte_range gap = {0}; next_gap(&subject->reads[read_map_of(now, type)], range, &gap);) {
         FOR_EACH_SPAN(each, &subject->writes, gap) {
             const span_value *write = &each->value;
@@ -158,7 +159,8 @@ bool churn_record_barrier_write(history *subject, byte_range range, const comman
 
 // ---- Applying barriers ----
 
-// What a barrier met among the writes that it visited.
+// What a barrier met among the writes that it visited. This decides whether churn_apply_barrier() may skip
+// those bytes when the same barrier comes again.
 typedef struct {
     uint64_t spans;
     bool made_available;      // a write that no barrier on its resource had covered before
@@ -166,7 +168,8 @@ typedef struct {
     bool skipped_others;      // a write that it may cover next time, after a wait or through a longer chain
 } barrier_outcome;
 
-// Adds what the queue's log has done for the write since `as_of`, so that `as_of` can move up to now.
+// A write's state holds as of the command `as_of`. This gives its state as of the current command, with what
+// the barriers in between, on any resource, have added to it.
 static write_state with_logged_barriers(const span_value *earlier, const command_context *now) {
     const barrier_log *log = now->barriers;
     write_state state = earlier->write;

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef enum {
     BY_SCRIPT,
-    BY_MOVE,
+    BY_MOVE,         // by begin_pass(), which the script orders itself
     BY_MANAGED_MOVE, // by step() or run(), which leave no trace in a history
 } access_origin;
 
@@ -33,7 +33,8 @@ static inline bool has_finished(const access_record *access, const fence_values 
 
 // What barriers on its own resource have done for a write. The queue's barrier_log may add to it.
 typedef struct {
-    // The write was made available, and the command `as_of` and later ones wait for that in these stages.
+    // Once a barrier has made the write available, this has the stages in which commands wait for that, from
+    // the command numbered `as_of` on.
     uint32_t available_stages; // a mask of gpu_stage
     uint32_t visible_to;       // a mask of access_type
     uint64_t as_of;

@@ -30,7 +30,7 @@ uint64_t rig_hash_clock(const churn_device *dev) {
 }
 
 static uint64_t mix_resource(uint64_t hash, resource *res) {
-    hash = mix(mix(mix(hash, res->filled), res->moves), res->is_mapped);
+    hash = mix(mix(mix(hash, res->filled), res->moves), res->has_open_mapping);
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
         hash = mix(hash, res->detail.uses[queue].value);
     for (uint32_t i = 0; is_texture(res) && i < subresource_count(res); i++)
