@@ -56,7 +56,7 @@ local SECTIONS = {
   last = "Before vmaDestroyAllocator",
 }
 
-describe("the C++ for VMA", function()
+describe("the C++ for VMA #nosanitize", function()
   if not allocators.vma then return pending(allocators.NO_VMA) end
   local include, calls = "-isystem" .. allocators.vma:match "^(.*)/", make_calls()
   local library =

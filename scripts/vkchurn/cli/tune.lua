@@ -44,7 +44,7 @@ local function take_choices(settings)
 end
 
 ---Stops the command unless there is something to tune.
----@param original vkchurn.Trial
+---@param original vkchurn.TuningTrial
 ---@param subject vkchurn.Subject
 ---@param settings vkchurn.Settings
 local function check_original(original, subject, settings)

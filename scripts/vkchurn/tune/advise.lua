@@ -9,11 +9,11 @@ local settings = require "vkchurn.tune.settings"
 local text = require "vkchurn.reporters.text"
 
 ---@class vkchurn.Advice
----@field original vkchurn.Trial the file as it is
----@field recorded vkchurn.Trial? an application's recording, at its original places
----@field best vkchurn.Trial? a run of the scenario itself; nil if nothing is better than `original`
----@field without vkchurn.Trial[] the best without each of its changes
----@field others vkchurn.Trial[] the next best
+---@field original vkchurn.TuningTrial the file as it is
+---@field recorded vkchurn.TuningTrial? an application's recording, at its original places
+---@field best vkchurn.TuningTrial? a run of the scenario itself; nil if nothing is better than `original`
+---@field without vkchurn.TuningTrial[] the best without each of its changes
+---@field others vkchurn.TuningTrial[] the next best
 ---@field is_cut_short boolean? the time was up before the search had ended
 ---@field notes string[]
 
@@ -80,7 +80,7 @@ end
 
 ---Runs the file as it is.
 ---@param has_places boolean it is a recording, which is also run with the application's own places
----@return vkchurn.Trial original
+---@return vkchurn.TuningTrial original
 function Adviser:measure_original(has_places)
   local advice, runs =
     self.advice, self.trials:run { { trace = true }, has_places and { as_recorded = true } or nil }
@@ -92,7 +92,7 @@ function Adviser:measure_original(has_places)
 end
 
 ---@private
----@param traced vkchurn.Trial
+---@param traced vkchurn.TuningTrial
 ---@param can_move boolean
 ---@return vkchurn.SearchSpace
 function Adviser:space_of(traced, can_move)
@@ -116,9 +116,9 @@ end
 
 ---@private
 ---@param space vkchurn.SearchSpace
----@param replay vkchurn.Trial?
+---@param replay vkchurn.TuningTrial?
 ---@param starts vkchurn.Tuning[]
----@return vkchurn.Trial best
+---@return vkchurn.TuningTrial best
 function Adviser:run_search(space, replay, starts)
   self.search = Search.new(self.trials, self.advice.original, space, replay)
   return self.search:run(starts)
@@ -127,7 +127,7 @@ end
 ---Searches on traces until the scenario bears out what they predict.
 ---@private
 ---@param starts vkchurn.Tuning[] gets each tuning that the traces favoured
----@return vkchurn.Trial? best nil if traces cannot stand in for this scenario
+---@return vkchurn.TuningTrial? best nil if traces cannot stand in for this scenario
 ---@return vkchurn.SearchSpace
 function Adviser:search_on_traces(starts)
   local traced, can_move = self.advice.original, true
@@ -158,8 +158,8 @@ function Adviser:search_on_traces(starts)
 end
 
 ---@private
----@param predicted vkchurn.Trial[] replays
----@return vkchurn.Trial[] confirmed those that the scenario itself agrees with
+---@param predicted vkchurn.TuningTrial[] replays
+---@return vkchurn.TuningTrial[] confirmed those that the scenario itself agrees with
 function Adviser:borne_out(predicted)
   local plans, confirmed = {}, {}
   for i, trial in ipairs(predicted) do

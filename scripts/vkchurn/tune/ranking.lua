@@ -18,7 +18,7 @@ local PRICE_OF_BLOCKS = 0.25
 local MAX_BLOCKS_AT_ONCE = 256
 local BLOCKS_ALWAYS_ALLOWED, MIN_REQUESTS_FOR_A_BLOCK = 32, 10
 
----@param trial vkchurn.Trial
+---@param trial vkchurn.TuningTrial
 ---@return number bytes the peak and the mean together, with the price of the changes, moves and blocks
 function ranking.cost(trial)
   local figures = trial.figures
@@ -33,8 +33,8 @@ function ranking.cost(trial)
   return (figures.peak_reserved + figures.mean_reserved) * (1 + price)
 end
 
----@param trial vkchurn.Trial
----@param original vkchurn.Trial the file as it is
+---@param trial vkchurn.TuningTrial
+---@param original vkchurn.TuningTrial the file as it is
 ---@return boolean
 function ranking.is_practical(trial, original)
   local now, before = trial.figures, original.figures
@@ -45,8 +45,8 @@ function ranking.is_practical(trial, original)
     and (original.failed > 0 or now.peak_reserved <= before.peak_reserved)
 end
 
----@param trial vkchurn.Trial
----@param original vkchurn.Trial
+---@param trial vkchurn.TuningTrial
+---@param original vkchurn.TuningTrial
 ---@return number[] ranks lower is better, and an earlier one decides before a later one
 local function ranks_of(trial, original)
   if trial.void then return { math.huge } end
@@ -61,9 +61,9 @@ local function ranks_of(trial, original)
   }
 end
 
----@param a vkchurn.Trial
----@param b vkchurn.Trial
----@param original vkchurn.Trial
+---@param a vkchurn.TuningTrial
+---@param b vkchurn.TuningTrial
+---@param original vkchurn.TuningTrial
 ---@return boolean
 function ranking.is_better(a, b, original)
   local ranks_a, ranks_b = ranks_of(a, original), ranks_of(b, original)
@@ -76,10 +76,10 @@ end
 local MAX_ALTERNATIVES = 4
 
 ---The choices that an engineer has beside the best: the best of each other combination of kinds of change.
----@param best vkchurn.Trial
----@param measured vkchurn.Trial[]
----@param original vkchurn.Trial
----@return vkchurn.Trial[]
+---@param best vkchurn.TuningTrial
+---@param measured vkchurn.TuningTrial[]
+---@param original vkchurn.TuningTrial
+---@return vkchurn.TuningTrial[]
 function ranking.alternatives(best, measured, original)
   local sound, place = {}, {}
   for i, trial in ipairs(measured) do
@@ -111,8 +111,8 @@ end
 local MEAN_TOLERANCE = 0.001
 
 ---Whether two ways to run one tuning came to the same.
----@param a vkchurn.Trial
----@param b vkchurn.Trial
+---@param a vkchurn.TuningTrial
+---@param b vkchurn.TuningTrial
 ---@return boolean
 function ranking.agree(a, b)
   if a.void or b.void or a.failed ~= b.failed then return false end

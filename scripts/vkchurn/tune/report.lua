@@ -15,7 +15,7 @@ function report.failure(failure)
 end
 
 ---@param label string|integer
----@param trial vkchurn.Trial
+---@param trial vkchurn.TuningTrial
 ---@param case_count integer
 ---@return any[]
 local function cells_of(label, trial, case_count)
@@ -63,8 +63,8 @@ end
 
 local COMPARED = { { "peak_reserved", "peak" }, { "mean_reserved", "mean" }, { "bytes_moved", "moved" } }
 
----@param with vkchurn.Trial
----@param without vkchurn.Trial
+---@param with vkchurn.TuningTrial
+---@param without vkchurn.TuningTrial
 ---@return string
 local function describe_gain(with, without)
   if without.failure then return "without it the run ends in " .. without.failure.code end
@@ -144,7 +144,7 @@ function report.describe(subject, advice, trial_count)
   return table.concat(parts, "\n\n")
 end
 
----@param best vkchurn.Trial?
+---@param best vkchurn.TuningTrial?
 ---@param trial_count integer
 ---@return string
 function report.progress(best, trial_count)

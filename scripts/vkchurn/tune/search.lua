@@ -5,21 +5,21 @@ local proposals = require "vkchurn.tune.proposals"
 local ranking = require "vkchurn.tune.ranking"
 
 ---@class vkchurn.TuningSearch
----@field best vkchurn.Trial?
----@field measured vkchurn.Trial[] those that were not given up
+---@field best vkchurn.TuningTrial?
+---@field measured vkchurn.TuningTrial[] those that were not given up
 ---@field unsupported table<string, true> the messages of what the allocator could not do
 ---@field private trials vkchurn.Trials
----@field private original vkchurn.Trial
+---@field private original vkchurn.TuningTrial
 ---@field private space vkchurn.SearchSpace
----@field private replay vkchurn.Trial?
----@field private known table<string, { trial: vkchurn.Trial, bound: number? }> by the tuning's source
+---@field private replay vkchurn.TuningTrial?
+---@field private known table<string, { trial: vkchurn.TuningTrial, bound: number? }> by the tuning's source
 local Search = {}
 Search.__index = Search
 
 ---@param trials vkchurn.Trials
----@param original vkchurn.Trial the file as it is
+---@param original vkchurn.TuningTrial the file as it is
 ---@param space vkchurn.SearchSpace
----@param replay vkchurn.Trial? whose traces to replay; without it, the scenarios themselves are run
+---@param replay vkchurn.TuningTrial? whose traces to replay; without it, the scenarios themselves are run
 ---@return vkchurn.TuningSearch
 function Search.new(trials, original, space, replay)
   local self =
@@ -29,22 +29,22 @@ function Search.new(trials, original, space, replay)
 end
 
 ---@private
----@param a vkchurn.Trial?
----@param b vkchurn.Trial?
----@return vkchurn.Trial better `b`, if they are equal
+---@param a vkchurn.TuningTrial?
+---@param b vkchurn.TuningTrial?
+---@return vkchurn.TuningTrial better `b`, if they are equal
 function Search:better_of(a, b)
-  return (not b or a and ranking.is_better(a, b, self.original)) and a or b --[[@as vkchurn.Trial]]
+  return (not b or a and ranking.is_better(a, b, self.original)) and a or b --[[@as vkchurn.TuningTrial]]
 end
 
 ---@param tunings vkchurn.Tuning[]
----@param rival vkchurn.Trial? with one, a candidate is given up once it cannot beat it, and left out if time is up
----@return table<integer, vkchurn.Trial> trials by tuning
+---@param rival vkchurn.TuningTrial? with one, a candidate is given up once it cannot win, and left out if time is up
+---@return table<integer, vkchurn.TuningTrial> trials by tuning
 function Search:measure(tunings, rival)
   local can_bound = rival
     and not rival.void
     and rival.failed == 0
     and ranking.is_practical(rival, self.original)
-  local bound = can_bound and ranking.cost(rival --[[@as vkchurn.Trial]]) or nil
+  local bound = can_bound and ranking.cost(rival --[[@as vkchurn.TuningTrial]]) or nil
   local plans, keys, planned = {}, {}, {}
   for i, tuning in ipairs(tunings) do
     keys[i] = literal.value(tuning)
@@ -72,10 +72,10 @@ function Search:measure(tunings, rival)
 end
 
 ---@private
----@param current vkchurn.Trial
+---@param current vkchurn.TuningTrial
 ---@param propose vkchurn.Proposal
 ---@param even_if_late boolean?
----@return vkchurn.Trial
+---@return vkchurn.TuningTrial
 function Search:improve(current, propose, even_if_late)
   local tunings = propose(current.tuning, self.space)
   local trials = self:measure(tunings, not even_if_late and current or nil)
@@ -86,10 +86,10 @@ function Search:improve(current, propose, even_if_late)
 end
 
 ---@private
----@param current vkchurn.Trial
+---@param current vkchurn.TuningTrial
 ---@param respects vkchurn.Proposal[]
 ---@param even_if_late boolean?
----@return vkchurn.Trial
+---@return vkchurn.TuningTrial
 function Search:descend(current, respects, even_if_late)
   repeat
     local before = current
@@ -115,7 +115,7 @@ local SETTINGS = {
 local SETTINGS_AND_JOBS = { proposals.defragment, table.unpack(SETTINGS) }
 
 ---@param starts vkchurn.Tuning[] the first changes nothing
----@return vkchurn.Trial best
+---@return vkchurn.TuningTrial best
 function Search:run(starts)
   local untuned = self:measure(starts)[1]
   self:descend(self.best, SETTINGS)

@@ -14,7 +14,7 @@ local MAX_SLOWDOWN, MIN_REPLAY_TIMEOUT = 4, 5
 local CURABLE = { out_of_memory = true, expectation = true, error = true }
 
 ---One tuning, measured on every case.
----@class vkchurn.Trial
+---@class vkchurn.TuningTrial
 ---@field tuning vkchurn.Tuning?
 ---@field figures vkchurn.Figures averages over the cases
 ---@field runs vkchurn.MeasuredRun[] by case
@@ -27,7 +27,7 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 
 ---@class vkchurn.TrialPlan
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
----@field replay vkchurn.Trial? replay that trial's traces in place of the scenarios
+---@field replay vkchurn.TuningTrial? replay that trial's traces in place of the scenarios
 ---@field trace boolean? write traces
 ---@field bound number? a replay may be given up once its peak and mean must add up to more
 ---@field optional boolean? it is left out once the time is up
@@ -89,7 +89,7 @@ end
 
 ---@param plan vkchurn.TrialPlan
 ---@param tasks vkchurn.Task[] one for each case, all with their replies
----@return vkchurn.Trial
+---@return vkchurn.TuningTrial
 local function summarize(plan, tasks)
   local trial = { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, traces = {} }
   for i, task in ipairs(tasks) do
@@ -118,7 +118,7 @@ end
 
 ---A first Ctrl-C ends the time, so that the best so far is still reported. A second one stops the command.
 ---@param plans vkchurn.TrialPlan[]
----@return table<integer, vkchurn.Trial> trials by plan, but for those that were left out
+---@return table<integer, vkchurn.TuningTrial> trials by plan, but for those that were left out
 function Trials:run(plans)
   local trials, started, tasks = {}, 0, {}
   local case_count = #self.cases
