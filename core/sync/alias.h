@@ -72,6 +72,7 @@ bool churn_alias_activate(history *subject, const command_context *now);
 bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const command_context *now,
                                  const dependency *barrier);
 
+// Later writes to these bytes are checked against this one, and no longer against the heap's accesses.
 static inline bool note_write_of_alias(const history *subject, journal *changes, byte_range range) {
     return !subject->alias || erase_spans(changes, &subject->alias->unwritten, range);
 }

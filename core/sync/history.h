@@ -85,6 +85,7 @@ bool churn_next_layout_run(const uint8_t *layouts, subresource_range range, subr
 bool churn_next_unread(const history *subject, byte_range range, byte_range *part);
 
 // These two are false if the host is out of memory.
+
 // Erases the reads of these bytes, and the `remembered` barriers on them, as a write to them must.
 bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_range range);
 // Erases the accesses to these bytes that have finished.
