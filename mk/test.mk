@@ -107,7 +107,7 @@ oracle: all
 mutants: all
 	$(RUN_LUA) tests/oracle/mutants.lua
 
-view-tests: all
+view-tests: all applications
 	$(RUN_LUA) $(BUSTED) tests/views
 
 # These run without RUN_LUA's search paths, as an installed copy must not find the checkout.

@@ -32,8 +32,16 @@ device.runner_options = { "default_profile", "tags", "timeout", "expect", "leaks
 ---@type table<vkchurn.Device, table> the options that each device was opened with
 device.options_of = setmetatable({}, { __mode = "k" })
 
----@type table<vkchurn.Device, fun(launch: vkchurn.Launch)> is told of each program that is launched on that device
-device.on_launch = setmetatable({}, { __mode = "k" })
+---@type table<vkchurn.Device, fun(launch: vkchurn.Launch)[]>
+device.launch_listeners = setmetatable({}, { __mode = "k" })
+
+---Calls `listener` with each program that is launched on the device from now on.
+---@param dev vkchurn.Device
+---@param listener fun(launch: vkchurn.Launch)
+function device.on_launch(dev, listener)
+  device.launch_listeners[dev] = device.launch_listeners[dev] or {}
+  table.insert(device.launch_listeners[dev], listener)
+end
 
 ---@type fun(dev: vkchurn.Device, options: table)[]
 local listeners = {}

@@ -81,7 +81,9 @@ do
       return -tonumber(run(all, env).stdout:match "glmark2 Score: (%d+)")
     end
   end
-  local ours, alone = bench.best(ROUNDS, negated_score(under_layer(words)), negated_score(words))
+  -- On a CPU device zink presents without Vulkan, so the program is held at each submission instead.
+  local ours, alone =
+    bench.best(ROUNDS, negated_score(under_layer(words, "--frames", "submit")), negated_score(words))
   bench.row { what = "score", ours = -ours, other = -alone, at_least = 0.97 }
 end
 

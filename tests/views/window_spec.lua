@@ -85,6 +85,15 @@ describe("the window", function()
     assert.equal(130, run:wait())
   end)
 
+  it("follows a program that never presents, and ends it when it is closed", function()
+    local habits = require("tests.support.applications").habits
+    local run <close> = display:run { "exec", "--window", "--", habits, "endless" }
+    display:title "allocator application | frame 0 .* used 1 KiB"
+    display:press "q"
+    assert.equal(0, run:wait())
+    assert.matches('"held".*the window was closed', run.output)
+  end)
+
   it("keeps one window, and its theme, from a failure to the next scenario", function()
     local _ <close> = display:run { "run", CASES, "--window" }
     display:title "frame 12 .*FAILED"

@@ -93,7 +93,9 @@ function application.start(dev, description, shares_streams)
   self.watchers, self.refusals, self.notes = {}, {}, {}
   running[dev] = running[dev] or {}
   table.insert(running[dev], self)
-  if device.on_launch[dev] then device.on_launch[dev](self) end
+  for _, listener in ipairs(device.launch_listeners[dev] or {}) do
+    listener(self)
+  end
   return self
 end
 

@@ -64,9 +64,9 @@ local EVENTS = {
 function Recorder.start(dev, options)
   local self = setmetatable({ dev = dev, early = {}, launches = {} }, Recorder)
   self.options = { leaks = options.leaks, expect = options.expect }
-  require("vkchurn.device").on_launch[dev] = function(launch)
+  require("vkchurn.device").on_launch(dev, function(launch)
     self:follow(launch)
-  end
+  end)
   self.hook = seam.add_hook("record", function(call, _, type_name, name)
     if type_name ~= "device" or not EVENTS[name] then return nil end
     return function(owner, ...)

@@ -6,6 +6,9 @@ local status = require "vkchurn.cli.status"
 -- Of each run, when there are several. One run alone has no timeout.
 local DEFAULT_TIMEOUT = 60
 
+-- What results and views say has placed the memory.
+local ALLOCATOR = "application"
+
 ---@param text string
 ---@return { heap: integer, bytes: integer, text: string }?
 ---@return string?
@@ -102,7 +105,7 @@ local function make_case(args, settings, profile, fail_at)
   end
   local name = require("vkchurn.shell").join(args.command)
   return {
-    entry = { file = "exec", name = name, tags = {}, index = 1 },
+    entry = { file = "exec", name = name, tags = {}, index = 1, allocator = ALLOCATOR },
     choices = choices,
     profile = profile,
     params = { fail_at = fail_at },
@@ -122,8 +125,12 @@ local function run_case(args, case, is_alone, watch, observer_settings)
   for _, limit in ipairs(args.max) do
     limits[limit.stat] = { max = limit.value }
   end
+  local viewed = { name = case.entry.name, placed_by = ALLOCATOR }
+  function viewed.is_interrupted()
+    return watch:poll()
+  end
   for module, own in pairs(observer_settings) do
-    observers[module] = require(module).observe(own, { name = case.entry.name })
+    observers[module] = require(module).observe(own, viewed)
   end
   local reply = require "vkchurn.application.trial"({
     description = { frames = args.frames, table.unpack(args.command) },
@@ -204,9 +211,8 @@ local function run(args)
           text,
           "\n"
         )
-      elseif text and not args.fail_each then
-        reply.output = reply.output .. text
       end
+      if text and not args.fail_each then reply.output = reply.output .. text end
       if deliver(case, reply) and args.fail_fast or reply.stop or reply.no_device then break end
     end
     return watch.interrupted

@@ -6,8 +6,13 @@ local views = {}
 ---@field trace string? a path
 ---@field window boolean?
 
+---@class vkchurn.ViewedCase
+---@field name string
+---@field placed_by string? is shown instead of the allocator
+---@field is_interrupted (fun(): boolean)? for a process that catches signals, so that one closes the window
+
 ---@param settings vkchurn.ViewSettings
----@param case { name: string }
+---@param case vkchurn.ViewedCase
 ---@return vkchurn.Observer
 function views.observe(settings, case)
   return require "vkchurn.views.observer"(settings, case)

@@ -15,7 +15,7 @@ local seam = require "vkchurn.seam"
 ---@field defragmented boolean? by the window's D
 
 ---@param settings vkchurn.ViewSettings
----@param case { name: string }
+---@param case vkchurn.ViewedCase
 ---@return vkchurn.Observer
 return function(settings, case)
   ---@type vkchurn.Observed
@@ -41,11 +41,12 @@ return function(settings, case)
   ---@param dev vkchurn.Device
   ---@param options table those that it was opened with
   local function follow(dev, options)
-    local choice = options.allocator or allocator.DEFAULT
+    local choice = case.placed_by or options.allocator or allocator.DEFAULT
     shown, observed.allocator = dev, type(choice) == "string" and choice or "a Lua function"
     history.watch(dev)
     if settings.window then
       window = require("vkchurn.views.window").open(case.name, observed.allocator, dev)
+      window.is_interrupted = case.is_interrupted
     end
   end
 
@@ -81,12 +82,23 @@ return function(settings, case)
       return method.starts_job
     end, native.mark)
     if not window then return end
+    local function show()
+      window:show()
+      if window.quit then require("vkchurn.scenario").stop_run "the window was closed" end
+    end
     call_before(function(method)
       return method.frame == "starts"
     end, function(watched)
       watched:end_frame() -- a pause is no part of the frame's time
-      window:show()
-      if window.quit then require("vkchurn.scenario").stop_run "the window was closed" end
+      show()
+    end)
+    -- A program may load for a long time, or never present at all.
+    device.on_launch(dev, function(launch)
+      table.insert(launch.watchers, {
+        waiting = function()
+          if window:is_stale() then show() end
+        end,
+      })
     end)
   end
 

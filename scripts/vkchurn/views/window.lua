@@ -40,7 +40,10 @@ function window.check()
   return sdl.probe()
 end
 
+local STALE_MS <const> = 200
+
 ---@class vkchurn.Window : vkchurn.Screen
+---@field is_interrupted (fun(): boolean)?
 ---@field quit boolean the user wants the run to end
 ---@field defragmented boolean
 ---@field private allocator string its name, without a folder
@@ -171,6 +174,12 @@ function Window:handle_event(wait)
   return event ~= nil
 end
 
+---Whether it is time to `show` though no frame has begun.
+---@return boolean
+function Window:is_stale()
+  return self.sdl.clock() - self.last_frame > STALE_MS and self.sdl.clock() >= self.next_draw
+end
+
 ---Shows the device as it is, and returns when the next frame is due or the user asks for it.
 function Window:show()
   local clock = self.sdl.clock
@@ -190,6 +199,7 @@ function Window:show()
         return
       end
       self:handle_event(left)
+      if self.is_interrupted and self.is_interrupted() then self.quit = true end
     end
   end
   self.last_frame = clock()
