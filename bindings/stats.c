@@ -150,6 +150,13 @@ static int read_stat(lua_State *L) {
            push_named_stat(L, heap_fields, &sizes, name);
 }
 
+// memory_changes(device): a count that grows whenever any pool's stats change, or nothing once it is closed.
+static int memory_changes(lua_State *L) {
+    const churn_device *dev = churn_lua_check_self(L, TYPE_BIT(TYPE_DEVICE))->device->core;
+    if (dev) lua_pushinteger(L, (lua_Integer)churn_ledger_changes(dev->ledger));
+    return dev != NULL;
+}
+
 // The stack holds the list of blocks, and above it the latest block's list of ranges.
 typedef struct {
     call c;
@@ -222,7 +229,8 @@ static int device_snapshot(lua_State *L) {
 }
 
 void churn_lua_open_stats(lua_State *L) {
-    luaL_setfuncs(L, (const luaL_Reg[]){{"read_stat", read_stat}, {0}}, 0);
+    luaL_setfuncs(L, (const luaL_Reg[]){{"read_stat", read_stat}, {"memory_changes", memory_changes}, {0}},
+                  0);
     churn_lua_add_methods(L, MOVABLE_TYPES | TYPE_BIT(CHURN_HEAP),
                           (const api_function[]){{"location", object_location, ""}, {0}});
     churn_lua_add_methods(

@@ -42,6 +42,9 @@ void churn_get_memory_stats(churn_ledger *ledger, churn_stats_detail detail, chu
 // up.
 const churn_memory_stats *churn_running_stats(const churn_ledger *ledger);
 
+// A count that grows whenever the stats of any pool change.
+uint64_t churn_ledger_changes(const churn_ledger *ledger);
+
 // ---- Snapshots ----
 
 typedef struct {

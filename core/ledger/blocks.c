@@ -30,6 +30,7 @@ memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool,
                                         block_limit limit) {
     ledger->last_refusal = (block_refusal){limit, pool->number, size};
     FOR_EACH_TOTAL(stats, ledger, pool) stats->refused++;
+    ledger->changes++;
     return ANSWER_REFUSED;
 }
 

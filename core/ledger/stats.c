@@ -5,6 +5,7 @@
 #include "ledger/repacking.h"
 
 void churn_ledger_pool_changed(churn_ledger *ledger, ledger_pool *pool) {
+    ledger->changes++;
     for (searched_stat stat = 0; stat < SEARCHED_STATS; stat++) {
         if (pool->outdated[stat].listed) continue;
         pool->outdated[stat].listed = true;
@@ -96,4 +97,8 @@ churn_usage_stats churn_ledger_pool_stats(churn_ledger *ledger, ledger_pool *poo
 
 const churn_memory_stats *churn_running_stats(const churn_ledger *ledger) {
     return &ledger->stats;
+}
+
+uint64_t churn_ledger_changes(const churn_ledger *ledger) {
+    return ledger->changes;
 }

@@ -6,8 +6,13 @@ local seam = require "vkchurn.seam"
 
 local expect = {}
 
----Each device's own limits and those of its pools, as one list and by their owner.
----@type table<vkchurn.Device, { [integer]: vkchurn.Limit, by_owner: table<any, vkchurn.Limit[]> }>
+---A device's own limits and those of its pools.
+---@class vkchurn.Limits: { [integer]: vkchurn.Limit }
+---@field by_owner table<any, vkchurn.Limit[]>
+---@field calls integer how many have run under these limits
+---@field changes integer? `core.memory_changes` after the latest of them
+
+---@type table<vkchurn.Device, vkchurn.Limits>
 local limits_of = setmetatable({}, { __mode = "k" })
 
 ---@type table<vkchurn.Device, integer> the last frame that has ended
@@ -59,7 +64,10 @@ end
 ---@param frame integer? the one that the change belongs to
 ---@param frees boolean? it only freed memory
 function expect.follow(dev, cause, frame, frees)
-  for _, limit in ipairs(limits_of[dev] or {}) do
+  local limits = limits_of[dev]
+  if not limits then return end
+  limits.calls = limits.calls + 1
+  for _, limit in ipairs(limits) do
     limit:follow(cause, frees, frame or dev.frame, frame ~= nil)
   end
 end
@@ -90,7 +98,7 @@ end
 seam.add_hook("limits", function(call, method)
   if not method.checks_limits then return nil end
   return method.frame and check_frame_first(call) or check_before_close(call)
-end)
+end, "device")
 
 ---@type vkchurn.Wrapper
 local function follow_limits(call, method, type_name, name)
@@ -104,13 +112,19 @@ local function follow_limits(call, method, type_name, name)
   local function follow(object, succeeded, ...)
     local dev = core.device_of(object)
     local limits = limits_of[dev]
-    -- Making or releasing one object concerns only its own pool, and a script may limit thousands of pools.
-    local subject = succeeded and (method.allocates and ... or method.frees and method.ends_object and object)
-    if limits and subject then
-      follow_all(limits.by_owner[dev], dev)
-      follow_all(limits.by_owner[subject.pool or subject], dev)
-    else
-      follow_all(limits, dev)
+    if limits then
+      -- A script may limit thousands of pools. Making or releasing one object concerns only its own pool, and most
+      -- other calls concern none.
+      local subject = succeeded
+        and (method.allocates and ... or method.frees and method.ends_object and object)
+      local changes = core.memory_changes(dev)
+      if subject or changes == limits.changes then
+        follow_all(limits.by_owner[dev], dev)
+        follow_all(subject and limits.by_owner[subject.pool or subject], dev)
+      else
+        follow_all(limits, dev)
+      end
+      limits.calls, limits.changes = limits.calls + 1, changes
     end
     if not succeeded then error((...), 0) end
     return ...
@@ -129,7 +143,7 @@ local following
 function expect.set_limits(owner, description)
   local dev = core.device_of(owner)
   local new = require("vkchurn.limit").parse(owner, description, dev.frame)
-  local limits = limits_of[dev] or { by_owner = {} }
+  local limits = limits_of[dev] or { by_owner = {}, calls = 0 }
   local own, position_of = limits.by_owner[owner] or {}, {}
   for position, limit in ipairs(own) do
     position_of[limit.key] = position
@@ -139,7 +153,9 @@ function expect.set_limits(owner, description)
   for _, limit in ipairs(new) do
     local old = own[position_of[limit.key]]
     -- A limit that is lifted before any call has run under it was never in force.
-    if old and (limit.min or limit.max or old.saw_a_call) then replaced[#replaced + 1] = old end
+    if old and (limit.min or limit.max or old.calls_before < limits.calls) then
+      replaced[#replaced + 1] = old
+    end
   end
   if not format1.in_force then check_all(replaced, "check_last", dev.frame) end
 
@@ -147,6 +163,7 @@ function expect.set_limits(owner, description)
   for _, limit in ipairs(new) do
     local position = position_of[limit.key] or #own + 1
     limit.position = own[position] and own[position].position or #limits + 1
+    limit.calls_before = limits.calls
     own[position], limits[limit.position] = limit, limit
   end
   limits.by_owner[owner], limits_of[dev], unchecked[dev] = own, limits, true

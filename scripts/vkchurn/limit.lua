@@ -22,7 +22,7 @@ local format = require "vkchurn.format"
 ---@field min number?
 ---@field max number?
 ---@field position integer among all the limits of its device
----@field saw_a_call boolean?
+---@field calls_before integer how many had run under its device's limits when it was set
 ---@field finished boolean? its pool is gone, and it has had its last check
 ---@field private value number as of the latest call
 ---@field private owner_gone boolean?
@@ -143,7 +143,6 @@ end
 ---@param frame integer
 ---@param in_frame boolean
 function Limit:follow(call, frees, frame, in_frame)
-  self.saw_a_call = true
   if self.owner_gone or not self:refresh() then return end
   local crossing = self.crossing
   if not self:side_broken(self.value) then
