@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     lua_State *state; // NULL once closed
     lua_State *host;  // NULL between calls
+    small_heap heap;
 } guest_handle;
 
 enum { CHUNK_SLOT = 1, ANSWER_SLOT };
@@ -125,6 +126,7 @@ static int close_guest(lua_State *host) {
     guest_handle *self = luaL_checkudata(host, SELF, GUEST_TYPE);
     luaL_argcheck(host, !self->host, SELF, "the guest is busy");
     if (self->state) lua_close(self->state);
+    small_heap_close(&self->heap);
     self->state = NULL;
     return 0;
 }
@@ -141,7 +143,7 @@ static int new_guest(lua_State *host) {
         lua_pushvalue(host, slot);
         lua_setiuservalue(host, -2, slot);
     }
-    self->state = numbered_new_state();
+    self->state = numbered_new_state(&self->heap);
     if (!self->state) return luaL_error(host, "not enough memory");
     *handle_of(self->state) = self;
     return 1;

@@ -3,6 +3,9 @@
 -- `compiled(path)` gives a file's bytecode from the host's cache.
 local compiled = ...
 
+-- Loading the modules makes next to no garbage, so the collector waits until `open_suite` has loaded them.
+collectgarbage "stop"
+
 local ROOT = debug.getinfo(1, "S").source:match "^@(.*/)vkchurn/runner/guest%.lua$"
 
 -- vkchurn's own modules get their own copy of the globals. They keep Lua's faster `pairs`, and work on if a
@@ -58,6 +61,7 @@ local function open_suite(request)
   package.path, package.cpath, folder = request.path, request.cpath, request.file:match "^(.*/)" or ""
   _G.arg = { [0] = request.file }
   local Suite = require "vkchurn.runner.suite"
+  collectgarbage "restart"
   watch_helper = Suite.watch_helper
   if request.source then return Suite.new(load(request.source, "@" .. request.file, "t")) end
   return Suite.new(load_file(request.file, _G))
