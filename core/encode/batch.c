@@ -15,13 +15,11 @@ bool churn_batches_init(churn_batches *batches) {
 void churn_batch_recycle(churn_batches *batches, batch *work) {
     const churn_gpu *gpu = batches->gpu;
     gpu->vk.vkResetCommandBuffer(work->commands, 0);
-    for (size_t i = 0; i < work->image_views.count; i++)
-        gpu->vk.vkDestroyImageView(gpu->device, work->image_views.items[i], NULL);
-    for (size_t i = 0; i < work->buffer_views.count; i++)
-        gpu->vk.vkDestroyBufferView(gpu->device, work->buffer_views.items[i], NULL);
+    for (size_t i = 0; i < work->views.count; i++)
+        churn_descriptor_views_destroy(gpu, work->views.items[i]);
     for (size_t i = 0; i < work->readbacks.count; i++)
         churn_result_release(work->readbacks.items[i].result);
-    work->image_views.count = work->buffer_views.count = work->readbacks.count = 0;
+    work->views.count = work->readbacks.count = 0;
     churn_staging_release(batches->staging, &work->chunks);
     churn_staging_release(&batches->scratch, &work->scratch_chunks);
     churn_descriptor_pools_reset(gpu, &work->descriptors);
@@ -107,8 +105,7 @@ void churn_batches_free(churn_batches *batches) {
             churn_descriptor_pools_free(gpu, &work->descriptors);
             array_free(&work->chunks);
             array_free(&work->scratch_chunks);
-            array_free(&work->image_views);
-            array_free(&work->buffer_views);
+            array_free(&work->views);
             array_free(&work->readbacks);
             free(work);
         }

@@ -17,8 +17,7 @@ typedef struct batch {
     uint32_t frame;
     chunk_refs chunks, scratch_chunks;
     descriptor_pools descriptors;
-    ARRAY(VkImageView) image_views;
-    ARRAY(VkBufferView) buffer_views;
+    ARRAY(descriptor_views) views;
     ARRAY(readback) readbacks;
 } batch;
 

@@ -10,25 +10,34 @@ bool churn_use_kernel(encoder *enc, kernel_id id) {
     return wanted;
 }
 
-bool churn_bind_descriptors(encoder *enc, const VkWriteDescriptorSet contents[KERNEL_BINDINGS]) {
+static bool take_set(encoder *enc, VkDescriptorSet *out) {
     const VkDescriptorSetLayoutBinding *bindings = enc->bound->bindings;
     uint32_t most_of_a_type = (uint32_t)max_u64(bindings[0].descriptorCount, bindings[1].descriptorCount);
-    VkDescriptorSet set;
-    if (!churn_allocate_descriptor_set(GPU_OF(enc), &enc->batch->descriptors, enc->bound->set_layout,
-                                       most_of_a_type, &set))
-        return false;
+    return churn_allocate_descriptor_set(GPU_OF(enc), &enc->batch->descriptors, enc->bound->set_layout,
+                                         most_of_a_type, out);
+}
 
-    for (uint32_t binding = 0; binding < KERNEL_BINDINGS; binding++) {
-        VkWriteDescriptorSet write = contents[binding];
-        write.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET;
-        write.dstSet = set;
-        write.dstBinding = binding;
-        write.descriptorCount = bindings[binding].descriptorCount;
-        write.descriptorType = bindings[binding].descriptorType;
-        if (write.descriptorCount) enc->vk->vkUpdateDescriptorSets(enc->gpu->device, 1, &write, 0, NULL);
-    }
+void churn_bind_set(encoder *enc, VkDescriptorSet set) {
     enc->vk->vkCmdBindDescriptorSets(enc->commands, enc->bound->bind_point, enc->bound->layout, 0, 1, &set, 0,
                                      NULL);
+}
+
+bool churn_bind_descriptors(encoder *enc, const VkWriteDescriptorSet contents[KERNEL_BINDINGS]) {
+    VkDescriptorSet set;
+    if (!take_set(enc, &set)) return false;
+    churn_write_descriptor_set(enc->gpu, enc->bound, set, contents);
+    churn_bind_set(enc, set);
+    return true;
+}
+
+bool churn_bind_target(encoder *enc, const descriptor_target *target) {
+    VkDescriptorSet set;
+    descriptor_views views;
+    if (!array_reserve(&enc->batch->views, 1)) return NO_MEMORY(enc);
+    if (!take_set(enc, &set) || !churn_point_descriptor(GPU_OF(enc), enc->bound, set, target, &views))
+        return false;
+    if (views.image || views.texels) *array_next(&enc->batch->views) = views;
+    churn_bind_set(enc, set);
     return true;
 }
 

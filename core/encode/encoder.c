@@ -38,9 +38,9 @@ bool churn_encoder_read_back(encoder *enc, readback pending) {
 }
 
 bool churn_encoder_view(encoder *enc, const image_view_desc *desc, VkImageView *out) {
-    if (!array_reserve(&enc->batch->image_views, 1)) return NO_MEMORY(enc);
+    if (!array_reserve(&enc->batch->views, 1)) return NO_MEMORY(enc);
     if (!churn_create_image_view(GPU_OF(enc), desc, out)) return false;
-    *array_next(&enc->batch->image_views) = *out;
+    *array_next(&enc->batch->views) = (descriptor_views){.image = *out};
     return true;
 }
 

@@ -126,8 +126,10 @@ bool churn_encode_render(encoder *enc, const command *cmd);
 
 // dispatch.c
 bool churn_use_kernel(encoder *enc, kernel_id id);
-// Binds a new set for the kernel in use. Only the pointers to the descriptors are read from `contents`.
+// These bind a set for the kernel in use. The last two make one that lasts as long as the batch.
+void churn_bind_set(encoder *enc, VkDescriptorSet set);
 bool churn_bind_descriptors(encoder *enc, const VkWriteDescriptorSet contents[KERNEL_BINDINGS]);
+bool churn_bind_target(encoder *enc, const descriptor_target *target);
 void churn_dispatch(encoder *enc, const kernel_arguments *arguments, uint32_t groups);
 // Between these two, kernels run in that stage of a draw, and no barrier may be issued.
 bool churn_begin_draws(encoder *enc, kernel_stage stage);

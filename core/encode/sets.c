@@ -16,11 +16,22 @@ typedef struct {
     const command *cmd;
     const resource *res;
     const set_entry *entry;
-    uint64_t index; // in the result
+    uint64_t index;          // in the result
+    descriptor_table *table; // if the entry is in one
 } task;
 
+static bool bind_descriptor(encoder *enc, const task *work, kernel_id id, const descriptor_target *target) {
+    if (!churn_use_kernel(enc, id)) return false;
+    if (!work->table) return churn_bind_target(enc, target);
+    VkDescriptorSet set;
+    uint32_t slot = slot_at(enc->list, work->cmd, work->index);
+    if (!churn_slot_descriptor_set(GPU_OF(enc), work->table, slot, enc->bound, target, &set)) return false;
+    churn_bind_set(enc, set);
+    return true;
+}
+
 // Dispatches over `arguments.count` items. A reading kernel's reports go to the task's result.
-static bool run_kernel(encoder *enc, const task *work, kernel_id id, VkWriteDescriptorSet descriptor,
+static bool run_kernel(encoder *enc, const task *work, kernel_id id, const descriptor_target *target,
                        kernel_arguments arguments, readback pending) {
     arguments.per_group =
         (uint32_t)max_u64(LEAST_ITEMS_A_GROUP, align_up(arguments.count / MOST_GROUPS, LEAST_ITEMS_A_GROUP));
@@ -37,21 +48,8 @@ static bool run_kernel(encoder *enc, const task *work, kernel_id id, VkWriteDesc
         pending.reports.count = groups;
         if (!churn_encoder_read_back(enc, pending)) return false;
     }
-    if (!churn_use_kernel(enc, id) || !churn_bind_descriptors(enc, (VkWriteDescriptorSet[]){descriptor, {0}}))
-        return false;
+    if (!bind_descriptor(enc, work, id, target)) return false;
     churn_dispatch(enc, &arguments, groups);
-    return true;
-}
-
-static bool texel_view(encoder *enc, const VkDescriptorBufferInfo *range, VkBufferView *out) {
-    VkBufferViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
-                                   .buffer = range->buffer,
-                                   .format = VK_FORMAT_R32G32B32A32_UINT,
-                                   .offset = range->offset,
-                                   .range = range->range};
-    if (!array_reserve(&enc->batch->buffer_views, 1)) return NO_MEMORY(enc);
-    if (!VK_TRY(enc, vkCreateBufferView, enc->gpu->device, &info, NULL, out)) return false;
-    *array_next(&enc->batch->buffer_views) = *out;
     return true;
 }
 
@@ -80,14 +78,11 @@ static bool encode_buffer(encoder *enc, const task *work) {
     uint64_t bound = crowded || entry->offset % rules.alignment ? 0 : align_down(entry->size, QUAD);
     uint32_t key = churn_pattern_key(work->cmd->seed);
     for (uint64_t at = 0; at < bound; at += chunk) {
-        VkDescriptorBufferInfo range = {work->res->vk.buffer, entry->offset + at, min_u64(chunk, bound - at)};
-        VkBufferView texels = VK_NULL_HANDLE;
+        descriptor_target target = {
+            .bytes = {work->res->vk.buffer, entry->offset + at, min_u64(chunk, bound - at)}};
         kernel_arguments arguments = {
-            .count = (uint32_t)(range.range / QUAD), .first = (uint32_t)(at / 4), .key = key};
-        if ((entry->role == CHURN_TEXEL && !texel_view(enc, &range, &texels)) ||
-            !run_kernel(enc, work, rules.kernel,
-                        (VkWriteDescriptorSet){.pBufferInfo = &range, .pTexelBufferView = &texels}, arguments,
-                        (readback){.kind = READBACK_SUM}))
+            .count = (uint32_t)(target.bytes.range / QUAD), .first = (uint32_t)(at / 4), .key = key};
+        if (!run_kernel(enc, work, rules.kernel, &target, arguments, (readback){.kind = READBACK_SUM}))
             return false;
     }
     if (bound == entry->size) return true;
@@ -108,14 +103,13 @@ static bool encode_planes(encoder *enc, const task *work, const churn_region *pl
     const texture_shape *shape = &work->res->shape;
     const format_facts *format = work->entry->format;
     bool writing = work->cmd->op == OP_WRITE;
-    VkDescriptorImageInfo image = {.imageLayout = churn_vk_layout(work->res, layout)};
     image_view_desc desc = {
         .image = work->res->vk.image,
         .type = view_types[shape->type],
         .format = writing ? churn_raw_format(format) : format->vk,
         .usage = writing ? VK_IMAGE_USAGE_STORAGE_BIT : VK_IMAGE_USAGE_SAMPLED_BIT,
         .range = {vk_aspect(planes->aspect), planes->mip, 1, planes->layer, planes->layers}};
-    if (!churn_encoder_view(enc, &desc, &image.imageView)) return false;
+    descriptor_target target = {.image = desc, .layout = churn_vk_layout(work->res, layout)};
 
     uint32_t texel_bytes = churn_plane_bytes(format, planes->aspect);
     kernel_arguments arguments = {
@@ -138,7 +132,7 @@ static bool encode_planes(encoder *enc, const task *work, const churn_region *pl
     numeric_type numeric = planes->aspect == CHURN_ASPECT_STENCIL ? NUMERIC_UINT : format->numeric;
     kernel_id id = writing ? KERNEL_STORE + TEXEL_SIZES * dimensions + texel_size_variant(texel_bytes)
                            : KERNEL_SAMPLE + NUMERIC_TYPES * dimensions + numeric;
-    return run_kernel(enc, work, id, (VkWriteDescriptorSet){.pImageInfo = &image}, arguments, pending);
+    return run_kernel(enc, work, id, &target, arguments, pending);
 }
 
 // A descriptor has one layout, so layers go in runs that share theirs. Texels are numbered whatever the runs
@@ -170,9 +164,11 @@ static bool encode_texture(encoder *enc, const task *work) {
 }
 
 static bool encode_entries(encoder *enc, const command *cmd) {
+    object_detail *bound = live_object(&enc->list->resources->objects, cmd->object)->detail;
+    descriptor_table *table = cmd->bound.kind == CHURN_TABLE ? (descriptor_table *)bound : NULL;
     for (size_t i = 0; i < churn_entry_count(enc->list, cmd); i++) {
         const set_entry *entry = churn_entry_at(enc->list, cmd, i);
-        task work = {cmd, operand(enc, entry->resource), entry, i};
+        task work = {cmd, operand(enc, entry->resource), entry, i, table};
         if (cmd->op == OP_WRITE && work.entry->role != CHURN_STORAGE) continue;
         if (!(is_texture(work.res) ? encode_texture(enc, &work) : encode_buffer(enc, &work))) return false;
     }
@@ -191,5 +187,5 @@ bool churn_encode_set(encoder *enc, const command *cmd) {
 bool churn_inspect_samples(encoder *enc, const command *cmd, const resource *texture) {
     const texture_shape *shape = &texture->shape;
     set_entry whole = {.mips = shape->mips, .layers = shape->layers, .format = shape->format};
-    return encode_texture(enc, &(task){cmd, texture, &whole, cmd->entry});
+    return encode_texture(enc, &(task){cmd, texture, &whole, cmd->entry, NULL});
 }

@@ -1,4 +1,4 @@
-// Descriptor sets that are used once, and all given back together.
+// Descriptor sets, from pools that take them all back together.
 #ifndef CHURN_GPU_DESCRIPTORS_H
 #define CHURN_GPU_DESCRIPTORS_H
 
@@ -18,5 +18,27 @@ bool churn_allocate_descriptor_set(const gpu_context *context, descriptor_pools 
 // The GPU must be done with all the sets.
 void churn_descriptor_pools_reset(const churn_gpu *gpu, descriptor_pools *all);
 void churn_descriptor_pools_free(const churn_gpu *gpu, descriptor_pools *all);
+
+// Only the pointers to the descriptors are read from `contents`.
+void churn_write_descriptor_set(const churn_gpu *gpu, const kernel *user, VkDescriptorSet set,
+                                const VkWriteDescriptorSet contents[KERNEL_BINDINGS]);
+
+// What the one descriptor of a kernel points at: a buffer's bytes, or else an image.
+typedef struct {
+    VkDescriptorBufferInfo bytes;
+    image_view_desc image;
+    VkImageLayout layout;
+} descriptor_target;
+
+// The view that a descriptor needs, if any.
+typedef struct {
+    VkImageView image;
+    VkBufferView texels;
+} descriptor_views;
+
+// Points the set at the target. The caller owns the views that this makes.
+bool churn_point_descriptor(const gpu_context *context, const kernel *user, VkDescriptorSet set,
+                            const descriptor_target *target, descriptor_views *out);
+void churn_descriptor_views_destroy(const churn_gpu *gpu, descriptor_views views);
 
 #endif

@@ -185,6 +185,7 @@ const kernel *churn_kernel(const gpu_context *context, kernel_id id, kernel_stag
     kernel *wanted = &gpu->kernels.built[stage][id];
     if (wanted->pipeline) return wanted;
     bool computes = stage == IN_COMPUTE_SHADER;
+    wanted->index = stage * KERNELS + id;
     wanted->stage = vk_stages[stage];
     wanted->bind_point = computes ? VK_PIPELINE_BIND_POINT_COMPUTE : VK_PIPELINE_BIND_POINT_GRAPHICS;
     VkPipelineShaderStageCreateInfo shader;

@@ -78,6 +78,7 @@ typedef struct {
 typedef enum { IN_COMPUTE_SHADER, IN_VERTEX_SHADER, IN_FRAGMENT_SHADER, KERNEL_STAGES } kernel_stage;
 
 typedef struct {
+    uint32_t index; // below KERNEL_STAGES * KERNELS
     VkShaderStageFlagBits stage;
     VkPipelineBindPoint bind_point;
     VkDescriptorSetLayoutBinding bindings[KERNEL_BINDINGS]; // one that it does not use has no descriptors

@@ -1,6 +1,7 @@
 #include "resource/hazard.h"
 #include "resource/heap.h"
 #include "resource/ring.h"
+#include "resource/table.h"
 
 static bool holds_others(const object *subject) {
     if (subject->label.kind == CHURN_POOL) return ((const pool_detail *)subject->detail)->pool->ranges;
@@ -12,6 +13,7 @@ static void free_detail(churn_resources *resources, const object *owner) {
     case CHURN_BUFFER:
     case CHURN_TEXTURE: churn_resource_free(resources, as_resource(owner)); return;
     case CHURN_RING: churn_ring_free((ring *)owner->detail); return;
+    case CHURN_TABLE: churn_table_free_descriptors(resources->gpu, (descriptor_table *)owner->detail); break;
     case CHURN_HEAP: churn_alias_heap_free(&((heap_detail *)owner->detail)->aliases); break;
     case CHURN_POOL:
         churn_allocator_destroy_pool(resources->allocator, ((pool_detail *)owner->detail)->pool);

@@ -2,7 +2,93 @@
 
 #include "resource/hazard.h"
 
+#include <string.h>
+
 enum { WORD_BITS = 64 };
+
+// ---- Vulkan's descriptor sets ----
+
+// All of one slot's descriptors are of the same buffer or image.
+static bool points_at(const slot_descriptor *made, const kernel *user, const descriptor_target *target) {
+    const descriptor_target *own = &made->target;
+    return made->user == user && own->bytes.offset == target->bytes.offset && own->layout == target->layout &&
+           memcmp(&own->image.range, &target->image.range, sizeof own->image.range) == 0;
+}
+
+// Commands bind a slot's descriptors in the same order each time, so the search mostly ends at its first
+// step.
+static slot_descriptor *find_descriptor(const table_slot *slot, const kernel *user,
+                                        const descriptor_target *target) {
+    for (slot_descriptor *each = slot->last_bound; each;) {
+        each = each->next;
+        if (points_at(each, user, target)) return each;
+        if (each == slot->last_bound) break;
+    }
+    return NULL;
+}
+
+static bool add_spare(const gpu_context *context, descriptor_table *table, const kernel *user) {
+    slot_descriptor *added = calloc(1, sizeof *added);
+    if (!added) return NO_MEMORY(context);
+    if (!churn_allocate_descriptor_set(context, &table->pools, user->set_layout, 1, &added->set)) {
+        free(added);
+        return false;
+    }
+    added->user = user;
+    table->spare[user->index] = added;
+    return true;
+}
+
+static slot_descriptor *add_descriptor(const gpu_context *context, descriptor_table *table, table_slot *slot,
+                                       const kernel *user, const descriptor_target *target) {
+    if (!table->spare[user->index] && !add_spare(context, table, user)) return NULL;
+    slot_descriptor *added = table->spare[user->index];
+    if (!churn_point_descriptor(context, user, added->set, target, &added->views)) return NULL;
+    table->spare[user->index] = added->next;
+    added->target = *target;
+    slot_descriptor *before = slot->last_bound ? slot->last_bound : added;
+    added->next = before->next;
+    before->next = added;
+    return added;
+}
+
+bool churn_slot_descriptor_set(const gpu_context *context, descriptor_table *table, uint32_t index,
+                               const kernel *user, const descriptor_target *target, VkDescriptorSet *out) {
+    table_slot *slot = &table->slots[index];
+    slot_descriptor *found = find_descriptor(slot, user, target);
+    if (!found) found = add_descriptor(context, table, slot, user, target);
+    if (!found) return false;
+    slot->last_bound = found;
+    *out = found->set;
+    return true;
+}
+
+static void make_descriptors_spare(const churn_gpu *gpu, descriptor_table *table, table_slot *slot) {
+    if (!slot->last_bound) return;
+    slot_descriptor *rest = slot->last_bound->next;
+    slot->last_bound->next = NULL;
+    slot->last_bound = NULL;
+    for (slot_descriptor *each; (each = rest);) {
+        rest = each->next;
+        churn_descriptor_views_destroy(gpu, each->views);
+        each->next = table->spare[each->user->index];
+        table->spare[each->user->index] = each;
+    }
+}
+
+void churn_table_free_descriptors(const churn_gpu *gpu, descriptor_table *table) {
+    for (uint32_t i = 0; table->pools.pools.count && i < table->slot_count; i++)
+        make_descriptors_spare(gpu, table, &table->slots[i]);
+    for (size_t i = 0; i < COUNT_OF(table->spare); i++) {
+        for (slot_descriptor *each; (each = table->spare[i]);) {
+            table->spare[i] = each->next;
+            free(each);
+        }
+    }
+    churn_descriptor_pools_free(gpu, &table->pools);
+}
+
+// ---- Slots ----
 
 bool churn_create_table(churn_resources *resources, const churn_table_desc *desc, churn_handle *out) {
     if (!desc->slots || desc->slots > CHURN_MAX_TABLE_SLOTS)
@@ -35,7 +121,7 @@ bool churn_table_set(churn_resources *resources, churn_handle handle, uint32_t i
         return false;
     descriptor_table *table = (descriptor_table *)found->detail;
     table_slot *slot = &table->slots[index];
-    for (int queue = 0; !resources->permissive && queue < CHURN_QUEUES; queue++) {
+    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
         if (has_finished(&slot->uses[queue], &resources->clock->known)) continue;
         churn_fail_slot_in_use(resources, found, index, &slot->uses[queue]);
         return false;
@@ -44,6 +130,7 @@ bool churn_table_set(churn_resources *resources, churn_handle handle, uint32_t i
         table->set_slots[index / WORD_BITS] ^= (uint64_t)1 << index % WORD_BITS;
         table->set_count = entry.resource ? table->set_count + 1 : table->set_count - 1;
     }
+    make_descriptors_spare(resources->gpu, table, slot);
     slot->entry = entry;
     return true;
 }

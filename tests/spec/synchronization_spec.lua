@@ -382,6 +382,25 @@ describe("a descriptor table", function()
     )
   end)
 
+  it("follows a slot through other layouts, stages and entries #nosanitize", function()
+    local dev <close> = churn.open { barriers = "manual", validate = true }
+    local slots = dev:descriptor_table { slots = 1 }
+    for seed = 1, 2 do
+      local texture = dev:texture { width = 4, height = 4, mips = 2, usage = { "sampled" } }
+      texture:fill(seed)
+      slots:set(0, texture)
+      local cmd = dev.graphics:commands()
+      local expected, results = cmd:read(dev:descriptor_set { texture }), { cmd:read(slots), cmd:read(slots) }
+      cmd:barrier(texture, "shader_read", "shader_read", { layout = "shader_read" })
+      results[3], results[4] = cmd:read(slots), cmd:read(slots, { stage = "vertex" })
+      dev.graphics:wait(cmd:submit())
+      for _, result in ipairs(results) do
+        assert.same(expected:checksums(), result:checksums())
+      end
+      texture:release()
+    end
+  end)
+
   it("checks only the slots that are used", function()
     local dev <close> = churn.open()
     local slots, buffers = filled_table(dev)
