@@ -104,9 +104,19 @@ static bool flush_really(churn_resources *resources, const resource *buffer, byt
                                    range.end - range.begin);
 }
 
+// Only these bytes are flushed. On a device that does not track what the CPU has written, a wider flush could
+// put stale bytes over the GPU's.
+static bool flush_unflushed(churn_resources *resources, const resource *buffer, byte_range range) {
+    byte_range atoms = whole_atoms(&buffer->history, range);
+    FOR_EACH_SPAN(each, &buffer->history.unflushed, atoms) {
+        if (!flush_really(resources, buffer, clip_span(each, atoms))) return false;
+    }
+    return true;
+}
+
 // An invalidate would discard the CPU's writes that wait for the script's flush, so those go out first.
 static bool invalidate_really(churn_resources *resources, const resource *buffer, byte_range range) {
-    return (!buffer->history.unflushed.root || flush_really(resources, buffer, range)) &&
+    return flush_unflushed(resources, buffer, range) &&
            churn_real_memory_invalidate(GPU_OF(resources), &buffer->vk.real, buffer->vk.offset + range.begin,
                                         range.end - range.begin);
 }
@@ -125,26 +135,27 @@ static bool record_write(churn_resources *resources, history *subject, byte_rang
 static bool write_bytes(churn_resources *resources, resource *buffer, byte_range range, const void *bytes,
                         bool flushes) {
     if (range.begin == range.end) return true;
-    churn_journal_commit(&resources->changes);
     // A flush takes whole atoms, so the CPU must first see what the GPU wrote beside these bytes.
-    if (!record_write(resources, &buffer->history, range, flushes) ||
-        !invalidate_really(resources, buffer, (byte_range){range.begin, range.begin + 1}) ||
-        !invalidate_really(resources, buffer, (byte_range){range.end - 1, range.end})) {
+    if (!invalidate_really(resources, buffer, (byte_range){range.begin, range.begin + 1}) ||
+        !invalidate_really(resources, buffer, (byte_range){range.end - 1, range.end}))
+        return false;
+    churn_journal_commit(&resources->changes);
+    if (!record_write(resources, &buffer->history, range, flushes)) {
         churn_journal_undo(&resources->changes);
         return false;
     }
     memcpy(buffer->vk.real.mapped + buffer->vk.offset + range.begin, bytes, range.end - range.begin);
     buffer->filled = false;
     resources->uploaded += range.end - range.begin;
-    return !flushes || flush_really(resources, buffer, whole_atoms(&buffer->history, range));
+    // The checks keep the GPU out of the profile's atoms, which protects the write only if the real ones are
+    // no larger.
+    bool waits_for_script = !flushes && buffer->history.atom >= resources->gpu->info.memory.atom;
+    return waits_for_script || flush_really(resources, buffer, range);
 }
 
 bool churn_host_write(churn_resources *resources, resource *buffer, uint64_t offset, const void *bytes,
                       uint64_t size) {
-    byte_range range = {offset, offset + size};
-    // The invalidates beside this write must not discard earlier ones.
-    bool flushed = !size || !buffer->history.unflushed.root || flush_really(resources, buffer, range);
-    return flushed && write_bytes(resources, buffer, range, bytes, true);
+    return write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes, true);
 }
 
 bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_t offset, uint64_t size,
@@ -239,11 +250,10 @@ bool churn_map_flush(churn_resources *resources, churn_mapping mapping, uint64_t
     byte_range atoms;
     resource *buffer = find_atoms(resources, mapping, offset, size, "flush", &atoms);
     if (!buffer || atoms.begin == atoms.end) return buffer;
-    if ((erase_spans(&resources->changes, &buffer->history.unflushed, atoms) || NO_MEMORY(resources)) &&
-        flush_really(resources, buffer, atoms))
-        return true;
+    if (!flush_unflushed(resources, buffer, atoms)) return false;
+    if (erase_spans(&resources->changes, &buffer->history.unflushed, atoms)) return true;
     churn_journal_undo(&resources->changes);
-    return false;
+    return NO_MEMORY(resources);
 }
 
 bool churn_map_invalidate(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size) {
