@@ -1,4 +1,4 @@
--- The manual's examples work. docs/ci.md says what a fence may ask for.
+-- The manual's examples work. docs/architecture.md says what a fence may ask for.
 local Suite = require "tests.support.suite"
 local blocks_of = require("tests.support.manual").blocks_of
 local command = require "tests.support.command"
@@ -36,6 +36,17 @@ for page in pages:gmatch "[^\n]+" do
         check(suite, block)
       end)
     end
+
+    it("links only to headings that exist", function()
+      for target, anchor in command.read(command.root .. "/" .. page):gmatch "%]%(([%w_./-]*)#([%w_-]+)%)" do
+        local path = target == "" and page or (page:match "^.*/" or "") .. target
+        local anchors = {}
+        for heading in command.read(command.root .. "/" .. path):gmatch "%f[^\n%z]#+ ([^\n]*)" do
+          anchors[heading:lower():gsub("[^%w _-]", ""):gsub(" ", "-")] = true
+        end
+        assert.is_true(anchors[anchor], target .. "#" .. anchor)
+      end
+    end)
 
     it("links only to files that exist", function()
       local folder = command.root .. "/" .. (page:match "^.*/" or "")

@@ -201,17 +201,10 @@ describe("a program on VMA whose lasting allocations pin its blocks", function()
 
   it("is cured as docs/applications.md says", function()
     assert(uv.fs_symlink(programs.pinning, suite:path "game"))
-    local printed
-    for _, block in ipairs(require("tests.support.manual").blocks_of "docs/applications.md") do
-      if block.fence:find "^sh" then
-        local result = suite:shell(block.text, { env = { VKCHURN_VMA = allocators.vma } })
-        assert.equal(block.fence:find "fails" and 1 or 0, result.status, result.output)
-        printed = result.output
-      end
-      for line in (block.fence == "text" and block.text or ""):gmatch "[^\n]+" do
-        assert.matches(line == "..." and "" or line, printed, 1, true)
-      end
-    end
+    assert.equal(
+      7,
+      require("tests.support.manual").follow("docs/applications.md", suite, { VKCHURN_VMA = allocators.vma })
+    )
   end)
 
   it("has exactly the peaks that its recording predicts for other block sizes", function()

@@ -30,14 +30,16 @@ local function shrink(...)
   return shrunk(suite_of(...), "vkchurn shrink a.lua -o shrunk.lua")
 end
 
-describe("the walk-through of docs/reproducing.md", function()
+describe("the walk-through of docs/scenarios.md", function()
+  local manual = require "tests.support.manual"
+
+  it("prints what the page shows #nosanitize", function()
+    assert.equal(4, manual.follow("docs/scenarios.md", manual.suite_of "docs/scenarios.md"))
+  end)
+
   it("finds a fragmented failure, shrinks it and cures it", function()
-    local page, files = command.read(command.root .. "/docs/reproducing.md"), {}
-    for name, text in page:gmatch "```lua file=(%S+)[^\n]*\n(.-)```" do
-      files[name] = text
-    end
-    local suite = Suite.new({}, files)
-    local sweep = suite:shell(page:match "\n(vkchurn run streaming.lua %-%-seeds [^\n]*)")
+    local suite = manual.suite_of "docs/scenarios.md"
+    local sweep = suite:run "streaming.lua --seeds 1..20 --fail-fast"
     local line = assert(sweep.stdout:match "shrink: (vkchurn shrink [^\n]*)", sweep.output)
 
     local text, fault, result = shrunk(suite, line)
@@ -50,7 +52,8 @@ describe("the walk-through of docs/reproducing.md", function()
     local cure = ("\n  dev:defragment({ room = %d }):run()%%0"):format(fault.requested)
     command.write(suite:path "shrunk.lua", (text:gsub("\n[^\n]*\nend%)\n$", cure)))
     assert.equal("1 passed, 0 failed", suite:run("shrunk.lua").totals)
-    local cured = files["streaming.lua"]:gsub("dev:buffer%(terrain%)", (page:match "```text\n(.-)```"))
+    local advice = sweep.stdout:match "try (dev:defragment.-:run%(%))"
+    local cured = command.read(suite:path "streaming.lua"):gsub("dev:allocate%(terrain%)", advice .. " %0")
     command.write(suite:path "cured.lua", cured)
     assert.equal("1 passed, 0 failed", suite:run("cured.lua --seed " .. line:match "%-%-seed (%d+)").totals)
   end)

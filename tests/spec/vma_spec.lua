@@ -259,15 +259,13 @@ end)
 
 describe("the walk-through of docs/allocators.md", function()
   it("prints what the page shows", function()
-    local suite, steps = Suite.new {}, 0
-    local section = command.read(command.root .. "/docs/allocators.md"):match "\n## Walk%-through(.-)\n## "
-    for lines, shown in section:gmatch "```sh\n(.-)```%s*```text\n(.-)```" do
-      local output = suite:shell("set -e\n" .. lines, { env = { VKCHURN_VMA = allocators.vma } }).stdout
-      for part in (shown .. "...\n"):gmatch "(.-)%.%.%.\n" do
-        assert.matches(part:gsub("%s+", " "):match "^ ?(.-) ?$", output:gsub("%s+", " "), 1, true)
-      end
-      steps = steps + 1
-    end
-    assert.equal(4, steps)
+    assert.equal(
+      4,
+      require("tests.support.manual").follow(
+        "docs/allocators.md",
+        Suite.new {},
+        { VKCHURN_VMA = allocators.vma }
+      )
+    )
   end)
 end)

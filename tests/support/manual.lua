@@ -1,4 +1,4 @@
--- The fenced blocks of a page of the manual.
+-- The fenced blocks of a page of the manual, and following its walk-through.
 local command = require "tests.support.command"
 
 local manual = {}
@@ -18,6 +18,43 @@ function manual.blocks_of(page, language)
     end
   end
   return blocks
+end
+
+local function one_line(text)
+  return text:gsub("%s+", " "):match "^ ?(.-) ?$"
+end
+
+-- A suite that holds the page's `lua file=NAME` blocks.
+function manual.suite_of(page)
+  local files = {}
+  for _, block in ipairs(manual.blocks_of(page, "lua")) do
+    local name = block.fence:match "file=(%S+)"
+    if name then files[name] = block.text end
+  end
+  return require("tests.support.suite").new({}, files)
+end
+
+-- Runs the `sh` blocks of the page's first section in order. The parts of a `text` block, between lines of "...", must
+-- be in the output of the block before it, however they are wrapped. Returns how many blocks ran.
+function manual.follow(page, suite, env)
+  local check = require "luassert"
+  local text = command.read(command.root .. "/" .. page)
+  local _, last_line = text:match("^.-\n## .-\n## "):gsub("\n", "")
+  local _, first_line = text:match("^.-\n## "):gsub("\n", "")
+  local printed, steps = "", 0
+  for _, block in ipairs(manual.blocks_of(page)) do
+    local in_section = block.line > first_line and block.line < last_line
+    if in_section and block.fence:find "^sh" then
+      local result = suite:shell("set -e\n" .. block.text, { env = env })
+      check.equal(block.fence:find "fails" and 1 or 0, result.status, result.output)
+      printed, steps = one_line(result.output), steps + 1
+    elseif in_section and block.fence == "text" then
+      for part in (block.text .. "...\n"):gmatch "(.-)%.%.%.\n" do
+        check.matches(one_line(part), printed, 1, true)
+      end
+    end
+  end
+  return steps
 end
 
 return manual
