@@ -4,12 +4,13 @@
 --
 -- Each time that a resource becomes active it gets new cells, as if it were another resource. The cells of one such
 -- time share a `life`, which is their list. The heap keeps all the cells that its residents ever had.
+local hazards = require "tests.oracle.model.hazards"
 local shapes = require "tests.oracle.shapes"
 
 local aliasing = {}
 
-local function padded(span, granularity)
-  return { first = span.first // granularity * granularity, last = -(-span.last // granularity) * granularity }
+local function share_a_page(span, other, page)
+  return span.first // page <= (other.last - 1) // page and other.first // page <= (span.last - 1) // page
 end
 
 local function intersection(span, other)
@@ -21,8 +22,7 @@ end
 -- common with a texture shares all of its bytes.
 local function shared(resource, span, other, other_span)
   if (resource.texture == nil) == (other.texture == nil) then return intersection(span, other_span) end
-  local page = resource.heap.granularity
-  return intersection(padded(span, page), padded(other_span, page)) and (other.texture and span or other_span)
+  return share_a_page(span, other_span, resource.heap.granularity) and (other.texture and span or other_span)
 end
 
 -- Where a texture keeps a texel is not known, so each of its cells may be anywhere in it.
@@ -60,11 +60,10 @@ local function settles_others(cell)
   return true
 end
 
--- The first cell is the one that is accessed.
 local function history_of(cells)
   local history, latest = {}, { settled = 0 }
-  for i, cell in ipairs(cells) do
-    if (cell.settled or 0) > latest.settled and (i == 1 or settles_others(cell)) then latest = cell end
+  for _, cell in ipairs(cells) do
+    if (cell.settled or 0) > latest.settled and settles_others(cell) then latest = cell end
   end
   for _, cell in ipairs(cells) do
     for _, event in ipairs(cell.events) do
@@ -76,11 +75,13 @@ local function history_of(cells)
 end
 
 -- The histories against which an access to a cell is checked: one for each run of bytes that the same cells share.
+-- Once the cell is written, that write stands for what others did.
 function aliasing.histories(cell)
+  if not cell.resource.heap or cell.settled or hazards.last_write(cell.events) then return { cell.events } end
   local sharers, starts = {}, {}
-  for _, other in ipairs(cell.resource.heap and cell.resource.heap.cells or {}) do
+  for _, other in ipairs(cell.resource.heap.cells) do
     local was_used = other.life ~= cell.life and (other.events[1] or other.settled)
-    local span = was_used and shared(cell.resource, span_of(cell), other.resource, span_of(other))
+    local span = was_used and shared(cell.resource, cell.span, other.resource, other.span)
     if span then
       sharers[#sharers + 1] = { cell = other, span = span }
       starts[span.first], starts[span.last] = true, true
@@ -110,7 +111,7 @@ function aliasing.activate(resource, cuts, journal)
   journal:set(resource, "inactive", false)
   journal:set(resource, "cells", shapes.new_cells(resource, cuts))
   for _, cell in ipairs(resource.cells) do
-    cell.undefined = true
+    cell.undefined, cell.span = true, span_of(cell)
     journal:append(resource.heap.cells, cell)
   end
 end
@@ -126,7 +127,8 @@ function aliasing.place(resource, heap, step, holds_memory)
     resource.inactive, undefined = resource.inactive or not other.ended, undefined or holds_memory(other)
   end
   for _, cell in ipairs(resource.cells) do
-    cell.undefined, heap.cells[#heap.cells + 1] = cell.undefined or undefined, cell
+    cell.undefined, cell.span = cell.undefined or undefined, span_of(cell)
+    table.insert(heap.cells, cell)
   end
   table.insert(heap.residents, resource)
   return true

@@ -53,6 +53,13 @@ function List:add_barrier(from, to, cells)
   return barrier
 end
 
+-- Happens-before is transitive, so a write stands for all the earlier events of its cell.
+function List:record(event)
+  if not event.writes then return self.journal:append(event.cell.events, event) end
+  self.journal:set(event.cell, "events", { event })
+  self.written[#self.written + 1] = event.cell
+end
+
 -- Notes the races that only a wait can cure, and those that a barrier can, unless barriers are automatic. Returns the
 -- earlier events for which one must be added.
 function List:judge(event)
@@ -84,8 +91,7 @@ function List:rewrite(cells, barrier, layout)
     table.move(found, 1, #found, #unordered + 1, unordered)
   end
   for i, cell in ipairs(cells) do
-    self.journal:append(cell.events, events[i])
-    self.written[#self.written + 1] = cell
+    self:record(events[i])
     if layout then self.journal:set(cell.subresource, "layout", layout) end
   end
   return unordered
@@ -224,11 +230,8 @@ function List:access(command)
   end
   for _, part in ipairs(parts) do
     for _, cell in ipairs(part.cells) do
-      self.journal:append(cell.events, self:event(part, cell))
-      if part.writes then
-        self.written[#self.written + 1] = cell
-        self.journal:set(cell, "needs_invalidate", cell.resource.manual_flush)
-      end
+      self:record(self:event(part, cell))
+      if part.writes then self.journal:set(cell, "needs_invalidate", cell.resource.manual_flush) end
     end
   end
   if self.automatic then self.automatic:end_command() end
