@@ -9,6 +9,7 @@ local programs = {}
 
 -- Each feature, and the percentage of programs that use it. A program with few goes deeper into them.
 local FEATURES = {
+  { "hammering", 12 },
   { "stages", 70 },
   { "boxes", 60 },
   { "depth", 30 },
@@ -30,7 +31,7 @@ local function draw_setup(rng, options)
   end
   setup.barriers, setup.frames_in_flight =
     options.barriers or rng:pick { "auto", "manual", "manual" }, rng:int(1, 3)
-  setup.cuts = shapes.cuts(rng:int(0, shapes.PERIOD - 2))
+  setup.cuts = shapes.cuts(features.hammering and 4 or shapes.ROW, rng:int(0, shapes.PERIOD - 2))
   setup.flush, setup.uninitialized =
     features.flushes and "manual" or nil, features.uninitialized and "fail" or nil
   features.noncoherent = features.noncoherent or features.flushes

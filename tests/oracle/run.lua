@@ -9,6 +9,7 @@ if not count or not first or (arg[3] and arg[3] ~= "validate") then
   os.exit(2)
 end
 
+collectgarbage "generational"
 local tally, difference =
   require("tests.oracle.programs").run { count = count, first = first, validate = arg[3] ~= nil }
 if difference then
@@ -18,7 +19,7 @@ end
 
 local lines = {}
 for what, times in pairs(tally) do
-  lines[#lines + 1] = ("%-32s %9d"):format(what, times)
+  lines[#lines + 1] = ("%-40s %9d"):format(what, times)
 end
 table.sort(lines)
 print(table.concat(lines, "\n"))

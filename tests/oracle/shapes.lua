@@ -12,12 +12,12 @@ shapes.TEXTURES = {
   depth = { format = "d32_sfloat_s8_uint", mips = 1 },
 }
 
--- The offsets at which a buffer is cut. They repeat, so that copies can shift by a period.
-function shapes.cuts(odd_byte)
+-- The offsets at which a buffer is cut. They repeat, so that copies can shift by a period. `step` divides a row.
+function shapes.cuts(step, odd_byte)
   local cuts = {}
   for offset = 0, shapes.BUFFER_SIZE do
     local at = offset % shapes.PERIOD
-    if at % shapes.ROW == 0 or at == odd_byte or at == odd_byte + 1 then cuts[#cuts + 1] = offset end
+    if at % step == 0 or at == odd_byte or at == odd_byte + 1 then cuts[#cuts + 1] = offset end
   end
   return cuts
 end

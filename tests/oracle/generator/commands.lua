@@ -23,6 +23,12 @@ function Generator:buffer_region()
   return { offset = cuts[first + 1], size = cuts[first + count + 1] - cuts[first + 1] }
 end
 
+function Generator:one_cell()
+  local cuts = self.model.setup.cuts
+  local i = self.rng:int(1, #cuts - 1)
+  return { offset = cuts[i], size = cuts[i + 1] - cuts[i] }
+end
+
 -- What a barrier or a view may name.
 function Generator:range(resource)
   if not resource.texture then return self:buffer_region() end
@@ -250,7 +256,7 @@ local KINDS = {
 -- May give nil. `kind` and `resource` are drawn if they are left out.
 function Generator:command(queue, kind, resource)
   kind, resource = kind or self.rng:pick(KINDS), resource or self:pick(self.resources, nil, true)
-  if self:chance(1) and not self.hammering then
+  if self:chance(1) and not self.features.hammering then
     return { kind = "track", resource = (self:chance(70) and self:pick(self.sets) or resource).name }
   end
   return draw[kind](

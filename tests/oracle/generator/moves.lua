@@ -4,6 +4,8 @@ local shapes = require "tests.oracle.shapes"
 
 local moves = {}
 
+local EVERY_WRITE = { "transfer_write", "shader_write" }
+
 function moves:create()
   self:new_resource()
 end
@@ -21,31 +23,54 @@ function moves:list()
   self:submit(self.held[1] and self:chance(50) and table.remove(self.held) or list)
 end
 
+-- One of the few barriers that a hammering program repeats.
+local function habit(self, buffer)
+  self.habits = self.habits or {}
+  local number = self.rng:int(1, 4)
+  if not self.habits[number] then
+    local drawn = self:command("graphics", "barrier", buffer)
+    if self:chance(50) then drawn.from, drawn.from_stages = { "transfer_write" }, nil end
+    self.habits[number] = drawn
+  end
+  local usual = self.habits[number]
+  local barrier = { kind = usual.kind, resource = usual.resource and buffer.name }
+  barrier.from, barrier.from_stages, barrier.to, barrier.to_stages = usual.from, usual.from_stages, usual.to, usual.to_stages
+  barrier.region = barrier.resource and self:chance(20) and self:region(buffer) or nil
+  return barrier
+end
+
+local function hammer_command(self, kind, buffer, region, queue)
+  local command = { kind = kind, resource = buffer.name, region = region, result = self:name "result" }
+  if kind == "upload" then return self:add_data(command, buffer) end
+  if kind == "download" then return command end
+  command.set, command.resource = self:new_set({ { resource = buffer.name, region = region } }).name, nil
+  command.seed, command.stage = self.names, kind == "read" and self:shader_stage(queue) or nil
+  return command
+end
+
 -- Narrow accesses among wide reads and a few recurring barriers, all on one buffer and rarely waited for: what the
--- checker defers, and what it remembers as done, must not change a verdict.
+-- checker remembers as done must not change a verdict.
 function moves:hammer()
   local buffer, whole = self:pick(self.resources), { offset = 0, size = shapes.BUFFER_SIZE }
-  local list = self:new_list(self:chance(85) and "graphics" or "compute")
-  self.habits = self.habits or { self:barrier(buffer), self:barrier(buffer), self:barrier(buffer) }
+  local queue, commands = self:chance(85) and "graphics" or "compute", {}
   for i = 1, self.rng:int(1, 6) do
-    local kind =
-      self.rng:pick { "upload", "download", "download", "write", "read", "barrier", "barrier", "barrier" }
-    local command = { kind = kind, resource = buffer.name, seed = i, result = self:name "result" }
-    command.region = (kind == "upload" or kind == "write" or self:chance(30)) and self:region(buffer) or whole
-    if kind == "barrier" then
-      local habit = self.rng:pick(self.habits)
-      command.from, command.from_stages, command.to, command.to_stages =
-        habit.from, habit.from_stages, habit.to, habit.to_stages
-    elseif kind == "upload" then
-      self:add_data(command, buffer)
-    elseif kind ~= "download" then
-      command.set = self:new_set({ { resource = buffer.name, region = command.region } }).name
-      command.resource, command.stage = nil, kind == "read" and self:shader_stage(list.queue) or nil
-    end
-    list.commands[i] = command
+    local kind = self.rng:pick { "upload", "download", "write", "read", "barrier", "barrier", "barrier", "barrier" }
+    local region = (kind == "upload" or kind == "write" or self:chance(40)) and self:region(buffer) or whole
+    if region ~= whole and self:chance(70) then region = self:one_cell() end
+    commands[i] = kind == "barrier" and habit(self, buffer) or hammer_command(self, kind, buffer, region, queue)
   end
-  self:record(list)
-  self:submit(list)
+  self:run_list(queue, commands)
+end
+
+-- Writes most cells one by one. The checker remembers a barrier only if it meets many separate writes.
+function moves:scatter()
+  local buffer, cuts = self:pick(self.resources), self.model.setup.cuts
+  local commands = { { kind = "memory_barrier", from = EVERY_WRITE, from_stages = { "all" }, to = EVERY_WRITE } }
+  for i = 1, #cuts - 1 do
+    local kind, region = self:chance(90) and "upload" or "write", { offset = cuts[i], size = cuts[i + 1] - cuts[i] }
+    commands[#commands + 1] = self:chance(90) and hammer_command(self, kind, buffer, region) or nil
+  end
+  self:run_list("graphics", commands)
 end
 
 -- A mapping is mostly kept, so that some outlive a move.

@@ -34,11 +34,11 @@ end
 
 function Generator:new_resource()
   local step = { kind = "create", residency = "gpu" }
-  if not self.hammering and self:chance(40) then
+  if not self.features.hammering and self:chance(40) then
     step.texture = self.features.depth and self:chance(40) and "depth" or "color"
   end
   step.name = self:name(step.texture and "texture" or "buffer")
-  step.storage = self.hammering or (step.texture ~= "depth" and self:chance(step.texture and 40 or 80))
+  step.storage = self.features.hammering or (step.texture ~= "depth" and self:chance(step.texture and 40 or 80))
   step.exclusive = self.features.ownership and self:chance(70)
   self.heap = self.heap or (self.features.aliasing and self:new_heap())
   if self.heap and self:chance(85) and not (step.texture and self.heap.residency ~= "gpu") then

@@ -106,7 +106,7 @@ local function weighted(weights)
 end
 
 function Generator:choose_moves()
-  if self.hammering then return weighted "hammer 9, touch 2, wait 1" end
+  if self.features.hammering then return weighted "hammer 9, scatter 2, touch 2, wait 1" end
   local features = self.features
   return weighted(
     "list 9, touch 3, job 4, wait 2, frame 1, look 1, free 1"
@@ -118,8 +118,7 @@ function Generator:choose_moves()
 end
 
 function Generator:write_program(length)
-  self.hammering = self:chance(15)
-  for _ = 1, self.hammering and 1 or self.rng:int(self.features.aliasing and 2 or 1, 3) do
+  for _ = 1, self.features.hammering and 1 or self.rng:int(self.features.aliasing and 2 or 1, 3) do
     self:new_resource()
   end
   local choices = self:choose_moves()
