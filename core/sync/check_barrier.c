@@ -100,10 +100,12 @@ static bool check_texture_barrier(list_check *at, const dependency *scopes) {
                          .to = scopes->to,
                          .old_layout = layout,
                          .new_layout = layout};
-        // An image with no layout can have no image barrier, so this one is only an execution dependency.
-        if ((layout != CHURN_LAYOUT_UNDEFINED && !apply_plain_barrier(at, bytes, scopes)) ||
-            !churn_add_barrier(at, plain))
-            return false;
+        // An image with no layout can have no image barrier, so this one does not cover what an alias wrote.
+        // It does cover the image's own handovers and moves, which had nothing to write.
+        bool applied = layout == CHURN_LAYOUT_UNDEFINED
+                           ? churn_apply_barrier(at->use->history, bytes, at->now, scopes)
+                           : apply_plain_barrier(at, bytes, scopes);
+        if (!applied || !churn_add_barrier(at, plain)) return false;
     }
     return true;
 }

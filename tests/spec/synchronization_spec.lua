@@ -432,3 +432,24 @@ describe("a descriptor table", function()
     assert.same({ { sum(0), sum(199) }, { sum(9) } }, { first:checksums(), second:checksums() })
   end)
 end)
+
+describe("a texture that has no layout", function()
+  it("can be moved after a handover, by the barrier that is advised", function()
+    local dev <close> = churn.open { barriers = "manual" }
+    local texture = dev:texture { width = 4, height = 4, usage = { "sampled" }, sharing = "exclusive" }
+    local released =
+      dev.graphics:commands():barrier(texture, "none", "none", { release_to = dev.compute }):submit()
+    dev.compute:wait_for(dev.graphics, released)
+    dev.compute
+      :commands()
+      :barrier(texture, "none", "transfer_write", { acquire_from = dev.graphics })
+      :submit()
+    local job = dev:defragment { strategy = "all" }
+    local fault = refused("missing_barrier", job.begin_pass, job)
+    texture:on("prepare_move", function(e)
+      paste(fault, "e:barrier", { e = e })
+    end)
+    job:begin_pass()
+    assert.is_true(job:end_pass())
+  end)
+end)

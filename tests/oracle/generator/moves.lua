@@ -29,12 +29,15 @@ local function habit(self, buffer)
   local number = self.rng:int(1, 4)
   if not self.habits[number] then
     local drawn = self:command("graphics", "barrier", buffer)
-    if self:chance(50) then drawn.from, drawn.from_stages = { "transfer_write" }, nil end
+    if self:chance(50) then
+      drawn.from, drawn.from_stages = { "transfer_write" }, nil
+    end
     self.habits[number] = drawn
   end
   local usual = self.habits[number]
   local barrier = { kind = usual.kind, resource = usual.resource and buffer.name }
-  barrier.from, barrier.from_stages, barrier.to, barrier.to_stages = usual.from, usual.from_stages, usual.to, usual.to_stages
+  barrier.from, barrier.from_stages, barrier.to, barrier.to_stages =
+    usual.from, usual.from_stages, usual.to, usual.to_stages
   barrier.region = barrier.resource and self:chance(20) and self:region(buffer) or nil
   return barrier
 end
@@ -54,10 +57,12 @@ function moves:hammer()
   local buffer, whole = self:pick(self.resources), { offset = 0, size = shapes.BUFFER_SIZE }
   local queue, commands = self:chance(85) and "graphics" or "compute", {}
   for i = 1, self.rng:int(1, 6) do
-    local kind = self.rng:pick { "upload", "download", "write", "read", "barrier", "barrier", "barrier", "barrier" }
+    local kind =
+      self.rng:pick { "upload", "download", "write", "read", "barrier", "barrier", "barrier", "barrier" }
     local region = (kind == "upload" or kind == "write" or self:chance(40)) and self:region(buffer) or whole
     if region ~= whole and self:chance(70) then region = self:one_cell() end
-    commands[i] = kind == "barrier" and habit(self, buffer) or hammer_command(self, kind, buffer, region, queue)
+    commands[i] = kind == "barrier" and habit(self, buffer)
+      or hammer_command(self, kind, buffer, region, queue)
   end
   self:run_list(queue, commands)
 end
@@ -65,9 +70,11 @@ end
 -- Writes most cells one by one. The checker remembers a barrier only if it meets many separate writes.
 function moves:scatter()
   local buffer, cuts = self:pick(self.resources), self.model.setup.cuts
-  local commands = { { kind = "memory_barrier", from = EVERY_WRITE, from_stages = { "all" }, to = EVERY_WRITE } }
+  local commands =
+    { { kind = "memory_barrier", from = EVERY_WRITE, from_stages = { "all" }, to = EVERY_WRITE } }
   for i = 1, #cuts - 1 do
-    local kind, region = self:chance(90) and "upload" or "write", { offset = cuts[i], size = cuts[i + 1] - cuts[i] }
+    local kind, region =
+      self:chance(90) and "upload" or "write", { offset = cuts[i], size = cuts[i + 1] - cuts[i] }
     commands[#commands + 1] = self:chance(90) and hammer_command(self, kind, buffer, region) or nil
   end
   self:run_list("graphics", commands)
@@ -102,7 +109,9 @@ function moves:touch()
     return touch_mapped(self, resource, kind == "upload")
   end
   local command = self:command("transfer", kind, resource)
-  if command and command.kind == kind then self:insist { kind = "immediate", command = command } end
+  if command and command.kind == kind and (not resource.heap or self:chance(30)) then
+    self:run_immediate(command)
+  end
 end
 
 -- The two usual trips through mapped memory: the CPU writes what the GPU then uses, or it reads what the GPU wrote.

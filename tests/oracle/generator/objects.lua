@@ -38,7 +38,8 @@ function Generator:new_resource()
     step.texture = self.features.depth and self:chance(40) and "depth" or "color"
   end
   step.name = self:name(step.texture and "texture" or "buffer")
-  step.storage = self.features.hammering or (step.texture ~= "depth" and self:chance(step.texture and 40 or 80))
+  step.storage = self.features.hammering
+    or (step.texture ~= "depth" and self:chance(step.texture and 40 or 80))
   step.exclusive = self.features.ownership and self:chance(70)
   self.heap = self.heap or (self.features.aliasing and self:new_heap())
   if self.heap and self:chance(85) and not (step.texture and self.heap.residency ~= "gpu") then
@@ -52,7 +53,7 @@ function Generator:new_resource()
   if self.trial:play(step) then return end
   self.resources[#self.resources + 1], self.resources[step.name] = step, step
   if step.texture ~= "depth" and self:chance(70) then
-    self.trial:play { kind = "immediate", command = { kind = "fill", resource = step.name, seed = self.names } }
+    self:run_immediate { kind = "fill", resource = step.name, seed = self.names }
   end
 end
 

@@ -89,6 +89,12 @@ function Generator:run_list(queue, commands)
   return self:record(list) and self:submit(list)
 end
 
+-- How much an immediate call tells the host of other aliases' accesses is not promised, so those have finished before.
+function Generator:run_immediate(command)
+  if self.resources[command.resource].heap then self.trial:play { kind = "wait_idle" } end
+  self:insist { kind = "immediate", command = command }
+end
+
 function Generator:observe(resource)
   if not self.model.objects[resource.name].ended then
     self.trial:play { kind = "observe", resource = resource.name }

@@ -50,25 +50,10 @@ local function by_order(event, other)
   return event.order < other.order
 end
 
--- A cell that the CPU or an immediate call wrote has the order of that write as `settled`: all that came before it on
--- the cell's bytes has finished, through whichever resource. Which bytes those are is known of a texture only once
--- all of it is written.
-local function settles_others(cell)
-  for _, each in ipairs(cell.subresource and cell.life or {}) do
-    if not each.settled and not each.events[1] then return false end
-  end
-  return true
-end
-
 local function history_of(cells)
-  local history, latest = {}, { settled = 0 }
+  local history = {}
   for _, cell in ipairs(cells) do
-    if (cell.settled or 0) > latest.settled and settles_others(cell) then latest = cell end
-  end
-  for _, cell in ipairs(cells) do
-    for _, event in ipairs(cell.events) do
-      if event.order > latest.settled or cell.life == latest.life then history[#history + 1] = event end
-    end
+    table.move(cell.events, 1, #cell.events, #history + 1, history)
   end
   table.sort(history, by_order)
   return history
@@ -77,10 +62,10 @@ end
 -- The histories against which an access to a cell is checked: one for each run of bytes that the same cells share.
 -- Once the cell is written, that write stands for what others did.
 function aliasing.histories(cell)
-  if not cell.resource.heap or cell.settled or hazards.last_write(cell.events) then return { cell.events } end
+  if not cell.resource.heap or hazards.last_write(cell.events) then return { cell.events } end
   local sharers, starts = {}, {}
   for _, other in ipairs(cell.resource.heap.cells) do
-    local was_used = other.life ~= cell.life and (other.events[1] or other.settled)
+    local was_used = other.life ~= cell.life and other.events[1]
     local span = was_used and shared(cell.resource, cell.span, other.resource, other.span)
     if span then
       sharers[#sharers + 1] = { cell = other, span = span }

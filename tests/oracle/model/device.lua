@@ -236,9 +236,7 @@ function steps:immediate(step)
   local done, resource = graph.node(work.finish), part.resource
   for _, cell in ipairs(resource.cells) do
     local touched = cell.events[1] and cell.events[#cell.events].work == work
-    if touched then
-      cell.events, cell.settled = graph.pending(cell.events, done), self:next_order()
-    end
+    if touched then cell.events = graph.pending(cell.events, done) end
   end
   for subresource, layout in pairs(layouts) do
     subresource.layout = layout

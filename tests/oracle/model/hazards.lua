@@ -54,7 +54,7 @@ end
 -- part of a texture is not.
 local function covers(barrier, write, later)
   if not barrier.cells or barrier.cells[write.cell] or barrier == later.barrier then return true end
-  if write.cell.life == later.cell.life then return false end
+  if write.cell.life == later.cell.life or barrier.own_writes_only then return false end
   for _, cell in ipairs(later.cell.subresource and later.cell.life or { later.cell }) do
     if not barrier.cells[cell] then return false end
   end

@@ -88,7 +88,6 @@ function host.steps:host(step)
   contents.store(cells, step.bytes, Journal.new())
   for _, cell in ipairs(cells) do
     cell.events, cell.needs_invalidate, cell.unflushed = {}, false, resource.manual_flush
-    cell.settled = self:next_order()
   end
   if not step.mapping then host.steps.flush(self, step) end
 end

@@ -144,9 +144,9 @@ function commands:barrier(command)
   local half = command.release_to and ownership.release or command.acquire_from and ownership.acquire
   if not half then
     self:change_layout(part.cells, barrier, command.layout)
-    -- Vulkan has no image barrier that leaves the layout undefined, so there only the execution dependency is left.
+    -- Vulkan has no image barrier that leaves the layout undefined, so there it covers nothing that an alias wrote.
     for _, cell in ipairs(part.cells) do
-      if cell.subresource and cell.subresource.layout == "undefined" then barrier.cells[cell] = nil end
+      if cell.subresource and cell.subresource.layout == "undefined" then barrier.own_writes_only = true end
     end
     return
   end
