@@ -40,7 +40,7 @@ $(APPLICATIONS): $(BUILD)/%: %.c $(wildcard tests/applications/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(PLAIN_CFLAGS) -g $(call source_options,$<) $(WARNINGS) $< -lvulkan -pthread -o $@
 
-$(PINNING): tests/applications/pinning.cpp
+$(PINNING): examples/pinning.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -g1 -DNDEBUG -Wall -Wextra -isystem "$(TOOLS)/include/vma" $< -lvulkan -o $@
 

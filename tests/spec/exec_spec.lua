@@ -200,9 +200,9 @@ describe("a program on VMA whose lasting allocations pin its blocks", function()
   end)
 
   it("is cured as docs/applications.md says", function()
-    assert(uv.fs_symlink(programs.pinning, suite:path "game"))
+    assert(uv.fs_symlink(command.root .. "/examples/pinning.cpp", suite:path "pinning.cpp"))
     assert.equal(
-      7,
+      8,
       require("tests.support.manual").follow("docs/applications.md", suite, { VKCHURN_VMA = allocators.vma })
     )
   end)
