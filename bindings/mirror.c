@@ -73,15 +73,15 @@ static void push_refusal(lua_State *L, const churn_refusal *refusal) {
     lua_setfield(L, -2, "request");
 }
 
-// serve(dev, channel): nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; or
-// "fault" and that.
+// serve(dev, channel, holds_frames): nothing; "frame"; "refusal", its fault and what was asked; "note" and
+// its text; or "fault" and that.
 static int serve(lua_State *L) {
     static const char *const names[] = {[CHURN_HEARD_FRAME] = "frame",
                                         [CHURN_HEARD_REFUSAL] = "refusal",
                                         [CHURN_HEARD_NOTE] = "note",
                                         [CHURN_HEARD_FAULT] = "fault"};
     call c = begin(L);
-    churn_news news = churn_channel_serve(channel_argument(&c)->core);
+    churn_news news = churn_channel_serve(channel_argument(&c)->core, lua_toboolean(L, 3));
     lua_settop(L, 0);
     lua_pushstring(L, names[news]);
     if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c.dev->mirror));

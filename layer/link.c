@@ -147,7 +147,7 @@ void link_post(message sent, const char *text) {
     // There is always room left to say that the ring is full.
     uint64_t unread = channel.written - atomic_load_explicit(&channel.page->read, memory_order_acquire);
     if (unread + 2 * sizeof sent + sent.text_length > RING_BYTES) {
-        write_message(&(message){.type = MESSAGE_RING_FULL}, NULL);
+        write_message(&(message){.type = MESSAGE_RING_FULL, .awaits_reply = true}, NULL);
         await_reply();
     }
     write_message(&sent, text);
@@ -155,6 +155,18 @@ void link_post(message sent, const char *text) {
 }
 
 reply link_ask(message sent, const char *text) {
+    sent.awaits_reply = true;
     link_post(sent, text);
     return await_reply();
+}
+
+void link_end_frame(void) {
+    message frame = {.type = MESSAGE_FRAME, .awaits_reply = !channel.page || channel.page->holds_frames};
+    link_post(frame, NULL);
+    // vkchurn is woken in any case, as it times the frame by when it hears of it.
+    if (frame.awaits_reply) {
+        await_reply();
+    } else {
+        announce();
+    }
 }

@@ -23,6 +23,8 @@ void link_post(message sent, const char *text);
 // Posts, and waits for the reply. The lock stays held, so the other threads stop at their next call about
 // memory.
 reply link_ask(message sent, const char *text);
+// Waits if the script wants the application held there.
+void link_end_frame(void);
 // A forked process has a connection of its own, which has heard nothing yet. This is 0 until it is made, and
 // differs from its parent's.
 uint32_t link_generation(void);

@@ -1,11 +1,10 @@
 // The calls on a queue: those that end a frame, and sparse binds.
 #include "hooks.h"
 
-// The application is held here until the script lets it go on. The driver has had the call, so the frame is
-// on screen.
+// Call it after the driver, so that an application which is held has its frame on screen.
 static void end_frame(void) {
     layer_lock();
-    link_ask((message){.type = MESSAGE_FRAME}, NULL);
+    link_end_frame();
     layer_unlock();
 }
 

@@ -33,8 +33,9 @@ typedef enum {
 } churn_news;
 
 // Mirrors what the application has done, up to the first thing that the script must know, and never blocks.
-// After a frame or a refusal, the process is held until the next call.
-churn_news churn_channel_serve(churn_channel *channel);
+// After a refusal, the process is held until the next call. So it is after a frame, if `holds_frames` is set;
+// otherwise it runs ahead of the mirror, which saves it a wait in each frame.
+churn_news churn_channel_serve(churn_channel *channel, bool holds_frames);
 
 // ---- What the ledger does not tell ----
 

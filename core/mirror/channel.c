@@ -106,6 +106,7 @@ static bool share_page(churn_channel *channel, connection *process) {
     if (process->page != MAP_FAILED) {
         process->page->profile = channel->mirror->ledger->profile;
         process->page->submits_are_frames = channel->submits_are_frames;
+        process->page->holds_frames = true;
         send_descriptor(process->socket, file);
     }
     close(file);
@@ -182,7 +183,7 @@ static churn_news read_ring(churn_mirror *mirror, connection *process) {
     while (news == CHURN_HEARD_NOTHING && process->read != written) {
         message heard;
         if (!take_message(mirror, process, written, &heard)) return CHURN_HEARD_FAULT;
-        process->awaits_reply = heard.type <= MESSAGE_RING_FULL;
+        process->awaits_reply = heard.awaits_reply;
         news = churn_mirror_message(mirror, &process->process, &heard, &process->granted);
     }
     atomic_store(&process->page->read, process->read);
@@ -190,10 +191,13 @@ static churn_news read_ring(churn_mirror *mirror, connection *process) {
     return news;
 }
 
-churn_news churn_channel_serve(churn_channel *channel) {
+churn_news churn_channel_serve(churn_channel *channel, bool holds_frames) {
     churn_mirror *mirror = channel->mirror;
-    for (size_t i = 0; i < channel->connections.count; i++)
-        if (channel->connections.items[i]->awaits_reply) send_reply(mirror, channel->connections.items[i]);
+    for (size_t i = 0; i < channel->connections.count; i++) {
+        connection *process = channel->connections.items[i];
+        process->page->holds_frames = holds_frames;
+        if (process->awaits_reply) send_reply(mirror, process);
+    }
 
     for (size_t turns = channel->connections.count; turns; turns--) {
         size_t index = channel->next_served % channel->connections.count;

@@ -19,13 +19,11 @@ enum { RING_BYTES = 1 << 20, MAX_MESSAGE_TEXT = 1023 };
 
 // Each comment names the members that the message sets.
 typedef enum {
-    // These four wait for a reply.
     MESSAGE_ALLOCATE, // block, block_size, block_site, memory_type, dedicated; `needs` and the text, of the
                       // resource that it seems to be for
     MESSAGE_FRAME,
     MESSAGE_ASK_BUDGETS,
     MESSAGE_RING_FULL,
-
     MESSAGE_DRIVER_REFUSED, // as MESSAGE_ALLOCATE, which it takes back
     MESSAGE_FREE,           // block
     MESSAGE_ABANDON,        // block: its device was destroyed before it was freed
@@ -52,7 +50,7 @@ typedef struct {
 // In the ring, `text_length` bytes follow it. Blocks and resources have keys that a process never uses twice.
 typedef struct {
     uint8_t type; // a message_type
-    uint8_t dedicated;
+    uint8_t dedicated : 1, awaits_reply : 1;
     uint16_t text_length;
     uint32_t memory_type, block_site, line;
     uint64_t block, block_size, resource, offset;
@@ -67,6 +65,7 @@ typedef struct {
 typedef struct {
     vkchurn_profile profile;
     bool submits_are_frames;
+    _Atomic bool holds_frames; // a frame awaits a reply
     // Both count all bytes so far. Each has its own cache line, as each has its own writer.
     _Alignas(64) _Atomic uint64_t written;
     _Alignas(64) _Atomic uint64_t read;

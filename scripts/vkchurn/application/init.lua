@@ -48,6 +48,7 @@ local NEVER_LOADED = "%s %s, and never loaded vkchurn's Vulkan layer, so nothing
 ---@field last_refusal vkchurn.Refusal? the last, unless that was only a fallback for an earlier one
 ---@field fault vkchurn.Fault? what the program did wrong
 ---@field killed boolean? by vkchurn
+---@field is_watched boolean? in the window, which may pause it at any frame
 ---@field ended boolean?
 ---@field private dev vkchurn.Device
 ---@field private channel userdata
@@ -145,9 +146,10 @@ end
 
 ---Takes in one piece of news.
 ---@private
+---@param holds_frames boolean?
 ---@return ("frame"|"refusal"|"note"|"fault")?
-function Launch:serve()
-  local news, detail, block = mirror.serve(self.dev, self.channel)
+function Launch:serve(holds_frames)
+  local news, detail, block = mirror.serve(self.dev, self.channel, holds_frames)
   if news == "refusal" then
     self:on_refusal(detail, block)
   elseif news == "fault" then
@@ -204,12 +206,13 @@ function Launch:sleep()
   self.timer:stop()
 end
 
----Serves the program until its next frame, and holds it there. Once it has done wrong, this raises that fault.
+---Serves the program until its next frame. Once it has done wrong, this raises that fault.
+---@param holds boolean? holds it there
 ---@return boolean has_frame false if it has ended
-function Launch:run_to_frame()
+function Launch:run_to_frame(holds)
   while not self.ended do
     local had_exited = self.process.exited
-    local news = self:serve()
+    local news = self:serve(holds)
     if news == "frame" then self:check_validation() end
     if self.fault or had_exited and not news and mirror.processes(self.dev, self.channel) == 0 then
       self:stop()
@@ -225,6 +228,11 @@ function Launch:run_to_frame()
   end
   if self.fault then error(self.fault) end
   return false
+end
+
+function Launch:run_to_end()
+  while self:run_to_frame(self.is_watched) do
+  end
 end
 
 seam.add_hook("limits", function(close, _, type_name, name)
@@ -258,15 +266,14 @@ local methods = {}
 function methods.frames(app)
   local launch = launch_of(app)
   return function()
-    return launch:run_to_frame() and launch.frames or nil
+    return launch:run_to_frame(true) and launch.frames or nil
   end
 end
 
 ---@param app vkchurn.Application
 function methods.wait(app)
   local launch = launch_of(app)
-  while launch:run_to_frame() do
-  end
+  launch:run_to_end()
   if launch.process.signal then return nil, launch.process.signal end
   return launch.process.status
 end

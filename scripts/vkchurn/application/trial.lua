@@ -122,8 +122,7 @@ function Trial:body(dev)
       if is_decisive then self:explain(refusal.fault) end
     end,
   })
-  while launch:run_to_frame() do
-  end
+  launch:run_to_end()
   self:judge_ending()
 end
 

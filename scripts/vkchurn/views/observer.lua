@@ -94,6 +94,7 @@ return function(settings, case)
     end)
     -- A program may load for a long time, or never present at all.
     device.on_launch(dev, function(launch)
+      launch.is_watched = true
       table.insert(launch.watchers, {
         waiting = function()
           if window:is_stale() then show() end
