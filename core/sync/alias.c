@@ -76,14 +76,30 @@ bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const
     return true;
 }
 
+// Whether all that is ordered after `later` is also ordered after `earlier`, if both are to the same bytes.
+static bool stands_for(const span_value *later, const span_value *earlier) {
+    const write_state *own = &later->write, *other = &earlier->write;
+    return later->access.queue == earlier->access.queue && later->access.type == earlier->access.type &&
+           later->access.command_number >= earlier->access.command_number &&
+           later->was_read == earlier->was_read && later->of_texture == earlier->of_texture &&
+           !(own->visible_to & ~other->visible_to) && !(own->available_stages & ~other->available_stages) &&
+           (!own->available_stages || own->as_of >= other->as_of);
+}
+
+// Each row of each tile of a texture is an access to all of its memory. If every one were kept, the layers
+// would take quadratic time to search.
 static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value access, journal *changes) {
     byte_range in_heap = churn_bytes_in_heap(alias->subject, bytes);
-    access_layer **link = &alias->heap->layers;
-    while (*link && first_span(&(*link)->accesses, in_heap))
-        link = &(*link)->next;
-    if (!*link) *link = calloc(1, sizeof **link);
     access.resource = alias->resource;
     access.of_texture = alias->subject->subresources;
+    access_layer **link = &alias->heap->layers;
+    for (const span *there; *link && (there = first_span(&(*link)->accesses, in_heap));
+         link = &(*link)->next) {
+        if (there->node.key != in_heap.begin || there->end != in_heap.end) continue;
+        if (stands_for(&there->value, &access)) return true;
+        if (stands_for(&access, &there->value)) break;
+    }
+    if (!*link) *link = calloc(1, sizeof **link);
     return *link && churn_assign_span(changes, &(*link)->accesses, in_heap, &access);
 }
 
