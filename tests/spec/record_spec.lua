@@ -259,6 +259,11 @@ describe("stored files", function()
     assert.equal("passed passed passed queue_hazard", Suite.endings(results))
   end)
 
+  it("of format 2 still open", function()
+    local results = Suite.new({}):results(command.root .. "/tests/fixtures/format2")
+    assert.equal("out_of_memory passed passed passed out_of_memory passed", Suite.endings(results))
+  end)
+
   for what, case in pairs {
     ["extra arguments"] = { "invalid_argument", "dev:fail_next(0, 2) dev:expect({}, 1)" },
     ["a limit that is replaced"] = {
