@@ -124,12 +124,18 @@ static int pool_stats(lua_State *L) {
     return 1;
 }
 
+static churn_stats_detail detail_for(const char *name) {
+    if (strcmp(name, "reclaimable") == 0) return CHURN_ALL_STATS;
+    bool needs_gaps = strcmp(name, "largest_free") == 0 || strcmp(name, "fragmentation") == 0;
+    return needs_gaps ? CHURN_QUICK_STATS : CHURN_SUMMED_STATS;
+}
+
 // read_stat(device or pool, name, memory_heap?): one number of the stats, or nothing once its owner is gone.
 // `dev:expect` asks after every call, so this makes no table.
 static int read_stat(lua_State *L) {
     const proxy *owner = churn_lua_check_self(L, TYPE_BIT(TYPE_DEVICE) | TYPE_BIT(CHURN_POOL));
     const char *name = luaL_checkstring(L, 2);
-    churn_stats_detail detail = strcmp(name, "reclaimable") == 0 ? CHURN_ALL_STATS : CHURN_QUICK_STATS;
+    churn_stats_detail detail = detail_for(name);
     churn_device *dev = owner->device->core;
     if (!dev) return 0;
     if (owner->type == CHURN_POOL) {

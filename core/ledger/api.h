@@ -31,9 +31,13 @@ typedef struct {
     uint64_t moves, bytes_moved;
 } churn_memory_stats;
 
-// `reclaimable` takes some microseconds for each pool that has changed. A caller that asks after every
-// allocation can leave it out, and must then not read it.
-typedef enum { CHURN_ALL_STATS, CHURN_QUICK_STATS } churn_stats_detail;
+// Some stats take a search of each pool that has changed. A caller that asks after every allocation can leave
+// them out, and must then not read them.
+typedef enum {
+    CHURN_ALL_STATS,
+    CHURN_QUICK_STATS,  // without `reclaimable`, which takes some microseconds
+    CHURN_SUMMED_STATS, // also without `largest_free` and `fragmentation`
+} churn_stats_detail;
 
 // The cost grows with what has changed since the last call, and not with what is live.
 void churn_get_memory_stats(churn_ledger *ledger, churn_stats_detail detail, churn_memory_stats *out);

@@ -77,10 +77,14 @@ static void derive_ratios(churn_usage_stats *stats) {
     stats->waste = stats->free ? (double)stats->free / (double)stats->reserved : 0;
 }
 
-void churn_get_memory_stats(churn_ledger *ledger, churn_stats_detail detail, churn_memory_stats *out) {
-    update_largest_free_of_pools(ledger);
+static void update_pools(churn_ledger *ledger, churn_stats_detail detail) {
+    if (detail != CHURN_SUMMED_STATS) update_largest_free_of_pools(ledger);
     if (detail == CHURN_ALL_STATS) update_reclaimable(ledger);
-    update_largest_free_of_heaps(ledger);
+}
+
+void churn_get_memory_stats(churn_ledger *ledger, churn_stats_detail detail, churn_memory_stats *out) {
+    update_pools(ledger, detail);
+    if (detail != CHURN_SUMMED_STATS) update_largest_free_of_heaps(ledger);
     *out = ledger->stats;
     derive_ratios(&out->total);
     for (uint32_t heap = 0; heap < ledger->profile.heap_count; heap++)
@@ -89,8 +93,7 @@ void churn_get_memory_stats(churn_ledger *ledger, churn_stats_detail detail, chu
 
 churn_usage_stats churn_ledger_pool_stats(churn_ledger *ledger, ledger_pool *pool,
                                           churn_stats_detail detail) {
-    update_largest_free_of_pools(ledger);
-    if (detail == CHURN_ALL_STATS) update_reclaimable(ledger);
+    update_pools(ledger, detail);
     derive_ratios(&pool->stats);
     return pool->stats;
 }
