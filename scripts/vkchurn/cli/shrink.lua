@@ -125,6 +125,8 @@ local function run(args)
   local label = require("vkchurn.record.literal").string(case.label)
   status.say(("%s fails with %s after %s"):format(label, failure, describe_length(recording.steps)))
 
+  -- A replay keeps what it makes until it ends, so the interpreter's generational mode takes a third longer.
+  collectgarbage "incremental"
   local defaults = require("vkchurn.device").defaults
   defaults.device, defaults.validate = args.device, args.validate
   local search, stopped_by = search_with_progress(recording, code, function()
