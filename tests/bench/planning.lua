@@ -4,24 +4,10 @@
 local bench = require "tests.bench.lib.bench"
 local churn = require "vkchurn"
 local traces = require "tests.bench.lib.traces"
-local uv = require "luv"
 
 local MiB = churn.MiB
 
--- VMA gets its best settings: no assertions, and no granularity to mind.
-uv.os_setenv("CXXFLAGS", "-DNDEBUG")
--- Any scale fits this heap. Bare allocations take no real memory under a profile.
-local PROFILE = {
-  heaps = { { size = 1 << 40, device_local = true } },
-  types = { { heap = 0, flags = { "device_local" } } },
-  granularity = 1,
-}
-
 local gpu = churn.open {} -- keeps Vulkan open between the devices
-
-local function open(allocator)
-  return churn.open { allocator = allocator, block_size = traces.BLOCK_SIZE, profile = PROFILE }
-end
 
 local function timed_job(dev, options)
   local stats
@@ -33,8 +19,8 @@ end
 
 -- Milliseconds, and the blocks left and MiB moved.
 local function defragment(trace, allocator, strategy)
-  local dev, ms, result = open(allocator), 0, { blocks = 0, mib = 0 }
-  local pool = dev:pool { block_size = traces.BLOCK_SIZE }
+  local dev, pool = traces.open_pool(allocator)
+  local ms, result = 0, { blocks = 0, mib = 0 }
   traces.replay(trace, dev, function()
     local job_ms, job = timed_job(dev, { strategy = strategy, pool = pool })
     local stats = dev:stats()
@@ -68,7 +54,7 @@ end
 
 -- Asks for 4 to 32 MiB at each trough, or more if that is free already, and returns the worst case.
 local function room(trace)
-  local dev, worst, turn = open "builtin", nil, 0
+  local dev, worst, turn = traces.open "builtin", nil, 0
   traces.replay(trace, dev, function()
     dev:defragment({ strategy = "fast", max_bytes = 1 }):run() -- moves nothing, and drops the spare block
     local stats = dev:stats()

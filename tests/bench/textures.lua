@@ -40,16 +40,18 @@ local function row(what, ours, plain, faster)
   bench.row(figures)
 end
 
--- A timer of the GPU's milliseconds for a pass that moves everything.
-local function move_timer(dev, by_shader)
+-- A timer of a job that moves everything, in milliseconds on the GPU's timestamps or else on the clock.
+local function move_timer(dev, by_shader, gpu_only)
   return function()
     probe.use_shaders(dev, by_shader)
-    for _ in dev:frames(1) do
-      dev:defragment({ strategy = "all", queue = dev.graphics }):run()
-    end
+    local seconds = bench.wall(function()
+      for _ in dev:frames(1) do
+        dev:defragment({ strategy = "all", queue = dev.graphics }):run()
+      end
+    end)
     probe.use_shaders(dev, on_gpu)
     local frames = dev:timings().frames
-    return frames[#frames].gpu_ms
+    return gpu_only and frames[#frames].gpu_ms or 1e3 * seconds
   end
 end
 
@@ -94,8 +96,11 @@ local function measure(case)
     row("checksum one", checksum, copy_one_out)
   end
   if on_gpu and case.writes then
-    local by_shader, by_commands = bench.best(ROUNDS, move_timer(dev, true), move_timer(dev, false))
+    local by_shader, by_commands =
+      bench.best(ROUNDS, move_timer(dev, true, true), move_timer(dev, false, true))
     row("move all, GPU time, against vkCmdCopyImage", by_shader, by_commands, case.writes)
+    by_shader, by_commands = bench.best(ROUNDS, move_timer(dev, true), move_timer(dev, false))
+    bench.row { what = "move all, the whole job from Lua", ours = by_shader, other = by_commands, unit = "ms" }
     assert(dev:verify() == #textures)
   end
 end

@@ -1,4 +1,6 @@
 -- The four workloads of the comparison with VMA, as lists of allocations, frees and defragmentations.
+local churn = require "vkchurn"
+
 local traces =
   { names = { "sample", "streaming", "levels", "small" }, ALLOCATE = 0, FREE = 1, DEFRAGMENT = 2 }
 
@@ -217,6 +219,25 @@ function traces.each(fn)
       fn(traces.generate(name, seed, scale), ("%s, seed %d"):format(name, seed), name)
     end
   end
+end
+
+-- Any scale fits this heap, and VMA has no granularity to mind. Bare allocations take no real memory under a profile.
+local PROFILE = {
+  heaps = { { size = 1 << 40, device_local = true } },
+  types = { { heap = 0, flags = { "device_local" } } },
+  granularity = 1,
+}
+
+-- A device for comparing allocators. VMA gets its best settings, and so is compiled without assertions.
+function traces.open(allocator)
+  require("luv").os_setenv("CXXFLAGS", "-DNDEBUG")
+  return churn.open { allocator = allocator, block_size = traces.BLOCK_SIZE, profile = PROFILE }
+end
+
+-- Such a device, and a pool whose blocks are the same under any allocator.
+function traces.open_pool(allocator)
+  local dev = traces.open(allocator)
+  return dev, dev:pool { block_size = traces.BLOCK_SIZE }
 end
 
 return traces
