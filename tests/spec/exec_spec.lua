@@ -161,6 +161,17 @@ describe("an application's recording", function()
     assert.same({ "passed", 4 }, { replayed.status, replayed.stats.refused })
   end)
 
+  it("is kept when its scenario times out", function()
+    local hanging = Suite.new {
+      ["hangs.lua"] = ('scenario("hangs", function(dev) dev:launch({ %q, "endless" }):wait() end)'):format(
+        programs.habits
+      ),
+    }
+    local result = hanging:results("hangs.lua --timeout 1 --record a.lua")[1]
+    assert.same({ "timeout", "" }, { result.failure.code, result.output })
+    assert.equal("passed", Suite.endings(hanging:results "a.lua"))
+  end)
+
   it("comes from `run --record` too, with the scenario's budgets and limits", function()
     local launching = Suite.new {
       ["game.lua"] = ([[scenario("game", { profile = "amd-bar" }, function(dev)

@@ -1,6 +1,7 @@
 -- `dev:launch`: a Vulkan program that runs on a device's profile. It is served only while the script is in one of its
 -- methods, so the script sees its memory at rest.
 local Process = require "vkchurn.application.process"
+local callback = require "vkchurn.application.callback"
 local check_description = require "vkchurn.application.description"
 local core = require "vkchurn.core"
 local device = require "vkchurn.device"
@@ -50,21 +51,21 @@ local NEVER_LOADED = "%s %s, and never loaded vkchurn's Vulkan layer, so nothing
 ---@field killed boolean? by vkchurn
 ---@field is_watched boolean? in the window, which may pause it at any frame
 ---@field ended boolean?
----@field private dev vkchurn.Device
----@field private channel userdata
----@field private poll any
----@field private timer any
----@field private validation vkchurn.Validation?
----@field private notes table<string, true>
----@field private grants_at_frame integer?
----@field private grants_at_end integer?
+---@field package dev vkchurn.Device
+---@field package channel userdata
+---@field package poll any
+---@field package timer any
+---@field package validation vkchurn.Validation?
+---@field package notes table<string, true>
+---@field package grants_at_frame integer?
+---@field package grants_at_end integer?
 local Launch = {}
 Launch.__index = Launch
 
 ---@type table<vkchurn.Device, vkchurn.Launch[]> those that have not ended
 local running = setmetatable({}, { __mode = "k" })
 
-local function wake() end
+local wake = callback(function() end)
 
 ---@param dev vkchurn.Device
 ---@param description vkchurn.LaunchDescription
@@ -115,7 +116,7 @@ function Launch:fatal_refusal()
   return last.grants == self.grants_at_end and self.frames <= last.frame + 1 and last or nil
 end
 
----@private
+---@package
 ---@param raised vkchurn.Fault
 ---@param block vkchurn.RefusalEvent|{ by_limits: boolean? }
 function Launch:on_refusal(raised, block)
@@ -135,7 +136,7 @@ function Launch:on_refusal(raised, block)
   end
 end
 
----@private
+---@package
 function Launch:on_frame()
   local dev = self.dev
   self.frames, self.grants_at_frame = self.frames + 1, mirror.grants(dev)
@@ -145,7 +146,7 @@ function Launch:on_frame()
 end
 
 ---Takes in one piece of news.
----@private
+---@package
 ---@param holds_frames boolean?
 ---@return ("frame"|"refusal"|"note"|"fault")?
 function Launch:serve(holds_frames)
@@ -161,7 +162,7 @@ function Launch:serve(holds_frames)
   return news
 end
 
----@private
+---@package
 function Launch:check_validation()
   local report = not self.fault and self.validation and self.validation:report()
   if report then self.fault = core.new_fault("validation", "the validation layer reported: " .. report) end
@@ -197,7 +198,7 @@ function Launch:stop(discard)
   expect.follow(self.dev, "the application", nil, self.grants_at_end == self.grants_at_frame)
 end
 
----@private
+---@package
 function Launch:sleep()
   self.poll:start("r", wake)
   self.timer:start(TICK_MS, TICK_MS, wake)

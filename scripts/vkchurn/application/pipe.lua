@@ -1,11 +1,12 @@
 -- A pipe whose contents are gathered as they come, while the event loop runs.
 local Capture = require "vkchurn.runner.capture"
+local callback = require "vkchurn.application.callback"
 local uv = require "luv"
 
 ---@class vkchurn.Pipe
 ---@field write_end integer
----@field private stream any
----@field private capture vkchurn.Capture
+---@field package stream any
+---@field package capture vkchurn.Capture
 local Pipe = {}
 Pipe.__index = Pipe
 
@@ -17,9 +18,9 @@ function Pipe.open()
   local ends = assert(uv.pipe({ nonblock = true }, { nonblock = false }))
   local self = setmetatable({ write_end = ends.write, stream = uv.new_pipe(), capture = Capture.new() }, Pipe)
   self.stream:open(ends.read)
-  self.stream:read_start(function(_, text)
+  self.stream:read_start(callback(function(_, text)
     if text then self.capture:add(text) end
-  end)
+  end))
   -- Between a script's calls, the pipe must not keep its own event loop from ending.
   self.stream:unref()
   return self

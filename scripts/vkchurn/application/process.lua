@@ -1,5 +1,6 @@
 -- A program's process, and whatever that starts in its turn.
 local Pipe = require "vkchurn.application.pipe"
+local callback = require "vkchurn.application.callback"
 local mirror = require("vkchurn.core").mirror
 local uv = require "luv"
 
@@ -36,15 +37,16 @@ function Process.spawn(words, options)
   )
   local out = self.output and self.output.write_end
   mirror.adopt_orphans()
+  local on_exit = callback(function(status, signal)
+    self.exited, self.status, self.signal =
+      true, signal == 0 and status or nil, signal ~= 0 and signal_name(signal) or nil
+  end)
   local handle, problem = uv.spawn(words[1], {
     args = table.move(words, 2, #words, 1, {}),
     env = options.env,
     cwd = options.cwd,
     stdio = out and { nil, out, out } or { 0, 1, 2 },
-  }, function(status, signal)
-    self.exited, self.status, self.signal =
-      true, signal == 0 and status or nil, signal ~= 0 and signal_name(signal) or nil
-  end)
+  }, on_exit)
   if not handle then
     if self.output then self.output:close() end
     return nil, tostring(problem):match "^E%u+: ([^:]+)" or tostring(problem)

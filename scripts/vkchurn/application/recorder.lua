@@ -13,22 +13,22 @@ local seam = require "vkchurn.seam"
 
 ---@class vkchurn.ApplicationRecorder
 ---@field writer vkchurn.EventWriter? from the first launch on
----@field private dev vkchurn.Device
----@field private options table
----@field private hook vkchurn.Hook
----@field private early vkchurn.AppEvent[] what was set before the first launch
----@field private launches vkchurn.Launch[]
+---@field package dev vkchurn.Device
+---@field package options table
+---@field package hook vkchurn.Hook
+---@field package early vkchurn.AppEvent[] what was set before the first launch
+---@field package launches vkchurn.Launch[]
 local Recorder = {}
 Recorder.__index = Recorder
 
----@private
+---@package
 ---@param event vkchurn.AppEvent
 function Recorder:add(event)
   if self.writer then return self.writer:add(event) end
   self.early[#self.early + 1] = event
 end
 
----@private
+---@package
 ---@param launch vkchurn.Launch
 function Recorder:follow(launch)
   if not self.writer then
@@ -78,7 +78,7 @@ function Recorder.start(dev, options)
 end
 
 ---Ends the recording as each program ended.
----@private
+---@package
 function Recorder:add_endings()
   local writer = assert(self.writer)
   for _, launch in ipairs(self.launches) do

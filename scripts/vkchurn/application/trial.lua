@@ -24,15 +24,15 @@ local uv = require "luv"
 ---@field wrong_usage string? why the program was never started
 
 ---@class vkchurn.Trial
----@field private settings vkchurn.TrialSettings
----@field private dev vkchurn.Device
----@field private launch vkchurn.Launch?
----@field private began number
----@field private asked_to_end number? when the program was sent SIGTERM
----@field private timed_out boolean?
----@field private explanation string? of the last refusal
----@field private pinned string? what pinned the blocks at that refusal
----@field private explaining number the seconds that explanations have taken
+---@field package settings vkchurn.TrialSettings
+---@field package dev vkchurn.Device
+---@field package launch vkchurn.Launch?
+---@field package began number
+---@field package asked_to_end number? when the program was sent SIGTERM
+---@field package timed_out boolean?
+---@field package explanation string? of the last refusal
+---@field package pinned string? what pinned the blocks at that refusal
+---@field package explaining number the seconds that explanations have taken
 local Trial = {}
 Trial.__index = Trial
 
@@ -47,7 +47,7 @@ local function now()
   return uv.hrtime() / 1e9
 end
 
----@private
+---@package
 function Trial:check_time()
   local launch, timeout = assert(self.launch), self.settings.timeout
   if self.settings.watch.interrupted and not self.asked_to_end then
@@ -60,7 +60,7 @@ end
 
 ---The heap must be drawn while the program is held at the refusal. That takes a snapshot, so a program that is refused
 ---all the time gets it only for a twentieth of its time.
----@private
+---@package
 ---@param raised vkchurn.Fault
 function Trial:explain(raised)
   local began = now()
@@ -72,7 +72,7 @@ function Trial:explain(raised)
 end
 
 ---Without this, a limit would be checked only after such a program had freed everything.
----@private
+---@package
 function Trial:check_limits_without_frames()
   for stat, bounds in pairs(self.settings.limits) do
     if HAS_PEAK[stat] then
@@ -84,7 +84,7 @@ function Trial:check_limits_without_frames()
   end
 end
 
----@private
+---@package
 function Trial:judge_ending()
   local launch, settings = assert(self.launch), self.settings
   if self.timed_out then fault.raise("timeout", ("timed out after %g s"):format(settings.timeout)) end
@@ -101,7 +101,7 @@ function Trial:judge_ending()
   if launch.frames == 0 then self:check_limits_without_frames() end
 end
 
----@private
+---@package
 ---@param dev vkchurn.Device
 function Trial:body(dev)
   local settings = self.settings
@@ -139,7 +139,7 @@ local function as_snapshot(leaks)
   return blocks
 end
 
----@private
+---@package
 ---@return string?
 function Trial:summarize()
   local dev, launch = self.dev, assert(self.launch)
@@ -149,7 +149,9 @@ function Trial:summarize()
     return not launch.fault and "The program allocated no device memory." or nil
   end
   local text = summary.of(dev, {
-    users = { { size = 0, ranges = mirror.peak(dev) } },
+    users = {
+      { size = 0, ranges = mirror.peak(dev) } --[[@as any]],
+    },
     leaks = ran_to_its_end and as_snapshot(dev:leaks()) or nil,
   })
   if not self.explanation then return text end

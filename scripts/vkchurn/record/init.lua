@@ -61,7 +61,8 @@ end
 ---@param settings { record: string?, as_data: boolean?, only_applications: boolean? }
 ---@return vkchurn.Observer
 function record.observe(settings)
-  local calls, applications = not settings.only_applications and observe_calls(settings), nil
+  local calls = not settings.only_applications and observe_calls(settings)
+  local applications ---@type vkchurn.ApplicationRecorder
   return {
     start = function(dev, options)
       applications = require("vkchurn.application.recorder").start(dev, options)

@@ -5,9 +5,14 @@ local methods = require "vkchurn.methods"
 local recipes = require "tests.fuzz.api.recipes"
 local spoil = require "tests.fuzz.api.spoil"
 
--- These run a script's own code or read its files, and have tests of their own.
-local LEFT_OUT =
-  { ["churn.scenario"] = true, ["churn.skip"] = true, ["churn.import"] = true, ["churn.expect_fault"] = true }
+-- These run a script's own code or a program, or read its files, and have tests of their own.
+local LEFT_OUT = {
+  ["churn.scenario"] = true,
+  ["churn.skip"] = true,
+  ["churn.import"] = true,
+  ["churn.expect_fault"] = true,
+  ["device.launch"] = true,
+}
 
 -- What scripts do to objects without calling a method.
 local OPERATORS = {
