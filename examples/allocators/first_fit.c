@@ -147,11 +147,17 @@ static size_t plan(void *context, const vkchurn_job *job, const vkchurn_move **m
     size_t count = 0;
     uint64_t bytes = 0;
     for (block *from = self->blocks; from; from = from->next) {
+        // Once one allocation has found no hole, a larger one need not search the same blocks again.
+        allocation too_large = {.size = UINT64_MAX};
         for (allocation *each = from->allocations; each && count < job->max_moves && count < MOVES_IN_A_PASS;
              each = each->next) {
             if (!each->movable || each->offered_in_job == self->job || bytes + each->size > job->max_bytes)
                 continue;
-            if (!take_from_blocks(self, from, from->memory_type, each, &self->moves[count].to)) continue;
+            if (each->size >= too_large.size && each->alignment >= too_large.alignment) continue;
+            if (!take_from_blocks(self, from, from->memory_type, each, &self->moves[count].to)) {
+                too_large = *each;
+                continue;
+            }
             self->moves[count++].from = (vkchurn_place){.block = from->id, .offset = each->offset};
             each->offered_in_job = self->job;
             bytes += each->size;

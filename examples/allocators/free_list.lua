@@ -98,12 +98,16 @@ return function(memory)
     local moves, bytes = {}, 0
     -- The oldest blocks come first, so that the loop never meets a destination that it has reserved.
     for index, block in ipairs(blocks) do
+      if #moves == limits.max_moves then break end
+      -- Once one allocation has found no hole, a larger one need not search the same blocks again.
+      local too_large = { size = math.huge }
       for _, each in ipairs(in_order(block)) do
         if
           each.movable
           and not offered[each]
           and #moves < limits.max_moves
           and bytes + each.size <= limits.max_bytes
+          and (each.size < too_large.size or each.alignment < too_large.alignment)
         then
           local to_block, to_offset =
             take_from_blocks(index - 1, block.memory_type, each.size, each.alignment, true)
@@ -111,6 +115,8 @@ return function(memory)
             moves[#moves + 1] =
               { block = block.id, offset = each.offset, to_block = to_block, to_offset = to_offset }
             offered[each], bytes = true, bytes + each.size
+          else
+            too_large = each
           end
         end
       end
