@@ -17,9 +17,10 @@ bool churn_add_barrier(list_check *at, barrier added) {
     checker *check = at->check;
     added.target = at->use;
     added.before = at->index;
-    barrier *last = check->barriers.count ? &check->barriers.items[check->barriers.count - 1] : NULL;
-    if (!last || !continues(last, &added)) return array_push(&check->barriers, added);
-    last->end = added.end;
+    size_t count = check->barriers.count;
+    if (!count || !continues(&check->barriers.items[count - 1], &added))
+        return array_push(&check->barriers, added);
+    check->barriers.items[count - 1].end = added.end;
     return true;
 }
 
