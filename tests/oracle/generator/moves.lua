@@ -1,10 +1,11 @@
 -- The things that a program does next. Each takes the generator, and plays a few steps.
 local QUEUES = require("tests.oracle.model.device").QUEUES
+local scopes = require "tests.oracle.model.scopes"
 local shapes = require "tests.oracle.shapes"
 
 local moves = {}
 
-local EVERY_WRITE = { "transfer_write", "shader_write" }
+local EVERY_ACCESS = scopes.DEVICE_ACCESSES
 
 function moves:create()
   self:new_resource()
@@ -71,12 +72,36 @@ end
 function moves:scatter()
   local buffer, cuts = self:pick(self.resources), self.model.setup.cuts
   local commands =
-    { { kind = "memory_barrier", from = EVERY_WRITE, from_stages = { "all" }, to = EVERY_WRITE } }
+    { { kind = "memory_barrier", from = EVERY_ACCESS, from_stages = { "all" }, to = EVERY_ACCESS } }
   for i = 1, #cuts - 1 do
     local kind, region =
       self:chance(90) and "upload" or "write", { offset = cuts[i], size = cuts[i + 1] - cuts[i] }
     commands[#commands + 1] = self:chance(90) and hammer_command(self, kind, buffer, region) or nil
   end
+  self:run_list("graphics", commands)
+end
+
+-- A read, a few execution dependencies between single stages, and a write: whether that is enough depends only on the
+-- logical order of the stages, unless the write also reads what is not visible to it.
+function moves:stage_chain()
+  local resource = self:pick(self.resources)
+  local full = {
+    kind = "barrier",
+    resource = resource.name,
+    from = EVERY_ACCESS,
+    from_stages = { "all" },
+    to = EVERY_ACCESS,
+  }
+  if self:chance(50) then full.to = { "shader_read" } end
+  full.layout = resource.texture and "general" or nil
+  local commands = { full, self:command("graphics", self.rng:pick { "use", "use", "read" }, resource) }
+  for _ = 1, self.rng:int(1, 3) do
+    local barrier = { kind = "memory_barrier", from = { "none" }, to = { "none" } }
+    barrier.from_stages = { self.rng:pick(scopes.STAGES_ON.graphics) }
+    barrier.to_stages = { self.rng:pick(scopes.STAGES_ON.graphics) }
+    commands[#commands + 1] = barrier
+  end
+  commands[#commands + 1] = self:command("graphics", resource.texture and "render" or "write", resource)
   self:run_list("graphics", commands)
 end
 

@@ -116,6 +116,7 @@ function Generator:choose_moves()
   local features = self.features
   return weighted(
     "list 9, touch 3, job 4, wait 2, frame 1, look 1, free 1"
+      .. (features.stages and ", stage_chain 2" or "")
       .. (features.aliasing and ", list 6, create 1" or "")
       .. (features.ownership and ", hand_over 4" or "")
       .. (features.tables and ", slot 3" or "")

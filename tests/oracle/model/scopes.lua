@@ -109,12 +109,14 @@ end
 
 scopes.NOTHING = { stages = {}, accesses = {} }
 
--- ALL_COMMANDS, with MEMORY_READ and MEMORY_WRITE.
-local DEVICE_ACCESSES = {}
+scopes.DEVICE_ACCESSES = {}
 for access in pairs(scopes.STAGES_OF) do
-  DEVICE_ACCESSES[#DEVICE_ACCESSES + 1] = access ~= "host_read" and access or nil
+  if access ~= "host_read" and access ~= "none" then table.insert(scopes.DEVICE_ACCESSES, access) end
 end
-scopes.EVERYTHING = scopes.first("graphics", DEVICE_ACCESSES, { "all" })
+table.sort(scopes.DEVICE_ACCESSES)
+
+-- ALL_COMMANDS, with MEMORY_READ and MEMORY_WRITE.
+scopes.EVERYTHING = scopes.first("graphics", scopes.DEVICE_ACCESSES, { "all" })
 
 -- Whether all the stages in which an event's access may happen are in the synchronization scope.
 function scopes.synchronizes(within, event)
