@@ -16,7 +16,7 @@ local FEATURES = {
   { "aliasing", 25 },
   { "ownership", 25 },
   { "uninitialized", 10 },
-  { "flushes", 15 },
+  { "flushes", 20 },
   { "noncoherent", 10 },
   { "mapped_moves", 15 },
   { "tables", 20 },
@@ -45,6 +45,10 @@ local function run_weakened(setup, steps, rng, tally)
   local kinds, ways = weaken.ways(steps, setup.cuts)
   if not kinds[1] then return end
   local what = rng:pick(kinds)
+  -- Few programs have these, so those that do mostly lose one.
+  for _, rare in ipairs { "handover", "invalidate", "flush" } do
+    if ways[rare] and rng:int(1, 100) <= 60 then what = rare end
+  end
   rng:pick(ways[what])()
   local trial <close> = Trial.new(setup, {})
   local verdict = "weakened, and not needed"

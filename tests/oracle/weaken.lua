@@ -70,7 +70,7 @@ local function weaken_each(offer, things, cuts, queue)
     local what = (thing.release_to or thing.acquire_from) and "handover" or REMOVABLE[thing.kind]
     if what then
       offer(what, things, i)
-      narrow_region(offer, what == "barrier" and "region" or what, thing, cuts)
+      narrow_region(offer, "region", thing, cuts)
     end
     for _, side in ipairs(what and thing.from and { "from", "to" } or {}) do
       narrow_scope(offer, thing, side, queue)
