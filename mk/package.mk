@@ -27,8 +27,9 @@ install: all
 	    examples/allocators/* scenarios/allocators/*
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" core/interface/*.h
 	cp -R $(MODULES)/*.so $(MODULES)/vulkan "$(DESTDIR)$(LIBDIR)/vkchurn"
-	cp -R scenarios examples "$(DESTDIR)$(DATADIR)/vkchurn"
+	cp -R scenarios examples adapters "$(DESTDIR)$(DATADIR)/vkchurn"
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"
+	ln -s ../../vkchurn/scenarios "$(DESTDIR)$(DATADIR)/doc/vkchurn/scenarios"
 	chmod -R u=rwX,go=rX $(OWN_FOLDERS)
 	sed '1s|lua5.4|$(LUA)|' scripts/launcher.lua >"$(DESTDIR)$(BINDIR)/vkchurn"
 	chmod 755 "$(DESTDIR)$(BINDIR)/vkchurn"

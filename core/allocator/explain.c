@@ -139,13 +139,14 @@ static phrase cure_in_lua(const churn_cure *cure) {
 
 // What no job can move or free, in the blocks whose repacking would make room.
 typedef struct {
-    const ledger_block *kept_block;
+    const ledger_block *empty_block, *kept_block; // the second is kept by the script, not the allocator
     const object_label *pinned, *mapped;
 } obstacles;
 
 static void find_obstacles_in(ledger_block *block, obstacles *seen) {
     if (block->dedicated) return;
-    if (block->dictated && !block->range_count && !seen->kept_block) seen->kept_block = block;
+    const ledger_block **empty = block->dictated ? &seen->kept_block : &seen->empty_block;
+    if (!block->range_count && !*empty) *empty = block;
     bool mapped = residency_of(block->pool->desc.purpose) != CHURN_GPU;
     FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
         const range_holder *holder = &range_of(node)->holder;
@@ -186,6 +187,26 @@ static void advise_where_no_job_helps(const diagnosis *found) {
         ADD_TO_FAULT(found, "A move needs a free place beside the old one, and the blocks are too full for "
                             "that: release something, or run a job before they fill up.");
     }
+}
+
+// Whether the pool's largest hole would hold the request wherever that hole starts, and whatever lies beside
+// it.
+static bool surely_fits_a_hole(const diagnosis *found, uint64_t largest_free) {
+    uint64_t padding = found->request.alignment + 2 * found->ledger->profile.granularity;
+    return !found->request.dedicated && largest_free >= found->size + padding;
+}
+
+// True if it is the allocator's own choice that leaves no room, and not where things lie.
+static bool blame_allocator(const diagnosis *found, const churn_fault *fault) {
+    if (fault->cure.found) return false;
+    if (surely_fits_a_hole(found, fault->largest_free)) {
+        ADD_TO_FAULT(found, " The request fits in that hole, but the allocator did not put it there.");
+        return true;
+    }
+    const ledger_block *empty = found->fits_repacked ? NULL : find_obstacles(found).empty_block;
+    if (empty)
+        ADD_TO_FAULT(found, " Block %u is empty, but the allocator has not freed it.", block_id(empty));
+    return empty;
 }
 
 static void advise_on_fragmentation(const diagnosis *found, const churn_fault *fault) {
@@ -244,6 +265,9 @@ static void name_limit(const diagnosis *found, bool advise) {
                                   pool->memory_heap);
         if (could_spill)
             advice = churn_phrase("%s; or allow host memory with spill = true, or evict with dev:migrate",
+                                  advice.text);
+        if (pool->mirrored && found->request.purpose == VKCHURN_FOR_GPU_UPLOAD)
+            advice = churn_phrase("%s; or fall back to host memory when mappable device memory is full",
                                   advice.text);
         break;
     case LIMIT_COUNT:
@@ -318,13 +342,15 @@ static void write_fault(diagnosis *found) {
             "free it now.",
             churn_size_phrase(found->pool->retired_bytes).text);
     }
-    if (stats.largest_free >= found->size && !found->request.dedicated && found->refusal.limit) {
+    if (stats.largest_free >= found->size && !surely_fits_a_hole(found, stats.largest_free) &&
+        !found->request.dedicated && found->refusal.limit) {
         ADD_TO_FAULT(found,
                      " That hole is large enough, but not once the request is aligned and kept off its "
                      "neighbours' pages: lower its alignment if you can.");
     }
     name_limit(found, found->cause != CHURN_FRAGMENTED);
-    if (found->cause == CHURN_FRAGMENTED) advise_on_fragmentation(found, fault);
+    if (found->cause == CHURN_FRAGMENTED && !blame_allocator(found, fault))
+        advise_on_fragmentation(found, fault);
 }
 
 void churn_explain_no_room(churn_allocator *allocator, const refused_request *attempts, size_t count) {

@@ -45,10 +45,12 @@ static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *
                               .dedicated = !is_known || needs->prefers_dedicated,
                               .purpose = mirror->pools[heard->memory_type]->desc.purpose,
                               .holder.label = is_known ? &name.shown : NULL};
+    // A program that asks for a mappable type when the GPU has a better one means to map it.
+    bool would_map = request.purpose != VKCHURN_FOR_GPU;
     mirror->refusal =
         (churn_refusal){.block_size = min_u64(heard->block_size, CHURN_MAX_SIZE),
                         .memory_type = heard->memory_type,
-                        .residency = residency_for(mirror, heard->memory_type, false),
+                        .residency = residency_for(mirror, heard->memory_type, would_map),
                         .by_limits = refusal.limit != LIMIT_FAIL_NEXT && refusal.limit != LIMIT_DRIVER,
                         .size = request.size,
                         .alignment = request.alignment,

@@ -1,5 +1,6 @@
--- What the scenarios of the conformance suite share. They hold any allocator to Vulkan's rules and to the limits of a
--- job, but not to a policy. vkchurn checks each answer itself, so most of a scenario is about asking hard questions.
+-- What the scenarios of the conformance suite share. They hold any allocator to Vulkan's rules, to the limits of a
+-- job and to losing no memory, but not to a policy. vkchurn checks each answer itself, so most of a scenario is about
+-- asking hard questions.
 local churn = require "vkchurn"
 
 local conformance = {}

@@ -431,7 +431,7 @@ describe("the conformance suite", function()
     return (suite:results(("%s --allocator %s %s"):format(path, allocator, more or "")))
   end
 
-  for name, skipped in pairs { bump = 17, buddy = 17, free_list = 1 } do
+  for name, skipped in pairs { bump = 18, buddy = 17, free_list = 1 } do
     it("passes the example " .. name, function()
       local others, count =
         Suite.endings(endings(EXAMPLES .. name .. ".lua")):gsub(" ?passed ?", ""):gsub("skipped", "")
@@ -462,6 +462,29 @@ describe("the conformance suite", function()
       assert.equal(slip[1], causes[1])
     end)
   end
+
+  for what, slip in pairs {
+    ["never joins holes"] = {
+      "holes[index].from <= hole.to",
+      "false",
+      "fits in that hole, but the allocator did not",
+    },
+    ["keeps empty blocks"] = {
+      "not next(block.taken)",
+      "false",
+      "Block 1 is empty, but the allocator has not freed it",
+    },
+  } do
+    it("blames an allocator that " .. what, function()
+      local text = command.read(EXAMPLES .. "free_list.lua"):gsub(slip[1]:gsub("%p", "%%%0"), slip[2])
+      command.write(suite:path "slip.lua", (text:gsub(", close = function%(%) end", "")))
+      local run = suite:run(command.root .. "/scenarios/allocators/reuse.lua --allocator slip.lua")
+      assert.equal("1 passed, 1 failed", run.totals)
+      assert.matches(slip[3], run.output, 1, true)
+      assert.not_matches("lower its alignment", run.output)
+      assert.not_matches("long%-lived", run.output)
+    end)
+  end
 end)
 
 describe("vkchurn init --allocator", function()
@@ -478,4 +501,12 @@ describe("vkchurn init --allocator", function()
       assert.matches(("\n%d passed, 0 failed, 1 skipped\n$"):format(scenarios), last.stdout)
     end)
   end
+
+  it("vma writes the whole suite, and no allocator", function()
+    local suite = Suite.new {}
+    assert.matches("%-%-allocator PATH/vk_mem_alloc.h\n$", suite:shell("vkchurn init --allocator vma").stdout)
+    local listed =
+      suite:shell(("diff -r scenarios/allocators '%s/scenarios/allocators' && ls"):format(command.root))
+    assert.equal("scenarios\n", listed.stdout)
+  end)
 end)

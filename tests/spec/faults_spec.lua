@@ -23,6 +23,19 @@ describe("scenarios/hazards", function()
 end)
 
 describe("vkchurn explain", function()
+  it("knows each of the manual's other ways to fail", function()
+    local table_text =
+      command.read(command.root .. "/docs/command.md"):match "| Code | The scenario |(.-)\n\n"
+    local count = 0
+    for cell in table_text:gmatch "\n| ([^|]*)" do
+      for code in cell:gmatch "`(%a+)`" do
+        assert.matches("^" .. code .. ": %u", command.run({ "explain", code }).stdout)
+        count = count + 1
+      end
+    end
+    assert.equal(8, count)
+  end)
+
   it("prints the rule, and then twins that run", function()
     local result = command.run { "explain", "queue_hazard" }
     local rule, example = result.stdout:match "^(queue_hazard: Two accesses.-)\n(local churn.*)$"

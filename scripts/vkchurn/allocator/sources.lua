@@ -15,7 +15,7 @@ local FOLDERS = {
 }
 
 sources.HEADERS = { "vkchurn_allocator.h", "vkchurn_vulkan.h" }
-sources.SUITE = { "conformance.lua", "moves.lua", "neighbours.lua", "refusals.lua", "sizes.lua" }
+sources.SUITE = { "conformance.lua", "moves.lua", "neighbours.lua", "refusals.lua", "reuse.lua", "sizes.lua" }
 
 ---@param name string a file's
 ---@return string text

@@ -66,9 +66,9 @@ local function write_new(path, text, advice)
   status.say("wrote " .. path)
 end
 
----Writes an allocator to start from, and the conformance suite.
+---Writes the conformance suite, and for C or Lua an allocator to start from.
 ---@param prefix string
----@param language "c"|"lua"
+---@param language "c"|"lua"|"vma"
 ---@return string[][] commands that build it and test it
 local function write_allocator(prefix, language)
   local sources = require "vkchurn.allocator.sources"
@@ -78,13 +78,15 @@ local function write_allocator(prefix, language)
   -- A path must not look like an option.
   local folder = prefix:gsub("^%-", "./-")
   local function run_on(allocator)
-    return { "vkchurn", "run", folder .. "scenarios", "--allocator", folder .. allocator }
+    return { "vkchurn", "run", folder .. "scenarios", "--allocator", allocator }
   end
+  if language == "vma" then return { run_on "PATH/vk_mem_alloc.h" } end
+
   write_new(
     prefix .. "allocator." .. language,
     sources.read(language == "c" and "first_fit.c" or "free_list.lua")
   )
-  if language == "lua" then return { run_on "allocator.lua" } end
+  if language == "lua" then return { run_on(folder .. "allocator.lua") } end
 
   -- Like the definitions, the headers are refreshed.
   for _, name in ipairs(sources.HEADERS) do
@@ -93,7 +95,7 @@ local function write_allocator(prefix, language)
   end
   local build =
     { "cc", "-shared", "-fPIC", "-O2", "-g", folder .. "allocator.c", "-o", folder .. "allocator.so" }
-  return { build, run_on "allocator.so" }
+  return { build, run_on(folder .. "allocator.so") }
 end
 
 ---@type vkchurn.Subcommand
@@ -106,8 +108,8 @@ return {
       :argname("FOLDER")
       :args "?"
     command
-      :option("--allocator", "Also write an allocator to start from, and the suite that tests it.")
-      :choices { "c", "lua" }
+      :option("--allocator", "Also write the conformance suite, and for c or lua an allocator to start from.")
+      :choices { "c", "lua", "vma" }
   end,
   run = function(args)
     local prefix = (args.folder or "") == "" and "" or args.folder:gsub("/*$", "/", 1)
