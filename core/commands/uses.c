@@ -24,7 +24,8 @@ static access_type type_of(const command *cmd, const resource *res, uint32_t acc
     case CHURN_TRANSFER_READ: return ACCESS_TRANSFER_READ;
     case CHURN_TRANSFER_WRITE: return ACCESS_TRANSFER_WRITE;
     case CHURN_ATTACHMENT:
-        return is_texture(res) && is_depth_stencil(res->shape.format) ? ACCESS_DEPTH_WRITE : ACCESS_COLOR_WRITE;
+        return is_texture(res) && is_depth_stencil(res->shape.format) ? ACCESS_DEPTH_WRITE
+                                                                      : ACCESS_COLOR_WRITE;
     default:
         return churn_access_type(access, has_bound_operand(cmd) ? cmd->bound.stage : CHURN_STAGE_COMPUTE);
     }
