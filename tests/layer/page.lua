@@ -63,9 +63,9 @@ Debian 12's, raises false alarms between submissions, so it is asked to check on
 `make oracle` runs 100,000 random programs on a device and on a slow model of the specification's chapters on
 synchronization, memory and resources. The programs use stages, queues, aliasing, ownership, flushes, tables and jobs.
 The two must agree on each refusal and its two accesses, on the number of barriers, and on every byte read back. Advice
-that is code is pasted into the program, and must cure the fault. Each program is then run again with one wait, barrier,
-stage, access, region, flush, invalidate, alias or handover removed or narrowed. `make mutants` breaks the checker's
-rules one at a time, to show that the programs notice.]]
+that is code is pasted into the program, and that fault must not come back. Each program is then run again with one
+wait, barrier, stage, access, region, flush, invalidate, alias or handover removed or narrowed. `make mutants` breaks
+the checker's rules one at a time, to show that the programs notice.]]
 
 local WIDTH = 120
 

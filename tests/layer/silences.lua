@@ -57,9 +57,10 @@ silences.REASONS = {
     applies = either_event(is_by_address),
   },
   {
-    text = "The accesses go through different resources on the same memory.",
+    text = "The accesses go through two aliases, one of them a texture.",
     applies = function(race)
-      return race.earlier.cell.life ~= race.later.cell.life
+      local cell, other = race.earlier.cell, race.later.cell
+      return cell.life ~= other.life and (cell.subresource or other.subresource)
     end,
   },
   {

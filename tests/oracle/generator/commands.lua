@@ -209,18 +209,18 @@ function draw:write(command, _, queue)
   return queue ~= "transfer" and self:add_descriptors(command) and self:writes_each_once(command) and command
 end
 
+local function can_draw_from(resource, access, queue)
+  if access == "depth_read" then return resource.texture == "depth" and queue == "graphics" end
+  return not resource.texture and scopes.can_do(queue, scopes.STAGES_OF[access][1], access)
+end
+
 function draw:use(command, resource, queue)
   if not self.features.stages or queue == "transfer" then return nil end
   command.access = self.rng:pick { "shader_read", self.rng:pick(DRAW_ACCESSES) }
   if command.access == "shader_read" then
     command.stage = self:shader_stage(queue) or "compute"
     if self:chance(50) then return draw.read(self, command, resource, queue) end
-  elseif
-    (resource.texture and (resource.texture == "depth" and "depth_read" or "shader_read") or command.access)
-      ~= command.access
-    or (command.access == "depth_read" and not resource.texture)
-    or not scopes.can_do(queue, scopes.STAGES_OF[command.access][1], command.access)
-  then
+  elseif not can_draw_from(resource, command.access, queue) then
     return nil
   end
   command.region = self:chance(60) and self:range(resource) or nil

@@ -15,18 +15,11 @@ List.__index = List
 
 -- An `immediate` list brings its own barriers, and handles ownership itself.
 function List.new(model, work, immediate)
-  local list = {
-    model = model,
-    work = work,
-    journal = Journal.new(),
-    faults = {},
-    results = {},
-    written = {},
-    taken = {},
-  }
-  list.immediate, list.automatic =
-    immediate, (immediate or model.setup.barriers == "auto") and automatic.new(list)
-  list.script_barriers = 0
+  local list = { model = model, work = work, immediate = immediate, journal = Journal.new() }
+  list.faults, list.results, list.script_barriers = {}, {}, 0
+  -- The cells that it writes, and its writes to what another queue owns.
+  list.written, list.taken = {}, {}
+  list.automatic = (immediate or model.setup.barriers == "auto") and automatic.new(list)
   return setmetatable(list, List)
 end
 
