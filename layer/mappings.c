@@ -96,10 +96,20 @@ static VkResult VKAPI_CALL unmap_memory2(VkDevice handle, const VkMemoryUnmapInf
     return shadowed_block(device, info->memory) ? VK_SUCCESS : device->next.UnmapMemory2KHR(handle, info);
 }
 
-static byte_range whole_atoms(const block_record *block, const VkMappedMemoryRange *range) {
+// Reports a range that splits an atom, and rounds it out.
+static byte_range whole_atoms(const block_record *block, const VkMappedMemoryRange *range, const char *call) {
     uint64_t atom = link_profile()->atom, offset = min_u64(range->offset, block->size);
     uint64_t end =
         range->size == VK_WHOLE_SIZE ? block->mapping_end : offset + min_u64(range->size, block->size);
+    if (offset % atom || (end % atom && end < block->size)) {
+        layer_lock();
+        link_post((message){.type = MESSAGE_SPLIT_ATOM,
+                            .block = block->key,
+                            .offset = offset,
+                            .needs.size = end - offset},
+                  call);
+        layer_unlock();
+    }
     return (byte_range){align_down(offset, atom), min_u64(align_up(end, atom), block->size)};
 }
 
@@ -109,7 +119,7 @@ static VkResult VKAPI_CALL flush_ranges(VkDevice handle, uint32_t count, const V
     const device_record *device = device_of(handle);
     for (uint32_t i = 0; i < count; i++) {
         const block_record *block = shadowed_block(device, ranges[i].memory);
-        if (block) shadow_flush(&block->shadow, whole_atoms(block, &ranges[i]));
+        if (block) shadow_flush(&block->shadow, whole_atoms(block, &ranges[i], "vkFlushMappedMemoryRanges"));
     }
     return VK_SUCCESS;
 }
@@ -120,11 +130,11 @@ static VkResult VKAPI_CALL invalidate_ranges(VkDevice handle, uint32_t count,
     for (uint32_t i = 0; i < count; i++) {
         const block_record *block = shadowed_block(device, ranges[i].memory);
         if (!block) continue;
+        byte_range atoms = whole_atoms(block, &ranges[i], "vkInvalidateMappedMemoryRanges");
         layer_lock();
-        report_unflushed(block, whole_atoms(block, &ranges[i]), 0,
-                         "it invalidated those bytes, which loses the write");
+        report_unflushed(block, atoms, 0, "it invalidated those bytes, which loses the write");
         layer_unlock();
-        shadow_invalidate(&block->shadow, whole_atoms(block, &ranges[i]));
+        shadow_invalidate(&block->shadow, atoms);
     }
     return VK_SUCCESS;
 }

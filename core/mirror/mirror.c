@@ -111,6 +111,7 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         succeeded = !block || (heard->resource && !resource) ||
                     churn_mirror_unflushed(mirror, block, resource, heard);
         break;
+    case MESSAGE_SPLIT_ATOM: succeeded = !block || churn_mirror_split_atom(mirror, block, heard); break;
     default: break;
     }
     return succeeded ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;

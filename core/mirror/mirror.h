@@ -110,6 +110,7 @@ bool churn_mirror_decide(churn_mirror *mirror);
 bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource);
 void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource);
 // Is false, with the fault missing_flush, unless those bytes may yet be flushed for another resource.
+bool churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard);
 bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
                             const message *heard);
 

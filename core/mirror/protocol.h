@@ -33,6 +33,7 @@ typedef enum {
     MESSAGE_NAME,           // resource, the text
     MESSAGE_DESTROY,        // resource
     MESSAGE_UNFLUSHED,      // block, offset, needs.size; and resource, if that is being destroyed
+    MESSAGE_SPLIT_ATOM,     // block, offset and needs.size of a mapped range; the text is the call
     MESSAGE_SITE,           // line; the text is a label, and after a newline a file. Sites count from 1
     MESSAGE_NOTE,           // the text
 } message_type;

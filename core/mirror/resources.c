@@ -209,3 +209,12 @@ bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const m
     if (holder) churn_blame(mirror->sink, &holder->name.shown);
     return false;
 }
+
+bool churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard) {
+    return FAIL(mirror, CHURN_INVALID_ARGUMENT,
+                "the application gave %s %" PRIu64 " bytes at offset %" PRIu64
+                " of block %u. The range must start on "
+                "a multiple of nonCoherentAtomSize, %" PRIu64 ", and end on one or at the block's end",
+                mirror->text, heard->needs.size, heard->offset, block_id(block->block),
+                mirror->ledger->profile.atom);
+}

@@ -178,6 +178,15 @@ static void crowd(const gpu *self) {
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }
 
+// It takes mappable device memory until there is none.
+static void bar(const gpu *self) {
+    for (;;) {
+        VkDeviceMemory memory = new_block(self, 64 * MIB, LOCAL | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT);
+        buffer_at(self, memory, 0, 60 * MIB, "constants");
+        map_block(self, memory);
+    }
+}
+
 static void killed(const gpu *self) {
     buffer_at(self, new_block(self, MIB, LOCAL), KIB, KIB, "last words");
     raise(SIGKILL);
@@ -199,8 +208,8 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(const gpu *);
-    } habits[] = {HABIT(queries), HABIT(stream), HABIT(layout), HABIT(import),
-                  HABIT(counter), HABIT(crowd),  HABIT(killed), HABIT(endless)};
+    } habits[] = {HABIT(queries), HABIT(stream), HABIT(layout), HABIT(import), HABIT(counter),
+                  HABIT(crowd),   HABIT(bar),    HABIT(killed), HABIT(endless)};
     for (size_t i = 0; count == 2 && i < sizeof habits / sizeof *habits; i++) {
         if (strcmp(arguments[1], habits[i].name) != 0) continue;
         gpu self = open_gpu(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);

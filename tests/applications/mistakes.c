@@ -88,12 +88,21 @@ static void map_device_memory(const gpu *self, bool wrong) {
 }
 
 // It flushes 4 bytes, where the right one flushes a whole atom.
-static void part_of_an_atom(const gpu *self, bool wrong) {
-    VkMappedMemoryRange range = all_of(new_block(self, MIB, CACHED));
+static void flush_atom(const gpu *self, VkMemoryPropertyFlags flags, bool wrong) {
+    VkMappedMemoryRange range = all_of(new_block(self, MIB, flags));
     map_block(self, range.memory);
     range.size = wrong ? 4 : self->limits.nonCoherentAtomSize;
     VK(vkFlushMappedMemoryRanges(self->device, 1, &range));
     vkFreeMemory(self->device, range.memory, NULL);
+}
+
+static void part_of_an_atom(const gpu *self, bool wrong) {
+    flush_atom(self, CACHED, wrong);
+}
+
+// This does no harm, so only the validation layer minds it.
+static void part_of_a_coherent_atom(const gpu *self, bool wrong) {
+    flush_atom(self, COHERENT, wrong);
 }
 
 static void leak(const gpu *self, bool wrong) {
@@ -125,10 +134,18 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(const gpu *, bool wrong);
-    } mistakes[] = {
-        MISTAKE(flush),           MISTAKE(invalidate),    MISTAKE(flush_at_exit), MISTAKE(granularity),
-        MISTAKE(misaligned),      MISTAKE(out_of_bounds), MISTAKE(memory_type),   MISTAKE(map_device_memory),
-        MISTAKE(part_of_an_atom), MISTAKE(leak),          MISTAKE(refusal)};
+    } mistakes[] = {MISTAKE(flush),
+                    MISTAKE(invalidate),
+                    MISTAKE(flush_at_exit),
+                    MISTAKE(granularity),
+                    MISTAKE(misaligned),
+                    MISTAKE(out_of_bounds),
+                    MISTAKE(memory_type),
+                    MISTAKE(map_device_memory),
+                    MISTAKE(part_of_an_atom),
+                    MISTAKE(part_of_a_coherent_atom),
+                    MISTAKE(leak),
+                    MISTAKE(refusal)};
     for (size_t i = 0; count == 3 && i < sizeof mistakes / sizeof *mistakes; i++) {
         if (strcmp(arguments[1], mistakes[i].name) != 0) continue;
         gpu self = open_gpu(NULL);

@@ -126,7 +126,7 @@ describe("under the layer", function()
         { programs.habits, "stream" },
         { programs.mistakes, "flush", "right" },
         -- Above the layer this is an error, so silence shows which side the validation layer is on.
-        { programs.mistakes, "part_of_an_atom", "wrong" },
+        { programs.mistakes, "part_of_a_coherent_atom", "wrong" },
       } do
         assert.is_nil(run({ "--profile", name }, words, below).output:find "VUID")
       end

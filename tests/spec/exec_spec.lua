@@ -61,11 +61,16 @@ describe("vkchurn exec", function()
         1,
         "exited with status 3 after a block of 1 MiB was refused",
       },
+      ['--fail-at 3 -- "$MISTAKES" refusal right'] = { 1, "exited with status 3" },
+      ['--fail-at 4 -- "$MISTAKES" refusal right'] = { 1, "refused nothing: the program asked for 3 blocks" },
       ['--leaks fail -- "$MISTAKES" leak wrong'] = { 1, "leak: .*buffer 'particles'" },
       ['--leaks fail -- "$MISTAKES" leak right'] = { 0, "passed" },
       ['--profile mali -- "$MISTAKES" flush wrong'] = { 1, "missing_flush" },
       ['--max peak_reserved=6MiB -- "$HABITS" stream'] = { 0, "passed" },
-      ['--max blocks=4 --frames submit -- "$HABITS" stream'] = { 1, "blocks is 5 in frame 5" },
+      ['--max blocks=4 --frames submit -- "$HABITS" stream'] = {
+        1,
+        "blocks is 5 in frame 5, but %-%-max set",
+      },
       ['--max blocks=4 -- "$HABITS" stream'] = { 1, "peak_blocks is 6" },
       ['--max waste=0.5 -- "$HABITS" stream'] = { 1, "presented none: try %-%-frames submit" },
       ['--timeout 0.5 -- "$HABITS" endless'] = { 1, "timed out after 0.5 s" },
@@ -159,6 +164,12 @@ describe("an application's recording", function()
     exec(suite, '--profile amd-bar --budget 0=2MiB --record a.lua -- "$HABITS" stream')
     local replayed = suite:results("a.lua")[1]
     assert.same({ "passed", 4 }, { replayed.status, replayed.stats.refused })
+  end)
+
+  it("asks for mappable memory where the program was refused in the BAR", function()
+    local _, ending = exec(suite, '--profile amd-bar --record a.lua -- "$HABITS" bar')
+    assert.matches("fall back to host memory", ending.stderr)
+    assert.matches('app:fatal_refusal [^\n]*residency = "gpu_upload"', command.read(suite:path "a.lua"))
   end)
 
   it("is kept when its scenario times out", function()

@@ -85,6 +85,20 @@ function Trial:check_limits_without_frames()
 end
 
 ---@package
+---A run that never got to the block has tested nothing. Under --fail-each that is no fault of the user's: the program
+---took fewer blocks than in the plain run.
+function Trial:check_that_a_block_was_refused()
+  local stats, fail_at = self.dev:stats(), self.settings.fail_at
+  local asked = stats.driver_allocations + stats.refused
+  if asked >= fail_at then return end
+  local message = ("--fail-at %d refused nothing: the program asked for %s"):format(
+    fail_at,
+    summary.plural(asked, "block")
+  )
+  if self.settings.any_status then scenario.skip(message) end
+  fault.raise("invalid_state", message)
+end
+
 function Trial:judge_ending()
   local launch, settings = assert(self.launch), self.settings
   if self.timed_out then fault.raise("timeout", ("timed out after %g s"):format(settings.timeout)) end
@@ -99,6 +113,7 @@ function Trial:judge_ending()
     )
   end
   if launch.frames == 0 then self:check_limits_without_frames() end
+  if settings.fail_at then self:check_that_a_block_was_refused() end
 end
 
 ---@package
@@ -188,6 +203,10 @@ return function(settings, observers)
     -- There is no script whose line could be blamed.
     failure.file, failure.line, failure.traceback, failure.locals = nil, nil, nil, nil
     failure.fault.file, failure.fault.line = nil, nil
+    if failure.code == "expectation" then
+      failure.message = failure.message:gsub("but dev:expect set", "but --max set")
+      failure.fault.message = failure.message
+    end
   end
   return reply
 end

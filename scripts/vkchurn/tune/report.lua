@@ -95,7 +95,8 @@ local function verdict(advice)
   local nothing = advice.is_cut_short and "Nothing helps so far" or "Nothing helps"
   if (best or original).failed > 0 then return nothing .. ": no setting that was tried cures the failure." end
   if not best and advice.recorded and advice.recorded.failed > 0 then
-    return "This allocator cures the failure as it is, and no setting that was tried saves enough to add to that."
+    return "This allocator cures the failure as it is, by other blocks or by falling back to another heap."
+      .. " No setting that was tried saves enough to add to that."
   end
   if not best then
     return nothing .. ": no setting that was tried saves enough memory to be worth the change."
