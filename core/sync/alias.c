@@ -37,30 +37,32 @@ byte_range churn_bytes_in_heap(const history *subject, byte_range range) {
     return (byte_range){place->offset + range.begin, place->offset + range.end};
 }
 
-// The resource's own bytes that an access in the heap races with, out of `written`. Empty if there are none.
-static byte_range raced_bytes(const history *subject, byte_range written, const span *earlier) {
-    bool is_texture = subject->subresources;
-    uint64_t page = is_texture == earlier->value.of_texture ? 1 : subject->alias->heap->granularity;
-    byte_range in_heap = churn_bytes_in_heap(subject, written);
-    uint64_t begin = max_u64(align_down(earlier->node.key, page), in_heap.begin);
-    uint64_t end = min_u64(align_up(earlier->end, page), in_heap.end);
-    if (begin >= end) return (byte_range){0};
-    uint64_t start = subject->alias->place.offset;
-    return is_texture ? written : (byte_range){begin - start, end - start};
+static byte_range pages_of(const alias_state *alias) {
+    uint64_t page = alias->heap->granularity;
+    return (byte_range){align_down(alias->place.offset, page), align_up(alias->place.end, page)};
+}
+
+// Where in a layer to look for the accesses that share memory with this range.
+static byte_range bytes_in_layer(const history *subject, byte_range range, const access_layer *layer) {
+    bool by_pages = subject->subresources && layer->kind != OF_TEXTURES;
+    return by_pages ? pages_of(subject->alias) : churn_bytes_in_heap(subject, range);
 }
 
 void churn_check_write_in_heap(const history *subject, byte_range range, const command_context *now,
                                write_order order, conflict *found) {
     if (!subject->alias) return;
-    const alias_heap *heap = subject->alias->heap;
+    bool is_texture = subject->subresources;
+    uint64_t start = subject->alias->place.offset;
     FOR_EACH_SPAN(unwritten, &subject->alias->unwritten, range) {
-        byte_range written = clip_span(unwritten, range), pages = churn_bytes_in_heap(subject, written);
-        pages =
-            (byte_range){align_down(pages.begin, heap->granularity), align_up(pages.end, heap->granularity)};
-        for (const access_layer *layer = heap->layers; layer; layer = layer->next) {
-            FOR_EACH_SPAN(each, &layer->accesses, pages) {
-                byte_range bytes = raced_bytes(subject, written, each);
-                if (bytes.end) churn_check_write_after(&each->value, bytes, now, order, found);
+        byte_range written = clip_span(unwritten, range);
+        for (const access_layer *layer = subject->alias->heap->layers; layer; layer = layer->next) {
+            if (is_texture && layer->kind == OF_TEXTURE_MARGINS) continue;
+            byte_range in_heap = bytes_in_layer(subject, written, layer);
+            FOR_EACH_SPAN(each, &layer->accesses, in_heap) {
+                byte_range shared = clip_span(each, in_heap);
+                byte_range own =
+                    is_texture ? written : (byte_range){shared.begin - start, shared.end - start};
+                churn_check_write_after(&each->value, own, now, order, found);
             }
         }
     }
@@ -71,7 +73,8 @@ bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const
     if (!subject->alias || !subject->alias->unwritten.root) return true;
     bool covers_known_bytes = !subject->subresources || range.end - range.begin == subject->size;
     for (access_layer *layer = subject->alias->heap->layers; covers_known_bytes && layer; layer = layer->next)
-        if (!churn_apply_barrier_to_map(&layer->accesses, churn_bytes_in_heap(subject, range), now, barrier))
+        if (!churn_apply_barrier_to_map(&layer->accesses, bytes_in_layer(subject, range, layer), now,
+                                        barrier))
             return false;
     return true;
 }
@@ -81,26 +84,53 @@ static bool stands_for(const span_value *later, const span_value *earlier) {
     const write_state *own = &later->write, *other = &earlier->write;
     return later->access.queue == earlier->access.queue && later->access.type == earlier->access.type &&
            later->access.command_number >= earlier->access.command_number &&
-           later->was_read == earlier->was_read && later->of_texture == earlier->of_texture &&
-           !(own->visible_to & ~other->visible_to) && !(own->available_stages & ~other->available_stages) &&
+           later->was_read == earlier->was_read && !(own->visible_to & ~other->visible_to) &&
+           !(own->available_stages & ~other->available_stages) &&
            (!own->available_stages || own->as_of >= other->as_of);
 }
 
 // Each row of each tile of a texture is an access to all of its memory. If every one were kept, the layers
 // would take quadratic time to search.
-static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value access, journal *changes) {
-    byte_range in_heap = churn_bytes_in_heap(alias->subject, bytes);
-    access.resource = alias->resource;
-    access.of_texture = alias->subject->subresources;
-    access_layer **link = &alias->heap->layers;
-    for (const span *there; *link && (there = first_span(&(*link)->accesses, in_heap));
-         link = &(*link)->next) {
-        if (there->node.key != in_heap.begin || there->end != in_heap.end) continue;
-        if (stands_for(&there->value, &access)) return true;
-        if (stands_for(&access, &there->value)) break;
+static bool add_to_layers(alias_heap *heap, layer_kind kind, byte_range bytes, const span_value *access,
+                          journal *changes) {
+    if (bytes.begin == bytes.end) return true;
+    access_layer **link = &heap->layers;
+    for (; *link; link = &(*link)->next) {
+        if ((*link)->kind != kind) continue;
+        const span *there = first_span(&(*link)->accesses, bytes);
+        if (!there) break;
+        if (there->node.key != bytes.begin || there->end != bytes.end) continue;
+        if (stands_for(&there->value, access)) return true;
+        if (stands_for(access, &there->value)) break;
     }
-    if (!*link) *link = calloc(1, sizeof **link);
-    return *link && churn_assign_span(changes, &(*link)->accesses, in_heap, &access);
+    if (!*link && !(*link = calloc(1, sizeof **link))) return false;
+    (*link)->kind = kind;
+    return churn_assign_span(changes, &(*link)->accesses, bytes, access);
+}
+
+static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value access, journal *changes) {
+    alias_heap *heap = alias->heap;
+    byte_range in_heap = churn_bytes_in_heap(alias->subject, bytes), pages = pages_of(alias);
+    access.resource = alias->resource;
+    if (!alias->subject->subresources) return add_to_layers(heap, OF_BUFFERS, in_heap, &access, changes);
+    byte_range before = {pages.begin, in_heap.begin}, after = {in_heap.end, pages.end};
+    return add_to_layers(heap, OF_TEXTURES, in_heap, &access, changes) &&
+           add_to_layers(heap, OF_TEXTURE_MARGINS, before, &access, changes) &&
+           add_to_layers(heap, OF_TEXTURE_MARGINS, after, &access, changes);
+}
+
+// A texture has been checked against the textures that it overlaps, but not against those beside it.
+static bool erase_margins_of_overlapped(const alias_state *texture, span_map *margins, journal *changes) {
+    uint64_t page = texture->heap->granularity;
+    byte_range rest = pages_of(texture);
+    for (const span *each; rest.begin < rest.end && (each = first_span(margins, rest));) {
+        byte_range margin = {each->node.key, each->end};
+        bool ends_before = margin.begin % page && margin.begin <= texture->place.offset;
+        bool starts_after = margin.end % page && margin.end >= texture->place.end;
+        if (!ends_before && !starts_after && !erase_spans(changes, margins, margin)) return false;
+        rest.begin = margin.end;
+    }
+    return true;
 }
 
 // Where the resource has written, that write was ordered after what others had left in the heap. So those
@@ -108,15 +138,20 @@ static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value
 static bool erase_overwritten(const alias_state *alias, journal *changes) {
     const history *subject = alias->subject;
     if (subject->subresources && alias->unwritten.root) return true;
-    for (byte_range written = {0}; next_gap(&alias->unwritten, all_bytes(subject), &written);)
-        for (access_layer *layer = alias->heap->layers; layer; layer = layer->next)
-            if (!erase_spans(changes, &layer->accesses, churn_bytes_in_heap(subject, written))) return false;
+    for (byte_range written = {0}; next_gap(&alias->unwritten, all_bytes(subject), &written);) {
+        for (access_layer *layer = alias->heap->layers; layer; layer = layer->next) {
+            bool erased = subject->subresources && layer->kind == OF_TEXTURE_MARGINS
+                              ? erase_margins_of_overlapped(alias, &layer->accesses, changes)
+                              : erase_spans(changes, &layer->accesses, churn_bytes_in_heap(subject, written));
+            if (!erased) return false;
+        }
+    }
     return true;
 }
 
 static bool erase_finished(const alias_state *alias, const fence_values *known, journal *changes) {
     for (access_layer *layer = alias->heap->layers; layer; layer = layer->next) {
-        byte_range rest = {alias->place.offset, alias->place.end};
+        byte_range rest = pages_of(alias);
         for (const span *each; (each = first_span(&layer->accesses, rest));) {
             byte_range bytes = {each->node.key, each->end};
             if (has_finished(&each->value.access, known) && !erase_spans(changes, &layer->accesses, bytes))

@@ -11,10 +11,15 @@
 #include "ledger/range_tree.h"
 #include "sync/rules.h"
 
+// A buffer and a texture race by whole pages, so an access to a texture also counts for its margins: the rest
+// of its first and last pages. Only a buffer races with those.
+typedef enum { OF_BUFFERS, OF_TEXTURES, OF_TEXTURE_MARGINS } layer_kind;
+
 // The accesses left in a heap may overlap, but the spans of one map cannot. So a heap has a stack of maps,
-// and each access goes into the first where its bytes are unused. These layers have nothing to do with a
-// texture's.
+// and each access goes into the first of its kind where its bytes are unused. These layers have nothing to do
+// with a texture's.
 typedef struct access_layer {
+    layer_kind kind;
     span_map accesses;
     struct access_layer *next;
 } access_layer;

@@ -61,7 +61,6 @@ typedef struct {
     };
     // These are for an access that an inactive resource left in its heap.
     churn_handle resource;
-    bool of_texture;
     bool was_read; // it is a write, and a read came after it
 } span_value;
 
