@@ -81,6 +81,19 @@ function moves:scatter()
   self:run_list("graphics", commands)
 end
 
+-- Reads each cell twice, after a wait. So many accesses make the checker drop those that have finished, but the
+-- CPU's read of a finished write still needs its barrier.
+function moves:prune()
+  local buffer, cuts, commands = self:pick(self.resources), self.model.setup.cuts, {}
+  self.trial:play { kind = "wait_idle" }
+  for i = 0, 2 * (#cuts - 1) - 1 do
+    local cell = i % (#cuts - 1) + 1
+    local region = { offset = cuts[cell], size = cuts[cell + 1] - cuts[cell] }
+    commands[i + 1] = { kind = "use", resource = buffer.name, access = "vertex_read", region = region }
+  end
+  self:run_list("graphics", commands)
+end
+
 -- A read, a few execution dependencies between single stages, and a write: whether that is enough depends only on the
 -- logical order of the stages, unless the write also reads what is not visible to it.
 function moves:stage_chain()

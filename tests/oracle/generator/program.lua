@@ -112,7 +112,7 @@ local function weighted(weights)
 end
 
 function Generator:choose_moves()
-  if self.features.hammering then return weighted "hammer 9, scatter 2, touch 2, wait 1" end
+  if self.features.hammering then return weighted "hammer 18, scatter 4, prune 1, touch 4, wait 2" end
   local features = self.features
   return weighted(
     "list 9, touch 3, job 4, wait 2, frame 1, look 1, free 1"
