@@ -64,9 +64,9 @@ return {
   },
 
   -- Aliasing
-  { "sync/alias.c", "subject->subresources && alias->unwritten.root", "false" },
+  { "sync/alias.c", "next_gap(&alias->unwritten,", "next_gap(&(span_map){0}," },
   { "sync/alias.c", "write.was_read = true;", "" },
-  { "sync/alias.c", "? 1 : subject->alias->heap->granularity", "? 1 : 1" },
+  { "sync/alias.c", "is_texture && layer->kind == OF_TEXTURE_MARGINS", "layer->kind == OF_TEXTURE_MARGINS" },
   { "sync/alias.c", "if (!has_finished(&read->value.access, known) &&", "if (false &&" },
   { "sync/alias.c", "if (table) memset", "if (false) memset" },
   { "sync/check.c", "(is_read(access->type) || access->loads)", "is_read(access->type)" },

@@ -27,7 +27,7 @@ end
 function Generator:place(step)
   local largest, size, alignment = self:requirements(LARGEST), self:requirements(step)
   local near = self.rng:pick { 0, 0, 0, 64, 64, 128, largest // 2, largest - 64, largest }
-  if step.texture and self:chance(15) then near = shapes.BUFFER_SIZE end
+  if step.texture and self:chance(30) then near = shapes.BUFFER_SIZE end
   step.heap, step.residency = self.heap.name, self.heap.residency
   step.offset, step.footprint = near // alignment * alignment, size
 end
