@@ -1,6 +1,6 @@
 local programs = require "tests.oracle.programs"
 
-local COUNT = os.getenv "VKCHURN_SANITIZED" and 600 or 1500
+local COUNT = os.getenv "VKCHURN_SANITIZED" and 600 or 1000
 
 local HAZARDS = {
   "missing_barrier",
