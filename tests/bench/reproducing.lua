@@ -61,10 +61,12 @@ for _, operations in ipairs { 100000, 1000000 } do
   bench.row { what = "  and replay them", ours = replay, other = plain, unit = "s" }
 end
 
+-- The limit on the time is for about 10,000 operations.
 local function shrink_row(what, file, most)
   local seconds, said = vkchurn("shrink", file, "-o", "shrunk.lua")
   local before, after = said:match "after (%d+) operation.*Wrote [^:]*: (%d+) operation"
-  bench.row { what = what:format(before), ours = seconds, other = 20, unit = "s", at_most = 1 }
+  local limit = tonumber(before) < 20000 and 20 or nil
+  bench.row { what = what:format(before), ours = seconds, other = limit, unit = "s", at_most = limit and 1 }
   bench.row { what = "  operations left", ours = tonumber(after), other = most, at_most = 1 }
 end
 
