@@ -8,7 +8,8 @@ local INTRODUCTION = [[
 
 Sizes and offsets are bytes, and a float with an integer value is accepted. Byte offsets, mips and layers count from 0,
 as in Vulkan; lists, records and frames count from 1, as in Lua. Contents are Lua strings. An unknown key is an error
-that lists the valid ones. An extra argument is an error too, unless it is `nil`. `?` marks what may be left out or absent.]]
+that lists the valid ones. An extra argument is an error too, unless it is `nil`. `?` marks what may be left out
+or absent.]]
 
 local paragraphs = { INTRODUCTION }
 

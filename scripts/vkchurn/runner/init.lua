@@ -133,8 +133,11 @@ local function finish(reporters, summary)
   if first_error then error(first_error, 0) end
 end
 
----Runs the cases. It gives each reply to `deliver`, which says whether the case counts as failed.
----@alias vkchurn.Producer fun(deliver: (fun(case: vkchurn.Case, reply: vkchurn.Reply): boolean?), waiting: function): interrupted: boolean?
+---Says whether the case counts as failed.
+---@alias vkchurn.Deliver fun(case: vkchurn.Case, reply: vkchurn.Reply): boolean?
+
+---Runs the cases, and gives each reply to `deliver`.
+---@alias vkchurn.Producer fun(deliver: vkchurn.Deliver, waiting: function): interrupted: boolean?
 
 ---Tells the reporters of a run. Stops the command if there is no device, or nothing reads a `--set`.
 ---@param run vkchurn.Run

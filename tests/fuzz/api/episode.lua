@@ -100,6 +100,8 @@ end
 
 -- Names the part of the device's state that a refused call has changed, if it should not have.
 local function changed_state(target, refusal, before, memory, clock, objects, reserved)
+  -- A device closes even if its last check finds a limit broken.
+  if target.name == "device.close" and refusal.code == "expectation" then return nil end
   -- A flush or a wait fails after the bytes are written.
   local failed_call = rig.fired() or ""
   if failed_call == "vkWaitSemaphores" or failed_call:find "MappedMemoryRanges" then return nil end
