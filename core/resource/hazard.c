@@ -1,6 +1,7 @@
 #include "resource/hazard.h"
 
 #include "resource/hazard_text.h"
+#include "sync/alias.h"
 
 // What each explanation starts from.
 typedef struct {
@@ -115,7 +116,12 @@ static void explain_queue_hazard(const hazard_report *report, bool immediate) {
 
 // What a release on that queue must follow.
 static churn_scope accesses_on(const history *subject, churn_queue queue) {
-    churn_scope all = {0};
+    // A release is a write, so it also follows what aliases did to the bytes that the resource has not
+    // written.
+    conflict through_aliases = {0};
+    churn_check_write_in_heap(subject, all_bytes(subject), &(command_context){.access.queue = (uint8_t)queue},
+                              churn_order_of_barrier(&(dependency){0}), &through_aliases);
+    churn_scope all = through_aliases.from;
     for (int map = -1; map < READ_MAPS; map++) {
         FOR_EACH_SPAN(each, map < 0 ? &subject->writes : &subject->reads[map], all_bytes(subject)) {
             if (each->value.access.queue == queue)

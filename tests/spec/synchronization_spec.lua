@@ -453,3 +453,26 @@ describe("a texture that has no layout", function()
     assert.is_true(job:end_pass())
   end)
 end)
+
+describe("the advised release of an alias", function()
+  it("follows what was written through the resource that had its memory", function()
+    local dev <close> = churn.open { barriers = "manual" }
+    local heap = dev:heap { size = churn.MiB, aliasing = true }
+    local old = dev:buffer { size = 256, usage = TRANSFERS, heap = heap, offset = 0 }
+    local new = dev:buffer {
+      name = "new",
+      size = 256,
+      usage = TRANSFERS,
+      heap = heap,
+      offset = 0,
+      sharing = "exclusive",
+    }
+    local cmd = dev.graphics:commands():upload(old, "late", { offset = 128 }):alias(new, "none", "none")
+    dev.compute:wait_for(dev.graphics, cmd:write(dev:descriptor_set { new:view { size = 64 } }, 1):submit())
+    local reading = dev.compute:commands()
+    reading:download(new, { size = 64 })
+    local release = dev.graphics:commands()
+    paste(refused("wrong_owner", submit, reading), "cmd:barrier", { cmd = release, dev = dev, new = new })
+    assert.equal(2, release:submit())
+  end)
+end)

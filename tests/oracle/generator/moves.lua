@@ -204,6 +204,9 @@ function moves:hand_over()
   if heir == owner or owner == "nobody" then return end
   local release, acquire = self:barrier(resource), self:barrier(resource)
   release.release_to, acquire.acquire_from = heir, owner
+  for _, third in ipairs(self:chance(5) and QUEUES or {}) do
+    if third ~= owner and third ~= heir then acquire.acquire_from = third end
+  end
   if self:chance(70) then release.region = nil end
   if self:chance(90) then
     acquire.region, acquire.layout = release.region, release.layout
