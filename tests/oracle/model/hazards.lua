@@ -50,15 +50,33 @@ local function barriers_after(event)
   end)
 end
 
--- A barrier on one resource covers a write through another only if it is sure to contain the bytes, which a barrier on
--- part of a texture is not.
+-- Which bytes a part of a texture has is not known, so its barrier is sure to contain them only if it is on all of it.
+local function has_all_bytes_of(barrier, cell)
+  for _, each in ipairs(cell.subresource and cell.life or { cell }) do
+    if not barrier.cells[each] then return false end
+  end
+  return true
+end
+
+-- A barrier on one resource covers a write through another, if it contains the bytes that the two events share.
 local function covers(barrier, write, later)
   if not barrier.cells or barrier.cells[write.cell] or barrier == later.barrier then return true end
   if write.cell.life == later.cell.life or barrier.own_writes_only then return false end
-  for _, cell in ipairs(later.cell.subresource and later.cell.life or { later.cell }) do
-    if not barrier.cells[cell] then return false end
+  if has_all_bytes_of(barrier, later.cell) then return true end
+  local first = math.max(write.cell.span.first, later.cell.span.first)
+  local last = math.min(write.cell.span.last, later.cell.span.last)
+  for cell in pairs(barrier.cells) do
+    local is_third = cell.resource.heap and cell.life ~= write.cell.life
+    if
+      is_third
+      and cell.span.first <= first
+      and last <= cell.span.last
+      and has_all_bytes_of(barrier, cell)
+    then
+      return first < last
+    end
   end
-  return true
+  return false
 end
 
 -- The barriers by which a write is available. What a barrier itself writes is available at once.
