@@ -1,8 +1,10 @@
--- Breaks the checker in one way at a time, in a copy of the tree, and fails unless the random programs notice each.
+-- Breaks the checker in one way at a time, in a copy of the tree, and fails unless the random programs notice each,
+-- or else the spec of the cases that they seldom reach.
 -- Arguments: the numbers of the mutants to try; without any, all.
 local command = require "tests.support.command"
 
 local PROGRAMS = "5000"
+local RARE_CASES = "SPECS=tests/spec/synchronization_spec.lua --filter=^the.checker"
 
 local MUTANTS = require "tests.oracle.mutations"
 
@@ -21,7 +23,18 @@ local function succeed(...)
   assert(result.status == 0, result.output)
 end
 
-for _, part in ipairs { "Makefile", "mk", "core", "bindings", "scripts", "tests" } do
+for _, part in ipairs {
+  "Makefile",
+  "mk",
+  "core",
+  "bindings",
+  "layer",
+  "examples",
+  "adapters",
+  "scripts",
+  "tests",
+  ".busted",
+} do
   succeed("cp", "-a", command.root .. "/" .. part, ".")
 end
 succeed("cp", "-a", command.build, "build")
@@ -39,11 +52,13 @@ for _, number in ipairs(chosen) do
   command.write(path, text:sub(1, first - 1) .. new .. text:sub(last + 1))
   succeed("make", "-s", "build/lib/vkchurn/core.so")
   local result = run("lua5.4", "tests/oracle/run.lua", PROGRAMS)
+  local seed = result.stdout:match "%-%- Seed (%d+)"
+  local catcher = seed and "seed " .. seed
+    or run("make", "-s", "specs", RARE_CASES).stdout:find "Error %-> " and "the spec"
   command.write(path, text)
 
-  local seed = result.stdout:match "%-%- Seed (%d+)"
-  local verdict = seed and "caught by seed " .. seed or "SURVIVED, status " .. result.status
-  survivors = survivors + (seed and 0 or 1)
+  local verdict = catcher and "caught by " .. catcher or "SURVIVED, status " .. result.status
+  survivors = survivors + (catcher and 0 or 1)
   print(("%2d  %-20s %-20s %s"):format(number, verdict, file, old:gsub("%s+", " ")))
   io.stdout:flush()
 end

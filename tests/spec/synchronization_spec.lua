@@ -476,3 +476,50 @@ describe("the advised release of an alias", function()
     assert.equal(2, release:submit())
   end)
 end)
+
+-- Random programs seldom come this far.
+describe("the checker", function()
+  it("applies a repeated barrier anew once a memory barrier has made the writes available", function()
+    local dev <close> = churn.open { barriers = "manual" }
+    local buffer = dev:buffer { size = 1024, usage = TRANSFERS }
+    local set = dev:descriptor_set { buffer }
+    local function read_after_barriers(with_memory_barrier)
+      local cmd = dev.graphics:commands()
+      for offset = 0, 1023, 32 do
+        cmd:upload(buffer, ("x"):rep(16), { offset = offset })
+      end
+      cmd:barrier(buffer, "none", "shader_read", { from_stages = "transfer" })
+      if with_memory_barrier then cmd:memory_barrier("transfer_write", "transfer_read") end
+      cmd:barrier(buffer, "none", "shader_read", { from_stages = "transfer" })
+      return cmd:use(set, "shader_read"):submit()
+    end
+    refused("missing_barrier", read_after_barriers, false)
+    assert.equal(1, read_after_barriers(true))
+  end)
+
+  it("lets two textures share a page, but sees a buffer race with them on the rest of it", function()
+    local profile = {
+      heaps = { { size = churn.GiB, device_local = true } },
+      types = { { heap = 0, flags = { "device_local", "host_visible", "host_coherent" } } },
+      granularity = 128 * churn.KiB,
+    }
+    local dev <close> = churn.open { barriers = "manual", profile = profile }
+    local heap = dev:heap { size = 256 * churn.KiB, aliasing = true }
+    local cmd = dev.graphics:commands()
+    for _, offset in ipairs { 0, 64 * churn.KiB } do
+      local texture =
+        dev:texture { width = 4, height = 4, usage = { "transfer_dst" }, heap = heap, offset = offset }
+      cmd:barrier(texture, "none", "transfer_write", { layout = "transfer_dst" })
+      cmd:upload(texture, ("x"):rep(64))
+    end
+    assert.equal(1, cmd:submit())
+
+    local buffer = dev:buffer { size = 128 * churn.KiB, usage = TRANSFERS, heap = heap, offset = 0 }
+    local function write_between_them(from)
+      local list = dev.graphics:commands():alias(buffer, from, "transfer_write")
+      return list:upload(buffer, "abcd", { offset = 32 * churn.KiB }):submit()
+    end
+    refused("missing_barrier", write_between_them, "none")
+    assert.equal(2, write_between_them "transfer_write")
+  end)
+end)
