@@ -18,14 +18,15 @@ local function vary_wait(self, wait)
   self.trial:play { kind = wait.kind, queue = wait.other and queue or third, other = third, value = value }
 end
 
--- The advised command with another region or scope, or a barrier as a chain of two.
-local function vary_command(self, command)
+-- The advised command with another region or scope, or a barrier as a chain of two. A move handler has no barrier on
+-- all memory.
+local function vary_command(self, command, in_handler)
   local resource, how = self.resources[command.resource], self.rng:int(1, 4)
   if command.kind == "alias" then return self:alias(resource) end
   if command.kind == "fill" then return command end
   if how == 1 and not command.acquire_from then
     local second = self:draw_scope({ kind = command.kind, resource = command.resource }, "from")
-    if self.features.stages and self:chance(40) then
+    if self.features.stages and self:chance(40) and not in_handler then
       second.kind, second.resource = "memory_barrier", nil
     end
     second.to, second.to_stages = command.to, command.to_stages
@@ -66,13 +67,13 @@ local function can_follow(self, fix)
 end
 
 -- Changes the commands as the fix says, and returns whether that was possible.
-local function edit(self, fix, commands, index, varied)
+local function edit(self, fix, commands, index, varied, in_handler)
   if fix.from then
     commands[index].from, commands[index].from_stages = fix.from, fix.from_stages
     return true
   end
   if fix.release and not release(self, fix) then return false end
-  for i, command in ipairs(varied and { vary_command(self, fix.command) } or { fix.command }) do
+  for i, command in ipairs(varied and { vary_command(self, fix.command, in_handler) } or { fix.command }) do
     table.insert(commands, index + i - 1, command)
   end
   return true
@@ -107,7 +108,9 @@ local function insist(self, step, commands_for, again)
       if self.trial:play(fix.wait or fix.step) then return false end
     elseif fix.map_again then
       self.trial:play { kind = "map", name = step.mapping, resource = step.resource }
-    elseif not can_follow(self, fix) or not edit(self, fix, commands, index, varied) then
+    elseif
+      not can_follow(self, fix) or not edit(self, fix, commands, index, varied, step.kind == "begin_pass")
+    then
       return false
     elseif (not commands_for and not run_before(self, commands, fault)) or (again and not again()) then
       return false
