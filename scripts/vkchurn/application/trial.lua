@@ -87,6 +87,7 @@ end
 ---@package
 ---A run that never got to the block has tested nothing. Under --fail-each that is no fault of the user's: the program
 ---took fewer blocks than in the plain run.
+---@package
 function Trial:check_that_a_block_was_refused()
   local stats, fail_at = self.dev:stats(), self.settings.fail_at
   local asked = stats.driver_allocations + stats.refused
