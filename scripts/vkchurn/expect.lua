@@ -1,7 +1,6 @@
 -- `dev:expect` and `pool:expect`: limits on stats. A limit is checked when a frame ends, and a last time when it is
 -- replaced or its device closes. Between the checks it is only followed, to know which call crossed it.
 local core = require "vkchurn.core"
-local format1 = require "vkchurn.record.format1"
 local seam = require "vkchurn.seam"
 
 local expect = {}
@@ -17,9 +16,6 @@ local limits_of = setmetatable({}, { __mode = "k" })
 
 ---@type table<vkchurn.Device, integer> the last frame that has ended
 local ended_frame = setmetatable({}, { __mode = "k" })
-
----@type table<vkchurn.Device, true> the devices on which no check has run since their last `expect`
-local unchecked = setmetatable({}, { __mode = "k" })
 
 ---@param dev vkchurn.Device
 ---@return boolean
@@ -44,17 +40,14 @@ end
 ---The check that closing the device would make. The runner calls it while a debugger can still look at the device.
 ---@param dev vkchurn.Device
 function expect.check_last(dev)
-  if not format1.in_force then return check_all(limits_of[dev], "check_last", dev.frame) end
-  if not unchecked[dev] then return end
-  unchecked[dev] = nil
-  check_all(limits_of[dev], "check_frame", dev.frame)
+  check_all(limits_of[dev], "check_last", dev.frame)
 end
 
 ---Checks the running frame now, and not again when it ends.
 ---@param dev vkchurn.Device
 function expect.check_frame(dev)
   if not in_frame(dev) then return end
-  ended_frame[dev], unchecked[dev] = dev.frame, nil
+  ended_frame[dev] = dev.frame
   check_all(limits_of[dev], "check_frame", dev.frame)
 end
 
@@ -157,7 +150,7 @@ function expect.set_limits(owner, description)
       replaced[#replaced + 1] = old
     end
   end
-  if not format1.in_force then check_all(replaced, "check_last", dev.frame) end
+  check_all(replaced, "check_last", dev.frame)
 
   -- A lifted limit keeps its place, with no bounds to break.
   for _, limit in ipairs(new) do
@@ -166,7 +159,7 @@ function expect.set_limits(owner, description)
     limit.calls_before = limits.calls
     own[position], limits[limit.position] = limit, limit
   end
-  limits.by_owner[owner], limits_of[dev], unchecked[dev] = own, limits, true
+  limits.by_owner[owner], limits_of[dev] = own, limits
   following = following or seam.add_hook("limits", follow_limits)
 end
 

@@ -265,7 +265,6 @@ describe("stored files", function()
   end)
 
   for what, case in pairs {
-    ["extra arguments"] = { "invalid_argument", "dev:fail_next(0, 2) dev:expect({}, 1)" },
     ["a limit that is replaced"] = {
       "expectation",
       "dev:expect { used = { max = 1 } } dev:allocate { size = 2 }:location() dev:expect { used = { max = 999 } }",
@@ -277,27 +276,22 @@ describe("stored files", function()
     ["objects on another device"] = { "leak", "churn.open():allocate { size = 1 }", '{ leaks = "fail" }' },
     ["objects on a closed device"] = { "leak", "dev:allocate { size = 1 } dev:close()", '{ leaks = "fail" }' },
   } do
-    it("of format 1 still pass with " .. what, function()
+    it("of format 1 fail as those of format 2 do for " .. what, function()
       local text = 'require("vkchurn.record").format(%d) scenario("a", %s, function(dev) %s end)'
       local options = case[3] or "{}"
       local suite = Suite.new {
         ["1.lua"] = text:format(1, options, case[2]),
         ["2.lua"] = text:format(2, options, case[2]),
       }
-      assert.equal("passed " .. case[1], Suite.endings(suite:results ". --jobs 1"))
+      assert.equal(case[1] .. " " .. case[1], Suite.endings(suite:results ". --jobs 1"))
     end)
   end
 
-  it("of format 1 still fail as they did", function()
-    local suite = Suite.new {
-      ["a.lua"] = [[require("vkchurn.record").format(1)
-        local function break_limit(dev) dev:expect { used = { max = 1 } } dev:allocate { size = 2 } end
-        scenario("with no frame", break_limit)
-        scenario("in a frame", function(dev) dev:next_frame() break_limit(dev) dev:next_frame() end)
-        scenario("leak", { leaks = "fail" }, function(dev) dev:allocate { size = 1 } end)
-        scenario("list", { leaks = "fail" }, function(dev) dev.graphics:commands() end)]],
-    }
-    assert.equal("expectation expectation leak passed", Suite.endings(suite:results "a.lua"))
+  it("of format 1 may hold extra arguments, which that release recorded", function()
+    local text =
+      'require("vkchurn.record").format(%d) scenario("a", function(dev) dev:fail_next(0, 2) dev:expect({}, 1) end)'
+    local suite = Suite.new { ["1.lua"] = text:format(1), ["2.lua"] = text:format(2) }
+    assert.equal("passed invalid_argument", Suite.endings(suite:results ". --jobs 1"))
   end)
 
   it("of a later format ask for an upgrade", function()

@@ -4,14 +4,15 @@ local record = {}
 ---The version of the recorded, shrunk and imported files that this release writes.
 record.FORMAT = 2
 
----A stored file calls this first. It refuses a later format, and applies the rules that an earlier one was written for.
+---A stored file calls this first. It refuses a later format.
 ---@param version integer
 function record.format(version)
   if math.type(version) ~= "integer" or version < 1 or version > record.FORMAT then
     local message = "this file has format %s, and this vkchurn reads up to format %d: upgrade it"
     require("vkchurn.fault").raise("unsupported", message:format(version, record.FORMAT))
   end
-  if version == 1 then require("vkchurn.record.format1").put_in_force() end
+  -- Release 0.1.0 ignored extra arguments and recorded them, so its files may hold some.
+  if version == 1 then require("vkchurn.core").ignore_extra() end
 end
 
 ---A move handler that calls the next of `handlers` each time, and nothing after the last.

@@ -4,7 +4,7 @@ local churn = require "vkchurn"
 local device = require "vkchurn.device"
 local expect = require "vkchurn.expect"
 local fault = require "vkchurn.fault"
-local format1 = require "vkchurn.record.format1"
+local figures = require "vkchurn.runner.figures"
 local params = require "vkchurn.params"
 local scenario = require "vkchurn.scenario"
 local seam = require "vkchurn.seam"
@@ -22,6 +22,7 @@ local execute = {}
 ---@field observed table<string, any>? what each observer's `finish` returned
 ---@field stats vkchurn.Stats?
 ---@field timings table?
+---@field totals vkchurn.Totals?
 ---@field metrics table<string, number>?
 ---@field params_read table<string, true>?
 
@@ -135,19 +136,6 @@ local function add_leaks(list, dev)
   if usable then table.move(leaks, 1, #leaks, #list + 1, list) end
 end
 
----A scenario that leaves its own device empty does its work on one that it opens, so that one is measured.
----@param outcome vkchurn.Outcome
----@param dev vkchurn.Device
----@param is_own boolean
-local function measure(outcome, dev, is_own)
-  local stats, kept = dev:stats(), outcome.stats
-  local has_worked, kept_has_worked = stats.driver_allocations > 0, kept and kept.driver_allocations > 0
-  if is_own and (has_worked or not kept_has_worked) or has_worked and not kept_has_worked then
-    local timings = dev:timings()
-    outcome.stats, outcome.timings = stats, { frames = dev.frame, cpu = timings.cpu, gpu = timings.gpu }
-  end
-end
-
 ---Closes the devices that were opened after the first `count`.
 ---@param outcome vkchurn.Outcome
 ---@param count integer
@@ -238,14 +226,13 @@ function Execution:run(body, observers)
   end
   function before_close(dev)
     if counts_leaks then add_leaks(leaks, dev) end
-    if self.request.measure then pcall(measure, outcome, dev, dev == self.dev) end
+    if self.request.measure then pcall(figures.measure, outcome, dev, dev == self.dev) end
   end
 
   self:run_body(body, observers)
   for _, dev in ipairs(counts_leaks and devices_after(0) or {}) do
     add_leaks(leaks, dev)
   end
-  if counts_leaks and format1.in_force then leaks = format1.leaks(self.dev) end
   local leaked = counts_leaks and require("vkchurn.runner.leaks").failure(leaks, live_before)
   counts_leaks = false
   if leaked and outcome.status == "passed" then
@@ -259,6 +246,10 @@ function Execution:run(body, observers)
   end
   local expected_at_close = outcome.failure and outcome.failure.code == "expect"
   self:close()
+  -- The devices that the file's top level opened stay open, and the scenario may have worked on them.
+  for _, dev in ipairs(self.request.measure and devices_after(0) or {}) do
+    pcall(figures.measure, outcome, dev, false)
+  end
   if leaked and expected_at_close and outcome.status == "passed" then
     outcome.status, outcome.failure = "failed", leaked
   end

@@ -3,6 +3,38 @@ local STANDARD = require("vkchurn.params").standard_figures
 
 local figures = {}
 
+---The standard figures of a run, each summed over all the devices that it opened.
+---@class vkchurn.Totals: { [string]: integer }
+---@field devices integer how many of them allocated a block
+
+---@param totals vkchurn.Totals? nil before the first device
+---@param stats vkchurn.Stats one device's
+---@return vkchurn.Totals
+function figures.add(totals, stats)
+  totals = totals or { devices = 0 }
+  totals.devices = totals.devices + (stats.driver_allocations > 0 and 1 or 0)
+  for _, name in ipairs(STANDARD) do
+    totals[name] = (totals[name] or 0) + stats[name]
+  end
+  return totals
+end
+
+---Counts a device that has done its work in the outcome's totals. The outcome also keeps the full stats and timings of
+---one device: the scenario's own, or, if that stayed empty, the first that allocated a block.
+---@param outcome vkchurn.Outcome
+---@param dev vkchurn.Device
+---@param is_own boolean
+function figures.measure(outcome, dev, is_own)
+  local stats = dev:stats()
+  local is_first_to_work = not outcome.totals or outcome.totals.devices == 0
+  outcome.totals = figures.add(outcome.totals, stats)
+  local has_worked = stats.driver_allocations > 0
+  if has_worked and (is_own or is_first_to_work) or is_own and is_first_to_work then
+    local timings = dev:timings()
+    outcome.stats, outcome.timings = stats, { frames = dev.frame, cpu = timings.cpu, gpu = timings.gpu }
+  end
+end
+
 ---@param result vkchurn.CaseResult|table a result of this run, or of a JSON report
 ---@return table<string, number>
 function figures.of(result)
@@ -10,8 +42,10 @@ function figures.of(result)
   for name, value in pairs(result.metrics) do
     found[tostring(name)] = type(value) == "number" and value or nil
   end
+  -- A report of release 0.2.0 has no totals.
+  local standard = result.totals or result.stats or {}
   for _, name in ipairs(STANDARD) do
-    local value = result.stats and result.stats[name]
+    local value = standard[name]
     found[name] = type(value) == "number" and value or nil
   end
   return found

@@ -1,5 +1,6 @@
 -- What reporters are told of one case: the worker's reply, with the source line and the commands to go on.
 local allocator = require "vkchurn.allocator"
+local figures = require "vkchurn.runner.figures"
 local matrix = require "vkchurn.runner.matrix"
 local shell = require "vkchurn.shell"
 
@@ -27,6 +28,7 @@ local result = {}
 ---@field shrink string? shrinks a fault that a sweep of seeds found
 ---@field stats vkchurn.Stats?
 ---@field timings table?
+---@field totals vkchurn.Totals?
 ---@field observed table<string, any>
 
 local MAX_SOURCE_BYTES = 200
@@ -141,6 +143,7 @@ function result.make(case, reply, settings)
     reason = reply.reason,
     stats = reply.stats,
     timings = reply.timings,
+    totals = reply.totals or reply.stats and figures.add(nil, reply.stats),
     observed = reply.observed or {},
   }
   if reply.failure then result.fail(made, reply.failure, case, settings) end
