@@ -87,8 +87,9 @@ static void free_block(vkchurn_memory *memory, uint32_t id) {
 }
 
 static int64_t bytes_left(vkchurn_memory *memory, uint32_t heap) {
-    const churn_memory_stats *stats = &allocator_of(memory)->ledger->stats;
-    return heap < CHURN_MAX_HEAPS ? (int64_t)stats->budgets[heap] - (int64_t)stats->heaps[heap].reserved : 0;
+    const churn_ledger *ledger = allocator_of(memory)->ledger;
+    if (heap >= CHURN_MAX_HEAPS) return 0;
+    return (int64_t)churn_ledger_capacity(ledger, heap) - (int64_t)ledger->stats.heaps[heap].reserved;
 }
 
 static uint64_t blocks_left(vkchurn_memory *memory) {

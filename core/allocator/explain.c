@@ -302,7 +302,7 @@ static void write_fault(diagnosis *found) {
     churn_ledger *ledger = found->ledger;
     uint32_t heap = found->pool->memory_heap;
     churn_usage_stats stats = churn_ledger_pool_stats(ledger, found->pool, CHURN_QUICK_STATS);
-    uint64_t budget = ledger->stats.budgets[heap], reserved = ledger->stats.heaps[heap].reserved;
+    uint64_t budget = churn_ledger_capacity(ledger, heap), reserved = ledger->stats.heaps[heap].reserved;
     const uint64_t sizes[COUNT_OF(found->sizes)] = {found->size,
                                                     budget,
                                                     reserved,

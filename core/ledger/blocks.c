@@ -7,8 +7,12 @@ bool churn_set_budget(churn_ledger *ledger, uint32_t memory_heap, uint64_t bytes
         return FAIL(ledger, CHURN_INVALID_ARGUMENT, "there is no memory heap %u; they run from 0 to %u",
                     memory_heap, ledger->profile.heap_count - 1);
     }
-    ledger->stats.budgets[memory_heap] = min_u64(bytes, ledger->profile.heaps[memory_heap].size);
+    ledger->stats.budgets[memory_heap] = bytes;
     return true;
+}
+
+uint64_t churn_ledger_capacity(const churn_ledger *ledger, uint32_t heap) {
+    return min_u64(ledger->stats.budgets[heap], ledger->profile.heaps[heap].size);
 }
 
 void churn_fail_next(churn_ledger *ledger, uint64_t n) {
@@ -21,7 +25,7 @@ block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool 
     uint32_t heap = pool->memory_heap, max_blocks = pool->desc.max_blocks;
     if (size > profile->max_allocation_size || size > profile->heaps[heap].size) return LIMIT_SIZE;
     if (max_blocks && pool->stats.blocks - freed.blocks_in_pool >= max_blocks) return LIMIT_MAX_BLOCKS;
-    if (ledger->stats.heaps[heap].reserved - freed.bytes_on_heap + size > ledger->stats.budgets[heap])
+    if (ledger->stats.heaps[heap].reserved - freed.bytes_on_heap + size > churn_ledger_capacity(ledger, heap))
         return LIMIT_BUDGET;
     return ledger->stats.total.blocks - freed.blocks >= profile->max_allocations ? LIMIT_COUNT : LIMIT_NONE;
 }
@@ -36,7 +40,7 @@ memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool,
 
 static void count_block(churn_ledger *ledger, const ledger_block *block) {
     FOR_EACH_TOTAL(stats, ledger, block->pool) {
-        stats->reserved += block->size;
+        stats->reserved += committed_bytes(block, block->size);
         stats->blocks++;
         stats->driver_allocations++;
         stats->peak_reserved = max_u64(stats->peak_reserved, stats->reserved);
@@ -47,7 +51,9 @@ static void count_block(churn_ledger *ledger, const ledger_block *block) {
 
 memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, const vkchurn_block *desc,
                                      ledger_block **out) {
-    block_limit limit = churn_ledger_limit_on(ledger, pool, desc->size, (freed_blocks){0});
+    bool lazy = ledger->profile.types[desc->memory_type].flags & CHURN_LAZILY_ALLOCATED;
+    freed_blocks uncommitted = {.bytes_on_heap = lazy ? desc->size : 0};
+    block_limit limit = churn_ledger_limit_on(ledger, pool, desc->size, uncommitted);
     // A block that could never exist does not use up dev:fail_next, which stands for a driver that is short.
     if (limit != LIMIT_SIZE && ledger->fail_countdown && !--ledger->fail_countdown) limit = LIMIT_FAIL_NEXT;
     if (limit) return churn_ledger_refuse_block(ledger, pool, desc->size, limit);
@@ -62,7 +68,8 @@ memory_answer churn_ledger_add_block(churn_ledger *ledger, ledger_pool *pool, co
                             .index_in_pool = pool->blocks.count,
                             .size = desc->size,
                             .memory_type = desc->memory_type,
-                            .dedicated = desc->dedicated};
+                            .dedicated = desc->dedicated,
+                            .lazy = lazy};
     const block_driver *driver = &ledger->driver;
     memory_answer answer =
         driver->allocate && !pool->mirrored ? driver->allocate(driver->context, block) : ANSWER_GIVEN;
@@ -84,7 +91,7 @@ void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block) {
     EMIT(ledger, .type = CHURN_EVENT_BLOCK_FREED, .block = churn_describe_block(block));
     ledger_pool *pool = block->pool;
     FOR_EACH_TOTAL(stats, ledger, pool) {
-        stats->reserved -= block->size;
+        stats->reserved -= committed_bytes(block, block->size);
         stats->blocks--;
     }
     churn_ledger_pool_changed(ledger, pool);

@@ -38,9 +38,10 @@ static bool recount_block(churn_ledger *ledger, ledger_block *block, churn_usage
         sum->allocations += !range_of(node)->is_destination;
     }
     REQUIRE_INVARIANT(ledger, used == block->used && ranges == block->range_count);
+    sum->blocks++;
+    if (block->lazy) return true;
     sum->used += used;
     sum->reserved += block->size;
-    sum->blocks++;
     sum->largest_free = max_u64(sum->largest_free, max_u64(largest_gap, block->size - covered));
     return true;
 }

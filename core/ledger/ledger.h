@@ -72,8 +72,20 @@ struct ledger_block {
     range_tree ranges;
     bool dedicated;
     bool dictated; // by dev:add_block
+    bool lazy;     // its memory type is lazily allocated
     void *real;    // the block_driver's
 };
+
+// How much of some bytes of a block counts against its heap. Lazily allocated memory is never committed, as
+// on a GPU that keeps transient attachments in its tile memory.
+static inline uint64_t committed_bytes(const ledger_block *block, uint64_t bytes) {
+    return block->lazy ? 0 : bytes;
+}
+
+// Whether moving the block's ranges elsewhere could give memory back.
+static inline bool is_repackable(const ledger_block *block) {
+    return !block->dedicated && !block->lazy;
+}
 
 // Which limit refuses a block.
 typedef enum {
@@ -151,6 +163,8 @@ typedef struct {
     uint64_t bytes_on_heap, blocks_in_pool, blocks;
 } freed_blocks;
 
+// The most that the heap's blocks may hold. A budget may be above the heap's size, as some drivers report.
+uint64_t churn_ledger_capacity(const churn_ledger *ledger, uint32_t heap);
 // The limit that would refuse this block if `freed` were gone. It leaves out dev:fail_next and the driver.
 block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool *pool, uint64_t size,
                                   freed_blocks freed);

@@ -11,7 +11,7 @@ ledger_range *churn_ledger_add_range(churn_ledger *ledger, const ledger_range *w
     ledger_block *block = wanted->block;
     ledger_pool *pool = block->pool;
     ledger_range *range = malloc(sizeof *range);
-    if (!range || (!block->dedicated && !churn_size_classes_add(&pool->sizes, padded_size(wanted)))) {
+    if (!range || (is_repackable(block) && !churn_size_classes_add(&pool->sizes, padded_size(wanted)))) {
         free(range);
         churn_no_memory(ledger->sink);
         return NULL;
@@ -29,7 +29,7 @@ ledger_range *churn_ledger_add_range(churn_ledger *ledger, const ledger_range *w
     block->range_count++;
     pool->ranges++;
     FOR_EACH_TOTAL(stats, ledger, pool) {
-        stats->used += newly_used;
+        stats->used += committed_bytes(block, newly_used);
         stats->allocations += !range->is_destination;
     }
     churn_ledger_pool_changed(ledger, pool);
@@ -40,7 +40,7 @@ void churn_ledger_cancel_range(churn_ledger *ledger, ledger_range *range) {
     ledger_block *block = range->block;
     ledger_pool *pool = block->pool;
     churn_range_tree_remove(&block->ranges, &range->node);
-    if (!block->dedicated) churn_size_classes_remove(&pool->sizes, padded_size(range));
+    if (is_repackable(block)) churn_size_classes_remove(&pool->sizes, padded_size(range));
     uint64_t freed = range_size(range);
     if (block->ranges.has_overlaps)
         freed -= churn_range_tree_covered(&block->ranges, range->node.offset, range->node.end);
@@ -49,7 +49,7 @@ void churn_ledger_cancel_range(churn_ledger *ledger, ledger_range *range) {
     pool->ranges--;
     if (range->retired) pool->retired_bytes -= range_size(range);
     FOR_EACH_TOTAL(stats, ledger, pool) {
-        stats->used -= freed;
+        stats->used -= committed_bytes(block, freed);
         stats->allocations -= !range->is_destination;
     }
     churn_ledger_pool_changed(ledger, pool);

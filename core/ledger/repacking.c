@@ -19,7 +19,7 @@ static bool pack(const ledger_pool *pool, item_list *items, repack_input input, 
     bool packed = array_reserve(&sizes, pool->blocks.count);
     for (size_t i = 0; packed && i < pool->blocks.count; i++) {
         const ledger_block *block = pool->blocks.items[i];
-        if (block->dedicated) continue;
+        if (!is_repackable(block)) continue;
         *array_next(&sizes) = block->size;
         already_empty.count += !block->range_count;
         already_empty.bytes += block->range_count ? 0 : block->size;
@@ -42,7 +42,7 @@ bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, cons
 
     for (size_t i = 0; i < pool->blocks.count; i++) {
         ledger_block *block = pool->blocks.items[i];
-        if (block->dedicated) continue;
+        if (!is_repackable(block)) continue;
         FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
             const ledger_range *range = range_of(node);
             if (array_push(&items, (repack_item){range_size(range), range->alignment, 1, range->image}))
@@ -58,7 +58,7 @@ bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, cons
 static uint64_t smallest_shared_block(const ledger_pool *pool) {
     uint64_t smallest = UINT64_MAX;
     for (size_t i = 0; i < pool->blocks.count; i++)
-        if (!pool->blocks.items[i]->dedicated) smallest = min_u64(smallest, pool->blocks.items[i]->size);
+        if (is_repackable(pool->blocks.items[i])) smallest = min_u64(smallest, pool->blocks.items[i]->size);
     return smallest;
 }
 

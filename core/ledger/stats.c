@@ -26,7 +26,7 @@ static uint64_t largest_free_of_pool(const ledger_pool *pool) {
     uint64_t largest = 0;
     for (size_t i = 0; i < pool->blocks.count; i++) {
         ledger_block *block = pool->blocks.items[i];
-        if (block->size - block->used > largest)
+        if (committed_bytes(block, block->size - block->used) > largest)
             largest = max_u64(largest, churn_range_tree_largest_gap(&block->ranges, block->size));
     }
     return largest;

@@ -44,11 +44,33 @@ describe("stats", function()
     assert.are.equal(2 * MiB, dev:stats().reclaimable)
   end)
 
-  it("give a budget that is at most its heap", function()
-    local dev <close> = churn.open { profile = "amd-bar" }
+  it("give a budget above its heap as it is, while the heap still bounds the blocks", function()
+    local dev <close> = churn.open { profile = { heaps = { { size = 3 * MiB } } }, block_size = 2 * MiB }
     dev:set_budget(0, math.maxinteger)
+    for _ = 1, 3 do
+      dev:allocate { size = MiB }
+    end
+    local refusal = churn.expect_fault("out_of_memory", function()
+      dev:allocate { size = MiB }
+    end)
     local heap = dev:stats().memory_heaps[1]
-    assert.are.equal(heap.size, heap.budget)
+    assert.same({ math.maxinteger, 3 * MiB, "exhausted" }, { heap.budget, heap.reserved, refusal.cause })
+    assert.not_matches("raise the budget", refusal.message)
+  end)
+
+  it("count no bytes of lazily allocated memory", function()
+    local dev <close> = churn.open { profile = "mali" }
+    dev:set_budget(0, MiB)
+    dev:allocate { size = KiB, block = dev:add_block { size = MiB, memory_type = 0 }, offset = 0 }
+    for _ = 1, 2 do
+      dev:allocate { size = MiB, block = dev:add_block { size = 64 * MiB, memory_type = 2 }, offset = 0 }
+    end
+    local stats = dev:stats()
+    assert.same(
+      { 3, MiB, KiB, MiB - KiB, 0 },
+      { stats.blocks, stats.peak_reserved, stats.peak_used, stats.largest_free, stats.reclaimable }
+    )
+    dev:check()
   end)
 end)
 

@@ -128,6 +128,7 @@ function dev:info() end
 function dev:measure(residency) end
 
 ---A budget starts as the heap's size. It refuses new blocks as `"exhausted"`, and evicts nothing.
+---One above the heap's size is reported as given, and the heap's size still bounds the blocks.
 ---@param memory_heap integer # Vulkan's index, from 0
 ---@param bytes number
 function dev:set_budget(memory_heap, bytes) end

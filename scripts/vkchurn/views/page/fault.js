@@ -10,7 +10,8 @@ function requestBesideHoles(run, fault) {
   const blocks = run.blocksAt(run.last).filter((block) => block.pool === fault.pool);
   const holes = blocks.flatMap((block) => block.holes).sort((a, b) => b.size - a.size);
   const heap = run.samples.heaps[fault.memory_heap];
-  const unreserved = Math.max(0, heap.budget[run.last] - (heap.reserved?.[run.last] ?? 0));
+  const capacity = Math.min(heap.budget[run.last], heap.size);
+  const unreserved = Math.max(0, capacity - (heap.reserved?.[run.last] ?? 0));
   const scale = Math.max(fault.requested, holes[0]?.size ?? 0) * 1.25;
   const bar = (label, size, kind = "") => [
     html("span", { class: kind ? "bad" : "faint" }, label),
