@@ -103,6 +103,13 @@ static int device_fail_next(lua_State *L) {
     return 0;
 }
 
+// pending_refusal(device): the n that dev:fail_next is still counting down, or 0.
+static int pending_refusal(lua_State *L) {
+    const churn_device *dev = churn_lua_check_self(L, DEVICE)->device->core;
+    lua_pushinteger(L, dev ? (lua_Integer)churn_pending_refusal(dev->ledger) : 0);
+    return 1;
+}
+
 void churn_lua_open_memory(lua_State *L) {
     static const api_function methods[] = {
         {"allocate", device_allocate, "description"},
@@ -114,5 +121,6 @@ void churn_lua_open_memory(lua_State *L) {
         {"fail_next", device_fail_next, "n"},
         {0},
     };
+    luaL_setfuncs(L, (const luaL_Reg[]){{"pending_refusal", pending_refusal}, {0}}, 0);
     churn_lua_add_methods(L, DEVICE, methods);
 }

@@ -12,6 +12,8 @@ const churn_profile *churn_ledger_profile(const churn_ledger *ledger);
 bool churn_set_budget(churn_ledger *ledger, uint32_t memory_heap, uint64_t bytes);
 // Has the n-th next block refused; 0 calls that off.
 void churn_fail_next(churn_ledger *ledger, uint64_t n);
+// What is left of that count; 0 once the block was refused.
+uint64_t churn_pending_refusal(const churn_ledger *ledger);
 
 // ---- Stats ----
 

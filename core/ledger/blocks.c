@@ -19,6 +19,10 @@ void churn_fail_next(churn_ledger *ledger, uint64_t n) {
     ledger->fail_countdown = n;
 }
 
+uint64_t churn_pending_refusal(const churn_ledger *ledger) {
+    return ledger->fail_countdown;
+}
+
 block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool *pool, uint64_t size,
                                   freed_blocks freed) {
     const churn_profile *profile = &ledger->profile;

@@ -199,6 +199,7 @@ local function run(args)
     files = { program },
     axes = require("vkchurn.runner.axes").of_run(settings),
     notes = {},
+    checks = {},
   }
   local summary = require("vkchurn.runner").report(plan, settings, reporters, function(deliver)
     for _, case in ipairs(cases) do

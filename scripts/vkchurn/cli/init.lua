@@ -94,7 +94,7 @@ local function dispatch(words)
   end
   local ok, args = parser:pparse(words)
   if not ok then status.stop(status.usage, ("%s\nTry '%s'."):format(args, help)) end
-  args.program = words[0]
+  args.program, args.words = words[0], { table.unpack(words) }
   if args.max_memory then require("vkchurn.host_memory").set_limit(args.max_memory) end
   local ending = subcommand_named(args.subcommand).run(args)
   status.write() -- What is still in stdout's buffer may not be writable either.

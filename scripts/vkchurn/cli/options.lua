@@ -190,6 +190,7 @@ function options.settings(args, paths)
     fail_fast = args.fail_fast,
     defaults = { device = args.device, validate = args.validate },
     program = program_name(args.program),
+    words = args.words,
   }
 end
 

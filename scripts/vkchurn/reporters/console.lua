@@ -61,8 +61,14 @@ return function(settings)
     if settings.quiet and not failure then return end
 
     local title = text.one_line(result.file .. ": " .. result.label)
-    local remark = paint("faint", "(" .. text.one_line(result.reason or text.duration(result.seconds)) .. ")")
-    local line = ("%s %s %s\n"):format(paint(result.status, WORDS[result.status]), title, remark)
+    local aside = paint("faint", "(" .. text.one_line(result.reason or text.duration(result.seconds)) .. ")")
+    local verdict, remarks = paint(result.status, WORDS[result.status]), text.remarks(result)
+    local line = ("%s %s %s%s\n"):format(
+      verdict,
+      title,
+      aside,
+      remarks and ": " .. text.one_line(remarks) or ""
+    )
     local output = (settings.verbose or failure) and text.indent(OUTPUT_PREFIX, rest) or ""
     local details = failure and text.indent("  ", text.failure(result)) .. "\n" or ""
     -- GitHub Actions would take a line that starts with "::" for a workflow command.

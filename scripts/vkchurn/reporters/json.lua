@@ -4,8 +4,8 @@ local json = require "vkchurn.json"
 
 local FORMAT_VERSION = 1
 
-local RESULT_FIELDS =
-  "file name label line tags profile allocator seed status seconds output reason failure command shrink stats totals timings"
+local RESULT_FIELDS = "file name label line tags profile allocator seed status seconds output reason failure command shrink "
+  .. "checks stats totals timings"
 
 ---@param path string
 ---@return vkchurn.Reporter

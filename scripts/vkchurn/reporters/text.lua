@@ -75,6 +75,17 @@ function text.cause(failure)
   return table.concat(lines, "\n")
 end
 
+---What the result's checks have to say beside its verdict.
+---@param result vkchurn.CaseResult
+---@return string?
+function text.remarks(result)
+  local remarks = {}
+  for _, check in ipairs(result.checks or {}) do
+    remarks[#remarks + 1] = check.remark
+  end
+  return remarks[1] and table.concat(remarks, "; ")
+end
+
 ---The cause, the heap's map if there is one, and the commands to go on.
 ---@param result vkchurn.CaseResult
 ---@return string

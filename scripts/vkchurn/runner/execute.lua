@@ -1,7 +1,9 @@
 -- Runs one scenario in this Lua state: opens its device, calls its body, decides whether it passed, and closes
 -- the devices that it opened.
 local churn = require "vkchurn"
+local core = require "vkchurn.core"
 local device = require "vkchurn.device"
+local evidence = require "vkchurn.evidence"
 local expect = require "vkchurn.expect"
 local fault = require "vkchurn.fault"
 local figures = require "vkchurn.runner.figures"
@@ -20,6 +22,7 @@ local execute = {}
 ---@field lost boolean? the Vulkan device is of no more use
 ---@field short_of_memory boolean? it ended because real memory was refused, also if `expect` asked for that
 ---@field observed table<string, any>? what each observer's `finish` returned
+---@field checks vkchurn.Check[]? what it was asked to check, and whether that ran
 ---@field stats vkchurn.Stats?
 ---@field timings table?
 ---@field totals vkchurn.Totals?
@@ -136,6 +139,18 @@ local function add_leaks(list, dev)
   if usable then table.move(leaks, 1, #leaks, #list + 1, list) end
 end
 
+---A search for the last block that can be refused ends with a `fail_next` that is not reached, so one refusal is
+---evidence enough. A launched program asks for more: see application/checks.lua.
+---@param dev vkchurn.Device
+local function note_unreached_refusal(dev)
+  if core.pending_refusal(dev) == 0 or core.read_stat(dev, "refused") > 0 then return end
+  evidence.ask {
+    name = "fail_next",
+    unseen = "dev:fail_next refused nothing, as too few blocks were asked for after it. Give it a smaller "
+      .. "number, or call it off with dev:fail_next(0)",
+  }
+end
+
 ---Closes the devices that were opened after the first `count`.
 ---@param outcome vkchurn.Outcome
 ---@param count integer
@@ -157,6 +172,7 @@ end
 ---@field options vkchurn.ScenarioOptions
 ---@field request vkchurn.Request|{}
 ---@field outcome vkchurn.Outcome
+---@field checks vkchurn.Check[]
 ---@field dev vkchurn.Device
 ---@field devices_before integer how many were opened before its own
 ---@field debugged boolean?
@@ -180,6 +196,7 @@ function Execution:run_body(body, observers)
       if observer.start then observer.start(dev, options) end
     end
     body(dev, churn.rng(options.seed))
+    evidence.finish(self.checks)
   end, function(raised, failure)
     for _, observer in next, observers do
       if observer.raised then observer.raised(dev, raised) end
@@ -198,7 +215,8 @@ function Execution:run_body(body, observers)
   if options.expect then apply_expect_option(self.outcome, options.expect) end
 end
 
----Closing checks the limits a last time, and what that raises may be the fault which the scenario expects.
+---Closing checks the limits a last time, and then the evidence. What either raises may be the fault which the scenario
+---expects.
 function Execution:close()
   local outcome, closing = self.outcome, { status = "passed" } ---@type vkchurn.Outcome, vkchurn.Outcome
   local undecided = outcome.status == "passed" or outcome.failure and outcome.failure.code == "expect"
@@ -206,6 +224,11 @@ function Execution:close()
   execute.close_devices(closing, self.devices_before, function(_, failure)
     if undecided then self:debug(failure) end
   end)
+  -- A body that ended on the fault that it expects has shown what it set out to show.
+  local objection = undecided and outcome.raised == nil and evidence.objection(self.checks)
+  if objection then execute.attempt(closing, function()
+    error(objection)
+  end) end
   outcome.lost = outcome.lost or closing.lost
 
   -- A scenario that skipped has not done the work that a `min` asks for.
@@ -225,6 +248,7 @@ function Execution:run(body, observers)
     add_leaks(live_before, dev)
   end
   function before_close(dev)
+    note_unreached_refusal(dev)
     if counts_leaks then add_leaks(leaks, dev) end
     if self.request.measure then pcall(figures.measure, outcome, dev, dev == self.dev) end
   end
@@ -267,8 +291,9 @@ function execute.run(declared, request, observers)
   params.apply(options)
 
   local outcome = { status = "passed", observed = {} } ---@type vkchurn.Outcome
+  local checks <close> = evidence.gather()
   local self = setmetatable({ options = options, request = request, outcome = outcome }, Execution)
-  self.devices_before = opened
+  self.checks, self.devices_before = checks, opened
   execute.attempt(outcome, function()
     self.dev = churn.open(options --[[@as vkchurn.Options]])
     math.randomseed(options.seed)
@@ -279,6 +304,7 @@ function execute.run(declared, request, observers)
   scenarios_running = scenarios_running + 1
   setmetatable(open_devices, nil)
   self:run(declared.body, observers)
+  outcome.checks = evidence.summarize(checks)
   before_close, scenarios_running = outer, scenarios_running - 1
   if scenarios_running == 0 then setmetatable(open_devices, WEAK_KEYS) end
   return outcome

@@ -2,6 +2,7 @@
 local Pool = require "vkchurn.runner.pool"
 local axes = require "vkchurn.runner.axes"
 local discover = require "vkchurn.runner.discover"
+local evidence = require "vkchurn.evidence"
 local matrix = require "vkchurn.runner.matrix"
 local result = require "vkchurn.runner.result"
 local schedule = require "vkchurn.runner.schedule"
@@ -34,6 +35,7 @@ local runner = {}
 ---@field measure boolean? asks for each scenario's final stats and timings
 ---@field observers table<string, table>? the settings of each, by module name
 ---@field program string? the command's name in the lines that repeat a failure
+---@field words string[] the whole command line, after that name
 
 ---@class vkchurn.Summary
 ---@field passed integer
@@ -49,6 +51,7 @@ local runner = {}
 ---@field files string[]
 ---@field axes vkchurn.Axis[]
 ---@field notes string[] on the axes that scenarios override
+---@field checks vkchurn.Check[] what the run as a whole was asked to check, each named after its option
 
 ---@class vkchurn.Reporter
 ---@field start fun(run: vkchurn.Run)?
@@ -105,7 +108,8 @@ function runner.select_cases(workers, settings)
     status.stop(status.usage, "nothing selected: " .. cause)
   end
   local all = axes.of_run(settings)
-  return next_case, { total = total, files = files, axes = all, notes = axes.override_notes(all, entries) }
+  local notes = axes.override_notes(all, entries)
+  return next_case, { total = total, files = files, axes = all, notes = notes, checks = {} }
 end
 
 ---The cases that a run would have. It needs no device.
@@ -131,6 +135,25 @@ local function finish(reporters, summary)
     end
   end
   if first_error then error(first_error, 0) end
+end
+
+---A check of the whole run that never ran becomes a failed result of its own, so that every report has it.
+---@param check vkchurn.Check
+---@param settings vkchurn.Settings
+---@return vkchurn.CaseResult?
+local function result_of_check(check, settings)
+  local objection = evidence.objection { check }
+  if not objection then return nil end
+  local case = {
+    entry = { file = "vkchurn", name = check.name, tags = {} },
+    choices = {},
+    params = {},
+    words = { settings.program or "vkchurn", table.unpack(settings.words) },
+  }
+  local failure = { code = objection.code, message = objection.message, fault = objection }
+  local reply = { status = "failed", failure = failure, seconds = 0, output = "" }
+  reply.checks = evidence.summarize { check }
+  return result.make(case, reply, settings)
 end
 
 ---Says whether the case counts as failed.
@@ -159,6 +182,10 @@ function runner.report(run, settings, reporters, produce)
 
   local summary, no_device =
     { passed = 0, failed = 0, skipped = 0, total = run.total, notes = run.notes }, nil
+  local function report(made)
+    summary[made.status] = summary[made.status] + 1
+    tell("result", made)
+  end
   local interrupted = produce(function(case, reply)
     if reply.no_device then
       no_device = (reply.no_device .. "\n" .. reply.output):gsub("\n+$", "")
@@ -168,8 +195,7 @@ function runner.report(run, settings, reporters, produce)
     local regression = baseline and baseline:compare(made)
     if regression then result.fail(made, regression, case, settings) end
     if unread then unread:add(reply, made) end
-    summary[made.status] = summary[made.status] + 1
-    tell("result", made)
+    report(made)
     return made.status == "failed"
   end, function(case, capture)
     tell("waiting", case.entry.file, matrix.label(case), capture)
@@ -180,6 +206,15 @@ function runner.report(run, settings, reporters, produce)
   local whole_run = count == summary.total and not settings.shard
   local notes = baseline and baseline:notes(whole_run) or {}
   table.move(notes, 1, #notes, #summary.notes + 1, summary.notes)
+  -- A run that has failed, or was stopped, needs no further reason not to pass.
+  local would_pass = summary.failed == 0 and count == summary.total
+  for _, check in ipairs(would_pass and run.checks or {}) do
+    local made = result_of_check(check, settings)
+    if made then
+      summary.total = summary.total + 1
+      report(made)
+    end
+  end
   if not no_device or count > 0 then finish(reporters, summary) end
   if no_device then status.stop(status.no_device, no_device) end
   if unread and not summary.interrupted then

@@ -26,6 +26,7 @@ local result = {}
 ---@field failure vkchurn.Failure?
 ---@field command string? repeats a failure
 ---@field shrink string? shrinks a fault that a sweep of seeds found
+---@field checks vkchurn.Check[]?
 ---@field stats vkchurn.Stats?
 ---@field timings table?
 ---@field totals vkchurn.Totals?
@@ -141,6 +142,7 @@ function result.make(case, reply, settings)
     seconds = reply.seconds,
     output = reply.output,
     reason = reply.reason,
+    checks = reply.checks,
     stats = reply.stats,
     timings = reply.timings,
     totals = reply.totals or reply.stats and figures.add(nil, reply.stats),
