@@ -104,6 +104,10 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
     }
     *mirrored = (mirrored_block){.by_key.key = heard->block,
                                  .name = churn_name_of_site(process, heard->block_site, CHURN_ALLOCATION)};
+    if (churn_mirror_import(mirror, mirrored, heard->payload)) {
+        churn_tree_insert(&process->blocks, &mirrored->by_key);
+        return CHURN_HEARD_NOTHING;
+    }
     vkchurn_block desc = {
         .size = heard->block_size, .memory_type = heard->memory_type, .dedicated = heard->dedicated};
     memory_answer answer = churn_ledger_add_block(mirror->ledger, pool, &desc, &mirrored->block);
@@ -115,7 +119,7 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
     churn_call call = call_for(mirror, mirrored);
     mirrored->call = record_call(mirror, &call);
     mirror->grants++;
-    return CHURN_HEARD_NOTHING;
+    return churn_mirror_export(mirror, mirrored, heard->payload) ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;
 }
 
 churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
@@ -123,8 +127,8 @@ churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *p
     ledger_pool *pool = block->block->pool;
     message request = *heard;
     request.memory_type = block->block->memory_type;
+    if (!block->next_sharer) churn_ledger_uncount_block(mirror->ledger, pool);
     churn_mirror_free_block(mirror, &process->blocks, block);
-    churn_ledger_uncount_block(mirror->ledger, pool);
     churn_ledger_refuse_block(mirror->ledger, pool, heard->block_size, LIMIT_DRIVER);
     return explain_refusal(mirror, process, &request);
 }
@@ -132,16 +136,24 @@ churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *p
 // Vulkan lets a block be freed before the resources that are bound to it.
 void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *mirrored) {
     ledger_block *block = mirrored->block;
-    while (block->ranges.root)
-        churn_mirror_destroy(mirror, resource_of(block->ranges.root));
-    record_call(mirror, &(churn_call){.type = CHURN_CALL_FREE, .id = block_id(block)});
-    churn_ledger_remove_block(mirror->ledger, block);
+    if (!churn_mirror_unshare(mirror, mirrored)) {
+        while (block->ranges.root)
+            churn_mirror_destroy(mirror, resource_of(block->ranges.root));
+        record_call(mirror, &(churn_call){.type = CHURN_CALL_FREE, .id = block_id(block)});
+        churn_ledger_remove_block(mirror->ledger, block);
+    }
     churn_tree_remove(tree, &mirrored->by_key);
     free(mirrored->name.given);
     free(mirrored);
 }
 
 void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *mirrored) {
+    // Memory that another handle still holds is not left behind.
+    if (mirrored->next_sharer) {
+        churn_mirror_free_block(mirror, &process->blocks, mirrored);
+        return;
+    }
+    churn_mirror_unshare(mirror, mirrored);
     FOR_EACH_RANGE_NODE(node, &mirrored->block->ranges, 0, UINT64_MAX) {
         churn_map_remove(&process->resources, resource_of(node)->key);
         resource_of(node)->process = NULL;

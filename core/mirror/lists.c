@@ -27,7 +27,8 @@ static void visit_resources(const churn_mirror *mirror, uint64_t last_grant, chu
     for (size_t slot = 0; slot < mirror->slots.count; slot++) {
         const mirrored_resource *resource = mirror->slots.items[slot];
         if (!resource || resource->grant > last_grant) continue;
-        churn_mirrored item = item_of(&resource->name, range_size(resource->range));
+        churn_mirrored item =
+            item_of(&resource->name, committed_bytes(resource->range->block, range_size(resource->range)));
         visit(context, &item);
     }
 }

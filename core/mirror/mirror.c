@@ -18,6 +18,7 @@ void churn_mirror_free(churn_mirror *mirror) {
         free(mirror->site_labels.items[i]);
     churn_mirrored_list_clear(&mirror->leaks);
     churn_mirrored_list_clear(&mirror->gone_since_peak);
+    churn_map_free(&mirror->payloads);
     array_free(&mirror->leaks);
     array_free(&mirror->gone_since_peak);
     array_free(&mirror->site_labels);
@@ -57,6 +58,7 @@ static bool leaves_container_undecided(const churn_mirror *mirror, const message
     switch (heard->type) {
     case MESSAGE_BIND: return block && block->block == mirror->undecided.range.block;
     case MESSAGE_MAP:
+    case MESSAGE_EXPORT:
     case MESSAGE_NAME:
     case MESSAGE_NAME_BLOCK:
     case MESSAGE_SITE:
@@ -100,6 +102,7 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
     case MESSAGE_DESTROY:
         if (resource) churn_mirror_destroy(mirror, resource);
         break;
+    case MESSAGE_EXPORT: succeeded = !block || churn_mirror_export(mirror, block, heard->payload); break;
     case MESSAGE_MAP: succeeded = !block || churn_mirror_map(mirror, block); break;
     case MESSAGE_NAME_BLOCK: succeeded = !block || churn_mirror_set_name(mirror, &block->name); break;
     case MESSAGE_BIND:

@@ -27,13 +27,16 @@ typedef struct {
     char *site_label; // or NULL
 } mirrored_name;
 
-typedef struct {
+// One VkDeviceMemory. Those that import the same memory share one block of the ledger.
+typedef struct mirrored_block {
     tree_node by_key; // in its process; once that has abandoned it, in the mirror, by the block's id
     ledger_block *block;
     mirrored_name name;
     uint64_t call; // its number in the recording
     bool mapped;
     bool has_container;
+    uint64_t payload;                   // see the message's
+    struct mirrored_block *next_sharer; // they form a ring; NULL if it is the only one
 } mirrored_block;
 
 // A resource, or one plane of it, that is bound.
@@ -41,6 +44,7 @@ typedef struct {
     uint64_t key;
     mirrored_process *process; // NULL once it is abandoned
     mirrored_name name;
+    const mirrored_block *bound_to;
     ledger_range *range;
     uint32_t slot;
     bool prefers_dedicated;
@@ -57,6 +61,7 @@ struct churn_mirror {
     ARRAY(churn_channel *) channels;
     ARRAY(char *) site_labels;
     ledger_pool *pools[CHURN_MAX_TYPES];
+    hash_map payloads; // a mirrored_block for each payload
 
     ARRAY(mirrored_resource *) slots; // NULL where one is unused
     ARRAY(uint32_t) unused_slots;
@@ -100,6 +105,16 @@ churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *p
 void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *mirrored);
 void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *mirrored);
 bool churn_mirror_map(churn_mirror *mirror, mirrored_block *mirrored);
+
+// ---- sharing.c ----
+
+// Lets later imports of the payload find this block. False, with a fault, if the host is out of memory.
+bool churn_mirror_export(churn_mirror *mirror, mirrored_block *mirrored, uint64_t payload);
+// Makes `imported` share the ledger's block of an earlier one with this payload. False if there is none.
+bool churn_mirror_import(churn_mirror *mirror, mirrored_block *imported, uint64_t payload);
+// Ends the block's part in any sharing. If others still hold its memory, this destroys what was bound to it
+// and gives true; the ledger's block must then stay.
+bool churn_mirror_unshare(churn_mirror *mirror, mirrored_block *mirrored);
 
 // ---- resources.c ----
 

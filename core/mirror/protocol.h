@@ -19,14 +19,15 @@ enum { RING_BYTES = 1 << 20, MAX_MESSAGE_TEXT = 1023 };
 
 // Each comment names the members that the message sets.
 typedef enum {
-    MESSAGE_ALLOCATE, // block, block_size, block_site, memory_type, dedicated; `needs` and the text, of the
-                      // resource that it seems to be for
+    MESSAGE_ALLOCATE, // block, block_size, block_site, memory_type, dedicated, payload; `needs` and the
+                      // text, of the resource that it seems to be for
     MESSAGE_FRAME,
     MESSAGE_ASK_BUDGETS,
     MESSAGE_RING_FULL,
     MESSAGE_DRIVER_REFUSED, // as MESSAGE_ALLOCATE, which it takes back
     MESSAGE_FREE,           // block
     MESSAGE_ABANDON,        // block: its device was destroyed before it was freed
+    MESSAGE_EXPORT,         // block, payload
     MESSAGE_MAP,            // block
     MESSAGE_NAME_BLOCK,     // block, the text
     MESSAGE_BIND,           // resource, block, offset, needs, the text
@@ -55,6 +56,7 @@ typedef struct {
     uint16_t text_length;
     uint32_t memory_type, block_site, line;
     uint64_t block, block_size, resource, offset;
+    uint64_t payload; // identifies the memory behind an exported or imported block in every process, or is 0
     resource_needs needs;
 } message;
 

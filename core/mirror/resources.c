@@ -78,7 +78,8 @@ void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource) {
     range_tree *neighbours = &resource->range->block->ranges;
     uint64_t offset = resource->range->node.offset, end = resource->range->node.end;
     if (resource->grant <= mirror->peak_grant)
-        churn_mirrored_list_add(&mirror->gone_since_peak, &resource->name, end - offset);
+        churn_mirrored_list_add(&mirror->gone_since_peak, &resource->name,
+                                committed_bytes(resource->range->block, end - offset));
     churn_ledger_free_range(mirror->ledger, resource->range);
     mirror->slots.items[resource->slot] = NULL;
     *array_next(&mirror->unused_slots) = resource->slot;
@@ -161,6 +162,7 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
     *resource = (mirrored_resource){
         .key = heard->resource,
         .process = process,
+        .bound_to = block,
         .name = churn_name_of_site(process, needs->site, needs->is_image ? CHURN_TEXTURE : CHURN_BUFFER),
         .prefers_dedicated = needs->prefers_dedicated};
     ledger_range wanted = {.node = {.offset = heard->offset, .end = heard->offset + needs->size},
