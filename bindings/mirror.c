@@ -1,7 +1,9 @@
 #include "mirror.h"
 
 #include "fault.h"
+#include "mirror/tell.h"
 #include "open.h"
+#include "options.h"
 #include "orphans.h"
 #include "recording.h"
 #include "table.h"
@@ -73,22 +75,87 @@ static void push_refusal(lua_State *L, const churn_refusal *refusal) {
     lua_setfield(L, -2, "request");
 }
 
-// serve(dev, channel, holds_frames): nothing; "frame"; "refusal", its fault and what was asked; "note" and
-// its text; or "fault" and that.
-static int serve(lua_State *L) {
+// Returns nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; or "fault" and
+// that.
+static int return_news(const call *c, churn_news news) {
     static const char *const names[] = {[CHURN_HEARD_FRAME] = "frame",
                                         [CHURN_HEARD_REFUSAL] = "refusal",
                                         [CHURN_HEARD_NOTE] = "note",
                                         [CHURN_HEARD_FAULT] = "fault"};
-    call c = begin(L);
-    churn_news news = churn_channel_serve(channel_argument(&c)->core, lua_toboolean(L, 3));
+    lua_State *L = c->L;
     lua_settop(L, 0);
     lua_pushstring(L, names[news]);
-    if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c.dev->mirror));
+    if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c->dev->mirror));
     if (news == CHURN_HEARD_REFUSAL || news == CHURN_HEARD_FAULT)
-        churn_lua_push_fault(L, c.dev, churn_last_fault(c.dev->sink));
-    if (news == CHURN_HEARD_REFUSAL) push_refusal(L, churn_last_refusal(c.dev->mirror));
+        churn_lua_push_fault(L, c->dev, churn_last_fault(c->dev->sink));
+    if (news == CHURN_HEARD_REFUSAL) push_refusal(L, churn_last_refusal(c->dev->mirror));
     return lua_gettop(L);
+}
+
+// serve(dev, channel, holds_frames): the channel's next news.
+static int serve(lua_State *L) {
+    call c = begin(L);
+    return return_news(&c, churn_channel_serve(channel_argument(&c)->core, lua_toboolean(L, 3)));
+}
+
+// tell(dev, type, fields): hands the mirror a message as the layer would, and gives the news.
+static int tell(lua_State *L) {
+    static const char *const type_names[] = {"allocate", "frame", "free",    "map",
+                                             "bind",     "name",  "destroy", NULL};
+    static const message_type types[] = {MESSAGE_ALLOCATE, MESSAGE_FRAME, MESSAGE_FREE,   MESSAGE_MAP,
+                                         MESSAGE_BIND,     MESSAGE_NAME,  MESSAGE_DESTROY};
+    typedef struct {
+        message told;
+        const char *text;
+    } with_text;
+    static const field fields[] = {
+        NAMED_FIELD(with_text, "block", told.block, offset),
+        NAMED_FIELD(with_text, "block_size", told.block_size, size),
+        NAMED_FIELD(with_text, "memory_type", told.memory_type, index),
+        NAMED_FIELD(with_text, "resource", told.resource, offset),
+        NAMED_FIELD(with_text, "offset", told.offset, offset),
+        NAMED_FIELD(with_text, "size", told.needs.size, offset),
+        NAMED_FIELD(with_text, "alignment", told.needs.alignment, size),
+        NAMED_FIELD(with_text, "kind", told.needs.is_optimal, kind),
+        NAMED_FIELD(with_text, "dedicated", told.needs.prefers_dedicated, bool),
+        NAMED_FIELD(with_text, "name", text, text),
+        {0},
+    };
+    call c = begin(L);
+    with_text read = {.told = {.type = (uint8_t)types[churn_lua_name(L, 2, "type", type_names, UINT32_MAX)],
+                               .needs.memory_types = UINT32_MAX}};
+    read_options(&c, 3, "the message", fields, &read);
+    read.told.needs.is_image = read.told.needs.is_optimal;
+    return return_news(&c, churn_mirror_tell(c.dev->mirror, &read.told, read.text));
+}
+
+static int settle(lua_State *L) {
+    call c = begin(L);
+    churn_lua_check(&c, churn_mirror_settle(c.dev->mirror));
+    return 0;
+}
+
+// totals(dev): the aliases, the containers, and the length of the recording at the fullest moment.
+static int get_totals(lua_State *L) {
+    const churn_mirror_totals *totals = churn_totals_of_mirror(churn_lua_device(L, 1)->mirror);
+    lua_createtable(L, 0, 3);
+    set_integer(L, "aliases", totals->aliases);
+    set_integer(L, "containers", totals->containers);
+    set_integer(L, "fullest", totals->fullest.calls);
+    return 1;
+}
+
+// residency(memory_type, mapped), for a memory type as a profile lists it.
+static int get_residency(lua_State *L) {
+    static const field fields[] = {
+        {.key = "flags", .read = churn_lua_read_flags, .names = churn_memory_flag_names, .mask = UINT32_MAX},
+        {.key = "heap", .read = churn_lua_read_by_caller},
+        {0},
+    };
+    uint32_t flags = 0;
+    churn_lua_read_options(&(reader){L, NULL}, 1, "the memory type", fields, &flags);
+    lua_pushstring(L, churn_residency_names[churn_residency_of_block(flags, lua_toboolean(L, 2))]);
+    return 1;
 }
 
 static int count_grants(lua_State *L) {
@@ -131,6 +198,10 @@ void churn_lua_open_mirror(lua_State *L) {
         {"close", close_channel},
         {"processes", count_processes},
         {"serve", serve},
+        {"tell", tell},
+        {"settle", settle},
+        {"totals", get_totals},
+        {"residency", get_residency},
         {"grants", count_grants},
         {"peak", list_peak},
         {"record", record},

@@ -30,40 +30,14 @@ static int close_recording(lua_State *L) {
     return 0;
 }
 
-// Reads a method of the replay and its arguments, in the order in which unpack() gives them.
-static churn_call read_call(lua_State *L, int first) {
-    churn_call read = {.type = (churn_call_type)luaL_checkoption(L, first, NULL, churn_call_names)};
-    if (read.type == CHURN_CALL_LINE) {
-        read.name = luaL_checkstring(L, first + 1);
-    } else if (read.type == CHURN_CALL_FRAMES) {
-        read.size = unsigned_argument(L, first + 1, "count");
-    } else if (read.type != CHURN_CALL_NONE) {
-        read.id = index_argument(L, first + 1, "id");
-    }
-    if (read.type == CHURN_CALL_BLOCK) {
-        read.size = unsigned_argument(L, first + 2, "size");
-        read.memory_type = index_argument(L, first + 3, "memory_type");
-        read.residency = (churn_residency)luaL_checkoption(L, first + 4, NULL, churn_residency_names);
-    } else if (read.type == CHURN_CALL_BUFFER || read.type == CHURN_CALL_IMAGE) {
-        read.block = index_argument(L, first + 2, "block");
-        read.offset = unsigned_argument(L, first + 3, "offset");
-        read.size = unsigned_argument(L, first + 4, "size");
-        read.alignment = unsigned_argument(L, first + 5, "alignment");
-        read.name = lua_tostring(L, first + 6);
-        read.dedicated = lua_toboolean(L, first + 7);
-        read.site = lua_tostring(L, first + 8);
-    }
-    return read;
-}
-
-// recording:put(number, method, ...): replaces that call, or adds one if `number` is nil. It gives the
+// recording:put_line(text, number): adds a line of source, or puts it in place of that call. It gives the
 // number.
-static int put_call(lua_State *L) {
+static int put_line(lua_State *L) {
     churn_recording *recording = churn_lua_recording(L, 1);
-    churn_call given = read_call(L, 3);
-    uint64_t number = (uint64_t)luaL_optinteger(L, 2, 0);
-    if (number) churn_recording_replace(recording, number, &given);
-    lua_pushinteger(L, (lua_Integer)(number ? number : churn_recording_add(recording, &given)));
+    churn_call line = {.type = CHURN_CALL_LINE, .name = luaL_checkstring(L, 2)};
+    uint64_t number = (uint64_t)luaL_optinteger(L, 3, 0);
+    if (number) churn_recording_replace(recording, number, &line);
+    lua_pushinteger(L, (lua_Integer)(number ? number : churn_recording_add(recording, &line)));
     return 1;
 }
 
@@ -72,18 +46,23 @@ static int get_length(lua_State *L) {
     return 1;
 }
 
-// recording:next(): a text, and whether it is a line of source and not packed calls.
 static int next_piece(lua_State *L) {
+    churn_recording *recording = churn_lua_recording(L, 1);
     bool is_line;
-    lua_pushstring(L, churn_recording_next(churn_lua_recording(L, 1), &is_line));
+    lua_pushstring(L, churn_recording_next(recording, &is_line));
     lua_pushboolean(L, is_line);
+    int error = churn_recording_error(recording);
+    if (error) churn_lua_fail(L, CHURN_INVALID_STATE, "cannot write a temporary file: %s", strerror(error));
     return 2;
 }
 
-static int get_problem(lua_State *L) {
-    int error = churn_recording_error(churn_lua_recording(L, 1));
-    lua_pushstring(L, error ? strerror(error) : NULL);
-    return 1;
+// for text, is_line in recording:pieces(length): the first `length` calls, or all. A text is a line of
+// source, or else packed calls.
+static int list_pieces(lua_State *L) {
+    churn_recording_rewind(churn_lua_recording(L, 1), (uint64_t)luaL_optinteger(L, 2, LUA_MAXINTEGER));
+    lua_pushcfunction(L, next_piece);
+    lua_pushvalue(L, 1);
+    return 2;
 }
 
 static int free_unpacker(lua_State *L) {
@@ -148,13 +127,9 @@ static void add_type(lua_State *L, const char *name, const luaL_Reg *methods) {
 }
 
 void churn_lua_open_recording(lua_State *L) {
-    static const luaL_Reg recording_methods[] = {{"put", put_call},
-                                                 {"length", get_length},
-                                                 {"next", next_piece},
-                                                 {"problem", get_problem},
-                                                 {"__gc", close_recording},
-                                                 {"__close", close_recording},
-                                                 {0}};
+    static const luaL_Reg recording_methods[] = {{"put_line", put_line},       {"length", get_length},
+                                                 {"pieces", list_pieces},      {"__gc", close_recording},
+                                                 {"__close", close_recording}, {0}};
     static const luaL_Reg functions[] = {{"open", open_recording}, {"unpacker", new_unpacker}, {0}};
     add_type(L, recording_type, recording_methods);
     add_type(L, unpacker_type, (const luaL_Reg[]){{"play", play}, {"__gc", free_unpacker}, {0}});

@@ -1,4 +1,4 @@
-// core.recording: the calls that replay an application, as import/event_writer.lua stores them and
+// core.recording: the calls that replay an application, as import/recording.lua stores them and
 // import/replay.lua reads them.
 #ifndef CHURN_BINDINGS_RECORDING_H
 #define CHURN_BINDINGS_RECORDING_H

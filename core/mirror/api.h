@@ -62,6 +62,19 @@ const churn_refusal *churn_last_refusal(const churn_mirror *mirror);
 const char *churn_last_note(const churn_mirror *mirror);
 // Counts the *grants* so far: each block that an application has got, and each resource that it has bound.
 uint64_t churn_mirror_grants(const churn_mirror *mirror);
+
+typedef struct {
+    uint64_t aliases, containers; // how many binds were such
+    // The moment at which the most was reserved and, of several such, the most was used. `calls` is the
+    // length that the recording had then.
+    struct {
+        uint64_t reserved, used, calls;
+    } fullest;
+} churn_mirror_totals;
+
+const churn_mirror_totals *churn_totals_of_mirror(const churn_mirror *mirror);
+// The residency that stands for a block of a memory type with these flags.
+churn_residency churn_residency_of_block(uint32_t memory_flags, bool mapped);
 // How many of the ledger's allocations are an application's.
 uint64_t churn_mirror_allocations(const churn_mirror *mirror);
 
@@ -108,8 +121,9 @@ void churn_recording_replace(churn_recording *recording, uint64_t number, const 
 uint64_t churn_recording_length(const churn_recording *recording);
 // The errno of the first write or read that failed, or 0.
 int churn_recording_error(const churn_recording *recording);
-// Steps through the recording once: gives a line, or many calls in packed form, and NULL at the end. The text
-// lasts until the next call.
+// Starts to read the first `length` calls. Nothing can be added or replaced afterwards.
+void churn_recording_rewind(churn_recording *recording, uint64_t length);
+// Gives a line, or many calls in packed form, and NULL at the end. The text lasts until the next call.
 const char *churn_recording_next(churn_recording *recording, bool *is_line);
 
 // From now on, the mirror adds to this recording, which must outlast every later churn_channel_serve().

@@ -3,12 +3,14 @@
 #include "base/math.h"
 #include "mirror/mirror.h"
 
-// The residency that a replay asks for, when it is left to choose the memory type.
+churn_residency churn_residency_of_block(uint32_t memory_flags, bool mapped) {
+    if (!(memory_flags & CHURN_HOST_VISIBLE)) return CHURN_GPU;
+    if (memory_flags & CHURN_DEVICE_LOCAL) return mapped ? CHURN_GPU_UPLOAD : CHURN_GPU;
+    return memory_flags & CHURN_HOST_CACHED ? CHURN_READBACK : CHURN_UPLOAD;
+}
+
 static churn_residency residency_for(const churn_mirror *mirror, uint32_t memory_type, bool mapped) {
-    uint32_t flags = mirror->ledger->profile.types[memory_type].flags;
-    if (!(flags & CHURN_HOST_VISIBLE)) return CHURN_GPU;
-    if (flags & CHURN_DEVICE_LOCAL) return mapped ? CHURN_GPU_UPLOAD : CHURN_GPU;
-    return flags & CHURN_HOST_CACHED ? CHURN_READBACK : CHURN_UPLOAD;
+    return churn_residency_of_block(mirror->ledger->profile.types[memory_type].flags, mapped);
 }
 
 static churn_call call_for(const churn_mirror *mirror, const mirrored_block *mirrored) {
@@ -118,7 +120,7 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
     churn_tree_insert(&process->blocks, &mirrored->by_key);
     churn_call call = call_for(mirror, mirrored);
     mirrored->call = record_call(mirror, &call);
-    mirror->grants++;
+    churn_mirror_count_grant(mirror);
     return churn_mirror_export(mirror, mirrored, heard->payload) ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;
 }
 

@@ -1,6 +1,8 @@
 // Hands each message to the code for it.
 #include "mirror/mirror.h"
 
+#include <stdio.h>
+
 void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger) {
     *mirror = (churn_mirror){.sink = ledger->sink, .ledger = ledger};
 }
@@ -10,6 +12,7 @@ void churn_mirror_free(churn_mirror *mirror) {
     mirror->peak_grant = 0;
     while (mirror->channels.count)
         churn_channel_close(mirror->channels.items[0]);
+    churn_mirror_process_ended(mirror, &mirror->told);
     while (mirror->abandoned_blocks) {
         churn_mirror_free_block(mirror, &mirror->abandoned_blocks,
                                 CONTAINER_OF(mirror->abandoned_blocks, mirrored_block, by_key));
@@ -41,6 +44,21 @@ const char *churn_last_note(const churn_mirror *mirror) {
 
 uint64_t churn_mirror_grants(const churn_mirror *mirror) {
     return mirror->grants;
+}
+
+const churn_mirror_totals *churn_totals_of_mirror(const churn_mirror *mirror) {
+    return &mirror->totals;
+}
+
+void churn_mirror_count_grant(churn_mirror *mirror) {
+    const churn_usage_stats *now = &churn_running_stats(mirror->ledger)->total;
+    churn_mirror_totals *totals = &mirror->totals;
+    mirror->grants++;
+    if (now->reserved < totals->fullest.reserved) return;
+    if (now->reserved == totals->fullest.reserved && now->used <= totals->fullest.used) return;
+    totals->fullest.reserved = now->reserved;
+    totals->fullest.used = now->used;
+    totals->fullest.calls = mirror->recording ? churn_recording_length(mirror->recording) : 0;
 }
 
 uint64_t churn_mirror_allocations(const churn_mirror *mirror) {
@@ -118,6 +136,15 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
     default: break;
     }
     return succeeded ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;
+}
+
+churn_news churn_mirror_tell(churn_mirror *mirror, const message *told, const char *text) {
+    snprintf(mirror->text, sizeof mirror->text, "%s", text ? text : "");
+    return churn_mirror_message(mirror, &mirror->told, told, &(bool){false});
+}
+
+bool churn_mirror_settle(churn_mirror *mirror) {
+    return churn_mirror_decide(mirror);
 }
 
 void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process) {

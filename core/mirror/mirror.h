@@ -4,8 +4,7 @@
 
 #include "base/map.h"
 #include "ledger/ledger.h"
-#include "mirror/api.h"
-#include "mirror/protocol.h"
+#include "mirror/tell.h"
 
 // A place in an application's code, or a kind and usage where that has no symbols.
 typedef struct {
@@ -59,6 +58,7 @@ struct churn_mirror {
     churn_ledger *ledger;
     churn_recording *recording;
     ARRAY(churn_channel *) channels;
+    mirrored_process told; // the source of churn_mirror_tell()
     ARRAY(char *) site_labels;
     ledger_pool *pools[CHURN_MAX_TYPES];
     hash_map payloads; // a mirrored_block for each payload
@@ -66,6 +66,7 @@ struct churn_mirror {
     ARRAY(mirrored_resource *) slots; // NULL where one is unused
     ARRAY(uint32_t) unused_slots;
     uint64_t grants;
+    churn_mirror_totals totals;
 
     // A buffer that spans its block, until the next message shows whether it is a *container*: a buffer that
     // other resources are bound within. See resources.c.
@@ -94,6 +95,8 @@ void churn_mirror_free(churn_mirror *mirror);
 // Takes a message, whose text is in the mirror. `granted` answers a MESSAGE_ALLOCATE.
 churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
                                 bool *granted);
+// Counts a block or a bind, once it is in the ledger and in the recording.
+void churn_mirror_count_grant(churn_mirror *mirror);
 void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process);
 
 // ---- blocks.c ----
@@ -124,8 +127,9 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
 bool churn_mirror_decide(churn_mirror *mirror);
 bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource);
 void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource);
-// Is false, with the fault missing_flush, unless those bytes may yet be flushed for another resource.
+// Is always false, with the fault invalid_argument for a flushed range that is not whole atoms.
 bool churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard);
+// Is false, with the fault missing_flush, unless those bytes may yet be flushed for another resource.
 bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
                             const message *heard);
 

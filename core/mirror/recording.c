@@ -41,7 +41,7 @@ struct churn_recording {
     } known[KNOWN_TEXTS];
 
     bool reading;
-    uint64_t calls_read;
+    uint64_t calls_read, calls_to_read;
     text_place slots[CHURN_TEXT_SLOTS]; // what a reader of the packed calls so far has in each
     ARRAY(char) piece, text;
 };
@@ -165,12 +165,13 @@ static void read_bytes(churn_recording *recording, FILE *file, uint64_t offset, 
 // The next call, without passing it. NULL at the end, and after an error.
 static const stored_call *peek(churn_recording *recording) {
     uint64_t next = recording->calls_read;
-    if (next < recording->length && next % CALLS_IN_BATCH == 0) {
+    if (next == recording->calls_to_read) return NULL;
+    if (next % CALLS_IN_BATCH == 0) {
         size_t count = min_u64(CALLS_IN_BATCH, recording->length - next);
         read_bytes(recording, recording->calls, next * sizeof(stored_call), recording->batch,
                    count * sizeof(stored_call));
     }
-    return next == recording->length || recording->error ? NULL : &recording->batch[next % CALLS_IN_BATCH];
+    return recording->error ? NULL : &recording->batch[next % CALLS_IN_BATCH];
 }
 
 static const char *load_text(churn_recording *recording, text_place place) {
@@ -215,12 +216,16 @@ static void pack(churn_recording *recording, const stored_call *stored) {
         (size_t)(churn_pack_call(out, &call, name_slot, site_slot) - recording->piece.items);
 }
 
+void churn_recording_rewind(churn_recording *recording, uint64_t length) {
+    if (!recording->reading) write_batch(recording);
+    check(recording, fflush(recording->texts) == 0);
+    recording->reading = true;
+    recording->calls_read = 0;
+    recording->calls_to_read = min_u64(length, recording->length);
+    memset(recording->slots, 0, sizeof recording->slots);
+}
+
 const char *churn_recording_next(churn_recording *recording, bool *is_line) {
-    if (!recording->reading) {
-        write_batch(recording);
-        check(recording, fflush(recording->texts) == 0);
-        recording->reading = true;
-    }
     recording->piece.count = 0;
     const stored_call *next;
     size_t line_start = 0;

@@ -63,9 +63,11 @@ static bool place(churn_mirror *mirror, mirrored_resource *resource, ledger_rang
     }
     mirror->unused_slots.count--;
     mirror->slots.items[resource->slot] = resource;
-    resource->grant = ++mirror->grants;
     churn_ledger_commit_range(mirror->ledger, resource->range);
     record_unless_aliased(mirror, resource);
+    churn_mirror_count_grant(mirror);
+    resource->grant = mirror->grants;
+    mirror->totals.aliases += overlaps;
     if (mirror->ledger->stats.total.used > mirror->peak_used) {
         mirror->peak_used = mirror->ledger->stats.total.used;
         mirror->peak_grant = resource->grant;
@@ -122,6 +124,7 @@ static void remove_container(churn_mirror *mirror, mirrored_block *mirrored) {
         discard(mirror->undecided.resource);
         mirror->undecided.resource = NULL;
         mirrored->has_container = true;
+        mirror->totals.containers++;
     } else if (block->range_count == 1 && spans_its_block(range_of(block->ranges.root))) {
         mirrored_resource *container = resource_of(block->ranges.root);
         replace_call(mirror, container->call, &(churn_call){.type = CHURN_CALL_NONE});
@@ -129,6 +132,7 @@ static void remove_container(churn_mirror *mirror, mirrored_block *mirrored) {
         container->grant = UINT64_MAX; // It is not one of the users at the peak.
         churn_mirror_destroy(mirror, container);
         mirrored->has_container = true;
+        mirror->totals.containers++;
     }
 }
 
@@ -184,6 +188,7 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
         return place(mirror, resource, wanted, overlaps);
     }
     if (has_company) {
+        mirror->totals.containers++;
         discard(resource);
     } else {
         mirror->undecided.resource = resource;

@@ -104,7 +104,7 @@ end
 ---@param lines string[]
 ---@param index integer
 ---@param heap vkchurn.HeapStats
----@param peaks vkchurn.Peaks|vkchurn.HeapStats
+---@param peaks vkchurn.HeapStats
 local function add_heap(lines, index, heap, peaks)
   local title = ("\nHeap %d (%s, %s)"):format(
     index,
@@ -199,7 +199,7 @@ end
 
 ---@class vkchurn.SummaryOptions
 ---@field refusal vkchurn.Fault? raised with the device as it is now
----@field peaks vkchurn.Peaks[]? for each heap, if the device holds only one moment of a longer run
+---@field peaks vkchurn.HeapStats[]? for each heap, if the device holds only one moment of a longer run
 ---@field users vkchurn.Block[]? the snapshot to name the largest users from, if not the present one
 ---@field leaks vkchurn.Block[]? a snapshot of what was never freed
 

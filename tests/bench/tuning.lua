@@ -1,10 +1,10 @@
 -- `vkchurn tune`: how long a large recording takes, and what its advice wins on seeds that it has not seen.
-local EventWriter = require "vkchurn.import.event_writer"
-local Tracker = require "vkchurn.import.tracker"
 local bench = require "tests.bench.lib.bench"
 local churn = require "vkchurn"
 local cjson = require "cjson"
 local command = require "tests.support.command"
+local core = require "vkchurn.core"
+local recording = require "vkchurn.import.recording"
 
 local KiB, MiB = churn.KiB, churn.MiB
 
@@ -19,8 +19,9 @@ end
 -- What an application does: 100 calls a frame, on resources of three lifetimes with an arena each.
 local function write_recording(path, calls)
   local dev <close> = churn.open { profile = "amd-bar" }
-  local profile, writer, rng = dev:info().profile, EventWriter.new(), churn.rng(1)
-  local tracker, blocks, dying = Tracker.new(profile, writer), 0, {}
+  local recorded <close> = core.recording.open()
+  local tell, rng, blocks, resources, dying = core.mirror.tell, churn.rng(1), 0, 0, {}
+  core.mirror.record(dev, recorded)
   local arenas = {
     { name = "particles", share = 0.6, lifetime = 10, largest = 64 * KiB },
     { name = "mesh", share = 0.97, lifetime = 200, largest = MiB },
@@ -36,12 +37,20 @@ local function write_recording(path, calls)
     if not arena.block or arena.block.used + size > 16 * MiB then
       blocks = blocks + 1
       arena.block = { handle = blocks, used = 0, live = 0 }
-      tracker:allocate(blocks, 16 * MiB, 0)
+      tell(dev, "allocate", { block = blocks, block_size = 16 * MiB })
     end
     local block, last_frame = arena.block, frame + rng:int(1, arena.lifetime)
-    local request = { size = size, alignment = 256, kind = "buffer", name = arena.name }
+    resources = resources + 1
+    tell(dev, "bind", {
+      resource = resources,
+      block = block.handle,
+      offset = block.used,
+      size = size,
+      alignment = 256,
+      name = arena.name,
+    })
     dying[last_frame] = dying[last_frame] or {}
-    table.insert(dying[last_frame], { tracker:bind(block.handle, block.used, request), block, arena })
+    table.insert(dying[last_frame], { resources, block, arena })
     block.used, block.live = block.used + size, block.live + 1
   end
 
@@ -50,17 +59,18 @@ local function write_recording(path, calls)
       create(frame)
     end
     for _, each in ipairs(dying[frame] or {}) do
-      local binding, block, arena = table.unpack(each)
-      tracker:destroy(binding)
+      local resource, block, arena = table.unpack(each)
+      tell(dev, "destroy", { resource = resource })
       block.live = block.live - 1
-      if block.live == 0 and block ~= arena.block then tracker:free(block.handle) end
+      if block.live == 0 and block ~= arena.block then tell(dev, "free", { block = block.handle }) end
     end
     dying[frame] = nil
-    tracker:frame()
+    tell(dev, "frame")
   end
-  tracker:finish(true)
   local out <close> = assert(require("vkchurn.output").open(path))
-  assert(writer:finish(out, { name = "game", profile = profile, comments = { "Made up for a benchmark." } }))
+  out:write(require("vkchurn.record.source").header { "Made up for a benchmark." })
+  out:write(recording.opening { name = "game", profile = dev:info().profile })
+  recording.write_body(recorded, out)
   assert(out:commit())
 end
 

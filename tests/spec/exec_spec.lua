@@ -172,6 +172,14 @@ describe("an application's recording", function()
     assert.matches('app:fatal_refusal [^\n]*residency = "gpu_upload"', command.read(suite:path "a.lua"))
   end)
 
+  it("keeps budgets on the same GPU only, and asks for the memory type that the program chose", function()
+    exec(suite, '--profile nvidia-bar --budget 2=100MiB --record a.lua -- "$HABITS" bar')
+    local same, other = table.unpack((suite:results "a.lua --profile nvidia-bar,amd-bar"))
+    assert.equal(100 * MiB, same.stats.memory_heaps[3].budget)
+    assert.is_true(same.stats.memory_heaps[3].peak_used > 0)
+    assert.equal(256 * MiB, other.stats.memory_heaps[3].budget)
+  end)
+
   it("is kept when its scenario times out", function()
     local hanging = Suite.new {
       ["hangs.lua"] = ('scenario("hangs", function(dev) dev:launch({ %q, "endless" }):wait() end)'):format(

@@ -198,6 +198,23 @@ describe("a capture's resources", function()
     assert.equal(256 + 4096, layout.capture.peaks[1].peak_used)
   end)
 
+  it("keep a name and a mapping that come thousands of calls after the bind", function()
+    local layout = import(function(app)
+      app.allocate(1, MiB)
+      app.buffer(10, 1, 4096, 64)
+      for scratch = 100, 1600 do
+        app.buffer(scratch, 1, 0, 256)
+        app.call("vkDestroyBuffer", { buffer = scratch })
+      end
+      app.name(10, "late")
+      app.call("vkMapMemory", { memory = 1 })
+    end, { frame = "peak" })
+    assert.same(
+      { "1048576: 0+256 4096+64 late", "gpu_upload" },
+      { picture(layout), layout.blocks[1].residency }
+    )
+  end)
+
   it("cost only themselves and a note if they make no sense", function()
     local layout = import(function(app)
       app.allocate(1, 4096)

@@ -74,7 +74,7 @@ local function use(path)
   if not layout.capture then return end
   local recording = require("vkchurn.import").recording(layout.profile)
   local replay <close> = churn.open { profile = recording.profile }
-  require("vkchurn.import.event_writer").compile(layout.capture.events)(recording.replay(replay))
+  require("vkchurn.import.recording").play(layout.capture.calls, recording.replay(replay))
 end
 
 local capture = dumps.capture(function(app)

@@ -29,7 +29,7 @@ local NEVER_LOADED = "%s %s, and never loaded vkchurn's Vulkan layer, so nothing
 ---A block that was refused.
 ---@class vkchurn.Refusal
 ---@field fault vkchurn.Fault
----@field block vkchurn.RefusalEvent
+---@field block vkchurn.RefusedBlock
 ---@field by_limits boolean the profile or a budget refused it
 ---@field frame integer
 ---@field grants integer how often the program had got memory until then
@@ -118,7 +118,7 @@ end
 
 ---@package
 ---@param raised vkchurn.Fault
----@param block vkchurn.RefusalEvent|{ by_limits: boolean? }
+---@param block vkchurn.RefusedBlock|{ by_limits: boolean? }
 function Launch:on_refusal(raised, block)
   local last, grants = self.last_refusal, mirror.grants(self.dev)
   local refusal =

@@ -1,8 +1,8 @@
 -- `--record` for a scenario that launches a program: an observer that keeps the program's requests, and the budgets and
 -- limits that it ran under, in the form of an imported capture.
-local EventWriter = require "vkchurn.import.event_writer"
+local core = require "vkchurn.core"
 local literal = require "vkchurn.record.literal"
-local mirror = require("vkchurn.core").mirror
+local recording = require "vkchurn.import.recording"
 local seam = require "vkchurn.seam"
 
 ---What the observer hands to the reporter.
@@ -12,49 +12,35 @@ local seam = require "vkchurn.seam"
 ---@field options table
 
 ---@class vkchurn.ApplicationRecorder
----@field writer vkchurn.EventWriter? from the first launch on
+---@field launches vkchurn.Launch[]
+---@field package calls vkchurn.Recording
 ---@field package dev vkchurn.Device
 ---@field package options table
 ---@field package hook vkchurn.Hook
----@field package early vkchurn.AppEvent[] what was set before the first launch
----@field package launches vkchurn.Launch[]
 local Recorder = {}
 Recorder.__index = Recorder
 
 ---@package
----@param event vkchurn.AppEvent
-function Recorder:add(event)
-  if self.writer then return self.writer:add(event) end
-  self.early[#self.early + 1] = event
-end
-
----@package
 ---@param launch vkchurn.Launch
 function Recorder:follow(launch)
-  if not self.writer then
-    self.writer = EventWriter.new()
-    mirror.record(self.dev, self.writer.recording)
-    for _, event in ipairs(self.early) do
-      self.writer:add(event)
-    end
-  end
   self.launches[#self.launches + 1] = launch
   local function refused(refusal)
     local block = refusal.block
     -- The replay has no dev:fail_next and no driver, so a budget must refuse the block if the program ends on it.
     local reserved = self.dev:stats().memory_heaps[refusal.fault.memory_heap + 1].reserved
-    block.type, block.budget = "refusal", not refusal.by_limits and reserved or nil
-    self.writer:add(block)
+    block.budget = not refusal.by_limits and reserved or nil
+    recording.add_refusal(self.calls, block)
   end
   table.insert(launch.watchers, { refused = refused })
 end
 
-local EVENTS = {
+---The line of source for each call of the script's that a replay must repeat.
+local LINES = {
   set_budget = function(heap, bytes)
-    return { type = "budget", heap = math.tointeger(heap), budget = math.tointeger(bytes) }
+    return ("app:budget(%d, %s)"):format(heap, recording.size_source(math.tointeger(bytes)))
   end,
   expect = function(limits)
-    return { type = "source", text = "app:expect " .. literal.value(limits) }
+    return "app:expect " .. literal.value(limits)
   end,
 }
 
@@ -62,16 +48,17 @@ local EVENTS = {
 ---@param options vkchurn.ScenarioOptions
 ---@return vkchurn.ApplicationRecorder
 function Recorder.start(dev, options)
-  local self = setmetatable({ dev = dev, early = {}, launches = {} }, Recorder)
+  local self = setmetatable({ dev = dev, calls = core.recording.open(), launches = {} }, Recorder)
+  core.mirror.record(dev, self.calls)
   self.options = { leaks = options.leaks, expect = options.expect }
   require("vkchurn.device").on_launch(dev, function(launch)
     self:follow(launch)
   end)
   self.hook = seam.add_hook("record", function(call, _, type_name, name)
-    if type_name ~= "device" or not EVENTS[name] then return nil end
+    if type_name ~= "device" or not LINES[name] then return nil end
     return function(owner, ...)
       call(owner, ...)
-      if rawequal(owner, dev) then self:add(EVENTS[name](...)) end
+      if rawequal(owner, dev) then self.calls:put_line(LINES[name](...)) end
     end
   end)
   return self
@@ -80,15 +67,13 @@ end
 ---Ends the recording as each program ended.
 ---@package
 function Recorder:add_endings()
-  local writer = assert(self.writer)
   for _, launch in ipairs(self.launches) do
     local fatal, wrong = launch:fatal_refusal(), launch.fault
     if wrong then
       local fields = literal.value { code = wrong.code, cause = wrong.cause, message = wrong.message }
-      writer:add { type = "source", text = "app:fault " .. fields }
+      self.calls:put_line("app:fault " .. fields)
     elseif fatal then
-      fatal.block.fatal = true
-      writer:amend(fatal.block)
+      recording.end_on_refusal(self.calls, fatal.block)
     end
   end
 end
@@ -96,21 +81,22 @@ end
 ---@return { application: vkchurn.RecordedApplication?, problem: string? }? observed nil if nothing was launched
 function Recorder:finish()
   self.hook:remove()
-  if not self.writer then return nil end
-  self:add_endings()
+  local calls <close> = self.calls
   local open, info = pcall(self.dev.info, self.dev)
+  if open then core.mirror.record(self.dev, nil) end
+  if not self.launches[1] then return nil end
   if not open then return { problem = "the scenario closed the device that its application ran on" } end
-  mirror.record(self.dev, nil)
+  self:add_endings()
 
   local path = os.tmpname()
   local out <close> = assert(require("vkchurn.output").open(path))
-  local written, problem = self.writer:write_body(out)
+  local written, problem = pcall(recording.write_body, calls, out)
   if written then
     written, problem = out:commit()
   end
   if written then return { application = { path = path, profile = info.profile, options = self.options } } end
   os.remove(path)
-  return { problem = problem }
+  return { problem = tostring(problem) }
 end
 
 local COPY_BYTES = 1 << 16
@@ -126,12 +112,12 @@ function Recorder.write(out, name, recorded, is_first)
   -- Each scenario has a local variable, and Lua allows only 200 in a scope.
   out:write(
     is_first and "" or "\ndo",
-    EventWriter.opening { name = name, profile = recorded.profile, options = recorded.options }
+    recording.opening { name = name, profile = recorded.profile, options = recorded.options }
   )
   for text in body:lines(COPY_BYTES) do
     out:write(text)
   end
-  out:write("end)\n", is_first and "" or "end\n")
+  out:write(is_first and "" or "end\n")
 end
 
 return Recorder

@@ -71,6 +71,9 @@ local function run(args)
 
   if args.profile then require("vkchurn.profile").resolve(args.profile) end
 
+  local defaults = require("vkchurn.device").defaults
+  defaults.device, defaults.validate = args.device, args.validate
+
   -- Nearly all that an import makes stays live, so collecting would only walk it again and again.
   collectgarbage("incremental", 400)
   local layout = require("vkchurn.import").load(args.dump, { frame = args.frame, profile = args.profile })
@@ -83,8 +86,6 @@ local function run(args)
   end
 
   local text, html = require "vkchurn.import.diagnosis"(layout, {
-    device = args.device,
-    validate = args.validate,
     request = args.request and { size = args.request, residency = args.residency },
     replays = replays_of(args, layout),
     report_title = args.report and args.dump,
@@ -92,7 +93,7 @@ local function run(args)
   io.write("\n", text)
   if args.output then
     local out <close> = status.need(output.open(args.output, inputs))
-    status.need(require "vkchurn.import.write"(out, layout, args.dump))
+    require "vkchurn.import.write"(out, layout, args.dump)
     status.need(out:commit())
     io.write("\nWrote ", args.output, "\n")
   end

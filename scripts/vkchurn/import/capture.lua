@@ -1,16 +1,18 @@
 -- GFXReconstruct captures as JSON Lines, read a line at a time. Only the calls about memory are decoded.
-local History = require "vkchurn.import.history"
+local App = require "vkchurn.import.replay"
 local bytes = require("vkchurn.format").bytes
 local calls = require "vkchurn.import.capture_calls"
+local core = require "vkchurn.core"
 local fields = require "vkchurn.import.fields"
 local json = require "vkchurn.json"
 local memory = require "vkchurn.import.memory"
+local recording = require "vkchurn.import.recording"
 
 ---@class vkchurn.Capture
----@field events vkchurn.AppEvent[]
----@field peaks vkchurn.Peaks[] of each heap, over the whole capture
----@field refusal vkchurn.RefusalEvent? if the layout shows the refusal that the application ended on
----@field leaked vkchurn.LayoutBlock[]? what was left when the application destroyed its device
+---@field calls vkchurn.Recording
+---@field peaks vkchurn.HeapStats[] at the end of the capture
+---@field refusal vkchurn.RefusedBlock? if the layout shows the refusal that the application ended on
+---@field leaked vkchurn.Block[]? what was left when the application destroyed its device
 
 local HANDLERS = setmetatable({}, {
   __index = function(known, name)
@@ -31,7 +33,7 @@ local function read_line(state, line, number)
   local name = line:match('"name"%s*:%s*"(%w+)"', line:find('"name"', 1, true) or #line)
   local handler = name and HANDLERS[name]
   if not handler then
-    if not name and state.tracker and line:find '^%s*{%s*"header"' then
+    if not name and state.dev and line:find '^%s*{%s*"header"' then
       fields.refuse("a second capture starts in line %d: keep one capture in a file", number)
     end
     return not line:find "^%s*{" and "it is not an object" or nil
@@ -78,11 +80,11 @@ local TYPES_FROM = {
 }
 
 ---@param state vkchurn.CaptureState
----@param fatal vkchurn.RefusalEvent?
+---@param fatal vkchurn.RefusedBlock?
 ---@param notes string[]
 local function note_omissions(state, fatal, notes)
-  local tracked, skipped = state.tracker.counts, state.skipped
-  local survived = tracked.refusals - (fatal and 1 or 0)
+  local tracked, skipped = core.mirror.totals(state.dev), state.skipped
+  local survived = state.dev:stats().refused - (fatal and 1 or 0)
   for _, note in ipairs {
     { survived, "%d calls of vkAllocateMemory failed, and the application went on." },
     {
@@ -107,25 +109,69 @@ local function note_omissions(state, fatal, notes)
   end
 end
 
+---The application ended on its last refusal if it got no memory afterwards, and presented no more than the frame that
+---it was in.
+---@param state vkchurn.CaptureState
+---@return vkchurn.RefusedBlock?
+local function fatal_refusal(state)
+  local last, profile = state.last_refusal, state.profile
+  if not last or last.grants < core.mirror.grants(state.dev) or state.presents > last.presents + 1 then
+    return nil
+  end
+  local block = last.block
+  local heap = profile.types[block.memory_type + 1].heap + 1
+  local reserved = last.stats.memory_heaps[heap].reserved
+  local within_limits = reserved + block.size <= profile.heaps[heap].size
+    and last.stats.blocks < profile.max_allocations
+  -- Other processes may have taken the rest of the heap. All that is known is that it held this much.
+  block.budget = within_limits and reserved or nil
+  return block
+end
+
+---Replays the start of the recording.
+---@param state vkchurn.CaptureState
+---@param length integer how many calls
+---@return vkchurn.LayoutBlock[] blocks as they are then, oldest first
+---@return integer presents until then
+local function layout_after(state, length)
+  local dev <close> = memory.private_device(state.profile)
+  local app = App.new(dev, state.profile, true)
+  for text, is_line in state.calls:pieces(length) do
+    -- The lines are refusals, which change no layout.
+    if not is_line then app:play(text) end
+  end
+  local blocks = {}
+  for i, held in ipairs(dev:snapshot()) do
+    local block = { size = held.size, memory_type = held.memory_type, residency = held.residency }
+    for j, range in ipairs(held.ranges) do
+      block[j] = { offset = range.offset, size = range.size, alignment = range.alignment, name = range.name }
+      block[j].kind = range.image and "image" or nil
+    end
+    blocks[i], block.dedicated = block, #block == 1 and block[1].size == block.size or nil
+  end
+  return blocks, dev.frame
+end
+
 ---Fills in the blocks of the moment that was asked for, or else of the one that says most.
 ---@param layout vkchurn.Layout
 ---@param state vkchurn.CaptureState
----@param fatal vkchurn.RefusalEvent?
+---@param fatal vkchurn.RefusedBlock?
 ---@param frame (integer|"peak"|"end")?
 local function choose_moment(layout, state, fatal, frame)
-  local history = state.sink --[[@as vkchurn.AppHistory]]
-  local peaks, largest = history:peaks(layout.profile)
-  local capture = { events = history.events, peaks = peaks }
+  local stats, largest = state.dev:stats(), core.mirror.totals(state.dev).fullest
+  local capture = { calls = state.calls, peaks = stats.memory_heaps }
   local last, moment
   if type(frame) == "number" then
-    last, moment = history:end_of_frame(frame), ("The layout shown is the one at present %d."):format(frame)
+    local advice = 'there is no frame %d, as it has %d presents: try "peak" or "end"'
+    last = state.calls_at_present or fields.refuse(advice, frame, state.presents)
+    moment = ("The layout shown is the one at present %d."):format(frame)
   elseif fatal and not frame then
-    last, capture.refusal = history:index_of(fatal), fatal
+    last, capture.refusal = fatal.call, fatal
     moment = ("The application ended when a block of %s was refused. "):format(bytes(fatal.size))
       .. "The layout shown is the one at that moment, after %d presents."
   elseif frame == "peak" then
     last, moment = largest, "The layout shown is the largest, after %d presents."
-  elseif not frame and state.tracker:is_empty() then
+  elseif not frame and stats.blocks == 0 then
     last, moment =
       largest, "The application freed everything, so the layout shown is its largest, after %d presents."
   elseif not frame and state.device_destroyed then
@@ -133,10 +179,10 @@ local function choose_moment(layout, state, fatal, frame)
       largest, "The application ran to its end, so the layout shown is its largest, after %d presents."
   else
     last, moment =
-      #history.events, "The layout shown is the one at the end of the capture, after %d presents."
+      state.calls:length(), "The layout shown is the one at the end of the capture, after %d presents."
   end
-  if state.device_destroyed then capture.leaked = history:layout_after(#history.events) end
-  local blocks, presents = history:layout_after(last)
+  if state.device_destroyed then capture.leaked = state.dev:snapshot() end
+  local blocks, presents = layout_after(state, last)
   table.insert(layout.notes, 1, moment:format(presents))
   layout.blocks, layout.capture = blocks, capture
 end
@@ -149,45 +195,55 @@ local function whole_profile(given)
   return dev:info().profile
 end
 
+local State = {}
+
+function State:__close()
+  if self.dev then self.dev:close() end
+end
+
 ---@param head string the whole lines that were read to tell the format
 ---@param file file* the rest
 ---@param options vkchurn.ImportOptions
 ---@return vkchurn.Layout
 return function(head, file, options)
-  ---@type vkchurn.CaptureState
-  local state = {
-    sink = History.new(),
+  local state <close> = setmetatable({
+    calls = core.recording.open(),
     given_profile = whole_profile(options.profile),
+    wanted_present = options.frame,
     gpus = {},
     gpu_of_device = {},
+    last_key = 0,
+    blocks = {},
     resources = {},
     answers = {},
-    early_presents = 0,
+    presents = 0,
     skipped = { count = 0 },
     counts = { unsized = 0, other_gpu = 0, sparse = 0 },
-  }
+  }, State) --[[@as vkchurn.CaptureState]]
   read_lines(state, head, file)
-  local tracker = state.tracker or fields.refuse "the capture has no vkAllocateMemory"
-  if tracker.peak_blocks + tracker.counts.refusals == 0 then
+  core.mirror.settle(state.dev or fields.refuse "the capture has no vkAllocateMemory")
+  local stats, profile = state.dev:stats(), state.profile
+  if stats.peak_blocks + stats.refused == 0 then
     fields.refuse("the capture has no vkAllocateMemory that can be used: %s", state.skipped[1])
   end
 
-  local notes, budgets = { TYPES_FROM[state.types_from] }, {}
-  memory.widen(tracker.profile, tracker.peak_reserved, tracker.peak_blocks, notes)
-  local fatal = tracker:finish()
+  local notes, budgets, peaks = { TYPES_FROM[state.types_from] }, {}, {}
+  for i, heap in ipairs(stats.memory_heaps) do
+    peaks[i - 1], budgets[i - 1] = heap.peak_reserved, fields.budget((state.gpu.budgets or {})[i])
+  end
+  memory.widen(profile, peaks, stats.peak_blocks, notes)
+  local fatal = fatal_refusal(state)
+  if fatal then recording.end_on_refusal(state.calls, fatal) end
   note_omissions(state, fatal, notes)
   if fatal and fatal.budget then
     local note = "The heap's size does not explain the refusal: other processes may have held the rest. From then "
       .. "on, its budget is taken to be the %s that the application held."
     notes[#notes + 1] = note:format(bytes(fatal.budget))
   end
-  for i in ipairs(state.gpu.budgets and tracker.profile.heaps or {}) do
-    budgets[i - 1] = fields.budget(state.gpu.budgets[i])
-  end
   local layout = {
     origin = "a GFXReconstruct capture",
     gpu = state.gpu.name,
-    profile = tracker.profile,
+    profile = profile,
     profile_was_given = state.types_from == "profile",
     pools = {},
     budgets = budgets,
@@ -195,7 +251,7 @@ return function(head, file, options)
   }
   choose_moment(layout, state, fatal, options.frame)
   if layout.capture.refusal and fatal and fatal.budget then
-    budgets[tracker.profile.types[fatal.memory_type + 1].heap] = fatal.budget
+    budgets[profile.types[fatal.memory_type + 1].heap] = fatal.budget
   end
   return layout
 end

@@ -1,24 +1,30 @@
--- What each call of a GFXReconstruct capture means for memory.
-local Tracker = require "vkchurn.import.tracker"
+-- Turns each call of a GFXReconstruct capture into the messages that vkchurn's Vulkan layer would have sent for it.
 local core = require "vkchurn.core"
 local fields = require "vkchurn.import.fields"
 local json = require "vkchurn.json"
 local memory = require "vkchurn.import.memory"
+local recording = require "vkchurn.import.recording"
 
 ---What has been read of a capture so far.
 ---@class vkchurn.CaptureState
----@field sink vkchurn.EventSink
+---@field calls vkchurn.Recording
 ---@field given_profile vkchurn.Profile? for a capture that lacks the memory types
 ---@field gpus table<any, { name: string?, limits: table?, heaps: table[]?, types: table[]?, budgets: table? }>
 ---@field gpu_of_device table<any, table>
 ---@field gpu table? the one that is followed
----@field tracker vkchurn.Tracker? from the first vkAllocateMemory on
+---@field profile vkchurn.Profile that GPU's
+---@field dev vkchurn.Device whose mirror gets the messages, from the first vkAllocateMemory on
+---@field last_key integer the mirror knows each block and each bind by a key that is never used again
+---@field blocks table<any, { key: integer, size: integer }> the live ones, by handle
 ---@field types_from ("profile"|"assumption")? if not from the capture
 ---@field resources table<any, vkchurn.CapturedResource>
 ---@field answers table<string, vkchurn.AppRequest> memory requirements, by create info
 ---@field unbound vkchurn.AppRequest? the last requirements that were asked for, until a bind uses them
 ---@field device_destroyed boolean? and nothing was allocated since
----@field early_presents integer
+---@field presents integer
+---@field wanted_present any the one whose layout was asked for
+---@field calls_at_present integer? the length of the recording there
+---@field last_refusal { block: vkchurn.RefusedBlock, presents: integer, grants: integer, stats: vkchurn.Stats }?
 ---@field skipped vkchurn.Skipped calls that made no sense
 ---@field counts { unsized: integer, other_gpu: integer, sparse: integer }
 
@@ -27,7 +33,7 @@ local memory = require "vkchurn.import.memory"
 ---@field info table its create info
 ---@field name string?
 ---@field requirements table<string, vkchurn.AppRequest> by plane
----@field bindings table<string, vkchurn.Binding> by plane
+---@field bindings table<string, integer> keys, by plane
 
 ---A handler for each call, by its name without "vk", a final "2" and a vendor's suffix.
 ---@type table<string, fun(state: vkchurn.CaptureState, args: table, where: string, result: string)>
@@ -157,8 +163,25 @@ function calls.DestroyDevice(state, args)
 end
 
 ---@param state vkchurn.CaptureState
+---@param where string
+---@param message_type string
+---@param message table?
+local function tell(state, where, message_type, message)
+  local news, raised = core.mirror.tell(state.dev, message_type, message)
+  if news == "fault" or news == "refusal" then fields.refuse("%s: %s", where, raised.message) end
+end
+
+---@param state vkchurn.CaptureState
+---@return integer
+local function new_key(state)
+  state.last_key = state.last_key + 1
+  return state.last_key
+end
+
+---@param state vkchurn.CaptureState
 ---@param gpu table
-local function follow(state, gpu)
+---@param where string
+local function follow(state, gpu, where)
   local profile = state.given_profile
   if gpu.heaps then
     profile = memory.profile(gpu.heaps, gpu.types, gpu.limits or {})
@@ -169,9 +192,19 @@ local function follow(state, gpu)
     profile = memory.profile(heaps, { { heap = 0, flags = memory.flags(ASSUMED_FLAGS) } }, gpu.limits or {})
     state.types_from = "assumption"
   end
-  state.gpu, state.tracker = gpu, Tracker.new(profile, state.sink)
-  for _ = 1, state.early_presents do
-    state.tracker:frame()
+
+  -- The mirror is to take whatever the driver took, so its device has the memory types but none of the limits.
+  local heaps, types = {}, table.move(profile.types, 1, #profile.types, 1, {})
+  for i, heap in ipairs(profile.heaps) do
+    heaps[i] = { size = fields.MAX_SIZE, device_local = heap.device_local }
+  end
+  for i = 2, state.types_from == "assumption" and core.max_types or 0 do
+    types[i] = types[1]
+  end
+  state.gpu, state.profile, state.dev = gpu, profile, memory.private_device(memory.profile(heaps, types, {}))
+  core.mirror.record(state.dev, state.calls)
+  for _ = 1, state.presents do
+    tell(state, where, "frame")
   end
 end
 
@@ -180,7 +213,7 @@ end
 ---@param where string
 ---@return integer
 local function memory_type_of(state, info, where)
-  local index, types = fields.integer(info, "memoryTypeIndex", where), assert(state.tracker.profile.types)
+  local index, types = fields.integer(info, "memoryTypeIndex", where), assert(state.profile.types)
   if state.types_from == "assumption" and index < core.max_types then
     for i = #types + 1, index + 1 do
       types[i] = { heap = 0, flags = memory.flags(ASSUMED_FLAGS) }
@@ -188,6 +221,26 @@ local function memory_type_of(state, info, where)
   end
   if not types[index + 1] then fields.refuse("%s: there is no memory type %d", where, index) end
   return index
+end
+
+---@param state vkchurn.CaptureState
+---@param size integer
+---@param memory_type integer
+local function refuse_block(state, size, memory_type)
+  local message = { block = new_key(state), block_size = size, memory_type = memory_type }
+  for key, value in pairs(state.unbound or {}) do
+    message[key] = value
+  end
+  state.dev:fail_next(1)
+  local _, _, block = core.mirror.tell(state.dev, "allocate", message)
+  state.dev:fail_next(0)
+  recording.add_refusal(state.calls, block)
+  state.last_refusal = {
+    block = block,
+    presents = state.presents,
+    grants = core.mirror.grants(state.dev),
+    stats = state.dev:stats(),
+  }
 end
 
 ---@param state vkchurn.CaptureState
@@ -204,47 +257,50 @@ local function allocate(state, args, where, result)
   if size == 0 then fields.refuse("%s allocates 0 bytes", where) end
 
   if OUT_OF_MEMORY[result] then
-    state.tracker:refuse(
-      size,
-      memory_type,
-      state.unbound and state.unbound.size <= size and state.unbound or nil
-    )
+    refuse_block(state, size, memory_type)
   elseif result:find "^VK_ERROR" then
     fields.refuse("%s failed with %s", where, result:match "^[%w_]*")
   else
-    state.tracker:allocate(handle(args, "pMemory", where), size, memory_type)
-    state.device_destroyed = false
+    local id, block = handle(args, "pMemory", where), { key = new_key(state), size = size }
+    calls.FreeMemory(state, { memory = id }, where, result)
+    tell(state, where, "allocate", { block = block.key, block_size = size, memory_type = memory_type })
+    state.blocks[id], state.device_destroyed = block, false
   end
 end
 
 ---The first GPU that allocates is the one that is followed.
 function calls.AllocateMemory(state, args, where, result)
   local gpu = state.gpu_of_device[handle(args, "device", where)] or state.gpu or select(2, next(state.gpus))
-  if not state.tracker then follow(state, gpu or {}) end
+  if not state.dev then follow(state, gpu or {}, where) end
   if gpu and gpu ~= state.gpu then
     state.counts.other_gpu = state.counts.other_gpu + 1
     return
   end
   if state.types_from == "profile" then
     local index = fields.integer(fields.table(args, "pAllocateInfo", where), "memoryTypeIndex", where)
-    if index >= #state.tracker.profile.types then
+    if index >= #state.profile.types then
       fields.refuse("%s uses memory type %d, which the profile lacks: it is another GPU's", where, index)
     end
   end
   fields.skip_if_bad(state.skipped, allocate, state, args, where, result)
 end
 
-function calls.FreeMemory(state, args)
-  if state.tracker then state.tracker:free(args.memory) end
+function calls.FreeMemory(state, args, where)
+  local block = state.blocks[args.memory]
+  if not block then return end
+  state.blocks[args.memory] = nil
+  tell(state, where, "free", { block = block.key })
 end
 
 function calls.MapMemory(state, args, where)
-  if state.tracker then state.tracker:map(fields.table(args, "pMemoryMapInfo", where, args).memory) end
+  local block = state.blocks[fields.table(args, "pMemoryMapInfo", where, args).memory]
+  if block then tell(state, where, "map", { block = block.key }) end
 end
 
-function calls.QueuePresent(state)
-  if state.tracker then return state.tracker:frame() end
-  state.early_presents = state.early_presents + 1
+function calls.QueuePresent(state, _, where)
+  state.presents = state.presents + 1
+  if state.dev then tell(state, where, "frame") end
+  if state.presents == state.wanted_present then state.calls_at_present = state.calls:length() end
 end
 
 function calls.QueueBindSparse(state)
@@ -259,8 +315,8 @@ function calls.SetDebugUtilsObjectName(state, args, where)
   for _, request in pairs(resource.requirements) do
     request.name = resource.name
   end
-  for _, binding in pairs(resource.bindings) do
-    state.tracker:name(binding, resource.name)
+  for _, key in pairs(resource.bindings) do
+    tell(state, where, "name", { resource = key, name = resource.name })
   end
 end
 calls.DebugMarkerSetObjectName = calls.SetDebugUtilsObjectName
@@ -316,9 +372,9 @@ end
 ---@param info table a VkBindBufferMemoryInfo or a VkBindImageMemoryInfo
 ---@param where string
 local function bind(state, resource, info, where)
-  local block_size, plane = state.tracker and state.tracker:block_size(info.memory), plane_of(info)
+  local block, plane = state.blocks[info.memory], plane_of(info)
   -- A swapchain's image is bound to no block, and another GPU's resources are counted by their blocks.
-  if not block_size then return end
+  if not block then return end
   if not resource then return fields.refuse("%s binds a resource that no earlier line creates", where) end
   if resource.bindings[plane] then return end
   local request, offset =
@@ -328,11 +384,22 @@ local function bind(state, resource, info, where)
     state.counts.unsized = state.counts.unsized + 1
     return
   end
-  if offset + request.size > block_size then
-    fields.refuse("%s binds %d bytes at offset %d of a block of %d", where, request.size, offset, block_size)
+  if offset + request.size > block.size then
+    fields.refuse("%s binds %d bytes at offset %d of a block of %d", where, request.size, offset, block.size)
   end
-  resource.bindings[plane] = state.tracker:bind(info.memory, offset, request)
-  state.tracker:name(resource.bindings[plane], resource.name)
+  -- The lowest set bit is the largest alignment that both the request and the offset have.
+  local alignments = request.alignment | offset
+  resource.bindings[plane] = new_key(state)
+  tell(state, where, "bind", {
+    resource = resource.bindings[plane],
+    block = block.key,
+    offset = offset,
+    size = request.size,
+    alignment = alignments & -alignments,
+    kind = request.kind,
+    dedicated = request.dedicated,
+    name = resource.name,
+  })
 end
 
 for Type, key in pairs { Buffer = "buffer", Image = "image" } do
@@ -366,12 +433,14 @@ for Type, key in pairs { Buffer = "buffer", Image = "image" } do
     end
   end
 
-  calls["Destroy" .. Type] = function(state, args)
+  calls["Destroy" .. Type] = function(state, args, where)
     local resource = state.resources[args[key]]
     if not resource then return end
     state.resources[args[key]] = nil
     for _, plane in ipairs(PLANES) do
-      if resource.bindings[plane] then state.tracker:destroy(resource.bindings[plane]) end
+      if resource.bindings[plane] then
+        tell(state, where, "destroy", { resource = resource.bindings[plane] })
+      end
       if resource.requirements[plane] == state.unbound then state.unbound = nil end
     end
   end

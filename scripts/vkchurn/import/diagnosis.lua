@@ -1,11 +1,10 @@
 -- What is wrong with a layout, and what would help. Each remedy is really run, on a device of its own.
 local App = require "vkchurn.import.replay"
-local EventWriter = require "vkchurn.import.event_writer"
 local bytes = require("vkchurn.format").bytes
 local churn = require "vkchurn"
 local fault = require "vkchurn.fault"
-local import = require "vkchurn.import"
 local literal = require "vkchurn.record.literal"
+local recording = require "vkchurn.import.recording"
 local summary = require "vkchurn.summary"
 
 local STRATEGIES = { "fast", "balanced", "full" }
@@ -14,8 +13,6 @@ local STRATEGIES = { "fast", "balanced", "full" }
 local REQUEST_ALIGNMENT = 256
 
 ---@class vkchurn.DiagnosisSettings
----@field device string?
----@field validate boolean?
 ---@field request { size: integer, residency: vkchurn.Residency }?
 ---@field replays { allocator: string?, profile: string? }[] each places the same requests anew
 ---@field report_title string?
@@ -47,13 +44,6 @@ local function try(action, ...)
   return result
 end
 
----@param options table
----@return vkchurn.Device
-function Diagnosis:open(options)
-  options.device, options.validate = self.settings.device, self.settings.validate
-  return churn.open(options)
-end
-
 ---@param layout vkchurn.Layout
 ---@return integer? size among the blocks that are neither dedicated nor in a custom pool
 local function largest_default_block(layout)
@@ -71,21 +61,12 @@ end
 function Diagnosis:rebuild(allocator)
   local layout = self.layout
   local block_size = layout.block_size or allocator and largest_default_block(layout) or nil
-  local dev = self:open { profile = layout.profile, block_size = block_size, allocator = allocator }
+  local dev = churn.open { profile = layout.profile, block_size = block_size, allocator = allocator }
   local allocations = layout.restore(dev)
   for heap, budget in pairs(layout.budgets) do
     dev:set_budget(heap, budget)
   end
   return dev, allocations
-end
-
----@return vkchurn.Block[]? snapshot
-function Diagnosis:leaks()
-  local blocks = self.layout.capture and self.layout.capture.leaked
-  if not blocks then return nil end
-  local dev <close> = self:open { profile = self.layout.profile }
-  import.restore(dev, blocks, {})
-  return dev:snapshot()
 end
 
 ---@param before vkchurn.Stats
@@ -202,39 +183,34 @@ function Diagnosis:answer_request(size, residency)
   self:show_cure(request_without_new_block)
 end
 
----A dump has no history, so its allocations are taken in the order in which they lie.
+---A dump does not say when its allocations were made, so they are taken in the order in which they lie.
 ---@param layout vkchurn.Layout
----@return vkchurn.AppEvent[]
-local function events_of_dump(layout)
-  local events = {}
+---@param app vkchurn.AppReplay
+local function play_layout(layout, app)
+  if layout.capture then return recording.play(layout.capture.calls, app) end
+  local count = 0
   for id, block in ipairs(layout.blocks) do
-    local memory_type, residency = block.memory_type, block.residency
-    events[#events + 1] =
-      { type = "block", id = id, size = block.size, memory_type = memory_type, residency = residency }
+    app:block(id, block.size, block.memory_type, block.residency)
     for _, range in ipairs(block) do
-      local bind = { type = "bind", id = #events, block = id, kind = "buffer", dedicated = block.dedicated }
-      for key, value in pairs(range) do
-        bind[key] = value
-      end
-      events[#events + 1] = bind
+      count = count + 1
+      local bind = app[range.kind or "buffer"]
+      bind(app, count, id, range.offset, range.size, range.alignment, range.name, block.dedicated)
     end
   end
-  return events
 end
 
 ---Makes the same requests again, and leaves their places to an allocator.
 ---@param choice { allocator: string?, profile: string? }
 function Diagnosis:replay(choice)
   local layout = self.layout
-  local play = EventWriter.compile(layout.capture and layout.capture.events or events_of_dump(layout))
-  local dev <close> = self:open {
+  local dev <close> = churn.open {
     profile = choice.profile or layout.profile,
     allocator = choice.allocator,
     block_size = layout.block_size,
   }
   local line = "\n== The same requests, placed by %s on %s ==\n"
   self:say(line, choice.allocator or "builtin", choice.profile or "the same GPU")
-  local refusal = try(play, App.new(dev, layout.profile))
+  local refusal = try(play_layout, layout, App.new(dev, layout.profile))
   self:say("%s", summary.of(dev, { refusal = refusal }))
   if not refusal then self:say "\nEvery request fits." end
 end
@@ -293,10 +269,10 @@ return function(layout, settings)
 
   local capture, stats = layout.capture or {}, dev:stats()
   local function repeat_refusal(device)
-    App.new(device, layout.profile):fatal_refusal(capture.refusal)
+    App.new(device, layout.profile, true):fatal_refusal(capture.refusal)
   end
   local refusal = capture.refusal and try(repeat_refusal, dev)
-  self:say("%s", summary.of(dev, { peaks = capture.peaks, leaks = self:leaks(), refusal = refusal }))
+  self:say("%s", summary.of(dev, { peaks = capture.peaks, leaks = capture.leaked, refusal = refusal }))
   if refusal then self:show_cure(repeat_refusal) end
 
   self:compare_strategies(stats)

@@ -20,7 +20,7 @@ local import = {}
 ---@field origin string
 ---@field gpu string?
 ---@field budgets table<integer, integer> what the application was told, by the heap's index
----@field capture vkchurn.Capture? the history that the layout is one moment of
+---@field capture vkchurn.Capture? the run that the layout is one moment of
 ---@field profile_was_given boolean? the input names no memory types, so the caller's profile is used
 ---@field notes string[] what was assumed or left out
 ---@field restore fun(dev: vkchurn.Device): vkchurn.Allocation[], vkchurn.Pool[]
@@ -89,7 +89,9 @@ function import.recording(profile)
   return {
     profile = profile,
     replay = function(dev)
-      return App.new(dev, profile)
+      local options = require("vkchurn.device").options_of[dev]
+      local chose_allocator = options.allocator or options.allocator_options or options.block_size
+      return App.new(dev, profile, options.profile == profile and not chose_allocator)
     end,
   }
 end

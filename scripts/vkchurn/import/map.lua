@@ -1,6 +1,7 @@
 -- The detailed map of a dump: pools, blocks and ranges, which VMA and D3D12MA write alike.
 local fields = require "vkchurn.import.fields"
 local memory = require "vkchurn.import.memory"
+local mirror = require("vkchurn.core").mirror
 local tag = require "vkchurn.import.tag"
 
 ---@class vkchurn.DumpMap
@@ -83,7 +84,7 @@ end
 function Map:add_block(memory_type, size, mapped, id, where)
   if size == 0 then fields.refuse("%s has a size of 0", where) end
   local blocks = self.layout.blocks
-  local residency = memory.residency(self:memory_type(memory_type, where), mapped)
+  local residency = mirror.residency(self:memory_type(memory_type, where), mapped)
   local block = { memory_type = memory_type, size = size, residency = residency }
   blocks[#blocks + 1] = block
   self.order[block] = { id, #blocks }
@@ -193,7 +194,7 @@ function Map:read_custom_pool(memory_type, source, where, name)
   self:read_pool(memory_type, source, where)
 
   -- A pool has one residency, so one mapped block makes all of it mapped.
-  local residency = memory.residency(self:memory_type(memory_type, where), false)
+  local residency = mirror.residency(self:memory_type(memory_type, where), false)
   for i = first, #blocks do
     if blocks[i][1] and residency == "gpu" or i == first then residency = blocks[i].residency end
   end

@@ -1,4 +1,4 @@
--- What the importers share about memory: a profile from Vulkan's heaps and types, and residencies.
+-- What the importers share about memory: a profile from Vulkan's heaps and types.
 local core = require "vkchurn.core"
 local fields = require "vkchurn.import.fields"
 
@@ -24,22 +24,6 @@ function memory.flags(names)
     flags[#flags + 1] = names:find(flag:upper(), 1, true) and flag or nil
   end
   return flags
-end
-
----@param memory_type { flags: string[] }
----@param flag string
----@return boolean
-local function has(memory_type, flag)
-  return table.concat(memory_type.flags, " "):find(flag, 1, true) ~= nil
-end
-
----@param memory_type { flags: string[] }
----@param mapped boolean
----@return string
-function memory.residency(memory_type, mapped)
-  if not has(memory_type, "host_visible") then return "gpu" end
-  if has(memory_type, "device_local") then return mapped and "gpu_upload" or "gpu" end
-  return has(memory_type, "host_cached") and "readback" or "upload"
 end
 
 ---@param profile table
@@ -72,6 +56,14 @@ function memory.profile(heaps, types, limits)
     max_allocations = limit("maxMemoryAllocationCount", 0xFFFFFFFF),
     image_alignment = 1,
   }
+end
+
+---A device for the importer's own work, which no recorder, view or runner hears of.
+---@param profile vkchurn.Profile
+---@return vkchurn.Device
+function memory.private_device(profile)
+  local defaults = require("vkchurn.device").defaults
+  return core.open { profile = profile, device = defaults.device, validate = defaults.validate }
 end
 
 ---Drivers let an application exceed their limits. This widens a profile to what was really held.

@@ -1,7 +1,6 @@
 -- The `app` of a recorded or imported application: it repeats the application's requests on a device, either at
 -- their original places or wherever the device's allocator puts them. Stored scenarios call these methods.
 local core = require "vkchurn.core"
-local device = require "vkchurn.device"
 local fault = require "vkchurn.fault"
 
 local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
@@ -14,7 +13,7 @@ local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 ---@field private original_heaps boolean the recorded budgets and memory types mean something on this device
 ---@field private unpacker any
 ---@field private has_limits boolean?
----@field private blocks table<integer, { id: integer?, residency: vkchurn.Residency }> `id` is the device's
+---@field blocks table<integer, { id: integer?, residency: vkchurn.Residency }> `id` is the device's
 local App = {}
 App.__index = App
 
@@ -30,14 +29,14 @@ end
 
 ---@param dev vkchurn.Device
 ---@param profile vkchurn.Profile the application's
+---@param original_places boolean? if not, the device's allocator chooses the places
 ---@return vkchurn.AppReplay
-function App.new(dev, profile)
-  local options, info = device.options_of[dev], dev:info()
-  local chose_allocator = options.allocator or options.allocator_options or options.block_size
+function App.new(dev, profile, original_places)
+  local info = dev:info()
   return setmetatable({
     dev = dev,
     info = info,
-    original_places = options.profile == profile and not chose_allocator,
+    original_places = original_places,
     original_heaps = have_same_heaps(profile, info.profile),
     unpacker = core.recording.unpacker(),
     blocks = {},
@@ -185,7 +184,7 @@ end
 
 ---The request that the application ended on. At the original places it fails again: as the request where that
 ---cannot fit, since its fault explains more, and otherwise as the block.
----@param refusal vkchurn.RefusalEvent
+---@param refusal vkchurn.RefusedBlock
 function App:fatal_refusal(refusal)
   local memory_type, wanted = refusal.memory_type, refusal.request
   local heap = self.original_heaps and self.info.profile.types[memory_type + 1].heap

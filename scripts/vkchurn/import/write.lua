@@ -1,13 +1,13 @@
 -- A dump or a capture as a scenario file.
-local EventWriter = require "vkchurn.import.event_writer"
 local literal = require "vkchurn.record.literal"
+local recording = require "vkchurn.import.recording"
 local source = require "vkchurn.record.source"
 
 ---@param out vkchurn.Output
 ---@param layout vkchurn.Layout
 ---@param name string
 local function write_layout(out, layout, name)
-  out:write 'local layout = require("vkchurn.import").layout {\n'
+  out:write '\nlocal layout = require("vkchurn.import").layout {\n'
   for _, key in ipairs { "profile", "block_size", "pools" } do
     if layout[key] then out:write("  ", key, " = ", literal.block(layout[key], "  ", key), ",\n") end
   end
@@ -38,23 +38,14 @@ end
 ---@param out vkchurn.Output
 ---@param layout vkchurn.Layout
 ---@param path string where it came from
----@return true? ok
----@return string? problem
 return function(out, layout, path)
   local name = path:match "[^/]*$"
   local gpu = layout.gpu and " of " .. literal.string(layout.gpu) or ""
   local comments = { ("Imported from %s, %s%s."):format(literal.string(name), layout.origin, gpu) }
   -- A capture's first note says which moment its layout shows, but its scenario runs through them all.
   table.move(layout.notes, layout.capture and 2 or 1, #layout.notes, 2, comments)
-  if not layout.capture then
-    out:write(source.header(comments), "\n")
-    write_layout(out, layout, name)
-    return true
-  end
-
-  local writer = EventWriter.new()
-  for _, event in ipairs(layout.capture.events) do
-    writer:add(event)
-  end
-  return writer:finish(out, { name = name, profile = layout.profile, comments = comments })
+  out:write(source.header(comments))
+  if not layout.capture then return write_layout(out, layout, name) end
+  out:write(recording.opening { name = name, profile = layout.profile })
+  recording.write_body(layout.capture.calls, out)
 end

@@ -70,7 +70,7 @@ function record.observe(settings)
       if calls then calls.start(dev, options) end
     end,
     finish = function(dev, outcome)
-      if settings.as_data and applications.writer then
+      if settings.as_data and applications.launches[1] then
         return { problem = "it launches a program. Write that down with --record, and give the recording" }
       end
       return applications:finish() or calls and calls.finish(dev, outcome)

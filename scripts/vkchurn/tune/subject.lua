@@ -50,11 +50,11 @@ end
 function Subject:import_capture(profile)
   local layout = require("vkchurn.import").load(self.given, { profile = profile })
   local advice =
-    "%s is a dump, which has no history to tune. `vkchurn import` says what defragmenting it wins"
+    "%s is a dump, which shows one moment and so cannot be tuned. `vkchurn import` says what defragmenting it wins"
   status.need(layout.capture, advice:format(self.given))
   self.file = ("%s/%s.lua"):format(self.folder, self.given:match "[^/]*$")
   local out <close> = status.need(output.open(self.file))
-  status.need(require "vkchurn.import.write"(out, layout, self.given))
+  require "vkchurn.import.write"(out, layout, self.given)
   status.need(out:commit())
 end
 
