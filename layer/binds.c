@@ -1,31 +1,57 @@
-// Binding buffers and images to memory. vkchurn is told first, so that it hears of a wrong bind that crashes
-// the driver.
+// Binding buffers and images to memory. vkchurn is told before the driver, so that it hears of a wrong bind
+// that crashes the driver.
 #include "hooks.h"
+#include "profile/api.h"
 
-#include <stdlib.h>
-
-// Real memory for an image that the block's own cannot hold; see shown_type_bits(). The CPU cannot read such
-// an image, so the application cannot tell. It gives VK_NULL_HANDLE if the device is out of memory.
+// A *stand-in* is real memory for a resource that the driver does not allow in its block's own; see
+// listed_type_bits(). It has the block's size, and all else that the application asked of the block. This
+// gives VK_NULL_HANDLE if the device is out of memory.
 static VkDeviceMemory stand_in_for(const device_record *device, block_record *block,
                                    const plane_record *plane) {
     uint32_t real_type = closest_real_type(&device->types, block->memory_type, plane->real_types);
-    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, block->size, real_type};
     VkDeviceMemory *stand_in = &block->stand_ins[real_type];
-    if (!*stand_in && device->next.AllocateMemory(device->handle, &info, NULL, stand_in) != VK_SUCCESS)
-        *stand_in = VK_NULL_HANDLE;
+    if (*stand_in) return *stand_in;
+
+    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, block->size, real_type};
+    VkExportMemoryAllocateInfo exported = {VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, info.pNext,
+                                           block->export_types};
+    if (block->export_types) info.pNext = &exported;
+    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, info.pNext,
+                                       block->allocate_flags, block->device_mask};
+    if (block->allocate_flags) info.pNext = &flags;
+    if (allocate_reported(device, block, &info, NULL, stand_in) != VK_SUCCESS) *stand_in = VK_NULL_HANDLE;
     return *stand_in;
+}
+
+// An imported block cannot have one, and a bind that the application was not offered is its own mistake.
+static bool needs_stand_in(const block_record *block, const plane_record *plane) {
+    return !(plane->real_types >> block->real_type & 1) && !block->imported &&
+           plane->needs.memory_types >> block->memory_type & 1;
+}
+
+static void note_if_out_of_reach(const block_record *block, resource_traits traits) {
+    bool is_mappable = link_profile()->types[block->memory_type].flags & CHURN_HOST_VISIBLE;
+    if (block->export_types || (is_mappable && !traits.is_optimal))
+        link_post((message){.type = MESSAGE_NOTE},
+                  "the real device keeps a resource out of its block's memory, so neither a mapping nor an "
+                  "export of that block reaches it");
 }
 
 // Replaces `*memory` with what the driver is to bind. False if the device is out of memory.
 static bool follow_bind(const device_record *device, bool is_image, uint64_t handle,
                         VkImageAspectFlags aspect, VkDeviceMemory *memory, uint64_t offset) {
-    bool succeeded = true;
     layer_lock();
     resource_record *resource = find_resource(device, is_image, handle);
     block_record *block = find_block(device, *memory);
-    if (resource && block) {
-        plane_record *plane = plane_with_requirements(device, resource, aspect);
-        plane->memory = *memory;
+    plane_record *plane = resource && block ? plane_with_requirements(device, resource, aspect) : NULL;
+    VkDeviceMemory given = *memory;
+    if (plane && needs_stand_in(block, plane)) {
+        *memory = stand_in_for(device, block, plane);
+        note_if_out_of_reach(block, resource->traits);
+    }
+    bool succeeded = *memory || !given;
+    if (plane && succeeded) {
+        plane->memory = given;
         plane->block_key = block->key;
         plane->offset = offset;
         link_post((message){.type = MESSAGE_BIND,
@@ -34,10 +60,6 @@ static bool follow_bind(const device_record *device, bool is_image, uint64_t han
                             .offset = offset,
                             .needs = plane->needs},
                   resource->name);
-        if (resource->traits.is_optimal && !block->imported && !(plane->real_types >> block->real_type & 1)) {
-            *memory = stand_in_for(device, block, plane);
-            succeeded = *memory != VK_NULL_HANDLE;
-        }
     }
     layer_unlock();
     return succeeded;
@@ -46,18 +68,9 @@ static bool follow_bind(const device_record *device, bool is_image, uint64_t han
 static VkResult VKAPI_CALL bind_buffer(VkDevice handle, VkBuffer buffer, VkDeviceMemory memory,
                                        VkDeviceSize offset) {
     const device_record *device = device_of(handle);
-    follow_bind(device, false, (uint64_t)buffer, 0, &memory, offset);
+    if (!follow_bind(device, false, (uint64_t)buffer, 0, &memory, offset))
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     return device->next.BindBufferMemory(handle, buffer, memory, offset);
-}
-
-static VkResult VKAPI_CALL bind_buffers(VkDevice handle, uint32_t count,
-                                        const VkBindBufferMemoryInfo *infos) {
-    const device_record *device = device_of(handle);
-    for (uint32_t i = 0; i < count; i++) {
-        VkDeviceMemory memory = infos[i].memory;
-        follow_bind(device, false, (uint64_t)infos[i].buffer, 0, &memory, infos[i].memoryOffset);
-    }
-    return device->next.BindBufferMemory2(handle, count, infos);
 }
 
 static VkResult VKAPI_CALL bind_image(VkDevice handle, VkImage image, VkDeviceMemory memory,
@@ -67,22 +80,74 @@ static VkResult VKAPI_CALL bind_image(VkDevice handle, VkImage image, VkDeviceMe
     return device->next.BindImageMemory(handle, image, memory, offset);
 }
 
-static VkResult VKAPI_CALL bind_images(VkDevice handle, uint32_t count, const VkBindImageMemoryInfo *infos) {
+// ---- Several binds in one call ----
+//
+// Vulkan wants each bind tried even if another fails, and its own result in its VkBindMemoryStatus.
+
+static void set_status(const void *chain, VkResult result) {
+    const VkBindMemoryStatusKHR *status =
+        churn_find_in_chain(chain, VK_STRUCTURE_TYPE_BIND_MEMORY_STATUS_KHR);
+    if (status) *status->pResult = result;
+}
+
+static VkResult VKAPI_CALL bind_buffers(VkDevice handle, uint32_t count,
+                                        const VkBindBufferMemoryInfo *infos) {
     const device_record *device = device_of(handle);
-    VkBindImageMemoryInfo *real = calloc(count + 1, sizeof *real);
-    if (!real) return VK_ERROR_OUT_OF_HOST_MEMORY;
-    bool succeeded = true;
-    for (uint32_t i = 0; succeeded && i < count; i++) {
-        const VkBindImagePlaneMemoryInfo *plane =
-            churn_find_in_chain(infos[i].pNext, VK_STRUCTURE_TYPE_BIND_IMAGE_PLANE_MEMORY_INFO);
-        real[i] = infos[i];
-        succeeded = follow_bind(device, true, (uint64_t)real[i].image, plane ? plane->planeAspect : 0,
-                                &real[i].memory, real[i].memoryOffset);
+    VkResult first_failure = VK_SUCCESS;
+    for (uint32_t i = 0; i < count; i++) {
+        VkBindBufferMemoryInfo real = infos[i];
+        VkResult result =
+            follow_bind(device, false, (uint64_t)real.buffer, 0, &real.memory, real.memoryOffset)
+                ? device->next.BindBufferMemory2(handle, 1, &real)
+                : VK_ERROR_OUT_OF_DEVICE_MEMORY;
+        set_status(real.pNext, result);
+        if (first_failure == VK_SUCCESS) first_failure = result;
     }
-    VkResult result =
-        succeeded ? device->next.BindImageMemory2(handle, count, real) : VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    free(real);
+    return first_failure;
+}
+
+static VkImageAspectFlags plane_of(const VkBindImageMemoryInfo *bind) {
+    const VkBindImagePlaneMemoryInfo *plane =
+        churn_find_in_chain(bind->pNext, VK_STRUCTURE_TYPE_BIND_IMAGE_PLANE_MEMORY_INFO);
+    return plane ? plane->planeAspect : 0;
+}
+
+static VkResult bind_planes(const device_record *device, VkBindImageMemoryInfo *planes, uint32_t count) {
+    bool succeeded = true;
+    for (VkBindImageMemoryInfo *bind = planes; succeeded && bind < planes + count; bind++)
+        succeeded = follow_bind(device, true, (uint64_t)bind->image, plane_of(bind), &bind->memory,
+                                bind->memoryOffset);
+    VkResult result = succeeded ? device->next.BindImageMemory2(device->handle, count, planes)
+                                : VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    for (uint32_t i = 0; i < count; i++)
+        set_status(planes[i].pNext, result);
     return result;
+}
+
+// The driver must get all planes of a disjoint image in one call, and they may lie anywhere among the binds.
+// This copies the binds that go with `infos[index]`, and gives their number, which is 0 at a later plane.
+static uint32_t gather_planes(const VkBindImageMemoryInfo *infos, uint32_t count, uint32_t index,
+                              VkBindImageMemoryInfo planes[MAX_PLANES]) {
+    uint32_t found = 1;
+    planes[0] = infos[index];
+    if (!plane_of(&infos[index])) return found;
+    for (uint32_t other = 0; other < count && found < MAX_PLANES; other++) {
+        if (other == index || infos[other].image != infos[index].image) continue;
+        if (other < index) return 0;
+        planes[found++] = infos[other];
+    }
+    return found;
+}
+
+static VkResult VKAPI_CALL bind_images(VkDevice handle, uint32_t count, const VkBindImageMemoryInfo *infos) {
+    VkResult first_failure = VK_SUCCESS;
+    for (uint32_t i = 0; i < count; i++) {
+        VkBindImageMemoryInfo planes[MAX_PLANES];
+        uint32_t found = gather_planes(infos, count, i, planes);
+        VkResult result = found ? bind_planes(device_of(handle), planes, found) : VK_SUCCESS;
+        if (first_failure == VK_SUCCESS) first_failure = result;
+    }
+    return first_failure;
 }
 
 const hook bind_hooks[] = {

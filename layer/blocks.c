@@ -4,12 +4,24 @@
 
 #include <stdlib.h>
 
-static bool is_imported(const VkMemoryAllocateInfo *info) {
-    const VkImportMemoryFdInfoKHR *file =
-        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
-    const VkImportMemoryHostPointerInfoEXT *pointer =
-        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
-    return (file && file->handleType) || (pointer && pointer->handleType);
+// It needs the lock.
+static block_record describe_block(const device_record *device, const VkMemoryAllocateInfo *info) {
+    const VkExportMemoryAllocateInfo *exported =
+        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO);
+    const VkMemoryAllocateFlagsInfo *flags =
+        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO);
+    // An index past the list's end is past the profile's too, and vkchurn reports it.
+    listed_type type = info->memoryTypeIndex < device->types.listed_count
+                           ? device->types.listed[info->memoryTypeIndex]
+                           : (listed_type){.memory_type = info->memoryTypeIndex};
+    return (block_record){.key = take_keys(1),
+                          .size = info->allocationSize,
+                          .memory_type = type.memory_type,
+                          .real_type = type.real_type,
+                          .imported = is_import(info),
+                          .export_types = exported ? exported->handleTypes : 0,
+                          .allocate_flags = flags ? flags->flags : 0,
+                          .device_mask = flags ? flags->deviceMask : 0};
 }
 
 // The resource that a dedicated allocation is for, or NULL. It needs the lock.
@@ -21,13 +33,24 @@ static resource_record *owner_of(const device_record *device, const VkMemoryAllo
                             : find_resource(device, false, (uint64_t)dedicated->buffer);
 }
 
+// The driver may not allow the usual real type for what the block is to hold, which is its `owner` or else
+// most likely what the thread asked about last. A dedicated or shared block must then take an allowed type.
+// Any other does so if it can still be mapped, unless it is for an optimal image, which gets a stand-in.
+static uint32_t real_type_for(const device_record *device, const block_record *block, uint32_t listed_index,
+                              const plane_record *owner) {
+    const plane_record *held = owner ? owner : last_answer_offering(device, listed_index);
+    if (!held || held->real_types >> block->real_type & 1) return block->real_type;
+    uint32_t allowed = closest_real_type(&device->types, block->memory_type, held->real_types);
+    if (owner || block->imported || block->export_types) return allowed;
+    return !held->needs.is_optimal && maps_like(&device->types, block->memory_type, allowed)
+               ? allowed
+               : block->real_type;
+}
+
 static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo info,
                               const plane_record *owner, const VkAllocationCallbacks *allocator,
-                              block_record *block, VkDeviceMemory *out) {
+                              const block_record *block, VkDeviceMemory *out) {
     const type_map *types = &device->types;
-    block->real_type = types->real_types[block->memory_type];
-    if (owner && !(owner->real_types >> block->real_type & 1))
-        block->real_type = closest_real_type(types, block->memory_type, owner->real_types);
     // A dedicated allocation must have the size that the driver asked for, which the layer may have rounded
     // up.
     if (owner && info.allocationSize == owner->needs.size && !block->imported)
@@ -36,7 +59,7 @@ static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo 
 
     uint32_t heap = types->real.memoryTypes[block->real_type].heapIndex;
     if (info.allocationSize > types->real.memoryHeaps[heap].size) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    return device->next.AllocateMemory(device->handle, &info, allocator, out);
+    return allocate_reported(device, block, &info, allocator, out);
 }
 
 static void report_real_failure(const device_record *device, message request, VkResult result) {
@@ -59,10 +82,7 @@ static VkResult VKAPI_CALL allocate_memory(VkDevice handle, const VkMemoryAlloca
     if (!block) return VK_ERROR_OUT_OF_HOST_MEMORY;
 
     layer_lock();
-    *block = (block_record){.key = take_keys(1),
-                            .size = info->allocationSize,
-                            .memory_type = info->memoryTypeIndex,
-                            .imported = is_imported(info)};
+    *block = describe_block(device, info);
     resource_record *owner = owner_of(device, info);
     const plane_record *owner_plane = owner ? plane_with_requirements(device, owner, 0) : NULL;
     const char *name;
@@ -72,8 +92,10 @@ static VkResult VKAPI_CALL allocate_memory(VkDevice handle, const VkMemoryAlloca
                        .block_site = site_of_caller(CALLER),
                        .memory_type = block->memory_type,
                        .dedicated = owner != NULL,
+                       .payload = imported_payload(info, block),
                        .needs = awaited_resource(device, &name)};
     bool granted = link_ask(request, name).granted;
+    if (granted) block->real_type = real_type_for(device, block, info->memoryTypeIndex, owner_plane);
     layer_unlock();
 
     VkResult result = granted ? allocate_real(device, *info, owner_plane, allocator, block, out)
@@ -117,4 +139,31 @@ void abandon_blocks(device_record *device) {
         forget_block(device, (block_record *)device->blocks, MESSAGE_ABANDON, "it destroyed the device");
 }
 
-const hook block_hooks[] = {HOOK(vkAllocateMemory, allocate_memory), HOOK(vkFreeMemory, free_memory), {0}};
+// The driver may be asked only about memory that really is lazily allocated. Where the layer simulates that,
+// nothing is ever committed, as in the ledger.
+static void VKAPI_CALL get_commitment(VkDevice handle, VkDeviceMemory memory, VkDeviceSize *out) {
+    const device_record *device = device_of(handle);
+    layer_lock();
+    const block_record *block = find_block(device, memory);
+    layer_unlock();
+    *out = 0;
+    if (!block || device->types.real.memoryTypes[block->real_type].propertyFlags &
+                      VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT)
+        device->next.GetDeviceMemoryCommitment(handle, memory, out);
+    if (*out) post_note("the driver has committed lazily allocated memory, which the stats leave out");
+}
+
+static void VKAPI_CALL get_peer_features(VkDevice handle, uint32_t heap, uint32_t local_device,
+                                         uint32_t remote_device, VkPeerMemoryFeatureFlags *out) {
+    const device_record *device = device_of(handle);
+    device->next.GetDeviceGroupPeerMemoryFeatures(handle, real_heap_of(&device->types, heap), local_device,
+                                                  remote_device, out);
+}
+
+const hook block_hooks[] = {
+    HOOK(vkAllocateMemory, allocate_memory),
+    HOOK(vkFreeMemory, free_memory),
+    HOOK(vkGetDeviceMemoryCommitment, get_commitment),
+    HOOK(vkGetDeviceGroupPeerMemoryFeatures, get_peer_features),
+    {0},
+};

@@ -63,21 +63,20 @@ static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCre
     PFN_vkCreateDevice create = (PFN_vkCreateDevice)link->u.pLayerInfo->pfnNextGetInstanceProcAddr(
         instance->handle, "vkCreateDevice");
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    device->types = map_types_of(gpu);
+    VkDeviceCreateInfo translated = *info;
+    translated.pNext = translate_memory_reports(device, info->pNext);
     // The loader keeps VK_EXT_memory_budget from a driver that lacks it.
-    VkResult result = create(gpu, info, allocator, out);
+    VkResult result = create(gpu, &translated, allocator, out);
     if (result != VK_SUCCESS) {
+        free_copied_chain(device);
         free(device);
         return result;
     }
 
-    VkPhysicalDeviceMemoryProperties memory;
-    VkPhysicalDeviceProperties properties;
-    instance->next.GetPhysicalDeviceMemoryProperties(gpu, &memory);
-    instance->next.GetPhysicalDeviceProperties(gpu, &properties);
-    *device = (device_record){.by_key.key = dispatch_key(*out),
-                              .handle = *out,
-                              .next_function = next,
-                              .types = map_types(link_profile(), &memory, &properties)};
+    device->by_key.key = dispatch_key(*out);
+    device->handle = *out;
+    device->next_function = next;
 #define LOAD(name)                                                                                           \
     device->next.name = (PFN_vk##name)either(next(*out, "vk" #name), next(*out, "vk" #name "KHR"));
     DEVICE_FUNCTIONS(LOAD)
@@ -100,6 +99,7 @@ static void VKAPI_CALL destroy_device(VkDevice handle, const VkAllocationCallbac
     forget_resources(device);
     layer_unlock();
     device->next.DestroyDevice(handle, allocator);
+    free_copied_chain(device);
     free(device);
 }
 
@@ -133,8 +133,9 @@ static const hook instance_entry_hooks[] = {HOOK(vkGetInstanceProcAddr, get_inst
                                             HOOK(vkCreateDevice, create_device),
                                             {0}};
 
-static const hook *const device_hooks[] = {device_entry_hooks, block_hooks, mapping_hooks, resource_hooks,
-                                           requirement_hooks,  bind_hooks,  queue_hooks,   NULL};
+static const hook *const device_hooks[] = {device_entry_hooks, block_hooks,       mapping_hooks,
+                                           resource_hooks,     requirement_hooks, bind_hooks,
+                                           queue_hooks,        sharing_hooks,     NULL};
 
 // A function that the next layer lacks stays missing.
 static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice device, const char *name) {

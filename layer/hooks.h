@@ -15,9 +15,25 @@ typedef struct {
     { #name, (PFN_vkVoidFunction)(1 ? (function) : (PFN_##name)NULL) }
 
 extern const hook physical_device_hooks[], block_hooks[], mapping_hooks[], resource_hooks[],
-    requirement_hooks[], bind_hooks[], queue_hooks[];
+    requirement_hooks[], bind_hooks[], queue_hooks[], sharing_hooks[];
 
-// What the files share. All need the lock.
+// physical_device.c
+type_map map_types_of(VkPhysicalDevice gpu);
+
+// memory_report.c: returns a chain for vkCreateDevice whose callbacks of VK_EXT_device_memory_report get the
+// profile's heaps. The copy that this may take lasts until free_copied_chain().
+const void *translate_memory_reports(device_record *device, const void *chain);
+void free_copied_chain(device_record *device);
+// Calls the driver's vkAllocateMemory, so that the driver's report of it names the block's heap.
+VkResult allocate_reported(const device_record *device, const block_record *block,
+                           const VkMemoryAllocateInfo *info, const VkAllocationCallbacks *allocator,
+                           VkDeviceMemory *out);
+
+// sharing.c: whether the block imports memory, and that memory's `payload` for vkchurn, or 0 if it has none.
+bool is_import(const VkMemoryAllocateInfo *info);
+uint64_t imported_payload(const VkMemoryAllocateInfo *info, const block_record *block);
+
+// The rest need the lock.
 
 // blocks.c: tells vkchurn that the device's blocks were never freed, and forgets them.
 void abandon_blocks(device_record *device);
@@ -36,5 +52,7 @@ plane_record *plane_with_requirements(const device_record *device, resource_reco
 // The resource whose requirements this thread asked for last, and has not bound since. A block that it asks
 // for is most likely for that. The size is 0 if there is none.
 resource_needs awaited_resource(const device_record *device, const char **name);
+// The answer to this thread's last query of any kind, if that offered the listed type. Otherwise NULL.
+const plane_record *last_answer_offering(const device_record *device, uint32_t listed_index);
 
 #endif

@@ -41,6 +41,12 @@ device_record *device_of(const void *handle) {
     return last.device = (device_record *)find_dispatchable(&layer_devices, handle);
 }
 
+void post_note(const char *note) {
+    layer_lock();
+    link_post((message){.type = MESSAGE_NOTE}, note);
+    layer_unlock();
+}
+
 block_record *find_block(const device_record *device, VkDeviceMemory memory) {
     return (block_record *)churn_tree_find(device->blocks, (uint64_t)memory);
 }

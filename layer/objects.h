@@ -10,7 +10,16 @@
 #include "shadow.h"
 #include "type_map.h"
 
-// These two are newer than Debian 12's headers.
+// These are newer than Debian 12's headers.
+#ifndef VK_KHR_maintenance6
+#define VK_STRUCTURE_TYPE_BIND_MEMORY_STATUS_KHR ((VkStructureType)1000545002)
+typedef struct {
+    VkStructureType sType;
+    const void *pNext;
+    VkResult *pResult;
+} VkBindMemoryStatusKHR;
+#endif
+
 #ifndef VK_KHR_map_memory2
 typedef struct {
     VkStructureType sType;
@@ -46,7 +55,8 @@ typedef VkResult(VKAPI_PTR *PFN_vkUnmapMemory2KHR)(VkDevice, const VkMemoryUnmap
     X(SetDebugUtilsObjectNameEXT) X(DebugMarkerSetObjectNameEXT)                                             \
     X(QueuePresentKHR) X(QueueSubmit) X(QueueSubmit2) X(QueueBindSparse)                                     \
     X(GetMemoryFdPropertiesKHR) X(GetMemoryHostPointerPropertiesEXT) X(GetVideoSessionMemoryRequirementsKHR) \
-    X(GetAccelerationStructureMemoryRequirementsNV) X(GetGeneratedCommandsMemoryRequirementsNV)
+    X(GetMemoryFdKHR) X(GetDeviceMemoryCommitment) X(GetDeviceGroupPeerMemoryFeatures)                       \
+    X(GetImageDrmFormatModifierPropertiesEXT)
 // clang-format on
 
 #define DECLARE_FUNCTION(name) PFN_vk##name name;
@@ -69,7 +79,8 @@ typedef struct {
     } next;
     type_map types;
     tree_node *blocks;
-    hash_map buffers, images; // of resource_record, by handle
+    hash_map buffers, images;        // of resource_record, by handle
+    struct chain_copy *copied_chain; // see memory_report.c
 } device_record;
 
 typedef struct {
@@ -81,16 +92,22 @@ typedef struct {
     bool ever_mapped;
     uint64_t mapping_end;
     shadow shadow;                                 // of a non-coherent type, once it is mapped
-    VkDeviceMemory stand_ins[VK_MAX_MEMORY_TYPES]; // by real type, for images that `real_type` cannot hold
+    VkDeviceMemory stand_ins[VK_MAX_MEMORY_TYPES]; // by real type, for resources that `real_type` cannot hold
+    // What the application asked of the block, which a stand-in must give too.
+    VkExternalMemoryHandleTypeFlags export_types;
+    VkMemoryAllocateFlags allocate_flags;
+    uint32_t device_mask;
 } block_record;
 
-// A buffer or an image has one plane, unless it is a disjoint image.
-enum { MAX_PLANES = 3 };
+// A buffer or an image has one plane, unless it is a disjoint image. A DRM format modifier may give that
+// four.
+enum { MAX_PLANES = 4 };
 
 typedef struct {
     resource_needs needs; // its size is 0 until the driver was asked
     uint64_t real_size;
-    uint32_t real_types;
+    uint32_t real_types,
+        listed_types;      // memoryTypeBits as the driver gave them, and as the application got them
     VkDeviceMemory memory; // once it is bound
     uint64_t block_key, offset;
 } plane_record;
@@ -117,6 +134,8 @@ void add_record(tree_node **tree, tree_node *record);
 void remove_record(tree_node **tree, tree_node *record);
 instance_record *instance_of(const void *handle);
 device_record *device_of(const void *handle);
+// Tells the user of something that the layer cannot follow.
+void post_note(const char *note);
 
 // These need the lock. They give NULL for a handle that the layer has not seen, such as a swapchain's image.
 block_record *find_block(const device_record *device, VkDeviceMemory memory);

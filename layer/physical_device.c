@@ -3,13 +3,23 @@
 
 #include <stdlib.h>
 
+type_map map_types_of(VkPhysicalDevice gpu) {
+    const instance_record *instance = instance_of(gpu);
+    VkPhysicalDeviceMemoryProperties memory;
+    VkPhysicalDeviceProperties properties;
+    instance->next.GetPhysicalDeviceMemoryProperties(gpu, &memory);
+    instance->next.GetPhysicalDeviceProperties(gpu, &properties);
+    return map_types(link_profile(), &memory, &properties);
+}
+
 static void VKAPI_CALL get_memory(VkPhysicalDevice gpu, VkPhysicalDeviceMemoryProperties *out) {
-    (void)gpu;
+    type_map types = map_types_of(gpu);
     churn_show_memory(link_profile(), out);
+    show_listed_types(&types, out);
 }
 
 static void VKAPI_CALL get_memory2(VkPhysicalDevice gpu, VkPhysicalDeviceMemoryProperties2 *out) {
-    (void)gpu;
+    type_map types = map_types_of(gpu);
     heap_budgets budgets = {0};
     if (churn_find_in_chain(out->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT)) {
         layer_lock();
@@ -19,6 +29,7 @@ static void VKAPI_CALL get_memory2(VkPhysicalDevice gpu, VkPhysicalDeviceMemoryP
         memcpy(budgets.usage, answer.usage, sizeof budgets.usage);
     }
     churn_show_memory2(link_profile(), &budgets, out);
+    show_listed_types(&types, &out->memoryProperties);
 }
 
 static void VKAPI_CALL get_properties(VkPhysicalDevice gpu, VkPhysicalDeviceProperties *out) {

@@ -29,12 +29,8 @@ static VkResult VKAPI_CALL submit2(VkQueue queue, uint32_t count, const VkSubmit
 static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos,
                                        VkFence fence) {
     static atomic_flag noted = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&noted)) {
-        layer_lock();
-        link_post((message){.type = MESSAGE_NOTE},
-                  "sparse binds are not followed, so the blocks that they use look empty");
-        layer_unlock();
-    }
+    if (!atomic_flag_test_and_set(&noted))
+        post_note("sparse binds are not followed, so the blocks that they use look empty");
     return device_of(queue)->next.QueueBindSparse(queue, count, infos, fence);
 }
 

@@ -8,12 +8,22 @@ static _Thread_local struct {
     const device_record *device;
     uint64_t handle; // 0 if the resource did not exist yet
     size_t plane;
-    resource_needs needs;
+    plane_record answer;
 } last_asked;
+
+static void remember(const device_record *device, uint64_t handle, size_t plane_index,
+                     const plane_record *plane) {
+    last_asked.device = device;
+    last_asked.handle = handle;
+    last_asked.plane = plane_index;
+    last_asked.answer = *plane;
+}
 
 static size_t plane_index(const resource_record *resource, VkImageAspectFlags aspect) {
     if (!resource || resource->plane_count == 1) return 0;
-    return aspect == VK_IMAGE_ASPECT_PLANE_2_BIT ? 2 : aspect == VK_IMAGE_ASPECT_PLANE_1_BIT ? 1 : 0;
+    if (aspect & (VK_IMAGE_ASPECT_PLANE_1_BIT | VK_IMAGE_ASPECT_MEMORY_PLANE_1_BIT_EXT)) return 1;
+    if (aspect & (VK_IMAGE_ASPECT_PLANE_2_BIT | VK_IMAGE_ASPECT_MEMORY_PLANE_2_BIT_EXT)) return 2;
+    return aspect & VK_IMAGE_ASPECT_MEMORY_PLANE_3_BIT_EXT ? 3 : 0;
 }
 
 // Turns the driver's answer into the profile's, and keeps both. `chain` is the answer's pNext.
@@ -22,10 +32,11 @@ static void show_and_keep(const device_record *device, resource_traits traits, p
     plane->real_size = answer->size;
     plane->real_types = answer->memoryTypeBits;
     show_requirements(&device->types, traits, answer);
+    plane->listed_types = answer->memoryTypeBits;
     resource_needs *needs = &plane->needs;
     needs->size = answer->size;
     needs->alignment = answer->alignment;
-    needs->memory_types = answer->memoryTypeBits;
+    needs->memory_types = shown_type_bits(&device->types, plane->real_types, traits);
     needs->is_image = traits.is_image;
     needs->is_optimal = traits.is_optimal;
     const VkMemoryDedicatedRequirements *dedicated =
@@ -62,12 +73,18 @@ plane_record *plane_with_requirements(const device_record *device, resource_reco
 resource_needs awaited_resource(const device_record *device, const char **name) {
     *name = NULL;
     if (last_asked.device != device) return (resource_needs){0};
-    if (!last_asked.handle) return last_asked.needs;
-    const resource_record *resource = find_resource(device, last_asked.needs.is_image, last_asked.handle);
+    if (!last_asked.handle) return last_asked.answer.needs;
+    const resource_record *resource =
+        find_resource(device, last_asked.answer.needs.is_image, last_asked.handle);
     if (!resource || last_asked.plane >= resource->plane_count || resource->planes[last_asked.plane].memory)
         return (resource_needs){0};
     *name = resource->name;
     return resource->planes[last_asked.plane].needs;
+}
+
+const plane_record *last_answer_offering(const device_record *device, uint32_t listed_index) {
+    bool was_offered = last_asked.device == device && last_asked.answer.listed_types >> listed_index & 1;
+    return was_offered ? &last_asked.answer : NULL;
 }
 
 // ---- Of a resource ----
@@ -79,10 +96,7 @@ static void answer_for_resource(const device_record *device, bool is_image, uint
     plane_record unknown = {0},
                  *plane = resource ? &resource->planes[plane_index(resource, aspect)] : &unknown;
     show_and_keep(device, resource ? resource->traits : (resource_traits){0}, plane, answer, chain);
-    last_asked.device = device;
-    last_asked.handle = handle;
-    last_asked.plane = plane_index(resource, aspect);
-    last_asked.needs = plane->needs;
+    remember(device, handle, plane_index(resource, aspect), plane);
     layer_unlock();
 }
 
@@ -124,9 +138,7 @@ static void answer_for_description(const device_record *device, resource_traits 
                               traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage)};
     layer_unlock();
     show_and_keep(device, traits, &plane, &answer->memoryRequirements, answer->pNext);
-    last_asked.device = device;
-    last_asked.handle = 0;
-    last_asked.needs = plane.needs;
+    remember(device, 0, 0, &plane);
 }
 
 static void VKAPI_CALL of_buffer_description(VkDevice handle, const VkDeviceBufferMemoryRequirements *info,
@@ -145,74 +157,73 @@ static void VKAPI_CALL of_image_description(VkDevice handle, const VkDeviceImage
 
 // ---- Of anything else ----
 
-static void show_bits(const device_record *device, uint32_t *bits) {
-    *bits = shown_type_bits(&device->types, *bits, (resource_traits){0});
+static void show_bits(const device_record *device, resource_traits traits, uint32_t *bits) {
+    plane_record answer = {.real_types = *bits,
+                           .listed_types = listed_type_bits(&device->types, *bits, traits)};
+    remember(device, 0, 0, &answer);
+    *bits = answer.listed_types;
 }
 
 static VkResult VKAPI_CALL of_file(VkDevice handle, VkExternalMemoryHandleTypeFlagBits type, int file,
                                    VkMemoryFdPropertiesKHR *out) {
     const device_record *device = device_of(handle);
     VkResult result = device->next.GetMemoryFdPropertiesKHR(handle, type, file, out);
-    if (result == VK_SUCCESS) show_bits(device, &out->memoryTypeBits);
+    if (result == VK_SUCCESS) show_bits(device, (resource_traits){.is_import = true}, &out->memoryTypeBits);
     return result;
 }
 
-// The application holds the memory's only mapping, so it can be in no type but one that is mappable and
-// coherent.
 static VkResult VKAPI_CALL of_pointer(VkDevice handle, VkExternalMemoryHandleTypeFlagBits type,
                                       const void *pointer, VkMemoryHostPointerPropertiesEXT *out) {
     const device_record *device = device_of(handle);
     VkResult result = device->next.GetMemoryHostPointerPropertiesEXT(handle, type, pointer, out);
-    if (result != VK_SUCCESS) return result;
-    show_bits(device, &out->memoryTypeBits);
-    for (uint32_t index = 0; index < link_profile()->type_count; index++)
-        if (!(link_profile()->types[index].flags & CHURN_HOST_COHERENT))
-            out->memoryTypeBits &= ~(1U << index);
+    if (result == VK_SUCCESS)
+        show_bits(device, (resource_traits){.is_import = true, .is_host_pointer = true},
+                  &out->memoryTypeBits);
     return result;
 }
 
-static void note_unmodelled(const char *note) {
-    layer_lock();
-    link_post((message){.type = MESSAGE_NOTE}, note);
-    layer_unlock();
-}
+#define NOT_FOLLOWED(objects) objects " are not followed, so the blocks that they use look empty"
 
 static VkResult VKAPI_CALL of_video_session(VkDevice handle, VkVideoSessionKHR session, uint32_t *count,
                                             VkVideoSessionMemoryRequirementsKHR *out) {
     const device_record *device = device_of(handle);
     VkResult result = device->next.GetVideoSessionMemoryRequirementsKHR(handle, session, count, out);
     for (uint32_t i = 0; out && result >= 0 && i < *count; i++)
-        show_bits(device, &out[i].memoryRequirements.memoryTypeBits);
-    note_unmodelled("video sessions are not followed, so the blocks that they use look empty");
+        show_bits(device, (resource_traits){0}, &out[i].memoryRequirements.memoryTypeBits);
+    post_note(NOT_FOLLOWED("video sessions"));
     return result;
 }
 
-static void VKAPI_CALL of_acceleration_structure(VkDevice handle,
-                                                 const VkAccelerationStructureMemoryRequirementsInfoNV *info,
-                                                 VkMemoryRequirements2 *out) {
+// These queries have one shape, and the layer need not read their questions, so it serves even those that are
+// newer than its headers. Each has a note if what it asks about is bound out of the layer's sight.
+// clang-format off
+#define PLAIN_QUERIES(X)                                                                                     \
+    X(vkGetAccelerationStructureMemoryRequirementsNV, NOT_FOLLOWED("VK_NV_ray_tracing's structures"))        \
+    X(vkGetDataGraphPipelineSessionMemoryRequirementsARM, NOT_FOLLOWED("data graph sessions"))               \
+    X(vkGetDeviceTensorMemoryRequirementsARM, NOT_FOLLOWED("tensors"))                                       \
+    X(vkGetTensorMemoryRequirementsARM, NOT_FOLLOWED("tensors"))                                             \
+    X(vkGetGeneratedCommandsMemoryRequirementsEXT, NULL)                                                     \
+    X(vkGetGeneratedCommandsMemoryRequirementsNV, NULL)                                                      \
+    X(vkGetPipelineIndirectMemoryRequirementsNV, NULL)
+// clang-format on
+
+static void answer_plain_query(const char *name, const char *note, VkDevice handle, const void *question,
+                               VkMemoryRequirements2 *out) {
+    typedef void(VKAPI_PTR * plain_query)(VkDevice, const void *, VkMemoryRequirements2 *);
     const device_record *device = device_of(handle);
-    device->next.GetAccelerationStructureMemoryRequirementsNV(handle, info, out);
-    show_bits(device, &out->memoryRequirements.memoryTypeBits);
-    note_unmodelled(
-        "VK_NV_ray_tracing's structures are not followed, so the blocks that they use look empty");
+    ((plain_query)device->next_function(handle, name))(handle, question, out);
+    show_bits(device, (resource_traits){0}, &out->memoryRequirements.memoryTypeBits);
+    if (note) post_note(note);
 }
 
-static void VKAPI_CALL of_generated_commands(VkDevice handle,
-                                             const VkGeneratedCommandsMemoryRequirementsInfoNV *info,
-                                             VkMemoryRequirements2 *out) {
-    const device_record *device = device_of(handle);
-    device->next.GetGeneratedCommandsMemoryRequirementsNV(handle, info, out);
-    show_bits(device, &out->memoryRequirements.memoryTypeBits);
-}
+#define DEFINE_PLAIN_QUERY(name, note)                                                                       \
+    static void VKAPI_CALL answer_##name(VkDevice handle, const void *question,                              \
+                                         VkMemoryRequirements2 *out) {                                       \
+        answer_plain_query(#name, note, handle, question, out);                                              \
+    }
+PLAIN_QUERIES(DEFINE_PLAIN_QUERY)
 
-// VK_EXT_device_generated_commands is newer than Debian 12's headers, and its question is only passed on.
-static void VKAPI_CALL of_generated_commands_ext(VkDevice handle, const void *info,
-                                                 VkMemoryRequirements2 *out) {
-    typedef void(VKAPI_PTR * query)(VkDevice, const void *, VkMemoryRequirements2 *);
-    const device_record *device = device_of(handle);
-    ((query)device->next_function(handle, "vkGetGeneratedCommandsMemoryRequirementsEXT"))(handle, info, out);
-    show_bits(device, &out->memoryRequirements.memoryTypeBits);
-}
+#define HOOK_PLAIN_QUERY(name, note) {#name, (PFN_vkVoidFunction)answer_##name},
 
 const hook requirement_hooks[] = {
     HOOK(vkGetBufferMemoryRequirements, of_buffer),
@@ -224,8 +235,5 @@ const hook requirement_hooks[] = {
     HOOK(vkGetMemoryFdPropertiesKHR, of_file),
     HOOK(vkGetMemoryHostPointerPropertiesEXT, of_pointer),
     HOOK(vkGetVideoSessionMemoryRequirementsKHR, of_video_session),
-    HOOK(vkGetAccelerationStructureMemoryRequirementsNV, of_acceleration_structure),
-    HOOK(vkGetGeneratedCommandsMemoryRequirementsNV, of_generated_commands),
-    {"vkGetGeneratedCommandsMemoryRequirementsEXT", (PFN_vkVoidFunction)of_generated_commands_ext},
-    {0},
+    PLAIN_QUERIES(HOOK_PLAIN_QUERY){0},
 };

@@ -41,6 +41,16 @@ static VkResult VKAPI_CALL create_buffer(VkDevice handle, const VkBufferCreateIn
     return VK_ERROR_OUT_OF_HOST_MEMORY;
 }
 
+// The driver chooses the modifier as it creates the image.
+static bool has_linear_modifier(const device_record *device, VkImage image) {
+    enum { DRM_FORMAT_MOD_LINEAR = 0 };
+    VkImageDrmFormatModifierPropertiesEXT chosen = {
+        .sType = VK_STRUCTURE_TYPE_IMAGE_DRM_FORMAT_MODIFIER_PROPERTIES_EXT};
+    return device->next.GetImageDrmFormatModifierPropertiesEXT(device->handle, image, &chosen) ==
+               VK_SUCCESS &&
+           chosen.drmFormatModifier == DRM_FORMAT_MOD_LINEAR;
+}
+
 static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo *info,
                                         const VkAllocationCallbacks *allocator, VkImage *out) {
     device_record *device = device_of(handle);
@@ -50,6 +60,8 @@ static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo
                                    .traits = traits_of_image(info),
                                    .plane_count =
                                        info->flags & VK_IMAGE_CREATE_DISJOINT_BIT ? MAX_PLANES : 1};
+    if (info->tiling == VK_IMAGE_TILING_DRM_FORMAT_MODIFIER_EXT)
+        description.traits.is_optimal = !has_linear_modifier(device, *out);
     if (add_resource(&device->images, &description, info->usage, CALLER)) return result;
     device->next.DestroyImage(handle, *out, allocator);
     return VK_ERROR_OUT_OF_HOST_MEMORY;

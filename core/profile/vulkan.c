@@ -20,10 +20,8 @@ uint32_t churn_usable_type_bits(const vkchurn_profile *profile) {
 void churn_show_memory(const vkchurn_profile *profile, VkPhysicalDeviceMemoryProperties *out) {
     *out = (VkPhysicalDeviceMemoryProperties){.memoryTypeCount = profile->type_count,
                                               .memoryHeapCount = profile->heap_count};
-    for (uint32_t type = 0; type < profile->type_count; type++) {
-        out->memoryTypes[type].propertyFlags = profile->types[type].flags & ~(uint32_t)CHURN_RESERVED;
-        out->memoryTypes[type].heapIndex = profile->types[type].heap;
-    }
+    for (uint32_t type = 0; type < profile->type_count; type++)
+        out->memoryTypes[type] = shown_type(profile, type);
     for (uint32_t heap = 0; heap < profile->heap_count; heap++) {
         out->memoryHeaps[heap].size = profile->heaps[heap].size;
         out->memoryHeaps[heap].flags =

@@ -14,6 +14,11 @@ typedef struct {
     uint64_t budget[VKCHURN_MAX_HEAPS], usage[VKCHURN_MAX_HEAPS];
 } heap_budgets;
 
+static inline VkMemoryType shown_type(const vkchurn_profile *profile, uint32_t type) {
+    return (VkMemoryType){profile->types[type].flags & ~(uint32_t)VKCHURN_RESERVED_TYPE,
+                          profile->types[type].heap};
+}
+
 // The memoryTypeBits of every type that is not reserved.
 uint32_t churn_usable_type_bits(const vkchurn_profile *profile);
 

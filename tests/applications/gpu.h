@@ -27,12 +27,11 @@ typedef struct {
     PFN_vkSetDebugUtilsObjectNameEXT set_name;
 } gpu;
 
-// `extension` is a device extension to enable, or NULL.
-static inline gpu open_gpu(const char *extension) {
+// `extension` is a device extension to enable, or NULL, and `chain` extends VkDeviceCreateInfo.
+static inline gpu open_gpu_with(uint32_t version, const char *extension, const void *chain) {
     gpu self;
     const char *debug_utils = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
-    VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
-                                     .apiVersion = VK_API_VERSION_1_3};
+    VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = version};
     VkInstanceCreateInfo instance = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                      .pApplicationInfo = &application,
                                      .enabledExtensionCount = 1,
@@ -44,6 +43,7 @@ static inline gpu open_gpu(const char *extension) {
                                      .queueCount = 1,
                                      .pQueuePriorities = &(float){1}};
     VkDeviceCreateInfo device = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                 .pNext = chain,
                                  .queueCreateInfoCount = 1,
                                  .pQueueCreateInfos = &queue,
                                  .enabledExtensionCount = extension != NULL,
@@ -60,6 +60,10 @@ static inline gpu open_gpu(const char *extension) {
     self.set_name = (PFN_vkSetDebugUtilsObjectNameEXT)vkGetInstanceProcAddr(self.instance,
                                                                             "vkSetDebugUtilsObjectNameEXT");
     return self;
+}
+
+static inline gpu open_gpu(const char *extension) {
+    return open_gpu_with(VK_API_VERSION_1_3, extension, NULL);
 }
 
 static inline void close_gpu(const gpu *self) {
@@ -116,16 +120,20 @@ static inline VkBuffer buffer_at(const gpu *self, VkDeviceMemory memory, VkDevic
     return buffer;
 }
 
-// 64 x 64 texels of 4 bytes.
+// Its texels have 4 bytes.
+static inline VkImageCreateInfo image_info(uint32_t side) {
+    return (VkImageCreateInfo){.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                               .imageType = VK_IMAGE_TYPE_2D,
+                               .format = VK_FORMAT_R8G8B8A8_UNORM,
+                               .extent = {side, side, 1},
+                               .mipLevels = 1,
+                               .arrayLayers = 1,
+                               .samples = VK_SAMPLE_COUNT_1_BIT,
+                               .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
+}
+
 static inline VkImage new_image(const gpu *self, const char *name) {
-    VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-                              .imageType = VK_IMAGE_TYPE_2D,
-                              .format = VK_FORMAT_R8G8B8A8_UNORM,
-                              .extent = {64, 64, 1},
-                              .mipLevels = 1,
-                              .arrayLayers = 1,
-                              .samples = VK_SAMPLE_COUNT_1_BIT,
-                              .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
+    VkImageCreateInfo info = image_info(64);
     VkImage image;
     VK(vkCreateImage(self->device, &info, NULL, &image));
     name_object(self, VK_OBJECT_TYPE_IMAGE, image, name);

@@ -95,6 +95,7 @@ static void layout(const gpu *self) {
     vkFreeMemory(self->device, own, NULL);
 }
 
+// It imports one range of its memory twice, which is one block.
 static void import(const gpu *unused) {
     (void)unused;
     gpu self = open_gpu(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
@@ -108,11 +109,36 @@ static void import(const gpu *unused) {
                                                                      "vkGetMemoryHostPointerPropertiesEXT");
     VK(ask(self.device, imported.handleType, imported.pHostPointer, &allowed));
     VkDeviceMemory memory = try_block(&self, MIB, find_type(&self, allowed.memoryTypeBits, 0), &imported);
+    VkDeviceMemory again = try_block(&self, MIB, find_type(&self, allowed.memoryTypeBits, 0), &imported);
+    vkFreeMemory(self.device, again, NULL);
     *(char *)imported.pHostPointer = 7;
     REQUIRE(*(char *)map_block(&self, memory) == 7);
     vkFreeMemory(self.device, memory, NULL);
     free(imported.pHostPointer);
     close_gpu(&self);
+}
+
+// A transient attachment of 16 MiB in lazily allocated memory, beside a buffer of 1 KiB in ordinary memory.
+static void transient(const gpu *self) {
+    VkImageCreateInfo info = image_info(2048);
+    info.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT;
+    VkImage image;
+    VkMemoryRequirements needs;
+    VK(vkCreateImage(self->device, &info, NULL, &image));
+    vkGetImageMemoryRequirements(self->device, image, &needs);
+    uint32_t lazy = find_type(self, needs.memoryTypeBits, VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT);
+    VkDeviceMemory memory = try_block(self, needs.size, lazy, NULL);
+    REQUIRE(memory);
+    VK(vkBindImageMemory(self->device, image, memory, 0));
+    buffer_at(self, new_block(self, MIB, LOCAL), 0, KIB, NULL);
+    VkDeviceSize committed = 1;
+    vkGetDeviceMemoryCommitment(self->device, memory, &committed);
+    REQUIRE(committed == 0);
+}
+
+// It takes the first mappable type, as programs do, and so expects the one that is nothing more.
+static void staging(const gpu *self) {
+    buffer_at(self, new_block(self, MIB, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT), 0, KIB, NULL);
 }
 
 // The CPU resets a counter to the value that it wrote last time, and its flush also covers what only the GPU
@@ -208,8 +234,9 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(const gpu *);
-    } habits[] = {HABIT(queries), HABIT(stream), HABIT(layout), HABIT(import), HABIT(counter),
-                  HABIT(crowd),   HABIT(bar),    HABIT(killed), HABIT(endless)};
+    } habits[] = {HABIT(queries), HABIT(stream),    HABIT(layout), HABIT(import),
+                  HABIT(counter), HABIT(crowd),     HABIT(bar),    HABIT(killed),
+                  HABIT(endless), HABIT(transient), HABIT(staging)};
     for (size_t i = 0; count == 2 && i < sizeof habits / sizeof *habits; i++) {
         if (strcmp(arguments[1], habits[i].name) != 0) continue;
         gpu self = open_gpu(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
