@@ -11,6 +11,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 TOOLS ?= $(BUILD)/tools
+LAVAPIPE ?= $(BUILD)/lavapipe
 LUA ?= lua5.4
 BUSTED ?= /usr/bin/busted
 CFLAGS ?= -O2 -g

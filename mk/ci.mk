@@ -3,14 +3,14 @@
 # make ci        runs every part, as many at once as -j allows
 
 # The longest come first, so that the cores finish together.
-CI_PARTS := sanitize test layer view-tests application-tests install-tests validate every-profile typecheck \
+CI_PARTS := sanitize test layer view-tests application-tests vulkan14-tests install-tests validate every-profile typecheck \
 	lint-format lint-lua lint-js lint-dependencies
 
 .PHONY: ci-setup ci
 
 ci-setup:
 	@$(INSTALL_PACKAGES) $(CI_PACKAGES)
-	@$(MAKE) --no-print-directory tools-if-missing
+	@$(MAKE) --no-print-directory tools-if-missing $(LAVAPIPE_REGISTRY)
 
 # One build comes first, as the parts share it. clang-tidy comes last and is a job for each file, so that it fills
 # whichever cores are idle while the last parts end.

@@ -13,10 +13,14 @@ TEST_PACKAGES := $(RUN_PACKAGES) libcmocka-dev lua-busted vulkan-validationlayer
 APPLICATION_PACKAGES := vulkan-tools ffmpeg vkd3d-demos glmark2-x11 libgl1-mesa-dri gfxreconstruct xvfb time
 
 CI_PACKAGES := $(TEST_PACKAGES) $(APPLICATION_PACKAGES) ca-certificates clang-format clang-tidy lua-check patchelf git luarocks \
-	chromium xdotool x11-apps
+	chromium xdotool x11-apps lua-expat
 
 TOOL_PACKAGES := stylua=2.5.2 lua-language-server=3.17.1 vulkan-validation-layers=1.4.341 \
 	vulkan-memory-allocator=3.3.0 biome=2.4.10
+
+# A lavapipe with Vulkan 1.4. It has a folder of its own, so that its loader stays out of the other tests.
+LAVAPIPE_PACKAGES := mesa-lavapipe=26.2.3 libvulkan-loader=1.4.341 libvulkan-headers=1.4.341
+LAVAPIPE_REGISTRY := $(LAVAPIPE)/share/vulkan/registry/vk.xml
 
 INSTALL_PACKAGES := scripts/packaging/install-packages
 WITH_TOOLS = PATH="$(abspath $(TOOLS))/bin:$$PATH"
@@ -35,7 +39,10 @@ valgrind:
 real-applications:
 	@$(INSTALL_PACKAGES) $(APPLICATION_PACKAGES)
 
-tools:
+$(LAVAPIPE_REGISTRY):
+	micromamba create -q -y -p "$(abspath $(LAVAPIPE))" --override-channels -c conda-forge $(LAVAPIPE_PACKAGES)
+
+tools: $(LAVAPIPE_REGISTRY)
 	micromamba create -y -p "$(abspath $(TOOLS))" --override-channels -c conda-forge $(TOOL_PACKAGES)
 
 tools-if-missing:

@@ -2,6 +2,7 @@
 #
 # make applications       builds those programs
 # make application-tests  runs real programs under the layer; PROFILES=all tries each on every built-in profile
+# make vulkan14-tests     runs the scenarios and the layer's specs on a newer lavapipe, and tests/vulkan14/
 
 # The loader finds a manifest in vulkan/explicit_layer.d/ under any folder of XDG_DATA_DIRS.
 LAYER := $(MODULES)/layer.so
@@ -46,3 +47,27 @@ $(PINNING): examples/pinning.cpp
 
 application-tests: all applications real-applications
 	PROFILES="$(PROFILES)" $(RUN_LUA) $(BUSTED) tests/applications
+
+# ---- Vulkan 1.4 ----
+
+VULKAN14 := $(BUILD)/tests/vulkan14
+VULKAN14_PROGRAMS := $(VULKAN14)/on_lavapipe $(VULKAN14)/on_picky_driver
+LAYER_SPECS = $(shell grep -l tests.support.applications tests/spec/*_spec.lua)
+ON_NEW_LAVAPIPE = VK_DRIVER_FILES="$(wildcard $(abspath $(LAVAPIPE))/share/vulkan/icd.d/lvp_icd.*.json)" \
+	LD_LIBRARY_PATH="$(abspath $(LAVAPIPE))/lib" VK_XML="$(abspath $(LAVAPIPE_REGISTRY))"
+
+.PHONY: vulkan14-tests
+
+$(call objects,tests/vulkan14/*.c): $(LAVAPIPE_REGISTRY)
+
+$(VULKAN14_PROGRAMS): %: %.o
+	$(LINK) -L"$(LAVAPIPE)/lib" -lvulkan -ldl
+
+$(VULKAN14)/picky_driver.o: OPTIMIZATIONS := -fvisibility=default
+$(VULKAN14)/picky_driver.so: $(VULKAN14)/picky_driver.o
+	$(LINK_MODULE)
+
+vulkan14-tests: all applications $(VULKAN14_PROGRAMS) $(VULKAN14)/picky_driver.so
+	@$(INSTALL_PACKAGES) lua-expat
+	$(ON_NEW_LAVAPIPE) $(RUN_LUA) $(BUSTED) tests/vulkan14 $(LAYER_SPECS)
+	$(ON_NEW_LAVAPIPE) $(COMMAND) run scenarios --quiet
