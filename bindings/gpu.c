@@ -65,6 +65,11 @@ static int warm_up(lua_State *L) {
     return 0;
 }
 
+static int report_crashes_to(lua_State *L) {
+    churn_report_crashes_to((int)luaL_checkinteger(L, 1));
+    return 0;
+}
+
 void churn_lua_push_gpu_info(lua_State *L, const churn_gpu_info *info) {
     lua_newtable(L);
     set_integer(L, "index", info->index);
@@ -110,7 +115,7 @@ static int state_closed(lua_State *L) {
 
 void churn_lua_open_gpu(lua_State *L) {
     churn_lua_set_functions(
-        L, (const api_function[]){{"warm_up", warm_up, "options"}, {"devices", devices, ""}, {0}});
+        L, (const api_function[]){{"warm_up", warm_up, "options"}, {"report_crashes_to", report_crashes_to, "descriptor"}, {"devices", devices, ""}, {0}});
     // This table is collected only when its Lua state closes.
     lua_newtable(L);
     lua_newtable(L);

@@ -17,5 +17,8 @@ void churn_plugin_unload(churn_plugin *plugin);
 // From now on, if the process crashes, exits or gets SIGUSR2 during a call into an allocator, it first says
 // so in one line on stderr.
 void churn_blame_crashes_on_allocators(void);
+// Also reports that to a file descriptor, as data: the allocator, its function and the script's file, each
+// ended by a zero byte, and then the script's line as a uint32_t.
+void churn_report_crashes_to(int descriptor);
 
 #endif

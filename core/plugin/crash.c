@@ -1,4 +1,4 @@
-// Says that it was an allocator that ended the process. scripts/vkchurn/runner/process.lua reads the line.
+// Says that it was an allocator that ended the process.
 #define _XOPEN_SOURCE 700 // NOLINT: the C library's own switch for sigaltstack
 
 #include "base/fault.h"
@@ -13,6 +13,7 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SI
 
 static struct sigaction previous_actions[COUNT_OF(fatal_signals)];
 static bool installed;
+static int report_descriptor = -1;
 
 // The handler needs a stack of its own to report a stack overflow.
 static char handler_stack[64 * CHURN_KIB];
@@ -27,19 +28,31 @@ static void say_number(uint32_t number) {
     say((const char[]){(char)('0' + number % 10), '\0'});
 }
 
+static void write_field(const char *text) {
+    (void)!write(report_descriptor, text, strlen(text) + 1);
+}
+
 static void report_current_call(void) {
     const churn_allocator_call *call = &churn_current_call;
     if (!call->function) return;
+    const char *file = call->sink && call->sink->site.file ? churn_source_path(call->sink, call->sink->site.file) : "";
+    uint32_t line = *file ? call->sink->site.line : 0;
+    if (report_descriptor >= 0) {
+        write_field(call->allocator);
+        write_field(call->function);
+        write_field(file);
+        (void)!write(report_descriptor, &line, sizeof line);
+    }
     say("\nvkchurn: the allocator plug-in ");
     say(call->allocator);
     say(" did not return from ");
     say(call->function);
     say("()");
-    if (call->sink && call->sink->site.file) {
+    if (*file) {
         say(", called at ");
-        say(churn_source_path(call->sink, call->sink->site.file));
+        say(file);
         say(":");
-        say_number(call->sink->site.line);
+        say_number(line);
     }
     say("\n");
 }
@@ -62,6 +75,10 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context) {
     report_and_uninstall();
     // A faulting instruction faults again on return, which gives a sanitizer or a core dump its true address.
     if (info->si_code <= 0 || number == SIGTRAP) raise(number);
+}
+
+void churn_report_crashes_to(int descriptor) {
+    report_descriptor = descriptor;
 }
 
 void churn_blame_crashes_on_allocators(void) {

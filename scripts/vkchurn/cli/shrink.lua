@@ -1,6 +1,10 @@
--- `vkchurn shrink`: records a failing run in a worker, cuts the recording down here, and writes it as a scenario.
+-- `vkchurn shrink`: records a failing run, cuts the recording down, and writes it as a scenario. The scenario and
+-- all replays run in a worker, so that no crash or hang can take the command along.
 local options = require "vkchurn.cli.options"
 local status = require "vkchurn.cli.status"
+local uv = require "luv"
+
+local RECORDER = "vkchurn.record"
 
 local function configure(command)
   command:argument("file", "A scenario file that fails. Its first failing run is the one that is shrunk.")
@@ -13,12 +17,11 @@ local function configure(command)
   options.device(command)
 end
 
----The scenario runs in a worker, so that a crash or a hang of it cannot take the command along.
 ---@param settings vkchurn.Settings
 ---@return vkchurn.CaseResult
 local function first_failure(settings)
   local failed
-  settings.jobs, settings.fail_fast, settings.observers = 1, true, { ["vkchurn.record"] = { as_data = true } }
+  settings.jobs, settings.fail_fast, settings.observers = 1, true, { [RECORDER] = { as_data = true } }
   local function result(case)
     failed = failed or case.status == "failed" and case
   end
@@ -31,13 +34,37 @@ local function first_failure(settings)
   )
 end
 
+---Runs a case that killed its worker again, as vkchurn.CrashRecording describes.
+---@param case vkchurn.Case
+---@param settings vkchurn.Settings
+---@param workers vkchurn.Workers
+---@param path string a scratch file
+---@return table data as the recorder's observer gives it
+local function record_crash(case, settings, workers, path)
+  local function run_again(count)
+    local file <close> = assert(io.open(path, "w+b"))
+    local request = require("vkchurn.runner.schedule").request_for(case, settings)
+    request.observers = { [RECORDER] = { as_data = true, crash = { path = path, count = count } } }
+    request.max_memory = require("vkchurn.host_memory").limit()
+    local reply = workers:run_one { request = request, timeout = case.entry.timeout or settings.timeout }
+    if not reply then status.stop(status.interrupted, "interrupted before the crash was recorded") end
+    return file:read "a"
+  end
+  local count = case.entry.index and #run_again() or 0
+  if count == 0 then return { problem = "the worker died before the scenario's function was called" } end
+  local saved = run_again(count)
+  if saved == "" then return { problem = "the worker dies at another call each time" } end
+  return require("vkchurn.runner.wire").decode(saved)
+end
+
 ---@param case vkchurn.CaseResult
+---@param data table what the recorder's observer gave
 ---@return vkchurn.Program recording whose last step fails
-local function recording_of(case)
-  local failure, data = assert(case.failure), case.observed and case.observed["vkchurn.record"] or {}
+local function recording_of(case, data)
+  local failure = assert(case.failure)
   status.need(not data.problem, ("cannot record %s: %s"):format(case.label, data.problem))
   local leaked = failure.code == "leak"
-  local recording = (failure.fault or leaked)
+  local recording = (failure.fault or failure.died or leaked)
     and data.serialized
     and require("vkchurn.record.serialize").decode(data.serialized)
   if not recording or recording.ending == "script" then
@@ -65,31 +92,28 @@ local function describe_length(steps)
 end
 
 ---Shrinks until nothing helps, the time is up or a signal comes.
+---@param search vkchurn.Search
 ---@param recording vkchurn.Program
----@param code string of the run's failure
----@param stop_reason fun(): string? says why to stop, once it is time to
----@return vkchurn.Search search
----@return string? stopped_by
-local function search_with_progress(recording, code, stop_reason)
-  local Search = require "vkchurn.shrink.search"
+---@param failure vkchurn.Failure the run's
+---@param deadline number by the clock of `uv.hrtime`
+---@return boolean finished
+local function search_with_progress(search, recording, failure, deadline)
   local progress <close> = require("vkchurn.cli.progress").start()
-  local search, stopped_by
   local function describe()
-    return ("shrinking: %s, trial %d"):format(describe_length(search.steps), search.trials)
+    return ("shrinking: %s, trial %d"):format(describe_length(search.steps), search.trials.count + 1)
   end
-  search = Search.new(recording.steps, recording.options, function()
+  function search.trials.should_stop()
     progress:show(describe)
-    stopped_by = stop_reason()
-    return stopped_by ~= nil
-  end)
+    return uv.hrtime() > deadline
+  end
 
-  local ok, raised = pcall(function()
+  local finished, raised = pcall(function()
     local why = recording.options.timing == "real" and ': timing = "real" differs from run to run' or ""
-    status.need(search:start(code), "a replay of its calls does not raise that fault" .. why)
+    status.need(search:start(failure), "a replay of its calls does not raise that fault" .. why)
     require "vkchurn.shrink"(search, recording.given_profile)
   end)
-  if not ok and raised ~= Search.STOPPED then error(raised, 0) end
-  return search, stopped_by
+  if not finished and raised ~= search.trials.STOPPED then error(raised, 0) end
+  return finished
 end
 
 ---@param search vkchurn.Search
@@ -109,34 +133,36 @@ local function scenario_text(search, case, failure)
 end
 
 local function run(args)
-  local uv, output = require "luv", require "vkchurn.output"
+  local output = require "vkchurn.output"
   local settings = options.settings(args, { args.file })
   local inputs = { args.file, table.unpack(settings.profiles or {}) }
   status.need(output.check(args.output, inputs))
-  local deadline = args.time and uv.hrtime() / 1e9 + args.time or math.huge
+  local deadline = args.time and uv.hrtime() + 1e9 * args.time or math.huge
 
   -- Signals are caught until the file is in place, so that a second one cannot cost the result.
   local watch <close> = require("vkchurn.cli.signals").watch()
   local case = first_failure(settings)
   inputs[#inputs + 1] = case.file
-  local recording, code = recording_of(case), case.failure.code
+  local scratch = os.tmpname()
+  local _ <close> = setmetatable({}, { __close = function() os.remove(scratch) end })
+  local workers <close> = require("vkchurn.runner").open_workers(settings)
+  workers.interrupted = watch:poll() -- A signal may have come while no workers were open.
+  local data = case.failure.died and record_crash(case.case, settings, workers, scratch) or case.observed[RECORDER]
+  local recording, code = recording_of(case, data or {}), case.failure.code
   local cause = case.failure.fault and case.failure.fault.cause
   local failure = cause and ("%s (%s)"):format(code, cause) or code
   local label = require("vkchurn.record.literal").string(case.label)
   status.say(("%s fails with %s after %s"):format(label, failure, describe_length(recording.steps)))
 
-  -- A replay keeps what it makes until it ends, so the interpreter's generational mode takes a third longer.
-  collectgarbage "incremental"
-  local defaults = require("vkchurn.device").defaults
-  defaults.device, defaults.validate = args.device, args.validate
-  local search, stopped_by = search_with_progress(recording, code, function()
-    if watch:poll() then return "before the interruption" end
-    return uv.hrtime() / 1e9 > deadline and "in the time given" or nil
-  end)
+  local timeout = case.case.entry.timeout or settings.timeout --[[@as number]]
+  local trials = require("vkchurn.shrink.trials").new(workers, settings.defaults, timeout)
+  local search = require("vkchurn.shrink.search").new(recording, trials, scratch)
+  local finished = search_with_progress(search, recording, case.failure, deadline)
   status.need(output.write(args.output, scenario_text(search, case, failure), inputs))
-  local note = stopped_by and ", the best " .. stopped_by or ""
+  local stopped_by = workers.interrupted and "before the interruption" or "in the time given"
+  local note = finished and "" or ", the best " .. stopped_by
   status.say(("Wrote %s: %s%s"):format(args.output, describe_length(search.steps), note))
-  return stopped_by and watch.interrupted and status.interrupted or status.passed
+  return not finished and workers.interrupted and status.interrupted or status.passed
 end
 
 ---@type vkchurn.Subcommand

@@ -33,11 +33,44 @@ function record.raise(code, message)
   require("vkchurn.fault").raise(code, message)
 end
 
----@param settings { as_data: boolean? } which asks for the program in place of its source
+---@class vkchurn.RecordSettings
+---@field record string? the file to write
+---@field as_data boolean? asks for the program in place of its source
+---@field only_applications boolean?
+---@field crash vkchurn.CrashRecording?
+
+---A crash takes the recording along, so the scenario runs twice more. The first of those runs counts the beginnings
+---and ends of its calls, and the second saves its recording when it gets to the last of them.
+---@class vkchurn.CrashRecording
+---@field path string the first run adds a byte for each, and the second replaces them with the encoded result
+---@field count integer? what the first run counted
+
+---@param crash vkchurn.CrashRecording
+---@param result_so_far fun(): table
+---@return fun() on_progress
+local function follow_to_crash(crash, result_so_far)
+  local file, count = assert(io.open(crash.path, "wb")), 0
+  file:setvbuf "no"
+  return function()
+    count = count + 1
+    if not crash.count then assert(file:write ".") end
+    if count == crash.count then assert(file:write(require("vkchurn.runner.wire").encode(result_so_far()))) end
+  end
+end
+
+---@param settings vkchurn.RecordSettings
 ---@return vkchurn.Observer
 local function observe_calls(settings)
   local recorder = require("vkchurn.record.recorder").install()
   local given_profile
+
+  local function result_of(recording, problem)
+    if not recording then return { problem = problem } end
+    if not settings.as_data then return { body = require("vkchurn.record.source").body(recording) } end
+    recording.given_profile = given_profile
+    return { serialized = require("vkchurn.record.serialize").encode(recording) }
+  end
+
   return {
     start = function(dev, options)
       given_profile = type(options.profile) == "table" and options.profile or nil
@@ -46,20 +79,21 @@ local function observe_calls(settings)
       end
       local max_held = settings.as_data and math.huge or require("vkchurn.record.stream").LONG
       recorder:start_scenario(dev, options, max_held)
+      if not settings.crash then return end
+      recorder.on_progress = follow_to_crash(settings.crash, function()
+        return result_of(recorder:finish_early())
+      end)
+      recorder.on_progress()
     end,
     finish = function(_, outcome)
       if outcome.status == "skipped" then return nil end
-      local recording, problem = recorder:finish(outcome)
-      if not recording then return { problem = problem } end
-      if not settings.as_data then return { body = require("vkchurn.record.source").body(recording) } end
-      recording.given_profile = given_profile
-      return { serialized = require("vkchurn.record.serialize").encode(recording) }
+      return result_of(recorder:finish(outcome))
     end,
   }
 end
 
 ---The runner's observer, in the scenario's Lua state. Of a scenario that launches a program, it records that program.
----@param settings { record: string?, as_data: boolean?, only_applications: boolean? }
+---@param settings vkchurn.RecordSettings
 ---@return vkchurn.Observer
 function record.observe(settings)
   local calls = not settings.only_applications and observe_calls(settings)

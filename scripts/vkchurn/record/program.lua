@@ -82,6 +82,27 @@ program.RECORD = predefine("module", 'require("vkchurn.record")')
 program.ANY_FUNCTION = predefine("foreign", "print")
 program.ANY_USERDATA = predefine("foreign", "io.stdout")
 
+---What every process has a copy of its own of, in one order, so that a program can pass between two of them.
+program.CONSTANTS = {
+  Ref,
+  Handler,
+  Bytes,
+  program.DEVICE,
+  program.EVENT,
+  program.CHURN,
+  program.GLOBALS,
+  program.RECORD,
+  program.ANY_FUNCTION,
+  program.ANY_USERDATA,
+}
+
+---Scripts often number their objects, so "mesh 17" and "mesh 18" count as one name.
+---@param name string?
+---@return string?
+function program.group_name(name)
+  return name and (name:gsub("%d+", "N"))
+end
+
 ---@param object vkchurn.Ref
 ---@param method string?
 ---@param result vkchurn.Ref?

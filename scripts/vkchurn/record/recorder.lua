@@ -31,6 +31,8 @@ local UNRECORDED_OPTIONS = { device = true, validate = true, tags = true, defaul
 ---@field package calls integer
 ---@field package max_held number how many steps are held before they go to the stream
 ---@field package stream vkchurn.SourceStream?
+---@field on_progress fun()? is called as each call begins and ends. Set it between calls
+---@field package open_calls any[][] while that is set: for each call that has begun, the arguments that append its step
 local Recorder = {}
 Recorder.__index = Recorder
 
@@ -141,6 +143,10 @@ function Recorder:after_call(steps, object, step, method, ok, ...)
     if steps == self.steps and #steps > self.max_held then self:flush(#steps - 1) end
   end
   self.destination = steps
+  if self.on_progress then
+    table.remove(self.open_calls)
+    self.on_progress()
+  end
   if not ok then error(outcome, 0) end
   return ...
 end
@@ -156,19 +162,18 @@ function Recorder:wrap_method(name, call, method)
     if not (steps and ref) then return call(object, ...) end
     self.destination = nil
     local step = { object = ref, method = name, n = select("#", ...), ... }
-    if type(step[step.n]) ~= "function" then
-      return self:after_call(steps, object, step, method, pcall(call, object, ...))
+    local wrapped
+    if type(step[step.n]) == "function" then
+      wrapped, step[step.n] = self:wrap_handler(step[step.n])
     end
-
+    if self.on_progress then
+      table.insert(self.open_calls, { steps, step, method, object })
+      self.on_progress()
+    end
+    if not wrapped then return self:after_call(steps, object, step, method, pcall(call, object, ...)) end
     local arguments = { ... }
-    arguments[step.n], step[step.n] = self:wrap_handler(step[step.n])
-    return self:after_call(
-      steps,
-      object,
-      step,
-      method,
-      pcall(call, object, table.unpack(arguments, 1, step.n))
-    )
+    arguments[step.n] = wrapped
+    return self:after_call(steps, object, step, method, pcall(call, object, table.unpack(arguments, 1, step.n)))
   end
 end
 
@@ -214,6 +219,7 @@ function Recorder.install()
     polled = {},
     inline_allocators = {},
     calls = 0,
+    open_calls = {},
     max_held = math.huge,
   }, Recorder)
   self.destination = self.steps
@@ -289,6 +295,17 @@ function Recorder:add_ending(outcome)
   if failure and failure.line then message = ("%s:%d: %s"):format(failure.file, failure.line, message) end
   table.insert(self.steps, raising_step(raised, message))
   return "script"
+end
+
+---The recording so far, for a process that is about to crash. It ends with the call that has begun, if one has.
+---@return vkchurn.Program? recording
+---@return string? problem
+function Recorder:finish_early()
+  self.destination, self.on_progress = nil, nil
+  for _, call in ipairs(self.open_calls) do
+    self.values:append(table.unpack(call, 1, 4))
+  end
+  return self:finish { status = "failed" }
 end
 
 ---Stops recording.

@@ -13,6 +13,7 @@ local failure = {}
 ---@field locals { name: string, value: string }[]? of the innermost of those calls
 ---@field grown { name: string, old: number, new: number }[]? the figures of a regression
 ---@field fault table? the fault itself, if it was one
+---@field died vkchurn.Death? if the failure is the worker's crash or exit
 ---@field map string? a drawing of the heap that ran out
 
 local OWN_FILES = debug.getinfo(1, "S").source:match "^(.*)runner/failure%.lua$"

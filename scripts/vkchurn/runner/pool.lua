@@ -61,9 +61,21 @@ function Pool:run(next_task, on_tick)
     self.interrupted = self.watch.interrupted
     for i = #running, 1, -1 do
       local task = running[i]
-      if task.reply then table.remove(running, i).done(task.reply) end
+      if task.reply then table.remove(running, i) end
+      if task.reply and task.done then task.done(task.reply) end
     end
   end
+end
+
+---@param task vkchurn.Task
+---@param on_tick (fun(): boolean?)? as for `run`
+---@return vkchurn.Reply? reply nil if `on_tick` or a signal has cut the task short
+function Pool:run_one(task, on_tick)
+  local waiting = { task }
+  self:run(function()
+    return table.remove(waiting)
+  end, on_tick)
+  return task.reply
 end
 
 ---Ends the workers, and waits for them.

@@ -5,13 +5,22 @@ local wire = require "vkchurn.runner.wire"
 
 ---@class vkchurn.Reply: vkchurn.Listing
 ---@field no_device string? why the worker could not open the device
+---@field message string? a service's answer
+---@field internal_error string? what a service raised
 ---@field output string
 ---@field seconds number
 
+---How a worker ended in the middle of a task.
+---@class vkchurn.Death
+---@field signal integer 0 if it exited
+---@field status integer
+---@field allocator string? the one that it was in
+---@field call string? that allocator's function
+
 ---@class vkchurn.Task
----@field request vkchurn.Request
+---@field request vkchurn.Request|vkchurn.ServiceRequest
 ---@field timeout number seconds
----@field done fun(reply: vkchurn.Reply)
+---@field done fun(reply: vkchurn.Reply)?
 ---@field capture vkchurn.Capture?
 ---@field reply vkchurn.Reply? set once it has ended
 
@@ -23,6 +32,7 @@ local wire = require "vkchurn.runner.wire"
 ---@field private pid integer
 ---@field private channel any
 ---@field private output any
+---@field private crash_report integer a pipe's descriptor
 ---@field private timer any
 ---@field private device_open boolean?
 ---@field private started number? when the worker took up the task
@@ -54,14 +64,26 @@ local function describe_exit(status, signal)
   return ("was killed by signal %d"):format(signal)
 end
 
----Puts the last words of a worker that died in an allocator (see core/plugin/crash.c) into its failure.
----@param reply table
-local function blame_allocator(reply)
-  local words = reply.output:match "^.*\nvkchurn: (the allocator plug%-in [^\n]*)\n"
-  if not words then return end
-  local failure, culprit, file, line = reply.failure, words:match "^(.-%(%)), called at (.*):(%d+)$"
-  failure.message = ("%s: %s"):format(culprit or words, failure.message)
-  failure.file, failure.line = file, math.tointeger(line)
+---@param request vkchurn.Request|vkchurn.ServiceRequest
+---@return boolean
+local function needs_device(request)
+  return request.index ~= nil or request.service ~= nil
+end
+
+---If the worker ended inside an allocator, puts into its failure what core/plugin/crash.c has reported.
+---@private
+---@param failure vkchurn.Failure
+function Process:blame_allocator(failure)
+  local report = uv.fs_read(self.crash_report, 1 << 16) or ""
+  local is_whole, allocator, call, file, line = pcall(string.unpack, "zzzI4", report)
+  if not is_whole then return end
+  failure.message = ("the allocator plug-in %s did not return from %s(): %s"):format(allocator, call, failure.message)
+  if file ~= "" then
+    failure.file, failure.line = file, line
+  end
+  if failure.died then
+    failure.died.allocator, failure.died.call = allocator, call
+  end
 end
 
 ---@private
@@ -84,6 +106,7 @@ end
 ---@private
 function Process:time_out()
   self.timed_out = true
+  if self.task.request.service then return self:kill() end -- Nobody asks where a service hangs.
   self.handle:kill "sigusr1"
   self:after(STOP_SECONDS, function()
     -- This ends it too, but lets it say first if it is stuck in an allocator.
@@ -122,7 +145,7 @@ function Process:finish(reply)
   end
   if self.timed_out or reply.lost or reply.no_device then self:kill() end
   reply.output, reply.seconds = task.capture:text(), self.started and now() - self.started or 0
-  if self.exited and reply.failure then blame_allocator(reply) end
+  if self.exited and reply.failure then self:blame_allocator(reply.failure) end
   task.reply, self.task = reply, nil
 end
 
@@ -131,7 +154,7 @@ end
 function Process:on_message(message)
   if not self.task then return end
   if not message.started then return self:finish(message) end
-  self.started, self.device_open = now(), self.device_open or self.task.request.index ~= nil
+  self.started, self.device_open = now(), self.device_open or needs_device(self.task.request)
   self:after(self.task.timeout, self.time_out)
 end
 
@@ -142,15 +165,17 @@ function Process:on_exit(status, signal)
   self:kill()
   self.exited = true
   local ending = describe_exit(status, signal)
-  if self.task and self.task.request.index and not self.device_open then
+  if self.task and needs_device(self.task.request) and not self.device_open then
     self:finish { no_device = ("the worker process %s while it opened the device"):format(ending) }
   elseif self.task then
     local failure = { code = signal == 0 and "exit" or "crash", message = "the worker process " .. ending }
+    failure.died = { signal = signal, status = status }
     self:finish { status = "failed", failure = failure }
   end
   for _, handle in ipairs { self.handle, self.channel, self.output, self.timer } do
     handle:close()
   end
+  uv.fs_close(self.crash_report)
 end
 
 ---@param shares_streams boolean? it gets this process's standard streams, so nothing of its output is captured
@@ -158,16 +183,18 @@ end
 function Process.spawn(shares_streams)
   local self = setmetatable({ usable = true, channel = uv.new_pipe(), output = uv.new_pipe() }, Process)
   local ends = assert(uv.pipe({ nonblock = true }, { nonblock = false }))
+  local crash_ends = assert(uv.pipe({ nonblock = true }, { nonblock = true }))
   local options = {
     args = { "-e", BOOT:format(package.path, package.cpath) },
-    stdio = shares_streams and { 0, 1, 2, self.channel } or { nil, ends.write, ends.write, self.channel },
+    stdio = shares_streams and { 0, 1, 2, self.channel, crash_ends.write } or { nil, ends.write, ends.write, self.channel, crash_ends.write },
     detached = true, -- a group of its own, which the terminal's Ctrl-C does not reach
   }
   self.handle, self.pid = assert(uv.spawn(uv.exepath(), options, function(status, signal)
     self:on_exit(status, signal)
   end))
   uv.fs_close(ends.write)
-  self.timer = uv.new_timer()
+  uv.fs_close(crash_ends.write)
+  self.timer, self.crash_report = uv.new_timer(), crash_ends.read
 
   self.output:open(ends.read)
   self.output:read_start(function(_, text)

@@ -12,6 +12,7 @@ local result = {}
 ---@field label string the name, with the value of each axis
 ---@field index integer? its place in the file; nil for a file that did not load
 ---@field choices vkchurn.Choice[] the value of each axis that applies to it
+---@field case vkchurn.Case
 ---@field line integer?
 ---@field tags string[]
 ---@field profile string
@@ -114,7 +115,7 @@ function result.fail(made, failure, case, settings)
     local tolerance = settings.tolerance and (" --tolerance %.14g%%"):format(100 * settings.tolerance) or ""
     made.command = ("%s %s%s"):format(made.command, shell.join { "--baseline", settings.baseline }, tolerance)
   end
-  if failure.fault and case.seed and settings.seeds[1] < settings.seeds[2] then
+  if (failure.fault or failure.died) and case.seed and settings.seeds[1] < settings.seeds[2] then
     made.shrink = command_line("shrink", case, settings) .. " -o shrunk.lua"
   end
 end
@@ -137,6 +138,7 @@ function result.make(case, reply, settings)
     metrics = reply.metrics or {},
     index = entry.index,
     choices = case.choices,
+    case = case,
     seed = entry.seed or case.seed or 1,
     status = reply.status,
     seconds = reply.seconds,

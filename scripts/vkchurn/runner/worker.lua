@@ -6,7 +6,16 @@ local sandbox = require "vkchurn.runner.sandbox"
 local uv = require "luv"
 local wire = require "vkchurn.runner.wire"
 
-local CHANNEL = 3
+-- If an allocator ends the process, the core says which one on the second of these.
+local CHANNEL, CRASH_REPORT = 3, 4
+
+---A request that a module answers in the worker's own Lua state, where it can keep things from one to the next.
+---@class vkchurn.ServiceRequest
+---@field service string the module, which returns a function from the request to the reply's `message`
+---@field message string
+---@field continues boolean? it builds on the earlier ones
+---@field defaults table options for every device
+---@field max_memory integer
 
 local home = assert(uv.cwd())
 local device_open = false
@@ -27,23 +36,31 @@ local function reset_process()
   uv.chdir(home)
 end
 
+---@param request vkchurn.ServiceRequest
+---@return string reply
+local function call_service(request)
+  local ok, answer = xpcall(require(request.service), debug.traceback, request)
+  return wire.encode { message = ok and answer or nil, internal_error = not ok and tostring(answer) or nil }
+end
+
 local STARTED = wire.encode { started = true }
 
 local receive = wire.reader(function(message)
   local request = wire.decode(message)
-  if request.index and not device_open then
+  if (request.index or request.service) and not device_open then
     local choice = { device = request.defaults.device, validate = request.defaults.validate }
     local ok, fault = pcall(core.warm_up, choice)
     if not ok then return send(wire.encode { no_device = fault.message or tostring(fault) }) end
     device_open = true
   end
   send(STARTED)
-  local reply = sandbox.serve(request)
+  local reply = request.service and call_service(request) or sandbox.serve(request)
   reset_process()
   send(reply)
 end)
 
 require("vkchurn.isolate").become_worker()
+core.report_crashes_to(CRASH_REPORT)
 reset_process()
 repeat
   local piece = uv.fs_read(CHANNEL, 1 << 16) or ""

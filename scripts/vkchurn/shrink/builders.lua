@@ -1,5 +1,4 @@
 -- Two ways to write the steps that build a layout of blocks (see layout.lua) and then fail.
-local MemoryCause = require "vkchurn.shrink.memory_cause"
 local program = require "vkchurn.record.program"
 
 local builders = {}
@@ -66,7 +65,7 @@ local function pinned_block_loops(pieces)
   local loops, indices = {}, {}
   for _, piece in ipairs(pieces) do
     if piece.kind == "pinned_block" then
-      local key = ("%d %d %s"):format(piece.block.pool, piece.block.size, MemoryCause.group_name(piece.name))
+      local key = ("%d %d %s"):format(piece.block.pool, piece.block.size, program.group_name(piece.name))
       local loop = loops[indices[key]]
       if loop then
         loop.times = (loop.times or 1) + 1

@@ -1,7 +1,6 @@
 -- A pass for faults of memory. Dropping any call of a long churn moves every allocation after it, and so loses the
 -- fault. This drops the history instead: it takes the layout of the blocks at the failure, simplifies that, and
 -- writes steps that build it.
-local MemoryCause = require "vkchurn.shrink.memory_cause"
 local Replay = require "vkchurn.shrink.replay"
 local builders = require "vkchurn.shrink.builders"
 local program = require "vkchurn.record.program"
@@ -35,30 +34,6 @@ local MANY_PIECES = 1000
 ---@class vkchurn.LayoutBlock: vkchurn.Block
 ---@field pool_ref vkchurn.Ref? nil in a default pool
 
----@param replay vkchurn.Replay
----@return vkchurn.Piece[]
-local function read_layout(replay)
-  local pieces, open, blocks = {}, pcall(replay.dev.snapshot, replay.dev)
-  for _, block in ipairs(open and blocks or {}) do
-    ---@cast block vkchurn.LayoutBlock
-    block.pool_ref = replay.ref_named[block.pool_name]
-    local covered = 0
-    local function add_hole(up_to)
-      if up_to <= covered then return end
-      pieces[#pieces + 1] = { kind = "hole", block = block, offset = covered, size = up_to - covered }
-    end
-    for _, range in ipairs(block.ranges) do
-      add_hole(range.offset)
-      local piece =
-        { kind = "allocation", block = block, offset = range.offset, size = range.size, range = range }
-      piece.name = (replay.ref_named[range.name] or {}).name
-      pieces[#pieces + 1], covered = piece, range.offset + range.size
-    end
-    add_hole(block.size)
-  end
-  return pieces
-end
-
 ---Replaces each nearly empty block with one that holds a single allocation of its own, so that many can be one loop.
 ---@param pieces vkchurn.Piece[]
 ---@return vkchurn.Piece[]
@@ -68,12 +43,12 @@ local function with_pinned_blocks(pieces)
   local function choose()
     local best, fewest = candidates[1], math.huge
     for _, piece in ipairs(candidates) do
-      local times = piece.name and (times_chosen[MemoryCause.group_name(piece.name)] or 0) or math.huge
+      local times = piece.name and (times_chosen[program.group_name(piece.name)] or 0) or math.huge
       if times < fewest then
         best, fewest = piece, times
       end
     end
-    if best.name then times_chosen[MemoryCause.group_name(best.name)] = fewest + 1 end
+    if best.name then times_chosen[program.group_name(best.name)] = fewest + 1 end
     return best
   end
 
@@ -265,7 +240,8 @@ function layout.rebuild(search)
     return builders.by_releasing(pieces, surroundings, search.memory.freed)
   end
 
-  local pieces = search:before_failure(search.steps, search.options)(read_layout)
+  local pieces = search:before_failure(search.steps, search.options) "layout"
+  if not pieces then return end
   local is_long = #by_placing(pieces) > SHORT_ENOUGH
   local simplest = is_long and simplify(search, with_pinned_blocks(pieces), by_placing)
     or simplify(search, pieces, by_placing)

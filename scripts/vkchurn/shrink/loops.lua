@@ -1,6 +1,5 @@
 -- Passes for failures that come from how often something is done, such as a leak: they put one loop in place of
 -- many like calls.
-local MemoryCause = require "vkchurn.shrink.memory_cause"
 local program = require "vkchurn.record.program"
 
 local loops = {}
@@ -36,7 +35,7 @@ end
 local function find_groups(steps, by_name)
   local by_key, by_last_step = {}, {}
   for _, step in ipairs(steps) do
-    local name = by_name and step.result and MemoryCause.group_name(step.result.name)
+    local name = by_name and step.result and program.group_name(step.result.name)
     local key = step.caught and step or ("%d %s %s"):format(step.object.id, step.method, name)
     -- A setting replaces the one before it, so repeating it means nothing.
     if program.method(step).configures and not step.result then key = step end
@@ -96,7 +95,7 @@ end
 ---Finds the lowest count for each loop.
 ---@param search vkchurn.Search
 function loops.shorten(search)
-  for index = #search.steps - 1, 1, -1 do
+  for index = #search.steps, 1, -1 do
     local step, count = search.steps[index], #search.steps
     local function try(times)
       return #search.steps == count and search:try_step(index, program.repeated(step, times))

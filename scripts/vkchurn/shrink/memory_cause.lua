@@ -18,29 +18,20 @@ local DOMINANT_SHARE = 0.9
 
 local STRATEGIES = { "fast", "balanced", "full" }
 
----Replays a program up to its failing call, and returns what `look` makes of the replay and that call.
----@alias vkchurn.BeforeFailure fun(look: fun(replay: vkchurn.Replay, step: vkchurn.Step): any): any
+---Replays a program up to its failing call, and asks one of the questions of memory_state.lua.
+---@alias vkchurn.BeforeFailure fun(question: string, argument: any): any
 
 ---@class vkchurn.MemoryCause
 ---@field cures table[] the options for `dev:defragment` of each job that lets the failing call pass
 ---@field freed table<vkchurn.Ref, true> what must not be live at the failure
 ---@field dominant_name string? of the allocations that took nearly all the memory
 ---@field private device vkchurn.Ref where the jobs run
----@field private block_sizes table<integer, true>
----@field private empty_blocks integer
----@field private holds_immovable boolean? something was live that no job may move
+---@field private rules vkchurn.BlockRules
 ---@field private futile_jobs table[] the jobs that such memory defeated, if it defeated all
 ---@field private pin_names string[]
 ---@field private summary string a sentence on the original's memory
 local MemoryCause = {}
 MemoryCause.__index = MemoryCause
-
----Scripts often number their objects, so "mesh 17" and "mesh 18" count as one name.
----@param name string?
----@return string?
-function MemoryCause.group_name(name)
-  return name and (name:gsub("%d+", "N"))
-end
 
 ---@param weights table<string, number>
 ---@return string[] keys heaviest first
@@ -52,70 +43,19 @@ local function by_weight(weights)
   return keys
 end
 
----@param blocks vkchurn.Block[]
----@return fun(): vkchurn.Range?, vkchurn.Block
-local function each_range(blocks)
-  local block, index = 1, 0
-  return function()
-    index = index + 1
-    while blocks[block] and not blocks[block].ranges[index] do
-      block, index = block + 1, 1
-    end
-    return blocks[block] and blocks[block].ranges[index], blocks[block]
-  end
-end
-
----@param blocks vkchurn.Block[]
----@return integer
-local function count_empty(blocks)
-  local count = 0
-  for _, block in ipairs(blocks) do
-    if not block.ranges[1] then count = count + 1 end
-  end
-  return count
-end
-
----Runs a job, and then makes the call that failed.
----@package
----@param replay vkchurn.Replay
----@param step vkchurn.Step
----@param job table options for `dev:defragment`
----@return table<string, integer>? moved how many allocations of each name the job moved, or nil if it is no cure
-function MemoryCause:try_cure(replay, step, job)
-  local function place(range, block)
-    return ("%s at %d+%d"):format(range.name, block.id, range.offset)
-  end
-  local moved, old_places = {}, {}
-  for range, block in each_range(replay:blocks()) do
-    old_places[place(range, block)] = true
-  end
-  local cured = pcall(function()
-    replay:resolve(self.device):defragment(replay:resolve(job)):run()
-    for range, block in each_range(replay:blocks()) do
-      local ref = replay.ref_named[range.name]
-      local name = ref and not old_places[place(range, block)] and MemoryCause.group_name(ref.name)
-      if name then moved[name] = (moved[name] or 0) + 1 end
-    end
-    replay:perform(step)
-  end)
-  return cured and moved or nil
-end
-
 ---@package
 ---@param before_failure vkchurn.BeforeFailure of the program to try it on
----@param job table
----@return table<string, integer>? moved as `try_cure` gives it
+---@param job table options for `dev:defragment`
+---@return table<string, integer>? moved how many allocations of each name the job moved, or nil if it is no cure
 function MemoryCause:try_cure_on(before_failure, job)
-  return before_failure(function(replay, step)
-    return self:try_cure(replay, step, job)
-  end)
+  return before_failure("try_cure", { device = self.device, options = job })
 end
 
 ---The jobs that a user would try: the one that the fault advises, one that makes room, and each strategy.
 ---@param failure vkchurn.ReplayFailure
----@param advised table?
 ---@return table[]
-local function jobs_to_try(failure, advised)
+local function jobs_to_try(failure)
+  local advised = failure.fault.cure
   local jobs, description = { advised }, failure.step[1]
   local room =
     { room = failure.fault.requested, pool = type(description) == "table" and description.pool or nil }
@@ -128,85 +68,53 @@ end
 
 ---Notes the original's blocks, and what is live in them.
 ---@package
----@param replay vkchurn.Replay
+---@param facts vkchurn.MemoryFacts
 ---@param steps vkchurn.Step[]
-function MemoryCause:read_original(replay, steps)
-  local blocks, live, bytes_by_name = replay:blocks(), {}, {}
-  local count, used, reserved = 0, 0, 0
-  for _, block in ipairs(blocks) do
-    reserved = reserved + block.size
-    if not block.dedicated then self.block_sizes[block.size] = true end
-  end
-  for range, block in each_range(blocks) do
-    local ref = replay.ref_named[range.name]
-    local name = ref and MemoryCause.group_name(ref.name)
-    if not block.dedicated and (not range.movable or block.residency ~= "gpu") then
-      self.holds_immovable = true
-    end
-    count, used = count + 1, used + range.size
-    if ref then live[ref] = true end
-    if name then bytes_by_name[name] = (bytes_by_name[name] or 0) + range.size end
-  end
+function MemoryCause:read_original(facts, steps)
   for _, step in ipairs(steps) do
-    if step.result and program.method(step).allocates and not live[step.result] then
+    if step.result and program.method(step).allocates and not facts.live[step.result] then
       self.freed[step.result] = true
     end
   end
-  self.empty_blocks = count_empty(blocks)
+  self.rules = { freed = self.freed, block_sizes = facts.block_sizes, empty_blocks = facts.empty_blocks }
 
-  local largest = by_weight(bytes_by_name)[1]
-  if largest and bytes_by_name[largest] >= DOMINANT_SHARE * reserved then self.dominant_name = largest end
-  local share = largest
-    and ("; %s took %s"):format(literal.string(largest), format.bytes(bytes_by_name[largest]))
-  local sentence = "The original failed with %s of %s in use (allocations: %d, blocks: %d)%s."
-  self.summary = sentence:format(format.bytes(used), format.bytes(reserved), count, #blocks, share or "")
+  local largest = by_weight(facts.bytes_by_name)[1]
+  local bytes = facts.bytes_by_name[largest]
+  if largest and bytes >= DOMINANT_SHARE * facts.reserved then self.dominant_name = largest end
+  self.summary = ("The original failed with %s of %s in use (allocations: %d, blocks: %d)%s."):format(
+    format.bytes(facts.used),
+    format.bytes(facts.reserved),
+    facts.allocations,
+    facts.blocks,
+    largest and ("; %s took %s"):format(literal.string(largest), format.bytes(bytes)) or ""
+  )
 end
 
 ---@param steps vkchurn.Step[] the original's
 ---@param failure vkchurn.ReplayFailure
----@param advised table? the job that the fault advises, with refs in place of objects
 ---@param before_failure vkchurn.BeforeFailure of the original
----@return vkchurn.MemoryCause
-function MemoryCause.find(steps, failure, advised, before_failure)
+---@return vkchurn.MemoryCause? cause nil if the worker died as it looked at the memory
+function MemoryCause.find(steps, failure, before_failure)
+  local facts = before_failure "facts" ---@type vkchurn.MemoryFacts?
+  if not facts then return nil end
   local device = failure.step.object.type == "device" and failure.step.object or program.DEVICE
-  local self =
-    setmetatable({ cures = {}, freed = {}, device = device, block_sizes = {}, pin_names = {} }, MemoryCause)
-  before_failure(function(replay)
-    self:read_original(replay, steps)
-  end)
-  local jobs = jobs_to_try(failure, advised)
+  local self = setmetatable({ cures = {}, freed = {}, device = device, pin_names = {} }, MemoryCause)
+  self:read_original(facts, steps)
+  local jobs = jobs_to_try(failure)
   for _, job in ipairs(jobs) do
     local moved = self:try_cure_on(before_failure, job)
     if moved and not self.cures[1] then table.move(by_weight(moved), 1, MAX_PIN_NAMES, 1, self.pin_names) end
     if moved then table.insert(self.cures, job) end
   end
-  self.futile_jobs = self.holds_immovable and not self.cures[1] and jobs or {}
+  self.futile_jobs = facts.holds_immovable and not self.cures[1] and jobs or {}
   return self
-end
-
----@private
----@param replay vkchurn.Replay
----@return boolean
-function MemoryCause:has_same_blocks(replay)
-  local blocks, largest = replay:blocks(), 0
-  for range in each_range(blocks) do
-    if self.freed[replay.ref_named[range.name]] then return false end
-  end
-  -- Only the largest is compared, as an allocator makes smaller blocks when memory runs low.
-  for _, block in ipairs(blocks) do
-    if not block.dedicated then largest = math.max(largest, block.size) end
-  end
-  return (largest == 0 or self.block_sizes[largest]) and count_empty(blocks) <= self.empty_blocks or false
 end
 
 ---Whether a program that raises the same fault also has the same cause.
 ---@param before_failure vkchurn.BeforeFailure of that program
 ---@return boolean
 function MemoryCause:is_kept_by(before_failure)
-  local same = before_failure(function(replay)
-    return self:has_same_blocks(replay)
-  end)
-  if not same then return false end
+  if not before_failure("keeps_rules", self.rules) then return false end
   for i, job in ipairs(self.cures) do
     local moved = self:try_cure_on(before_failure, job)
     if not moved then return false end

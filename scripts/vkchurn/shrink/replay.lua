@@ -3,9 +3,6 @@ local churn = require "vkchurn"
 local program = require "vkchurn.record.program"
 local record = require "vkchurn.record"
 
--- A long replay lets its owner check the clock and signals after this many calls.
-local CALLS_BETWEEN_POLLS = 256
-
 -- The types whose descriptions take a name.
 local NAMED_TYPES =
   { allocation = true, buffer = true, texture = true, heap = true, pool = true, ring = true }
@@ -17,8 +14,6 @@ local NAMED_TYPES =
 ---@field ref_named table<string, vkchurn.Ref> by the unique name that each object has in faults and snapshots
 ---@field turn integer of a step that repeats its call: which call was made last
 ---@field private leaks vkchurn.Leak[]? under `leaks = "fail"`, those of the devices that have been closed
----@field private calls integer
----@field private poll fun()
 local Replay = {}
 Replay.__index = Replay
 
@@ -28,10 +23,20 @@ Replay.MISSING = {}
 ---Stands for what the runner does after a scenario's last call. It writes no line.
 Replay.END_OF_SCENARIO = program.step(program.ref { type = "runner", expression = "nil" })
 
+---What the command and its worker both know before the first trial.
+Replay.CONSTANTS = { Replay.END_OF_SCENARIO, table.unpack(program.CONSTANTS) }
+
+---How a step ended, as one character.
+Replay.MARKS = {
+  ran = "r",
+  caught = "c", -- It raised what the script caught.
+  failed = "f", -- It raised something else, and may have changed the device first.
+  impossible = "i", -- It needs what no step has made.
+}
+
 ---@param options table a scenario's
----@param poll fun() may raise an error to end the replay
 ---@return vkchurn.Replay replay to be held in a `<close>` variable
-function Replay.open(options, poll)
+function Replay.open(options)
   local dev = churn.open(options)
   local values = {
     [program.DEVICE] = dev,
@@ -42,7 +47,7 @@ function Replay.open(options, poll)
     [program.ANY_USERDATA] = io.stdout,
   }
   local self =
-    { dev = dev, devices = { dev }, values = values, ref_named = {}, turn = 1, calls = 0, poll = poll }
+    { dev = dev, devices = { dev }, values = values, ref_named = {}, turn = 1 }
   self.leaks = options.leaks == "fail" and {} or nil
   return setmetatable(self, Replay)
 end
@@ -146,9 +151,6 @@ end
 ---@param step vkchurn.Step
 ---@return any result
 function Replay:call(step)
-  self.calls = self.calls + 1
-  if self.calls % CALLS_BETWEEN_POLLS == 1 then self.poll() end
-
   local object, result, arguments = self:resolve(step.object), step.result, {}
   for i = 1, step.n do
     arguments[i] = self:resolve(step[i])

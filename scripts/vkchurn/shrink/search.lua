@@ -1,143 +1,115 @@
 -- The shortest failing program so far, and the test that a candidate must pass to take its place.
 local MemoryCause = require "vkchurn.shrink.memory_cause"
 local Replay = require "vkchurn.shrink.replay"
-local expect = require "vkchurn.expect"
-local fault = require "vkchurn.fault"
 local program = require "vkchurn.record.program"
 local signature = require "vkchurn.shrink.signature"
 
+local MARK = Replay.MARKS
+
+---Any of its methods may raise `Trials.STOPPED`, which leaves the best program so far whole.
 ---@class vkchurn.Search: vkchurn.Program
 ---@field original vkchurn.ReplayFailure
 ---@field memory vkchurn.MemoryCause? for a fault that comes from the state of memory
----@field trials integer counts replays
+---@field trials vkchurn.ShrinkTrials
 ---@field improvements integer
----@field should_stop fun(): boolean asked now and then during replays
----@field private stopped boolean
+---@field private marks_path string a file for the marks of a replay that crashes
 local Search = {}
 Search.__index = Search
 
----What any method raises once `should_stop` has returned true. The best program so far is left whole.
-Search.STOPPED = {}
-
----@param steps vkchurn.Step[] the last one fails
----@param options table
----@param should_stop fun(): boolean
+---@param recording vkchurn.Program whose last step fails
+---@param trials vkchurn.ShrinkTrials
+---@param scratch_path string a file that the search may overwrite
 ---@return vkchurn.Search
-function Search.new(steps, options, should_stop)
-  local self = { steps = steps, options = options, trials = 0, improvements = 0, should_stop = should_stop }
+function Search.new(recording, trials, scratch_path)
+  local self = { steps = recording.steps, options = recording.options, trials = trials }
+  self.improvements, self.marks_path = 0, scratch_path
   return setmetatable(self, Search)
 end
 
----Calls `action` on a fresh replay, and closes that.
----@private
----@param options table
----@param action fun(replay: vkchurn.Replay): ...
----@return any ... what it returned, or nothing if the options are refused
-function Search:with_replay(options, action)
-  self.trials = self.trials + 1
-  local opened, replay = pcall(Replay.open, options, function()
-    self.stopped = self.stopped or self.should_stop()
-    if self.stopped then error(Search.STOPPED) end
-  end)
-  if not opened then return end
-  local _ <close> = replay
-  local results = table.pack(action(replay))
-  -- The action may have caught the error, and taken it for the failure of a step.
-  if self.stopped then error(Search.STOPPED) end
-  return table.unpack(results, 1, results.n)
+---The steps that a replay made before its failure, without those that could not run or failed otherwise.
+---@param steps vkchurn.Step[]
+---@param marks string
+---@param last vkchurn.Step the one that failed
+---@return vkchurn.Step[] kept
+---@return boolean exact false if a step that was left out may have changed something first
+local function steps_that_ran(steps, marks, last)
+  local kept = {}
+  for i = 1, #marks do
+    local step, mark = steps[i], marks:sub(i, i)
+    if mark == MARK.ran and step.caught then step = program.with(step, "caught", nil) end
+    if mark == MARK.ran or mark == MARK.caught then kept[#kept + 1] = step end
+  end
+  kept[#kept + 1] = last
+  return kept, not marks:find(MARK.failed, 1, true)
 end
 
----Replays steps until one fails in a way that `is_wanted` accepts. Those that cannot run or fail otherwise are
----left out.
 ---@private
----@param steps vkchurn.Step[]
----@param options table
----@param is_wanted fun(failure: vkchurn.ReplayFailure, replay: vkchurn.Replay): boolean
----@return vkchurn.Step[]? kept nil if there was no such failure
----@return boolean? exact false if a step that was left out may have changed something first
-function Search:run_until(steps, options, is_wanted)
-  return self:with_replay(options, function(replay)
-    local kept, exact = {}, true
-    for _, step in ipairs(steps) do
-      local ok, raised = pcall(replay.perform, replay, step)
-      ---@cast raised any
-      local code = (fault.is(raised) or type(raised) == "table" and raised.leaks) and raised.code
-      if ok then
-        kept[#kept + 1] = step.caught and program.with(step, "caught", nil) or step
-      elseif self.stopped then
-        return nil
-      elseif raised == Replay.MISSING then
-        -- A job's call may have got as far as a handler.
-        exact = exact and not (step.object.type == "job" and replay.values[step.object])
-      elseif step.caught == true or step.caught == code then
-        kept[#kept + 1] = step
-      elseif code and not step.caught and is_wanted({ step = step, fault = raised }, replay) then
-        kept[#kept + 1] = step.times and program.repeated(step, math.min(replay.turn, step.times)) or step
-        return kept, exact
-      else
-        exact = false
-      end
-    end
-  end)
+---@param candidate vkchurn.Program
+---@param wanted vkchurn.ReplayFailure|{ code: string }
+---@return vkchurn.Step[]? kept nil if no step fails so
+---@return boolean? exact
+---@return table? fault
+function Search:run_to_fault(candidate, wanted)
+  local found = self.trials:ask("find_failure", candidate, wanted) ---@type vkchurn.FailureFound?
+  if not found then return nil end
+  local last = candidate.steps[#found.marks + 1]
+  if last.times then last = program.repeated(last, math.min(found.turn, last.times)) end
+  local kept, exact = steps_that_ran(candidate.steps, found.marks, last)
+  return kept, exact, found.fault
+end
+
+---@private
+---@param candidate vkchurn.Program
+---@param wanted vkchurn.Death
+---@return vkchurn.Step[]? kept nil if the worker does not die so
+---@return boolean? exact
+function Search:run_to_crash(candidate, wanted)
+  local file <close> = assert(io.open(self.marks_path, "w+b"))
+  local was_fresh = self.trials:is_fresh()
+  local _, died = self.trials:ask("write_marks", candidate, self.marks_path)
+  if not (died and signature.same_death(wanted, died)) then return nil end
+  -- An earlier candidate may have damaged the worker's heap, so only a crash in a new worker counts.
+  if not was_fresh then return self:run_to_crash(candidate, wanted) end
+  local marks = file:read "a"
+  local last = candidate.steps[#marks + 1]
+  return steps_that_ran(candidate.steps, marks, last and program.with(last, "caught", nil) or Replay.END_OF_SCENARIO)
 end
 
 ---@param steps vkchurn.Step[] which are known to run as they are, up to the last
 ---@param options table
 ---@return vkchurn.BeforeFailure
 function Search:before_failure(steps, options)
-  local last = steps[#steps]
-  return function(look)
-    return self:with_replay(options, function(replay)
-      for i = 1, #steps - 1 do
-        pcall(replay.perform, replay, steps[i])
-        if self.stopped then return nil end
-      end
-      if not last.times then return look(replay, last) end
-      pcall(replay.perform, replay, program.repeated(last, last.times - 1))
-      return look(replay, program.repeated(last, 1))
-    end)
+  return function(question, argument)
+    return (self.trials:ask(question, { steps = steps, options = options }, argument))
   end
 end
 
----A peak may be long past when its limit is checked, and the memory then says nothing of its cause. This finds the
----call that crossed the limit, by checking after each one.
+---A peak may be long past when its limit is checked, and the memory then says nothing of its cause. This ends the
+---program after the call that crossed the limit.
 ---@private
----@return vkchurn.Step[]? steps up to that call, and then the end of the scenario
-function Search:steps_to_peak()
-  return self:with_replay(self.options, function(replay)
-    for i, step in ipairs(self.steps) do
-      pcall(replay.perform, replay, step)
-      for _, dev in ipairs(replay.devices) do
-        local within, raised = pcall(expect.check_last, dev)
-        ---@cast raised any
-        if not within and signature.same(self.original, { step = step, fault = raised }) then
-          return table.move(self.steps, 1, i, 1, { [i + 1] = Replay.END_OF_SCENARIO })
-        end
-      end
-      if self.stopped then return nil end
-    end
-  end)
+function Search:end_at_peak()
+  local crossing = self.trials:ask("find_crossing", self, self.original)
+  local steps = crossing and table.move(self.steps, 1, crossing, 1, { [crossing + 1] = Replay.END_OF_SCENARIO })
+  self.steps = steps and self:reproduces(steps, self.options) or self.steps
 end
 
 ---Replays the original, and notes what a candidate must keep of its failure.
----@param code string that the run failed with
+---@param failure vkchurn.Failure the run's
 ---@return boolean reproduced
-function Search:start(code)
-  local advised
-  local steps = self:run_until(self.steps, self.options, function(failure, replay)
-    self.original, advised = failure, failure.fault.cure and replay:with_refs(failure.fault.cure)
-    return failure.step == self.steps[#self.steps] and failure.fault.code == code
-  end)
-  if not steps then return false end
-  self.steps = steps
-  if code == "expectation" and self.original.fault.cause:find "^peak_" then
-    local to_peak = self:steps_to_peak()
-    self.steps = to_peak and self:reproduces(to_peak, self.options) or steps
+function Search:start(failure)
+  local steps, _, fault
+  if failure.died then
+    steps, fault = self:run_to_crash(self, failure.died), { code = failure.code, died = failure.died }
+  else
+    steps, _, fault = self:run_to_fault(self, { code = failure.code })
   end
-  if signature.kind(self.original.fault).of_memory then
-    self.memory =
-      MemoryCause.find(self.steps, self.original, advised, self:before_failure(self.steps, self.options))
+  if not (steps and fault) then return false end
+  self.steps, self.original = steps, { step = steps[#steps], fault = fault }
+  if signature.kind(fault).of_memory then
+    if fault.code == "expectation" and fault.cause:find "^peak_" then self:end_at_peak() end
+    self.memory = MemoryCause.find(self.steps, self.original, self:before_failure(self.steps, self.options))
   end
+  self.trials:adapt_timeout()
   return true
 end
 
@@ -146,9 +118,13 @@ end
 ---@param options table
 ---@return vkchurn.Step[]? steps that fail as the original did: these, or fewer
 function Search:reproduces(steps, options)
-  local kept, exact = self:run_until(steps, options, function(failure)
-    return signature.same(self.original, failure)
-  end)
+  local candidate, died = { steps = steps, options = options }, self.original.fault.died
+  local kept, exact
+  if died then
+    kept, exact = self:run_to_crash(candidate, died)
+  else
+    kept, exact = self:run_to_fault(candidate, self.original)
+  end
   if not kept then return nil end
   if not exact then return self:reproduces(kept, options) end
   if self.memory and not self.memory:is_kept_by(self:before_failure(kept, options)) then return nil end
@@ -167,9 +143,12 @@ end
 ---@param options table?
 ---@return boolean taken
 function Search:try(steps, options)
+  self.trials:start_timing()
   local kept = self:reproduces(steps, options or self.options)
-  if kept then self:take(kept, options or self.options) end
-  return kept ~= nil
+  if not kept then return false end
+  self:take(kept, options or self.options)
+  self.trials:adapt_timeout()
+  return true
 end
 
 ---Tries the steps with one of them replaced.

@@ -14,6 +14,8 @@ local KINDS = {
   out_of_memory = { of_memory = true },
   bad_placement = { of_allocator = true },
   allocator_failed = { of_allocator = true, by_message = true },
+  crash = { of_allocator = true },
+  exit = { of_allocator = true },
   invalid_argument = { by_message = true },
   invalid_state = { by_message = true },
   unsupported = { by_message = true },
@@ -62,10 +64,10 @@ local function leaks_only(leaks, allowed)
   return true
 end
 
----The step at which a replay failed, and what it raised: a fault, or the leaks at the scenario's end.
+---The step at which a replay failed, and what it raised: a fault, the leaks at the scenario's end, or the worker's death.
 ---@class vkchurn.ReplayFailure
 ---@field step vkchurn.Step
----@field fault vkchurn.Fault|{ code: "leak", leaks: vkchurn.Leak[] }
+---@field fault vkchurn.Fault|{ code: string, leaks: vkchurn.Leak[]?, died: vkchurn.Death? }
 
 ---@param original vkchurn.ReplayFailure
 ---@param other vkchurn.ReplayFailure
@@ -79,6 +81,13 @@ function signature.same(original, other)
   return kind.of_memory
     or kind.of_allocator
     or original.step.object == other.step.object and original.step.method == other.step.method
+end
+
+---@param original vkchurn.Death
+---@param other vkchurn.Death
+---@return boolean
+function signature.same_death(original, other)
+  return original.signal == other.signal and original.status == other.status and original.call == other.call
 end
 
 return signature
