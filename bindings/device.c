@@ -25,6 +25,7 @@ static const field open_fields[] = {
     // scripts/vkchurn/allocator/ reads these two, and leaves a vkchurn.AllocatorSource in the first.
     {.key = "allocator", .read = churn_lua_read_by_caller},
     {.key = "allocator_options", .read = churn_lua_read_by_caller},
+    {.key = "vma_build", .read = churn_lua_read_by_caller},
     NAMED_FIELD(open_options, "block_size", device.block_size, size),
     NAMED_FIELD(open_options, "max_memory", device.max_memory, size),
     NAMED_FIELD(open_options, "frames_in_flight", device.frames_in_flight, count),

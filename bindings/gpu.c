@@ -114,8 +114,10 @@ static int state_closed(lua_State *L) {
 }
 
 void churn_lua_open_gpu(lua_State *L) {
-    churn_lua_set_functions(
-        L, (const api_function[]){{"warm_up", warm_up, "options"}, {"report_crashes_to", report_crashes_to, "descriptor"}, {"devices", devices, ""}, {0}});
+    churn_lua_set_functions(L, (const api_function[]){{"warm_up", warm_up, "options"},
+                                                      {"report_crashes_to", report_crashes_to, "descriptor"},
+                                                      {"devices", devices, ""},
+                                                      {0}});
     // This table is collected only when its Lua state closes.
     lua_newtable(L);
     lua_newtable(L);

@@ -35,7 +35,8 @@ static void write_field(const char *text) {
 static void report_current_call(void) {
     const churn_allocator_call *call = &churn_current_call;
     if (!call->function) return;
-    const char *file = call->sink && call->sink->site.file ? churn_source_path(call->sink, call->sink->site.file) : "";
+    const char *file =
+        call->sink && call->sink->site.file ? churn_source_path(call->sink, call->sink->site.file) : "";
     uint32_t line = *file ? call->sink->site.line : 0;
     if (report_descriptor >= 0) {
         write_field(call->allocator);

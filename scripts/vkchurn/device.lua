@@ -16,6 +16,7 @@ device.scenario_options = {
   "profile",
   "allocator",
   "allocator_options",
+  "vma_build",
   "block_size",
   "frames_in_flight",
   "barriers",
@@ -23,6 +24,8 @@ device.scenario_options = {
   "uninitialized",
   "timing",
   "seed",
+  "validate",
+  "max_memory",
 }
 
 ---The options of a scenario that only the runner reads. `open` ignores them, so that a scenario can open a second

@@ -58,6 +58,13 @@ function evidence.objection(checks)
   end
 end
 
+---@param check vkchurn.Check
+---@return vkchurn.Failure? failure of a result that rests on this check
+function evidence.failure(check)
+  local objection = evidence.objection { check }
+  return objection and { code = objection.code, message = objection.message, fault = objection }
+end
+
 ---What a result keeps of its checks.
 ---@param checks vkchurn.Check[]
 ---@return vkchurn.Check[]

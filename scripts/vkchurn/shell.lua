@@ -1,4 +1,4 @@
--- Command lines for people to paste into a POSIX shell.
+-- Command lines as a POSIX shell quotes them.
 local shell = {}
 
 ---@param words (string|number)[]
@@ -7,9 +7,33 @@ function shell.join(words)
   local quoted = {}
   for i, value in ipairs(words) do
     local word = tostring(value)
-    quoted[i] = word:find "^[%w_./,:=+@-]+$" and word or "'" .. word:gsub("'", [['\'']]) .. "'"
+    quoted[i] = word:find "^[%w_./,:=+@%%-]+$" and word or "'" .. word:gsub("'", [['\'']]) .. "'"
   end
   return table.concat(quoted, " ")
+end
+
+---The opposite of `join`. It knows quotes and backslashes, and takes every other character as it is.
+---@param line string
+---@return string[]? words nil if a quote is not closed
+function shell.split(line)
+  local words, word, quote, at = {}, nil, nil, 1
+  while at <= #line do
+    local character, following = line:sub(at, at), line:sub(at + 1, at + 1)
+    if character == "\\" and (not quote or quote == '"' and following:find '["\\$`]') then
+      word, at = (word or "") .. following, at + 1
+    elseif character == quote then
+      quote = nil
+    elseif not quote and character:find "['\"]" then
+      word, quote = word or "", character
+    elseif not quote and character:find "%s" then
+      words[#words + 1], word = word, nil
+    else
+      word = (word or "") .. character
+    end
+    at = at + 1
+  end
+  words[#words + 1] = word
+  return not quote and words or nil
 end
 
 return shell

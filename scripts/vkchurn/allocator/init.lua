@@ -6,6 +6,9 @@ local allocator = {}
 
 allocator.DEFAULT = "builtin"
 
+---Whether this Lua state has asked for VMA, so that its results depend on the variables that VMA is built by.
+allocator.used_vma = false
+
 ---What the core opens an allocator from: either `library` or `open`.
 ---@class vkchurn.AllocatorSource
 ---@field name string for messages
@@ -45,8 +48,15 @@ local function run_file(path)
 end
 
 ---@param choice any
+---@return boolean
+function allocator.is_vma(choice)
+  return choice == "vma" or type(choice) == "string" and choice:find "vk_mem_alloc%.h$" ~= nil
+end
+
+---@param choice any
+---@param vma_build any
 ---@return vkchurn.AllocatorSource? source nil for the built-in allocator
-local function source_of(choice)
+local function source_of(choice, vma_build)
   if choice == nil or choice == allocator.DEFAULT then return nil end
   if type(choice) == "function" then
     local defined = debug.getinfo(choice, "S")
@@ -58,9 +68,12 @@ local function source_of(choice)
   end
   if type(choice) ~= "string" then refuse("allocator: expected %s; got %s", CHOICES, type(choice)) end
 
-  if choice == "vma" or choice:find "vk_mem_alloc%.h$" then
+  if allocator.is_vma(choice) then
     local vma = require "vkchurn.allocator.vma"
-    return { name = choice, library = vma.adapter_for(choice == "vma" and vma.find_header() or find(choice)) }
+    local build = vma.build_of(vma_build)
+    local header = choice == "vma" and vma.find_header(build) or find(choice)
+    allocator.used_vma = true
+    return { name = choice, library = vma.adapter_for(header, build) }
   elseif choice:find "%.so$" then
     -- dlopen looks for a name with no slash only among the system's libraries.
     return { name = choice, library = find(choice):gsub("^[^/]*$", "./%0") }
@@ -102,7 +115,7 @@ end
 function allocator.open_device(options)
   local given = options.allocator_options
   if given ~= nil then fault.check_options("allocator_options", given) end
-  local source = source_of(options.allocator)
+  local source = source_of(options.allocator, options.vma_build)
   if source then source.options = source.library and list_for_plugin(given or {}) or given or {} end
   options.allocator = source
   return core.open(options)
@@ -133,6 +146,14 @@ function allocator.storable(choice)
   if returned and string.dump(returned) == string.dump(choice) then return path end
   local chunk = require "vkchurn.allocator.inline"(choice)
   return chunk and { source = chunk } or choice
+end
+
+---What a stored scenario should give as its `vma_build`.
+---@param options table those that a device was opened with
+---@return vkchurn.VmaBuild?
+function allocator.storable_build(options)
+  if not allocator.is_vma(options.allocator) then return nil end
+  return require("vkchurn.allocator.vma").storable_build(options.allocator, options.vma_build)
 end
 
 return allocator

@@ -22,24 +22,69 @@ local function setting(name)
   return value ~= "" and value or nil
 end
 
----As in make, CXX and CXXFLAGS are pieces of a command line.
----@return string
-local function compiler()
-  return ("%s -O2 %s"):format(setting "CXX" or "c++", setting "CXXFLAGS" or "")
+---How VMA's adapter is built. The keys are those of the environment variables that say the same.
+---@class vkchurn.VmaBuild
+---@field CXX string?
+---@field CXXFLAGS string?
+---@field VKCHURN_VMA string?
+
+local VARIABLES = { "CXX", "CXXFLAGS", "VKCHURN_VMA" }
+
+---The flags change what VMA does, so a scenario's own come first. The compiler and the header are files of one
+---machine, so for those the environment does.
+---@param given any the option `vma_build`
+---@return vkchurn.VmaBuild
+function vma.build_of(given)
+  if given ~= nil then fault.check_options("vma_build", given) end
+  local build = {}
+  for name, value in next, given or {} do
+    fault.check_choice("a key of vma_build", name, VARIABLES)
+    if type(value) ~= "string" then
+      fault.raise("invalid_argument", ("vma_build.%s must be a string, not a %s"):format(name, type(value)))
+    end
+    build[name] = value
+  end
+  build.CXXFLAGS = build.CXXFLAGS or setting "CXXFLAGS"
+  build.CXX, build.VKCHURN_VMA = setting "CXX" or build.CXX, setting "VKCHURN_VMA" or build.VKCHURN_VMA
+  return build
+end
+
+---CXX and CXXFLAGS are split into words by a shell's quotes, but no shell reads them, so a macro may have parentheses.
+---@param build vkchurn.VmaBuild
+---@return string command
+local function compiler(build)
+  local function quoted(name, default)
+    local words = shell.split(build[name] or default)
+    if not words then
+      fault.raise("invalid_argument", ("%s has a quote that is not closed: %s"):format(name, build[name]))
+    end
+    return shell.join(words or {})
+  end
+  return ("%s -O2 %s"):format(quoted("CXX", "c++"), quoted("CXXFLAGS", ""))
 end
 
 ---@param command string
 ---@return boolean? succeeded
 ---@return string output
+---@return integer? status
 local function run(command)
   local pipe = assert(io.popen(("{ %s; } 2>&1"):format(command)))
   local output = pipe:read "a"
   local succeeded, _, status = pipe:close()
+  return succeeded, output, status
+end
+
+---@param build vkchurn.VmaBuild
+---@param arguments string[]
+---@return boolean? succeeded
+---@return string output
+local function run_compiler(build, arguments)
+  local succeeded, output, status = run(("LC_ALL=C %s %s"):format(compiler(build), shell.join(arguments)))
   if status == 127 then
     local advice = "Install one (on Debian: apt install g++ libvulkan-dev), or name it in CXX"
     fault.raise(
       "unsupported",
-      ("VMA needs a C++ compiler, and %s is not one. %s"):format(setting "CXX" or "c++", advice)
+      ("VMA needs a C++ compiler, and %s is not one. %s"):format(build.CXX or "c++", advice)
     )
   end
   return succeeded, output
@@ -53,9 +98,10 @@ local function read(path, limit)
   return file and file:read(limit or "a")
 end
 
+---@param build vkchurn.VmaBuild
 ---@return string[]
-local function include_path()
-  local _, output = run("LC_ALL=C " .. compiler() .. " -E -v -x c++ /dev/null")
+local function include_path(build)
+  local _, output = run_compiler(build, { "-E", "-v", "-x", "c++", "/dev/null" })
   local folders = {}
   for folder in (output:match "<%.%.%.> search starts here:(.-\n)End of search" or ""):gmatch "\n ([^\n]+)" do
     folders[#folders + 1] = folder
@@ -64,9 +110,10 @@ local function include_path()
 end
 
 ---The header that the allocator "vma" stands for.
+---@param build vkchurn.VmaBuild
 ---@return string path
-function vma.find_header()
-  local named = setting "VKCHURN_VMA"
+function vma.find_header(build)
+  local named = build.VKCHURN_VMA
   for _, path in ipairs(named and { named, named .. "/" .. HEADER } or {}) do
     if read(path, 1) then return path end
   end
@@ -77,10 +124,12 @@ function vma.find_header()
     )
   end
 
-  for _, folder in ipairs(include_path()) do
+  -- The answer is kept in the environment, which saves each later device, and each worker, from asking the compiler.
+  local memo = ("VKCHURN_VMA_FOUND_%08x"):format(core.checksum(compiler(build)))
+  if setting(memo) then return assert(setting(memo)) end
+  for _, folder in ipairs(include_path(build)) do
     for _, path in ipairs { folder .. "/" .. HEADER, folder .. "/vma/" .. HEADER } do
-      -- The variable saves each later device, and each worker, from asking the compiler again.
-      if read(path, 1) then return uv.os_setenv("VKCHURN_VMA", path) and path end
+      if read(path, 1) then return uv.os_setenv(memo, path) and path end
     end
   end
   local advice = "Give the path of your engine's copy as the allocator, or in VKCHURN_VMA; or install conda-forge's "
@@ -122,7 +171,8 @@ end
 ---@param folder string
 ---@param files table<string, string> by name
 ---@param header string its path, beside which it may include other files
-local function compile(folder, files, header)
+---@param build vkchurn.VmaBuild
+local function compile(folder, files, header, build)
   for name, text in pairs(files) do
     local file <close> = io.open(folder .. "/" .. name, "wb")
     if not (file and file:write(text) and file:flush()) then
@@ -134,7 +184,7 @@ local function compile(folder, files, header)
     table.move({ "-x", language, folder .. "/" .. name }, 1, 3, #words + 1, words)
   end
   table.move({ "-o", folder .. "/adapter.so" }, 1, 2, #words + 1, words)
-  local succeeded, output = run(compiler() .. " " .. shell.join(words))
+  local succeeded, output = run_compiler(build, words)
   if succeeded then return end
   if output:find "vulkan/vulkan[%w_]*%.h'?:? [Nf]" then
     fault.raise(
@@ -162,9 +212,10 @@ local function was_built_from(entry, files)
 end
 
 ---@param header string
+---@param build vkchurn.VmaBuild
 ---@return table<string, string> files
 ---@return string key
-local function gather_inputs(header)
+local function gather_inputs(header, build)
   local text = read(header, MAX_HEADER_BYTES) or ""
   if
     not text:find("vmaBeginDefragmentationPass", 1, true) or not text:find("vmaCreateVirtualBlock", 1, true)
@@ -174,7 +225,7 @@ local function gather_inputs(header)
       ("%s is not the header of VMA 3.0 or later, saved as UTF-8"):format(header)
     )
   end
-  local files = { [HEADER] = text, command = ("%s\n%s\n"):format(compiler(), uv.os_uname().machine) }
+  local files = { [HEADER] = text, command = ("%s\n%s\n"):format(compiler(build), uv.os_uname().machine) }
   local others = { files.command }
   for i, name in ipairs(ADAPTER_FILES) do
     files[name] = sources.read(name)
@@ -187,15 +238,16 @@ end
 ---@param files table<string, string>
 ---@param key string
 ---@param header string
+---@param build vkchurn.VmaBuild
 ---@return string entry
-local function build(files, key, header)
+local function build_entry(files, key, header, build)
   local folder = make_build_folder()
   local _ <close> = setmetatable({}, {
     __close = function()
       run(shell.join { "rm", "-rf", "--", folder })
     end,
   })
-  compile(folder, files, header)
+  compile(folder, files, header, build)
   local entry = folder:match "^.*/" .. key
   if uv.fs_rename(folder, entry) or was_built_from(entry, files) then return entry end
   -- The entry is damaged, or has the same checksum by chance.
@@ -206,14 +258,36 @@ local function build(files, key, header)
 end
 
 ---@param header string the path of a vk_mem_alloc.h
+---@param build vkchurn.VmaBuild
 ---@return string path of a plug-in
-function vma.adapter_for(header)
-  local files, key = gather_inputs(header)
+function vma.adapter_for(header, build)
+  local files, key = gather_inputs(header, build)
   for _, folder in ipairs(cache_folders()) do
     local entry = folder .. "/" .. key
     if is_private(folder) and was_built_from(entry, files) then return entry .. "/adapter.so" end
   end
-  return build(files, key, header) .. "/adapter.so"
+  return build_entry(files, key, header, build) .. "/adapter.so"
+end
+
+---What a stored scenario should give as its `vma_build`, to get the same adapter in another environment and folder.
+---@param choice string the allocator
+---@param given any the option `vma_build`
+---@return vkchurn.VmaBuild? build nil if it would be empty
+function vma.storable_build(choice, given)
+  local build = vma.build_of(given)
+  local is_chosen = choice == "vma" and (build.VKCHURN_VMA or setting "CPATH" or setting "CPLUS_INCLUDE_PATH")
+  build.VKCHURN_VMA = is_chosen and uv.fs_realpath(vma.find_header(build)) or nil
+  return next(build) and build or nil
+end
+
+---The variables of this process that change the adapter, as they stand before a command in a shell.
+---@return string assignments each followed by a space
+function vma.assignments()
+  local words = {}
+  for _, name in ipairs { "CPATH", "CPLUS_INCLUDE_PATH", table.unpack(VARIABLES) } do
+    words[#words + 1] = setting(name) and ("%s=%s "):format(name, shell.join { setting(name) })
+  end
+  return table.concat(words)
 end
 
 return vma

@@ -82,6 +82,7 @@ local function repeating_words(args, settings, choices)
   for _, option in ipairs { "leaks", "frames", "timeout", "device" } do
     add("--" .. option, args[option])
   end
+  add("--max-memory", args.max_memory)
   words[#words + 1] = args.validate and "--validate" or nil
   words[#words + 1] = "--"
   return table.move(args.command, 1, #args.command, #words + 1, words)

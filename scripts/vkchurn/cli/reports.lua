@@ -31,8 +31,12 @@ function reports.add_settings(args, settings)
   status.need(args.baseline or not args.tolerance, "--tolerance needs --baseline")
   local viewed = args.report or args.trace or args.window
   settings.observers = {
-    ["vkchurn.record"] = args.record
-      and { record = args.record, only_applications = args.subcommand == "exec" },
+    ["vkchurn.record"] = args.record and {
+      record = args.record,
+      only_applications = args.subcommand == "exec",
+      timeout = args.timeout,
+      max_memory = args.max_memory,
+    },
     ["vkchurn.views"] = viewed and { report = args.report, trace = args.trace, window = args.window },
   }
   settings.baseline, settings.tolerance = args.baseline, args.tolerance

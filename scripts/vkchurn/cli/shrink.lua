@@ -1,6 +1,7 @@
 -- `vkchurn shrink`: records a failing run, cuts the recording down, and writes it as a scenario. The scenario and
 -- all replays run in a worker, so that no crash or hang can take the command along.
 local options = require "vkchurn.cli.options"
+local schedule = require "vkchurn.runner.schedule"
 local status = require "vkchurn.cli.status"
 local uv = require "luv"
 
@@ -21,7 +22,8 @@ end
 ---@return vkchurn.CaseResult
 local function first_failure(settings)
   local failed
-  settings.jobs, settings.fail_fast, settings.observers = 1, true, { [RECORDER] = { as_data = true } }
+  settings.jobs, settings.fail_fast = 1, true
+  settings.observers = { [RECORDER] = { as_data = true, max_memory = settings.max_memory } }
   local function result(case)
     failed = failed or case.status == "failed" and case
   end
@@ -43,10 +45,10 @@ end
 local function record_crash(case, settings, workers, path)
   local function run_again(count)
     local file <close> = assert(io.open(path, "w+b"))
-    local request = require("vkchurn.runner.schedule").request_for(case, settings)
-    request.observers = { [RECORDER] = { as_data = true, crash = { path = path, count = count } } }
+    local request = schedule.request_for(case, settings)
+    request.observers[RECORDER].crash = { path = path, count = count }
     request.max_memory = require("vkchurn.host_memory").limit()
-    local reply = workers:run_one { request = request, timeout = case.entry.timeout or settings.timeout }
+    local reply = workers:run_one { request = request, timeout = schedule.timeout_for(case, settings) }
     if not reply then status.stop(status.interrupted, "interrupted before the crash was recorded") end
     return file:read "a"
   end
@@ -119,8 +121,9 @@ end
 ---@param search vkchurn.Search
 ---@param case vkchurn.CaseResult
 ---@param failure string
+---@param device string? as `--device` gave it
 ---@return string
-local function scenario_text(search, case, failure)
+local function scenario_text(search, case, failure, device)
   local literal, source = require "vkchurn.record.literal", require "vkchurn.record.source"
   local comments = search.memory and search.memory:describe() or {}
   local file = literal.string(case.file:match "[^/]*$")
@@ -129,6 +132,9 @@ local function scenario_text(search, case, failure)
     1,
     ("Shrunk from %s, seed %d. It fails with %s."):format(file, case.seed or 1, failure)
   )
+  if device then
+    table.insert(comments, ("It was shrunk with --device %s."):format(literal.string(device)))
+  end
   return table.concat { source.header(comments), "\n", source.scenario(case.name, source.body(search)) }
 end
 
@@ -144,21 +150,26 @@ local function run(args)
   local case = first_failure(settings)
   inputs[#inputs + 1] = case.file
   local scratch = os.tmpname()
-  local _ <close> = setmetatable({}, { __close = function() os.remove(scratch) end })
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      os.remove(scratch)
+    end,
+  })
   local workers <close> = require("vkchurn.runner").open_workers(settings)
   workers.interrupted = watch:poll() -- A signal may have come while no workers were open.
-  local data = case.failure.died and record_crash(case.case, settings, workers, scratch) or case.observed[RECORDER]
+  local data = case.failure.died and record_crash(case.case, settings, workers, scratch)
+    or case.observed[RECORDER]
   local recording, code = recording_of(case, data or {}), case.failure.code
   local cause = case.failure.fault and case.failure.fault.cause
   local failure = cause and ("%s (%s)"):format(code, cause) or code
   local label = require("vkchurn.record.literal").string(case.label)
   status.say(("%s fails with %s after %s"):format(label, failure, describe_length(recording.steps)))
 
-  local timeout = case.case.entry.timeout or settings.timeout --[[@as number]]
+  local timeout = schedule.timeout_for(case.case, settings)
   local trials = require("vkchurn.shrink.trials").new(workers, settings.defaults, timeout)
   local search = require("vkchurn.shrink.search").new(recording, trials, scratch)
   local finished = search_with_progress(search, recording, case.failure, deadline)
-  status.need(output.write(args.output, scenario_text(search, case, failure), inputs))
+  status.need(output.write(args.output, scenario_text(search, case, failure, args.device), inputs))
   local stopped_by = workers.interrupted and "before the interruption" or "in the time given"
   local note = finished and "" or ", the best " .. stopped_by
   status.say(("Wrote %s: %s%s"):format(args.output, describe_length(search.steps), note))

@@ -81,6 +81,7 @@ function churn.import(path, options) end
 ---@field profile? string|vkchurn.Profile # a built-in name, a file or a table; default `"native"`
 ---@field allocator? string|fun(memory: vkchurn.Memory, options: table): vkchurn.Allocator # what decides where memory goes: `"builtin"` (default), `"vma"`, or a path that ends in `vk_mem_alloc.h`, `.so` or `.lua`
 ---@field allocator_options? table # reaches the allocator as it is
+---@field vma_build? table<string, string> # how VMA is compiled: `CXXFLAGS` replaces that variable, and `CXX` and `VKCHURN_VMA` stand in for those where they are not set
 ---@field block_size? number # of the default pools; default 64 MiB, or the allocator's own
 ---@field frames_in_flight? integer # default 2
 ---@field barriers? vkchurn.Barriers # default `"auto"`
@@ -88,6 +89,8 @@ function churn.import(path, options) end
 ---@field uninitialized? vkchurn.Uninitialized # default `"allow"`
 ---@field timing? vkchurn.Timing # default `"scripted"`
 ---@field seed? integer # for the scenario's `rng` and for jitter in latency; default 1
+---@field max_memory? number # the most real memory to take from the host; past it the fault is `out_of_memory`, with the cause `"backing"`
+---@field validate? boolean # run under the validation layer; default `--validate`
 
 ---An option that a scenario sets is used in place of the command line's.
 ---@class vkchurn.ScenarioOptions: vkchurn.DeviceOptions
@@ -99,8 +102,6 @@ function churn.import(path, options) end
 
 ---@class vkchurn.Options: vkchurn.DeviceOptions
 ---@field device? integer|string # an index, or a part of a name; default `--device`, or the most capable
----@field max_memory? number # the most real memory to take from the host; past it the fault is `out_of_memory`, with the cause `"backing"`
----@field validate? boolean # run under the validation layer; default `--validate`
 
 ---With `"auto"` the core adds the barriers and layout changes that each queue needs. With `"manual"` it checks the
 ---script's. Waits between queues, and for the host, are always the script's job.

@@ -37,6 +37,8 @@ end
 ---@field record string? the file to write
 ---@field as_data boolean? asks for the program in place of its source
 ---@field only_applications boolean?
+---@field timeout number? this and the next: if the command line gave it
+---@field max_memory integer?
 ---@field crash vkchurn.CrashRecording?
 
 ---A crash takes the recording along, so the scenario runs twice more. The first of those runs counts the beginnings
@@ -54,14 +56,16 @@ local function follow_to_crash(crash, result_so_far)
   return function()
     count = count + 1
     if not crash.count then assert(file:write ".") end
-    if count == crash.count then assert(file:write(require("vkchurn.runner.wire").encode(result_so_far()))) end
+    if count == crash.count then
+      assert(file:write(require("vkchurn.runner.wire").encode(result_so_far())))
+    end
   end
 end
 
 ---@param settings vkchurn.RecordSettings
 ---@return vkchurn.Observer
 local function observe_calls(settings)
-  local recorder = require("vkchurn.record.recorder").install()
+  local recorder = require("vkchurn.record.recorder").install(settings)
   local given_profile
 
   local function result_of(recording, problem)

@@ -18,6 +18,7 @@ local STEPS_IN_BATCH = 64
 local UNRECORDED_OPTIONS = { device = true, validate = true, tags = true, default_profile = true }
 
 ---@class vkchurn.Recorder
+---@field package given vkchurn.RecordSettings
 ---@field package steps vkchurn.Step[]
 ---@field package destination vkchurn.Step[]? `steps`, a handler's, or nil inside a call, whose own calls are not kept
 ---@field package values vkchurn.RecordedValues
@@ -173,7 +174,13 @@ function Recorder:wrap_method(name, call, method)
     if not wrapped then return self:after_call(steps, object, step, method, pcall(call, object, ...)) end
     local arguments = { ... }
     arguments[step.n] = wrapped
-    return self:after_call(steps, object, step, method, pcall(call, object, table.unpack(arguments, 1, step.n)))
+    return self:after_call(
+      steps,
+      object,
+      step,
+      method,
+      pcall(call, object, table.unpack(arguments, 1, step.n))
+    )
   end
 end
 
@@ -204,14 +211,17 @@ function Recorder:add_device(dev, options, ref)
     end
     if not UNRECORDED_OPTIONS[key] then recorded[key] = value end
   end
-  recorded.profile = dev:info().profile
+  recorded.profile, recorded.vma_build = dev:info().profile, allocator.storable_build(options)
+  recorded.max_memory = options.max_memory or self.given.max_memory
   return self.values:copy(recorded, 0)
 end
 
 ---Starts recording this Lua state, so that devices which a file opens as it loads are kept too.
+---@param given vkchurn.RecordSettings
 ---@return vkchurn.Recorder
-function Recorder.install()
+function Recorder.install(given)
   local self = setmetatable({
+    given = given,
     steps = {},
     values = Values.new(),
     handlers = {},
@@ -253,6 +263,7 @@ function Recorder:start_scenario(dev, options, max_held)
   self.max_held, self.last_loading_step = max_held, self.last_open - 1
   table.move({}, 1, #self.steps - self.last_open + 1, self.last_open, self.steps)
   self.options = self:add_device(dev, options, program.DEVICE)
+  self.options.timeout = options.timeout or self.given.timeout
 end
 
 ---@param steps vkchurn.Step[]
@@ -286,6 +297,8 @@ function Recorder:add_ending(outcome)
   local raised, failure = outcome.raised, outcome.failure
   -- A failed `expect_fault` never satisfies `expect`, but a replay would raise the same code in a way that does.
   if failure and failure.code == self.options.expect then self.options.expect = nil end
+  -- The layer is not installed everywhere, so a recording asks for it only if its ending depends on it.
+  if (failure and failure.code or self.options.expect) == "validation" then self.options.validate = true end
   -- A replay makes inside its scenario what the file made as it loaded, and there that would count as leaks.
   if self.last_loading_step > 0 and not (failure and failure.code == "leak") then self.options.leaks = nil end
   if self:end_with(self.steps, raised) then return "call" end

@@ -4,8 +4,8 @@ local json = require "vkchurn.json"
 
 local FORMAT_VERSION = 1
 
-local RESULT_FIELDS = "file name label line tags profile allocator seed status seconds output reason failure command shrink "
-  .. "checks stats totals timings"
+local RESULT_FIELDS = "file name label line tags profile allocator seed status seconds output reason "
+  .. "failure command shrink checks stats totals timings"
 
 ---@param path string
 ---@return vkchurn.Reporter
@@ -32,6 +32,8 @@ return function(path)
       selected = summary.total,
       seconds = summary.seconds,
       interrupted = summary.interrupted,
+      notes = summary.notes,
+      folder = require("luv").cwd(),
     }
     spool:save(path, { head:sub(1, -2), ',"results":[', math.maxinteger, "\n]}\n" })
   end

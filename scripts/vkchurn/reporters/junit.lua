@@ -35,9 +35,9 @@ local function testcase(result)
   elseif result.status == "skipped" then
     children[1] = ('<skipped message="%s"/>'):format(attribute(result.reason))
   end
-  if result.output ~= "" then
-    children[#children + 1] = "<system-out>" .. content(result.output) .. "</system-out>"
-  end
+  local remarks = text.remarks(result)
+  local output = (remarks and remarks .. "\n" or "") .. result.output
+  if output ~= "" then children[#children + 1] = "<system-out>" .. content(output) .. "</system-out>" end
 
   local format = '    <testcase name="%s" classname="%s" file="%s" line="%d" time="%.3f"'
   local opening = format:format(attribute(result.label), file, file, result.line or 1, result.seconds)
@@ -69,6 +69,13 @@ return function(path)
     for _, suite in ipairs(suites) do
       local opening = ('  <testsuite name="%s" %s>\n'):format(attribute(suite.file), totals(suite))
       table.move({ opening, suite.bytes, "  </testsuite>\n" }, 1, 3, #parts + 1, parts)
+    end
+    -- JUnit has no place for text about a whole run, so the notes get a testsuite of their own.
+    local notes = text.closing(summary)
+    if notes ~= "" then
+      local element = '  <testsuite name="notes" %s>\n    <system-out>%s</system-out>\n  </testsuite>\n'
+      parts[#parts + 1] =
+        element:format(totals { passed = 0, failed = 0, skipped = 0, seconds = 0 }, content(notes))
     end
     parts[#parts + 1] = "</testsuites>\n"
     spool:save(path, parts)

@@ -50,7 +50,8 @@ return function(settings)
     count = count + 1
     text.print(
       ("%s %d - %s%s\n"):format(failure and "not ok" or "ok", count, title, directive),
-      failure and diagnostics(result, failure) or text.indent("# ", settings.verbose and result.output or "")
+      failure and diagnostics(result, failure) or text.indent("# ", settings.verbose and result.output or ""),
+      text.indent("# ", text.remarks(result) or "")
     )
   end
 

@@ -1,16 +1,24 @@
 -- `--baseline`: fails a case whose figures have grown since the run that wrote a JSON report.
+local evidence = require "vkchurn.evidence"
 local figures = require "vkchurn.runner.figures"
 local format = require "vkchurn.format"
 local json = require "vkchurn.json"
+local shell = require "vkchurn.shell"
 local status = require "vkchurn.cli.status"
 local text = require "vkchurn.reporters.text"
-local uv = require "luv"
+
+---The results with one key and the same paths, in order, as scenarios may share a name.
+---@class vkchurn.BaselineCases: { [integer]: table }
+---@field paths string[]
+---@field taken integer
 
 ---@class vkchurn.Baseline
+---@field check vkchurn.Check that some figure was compared
 ---@field private path string
 ---@field private tolerance number 0.05 is 5%
 ---@field private results table[] as the file has them
----@field private by_key table<string, table[]> those that no case has taken yet. Scenarios may share a name
+---@field private by_key table<string, vkchurn.BaselineCases[]>
+---@field private likeness fun(old: string, new: string): number?
 ---@field private taken table<table, true>
 ---@field private differences table<string, string[]> labels, by how the case differs from the baseline
 local Baseline = {}
@@ -28,20 +36,15 @@ local function as_stored(value)
   return (json.decode(json.encode(value)))
 end
 
----One file has one name here, whether the command line gave it as "./a.lua" or by its whole path.
----@param path string
----@return string
-local function normal_path(path)
-  local here, real = uv.cwd() .. "/", uv.fs_realpath(path) or path
-  return real:sub(1, #here) == here and real:sub(#here + 1) or real
-end
-
+---What tells a case from the others.
 ---@param result vkchurn.CaseResult|table
----@return string
-local function key_of(result)
-  local fields =
-    { normal_path(result.file), result.name, result.profile, result.allocator, result.seed, result.params }
-  return json.encode(as_stored(fields))
+---@return string key which must be equal
+---@return string[] paths words that may name a file, and may then be spelled in other ways
+local function identity_of(result)
+  -- The name of a case of `exec` is its command line.
+  local command = result.file == "exec" and shell.split(result.name)
+  local paths = { result.profile, result.allocator, table.unpack(command or { result.file }) }
+  return json.encode(as_stored { command and #command or result.name, result.seed, result.params }), paths
 end
 
 local RESULT_TYPES =
@@ -53,12 +56,14 @@ local function is_result(result)
   for field, wanted in pairs(RESULT_TYPES) do
     if type(result) ~= "table" or type(result[field]) ~= wanted then return false end
   end
-  return type(result.stats or {}) == "table" and type(result.failure or {}) == "table"
+  return type(result.stats or {}) == "table"
+    and type(result.totals or {}) == "table"
+    and type(result.failure or {}) == "table"
 end
 
 ---@param path string
----@return table[] results
-local function read_results(path)
+---@return table report
+local function read_report(path)
   local function need(held, problem)
     status.need(held, ("--baseline %s: %s"):format(path, problem))
   end
@@ -90,7 +95,7 @@ local function read_results(path)
       ("vkchurn %s did not store the figures to compare; write it again with --json"):format(report.vkchurn)
     )
   end
-  return report.results
+  return report
 end
 
 ---Stops the command if the file is no baseline.
@@ -98,14 +103,47 @@ end
 ---@param tolerance number
 ---@return vkchurn.Baseline
 function Baseline.load(path, tolerance)
-  local self = { path = path, tolerance = tolerance, results = read_results(path), by_key = {}, taken = {} }
-  self.differences = {}
-  for _, result in ipairs(self.results) do
-    local key = key_of(result)
-    self.by_key[key] = self.by_key[key] or {}
-    table.insert(self.by_key[key], result)
+  local report, by_key, by_identity = read_report(path), {}, {}
+  for _, result in ipairs(report.results) do
+    local key, paths = identity_of(result)
+    local identity = key .. table.concat(paths, "\0")
+    if not by_identity[identity] then
+      by_key[key], by_identity[identity] = by_key[key] or {}, { paths = paths, taken = 0 }
+      table.insert(by_key[key], by_identity[identity])
+    end
+    table.insert(by_identity[identity], result)
   end
+
+  local self = { path = path, tolerance = tolerance, results = report.results, by_key = by_key }
+  self.taken, self.differences = {}, {}
+  -- A report of release 0.2.0 does not name its working folder, which is often the one that it lies in.
+  local folder = type(report.folder) == "string" and report.folder or path:match "^(.*)/" or "."
+  self.likeness = require "vkchurn.runner.same_path"(folder)
+  local unseen = "no case of this run is in %s, so nothing was compared. Cases are matched by their file or command, "
+    .. "name, profile, allocator, parameters and seed; write the baseline again with --json and the same options"
+  self.check = { name = "--baseline", unseen = unseen:format(path) }
   return setmetatable(self, Baseline)
+end
+
+---Takes the baseline's result for a case.
+---@private
+---@param result vkchurn.CaseResult
+---@return table? old
+function Baseline:take(result)
+  local key, paths = identity_of(result)
+  local best, best_likeness = nil, 0
+  for _, cases in ipairs(self.by_key[key] or {}) do
+    local likeness = 0
+    for i, path in ipairs(paths) do
+      likeness = likeness + (self.likeness(cases.paths[i], path) or -math.huge)
+    end
+    if likeness > best_likeness then
+      best, best_likeness = cases, likeness
+    end
+  end
+  if not best then return nil end
+  best.taken = best.taken + 1
+  return best[best.taken]
 end
 
 ---@private
@@ -130,11 +168,14 @@ local function describe_growth(name, old, new)
 end
 
 ---@param result vkchurn.CaseResult
----@return vkchurn.Failure? regression
+---@return vkchurn.Failure? failure
 function Baseline:compare(result)
-  local old = table.remove(self.by_key[key_of(result)] or {}, 1)
+  local old = self:take(result)
   if not old then return self:note(NEW, result) end
   self.taken[old] = true
+  self.check.unseen = ("no case of this run has figures both now and in %s, so nothing was compared. "):format(
+    self.path
+  ) .. "A case has them if it runs to its end"
   if result.status ~= "passed" then return nil end
   if not figures.are_final(old) then return self:note(UNFINISHED, result) end
 
@@ -143,12 +184,20 @@ function Baseline:compare(result)
     local was, is = before[name], as_stored(after[name])
     if not was or after[name] == nil then
       self:note(("the metric %s is %s"):format(text.one_line(name), was and GONE or NEW), result)
-    elseif is > as_stored(was + math.abs(was) * self.tolerance) then
-      lines[#lines + 1], grown[#grown + 1] =
-        describe_growth(name, was, is), { name = name, old = was, new = is }
+    else
+      self.check.ran = true
+      if is > as_stored(was + math.abs(was) * self.tolerance) then
+        lines[#lines + 1], grown[#grown + 1] =
+          describe_growth(name, was, is), { name = name, old = was, new = is }
+      end
     end
   end
   if #grown == 0 then return nil end
+  if not old.totals and result.totals.devices > 1 then
+    local unseen =
+      "the scenario works on %d devices, and %s holds the figures of only one. Write it again with --json"
+    return evidence.failure { name = "--baseline", unseen = unseen:format(result.totals.devices, self.path) }
+  end
   lines[#lines + 1] = ("(the baseline is %s, with a tolerance of %g%%)"):format(
     self.path,
     100 * self.tolerance
@@ -160,7 +209,8 @@ end
 ---@return string[] lines
 function Baseline:notes(whole_run)
   for _, result in ipairs(whole_run and self.results or {}) do
-    if not self.taken[result] then self:note(GONE, result) end
+    -- A result of the file "vkchurn" is about the run as a whole, and is no case.
+    if not self.taken[result] and result.file ~= "vkchurn" then self:note(GONE, result) end
   end
   local lines = {}
   for how, labels in require("vkchurn.order").pairs(self.differences) do
@@ -169,9 +219,6 @@ function Baseline:notes(whole_run)
     end
     lines[#lines + 1] = #labels > MAX_LISTED and ("%s: %d more"):format(how, #labels - MAX_LISTED) or nil
   end
-  lines[#lines + 1] = not next(self.taken)
-      and ("note: no case of this run is in %s, so nothing was compared"):format(self.path)
-    or nil
   return lines
 end
 

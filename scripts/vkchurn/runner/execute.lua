@@ -27,6 +27,7 @@ local execute = {}
 ---@field timings table?
 ---@field totals vkchurn.Totals?
 ---@field metrics table<string, number>?
+---@field used_vma boolean?
 ---@field params_read table<string, true>?
 
 ---Watches a scenario from inside its Lua state, as the recorder and the views do.

@@ -51,11 +51,18 @@ function figures.of(result)
   return found
 end
 
+---@param failure vkchurn.Failure
+---@return boolean
+function figures.is_from_baseline(failure)
+  return failure.code == "regression"
+    or type(failure.fault) == "table" and failure.fault.cause == "--baseline"
+end
+
 ---Whether the scenario ran to its end. One that stopped early has figures that look better than they are.
 ---@param result vkchurn.CaseResult|table
 ---@return boolean
 function figures.are_final(result)
-  return result.status == "passed" or result.failure ~= nil and result.failure.code == "regression"
+  return result.status == "passed" or result.failure ~= nil and figures.is_from_baseline(result.failure)
 end
 
 ---The names in any of the tables: the standard ones first, then the metrics in order of name.

@@ -142,15 +142,14 @@ end
 ---@param settings vkchurn.Settings
 ---@return vkchurn.CaseResult?
 local function result_of_check(check, settings)
-  local objection = evidence.objection { check }
-  if not objection then return nil end
+  local failure = evidence.failure(check)
+  if not failure then return nil end
   local case = {
     entry = { file = "vkchurn", name = check.name, tags = {} },
     choices = {},
     params = {},
     words = { settings.program or "vkchurn", table.unpack(settings.words) },
   }
-  local failure = { code = objection.code, message = objection.message, fault = objection }
   local reply = { status = "failed", failure = failure, seconds = 0, output = "" }
   reply.checks = evidence.summarize { check }
   return result.make(case, reply, settings)
@@ -178,6 +177,7 @@ function runner.report(run, settings, reporters, produce)
   local began, tolerance = uv.hrtime(), settings.tolerance or 0
   local baseline = settings.baseline and require("vkchurn.runner.baseline").load(settings.baseline, tolerance)
   local unread = settings.sweeps and require("vkchurn.runner.unread").new(settings.sweeps)
+  run.checks[#run.checks + 1] = baseline and baseline.check or nil
   tell("start", run)
 
   local summary, no_device =
@@ -192,8 +192,8 @@ function runner.report(run, settings, reporters, produce)
       return
     end
     local made = result.make(case, reply, settings)
-    local regression = baseline and baseline:compare(made)
-    if regression then result.fail(made, regression, case, settings) end
+    local failure = baseline and baseline:compare(made)
+    if failure then result.fail(made, failure, settings) end
     if unread then unread:add(reply, made) end
     report(made)
     return made.status == "failed"

@@ -77,7 +77,11 @@ function Process:blame_allocator(failure)
   local report = uv.fs_read(self.crash_report, 1 << 16) or ""
   local is_whole, allocator, call, file, line = pcall(string.unpack, "zzzI4", report)
   if not is_whole then return end
-  failure.message = ("the allocator plug-in %s did not return from %s(): %s"):format(allocator, call, failure.message)
+  failure.message = ("the allocator plug-in %s did not return from %s(): %s"):format(
+    allocator,
+    call,
+    failure.message
+  )
   if file ~= "" then
     failure.file, failure.line = file, line
   end
@@ -186,7 +190,8 @@ function Process.spawn(shares_streams)
   local crash_ends = assert(uv.pipe({ nonblock = true }, { nonblock = true }))
   local options = {
     args = { "-e", BOOT:format(package.path, package.cpath) },
-    stdio = shares_streams and { 0, 1, 2, self.channel, crash_ends.write } or { nil, ends.write, ends.write, self.channel, crash_ends.write },
+    stdio = shares_streams and { 0, 1, 2, self.channel, crash_ends.write }
+      or { nil, ends.write, ends.write, self.channel, crash_ends.write },
     detached = true, -- a group of its own, which the terminal's Ctrl-C does not reach
   }
   self.handle, self.pid = assert(uv.spawn(uv.exepath(), options, function(status, signal)

@@ -13,6 +13,7 @@ local result = {}
 ---@field index integer? its place in the file; nil for a file that did not load
 ---@field choices vkchurn.Choice[] the value of each axis that applies to it
 ---@field case vkchurn.Case
+---@field used_vma boolean
 ---@field line integer?
 ---@field tags string[]
 ---@field profile string
@@ -75,48 +76,60 @@ local function name_selects(entry)
 end
 
 ---@param subcommand string
----@param case vkchurn.Case
+---@param made vkchurn.CaseResult
 ---@param settings vkchurn.Settings
+---@param with_baseline boolean?
 ---@return string
-local function command_line(subcommand, case, settings)
-  if case.words then return shell.join(case.words) end
-  local entry = case.entry
-  local words = { settings.program or "vkchurn", subcommand, (entry.file:gsub("^%-", "./-")) }
+local function command_line(subcommand, made, settings, with_baseline)
+  local case, options = made.case, {}
   local function add(option, value)
-    if value then table.move({ option, value }, 1, 2, #words + 1, words) end
+    if value then table.move({ option, value }, 1, 2, #options + 1, options) end
   end
-  if entry.index and name_selects(entry) then
-    add("--filter", entry.name)
-  else
-    add("--nth", entry.index)
+  local words, entry = case.words, case.entry
+  if not words then
+    words = { settings.program or "vkchurn", subcommand, (entry.file:gsub("^%-", "./-")) }
+    if entry.index and name_selects(entry) then
+      add("--filter", entry.name)
+    else
+      add("--nth", entry.index)
+    end
+    for _, choice in ipairs(case.choices) do
+      add(table.unpack(choice.words))
+    end
+    add("--timeout", settings.timeout_given and settings.timeout)
+    add("--max-memory", settings.max_memory)
+    add("--device", settings.defaults.device)
+    if settings.defaults.validate then options[#options + 1] = "--validate" end
   end
-  for _, choice in ipairs(case.choices) do
-    add(table.unpack(choice.words))
+  add("--baseline", with_baseline and settings.baseline)
+  add("--tolerance", with_baseline and settings.tolerance and ("%.14g%%"):format(100 * settings.tolerance))
+
+  -- Whatever follows `--` belongs to the program that `exec` runs.
+  local all = {}
+  for _, word in ipairs(words) do
+    if word == "--" then
+      all, options = table.move(options, 1, #options, #all + 1, all), {}
+    end
+    all[#all + 1] = word
   end
-  add("--timeout", settings.timeout_given and settings.timeout)
-  add("--max-memory", settings.max_memory)
-  add("--device", settings.defaults.device)
-  if settings.defaults.validate then words[#words + 1] = "--validate" end
-  return shell.join(words)
+  local variables = made.used_vma and require("vkchurn.allocator.vma").assignments() or ""
+  return variables .. shell.join(table.move(options, 1, #options, #all + 1, all))
 end
 
 ---Makes a result a failure, with its source line and the commands that repeat and shrink it.
 ---@param made vkchurn.CaseResult
 ---@param failure vkchurn.Failure
----@param case vkchurn.Case
 ---@param settings vkchurn.Settings
-function result.fail(made, failure, case, settings)
+function result.fail(made, failure, settings)
+  local case, compared = made.case, made.index and figures.is_from_baseline(failure)
   if not failure.file and not case.words then
     failure.file, failure.line = made.file, made.line
   end
   failure.source = failure.line and source_line(failure.file, failure.line)
-  made.status, made.failure, made.command = "failed", failure, command_line("run", case, settings)
-  if failure.code == "regression" then
-    local tolerance = settings.tolerance and (" --tolerance %.14g%%"):format(100 * settings.tolerance) or ""
-    made.command = ("%s %s%s"):format(made.command, shell.join { "--baseline", settings.baseline }, tolerance)
-  end
-  if (failure.fault or failure.died) and case.seed and settings.seeds[1] < settings.seeds[2] then
-    made.shrink = command_line("shrink", case, settings) .. " -o shrunk.lua"
+  made.status, made.failure, made.command = "failed", failure, command_line("run", made, settings, compared)
+  local can_shrink = failure.died or failure.fault and failure.code ~= "inconclusive"
+  if can_shrink and case.seed and settings.seeds[1] < settings.seeds[2] then
+    made.shrink = command_line("shrink", made, settings) .. " -o shrunk.lua"
   end
 end
 
@@ -150,7 +163,11 @@ function result.make(case, reply, settings)
     totals = reply.totals or reply.stats and figures.add(nil, reply.stats),
     observed = reply.observed or {},
   }
-  if reply.failure then result.fail(made, reply.failure, case, settings) end
+  -- A worker that was lost could not say whether some device had used VMA.
+  made.used_vma = reply.used_vma
+    or reply.used_vma == nil and not case.words
+    or allocator.is_vma(made.allocator)
+  if reply.failure then result.fail(made, reply.failure, settings) end
   return made
 end
 

@@ -33,6 +33,13 @@ function schedule.request_for(case, settings)
   }
 end
 
+---@param case vkchurn.Case
+---@param settings vkchurn.Settings
+---@return number seconds
+function schedule.timeout_for(case, settings)
+  return settings.interactive and math.huge or case.entry.timeout or assert(settings.timeout)
+end
+
 ---@param workers vkchurn.Workers
 ---@param next_case fun(): vkchurn.Case?
 ---@param total integer how many cases there are
@@ -88,11 +95,10 @@ function schedule.run(workers, next_case, total, settings, deliver, waiting)
     while not closing and last - first < MAX_AHEAD do
       local case = next_case()
       if not case then return nil end
-      local timeout = settings.interactive and math.huge or case.entry.timeout or settings.timeout --[[@as number]]
       local slot = {
         case = case,
         request = schedule.request_for(case, settings),
-        timeout = timeout,
+        timeout = schedule.timeout_for(case, settings),
         reply = case.entry.reply,
       }
       slot.request.max_memory = slot.reply and host_memory.limit() or share

@@ -1,4 +1,5 @@
 -- A scenario file in the Lua state that was made for it: loads it, and lists its scenarios or runs one.
+local allocator = require "vkchurn.allocator"
 local device = require "vkchurn.device"
 local execute = require "vkchurn.runner.execute"
 local fault = require "vkchurn.fault"
@@ -211,6 +212,7 @@ function Suite:serve(request)
     outcome.status, outcome.failure = "failed", exit_failure
   end
   outcome.raised, outcome.params_read, outcome.metrics = nil, params.read, params.metrics
+  outcome.used_vma = allocator.used_vma
   return outcome, reusable == true
 end
 

@@ -107,7 +107,8 @@ local function take(bytes, at, known)
   if tag == NIL then return nil, at + 1 end
   if tag ~= TABLE then return tag == TRUE, at + 1 end
 
-  local fields, metatable, length, key = {}, nil, nil, nil
+  local metatable, length, key
+  local fields = {}
   if known and at > 1 then learn(known, fields) end
   metatable, at = take(bytes, at + 1, known)
   length, at = unpack("I4", bytes, at)

@@ -42,7 +42,8 @@ end
 ---@return vkchurn.MemoryFacts
 function memory_state.facts(replay)
   local blocks, bytes_by_name = replay:blocks(), {}
-  local facts = { blocks = #blocks, empty_blocks = count_empty(blocks), reserved = 0, used = 0, allocations = 0 }
+  local facts =
+    { blocks = #blocks, empty_blocks = count_empty(blocks), reserved = 0, used = 0, allocations = 0 }
   facts.block_sizes, facts.live, facts.bytes_by_name = {}, {}, bytes_by_name
   for _, block in ipairs(blocks) do
     facts.reserved = facts.reserved + block.size

@@ -46,8 +46,7 @@ function Replay.open(options)
     [program.ANY_FUNCTION] = print,
     [program.ANY_USERDATA] = io.stdout,
   }
-  local self =
-    { dev = dev, devices = { dev }, values = values, ref_named = {}, turn = 1 }
+  local self = { dev = dev, devices = { dev }, values = values, ref_named = {}, turn = 1 }
   self.leaks = options.leaks == "fail" and {} or nil
   return setmetatable(self, Replay)
 end

@@ -72,7 +72,11 @@ function Search:run_to_crash(candidate, wanted)
   if not was_fresh then return self:run_to_crash(candidate, wanted) end
   local marks = file:read "a"
   local last = candidate.steps[#marks + 1]
-  return steps_that_ran(candidate.steps, marks, last and program.with(last, "caught", nil) or Replay.END_OF_SCENARIO)
+  return steps_that_ran(
+    candidate.steps,
+    marks,
+    last and program.with(last, "caught", nil) or Replay.END_OF_SCENARIO
+  )
 end
 
 ---@param steps vkchurn.Step[] which are known to run as they are, up to the last
@@ -89,7 +93,8 @@ end
 ---@private
 function Search:end_at_peak()
   local crossing = self.trials:ask("find_crossing", self, self.original)
-  local steps = crossing and table.move(self.steps, 1, crossing, 1, { [crossing + 1] = Replay.END_OF_SCENARIO })
+  local steps = crossing
+    and table.move(self.steps, 1, crossing, 1, { [crossing + 1] = Replay.END_OF_SCENARIO })
   self.steps = steps and self:reproduces(steps, self.options) or self.steps
 end
 

@@ -64,7 +64,7 @@ local function leaks_only(leaks, allowed)
   return true
 end
 
----The step at which a replay failed, and what it raised: a fault, the leaks at the scenario's end, or the worker's death.
+---The step at which a replay failed, and how: by a fault, by leaks at the scenario's end, or by the worker's death.
 ---@class vkchurn.ReplayFailure
 ---@field step vkchurn.Step
 ---@field fault vkchurn.Fault|{ code: string, leaks: vkchurn.Leak[]?, died: vkchurn.Death? }

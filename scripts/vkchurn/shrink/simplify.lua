@@ -207,7 +207,10 @@ end
 ---@return boolean
 local function may_drop_option(search, key)
   -- The result is about the allocator under test, even if the built-in one would fail alike.
-  if key == "allocator" then return false end
+  if key == "allocator" or key == "vma_build" then return false end
+  -- Trials also get these two from the command line, so they cannot show whether the file needs them.
+  if key == "validate" then return false end
+  if key == "max_memory" then return search.original.fault.cause ~= "backing" end
   -- Heap indices and memory types mean something else under each profile, so a fault of memory keeps one.
   if search.memory then return key ~= "profile" and key ~= "block_size" end
   return key ~= "profile"

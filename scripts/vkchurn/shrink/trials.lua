@@ -27,7 +27,10 @@ Trials.STOPPED = {}
 ---@param timeout number seconds for a replay of the original
 ---@return vkchurn.ShrinkTrials
 function Trials.new(workers, defaults, timeout)
-  return setmetatable({ workers = workers, defaults = defaults, timeout = timeout, count = 0, slowest = 0 }, Trials)
+  return setmetatable(
+    { workers = workers, defaults = defaults, timeout = timeout, count = 0, slowest = 0 },
+    Trials
+  )
 end
 
 ---Opens a fresh device in the worker, and asks a question about the steps.

@@ -53,6 +53,7 @@ local function receive(...)
   local options, stored = declared.options, is_chosen(declared.name) and tune.stored or {}
   options.allocator, options.profile =
     options.allocator or stored.allocator, options.profile or stored.profile
+  options.vma_build = options.vma_build or stored.vma_build
   declare_tuned(declared, candidate or stored)
 end
 

@@ -41,11 +41,12 @@ local settings = {}
 ---@class vkchurn.StoredTuning: vkchurn.Tuning
 ---@field scenarios string[]? the names of those that it applies to; default all
 ---@field allocator string?
+---@field vma_build vkchurn.VmaBuild?
 ---@field profile string?
 ---@field params table<string, vkchurn.ParamValue>? defaults for `--set`
 
 ---The keys of a vkchurn.StoredTuning, in the order that a file has them.
-settings.CONTEXT_KEYS = { "scenarios", "allocator", "profile", "params" }
+settings.CONTEXT_KEYS = { "scenarios", "allocator", "vma_build", "profile", "params" }
 settings.TUNING_KEYS = { "block_size", "allocator_options", "pools", "own_pools", "own_jobs", "defragment" }
 
 -- ## Checking
@@ -81,6 +82,7 @@ local POOL_SHAPE = {
 local SHAPE = {
   scenarios = { ["*"] = TEXT },
   allocator = TEXT,
+  vma_build = { ["*"] = TEXT },
   profile = TEXT,
   params = "a table",
   block_size = COUNT,

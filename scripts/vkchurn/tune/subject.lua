@@ -82,7 +82,7 @@ function Subject:load(workers, settings)
     if self.is_recording and not case.entry.allocator then case.allocator = allocator end
     table.insert(self.cases, case)
   end
-  self.is_vma = self.allocator == "vma" or self.allocator:find "vk_mem_alloc%.h$" ~= nil
+  self.is_vma = require("vkchurn.allocator").is_vma(self.allocator)
 end
 
 return Subject

@@ -108,6 +108,7 @@ function trace.write(path, run)
     allocator = require("vkchurn.allocator").storable(run.options.allocator),
     frames_in_flight = run.options.frames_in_flight,
     block_size = tune.untuned_options.block_size,
+    vma_build = run.options.vma_build,
     allocator_options = tune.untuned_options.allocator_options,
   }
   local head = wire.encode { options = options, params = params.values, calls = run.calls, classes = classes }

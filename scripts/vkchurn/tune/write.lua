@@ -71,6 +71,8 @@ local function stored_tuning(advice, cases)
     return name and name:find "[./]" and uv.fs_realpath(name) or name
   end
   stored.allocator = before.allocator or locate(case.allocator)
+  local vma = { allocator = case.entry.allocator or stored.allocator, vma_build = before.vma_build }
+  stored.vma_build = require("vkchurn.allocator").storable_build(vma)
   stored.profile = before.profile or locate(case.profile)
   for name, value in pairs(case.params) do
     stored = settings.with(stored, { "params", name }, value)
