@@ -15,6 +15,11 @@ typedef struct {
     churn_handover handover;
     churn_queue other_queue; // of a handover
     churn_region region;
+    enum {
+        CHURN_BARRIER_IN_LIST,
+        CHURN_BARRIER_BEFORE_MOVE,
+        CHURN_BARRIER_UNUSED, // asked for in a managed pass, which brings its own
+    } purpose;
 } churn_barrier_desc;
 
 // The options of cmd:read, cmd:write and cmd:use.

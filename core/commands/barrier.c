@@ -21,6 +21,17 @@ static bool check_stages(churn_resources *resources, churn_queue queue, churn_sc
     return true;
 }
 
+// With the stage "all" an access stands for whatever the queue can do of it, which may be nothing.
+static bool check_accesses(churn_resources *resources, churn_queue queue, churn_scope given,
+                           const char *side) {
+    uint32_t lacking = given.stages ? 0 : given.accesses & ~churn_scope_on_queue(given, queue).accesses;
+    return !lacking || FAIL(resources, CHURN_UNSUPPORTED,
+                            "%s: dev.%s has no stage that can do \"%s\". A barrier orders only its own "
+                            "queue, and wait_for orders "
+                            "the others, so leave that access out, or write \"none\"",
+                            side, churn_queue_names[queue], churn_access_names[__builtin_ctz(lacking)]);
+}
+
 static bool resolve_scopes(churn_resources *resources, churn_queue queue, const churn_barrier_desc *desc,
                            barrier_command *out) {
     // Vulkan ignores a release's second scope and an acquire's first.
@@ -32,17 +43,33 @@ static bool resolve_scopes(churn_resources *resources, churn_queue queue, const 
                              desc->layout_given,
                              desc->handover,
                              desc->other_queue};
-    return check_stages(resources, queue, from, "from") && check_stages(resources, queue, to, "to");
+    if (!check_stages(resources, queue, from, "from") || !check_stages(resources, queue, to, "to"))
+        return false;
+    if (desc->purpose == CHURN_BARRIER_UNUSED) return true;
+    // VUID-VkBufferMemoryBarrier2-srcStageMask-03851 and VUID-VkImageMemoryBarrier2-srcStageMask-03854
+    if (desc->handover && (out->from.stages | out->to.stages) & CHURN_STAGE_HOST) {
+        return FAIL(resources, CHURN_INVALID_ARGUMENT,
+                    "half of a handover cannot name the host. Leave \"host_read\" and \"host\" out of it. If "
+                    "the CPU is "
+                    "to read, give the acquire to_stages = \"all\", and record cmd:barrier(res, \"none\", "
+                    "\"host_read\", { from_stages = \"all\" }) after it");
+    }
+    return check_accesses(resources, queue, from, "from") && check_accesses(resources, queue, to, "to");
 }
 
-static bool check_new_layout(churn_resources *resources, const resource *res, churn_layout layout) {
+static bool check_new_layout(churn_resources *resources, const resource *res,
+                             const churn_barrier_desc *desc) {
     if (!is_texture(res))
         return FAIL_ON(resources, &res->object->label, CHURN_INVALID_ARGUMENT, "%s has no layout",
                        NAME_OF(resources, &res->object->label));
-    switch (layout) {
+    switch (desc->layout) {
     case CHURN_LAYOUT_UNDEFINED:
         return FAIL(resources, CHURN_INVALID_ARGUMENT,
                     "a texture starts in the layout \"undefined\", and no barrier takes it back there");
+    // A move needs no usage, and an acquire only repeats the layout of its release.
+    case CHURN_LAYOUT_TRANSFER_SRC:
+        return desc->purpose != CHURN_BARRIER_IN_LIST || desc->handover == CHURN_ACQUIRE ||
+               churn_require_usage(resources, res, CHURN_TRANSFER_SRC, "the layout \"transfer_src\"");
     case CHURN_LAYOUT_SHADER_READ:
         return churn_require_usage(resources, res, CHURN_SAMPLED, "the layout \"shader_read\"");
     case CHURN_LAYOUT_DEPTH_READ:
@@ -52,7 +79,7 @@ static bool check_new_layout(churn_resources *resources, const resource *res, ch
                                    is_depth_stencil(res->shape.format) ? CHURN_DEPTH_ATTACHMENT
                                                                        : CHURN_COLOR_ATTACHMENT,
                                    "the layout \"attachment\"");
-    default: return true;
+    default: return true; // for "transfer_dst", see churn_check_transfer_dst_layouts()
     }
 }
 
@@ -75,7 +102,7 @@ bool churn_resolve_barrier(churn_resources *resources, churn_queue queue, const 
     churn_region subresources = desc->region;
     subresources.width = 0; // a barrier takes whole subresources, whatever box is given
     return churn_resolve_range(resources, res, &subresources, &out->range) &&
-           (!desc->layout_given || check_new_layout(resources, res, desc->layout)) &&
+           (!desc->layout_given || check_new_layout(resources, res, desc)) &&
            (!desc->handover || check_handover(resources, queue, res, desc)) &&
            resolve_scopes(resources, queue, desc, &out->command);
 }
@@ -92,6 +119,33 @@ bool churn_cmd_barrier(churn_list *list, churn_handle handle, const churn_barrie
         !churn_list_reserve(list, 1, 1 + resolved.range.mips, 0))
         return false;
     add_barrier(list, OP_BARRIER, res, &resolved);
+    return true;
+}
+
+static resource *lacks_transfer_dst(const churn_list *list, const command *cmd) {
+    resource *res = cmd->use_count ? list->recorded.uses.items[cmd->first_use].resource : NULL;
+    return res && is_texture(res) && !(res->usage & CHURN_TRANSFER_DST) ? res : NULL;
+}
+
+// cmd:fill needs no usage, so this can be judged only once the whole list is known.
+bool churn_check_transfer_dst_layouts(const churn_list *list) {
+    churn_resources *resources = list->resources;
+    const command *commands = list->recorded.commands.items;
+    uint64_t stamp = ++resources->lists_searched_for_fills;
+    for (size_t i = list->recorded.commands.count; i-- > 0;) {
+        const command *cmd = &commands[i];
+        bool changes = cmd->op == OP_BARRIER && cmd->barrier.layout_given &&
+                       cmd->barrier.layout == CHURN_LAYOUT_TRANSFER_DST &&
+                       cmd->barrier.handover != CHURN_ACQUIRE;
+        resource *res = changes || cmd->op == OP_FILL ? lacks_transfer_dst(list, cmd) : NULL;
+        if (!res) continue;
+        if (!changes) res->filled_in_list = stamp;
+        if (res->filled_in_list == stamp) continue;
+        (void)churn_require_usage(resources, res, CHURN_TRANSFER_DST,
+                                  "the layout \"transfer_dst\", unless a cmd:fill follows in its list,");
+        resources->sink->fault.site = cmd->site;
+        return false;
+    }
     return true;
 }
 

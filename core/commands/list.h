@@ -80,5 +80,8 @@ typedef struct {
 
 bool churn_resolve_barrier(churn_resources *resources, churn_queue queue, const resource *res,
                            const churn_barrier_desc *desc, resolved_barrier *out);
+// Faults for a barrier to the layout "transfer_dst" on a texture without that usage. The list's resources
+// must have been found.
+bool churn_check_transfer_dst_layouts(const churn_list *list);
 
 #endif

@@ -75,12 +75,12 @@ bool churn_move_barrier(churn_jobs *jobs, churn_handle handle, const churn_barri
     if (!asked || !churn_find(jobs->resources, handle, MOVABLE_KINDS)) return false;
     const resource *res = as_resource(asked->object);
     churn_job *job = jobs->running;
+    handler_barrier wanted = {(size_t)(asked - job->moves.items), *desc, jobs->sink->site};
+    wanted.desc.purpose = job->managed ? CHURN_BARRIER_UNUSED : CHURN_BARRIER_BEFORE_MOVE;
     resolved_barrier resolved;
     // Bare memory is not copied, so it needs no barrier.
-    return !res || (churn_resolve_barrier(jobs->resources, job->queue, res, desc, &resolved) &&
-                    (array_push(&job->barriers, (handler_barrier){(size_t)(asked - job->moves.items), *desc,
-                                                                  jobs->sink->site}) ||
-                     NO_MEMORY(jobs)));
+    return !res || (churn_resolve_barrier(jobs->resources, job->queue, res, &wanted.desc, &resolved) &&
+                    (array_push(&job->barriers, wanted) || NO_MEMORY(jobs)));
 }
 
 static bool record_barriers(churn_job *job, churn_list *list) {

@@ -35,11 +35,7 @@ static const VkAccessFlags2 vk_accesses[] = {
     VK_ACCESS_2_DEPTH_STENCIL_ATTACHMENT_READ_BIT,
 };
 
-// The checker lets a wait order a layout change, a handover or a barrier to the host. In Vulkan they must
-// chain to the semaphore through some stage, so with `chains_to_semaphores` a scope that has none on the GPU
-// takes all.
-static vk_scope vk_scope_of(churn_scope scope, bool chains_to_semaphores) {
-    if (chains_to_semaphores && !(scope.stages & ~CHURN_STAGE_HOST)) scope.stages |= CHURN_STAGE_ALL;
+static vk_scope vk_scope_of(churn_scope scope) {
     vk_scope made = {0};
     FOR_EACH_BIT(stage, scope.stages) made.stages |= vk_stages[stage];
     FOR_EACH_BIT(access, scope.accesses) made.accesses |= vk_accesses[access];
@@ -68,10 +64,13 @@ typedef struct {
 } vk_terms;
 
 static vk_terms vk_terms_of(const encoder *enc, const barrier *wanted) {
+    // A later barrier from ALL_COMMANDS follows every layout change and handover. The validation layer sees
+    // that only if they have some stage after them.
+    churn_scope to = wanted->to;
     bool writes = wanted->handover || wanted->old_layout != wanted->new_layout;
-    vk_terms terms = {vk_scope_of(wanted->from, writes || wanted->to.accesses & CHURN_HOST_READ),
-                      vk_scope_of(wanted->to, writes), VK_QUEUE_FAMILY_IGNORED, VK_QUEUE_FAMILY_IGNORED,
-                      wanted->old_layout};
+    if (enc->gpu->messenger && writes && !(to.stages & ~CHURN_STAGE_HOST)) to.stages |= CHURN_STAGE_ALL;
+    vk_terms terms = {vk_scope_of(wanted->from), vk_scope_of(to), VK_QUEUE_FAMILY_IGNORED,
+                      VK_QUEUE_FAMILY_IGNORED, wanted->old_layout};
     if (!wanted->handover) return terms;
     uint32_t own = enc->gpu->info.queues[enc->queue].family,
              other = enc->gpu->info.queues[wanted->other_queue].family;
@@ -175,8 +174,8 @@ void churn_free_gathered_barriers(encoder *enc) {
 }
 
 void churn_issue_memory_barrier(encoder *enc, churn_scope from, churn_scope to) {
-    vk_scope before = vk_scope_of(churn_scope_on_queue(from, enc->queue), false);
-    vk_scope after = vk_scope_of(churn_scope_on_queue(to, enc->queue), false);
+    vk_scope before = vk_scope_of(churn_scope_on_queue(from, enc->queue));
+    vk_scope after = vk_scope_of(churn_scope_on_queue(to, enc->queue));
     VkMemoryBarrier2 made = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER_2, SCOPES(before, after)};
     VkDependencyInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEPENDENCY_INFO, .memoryBarrierCount = 1, .pMemoryBarriers = &made};

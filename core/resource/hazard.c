@@ -3,6 +3,8 @@
 #include "resource/hazard_text.h"
 #include "sync/alias.h"
 
+#include <string.h>
+
 // What each explanation starts from.
 typedef struct {
     churn_resources *resources;
@@ -41,6 +43,13 @@ static phrase region_of_release(const resource *res, const ownership *owner) {
     byte_range first_byte = {owner->first_released_byte, owner->first_released_byte + 1};
     return subresources_option(res, churn_subresources_at(table, first_byte).begin, owner->released_parts,
                                part.end - part.begin);
+}
+
+// The options after `acquire_from` that match the release.
+static phrase options_of_release(const resource *res, const ownership *owner) {
+    phrase region = region_of_release(res, owner);
+    if (!owner->new_layout) return region;
+    return churn_phrase(", layout = \"%s\"%s", churn_layout_names[owner->new_layout], region.text);
 }
 
 static void advise_barrier(const hazard_report *report, const char *options) {
@@ -85,6 +94,14 @@ static churn_layout best_layout(const use *refused) {
 
 static void explain_wrong_layout(const hazard_report *report) {
     const hazard *found = report->found;
+    if (found->type == ACCESS_RELEASE) {
+        (void)FAIL(
+            report->resources, CHURN_WRONG_LAYOUT,
+            "%s: %s would leave it in the layout \"undefined\", which no handover can. Give both halves "
+            "layout = \"general\", or leave them out, as it has no contents to keep",
+            report->part.text, report->refused.text);
+        return;
+    }
     churn_layout best = best_layout(found->use);
     (void)FAIL(report->resources, CHURN_WRONG_LAYOUT, "%s: %s needs the layout \"%s\"%s, but it is in \"%s\"",
                report->part.text, report->refused.text, churn_layout_names[best],
@@ -92,6 +109,10 @@ static void explain_wrong_layout(const hazard_report *report) {
     if (found->conflict.earlier.value && !found->conflict.earlier_resource)
         ADD_TO_FAULT(report->resources, " after %s", report->earlier.text);
     ADD_TO_FAULT(report->resources, ". ");
+    if (found->conflict.earlier.type == ACCESS_RELEASE && found->layout == CHURN_LAYOUT_UNDEFINED)
+        ADD_TO_FAULT(report->resources,
+                     "A released texture has no layout until a barrier with acquire_from takes it. "
+                     "If its contents are not needed, a layout change will do. ");
     // A wider barrier could change the layout of subresources that others are using.
     phrase options = churn_phrase("layout = \"%s\"%s", churn_layout_names[best],
                                   region_option(report->res, found->use->bytes).text);
@@ -147,8 +168,12 @@ static void advise_acquire(const hazard_report *report, churn_queue from, const 
 
 static void advise_handover(const hazard_report *report, churn_queue owner) {
     const char *receiver = churn_queue_names[report->later.queue];
-    const span *owned = first_span(&report->res->history.owners, report->found->conflict.bytes);
-    bool owns_all = !owned || owned->end - owned->node.key == report->res->size;
+    // A release of all of a texture would need a layout for the subresources that have none.
+    const subresource_table *table = report->res->history.subresources;
+    bool owns_all = !table || !memchr(table->layouts, CHURN_LAYOUT_UNDEFINED, table->count);
+    FOR_EACH_SPAN(each, &report->res->history.owners, all_bytes(&report->res->history)) {
+        owns_all &= each->value.owner.queue == owner && each->value.owner.released_to == NO_QUEUE;
+    }
     phrase region = owns_all ? (phrase){""} : region_option(report->res, report->found->conflict.bytes);
     phrase options = churn_phrase("release_to = dev.%s%s", receiver, region.text);
     ADD_TO_FAULT(
@@ -164,19 +189,22 @@ static void explain_wrong_owner(const hazard_report *report) {
     const hazard *found = report->found;
     const ownership *owner = &found->owner;
     churn_queue queue = report->later.queue;
+    if (owner->queue == NO_QUEUE && found->type != ACCESS_ACQUIRE) {
+        churn_fail_contents(resources, CHURN_WRONG_OWNER, report->res, found->conflict.bytes,
+                            &found->conflict.earlier, report->refused.text);
+        return;
+    }
     (void)FAIL(resources, CHURN_WRONG_OWNER, "%s: %s ", report->part.text, report->refused.text);
     if (owner->queue == NO_QUEUE) {
-        ADD_TO_FAULT(
-            resources,
-            "needs contents that were lost in %s, since that queue did not own them. Give that barrier "
-            "acquire_from, after one with release_to and the same layout on the owner's queue",
-            report->earlier.text);
+        ADD_TO_FAULT(resources,
+                     "has no release to match: there was none, or a write, a layout change or cmd:alias "
+                     "has abandoned it. Leave out acquire_from");
     } else if (owner->released_to == queue) {
         ADD_TO_FAULT(resources, "follows %s, %s. To complete the handover, ", report->earlier.text,
                      found->type == ACCESS_ACQUIRE
                          ? "but both halves must name the same queues, region and layout"
                          : "but no barrier has acquired it");
-        advise_acquire(report, owner->queue, region_of_release(report->res, owner).text);
+        advise_acquire(report, owner->queue, options_of_release(report->res, owner).text);
     } else if (owner->released_to != NO_QUEUE) {
         ADD_TO_FAULT(
             resources,
@@ -187,9 +215,7 @@ static void explain_wrong_owner(const hazard_report *report) {
                      "has no release to match: dev.%s has owned it since %s. Leave out acquire_from",
                      churn_queue_names[queue], report->earlier.text);
     } else {
-        ADD_TO_FAULT(resources, "%s an exclusive resource that dev.%s has owned since %s. ",
-                     is_command_write(found->type) && !found->use->loads ? "overwrites only part of"
-                                                                         : "needs",
+        ADD_TO_FAULT(resources, "needs an exclusive resource that dev.%s has owned since %s. ",
                      churn_queue_names[owner->queue], report->earlier.text);
         advise_handover(report, owner->queue);
     }
@@ -212,6 +238,13 @@ void churn_fail_hazard(churn_resources *resources, const hazard *found, access_r
     case CHURN_WRONG_LAYOUT: explain_wrong_layout(&report); break;
     case CHURN_QUEUE_HAZARD: explain_queue_hazard(&report, immediate); break;
     case CHURN_WRONG_OWNER: explain_wrong_owner(&report); break;
+    case CHURN_INVALID_ARGUMENT:
+        (void)FAIL(resources, CHURN_INVALID_ARGUMENT,
+                   "%s: %s starts from \"%s\", a layout in which the host cannot have touched it. Leave "
+                   "\"host_read\" "
+                   "out of its `from`, and \"host\" out of its from_stages",
+                   report.part.text, report.refused.text, churn_layout_names[found->layout]);
+        break;
     case CHURN_ALIAS_HAZARD:
         churn_fail_inactive(resources, res, &found->conflict, report.refused.text);
         break;

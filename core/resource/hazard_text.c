@@ -134,6 +134,14 @@ void churn_fail_contents(churn_resources *resources, churn_code code, const reso
                      " follows %s, and this memory is not coherent. Call mapping:invalidate(%" PRIu64
                      ", %" PRIu64 ") after the wait and before the read",
                      before.text, bytes.begin, size);
+    } else if (code == CHURN_WRONG_OWNER) {
+        ADD_TO_FAULT(
+            resources,
+            " needs contents that were lost when %s took an exclusive resource without a handover. Write "
+            "them "
+            "anew, or keep them by a barrier with release_to on the owner's queue and one with acquire_from "
+            "before that %s",
+            before.text, churn_access_facts[earlier->type].name);
     } else {
         phrase why = earlier->value ? churn_phrase("%s left undefined", before.text)
                                     : churn_phrase("was never written");

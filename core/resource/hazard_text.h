@@ -31,7 +31,8 @@ phrase churn_barrier_arguments(churn_scope from, churn_queue queue, uint32_t to,
 // The GPU and the CPU can both cause these faults. `later` is the phrase for the refused access.
 void churn_fail_inactive(churn_resources *resources, const resource *res, const conflict *found,
                          const char *later);
-// For CHURN_UNDEFINED_CONTENTS, CHURN_MISSING_FLUSH and CHURN_MISSING_INVALIDATE.
+// For CHURN_UNDEFINED_CONTENTS, CHURN_WRONG_OWNER where the contents are lost, CHURN_MISSING_FLUSH and
+// CHURN_MISSING_INVALIDATE.
 void churn_fail_contents(churn_resources *resources, churn_code code, const resource *res, byte_range bytes,
                          const access_record *earlier, const char *later);
 

@@ -102,19 +102,13 @@ bool churn_heap_start_alias(churn_resources *resources, resource *res) {
     FOR_EACH_OVERLAPPING(other, alias) {
         over_retired |= other != &alias->place;
         if (!churn_alive(resources, alias_at(other)->resource)) continue;
-        alias->replaced_by = alias_at(other)->resource;
+        alias->status.replaced_by = alias_at(other)->resource;
         return true;
     }
-    // Over a retired resource its contents are undefined. Only writes are checked against the accesses left
-    // in the heap, so no read may come first.
     journal *changes = &resources->changes;
-    history *subject = &res->history;
     churn_journal_commit(changes);
-    if (churn_alias_activate(subject,
-                             &(command_context){.known = &resources->clock->known, .changes = changes}) &&
-        (!over_retired ||
-         churn_assign_span(changes, &subject->undefined, all_bytes(subject), &(span_value){0})))
-        return true;
+    command_context now = {.known = &resources->clock->known, .changes = changes};
+    if (churn_alias_activate(&res->history, &now, over_retired ? &(span_value){0} : NULL)) return true;
     churn_journal_undo(changes);
     return NO_MEMORY(resources);
 }
@@ -130,8 +124,8 @@ bool churn_is_inactive(const churn_resources *resources, churn_handle handle) {
     return found && as_resource(found) && is_inactive(&as_resource(found)->history);
 }
 
-void churn_heap_remove(resource *res) {
-    churn_alias_leave(&res->history);
+void churn_heap_remove(churn_resources *resources, resource *res) {
+    churn_alias_leave(&res->history, &resources->clock->known, &resources->changes);
     churn_range_tree_remove(&((heap_detail *)res->heap->detail)->placed, &res->place_in_heap->node);
     free(res->place_in_heap);
     res->place_in_heap = NULL;

@@ -21,6 +21,6 @@ bool churn_heap_add(churn_resources *resources, object *container, resource *res
 bool churn_heap_start_alias(churn_resources *resources, resource *res);
 // Tells the ledger's listener that a resource was placed or is being freed, if its heap allows aliasing.
 void churn_report_alias(churn_resources *resources, const resource *res, churn_event_type event);
-void churn_heap_remove(resource *res);
+void churn_heap_remove(churn_resources *resources, resource *res);
 
 #endif

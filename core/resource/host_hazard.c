@@ -32,8 +32,9 @@ void churn_fail_host_contents(churn_resources *resources, churn_code code, const
                               byte_range bytes, const access_record *earlier, const char *action) {
     phrase refused = churn_host_action_phrase(resources, action);
     if (code == CHURN_ALIAS_HAZARD) {
-        conflict found = {
-            .earlier = *earlier, .earlier_resource = buffer->history.alias->replaced_by, .bytes = bytes};
+        conflict found = {.earlier = *earlier,
+                          .earlier_resource = buffer->history.alias->status.replaced_by,
+                          .bytes = bytes};
         churn_fail_inactive(resources, buffer, &found, refused.text);
     } else {
         churn_fail_contents(resources, code, buffer, bytes, earlier, refused.text);

@@ -37,10 +37,10 @@ void churn_remove_from_gpu_written(resource *buffer) {
 static bool require_none(churn_resources *resources, churn_code code, const resource *buffer,
                          const span_map *map, byte_range range, const char *action) {
     const span *first = resources->permissive ? NULL : first_span(map, range);
-    if (first)
-        churn_fail_host_contents(resources, code, buffer, clip_span(first, range), &first->value.access,
-                                 action);
-    return !first;
+    if (!first) return true;
+    if (code == CHURN_UNDEFINED_CONTENTS) code = code_of_undefined(&first->value.access);
+    churn_fail_host_contents(resources, code, buffer, clip_span(first, range), &first->value.access, action);
+    return false;
 }
 
 // A managed pass leaves no trace in the history, because the core makes queues wait for it. It does not make
@@ -86,8 +86,8 @@ bool churn_host_may_touch(churn_resources *resources, resource *buffer, uint64_t
     byte_range range = {offset, offset + size};
     if (!size || resources->permissive) return true;
     if (is_inactive(subject)) {
-        churn_fail_host_contents(resources, CHURN_ALIAS_HAZARD, buffer, range, &subject->alias->replaced_at,
-                                 action_name(write));
+        churn_fail_host_contents(resources, CHURN_ALIAS_HAZARD, buffer, range,
+                                 &subject->alias->status.replaced_at, action_name(write));
         return false;
     }
     if (!write && buffer->ring && !churn_ring_check_uploaded(resources, buffer, range.begin, range.end))

@@ -255,6 +255,8 @@ bool churn_resource_create(churn_resources *resources, const resource_spec *spec
     }
     if (res->history.mapped)
         churn_note_mapped_place(resources, res, res->heap ? res->heap->range : made->range);
+    // The GPU may write its bytes through another buffer.
+    if (res->history.mapped && res->history.alias) churn_add_to_gpu_written(resources, res);
     *out = churn_object_commit(resources, made, &res->detail);
     churn_start_lifetime(resources, made, place->lifetime);
     if (made->range) churn_ledger_commit_range(resources->ledger, made->range);
@@ -278,7 +280,7 @@ bool churn_resource_requirements(churn_resources *resources, const resource_spec
 
 void churn_resource_free(churn_resources *resources, resource *res) {
     churn_vk_resource_destroy(resources, &res->vk);
-    if (res->heap) churn_heap_remove(res);
+    if (res->heap) churn_heap_remove(resources, res);
     churn_remove_from_gpu_written(res);
     churn_span_map_free(&res->holders);
     churn_history_free(&res->history);

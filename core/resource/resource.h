@@ -50,6 +50,7 @@ struct resource {
     bool filled;           // its last write was the whole pattern of `seed`
     bool has_open_mapping; // the script has called map(), and not yet unmap()
     uint64_t seed, unmaps;
+    uint64_t filled_in_list; // `lists_searched_for_fills` when a cmd:fill of it was last found
     vk_resource vk;
     access_record last_move;
     bool in_open_pass;                                 // the pass of `last_move` has not ended

@@ -176,6 +176,11 @@ bool churn_texture_layout(churn_resources *resources, churn_handle texture, uint
     churn_region one;
     if (!res || !churn_resolve_range(resources, res, &(churn_region){.mip = mip, .layer = layer}, &one))
         return false;
-    *out = res->history.subresources->layouts[mip * res->shape.layers + layer];
+    const subresource_table *table = res->history.subresources;
+    uint32_t index = mip * res->shape.layers + layer;
+    const span *owned = first_span(&res->history.owners,
+                                   churn_subresource_bytes(table, (subresource_range){index, index + 1}));
+    bool released = owned && owned->value.owner.released_to != NO_QUEUE;
+    *out = released ? CHURN_LAYOUT_UNDEFINED : table->layouts[index];
     return true;
 }

@@ -69,20 +69,23 @@ static bool leave_for_acquire(churn_queues *queues, const churn_list *list, cons
     return true;
 }
 
+// Bytes that no queue has used have no contents to keep, so the list's first use makes them its queue's.
+static bool hold_unused(churn_queues *queues, resource *res, byte_range bytes, churn_queue queue) {
+    journal *changes = &queues->resources->changes;
+    churn_journal_commit(changes);
+    bool held = !is_inactive(&res->history) ||
+                set_holder(queues, changes, res, all_bytes(&res->history), queue, NO_QUEUE);
+    for (byte_range gap = {0}; held && next_gap(&res->holders, bytes, &gap);)
+        held = set_holder(queues, changes, res, gap, queue, NO_QUEUE);
+    if (!held) churn_journal_undo(changes);
+    return held;
+}
+
 static bool fetch_for_use(churn_queues *queues, const churn_list *list, const command *cmd, use *each) {
-    resource *res = each->resource;
-    if (!res->holders.root || is_inactive(each->history)) {
-        // It has no contents to keep.
-        journal *changes = &queues->resources->changes;
-        churn_journal_commit(changes);
-        if (!set_holder(queues, changes, res, all_bytes(each->history), list->queue, NO_QUEUE)) {
-            churn_journal_undo(changes);
-            return false;
-        }
-    }
+    if (!hold_unused(queues, each->resource, bytes_to_hold(each), list->queue)) return false;
     if (cmd->op == OP_BARRIER && cmd->barrier.handover == CHURN_ACQUIRE)
         each->already_acquired = !leave_for_acquire(queues, list, cmd, each);
-    return fetch(queues, res, bytes_to_hold(each), list->queue);
+    return fetch(queues, each->resource, bytes_to_hold(each), list->queue);
 }
 
 bool churn_fetch_exclusive_resources(churn_queues *queues, churn_list *list) {
@@ -96,19 +99,29 @@ bool churn_fetch_exclusive_resources(churn_queues *queues, churn_list *list) {
     return true;
 }
 
+static bool note_holder(churn_queues *queues, const churn_list *list, const command *cmd, const use *each) {
+    journal *changes = &queues->checker.changes;
+    resource *res = each->resource;
+    byte_range bytes = bytes_to_hold(each), rest = bytes;
+    // A use of released bytes either acquires them or abandons their release. No acquire may follow either.
+    for (const span *held; (held = first_span(&res->holders, rest));) {
+        byte_range whole = {held->node.key, held->end};
+        rest.begin = whole.end;
+        if (held->value.owner.released_to != NO_QUEUE &&
+            !set_holder(queues, changes, res, whole, list->queue, NO_QUEUE))
+            return false;
+    }
+    bool releases = cmd->op == OP_BARRIER && cmd->barrier.handover == CHURN_RELEASE;
+    if (!releases && first_span(&res->holders, bytes)->end >= bytes.end) return true;
+    return set_holder(queues, changes, res, bytes, list->queue,
+                      releases ? cmd->barrier.other_queue : NO_QUEUE);
+}
+
 bool churn_note_script_handovers(churn_queues *queues, const churn_list *list) {
     for (size_t i = 0; i < list->recorded.commands.count; i++) {
         const command *cmd = &list->recorded.commands.items[i];
-        bool releases = cmd->op == OP_BARRIER && cmd->barrier.handover == CHURN_RELEASE;
         FOR_EACH_USE(each, &list->recorded, cmd) {
-            if (!needs_holding(cmd, each)) continue;
-            byte_range bytes = bytes_to_hold(each);
-            const span *held = first_span(&each->resource->holders, bytes);
-            bool unchanged = !releases && held->end >= bytes.end && held->value.owner.queue == list->queue &&
-                             held->value.owner.released_to == NO_QUEUE;
-            if (!unchanged && !set_holder(queues, &queues->checker.changes, each->resource, bytes,
-                                          list->queue, releases ? cmd->barrier.other_queue : NO_QUEUE))
-                return false;
+            if (needs_holding(cmd, each) && !note_holder(queues, list, cmd, each)) return false;
         }
     }
     return true;

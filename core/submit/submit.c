@@ -123,7 +123,8 @@ static void unlist_buffers_that_the_host_can_read(churn_queues *queues) {
     for (resource *buffer = queues->resources->gpu_written_buffers; buffer;
          buffer = buffer->next_gpu_written) {
         const history *subject = &buffer->history;
-        if (!churn_check_host_access(subject, all_bytes(subject), &queues->clock->known, false, true)
+        if (!subject->alias &&
+            !churn_check_host_access(subject, all_bytes(subject), &queues->clock->known, false, true)
                  .conflict.kind)
             churn_remove_from_gpu_written(buffer);
     }
@@ -167,6 +168,7 @@ bool churn_check_list(churn_queues *queues, churn_list *list, submit_mode mode) 
     bool needs_mapped_buffers = has_memory_barrier_to_host(list);
     if (needs_mapped_buffers) unlist_buffers_that_the_host_can_read(queues);
     if (!find_all_objects(queues, list, mode)) return false;
+    if (mode == SUBMIT_SCRIPT && !churn_check_transfer_dst_layouts(list)) return false;
     if (needs_mapped_buffers && !give_checker_mapped_buffers(queues)) return false;
     if (queues->uses_exclusive_resources && !churn_fetch_exclusive_resources(queues, list)) return false;
 

@@ -74,7 +74,7 @@ bool churn_verify_all(churn_queues *queues, uint64_t *verified) {
     for (uint32_t i = 1; right && i < queues->resources->objects.count; i++) {
         const object *each = object_at(&queues->resources->objects, i);
         const resource *res = each->state == OBJECT_LIVE ? as_resource(each) : NULL;
-        if (!res || !res->filled || is_inactive(&res->history)) continue;
+        if (!res || !res->filled || is_inactive(&res->history) || res->history.undefined.root) continue;
         bool is_staged = churn_inspection_route(queues->resources->gpu, res, OP_VERIFY) == ROUTE_STAGING;
         uint64_t more = is_staged ? res->size : 0;
         if (subjects.count == SUBJECTS_A_BATCH || (subjects.count && bytes + more > STAGED_BYTES_A_BATCH)) {

@@ -14,21 +14,11 @@ bool churn_alias_join(alias_heap *heap, history *subject, churn_handle resource,
     return true;
 }
 
-void churn_alias_leave(history *subject) {
-    alias_state *alias = subject->alias;
-    if (!alias) return;
-    churn_range_tree_remove(&alias->heap->members, &alias->place);
-    churn_span_map_free(&alias->unwritten);
-    free(alias);
-    subject->alias = NULL;
-}
-
 void churn_alias_heap_free(alias_heap *heap) {
-    for (access_layer *layer; (layer = heap->layers);) {
-        heap->layers = layer->next;
-        churn_span_map_free(&layer->accesses);
-        free(layer);
-    }
+    churn_history_free(&heap->buffers);
+    churn_stack_free(&heap->textures);
+    churn_stack_free(&heap->margins);
+    churn_span_map_free(&heap->contents);
 }
 
 byte_range churn_bytes_in_heap(const history *subject, byte_range range) {
@@ -42,82 +32,81 @@ static byte_range pages_of(const alias_state *alias) {
     return (byte_range){align_down(alias->place.offset, page), align_up(alias->place.end, page)};
 }
 
-// Where in a layer to look for the accesses that share memory with this range.
-static byte_range bytes_in_layer(const history *subject, byte_range range, const access_layer *layer) {
-    bool by_pages = subject->subresources && layer->kind != OF_TEXTURES;
-    return by_pages ? pages_of(subject->alias) : churn_bytes_in_heap(subject, range);
+// ---- While a resource is active ----
+
+static void check_write_in_stack(const history *subject, byte_range range, access_stack stack,
+                                 const command_context *now, write_order order, conflict *found) {
+    uint64_t start = subject->alias->place.offset;
+    byte_range in_heap = churn_bytes_in_heap(subject, range);
+    FOR_EACH_LAYER(layer, stack) {
+        FOR_EACH_SPAN(each, &layer->accesses, in_heap) {
+            byte_range shared = clip_span(each, in_heap);
+            byte_range own =
+                subject->subresources ? range : (byte_range){shared.begin - start, shared.end - start};
+            churn_check_write_after(&each->value, own, now, order, found);
+        }
+    }
 }
 
 void churn_check_write_in_heap(const history *subject, byte_range range, const command_context *now,
                                write_order order, conflict *found) {
     if (!subject->alias) return;
-    bool is_texture = subject->subresources;
-    uint64_t start = subject->alias->place.offset;
+    const alias_heap *heap = subject->alias->heap;
     FOR_EACH_SPAN(unwritten, &subject->alias->unwritten, range) {
         byte_range written = clip_span(unwritten, range);
-        for (const access_layer *layer = subject->alias->heap->layers; layer; layer = layer->next) {
-            if (is_texture && layer->kind == OF_TEXTURE_MARGINS) continue;
-            byte_range in_heap = bytes_in_layer(subject, written, layer);
-            FOR_EACH_SPAN(each, &layer->accesses, in_heap) {
-                byte_range shared = clip_span(each, in_heap);
-                byte_range own =
-                    is_texture ? written : (byte_range){shared.begin - start, shared.end - start};
-                churn_check_write_after(&each->value, own, now, order, found);
-            }
+        check_write_in_stack(subject, written, heap->textures, now, order, found);
+        if (!subject->subresources) {
+            check_write_in_stack(subject, written, heap->margins, now, order, found);
+            continue;
         }
+        uint64_t reported = found->earlier.command_number;
+        churn_check_write(&heap->buffers, pages_of(subject->alias), now, order, found);
+        if (found->earlier.command_number != reported) found->bytes = written;
     }
+}
+
+static bool apply_barrier_to_stack(access_stack stack, byte_range bytes, const command_context *now,
+                                   const dependency *barrier) {
+    FOR_EACH_LAYER(layer, stack) {
+        if (!churn_apply_barrier_to_map(&layer->accesses, bytes, now, barrier)) return false;
+    }
+    return true;
 }
 
 bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const command_context *now,
                                  const dependency *barrier) {
     if (!subject->alias || !subject->alias->unwritten.root) return true;
-    bool covers_known_bytes = !subject->subresources || range.end - range.begin == subject->size;
-    for (access_layer *layer = subject->alias->heap->layers; covers_known_bytes && layer; layer = layer->next)
-        if (!churn_apply_barrier_to_map(&layer->accesses, bytes_in_layer(subject, range, layer), now,
-                                        barrier))
+    alias_heap *heap = subject->alias->heap;
+    byte_range in_heap = churn_bytes_in_heap(subject, range), pages = pages_of(subject->alias);
+    if (!subject->subresources) {
+        return apply_barrier_to_stack(heap->textures, in_heap, now, barrier) &&
+               apply_barrier_to_stack(heap->margins, in_heap, now, barrier);
+    }
+    // Nobody knows which bytes a barrier on part of a texture covers.
+    if (range.end - range.begin < subject->size) return true;
+    return apply_barrier_to_stack(heap->textures, in_heap, now, barrier) &&
+           apply_barrier_to_stack(heap->margins, pages, now, barrier) &&
+           churn_apply_barrier_to_map(&heap->buffers.writes, pages, now, barrier);
+}
+
+bool churn_note_write_in_heap(const history *subject, journal *changes, byte_range range, access_type type) {
+    alias_state *alias = subject->alias;
+    if (!alias) return true;
+    span_map *contents = &alias->heap->contents;
+    byte_range in_heap = churn_bytes_in_heap(subject, range);
+    if (!erase_spans(changes, &alias->unwritten, range)) return false;
+    if (subject->subresources) return erase_spans(changes, contents, pages_of(alias));
+    if (type == ACCESS_RELEASE) return erase_spans(changes, contents, in_heap);
+    if (type != ACCESS_ACQUIRE) return churn_assign_span(changes, contents, in_heap, &(span_value){0});
+    for (byte_range defined = {0}; next_gap(&subject->undefined, range, &defined);) {
+        if (!churn_assign_span(changes, contents, churn_bytes_in_heap(subject, defined),
+                               &(span_value){.resource = alias->resource}))
             return false;
+    }
     return true;
 }
 
-// Whether all that is ordered after `later` is also ordered after `earlier`, if both are to the same bytes.
-static bool stands_for(const span_value *later, const span_value *earlier) {
-    const write_state *own = &later->write, *other = &earlier->write;
-    return later->access.queue == earlier->access.queue && later->access.type == earlier->access.type &&
-           later->access.command_number >= earlier->access.command_number &&
-           later->was_read == earlier->was_read && !(own->visible_to & ~other->visible_to) &&
-           !(own->available_stages & ~other->available_stages) &&
-           (!own->available_stages || own->as_of >= other->as_of);
-}
-
-// Each row of each tile of a texture is an access to all of its memory. If every one were kept, the layers
-// would take quadratic time to search.
-static bool add_to_layers(alias_heap *heap, layer_kind kind, byte_range bytes, const span_value *access,
-                          journal *changes) {
-    if (bytes.begin == bytes.end) return true;
-    access_layer **link = &heap->layers;
-    for (; *link; link = &(*link)->next) {
-        if ((*link)->kind != kind) continue;
-        const span *there = first_span(&(*link)->accesses, bytes);
-        if (!there) break;
-        if (there->node.key != bytes.begin || there->end != bytes.end) continue;
-        if (stands_for(&there->value, access)) return true;
-        if (stands_for(access, &there->value)) break;
-    }
-    if (!*link && !(*link = calloc(1, sizeof **link))) return false;
-    (*link)->kind = kind;
-    return churn_assign_span(changes, &(*link)->accesses, bytes, access);
-}
-
-static bool leave_in_heap(const alias_state *alias, byte_range bytes, span_value access, journal *changes) {
-    alias_heap *heap = alias->heap;
-    byte_range in_heap = churn_bytes_in_heap(alias->subject, bytes), pages = pages_of(alias);
-    access.resource = alias->resource;
-    if (!alias->subject->subresources) return add_to_layers(heap, OF_BUFFERS, in_heap, &access, changes);
-    byte_range before = {pages.begin, in_heap.begin}, after = {in_heap.end, pages.end};
-    return add_to_layers(heap, OF_TEXTURES, in_heap, &access, changes) &&
-           add_to_layers(heap, OF_TEXTURE_MARGINS, before, &access, changes) &&
-           add_to_layers(heap, OF_TEXTURE_MARGINS, after, &access, changes);
-}
+// ---- When it goes inactive ----
 
 // A texture has been checked against the textures that it overlaps, but not against those beside it.
 static bool erase_margins_of_overlapped(const alias_state *texture, span_map *margins, journal *changes) {
@@ -137,21 +126,28 @@ static bool erase_margins_of_overlapped(const alias_state *texture, span_map *ma
 // accesses can go: whatever is ordered after the resource's own is ordered after them too.
 static bool erase_overwritten(const alias_state *alias, journal *changes) {
     const history *subject = alias->subject;
+    alias_heap *heap = alias->heap;
     if (subject->subresources && alias->unwritten.root) return true;
     for (byte_range written = {0}; next_gap(&alias->unwritten, all_bytes(subject), &written);) {
-        for (access_layer *layer = alias->heap->layers; layer; layer = layer->next) {
-            bool erased = subject->subresources && layer->kind == OF_TEXTURE_MARGINS
+        byte_range in_heap = churn_bytes_in_heap(subject, written);
+        if (!churn_stack_erase(changes, &heap->textures, in_heap) ||
+            !erase_spans(changes, &heap->buffers.writes, in_heap) ||
+            !churn_erase_reads_and_barriers(&heap->buffers, changes, in_heap))
+            return false;
+        FOR_EACH_LAYER(layer, heap->margins) {
+            bool erased = subject->subresources
                               ? erase_margins_of_overlapped(alias, &layer->accesses, changes)
-                              : erase_spans(changes, &layer->accesses, churn_bytes_in_heap(subject, written));
+                              : erase_spans(changes, &layer->accesses, in_heap);
             if (!erased) return false;
         }
     }
     return true;
 }
 
-static bool erase_finished(const alias_state *alias, const fence_values *known, journal *changes) {
-    for (access_layer *layer = alias->heap->layers; layer; layer = layer->next) {
-        byte_range rest = pages_of(alias);
+static bool erase_finished(access_stack stack, byte_range range, const fence_values *known,
+                           journal *changes) {
+    FOR_EACH_LAYER(layer, stack) {
+        byte_range rest = range;
         for (const span *each; (each = first_span(&layer->accesses, rest));) {
             byte_range bytes = {each->node.key, each->end};
             if (has_finished(&each->value.access, known) && !erase_spans(changes, &layer->accesses, bytes))
@@ -162,65 +158,114 @@ static bool erase_finished(const alias_state *alias, const fence_values *known, 
     return true;
 }
 
-static bool move_accesses_to_heap(const alias_state *alias, const fence_values *known, journal *changes) {
-    history *subject = alias->subject;
-    byte_range all = all_bytes(subject);
-    FOR_EACH_BIT(map, subject->read_maps_used) {
-        FOR_EACH_SPAN(read, &subject->reads[map], all) {
-            if (!has_finished(&read->value.access, known) &&
-                !leave_in_heap(alias, clip_span(read, all), read->value, changes))
-                return false;
-        }
-    }
-    FOR_EACH_SPAN(each, &subject->writes, all) {
-        if (has_finished(&each->value.access, known)) continue;
-        byte_range bytes = clip_span(each, all);
-        span_value write = each->value;
-        uint64_t unread_bytes = 0;
-        for (byte_range part = {0}; churn_next_unread(subject, bytes, &part);
-             unread_bytes += part.end - part.begin)
-            if (!leave_in_heap(alias, part, write, changes)) return false;
-        write.was_read = true;
-        if (unread_bytes < bytes.end - bytes.begin && !leave_in_heap(alias, bytes, write, changes))
+static bool leave_in_heap(const alias_state *texture, const span_map *accesses, const fence_values *known,
+                          journal *changes) {
+    alias_heap *heap = texture->heap;
+    byte_range all = all_bytes(texture->subject), pages = pages_of(texture);
+    byte_range in_heap = churn_bytes_in_heap(texture->subject, all);
+    FOR_EACH_SPAN(each, accesses, all) {
+        span_value access = each->value;
+        if (has_finished(&access.access, known)) continue;
+        access.resource = texture->resource;
+        access.was_read = !is_read(access.access.type) &&
+                          !churn_next_unread(texture->subject, clip_span(each, all), &(byte_range){0});
+        if (!churn_stack_add(changes, &heap->textures, in_heap, &access) ||
+            !churn_stack_add(changes, &heap->margins, (byte_range){pages.begin, in_heap.begin}, &access) ||
+            !churn_stack_add(changes, &heap->margins, (byte_range){in_heap.end, pages.end}, &access))
             return false;
     }
     return true;
 }
 
-static bool clear_history(history *subject, journal *changes) {
-    span_map *maps[] = {&subject->writes, &subject->unflushed, &subject->not_invalidated, &subject->owners};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        if (!erase_spans(changes, maps[i], all_bytes(subject))) return false;
-    subresource_table *table = subject->subresources;
-    if (table && !churn_journal_save(changes, table->layouts, table->count)) return false;
-    if (table) memset(table->layouts, CHURN_LAYOUT_UNDEFINED, table->count);
-    return churn_erase_reads_and_barriers(subject, changes, all_bytes(subject));
+// The layouts and the owners of a texture go with its contents.
+static bool deactivate_texture(const alias_state *alias, const fence_values *known, journal *changes) {
+    history *texture = alias->subject;
+    FOR_EACH_BIT(map, texture->read_maps_used) {
+        if (!leave_in_heap(alias, &texture->reads[map], known, changes)) return false;
+    }
+    FOR_EACH_LAYER(layer, texture->earlier_changes) {
+        if (!leave_in_heap(alias, &layer->accesses, known, changes)) return false;
+    }
+    subresource_table *table = texture->subresources;
+    if (!leave_in_heap(alias, &texture->writes, known, changes) ||
+        !churn_journal_save(changes, table->layouts, table->count))
+        return false;
+    memset(table->layouts, CHURN_LAYOUT_UNDEFINED, table->count);
+    return churn_stack_erase(changes, &texture->earlier_changes, all_bytes(texture)) &&
+           erase_spans(changes, &texture->owners, all_bytes(texture));
 }
 
-static bool set_active(alias_state *alias, bool active, journal *changes) {
-    if (!churn_journal_save(changes, &alias->active, sizeof alias->active)) return false;
-    alias->active = active;
+// A buffer keeps its owners. But no acquire may follow a release once the memory may have been written.
+static bool deactivate_buffer(const alias_state *alias, const fence_values *known, journal *changes) {
+    history *buffer = alias->subject;
+    byte_range rest = all_bytes(buffer);
+    for (const span *owned; (owned = first_span(&buffer->owners, rest));) {
+        byte_range bytes = clip_span(owned, rest);
+        rest.begin = bytes.end;
+        if (owned->value.owner.released_to != NO_QUEUE && !erase_spans(changes, &buffer->owners, bytes))
+            return false;
+    }
+    return churn_copy_accesses(&alias->heap->buffers, alias->place.offset, buffer, all_bytes(buffer),
+                               alias->resource, known, changes);
+}
+
+static bool deactivate(alias_state *alias, const fence_values *known, journal *changes) {
+    history *subject = alias->subject;
+    if (!erase_overwritten(alias, changes) ||
+        !erase_finished(alias->heap->textures, pages_of(alias), known, changes) ||
+        !erase_finished(alias->heap->margins, pages_of(alias), known, changes) ||
+        !(subject->subresources ? deactivate_texture : deactivate_buffer)(alias, known, changes) ||
+        !erase_spans(changes, &subject->writes, all_bytes(subject)) ||
+        !churn_erase_reads_and_barriers(subject, changes, all_bytes(subject)) ||
+        !churn_journal_save(changes, &alias->status, sizeof alias->status))
+        return false;
+    alias->status.active = false;
     return true;
 }
 
-static bool deactivate(alias_state *alias, churn_handle successor, const command_context *now) {
-    journal *changes = now->changes;
-    if (!erase_overwritten(alias, changes) || !erase_finished(alias, now->known, changes) ||
-        !move_accesses_to_heap(alias, now->known, changes) || !clear_history(alias->subject, changes) ||
-        !churn_journal_save(changes, &alias->replaced_by, sizeof alias->replaced_by) ||
-        !churn_journal_save(changes, &alias->replaced_at, sizeof alias->replaced_at))
-        return false;
-    alias->replaced_by = successor;
-    alias->replaced_at = now->access;
-    alias->replaced_at.type = ACCESS_ALIAS;
-    return set_active(alias, false, changes);
+void churn_alias_leave(history *subject, const fence_values *known, journal *changes) {
+    alias_state *alias = subject->alias;
+    if (!alias) return;
+    // Freeing must not fail. Without the memory for this, the heap keeps what it had when the resource became
+    // active.
+    churn_journal_commit(changes);
+    if (alias->status.active && !deactivate(alias, known, changes)) churn_journal_undo(changes);
+    churn_range_tree_remove(&alias->heap->members, &alias->place);
+    churn_span_map_free(&alias->unwritten);
+    free(alias);
+    subject->alias = NULL;
 }
 
-bool churn_alias_activate(history *subject, const command_context *now) {
-    alias_state *alias = subject->alias;
-    FOR_EACH_OVERLAPPING(place, alias) {
-        if (alias_at(place)->active && !deactivate(alias_at(place), alias->resource, now)) return false;
+// ---- When it becomes active ----
+
+static bool take_over_from_buffers(const alias_state *alias, const command_context *now) {
+    history *buffer = alias->subject;
+    uint64_t start = alias->place.offset;
+    byte_range in_heap = churn_bytes_in_heap(buffer, all_bytes(buffer));
+    FOR_EACH_SPAN(each, &alias->heap->contents, in_heap) {
+        if (each->value.resource && each->value.resource != alias->resource) continue;
+        byte_range bytes = clip_span(each, in_heap);
+        if (!erase_spans(now->changes, &buffer->undefined,
+                         (byte_range){bytes.begin - start, bytes.end - start}))
+            return false;
     }
-    return set_active(alias, true, now->changes) &&
-           churn_assign_span(now->changes, &alias->unwritten, all_bytes(subject), &(span_value){0});
+    return churn_copy_accesses(buffer, 0, &alias->heap->buffers, in_heap, 0, now->known, now->changes);
+}
+
+bool churn_alias_activate(history *subject, const command_context *now, const span_value *undefined) {
+    alias_state *alias = subject->alias;
+    journal *changes = now->changes;
+    FOR_EACH_OVERLAPPING(place, alias) {
+        alias_state *other = alias_at(place);
+        if (!other->status.active) continue;
+        if (!deactivate(other, now->known, changes)) return false;
+        other->status.replaced_by = alias->resource;
+        other->status.replaced_at = now->access;
+        other->status.replaced_at.type = ACCESS_ALIAS;
+    }
+    if (!churn_journal_save(changes, &alias->status, sizeof alias->status)) return false;
+    alias->status.active = true;
+    return churn_assign_span(changes, &alias->unwritten, all_bytes(subject), &(span_value){0}) &&
+           (!undefined || churn_assign_span(changes, &subject->undefined, all_bytes(subject), undefined)) &&
+           (subject->subresources || take_over_from_buffers(alias, now));
 }

@@ -1,8 +1,12 @@
 // Resources that share the bytes of a dev:heap { aliasing = true }, which is not a Vulkan memory heap.
 //
 // Of those that overlap, only one is active. When a resource goes inactive, its unfinished accesses move to
-// the heap, at the heap's offsets. The first write to each byte of an active resource is checked against
-// those by the usual rules. No read can come before that write, since the contents are undefined.
+// the heap, at the heap's offsets.
+//
+// Buffers read the heap's bytes alike. So a buffer that becomes active takes over what other buffers did to
+// its bytes, and has the contents that they wrote. Between a texture and any other resource nothing carries
+// over, so no read can come before the first write to each byte. That write is checked against the heap's
+// accesses.
 //
 // Where a texture's texels lie is the driver's secret, so any access to one counts for all of its memory.
 #ifndef CHURN_SYNC_ALIAS_H
@@ -11,24 +15,18 @@
 #include "ledger/range_tree.h"
 #include "sync/rules.h"
 
-// A buffer and a texture race by whole pages, so an access to a texture also counts for its margins: the rest
-// of its first and last pages. Only a buffer races with those.
-typedef enum { OF_BUFFERS, OF_TEXTURES, OF_TEXTURE_MARGINS } layer_kind;
-
-// The accesses left in a heap may overlap, but the spans of one map cannot. So a heap has a stack of maps,
-// and each access goes into the first of its kind where its bytes are unused. These layers have nothing to do
-// with a texture's.
-typedef struct access_layer {
-    layer_kind kind;
-    span_map accesses;
-    struct access_layer *next;
-} access_layer;
-
 // The caller sets `granularity`, and zeroes the rest.
 typedef struct {
     uint64_t granularity; // a buffer and a texture race by whole pages of this size
     range_tree members;   // the `place` of each alias_state
-    access_layer *layers;
+
+    // The accesses that inactive resources left. An access to a texture also counts for its margins, which
+    // are the rest of its first and last pages. Only a buffer races with those.
+    history buffers;
+    access_stack textures, margins;
+    // The bytes whose latest write went through a buffer. If a span names a `resource`, that buffer has
+    // handed them over since, which leaves them undefined to every other.
+    span_map contents;
 } alias_heap;
 
 struct alias_state {
@@ -36,11 +34,13 @@ struct alias_state {
     alias_heap *heap;
     history *subject;
     churn_handle resource;
-    bool active;
-    // If it is inactive, the resource that it was placed over or that took its place.
-    churn_handle replaced_by;
-    access_record replaced_at; // the cmd:alias that made it inactive, if any
-    span_map unwritten;        // the bytes that it has not written since it became active
+    struct {
+        bool active;
+        // If it is inactive, the resource that it was placed over or that took its place.
+        churn_handle replaced_by;
+        access_record replaced_at; // the cmd:alias that made it inactive, if any
+    } status;
+    span_map unwritten; // the bytes that it has not written since it became active
 };
 
 static inline alias_state *alias_at(range_node *place) {
@@ -52,13 +52,13 @@ static inline alias_state *alias_at(range_node *place) {
     FOR_EACH_RANGE_NODE(each, &(alias)->heap->members, (alias)->place.offset, (alias)->place.end)
 
 static inline bool is_inactive(const history *subject) {
-    return subject->alias && !subject->alias->active;
+    return subject->alias && !subject->alias->status.active;
 }
 
 // The resource starts inactive. False if the host is out of memory.
 bool churn_alias_join(alias_heap *heap, history *subject, churn_handle resource, byte_range place);
 // It does nothing for a resource that is in no aliasing heap.
-void churn_alias_leave(history *subject);
+void churn_alias_leave(history *subject, const fence_values *known, journal *changes);
 void churn_alias_heap_free(alias_heap *heap);
 
 // The heap's bytes that an access to this range may touch.
@@ -70,16 +70,14 @@ void churn_check_write_in_heap(const history *subject, byte_range range, const c
 
 // These are false if the host is out of memory.
 
-// Makes the resource active and all that it overlaps inactive. The resource starts with no accesses, layouts
-// or owner of its own.
-bool churn_alias_activate(history *subject, const command_context *now);
+// Makes the resource active and all that it overlaps inactive. Unless `undefined` is NULL, it is recorded for
+// the bytes to which no contents carry over.
+bool churn_alias_activate(history *subject, const command_context *now, const span_value *undefined);
 // A barrier on a resource also covers the writes that others left in its memory.
 bool churn_apply_barrier_in_heap(const history *subject, byte_range range, const command_context *now,
                                  const dependency *barrier);
-
-// Later writes to these bytes are checked against this one, and no longer against the heap's accesses.
-static inline bool note_write_of_alias(const history *subject, journal *changes, byte_range range) {
-    return !subject->alias || erase_spans(changes, &subject->alias->unwritten, range);
-}
+// Later writes to these bytes are checked against this one, and no longer against the heap's accesses. It
+// takes a resource that is in no aliasing heap too.
+bool churn_note_write_in_heap(const history *subject, journal *changes, byte_range range, access_type type);
 
 #endif

@@ -26,6 +26,14 @@ dependency churn_dependency(const barrier_log *log, uint64_t command_number, chu
     return made;
 }
 
+dependency churn_dependency_of_own_write(const barrier_log *log, uint64_t command_number,
+                                         const dependency *barrier) {
+    dependency made = *barrier;
+    include_work(&made.first_scope, &log->before_stage[STAGE_BARRIER_WRITES]);
+    made.first_scope.executed[STAGE_BARRIER_WRITES] = command_number;
+    return made;
+}
+
 void churn_log_barrier(barrier_log *log, uint64_t command_number, churn_scope from, churn_scope to,
                        bool on_all_memory) {
     if (!on_all_memory) from.accesses = to.accesses = 0;

@@ -36,6 +36,9 @@ typedef struct {
 // The dependency of a barrier that is the command with this number, or stands just before it.
 dependency churn_dependency(const barrier_log *log, uint64_t command_number, churn_scope from,
                             churn_scope to);
+// The same, for the barrier's own layout change or handover. That also follows what was ordered before "all".
+dependency churn_dependency_of_own_write(const barrier_log *log, uint64_t command_number,
+                                         const dependency *barrier);
 // Unless the barrier is on all memory, only its execution dependency is added.
 void churn_log_barrier(barrier_log *log, uint64_t command_number, churn_scope from, churn_scope to,
                        bool on_all_memory);

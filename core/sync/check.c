@@ -122,7 +122,7 @@ static bool check_order(list_check *at, const use *part) {
 
 static conflict check_bare_layout_change(const list_check *at, subresource_range run) {
     byte_range bytes = churn_subresource_bytes(at->use->history->subresources, run);
-    return churn_check_barrier_write(at, bytes, &(dependency){0});
+    return churn_check_barrier_write(at, bytes, churn_order_of_barrier(&(dependency){0}));
 }
 
 // Every access works in "general", so no subresource changes layout twice, and two reads never conflict.
@@ -132,7 +132,8 @@ static bool change_to_general(list_check *at, subresource_range run) {
     follow(at, found.earlier.command_number);
     churn_scope from = found.from;
     if (at->check->options.for_validation) from = scope_union(from, found.indirectly_ordered);
-    return churn_change_layout(at, run, CHURN_LAYOUT_GENERAL, from, automatic_second_scope(at));
+    return churn_change_layout(at, run, CHURN_LAYOUT_GENERAL, from, automatic_second_scope(at),
+                               found.followed);
 }
 
 static void refuse_layout(list_check *at, const use *part) {
@@ -195,8 +196,9 @@ static bool record_use(list_check *at, const use *access) {
     for (uint32_t row = 0; row < row_count(access); row++) {
         byte_range bytes = row_of(access, row);
         if (!churn_record_access(subject, bytes, at->now, access->type)) return false;
-        if (!is_read(access->type) && !(erase_spans(at->now->changes, &subject->undefined, bytes) &&
-                                        note_write_of_alias(subject, at->now->changes, bytes)))
+        if (!is_read(access->type) &&
+            !(erase_spans(at->now->changes, &subject->undefined, bytes) &&
+              churn_note_write_in_heap(subject, at->now->changes, bytes, access->type)))
             return false;
     }
     size_t count = access->subresources.end - access->subresources.begin;
@@ -236,7 +238,7 @@ static bool restore_layouts(list_check *at) {
         at->use = change.target;
         subresource_range run = {(uint32_t)change.begin, (uint32_t)change.end};
         if (!churn_change_layout(at, run, change.old_layout, churn_access_facts[at->use->type].scope,
-                                 (churn_scope){0}))
+                                 (churn_scope){0}, (pending_accesses){0}))
             return false;
     }
     return true;
@@ -262,8 +264,8 @@ static bool add_host_barriers(list_check *at, byte_range rest) {
 static bool make_writes_visible_to_host(list_check *at) {
     size_t first_new = at->check->barriers.count;
     at->latest_followed = 0;
-    for (size_t i = 0; i < at->list->commands.count; i++) {
-        const command *cmd = &at->list->commands.items[i];
+    for (; at->visible_to_host < at->index; at->visible_to_host++) {
+        const command *cmd = &at->list->commands.items[at->visible_to_host];
         bool hands_over = cmd->op == OP_BARRIER && cmd->barrier.handover;
         FOR_EACH_USE(each, at->list, cmd) {
             if (!(is_command_write(each->type) || hands_over) || !each->history->mapped) continue;
@@ -327,19 +329,23 @@ static bool check_list(list_check *at) {
     for (; !at->refused && at->index < at->list->commands.count; at->index++) {
         const command *cmd = at->command = &at->list->commands.items[at->index];
         at->now->access.site = cmd->site;
+        // Once a buffer is inactive, no barrier can name it.
+        if (cmd->op == OP_ALIAS && at->check->options.automatic &&
+            at->list->uses.items[cmd->first_use].history->mapped) {
+            at->now->access.command_number = ++at->check->commands_checked;
+            if (!make_writes_visible_to_host(at)) return false;
+        }
         at->now->access.command_number = ++at->check->commands_checked;
         bool is_barrier = cmd->op == OP_BARRIER || cmd->op == OP_MEMORY_BARRIER || cmd->op == OP_ALIAS;
         // Barriers stay in order, so no automatic one may move up past the script's own.
         if (is_barrier) at->group.open = false;
         if (!(is_barrier ? churn_check_script_barrier(at) : check_command(at))) return false;
     }
-    churn_check_partial_overwrites(at);
     return at->refused || finish_list(at);
 }
 
 check_outcome churn_check(checker *check, const command_sequence *list) {
     check->barriers.count = check->validation_barriers.count = check->layouts.count = 0;
-    check->partial_overwrites.count = 0;
     check->now.barriers = &check->logs[check->now.access.queue];
     check->now.changes = &check->changes;
     churn_journal_commit(&check->changes);
@@ -365,5 +371,4 @@ void churn_checker_free(checker *check) {
     array_free(&check->barriers);
     array_free(&check->validation_barriers);
     array_free(&check->layouts);
-    array_free(&check->partial_overwrites);
 }

@@ -24,7 +24,7 @@ typedef struct {
     access_type type; // of the access that was refused
     conflict conflict;
     churn_layout layout; // the texture's, at the bytes of the conflict
-    ownership owner;     // for CHURN_WRONG_OWNER
+    ownership owner; // for CHURN_WRONG_OWNER; its `queue` is NO_QUEUE if the contents or the release are gone
 } hazard;
 
 typedef struct {
@@ -55,7 +55,6 @@ typedef struct {
 
     uint64_t commands_checked;
     barrier_log logs[CHURN_QUEUES];
-    ARRAY(hazard) partial_overwrites; // see check_owner.c
 } checker;
 
 typedef enum { CHECK_PASSED, CHECK_HAZARD, CHECK_NO_MEMORY } check_outcome;

@@ -28,27 +28,28 @@ static dependency dependency_now(const list_check *at, churn_scope from, churn_s
     return churn_dependency(at->now->barriers, at->now->access.command_number, from, to);
 }
 
-conflict churn_check_barrier_write(const list_check *at, byte_range bytes, const dependency *scopes) {
+conflict churn_check_barrier_write(const list_check *at, byte_range bytes, write_order order) {
     conflict found = {0};
-    churn_check_write(at->use->history, bytes, at->now, churn_order_of_barrier(scopes), &found);
-    churn_check_write_in_heap(at->use->history, bytes, at->now, churn_order_of_barrier(scopes), &found);
+    churn_check_write(at->use->history, bytes, at->now, order, &found);
+    churn_check_write_in_heap(at->use->history, bytes, at->now, order, &found);
     return found;
 }
 
-static bool record_barrier_write(list_check *at, byte_range bytes, access_type type, churn_scope to) {
+static bool record_barrier_write(list_check *at, byte_range bytes, access_type type, churn_scope to,
+                                 pending_accesses followed) {
     dependency scopes = dependency_now(at, (churn_scope){0}, to);
-    return churn_record_barrier_write(at->use->history, bytes, at->now, type, &scopes) &&
-           note_write_of_alias(at->use->history, at->now->changes, bytes);
+    return churn_record_barrier_write(at->use->history, bytes, at->now, type, &scopes, followed) &&
+           churn_note_write_in_heap(at->use->history, at->now->changes, bytes, type);
 }
 
-static bool set_layouts(list_check *at, uint8_t *layouts, subresource_range run, churn_layout layout) {
+bool churn_set_layouts(list_check *at, uint8_t *layouts, subresource_range run, churn_layout layout) {
     if (!churn_journal_save(at->now->changes, layouts + run.begin, run.end - run.begin)) return false;
     memset(layouts + run.begin, (int)layout, run.end - run.begin);
     return true;
 }
 
 bool churn_change_layout(list_check *at, subresource_range run, churn_layout layout, churn_scope from,
-                         churn_scope to) {
+                         churn_scope to, pending_accesses followed) {
     subresource_table *table = at->use->history->subresources;
     barrier change = {.begin = run.begin,
                       .end = run.end,
@@ -56,18 +57,34 @@ bool churn_change_layout(list_check *at, subresource_range run, churn_layout lay
                       .to = to,
                       .old_layout = table->layouts[run.begin],
                       .new_layout = (uint8_t)layout};
-    return churn_add_barrier(at, change) && set_layouts(at, table->layouts, run, layout) &&
-           record_barrier_write(at, churn_subresource_bytes(table, run), ACCESS_LAYOUT_CHANGE, to);
+    return churn_add_barrier(at, change) && churn_set_layouts(at, table->layouts, run, layout) &&
+           record_barrier_write(at, churn_subresource_bytes(table, run), ACCESS_LAYOUT_CHANGE, to, followed);
 }
 
-// Checks a layout change or a handover of these bytes, and gives the `from` to encode it with.
-static churn_scope check_own_write(list_check *at, byte_range bytes, const dependency *scopes) {
+// Refuses a layout change or a handover that has this conflict, and gives the `from` to encode it with.
+static churn_scope judge_own_write(list_check *at, conflict found, const dependency *scopes) {
     const check_options *options = &at->check->options;
-    conflict found = churn_check_barrier_write(at, bytes, scopes);
     found.from = scope_union(found.from, scopes->from);
     churn_refuse_conflict(at, &found);
     churn_scope from = options->automatic ? found.from : scopes->from;
     return options->for_validation && !found.kind ? scope_union(from, found.indirectly_ordered) : from;
+}
+
+static bool check_layout_change(list_check *at, subresource_range run, const dependency *scopes) {
+    history *texture = at->use->history;
+    byte_range bytes = churn_subresource_bytes(texture->subresources, run);
+    // VUID-VkImageMemoryBarrier2-srcStageMask-03855
+    if (scopes->from.stages & CHURN_STAGE_HOST &&
+        texture->subresources->layouts[run.begin] > CHURN_LAYOUT_GENERAL)
+        churn_refuse(at, churn_hazard_here(at, CHURN_INVALID_ARGUMENT, &(conflict){.bytes = bytes}));
+    // An automatic barrier can be given any `from`, so it chains to the change before it.
+    write_order order = churn_order_of_barrier(scopes);
+    order.by_submission = !at->check->options.automatic;
+    conflict found = churn_check_barrier_write(at, bytes, order);
+    churn_scope from = judge_own_write(at, found, scopes);
+    if (order.by_submission && !churn_keep_unchained_changes(texture, bytes, at->now, scopes)) return false;
+    return churn_take_without_handover(at, bytes) &&
+           churn_change_layout(at, run, at->command->barrier.layout, from, scopes->to, found.followed);
 }
 
 static bool apply_plain_barrier(list_check *at, byte_range bytes, const dependency *scopes) {
@@ -85,14 +102,14 @@ static bool check_buffer_barrier(list_check *at, const dependency *scopes) {
 static bool check_texture_barrier(list_check *at, const dependency *scopes) {
     const barrier_command *given = &at->command->barrier;
     const subresource_table *table = at->use->history->subresources;
+    if (given->layout_given && !churn_abandon_releases(at, at->use->bytes)) return false;
     for (subresource_range run = {0}; churn_next_layout_run(table->layouts, at->use->subresources, &run);) {
         byte_range bytes = churn_subresource_bytes(table, run);
         uint8_t layout = table->layouts[run.begin];
         if (given->layout_given && given->layout != layout) {
-            churn_scope from = check_own_write(at, bytes, scopes);
-            if (!churn_check_owner_of_layout_change(at, run) ||
-                !churn_change_layout(at, run, given->layout, from, scopes->to))
-                return false;
+            dependency of_change =
+                churn_dependency_of_own_write(at->now->barriers, at->now->access.command_number, scopes);
+            if (!check_layout_change(at, run, &of_change)) return false;
             continue;
         }
         barrier plain = {.begin = run.begin,
@@ -123,9 +140,14 @@ static bool add_texture_handover(list_check *at, barrier half) {
         half.old_layout = old_layouts[run.begin];
         half.new_layout =
             releases && given->layout_given ? (uint8_t)given->layout : table->layouts[run.begin];
+        // VUID-VkImageMemoryBarrier2-newLayout-01198
+        if (releases && half.new_layout == CHURN_LAYOUT_UNDEFINED) {
+            conflict found = {.bytes = churn_subresource_bytes(table, run)};
+            churn_refuse(at, churn_hazard_here(at, CHURN_WRONG_LAYOUT, &found));
+        }
         if (!churn_add_barrier(at, half)) return false;
-        if (releases && !(set_layouts(at, table->layouts_before_release, run, half.old_layout) &&
-                          set_layouts(at, table->layouts, run, half.new_layout)))
+        if (releases && !(churn_set_layouts(at, table->layouts_before_release, run, half.old_layout) &&
+                          churn_set_layouts(at, table->layouts, run, half.new_layout)))
             return false;
     }
     return true;
@@ -134,16 +156,19 @@ static bool add_texture_handover(list_check *at, barrier half) {
 static bool check_handover(list_check *at, const dependency *scopes) {
     const barrier_command *given = &at->command->barrier;
     byte_range bytes = at->use->bytes;
+    dependency of_half =
+        churn_dependency_of_own_write(at->now->barriers, at->now->access.command_number, scopes);
+    conflict found = churn_check_barrier_write(at, bytes, churn_order_of_barrier(&of_half));
     barrier half = {.begin = bytes.begin,
                     .end = bytes.end,
-                    .from = check_own_write(at, bytes, scopes),
+                    .from = judge_own_write(at, found, scopes),
                     .to = scopes->to,
                     .handover = given->handover,
                     .other_queue = given->other_queue};
     access_type type = given->handover == CHURN_RELEASE ? ACCESS_RELEASE : ACCESS_ACQUIRE;
     return churn_check_owner_of_handover(at) &&
            (at->use->history->subresources ? add_texture_handover(at, half) : churn_add_barrier(at, half)) &&
-           record_barrier_write(at, bytes, type, scopes->to);
+           record_barrier_write(at, bytes, type, scopes->to, (pending_accesses){0});
 }
 
 static bool check_resource_barrier(list_check *at, const dependency *scopes) {
@@ -162,8 +187,7 @@ static bool activate_alias(list_check *at) {
     history *subject = at->list->uses.items[at->command->first_use].history;
     span_value aliased = {.access = at->now->access};
     aliased.access.type = ACCESS_ALIAS;
-    return churn_alias_activate(subject, at->now) &&
-           churn_assign_span(at->now->changes, &subject->undefined, all_bytes(subject), &aliased);
+    return churn_alias_activate(subject, at->now, &aliased);
 }
 
 // For the GPU's later accesses, the queue's barrier_log is enough. The CPU must know which list to wait for,
@@ -172,7 +196,12 @@ static bool check_memory_barrier(list_check *at, const dependency *scopes) {
     const checker *check = at->check;
     for (size_t i = 0; scopes->to.accesses & CHURN_HOST_READ && i < check->mapped_buffers.count; i++) {
         history *mapped = check->mapped_buffers.items[i];
-        if (!churn_apply_barrier(mapped, all_bytes(mapped), at->now, scopes)) return false;
+        bool applied =
+            is_inactive(mapped)
+                ? churn_apply_barrier_to_map(&mapped->alias->heap->buffers.writes,
+                                             churn_bytes_in_heap(mapped, all_bytes(mapped)), at->now, scopes)
+                : churn_apply_barrier(mapped, all_bytes(mapped), at->now, scopes);
+        if (!applied) return false;
     }
     at->use = NULL;
     return churn_add_barrier(at, (barrier){.from = scopes->from, .to = scopes->to});

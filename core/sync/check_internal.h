@@ -27,10 +27,13 @@ typedef struct {
         uint64_t command_number;
     } group;
     uint64_t latest_followed; // the last command that the current command's automatic barriers follow
+    uint32_t visible_to_host; // automatic barriers show the host the writes of the commands before this index
 } list_check;
 
 // ---- hazards.c ----
 
+// For a barrier, it is the write that the barrier may do.
+access_type churn_type_of_use(const list_check *at);
 // A hazard of the current use.
 hazard churn_hazard_here(const list_check *at, churn_code code, const conflict *found);
 // Keeps the most serious of the command's hazards.
@@ -47,19 +50,22 @@ bool churn_require_active(list_check *at);
 
 // Adds a barrier on the current use, and joins it to the one before if they differ only in extent.
 bool churn_add_barrier(list_check *at, barrier added);
-// The earlier accesses that a layout change of these bytes would race with, in a barrier with these scopes.
-conflict churn_check_barrier_write(const list_check *at, byte_range bytes, const dependency *scopes);
+// The earlier accesses that a layout change or a handover of these bytes would race with.
+conflict churn_check_barrier_write(const list_check *at, byte_range bytes, write_order order);
+bool churn_set_layouts(list_check *at, uint8_t *layouts, subresource_range run, churn_layout layout);
 // Adds and records a barrier that changes the layout of these subresources, which all have one layout now.
 bool churn_change_layout(list_check *at, subresource_range run, churn_layout layout, churn_scope from,
-                         churn_scope to);
+                         churn_scope to, pending_accesses followed);
 bool churn_check_script_barrier(list_check *at);
 
 // ---- check_owner.c ----
 
 bool churn_check_owner_of_access(list_check *at);
-bool churn_check_owner_of_layout_change(list_check *at, subresource_range run);
 bool churn_check_owner_of_handover(list_check *at);
-// Call after the last command.
-void churn_check_partial_overwrites(list_check *at);
+// Makes the list's queue the owner of these bytes. What it did not own loses its contents.
+bool churn_take_without_handover(list_check *at, byte_range bytes);
+// Ends each release of any of these bytes without an acquire. All that it released loses its contents and
+// layout.
+bool churn_abandon_releases(list_check *at, byte_range bytes);
 
 #endif

@@ -12,14 +12,20 @@ static int seriousness(churn_code code) {
     return rank;
 }
 
-hazard churn_hazard_here(const list_check *at, churn_code code, const conflict *found) {
+access_type churn_type_of_use(const list_check *at) {
     static const access_type of_barrier[] = {[CHURN_NO_HANDOVER] = ACCESS_LAYOUT_CHANGE,
                                              [CHURN_RELEASE] = ACCESS_RELEASE,
                                              [CHURN_ACQUIRE] = ACCESS_ACQUIRE};
-    hazard made = {
-        .code = code, .command = at->command, .use = at->use, .type = at->use->type, .conflict = *found};
-    if (made.type == ACCESS_BARRIER && code != CHURN_ALIAS_HAZARD)
-        made.type = of_barrier[at->command->barrier.handover];
+    return at->use->type == ACCESS_BARRIER ? of_barrier[at->command->barrier.handover] : at->use->type;
+}
+
+hazard churn_hazard_here(const list_check *at, churn_code code, const conflict *found) {
+    hazard made = {.code = code,
+                   .command = at->command,
+                   .use = at->use,
+                   .type = code == CHURN_ALIAS_HAZARD ? at->use->type : churn_type_of_use(at),
+                   .conflict = *found,
+                   .owner.queue = NO_QUEUE};
     const subresource_table *table = at->use->history->subresources;
     if (table) made.layout = table->layouts[churn_subresources_at(table, found->bytes).begin];
     return made;
@@ -54,14 +60,15 @@ void churn_refuse_spans(list_check *at, churn_code code, const span_map *map, by
     const span *first = map->root ? first_span(map, range) : NULL;
     if (!first) return;
     conflict found = {.earlier = first->value.access, .bytes = clip_span(first, range)};
+    if (code == CHURN_UNDEFINED_CONTENTS) code = code_of_undefined(&found.earlier);
     churn_refuse(at, churn_hazard_here(at, code, &found));
 }
 
 bool churn_require_active(list_check *at) {
     const history *subject = at->use->history;
     if (!is_inactive(subject)) return true;
-    conflict found = {.earlier = subject->alias->replaced_at,
-                      .earlier_resource = subject->alias->replaced_by,
+    conflict found = {.earlier = subject->alias->status.replaced_at,
+                      .earlier_resource = subject->alias->status.replaced_by,
                       .bytes = at->use->bytes};
     churn_refuse(at, churn_hazard_here(at, CHURN_ALIAS_HAZARD, &found));
     return !at->refused;

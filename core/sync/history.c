@@ -22,6 +22,7 @@ void churn_history_free(history *subject) {
     FOR_EACH_BIT(map, subject->read_maps_used) churn_span_map_free(&subject->reads[map]);
     for (int i = 0; subject->remembered && i < REMEMBERED_BARRIERS; i++)
         churn_span_map_free(&subject->remembered[i].applied);
+    churn_stack_free(&subject->earlier_changes);
     free(subject->remembered);
     free(subject->subresources);
 }
@@ -103,7 +104,47 @@ bool churn_erase_finished(history *subject, journal *changes, byte_range range,
     FOR_EACH_BIT(map, subject->read_maps_used) {
         if (!erase_finished_in(subject, changes, &subject->reads[map], range, finished)) return false;
     }
+    FOR_EACH_LAYER(layer, subject->earlier_changes) {
+        if (!erase_finished_in(subject, changes, &layer->accesses, range, finished)) return false;
+    }
     return erase_finished_in(subject, changes, &subject->writes, range, finished);
+}
+
+typedef struct {
+    byte_range range;
+    uint64_t at;
+    churn_handle resource;
+    journal *changes;
+} map_copy;
+
+// With `known`, it leaves out the accesses that no longer matter to `subject`.
+static bool copy_map(const map_copy *copy, span_map *to, const span_map *from, const history *subject,
+                     const fence_values *known) {
+    uint64_t shift = copy->at - copy->range.begin;
+    if (!erase_spans(copy->changes, to, (byte_range){copy->at, copy->range.end + shift})) return false;
+    FOR_EACH_SPAN(each, from, copy->range) {
+        if (known && !still_matters(subject, &each->value, known)) continue;
+        byte_range bytes = clip_span(each, copy->range);
+        span_value value = each->value;
+        if (!value.resource) value.resource = copy->resource;
+        if (!churn_assign_span(copy->changes, to, (byte_range){bytes.begin + shift, bytes.end + shift},
+                               &value))
+            return false;
+    }
+    return true;
+}
+
+bool churn_copy_accesses(history *to, uint64_t at, const history *from, byte_range range,
+                         churn_handle resource, const fence_values *known, journal *changes) {
+    const map_copy copy = {range, at, resource, changes};
+    to->mapped |= from->mapped;
+    to->read_maps_used |= from->read_maps_used;
+    FOR_EACH_BIT(map, to->read_maps_used) {
+        if (!copy_map(&copy, &to->reads[map], &from->reads[map], to, known)) return false;
+    }
+    return copy_map(&copy, &to->writes, &from->writes, to, known) &&
+           copy_map(&copy, &to->unflushed, &from->unflushed, to, NULL) &&
+           copy_map(&copy, &to->not_invalidated, &from->not_invalidated, to, NULL);
 }
 
 static void prune_map(history *subject, span_map *map, const fence_values *known) {

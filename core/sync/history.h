@@ -5,7 +5,7 @@
 #ifndef CHURN_SYNC_HISTORY_H
 #define CHURN_SYNC_HISTORY_H
 
-#include "sync/spans.h"
+#include "sync/layers.h"
 
 enum { MAX_MIPS = 32, READ_MAPS = CHURN_QUEUES * READ_TYPES, REMEMBERED_BARRIERS = 4 };
 
@@ -46,11 +46,13 @@ typedef struct {
     alias_state *alias;              // NULL unless it is in a heap that allows aliasing
     remembered_barrier *remembered;  // REMEMBERED_BARRIERS of them, or NULL while it has few spans
 
-    span_map writes;           // the latest write to each byte
+    span_map writes; // the latest write to each byte
+    access_stack
+        earlier_changes;       // layout changes that only submission order puts before `writes`; see rules.h
     span_map undefined;        // bytes that must be written before they are read
     span_map unflushed;        // bytes that the CPU wrote and has not flushed
     span_map not_invalidated;  // bytes that the GPU wrote and the CPU has not invalidated
-    span_map owners;           // of an exclusive resource; empty until its first use
+    span_map owners;           // of the bytes of an exclusive resource that have been used
     span_map reads[READ_MAPS]; // for each queue and type, the latest read since the byte's latest write
 } history;
 
@@ -61,6 +63,11 @@ typedef struct {
 
 static inline byte_range all_bytes(const history *subject) {
     return (byte_range){0, subject->size};
+}
+
+// The fault for a read of `undefined` bytes. A span there has the access that left them so, if one did.
+static inline churn_code code_of_undefined(const access_record *cause) {
+    return cause->value && cause->type != ACCESS_ALIAS ? CHURN_WRONG_OWNER : CHURN_UNDEFINED_CONTENTS;
 }
 
 // The bytes of a mapped buffer that a flush or an invalidate of this range takes.
@@ -84,8 +91,12 @@ bool churn_next_layout_run(const uint8_t *layouts, subresource_range range, subr
 // `part`.
 bool churn_next_unread(const history *subject, byte_range range, byte_range *part);
 
-// These two are false if the host is out of memory.
+// These three are false if the host is out of memory.
 
+// Gives `to`, from the byte `at` on, the accesses of `from` to the range and what is left to flush and
+// invalidate there. They are accesses through `resource`, unless they name another.
+bool churn_copy_accesses(history *to, uint64_t at, const history *from, byte_range range,
+                         churn_handle resource, const fence_values *known, journal *changes);
 // Erases the reads of these bytes, and the `remembered` barriers on them, as a write to them must.
 bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_range range);
 // Erases the accesses to these bytes that have finished.

@@ -42,18 +42,7 @@ host_conflict churn_check_host_access(const history *buffer, byte_range range, c
         host_conflict found = first_unfinished(&buffer->reads[map], range, known);
         if (found.conflict.kind) return found;
     }
-    host_conflict found = first_unfinished(&buffer->writes, range, known);
-    if (found.conflict.kind || !buffer->alias) return found;
-
-    FOR_EACH_SPAN(unwritten, &buffer->alias->unwritten, range) {
-        byte_range bytes = clip_span(unwritten, range);
-        for (const access_layer *layer = buffer->alias->heap->layers; layer; layer = layer->next) {
-            found = first_unfinished(&layer->accesses, churn_bytes_in_heap(buffer, bytes), known);
-            found.conflict.bytes = bytes;
-            if (found.conflict.kind) return found;
-        }
-    }
-    return found;
+    return first_unfinished(&buffer->writes, range, known);
 }
 
 bool churn_record_host_write(history *buffer, journal *changes, byte_range range) {
@@ -61,7 +50,7 @@ bool churn_record_host_write(history *buffer, journal *changes, byte_range range
     for (size_t i = 0; i < COUNT_OF(replaced); i++)
         if (!erase_spans(changes, replaced[i], range)) return false;
     return churn_erase_reads_and_barriers(buffer, changes, range) &&
-           note_write_of_alias(buffer, changes, range);
+           churn_note_write_in_heap(buffer, changes, range, ACCESS_HOST_WRITE);
 }
 
 bool churn_record_invalidate(history *buffer, journal *changes, byte_range range, const fence_values *known) {

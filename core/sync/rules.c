@@ -56,18 +56,25 @@ static uint32_t read_map_of(const command_context *now, access_type type) {
     return now->access.queue * (uint32_t)READ_TYPES + type;
 }
 
+static void check_read_after(const span_map *writes, byte_range range, const command_context *now,
+                             access_type type, conflict *found) {
+    FOR_EACH_SPAN(each, writes, range) {
+        const span_value *write = &each->value;
+        if (has_finished(&write->access, &now->finished)) continue;
+        if (write->access.queue != now->access.queue ||
+            !is_visible(write, type, &now->barriers->visible_to[type]))
+            add_conflict(found, write, clip_span(each, range), now);
+    }
+}
+
 void churn_check_read(const history *subject, byte_range range, const command_context *now, access_type type,
                       conflict *found) {
     // Bytes that this queue has already read with this type of access have passed this check, so they are
     // skipped.
     for (byte_range gap = {0}; next_gap(&subject->reads[read_map_of(now, type)], range, &gap);) {
-        FOR_EACH_SPAN(each, &subject->writes, gap) {
-            const span_value *write = &each->value;
-            if (has_finished(&write->access, &now->finished)) continue;
-            if (write->access.queue != now->access.queue ||
-                !is_visible(write, type, &now->barriers->visible_to[type]))
-                add_conflict(found, write, clip_span(each, gap), now);
-        }
+        check_read_after(&subject->writes, gap, now, type, found);
+        FOR_EACH_LAYER(layer, subject->earlier_changes)
+        check_read_after(&layer->accesses, gap, now, type, found);
     }
 }
 
@@ -82,11 +89,38 @@ write_order churn_order_of_barrier(const dependency *barrier) {
         .type = ACCESS_LAYOUT_CHANGE, .executed = &barrier->first_scope, .visible = &barrier->first_scope};
 }
 
+static bool is_own_layout_change(const span_value *earlier) {
+    return earlier->access.type == ACCESS_LAYOUT_CHANGE && !earlier->resource;
+}
+
+// Whether the work includes the accesses that this layout change had to follow.
+static bool includes_followed(const earlier_work *work, const span_value *change,
+                              const command_context *now) {
+    if (change->write.followed.value <= now->finished.on[change->access.queue]) return true;
+    FOR_EACH_BIT(type, change->write.followed.types) {
+        span_value access = {
+            .access = {.command_number = change->access.command_number, .type = (uint8_t)type}};
+        if (!(is_read(type) ? includes_read(work, &access.access) : includes_write(work, &access)))
+            return false;
+    }
+    return true;
+}
+
 static bool is_ordered_before_write(const span_value *earlier, const command_context *now,
                                     write_order order) {
     if (earlier->access.queue != now->access.queue) return false;
-    return is_read(earlier->access.type) ? includes_read(order.executed, &earlier->access)
-                                         : is_visible(earlier, order.type, order.visible);
+    if (is_read(earlier->access.type)) return includes_read(order.executed, &earlier->access);
+    return is_visible(earlier, order.type, order.visible) ||
+           (order.by_submission && is_own_layout_change(earlier) &&
+            includes_followed(order.executed, earlier, now));
+}
+
+static void note_followed(conflict *found, const span_value *earlier, const command_context *now) {
+    pending_accesses more = {1U << earlier->access.type, earlier->access.value};
+    if (is_own_layout_change(earlier)) more = earlier->write.followed;
+    if (more.value <= now->finished.on[earlier->access.queue]) return;
+    found->followed.types |= more.types;
+    found->followed.value = max_u64(found->followed.value, more.value);
 }
 
 static void note_indirect_order(conflict *found, const span_value *write, const command_context *now) {
@@ -97,11 +131,28 @@ static void note_indirect_order(conflict *found, const span_value *write, const 
 void churn_check_write_after(const span_value *earlier, byte_range bytes, const command_context *now,
                              write_order order, conflict *found) {
     if (has_finished(&earlier->access, &now->finished)) return;
+    if (order.by_submission && !earlier->was_read) note_followed(found, earlier, now);
     bool ordered = is_ordered_before_write(earlier, now, order);
     if (!ordered && !earlier->was_read) {
         add_conflict(found, earlier, bytes, now);
     } else if (!is_read(earlier->access.type) && (!ordered || order.type == ACCESS_LAYOUT_CHANGE)) {
         note_indirect_order(found, earlier, now);
+    }
+}
+
+static void check_write_after_writes(const history *subject, const span_map *writes, byte_range range,
+                                     const command_context *now, write_order order, conflict *found) {
+    FOR_EACH_SPAN(each, writes, range) {
+        const span_value *write = &each->value;
+        if (has_finished(&write->access, &now->finished)) continue;
+        bool ordered = is_ordered_before_write(write, now, order);
+        if (!ordered || order.type == ACCESS_LAYOUT_CHANGE) note_indirect_order(found, write, now);
+        if (ordered && !order.by_submission) continue;
+        if (order.also_reads) add_conflict(found, write, clip_span(each, range), now);
+        for (byte_range part = {0}; churn_next_unread(subject, clip_span(each, range), &part);) {
+            if (order.by_submission) note_followed(found, write, now);
+            if (!ordered) add_conflict(found, write, part, now);
+        }
     }
 }
 
@@ -112,14 +163,9 @@ void churn_check_write(const history *subject, byte_range range, const command_c
             churn_check_write_after(&read->value, clip_span(read, range), now, order, found);
         }
     }
-    FOR_EACH_SPAN(each, &subject->writes, range) {
-        const span_value *write = &each->value;
-        if (has_finished(&write->access, &now->finished)) continue;
-        bool ordered = is_ordered_before_write(write, now, order);
-        if (!ordered || order.type == ACCESS_LAYOUT_CHANGE) note_indirect_order(found, write, now);
-        if (!ordered && order.also_reads) add_conflict(found, write, clip_span(each, range), now);
-        for (byte_range part = {0}; !ordered && churn_next_unread(subject, clip_span(each, range), &part);)
-            add_conflict(found, write, part, now);
+    check_write_after_writes(subject, &subject->writes, range, now, order, found);
+    FOR_EACH_LAYER(layer, subject->earlier_changes) {
+        check_write_after_writes(subject, &layer->accesses, range, now, order, found);
     }
 }
 
@@ -127,6 +173,9 @@ void churn_check_write(const history *subject, byte_range range, const command_c
 
 static bool record_write(history *subject, byte_range range, journal *changes, const span_value *write) {
     subject->spans_added++;
+    if (subject->earlier_changes.first && write->access.type != ACCESS_LAYOUT_CHANGE &&
+        !churn_stack_erase(changes, &subject->earlier_changes, range))
+        return false;
     return churn_erase_reads_and_barriers(subject, changes, range) &&
            churn_assign_span(changes, &subject->writes, range, write);
 }
@@ -145,16 +194,50 @@ bool churn_record_access(history *subject, byte_range range, const command_conte
 }
 
 bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now,
-                                access_type type, const dependency *barrier) {
+                                access_type type, const dependency *barrier, pending_accesses followed) {
     span_value value = {.access = now->access,
                         .write = {.available_stages = barrier->second_stages | 1U << STAGE_BOTTOM_OF_PIPE,
                                   .visible_to = barrier->second_accesses,
                                   .as_of = now->access.command_number,
-                                  .barrier_to = barrier->to}};
+                                  .barrier_to = barrier->to,
+                                  .followed = followed}};
     value.access.type = (uint8_t)type;
     if (barrier->to.accesses & CHURN_HOST_READ)
         value.write.host_barrier.on[now->access.queue] = now->access.value;
     return record_write(subject, range, now->changes, &value);
+}
+
+static bool is_unchained_change(const span_value *earlier, const command_context *now,
+                                const dependency *barrier) {
+    return earlier->access.type == ACCESS_LAYOUT_CHANGE && !has_finished(&earlier->access, &now->finished) &&
+           !includes_write(&barrier->first_scope, earlier);
+}
+
+bool churn_keep_unchained_changes(history *texture, byte_range range, const command_context *now,
+                                  const dependency *barrier) {
+    FOR_EACH_LAYER(layer, texture->earlier_changes) {
+        byte_range rest = range;
+        for (const span *each; (each = first_span(&layer->accesses, rest));) {
+            byte_range bytes = clip_span(each, rest);
+            rest.begin = bytes.end;
+            if (!is_unchained_change(&each->value, now, barrier) &&
+                !erase_spans(now->changes, &layer->accesses, bytes))
+                return false;
+        }
+    }
+    FOR_EACH_SPAN(each, &texture->writes, range) {
+        if (is_unchained_change(&each->value, now, barrier) &&
+            !churn_stack_add(now->changes, &texture->earlier_changes, clip_span(each, range), &each->value))
+            return false;
+    }
+    // A read that came after a change, and that the barrier follows, is a chain too.
+    FOR_EACH_BIT(map, texture->earlier_changes.first ? texture->read_maps_used : 0) {
+        FOR_EACH_SPAN(read, &texture->reads[map], range) {
+            if (!churn_stack_erase(now->changes, &texture->earlier_changes, clip_span(read, range)))
+                return false;
+        }
+    }
+    return true;
 }
 
 // ---- Applying barriers ----
@@ -263,6 +346,9 @@ static remembered_barrier *start_remembering(history *subject, const command_con
 bool churn_apply_barrier(history *subject, byte_range range, const command_context *now,
                          const dependency *barrier) {
     enum { LEAST_SPANS_TO_REMEMBER = 16 };
+    FOR_EACH_LAYER(layer, subject->earlier_changes) {
+        if (!churn_apply_barrier_to_map(&layer->accesses, range, now, barrier)) return false;
+    }
     remembered_barrier *same = find_remembered(subject, now, barrier);
     barrier_outcome outcome = {0};
     for (byte_range gap = {0}; next_gap(same ? &same->applied : &(span_map){0}, range, &gap);)

@@ -14,6 +14,14 @@
 //    one chained after it made visible by naming the later access in `to`. Both barriers must cover the
 //    bytes. If the later access is itself a layout change or a handover, the write need only be available.
 //    If the earlier one is, its own barrier has made it available.
+// 4. Both are layout changes of one texture on one queue, which run in the order of submission. But a driver
+// may do nothing for
+//    either, so this orders nothing else: the later change must itself follow the accesses that the earlier
+//    one followed, and what comes after must follow both changes.
+//
+// The stage ALL_COMMANDS is every operation of every command, and so includes what a barrier writes itself. A
+// layout change or a handover therefore needs no stage in `from` after a semaphore wait, which has that
+// stage, or after a barrier whose `to` has it.
 //
 // So each byte keeps its latest write and the reads since (history.h). A read is checked against the write. A
 // write is checked against the reads, and against the write only if there are none, since each read already
@@ -58,6 +66,9 @@ typedef struct {
     // Earlier writes that are ordered only by way of a read or of another barrier. See `for_validation` in
     // check.h.
     churn_scope indirectly_ordered;
+
+    // What a layout change of the script's has to follow, whether it does or not. See rule 4.
+    pending_accesses followed;
 } conflict;
 
 // What a write is ordered after. A command has what the queue's barriers give its type of access, and a
@@ -65,7 +76,8 @@ typedef struct {
 typedef struct {
     access_type type;
     const earlier_work *executed, *visible; // earlier reads must be in the first, and writes in the second
-    bool also_reads; // so the earlier write must be visible to it, even after other reads
+    bool also_reads;    // so the earlier write must be visible to it, even after other reads
+    bool by_submission; // it is a layout change that may rely on rule 4
 } write_order;
 
 write_order churn_order_of_command(const command_context *now, access_type type);
@@ -86,7 +98,11 @@ churn_scope churn_scope_to_follow(const span_value *earlier);
 bool churn_record_access(history *subject, byte_range range, const command_context *now, access_type type);
 // Records a barrier's own write: a layout change, or half a handover.
 bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now,
-                                access_type type, const dependency *barrier);
+                                access_type type, const dependency *barrier, pending_accesses followed);
+// Call before a layout change that may rely on rule 4 is recorded. It moves the layout changes that the
+// barrier does not chain to into `earlier_changes`.
+bool churn_keep_unchained_changes(history *texture, byte_range range, const command_context *now,
+                                  const dependency *barrier);
 // Makes the writes to these bytes that the barrier covers available and visible.
 bool churn_apply_barrier(history *subject, byte_range range, const command_context *now,
                          const dependency *barrier);

@@ -16,6 +16,7 @@ typedef enum {
     STAGE_COMPUTE_SHADER,
     STAGE_TRANSFER,
     STAGE_BOTTOM_OF_PIPE, // only "all" includes it, and every layout change or handover comes before it
+    STAGE_BARRIER_WRITES, // only "all" includes it, and every layout change or handover waits in it
     GPU_STAGES,
 } gpu_stage;
 

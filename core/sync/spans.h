@@ -31,6 +31,12 @@ static inline bool has_finished(const access_record *access, const fence_values 
     return access->value <= finished->on[access->queue];
 }
 
+// Some unfinished accesses on one queue.
+typedef struct {
+    uint32_t types; // a mask of access_type
+    uint64_t value; // the fence value of the latest
+} pending_accesses;
+
 // What barriers on its own resource have done for a write. The queue's barrier_log may add to it.
 typedef struct {
     // Once a barrier has made the write available, this has the stages in which commands wait for that, from
@@ -40,13 +46,16 @@ typedef struct {
     uint64_t as_of;
     fence_values host_barrier; // on each queue, the first list that makes it visible to the host; or 0
     churn_scope barrier_to;    // if the write is a barrier's own, that barrier's second scope
+    pending_accesses followed; // if it is a layout change, the accesses that it had to wait for
 } write_state;
 
 enum { NO_QUEUE = CHURN_QUEUES };
 
 typedef struct {
-    uint8_t queue;       // the owner; NO_QUEUE once another queue has changed the layout without a handover
+    uint8_t queue;       // the owner
     uint8_t released_to; // NO_QUEUE unless the owner has released it
+    uint8_t new_layout;  // that the release names; CHURN_LAYOUT_UNDEFINED if it names none
+    bool changes_layout; // some subresource was in another before
     // The acquire must match the release. One that takes some layers of several mips has a part for each mip.
     byte_range released; // this part
     uint64_t first_released_byte;
@@ -59,7 +68,7 @@ typedef struct {
         write_state write;
         ownership owner;
     };
-    // These are for an access that an inactive resource left in its heap.
+    // These are for an access through another resource in the same heap.
     churn_handle resource;
     bool was_read; // it is a write, and a read came after it
 } span_value;

@@ -15,7 +15,7 @@ churn.scenario("64 mixed textures are moved in every frame", { barriers = "manua
       mips = rng:int(1, 4),
       layers = rng:int(1, 3),
       format = rng:pick(FORMATS),
-      usage = { "sampled" },
+      usage = { "sampled", "transfer_src", "transfer_dst" },
     }
     texture:fill(i)
     local odd = { mip = rng:int(0, texture.mips - 1), layer = rng:int(0, texture.layers - 1) }

@@ -2,7 +2,7 @@
 --
 -- In a `dev:heap { aliasing = true }`, a resource that is placed over a live one starts inactive.
 -- `cmd:alias(res)` makes it active, and all that it overlaps inactive. It is also the barrier after their
--- accesses: if it is too narrow, the next write or layout change is a `missing_barrier`.
+-- accesses: if it is too narrow, the next access or layout change is a `missing_barrier`.
 local churn = require "vkchurn"
 
 local function overlapping_buffers(dev)

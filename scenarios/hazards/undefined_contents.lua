@@ -1,8 +1,8 @@
 -- Bytes are read that aliasing left undefined, or that were never written.
 --
--- After `cmd:alias`, each byte or texel must be written before it is read. A `cmd:render` without `clear`
--- reads, and so do `res:verify` and `res:checksum`. With the option `uninitialized = "fail"`, the same
--- holds for every new resource.
+-- After `cmd:alias`, each byte or texel must be written before it is read. Only what one buffer wrote carries
+-- over to another. A `cmd:render` without `clear` reads, and so do `res:verify` and `res:checksum`. With the
+-- option `uninitialized = "fail"`, the same holds for every new resource.
 local churn = require "vkchurn"
 
 local function target_over_a_buffer(dev)

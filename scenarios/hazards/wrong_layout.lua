@@ -5,7 +5,7 @@
 -- "transfer_dst", rendering "attachment", sampling "shader_read" or "depth_read", and a depth test
 -- "attachment" or "depth_read"; a storage texture in a set needs "general". A hand-run pass copies from
 -- "undefined", "general" or "transfer_src", so a `prepare_move` handler changes any other layout with
--- `e:barrier`.
+-- `e:barrier`. A released texture is in "undefined" until it is acquired.
 local churn = require "vkchurn"
 
 churn.scenario("wrong: filling a new texture", { barriers = "manual", expect = "wrong_layout" }, function(dev)

@@ -1,11 +1,13 @@
 -- An exclusive resource is used on a queue that it was not handed over to.
 --
--- A resource with `sharing = "exclusive"` belongs to the queue that first uses it, and the three queues
--- count as three families on any device. A barrier with `release_to`, a wait, and a barrier with
--- `acquire_from` hand it over, also under automatic barriers. Both name the same region and layout.
+-- Each byte of a buffer with `sharing = "exclusive"`, and each mip and layer of such a texture, belongs to
+-- the queue that first uses it. The three queues count as three families on any device. A barrier with
+-- `release_to`, a wait, and a barrier with `acquire_from` hand it over, also under automatic barriers. Both
+-- name the same region and layout.
 --
--- A list that overwrites a whole buffer, or whole mips and layers, needs no handover. Nor do immediate
--- calls, observers, `job:step()` and `job:run()`.
+-- A write or a layout change takes what it touches without a handover, but the old contents are then lost,
+-- and reading them is this fault too. Immediate calls, observers, `job:step()` and `job:run()` need no
+-- handover.
 local churn = require "vkchurn"
 
 local ALBEDO = { name = "albedo", width = 4, height = 4, usage = { "sampled" }, sharing = "exclusive" }
@@ -28,4 +30,21 @@ churn.scenario("right: a release and an acquire between them", function(dev)
   cmd:read(dev:descriptor_set { albedo })
   cmd:submit()
   albedo:verify(1)
+end)
+
+local function acquire_after_a_layout_change(dev, layout)
+  local albedo = dev:texture(ALBEDO)
+  local upload = dev.transfer:commands():fill(albedo, 1)
+  upload:barrier(albedo, "transfer_write", "none", { release_to = dev.graphics, layout = "shader_read" })
+  dev.graphics:wait_for(dev.transfer, upload:submit())
+  local cmd = dev.graphics:commands()
+  cmd:barrier(albedo, "none", "shader_read", { acquire_from = dev.transfer, layout = layout }):submit()
+end
+
+churn.scenario("wrong: an acquire without the release's layout", { expect = "wrong_owner" }, function(dev)
+  acquire_after_a_layout_change(dev, nil)
+end)
+
+churn.scenario("right: the same layout in both halves", function(dev)
+  acquire_after_a_layout_change(dev, "shader_read")
 end)

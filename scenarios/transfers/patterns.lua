@@ -124,7 +124,7 @@ churn.scenario("more textures than one dispatch can bind", NATIVE, function(dev,
 end)
 
 churn.scenario("a texture is read in whatever layouts it is in, and keeps them", function(dev)
-  local texture = dev:texture { width = 8, height = 8, layers = 2, usage = { "sampled" } }
+  local texture = dev:texture { width = 8, height = 8, layers = 2, usage = { "sampled", "transfer_dst" } }
   texture:fill(1)
   for _, layouts in ipairs { { "shader_read", "shader_read" }, { "shader_read", "transfer_dst" } } do
     local cmd = dev.graphics:commands()

@@ -36,6 +36,35 @@ describe("the current validation layer", function()
     assert.equal(0, result.status, result.output)
   end)
 
+  describe("above three queue families", function()
+    local on_three = {
+      LD_LIBRARY_PATH = env.LD_LIBRARY_PATH,
+      VK_LAYER_PATH = env.VK_LAYER_PATH .. ":" .. command.build .. "/tests/layer",
+      VK_INSTANCE_LAYERS = "VK_LAYER_KHRONOS_validation:VK_LAYER_VKCHURN_three_families",
+    }
+
+    local function run(...)
+      local result = command.exec({ ... }, { env = on_three, timeout = 300 })
+      assert.equal(0, result.status, result.output)
+      return result.stdout
+    end
+
+    it("sees a family for each queue", function()
+      local script =
+        "for _, queue in pairs(require('vkchurn').open():info().queues) do print(queue.family) end"
+      local printed = run("lua5.4", "-e", script)
+      assert(printed:find "0" and printed:find "1" and printed:find "2", printed)
+    end)
+
+    it("is silent on the scenarios", function()
+      run(command.build .. "/vkchurn", "run", "scenarios", "--validate", "--skip-tags", "sample")
+    end)
+
+    it("is silent on the random programs that the checker accepts", function()
+      run("lua5.4", "tests/oracle/run.lua", "500", "501", "validate")
+    end)
+  end)
+
   it("reports the missing barriers of random programs, or is silent for a known reason", function()
     local result = command.exec(
       { "lua5.4", "tests/layer/refusals.lua", "1000", "1" },

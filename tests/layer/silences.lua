@@ -27,10 +27,8 @@ local function either_event(test)
 end
 
 local function is_widened(barrier)
-  local command, to_host = barrier.command, barrier.to.accesses["host host_read"]
-  local rewrites = command.layout or command.release_to or command.acquire_from
-  return (not next(barrier.from.stages) and (rewrites or to_host))
-    or (not next(barrier.to.stages) and rewrites)
+  local command = barrier.command
+  return not next(barrier.to.stages) and (command.layout or command.release_to or command.acquire_from)
 end
 
 local function is_from_host(barrier)
@@ -84,7 +82,7 @@ silences.REASONS = {
   },
   {
     text = "Two layout changes follow one another. Vulkan runs them in order, but forbids relying on that for anything "
-      .. "else, so vkchurn is stricter, and asks for a chain.",
+      .. "else, as the layer does.",
     applies = function(race)
       return race.earlier.barrier and race.later.barrier
     end,
@@ -98,8 +96,8 @@ silences.REASONS = {
     applies = either_event(is_handover),
   },
   {
-    text = "A layout change, or a barrier to the host, names no stage on one side. It reaches the driver with all "
-      .. "stages there, so that it chains to semaphores.",
+    text = "A layout change or a handover names no stage in `to`. Under validation it reaches the driver with "
+      .. 'all stages there, or the layer would miss that a later barrier from `"all"` follows it.',
     applies = any_barrier_between(is_widened),
   },
   {

@@ -178,7 +178,7 @@ describe("an aliasing heap", function()
     dev.compute:wait(1)
     second:upload "cpu"
     assert.equal("cpu", second:download { size = 3 })
-    refused("undefined_contents", second.download, second, { size = 4 })
+    refused("undefined_contents", second.download, second, { offset = 1024, size = 4 })
   end)
 
   it("starts a resource over a retired one active, but ordered after it", function()
@@ -186,11 +186,28 @@ describe("an aliasing heap", function()
     local heap = dev:heap { size = 4096, aliasing = true }
     local old = dev:buffer { size = 256, heap = heap }
     dev.compute:commands():fill(old, 1):track(old):submit()
-    local new = dev:buffer { size = 256, heap = heap }
+    local new = dev:buffer { size = 512, heap = heap }
     refused("undefined_contents", new.checksum, new)
     refused("queue_hazard", submit, dev.graphics:commands():fill(new, 2))
     dev.compute:commands():fill(new, 2):submit()
     new:verify(2)
+  end)
+
+  it("keeps what is left to flush and to invalidate with the memory", function()
+    local dev <close> = churn.open { profile = NON_COHERENT, flush = "manual" }
+    local first, second = two_buffers(dev, "upload")
+    first:map():write(1024, "from the CPU")
+    dev.graphics:wait(dev.graphics:commands():upload(first, "GPU", { offset = 1536 }):alias(second):submit())
+    local mapping, cmd = second:map(), dev.graphics:commands()
+    cmd:use(second, "shader_read", { region = { size = 12 } })
+    paste(refused("missing_flush", submit, cmd), "mapping:flush", { mapping = mapping })
+    cmd:submit()
+    paste(
+      refused("missing_invalidate", mapping.read, mapping, 512, 3),
+      "mapping:invalidate",
+      { mapping = mapping }
+    )
+    assert.equal("GPU", mapping:read(512, 3))
   end)
 
   it("shows its resources in a snapshot and on the heap map, and counts as one allocation", function()
@@ -257,6 +274,22 @@ describe("a handover", function()
     dev.graphics:wait_for(dev.transfer, released)
     cmd:submit()
     albedo:verify(1)
+  end)
+
+  it("repeats in its acquire the layout that its release changes to", function()
+    local dev <close> = churn.open()
+    local albedo = exclusive(dev)
+    local cmd = dev.transfer:commands():fill(albedo, 1)
+    cmd:barrier(albedo, "transfer_write", "none", { release_to = dev.graphics, layout = "shader_read" })
+    dev.graphics:wait_for(dev.transfer, cmd:submit())
+    -- This really completes the handover, behind the script's back.
+    albedo:verify(1)
+    cmd = dev.graphics:commands():barrier(albedo, "none", "shader_read", { acquire_from = dev.transfer })
+    local fault = refused("wrong_owner", submit, cmd)
+    cmd = dev.graphics:commands()
+    paste(fault, "cmd:barrier", { cmd = cmd, albedo = albedo, dev = dev })
+    cmd:submit()
+    assert.equal("shader_read", albedo:layout(1, 1))
   end)
 
   it("needs the same region and layout in both halves", function()
@@ -434,23 +467,73 @@ describe("a descriptor table", function()
 end)
 
 describe("a texture that has no layout", function()
-  it("can be moved after a handover, by the barrier that is advised", function()
+  it("cannot be handed over without one", function()
     local dev <close> = churn.open { barriers = "manual" }
     local texture = dev:texture { width = 4, height = 4, usage = { "sampled" }, sharing = "exclusive" }
-    local released =
-      dev.graphics:commands():barrier(texture, "none", "none", { release_to = dev.compute }):submit()
-    dev.compute:wait_for(dev.graphics, released)
-    dev.compute
-      :commands()
-      :barrier(texture, "none", "transfer_write", { acquire_from = dev.graphics })
-      :submit()
+    local function release(layout)
+      return dev.graphics
+        :commands()
+        :barrier(texture, "none", "none", { release_to = dev.compute, layout = layout })
+    end
+    local advised = refused("wrong_layout", submit, release()).message:match 'layout = "(%a+)"'
+    assert.equal(1, release(advised):submit())
+  end)
+end)
+
+describe("a barrier", function()
+  local function texture_for(dev, usage)
+    return dev:texture { width = 4, height = 4, usage = usage }
+  end
+
+  it("names only accesses that its queue can do, unless its stage is all", function()
+    local dev <close> = churn.open()
+    local buffer, cmd = dev:buffer { size = 4, sharing = "exclusive" }, dev.compute:commands()
+    refused("unsupported", cmd.barrier, cmd, buffer, "shader_write", { "shader_read", "index_read" })
+    refused("unsupported", cmd.memory_barrier, cmd, "attachment", "none")
+    cmd:memory_barrier("attachment", "indirect_read", { from_stages = "all" })
+    -- Vulkan ignores this side of a release.
+    assert.equal(1, cmd:barrier(buffer, "none", "index_read", { release_to = dev.graphics }):submit())
+  end)
+
+  it("needs the usage of a transfer layout, but for a fill or a move", function()
+    local dev <close> = churn.open { barriers = "manual" }
+    local texture, cmd = texture_for(dev, { "sampled" }), dev.compute:commands()
+    refused("missing_usage", cmd.barrier, cmd, texture, "none", "none", { layout = "transfer_src" })
+    cmd:barrier(texture, "none", "transfer_write", { layout = "transfer_dst" })
+    refused("missing_usage", submit, cmd)
+    cmd:fill(texture, 1):submit()
     local job = dev:defragment { strategy = "all" }
-    local fault = refused("missing_barrier", job.begin_pass, job)
+    local fault = refused("wrong_layout", job.begin_pass, job)
     texture:on("prepare_move", function(e)
       paste(fault, "e:barrier", { e = e })
     end)
     job:begin_pass()
-    assert.is_true(job:end_pass())
+    assert.is_true(job:end_pass() and texture:verify(1))
+  end)
+
+  it("starts a layout change from the host only in a layout that the host can touch", function()
+    local dev <close> = churn.open()
+    local texture, cmd = texture_for(dev, { "sampled" }), dev.graphics:commands()
+    cmd:barrier(texture, "host_read", "none", { layout = "shader_read" }):submit()
+    cmd = dev.graphics:commands():barrier(texture, "host_read", "none", { layout = "general" })
+    assert.matches('Leave "host_read" out', refused("invalid_argument", submit, cmd).message)
+  end)
+
+  it("names no host in a handover, and the advised pair does that job", function()
+    local dev <close> = churn.open { barriers = "manual" }
+    local res = dev:buffer { size = 4, residency = "readback", sharing = "exclusive" }
+    local cmd = dev.transfer:commands():fill(res, 1)
+    dev.graphics:wait_for(
+      dev.transfer,
+      cmd:barrier(res, "transfer_write", "none", { release_to = dev.graphics }):submit()
+    )
+    cmd = dev.graphics:commands()
+    local fault =
+      refused("invalid_argument", cmd.barrier, cmd, res, "none", "host_read", { acquire_from = dev.transfer })
+    cmd:barrier(res, "none", "none", { acquire_from = dev.transfer, to_stages = "all" })
+    paste(fault, "cmd:barrier", { cmd = cmd, res = res })
+    dev.graphics:wait(cmd:submit())
+    assert.equal(churn.pattern(1, 4), res:download())
   end)
 end)
 

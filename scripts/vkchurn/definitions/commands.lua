@@ -108,8 +108,9 @@ function cmd:barrier(res, from, to, options) end
 ---@return vkchurn.Commands
 function cmd:memory_barrier(from, to, options) end
 
----Makes a resource in an aliasing heap active, and all that it overlaps inactive. Its contents and layout are then
----undefined. It is also a barrier on all memory, to follow the accesses of the others.
+---Makes a resource in an aliasing heap active, and all that it overlaps inactive. A buffer has the bytes that other
+---buffers wrote there. All other contents, and a texture's layout, are undefined. It is also a barrier on all memory,
+---to follow the accesses of the others.
 ---@param res vkchurn.Resource
 ---@param from? vkchurn.Access|vkchurn.Access[] # this and the next: left out, every access
 ---@param to? vkchurn.Access|vkchurn.Access[]

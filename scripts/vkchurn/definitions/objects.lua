@@ -85,7 +85,7 @@ local texture = {}
 ---@return vkchurn.View
 function texture:view(description) end
 
----The layout that submitted work leaves it in.
+---The layout that submitted work leaves it in. Between a release and its acquire that is `"undefined"`.
 ---@param mip? integer # default 0
 ---@param layer? integer # default 0
 ---@return vkchurn.ImageLayout
