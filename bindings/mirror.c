@@ -4,7 +4,6 @@
 #include "mirror/tell.h"
 #include "open.h"
 #include "options.h"
-#include "orphans.h"
 #include "recording.h"
 #include "table.h"
 
@@ -26,20 +25,17 @@ static channel_handle *channel_argument(const call *c) {
     return handle;
 }
 
-// open(dev, submits_are_frames): the channel, its descriptor, and the name and the value of its environment
-// variable.
+// open(dev, path, submits_are_frames): the channel, and the variable that must hold the path.
 static int open_channel(lua_State *L) {
     call c = begin(L);
-    bool submits_are_frames = lua_toboolean(L, 2);
+    const char *path = luaL_checkstring(L, 2);
+    bool submits_are_frames = lua_toboolean(L, 3);
     channel_handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
     luaL_setmetatable(L, channel_type);
-    *handle = (channel_handle){churn_channel_open(c.dev->mirror, submits_are_frames), c.dev};
+    *handle = (channel_handle){churn_channel_open(c.dev->mirror, path, submits_are_frames), c.dev};
     churn_lua_check(&c, handle->core);
-    churn_channel_info info = churn_describe_channel(handle->core);
-    lua_pushinteger(L, info.descriptor);
-    lua_pushstring(L, info.variable);
-    lua_pushstring(L, info.name);
-    return 4;
+    lua_pushstring(L, CHANNEL_VARIABLE);
+    return 2;
 }
 
 static int close_channel(lua_State *L) {
@@ -50,13 +46,31 @@ static int close_channel(lua_State *L) {
     return 0;
 }
 
-// processes(dev, channel): how many are connected, and how many ever were.
-static int count_processes(lua_State *L) {
+// describe(dev, channel): a vkchurn.ChannelInfo.
+static int describe_channel(lua_State *L) {
     call c = begin(L);
     churn_channel_info info = churn_describe_channel(channel_argument(&c)->core);
-    lua_pushinteger(L, (lua_Integer)info.connected);
-    lua_pushinteger(L, (lua_Integer)info.ever_connected);
-    return 2;
+    lua_createtable(L, 0, 6);
+    set_integer(L, "descriptor", (uint64_t)info.descriptor);
+    set_integer(L, "using_vulkan", info.using_vulkan);
+    set_integer(L, "vanished", info.vanished);
+    set_integer(L, "instances", info.instances);
+    set_integer(L, "devices", info.devices);
+    set_boolean(L, "has_timelines", info.has_timelines);
+    return 1;
+}
+
+static void push_crash(lua_State *L, const crash_report *crash) {
+    lua_createtable(L, 0, 3);
+    set_string(L, "program", crash->program);
+    set_integer(L, "signal", (uint64_t)crash->signal);
+    lua_createtable(L, (int)crash->depth, 0);
+    for (uint32_t i = 0; i < crash->depth; i++) {
+        const crash_frame *frame = &crash->frames[i];
+        lua_pushfstring(L, "%s%s%s", frame->symbol, *frame->symbol ? " at " : "", frame->place);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "stack");
 }
 
 static void push_refusal(lua_State *L, const churn_refusal *refusal) {
@@ -65,6 +79,7 @@ static void push_refusal(lua_State *L, const churn_refusal *refusal) {
     set_integer(L, "memory_type", refusal->memory_type);
     set_string(L, "residency", churn_residency_names[refusal->residency]);
     set_boolean(L, "by_limits", refusal->by_limits);
+    set_boolean(L, "by_driver", refusal->by_driver);
     lua_createtable(L, 0, 6);
     set_integer(L, "size", refusal->size);
     set_integer(L, "alignment", refusal->alignment);
@@ -75,16 +90,17 @@ static void push_refusal(lua_State *L, const churn_refusal *refusal) {
     lua_setfield(L, -2, "request");
 }
 
-// Returns nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; or "fault" and
-// that.
+// Returns nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; "ceiling";
+// "crash" and a vkchurn.Crash; "lost"; or "fault" and that.
 static int return_news(const call *c, churn_news news) {
-    static const char *const names[] = {[CHURN_HEARD_FRAME] = "frame",
-                                        [CHURN_HEARD_REFUSAL] = "refusal",
-                                        [CHURN_HEARD_NOTE] = "note",
-                                        [CHURN_HEARD_FAULT] = "fault"};
+    static const char *const names[] = {
+        [CHURN_HEARD_FRAME] = "frame",     [CHURN_HEARD_REFUSAL] = "refusal", [CHURN_HEARD_NOTE] = "note",
+        [CHURN_HEARD_CEILING] = "ceiling", [CHURN_HEARD_CRASH] = "crash",     [CHURN_HEARD_LOST] = "lost",
+        [CHURN_HEARD_FAULT] = "fault"};
     lua_State *L = c->L;
     lua_settop(L, 0);
     lua_pushstring(L, names[news]);
+    if (news == CHURN_HEARD_CRASH) push_crash(L, churn_last_crash(c->dev->mirror));
     if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c->dev->mirror));
     if (news == CHURN_HEARD_REFUSAL || news == CHURN_HEARD_FAULT)
         churn_lua_push_fault(L, c->dev, churn_last_fault(c->dev->sink));
@@ -140,6 +156,7 @@ static int get_totals(lua_State *L) {
     const churn_mirror_totals *totals = churn_totals_of_mirror(churn_lua_device(L, 1)->mirror);
     lua_createtable(L, 0, 3);
     set_integer(L, "aliases", totals->aliases);
+    set_integer(L, "spilled", totals->spilled);
     set_integer(L, "containers", totals->containers);
     set_integer(L, "fullest", totals->fullest.calls);
     return 1;
@@ -196,7 +213,7 @@ void churn_lua_open_mirror(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"open", open_channel},
         {"close", close_channel},
-        {"processes", count_processes},
+        {"describe", describe_channel},
         {"serve", serve},
         {"tell", tell},
         {"settle", settle},
@@ -205,8 +222,6 @@ void churn_lua_open_mirror(lua_State *L) {
         {"grants", count_grants},
         {"peak", list_peak},
         {"record", record},
-        {"adopt_orphans", churn_lua_adopt_orphans},
-        {"kill_orphans", churn_lua_kill_orphans},
         {0},
     };
     luaL_newmetatable(L, channel_type);

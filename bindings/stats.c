@@ -156,6 +156,31 @@ static int read_stat(lua_State *L) {
            push_named_stat(L, heap_fields, &sizes, name);
 }
 
+static churn_ceiling read_ceiling(lua_State *L, int list, lua_Integer key) {
+    uint64_t most[] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    const char *const names[] = {"used", "reserved", "blocks"};
+    if (lua_rawgeti(L, list, key) == LUA_TTABLE) {
+        for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+            if (lua_getfield(L, -1, names[i]) != LUA_TNIL) most[i] = unsigned_argument(L, -1, names[i]);
+            lua_pop(L, 1);
+        }
+    }
+    lua_pop(L, 1);
+    return (churn_ceiling){most[0], most[1], most[2]};
+}
+
+// set_ceilings(device, list): the list has { used, reserved, blocks } for the whole device at 0, and for each
+// heap from 1. Any of these may be missing.
+static int set_ceilings(lua_State *L) {
+    call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
+    luaL_checktype(L, 2, LUA_TTABLE);
+    churn_ceilings ceilings = {.total = read_ceiling(L, 2, 0)};
+    for (uint32_t heap = 0; heap < CHURN_MAX_HEAPS; heap++)
+        ceilings.heaps[heap] = read_ceiling(L, 2, heap + 1);
+    churn_set_ceilings(c.dev->ledger, &ceilings);
+    return 0;
+}
+
 // memory_changes(device): a count that grows whenever any pool's stats change, or nothing once it is closed.
 static int memory_changes(lua_State *L) {
     const churn_device *dev = churn_lua_check_self(L, TYPE_BIT(TYPE_DEVICE))->device->core;
@@ -235,8 +260,9 @@ static int device_snapshot(lua_State *L) {
 }
 
 void churn_lua_open_stats(lua_State *L) {
-    luaL_setfuncs(L, (const luaL_Reg[]){{"read_stat", read_stat}, {"memory_changes", memory_changes}, {0}},
-                  0);
+    static const luaL_Reg functions[] = {
+        {"read_stat", read_stat}, {"set_ceilings", set_ceilings}, {"memory_changes", memory_changes}, {0}};
+    luaL_setfuncs(L, functions, 0);
     churn_lua_add_methods(L, MOVABLE_TYPES | TYPE_BIT(CHURN_HEAP),
                           (const api_function[]){{"location", object_location, ""}, {0}});
     churn_lua_add_methods(

@@ -62,18 +62,26 @@ static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo 
     return allocate_reported(device, block, &info, allocator, out);
 }
 
-static void report_real_failure(const device_record *device, message request, VkResult result) {
-    const char *name;
-    bool is_short_of_memory = result == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
-                              result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_TOO_MANY_OBJECTS;
-    request.type = is_short_of_memory ? MESSAGE_DRIVER_REFUSED : MESSAGE_FREE;
-    awaited_resource(device, &name);
-    link_post(request, name);
-    if (is_short_of_memory && !device->types.is_native)
-        link_post((message){.type = MESSAGE_NOTE}, "the real device refused a block that the profile allows");
+static bool is_shortage(VkResult result) {
+    return result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY ||
+           result == VK_ERROR_TOO_MANY_OBJECTS;
 }
 
-// vkchurn is asked before the driver, since a driver that has imported a file descriptor cannot give it back.
+// Only a discrete card has memory of its own. Imported memory was there before.
+static bool takes_host_memory(const device_record *device, const block_record *block) {
+    VkMemoryPropertyFlags flags = device->types.real.memoryTypes[block->real_type].propertyFlags;
+    return !block->imported && !(device->types.is_discrete && flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
+}
+
+static bool is_granted(const device_record *device, message request) {
+    const char *name;
+    layer_lock();
+    request.needs = awaited_resource(device, &name);
+    bool granted = link_ask(request, name).granted;
+    layer_unlock();
+    return granted;
+}
+
 static VkResult VKAPI_CALL allocate_memory(VkDevice handle, const VkMemoryAllocateInfo *info,
                                            const VkAllocationCallbacks *allocator, VkDeviceMemory *out) {
     device_record *device = device_of(handle);
@@ -85,30 +93,41 @@ static VkResult VKAPI_CALL allocate_memory(VkDevice handle, const VkMemoryAlloca
     *block = describe_block(device, info);
     resource_record *owner = owner_of(device, info);
     const plane_record *owner_plane = owner ? plane_with_requirements(device, owner, 0) : NULL;
-    const char *name;
+    bool is_valid = info->memoryTypeIndex < device->types.listed_count && block->size;
+    if (is_valid) block->real_type = real_type_for(device, block, info->memoryTypeIndex, owner_plane);
     message request = {.type = MESSAGE_ALLOCATE,
                        .block = block->key,
                        .block_size = block->size,
                        .block_site = site_of_caller(CALLER),
                        .memory_type = block->memory_type,
                        .dedicated = owner != NULL,
-                       .payload = imported_payload(info, block),
-                       .needs = awaited_resource(device, &name)};
-    bool granted = link_ask(request, name).granted;
-    if (granted) block->real_type = real_type_for(device, block, info->memoryTypeIndex, owner_plane);
+                       .takes_host_memory = takes_host_memory(device, block),
+                       .payload = imported_payload(info, block)};
     layer_unlock();
 
-    VkResult result = granted ? allocate_real(device, *info, owner_plane, allocator, block, out)
-                              : VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    if (result == VK_SUCCESS) {
-        block->by_handle.key = (uint64_t)*out;
-        add_record(&device->blocks, &block->by_handle);
+    // The driver is asked first, so that the ledger never counts a block that does not exist. But a driver
+    // that has imported a file descriptor cannot give it back, and an invalid request must not reach it.
+    VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    if (is_valid && !block->imported) {
+        result = allocate_real(device, *info, owner_plane, allocator, block, out);
+        request.driver_refused = is_shortage(result);
+        if ((result == VK_SUCCESS || request.driver_refused) && !is_granted(device, request)) {
+            if (result == VK_SUCCESS) device->next.FreeMemory(handle, *out, allocator);
+            result = result == VK_SUCCESS ? VK_ERROR_OUT_OF_DEVICE_MEMORY : result;
+        }
+    } else if (is_granted(device, request)) {
+        result = allocate_real(device, *info, owner_plane, allocator, block, out);
+        layer_lock();
+        if (result != VK_SUCCESS) link_post((message){.type = MESSAGE_FREE, .block = block->key}, NULL);
+        layer_unlock();
+    }
+    if (result != VK_SUCCESS) {
+        *out = VK_NULL_HANDLE;
+        free(block);
         return result;
     }
-    layer_lock();
-    if (granted) report_real_failure(device, request, result);
-    layer_unlock();
-    free(block);
+    block->by_handle.key = (uint64_t)*out;
+    add_record(&device->blocks, &block->by_handle);
     return result;
 }
 

@@ -41,6 +41,7 @@ static VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *info,
             next(*out, "vkGetPhysicalDeviceProperties2KHR"), next(*out, "vkGetPhysicalDeviceProperties2"));
     }
     add_record(&layer_instances, &instance->by_key);
+    link_tell(MESSAGE_INSTANCE);
     return VK_SUCCESS;
 }
 
@@ -50,6 +51,9 @@ static void VKAPI_CALL destroy_instance(VkInstance handle, const VkAllocationCal
     remove_record(&layer_instances, &instance->by_key);
     instance->next.DestroyInstance(handle, allocator);
     free(instance);
+    layer_lock();
+    if (!layer_instances) link_post((message){.type = MESSAGE_DONE}, NULL);
+    layer_unlock();
 }
 
 static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *info,
@@ -87,6 +91,7 @@ static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCre
         device->next.UnmapMemory2KHR = (PFN_vkUnmapMemory2KHR)next(*out, "vkUnmapMemory2");
     }
     add_record(&layer_devices, &device->by_key);
+    link_tell(MESSAGE_DEVICE);
     return VK_SUCCESS;
 }
 

@@ -1,13 +1,14 @@
 #include "link.h"
 
+#include "crash.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // vkchurn is woken after this many bytes, so that it reads while the application goes on writing.
@@ -17,6 +18,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     int socket;
+    ino_t socket_inode;
     shared_page *page; // NULL unless it is connected
     uint64_t written, announced;
     uint32_t generation;
@@ -39,10 +41,21 @@ void layer_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
+static ino_t inode_of(int descriptor) {
+    struct stat file;
+    return fstat(descriptor, &file) == 0 ? file.st_ino : 0;
+}
+
+// A program that closes all its descriptors may since have opened a file of its own under the same number.
+static bool has_socket(void) {
+    return inode_of(channel.socket) == channel.socket_inode;
+}
+
 // A child that kept the socket would hide its parent's end, and one that kept the ring would garble it.
 static void disconnect_child(void) {
     if (channel.page) {
-        close(channel.socket);
+        if (has_socket()) close(channel.socket);
+        report_crashes_to(NULL);
         munmap(channel.page, sizeof *channel.page);
         channel.page = NULL;
     }
@@ -51,6 +64,10 @@ static void disconnect_child(void) {
 
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(layer_lock, layer_unlock, disconnect_child);
+}
+
+__attribute__((destructor)) static void note_exit(void) {
+    if (channel.page) channel.page->has_exited = true;
 }
 
 static shared_page *receive_page(int socket) {
@@ -68,22 +85,23 @@ static shared_page *receive_page(int socket) {
     return page == MAP_FAILED ? NULL : page;
 }
 
+static bool connect_to(const char *name, address_kind kind) {
+    struct sockaddr_un address;
+    socklen_t length = channel_address(name, kind, &address);
+    channel.socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (channel.socket < 0) return false;
+    if (TEMP_FAILURE_RETRY(connect(channel.socket, (struct sockaddr *)&address, length)) == 0)
+        channel.page = receive_page(channel.socket);
+    if (!channel.page) close(channel.socket);
+    return channel.page;
+}
+
 static bool ensure_connection(void) {
     if (channel.page) return true;
     const char *name = getenv(CHANNEL_VARIABLE);
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = name ? strnlen(name, sizeof address.sun_path - 1) : 0;
-    if (!length) return false;
-    memcpy(address.sun_path + 1, name, length);
-
-    channel.socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (channel.socket < 0) return false;
-    socklen_t address_length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
-    if (TEMP_FAILURE_RETRY(connect(channel.socket, (struct sockaddr *)&address, address_length)) ||
-        !(channel.page = receive_page(channel.socket))) {
-        close(channel.socket);
-        return false;
-    }
+    if (!name || !(connect_to(name, AS_FILE) || connect_to(name, AS_ABSTRACT_NAME))) return false;
+    channel.socket_inode = inode_of(channel.socket);
+    report_crashes_to(&channel.page->crash);
     channel.written = channel.announced = 0;
     if (!channel.generation++) {
         channel.profile = channel.page->profile;
@@ -96,9 +114,16 @@ bool link_connect(void) {
     layer_lock();
     bool connected = ensure_connection();
     layer_unlock();
-    if (!connected)
-        fputs("vkchurn: the layer cannot reach vkchurn; start the program with `vkchurn exec`\n", stderr);
-    return connected;
+    if (connected) return true;
+    const char *name = getenv(CHANNEL_VARIABLE);
+    if (name) {
+        fprintf(stderr, "vkchurn: the layer cannot reach vkchurn; let the program's sandbox see %s\n", name);
+    } else {
+        fputs("vkchurn: the layer cannot reach vkchurn; start the program with `vkchurn exec`, and let it "
+              "keep the variable " CHANNEL_VARIABLE "\n",
+              stderr);
+    }
+    return false;
 }
 
 const vkchurn_profile *link_profile(void) {
@@ -113,9 +138,9 @@ uint32_t link_generation(void) {
     return channel.page ? channel.generation : 0;
 }
 
+// vkchurn has ended, or can no longer be asked.
 static _Noreturn void end_process(void) {
-    static const char farewell[] = "vkchurn: vkchurn has ended, so the program that it started ends too\n";
-    if (write(STDERR_FILENO, farewell, sizeof farewell - 1) < 0) errno = 0;
+    if (channel.page) channel.page->has_lost_socket = true;
     raise(SIGKILL);
     abort();
 }
@@ -123,6 +148,7 @@ static _Noreturn void end_process(void) {
 // A full socket will wake vkchurn as well as one more byte would.
 static void announce(void) {
     channel.announced = channel.written;
+    if (!has_socket()) end_process();
     if (TEMP_FAILURE_RETRY(send(channel.socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL)) < 0 && errno != EAGAIN)
         end_process();
 }
@@ -152,6 +178,12 @@ void link_post(message sent, const char *text) {
     }
     write_message(&sent, text);
     if (channel.written - channel.announced >= BYTES_BETWEEN_CALLS) announce();
+}
+
+void link_tell(message_type type) {
+    layer_lock();
+    link_post((message){.type = (uint8_t)type}, NULL);
+    layer_unlock();
 }
 
 reply link_ask(message sent, const char *text) {

@@ -16,10 +16,12 @@ bool link_connect(void);
 const vkchurn_profile *link_profile(void);
 bool link_submits_are_frames(void);
 
-// The rest need the lock. If vkchurn has gone, they end the process: nobody is left to do so.
+// The rest need the lock. If vkchurn is out of reach, they end the process, as nothing would check it.
 
 // The text may be NULL, and is cut to MAX_MESSAGE_TEXT.
 void link_post(message sent, const char *text);
+// Posts a message that is only a type. It takes the lock itself.
+void link_tell(message_type type);
 // Posts, and waits for the reply. The lock stays held, so the other threads stop at their next call about
 // memory.
 reply link_ask(message sent, const char *text);

@@ -53,7 +53,7 @@ typedef VkResult(VKAPI_PTR *PFN_vkUnmapMemory2KHR)(VkDevice, const VkMemoryUnmap
     X(GetImageMemoryRequirements) X(GetImageMemoryRequirements2) X(GetDeviceImageMemoryRequirements)         \
     X(BindBufferMemory) X(BindBufferMemory2) X(BindImageMemory) X(BindImageMemory2)                          \
     X(SetDebugUtilsObjectNameEXT) X(DebugMarkerSetObjectNameEXT)                                             \
-    X(QueuePresentKHR) X(QueueSubmit) X(QueueSubmit2) X(QueueBindSparse)                                     \
+    X(QueuePresentKHR) X(QueueSubmit) X(QueueSubmit2) X(QueueBindSparse) X(CreateSemaphore)                  \
     X(GetMemoryFdPropertiesKHR) X(GetMemoryHostPointerPropertiesEXT) X(GetVideoSessionMemoryRequirementsKHR) \
     X(GetMemoryFdKHR) X(GetDeviceMemoryCommitment) X(GetDeviceGroupPeerMemoryFeatures)                       \
     X(GetImageDrmFormatModifierPropertiesEXT)

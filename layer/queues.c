@@ -1,4 +1,4 @@
-// The calls on a queue: those that end a frame, and sparse binds.
+// The calls on a queue: those that end a frame, sparse binds, and the semaphores between them.
 #include "hooks.h"
 
 // Call it after the driver, so that an application which is held has its frame on screen.
@@ -34,7 +34,19 @@ static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBi
     return device_of(queue)->next.QueueBindSparse(queue, count, infos, fence);
 }
 
+// An old validation layer cannot follow these, so vkchurn must know whether to believe it.
+static VkResult VKAPI_CALL create_semaphore(VkDevice handle, const VkSemaphoreCreateInfo *info,
+                                            const VkAllocationCallbacks *allocator, VkSemaphore *out) {
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    const VkSemaphoreTypeCreateInfo *type =
+        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO);
+    if (type && type->semaphoreType == VK_SEMAPHORE_TYPE_TIMELINE && !atomic_flag_test_and_set(&told))
+        link_tell(MESSAGE_TIMELINE);
+    return device_of(handle)->next.CreateSemaphore(handle, info, allocator, out);
+}
+
 const hook queue_hooks[] = {
+    HOOK(vkCreateSemaphore, create_semaphore),
     HOOK(vkQueuePresentKHR, present),
     HOOK(vkQueueSubmit, submit),
     HOOK(vkQueueSubmit2, submit2),

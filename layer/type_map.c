@@ -118,6 +118,7 @@ type_map map_types(const vkchurn_profile *profile, const VkPhysicalDeviceMemoryP
                    const VkPhysicalDeviceProperties *properties) {
     type_map map = {
         .profile = profile, .real = *real, .is_native = has_same_types(profile, real), .image_page = 1};
+    map.is_discrete = properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     for (uint32_t type = 0; type < profile->type_count; type++)
         map.real_types[type] = closest_real_type(&map, type, UINT32_MAX);
     VkMemoryType types[VK_MAX_MEMORY_TYPES] = {0};

@@ -7,24 +7,29 @@
 # The loader finds a manifest in vulkan/explicit_layer.d/ under any folder of XDG_DATA_DIRS.
 LAYER := $(MODULES)/layer.so
 LAYER_MANIFEST := $(MODULES)/vulkan/explicit_layer.d/vkchurn.json
+SUPERVISOR := $(MODULES)/supervisor
 LAYER_SOURCES := $(wildcard layer/*.c) core/profile/vulkan.c $(addprefix core/base/,map.c tree.c rng.c)
 
 # The layer is loaded into programs that have no sanitizer's runtime, so it never shares the core's object files.
 PLAIN_CFLAGS = $(filter-out -fsanitize% -fno-sanitize% --coverage,$(CFLAGS))
 
-all: $(LAYER) $(LAYER_MANIFEST)
+all: $(LAYER) $(LAYER_MANIFEST) $(SUPERVISOR)
 
 # libbacktrace's header is among GCC's own, where other compilers and clang-tidy do not look.
 $(BUILD)/generated/gcc/backtrace.h:
 	install -D -m 644 "$$(gcc -print-file-name=include/backtrace.h)" $@
 
-$(LAYER) $(BUILD)/layer/call_site.o: $(BUILD)/generated/gcc/backtrace.h
+$(LAYER) $(BUILD)/layer/call_site.o $(BUILD)/layer/crash.o: $(BUILD)/generated/gcc/backtrace.h
 
 # It stays loaded between a program's instances, as its connection does.
-$(LAYER): $(LAYER_SOURCES) $(wildcard layer/*.h core/mirror/protocol.h core/profile/*.h core/interface/*.h core/base/*.h)
+$(LAYER): $(LAYER_SOURCES) $(wildcard layer/*.h core/mirror/*.h core/profile/*.h core/interface/*.h core/base/*.h)
 	@mkdir -p $(@D)
 	$(CC) -shared -fPIC -fvisibility=hidden $(CPPFLAGS) $(PLAIN_CFLAGS) $(call source_options,layer/) $(WARNINGS) \
 	    $(LDFLAGS) -Wl,-z,nodelete,-z,defs,--exclude-libs,ALL $(LAYER_SOURCES) -static-libgcc -lbacktrace -ldl -pthread -o $@
+
+$(SUPERVISOR): layer/supervisor/main.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(PLAIN_CFLAGS) $(call source_options,$<) $(WARNINGS) $(LDFLAGS) $< -o $@
 
 $(LAYER_MANIFEST): layer/manifest.json
 	install -D -m 644 $< $@

@@ -26,7 +26,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(LUADIR)/vkchurn/allocator/sources" core/interface/*.h adapters/vma/* \
 	    examples/allocators/* scenarios/allocators/*
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" core/interface/*.h
-	cp -R $(MODULES)/*.so $(MODULES)/vulkan "$(DESTDIR)$(LIBDIR)/vkchurn"
+	cp -R $(MODULES)/*.so $(SUPERVISOR) $(MODULES)/vulkan "$(DESTDIR)$(LIBDIR)/vkchurn"
 	cp -R scenarios examples adapters "$(DESTDIR)$(DATADIR)/vkchurn"
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"
 	ln -s ../../vkchurn/scenarios "$(DESTDIR)$(DATADIR)/doc/vkchurn/scenarios"
@@ -40,7 +40,7 @@ uninstall:
 deb: all
 	rm -rf $(BUILD)/deb
 	$(MAKE) -s install DESTDIR=$(BUILD)/deb PREFIX=/usr
-	strip --strip-unneeded $(BUILD)/deb/usr/lib/lua/5.4/vkchurn/*.so
+	strip --strip-unneeded $(BUILD)/deb/usr/lib/lua/5.4/vkchurn/*.so $(BUILD)/deb/usr/lib/lua/5.4/vkchurn/supervisor
 	install -d $(BUILD)/deb/DEBIAN
 	sed -e 's|@VERSION@|$(VERSION)|' -e "s|@ARCHITECTURE@|$$(dpkg --print-architecture)|" \
 	    -e 's|@MAINTAINER@|$(DEB_MAINTAINER)|' -e "s|@GLIBC@|$$(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)|" \

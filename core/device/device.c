@@ -66,7 +66,7 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
     state->parts = (churn_device){
         gpu,          sink,          &state->ledger, &state->resources, &state->commands, &state->queues,
         &state->jobs, &state->mirror};
-    churn_mirror_init(&state->mirror, &state->ledger);
+    churn_mirror_init(&state->mirror, &state->ledger, &gpu->host);
 }
 
 // From the top layer down. False if the allocator did wrong.
@@ -110,7 +110,7 @@ churn_device *churn_open(churn_gpu *gpu, const churn_device_desc *desc, churn_fa
         destroy(state, &(churn_fault){0});
         return NULL;
     }
-    gpu->max_host_bytes = desc->max_memory;
+    gpu->host.limit = desc->max_memory;
     gpu->references++;
     return &state->parts;
 }

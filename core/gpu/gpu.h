@@ -2,7 +2,7 @@
 #ifndef CHURN_GPU_GPU_H
 #define CHURN_GPU_GPU_H
 
-#include "base/fault.h"
+#include "base/host_bound.h"
 #include "gpu/api.h"
 #include "gpu/kernels.h"
 
@@ -20,10 +20,9 @@ struct churn_gpu {
     VkPhysicalDeviceLimits limits;
     VkPhysicalDeviceFeatures features;
     uint64_t max_buffer_size;
-    uint32_t buffer_types;   // the memory types that buffers accept
-    uint64_t allocations;    // live VkDeviceMemory objects
-    uint64_t host_bytes;     // of those in use whose memory is the host's
-    uint64_t max_host_bytes; // 0 is no limit
+    uint32_t buffer_types; // the memory types that buffers accept
+    uint64_t allocations;  // live VkDeviceMemory objects
+    host_bound host;       // counts those in use whose memory is the host's
     bool cpu;
     // On a GPU, one dispatch moves, fills or verifies many times faster than copy commands do. A CPU device
     // runs shaders many times slower than it copies.

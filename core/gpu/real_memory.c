@@ -59,21 +59,9 @@ static bool is_host_memory(const churn_gpu *gpu, uint32_t type) {
 static bool count_host_memory(const gpu_context *context, real_memory *real) {
     churn_gpu *gpu = context->gpu;
     if (real->counted || !is_host_memory(gpu, real->type)) return true;
-    if (gpu->max_host_bytes && gpu->host_bytes + real->size > gpu->max_host_bytes) {
-        const uint64_t sizes[] = {gpu->host_bytes, real->size, gpu->max_host_bytes};
-        (void)FAIL_BECAUSE(context, CHURN_OUT_OF_MEMORY, CHURN_BACKING,
-                           "%s holds %s of the host's memory, and %s more would go over the limit of %s that "
-                           "protects the machine. Release something, use dev:allocate, which takes no real "
-                           "memory, or raise the limit with --max-memory",
-                           gpu->info.name, churn_size_phrase_among(sizes[0], sizes, 3).text,
-                           churn_size_phrase_among(sizes[1], sizes, 3).text,
-                           churn_size_phrase_among(sizes[2], sizes, 3).text);
-        context->sink->fault.requested = real->size;
-        return false;
-    }
-    gpu->host_bytes += real->size;
-    real->counted = true;
-    return true;
+    real->counted = churn_take_host_memory(&gpu->host, context->sink, real->size, gpu->info.name,
+                                           "Release something, use dev:allocate, which takes no real memory");
+    return real->counted;
 }
 
 bool churn_real_memory_use(const gpu_context *context, real_memory *real, bool map) {
@@ -91,7 +79,7 @@ void churn_real_memory_free(const gpu_context *context, real_memory *real) {
     if (!real->memory) return;
     gpu->vk.vkFreeMemory(gpu->device, real->memory, NULL);
     gpu->allocations--;
-    if (real->counted) gpu->host_bytes -= real->size;
+    if (real->counted) churn_return_host_memory(&gpu->host, real->size);
     *real = (real_memory){0};
 }
 

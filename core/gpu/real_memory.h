@@ -10,7 +10,7 @@ typedef struct {
     uint64_t size;
     uint32_t type; // the real device's
     bool coherent;
-    bool counted; // toward the gpu's `host_bytes`
+    bool counted; // toward the gpu's `host`
 } real_memory;
 
 // The real type for a purpose among those in the mask, or -1.
@@ -19,7 +19,7 @@ int churn_choose_real_type(const churn_gpu *gpu, vkchurn_purpose purpose, uint32
 // A refusal by the device is out_of_memory with the cause "backing".
 bool churn_real_memory_allocate(const gpu_context *context, uint32_t type, uint64_t size, real_memory *out);
 // Call before anything is bound. The host commits pages only when they are touched, so this is when the
-// memory starts to count toward `max_host_bytes`. Going over that is the same fault.
+// memory starts to count toward the gpu's `host`. Going over that is the same fault.
 bool churn_real_memory_use(const gpu_context *context, real_memory *real, bool map);
 // Takes a zeroed one too.
 void churn_real_memory_free(const gpu_context *context, real_memory *real);

@@ -51,6 +51,20 @@ const churn_memory_stats *churn_running_stats(const churn_ledger *ledger);
 // A count that grows whenever the stats of any pool change.
 uint64_t churn_ledger_changes(const churn_ledger *ledger);
 
+// ---- Ceilings ----
+
+typedef struct {
+    uint64_t used, reserved, blocks; // UINT64_MAX where there is none
+} churn_ceiling;
+
+typedef struct {
+    churn_ceiling total, heaps[CHURN_MAX_HEAPS];
+} churn_ceilings;
+
+void churn_set_ceilings(churn_ledger *ledger, const churn_ceilings *ceilings);
+// Whether a stat is above its ceiling now, and was not at the last call.
+bool churn_passed_ceiling(churn_ledger *ledger);
+
 // ---- Snapshots ----
 
 typedef struct {

@@ -134,6 +134,10 @@ struct churn_ledger {
     uint64_t blocks_freed;
     uint64_t fail_countdown;
     block_refusal last_refusal;
+
+    churn_ceilings ceilings;
+    bool has_ceilings;
+    uint64_t above_ceilings; // see ceilings.c
 };
 
 // `profile` is complete and valid.

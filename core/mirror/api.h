@@ -3,6 +3,7 @@
 #define CHURN_MIRROR_API_H
 
 #include "ledger/api.h"
+#include "mirror/crash_report.h"
 
 typedef struct churn_mirror churn_mirror;
 
@@ -11,15 +12,17 @@ typedef struct churn_mirror churn_mirror;
 // Where the processes of one application connect. It lasts until it is closed, or its device is.
 typedef struct churn_channel churn_channel;
 
-// Faults and gives NULL on failure.
-churn_channel *churn_channel_open(churn_mirror *mirror, bool submits_are_frames);
+// The caller removes the socket's file, which is made at `path`. Faults and gives NULL on failure.
+churn_channel *churn_channel_open(churn_mirror *mirror, const char *path, bool submits_are_frames);
 // What its processes still hold stays in the ledger, as it does whenever one ends.
 void churn_channel_close(churn_channel *channel);
 
 typedef struct {
-    const char *variable, *name; // an application finds the channel by this variable of its environment
     int descriptor;              // it is readable when there is something to serve
-    uint64_t connected, ever_connected; // processes
+    uint64_t using_vulkan;       // the processes that do so now
+    uint64_t vanished;           // those whose end the kernel did not explain
+    uint64_t instances, devices; // that were ever created
+    bool has_timelines;          // a timeline semaphore was
 } churn_channel_info;
 
 churn_channel_info churn_describe_channel(const churn_channel *channel);
@@ -29,6 +32,9 @@ typedef enum {
     CHURN_HEARD_FRAME,
     CHURN_HEARD_REFUSAL, // churn_last_fault() explains it, and churn_last_refusal() says what was asked
     CHURN_HEARD_NOTE,    // churn_last_note()
+    CHURN_HEARD_CEILING, // see churn_set_ceilings()
+    CHURN_HEARD_CRASH,   // churn_last_crash()
+    CHURN_HEARD_LOST,    // a process has gone on using Vulkan after it closed the layer's socket
     CHURN_HEARD_FAULT,
 } churn_news;
 
@@ -52,6 +58,7 @@ typedef struct {
     uint32_t memory_type;
     churn_residency residency;
     bool by_limits; // the profile or a budget refused it, and not dev:fail_next or the driver
+    bool by_driver;
     // The resource that it was for. If that is not known, this has the block's size and no name.
     uint64_t size, alignment;
     bool image, dedicated;
@@ -59,12 +66,14 @@ typedef struct {
 } churn_refusal;
 
 const churn_refusal *churn_last_refusal(const churn_mirror *mirror);
+const crash_report *churn_last_crash(const churn_mirror *mirror);
 const char *churn_last_note(const churn_mirror *mirror);
 // Counts the *grants* so far: each block that an application has got, and each resource that it has bound.
 uint64_t churn_mirror_grants(const churn_mirror *mirror);
 
 typedef struct {
     uint64_t aliases, containers; // how many binds were such
+    uint64_t spilled;             // the bytes of blocks that took the place of one refused in another heap
     // The moment at which the most was reserved and, of several such, the most was used. `calls` is the
     // length that the recording had then.
     struct {

@@ -54,6 +54,7 @@ static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *
                         .memory_type = heard->memory_type,
                         .residency = residency_for(mirror, heard->memory_type, would_map),
                         .by_limits = refusal.limit != LIMIT_FAIL_NEXT && refusal.limit != LIMIT_DRIVER,
+                        .by_driver = refusal.limit == LIMIT_DRIVER,
                         .size = request.size,
                         .alignment = request.alignment,
                         .image = request.image,
@@ -81,6 +82,22 @@ static void turn_abandoned_blocks_into_leaks(churn_mirror *mirror) {
     }
 }
 
+// An allocator that is refused tries smaller blocks, and then other heaps, for the same resource.
+static void follow_fallback(churn_mirror *mirror, mirrored_process *process, const message *heard,
+                            bool granted) {
+    uint32_t heap = mirror->ledger->profile.types[heard->memory_type].heap;
+    bool is_retry = process->refused.size && process->refused.resource_size == heard->needs.size &&
+                    (heard->needs.size || heard->block_size <= process->refused.size);
+    if (granted) {
+        if (is_retry && heap != process->refused.heap) mirror->totals.spilled += heard->block_size;
+        process->refused.size = 0;
+    } else if (!is_retry) {
+        process->refused.size = heard->block_size;
+        process->refused.resource_size = heard->needs.size;
+        process->refused.heap = heap;
+    }
+}
+
 static bool check_allocation(churn_mirror *mirror, const message *heard) {
     uint32_t type_count = mirror->ledger->profile.type_count;
     if (heard->memory_type >= type_count) {
@@ -92,6 +109,26 @@ static bool check_allocation(churn_mirror *mirror, const message *heard) {
     }
     return heard->block_size ||
            FAIL(mirror, CHURN_INVALID_ARGUMENT, "the application asked vkAllocateMemory for 0 bytes");
+}
+
+// A block that the profile refuses is the application's to do without, whatever the real device said. One
+// that would take too much of the host's memory ends the run.
+static memory_answer add_block(churn_mirror *mirror, ledger_pool *pool, const message *heard,
+                               mirrored_block *mirrored) {
+    uint64_t size = heard->block_size;
+    bool is_allowed = !churn_ledger_limit_on(mirror->ledger, pool, size, (freed_blocks){0}) &&
+                      churn_pending_refusal(mirror->ledger) != 1;
+    if (is_allowed && heard->driver_refused)
+        return churn_ledger_refuse_block(mirror->ledger, pool, size, LIMIT_DRIVER);
+    uint64_t host_bytes = is_allowed && heard->takes_host_memory ? size : 0;
+    if (!churn_take_host_memory(mirror->host, mirror->sink, host_bytes, "the application",
+                                "Run it under a smaller budget"))
+        return ANSWER_FAULT;
+    vkchurn_block desc = {.size = size, .memory_type = heard->memory_type, .dedicated = heard->dedicated};
+    memory_answer answer = churn_ledger_add_block(mirror->ledger, pool, &desc, &mirrored->block);
+    mirrored->host_bytes = host_bytes;
+    if (answer != ANSWER_GIVEN) churn_return_host_memory(mirror->host, host_bytes);
+    return answer;
 }
 
 churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process, const message *heard) {
@@ -110,9 +147,8 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
         churn_tree_insert(&process->blocks, &mirrored->by_key);
         return CHURN_HEARD_NOTHING;
     }
-    vkchurn_block desc = {
-        .size = heard->block_size, .memory_type = heard->memory_type, .dedicated = heard->dedicated};
-    memory_answer answer = churn_ledger_add_block(mirror->ledger, pool, &desc, &mirrored->block);
+    memory_answer answer = add_block(mirror, pool, heard, mirrored);
+    follow_fallback(mirror, process, heard, answer == ANSWER_GIVEN);
     if (answer != ANSWER_GIVEN) {
         free(mirrored);
         return answer == ANSWER_REFUSED ? explain_refusal(mirror, process, heard) : CHURN_HEARD_FAULT;
@@ -124,17 +160,6 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
     return churn_mirror_export(mirror, mirrored, heard->payload) ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;
 }
 
-churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
-                                       const message *heard) {
-    ledger_pool *pool = block->block->pool;
-    message request = *heard;
-    request.memory_type = block->block->memory_type;
-    if (!block->next_sharer) churn_ledger_uncount_block(mirror->ledger, pool);
-    churn_mirror_free_block(mirror, &process->blocks, block);
-    churn_ledger_refuse_block(mirror->ledger, pool, heard->block_size, LIMIT_DRIVER);
-    return explain_refusal(mirror, process, &request);
-}
-
 // Vulkan lets a block be freed before the resources that are bound to it.
 void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *mirrored) {
     ledger_block *block = mirrored->block;
@@ -144,6 +169,7 @@ void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_bl
         record_call(mirror, &(churn_call){.type = CHURN_CALL_FREE, .id = block_id(block)});
         churn_ledger_remove_block(mirror->ledger, block);
     }
+    churn_return_host_memory(mirror->host, mirrored->host_bytes);
     churn_tree_remove(tree, &mirrored->by_key);
     free(mirrored->name.given);
     free(mirrored);

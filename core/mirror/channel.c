@@ -1,10 +1,10 @@
 #include "mirror/channel.h"
 
+#include "mirror/endings.h"
+
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 static bool fail_in_system(churn_mirror *mirror, const char *what) {
@@ -15,22 +15,21 @@ static bool watch(const churn_channel *channel, int socket) {
     return epoll_ctl(channel->poller, EPOLL_CTL_ADD, socket, &(struct epoll_event){.events = EPOLLIN}) == 0;
 }
 
-static bool start_listening(churn_channel *channel) {
-    channel->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+static bool start_listening(churn_channel *channel, const char *path) {
     channel->poller = epoll_create1(EPOLL_CLOEXEC);
-    if (channel->listener < 0 || channel->poller < 0) return false;
-
-    // For an address with no name, Linux picks an unused one in the abstract namespace.
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    socklen_t length = sizeof address;
-    if (bind(channel->listener, (struct sockaddr *)&address, sizeof address.sun_family) ||
-        getsockname(channel->listener, (struct sockaddr *)&address, &length))
-        return false;
-    memcpy(channel->name, address.sun_path + 1, sizeof channel->name - 1);
-    return listen(channel->listener, SOMAXCONN) == 0 && watch(channel, channel->listener);
+    bool listens = channel->poller >= 0;
+    for (address_kind kind = 0; kind < ADDRESS_KINDS; kind++) {
+        struct sockaddr_un address;
+        socklen_t length = channel_address(path, kind, &address);
+        int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        channel->listeners[kind] = listener;
+        listens = listens && listener >= 0 && bind(listener, (struct sockaddr *)&address, length) == 0 &&
+                  listen(listener, SOMAXCONN) == 0 && watch(channel, listener);
+    }
+    return listens;
 }
 
-churn_channel *churn_channel_open(churn_mirror *mirror, bool submits_are_frames) {
+churn_channel *churn_channel_open(churn_mirror *mirror, const char *path, bool submits_are_frames) {
     churn_channel *channel = array_reserve(&mirror->channels, 1) ? malloc(sizeof *channel) : NULL;
     if (!channel) {
         churn_no_memory(mirror->sink);
@@ -38,27 +37,41 @@ churn_channel *churn_channel_open(churn_mirror *mirror, bool submits_are_frames)
     }
     *channel = (churn_channel){.mirror = mirror, .submits_are_frames = submits_are_frames};
     *array_next(&mirror->channels) = channel;
-    if (start_listening(channel)) return channel;
+    if (start_listening(channel, path)) return channel;
     fail_in_system(mirror, "open a socket for the application");
     churn_channel_close(channel);
     return NULL;
 }
 
+static void close_if_open(int descriptor) {
+    if (descriptor >= 0) close(descriptor);
+}
+
+// `departed` has room for every connection.
 static void disconnect(churn_channel *channel, size_t index) {
     connection **place = &channel->connections.items[index], *gone = *place;
     memmove(place, place + 1, (--channel->connections.count - index) * sizeof *place);
     churn_mirror_process_ended(channel->mirror, &gone->process);
-    if (gone->page != MAP_FAILED) munmap(gone->page, sizeof *gone->page);
     close(gone->socket);
-    free(gone);
+    *array_next(&channel->departed) = gone;
+}
+
+static void free_connection(connection *process) {
+    if (process->page != MAP_FAILED) munmap(process->page, sizeof *process->page);
+    close_if_open(process->pidfd);
+    free(process);
 }
 
 void churn_channel_close(churn_channel *channel) {
     while (channel->connections.count)
         disconnect(channel, 0);
+    for (size_t i = 0; i < channel->departed.count; i++)
+        free_connection(channel->departed.items[i]);
     array_free(&channel->connections);
-    if (channel->listener >= 0) close(channel->listener);
-    if (channel->poller >= 0) close(channel->poller);
+    array_free(&channel->departed);
+    for (address_kind kind = 0; kind < ADDRESS_KINDS; kind++)
+        close_if_open(channel->listeners[kind]);
+    close_if_open(channel->poller);
 
     churn_mirror *mirror = channel->mirror;
     size_t index = 0;
@@ -69,8 +82,11 @@ void churn_channel_close(churn_channel *channel) {
 }
 
 churn_channel_info churn_describe_channel(const churn_channel *channel) {
-    return (churn_channel_info){CHANNEL_VARIABLE, channel->name, channel->poller, channel->connections.count,
-                                channel->ever_connected};
+    churn_channel_info info = channel->counts;
+    info.descriptor = channel->poller;
+    for (size_t i = 0; i < channel->connections.count; i++)
+        info.using_vulkan += !channel->connections.items[i]->is_done;
+    return info;
 }
 
 // ---- New processes ----
@@ -113,27 +129,53 @@ static bool share_page(churn_channel *channel, connection *process) {
     return process->page != MAP_FAILED;
 }
 
-static bool accept_processes(churn_channel *channel) {
-    for (int socket; (socket = accept4(channel->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
+static bool add_process(churn_channel *channel, int socket) {
+    bool has_room = array_reserve(&channel->connections, 1) &&
+                    array_reserve(&channel->departed, channel->connections.count + 1);
+    connection *process = has_room ? malloc(sizeof *process) : NULL;
+    if (!process) {
+        close(socket);
+        return NO_MEMORY(channel->mirror);
+    }
+    *process = (connection){.socket = socket, .pidfd = churn_open_peer(socket), .page = MAP_FAILED};
+    if (watch(channel, socket) && share_page(channel, process)) {
+        *array_next(&channel->connections) = process;
+        return true;
+    }
+    fail_in_system(channel->mirror, "share memory with the application");
+    close(socket);
+    free_connection(process);
+    return false;
+}
+
+static bool accept_processes(churn_channel *channel, int listener) {
+    for (int socket; (socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
         if (!is_same_user(socket)) {
             close(socket);
-            continue;
+        } else if (!add_process(channel, socket)) {
+            return false;
         }
-        connection *process = array_reserve(&channel->connections, 1) ? malloc(sizeof *process) : NULL;
-        if (!process) {
-            close(socket);
-            return NO_MEMORY(channel->mirror);
-        }
-        *process = (connection){.socket = socket, .page = MAP_FAILED};
-        *array_next(&channel->connections) = process;
-        channel->ever_connected++;
-        if (watch(channel, socket) && share_page(channel, process)) continue;
-        fail_in_system(channel->mirror, "share memory with the application");
-        disconnect(channel, channel->connections.count - 1);
-        return false;
     }
     return errno == EAGAIN || errno == ECONNABORTED || errno == EINTR ||
            fail_in_system(channel->mirror, "accept a process of the application");
+}
+
+// ---- Processes whose sockets have closed ----
+
+// A socket closes when its process ends or calls exec, and also when a program closes all its descriptors.
+static churn_news follow_departed(churn_channel *channel) {
+    for (size_t i = channel->departed.count; i--;) {
+        connection *process = channel->departed.items[i];
+        process_state state = churn_find_ending(process->pidfd, process->page, &channel->mirror->crash);
+        bool is_lost = process->page->has_lost_socket || process->page->written != process->read;
+        if (state == PROCESS_RUNS && !is_lost) continue;
+        channel->departed.items[i] = channel->departed.items[--channel->departed.count];
+        free_connection(process);
+        channel->counts.vanished += state == PROCESS_VANISHED;
+        if (state == PROCESS_CRASHED) return CHURN_HEARD_CRASH;
+        if (is_lost) return CHURN_HEARD_LOST;
+    }
+    return CHURN_HEARD_NOTHING;
 }
 
 // ---- Messages ----
@@ -177,14 +219,20 @@ static bool take_message(churn_mirror *mirror, connection *process, uint64_t wri
 
 // It reads no further than the ring's end at the start, so that a busy process cannot keep the script
 // waiting.
-static churn_news read_ring(churn_mirror *mirror, connection *process) {
+static churn_news read_ring(churn_channel *channel, connection *process) {
+    churn_mirror *mirror = channel->mirror;
     uint64_t written = atomic_load(&process->page->written);
     churn_news news = CHURN_HEARD_NOTHING;
     while (news == CHURN_HEARD_NOTHING && process->read != written) {
         message heard;
         if (!take_message(mirror, process, written, &heard)) return CHURN_HEARD_FAULT;
         process->awaits_reply = heard.awaits_reply;
+        process->is_done = heard.type == MESSAGE_DONE;
+        channel->counts.instances += heard.type == MESSAGE_INSTANCE;
+        channel->counts.devices += heard.type == MESSAGE_DEVICE;
+        channel->counts.has_timelines |= heard.type == MESSAGE_TIMELINE;
         news = churn_mirror_message(mirror, &process->process, &heard, &process->granted);
+        if (news == CHURN_HEARD_NOTHING && churn_passed_ceiling(mirror->ledger)) news = CHURN_HEARD_CEILING;
     }
     atomic_store(&process->page->read, process->read);
     if (process->awaits_reply && news == CHURN_HEARD_NOTHING) send_reply(mirror, process);
@@ -204,12 +252,14 @@ churn_news churn_channel_serve(churn_channel *channel, bool holds_frames) {
         connection *process = channel->connections.items[index];
         bool alive = is_alive(process);
         channel->next_served = index + 1;
-        churn_news news = read_ring(mirror, process);
+        churn_news news = read_ring(channel, process);
         if (news != CHURN_HEARD_NOTHING) return news;
         if (alive) continue;
         disconnect(channel, index);
         channel->next_served = index;
     }
     // Those that have ended come first, so that a process never meets the memory of one that ran before it.
-    return accept_processes(channel) ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;
+    for (address_kind kind = 0; kind < ADDRESS_KINDS; kind++)
+        if (!accept_processes(channel, channel->listeners[kind])) return CHURN_HEARD_FAULT;
+    return follow_departed(channel);
 }

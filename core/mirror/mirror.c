@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger) {
-    *mirror = (churn_mirror){.sink = ledger->sink, .ledger = ledger};
+void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger, host_bound *host) {
+    *mirror = (churn_mirror){.sink = ledger->sink, .ledger = ledger, .host = host};
 }
 
 void churn_mirror_free(churn_mirror *mirror) {
@@ -36,6 +36,10 @@ void churn_mirror_record(churn_mirror *mirror, churn_recording *recording) {
 
 const churn_refusal *churn_last_refusal(const churn_mirror *mirror) {
     return &mirror->refusal;
+}
+
+const crash_report *churn_last_crash(const churn_mirror *mirror) {
+    return &mirror->crash;
 }
 
 const char *churn_last_note(const churn_mirror *mirror) {
@@ -104,10 +108,8 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
             return news;
         }
         break;
-    case MESSAGE_DRIVER_REFUSED:
-        if (block) return churn_mirror_driver_refused(mirror, process, block, heard);
-        break;
     case MESSAGE_FRAME:
+        process->refused.size = 0;
         record_call(mirror, &(churn_call){.type = CHURN_CALL_FRAMES, .size = 1});
         return CHURN_HEARD_FRAME;
     case MESSAGE_NOTE: return CHURN_HEARD_NOTE;

@@ -2,6 +2,7 @@
 #ifndef CHURN_MIRROR_MIRROR_H
 #define CHURN_MIRROR_MIRROR_H
 
+#include "base/host_bound.h"
 #include "base/map.h"
 #include "ledger/ledger.h"
 #include "mirror/tell.h"
@@ -17,6 +18,12 @@ typedef struct {
     tree_node *blocks;
     hash_map resources;
     ARRAY(call_site) sites; // the mirror owns their labels
+    // The first of the requests that were refused since its last block or frame. `size` is 0 if there is
+    // none.
+    struct {
+        uint64_t size, resource_size;
+        uint32_t heap;
+    } refused;
 } mirrored_process;
 
 // The name that an application gave, and the label that reports show, which falls back to the call site.
@@ -31,7 +38,8 @@ typedef struct mirrored_block {
     tree_node by_key; // in its process; once that has abandoned it, in the mirror, by the block's id
     ledger_block *block;
     mirrored_name name;
-    uint64_t call; // its number in the recording
+    uint64_t call;       // its number in the recording
+    uint64_t host_bytes; // what it counts for in the mirror's `host`
     bool mapped;
     bool has_container;
     uint64_t payload;                   // see the message's
@@ -56,6 +64,7 @@ typedef ARRAY(churn_mirrored) mirrored_list; // it owns the names
 struct churn_mirror {
     churn_fault_sink *sink;
     churn_ledger *ledger;
+    host_bound *host;
     churn_recording *recording;
     ARRAY(churn_channel *) channels;
     mirrored_process told; // the source of churn_mirror_tell()
@@ -84,12 +93,13 @@ struct churn_mirror {
     mirrored_list gone_since_peak;
 
     churn_refusal refusal;
+    crash_report crash;
     char text[MAX_MESSAGE_TEXT + 1]; // of the message that is being mirrored
 };
 
 // ---- mirror.c ----
 
-void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger);
+void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger, host_bound *host);
 // Call before the ledger is freed.
 void churn_mirror_free(churn_mirror *mirror);
 // Takes a message, whose text is in the mirror. `granted` answers a MESSAGE_ALLOCATE.
@@ -102,8 +112,6 @@ void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process)
 // ---- blocks.c ----
 
 churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process, const message *heard);
-churn_news churn_mirror_driver_refused(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
-                                       const message *heard);
 // `tree` is the one that holds it.
 void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *mirrored);
 void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *mirrored);

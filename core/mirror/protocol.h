@@ -8,12 +8,28 @@
 #define CHURN_MIRROR_PROTOCOL_H
 
 #include "interface/vkchurn_allocator.h"
+#include "mirror/crash_report.h"
 
 #include <stdatomic.h>
+#include <stddef.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
-// This variable holds the socket's name in the abstract namespace, so no file is left behind.
+// This variable holds the socket's name.
 #define CHANNEL_VARIABLE "VKCHURN_CHANNEL"
+
+// vkchurn listens under that name twice. The file is within reach of a process that has a network namespace
+// of its own, and the abstract name of one that has a /tmp of its own.
+typedef enum { AS_FILE, AS_ABSTRACT_NAME, ADDRESS_KINDS } address_kind;
+
+// Gives the length of the address.
+static inline socklen_t channel_address(const char *name, address_kind kind, struct sockaddr_un *out) {
+    size_t start = kind == AS_ABSTRACT_NAME, length = strnlen(name, sizeof out->sun_path - 1);
+    *out = (struct sockaddr_un){.sun_family = AF_UNIX};
+    memcpy(out->sun_path + start, name, length);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + start + length);
+}
 
 enum { RING_BYTES = 1 << 20, MAX_MESSAGE_TEXT = 1023 };
 
@@ -24,19 +40,22 @@ typedef enum {
     MESSAGE_FRAME,
     MESSAGE_ASK_BUDGETS,
     MESSAGE_RING_FULL,
-    MESSAGE_DRIVER_REFUSED, // as MESSAGE_ALLOCATE, which it takes back
-    MESSAGE_FREE,           // block
-    MESSAGE_ABANDON,        // block: its device was destroyed before it was freed
-    MESSAGE_EXPORT,         // block, payload
-    MESSAGE_MAP,            // block
-    MESSAGE_NAME_BLOCK,     // block, the text
-    MESSAGE_BIND,           // resource, block, offset, needs, the text
-    MESSAGE_NAME,           // resource, the text
-    MESSAGE_DESTROY,        // resource
-    MESSAGE_UNFLUSHED,      // block, offset, needs.size; and resource, if that is being destroyed
-    MESSAGE_SPLIT_ATOM,     // block, offset and needs.size of a mapped range; the text is the call
-    MESSAGE_SITE,           // line; the text is a label, and after a newline a file. Sites count from 1
-    MESSAGE_NOTE,           // the text
+    MESSAGE_FREE,       // block
+    MESSAGE_ABANDON,    // block: its device was destroyed before it was freed
+    MESSAGE_EXPORT,     // block, payload
+    MESSAGE_MAP,        // block
+    MESSAGE_NAME_BLOCK, // block, the text
+    MESSAGE_BIND,       // resource, block, offset, needs, the text
+    MESSAGE_NAME,       // resource, the text
+    MESSAGE_DESTROY,    // resource
+    MESSAGE_UNFLUSHED,  // block, offset, needs.size; and resource, if that is being destroyed
+    MESSAGE_SPLIT_ATOM, // block, offset and needs.size of a mapped range; the text is the call
+    MESSAGE_SITE,       // line; the text is a label, and after a newline a file. Sites count from 1
+    MESSAGE_NOTE,       // the text
+    MESSAGE_INSTANCE,   // the process has created one
+    MESSAGE_DEVICE,     // the same
+    MESSAGE_TIMELINE,   // it has created its first timeline semaphore
+    MESSAGE_DONE,       // it has destroyed its last instance
 } message_type;
 
 // What a resource, or one plane of it, needs of memory, as the application was told.
@@ -53,6 +72,7 @@ typedef struct {
 typedef struct {
     uint8_t type; // a message_type
     uint8_t dedicated : 1, awaits_reply : 1;
+    uint8_t driver_refused : 1, takes_host_memory : 1; // of a MESSAGE_ALLOCATE's real memory
     uint16_t text_length;
     uint32_t memory_type, block_site, line;
     uint64_t block, block_size, resource, offset;
@@ -68,7 +88,10 @@ typedef struct {
 typedef struct {
     vkchurn_profile profile;
     bool submits_are_frames;
-    _Atomic bool holds_frames; // a frame awaits a reply
+    crash_report crash;
+    _Atomic bool has_exited;      // by exit(), or by returning from main()
+    _Atomic bool has_lost_socket; // the program has closed a descriptor that is not its own
+    _Atomic bool holds_frames;    // a frame awaits a reply
     // Both count all bytes so far. Each has its own cache line, as each has its own writer.
     _Alignas(64) _Atomic uint64_t written;
     _Alignas(64) _Atomic uint64_t read;

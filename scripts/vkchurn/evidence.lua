@@ -42,6 +42,15 @@ function evidence.finish(checks)
   end
 end
 
+---@param name string the check's
+---@param unseen string
+---@return vkchurn.Fault
+function evidence.inconclusive(name, unseen)
+  local raised = core.new_fault("inconclusive", unseen)
+  raised.cause = name
+  return raised
+end
+
 ---A fault that nobody was told of says more than a check that did not run, so it comes first.
 ---@param checks vkchurn.Check[]
 ---@return vkchurn.Fault? objection why a run with these checks cannot pass
@@ -51,8 +60,8 @@ function evidence.objection(checks)
   end
   for _, check in ipairs(checks) do
     if not check.ran then
-      local raised = core.new_fault("inconclusive", check.unseen)
-      raised.cause, raised.file, raised.line = check.name, nil, nil
+      local raised = evidence.inconclusive(check.name, check.unseen)
+      raised.file, raised.line = nil, nil -- The script has ended, so no line of it is running.
       return raised
     end
   end

@@ -17,6 +17,9 @@ local limits_of = setmetatable({}, { __mode = "k" })
 ---@type table<vkchurn.Device, integer> the last frame that has ended
 local ended_frame = setmetatable({}, { __mode = "k" })
 
+---@type table<vkchurn.Device, string> what faults call `dev:expect`, where an option of the command stands for it
+expect.setter_names = setmetatable({}, { __mode = "k" })
+
 ---@param dev vkchurn.Device
 ---@return boolean
 local function in_frame(dev)
@@ -26,7 +29,7 @@ end
 ---Runs `check` on all the limits before it raises the first fault, so that a script which catches that fault does
 ---not meet the others when it closes the device.
 ---@param limits vkchurn.Limit[]?
----@param check "check_frame"|"check_last"
+---@param check "check_frame"|"check_moment"|"check_end"|"check_last"
 ---@param frame integer
 local function check_all(limits, check, frame)
   local first
@@ -63,6 +66,45 @@ function expect.follow(dev, cause, frame, frees)
   for _, limit in ipairs(limits) do
     limit:follow(cause, frees, frame or dev.frame, frame ~= nil)
   end
+end
+
+---Call this when the ledger says that an application has passed a ceiling.
+---@param dev vkchurn.Device
+function expect.check_moment(dev)
+  expect.follow(dev, "the application", dev.frame > 0 and dev.frame + 1 or nil)
+  check_all(limits_of[dev], "check_moment", dev.frame + 1)
+end
+
+---Call this when an application has ended.
+---@param dev vkchurn.Device
+---@param only_freed boolean it has got no memory since its last frame
+function expect.check_end(dev, only_freed)
+  expect.follow(dev, "the application", nil, only_freed)
+  check_all(limits_of[dev], "check_end", dev.frame)
+end
+
+---@param dev vkchurn.Device
+---@return vkchurn.Limit[] limits those on the device's own stats that have not been lifted
+function expect.in_force(dev)
+  local list = {}
+  for _, limit in ipairs(limits_of[dev] and limits_of[dev].by_owner[dev] or {}) do
+    list[#list + 1] = (limit.min or limit.max) and limit or nil
+  end
+  return list
+end
+
+---The ledger watches the ceilings, as asking after each of an application's requests would be slow from here.
+---@param dev vkchurn.Device
+local function set_ceilings(dev)
+  local ceilings = {}
+  for _, limit in ipairs(expect.in_force(dev)) do
+    if limit:is_ceiling() and limit.max < math.maxinteger then
+      local position = limit.heap and limit.heap + 1 or 0
+      ceilings[position] = ceilings[position] or {}
+      ceilings[position][limit.stat] = math.floor(math.max(limit.max, 0))
+    end
+  end
+  core.set_ceilings(dev, ceilings)
 end
 
 ---@param call function `next_frame` or `end_frame`
@@ -135,7 +177,8 @@ local following
 ---@param description table
 function expect.set_limits(owner, description)
   local dev = core.device_of(owner)
-  local new = require("vkchurn.limit").parse(owner, description, dev.frame)
+  local setter = owner == dev and (expect.setter_names[dev] or "dev:expect") or "pool:expect"
+  local new = require("vkchurn.limit").parse(owner, description, dev.frame, setter)
   local limits = limits_of[dev] or { by_owner = {}, calls = 0 }
   local own, position_of = limits.by_owner[owner] or {}, {}
   for position, limit in ipairs(own) do
@@ -160,6 +203,7 @@ function expect.set_limits(owner, description)
     own[position], limits[limit.position] = limit, limit
   end
   limits.by_owner[owner], limits_of[dev] = own, limits
+  if owner == dev then set_ceilings(dev) end
   following = following or seam.add_hook("limits", follow_limits)
 end
 

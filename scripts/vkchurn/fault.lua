@@ -6,7 +6,7 @@ local fault = {}
 ---Every code that a scenario can end with.
 ---@type string[]
 fault.codes = { table.unpack(core.codes) }
-table.move({ "expectation", "inconclusive" }, 1, 2, #fault.codes + 1, fault.codes)
+table.move({ "expectation", "inconclusive", "crash" }, 1, 3, #fault.codes + 1, fault.codes)
 
 ---Raises a fault that blames the nearest line outside vkchurn's own files.
 ---@param code string

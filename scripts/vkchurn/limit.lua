@@ -18,6 +18,7 @@ local format = require "vkchurn.format"
 ---@field owner vkchurn.Device|vkchurn.Pool
 ---@field stat string
 ---@field heap integer? Vulkan's index
+---@field setter string what a fault says has set it
 ---@field key string the same for a limit that replaces this one
 ---@field min number?
 ---@field max number?
@@ -31,6 +32,19 @@ local format = require "vkchurn.format"
 ---@field private cleaned_up vkchurn.Crossing? one after the last frame, which freeing memory has since undone
 local Limit = {}
 Limit.__index = Limit
+
+-- While a launched program runs, a `max` on one of these is a *ceiling*, which holds at every moment.
+local HAS_CEILING = { used = true, reserved = true, blocks = true }
+
+-- These say nothing about a program once it has freed everything.
+local OF_THE_MOMENT = {
+  allocations = true,
+  free = true,
+  largest_free = true,
+  reclaimable = true,
+  fragmentation = true,
+  waste = true,
+}
 
 ---@param message string
 ---@param ... any
@@ -92,8 +106,9 @@ end
 ---@param owner vkchurn.Device|vkchurn.Pool
 ---@param description any the argument of `expect`
 ---@param frame integer
+---@param setter string
 ---@return vkchurn.Limit[] limits with those that `{}` lifts, which have no `min` or `max`
-function Limit.parse(owner, description, frame)
+function Limit.parse(owner, description, frame, setter)
   local list, stats = {}, owner:stats() --[[@as vkchurn.Stats]]
   parse_into(list, owner, description, stats)
   local heaps = description.memory_heaps
@@ -107,6 +122,7 @@ function Limit.parse(owner, description, frame)
     if heaps[index] ~= nil then parse_into(list, owner, heaps[index], heap, index - 1) end
   end
   for _, limit in ipairs(list) do
+    limit.setter = setter
     if limit:side_broken(limit.value) then limit.crossing = limit:crossing_here(nil, frame) end
   end
   return list
@@ -178,12 +194,11 @@ end
 function Limit:fault(value, frame, when, crossing)
   local side = assert(self:side_broken(value))
   local shown, bound = format.stat_pair(self.stat, value, self[side])
-  local setter = core.type(self.owner) == "device" and "dev:expect" or "pool:expect"
   local message = ("%s is %s %s, but %s set a %s of %s"):format(
     self:subject(),
     shown,
     when,
-    setter,
+    self.setter,
     side,
     bound
   )
@@ -209,6 +224,32 @@ function Limit:check_frame(frame)
   if not self:side_broken(self.value) then return nil end
   self.crossing = self.crossing or self:crossing_here("a call before this one", frame)
   return self:fault(self.value, frame, "in frame " .. frame, self.crossing)
+end
+
+---@return boolean
+function Limit:is_ceiling()
+  return self.max ~= nil and HAS_CEILING[self.stat] == true and core.type(self.owner) == "device"
+end
+
+---@return boolean
+function Limit:needs_frames()
+  return OF_THE_MOMENT[self.stat] == true and core.type(self.owner) == "device"
+end
+
+---The check of a ceiling, after `follow`.
+---@param frame integer the one that is running
+---@return vkchurn.Fault?
+function Limit:check_moment(frame)
+  if not self:is_ceiling() or self.value <= self.max then return nil end
+  local when = frame > 1 and "in frame " .. frame or "before any frame had ended"
+  return self:fault(self.value, frame, when, self.crossing)
+end
+
+---The check at the end of a launched program, after `follow`. A `min` may yet be met by what the script does next.
+---@param frame integer
+---@return vkchurn.Fault?
+function Limit:check_end(frame)
+  return self:side_broken(self.value) == "max" and self:check_last(frame) or nil
 end
 
 ---The check of what happened since the last frame ended. Freeing memory after the last frame is a script's

@@ -155,8 +155,7 @@ static inline void end_frame(const gpu *self) {
     VK(vkQueueSubmit(self->queue, 0, NULL, VK_NULL_HANDLE));
 }
 
-// Copies on the GPU, and waits until the host may read the result.
-static inline void copy_buffer(const gpu *self, VkBuffer from, VkBuffer to, VkDeviceSize size) {
+static inline VkCommandBuffer begin_commands(const gpu *self) {
     VkCommandBuffer commands;
     VkCommandBufferAllocateInfo wanted = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                           .commandPool = self->commands,
@@ -164,16 +163,47 @@ static inline void copy_buffer(const gpu *self, VkBuffer from, VkBuffer to, VkDe
     VK(vkAllocateCommandBuffers(self->device, &wanted, &commands));
     VK(vkBeginCommandBuffer(
         commands, &(VkCommandBufferBeginInfo){.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO}));
+    return commands;
+}
+
+static inline void submit_commands(const gpu *self, VkCommandBuffer commands) {
+    VK(vkEndCommandBuffer(commands));
+    VkSubmitInfo submit = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    VK(vkQueueSubmit(self->queue, 1, &submit, VK_NULL_HANDLE));
+}
+
+// Copies on the GPU, and waits until the host may read the result.
+static inline void copy_buffer(const gpu *self, VkBuffer from, VkBuffer to, VkDeviceSize size) {
+    VkCommandBuffer commands = begin_commands(self);
     vkCmdCopyBuffer(commands, from, to, 1, &(VkBufferCopy){.size = size});
     VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_TRANSFER_WRITE_BIT,
                                VK_ACCESS_HOST_READ_BIT};
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host,
                          0, NULL, 0, NULL);
-    VK(vkEndCommandBuffer(commands));
-    VkSubmitInfo submit = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
-    VK(vkQueueSubmit(self->queue, 1, &submit, VK_NULL_HANDLE));
+    submit_commands(self, commands);
     VK(vkQueueWaitIdle(self->queue));
+}
+
+typedef struct {
+    const char *name;
+    void (*run)(const gpu *);
+} named_case;
+
+#define CASE(name)                                                                                           \
+    { #name, name }
+
+// A whole main(): runs the case that the one argument names. The list ends with one that has no name.
+static inline int run_case(const named_case *cases, int count, char **arguments) {
+    for (; count == 2 && cases->name; cases++) {
+        if (strcmp(arguments[1], cases->name) != 0) continue;
+        gpu self = open_gpu(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+        cases->run(&self);
+        close_gpu(&self);
+        return 0;
+    }
+    fprintf(stderr, "usage: %s NAME\n", arguments[0]);
+    return 2;
 }
 
 #endif

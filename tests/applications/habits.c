@@ -228,22 +228,68 @@ static void endless(const gpu *self) {
     }
 }
 
-int main(int count, char **arguments) {
-#define HABIT(name)                                                                                          \
-    { #name, name }
-    static const struct {
-        const char *name;
-        void (*run)(const gpu *);
-    } habits[] = {HABIT(queries), HABIT(stream),    HABIT(layout), HABIT(import),
-                  HABIT(counter), HABIT(crowd),     HABIT(bar),    HABIT(killed),
-                  HABIT(endless), HABIT(transient), HABIT(staging)};
-    for (size_t i = 0; count == 2 && i < sizeof habits / sizeof *habits; i++) {
-        if (strcmp(arguments[1], habits[i].name) != 0) continue;
-        gpu self = open_gpu(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
-        habits[i].run(&self);
-        close_gpu(&self);
-        return 0;
+// Between two frames it holds a block of 8 MiB, with three buffers of 1 MiB.
+static void spike(const gpu *self) {
+    end_frame(self);
+    VkDeviceMemory memory = new_block(self, 8 * MIB, LOCAL);
+    VkBuffer buffers[3];
+    for (int i = 0; i < 3; i++)
+        buffers[i] = buffer_at(self, memory, i * MIB, MIB, NULL);
+    for (int i = 0; i < 3; i++)
+        vkDestroyBuffer(self->device, buffers[i], NULL);
+    vkFreeMemory(self->device, memory, NULL);
+    end_frame(self);
+}
+
+// It wants 8 MiB of device memory, then 4, and settles for 4 of the host's. Then it takes 2 more of the
+// host's for something else.
+static void fallback(const gpu *self) {
+    uint32_t local = find_type(self, UINT32_MAX, LOCAL);
+    REQUIRE(!try_block(self, 8 * MIB, local, NULL) && !try_block(self, 4 * MIB, local, NULL));
+    new_block(self, 4 * MIB, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT);
+    new_block(self, 2 * MIB, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT);
+}
+
+// It does without a block that is larger than lavapipe's heap.
+static void too_large(const gpu *self) {
+    vkFreeMemory(self->device, try_block(self, 3072 * MIB, find_type(self, UINT32_MAX, LOCAL), NULL), NULL);
+}
+
+// Two submissions fill one buffer, with no barrier between them.
+static void unordered_copies(const gpu *self) {
+    VkDeviceMemory memory = new_block(self, MIB, LOCAL);
+    VkBuffer buffer = buffer_at(self, memory, 0, KIB, NULL);
+    for (uint32_t value = 1; value <= 2; value++) {
+        VkCommandBuffer commands = begin_commands(self);
+        vkCmdFillBuffer(commands, buffer, 0, KIB, value);
+        submit_commands(self, commands);
     }
-    fputs("usage: habits NAME\n", stderr);
-    return 2;
+    VK(vkQueueWaitIdle(self->queue));
+    vkDestroyBuffer(self->device, buffer, NULL);
+    vkFreeMemory(self->device, memory, NULL);
+}
+
+int main(int count, char **arguments) {
+    static const named_case cases[] = {CASE(queries),
+                                       CASE(stream),
+                                       CASE(layout),
+                                       CASE(import),
+                                       CASE(counter),
+                                       CASE(crowd),
+                                       CASE(bar),
+                                       CASE(killed),
+                                       CASE(endless),
+                                       CASE(transient),
+                                       CASE(staging),
+                                       CASE(spike),
+                                       CASE(fallback),
+                                       CASE(too_large),
+                                       CASE(unordered_copies),
+                                       {0}};
+    // It looks for a GPU, and does without one.
+    if (count == 2 && strcmp(arguments[1], "instance_only") == 0) {
+        VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
+        return vkCreateInstance(&info, NULL, &(VkInstance){0});
+    }
+    return run_case(cases, count, arguments);
 }

@@ -71,10 +71,10 @@ describe("vkchurn exec", function()
         1,
         "blocks is 5 in frame 5, but %-%-max set",
       },
-      ['--max blocks=4 -- "$HABITS" stream'] = { 1, "peak_blocks is 6" },
-      ['--max waste=0.5 -- "$HABITS" stream'] = { 1, "presented none: try %-%-frames submit" },
+      ['--max blocks=4 -- "$HABITS" stream'] = { 1, "blocks is 5 before any frame had ended" },
+      ['--max waste=0.5 -- "$HABITS" stream'] = { 1, "inconclusive: .*presented none.*%-%-frames submit" },
       ['--timeout 0.5 -- "$HABITS" endless'] = { 1, "timed out after 0.5 s" },
-      ["-- true"] = { 1, "never loaded" },
+      ["-- true"] = { 1, "inconclusive: .*never loaded" },
       ["-- ./missing"] = { 2, "cannot run ./missing" },
       ["--max bloks=4 -- true"] = { 2, "unknown stat bloks" },
       ["--budget 9=1MiB -- true"] = { 2, "no memory heap 9" },
@@ -122,13 +122,6 @@ describe("vkchurn exec", function()
     assert.same({ 130 }, { running.status, (uv.kill(pid, 0)) })
     assert.matches('Largest users:.*"held"', running.output)
     assert.equal(1024, suite:results("stopped.lua")[1].stats.used)
-  end)
-
-  it("does not leave the program waiting when it is killed itself", function()
-    local running = start_endless()
-    running.process:kill "sigkill"
-    running:wait() -- The pipes close only once the program has gone too.
-    assert.matches("vkchurn has ended", running.output)
   end)
 end)
 

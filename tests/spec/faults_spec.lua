@@ -33,7 +33,7 @@ describe("vkchurn explain", function()
         count = count + 1
       end
     end
-    assert.equal(8, count)
+    assert.equal(7, count)
   end)
 
   it("prints the rule, and then twins that run", function()

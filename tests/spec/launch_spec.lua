@@ -167,10 +167,10 @@ describe("an application", function()
     end
   end)
 
-  it("that never loads the layer is an error", function()
+  it("that never loads the layer is inconclusive", function()
     local dev <close> = churn.open()
     local app = dev:launch { "env", "-i", programs.mistakes, "leak", "right" }
-    local raised = churn.expect_fault("invalid_state", function()
+    local raised = churn.expect_fault("inconclusive", function()
       app:wait()
     end)
     assert.matches("exited with status 0, and never loaded .* clears its environment", raised.message)

@@ -7,6 +7,7 @@ local folder = command.build .. "/tests/applications/"
 return {
   habits = folder .. "habits",
   mistakes = folder .. "mistakes",
+  endings = folder .. "endings",
   many = folder .. "many",
   -- nil without VMA's header.
   pinning = uv.fs_stat(folder .. "pinning") and folder .. "pinning",

@@ -9,8 +9,8 @@ local LAYER, VALIDATION_LAYER = "VK_LAYER_VKCHURN_memory", "VK_LAYER_KHRONOS_val
 -- What the loader searches when XDG_DATA_DIRS is not set.
 local DEFAULT_DATA_FOLDERS = "/usr/local/share:/usr/share"
 
----@return string folder that holds the layer, and vulkan/explicit_layer.d/ with its manifest
-local function layer_folder()
+---@return string folder that holds the layer, the supervisor, and vulkan/explicit_layer.d/ with the layer's manifest
+function environment.folder()
   local library = package.searchpath("vkchurn.layer", package.cpath)
   if not library then
     fault.raise("unsupported", "this copy of vkchurn lacks its Vulkan layer, vkchurn/layer.so")
@@ -49,7 +49,7 @@ end
 ---@param validate boolean? puts the validation layer between the program and vkchurn's
 ---@return string[] assignments as `uv.spawn` takes them
 function environment.with_layer(changes, validate)
-  local variables, folder = uv.os_environ(), layer_folder()
+  local variables, folder = uv.os_environ(), environment.folder()
   remove_bundled_libraries(variables)
   for _, each in ipairs(changes) do
     for name, value in pairs(each) do

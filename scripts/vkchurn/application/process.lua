@@ -1,16 +1,21 @@
--- A program's process, and whatever that starts in its turn.
+-- A program's process, and whatever that starts in its turn. layer/supervisor/ stands between it and this process.
+local Capture = require "vkchurn.runner.capture"
 local Pipe = require "vkchurn.application.pipe"
 local callback = require "vkchurn.application.callback"
-local mirror = require("vkchurn.core").mirror
+local environment = require "vkchurn.application.environment"
 local uv = require "luv"
 
 ---@class vkchurn.ProgramProcess
 ---@field exited boolean?
 ---@field status integer? if it exited by itself
 ---@field signal string? such as "SIGSEGV", if one ended it
----@field output vkchurn.Pipe? nil if it shares this process's streams
----@field private handle any
----@field private marker string an assignment that only it and its descendants have in their environment
+---@field all_ended boolean? so has every process that it started
+---@field private pipe vkchurn.Pipe? nil if it shares this process's streams
+---@field private printed vkchurn.Capture
+---@field private pid integer?
+---@field private supervisor any
+---@field private reports integer the descriptor on which the supervisor speaks
+---@field private poll any
 local Process = {}
 Process.__index = Process
 
@@ -19,56 +24,92 @@ local SYNONYMS = { SIGIOT = true, SIGPOLL = true }
 
 ---@param number integer
 ---@return string
-local function signal_name(number)
+function Process.signal_name(number)
   for name, value in pairs(uv.constants) do
     if value == number and name:find "^SIG" and not SYNONYMS[name] then return name end
   end
   return "signal " .. number
 end
 
+---Waits for the supervisor's next line, which is two numbers.
+---@private
+---@return integer? first nil if the supervisor has gone
+---@return integer? second
+function Process:read_report()
+  local first, second = (uv.fs_read(self.reports, 64) or ""):match "^(%d+) (%d+)"
+  return math.tointeger(first), math.tointeger(second)
+end
+
+---@private
+function Process:read_ending()
+  local status, signal = self:read_report()
+  self.poll:stop()
+  self.exited, self.status = true, signal == 0 and status or nil
+  -- Whoever kills the supervisor kills the program too.
+  self.signal = signal ~= 0 and Process.signal_name(signal or uv.constants.SIGKILL) or nil
+end
+
 ---@param words string[] the program and its arguments
----@param options { env: string[], cwd: string?, marker: string, shares_streams: boolean? }
+---@param options { env: string[], cwd: string?, folder: string, shares_streams: boolean? } the folder goes with it
 ---@return vkchurn.ProgramProcess? process
 ---@return string? problem
 function Process.spawn(words, options)
-  local self = setmetatable(
-    { marker = options.marker, output = not options.shares_streams and Pipe.open() or nil },
-    Process
-  )
-  local out = self.output and self.output.write_end
-  mirror.adopt_orphans()
-  local on_exit = callback(function(status, signal)
-    self.exited, self.status, self.signal =
-      true, signal == 0 and status or nil, signal ~= 0 and signal_name(signal) or nil
+  local own_end, its_end = table.unpack(assert(uv.socketpair "seqpacket"))
+  local self = setmetatable({ reports = own_end, printed = Capture.new() }, Process)
+  self.pipe = not options.shares_streams and Pipe.open(function(text)
+    self.printed:add(text)
+  end) or nil
+  local out = self.pipe and self.pipe.write_end
+  local on_exit = callback(function()
+    if not self.exited then self:read_ending() end
+    self.all_ended = true
   end)
-  local handle, problem = uv.spawn(words[1], {
-    args = table.move(words, 2, #words, 1, {}),
+  local supervisor, problem = uv.spawn(environment.folder() .. "/supervisor", {
+    args = { options.folder, table.unpack(words) },
     env = options.env,
     cwd = options.cwd,
-    stdio = out and { nil, out, out } or { 0, 1, 2 },
+    stdio = out and { nil, out, out, its_end } or { 0, 1, 2, its_end },
   }, on_exit)
-  if not handle then
-    if self.output then self.output:close() end
-    return nil, tostring(problem):match "^E%u+: ([^:]+)" or tostring(problem)
+  uv.fs_close(its_end)
+
+  local pid, errno = self:read_report()
+  self.supervisor, self.pid, self.poll = supervisor, pid, uv.new_poll(own_end)
+  if errno ~= 0 then
+    self:stop()
+    return nil, errno and (uv.translate_sys_error(errno):gsub("^%w+: ", "")) or tostring(problem)
   end
-  self.handle = handle
+  self.poll:start(
+    "r",
+    callback(function()
+      self:read_ending()
+    end)
+  )
   return self
 end
 
 ---@param name string such as "sigterm"
 function Process:send_signal(name)
-  if not self.exited then self.handle:kill(name) end
+  if not self.exited then uv.kill(self.pid, name) end
 end
 
----Kills what is left of it, and waits for that.
+---@return string text what it has printed so far
+function Process:output()
+  if self.pipe then self.pipe:drain() end
+  return self.printed:text()
+end
+
+---Has the supervisor kill what is left of it, and waits for that.
 function Process:stop()
-  self:send_signal "sigkill"
-  while not self.exited do
+  if not self.exited then
+    self.exited, self.signal = true, "SIGKILL"
+  end
+  self.poll:close()
+  uv.fs_close(self.reports)
+  while self.supervisor and not self.all_ended do
     uv.run "once"
   end
-  mirror.kill_orphans(self.marker)
-  self.handle:close()
-  if self.output then self.output:close() end
+  if self.supervisor then self.supervisor:close() end
+  if self.pipe then self.pipe:close() end
 end
 
 return Process

@@ -1,11 +1,14 @@
 -- One run of `vkchurn exec`: the scenario that it stands for, run in this process, and the summary of its memory.
-local application = require "vkchurn.application"
+local Launch = require "vkchurn.application.launch"
+local core = require "vkchurn.core"
+local evidence = require "vkchurn.evidence"
 local execute = require "vkchurn.runner.execute"
+local expect = require "vkchurn.expect"
 local fault = require "vkchurn.fault"
-local mirror = require("vkchurn.core").mirror
 local scenario = require "vkchurn.scenario"
 local summary = require "vkchurn.summary"
 local uv = require "luv"
+local verdict = require "vkchurn.application.verdict"
 
 ---@class vkchurn.TrialSettings
 ---@field description vkchurn.LaunchDescription
@@ -39,10 +42,6 @@ Trial.__index = Trial
 -- How long a program gets to end by itself once the command is interrupted.
 local GRACE_SECONDS = 2
 
--- A limit on one of these can be held against its peak, when a program has no frames to check it at.
-local HAS_PEAK = { used = true, reserved = true, blocks = true }
-local NEVER_FALLS = { driver_allocations = true, refused = true }
-
 local function now()
   return uv.hrtime() / 1e9
 end
@@ -54,7 +53,7 @@ function Trial:check_time()
     self.asked_to_end, launch.killed = now(), true
     launch.process:send_signal "sigterm"
   end
-  self.timed_out = timeout and now() - self.began > timeout
+  self.timed_out = timeout and not launch.crash and now() - self.began > timeout
   if self.timed_out or self.asked_to_end and now() - self.asked_to_end > GRACE_SECONDS then launch:stop() end
 end
 
@@ -71,49 +70,27 @@ function Trial:explain(raised)
   self.explaining = self.explaining + now() - began
 end
 
----Without this, a limit would be checked only after such a program had freed everything.
----@package
-function Trial:check_limits_without_frames()
-  for stat, bounds in pairs(self.settings.limits) do
-    if HAS_PEAK[stat] then
-      self.dev:expect { ["peak_" .. stat] = bounds }
-    elseif not (stat:find "^peak_" or NEVER_FALLS[stat]) then
-      local message = "--max %s is checked at each frame, but the program presented none: try --frames submit"
-      fault.raise("invalid_state", message:format(stat))
-    end
-  end
-end
-
----@package
 ---A run that never got to the block has tested nothing. Under --fail-each that is no fault of the user's: the program
 ---took fewer blocks than in the plain run.
 ---@package
 function Trial:check_that_a_block_was_refused()
   local stats, fail_at = self.dev:stats(), self.settings.fail_at
-  local asked = stats.driver_allocations + stats.refused
-  if asked >= fail_at then return end
-  local message = ("--fail-at %d refused nothing: the program asked for %s"):format(
-    fail_at,
-    summary.plural(asked, "block")
-  )
-  if self.settings.any_status then scenario.skip(message) end
-  fault.raise("invalid_state", message)
+  local asked = summary.plural(stats.driver_allocations + stats.refused, "block")
+  local unseen = ("--fail-at %d refused nothing: the program asked for %s"):format(fail_at, asked)
+  local ran = core.pending_refusal(self.dev) == 0
+  if not ran and self.settings.any_status then scenario.skip(unseen) end
+  evidence.ask { name = "--fail-at", ran = ran, unseen = unseen }
 end
 
+---@package
 function Trial:judge_ending()
   local launch, settings = assert(self.launch), self.settings
   if self.timed_out then fault.raise("timeout", ("timed out after %g s"):format(settings.timeout)) end
   if settings.watch:poll() then scenario.skip "interrupted" end
-  local process, fatal = launch.process, launch:fatal_refusal()
-  if process.signal or process.status ~= 0 and not settings.any_status then
-    local after = fatal
-      and (" after a block of %s was refused"):format(require("vkchurn.format").bytes(fatal.block.size))
-    fault.raise(
-      process.signal and "crash" or "exit",
-      ("%s %s%s"):format(launch.name, launch:ending(), after or "")
-    )
-  end
-  if launch.frames == 0 then self:check_limits_without_frames() end
+  -- A program that the real device let down may well fail, and that says nothing of the profile.
+  if launch.refused_by_driver and not launch.crash then return end
+  local failed = launch:take_crash() or not settings.any_status and verdict.exit(launch)
+  if failed then error(failed) end
   if settings.fail_at then self:check_that_a_block_was_refused() end
 end
 
@@ -125,10 +102,11 @@ function Trial:body(dev)
   for _, budget in ipairs(settings.budgets) do
     dev:set_budget(budget.heap, budget.bytes)
   end
+  expect.setter_names[dev] = "--max"
   if next(settings.limits) then dev:expect(settings.limits) end
   dev:fail_next(settings.fail_at or 0)
 
-  local launch = application.start(dev, settings.description, settings.shares_streams)
+  local launch = Launch.start(dev, settings.description, settings.shares_streams)
   self.launch = launch
   table.insert(launch.watchers, {
     waiting = function()
@@ -160,13 +138,13 @@ end
 function Trial:summarize()
   local dev, launch = self.dev, assert(self.launch)
   local stats = dev:stats()
-  local ran_to_its_end = launch.process.status and not launch.fault
+  local ran_to_its_end = launch.process.status and not (launch.fault or launch.crash)
   if stats.driver_allocations + stats.refused == 0 then
     return not launch.fault and "The program allocated no device memory." or nil
   end
   local text = summary.of(dev, {
     users = {
-      { size = 0, ranges = mirror.peak(dev) } --[[@as any]],
+      { size = 0, ranges = core.mirror.peak(dev) } --[[@as any]],
     },
     leaks = ran_to_its_end and as_snapshot(dev:leaks()) or nil,
   })
@@ -196,18 +174,14 @@ return function(settings, observers)
     { name = "exec", options = { profile = settings.profile, leaks = settings.leaks }, body = body }
   local reply = execute.run(declared, { measure = true }, observers) --[[@as vkchurn.TrialReply]]
 
-  local failure, output = reply.failure, self.launch and self.launch.process.output
-  reply.summary, reply.seconds, reply.output = text, now() - self.began, output and output:text() or ""
+  local failure, output = reply.failure, self.launch and self.launch.process:output() or ""
+  reply.summary, reply.seconds, reply.output = text, now() - self.began, output
   if failure and not self.launch then
     reply[failure.code == "no_device" and "no_device" or "wrong_usage"] = failure.message
   elseif failure and failure.fault then
     -- There is no script whose line could be blamed.
     failure.file, failure.line, failure.traceback, failure.locals = nil, nil, nil, nil
     failure.fault.file, failure.fault.line = nil, nil
-    if failure.code == "expectation" then
-      failure.message = failure.message:gsub("but dev:expect set", "but --max set")
-      failure.fault.message = failure.message
-    end
   end
   return reply
 end

@@ -1,40 +1,117 @@
--- Hears what Khronos's validation layer reports in a program's processes.
+-- Turns on Khronos's validation layer in a program's processes, and reads its log.
 local Pipe = require "vkchurn.application.pipe"
+local core = require "vkchurn.core"
+local evidence = require "vkchurn.evidence"
 local uv = require "luv"
 
 ---@class vkchurn.Validation
 ---@field variables table<string, string> for the program's environment
+---@field private check vkchurn.Check
 ---@field private pipe vkchurn.Pipe
+---@field private unread string the log from the start of its latest entry
+---@field private instances integer on how many the layer has said that all its checks are on
+---@field private is_old boolean? it takes timeline semaphores for binary ones
+---@field private error string? the first that it has reported
+---@field private doubtful string? the first hazard between submissions that an old layer has reported
 local Validation = {}
 Validation.__index = Validation
 
+-- Only a layer before 1.3.296 needs this setting to compare submissions, and only such a layer lists it in its log.
+local ACROSS_SUBMISSIONS = "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT"
+
 -- A file of settings is the one way to these that every version of the layer has. Each instance opens the log anew,
--- which would empty a file, so the log is a pipe.
+-- which would empty a file, so the log is a pipe. With `info`, each instance also logs which checks are on.
 local SETTINGS = [[
 khronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG
-khronos_validation.report_flags = error
+khronos_validation.report_flags = error,info
 khronos_validation.log_filename = /proc/%d/fd/%d
+khronos_validation.enables = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,%s
+khronos_validation.validate_sync = true
+khronos_validation.syncval_shader_accesses_heuristic = true
 ]]
+
+local UNSEEN = "the validation layer did not say that its core and synchronization checks were on in each of the "
+  .. "program's instances. Let the program keep VK_INSTANCE_LAYERS and VK_LAYER_SETTINGS_PATH as vkchurn sets them, "
+  .. "disable none of the layer's checks, and run it outside any sandbox that hides other processes"
+
+local OLD_LAYER =
+  "submissions were validated one by one, as a layer before 1.3.296 cannot follow timeline semaphores"
 
 local MAX_REPORT_BYTES = 1500
 
+---@param folder string for the file of settings
 ---@return vkchurn.Validation
-function Validation.open()
-  local pipe, path = Pipe.open(), os.tmpname()
+function Validation.open(folder)
+  local path = folder .. "/vk_layer_settings.txt"
+  local self = setmetatable({ instances = 0, unread = "" }, Validation)
+  self.variables, self.check = { VK_LAYER_SETTINGS_PATH = path }, { name = "validation", unseen = UNSEEN }
+  self.pipe = Pipe.open(function(text)
+    self:read(text)
+  end)
   local file <close> = assert(io.open(path, "w"))
-  assert(file:write(SETTINGS:format(uv.os_getpid(), pipe.write_end)))
-  return setmetatable({ pipe = pipe, variables = { VK_LAYER_SETTINGS_PATH = path } }, Validation)
+  assert(file:write(SETTINGS:format(uv.os_getpid(), self.pipe.write_end, ACROSS_SUBMISSIONS)))
+  return self
 end
 
----@return string? report the start of the log
-function Validation:report()
-  local log = self.pipe:text()
-  return log ~= "" and log:sub(1, MAX_REPORT_BYTES):match "^(.-)%s*$" or nil
+---The layer lists what was switched on and off up to 1.4.341, and later lists what is on.
+---@param entry string
+---@return boolean
+local function says_all_checks_are_on(entry)
+  if entry:find "%- Core Checks" then return entry:find "%- Synchronization" ~= nil end
+  local enabled, disabled = entry:match "Current Enables:(.-)Current Disables:([^\n]*)"
+  return enabled ~= nil
+    and enabled:find "SYNCHRONIZATION_VALIDATION" ~= nil
+    and not (disabled:find "CORE_CHECKS" or disabled:find "DISABLE_ALL")
 end
 
-function Validation:close()
+---@private
+---@param entry string
+function Validation:read_entry(entry)
+  if entry:find "^Validation Error" then
+    local is_doubtful = self.is_old and entry:find "^[^\n]*SYNC%-HAZARD[^\n]*| vkQueue"
+    local kind = is_doubtful and "doubtful" or "error"
+    self[kind] = self[kind] or entry:sub(1, MAX_REPORT_BYTES):match "^(.*%S)%s*\n" or entry
+  elseif says_all_checks_are_on(entry) then
+    self.instances, self.is_old = self.instances + 1, self.is_old or entry:find(ACROSS_SUBMISSIONS) ~= nil
+  end
+end
+
+---Takes in the entries that are known to be whole, since another has begun after them.
+---@package
+---@param text string
+function Validation:read(text)
+  local log, start = self.unread .. text, 1
+  for next_start in log:gmatch "()Validation %a+: %[" do
+    self:read_entry(log:sub(start, next_start - 1))
+    start = next_start
+  end
+  self.unread = log:sub(start)
+end
+
+---@param report string?
+---@return vkchurn.Fault?
+local function fault_for(report)
+  return report and core.new_fault("validation", "the validation layer reported: " .. report)
+end
+
+---@return vkchurn.Fault? fault for the first error so far
+function Validation:poll()
+  self.pipe:drain()
+  if self.unread:find "^Validation Error.*\n$" then self:read_entry(self.unread) end
+  return fault_for(self.error)
+end
+
+---Call it once no process is left.
+---@param seen vkchurn.ChannelInfo? nil if the program never ran, or is not to be judged
+---@return vkchurn.Fault?
+function Validation:close(seen)
   self.pipe:close()
-  os.remove(self.variables.VK_LAYER_SETTINGS_PATH)
+  if not seen then return nil end
+  self:read_entry(self.unread)
+  self.check.ran = self.instances >= seen.instances
+  self.check.remark = self.is_old and seen.has_timelines and OLD_LAYER or nil
+  evidence.ask(self.check)
+  return fault_for(self.error or not seen.has_timelines and self.doubtful or nil)
 end
 
 return Validation

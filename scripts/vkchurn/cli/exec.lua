@@ -9,6 +9,8 @@ local DEFAULT_TIMEOUT = 60
 -- What results and views say has placed the memory.
 local ALLOCATOR = "application"
 
+local NOTHING_REFUSED = "no block was refused, as the program asked for none. Run it far enough to allocate"
+
 ---@param text string
 ---@return { heap: integer, bytes: integer, text: string }?
 ---@return string?
@@ -176,7 +178,9 @@ local function stderr_reporter()
   local text = require "vkchurn.reporters.text"
   local function result(made)
     local failure = made.failure
+    local remarks = text.remarks(made)
     local verdict = failure and ("%s: %s"):format(failure.code, failure.message) or made.reason or "passed"
+    if remarks and not failure then verdict = ("%s, but %s"):format(verdict, remarks) end
     io.stderr:write(text.printable(("vkchurn: %s\n"):format(verdict)))
   end
   local function finish(summary)
@@ -200,12 +204,13 @@ local function run(args)
     files = { program },
     axes = require("vkchurn.runner.axes").of_run(settings),
     notes = {},
-    checks = {},
+    checks = { args.fail_each and { name = "--fail-each", unseen = NOTHING_REFUSED } or nil },
   }
   local summary = require("vkchurn.runner").report(plan, settings, reporters, function(deliver)
     for _, case in ipairs(cases) do
       if watch:poll() then break end
       local reply = run_case(args, case, is_alone, watch, settings.observers)
+      if args.fail_each and case.fail_at and reply.status ~= "skipped" then plan.checks[1].ran = true end
       local text = reply.summary and require("vkchurn.reporters.text").printable(reply.summary) .. "\n"
       if text and is_alone and not (args.quiet and reply.status == "passed") then
         io.stderr:write(

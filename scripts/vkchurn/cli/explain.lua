@@ -10,7 +10,6 @@ local ENDINGS = {
   regression = "The run needed more memory or moves than in --baseline, by more than --tolerance.",
   timeout = "The run took longer than --timeout.",
   exit = "The scenario called os.exit, or the application exited with a status other than 0.",
-  crash = "The scenario's process or the application was ended by a signal.",
 }
 
 ---@param args { code: string? }

@@ -140,11 +140,12 @@ local function add_leaks(list, dev)
   if usable then table.move(leaks, 1, #leaks, #list + 1, list) end
 end
 
----A search for the last block that can be refused ends with a `fail_next` that is not reached, so one refusal is
----evidence enough. A launched program asks for more: see application/checks.lua.
+---A script that refuses each of its own blocks in turn ends with a `fail_next` that is not reached, so there one
+---refusal is evidence enough.
 ---@param dev vkchurn.Device
 local function note_unreached_refusal(dev)
-  if core.pending_refusal(dev) == 0 or core.read_stat(dev, "refused") > 0 then return end
+  if core.pending_refusal(dev) == 0 then return end
+  if core.read_stat(dev, "refused") > 0 and core.mirror.grants(dev) == 0 then return end
   evidence.ask {
     name = "fail_next",
     unseen = "dev:fail_next refused nothing, as too few blocks were asked for after it. Give it a smaller "

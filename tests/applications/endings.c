@@ -1,0 +1,114 @@
+// endings NAME: the ways in which a process that uses Vulkan can end, or slip out of sight.
+#define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#include "gpu.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT };
+
+__attribute__((noinline)) static void write_to_forbidden_page(void) {
+    *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+}
+
+// ---- Crashes ----
+
+static void bad_write(const gpu *self) {
+    end_frame(self);
+    write_to_forbidden_page();
+    puts("survived");
+}
+
+static void missing_function(const gpu *self) {
+    vkGetDeviceProcAddr(self->device, "vkNoSuchFunction")();
+    printf("survived on %p\n", (void *)self->device);
+}
+
+static int recurse(const volatile char *outer) {
+    volatile char inner[1024] = {*outer};
+    return *inner ? recurse(inner) + *inner : 0;
+}
+
+static void overflow(const gpu *self) {
+    (void)self;
+    printf("%d\n", recurse("x"));
+}
+
+static void *abort_thread(void *unused) {
+    (void)unused;
+    abort();
+}
+
+static void abort_in_thread(const gpu *self) {
+    (void)self;
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, abort_thread, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void report_and_die(int number) {
+    signal(number, SIG_DFL);
+}
+
+// Like a program with a crash reporter, it takes the layer's handler away.
+static void own_reporter(const gpu *self) {
+    signal(SIGSEGV, report_and_die);
+    bad_write(self);
+}
+
+// ---- Not crashes ----
+
+static sigjmp_buf recovery;
+
+static void recover(int number) {
+    siglongjmp(recovery, number); // NOLINT(bugprone-signal-handler,cert-sig30-c)
+}
+
+// Like Wine, it takes SIGSEGV as part of its work, and leaves by _exit.
+static void handled(const gpu *self) {
+    signal(SIGSEGV, recover);
+    if (!sigsetjmp(recovery, true)) write_to_forbidden_page();
+    new_block(self, MIB, LOCAL);
+    _exit(0);
+}
+
+// ---- Out of sight ----
+
+static void close_all_descriptors(void) {
+    for (int descriptor = 3; descriptor < 1024; descriptor++)
+        close(descriptor);
+}
+
+static void closes_and_goes_on(const gpu *self) {
+    close_all_descriptors();
+    new_block(self, MIB, LOCAL);
+}
+
+static void closes_and_exits(const gpu *self) {
+    (void)self;
+    close_all_descriptors();
+    usleep(200000);
+    _exit(0);
+}
+
+static void becomes_another_program(const gpu *self) {
+    new_block(self, MIB, LOCAL);
+    execlp("true", "true", NULL);
+}
+
+int main(int count, char **arguments) {
+    static const named_case cases[] = {CASE(bad_write),
+                                       CASE(missing_function),
+                                       CASE(overflow),
+                                       CASE(abort_in_thread),
+                                       CASE(own_reporter),
+                                       CASE(handled),
+                                       CASE(closes_and_goes_on),
+                                       CASE(closes_and_exits),
+                                       CASE(becomes_another_program),
+                                       {0}};
+    return run_case(cases, count, arguments);
+}
