@@ -101,7 +101,7 @@ local function set_ceilings(dev)
     if limit:is_ceiling() and limit.max < math.maxinteger then
       local position = limit.heap and limit.heap + 1 or 0
       ceilings[position] = ceilings[position] or {}
-      ceilings[position][limit.stat] = math.floor(math.max(limit.max, 0))
+      ceilings[position][limit.stat] = math.floor(math.max(assert(limit.max), 0))
     end
   end
   core.set_ceilings(dev, ceilings)

@@ -23,15 +23,13 @@ describe("scenarios/hazards", function()
 end)
 
 describe("vkchurn explain", function()
-  it("knows each of the manual's other ways to fail", function()
-    local table_text =
-      command.read(command.root .. "/docs/command.md"):match "| Code | The scenario |(.-)\n\n"
+  it("knows the other ways to fail, as the manual lists them; if not, run `make api`", function()
+    local manual = command.read(command.root .. "/docs/command.md")
+    assert.is_true(manual == require "tests.api.code_tables")
     local count = 0
-    for cell in table_text:gmatch "\n| ([^|]*)" do
-      for code in cell:gmatch "`(%a+)`" do
-        assert.matches("^" .. code .. ": %u", command.run({ "explain", code }).stdout)
-        count = count + 1
-      end
+    for code in manual:match("| Code | Meaning |(.-)\n\n"):gmatch "\n| `(%a+)`" do
+      assert.matches("^" .. code .. ": %u", command.run({ "explain", code }).stdout)
+      count = count + 1
     end
     assert.equal(7, count)
   end)

@@ -10,12 +10,12 @@ local uv = require "luv"
 ---@field status integer? if it exited by itself
 ---@field signal string? such as "SIGSEGV", if one ended it
 ---@field all_ended boolean? so has every process that it started
----@field private pipe vkchurn.Pipe? nil if it shares this process's streams
----@field private printed vkchurn.Capture
----@field private pid integer?
----@field private supervisor any
----@field private reports integer the descriptor on which the supervisor speaks
----@field private poll any
+---@field package pipe vkchurn.Pipe? nil if it shares this process's streams
+---@field package printed vkchurn.Capture
+---@field package pid integer?
+---@field package supervisor any
+---@field package reports integer the descriptor on which the supervisor speaks
+---@field package poll any
 local Process = {}
 Process.__index = Process
 
@@ -32,7 +32,7 @@ function Process.signal_name(number)
 end
 
 ---Waits for the supervisor's next line, which is two numbers.
----@private
+---@package
 ---@return integer? first nil if the supervisor has gone
 ---@return integer? second
 function Process:read_report()
@@ -40,7 +40,7 @@ function Process:read_report()
   return math.tointeger(first), math.tointeger(second)
 end
 
----@private
+---@package
 function Process:read_ending()
   local status, signal = self:read_report()
   self.poll:stop()

@@ -81,9 +81,9 @@ end
 ---@param text string
 function Validation:read(text)
   local log, start = self.unread .. text, 1
-  for next_start in log:gmatch "()Validation %a+: %[" do
-    self:read_entry(log:sub(start, next_start - 1))
-    start = next_start
+  for position in log:gmatch "()Validation %a+: %[" do
+    self:read_entry(log:sub(start, position - 1))
+    start = position --[[@as integer]]
   end
   self.unread = log:sub(start)
 end

@@ -33,7 +33,7 @@ end
 
 local function configure(command)
   command:argument("command", "The program and its arguments, after --."):args "+"
-  command:option("--profile", "Profiles, by name or file, or 'all'."):argname("A,B"):count "*"
+  options.profile(command)
   command:option("--budget", "Set a heap's budget."):argname("HEAP=SIZE"):count("*"):convert(budget_of)
   command
     :option("--max", "Fail if a stat goes above a value.")
@@ -49,17 +49,8 @@ local function configure(command)
   )
   command:option("--leaks", "Whether memory that is never freed fails the run."):choices { "fail", "release" }
   command:option("--frames", "What ends a frame (default: present)."):choices { "present", "submit" }
-  command
-    :option("--timeout", "Seconds for each run (default: none for one run, else 60).")
-    :argname("S")
-    :convert(options.named("--timeout", options.seconds))
-  command:flag("--fail-fast", "Stop at the first failure.")
+  options.timeout(command, "none for one run, else 60")
   options.device(command)
-  command:mutex(
-    command:flag("-v --verbose", "Show the output and the summary of runs that pass, as when there is one."),
-    command:flag("-q --quiet", "Show only failures and the totals.")
-  )
-  command:flag("--tap", "Print TAP in place of the usual lines.")
   reports.configure(command)
 end
 
@@ -81,7 +72,10 @@ local function repeating_words(args, settings, choices)
       add("--" .. option, given.text)
     end
   end
-  for _, option in ipairs { "leaks", "frames", "timeout", "device" } do
+  -- One run alone has no timeout by default, so the line that repeats one of several must give it.
+  local is_one_of_several = args.fail_each or settings.profiles and #settings.profiles > 1
+  add("--timeout", args.timeout or is_one_of_several and DEFAULT_TIMEOUT)
+  for _, option in ipairs { "leaks", "frames", "device" } do
     add("--" .. option, args[option])
   end
   add("--max-memory", args.max_memory)

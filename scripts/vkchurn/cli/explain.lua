@@ -1,23 +1,14 @@
 -- vkchurn explain
 local status = require "vkchurn.cli.status"
 
--- The ways in which a run fails without a call raising a fault.
-local ENDINGS = {
-  error = "The scenario raised a Lua error, such as a failed assert.",
-  load = "The file does not parse, or raised an error before its first scenario.",
-  expect = "The scenario did not raise the fault that its `expect` option names.",
-  leak = 'Under leaks = "fail" or --leaks fail, objects, blocks or unsubmitted lists were left at the end.',
-  regression = "The run needed more memory or moves than in --baseline, by more than --tolerance.",
-  timeout = "The run took longer than --timeout.",
-  exit = "The scenario called os.exit, or the application exited with a status other than 0.",
-}
-
 ---@param args { code: string? }
 ---@return integer
 local function run(args)
-  if ENDINGS[args.code] then
-    status.say(("%s: %s"):format(args.code, ENDINGS[args.code]))
-    return status.passed
+  for _, ending in ipairs(require "vkchurn.faults.endings") do
+    if ending.code == args.code then
+      status.say(("%s: %s"):format(ending.code, ending.meaning))
+      return status.passed
+    end
   end
   local codes, faults = require("vkchurn.fault").codes, require "vkchurn.faults"
   for _, code in ipairs(codes) do

@@ -12,12 +12,14 @@ local cli = {}
 
 local SUBCOMMANDS = { "run", "exec", "shrink", "tune", "import", "info", "explain", "init" }
 
-local EXIT_STATUSES = [[
-Exit status:
-   0  all passed
-   1  a scenario failed
-   2  wrong usage, unreadable input, unwritable output, or nothing selected
-   3  no usable Vulkan device]]
+---@return string
+local function show_statuses()
+  local lines = { "Exit status:" }
+  for i, row in ipairs(status.meanings) do
+    lines[i + 1] = ("%6d  %s"):format(row.status, row.meaning)
+  end
+  return table.concat(lines, "\n")
+end
 
 ---@param name string
 ---@return vkchurn.Subcommand
@@ -73,7 +75,7 @@ local function make_parser(names)
     subcommand.configure(command)
     examples[#examples + 1] = subcommand.examples[1]
   end
-  parser:epilog(show_examples(examples) .. "\n\n" .. EXIT_STATUSES)
+  parser:epilog(show_examples(examples) .. "\n\n" .. show_statuses())
   return parser
 end
 

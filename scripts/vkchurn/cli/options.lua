@@ -152,20 +152,31 @@ function options.jobs(command)
 end
 
 ---@param command any
+function options.profile(command)
+  command:option("--profile", "Profiles, by name or file, or 'all'."):argname("A,B"):count "*"
+end
+
+---@param command any
+---@param default string
+function options.timeout(command, default)
+  command
+    :option("--timeout", ("Seconds for each run (default: %s)."):format(default))
+    :argname("S")
+    :convert(options.named("--timeout", options.seconds))
+end
+
+---@param command any
 function options.selection(command)
   command:option("--filter", "Only scenarios whose name contains this text."):argname("TEXT"):overwrite(false)
   command
     :option("--nth", "Only the Nth scenario of a file.")
     :argname("N")
     :convert(options.named("--nth", options.count))
-  command:option("--profile", "Profiles, by name or file, or 'all'."):argname("A,B"):count "*"
+  options.profile(command)
   command:option("--allocator", "Allocators to test (default: builtin)."):argname("A,B"):count "*"
   command:option("--set", "Values for churn.param, or for block_size."):argname("NAME=A,B"):count "*"
   command:option("--seed", "The seed (default: 1)."):argname("N"):convert(options.seed)
-  command
-    :option("--timeout", "Seconds for each scenario (default: 60).")
-    :argname("S")
-    :convert(options.named("--timeout", options.seconds))
+  options.timeout(command, "60")
 end
 
 ---@param args table

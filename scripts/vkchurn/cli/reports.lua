@@ -7,7 +7,17 @@ local reports = {}
 local OUTPUTS = { "junit", "json", "csv", "record", "report", "trace" }
 
 ---@param command any
+---@return any tap the flag --tap
 function reports.configure(command)
+  command:flag("--fail-fast", "Stop at the first failure.")
+  command:mutex(
+    command:flag(
+      "-v --verbose",
+      "Show what runs that pass have printed, as when there is one file or program."
+    ),
+    command:flag("-q --quiet", "Show only failures and the totals.")
+  )
+  local tap = command:flag("--tap", "Print TAP in place of the usual lines.")
   command:flag("--table", "Print the peaks and metrics of each setting, over its seeds.")
   command:option("--csv", "Write that table as CSV."):argname "FILE"
   command
@@ -23,6 +33,7 @@ function reports.configure(command)
   command:option("--report", "Write an HTML report."):argname "FILE.html"
   command:option("--trace", "Write a trace for Perfetto."):argname "FILE.json"
   command:flag("--window", "Watch the memory in a window.")
+  return tap
 end
 
 ---@param args table

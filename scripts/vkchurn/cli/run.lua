@@ -12,17 +12,9 @@ local function configure(command)
   command:option("--shard", "Run part I of N equal parts, from 1."):argname("I/N"):convert(options.shard)
   command:flag("--list", "List what would run, and run nothing.")
   options.jobs(command)
-  command:flag("--fail-fast", "Stop at the first failure.")
   options.device(command)
-  command:mutex(
-    command:flag("-v --verbose", "Show what passing scenarios print, as when one file is run."),
-    command:flag("-q --quiet", "Show only failures and the totals.")
-  )
-  command:mutex(
-    command:flag("--tap", "Print TAP in place of the usual lines."),
-    command:flag("--debug", "Open a Lua prompt at a failure, with the locals in scope.")
-  )
-  reports.configure(command)
+  local debug = command:flag("--debug", "Open a Lua prompt at a failure, with the locals in scope.")
+  command:mutex(reports.configure(command), debug)
 end
 
 ---@param settings vkchurn.Settings

@@ -1,6 +1,18 @@
 -- The command's exit statuses, how to end it with one, and writing to stdout so that a failed write does.
 local status = { passed = 0, failed = 1, usage = 2, no_device = 3, interrupted = 130 }
 
+---For --help and the manual.
+status.meanings = {
+  { status = status.passed, meaning = "every run passed or was skipped" },
+  { status = status.failed, meaning = "a run failed" },
+  {
+    status = status.usage,
+    meaning = "wrong usage, unreadable input, an unwritable output, nothing selected, or a `--set` that nothing reads",
+  },
+  { status = status.no_device, meaning = "no usable Vulkan device" },
+  { status = status.interrupted, meaning = "interrupted by Ctrl-C, SIGTERM or SIGHUP" },
+}
+
 ---What `stop` raises.
 status.Stop = {
   __tostring = function(stop)
