@@ -63,3 +63,39 @@ describe("the check for rings", function()
     )
   end)
 end)
+
+describe("the check of a Lua package", function()
+  local function complaints_about(files)
+    local all = { ["p/low.lua"] = "", ["p/high/init.lua"] = "", ["p/high/b.lua"] = "", ["p/init.lua"] = "" }
+    for path, text in pairs(files) do
+      all["p/" .. path] = text
+    end
+    local root = command.scratch(all) .. "/p"
+    return relative(dependencies.lua_order(root, { "low", "init", "high" }), root)
+  end
+
+  it("allows requires that go down, and names in comments and in generated source", function()
+    local low = '-- require "p.high"\nreturn [[require("p.high")]], "p"'
+    assert.equal("", complaints_about { ["high/b.lua"] = 'require "p" require "p.high"', ["low.lua"] = low })
+  end)
+
+  it("finds one that goes up, however late it is made", function()
+    for text, name in pairs {
+      ['require "p.high"'] = "p.high",
+      ['return function() return require("p").open end'] = "p",
+      ['return function(name) return require("p.high." .. name) end'] = "p.high",
+      ['return { service = "p.high.b" }'] = "p.high.b",
+    } do
+      assert.equal(
+        ("low.lua requires %s, which is above it"):format(name),
+        complaints_about { ["low.lua"] = text }
+      )
+    end
+  end)
+
+  it("finds a ring within a part, and a part that is no layer", function()
+    local ring = { ["high/init.lua"] = 'require "p.high.b"', ["high/b.lua"] = 'require "p.high"' }
+    assert.equal("a ring: p.high.b -> p.high -> p.high.b", complaints_about(ring))
+    assert.equal("new.lua: the part new is not in the list of layers", complaints_about { ["new.lua"] = "" })
+  end)
+end)

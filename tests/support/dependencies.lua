@@ -1,4 +1,4 @@
--- Finds the dependencies between C files that run the wrong way. Each function gives a list of complaints.
+-- Finds the dependencies between C files, and between Lua modules, that run the wrong way. Each function gives a list of complaints.
 local command = require "tests.support.command"
 
 local dependencies = {}
@@ -9,9 +9,9 @@ local function output_of(words)
   return result.stdout
 end
 
-local function sources_in(folder)
+local function sources_in(folder, pattern)
   local paths = {}
-  for path in output_of({ "find", folder, "-name", "*.[ch]" }):gmatch "[^\n]+" do
+  for path in output_of({ "find", folder, "-name", pattern or "*.[ch]" }):gmatch "[^\n]+" do
     paths[#paths + 1] = path
   end
   table.sort(paths)
@@ -88,9 +88,7 @@ local function uses_among(root, object_root)
   return files, uses
 end
 
--- No file under `root` may use itself by way of others. Their object files are under `object_root`.
-function dependencies.rings(root, object_root)
-  local files, uses = uses_among(root, object_root)
+local function rings_among(files, uses)
   local complaints, path, position, finished = {}, {}, {}, {}
   local function visit(file)
     if finished[file] then return end
@@ -112,6 +110,56 @@ function dependencies.rings(root, object_root)
     visit(file)
   end
   return complaints
+end
+
+-- No C file under `root` may use itself by way of others. Their object files are under `object_root`.
+function dependencies.rings(root, object_root)
+  return rings_among(uses_among(root, object_root))
+end
+
+-- The modules that a Lua file names, in order. They are read from its compiled code, so that a `require` counts
+-- wherever it stands and one in a comment does not. So does a module's name that is passed on for another to load, and
+-- the start of a name that is completed later.
+local function modules_named_in(path, package_name)
+  local listing, names = output_of { "luac5.4", "-p", "-l", path }, {}
+  for name in listing:gmatch('; "(' .. package_name .. '%.[%w_.]+)"') do
+    names[#names + 1] = (name:gsub("%.$", ""))
+  end
+  if listing:find('"require"\n[^\n]*; "' .. package_name .. '"') then names[#names + 1] = package_name end
+  return names
+end
+
+-- `root` is the folder of a Lua package. Its parts are its files and its folders. A module may require only from its own
+-- part and from those before it in `parts`, and no module may require itself by way of others.
+function dependencies.lua_order(root, parts)
+  local package_name, heights, modules, paths = root:match "[^/]+$", {}, {}, {}
+  for height, part in ipairs(parts) do
+    heights[part] = height
+  end
+  local function part_of(module)
+    return module:match "^[^.]+%.([^.]+)" or "init"
+  end
+  for i, path in ipairs(sources_in(root, "*.lua")) do
+    modules[i] = (package_name .. path:sub(#root + 1, -5):gsub("/init$", "")):gsub("/", ".")
+    paths[modules[i]] = path
+  end
+
+  local complaints, uses = {}, {}
+  for _, module in ipairs(modules) do
+    local path, part = paths[module], part_of(module)
+    uses[module] = {}
+    if not heights[part] then
+      table.insert(complaints, ("%s: the part %s is not in the list of layers"):format(path, part))
+    end
+    for _, name in ipairs(modules_named_in(path, package_name)) do
+      uses[module][#uses[module] + 1] = paths[name] and name or nil
+      if (heights[part_of(name)] or 0) > (heights[part] or math.huge) then
+        table.insert(complaints, ("%s requires %s, which is above it"):format(path, name))
+      end
+    end
+  end
+  local rings = rings_among(modules, uses)
+  return table.move(rings, 1, #rings, #complaints + 1, complaints)
 end
 
 return dependencies
