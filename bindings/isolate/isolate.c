@@ -10,33 +10,16 @@
 #include <stdatomic.h>
 #include <sys/prctl.h>
 
-#define GUEST_TYPE "vkchurn.guest"
-
 typedef struct {
     const char *bytes; // NULL is nil
     size_t size;
 } text;
 
-// A userdata of the host. Its user values are the guest's first chunk, and the host's function that answers
-// `ask`.
-typedef struct {
-    lua_State *state; // NULL once closed
-    lua_State *host;  // NULL between calls
-    small_heap heap;
-} guest_handle;
-
-enum { CHUNK_SLOT = 1, ANSWER_SLOT };
-
-// The host's stack during guest:call().
-enum { SELF = 1, REQUEST, CHUNK, ANSWER };
+// The host's stack during run().
+enum { CHUNK = 1, REQUEST, ANSWER };
 
 // The guest that the signal handler stops.
 static lua_State *_Atomic running;
-
-// A state's extra space points to its handle. Lua copies that space into each new coroutine.
-static guest_handle **handle_of(lua_State *guest) {
-    return (guest_handle **)lua_getextraspace(guest);
-}
 
 static text text_at(lua_State *L, int index) {
     text result = {0};
@@ -63,90 +46,52 @@ static int call_with_text(lua_State *L) {
 
 // The guest's way to call the host's `answer`.
 static int ask(lua_State *guest) {
-    lua_State *host = (*handle_of(guest))->host;
+    lua_State *host = lua_touserdata(guest, lua_upvalueindex(1));
     luaL_checkstring(guest, 1);
-    if (!host) return luaL_error(guest, "a file cannot be loaded after the scenario has ended");
     text question = text_at(guest, 1);
-    lua_settop(host, ANSWER);
+    int host_top = lua_gettop(host);
     lua_pushcfunction(host, call_with_text);
     lua_pushvalue(host, ANSWER);
     lua_pushlightuserdata(host, &question);
-    if (lua_pcall(host, 2, 2, 0) != LUA_OK) {
-        push_text(guest, text_at(host, -1));
-        return lua_error(guest);
-    }
-    push_text(guest, text_at(host, -2));
-    push_text(guest, text_at(host, -1));
-    return 2;
+    int status = lua_pcall(host, 2, 2, 0);
+    push_text(guest, text_at(host, host_top + 1));
+    if (status == LUA_OK) push_text(guest, text_at(host, host_top + 2));
+    lua_settop(host, host_top);
+    return status == LUA_OK ? 2 : lua_error(guest);
 }
 
-// Runs in the guest. The first call starts it, and keeps the function that its chunk returns in the registry.
-static int handle_request(lua_State *guest) {
-    const guest_handle *self = *handle_of(guest);
-    if (lua_rawgetp(guest, LUA_REGISTRYINDEX, self) == LUA_TNIL) {
-        text chunk = text_at(self->host, CHUNK);
-        luaL_openlibs(guest);
-        if (luaL_loadbuffer(guest, chunk.bytes, chunk.size, "=guest") != LUA_OK) return lua_error(guest);
-        lua_pushcfunction(guest, ask);
-        lua_call(guest, 1, 1);
-        lua_pushvalue(guest, -1);
-        lua_rawsetp(guest, LUA_REGISTRYINDEX, self);
-    }
-    push_text(guest, text_at(self->host, REQUEST));
-    lua_call(guest, 1, 2);
-    return 2;
+// Runs in the guest, and gets the host as its argument.
+static int run_chunk(lua_State *guest) {
+    lua_State *host = lua_touserdata(guest, 1);
+    text chunk = text_at(host, CHUNK);
+    luaL_openlibs(guest);
+    if (luaL_loadbuffer(guest, chunk.bytes, chunk.size, "=guest") != LUA_OK) return lua_error(guest);
+    push_text(guest, text_at(host, REQUEST));
+    lua_pushlightuserdata(guest, host);
+    lua_pushcclosure(guest, ask, 1);
+    lua_call(guest, 2, 1);
+    return 1;
 }
 
-// guest:call(request): returns whether the guest's function returned, the string that it returned or raised,
-// and whether its second result was true.
-static int call_guest(lua_State *host) {
-    guest_handle *self = luaL_checkudata(host, SELF, GUEST_TYPE);
-    lua_State *guest = self->state;
-    luaL_argcheck(host, guest && !self->host, SELF, "the guest is closed or busy");
+// run(chunk, request, answer): calls chunk(request, ask) in a new guest, where ask(s) returns the two strings
+// of answer(s). It returns whether the chunk returned, and the string that it returned or raised.
+static int run(lua_State *host) {
+    luaL_checkstring(host, CHUNK);
     luaL_checkstring(host, REQUEST);
-    lua_settop(host, REQUEST);
-    lua_getiuservalue(host, SELF, CHUNK_SLOT);
-    lua_getiuservalue(host, SELF, ANSWER_SLOT);
+    luaL_checktype(host, ANSWER, LUA_TFUNCTION);
+    lua_State *guest = numbered_new_state();
+    if (!guest) return luaL_error(host, "not enough memory");
 
     lua_State *outer = atomic_exchange(&running, guest);
-    self->host = host;
-    lua_settop(guest, 0);
-    lua_pushcfunction(guest, handle_request);
-    int status = lua_pcall(guest, 0, 2, 0);
-    self->host = NULL;
+    lua_pushcfunction(guest, run_chunk);
+    lua_pushlightuserdata(guest, host);
+    int status = lua_pcall(guest, 1, 1, 0);
     running = outer;
 
     lua_pushboolean(host, status == LUA_OK);
     push_text(host, text_at(guest, 1));
-    lua_pushboolean(host, status == LUA_OK && lua_toboolean(guest, 2));
-    return 3;
-}
-
-static int close_guest(lua_State *host) {
-    guest_handle *self = luaL_checkudata(host, SELF, GUEST_TYPE);
-    luaL_argcheck(host, !self->host, SELF, "the guest is busy");
-    if (self->state) lua_close(self->state);
-    small_heap_close(&self->heap);
-    self->state = NULL;
-    return 0;
-}
-
-// new(chunk, answer): a guest. Its first call runs chunk(ask), where ask(s) returns the two strings of
-// answer(s). The chunk returns the function that handles this call and all later ones.
-static int new_guest(lua_State *host) {
-    luaL_checkstring(host, 1);
-    luaL_checktype(host, 2, LUA_TFUNCTION);
-    guest_handle *self = lua_newuserdatauv(host, sizeof *self, ANSWER_SLOT);
-    *self = (guest_handle){0};
-    luaL_setmetatable(host, GUEST_TYPE);
-    for (int slot = CHUNK_SLOT; slot <= ANSWER_SLOT; slot++) {
-        lua_pushvalue(host, slot);
-        lua_setiuservalue(host, -2, slot);
-    }
-    self->state = numbered_new_state(&self->heap);
-    if (!self->state) return luaL_error(host, "not enough memory");
-    *handle_of(self->state) = self;
-    return 1;
+    lua_close(guest);
+    return 2;
 }
 
 // The hook stays set, so a loop around pcall cannot swallow the error. debug.sethook() ends it.
@@ -182,20 +127,14 @@ static int ignores_hangup(lua_State *L) {
 __attribute__((visibility("default"))) int luaopen_vkchurn_isolate(lua_State *L);
 
 int luaopen_vkchurn_isolate(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"call", call_guest}, {"close", close_guest}, {"__gc", close_guest}, {0}};
     static const luaL_Reg functions[] = {
-        {"new", new_guest},
+        {"run", run},
         {"become_worker", become_worker},
         {"ignores_hangup", ignores_hangup},
         {"first_key", order_first_key},
         {"keys_after", order_keys_after},
         {0},
     };
-    luaL_newmetatable(L, GUEST_TYPE);
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
     luaL_newlib(L, functions);
     return 1;
 }

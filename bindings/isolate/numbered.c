@@ -1,6 +1,6 @@
 #include "numbered.h"
 
-#include <lauxlib.h>
+#include <stdlib.h>
 
 // Stands before each allocation, and keeps the alignment that Lua needs.
 typedef union {
@@ -10,16 +10,22 @@ typedef union {
 
 static uint64_t last_serial;
 
-static void *allocate(void *heap, void *old, size_t old_size, size_t size) {
-    header *start = small_heap_resize(heap, old ? (header *)old - 1 : NULL,
-                                      old ? sizeof *start + old_size : 0, size ? sizeof *start + size : 0);
+static void *allocate(void *unused, void *old, size_t old_size, size_t size) {
+    (void)unused;
+    (void)old_size;
+    header *start = old ? (header *)old - 1 : NULL;
+    if (size == 0) {
+        free(start);
+        return NULL;
+    }
+    start = realloc(start, sizeof *start + size);
     if (!start) return NULL;
     if (!old) start->serial = ++last_serial;
     return start + 1;
 }
 
-lua_State *numbered_new_state(small_heap *heap) {
-    return lua_newstate(allocate, heap);
+lua_State *numbered_new_state(void) {
+    return lua_newstate(allocate, NULL);
 }
 
 // In Lua 5.4, lua_topointer() gives the start of a table's or a closure's allocation, and a coroutine's

@@ -150,11 +150,9 @@ describe("a worker", function()
     assert.matches("2 passed, 0 failed\n$", suite:shell("nohup vkchurn run a.lua --jobs 1").stdout)
   end)
 
-  it("loads a file of many scenarios once, and gives each the state that the top level left", function()
+  it("gives each scenario of a file the state that the top level left", function()
     local suite = Suite.new({
       ["a.lua"] = [[local helper, calls, shared = require "helper", 0, setmetatable({ list = { 1 } }, { __index = {} })
-        local log <close> = io.open("loads", "a")
-        log:write "x"
         for i = 1, 40 do
           scenario("run " .. i, function(dev)
             calls, helper.calls = calls + 1, helper.calls + 1
@@ -175,10 +173,9 @@ describe("a worker", function()
     local results, run = suite:results "a.lua --jobs 1"
     assert.same({ "39 passed, 1 failed", "exit" }, { run.totals, results[7].failure.code })
     assert.same({ results[1].output, { m40 = 40 } }, { results[40].output, results[40].metrics })
-    assert.equal("xx", command.read(suite:path "loads")) -- once to list it, and once to run it
   end)
 
-  it("loads such a file for each scenario that could see a generator's state", function()
+  it("gives each scenario a generator as the top level left it", function()
     local suite = Suite.new {
       ["a.lua"] = [[local rng = churn.rng(5)
         for i = 1, 40 do scenario("run " .. i, function() print(rng:int(1, 1 << 40)) end) end]],

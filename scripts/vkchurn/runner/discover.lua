@@ -13,7 +13,6 @@ local discover = {}
 ---@field index integer? its place in the file, from 1
 ---@field siblings vkchurn.Listed[]? all of the file's scenarios
 ---@field pinned table<string, vkchurn.Choice>? the parameters that the top level of its file reads
----@field reusable boolean? one load of the file may serve many of its scenarios
 ---@field reply vkchurn.Reply? how loading the file ended
 
 ---@param path string
@@ -196,13 +195,10 @@ function discover.entries(workers, files, settings)
         { file = file, name = "(loading the file)", tags = {}, pinned = pinned, reply = listing }
     elseif not is_helper[each] then
       declared = declared + #listing.scenarios
-      -- What a top level prints belongs to the output of each scenario, so such a file is loaded for each.
-      local reusable = listing.reusable and not settings.interactive and listing.output == ""
       for index, entry in ipairs(listing.scenarios) do
         if selected(entry, index, settings) then
           ---@cast entry vkchurn.Entry
-          entry.file, entry.index, entry.siblings = file, index, listing.scenarios
-          entry.pinned, entry.reusable = pinned, reusable
+          entry.file, entry.index, entry.siblings, entry.pinned = file, index, listing.scenarios, pinned
           entries[#entries + 1] = entry
         end
       end

@@ -1,10 +1,6 @@
--- The first code in each fresh Lua state (see sandbox.lua). It sets up `require`, and returns the function that
--- answers requests: to list a file's scenarios, or to run one of them.
--- `compiled(path)` gives a file's bytecode from the host's cache.
-local compiled = ...
-
--- Loading the modules makes next to no garbage, so the collector waits until `open_suite` has loaded them.
-collectgarbage "stop"
+-- The first code in each fresh Lua state (see sandbox.lua). It sets up `require`, and answers the one request: to list
+-- a file's scenarios, or to run one of them. `compiled(path)` gives a file's bytecode from the host's cache.
+local encoded_request, compiled = ...
 
 local ROOT = debug.getinfo(1, "S").source:match "^@(.*/)vkchurn/runner/guest%.lua$"
 
@@ -51,28 +47,13 @@ table.insert(package.searchers, function(name)
 end)
 
 local wire = require "vkchurn.runner.wire"
+local request = wire.decode(encoded_request) ---@type vkchurn.Request
+package.path, package.cpath, folder = request.path, request.cpath, request.file:match "^(.*/)" or ""
+_G.arg = { [0] = request.file }
 
----@type vkchurn.Suite?
-local suite
-
----@param request vkchurn.Request
----@return vkchurn.Suite
-local function open_suite(request)
-  package.path, package.cpath, folder = request.path, request.cpath, request.file:match "^(.*/)" or ""
-  _G.arg = { [0] = request.file }
-  local Suite = require "vkchurn.runner.suite"
-  collectgarbage "restart"
-  watch_helper = Suite.watch_helper
-  if request.source then return Suite.new(load(request.source, "@" .. request.file, "t")) end
-  return Suite.new(load_file(request.file, _G))
+local suite = require "vkchurn.runner.suite"
+watch_helper = suite.watch_helper
+if request.source then
+  return wire.encode(suite.serve(request, load(request.source, "@" .. request.file, "t")))
 end
-
----@param packed_request string
----@return string reply
----@return boolean reusable whether this state can run another scenario of the file
-return function(packed_request)
-  local request = wire.decode(packed_request) ---@type vkchurn.Request
-  suite = suite or open_suite(request)
-  local outcome, reusable = suite:serve(request)
-  return wire.encode(outcome), reusable
-end
+return wire.encode(suite.serve(request, load_file(request.file, _G)))

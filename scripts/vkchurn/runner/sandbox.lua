@@ -14,7 +14,6 @@ local sandbox = {}
 ---@field name string? what that one must be called
 ---@field line integer?
 ---@field also_require string? a module that a listing loads after the file
----@field reuse_key string? requests with the same key may share one load of the file
 ---@field profile string? this and the next two: from the command line
 ---@field allocator string?
 ---@field seed integer?
@@ -60,22 +59,11 @@ local function compiled(path)
   return cache[path].bytecode
 end
 
----The guest that can run another scenario of the file that it has loaded.
----@type { guest: any, key: string }?
-local kept
-
 ---@param request vkchurn.Request
 ---@return string reply an encoded vkchurn.Listing or vkchurn.Outcome
 function sandbox.serve(request)
-  if kept and kept.key ~= request.reuse_key then
-    kept.guest:close()
-    kept = nil
-  end
-  local guest = kept and kept.guest or isolate.new(assert(compiled(GUEST)), compiled)
   request.path, request.cpath = package.path, package.cpath
-  local ok, reply, reusable = guest:call(wire.encode(request))
-  kept = reusable and { guest = guest, key = request.reuse_key } or nil
-  if not kept then guest:close() end
+  local ok, reply = isolate.run(assert(compiled(GUEST)), wire.encode(request), compiled)
   if ok then return reply end
   local message = "the runner failed inside the scenario's Lua state: " .. (reply or "no message")
   return wire.encode { status = "failed", failure = { code = "error", message = message } }

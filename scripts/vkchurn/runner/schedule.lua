@@ -21,7 +21,6 @@ function schedule.request_for(case, settings)
     index = entry.index,
     name = entry.name,
     line = entry.line,
-    reuse_key = entry.reusable and tostring(entry.siblings) or nil, -- the scenarios of one listing share this table
     profile = case.profile,
     allocator = case.allocator,
     seed = case.seed,

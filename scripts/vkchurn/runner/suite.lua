@@ -21,18 +21,8 @@ local scenario = require "vkchurn.scenario"
 ---@class vkchurn.Listing: vkchurn.Outcome
 ---@field scenarios vkchurn.Listed[]
 ---@field required vkchurn.Required[] the files near it that it required
----@field reusable boolean? one load of the file can serve all its scenarios
 
----@class vkchurn.Suite
----@field private chunk function?
----@field private problem string? why there is no chunk
----@field private declarations vkchurn.Declaration[] by place in the file
----@field private reuse vkchurn.Reuse?
-local Suite = {}
-Suite.__index = Suite
-
--- Below this many scenarios, loading the file again for each one is fast enough.
-local MIN_SCENARIOS_FOR_REUSE = 32
+local suite = {}
 
 local declared_count = 0
 local required = {} ---@type vkchurn.Required[]
@@ -58,7 +48,7 @@ end
 ---@param chunk function?
 ---@param problem string? why there is no chunk
 ---@return function
-function Suite.watch_helper(path, chunk, problem)
+function suite.watch_helper(path, chunk, problem)
   return function(...)
     local entry, before = { path = path, declared = 0 }, declared_count
     required[#required + 1] = entry
@@ -74,25 +64,11 @@ function Suite.watch_helper(path, chunk, problem)
   end
 end
 
----@param chunk function?
----@param problem string? why there is no chunk; nil if there is no such file
----@return vkchurn.Suite
-function Suite.new(chunk, problem)
-  rawset(os, "exit", refuse_exit)
-  require("vkchurn.order").install()
-  return setmetatable({ chunk = chunk, problem = problem or "the file is gone", declarations = {} }, Suite)
-end
-
 ---Runs the file's top level, and hands `receive` the arguments of each churn.scenario call.
----@private
----@param path string
+---@param chunk function
 ---@param receive fun(name: any, options: any, body: any)
 ---@return vkchurn.Outcome
-function Suite:load(path, receive)
-  if not self.chunk then
-    local failure = { code = "load", message = self.problem, file = path }
-    return { status = "failed", failure = require("vkchurn.runner.failure").locate(failure, { path }) }
-  end
+local function run_top_level(chunk, receive)
   local outcome = { status = "passed" } ---@type vkchurn.Outcome
   math.randomseed(0)
   local function count_and_receive(...)
@@ -100,7 +76,7 @@ function Suite:load(path, receive)
     receive(...)
   end
   scenario.receive = count_and_receive
-  execute.attempt(outcome, self.chunk)
+  execute.attempt(outcome, chunk)
   scenario.receive = refuse_nested
   if outcome.failure and outcome.failure.code == "error" and declared_count == 0 then
     outcome.failure.code = "load"
@@ -123,12 +99,12 @@ local function name_of(value)
   return value ~= nil and (type(value) == "string" and value or "custom") or nil
 end
 
----@private
 ---@param request vkchurn.Request
+---@param chunk function
 ---@return vkchurn.Listing
-function Suite:list(request)
+local function list(request, chunk)
   local scenarios = {}
-  local listing = self:load(request.file, function(...)
+  local listing = run_top_level(chunk, function(...)
     local declared = scenario.check(...)
     local options = declared.options
     scenarios[#scenarios + 1] = {
@@ -152,68 +128,51 @@ function Suite:list(request)
     entry.ended_load = rawequal(raised, listing.raised) or listing.status == "skipped" and not entry.loaded
   end
   listing.scenarios, listing.required = scenarios, required
-  listing.reusable = #scenarios >= MIN_SCENARIOS_FOR_REUSE
-    and require("vkchurn.runner.reuse").prepare() ~= nil
   return listing
 end
 
 ---@param request vkchurn.Request
----@return table<string, vkchurn.Observer>
-local function start_observers(request)
-  local observers = {}
+---@param chunk function
+---@return vkchurn.Outcome
+local function run(request, chunk)
+  -- Observers start first, as they must see the devices that the top level opens.
+  local observers, declared = {}, nil
   for module, settings in pairs(request.observers or {}) do
     observers[module] = require(module).observe(settings, request)
   end
-  return observers
-end
-
----@private
----@param request vkchurn.Request
----@return vkchurn.Outcome
----@return boolean? reusable
-function Suite:run(request)
-  local reuse = request.reuse_key and require "vkchurn.runner.reuse"
-  -- Observers must see the devices of a top level. A reusable one has none, and the snapshot must hold no observer.
-  local observers = not reuse and start_observers(request)
-  if not self.reuse then
-    local loaded = self:load(request.file, function(...)
-      if reuse or declared_count == request.index then
-        self.declarations[declared_count] = scenario.check(...)
-      end
-    end)
-    if loaded.status ~= "passed" then return loaded end
-    self.reuse = reuse and reuse.prepare()
-  end
-
-  local declared = self.declarations[request.index]
+  local loaded = run_top_level(chunk, function(...)
+    if declared_count == request.index then declared = scenario.check(...) end
+  end)
+  if loaded.status ~= "passed" then return loaded end
   if not declared or (request.name or declared.name) ~= declared.name then
     local message = "the file must declare the same scenarios, in the same order, each time that it is loaded"
     return { status = "failed", failure = { code = "load", message = message } }
   end
-  local reusable = reuse and self.reuse and reuse.before_scenario(self.reuse, declared)
-  return execute.run(declared, request, observers or start_observers(request)), reusable
+  return execute.run(declared, request, observers)
 end
 
 ---@param request vkchurn.Request
+---@param chunk function? the file's
+---@param problem string? why there is no chunk; nil if there is no such file
 ---@return vkchurn.Outcome|vkchurn.Listing
----@return boolean reusable
-function Suite:serve(request)
-  if self.reuse then require("vkchurn.runner.reuse").undo_scenario(self.reuse) end
+function suite.serve(request, chunk, problem)
+  if not chunk then
+    local failure = { code = "load", message = problem or "the file is gone", file = request.file }
+    failure = require("vkchurn.runner.failure").locate(failure, { request.file })
+    return { status = "failed", failure = failure, scenarios = {}, used_vma = false }
+  end
+  rawset(os, "exit", refuse_exit)
+  require("vkchurn.order").install()
   device.defaults, params.values = request.defaults or {}, request.params or {}
   host_memory.set_limit(request.max_memory)
-  local outcome, reusable
-  if request.index then
-    outcome, reusable = self:run(request)
-  else
-    outcome = self:list(request)
-  end
+  local outcome = (request.index and run or list)(request, chunk)
   execute.close_devices(outcome, 0) -- those of the file's top level
   if exit_failure then
     outcome.status, outcome.failure = "failed", exit_failure
   end
   outcome.raised, outcome.params_read, outcome.metrics = nil, params.read, params.metrics
   outcome.used_vma = allocator.used_vma
-  return outcome, reusable == true
+  return outcome
 end
 
-return Suite
+return suite

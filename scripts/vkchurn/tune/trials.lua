@@ -67,7 +67,7 @@ end
 function Trials:request_for(plan, number)
   local case, order = self.cases[number], { tuning = plan.tuning } ---@type vkchurn.Case, vkchurn.TrialOrder
   local request = schedule.request_for(case, self.settings)
-  request.file, request.reuse_key, request.observers = plan.file or request.file, nil, { [OBSERVER] = order }
+  request.file, request.observers = plan.file or request.file, { [OBSERVER] = order }
   if plan.as_recorded then
     request.allocator, request.profile, request.params = nil, nil, {}
   end
