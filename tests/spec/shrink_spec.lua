@@ -367,6 +367,23 @@ describe("a shrunk fault of memory", function()
     assert.equal(2, operations(text), text)
   end)
 
+  it("releases each allocation that stands for a hole", function()
+    local text = shrink(
+      [[
+      dev:set_budget(0, 128 * churn.MiB)
+      for _ in dev:frames(1000) do
+        for _ = 1, 10 do
+          dev:buffer { size = rng:size(4096, churn.MiB), usage = { "storage" }, lifetime = rng:int(1, 80) }
+        end
+      end
+      for _ = 1, 100 do dev:buffer { size = 6 * churn.MiB, usage = { "storage" } } end]],
+      "{ block_size = 16 * churn.MiB, seed = 2 }"
+    )
+    local made, released =
+      select(2, text:gsub('name = "gap"', "")), select(2, text:gsub("gap%d*:release", ""))
+    assert.is_true(made > 0 and made == released, text)
+  end)
+
   it("is a loop when a leak exhausts a budget", function()
     local body = [[
       dev:set_budget(0, 16 * churn.MiB)

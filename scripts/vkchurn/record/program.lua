@@ -31,6 +31,7 @@ local program = {}
 ---@field expression string? Lua that gives its value, for a ref that no step makes
 ---@field inline vkchurn.Step? the call that gives its value, for a ref that is made anew in each place where it is used
 ---@field unused boolean? no step has used it yet, and the step that makes it can be left out unless one does
+---@field is_hole boolean? the shrinker made it only to leave a hole, so it must be freed before the failure
 ---@field line integer? the line of a stream that makes it
 ---@field variable vkchurn.Variable? where a stream keeps it
 ---@field deferred_call string? the call that makes it, which a stream writes only once the ref is used

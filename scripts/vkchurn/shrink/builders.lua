@@ -135,9 +135,8 @@ end
 ---Fills the blocks in order and then releases the holes, as a script would.
 ---@param pieces vkchurn.Piece[]
 ---@param surroundings vkchurn.Surroundings
----@param freed table<vkchurn.Ref, true> gets the refs of the holes
 ---@return vkchurn.Step[]
-function builders.by_releasing(pieces, surroundings, freed)
+function builders.by_releasing(pieces, surroundings)
   local steps, releases, detailed, fillers = {}, {}, split(pieces, surroundings.filler_name)
   append(steps, surroundings.pools)
   append(steps, surroundings.budgets)
@@ -154,7 +153,7 @@ function builders.by_releasing(pieces, surroundings, freed)
         local step = allocation(description)
         steps[#steps + 1] = step
         if piece.kind == "hole" then
-          releases[#releases + 1], freed[step.result] = program.step(step.result, "release"), true
+          releases[#releases + 1], step.result.is_hole = program.step(step.result, "release"), true
         end
       end
     end

@@ -237,7 +237,7 @@ function layout.rebuild(search)
     return builders.by_placing(pieces, surroundings)
   end
   local function by_releasing(pieces)
-    return builders.by_releasing(pieces, surroundings, search.memory.freed)
+    return builders.by_releasing(pieces, surroundings)
   end
 
   local pieces = search:before_failure(search.steps, search.options) "layout"

@@ -71,8 +71,13 @@ end
 ---@return vkchurn.Step[]
 local function lasting_steps(search)
   local freed, steps = search.memory and search.memory.freed or {}, {}
+  local function is_freed(ref)
+    return ref and (ref.is_hole or freed[ref])
+  end
   for i, step in ipairs(search.steps) do
-    if i == #search.steps or not (freed[step.result] or freed[step.object]) then steps[#steps + 1] = step end
+    if i == #search.steps or not (is_freed(step.result) or is_freed(step.object)) then
+      steps[#steps + 1] = step
+    end
   end
   return steps
 end

@@ -73,7 +73,8 @@ end
 function memory_state.keeps_rules(replay, _, rules)
   local blocks, largest = replay:blocks(), 0
   for range in each_range(blocks) do
-    if rules.freed[replay.ref_named[range.name]] then return false end
+    local ref = replay.ref_named[range.name]
+    if ref and (ref.is_hole or rules.freed[ref]) then return false end
   end
   -- Only the largest is compared, as an allocator makes smaller blocks when memory runs low.
   for _, block in ipairs(blocks) do
