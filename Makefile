@@ -1,6 +1,7 @@
 # make          builds build/vkchurn
 # make run      installs what is missing, builds, and runs the sample
-# make test     runs the tests
+# make test     runs the quick tests
+# make test-all runs those, the long ones, and the sanitizers
 # make bench    runs the benchmarks
 #
 # Each included file lists its own targets at its top. A variable is set in one place, and a file uses only its own
@@ -11,6 +12,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 TOOLS ?= $(BUILD)/tools
+CACHE ?= $(BUILD)/cache
 LAVAPIPE ?= $(BUILD)/lavapipe
 LUA ?= lua5.4
 BUSTED ?= /usr/bin/busted
@@ -27,7 +29,9 @@ include mk/dependencies.mk
 include mk/build.mk
 include mk/layer.mk
 include mk/package.mk
+include mk/jobs.mk
 include mk/test.mk
+include mk/sanitize.mk
 include mk/lint.mk
 include mk/docs.mk
 include mk/bench.mk

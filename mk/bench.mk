@@ -14,7 +14,7 @@ VMA_DUMP := $(BUILD)/tests/bench/vma_dump
 # What needs a download is made only for the benchmarks that use it.
 NEEDED_BY_allocation := $(VMA_MODULE)
 NEEDED_BY_planning := tools-if-missing
-NEEDED_BY_allocators := tools-if-missing valgrind
+NEEDED_BY_allocators := $(DIRECT_VMA) tools-if-missing valgrind
 NEEDED_BY_tuning := tools-if-missing
 NEEDED_BY_reproducing := $(VMA_DUMP)
 NEEDED_BY_applications := applications real-applications

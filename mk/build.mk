@@ -126,6 +126,7 @@ $(COMMAND): scripts/launcher.lua
 	    -e 's|\.\./lib/lua/5.4|lib|' $< >$@
 	chmod +x $@
 
-# The interpreter, set to find this build's modules and tools. Tests, benchmarks and page writers run in it.
-RUN_LUA = LUA_PATH='$(CURDIR)/scripts/?.lua;$(CURDIR)/scripts/?/init.lua;;' \
+# The interpreter, set to find this build's modules and tools. Tests, benchmarks and page writers run in it. VMA's
+# adapters and the driver's shaders are cached in the build folder, and stay out of the user's home.
+RUN_LUA = XDG_CACHE_HOME="$(abspath $(CACHE))" LUA_PATH='$(CURDIR)/scripts/?.lua;$(CURDIR)/scripts/?/init.lua;;' \
 	LUA_CPATH='$(abspath $(BUILD))/lib/?.so;;' VKCHURN_BUILD="$(abspath $(BUILD))" TOOLS="$(abspath $(TOOLS))" $(LUA)

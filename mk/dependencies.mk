@@ -12,11 +12,14 @@ TEST_PACKAGES := $(RUN_PACKAGES) libcmocka-dev lua-busted vulkan-validationlayer
 # The layer is tested on these programs.
 APPLICATION_PACKAGES := vulkan-tools ffmpeg vkd3d-demos glmark2-x11 libgl1-mesa-dri gfxreconstruct xvfb time
 
-CI_PACKAGES := $(TEST_PACKAGES) $(APPLICATION_PACKAGES) ca-certificates clang-format clang-tidy lua-check patchelf git luarocks \
-	chromium xdotool x11-apps lua-expat
+LONG_TEST_PACKAGES := $(TEST_PACKAGES) $(APPLICATION_PACKAGES) patchelf git luarocks chromium xdotool x11-apps lua-expat
+
+CI_PACKAGES := $(LONG_TEST_PACKAGES) ca-certificates clang-format clang-tidy lua-check
 
 TOOL_PACKAGES := stylua=2.5.2 lua-language-server=3.17.1 vulkan-validation-layers=1.4.341 \
 	vulkan-memory-allocator=3.3.0 biome=2.4.10
+
+VMA_HEADER := $(TOOLS)/include/vma/vk_mem_alloc.h
 
 # A lavapipe with Vulkan 1.4. It has a folder of its own, so that its loader stays out of the other tests.
 LAVAPIPE_PACKAGES := mesa-lavapipe=26.2.3 libvulkan-loader=1.4.341 libvulkan-headers=1.4.341

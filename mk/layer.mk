@@ -40,7 +40,7 @@ PINNING := $(BUILD)/tests/applications/pinning
 .PHONY: applications application-tests
 
 # Without the header that `make tools` fetches, the tests of the program on VMA are skipped.
-applications: $(APPLICATIONS) $(if $(wildcard $(TOOLS)/include/vma/vk_mem_alloc.h),$(PINNING))
+applications: $(APPLICATIONS) $(if $(wildcard $(VMA_HEADER)),$(PINNING))
 
 $(APPLICATIONS): $(BUILD)/%: %.c $(wildcard tests/applications/*.h)
 	@mkdir -p $(@D)
@@ -61,7 +61,7 @@ LAYER_SPECS = $(shell grep -l tests.support.applications tests/spec/*_spec.lua)
 ON_NEW_LAVAPIPE = VK_DRIVER_FILES="$(wildcard $(abspath $(LAVAPIPE))/share/vulkan/icd.d/lvp_icd.*.json)" \
 	LD_LIBRARY_PATH="$(abspath $(LAVAPIPE))/lib" VK_XML="$(abspath $(LAVAPIPE_REGISTRY))"
 
-.PHONY: vulkan14-tests
+.PHONY: vulkan14-programs vulkan14-tests
 
 $(call objects,tests/vulkan14/*.c): $(LAVAPIPE_REGISTRY)
 
@@ -72,7 +72,9 @@ $(VULKAN14)/picky_driver.o: OPTIMIZATIONS := -fvisibility=default
 $(VULKAN14)/picky_driver.so: $(VULKAN14)/picky_driver.o
 	$(LINK_MODULE)
 
-vulkan14-tests: all applications $(VULKAN14_PROGRAMS) $(VULKAN14)/picky_driver.so
+vulkan14-programs: $(VULKAN14_PROGRAMS) $(VULKAN14)/picky_driver.so
+
+vulkan14-tests: all applications vulkan14-programs
 	@$(INSTALL_PACKAGES) lua-expat
 	$(ON_NEW_LAVAPIPE) $(RUN_LUA) $(BUSTED) tests/vulkan14 $(LAYER_SPECS)
 	$(ON_NEW_LAVAPIPE) $(COMMAND) run scenarios --quiet

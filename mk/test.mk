@@ -1,35 +1,56 @@
-# make test           installs what is missing, and runs the next six
-# make core-tests     the cmocka tests of the core
-# make specs          the busted specs; SPECS=FILE picks some
-# make scenarios      everything under scenarios/
-# make fuzz           fuzzes the API; FUZZ="--seed 7 --calls 10000000" makes one run of your own
-# make inject         fails each allocation and each Vulkan call in turn
-# make soak           churns for FRAMES frames, and checks that the host's memory stays flat
+# make test             installs what is missing, and runs the next six side by side
+# make core-tests       the cmocka tests of the core
+# make specs            the busted specs; SPECS=FILE picks some. `make test` leaves out those tagged #long
+# make scenarios        everything under scenarios/
+# make fuzz             fuzzes the API; FUZZ="--seed 7 --calls 10000000" makes one run of your own
+# make inject           fails each allocation and each Vulkan call in turn
+# make soak             churns for FRAMES frames, and checks that the host's memory stays flat
 #
-# make sanitize       the same but soak, under ASan and UBSan; SANITIZED_TARGETS=fuzz picks some
-# make coverage       the same under gcov; lists the lines that no test ran. It needs Debian's gcovr
-# make every-profile  the scenarios under each built-in profile
-# make validate       the scenarios under a current validation layer
-# make layer          shows that this layer is on, and silent on random programs
-# make oracle         compares the checker with the oracle on COUNT random programs, from the seed FIRST
-# make mutants        shows that the oracle notices each of a list of changes to the checker's rules
-# make view-tests     drives the report in Chromium and the window under Xvfb
-# make install-tests  installs vkchurn in each way, into scratch folders, and runs the sample from there
+# make test-all         test, long-tests and sanitize. It needs micromamba
+# make long-tests       the specs tagged #long, application-tests, vulkan14-tests, and the next six
+# make hidden-features  the shaders, with each optional feature of the device hidden
+# make every-profile    the scenarios under each built-in profile
+# make validate         the scenarios under a current validation layer
+# make layer            shows that this layer is on, and silent on random programs
+# make view-tests       drives the report in Chromium and the window under Xvfb
+# make install-tests    installs vkchurn in each way, into scratch folders, and runs the sample from there
+#
+# make oracle           compares the checker with the oracle on COUNT random programs, from the seed FIRST
+# make mutants          shows that the oracle notices each of a list of changes to the checker's rules
+# make public-dumps     imports other projects' dumps from the folder DUMPS
 
-TEST_TARGETS := core-tests specs scenarios fuzz inject soak
-SANITIZED_TARGETS ?= $(filter-out soak,$(TEST_TARGETS))
 SPECS ?= tests/spec
 FRAMES ?= 5000
 COUNT ?= 100000
 FIRST ?= 1
 
-.PHONY: test test-programs $(TEST_TARGETS) sanitize coverage every-profile validate layer oracle mutants \
-	view-tests install-tests
+# The slowest jobs start first, so that the cores finish together.
+ALL_SPECS := $(wildcard tests/spec/*_spec.lua)
+SLOW_SPECS := $(foreach name,oracle shrink record exec tune allocator vma,$(wildcard tests/spec/$(name)_spec.lua))
+QUICK_JOBS := $(SLOW_SPECS) inject scenarios fuzz $(filter-out $(SLOW_SPECS),$(ALL_SPECS)) core-tests soak
+LONG_JOBS = layer view-tests application-tests vulkan14-tests install-tests hidden-features validate every-profile \
+	$(shell grep -l ' \#long' $(ALL_SPECS))
+ALL_TESTS ?= test long-tests sanitize
+
+.PHONY: test test-all long-tests test-programs core-tests specs scenarios fuzz inject soak hidden-features \
+	every-profile validate layer oracle mutants view-tests install-tests public-dumps
 
 test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(AFTER_INSTALL) -s test-programs
-	@$(MAKE) --no-print-directory --output-sync=none $(TEST_TARGETS)
+	@export BUSTED_OPTIONS=--exclude-tags=long; $(call run_jobs,test,$(QUICK_JOBS))
+
+long-tests:
+	@$(INSTALL_PACKAGES) $(LONG_TEST_PACKAGES)
+	@$(MAKE) -s tools-if-missing
+	@$(MAKE) $(AFTER_INSTALL) -s test-programs vulkan14-programs
+	@export BUSTED_OPTIONS=--tags=long; $(call run_jobs,long-tests,$(LONG_JOBS))
+
+# The tools come first, as the quick tests skip VMA without them.
+test-all:
+	@$(MAKE) -s tools-if-missing
+	@status=0; for part in $(ALL_TESTS); do echo "==== $$part"; $(MAKE) -s $$part || status=1; done; \
+	echo "==== In all"; [ $$status = 0 ]; $(call tally,$(ALL_TESTS))
 
 # ---- What the tests need built ----
 
@@ -41,7 +62,19 @@ RIG := $(BUILD)/tests/fuzz/rig.so
 RIG_WRAPS := malloc calloc realloc strdup free volkInitialize volkLoadInstanceOnly volkLoadDeviceTable \
 	churn_choose_staging_type
 
-test-programs: all applications $(CORE_TESTS) $(INSIDER) $(RIG)
+# VMA takes seconds to compile, so the specs share these. Without its header they are skipped.
+DIRECT_VMA := $(BUILD)/tests/plugins/direct_vma
+ON_VMA := $(if $(wildcard $(VMA_HEADER)),$(DIRECT_VMA) $(BUILD)/tests/plugins/vma.o)
+
+test-programs: all applications $(CORE_TESTS) $(INSIDER) $(RIG) $(ON_VMA)
+
+$(DIRECT_VMA): tests/plugins/direct_vma.cpp | tools-if-missing
+	@mkdir -p $(@D)
+	$(CXX) -O1 -DNDEBUG -isystem "$(dir $(VMA_HEADER))" $< -lvulkan -o $@
+
+$(BUILD)/tests/plugins/vma.o: $(VMA_HEADER)
+	@mkdir -p $(@D)
+	$(CXX) -c -xc++ -w -DVMA_IMPLEMENTATION $< -o $@
 
 $(CORE_TESTS): %: %.o $(CORE_LIBRARY)
 	$(LINK) $(TEST_WRAPS:%=-Wl,--wrap=%) $(CORE_LIBS) -lcmocka
@@ -64,7 +97,7 @@ $(RIG): $(call objects,tests/fuzz/rig/*.c) $(BINDING_OBJECTS) $(CORE_LIBRARY)
 core-tests: $(CORE_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
-specs: all $(INSIDER) applications
+specs: all $(INSIDER) applications $(ON_VMA)
 	$(RUN_LUA) $(BUSTED) $(BUSTED_OPTIONS) $(SPECS)
 
 scenarios: all
@@ -81,12 +114,18 @@ endif
 inject: all $(RIG)
 	$(RUN_LUA) tests/fuzz/inject.lua
 	$(RUN_LUA) $(BUSTED) tests/fuzz/rigged_spec.lua
-	$(RUN_LUA) $(BUSTED) tests/fuzz/features_spec.lua
 
 soak: $(RIG)
 	$(RUN_LUA) tests/fuzz/soak.lua $(FRAMES)
 
 # ---- Further tests ----
+
+# It is slow because the driver compiles every shader.
+hidden-features: all $(RIG)
+	$(RUN_LUA) $(BUSTED) tests/fuzz/features_spec.lua
+
+public-dumps: all
+	$(RUN_LUA) $(BUSTED) tests/dumps
 
 # The sample is long, so it takes one profile, which has a BAR, a large granularity, and separate heaps.
 every-profile: all
@@ -120,43 +159,3 @@ view-tests: all applications
 # These run without RUN_LUA's search paths, as an installed copy must not find the checkout.
 install-tests: deb dist applications
 	$(WITH_TOOLS) VKCHURN_BUILD="$(abspath $(BUILD))" $(LUA) $(BUSTED) tests/install
-
-# ---- Sanitizers ----
-
-SANITIZED := $(BUILD)/sanitize
-SANITIZER_LOGS = $(abspath $(SANITIZED))/logs
-SANITIZER_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-
-# ASan's runtime must be loaded first. LD_PRELOAD would reach every program that a test starts, so a copy of the
-# interpreter links it.
-$(SANITIZED)/bin/$(notdir $(LUA)): tests/support/keep_loaded.c
-	@mkdir -p $(@D)
-	$(CC) -shared -fPIC $< -o $(@D)/keep_loaded.so
-	cp "$$(command -v $(LUA))" $@
-	patchelf --add-needed "$(abspath $(@D))/keep_loaded.so" $@
-	patchelf --add-needed "$$($(CC) -print-file-name=libasan.so)" $@
-
-# Reports go to files, so that one from a worker process fails the run though every result was good.
-# The runtime guesses at the extent of a loaded library's thread-local data, and crashes when the guess is wrong.
-sanitize: $(SANITIZED)/bin/$(notdir $(LUA))
-	@rm -rf "$(SANITIZER_LOGS)" && mkdir "$(SANITIZER_LOGS)"
-	@PATH="$(abspath $(<D)):$$PATH" VKCHURN_SANITIZED=1 \
-	ASAN_OPTIONS="log_path='$(SANITIZER_LOGS)/asan':allocator_may_return_null=1:intercept_tls_get_addr=0" \
-	LSAN_OPTIONS="suppressions='$(CURDIR)/tests/support/leaks.supp':print_suppressions=0" \
-	UBSAN_OPTIONS="print_stacktrace=1" \
-	$(MAKE) --no-print-directory -s BUILD=$(SANITIZED) CFLAGS="$(SANITIZER_FLAGS)" \
-	    BUSTED_OPTIONS="--exclude-tags=nosanitize" $(SANITIZED_TARGETS); \
-	status=$$?; \
-	for log in "$(SANITIZER_LOGS)"/*; do [ ! -e "$$log" ] || { cat "$$log"; status=1; }; done; \
-	exit $$status
-
-# ---- Coverage ----
-
-COVERED := $(BUILD)/coverage
-
-# A test that fails has still run its lines.
-coverage:
-	@mkdir -p $(COVERED) && find $(COVERED) -name '*.gcda' -delete
-	-@$(MAKE) --no-print-directory -k -s BUILD=$(COVERED) CFLAGS="-O0 -g --coverage" $(TEST_TARGETS)
-	gcovr --root . --filter core/ --filter bindings/ --sort-uncovered --txt - --print-summary \
-	    --html-details $(COVERED)/index.html $(COVERED)/core $(COVERED)/bindings

@@ -3,7 +3,6 @@ local churn = require "vkchurn"
 local command = require "tests.support.command"
 local dumps = require "tests.support.dumps"
 local json = require "vkchurn.json"
-local uv = require "luv"
 
 local MiB = churn.MiB
 
@@ -47,64 +46,9 @@ local function refusal(dump)
   end).message
 end
 
-local function utf16(text)
-  return (
-    text:gsub(utf8.charpattern, function(character)
-      local code = utf8.codepoint(character) - 0x10000
-      return code < 0 and ("<I2"):pack(code + 0x10000)
-        or ("<I2I2"):pack(0xD800 + (code >> 10), 0xDC00 + (code & 1023))
-    end)
-  )
-end
-
-local SAVED_AS = {
-  ["as it is"] = tostring,
-  ["with CRLF"] = function(text)
-    return (text:gsub("\r?\n", "\r\n"))
-  end,
-  ["with a byte-order mark"] = function(text)
-    return "\xEF\xBB\xBF" .. text
-  end,
-  ["on one line with sorted keys"] = function(text)
-    return json.encode(json.decode(text))
-  end,
-  ["as UTF-16"] = function(text)
-    return "\xFF\xFE" .. utf16(text)
-  end,
-  ["with C's final zero"] = function(text)
-    return "\n\t" .. text .. "\0"
-  end,
-}
-
-describe("the shared dumps", function()
-  local folder = command.root .. "/../shared/data/dumps/"
-  if not uv.fs_stat(folder) then return pending "../shared/data/dumps is absent" end
-
-  for name, totals in pairs {
-    vma3_upstream_sample = { 69, 132, 73401500, 127990628, 33550336 },
-    vma2_upstream_sample_2019 = { 2, 4, 8062124, 59046740, 33554432 },
-    vma2_compute_a = { 3, 2, 96, 134217632, 67108864 },
-    vma2_compute_b = { 4, 6, 140509280, 98566048, 46137344 },
-  } do
-    it("restores " .. name .. " to its totals, however it is saved", function()
-      for way, save in pairs(SAVED_AS) do
-        local dev <close>, allocations = restored(dumps.save(save(command.read(folder .. name .. ".json"))))
-        local stats = dev:stats()
-        assert.same(
-          totals,
-          { stats.blocks, stats.allocations, stats.used, stats.free, stats.largest_free },
-          way
-        )
-        assert.equal(totals[2], #allocations)
-        dev:check()
-      end
-    end)
-  end
-end)
-
 describe("a dump", function()
   it("of VMA 3.x is rebuilt exactly, however it is saved", function()
-    for way, save in pairs(SAVED_AS) do
+    for way, save in pairs(dumps.SAVED_AS) do
       assert.same({
         "type 1 gpu 16777216 [0+16777216/256]",
         "type 2 gpu_upload 1048576 [256+100/256]",
@@ -127,7 +71,7 @@ describe("a dump", function()
 
   it("of D3D12MA counts committed allocations once, in each encoding that applications save", function()
     local text = json.encode(dumps.d3d12ma())
-    for _, saved in ipairs { text, "\xFF\xFE" .. utf16(text), utf16(text), "\xFF" .. text } do
+    for _, saved in ipairs { text, "\xFF\xFE" .. dumps.utf16(text), dumps.utf16(text), "\xFF" .. text } do
       assert.same({
         "type 0 gpu 8388608 [65536+1048576/65536]",
         "type 0 gpu 8388608 [0+1048576/65536 image]",
@@ -159,7 +103,7 @@ describe("a dump", function()
 
   it("says so if another follows its final zero", function()
     local text = json.encode(dumps.vma3())
-    for _, saved in ipairs { text .. "\0" .. text, utf16(text .. "\0\n" .. text) } do
+    for _, saved in ipairs { text .. "\0" .. text, dumps.utf16(text .. "\0\n" .. text) } do
       assert.matches("Only the first is imported", churn.import(dumps.save(saved)).notes[1])
     end
     assert.same(churn.import(dumps.save(text)).notes, churn.import(dumps.save(text .. "\0\0\n")).notes)

@@ -52,10 +52,9 @@ describe("the built-in profiles", function()
   end)
 
   it("hold their reports' values, with every type at its index", function()
-    local file <close> = io.open(command.root .. "/../shared/data/devices.json")
-    if not file then return pending "../shared/data/devices.json is absent" end
+    local reports = json.decode(command.read(command.root .. "/tests/fixtures/devices.json")).profiles
     local PLAIN = { device_local = true, host_visible = true, host_coherent = true, host_cached = true }
-    for name, report in pairs(json.decode(file:read "a").profiles) do
+    for name, report in pairs(reports) do
       local limits = report.limits
       local expected = {
         heaps = {},

@@ -59,8 +59,7 @@ local SECTIONS = {
 describe("the C++ for VMA #nosanitize", function()
   if not allocators.vma then return pending(allocators.NO_VMA) end
   local include, calls = "-isystem" .. allocators.vma:match "^(.*)/", make_calls()
-  local library =
-    allocators.compile("vma.o", { "c++", "-c", "-xc++", "-DVMA_IMPLEMENTATION", allocators.vma })
+  local library = command.build .. "/tests/plugins/vma.o"
 
   -- Pastes each section where its first line says, and gives the program's peak and bytes moved.
   local function run_program(suite, advice)

@@ -4,9 +4,6 @@ local uv = require "luv"
 
 local allocators = {}
 
--- Adapters stay in the build folder, and out of the user's home.
-uv.os_setenv("XDG_CACHE_HOME", command.build .. "/cache")
-
 local tools_header = (os.getenv "TOOLS" or command.build .. "/tools") .. "/include/vma/vk_mem_alloc.h"
 
 -- The path of conda-forge's VMA 3.3.0, or nil.

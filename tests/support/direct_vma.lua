@@ -6,12 +6,9 @@ local traces = require "tests.bench.lib.traces"
 
 local direct_vma = {}
 
-local program
+local program = command.build .. "/tests/plugins/direct_vma"
 
 local function run_directly(device_name, trace, job)
-  local source, folder = "tests/plugins/direct_vma.cpp", allocators.vma:match "^.*/"
-  program = program
-    or allocators.compile("direct_vma", { "c++", "-O1", "-DNDEBUG", "-I", folder, source, "-lvulkan" })
   local scratch = command.scratch { trace = trace.packed }
   local words =
     { "sh", "-c", 'exec "$@" >log', "sh", program, device_name, "trace", job.strategy, job.max_moves }

@@ -191,4 +191,34 @@ function dumps.save(dump)
     .. "/dump.json"
 end
 
+function dumps.utf16(text)
+  return (
+    text:gsub(utf8.charpattern, function(character)
+      local code = utf8.codepoint(character) - 0x10000
+      return code < 0 and ("<I2"):pack(code + 0x10000)
+        or ("<I2I2"):pack(0xD800 + (code >> 10), 0xDC00 + (code & 1023))
+    end)
+  )
+end
+
+-- The ways in which a dump's text may have been saved.
+dumps.SAVED_AS = {
+  ["as it is"] = tostring,
+  ["with CRLF"] = function(text)
+    return (text:gsub("\r?\n", "\r\n"))
+  end,
+  ["with a byte-order mark"] = function(text)
+    return "\xEF\xBB\xBF" .. text
+  end,
+  ["on one line with sorted keys"] = function(text)
+    return json.encode(json.decode(text))
+  end,
+  ["as UTF-16"] = function(text)
+    return "\xFF\xFE" .. dumps.utf16(text)
+  end,
+  ["with C's final zero"] = function(text)
+    return "\n\t" .. text .. "\0"
+  end,
+}
+
 return dumps
