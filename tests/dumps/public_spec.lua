@@ -1,5 +1,5 @@
--- Dumps that other projects have published. They are not ours to ship, so `make public-dumps DUMPS=FOLDER` runs by hand.
--- The two samples are from GPUOpen-LibrariesAndSDKs/VulkanMemoryAllocator, and the others from
+-- Dumps that other projects have published. They are not ours to ship, so `make public-dumps` is run by hand. The two
+-- samples are from GPUOpen-LibrariesAndSDKs/VulkanMemoryAllocator, and the others from
 -- walkerxian/Vulkan_ComputePipeline.
 local churn = require "vkchurn"
 local command = require "tests.support.command"

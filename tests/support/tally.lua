@@ -1,5 +1,5 @@
--- tally.lua STATUS FILE...: adds up what job.lua has left in the files, and exits with 1 unless all passed. STATUS is that
--- of whatever ran the jobs. If that failed or no test ran, it counts as a failure, as some jobs may be missing.
+-- tally.lua STATUS FILE...: adds up what job.lua has left in the files, and exits with 1 unless all passed.
+-- STATUS is that of whatever ran the jobs. If that failed, some jobs may be missing, so it counts as a failure.
 local passed, failed, skipped = 0, 0, 0
 
 for _, path in ipairs { table.unpack(arg, 2) } do
