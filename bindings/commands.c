@@ -74,9 +74,9 @@ static int commands_download(lua_State *L) {
     const proxy *source = resource_argument(&c, 2);
     churn_region region = {0};
     churn_lua_read_region(&c, 3, source->type, &region);
-    proxy *made = churn_lua_new_child(L, TYPE_RESULT);
-    churn_lua_check(&c, churn_cmd_download(c.self->list, source->binding.object, &region, &made->result));
-    churn_lua_report_result_size(L, made->result);
+    proxy *made = churn_lua_new_result(&c);
+    churn_lua_keep_result(&c, made,
+                          churn_cmd_download(c.self->list, source->binding.object, &region, &made->result));
     return 1;
 }
 
@@ -219,9 +219,8 @@ static int commands_read(lua_State *L) {
     call c = churn_lua_begin(L, COMMANDS);
     churn_handle set = set_argument(&c);
     churn_use_desc desc = read_use_options(&c, 3, "cmd:read", read_fields);
-    proxy *made = churn_lua_new_child(L, TYPE_RESULT);
-    churn_lua_check(&c, churn_cmd_read(c.self->list, set, &desc, &made->result));
-    churn_lua_report_result_size(L, made->result);
+    proxy *made = churn_lua_new_result(&c);
+    churn_lua_keep_result(&c, made, churn_cmd_read(c.self->list, set, &desc, &made->result));
     return 1;
 }
 

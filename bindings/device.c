@@ -6,6 +6,7 @@
 #include "open.h"
 #include "options.h"
 #include "profile.h"
+#include "result.h"
 #include "signature.h"
 #include "table.h"
 #include "types.h"
@@ -74,6 +75,7 @@ static int open_device(lua_State *L) {
     churn_fault fault;
     device->core = churn_open(gpu, &options.device, &fault);
     if (!device->core) churn_lua_raise(L, NULL, &fault);
+    device->lua_bytes_at_open = churn_lua_heap_bytes(L);
     return 1;
 }
 

@@ -2,6 +2,7 @@
 #include "call.h"
 #include "open.h"
 #include "options.h"
+#include "result.h"
 #include "types.h"
 
 static int buffer_map(lua_State *L) {
@@ -30,6 +31,7 @@ static int mapping_read(lua_State *L) {
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_MAPPING));
     uint64_t offset = unsigned_argument(L, 2, "offset"), size = unsigned_argument(L, 3, "size");
     const void *bytes;
+    churn_lua_check_kept_memory(&c);
     churn_lua_check(&c, churn_map_read(c.dev->resources, c.self->mapping, offset, size, &bytes));
     lua_pushlstring(L, bytes, size);
     return 1;

@@ -74,8 +74,10 @@ struct device_proxy {
     churn_device *core;          // NULL once the device is closed
     struct handler_scope *scope; // of the job's method that is running, if any
     churn_plugin plugin;         // its allocator, if that is a C plug-in
-    bool in_allocator;           // its allocator is running Lua code
-    bool broken;                 // the device was lost, or the validation layer complained
+    uint64_t result_bytes;       // that its results hold
+    uint64_t lua_bytes_at_open;
+    bool in_allocator; // its allocator is running Lua code
+    bool broken;       // the device was lost, or the validation layer complained
 };
 
 // Gives NULL if the value is not a proxy.

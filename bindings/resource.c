@@ -66,6 +66,7 @@ static int device_buffer(lua_State *L) {
     churn_lua_set_place(&c, made, &desc.place);
     made->usage = desc.usage;
     made->binding.size = desc.size;
+    churn_lua_check_kept_memory(&c);
     churn_lua_check(&c, churn_create_buffer(c.dev->resources, &desc, &made->binding.object));
     return 1;
 }
@@ -76,6 +77,7 @@ static int device_texture(lua_State *L) {
     proxy *made = churn_lua_new_object(&c, CHURN_TEXTURE, desc.place.name);
     churn_lua_set_place(&c, made, &desc.place);
     made->usage = desc.usage;
+    churn_lua_check_kept_memory(&c);
     churn_lua_check(&c, churn_create_texture(c.dev->resources, &desc, &made->binding.object));
     made->binding.size = churn_content_size(c.dev->resources, made->binding.object);
     return 1;
@@ -118,11 +120,10 @@ static int resource_download(lua_State *L) {
     call c = churn_lua_begin(L, RESOURCE_TYPES);
     churn_region region = {0};
     churn_lua_read_region(&c, 2, c.self->type, &region);
-    proxy *holder = churn_lua_new_child(L, TYPE_RESULT);
-    churn_lua_check(&c, churn_download(c.dev->queues, c.self->binding.object, &region, &holder->result));
-    churn_lua_push_bytes(&c, holder->result);
-    churn_result_drop(holder->result);
-    holder->result = NULL;
+    proxy *holder = churn_lua_new_result(&c);
+    churn_lua_keep_result(&c, holder,
+                          churn_download(c.dev->queues, c.self->binding.object, &region, &holder->result));
+    churn_lua_take_bytes(&c, holder);
     return 1;
 }
 

@@ -9,17 +9,54 @@
 
 #define RESULT TYPE_BIT(TYPE_RESULT)
 
-void churn_lua_report_result_size(lua_State *L, const churn_result *result) {
-    uint64_t kib = churn_result_size(result) / CHURN_KIB;
-    if (kib && lua_gc(L, LUA_GCISRUNNING)) lua_gc(L, LUA_GCSTEP, kib < INT_MAX ? (int)kib : INT_MAX);
+// A script's own tables are no reason to refuse it a device's memory, so this much of Lua's growth is not
+// counted.
+#define UNCOUNTED_LUA_BYTES (32 * CHURN_MIB)
+
+uint64_t churn_lua_heap_bytes(lua_State *L) {
+    return (uint64_t)lua_gc(L, LUA_GCCOUNT) * CHURN_KIB;
 }
 
-int churn_lua_push_bytes(const call *c, churn_result *result) {
+// Downloads are kept as results, or as strings in Lua's heap.
+static uint64_t kept_bytes(const call *c) {
+    const device_proxy *device = c->self->device;
+    uint64_t heap = churn_lua_heap_bytes(c->L), uncounted = device->lua_bytes_at_open + UNCOUNTED_LUA_BYTES;
+    return device->result_bytes + (heap > uncounted ? heap - uncounted : 0);
+}
+
+void churn_lua_check_kept_memory(const call *c) {
+    uint64_t kept = kept_bytes(c);
+    if (!kept || churn_check_kept_memory(c->dev, kept)) return;
+    lua_gc(c->L, LUA_GCCOLLECT);
+    churn_lua_check(c, churn_check_kept_memory(c->dev, kept_bytes(c)));
+}
+
+static void drop_result(proxy *holder) {
+    if (holder->result) holder->device->result_bytes -= churn_result_size(holder->result);
+    churn_result_drop(holder->result);
+    holder->result = NULL;
+}
+
+proxy *churn_lua_new_result(const call *c) {
+    churn_lua_check_kept_memory(c);
+    return churn_lua_new_child(c->L, TYPE_RESULT);
+}
+
+void churn_lua_keep_result(const call *c, const proxy *holder, bool succeeded) {
+    if (holder->result) holder->device->result_bytes += churn_result_size(holder->result);
+    churn_lua_check(c, succeeded);
+    // The garbage collector cannot see the memory of a list's results, and would let dropped ones pile up.
+    if (c->self->type != TYPE_COMMANDS) return;
+    uint64_t kib = churn_result_size(holder->result) / CHURN_KIB;
+    if (kib && lua_gc(c->L, LUA_GCISRUNNING)) lua_gc(c->L, LUA_GCSTEP, kib < INT_MAX ? (int)kib : INT_MAX);
+}
+
+void churn_lua_take_bytes(const call *c, proxy *holder) {
     const void *bytes;
     uint64_t size;
-    churn_lua_check(c, churn_result_bytes(c->dev->resources, result, &bytes, &size));
+    churn_lua_check(c, churn_result_bytes(c->dev->resources, holder->result, &bytes, &size));
     lua_pushlstring(c->L, bytes, size);
-    return 1;
+    drop_result(holder);
 }
 
 // Once the bytes are a string, the proxy keeps that and drops the core's copy. The next large download can
@@ -27,11 +64,9 @@ int churn_lua_push_bytes(const call *c, churn_result *result) {
 static int result_bytes(lua_State *L) {
     call c = churn_lua_begin(L, RESULT);
     if (lua_getiuservalue(L, 1, SLOT_CACHED) == LUA_TSTRING) return 1;
-    churn_lua_push_bytes(&c, c.self->result);
+    churn_lua_take_bytes(&c, c.self);
     lua_pushvalue(L, -1);
     lua_setiuservalue(L, 1, SLOT_CACHED);
-    churn_result_drop(c.self->result);
-    c.self->result = NULL;
     return 1;
 }
 
@@ -52,9 +87,8 @@ static int result_checksums(lua_State *L) {
 
 static int result_collect(lua_State *L) {
     proxy *self = churn_lua_check_self(L, RESULT);
-    churn_result_drop(self->result);
+    drop_result(self);
     self->ended = true;
-    self->result = NULL;
     return 0;
 }
 

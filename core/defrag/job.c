@@ -2,6 +2,7 @@
 
 #include "base/math.h"
 #include "base/stopwatch.h"
+#include "ledger/repacking.h"
 
 churn_names churn_strategy_names = {"balanced", "fast", "full", "all", NULL};
 churn_names churn_move_event_names = {"prepare_move", "moving", "moved", NULL};
@@ -20,6 +21,50 @@ static void destroy(churn_job *job) {
     free(job);
 }
 
+// An allocator that plans ahead may finish without another look at the blocks, and cannot know what the
+// script has freed since. Then only a block that `max_bytes` kept it from emptying counts against it.
+static bool should_have_emptied(const churn_job *job, ledger_block *block) {
+    bool has_too_large = false;
+    FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
+        if (!job_may_move(job, range_of(node)) || range_of(node)->retired) return false;
+        has_too_large |= range_size(range_of(node)) > job->goal.max_bytes;
+    }
+    return has_too_large || job->had_no_moves;
+}
+
+// Allocators do not say why they stop. But the least that any strategy asks is to empty the blocks that are
+// at most 3/4 full into gaps that exist, so that is tried on paper. Each try visits the whole pool, which is
+// why there are few.
+static bool left_a_block_to_empty(const churn_job *job, const ledger_pool *pool) {
+    enum { MOST_TRIES = 8 };
+    ledger_block *emptiest[MOST_TRIES] = {0};
+    for (size_t i = 0, count = churn_could_empty_a_block(pool) ? pool->blocks.count : 0; i < count; i++) {
+        ledger_block *block = pool->blocks.items[i];
+        if (!is_repackable(block) || !block->range_count || block->used > block->size / 4 * 3 ||
+            !should_have_emptied(job, block))
+            continue;
+        for (int rank = 0; block && rank < MOST_TRIES; rank++) {
+            ledger_block *displaced = emptiest[rank];
+            if (displaced && displaced->used <= block->used) continue;
+            emptiest[rank] = block;
+            block = displaced;
+        }
+    }
+    for (int rank = 0; rank < MOST_TRIES && emptiest[rank]; rank++)
+        if (churn_fits_other_blocks(job->jobs->allocator->ledger, emptiest[rank])) return true;
+    return false;
+}
+
+static bool stopped_early(const churn_job *job) {
+    const churn_ledger *ledger = job->jobs->allocator->ledger;
+    for (uint32_t number = 1; job->kind == JOB_PLANNED && number <= ledger->pools.count; number++) {
+        const ledger_pool *pool = pool_by_number(ledger, number);
+        bool in_job = pool && !pool->mirrored && (!job->goal.pool || job->goal.pool == number);
+        if (in_job && left_a_block_to_empty(job, pool)) return true;
+    }
+    return false;
+}
+
 void churn_job_finish(churn_job *job, bool cancelled) {
     const churn_ledger *ledger = job->jobs->allocator->ledger;
     uint64_t blocks_freed = ledger->blocks_freed;
@@ -33,7 +78,7 @@ void churn_job_finish(churn_job *job, bool cancelled) {
             listed->reason = CHURN_LEFT_SKIPPED;
         job->left_behind |= listed->reason != CHURN_NOT_LEFT;
     }
-    job->stats.reached = job->goal.room ? room_fits : !cancelled && !job->left_behind;
+    job->stats.reached = job->goal.room ? room_fits : !cancelled && !job->left_behind && !stopped_early(job);
     // Only a migration's list is asked about afterwards.
     if (job->kind == JOB_MOVE_ALL) array_free(&job->listed);
     array_free(&job->planned);

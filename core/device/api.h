@@ -37,6 +37,8 @@ bool churn_close(churn_device *dev, churn_fault *fault);
 bool churn_healthy(churn_device *dev);
 // False, once, if the allocator did wrong during a call that cannot fail, such as a free.
 bool churn_allocator_behaved(churn_device *dev);
+// Faults if the device and this many bytes that the script keeps are over `max_memory`.
+bool churn_check_kept_memory(churn_device *dev, uint64_t size);
 
 typedef struct {
     churn_memory_stats memory;

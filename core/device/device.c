@@ -130,6 +130,13 @@ bool churn_healthy(churn_device *dev) {
     return false;
 }
 
+bool churn_check_kept_memory(churn_device *dev, uint64_t size) {
+    host_bound trial = dev->gpu->host;
+    return churn_take_host_memory(&trial, dev->sink, size, dev->gpu->info.name,
+                                  "That is the downloads and other values that the script keeps. Keep fewer, "
+                                  "keep their churn.checksum instead");
+}
+
 bool churn_allocator_behaved(churn_device *dev) {
     return churn_allocator_healthy(dev->resources->allocator);
 }

@@ -55,6 +55,49 @@ bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, cons
                 result);
 }
 
+typedef ARRAY(uint64_t) size_list;
+
+// Each gap is trimmed to the alignment, so that it can be packed like a block of its own.
+static bool list_gaps(ledger_block *block, uint64_t alignment, size_list *sizes) {
+    uint64_t start = 0;
+    for (const range_node *next = NULL; start < block->size;
+         start = next ? align_up(next->end, alignment) : block->size) {
+        next = churn_range_tree_next(&block->ranges, next, 0, block->size);
+        uint64_t end = align_down(next ? next->offset : block->size, alignment);
+        if (start < end && !array_push(sizes, end - start)) return false;
+    }
+    return true;
+}
+
+bool churn_fits_other_blocks(const churn_ledger *ledger, const ledger_block *block) {
+    const ledger_pool *pool = block->pool;
+    item_list items = {0};
+    size_list gaps = {0};
+    uint64_t alignment = 1;
+    bool listed = true, has_kind[2] = {false};
+    for (size_t i = 0; i < pool->blocks.count; i++) {
+        FOR_EACH_RANGE_NODE(node, &pool->blocks.items[i]->ranges, 0, UINT64_MAX) {
+            const ledger_range *range = range_of(node);
+            has_kind[range->image] = true;
+            if (range->block != block) continue;
+            alignment = max_u64(alignment, range->alignment);
+            listed &= array_push(&items, (repack_item){range_size(range), range->alignment, 1, range->image});
+        }
+    }
+    uint64_t page = has_kind[false] && has_kind[true] ? ledger->profile.granularity : 1;
+    for (size_t i = 0; i < pool->blocks.count; i++) {
+        ledger_block *other = pool->blocks.items[i];
+        if (other != block && is_repackable(other) && other->range_count)
+            listed &= list_gaps(other, max_u64(alignment, page), &gaps);
+    }
+    repack_input input = {gaps.items, gaps.count, items.items, items.count, .granularity = page};
+    repack_result result;
+    bool fits = listed && gaps.count && churn_repack(&input, &result, NULL) && result.fits;
+    array_free(&items);
+    array_free(&gaps);
+    return fits;
+}
+
 static uint64_t smallest_shared_block(const ledger_pool *pool) {
     uint64_t smallest = UINT64_MAX;
     for (size_t i = 0; i < pool->blocks.count; i++)

@@ -17,4 +17,8 @@ bool churn_repack_pool(const churn_ledger *ledger, const ledger_pool *pool, cons
 // classes instead, so that stats stay cheap however many there are. False if the host is out of memory.
 bool churn_reclaimable_bytes(const churn_ledger *ledger, const ledger_pool *pool, uint64_t *bytes);
 
+// Whether the ranges of this block fit the gaps of the pool's other blocks that are in use, with nothing else
+// moved. It is false if the host is out of memory.
+bool churn_fits_other_blocks(const churn_ledger *ledger, const ledger_block *block);
+
 #endif

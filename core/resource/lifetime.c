@@ -12,7 +12,7 @@ static void free_detail(churn_resources *resources, const object *owner) {
     switch (owner->label.kind) {
     case CHURN_BUFFER:
     case CHURN_TEXTURE: churn_resource_free(resources, as_resource(owner)); return;
-    case CHURN_RING: churn_ring_free((ring *)owner->detail); return;
+    case CHURN_RING: churn_ring_free(resources->gpu, (ring *)owner->detail); return;
     case CHURN_TABLE: churn_table_free_descriptors(resources->gpu, (descriptor_table *)owner->detail); break;
     case CHURN_HEAP: churn_alias_heap_free(&((heap_detail *)owner->detail)->aliases); break;
     case CHURN_POOL:

@@ -66,7 +66,8 @@ void churn_ring_retire_buffers(churn_resources *resources, ring *ended) {
     if (ended->buffer) churn_retire_object(resources, live_object(&resources->objects, ended->buffer));
 }
 
-void churn_ring_free(ring *ended) {
+void churn_ring_free(churn_gpu *gpu, ring *ended) {
+    churn_return_host_memory(&gpu->host, ended->capacity * unit_bytes(ended));
     array_free(&ended->outgrown);
     array_free(&ended->never_uploaded);
     free(ended->host);
@@ -205,11 +206,16 @@ static bool reserve(churn_resources *resources, ring *self, uint64_t count) {
     if (!is_persistent(self)) capacity = align_up(capacity, alignment);
     size_t dirty_size =
         is_persistent(self) ? self->desc.slots * dirty_words(capacity) * sizeof *self->dirty : 1;
+    uint64_t growth = (capacity - self->capacity) * unit;
+    if (!churn_take_host_memory(&resources->gpu->host, resources->sink, growth, resources->gpu->info.name,
+                                "Release something, put less in a ring"))
+        return false;
     uint8_t *host = calloc(capacity, unit);
     uint64_t *dirty = malloc(dirty_size);
     if (!host || !dirty) {
         free(host);
         free(dirty);
+        churn_return_host_memory(&resources->gpu->host, growth);
         return NO_MEMORY(resources);
     }
     if (self->host) memcpy(host, self->host, self->capacity * unit);

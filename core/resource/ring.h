@@ -33,6 +33,6 @@ typedef struct {
 bool churn_ring_check_uploaded(churn_resources *resources, const resource *buffer, uint64_t begin,
                                uint64_t end);
 void churn_ring_retire_buffers(churn_resources *resources, ring *ended);
-void churn_ring_free(ring *ended);
+void churn_ring_free(churn_gpu *gpu, ring *ended);
 
 #endif

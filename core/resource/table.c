@@ -6,6 +6,14 @@
 
 enum { WORD_BITS = 64 };
 
+static bool take_host_memory(const gpu_context *context, descriptor_table *table, uint64_t size) {
+    if (!churn_take_host_memory(&context->gpu->host, context->sink, size, context->gpu->info.name,
+                                "Release a descriptor table, set fewer of its slots"))
+        return false;
+    table->host_bytes += size;
+    return true;
+}
+
 // ---- Vulkan's descriptor sets ----
 
 // All of one slot's descriptors are of the same buffer or image.
@@ -28,6 +36,7 @@ static slot_descriptor *find_descriptor(const table_slot *slot, const kernel *us
 }
 
 static bool add_spare(const gpu_context *context, descriptor_table *table, const kernel *user) {
+    if (!take_host_memory(context, table, sizeof(slot_descriptor))) return false;
     slot_descriptor *added = calloc(1, sizeof *added);
     if (!added) return NO_MEMORY(context);
     if (!churn_allocate_descriptor_set(context, &table->pools, user->set_layout, 1, &added->set)) {
@@ -76,7 +85,7 @@ static void make_descriptors_spare(const churn_gpu *gpu, descriptor_table *table
     }
 }
 
-void churn_table_free_descriptors(const churn_gpu *gpu, descriptor_table *table) {
+void churn_table_free_descriptors(churn_gpu *gpu, descriptor_table *table) {
     for (uint32_t i = 0; table->pools.pools.count && i < table->slot_count; i++)
         make_descriptors_spare(gpu, table, &table->slots[i]);
     for (size_t i = 0; i < COUNT_OF(table->spare); i++) {
@@ -86,6 +95,7 @@ void churn_table_free_descriptors(const churn_gpu *gpu, descriptor_table *table)
         }
     }
     churn_descriptor_pools_free(gpu, &table->pools);
+    churn_return_host_memory(&gpu->host, table->host_bytes);
 }
 
 // ---- Slots ----
@@ -96,11 +106,14 @@ bool churn_create_table(churn_resources *resources, const churn_table_desc *desc
                     CHURN_MAX_TABLE_SLOTS);
     object *made = churn_object_prepare(resources, CHURN_TABLE, desc->name);
     if (!made) return false;
-    size_t bitmap_size = divide_up(desc->slots, WORD_BITS) * sizeof(uint64_t);
-    descriptor_table *table = calloc(1, sizeof *table + desc->slots * sizeof *table->slots + bitmap_size);
+    size_t groups = divide_up(desc->slots, WORD_BITS);
+    descriptor_table *table =
+        calloc(1, sizeof *table + desc->slots * sizeof *table->slots +
+                      groups * (sizeof *table->set_slots + sizeof *table->groups_counted));
     if (!table) return NO_MEMORY(resources);
     table->slot_count = desc->slots;
     table->set_slots = (uint64_t *)(table->slots + desc->slots);
+    table->groups_counted = (bool *)(table->set_slots + groups);
     *out = churn_object_commit(resources, made, &table->detail);
     return true;
 }
@@ -126,6 +139,10 @@ bool churn_table_set(churn_resources *resources, churn_handle handle, uint32_t i
         churn_fail_slot_in_use(resources, found, index, &slot->uses[queue]);
         return false;
     }
+    // The host commits pages only when they are written, so a large table with few slots set takes little.
+    bool *counted = &table->groups_counted[index / WORD_BITS];
+    if (!*counted && !take_host_memory(GPU_OF(resources), table, WORD_BITS * sizeof *slot)) return false;
+    *counted = true;
     if (!slot->entry.resource != !entry.resource) {
         table->set_slots[index / WORD_BITS] ^= (uint64_t)1 << index % WORD_BITS;
         table->set_count = entry.resource ? table->set_count + 1 : table->set_count - 1;

@@ -25,7 +25,9 @@ typedef struct {
 typedef struct {
     object_detail detail;
     uint32_t slot_count, set_count;
-    uint64_t *set_slots; // a bit for each slot that is set
+    uint64_t *set_slots;  // a bit for each slot that is set
+    bool *groups_counted; // for each 64 slots, whether they count toward the limit on the host's memory
+    uint64_t host_bytes;  // all that counts toward it
     descriptor_pools pools;
     slot_descriptor
         *spare[KERNEL_STAGES * KERNELS]; // for each kernel, the sets that no slot has, with no views
@@ -41,6 +43,6 @@ void churn_table_filled_slots(const descriptor_table *table, uint32_t *out);
 bool churn_slot_descriptor_set(const gpu_context *context, descriptor_table *table, uint32_t slot,
                                const kernel *user, const descriptor_target *target, VkDescriptorSet *out);
 // Frees all but the table itself.
-void churn_table_free_descriptors(const churn_gpu *gpu, descriptor_table *table);
+void churn_table_free_descriptors(churn_gpu *gpu, descriptor_table *table);
 
 #endif

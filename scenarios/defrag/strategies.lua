@@ -109,3 +109,11 @@ churn.scenario("a move declined in one pool does not affect another", function()
   end
   assert(compact(true) == compact(false))
 end)
+
+churn.scenario("a job has not reached its goal if max_bytes keeps it from emptying a block", function(dev)
+  scatter(dev, 128, { size = MiB }, every(64))
+  local held_back = dev:defragment({ max_bytes = MiB // 2 }):run()
+  assert(held_back.moves == 0 and not held_back.reached)
+  assert(dev:defragment():run().reached and dev:stats().blocks == 1)
+  assert(dev:defragment({ max_bytes = MiB // 2 }):run().reached)
+end)

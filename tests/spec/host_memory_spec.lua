@@ -30,6 +30,79 @@ describe("the memory that is available", function()
   end
 end)
 
+describe("max_memory", function()
+  local OPTIONS = { max_memory = 48 * MiB, block_size = MiB }
+
+  local function assert_stops(what, action)
+    local fault = churn.expect_fault("out_of_memory", action)
+    assert.equal("backing", fault.cause)
+    assert.matches(what, fault.message)
+  end
+
+  local downloads = {
+    results = function(dev, buffer)
+      local cmd = dev.graphics:commands()
+      local result = cmd:download(buffer)
+      dev.graphics:wait(cmd:submit())
+      return result
+    end,
+    strings = function(_, buffer)
+      return buffer:download()
+    end,
+    ["reads of a mapping"] = function(_, buffer)
+      return buffer:map():read(0, buffer.size)
+    end,
+  }
+  for name, download in pairs(downloads) do
+    it(("counts %s while the script keeps them, and not once it has dropped them"):format(name), function()
+      collectgarbage()
+      collectgarbage "stop"
+      finally(function()
+        collectgarbage "restart"
+      end)
+      local dev <close> = churn.open(OPTIONS)
+      local buffer, kept =
+        dev:buffer { size = 4 * MiB, residency = "readback", usage = { "transfer_src" } }, {}
+      assert_stops("the script keeps", function()
+        for i = 1, 30 do
+          kept[i] = download(dev, buffer)
+        end
+      end)
+      assert.is_true(#kept >= 4)
+      for i in ipairs(kept) do
+        kept[i] = false
+      end
+      for _ = 1, 30 do
+        download(dev, buffer)
+      end
+    end)
+  end
+
+  it("counts the slots of a table that are set, until it is released", function()
+    local dev <close> = churn.open(OPTIONS)
+    local buffer, counts = dev:buffer { size = 64, usage = { "storage" } }, {}
+    for round = 1, 2 do
+      local slots = dev:descriptor_table { slots = 1 << 20 }
+      assert_stops("descriptor table", function()
+        for slot = 0, (1 << 20) - 1, 64 do
+          slots:set(slot, buffer)
+          counts[round] = slot
+        end
+      end)
+      slots:release()
+    end
+    assert.is_true(counts[1] > 100000 and counts[2] == counts[1])
+  end)
+
+  it("counts the host's copy of a ring", function()
+    local dev <close> = churn.open(OPTIONS)
+    local ring = dev:persistent_upload_buffer { record_size = 1024 }
+    assert_stops("a ring", function()
+      ring:begin(64 * 1024)
+    end)
+  end)
+end)
+
 describe("devices whose memory is the host's", function()
   -- Readback memory is the host's on every GPU.
   local suite = Suite.new {

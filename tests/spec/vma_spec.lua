@@ -44,6 +44,25 @@ local function open(options)
 end
 
 describe("VMA's adapter", function()
+  -- Some versions give up a job once they have skipped 16 allocations above max_bytes.
+  it("has reached its goal only if it has not given up", function()
+    for large = 15, 16 do
+      local dev <close> = open {}
+      local pool, small = dev:pool { block_size = 4 * churn.MiB }, {}
+      for i = 1, 512 do
+        small[i] = dev:allocate { size = 16 * churn.KiB, pool = pool }
+      end
+      for _ = 1, large do
+        dev:allocate { size = 65 * churn.KiB, pool = pool }
+      end
+      for i = 2, 512, 2 do
+        small[i]:release()
+      end
+      local stats = dev:defragment({ strategy = "full", max_bytes = 64 * churn.KiB }):run()
+      assert.equal(stats.moves >= 128, stats.reached, large)
+    end
+  end)
+
   it(
     "is built from the include path by workers at once with no home to write to, and is kept by contents",
     function()

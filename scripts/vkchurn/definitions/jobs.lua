@@ -75,7 +75,7 @@ function e:barrier(from, to, options) end
 ---@field moves integer
 ---@field bytes_moved integer
 ---@field blocks_freed integer
----@field reached boolean # with `room`, that the request now fits; otherwise, that nothing was left behind
+---@field reached boolean # with `room`, that the request now fits; otherwise, that nothing was left behind, such as a block whose allocations fit the gaps of the others
 ---@field stayed vkchurn.Stayed[] # what a migration left where it was
 ---@field planning_ms number
 
