@@ -116,22 +116,28 @@ static int serve(lua_State *L) {
 
 // tell(dev, type, fields): hands the mirror a message as the layer would, and gives the news.
 static int tell(lua_State *L) {
-    static const char *const type_names[] = {"allocate", "frame", "free",    "map",
-                                             "bind",     "name",  "destroy", NULL};
-    static const message_type types[] = {MESSAGE_ALLOCATE, MESSAGE_FRAME, MESSAGE_FREE,   MESSAGE_MAP,
-                                         MESSAGE_BIND,     MESSAGE_NAME,  MESSAGE_DESTROY};
+    static const char *const type_names[] = {"allocate", "frame",      "free", "abandon",
+                                             "map",      "name_block", "bind", "unseen_bind",
+                                             "name",     "destroy",    NULL};
+    static const message_type types[] = {
+        MESSAGE_ALLOCATE,   MESSAGE_FRAME, MESSAGE_FREE,        MESSAGE_ABANDON, MESSAGE_MAP,
+        MESSAGE_NAME_BLOCK, MESSAGE_BIND,  MESSAGE_UNSEEN_BIND, MESSAGE_NAME,    MESSAGE_DESTROY};
     typedef struct {
         message told;
         const char *text;
+        bool dedicated_block, driver_refused;
     } with_text;
     static const field fields[] = {
         NAMED_FIELD(with_text, "block", told.block, offset),
         NAMED_FIELD(with_text, "block_size", told.block_size, size),
         NAMED_FIELD(with_text, "memory_type", told.memory_type, index),
+        PLAIN_FIELD(with_text, dedicated_block, bool),
+        PLAIN_FIELD(with_text, driver_refused, bool),
         NAMED_FIELD(with_text, "resource", told.resource, offset),
         NAMED_FIELD(with_text, "offset", told.offset, offset),
         NAMED_FIELD(with_text, "size", told.needs.size, offset),
         NAMED_FIELD(with_text, "alignment", told.needs.alignment, size),
+        NAMED_FIELD(with_text, "memory_types", told.needs.memory_types, index),
         NAMED_FIELD(with_text, "kind", told.needs.is_optimal, kind),
         NAMED_FIELD(with_text, "dedicated", told.needs.prefers_dedicated, bool),
         NAMED_FIELD(with_text, "name", text, text),
@@ -141,6 +147,8 @@ static int tell(lua_State *L) {
     with_text read = {.told = {.type = (uint8_t)types[churn_lua_name(L, 2, "type", type_names, UINT32_MAX)],
                                .needs.memory_types = UINT32_MAX}};
     read_options(&c, 3, "the message", fields, &read);
+    read.told.driver_refused = read.driver_refused;
+    read.told.dedicated = read.dedicated_block;
     read.told.needs.is_image = read.told.needs.is_optimal;
     return return_news(&c, churn_mirror_tell(c.dev->mirror, &read.told, read.text));
 }
@@ -172,6 +180,11 @@ static int get_residency(lua_State *L) {
     uint32_t flags = 0;
     churn_lua_read_options(&(reader){L, NULL}, 1, "the memory type", fields, &flags);
     lua_pushstring(L, churn_residency_names[churn_residency_of_block(flags, lua_toboolean(L, 2))]);
+    return 1;
+}
+
+static int passed_ceiling(lua_State *L) {
+    lua_pushboolean(L, churn_passed_ceiling(churn_lua_device(L, 1)->ledger));
     return 1;
 }
 
@@ -220,6 +233,7 @@ void churn_lua_open_mirror(lua_State *L) {
         {"totals", get_totals},
         {"residency", get_residency},
         {"grants", count_grants},
+        {"passed_ceiling", passed_ceiling},
         {"peak", list_peak},
         {"record", record},
         {0},

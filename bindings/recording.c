@@ -3,6 +3,7 @@
 #include "fault.h"
 #include "open.h"
 #include "options.h"
+#include "table.h"
 
 #include <errno.h>
 #include <string.h>
@@ -77,19 +78,28 @@ static int new_unpacker(lua_State *L) {
     return 1;
 }
 
+static void push_block_traits(lua_State *L, const churn_call *read) {
+    lua_newtable(L);
+    if (read->traits & CHURN_CALL_DEDICATED) set_boolean(L, "dedicated", true);
+    if (read->traits & CHURN_CALL_FIXED) set_boolean(L, "fixed", true);
+    if (read->traits & CHURN_CALL_LEAKED) set_boolean(L, "leaked", true);
+    set_string(L, "name", read->name);
+}
+
 static void push_arguments(lua_State *L, const churn_call *read) {
     lua_pushinteger(L, read->type == CHURN_CALL_FRAMES ? (lua_Integer)read->size : read->id);
     if (read->type == CHURN_CALL_BLOCK) {
         lua_pushinteger(L, (lua_Integer)read->size);
         lua_pushinteger(L, read->memory_type);
         lua_pushstring(L, churn_residency_names[read->residency]);
+        if (read->traits) push_block_traits(L, read);
     } else if (read->type == CHURN_CALL_BUFFER || read->type == CHURN_CALL_IMAGE) {
         lua_pushinteger(L, read->block);
         lua_pushinteger(L, (lua_Integer)read->offset);
         lua_pushinteger(L, (lua_Integer)read->size);
         lua_pushinteger(L, (lua_Integer)read->alignment);
         lua_pushstring(L, read->name);
-        if (read->dedicated) {
+        if (read->traits & CHURN_CALL_DEDICATED) {
             lua_pushboolean(L, true);
         } else {
             lua_pushnil(L);

@@ -27,6 +27,12 @@ static void consider(placement_conflict *worst, const ledger_range *wanted, rang
         *worst = (placement_conflict){cause, range_of(other)};
 }
 
+static void consider_all(placement_conflict *worst, const ledger_range *wanted, range_tree *tree,
+                         uint64_t begin, uint64_t end, const placement_rules *rules) {
+    if (begin == end) return;
+    FOR_EACH_RANGE_NODE(other, tree, begin, end) consider(worst, wanted, other, rules);
+}
+
 placement_conflict churn_find_conflict(range_tree *tree, const ledger_range *wanted,
                                        const placement_rules *rules) {
     uint64_t offset = wanted->node.offset, end = wanted->node.end;
@@ -36,9 +42,11 @@ placement_conflict churn_find_conflict(range_tree *tree, const ledger_range *wan
     placement_conflict worst = {0};
     if (tree->has_overlaps) {
         uint64_t page = max_u64(rules->granularity, rules->atom);
-        FOR_EACH_RANGE_NODE(other, tree, align_down(offset, page), align_up(end, page)) {
-            consider(&worst, wanted, other, rules);
-        }
+        if (!rules->aliasing) consider(&worst, wanted, churn_range_tree_next(tree, NULL, offset, end), rules);
+        // Any number of aliases may lie within the range, so only the rest of its first and last page is
+        // searched.
+        if (!worst.cause) consider_all(&worst, wanted, tree, align_down(offset, page), offset, rules);
+        if (!worst.cause) consider_all(&worst, wanted, tree, end, align_up(end, page), rules);
     } else {
         // Among ranges that are apart, one further away could conflict only if the nearest conflicted with
         // it.

@@ -73,6 +73,7 @@ struct ledger_block {
     bool dedicated;
     bool dictated; // by dev:add_block
     bool lazy;     // its memory type is lazily allocated
+    bool fixed;    // see churn_ledger_fix_block()
     void *real;    // the block_driver's
 };
 
@@ -84,7 +85,7 @@ static inline uint64_t committed_bytes(const ledger_block *block, uint64_t bytes
 
 // Whether moving the block's ranges elsewhere could give memory back.
 static inline bool is_repackable(const ledger_block *block) {
-    return !block->dedicated && !block->lazy;
+    return !block->dedicated && !block->lazy && !block->fixed;
 }
 
 // Which limit refuses a block.
@@ -200,6 +201,8 @@ ledger_range *churn_ledger_add_range(churn_ledger *ledger, const ledger_range *w
 void churn_ledger_cancel_range(churn_ledger *ledger, ledger_range *range);
 // The range's holder now exists.
 void churn_ledger_commit_range(churn_ledger *ledger, const ledger_range *range);
+// From now on no repacking counts on the block, as what it holds cannot move piece by piece.
+void churn_ledger_fix_block(churn_ledger *ledger, ledger_block *block);
 void churn_ledger_retire_range(ledger_range *range);
 void churn_ledger_free_range(churn_ledger *ledger, ledger_range *range);
 // The holder switches from one range to the other, and holds both until the move ends, which frees `from`.

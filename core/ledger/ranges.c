@@ -67,6 +67,16 @@ void churn_ledger_commit_range(churn_ledger *ledger, const ledger_range *range) 
     EMIT(ledger, .type = CHURN_EVENT_PLACED, .range = churn_describe_range(range));
 }
 
+void churn_ledger_fix_block(churn_ledger *ledger, ledger_block *block) {
+    if (is_repackable(block)) {
+        FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
+            churn_size_classes_remove(&block->pool->sizes, padded_size(range_of(node)));
+        }
+    }
+    block->fixed = true;
+    churn_ledger_pool_changed(ledger, block->pool);
+}
+
 void churn_ledger_retire_range(ledger_range *range) {
     range->retired = true;
     range->block->pool->retired_bytes += range_size(range);

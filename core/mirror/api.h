@@ -101,23 +101,30 @@ void churn_visit_unfreed(const churn_mirror *mirror, churn_mirrored_visitor *vis
 typedef struct churn_recording churn_recording;
 
 typedef enum {
-    CHURN_CALL_BLOCK,   // id, size, memory_type, residency
+    CHURN_CALL_BLOCK,   // id, size, memory_type, residency, traits; name, if it is leaked
     CHURN_CALL_FREE,    // id
-    CHURN_CALL_BUFFER,  // id, block, offset, size, alignment, name, dedicated, site
+    CHURN_CALL_BUFFER,  // id, block, offset, size, alignment, name, traits, site
     CHURN_CALL_IMAGE,   // the same
     CHURN_CALL_DESTROY, // id
     CHURN_CALL_FRAMES,  // size is their count
+    CHURN_CALL_ALIAS,   // id: the next buffer or image shares bytes with this one
+    CHURN_CALL_ABANDON, // id: the block and what is still in it are leaks, though the next calls free them
     CHURN_CALL_LINE,    // name is source text, which is not packed
-    CHURN_CALL_NONE,    // takes the place of a call that is withdrawn
 } churn_call_type;
 extern churn_names churn_call_names;
 
+// Stored recordings depend on these values.
+typedef enum {
+    CHURN_CALL_DEDICATED = 1 << 0,
+    CHURN_CALL_FIXED = 1 << 1,  // at some time the block holds aliases, or binds that were not seen
+    CHURN_CALL_LEAKED = 1 << 2, // the application never frees the block
+} churn_call_trait;
+
 typedef struct {
     churn_call_type type;
-    uint32_t id, block, memory_type;
+    uint32_t id, block, memory_type, traits;
     uint64_t offset, size, alignment; // the offset is a multiple of the alignment, a power of two
     churn_residency residency;
-    bool dedicated;
     const char *name, *site; // or NULL
 } churn_call;
 

@@ -19,6 +19,8 @@ static churn_call call_for(const churn_mirror *mirror, const mirrored_block *mir
                         .id = block_id(block),
                         .size = block->size,
                         .memory_type = block->memory_type,
+                        .traits = (block->dedicated ? CHURN_CALL_DEDICATED : 0) |
+                                  (block->fixed ? CHURN_CALL_FIXED : 0),
                         .residency = residency_for(mirror, block->memory_type, mirrored->mapped)};
 }
 
@@ -36,7 +38,9 @@ static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *
                                   const message *heard) {
     const resource_needs *needs = &heard->needs;
     block_refusal refusal = mirror->ledger->last_refusal;
-    bool is_known = needs->size && needs->size <= heard->block_size && is_power_of_two(needs->alignment);
+    // The layer can only guess the resource, and one that cannot be bound to this type is not it.
+    bool is_known = needs->size && needs->size <= heard->block_size && is_power_of_two(needs->alignment) &&
+                    needs->memory_types >> heard->memory_type & 1;
     mirrored_name name =
         churn_name_of_site(process, needs->site, needs->is_image ? CHURN_TEXTURE : CHURN_BUFFER);
     if (*mirror->text) name.shown.name = mirror->text;
@@ -71,13 +75,14 @@ static churn_news explain_refusal(churn_mirror *mirror, const mirrored_process *
 
 // The driver has had these blocks back since their process or device ended, so they must not count against a
 // budget.
-static void turn_abandoned_blocks_into_leaks(churn_mirror *mirror) {
+void churn_mirror_drop_abandoned(churn_mirror *mirror) {
     for (tree_node *first; (first = churn_tree_above(mirror->abandoned_blocks, 0));) {
         mirrored_block *mirrored = CONTAINER_OF(first, mirrored_block, by_key);
         FOR_EACH_RANGE_NODE(node, &mirrored->block->ranges, 0, UINT64_MAX) {
             churn_mirrored_list_add(&mirror->leaks, &resource_of(node)->name, node->end - node->offset);
         }
         churn_mirrored_list_add(&mirror->leaks, &mirrored->name, mirrored->block->size);
+        record_call(mirror, &(churn_call){.type = CHURN_CALL_ABANDON, .id = block_id(mirrored->block)});
         churn_mirror_free_block(mirror, &mirror->abandoned_blocks, mirrored);
     }
 }
@@ -134,7 +139,7 @@ static memory_answer add_block(churn_mirror *mirror, ledger_pool *pool, const me
 churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process, const message *heard) {
     ledger_pool *pool = check_allocation(mirror, heard) ? pool_for(mirror, heard->memory_type) : NULL;
     if (!pool) return CHURN_HEARD_FAULT;
-    turn_abandoned_blocks_into_leaks(mirror);
+    churn_mirror_drop_abandoned(mirror);
 
     mirrored_block *mirrored = malloc(sizeof *mirrored);
     if (!mirrored) {
@@ -163,6 +168,7 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
 // Vulkan lets a block be freed before the resources that are bound to it.
 void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *mirrored) {
     ledger_block *block = mirrored->block;
+    churn_mirror_destroy_containers(mirror, mirrored);
     if (!churn_mirror_unshare(mirror, mirrored)) {
         while (block->ranges.root)
             churn_mirror_destroy(mirror, resource_of(block->ranges.root));
@@ -182,6 +188,11 @@ void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process,
         return;
     }
     churn_mirror_unshare(mirror, mirrored);
+    churn_mirror_destroy_containers(mirror, mirrored);
+    churn_call call = call_for(mirror, mirrored);
+    call.traits |= CHURN_CALL_LEAKED;
+    call.name = mirrored->name.shown.name;
+    replace_call(mirror, mirrored->call, &call);
     FOR_EACH_RANGE_NODE(node, &mirrored->block->ranges, 0, UINT64_MAX) {
         churn_map_remove(&process->resources, resource_of(node)->key);
         resource_of(node)->process = NULL;
@@ -189,6 +200,13 @@ void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process,
     churn_tree_remove(&process->blocks, &mirrored->by_key);
     mirrored->by_key.key = block_id(mirrored->block);
     churn_tree_insert(&mirror->abandoned_blocks, &mirrored->by_key);
+}
+
+void churn_mirror_fix_block(churn_mirror *mirror, const mirrored_block *mirrored) {
+    if (mirrored->block->fixed) return;
+    churn_ledger_fix_block(mirror->ledger, mirrored->block);
+    churn_call call = call_for(mirror, mirrored);
+    replace_call(mirror, mirrored->call, &call);
 }
 
 bool churn_mirror_map(churn_mirror *mirror, mirrored_block *mirrored) {

@@ -50,6 +50,7 @@ void churn_visit_unfreed(const churn_mirror *mirror, churn_mirrored_visitor *vis
     visit_list(&mirror->leaks, visit, context);
     visit_resources(mirror, UINT64_MAX, visit, context);
     visit_blocks(mirror->abandoned_blocks, visit, context);
+    visit_blocks(mirror->told.blocks, visit, context);
     for (size_t i = 0; i < mirror->channels.count; i++) {
         const churn_channel *channel = mirror->channels.items[i];
         for (size_t index = 0; index < channel->connections.count; index++)

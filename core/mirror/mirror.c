@@ -78,7 +78,7 @@ static mirrored_block *find_block(const mirrored_process *process, uint64_t key)
 static bool leaves_container_undecided(const churn_mirror *mirror, const message *heard,
                                        const mirrored_block *block) {
     switch (heard->type) {
-    case MESSAGE_BIND: return block && block->block == mirror->undecided.range.block;
+    case MESSAGE_BIND: return mirror->undecided && mirror->undecided->bound_to == block;
     case MESSAGE_MAP:
     case MESSAGE_EXPORT:
     case MESSAGE_NAME:
@@ -90,13 +90,16 @@ static bool leaves_container_undecided(const churn_mirror *mirror, const message
     }
 }
 
-// A message may name what the mirror does not hold: a container, a resource whose block was freed, or what a
+// A message may name what the mirror does not hold: a resource whose block was freed, or what a
 // forked process has inherited. It is then ignored.
 churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
                                 bool *granted) {
     mirrored_block *block = find_block(process, heard->block);
     if (!leaves_container_undecided(mirror, heard, block) && !churn_mirror_decide(mirror))
         return CHURN_HEARD_FAULT;
+    bool takes_stock =
+        heard->type == MESSAGE_FRAME || heard->type == MESSAGE_ALLOCATE || heard->type == MESSAGE_ABANDON;
+    if (takes_stock && !churn_mirror_place_lone_containers(mirror, process)) return CHURN_HEARD_FAULT;
     mirrored_resource *resource = churn_map_find(&process->resources, heard->resource);
 
     bool succeeded = true;
@@ -126,12 +129,13 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
     case MESSAGE_MAP: succeeded = !block || churn_mirror_map(mirror, block); break;
     case MESSAGE_NAME_BLOCK: succeeded = !block || churn_mirror_set_name(mirror, &block->name); break;
     case MESSAGE_BIND:
+    case MESSAGE_UNSEEN_BIND:
         succeeded = !block || resource || churn_mirror_bind(mirror, process, block, heard);
         break;
     case MESSAGE_NAME: succeeded = !resource || churn_mirror_rename(mirror, resource); break;
     case MESSAGE_SITE: succeeded = churn_mirror_add_site(mirror, process, heard->line); break;
     case MESSAGE_UNFLUSHED:
-        succeeded = !block || (heard->resource && !resource) ||
+        succeeded = !block || (heard->resource && !(resource && resource->range)) ||
                     churn_mirror_unflushed(mirror, block, resource, heard);
         break;
     case MESSAGE_SPLIT_ATOM: succeeded = !block || churn_mirror_split_atom(mirror, block, heard); break;
@@ -146,11 +150,13 @@ churn_news churn_mirror_tell(churn_mirror *mirror, const message *told, const ch
 }
 
 bool churn_mirror_settle(churn_mirror *mirror) {
-    return churn_mirror_decide(mirror);
+    churn_mirror_drop_abandoned(mirror);
+    return churn_mirror_decide(mirror) && churn_mirror_place_lone_containers(mirror, &mirror->told);
 }
 
 void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process) {
     churn_mirror_decide(mirror);
+    churn_mirror_place_lone_containers(mirror, process);
     while (process->blocks)
         churn_mirror_abandon_block(mirror, process, CONTAINER_OF(process->blocks, mirrored_block, by_key));
     churn_map_free(&process->resources);

@@ -24,6 +24,7 @@ typedef struct {
         uint64_t size, resource_size;
         uint32_t heap;
     } refused;
+    bool has_lone_container; // in some block, all else may have gone since the last search
 } mirrored_process;
 
 // The name that an application gave, and the label that reports show, which falls back to the call site.
@@ -41,7 +42,9 @@ typedef struct mirrored_block {
     uint64_t call;       // its number in the recording
     uint64_t host_bytes; // what it counts for in the mirror's `host`
     bool mapped;
-    bool has_container;
+    bool has_buffers, has_images;       // at any time so far
+    tree_node *spanning_buffers;        // see containers.c
+    uint64_t other_resources;           // how many are bound to it that are no such buffer
     uint64_t payload;                   // see the message's
     struct mirrored_block *next_sharer; // they form a ring; NULL if it is the only one
 } mirrored_block;
@@ -51,12 +54,14 @@ typedef struct {
     uint64_t key;
     mirrored_process *process; // NULL once it is abandoned
     mirrored_name name;
-    const mirrored_block *bound_to;
-    ledger_range *range;
+    mirrored_block *bound_to;
+    ledger_range *range;   // NULL while it is a container
+    tree_node as_spanning; // the key is 0 unless it is a buffer that spans its block
+    uint64_t alignment;
     uint32_t slot;
     bool prefers_dedicated;
     uint64_t grant; // the mirror's count of grants when it was bound
-    uint64_t call;  // its number in the recording; 0 while it aliases a resource that is in there
+    uint64_t call;  // its number in the recording
 } mirrored_resource;
 
 typedef ARRAY(churn_mirrored) mirrored_list; // it owns the names
@@ -77,12 +82,8 @@ struct churn_mirror {
     uint64_t grants;
     churn_mirror_totals totals;
 
-    // A buffer that spans its block, until the next message shows whether it is a *container*: a buffer that
-    // other resources are bound within. See resources.c.
-    struct {
-        mirrored_resource *resource;
-        ledger_range range;
-    } undecided;
+    // A buffer that spans its block, until the next message shows whether it is a container.
+    mirrored_resource *undecided;
 
     // What a process or a device left behind stays in the ledger for the script to see, until another block
     // is asked for. Then only the list of leaks remembers it.
@@ -115,6 +116,10 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
 // `tree` is the one that holds it.
 void churn_mirror_free_block(churn_mirror *mirror, tree_node **tree, mirrored_block *mirrored);
 void churn_mirror_abandon_block(churn_mirror *mirror, mirrored_process *process, mirrored_block *mirrored);
+// Frees the abandoned blocks, and lists them and what they hold as leaks.
+void churn_mirror_drop_abandoned(churn_mirror *mirror);
+// No repacking, and no job in a replay, will count on the block from now on.
+void churn_mirror_fix_block(churn_mirror *mirror, const mirrored_block *mirrored);
 bool churn_mirror_map(churn_mirror *mirror, mirrored_block *mirrored);
 
 // ---- sharing.c ----
@@ -131,8 +136,10 @@ bool churn_mirror_unshare(churn_mirror *mirror, mirrored_block *mirrored);
 
 bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
                        const message *heard);
-// Puts the undecided buffer in the ledger as an ordinary one.
-bool churn_mirror_decide(churn_mirror *mirror);
+// These two put a resource in the ledger and the recording, and take it out again.
+bool churn_mirror_place(churn_mirror *mirror, mirrored_resource *resource, const ledger_range *wanted,
+                        bool overlaps);
+void churn_mirror_unplace(churn_mirror *mirror, mirrored_resource *resource);
 bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource);
 void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource);
 // Is always false, with the fault invalid_argument for a flushed range that is not whole atoms.
@@ -140,6 +147,18 @@ bool churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, 
 // Is false, with the fault missing_flush, unless those bytes may yet be flushed for another resource.
 bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
                             const message *heard);
+
+// ---- containers.c ----
+
+// Takes a buffer that spans its block, and puts it in the ledger once it proves to be no container.
+bool churn_mirror_add_spanning(churn_mirror *mirror, mirrored_resource *buffer);
+// Call it before any other resource is placed in the block, which makes containers of such buffers.
+void churn_mirror_make_containers(churn_mirror *mirror, const mirrored_block *block);
+// Puts the undecided buffer in the ledger as an ordinary one.
+bool churn_mirror_decide(churn_mirror *mirror);
+// Does the same for the process's containers that have nothing left in them.
+bool churn_mirror_place_lone_containers(churn_mirror *mirror, mirrored_process *process);
+void churn_mirror_destroy_containers(churn_mirror *mirror, mirrored_block *block);
 
 // ---- names.c ----
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-churn_names churn_call_names = {"block",  "free", "buffer", "image", "destroy",
-                                "frames", "line", "none",   NULL};
+churn_names churn_call_names = {"block",  "free",  "buffer",  "image", "destroy",
+                                "frames", "alias", "abandon", "line",  NULL};
 
 // Stored recordings depend on these, and on the order of churn_call_type.
 enum {
@@ -32,10 +32,12 @@ char *churn_pack_call(char *out, const churn_call *call, uint32_t name_slot, uin
         out = pack_number(out, call->size);
         out = pack_number(out, call->memory_type);
         out = pack_number(out, call->residency);
+        if (call->traits) out = pack_number(out, call->traits);
+        if (call->traits && name_slot) out = pack_number(out, name_slot);
     } else if (call->type == CHURN_CALL_BUFFER || call->type == CHURN_CALL_IMAGE) {
         uint64_t alignment_bits = (uint64_t)__builtin_ctzll(call->alignment);
         out = pack_number(out, call->block);
-        out = pack_number(out, 2 * alignment_bits + call->dedicated);
+        out = pack_number(out, 2 * alignment_bits + (call->traits & CHURN_CALL_DEDICATED));
         out = pack_number(out, call->offset >> alignment_bits);
         out = pack_number(out, call->size);
         out = pack_number(out, name_slot);
@@ -77,6 +79,10 @@ static uint64_t read_number(packed_reader *from, uint64_t most) {
     return 0;
 }
 
+static bool number_follows(const packed_reader *from) {
+    return *from->next >= INNER_DIGITS;
+}
+
 static void read_text(churn_unpacker *unpacker, packed_reader *from) {
     uint64_t slot = read_number(from, CHURN_TEXT_SLOTS - 1);
     const char *end = strchr(from->next, TEXT_ENDS);
@@ -107,7 +113,7 @@ static void read_resource(const churn_unpacker *unpacker, packed_reader *from, c
     call->block = (uint32_t)read_number(from, UINT32_MAX);
     uint64_t terms = read_number(from, 2 * (uint64_t)__builtin_ctzll(CHURN_MAX_SIZE) + 1);
     call->alignment = (uint64_t)1 << terms / 2;
-    call->dedicated = terms % 2;
+    call->traits = terms % 2 ? CHURN_CALL_DEDICATED : 0;
     call->offset = read_number(from, CHURN_MAX_SIZE / call->alignment) * call->alignment;
     call->size = read_number(from, CHURN_MAX_SIZE);
     call->name = read_slot(unpacker, from);
@@ -122,7 +128,7 @@ churn_unpack_result churn_unpack(churn_unpacker *unpacker, const char **text, ch
     if (!*from.next) return CHURN_UNPACKED_ALL;
 
     *call = (churn_call){.type = (churn_call_type)(*from.next++ - FIRST_TYPE)};
-    if ((unsigned)call->type > CHURN_CALL_FRAMES) return CHURN_UNPACK_FAILED;
+    if ((unsigned)call->type >= CHURN_CALL_LINE) return CHURN_UNPACK_FAILED;
     if (call->type == CHURN_CALL_FRAMES) {
         call->size = read_number(&from, UINT32_MAX);
     } else {
@@ -132,6 +138,8 @@ churn_unpack_result churn_unpack(churn_unpacker *unpacker, const char **text, ch
         call->size = read_number(&from, CHURN_MAX_SIZE);
         call->memory_type = (uint32_t)read_number(&from, CHURN_MAX_TYPES - 1);
         call->residency = (churn_residency)read_number(&from, CHURN_RESIDENCIES - 1);
+        if (number_follows(&from)) call->traits = (uint32_t)read_number(&from, UINT8_MAX);
+        if (number_follows(&from)) call->name = read_slot(unpacker, &from);
     } else if (call->type == CHURN_CALL_BUFFER || call->type == CHURN_CALL_IMAGE) {
         read_resource(unpacker, &from, call);
     }

@@ -2,7 +2,7 @@
 //
 // A call is a digit for its type, and then its numbers. A number is five bits to a character, the lowest
 // first, and its last character comes from another range than the others. White space between calls means
-// nothing.
+// nothing. Numbers that a later format has added come last, and are left out where they are 0.
 #ifndef CHURN_MIRROR_PACKED_H
 #define CHURN_MIRROR_PACKED_H
 

@@ -40,22 +40,23 @@ typedef enum {
     MESSAGE_FRAME,
     MESSAGE_ASK_BUDGETS,
     MESSAGE_RING_FULL,
-    MESSAGE_FREE,       // block
-    MESSAGE_ABANDON,    // block: its device was destroyed before it was freed
-    MESSAGE_EXPORT,     // block, payload
-    MESSAGE_MAP,        // block
-    MESSAGE_NAME_BLOCK, // block, the text
-    MESSAGE_BIND,       // resource, block, offset, needs, the text
-    MESSAGE_NAME,       // resource, the text
-    MESSAGE_DESTROY,    // resource
-    MESSAGE_UNFLUSHED,  // block, offset, needs.size; and resource, if that is being destroyed
-    MESSAGE_SPLIT_ATOM, // block, offset and needs.size of a mapped range; the text is the call
-    MESSAGE_SITE,       // line; the text is a label, and after a newline a file. Sites count from 1
-    MESSAGE_NOTE,       // the text
-    MESSAGE_INSTANCE,   // the process has created one
-    MESSAGE_DEVICE,     // the same
-    MESSAGE_TIMELINE,   // it has created its first timeline semaphore
-    MESSAGE_DONE,       // it has destroyed its last instance
+    MESSAGE_FREE,        // block
+    MESSAGE_ABANDON,     // block: its device was destroyed before it was freed
+    MESSAGE_EXPORT,      // block, payload
+    MESSAGE_MAP,         // block
+    MESSAGE_NAME_BLOCK,  // block, the text
+    MESSAGE_BIND,        // resource, block, offset, needs, the text
+    MESSAGE_UNSEEN_BIND, // the same, for bytes in which binds of unknown size and place may lie
+    MESSAGE_NAME,        // resource, the text
+    MESSAGE_DESTROY,     // resource
+    MESSAGE_UNFLUSHED,   // block, offset, needs.size; and resource, if that is being destroyed
+    MESSAGE_SPLIT_ATOM,  // block, offset and needs.size of a mapped range; the text is the call
+    MESSAGE_SITE,        // line; the text is a label, and after a newline a file. Sites count from 1
+    MESSAGE_NOTE,        // the text
+    MESSAGE_INSTANCE,    // the process has created one
+    MESSAGE_DEVICE,      // the same
+    MESSAGE_TIMELINE,    // it has created its first timeline semaphore
+    MESSAGE_DONE,        // it has destroyed its last instance
 } message_type;
 
 // What a resource, or one plane of it, needs of memory, as the application was told.

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t offset, size;
     text_place name, site;
     uint32_t id, block;
-    uint8_t type, memory_type, residency, alignment_bits, dedicated, unused[3];
+    uint8_t type, memory_type, residency, alignment_bits, traits, unused[3];
 } stored_call;
 
 struct churn_recording {
@@ -117,7 +117,7 @@ static stored_call stored_form(churn_recording *recording, const churn_call *cal
                          .memory_type = (uint8_t)call->memory_type,
                          .residency = (uint8_t)call->residency,
                          .alignment_bits = (uint8_t)__builtin_ctzll(call->alignment | CHURN_MAX_SIZE),
-                         .dedicated = call->dedicated};
+                         .traits = (uint8_t)call->traits};
 }
 
 static void write_calls(churn_recording *recording, uint64_t first, const stored_call *calls, size_t count) {
@@ -208,7 +208,7 @@ static void pack(churn_recording *recording, const stored_call *stored) {
                        .size = stored->size,
                        .alignment = (uint64_t)1 << stored->alignment_bits,
                        .residency = stored->residency,
-                       .dedicated = stored->dedicated};
+                       .traits = stored->traits};
     char *out = recording->piece.items + recording->piece.count;
     uint32_t name_slot = slot_for(recording, &out, stored->name, false);
     uint32_t site_slot = slot_for(recording, &out, stored->site, true);
@@ -232,7 +232,6 @@ const char *churn_recording_next(churn_recording *recording, bool *is_line) {
     while ((next = peek(recording)) && next->type != CHURN_CALL_LINE &&
            recording->piece.count < PIECE_BYTES) {
         recording->calls_read++;
-        if (next->type == CHURN_CALL_NONE) continue;
         pack(recording, next);
         if (recording->piece.count - line_start < LINE_WIDTH) continue;
         *array_next(&recording->piece) = '\n';

@@ -13,23 +13,20 @@ static churn_call call_for(const mirrored_resource *resource) {
                         .offset = range->node.offset,
                         .size = range_size(range),
                         .alignment = range->alignment,
-                        .dedicated = resource->prefers_dedicated,
+                        .traits = resource->prefers_dedicated ? CHURN_CALL_DEDICATED : 0,
                         .name = resource->name.given,
                         .site = resource->name.site_label};
 }
 
-// A scenario's allocations cannot overlap, so an alias is recorded only once its bytes are free.
-static void record_unless_aliased(churn_mirror *mirror, mirrored_resource *resource) {
-    const range_node *own = &resource->range->node;
-    range_tree *neighbours = &resource->range->block->ranges;
-    if (!mirror->recording) return;
-    if (neighbours->has_overlaps) {
-        FOR_EACH_RANGE_NODE(other, neighbours, own->offset, own->end) {
-            if (resource_of(other)->call) return;
-        }
+// Names the resources whose bytes a new one shares. One that lies within another is left out, since the
+// recording has already said that those two share theirs.
+static void record_aliases(churn_mirror *mirror, const ledger_range *wanted) {
+    uint64_t begin = wanted->node.offset, end = wanted->node.end;
+    for (range_node *other;
+         begin < end && (other = churn_range_tree_next(&wanted->block->ranges, NULL, begin, end));) {
+        record_call(mirror, &(churn_call){.type = CHURN_CALL_ALIAS, .id = resource_of(other)->slot + 1});
+        begin = other->end;
     }
-    churn_call call = call_for(resource);
-    resource->call = record_call(mirror, &call);
 }
 
 // ---- In the ledger ----
@@ -50,21 +47,21 @@ static bool reserve_slot(churn_mirror *mirror) {
     return true;
 }
 
-// It discards the resource on failure.
-static bool place(churn_mirror *mirror, mirrored_resource *resource, ledger_range wanted, bool overlaps) {
-    if (reserve_slot(mirror)) {
-        resource->slot = mirror->unused_slots.items[mirror->unused_slots.count - 1];
-        wanted.holder.handle = CHURN_MIRRORED_HANDLE | resource->slot;
-        resource->range = churn_ledger_add_range(mirror->ledger, &wanted, overlaps);
-    }
-    if (!resource->range) {
-        discard(resource);
-        return false;
-    }
+bool churn_mirror_place(churn_mirror *mirror, mirrored_resource *resource, const ledger_range *wanted,
+                        bool overlaps) {
+    if (!reserve_slot(mirror)) return false;
+    if (overlaps) churn_mirror_fix_block(mirror, resource->bound_to);
+    if (overlaps && mirror->recording) record_aliases(mirror, wanted);
+    resource->slot = mirror->unused_slots.items[mirror->unused_slots.count - 1];
+    ledger_range range = *wanted;
+    range.holder.handle = CHURN_MIRRORED_HANDLE | resource->slot;
+    resource->range = churn_ledger_add_range(mirror->ledger, &range, overlaps);
+    if (!resource->range) return false;
     mirror->unused_slots.count--;
     mirror->slots.items[resource->slot] = resource;
     churn_ledger_commit_range(mirror->ledger, resource->range);
-    record_unless_aliased(mirror, resource);
+    churn_call call = call_for(resource);
+    resource->call = record_call(mirror, &call);
     churn_mirror_count_grant(mirror);
     resource->grant = mirror->grants;
     mirror->totals.aliases += overlaps;
@@ -76,20 +73,25 @@ static bool place(churn_mirror *mirror, mirrored_resource *resource, ledger_rang
     return true;
 }
 
-void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource) {
-    range_tree *neighbours = &resource->range->block->ranges;
-    uint64_t offset = resource->range->node.offset, end = resource->range->node.end;
+void churn_mirror_unplace(churn_mirror *mirror, mirrored_resource *resource) {
     if (resource->grant <= mirror->peak_grant)
         churn_mirrored_list_add(&mirror->gone_since_peak, &resource->name,
-                                committed_bytes(resource->range->block, end - offset));
+                                committed_bytes(resource->range->block, range_size(resource->range)));
     churn_ledger_free_range(mirror->ledger, resource->range);
     mirror->slots.items[resource->slot] = NULL;
     *array_next(&mirror->unused_slots) = resource->slot;
+    record_call(mirror, &(churn_call){.type = CHURN_CALL_DESTROY, .id = resource->slot + 1});
+    resource->range = NULL;
+    resource->call = 0;
+}
 
-    if (resource->call)
-        record_call(mirror, &(churn_call){.type = CHURN_CALL_DESTROY, .id = resource->slot + 1});
-    if (resource->call && neighbours->has_overlaps) {
-        FOR_EACH_RANGE_NODE(alias, neighbours, offset, end) record_unless_aliased(mirror, resource_of(alias));
+void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource) {
+    mirrored_block *block = resource->bound_to;
+    if (resource->range) churn_mirror_unplace(mirror, resource);
+    if (resource->as_spanning.key) {
+        churn_tree_remove(&block->spanning_buffers, &resource->as_spanning);
+    } else if (--block->other_resources == 0 && block->spanning_buffers && resource->process) {
+        resource->process->has_lone_container = true;
     }
     discard(resource);
 }
@@ -102,48 +104,19 @@ bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource) {
     return true;
 }
 
-// ---- Containers ----
-//
-// DXVK and vkd3d-proton bind one buffer over each block, and then place images within it. Such a buffer takes
-// no bytes of its own. One that stays alone in its block is an ordinary resource.
-
-static bool spans_its_block(const ledger_range *range) {
-    return range->holder.label->kind == CHURN_BUFFER && range_size(range) == range->block->size;
-}
-
-bool churn_mirror_decide(churn_mirror *mirror) {
-    mirrored_resource *resource = mirror->undecided.resource;
-    mirror->undecided.resource = NULL;
-    return !resource || place(mirror, resource, mirror->undecided.range, false);
-}
-
-// Call it before anything else is bound in the block.
-static void remove_container(churn_mirror *mirror, mirrored_block *mirrored) {
-    ledger_block *block = mirrored->block;
-    if (mirror->undecided.resource) {
-        discard(mirror->undecided.resource);
-        mirror->undecided.resource = NULL;
-        mirrored->has_container = true;
-        mirror->totals.containers++;
-    } else if (block->range_count == 1 && spans_its_block(range_of(block->ranges.root))) {
-        mirrored_resource *container = resource_of(block->ranges.root);
-        replace_call(mirror, container->call, &(churn_call){.type = CHURN_CALL_NONE});
-        container->call = 0;
-        container->grant = UINT64_MAX; // It is not one of the users at the peak.
-        churn_mirror_destroy(mirror, container);
-        mirrored->has_container = true;
-        mirror->totals.containers++;
-    }
-}
-
 // ---- Checks ----
 
-static bool check_place(churn_mirror *mirror, const ledger_range *wanted, uint32_t memory_types,
-                        bool *overlaps) {
+static bool check_place(churn_mirror *mirror, const mirrored_resource *resource, const ledger_range *wanted,
+                        uint32_t memory_types, bool *overlaps) {
     ledger_block *block = wanted->block;
     // Vulkan lets resources share an atom, and whether that does harm depends on the flushes.
     placement_rules rules = churn_rules_of_block(mirror->ledger, block);
     rules.atom = 1;
+    // Only a buffer and an image can conflict on a page, and a search for them may pass thousands of aliases.
+    // What a capture or a replay tells has happened, and is not judged.
+    bool has_other_kind = wanted->image ? resource->bound_to->has_buffers : resource->bound_to->has_images;
+    if ((!has_other_kind && !resource->bound_to->payload) || resource->process == &mirror->told)
+        rules.granularity = 1;
     placement_conflict conflict = memory_types >> block->memory_type & 1
                                       ? churn_find_conflict(&block->ranges, wanted, &rules)
                                       : (placement_conflict){CHURN_CAUSE_MEMORY_TYPE, NULL};
@@ -157,7 +130,7 @@ static bool check_place(churn_mirror *mirror, const ledger_range *wanted, uint32
 bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
                        const message *heard) {
     const resource_needs *needs = &heard->needs;
-    if (!needs->size || !is_power_of_two(needs->alignment)) return true;
+    if (!heard->resource || !needs->size || !is_power_of_two(needs->alignment)) return true;
     mirrored_resource *resource = malloc(sizeof *resource);
     if (!resource || !churn_map_insert(&process->resources, heard->resource, resource)) {
         free(resource);
@@ -168,33 +141,26 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
         .process = process,
         .bound_to = block,
         .name = churn_name_of_site(process, needs->site, needs->is_image ? CHURN_TEXTURE : CHURN_BUFFER),
+        .alignment = needs->alignment,
         .prefers_dedicated = needs->prefers_dedicated};
     ledger_range wanted = {.node = {.offset = heard->offset, .end = heard->offset + needs->size},
                            .block = block->block,
                            .holder.label = &resource->name.shown,
                            .alignment = needs->alignment,
                            .image = needs->is_optimal};
-    bool overlaps;
+    bool spans = !needs->is_image && needs->size == block->block->size, overlaps;
+    if (!spans) churn_mirror_make_containers(mirror, block);
     if (!churn_mirror_set_name(mirror, &resource->name) ||
-        !check_place(mirror, &wanted, needs->memory_types, &overlaps)) {
+        !check_place(mirror, resource, &wanted, needs->memory_types, &overlaps) ||
+        (!spans && !churn_mirror_place(mirror, resource, &wanted, overlaps))) {
         discard(resource);
         return false;
     }
-
-    bool spans = spans_its_block(&wanted);
-    bool has_company = block->block->range_count || block->has_container || mirror->undecided.resource;
-    if (!spans) {
-        remove_container(mirror, block);
-        return place(mirror, resource, wanted, overlaps);
-    }
-    if (has_company) {
-        mirror->totals.containers++;
-        discard(resource);
-    } else {
-        mirror->undecided.resource = resource;
-        mirror->undecided.range = wanted;
-    }
-    return true;
+    *(wanted.image ? &block->has_images : &block->has_buffers) = true;
+    if (heard->type == MESSAGE_UNSEEN_BIND) churn_mirror_fix_block(mirror, block);
+    block->other_resources += !spans;
+    resource->as_spanning.key = spans ? resource->key : 0;
+    return !spans || churn_mirror_add_spanning(mirror, resource);
 }
 
 bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,

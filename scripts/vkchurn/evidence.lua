@@ -52,9 +52,10 @@ function evidence.inconclusive(name, unseen)
 end
 
 ---A fault that nobody was told of says more than a check that did not run, so it comes first.
----@param checks vkchurn.Check[]
+---@param checks vkchurn.Check[]? by default those of the running scenario
 ---@return vkchurn.Fault? objection why a run with these checks cannot pass
 function evidence.objection(checks)
+  checks = checks or current or {}
   for _, check in ipairs(checks) do
     if check.fault then return check.fault end
   end

@@ -20,6 +20,9 @@ local ended_frame = setmetatable({}, { __mode = "k" })
 ---@type table<vkchurn.Device, string> what faults call `dev:expect`, where an option of the command stands for it
 expect.setter_names = setmetatable({}, { __mode = "k" })
 
+---@type table<vkchurn.Device, true> its calls replay an application's, so limits are not followed through each one
+expect.stands_for_application = setmetatable({}, { __mode = "k" })
+
 ---@param dev vkchurn.Device
 ---@return boolean
 local function in_frame(dev)
@@ -147,7 +150,7 @@ local function follow_limits(call, method, type_name, name)
   local function follow(object, succeeded, ...)
     local dev = core.device_of(object)
     local limits = limits_of[dev]
-    if limits then
+    if limits and not expect.stands_for_application[dev] then
       -- A script may limit thousands of pools. Making or releasing one object concerns only its own pool, and most
       -- other calls concern none.
       local subject = succeeded

@@ -133,7 +133,7 @@ describe("an application's recording", function()
     assert.same(peaks(live), peaks(suite:results("a.lua")[1]))
     local text = command.read(suite:path "a.lua")
     assert.matches('"named ]]late\\n"', text, 1, true)
-    assert.matches('app:destroy%(%d%)\n  app:buffer%(%d, 2, 0, 32768, %d+, "second alias"', text)
+    assert.matches('app:alias%(%d%)\n  app:buffer%(%d, 2, 0, 32768, %d+, "second alias"', text)
     assert.is_nil(text:find "container")
   end)
 

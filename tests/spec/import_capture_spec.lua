@@ -181,22 +181,25 @@ describe("a capture's resources", function()
     assert.equal("4096: 0+1024 2048+512", picture(layout))
   end)
 
-  it("lie within a buffer that spans their block, whichever is bound first", function()
-    local layout = import(function(app)
-      for block = 1, 3 do
-        app.allocate(block, 4096)
-      end
-      app.buffer(10, 1, 0, 4096)
-      app.image(11, 1, 1024, 256)
-      app.image(12, 2, 0, 512)
-      app.buffer(13, 2, 0, 4096)
-      app.call("vkDestroyImage", { image = 12 })
-      app.buffer(14, 3, 0, 4096)
-      app.call("vkDestroyBuffer", { buffer = 10 })
-    end)
-    assert.equal("4096: 1024+256\n4096:\n4096: 0+4096", picture(layout))
-    assert.equal(256 + 4096, layout.capture.peaks[1].peak_used)
-  end)
+  it(
+    "lie within a buffer that spans their block, whichever is bound first, which counts once it is alone",
+    function()
+      local layout = import(function(app)
+        for block = 1, 3 do
+          app.allocate(block, 4096)
+        end
+        app.buffer(10, 1, 0, 4096)
+        app.image(11, 1, 1024, 256)
+        app.image(12, 2, 0, 512)
+        app.buffer(13, 2, 0, 4096)
+        app.call("vkDestroyImage", { image = 12 })
+        app.buffer(14, 3, 0, 4096)
+        app.call("vkDestroyBuffer", { buffer = 10 })
+      end)
+      assert.equal("4096: 1024+256\n4096: 0+4096\n4096: 0+4096", picture(layout))
+      assert.equal(256 + 2 * 4096, layout.capture.peaks[1].peak_used)
+    end
+  )
 
   it("keep a name and a mapping that come thousands of calls after the bind", function()
     local layout = import(function(app)
@@ -223,9 +226,10 @@ describe("a capture's resources", function()
       app.allocate(0, 4096, "VK_ERROR_INVALID_EXTERNAL_HANDLE")
       app.call("vkCreateBuffer", { pBuffer = 11 })
       app.call("vkBindBufferMemory", { buffer = 11, memory = 1, memoryOffset = 0 })
-      app.buffer(12, 1, 0, 16)
+      app.allocate(3, 4096)
+      app.buffer(12, 3, 0, 16)
     end)
-    assert.equal("4096: 0+16", picture(layout))
+    assert.equal("4096: 0+4096 (binds of unknown size)\n4096: 0+16", picture(layout))
     for _, note in ipairs {
       "line 7 binds 4100 bytes at offset 0 of a block of 4096",
       "line 8: there is no memory type 7",
@@ -252,6 +256,104 @@ describe("a capture's resources", function()
       'Never freed: 1 block of 4 KiB in all, with 1 allocation\n +64 B in 1 allocation +"forgotten"',
       printed
     )
+  end)
+end)
+
+describe("a capture that does not describe every bind", function()
+  local function unsized_image(app, image, memory, offset)
+    app.call("vkCreateImage", { pCreateInfo = { extent = { width = 999 } }, pImage = image })
+    app.call("vkBindImageMemory", { image = image, memory = memory, memoryOffset = offset })
+  end
+
+  for what, bind in pairs {
+    ["an image whose size was never asked"] = function(app, block)
+      unsized_image(app, 10 + block, block, 60 * MiB)
+    end,
+    ["a sparse bind"] = function(app, block)
+      local binds = { { buffer = 9, pBinds = { { memory = block, memoryOffset = 0, size = 64 * KiB } } } }
+      app.call("vkQueueBindSparse", { pBindInfo = { { pBufferBinds = binds } } })
+    end,
+    ["a video session"] = function(app, block)
+      app.call("vkBindVideoSessionMemoryKHR", { pBindSessionMemoryInfos = { { memory = block } } })
+    end,
+    ["a bind that is left out"] = function(app, block)
+      app.call("vkBindBufferMemory", { buffer = 10 + block, memory = block, memoryOffset = 60 * MiB })
+    end,
+  } do
+    it("counts on no block that holds " .. what, function()
+      local suite, printed = imported(function(app)
+        for block = 1, 4 do
+          app.allocate(block, 64 * MiB)
+          bind(app, block)
+        end
+        app.allocate(0, 64 * MiB, NO_MEMORY)
+      end)
+      assert.not_matches("empty", printed)
+      assert.not_matches("pinned", printed)
+      assert.matches("%(exhausted%)", printed)
+      assert.matches("\nfull +0 +0 +0 B", printed)
+      local replayed = suite:results("out.lua")[1]
+      assert.same({ "exhausted", 0 }, { replayed.failure.fault.cause, replayed.stats.reclaimable })
+    end)
+  end
+
+  it("frees the bytes of an image of unknown size when that is destroyed", function()
+    local function application(app)
+      app.allocate(1, 4096)
+      app.buffer(10, 1, 0, 64)
+      unsized_image(app, 11, 1, 1024)
+      app.present()
+      app.call("vkDestroyImage", { image = 11 })
+    end
+    assert.equal("4096: 0+64 1024+3072 (binds of unknown size)", picture(import(application, { frame = 1 })))
+    assert.equal("4096: 0+64", picture(import(application)))
+  end)
+end)
+
+describe("a refusal on a heap with two memory types", function()
+  local TWO_TYPES = [[return {
+    heaps = { { size = 256 * MiB, device_local = true } },
+    types = { { heap = 0, flags = { "device_local" } }, { heap = 0, flags = { "device_local" } } },
+  }]]
+
+  -- The cause that the import prints, which its scenario must fail with too.
+  local function cause_of(script)
+    local suite = Suite.new({}, { ["c.jsonl"] = dumps.capture(script, true), ["card.lua"] = TWO_TYPES })
+    local printed = suite:shell("vkchurn import c.jsonl -o out.lua --profile card.lua").output
+    local cause = assert(printed:match "out_of_memory: [^\n]-%((%a+)%)", printed)
+    assert.equal(cause, suite:results("out.lua")[1].failure.fault.cause, printed)
+    return cause
+  end
+
+  for holes_in = 0, 1 do
+    for refused = 0, 1 do
+      local cause = holes_in == refused and "fragmented" or "exhausted"
+      it(("is %s for type %d, with holes in type %d"):format(cause, refused, holes_in), function()
+        local found = cause_of(function(app)
+          for memory_type = 0, 1 do
+            local block = memory_type + 1
+            app.allocate(block, 128 * MiB, nil, memory_type)
+            for i = 0, 7 do
+              app.buffer(10 * block + i, block, i * 16 * MiB, (memory_type == holes_in and 4 or 16) * MiB)
+            end
+          end
+          app.unbound_buffer(30, 20 * MiB)
+          app.allocate(0, 20 * MiB, NO_MEMORY, refused)
+        end)
+        assert.equal(cause, found)
+      end)
+    end
+  end
+
+  it("is not fragmented by another type's blocks, where the heap's size does not explain it", function()
+    local found = cause_of(function(app)
+      for block = 1, 3 do
+        app.allocate(block, 16 * MiB)
+        app.buffer(10 + block, block, 0, KiB)
+      end
+      app.allocate(0, MiB, NO_MEMORY, 1)
+    end)
+    assert.equal("exhausted", found)
   end)
 end)
 

@@ -42,6 +42,7 @@ local UNATTENDED = "the script never waited for %s, which was still running %d s
 ---@class vkchurn.ApplicationWatcher
 ---@field refused fun(refusal: vkchurn.Refusal, is_decisive: boolean)?
 ---@field waiting fun()?
+---@field ended fun()? once the mirror has all that it did
 
 ---What stands behind a script's `app`.
 ---@class vkchurn.Launch
@@ -219,6 +220,9 @@ function Launch:judge()
   local seen = mirror.describe(dev, self.channel)
   mirror.close(dev, self.channel)
   self.grants_at_end = mirror.grants(dev)
+  for _, watcher in ipairs(self.watchers) do
+    if watcher.ended then watcher.ended() end
+  end
 
   local invalid = self.validation and self.validation:close(seen)
   self.fault = self.fault or invalid

@@ -1,6 +1,7 @@
 -- `--record` for a scenario that launches a program: an observer that keeps the program's requests, and the budgets and
 -- limits that it ran under, in the form of an imported capture.
 local core = require "vkchurn.core"
+local evidence = require "vkchurn.evidence"
 local literal = require "vkchurn.record.literal"
 local recording = require "vkchurn.import.recording"
 local seam = require "vkchurn.seam"
@@ -31,7 +32,10 @@ function Recorder:follow(launch)
     block.budget = not refusal.by_limits and reserved or nil
     recording.add_refusal(self.calls, block)
   end
-  table.insert(launch.watchers, { refused = refused })
+  local function ended()
+    self.calls:put_line "app:ended()"
+  end
+  table.insert(launch.watchers, { refused = refused, ended = ended })
 end
 
 ---The line of source for each call of the script's that a replay must repeat.
@@ -40,7 +44,7 @@ local LINES = {
     return ("app:budget(%d, %s)"):format(heap, recording.size_source(math.tointeger(bytes)))
   end,
   expect = function(limits)
-    return "app:expect " .. literal.value(limits)
+    return "app:limit " .. literal.value(limits)
   end,
 }
 
@@ -64,29 +68,38 @@ function Recorder.start(dev, options)
   return self
 end
 
----Ends the recording as each program ended.
+-- The replay's own calls lead to the first three. The others stop the script or the run, and are not the program's.
+local NOT_RAISED_AGAIN = { expectation = true, leak = true, expect = true, error = true, timeout = true }
+
+---Ends the recording as the run ended.
 ---@package
-function Recorder:add_endings()
+---@param outcome vkchurn.Outcome
+function Recorder:add_ending(outcome)
+  local failure = outcome.failure
+    or outcome.status == "passed" and outcome.raised == nil and evidence.objection()
+  -- Leaks decide only a run that has nothing else wrong, and to count them the replay must keep jobs off their blocks.
+  if failure and failure.code ~= "leak" and failure.code ~= "expect" then self.options.leaks = nil end
   for _, launch in ipairs(self.launches) do
-    local fatal, wrong = launch:fatal_refusal(), launch.fault
-    if wrong then
-      local fields = literal.value { code = wrong.code, cause = wrong.cause, message = wrong.message }
-      self.calls:put_line("app:fault " .. fields)
-    elseif fatal then
-      recording.end_on_refusal(self.calls, fatal.block)
-    end
+    local fatal = not launch.fault and launch:fatal_refusal()
+    if fatal then return recording.end_on_refusal(self.calls, fatal.block) end
   end
+  -- What the scenario expects is no failure, but its recording expects it too.
+  local wrong = failure or outcome.status == "passed" and outcome.raised
+  if not wrong or NOT_RAISED_AGAIN[wrong.code] then return end
+  local fields = { code = wrong.code, cause = (wrong.fault or wrong).cause, message = wrong.message }
+  self.calls:put_line("app:fault " .. literal.value(fields))
 end
 
+---@param outcome vkchurn.Outcome
 ---@return { application: vkchurn.RecordedApplication?, problem: string? }? observed nil if nothing was launched
-function Recorder:finish()
+function Recorder:finish(outcome)
   self.hook:remove()
   local calls <close> = self.calls
   local open, info = pcall(self.dev.info, self.dev)
   if open then core.mirror.record(self.dev, nil) end
   if not self.launches[1] then return nil end
   if not open then return { problem = "the scenario closed the device that its application ran on" } end
-  self:add_endings()
+  self:add_ending(outcome)
 
   local path = os.tmpname()
   local out <close> = assert(require("vkchurn.output").open(path))

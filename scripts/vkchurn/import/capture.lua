@@ -91,11 +91,14 @@ local function note_omissions(state, fatal, notes)
       tracked.containers,
       "%d buffers span a block that holds other resources. They count as taking no bytes.",
     },
-    { tracked.aliases, "%d binds alias a live resource. Each is placed only once its bytes are free." },
-    { state.counts.unsized, "%d images are left out, as the application never asked for their sizes." },
+    { tracked.aliases, "%d binds alias a live resource. Their bytes count once, and do not move." },
+    {
+      state.counts.unsized,
+      "%d images have sizes that the application never asked for. Each counts as using the rest of its block.",
+    },
     {
       state.counts.sparse,
-      "%d calls of vkQueueBindSparse are left out, so the blocks that they use look empty.",
+      "%d blocks hold sparse or other binds that are not followed. They count as full.",
     },
     { state.counts.other_gpu, "%d allocations on another GPU are left out." },
   } do
@@ -128,28 +131,55 @@ local function fatal_refusal(state)
   return block
 end
 
----Replays the start of the recording.
+---A layout's allocations cannot overlap, so aliases become one that cannot move.
+---@param block vkchurn.LayoutBlock
+---@param range vkchurn.Range
+local function add_range(block, range)
+  local last = block[#block]
+  if last and range.offset < last.offset + last.size then
+    last.size, last.movable = math.max(last.size, range.offset + range.size - last.offset), false
+  else
+    local kind = range.image and "image" or nil
+    block[#block + 1] = {
+      offset = range.offset,
+      size = range.size,
+      alignment = range.alignment,
+      name = range.name,
+      kind = kind,
+    }
+  end
+  -- No job moves anything out of a dedicated block or into it, and no request is placed there.
+  if range.name == fields.UNSEEN_BINDS then block.dedicated = true end
+end
+
+---Replays the start of the recording, and gives the layout the blocks and pools that there are then.
+---@param layout vkchurn.Layout
 ---@param state vkchurn.CaptureState
 ---@param length integer how many calls
----@return vkchurn.LayoutBlock[] blocks as they are then, oldest first
 ---@return integer presents until then
-local function layout_after(state, length)
+local function take_layout(layout, state, length)
   local dev <close> = memory.private_device(state.profile)
-  local app = App.new(dev, state.profile, true)
+  local app, pool_numbers = App.new(dev, state.profile, true), {}
   for text, is_line in state.calls:pieces(length) do
     -- The lines are refusals, which change no layout.
     if not is_line then app:play(text) end
   end
-  local blocks = {}
   for i, held in ipairs(dev:snapshot()) do
-    local block = { size = held.size, memory_type = held.memory_type, residency = held.residency }
-    for j, range in ipairs(held.ranges) do
-      block[j] = { offset = range.offset, size = range.size, alignment = range.alignment, name = range.name }
-      block[j].kind = range.image and "image" or nil
+    local block =
+      { size = held.size, memory_type = held.memory_type, residency = app.blocks[held.id].residency }
+    for _, range in ipairs(held.ranges) do
+      add_range(block, range)
     end
-    blocks[i], block.dedicated = block, #block == 1 and block[1].size == block.size or nil
+    local name = held.pool_name
+    if name and not pool_numbers[name] then
+      local pool = { name = name, memory_type = held.memory_type, residency = held.residency }
+      pool.block_size, pool_numbers[name] = held.block_size, #layout.pools + 1
+      table.insert(layout.pools, pool)
+    end
+    block.dedicated = block.dedicated or #block == 1 and block[1].size == block.size or nil
+    layout.blocks[i], block.pool = block, pool_numbers[name]
   end
-  return blocks, dev.frame
+  return dev.frame
 end
 
 ---Fills in the blocks of the moment that was asked for, or else of the one that says most.
@@ -182,9 +212,8 @@ local function choose_moment(layout, state, fatal, frame)
       state.calls:length(), "The layout shown is the one at the end of the capture, after %d presents."
   end
   if state.device_destroyed then capture.leaked = state.dev:snapshot() end
-  local blocks, presents = layout_after(state, last)
-  table.insert(layout.notes, 1, moment:format(presents))
-  layout.blocks, layout.capture = blocks, capture
+  table.insert(layout.notes, 1, moment:format(take_layout(layout, state, last)))
+  layout.capture = capture
 end
 
 ---@param given string|table|nil
@@ -246,6 +275,7 @@ return function(head, file, options)
     profile = profile,
     profile_was_given = state.types_from == "profile",
     pools = {},
+    blocks = {},
     budgets = budgets,
     notes = notes,
   }

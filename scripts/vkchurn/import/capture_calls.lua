@@ -2,6 +2,7 @@
 local core = require "vkchurn.core"
 local fields = require "vkchurn.import.fields"
 local json = require "vkchurn.json"
+local literal = require "vkchurn.record.literal"
 local memory = require "vkchurn.import.memory"
 local recording = require "vkchurn.import.recording"
 
@@ -15,7 +16,7 @@ local recording = require "vkchurn.import.recording"
 ---@field profile vkchurn.Profile that GPU's
 ---@field dev vkchurn.Device whose mirror gets the messages, from the first vkAllocateMemory on
 ---@field last_key integer the mirror knows each block and each bind by a key that is never used again
----@field blocks table<any, { key: integer, size: integer }> the live ones, by handle
+---@field blocks table<any, vkchurn.CapturedBlock> the live ones, by handle
 ---@field types_from ("profile"|"assumption")? if not from the capture
 ---@field resources table<any, vkchurn.CapturedResource>
 ---@field answers table<string, vkchurn.AppRequest> memory requirements, by create info
@@ -28,7 +29,13 @@ local recording = require "vkchurn.import.recording"
 ---@field skipped vkchurn.Skipped calls that made no sense
 ---@field counts { unsized: integer, other_gpu: integer, sparse: integer }
 
+---@class vkchurn.CapturedBlock
+---@field key integer
+---@field size integer
+---@field counts_as_full boolean?
+
 ---@class vkchurn.CapturedResource
+---@field is_unseen boolean? what the mirror holds for it is only a stand-in
 ---@field type "buffer"|"image"
 ---@field info table its create info
 ---@field name string?
@@ -227,13 +234,12 @@ end
 ---@param size integer
 ---@param memory_type integer
 local function refuse_block(state, size, memory_type)
-  local message = { block = new_key(state), block_size = size, memory_type = memory_type }
+  local message =
+    { block = new_key(state), block_size = size, memory_type = memory_type, driver_refused = true }
   for key, value in pairs(state.unbound or {}) do
     message[key] = value
   end
-  state.dev:fail_next(1)
   local _, _, block = core.mirror.tell(state.dev, "allocate", message)
-  state.dev:fail_next(0)
   recording.add_refusal(state.calls, block)
   state.last_refusal = {
     block = block,
@@ -303,9 +309,44 @@ function calls.QueuePresent(state, _, where)
   if state.presents == state.wanted_present then state.calls_at_present = state.calls:length() end
 end
 
-function calls.QueueBindSparse(state)
-  state.counts.sparse = state.counts.sparse + 1
+---Has bytes count as used, in which the application bound something whose size or place is not known.
+---@param state vkchurn.CaptureState
+---@param block vkchurn.CapturedBlock
+---@param offset any they run from here, if that is within the block, to its end
+---@param where string
+---@return integer key
+local function bind_unseen(state, block, offset, where)
+  local from = type(offset) == "number" and offset >= 0 and offset < block.size and math.tointeger(offset)
+    or 0
+  local message = { resource = new_key(state), block = block.key, offset = from, size = block.size - from }
+  -- A buffer over a whole block could be taken for a container.
+  message.kind, message.alignment, message.name = "image", 1, fields.UNSEEN_BINDS
+  tell(state, where, "unseen_bind", message)
+  return message.resource
 end
+
+---Has each block that a call names count as full, until it is freed.
+---@param state vkchurn.CaptureState
+---@param args table
+---@param where string
+local function bind_whole_blocks(state, args, where)
+  local block = state.blocks[args.memory]
+  if block and not block.counts_as_full then
+    block.counts_as_full, state.counts.sparse = true, state.counts.sparse + 1
+    bind_unseen(state, block, 0, where)
+  end
+  for _, key in ipairs((literal.keys(args))) do
+    if type(args[key]) == "table" then bind_whole_blocks(state, args[key], where) end
+  end
+  for _, entry in ipairs(args) do
+    if type(entry) == "table" then bind_whole_blocks(state, entry, where) end
+  end
+end
+calls.QueueBindSparse = bind_whole_blocks
+calls.BindVideoSessionMemory = bind_whole_blocks
+calls.BindAccelerationStructureMemory = bind_whole_blocks
+calls.BindTensorMemory = bind_whole_blocks
+calls.BindDataGraphPipelineSessionMemory = bind_whole_blocks
 
 function calls.SetDebugUtilsObjectName(state, args, where)
   local info = fields.table(args, "pNameInfo", where)
@@ -315,7 +356,7 @@ function calls.SetDebugUtilsObjectName(state, args, where)
   for _, request in pairs(resource.requirements) do
     request.name = resource.name
   end
-  for _, key in pairs(resource.bindings) do
+  for _, key in pairs(resource.is_unseen and {} or resource.bindings) do
     tell(state, where, "name", { resource = key, name = resource.name })
   end
 end
@@ -350,6 +391,7 @@ local function read_requirements(resource_type, info, args, where)
   return {
     size = fields.integer(answer, "size", where),
     alignment = alignment & -alignment,
+    memory_types = fields.integer(answer, "memoryTypeBits", where, 0xFFFFFFFF) & 0xFFFFFFFF,
     kind = info.tiling == "VK_IMAGE_TILING_LINEAR" and "buffer" or resource_type,
     dedicated = (prefers == true or prefers == 1) or nil,
   }
@@ -369,29 +411,28 @@ end
 
 ---@param state vkchurn.CaptureState
 ---@param resource vkchurn.CapturedResource?
+---@param block vkchurn.CapturedBlock
 ---@param info table a VkBindBufferMemoryInfo or a VkBindImageMemoryInfo
 ---@param where string
-local function bind(state, resource, info, where)
-  local block, plane = state.blocks[info.memory], plane_of(info)
-  -- A swapchain's image is bound to no block, and another GPU's resources are counted by their blocks.
-  if not block then return end
+---@return integer? key nil if its size is not known
+local function bind_seen(state, resource, block, info, where)
   if not resource then return fields.refuse("%s binds a resource that no earlier line creates", where) end
-  if resource.bindings[plane] then return end
+  local plane = plane_of(info)
   local request, offset =
     requirements_of(state, resource, plane, where), fields.integer(info, "memoryOffset", where)
   if request == state.unbound then state.unbound = nil end
   if not request or request.size == 0 then
     state.counts.unsized = state.counts.unsized + 1
-    return
+    return nil
   end
   if offset + request.size > block.size then
     fields.refuse("%s binds %d bytes at offset %d of a block of %d", where, request.size, offset, block.size)
   end
   -- The lowest set bit is the largest alignment that both the request and the offset have.
   local alignments = request.alignment | offset
-  resource.bindings[plane] = new_key(state)
+  local key = new_key(state)
   tell(state, where, "bind", {
-    resource = resource.bindings[plane],
+    resource = key,
     block = block.key,
     offset = offset,
     size = request.size,
@@ -400,6 +441,22 @@ local function bind(state, resource, info, where)
     dedicated = request.dedicated,
     name = resource.name,
   })
+  return key
+end
+
+---@param state vkchurn.CaptureState
+---@param resource vkchurn.CapturedResource?
+---@param info table a VkBindBufferMemoryInfo or a VkBindImageMemoryInfo
+---@param where string
+local function bind(state, resource, info, where)
+  local block, plane = state.blocks[info.memory], plane_of(info)
+  -- A swapchain's image is bound to no block, and another GPU's resources are counted by their blocks.
+  if not block or resource and resource.bindings[plane] then return end
+  local seen = fields.skip_if_bad(state.skipped, bind_seen, state, resource, block, info, where)
+  local key = seen or bind_unseen(state, block, info.memoryOffset, where)
+  if resource then
+    resource.bindings[plane], resource.is_unseen = key, resource.is_unseen or not seen
+  end
 end
 
 for Type, key in pairs { Buffer = "buffer", Image = "image" } do
@@ -429,7 +486,7 @@ for Type, key in pairs { Buffer = "buffer", Image = "image" } do
 
   calls["Bind" .. Type .. "Memory"] = function(state, args, where)
     for _, info in ipairs(fields.list(args, "pBindInfos", where, { args })) do
-      fields.skip_if_bad(state.skipped, bind, state, state.resources[info[key]], info, where)
+      bind(state, state.resources[info[key]], info, where)
     end
   end
 

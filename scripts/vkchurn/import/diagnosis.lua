@@ -58,15 +58,16 @@ end
 ---@param allocator string?
 ---@return vkchurn.Device
 ---@return vkchurn.Allocation[]
+---@return vkchurn.Pool[]
 function Diagnosis:rebuild(allocator)
   local layout = self.layout
   local block_size = layout.block_size or allocator and largest_default_block(layout) or nil
   local dev = churn.open { profile = layout.profile, block_size = block_size, allocator = allocator }
-  local allocations = layout.restore(dev)
+  local allocations, pools = layout.restore(dev)
   for heap, budget in pairs(layout.budgets) do
     dev:set_budget(heap, budget)
   end
-  return dev, allocations
+  return dev, allocations, pools
 end
 
 ---@param before vkchurn.Stats
@@ -112,10 +113,10 @@ function Diagnosis:compare_strategies(before, allocator)
 end
 
 ---Runs the job that a refusal names as its cure, and lists what that moves.
----@param request fun(dev: vkchurn.Device) is refused on the layout
+---@param request fun(dev: vkchurn.Device, pools: vkchurn.Pool[]) is refused on the layout
 function Diagnosis:show_cure(request)
-  local dev <close>, allocations = self:rebuild()
-  local refusal = assert(try(request, dev))
+  local dev <close>, allocations, pools = self:rebuild()
+  local refusal = assert(try(request, dev, pools))
   local cure = refusal.cure
   if not cure then return self:say "  No moves make room for it." end
 
@@ -262,16 +263,20 @@ end
 ---@return string? html if there is a `report_title`
 return function(layout, settings)
   local self = setmetatable({ layout = layout, settings = settings, lines = {} }, Diagnosis)
-  local dev <close> = self:rebuild()
+  local dev <close>, _, pools = self:rebuild()
   if settings.report_title then
     self.comparison = require("vkchurn.views.comparison").new(settings.report_title, dev)
   end
 
   local capture, stats = layout.capture or {}, dev:stats()
-  local function repeat_refusal(device)
-    App.new(device, layout.profile, true):fatal_refusal(capture.refusal)
+  local function repeat_refusal(device, its_pools)
+    local app = App.new(device, layout.profile, true)
+    for _, pool in ipairs(its_pools) do
+      app.pools[pool.name] = pool
+    end
+    app:fatal_refusal(capture.refusal)
   end
-  local refusal = capture.refusal and try(repeat_refusal, dev)
+  local refusal = capture.refusal and try(repeat_refusal, dev, pools)
   self:say("%s", summary.of(dev, { peaks = capture.peaks, leaks = capture.leaked, refusal = refusal }))
   if refusal then self:show_cure(repeat_refusal) end
 

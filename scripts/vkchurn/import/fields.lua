@@ -3,6 +3,9 @@ local fields = {}
 
 fields.MAX_SIZE = 1 << 48
 
+---The name of an allocation that stands in for binds whose sizes or places a capture does not give.
+fields.UNSEEN_BINDS = "(binds of unknown size)"
+
 local MAX_SKIPPED_LISTED = 5
 
 ---The metatable of the errors that a bad input causes, as opposed to a bug of the importer.
@@ -22,12 +25,13 @@ end
 ---@param skipped vkchurn.Skipped
 ---@param read function
 ---@param ... any
+---@return any result nil if it was skipped
 function fields.skip_if_bad(skipped, read, ...)
-  local ok, problem = pcall(read, ...)
-  if ok then return end
-  if getmetatable(problem) ~= fields.Problem then error(problem, 0) end
+  local ok, result = pcall(read, ...)
+  if ok then return result end
+  if getmetatable(result) ~= fields.Problem then error(result, 0) end
   skipped.count = skipped.count + 1
-  if #skipped < MAX_SKIPPED_LISTED then skipped[#skipped + 1] = problem.message end
+  if #skipped < MAX_SKIPPED_LISTED then skipped[#skipped + 1] = result.message end
 end
 
 ---@param value any

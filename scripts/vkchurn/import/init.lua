@@ -91,7 +91,9 @@ function import.recording(profile)
     replay = function(dev)
       local options = require("vkchurn.device").options_of[dev]
       local chose_allocator = options.allocator or options.allocator_options or options.block_size
-      return App.new(dev, profile, options.profile == profile and not chose_allocator)
+      local app = App.new(dev, profile, options.profile == profile and not chose_allocator)
+      app.counts_leaks = options.leaks == "fail"
+      return app
     end,
   }
 end

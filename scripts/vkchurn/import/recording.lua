@@ -1,5 +1,5 @@
 -- An application's recording as a scenario. The mirror adds the calls, and the lines of source among them come from
--- here. A short scenario has a line for each call, and a long one packs them. `replay.lua` has the methods that they call.
+-- here. A short scenario has a line for each call, and a long one packs them. They call the methods of `replay.lua`.
 local core = require "vkchurn.core"
 local literal = require "vkchurn.record.literal"
 
@@ -21,6 +21,7 @@ local recording = {}
 ---@field kind "buffer"|"image" a linear image is a "buffer", as it is for bufferImageGranularity
 ---@field name string?
 ---@field site string? where the application made it, or else its usage
+---@field memory_types integer? memoryTypeBits
 ---@field dedicated boolean? the driver requires or prefers a block of its own
 
 ---@class vkchurn.RefusedBlock
@@ -80,9 +81,7 @@ local function line_writer(out)
     end
     for i = 1, arguments.n do
       local value = arguments[i]
-      arguments[i] = method == "block" and i == 2 and recording.size_source(value)
-        or type(value) == "string" and literal.string(value)
-        or tostring(value)
+      arguments[i] = method == "block" and i == 2 and recording.size_source(value) or literal.value(value)
     end
     out:write(("  app:%s(%s)\n"):format(method, table.concat(arguments, ", ", 1, arguments.n)))
   end
@@ -118,8 +117,9 @@ local recording = require("vkchurn.import").recording(%s)
 
 -- Every resource goes where the application put it. With --allocator, --profile or --set block_size, the allocator
 -- places them instead. The calls, which app:play holds in packed form if they are many, are:
---   app:block(id, size, memory_type, residency) and app:free(id)
+--   app:block(id, size, memory_type, residency, traits?), app:free(id), and app:abandon(id) for one that leaks
 --   app:buffer or app:image(id, block, offset, size, alignment, name?, dedicated?, call_site?) and app:destroy(id)
+--   app:alias(id), before a resource that shares bytes with this one
 churn.scenario(%s, { default_profile = recording.profile%s }, function(dev)
   local app = recording.replay(dev)
 ]]

@@ -1,19 +1,42 @@
 -- The `app` of a recorded or imported application: it repeats the application's requests on a device, either at
 -- their original places or wherever the device's allocator puts them. Stored scenarios call these methods.
+local allocate_aliased = require "vkchurn.import.aliases"
 local core = require "vkchurn.core"
+local expect = require "vkchurn.expect"
 local fault = require "vkchurn.fault"
+local record = require "vkchurn.record"
 
 local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 
+---What a recording knows of a block from all of its life.
+---@class vkchurn.BlockTraits
+---@field dedicated boolean?
+---@field fixed boolean? at some time it holds aliases, or binds that were not seen
+---@field leaked boolean?
+---@field name string? of a leaked one
+
+---@class vkchurn.ReplayedBlock
+---@field residency vkchurn.Residency
+---@field fixed boolean?
+---@field id integer? the device's, while the replay keeps it in the allocator
+---@field pool vkchurn.Pool? unless it is in a default one
+---@field mirrored boolean? the mirror holds it, as it did the application's, and the allocator does not know it
+
 ---@class vkchurn.AppReplay
----@field resources table<integer, vkchurn.Allocation> the live ones, by id
+---@field resources table<integer, vkchurn.Allocation|{ release: function }> the live ones, by id
+---@field pools table<string, vkchurn.Pool> by name; see `pool_for`
+---@field counts_leaks boolean?
 ---@field private dev vkchurn.Device
 ---@field private info vkchurn.Info
 ---@field private original_places boolean
 ---@field private original_heaps boolean the recorded budgets and memory types mean something on this device
 ---@field private unpacker any
 ---@field private has_limits boolean?
----@field blocks table<integer, { id: integer?, residency: vkchurn.Residency }> `id` is the device's
+---@field private checks_each_moment boolean? the limits are checked as the application's were
+---@field private only_freed boolean? since the last frame
+---@field blocks table<integer, vkchurn.ReplayedBlock>
+---@field private default_types table<string, integer> the memory type in each default pool
+---@field private aliased any[] the resources whose bytes the next one shares
 local App = {}
 App.__index = App
 
@@ -41,6 +64,9 @@ function App.new(dev, profile, original_places)
     unpacker = core.recording.unpacker(),
     blocks = {},
     resources = {},
+    pools = {},
+    default_types = {},
+    aliased = {},
   }, App)
 end
 
@@ -64,36 +90,121 @@ local function unknown(what, id)
   fault.raise("invalid_argument", ("no earlier line makes the %s %s, or it is gone"):format(what, id))
 end
 
+---@param memory_type integer
+---@param residency vkchurn.Residency
+---@return string
+local function pool_name(memory_type, residency)
+  return ("memory type %d, %s"):format(memory_type, residency)
+end
+
+---A default pool takes all blocks of one residency and heap, but nothing can move from one memory type to another. So
+---each type after the first gets a pool of its own.
+---@private
+---@param block vkchurn.BlockDescription
+---@return vkchurn.Pool?
+function App:pool_for(block)
+  local memory_type, residency = block.memory_type, block.residency
+  local listed = self.info.profile.types[memory_type + 1] or unknown("memory type", memory_type)
+  local default, name = residency .. listed.heap, pool_name(memory_type, residency)
+  self.default_types[default] = self.default_types[default] or memory_type
+  if self.default_types[default] == memory_type then return nil end
+  self.pools[name] = self.pools[name]
+    or self.dev:pool { name = name, memory_type = memory_type, residency = residency, block_size = block.size }
+  return self.pools[name]
+end
+
+---Call it after each block and each resource that is made.
+---@package
+function App:after_grant()
+  self.only_freed = false
+  if self.checks_each_moment and core.mirror.passed_ceiling(self.dev) then
+    record.check_limits(self.dev, "moment")
+  end
+end
+
 ---@param id integer
 ---@param size integer
 ---@param memory_type integer
 ---@param residency vkchurn.Residency
-function App:block(id, size, memory_type, residency)
-  if self.original_places then
-    local block = { size = size, memory_type = memory_type, residency = residency, keep = true }
-    self.blocks[id] = { id = self.dev:add_block(block), residency = residency }
+---@param traits vkchurn.BlockTraits?
+function App:block(id, size, memory_type, residency, traits)
+  traits = traits or {}
+  local block = { residency = residency, fixed = traits.fixed }
+  if not self.original_places then
+    block.residency = self:residency_for(memory_type, residency)
+  elseif traits.fixed or traits.leaked and self.counts_leaks then
+    -- An allocator's allocations cannot overlap, and its blocks are never leaks.
+    local message = { block = id, block_size = size, memory_type = memory_type }
+    message.dedicated_block, block.mirrored = traits.dedicated or traits.fixed, true
+    record.tell(self.dev, "allocate", message)
+    if traits.name then record.tell(self.dev, "name_block", { block = id, name = traits.name }) end
   else
-    self.blocks[id] = { residency = self:residency_for(memory_type, residency) }
+    local description = {
+      size = size,
+      memory_type = memory_type,
+      residency = residency,
+      dedicated = traits.dedicated,
+      keep = true,
+    }
+    description.pool = self:pool_for(description)
+    block.id, block.pool = self.dev:add_block(description), description.pool
   end
+  self.blocks[id] = block
+  self:after_grant()
 end
 
 ---@param id integer
 function App:free(id)
   local block = self.blocks[id] or unknown("block", id)
+  if block.mirrored then record.tell(self.dev, "free", { block = id }) end
   if block.id then self.dev:remove_block(block.id) end
+  if block.id and block.pool and core.read_stat(block.pool, "blocks") == 0 then
+    self.pools[block.pool.name] = nil
+    block.pool:release()
+  end
   self.blocks[id] = nil
+end
+
+---The application's process or device ended before it had freed the block. The next calls free it all the same.
+---@param id integer
+function App:abandon(id)
+  if (self.blocks[id] or unknown("block", id)).mirrored then
+    record.tell(self.dev, "abandon", { block = id })
+  end
+end
+
+---The next buffer or image shares bytes with this one.
+---@param id integer
+function App:alias(id)
+  table.insert(self.aliased, self.resources[id] or unknown("resource", id))
+end
+
+---A resource in a block that the mirror holds.
+local Mirrored = {}
+Mirrored.__index = Mirrored
+
+function Mirrored:release()
+  record.tell(self.dev, "destroy", { resource = self.id })
 end
 
 for _, kind in ipairs { "buffer", "image" } do
   App[kind] = function(self, id, block_id, offset, size, alignment, name, dedicated, site)
-    local block = self.blocks[block_id] or unknown("block", block_id)
+    local block, aliased = self.blocks[block_id] or unknown("block", block_id), self.aliased
     local request = { size = size, alignment = alignment, kind = kind, name = name or site }
-    if self.original_places then
+    if aliased[1] then self.aliased = {} end
+    if block.mirrored then
+      request.resource, request.block, request.offset = id, block_id, offset
+      record.tell(self.dev, "bind", request)
+      self.resources[id] = setmetatable({ dev = self.dev, id = id }, Mirrored)
+    elseif self.original_places then
       request.block, request.offset = block.id, offset
+      self.resources[id] = self.dev:allocate(request)
     else
       request.residency, request.dedicated = block.residency, dedicated
+      self.resources[id] = block.fixed and allocate_aliased(self.dev, request, offset, aliased)
+        or self.dev:allocate(request)
     end
-    self.resources[id] = self.dev:allocate(request)
+    self:after_grant()
   end
 end
 
@@ -106,7 +217,9 @@ end
 
 ---@param count integer
 function App:frames(count)
+  self.only_freed = true
   for _ = 1, count do
+    if self.checks_each_moment then expect.follow(self.dev, "the application", self.dev.frame + 1) end
     self.dev:next_frame()
     -- The application's limits were checked at each present.
     if self.has_limits then self.dev:end_frame() end
@@ -119,6 +232,7 @@ function App:play(text)
   self.unpacker:play(text, self)
 end
 
+---Limits that are checked as a script's are. Recordings of format 2 call this.
 ---@param limits table as for `dev:expect`
 function App:expect(limits)
   -- Another card's heaps have other numbers.
@@ -127,8 +241,20 @@ function App:expect(limits)
   self.dev:expect(limits)
 end
 
----What the application did wrong, such as a bind or a write that no call here can repeat. With the places left to an
----allocator, only the requests are of interest.
+---Limits that are checked as a launched program's are: some at every moment, and the rest at each frame and its end.
+---@param limits table as for `dev:expect`
+function App:limit(limits)
+  self.checks_each_moment, expect.stands_for_application[self.dev] = true, true
+  self:expect(limits)
+end
+
+---The program has ended.
+function App:ended()
+  if self.checks_each_moment then record.check_limits(self.dev, "end", self.only_freed) end
+end
+
+---The run's failure, if no call here can repeat it: a wrong bind, say, or the program's exit status. With the places
+---left to an allocator, only the requests are of interest.
 ---@param wrong { code: string, cause: string?, message: string }
 function App:fault(wrong)
   if self.original_places then fault.raise(wrong.code, wrong.message, { cause = wrong.cause }) end
@@ -156,7 +282,7 @@ end
 function App:hand_over_blocks()
   local by_device_id = {}
   for _, block in pairs(self.original_places and self.blocks or {}) do
-    by_device_id[block.id] = block
+    if block.id then by_device_id[block.id] = block end
   end
   for _, held in ipairs(self.dev:snapshot()) do
     if held.used > 0 and by_device_id[held.id] then
@@ -166,20 +292,57 @@ function App:hand_over_blocks()
   end
 end
 
----Whether the allocator has no way to serve a request either. It might use a hole that the application did not,
----take a smaller block, or fall back to another heap.
+---@param block vkchurn.Block
+---@return integer
+local function largest_hole(block)
+  local largest, covered = 0, 0
+  for _, range in ipairs(block.ranges) do
+    largest, covered = math.max(largest, range.offset - covered), range.offset + range.size
+  end
+  return math.max(largest, block.size - covered)
+end
+
+---Whether the allocator would look for the request in the refused memory type alone, and has no way to serve it. It
+---might use a hole that the application did not, take a smaller block, or fall back to another heap.
 ---@private
 ---@param request vkchurn.AllocationDescription
----@param heap_index integer where the application was refused
+---@param memory_type integer
+---@param heap_index integer
 ---@return boolean
-function App:cannot_fit(request, heap_index)
+function App:fails_alike(request, memory_type, heap_index)
+  for _, block in ipairs(self.dev:snapshot()) do
+    local is_searched = block.pool_name == (request.pool and request.pool.name)
+      and block.residency == request.residency
+      and not block.dedicated
+    if is_searched then
+      local is_other_type = block.memory_heap == heap_index and block.memory_type ~= memory_type
+      local outgrows_pool = request.pool and request.size > block.block_size
+      if is_other_type or outgrows_pool or largest_hole(block) >= request.size then return false end
+    end
+  end
   local heap, first_choice =
     self.dev:stats().memory_heaps[heap_index + 1], self.info.residencies[request.residency]
   local last_choice = request.residency == "gpu_upload" and self.info.residencies.upload or first_choice
-  return first_choice ~= nil
-    and first_choice.memory_heap == heap_index
-    and last_choice.memory_heap == heap_index
-    and request.size > math.max(heap.largest_free, math.min(heap.budget, heap.size) - heap.reserved)
+  local stays_on_heap = request.pool
+    or first_choice and first_choice.memory_heap == heap_index and last_choice.memory_heap == heap_index
+  return stays_on_heap and request.size > math.min(heap.budget, heap.size) - heap.reserved or false
+end
+
+---Whether all that could make room is free bytes in other memory types.
+---@private
+---@param refusal vkchurn.RefusedBlock
+---@param heap_index integer
+---@return boolean
+function App:only_other_types_have_room(refusal, heap_index)
+  local own, others = 0, 0
+  for _, block in ipairs(self.dev:snapshot()) do
+    if block.memory_type == refusal.memory_type then
+      own = own + block.size - block.used
+    elseif block.memory_heap == heap_index then
+      others = others + block.size - block.used
+    end
+  end
+  return own < refusal.request.size and others > 0
 end
 
 ---The request that the application ended on. At the original places it fails again: as the request where that
@@ -188,8 +351,6 @@ end
 function App:fatal_refusal(refusal)
   local memory_type, wanted = refusal.memory_type, refusal.request
   local heap = self.original_heaps and self.info.profile.types[memory_type + 1].heap
-  if heap and refusal.budget then self.dev:set_budget(heap, refusal.budget) end
-
   local request = {
     size = wanted.size,
     alignment = wanted.alignment,
@@ -197,8 +358,19 @@ function App:fatal_refusal(refusal)
     name = wanted.name or wanted.site,
     dedicated = wanted.dedicated,
     residency = self:residency_for(memory_type, refusal.residency),
+    pool = self.pools[pool_name(memory_type, refusal.residency)],
   }
-  if heap and self.original_places and not self:cannot_fit(request, heap) then
+  if request.pool then request.residency = refusal.residency end
+  local is_original = heap and self.original_places
+  if is_original and refusal.budget and self:only_other_types_have_room(refusal, heap) then
+    -- The budget is only a guess at why the driver refused, so nothing shows that freeing other types would help.
+    self.dev:set_budget(heap, self.info.profile.heaps[heap + 1].size)
+    local message =
+      { block = math.maxinteger, block_size = refusal.size, memory_type = memory_type, driver_refused = true }
+    return record.tell(self.dev, "allocate", message)
+  end
+  if heap and refusal.budget then self.dev:set_budget(heap, refusal.budget) end
+  if is_original and not self:fails_alike(request, memory_type, heap) then
     self.dev:add_block { size = refusal.size, memory_type = memory_type, residency = refusal.residency }
   else
     self.dev:allocate(request):release()

@@ -2,7 +2,7 @@
 local record = {}
 
 ---The version of the recorded, shrunk and imported files that this release writes.
-record.FORMAT = 2
+record.FORMAT = 3
 
 ---A stored file calls this first. It refuses a later format.
 ---@param version integer
@@ -31,6 +31,28 @@ end
 ---@param message string
 function record.raise(code, message)
   require("vkchurn.fault").raise(code, message)
+end
+
+---Gives the device's mirror a message, as the layer would for an application. A replay calls this for what no call of
+---the API can repeat, such as an alias or a leaked block, and so a recording of that replay holds it too.
+---@param dev vkchurn.Device
+---@param message_type string
+---@param message table its fields are in bindings/mirror.c
+function record.tell(dev, message_type, message)
+  local mirror = require("vkchurn.core").mirror
+  local news, raised = mirror.tell(dev, message_type, message)
+  if news == "fault" or news == "refusal" then error(raised, 0) end
+  mirror.settle(dev)
+end
+
+---Checks the device's limits as those of a launched program are checked between its frames.
+---@param dev vkchurn.Device
+---@param when "moment"|"end"
+---@param only_freed boolean? it has got no memory since its last frame
+function record.check_limits(dev, when, only_freed)
+  local expect = require "vkchurn.expect"
+  if when == "moment" then return expect.check_moment(dev) end
+  expect.check_end(dev, only_freed == true)
 end
 
 ---@class vkchurn.RecordSettings
@@ -111,7 +133,7 @@ function record.observe(settings)
       if settings.as_data and applications.launches[1] then
         return { problem = "it launches a program. Write that down with --record, and give the recording" }
       end
-      return applications:finish() or calls and calls.finish(dev, outcome)
+      return applications:finish(outcome) or calls and calls.finish(dev, outcome)
     end,
   }
 end

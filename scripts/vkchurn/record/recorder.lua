@@ -246,6 +246,18 @@ function Recorder.install(given)
     )
     self.last_open = #self.steps
   end)
+  -- The replay of an application calls these for what no method can repeat.
+  local record = require "vkchurn.record"
+  self.values.refs[record] = program.RECORD
+  for _, name in ipairs { "tell", "check_limits" } do
+    local plain = record[name]
+    local recorded = self:wrap_method(name, function(_, ...)
+      return plain(...)
+    end, {})
+    record[name] = function(...)
+      return recorded(record, ...)
+    end
+  end
   local pattern = churn.pattern
   function churn.pattern(seed, ...)
     local bytes = pattern(seed, ...)

@@ -1,0 +1,97 @@
+-- Aliases and containers in an application's memory, told to the mirror as the layer would tell them.
+local App = require "vkchurn.import.replay"
+local churn = require "vkchurn"
+local core = require "vkchurn.core"
+
+local KiB, MiB = churn.KiB, churn.MiB
+
+-- A device whose mirror holds one block of 100 MiB, and the calls that act on that.
+local function start()
+  local dev, calls, app = churn.open { profile = "nvidia-bar" }, core.recording.open(), {}
+  core.mirror.record(dev, calls)
+  function app.tell(message_type, message)
+    local news, raised = core.mirror.tell(dev, message_type, message)
+    assert(news ~= "fault", raised)
+  end
+  function app.bind(key, offset, size)
+    app.tell("bind", { resource = key, block = 1, offset = offset, size = size, alignment = 256 })
+  end
+  function app.destroy(key)
+    app.tell("destroy", { resource = key })
+  end
+  function app.used_at_frame()
+    app.tell "frame"
+    return dev:stats().used
+  end
+  app.tell("allocate", { block = 1, block_size = 100 * MiB, memory_type = 1 })
+  return dev, app, calls
+end
+
+local function replay(calls, original_places)
+  local dev = churn.open { profile = "nvidia-bar" }
+  local app = App.new(dev, dev:info().profile, original_places)
+  for text in calls:pieces() do
+    app:play(text)
+  end
+  return dev
+end
+
+describe("a buffer that spans its block", function()
+  it("takes no bytes only while other resources lie in the block", function()
+    local dev <close>, app = start()
+    app.bind(1, 0, 100 * MiB)
+    app.bind(2, 0, 4 * KiB)
+    assert.equal(4 * KiB, app.used_at_frame())
+    app.destroy(2)
+    assert.equal(100 * MiB, app.used_at_frame())
+    app.bind(3, MiB, KiB)
+    assert.equal(KiB, app.used_at_frame())
+    dev:check()
+  end)
+
+  it("counts after an earlier one has been a container, and beside another", function()
+    local dev <close>, app = start()
+    app.bind(1, 0, 100 * MiB)
+    app.bind(2, 0, 4 * KiB)
+    app.destroy(2)
+    app.destroy(1)
+    assert.equal(4 * KiB, dev:stats().peak_used)
+    app.bind(3, 0, 100 * MiB)
+    app.bind(4, 0, 100 * MiB)
+    app.destroy(3)
+    assert.equal(100 * MiB, app.used_at_frame())
+  end)
+end)
+
+describe("aliases", function()
+  it("get one allocation for as long as any is live, where an allocator places them", function()
+    local _ <close>, app, calls = start()
+    app.bind(1, 0, 2 * MiB)
+    app.bind(2, 3 * MiB, 2 * MiB)
+    app.bind(3, MiB, 3 * MiB)
+    app.bind(4, 50 * MiB, MiB)
+    app.destroy(1)
+    app.destroy(3)
+    app.destroy(4)
+    local dev <close> = replay(calls, false)
+    assert.same({ 6 * MiB, 5 * MiB, 1 }, { dev:stats().peak_used, dev:stats().used, dev:stats().allocations })
+  end)
+
+  it("take time in proportion to their number, live and replayed", function()
+    local function seconds_for(count)
+      local began = os.clock()
+      local _ <close>, app, calls = start()
+      for key = 1, count do
+        app.bind(key, 256, 256)
+      end
+      for key = 1, count do
+        app.destroy(key)
+      end
+      replay(calls, true):close()
+      replay(calls, false):close()
+      return os.clock() - began
+    end
+    -- Were it their square, this would take ten times as long again.
+    assert.is_true(seconds_for(20000) < 30 * seconds_for(2000))
+  end)
+end)
