@@ -25,7 +25,7 @@ lint-lua:
 	@$(if $(LUA_FILES),luacheck --quiet $(LUA_FILES))
 
 # The folders of core/, lowest first. A file may include only from its own folder and from those before it.
-CORE_LAYERS := interface base profile placement planner builtin ledger allocator mirror plugin sync gpu resource commands \
+CORE_LAYERS := interface base profile placement planner builtin ledger sync allocator mirror plugin gpu resource commands \
 	encode submit defrag device
 
 lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c)

@@ -177,14 +177,14 @@ static uint32_t live_blocks(const history *self) {
     return (uint32_t)(self->spans.blocks.count - self->spans.freed_blocks);
 }
 
-static bool pass_begun(history *self, const churn_event *event) {
-    if (!event->pass.moves) return true;
+static bool pass_begun(history *self, const churn_work_event *event) {
+    if (!event->moves) return true;
     self->pass_needs_step = true;
     pass_record pass = {
-        .queue = event->pass.queue,
-        .value = event->pass.value,
-        .moves = event->pass.moves,
-        .bytes = event->pass.bytes,
+        .queue = event->queue,
+        .value = event->value,
+        .moves = event->moves,
+        .bytes = event->bytes,
         .first_move = self->moves.total,
         .life.born = self->now,
         .frame = self->frame,
@@ -233,41 +233,41 @@ static bool move_ended(history *self, const churn_range_info *from, const churn_
 
 // ---- Work on the queues ----
 
-static bool work_submitted(history *self, const churn_event *event) {
+static bool work_submitted(history *self, const churn_work_event *event) {
     work_record work = {
-        .value = event->work.value,
+        .value = event->value,
         .order = ++self->submissions,
-        .commands = event->work.commands,
-        .barriers = event->work.barriers,
+        .commands = event->commands,
+        .barriers = event->barriers,
         .frame = self->frame,
         .site = event->site,
         .ms = elapsed_ms(self),
         .gpu_ms = -1,
         .known_done_ms = -1,
     };
-    memcpy(work.after, event->work.after, sizeof work.after);
-    return recent_push(&self->work[event->work.queue], RECENT_WORK, work);
+    memcpy(work.after, event->after, sizeof work.after);
+    return recent_push(&self->work[event->queue], RECENT_WORK, work);
 }
 
 // A queue's values are consecutive, so a value says how far back its record is.
-static work_record *find_work(history *self, const churn_event *event) {
-    uint64_t total = self->work[event->work.queue].total;
+static work_record *find_work(history *self, const churn_work_event *event) {
+    uint64_t total = self->work[event->queue].total;
     if (!total) return NULL;
-    uint64_t back = recent_at(&self->work[event->work.queue], total - 1)->value - event->work.value;
-    if (back >= self->work[event->work.queue].kept.count) return NULL;
-    return recent_at(&self->work[event->work.queue], total - 1 - back);
+    uint64_t back = recent_at(&self->work[event->queue], total - 1)->value - event->value;
+    if (back >= self->work[event->queue].kept.count) return NULL;
+    return recent_at(&self->work[event->queue], total - 1 - back);
 }
 
-static void work_progressed(history *self, const churn_event *event) {
+static void work_progressed(history *self, const churn_work_event *event) {
     work_record *work = find_work(self, event);
     if (!work) return;
-    if (event->type == CHURN_EVENT_EXECUTED)
-        work->gpu_ms = event->work.gpu_ms;
+    if (event->type == CHURN_WORK_EXECUTED)
+        work->gpu_ms = event->gpu_ms;
     else if (work->known_done_ms < 0)
         work->known_done_ms = elapsed_ms(self);
 }
 
-// ---- The listener ----
+// ---- The listeners ----
 
 // False if the host is out of memory.
 static bool collect(history *self, const churn_event *event) {
@@ -279,11 +279,6 @@ static bool collect(history *self, const churn_event *event) {
     case CHURN_EVENT_BLOCK_FREED: return block_freed(self, &event->block);
     case CHURN_EVENT_MOVE_BEGUN: return move_begun(self, &event->move.from, &event->move.to);
     case CHURN_EVENT_MOVE_ENDED: return move_ended(self, &event->move.from, &event->move.to);
-    case CHURN_EVENT_PASS_BEGUN: return pass_begun(self, event);
-    case CHURN_EVENT_PASS_ENDED: pass_ended(self); break;
-    case CHURN_EVENT_SUBMITTED: return work_submitted(self, event);
-    case CHURN_EVENT_EXECUTED:
-    case CHURN_EVENT_LEARNED: work_progressed(self, event); break;
     case CHURN_EVENT_FRAME_BEGUN: return frame_begun(self, event->frame);
     }
     return true;
@@ -292,6 +287,22 @@ static bool collect(history *self, const churn_event *event) {
 static void on_event(void *context, const churn_event *event) {
     history *self = context;
     if (!self->stopped && !collect(self, event)) history_stop(self);
+}
+
+static bool collect_work(history *self, const churn_work_event *event) {
+    switch (event->type) {
+    case CHURN_WORK_PASS_BEGUN: return pass_begun(self, event);
+    case CHURN_WORK_PASS_ENDED: pass_ended(self); break;
+    case CHURN_WORK_SUBMITTED: return work_submitted(self, event);
+    case CHURN_WORK_EXECUTED:
+    case CHURN_WORK_LEARNED: work_progressed(self, event); break;
+    }
+    return true;
+}
+
+static void on_work(void *context, const churn_work_event *event) {
+    history *self = context;
+    if (!self->stopped && !collect_work(self, event)) history_stop(self);
 }
 
 static void add_existing_block(void *context, const churn_block_info *block) {
@@ -310,7 +321,9 @@ void history_start(history *self, churn_device *dev) {
     self->now = self->samples.plot_stride = self->samples.map_stride = 1;
     self->frame = churn_frame(dev->sink);
     churn_snapshot(dev->ledger, &(churn_visitor){add_existing_block, add_existing_range, self});
-    churn_listen(dev->ledger, on_event, self);
+    self->listener = (churn_listener){.hear = on_event, .context = self};
+    churn_listen(dev->ledger, &self->listener);
+    churn_listen_to_work(dev->queues, on_work, self);
 }
 
 void history_mark(history *self) {

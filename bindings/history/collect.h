@@ -65,6 +65,7 @@ typedef struct {
 } object_state;
 
 typedef struct {
+    churn_listener listener;
     churn_device *dev;
     double began_ms;
     uint64_t now;   // the moment that will end next

@@ -31,6 +31,7 @@ typedef struct {
 
 typedef struct {
     const device_proxy *device;
+    churn_listener listener;
     bool keeps_steps, out_of_memory;
     sample_sums at_frames, at_changes;
     uint64_t served, bytes_served, refused;
@@ -208,7 +209,7 @@ static int log_pack(lua_State *L) {
 
 static int log_collect(lua_State *L) {
     request_log *log = luaL_checkudata(L, 1, LOG_TYPE);
-    if (log->device->core) churn_listen(log->device->core->ledger, NULL, NULL);
+    if (log->device->core) churn_stop_listening(log->device->core->ledger, &log->listener);
     array_free(&log->steps);
     array_free(&log->origins);
     array_free(&log->names);
@@ -216,18 +217,19 @@ static int log_collect(lua_State *L) {
     return 0;
 }
 
-// core.request_log(dev, keeps_steps). It takes the place of the views, since a device has one listener.
+// core.request_log(dev, keeps_steps)
 static int new_log(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"totals", log_totals}, {"add_call", log_add_call}, {"pack", log_pack}, {"__gc", log_collect}, {0}};
     const churn_device *dev = churn_lua_device(L, 1);
     bool keeps_steps = lua_toboolean(L, 2);
     request_log *log = lua_newuserdatauv(L, sizeof *log, 1);
-    *log = (request_log){.device = lua_touserdata(L, 1), .keeps_steps = keeps_steps};
+    *log = (request_log){
+        .device = lua_touserdata(L, 1), .keeps_steps = keeps_steps, .listener = {on_event, log}};
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
     set_methods(L, LOG_TYPE, methods);
-    churn_listen(dev->ledger, on_event, log);
+    churn_listen(dev->ledger, &log->listener);
     return 1;
 }
 

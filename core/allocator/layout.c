@@ -13,7 +13,7 @@ ledger_pool *churn_allocator_create_pool(churn_allocator *allocator, vkchurn_poo
     allocator->pool_in_progress = pool->number;
     TELL(allocator, create_pool, allocator->self, pool->number, &desc);
     allocator->pool_in_progress = 0;
-    pool->desc.block_size = desc.block_size;
+    churn_ledger_set_block_size(pool, desc.block_size);
     if (churn_allocator_healthy(allocator)) return pool;
     if (!pool->blocks.count) churn_ledger_remove_pool(allocator->ledger, pool);
     return NULL;
@@ -22,8 +22,7 @@ ledger_pool *churn_allocator_create_pool(churn_allocator *allocator, vkchurn_poo
 void churn_allocator_destroy_pool(churn_allocator *allocator, ledger_pool *pool) {
     if (allocator->functions->destroy_pool) TELL(allocator, destroy_pool, allocator->self, pool->number);
     // Blocks that the allocator has kept stay on record, in a pool that is no longer the script's.
-    pool->label = NULL;
-    pool->handle = 0;
+    churn_ledger_name_pool(pool, NULL, 0);
     if (!pool->blocks.count) churn_ledger_remove_pool(allocator->ledger, pool);
 }
 
@@ -41,14 +40,11 @@ ledger_block *churn_allocator_add_block(churn_allocator *allocator, const vkchur
     if (!churn_allocator_healthy(allocator)) return NULL;
     ledger_block *block = churn_ledger_find_block(allocator->ledger, id);
     ledger_pool *pool = block ? block->pool : pool_by_number(allocator->ledger, allocator->refusal.pool);
-    if (pool) pool->dictated = true;
-    if (block) {
-        block->dictated = true;
-    } else {
-        memory_request request = {.size = desc->size, .alignment = 1, .dedicated = true, .purpose = purpose};
-        churn_explain_no_room(allocator, &(refused_request){request, allocator->refusal}, 1);
-    }
-    return block;
+    if (pool) churn_ledger_note_dictated(pool, block);
+    if (block) return block;
+    memory_request request = {.size = desc->size, .alignment = 1, .dedicated = true, .purpose = purpose};
+    churn_explain_no_room(allocator, &(refused_request){request, allocator->refusal}, 1);
+    return NULL;
 }
 
 ledger_block *churn_allocator_dictated_block(churn_allocator *allocator, uint32_t id) {
@@ -107,7 +103,7 @@ ledger_range *churn_allocator_place_at(churn_allocator *allocator, const memory_
     vkchurn_request sent = churn_allocator_request(allocator, request);
     vkchurn_place place = place_of(range);
     TELL(allocator, allocate_at, allocator->self, &sent, &place);
-    range->tag = place.tag;
+    churn_ledger_set_tag(range, place.tag);
     if (churn_allocator_healthy(allocator)) return range;
     churn_ledger_cancel_range(allocator->ledger, range);
     return NULL;

@@ -47,9 +47,7 @@ static bool find_source(churn_allocator *allocator, const vkchurn_place *place, 
 }
 
 static bool count_offer(churn_allocator *allocator, ledger_range *source) {
-    if (source->job != allocator->jobs_begun) source->moves = 0;
-    source->job = allocator->jobs_begun;
-    return ++source->moves <= MOST_MOVES_OF_ONE_ALLOCATION ||
+    return churn_ledger_count_offer(source, allocator->jobs_begun) <= MOST_MOVES_OF_ONE_ALLOCATION ||
            BAD_PLAN(allocator, CHURN_CAUSE_ENDLESS,
                     "the allocator has planned %d moves of %s in one job. A job ends only when a pass has no "
                     "moves, so neither move an allocation back and forth, nor offer a declined move again",
@@ -72,7 +70,7 @@ static bool record_move(churn_allocator *allocator, const vkchurn_move *planned,
     const ledger_pool *pool = source->block->pool->handle ? source->block->pool : NULL;
     *out = (ledger_move){source, churn_allocator_record(allocator, wanted, &planned->to,
                                                         types_to_move_to(allocator, source), pool)};
-    source->moving = out->to;
+    churn_ledger_set_moving(source, out->to != NULL);
     return out->to;
 }
 
@@ -110,12 +108,12 @@ static vkchurn_move end_in_ledger(churn_allocator *allocator, ledger_move move, 
     vkchurn_move places = {place_of(move.from), place_of(move.to)};
     if (outcome == VKCHURN_MOVED) {
         // Moves toward the start of a block cannot go on for ever, however many there are.
-        if (move.to->moves && move.to->block == move.from->block && places.to.offset < places.from.offset)
-            move.to->moves--;
+        if (move.to->block == move.from->block && places.to.offset < places.from.offset)
+            churn_ledger_uncount_offer(move.to);
         churn_ledger_end_move(allocator->ledger, move.from, move.to);
     } else {
-        if (move.from->moves && outcome == VKCHURN_CALLED_OFF) move.from->moves--;
-        move.from->moving = false;
+        if (outcome == VKCHURN_CALLED_OFF) churn_ledger_uncount_offer(move.from);
+        churn_ledger_set_moving(move.from, false);
         churn_ledger_cancel_range(allocator->ledger, move.to);
     }
     return places;
@@ -148,7 +146,7 @@ void churn_allocator_end_listed_move(churn_allocator *allocator, ledger_move mov
         vkchurn_move places = end_in_ledger(allocator, move, outcome);
         TELL(allocator, free, allocator->self, &places.from);
     } else {
-        move.from->moving = false;
+        churn_ledger_set_moving(move.from, false);
         churn_allocator_cancel(allocator, move.to, last_block_id);
     }
 }

@@ -16,7 +16,8 @@ static void add_move(churn_job *job, ledger_move places) {
                                       .places = places,
                                       .listed_at = job->next_listed,
                                       .skipped = pinned || !queue_can_move(job, subject)};
-    subject->moving = places.from->moving = true;
+    subject->moving = true;
+    churn_ledger_set_moving(places.from, true);
 }
 
 static bool follow_plan(churn_job *job) {

@@ -164,8 +164,9 @@ static void switch_all(churn_job *job) {
     job->stats.passes++;
     job->stats.moves += job->moves.count;
     job->stats.bytes_moved += job->bytes;
-    EMIT(ledger, .type = CHURN_EVENT_PASS_BEGUN,
-         .pass = {job->queue, job->fence, job->moves.count, job->bytes});
+    churn_report_work(job->jobs->queues,
+                      (churn_work_event){CHURN_WORK_PASS_BEGUN, .queue = job->queue, .value = job->fence,
+                                         .moves = job->moves.count, .bytes = job->bytes});
 
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
         job->old_uses[queue].use.value = 0;
@@ -250,7 +251,7 @@ bool churn_pass_end(churn_job *job, bool wait) {
         array_free(&notices);
         return false;
     }
-    uint64_t blocks_freed = ledger->blocks_freed, moves = job->moves.count;
+    uint64_t blocks_freed = ledger->blocks_freed;
     FOR_EACH_MOVE(each, job) {
         if (notices.count < handled && has_handler(jobs, each->object))
             *array_next(&notices) = notice_of(jobs, each);
@@ -264,7 +265,8 @@ bool churn_pass_end(churn_job *job, bool wait) {
     job->stats.planning_ms += stopwatch_ms() - started;
     job->stats.blocks_freed += ledger->blocks_freed - blocks_freed;
     if (complete) churn_job_finish(job, false);
-    EMIT(ledger, .type = CHURN_EVENT_PASS_ENDED, .pass = {job->queue, job->fence, moves, job->bytes});
+    churn_report_work(jobs->queues,
+                      (churn_work_event){CHURN_WORK_PASS_ENDED, .queue = job->queue, .value = job->fence});
     for (size_t i = 0; i < notices.count; i++)
         if (churn_alive(jobs->resources, notices.items[i].handle))
             notify(job, CHURN_MOVED, &notices.items[i]);

@@ -38,7 +38,7 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
                            const churn_profile *profile) {
     churn_fault_sink *sink = &state->sink;
     uint32_t frames_in_flight = desc->frames_in_flight ? desc->frames_in_flight : DEFAULT_FRAMES_IN_FLIGHT;
-    churn_ledger_init(&state->ledger, sink, profile);
+    churn_ledger_init(&state->ledger, sink, profile, churn_block_driver(&state->resources));
     churn_clock_init(&state->clock, desc->seed, frames_in_flight);
     state->resources = (churn_resources){.sink = sink,
                                          .gpu = gpu,
@@ -49,7 +49,6 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
                                          .manual_flushes = desc->manual_flushes,
                                          .fail_uninitialized = desc->fail_uninitialized,
                                          .frames_in_flight = frames_in_flight};
-    state->ledger.driver = churn_block_driver(&state->resources);
     churn_command_pool_init(&state->commands, &state->resources);
     state->queues = (churn_queues){.sink = sink,
                                    .gpu = gpu,
@@ -71,7 +70,8 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
 
 // From the top layer down. False if the allocator did wrong.
 static bool destroy(device_state *state, churn_fault *fault) {
-    churn_listen(&state->ledger, NULL, NULL);
+    churn_ledger_silence(&state->ledger);
+    churn_listen_to_work(&state->queues, NULL, NULL);
     churn_mirror_free(&state->mirror);
     churn_allocator_prepare_to_close(&state->allocator);
     churn_queues_free(&state->queues);

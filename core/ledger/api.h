@@ -126,11 +126,6 @@ typedef enum {
     CHURN_EVENT_FREED,       // range
     CHURN_EVENT_MOVE_BEGUN,  // move: the object now holds both places
     CHURN_EVENT_MOVE_ENDED,  // move: the old place is about to be freed
-    CHURN_EVENT_PASS_BEGUN,  // pass, before its moves
-    CHURN_EVENT_PASS_ENDED,  // pass, after its moves
-    CHURN_EVENT_SUBMITTED,   // work
-    CHURN_EVENT_EXECUTED,    // work, once its GPU time is read; in no fixed order with the other events
-    CHURN_EVENT_LEARNED,     // work: the host now knows that the queue has reached `value`
     CHURN_EVENT_FRAME_BEGUN, // before the new frame frees anything
 } churn_event_type;
 
@@ -145,22 +140,18 @@ typedef struct {
         struct {
             churn_range_info from, to;
         } move;
-        struct {
-            churn_queue queue;
-            uint64_t value, moves, bytes;
-        } pass;
-        struct {
-            churn_queue queue;
-            uint64_t value, after[CHURN_QUEUES]; // the value of each queue that it is ordered after
-            uint64_t commands, barriers;
-            double gpu_ms;
-        } work;
     };
 } churn_event;
 
-// The listener may ask for stats, and nothing else. NULL removes it. It hears of a free before the stats
-// change.
-typedef void churn_listener(void *context, const churn_event *event);
-void churn_listen(churn_ledger *ledger, churn_listener *listener, void *context);
+// A listener may ask for stats, and nothing else. It hears of a free before the stats change. It must stay
+// where it is until it stops listening, or the ledger ends.
+typedef struct churn_listener {
+    void (*hear)(void *context, const churn_event *event);
+    void *context;
+    struct churn_listener *next; // the ledger's
+} churn_listener;
+
+void churn_listen(churn_ledger *ledger, churn_listener *listener);
+void churn_stop_listening(churn_ledger *ledger, const churn_listener *listener);
 
 #endif

@@ -113,6 +113,10 @@ void churn_ledger_uncount_block(churn_ledger *ledger, ledger_pool *pool) {
     FOR_EACH_TOTAL(stats, ledger, pool) stats->driver_allocations--;
 }
 
+void churn_ledger_set_real_memory(ledger_block *block, void *real) {
+    block->real = real;
+}
+
 ledger_block *churn_ledger_find_block(const churn_ledger *ledger, uint32_t id) {
     tree_node *found = churn_tree_find(ledger->blocks, id);
     return found ? CONTAINER_OF(found, ledger_block, by_id) : NULL;

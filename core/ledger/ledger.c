@@ -3,8 +3,9 @@
 
 #include "base/math.h"
 
-void churn_ledger_init(churn_ledger *ledger, churn_fault_sink *sink, const churn_profile *profile) {
-    *ledger = (churn_ledger){.sink = sink, .profile = *profile};
+void churn_ledger_init(churn_ledger *ledger, churn_fault_sink *sink, const churn_profile *profile,
+                       block_driver driver) {
+    *ledger = (churn_ledger){.sink = sink, .driver = driver, .profile = *profile};
     for (uint32_t heap = 0; heap < profile->heap_count; heap++)
         ledger->stats.budgets[heap] = profile->heaps[heap].size;
 }
@@ -13,8 +14,12 @@ const churn_profile *churn_ledger_profile(const churn_ledger *ledger) {
     return &ledger->profile;
 }
 
+void churn_ledger_silence(churn_ledger *ledger) {
+    ledger->listeners = NULL;
+}
+
 void churn_ledger_free(churn_ledger *ledger) {
-    ledger->listener = NULL;
+    churn_ledger_silence(ledger);
     while (ledger->blocks) {
         ledger_block *block = CONTAINER_OF(ledger->blocks, ledger_block, by_id);
         while (block->ranges.root)

@@ -1,4 +1,4 @@
-// The ledger's records, for the layers that add to it.
+// The ledger's records. Other layers read them, and change them only through the functions here.
 //
 // Whatever decides where memory goes (an allocator, an application, a script that dictates a layout) reports
 // here. The ledger trusts none of them and shares no data structure with them, so its checks, stats and
@@ -119,8 +119,7 @@ struct churn_ledger {
     churn_fault_sink *sink;
     churn_profile profile;
     block_driver driver;
-    churn_listener *listener;
-    void *listener_context;
+    churn_listener *listeners;
 
     tree_node *blocks;
     uint32_t last_block_id;
@@ -142,7 +141,10 @@ struct churn_ledger {
 };
 
 // `profile` is complete and valid.
-void churn_ledger_init(churn_ledger *ledger, churn_fault_sink *sink, const churn_profile *profile);
+void churn_ledger_init(churn_ledger *ledger, churn_fault_sink *sink, const churn_profile *profile,
+                       block_driver driver);
+// Removes every listener, so that none hears a closing device take itself apart.
+void churn_ledger_silence(churn_ledger *ledger);
 // Frees whatever is left, with no events.
 void churn_ledger_free(churn_ledger *ledger);
 // Recounts all that the running totals claim. For tests and fuzzers.
@@ -154,6 +156,11 @@ bool churn_ledger_check(churn_ledger *ledger);
 ledger_pool *churn_ledger_add_pool(churn_ledger *ledger, const vkchurn_pool *desc);
 // The pool for blocks of this type that name none.
 ledger_pool *churn_ledger_type_pool(churn_ledger *ledger, uint32_t memory_type);
+// Makes it the script's pool, or with NULL and 0 no longer so.
+void churn_ledger_name_pool(ledger_pool *pool, const object_label *label, churn_handle handle);
+void churn_ledger_set_block_size(ledger_pool *pool, uint64_t size);
+// dev:add_block has asked the pool for a block. `block` is NULL if that was refused.
+void churn_ledger_note_dictated(ledger_pool *pool, ledger_block *block);
 // It must have no blocks.
 void churn_ledger_remove_pool(churn_ledger *ledger, ledger_pool *pool);
 
@@ -183,6 +190,7 @@ memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool,
 void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block);
 // Lowers `driver_allocations` by one, for a block that was made during a call that then failed.
 void churn_ledger_uncount_block(churn_ledger *ledger, ledger_pool *pool);
+void churn_ledger_set_real_memory(ledger_block *block, void *real);
 // NULL if there is none, or it was freed.
 ledger_block *churn_ledger_find_block(const churn_ledger *ledger, uint32_t id);
 
@@ -205,6 +213,16 @@ void churn_ledger_commit_range(churn_ledger *ledger, const ledger_range *range);
 void churn_ledger_fix_block(churn_ledger *ledger, ledger_block *block);
 void churn_ledger_retire_range(ledger_range *range);
 void churn_ledger_free_range(churn_ledger *ledger, ledger_range *range);
+void churn_ledger_set_tag(ledger_range *range, uint64_t tag);
+// The range is an aliasing heap, and reports show these ranges within it.
+void churn_ledger_set_aliases(ledger_range *range, range_tree *aliases);
+
+// Counts one more offer of that job to move the range, and gives how many it has made.
+uint32_t churn_ledger_count_offer(ledger_range *range, uint32_t job);
+// Takes back the last offer, if one was counted.
+void churn_ledger_uncount_offer(ledger_range *range);
+// From when a move out of the range is planned until it is called off.
+void churn_ledger_set_moving(ledger_range *from, bool moving);
 // The holder switches from one range to the other, and holds both until the move ends, which frees `from`.
 void churn_ledger_begin_move(churn_ledger *ledger, ledger_range *from, ledger_range *to);
 void churn_ledger_end_move(churn_ledger *ledger, ledger_range *from, ledger_range *to);
@@ -239,6 +257,6 @@ void churn_ledger_emit(churn_ledger *ledger, churn_event event);
 
 // Takes the members of a churn_event, which are worked out only if there is a listener.
 #define EMIT(ledger, ...)                                                                                    \
-    ((ledger)->listener ? churn_ledger_emit(ledger, (churn_event){__VA_ARGS__}) : (void)0)
+    ((ledger)->listeners ? churn_ledger_emit(ledger, (churn_event){__VA_ARGS__}) : (void)0)
 
 #endif

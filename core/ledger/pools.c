@@ -29,6 +29,20 @@ ledger_pool *churn_ledger_type_pool(churn_ledger *ledger, uint32_t memory_type) 
     return pool;
 }
 
+void churn_ledger_name_pool(ledger_pool *pool, const object_label *label, churn_handle handle) {
+    pool->label = label;
+    pool->handle = handle;
+}
+
+void churn_ledger_set_block_size(ledger_pool *pool, uint64_t size) {
+    pool->desc.block_size = size;
+}
+
+void churn_ledger_note_dictated(ledger_pool *pool, ledger_block *block) {
+    pool->dictated = true;
+    if (block) block->dictated = true;
+}
+
 void churn_ledger_remove_pool(churn_ledger *ledger, ledger_pool *pool) {
     // This takes the pool off the lists of outdated ones, and its last figures out of its heap's.
     churn_ledger_pool_stats(ledger, pool, CHURN_ALL_STATS);

@@ -87,6 +87,28 @@ void churn_ledger_free_range(churn_ledger *ledger, ledger_range *range) {
     churn_ledger_cancel_range(ledger, range);
 }
 
+void churn_ledger_set_tag(ledger_range *range, uint64_t tag) {
+    range->tag = tag;
+}
+
+void churn_ledger_set_aliases(ledger_range *range, range_tree *aliases) {
+    range->aliases = aliases;
+}
+
+uint32_t churn_ledger_count_offer(ledger_range *range, uint32_t job) {
+    if (range->job != job) range->moves = 0;
+    range->job = job;
+    return ++range->moves;
+}
+
+void churn_ledger_uncount_offer(ledger_range *range) {
+    if (range->moves) range->moves--;
+}
+
+void churn_ledger_set_moving(ledger_range *from, bool moving) {
+    from->moving = moving;
+}
+
 void churn_ledger_begin_move(churn_ledger *ledger, ledger_range *from, ledger_range *to) {
     from->leaving = true;
     to->leaving = false;

@@ -76,13 +76,21 @@ void churn_snapshot(churn_ledger *ledger, const churn_visitor *visitor) {
     }
 }
 
-void churn_listen(churn_ledger *ledger, churn_listener *listener, void *context) {
-    ledger->listener = listener;
-    ledger->listener_context = context;
+void churn_listen(churn_ledger *ledger, churn_listener *listener) {
+    listener->next = ledger->listeners;
+    ledger->listeners = listener;
+}
+
+void churn_stop_listening(churn_ledger *ledger, const churn_listener *listener) {
+    churn_listener **link = &ledger->listeners;
+    while (*link && *link != listener)
+        link = &(*link)->next;
+    if (*link) *link = listener->next;
 }
 
 void churn_ledger_emit(churn_ledger *ledger, churn_event event) {
     event.frame = ledger->sink->frame;
     event.site = ledger->sink->site;
-    ledger->listener(ledger->listener_context, &event);
+    for (const churn_listener *each = ledger->listeners; each; each = each->next)
+        each->hear(each->context, &event);
 }

@@ -21,7 +21,7 @@ static block_memory *add_memory(churn_resources *resources, ledger_block *block,
         return NULL;
     }
     added->next = block->real;
-    block->real = added;
+    churn_ledger_set_real_memory(block, added);
     return added;
 }
 

@@ -25,7 +25,7 @@ bool churn_create_heap(churn_resources *resources, const churn_heap_desc *desc, 
         free(heap);
         return false;
     }
-    if (heap->aliasing) made->range->aliases = &heap->placed;
+    if (heap->aliasing) churn_ledger_set_aliases(made->range, &heap->placed);
     *out = churn_object_commit(resources, made, &heap->detail);
     churn_ledger_commit_range(resources->ledger, made->range);
     return true;

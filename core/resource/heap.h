@@ -19,7 +19,7 @@ bool churn_heap_add(churn_resources *resources, object *container, resource *res
 // Call last, once the resource is bound. If the heap allows aliasing, the resource starts active unless it is
 // placed over a live one.
 bool churn_heap_start_alias(churn_resources *resources, resource *res);
-// Tells the ledger's listener that a resource was placed or is being freed, if its heap allows aliasing.
+// Tells the ledger's listeners that a resource was placed or is being freed, if its heap allows aliasing.
 void churn_report_alias(churn_resources *resources, const resource *res, churn_event_type event);
 void churn_heap_remove(churn_resources *resources, resource *res);
 

@@ -164,8 +164,8 @@ bool churn_create_pool(churn_resources *resources, const churn_pool_desc *desc, 
         free(detail);
         return false;
     }
-    detail->pool->label = &made->label;
-    detail->pool->handle = *out = churn_object_commit(resources, made, &detail->detail);
+    *out = churn_object_commit(resources, made, &detail->detail);
+    churn_ledger_name_pool(detail->pool, &made->label, *out);
     return true;
 }
 

@@ -19,6 +19,30 @@ bool churn_completed(churn_queues *queues, churn_queue queue, uint64_t *value);
 uint64_t churn_submitted(const churn_queues *queues, churn_queue queue);
 bool churn_set_latency(churn_queues *queues, churn_queue queue, uint32_t low, uint32_t high);
 
+// ---- Events of the queues ----
+
+typedef enum {
+    CHURN_WORK_SUBMITTED,
+    CHURN_WORK_EXECUTED,   // once its GPU time is read; in no fixed order with the other events
+    CHURN_WORK_LEARNED,    // the host now knows that the queue has reached `value`
+    CHURN_WORK_PASS_BEGUN, // before the ledger's events of its moves
+    CHURN_WORK_PASS_ENDED, // after them
+} churn_work_event_type;
+
+typedef struct {
+    churn_work_event_type type;
+    churn_site site;
+    churn_queue queue;
+    uint64_t value;
+    uint64_t commands, barriers, after[CHURN_QUEUES]; // when it is submitted; what it waits for on each queue
+    double gpu_ms;                                    // when it is executed
+    uint64_t moves, bytes;                            // when a pass begins
+} churn_work_event;
+
+// The listener may ask for stats, and nothing else. NULL removes it.
+typedef void churn_work_listener(void *context, const churn_work_event *event);
+void churn_listen_to_work(churn_queues *queues, churn_work_listener *listener, void *context);
+
 // ---- Frames ----
 
 // Ends the open frame, waits as frame pacing asks, retires what has outlived its lifetime, and starts the

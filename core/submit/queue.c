@@ -5,11 +5,21 @@
 // No frame polls this often on purpose, and a loop that spins gets there within milliseconds.
 enum { MOST_POLLS = 50000, MOST_LATENCY = 1 << 20 };
 
+void churn_listen_to_work(churn_queues *queues, churn_work_listener *listener, void *context) {
+    queues->listener = listener;
+    queues->listener_context = context;
+}
+
+void churn_report_work(const churn_queues *queues, churn_work_event event) {
+    event.site = queues->sink->site;
+    if (queues->listener) queues->listener(queues->listener_context, &event);
+}
+
 static void batch_timed(void *context, const batch *work, double ms) {
     churn_queues *queues = context;
     churn_add_gpu_time(queues, work->frame, ms);
-    EMIT(queues->ledger, .type = CHURN_EVENT_EXECUTED,
-         .work = {.queue = work->queue, .value = work->value, .gpu_ms = ms});
+    churn_report_work(queues, (churn_work_event){CHURN_WORK_EXECUTED, .queue = work->queue,
+                                                 .value = work->value, .gpu_ms = ms});
 }
 
 bool churn_queues_init(churn_queues *queues) {
@@ -37,7 +47,8 @@ fence_values churn_known_after(const churn_queues *queues, churn_queue queue, ui
 void churn_learn(churn_queues *queues, const fence_values *waited, bool deliver) {
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++)
         if (waited->on[queue] > queues->clock->known.on[queue])
-            EMIT(queues->ledger, .type = CHURN_EVENT_LEARNED, .work = {queue, waited->on[queue]});
+            churn_report_work(
+                queues, (churn_work_event){CHURN_WORK_LEARNED, .queue = queue, .value = waited->on[queue]});
     include_values(&queues->clock->known, waited);
     if (deliver) queues->clock->delivered = queues->clock->known;
     queues->clock->idle_polls = 0;

@@ -10,7 +10,7 @@
 struct churn_queues {
     churn_fault_sink *sink;
     churn_gpu *gpu;
-    churn_ledger *ledger; // for its events
+    churn_ledger *ledger; // which hears when a frame begins
     churn_resources *resources;
     churn_command_pool *commands;
     script_clock *clock;
@@ -19,6 +19,8 @@ struct churn_queues {
     churn_batches batches;
     frame_state frames;
     checker checker;
+    churn_work_listener *listener;
+    void *listener_context;
     // Of the list last checked: the script's waits, and those that only keep a managed pass safe.
     fence_values real_waits;
     bool uses_exclusive_resources;           // the list last checked does
@@ -30,6 +32,8 @@ struct churn_queues {
 bool churn_queues_init(churn_queues *queues);
 // Waits for the GPU first.
 void churn_queues_free(churn_queues *queues);
+
+void churn_report_work(const churn_queues *queues, churn_work_event event);
 
 // Takes back what finished lists hold, even on a queue that the script never looks at. The host learns
 // nothing.

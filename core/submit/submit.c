@@ -238,12 +238,10 @@ static void advance_timeline(churn_queues *queues, const churn_list *list, submi
     uint64_t barriers = count_barrier_groups(&queues->checker);
     if (mode == SUBMIT_SCRIPT) queues->barriers += barriers;
     const uint64_t *waits = queues->real_waits.on;
-    EMIT(queues->ledger, .type = CHURN_EVENT_SUBMITTED,
-         .work = {.queue = list->queue,
-                  .value = value,
-                  .after = {waits[0], waits[1], waits[2]},
-                  .commands = list->recorded.commands.count,
-                  .barriers = barriers});
+    churn_report_work(queues,
+                      (churn_work_event){CHURN_WORK_SUBMITTED, .queue = list->queue, .value = value,
+                                         .after = {waits[0], waits[1], waits[2]},
+                                         .commands = list->recorded.commands.count, .barriers = barriers});
 }
 
 void churn_note_list(churn_queues *queues, churn_list *list, submit_mode mode) {
@@ -270,7 +268,7 @@ bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode) {
                             .check = &queues->checker,
                             .waits = queues->real_waits,
                             .synchronous = synchronous,
-                            .timed = !synchronous && (in_frame || queues->ledger->listener),
+                            .timed = !synchronous && (in_frame || queues->listener),
                             .frame = in_frame ? queues->sink->frame : 0};
     bool sent = (!queues->uses_exclusive_resources || churn_note_script_handovers(queues, list)) &&
                 churn_encode_and_send(&queues->batches, &checked);

@@ -86,7 +86,7 @@ static void places_and_moves_rightly_under_churn(void **state) {
     churn_fault_sink sink = {0};
     churn_ledger ledger;
     churn_allocator allocator;
-    churn_ledger_init(&ledger, &sink, &card);
+    churn_ledger_init(&ledger, &sink, &card, (block_driver){0});
     churn_allocator_desc desc = {&churn_builtin_allocator, "builtin", {.block_size = BLOCK_SIZE}};
     assert_true(churn_allocator_open(&allocator, &ledger, &desc, NULL));
     ledger_range *slots[SLOTS] = {0};

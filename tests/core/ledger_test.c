@@ -34,7 +34,7 @@ static const object_label label = {.kind = CHURN_ALLOCATION};
 
 static int set_up(void **state) {
     fixture *made = *state = calloc(1, sizeof *made);
-    churn_ledger_init(&made->ledger, &made->sink, &profile);
+    churn_ledger_init(&made->ledger, &made->sink, &profile, (block_driver){0});
     return 0;
 }
 
@@ -236,6 +236,27 @@ static void a_move_holds_both_places_but_is_one_allocation(void **state) {
     assert_true(churn_ledger_check(ledger));
 }
 
+static void count_event(void *context, const churn_event *event) {
+    *(int *)context += event->type == CHURN_EVENT_BLOCK_ADDED;
+}
+
+static void tells_each_listener_until_it_stops(void **state) {
+    churn_ledger *ledger = ledger_of(state);
+    int heard[3] = {0};
+    churn_listener listeners[3];
+    for (int i = 0; i < 3; i++) {
+        listeners[i] = (churn_listener){.hear = count_event, .context = &heard[i]};
+        churn_listen(ledger, &listeners[i]);
+    }
+    static const int leaving[] = {1, 2, 0};
+    for (int i = 0; i < 3; i++) {
+        assert_non_null(add_block(ledger, 0, 64));
+        churn_stop_listening(ledger, &listeners[leaving[i]]);
+    }
+    assert_non_null(add_block(ledger, 0, 64));
+    assert_memory_equal(heard, ((int[]){3, 1, 2}), sizeof heard);
+}
+
 #define LEDGER_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -246,6 +267,7 @@ int main(void) {
         LEDGER_TEST(says_which_limit_refuses_a_block),
         LEDGER_TEST(reclaims_only_what_a_packing_could),
         LEDGER_TEST(a_move_holds_both_places_but_is_one_allocation),
+        LEDGER_TEST(tells_each_listener_until_it_stops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

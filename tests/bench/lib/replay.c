@@ -103,7 +103,8 @@ static int footprint(lua_State *L) {
                            .types = {{0, CHURN_DEVICE_LOCAL}}};
     churn_device *dev = open_device(L, &roomy);
     block_count blocks = {0};
-    churn_listen(dev->ledger, count_blocks, &blocks);
+    churn_listener listener = {.hear = count_blocks, .context = &blocks};
+    churn_listen(dev->ledger, &listener);
     size_t before = heap_bytes();
     for (const trace_op *op = ops.begin; op < ops.end; op++)
         apply(L, dev, op, handles);
