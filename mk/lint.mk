@@ -28,7 +28,7 @@ lint-lua:
 CORE_LAYERS := interface base profile placement planner builtin ledger sync allocator mirror plugin gpu resource commands \
 	encode submit defrag device
 
-lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c)
+lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c layer/*.c layer/*/*.c)
 	@$(RUN_LUA) tests/support/check_dependencies.lua $(BUILD) $(CORE_LAYERS)
 
 # Biome checks the format too.

@@ -122,7 +122,7 @@ end
 -- the start of a name that is completed later.
 local function modules_named_in(path, package_name)
   local listing, names = output_of { "luac5.4", "-p", "-l", path }, {}
-  for name in listing:gmatch('; "(' .. package_name .. '%.[%w_.]+)"') do
+  for name in listing:gmatch(' "(' .. package_name .. '%.[%w_.]+)"') do
     names[#names + 1] = (name:gsub("%.$", ""))
   end
   if listing:find('"require"\n[^\n]*; "' .. package_name .. '"') then names[#names + 1] = package_name end
