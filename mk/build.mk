@@ -95,18 +95,13 @@ $(BUILD)/volk.o: $(VOLK_SOURCE)
 
 MODULES := $(BUILD)/lib/vkchurn
 BINDING_OBJECTS := $(call objects,bindings/*.c bindings/history/*.c bindings/requests/*.c)
-# Each file of bindings/source/ is a module of its own.
-SOURCE_MODULES := $(patsubst bindings/source/%.c,$(MODULES)/%.so,$(wildcard bindings/source/*.c))
 
-all: $(MODULES)/core.so $(MODULES)/isolate.so $(SOURCE_MODULES)
+all: $(MODULES)/core.so $(MODULES)/isolate.so
 
 $(MODULES)/core.so: $(BINDING_OBJECTS) $(CORE_LIBRARY)
 	$(LINK_MODULE) $(CORE_LIBS)
 
 $(MODULES)/isolate.so: $(call objects,bindings/isolate/*.c)
-	$(LINK_MODULE)
-
-$(SOURCE_MODULES): $(MODULES)/%.so: $(BUILD)/bindings/source/%.o
 	$(LINK_MODULE)
 
 # Without the headers of SDL2_ttf and fontconfig the live window is left out, and --window says so.

@@ -110,50 +110,18 @@ local function key_source(key, custom)
   return literal.is_name(key) and key or "[" .. literal.value(key, custom) .. "]"
 end
 
----A long recording writes a few kinds of description a million times. Sorting and quoting their keys each time would
----be a sixth of its cost, so that is done once for each sequence of keys that `next` gives.
----@class vkchurn.TableShape
----@field longer table<string|integer, vkchurn.TableShape> by the next key
----@field keys any[]? in the order that they are written
----@field openings string[]? what stands before each key's value
-
-local MAX_SHAPES = 4096
-local no_keys, shape_count = { longer = {} }, 0
-
----@param fields table
----@return vkchurn.TableShape? shape nil if it cannot be remembered
-local function known_shape(fields)
-  local shape = no_keys
-  for key in next, fields do
-    if not shape.longer[key] then
-      local is_common = literal.is_name(key) or math.type(key) == "integer" and key <= 16
-      if not is_common or shape_count == MAX_SHAPES then return nil end
-      shape.longer[key], shape_count = { longer = {} }, shape_count + 1
-    end
-    shape = shape.longer[key]
-  end
-  return shape
-end
-
 ---@param fields table
 ---@param custom vkchurn.CustomSource?
 ---@return string
 local function table_source(fields, custom)
-  local shape = known_shape(fields) or {}
-  if not shape.keys then
-    local named, length = literal.keys(fields)
-    shape.keys, shape.openings = {}, {}
-    for i = 1, length + #named do
-      local key = i <= length and i or named[i - length]
-      local label = i <= length and "" or key_source(key, custom) .. " = "
-      shape.keys[i], shape.openings[i] = key, (i == 1 and "{ " or ", ") .. label
-    end
+  local parts, keys, length = {}, literal.keys(fields)
+  for i = 1, length do
+    parts[i] = literal.value(fields[i], custom)
   end
-  local keys, openings, parts = assert(shape.keys), assert(shape.openings), {}
-  for i = 1, #keys do
-    parts[i] = openings[i] .. literal.value(fields[keys[i]], custom, keys[i])
+  for _, key in ipairs(keys) do
+    parts[#parts + 1] = key_source(key, custom) .. " = " .. literal.value(fields[key], custom, key)
   end
-  return keys[1] ~= nil and table.concat(parts) .. " }" or "{}"
+  return parts[1] and "{ " .. table.concat(parts, ", ") .. " }" or "{}"
 end
 
 ---A value on one line.

@@ -1,6 +1,5 @@
 -- Writes a long program one step at a time, so that the recorder need not hold the steps. A call is first written
 -- with no variable for its result. When a later step uses that result, the earlier line is given an assignment.
-local Lines = require "vkchurn.lines"
 local Writer = require "vkchurn.record.writer"
 local names = require "vkchurn.record.names"
 local program = require "vkchurn.record.program"
@@ -17,8 +16,7 @@ local INDENT = "    "
 ---@field reusable boolean? it waits in the stream's queue for another holder
 
 ---@class vkchurn.SourceStream
----@field private lines { set: function, join: function, clear: function }
----@field private line_count integer
+---@field private lines string[]
 ---@field private with_handlers vkchurn.Step[] their lines are written last, as a handler may run until the end
 ---@field private writer vkchurn.SourceWriter
 ---@field private reusable table<string, { first: integer, last: integer, [integer]: vkchurn.Variable }> by type
@@ -32,10 +30,7 @@ Stream.LONG = 10000
 
 ---@return vkchurn.SourceStream
 function Stream.new()
-  local self = setmetatable(
-    { lines = Lines.new(), line_count = 0, with_handlers = {}, reusable = {}, variable_count = 0 },
-    Stream
-  )
+  local self = setmetatable({ lines = {}, with_handlers = {}, reusable = {}, variable_count = 0 }, Stream)
   self.writer = Writer.new(function(ref)
     return self:use(ref)
   end, function(ref)
@@ -86,9 +81,9 @@ function Stream:assign(ref)
   if not line then return variable end
   if previous then
     -- Its first variable has since been given to another ref, so the value is saved in a second one.
-    lines:set(line, ("%s; %s = %s"):format(lines:join(line, line), variable.name, previous.name))
+    lines[line] = ("%s; %s = %s"):format(lines[line], variable.name, previous.name)
   else
-    lines:set(line, variable.name .. " = " .. (ref.deferred_call or lines:join(line, line)))
+    lines[line] = variable.name .. " = " .. (ref.deferred_call or lines[line])
     if names.SHORT_LIVED[ref.type] then self:offer_variable(ref) end
   end
   return variable
@@ -100,7 +95,7 @@ end
 function Stream:use(ref)
   local variable = ref.variable
   if not (variable and variable.holder == ref) then variable = self:assign(ref) end
-  variable.last_use = self.line_count + 1
+  variable.last_use = #self.lines + 1
   return variable.name
 end
 
@@ -111,7 +106,7 @@ function Stream:add(step)
     self:add(program.repeated(program.with(step, "result", nil), step.times - 1))
     return self:add(program.repeated(step, 1))
   end
-  local writer, result, line, text = self.writer, step.result, self.line_count + 1, ""
+  local writer, result, line, text = self.writer, step.result, #self.lines + 1, ""
   if getmetatable(step[step.n]) == program.Handler then
     step.line, self.with_handlers[#self.with_handlers + 1] = line, step
   elseif result and (result.unused or not step.method) then
@@ -122,8 +117,7 @@ function Stream:add(step)
     if program.method(step).ends_object then self:offer_variable(step.object) end
   end
   if step.caught then step.line = line end
-  self.lines:set(line, text)
-  self.line_count = line
+  self.lines[line] = text
 end
 
 ---Ends the program at a step that was added as caught, and lets its error through.
@@ -144,15 +138,15 @@ function Stream:finish()
     program.each_ref(step, use)
   end
   for _, step in ipairs(rewritten) do
-    lines:set(step.line, self.writer:statement(step, INDENT))
+    lines[step.line] = self.writer:statement(step, INDENT)
   end
 
-  local count = self.failed_step and self.failed_step.line or self.line_count
+  local count = self.failed_step and self.failed_step.line or #lines
   for first = 1, count, LINES_IN_PART do
-    local text = lines:join(first, math.min(first + LINES_IN_PART - 1, count), "\n" .. INDENT)
+    local text = table.concat(lines, "\n" .. INDENT, first, math.min(first + LINES_IN_PART - 1, count))
     parts[#parts + 1] = "  part = function()\n" .. INDENT .. text .. "\n  end\n  part()"
   end
-  lines:clear()
+  self.lines = {}
   return self.writer:scenario_function("local o = {}\n  local part", parts)
 end
 
