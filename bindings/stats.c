@@ -97,16 +97,17 @@ static void push_usage(lua_State *L, const churn_usage_stats *usage) {
     set_stats(L, usage_fields, usage);
 }
 
-static int device_stats(lua_State *L) {
-    call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
-    const churn_profile *profile = churn_ledger_profile(c.dev->ledger);
+// stats_of(device): unlike `dev:stats()`, it also works once a fault has broken the device.
+static int stats_of(lua_State *L) {
+    churn_device *dev = churn_lua_device(L, 1);
+    const churn_profile *profile = churn_ledger_profile(dev->ledger);
     churn_stats stats;
-    churn_get_stats(c.dev, CHURN_ALL_STATS, &stats);
+    churn_get_stats(dev, CHURN_ALL_STATS, &stats);
     push_usage(L, &stats.memory.total);
     set_stats(L, device_fields, &stats);
     lua_createtable(L, (int)profile->heap_count, 0);
     for (uint32_t i = 0; i < profile->heap_count; i++) {
-        heap_sizes sizes = sizes_of_heap(c.dev, &stats, i);
+        heap_sizes sizes = sizes_of_heap(dev, &stats, i);
         push_usage(L, &stats.memory.heaps[i]);
         set_stats(L, heap_fields, &sizes);
         set_boolean(L, "device_local", profile->heaps[i].device_local);
@@ -114,6 +115,11 @@ static int device_stats(lua_State *L) {
     }
     lua_setfield(L, -2, "memory_heaps");
     return 1;
+}
+
+static int device_stats(lua_State *L) {
+    churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));
+    return stats_of(L);
 }
 
 static int pool_stats(lua_State *L) {
@@ -260,8 +266,11 @@ static int device_snapshot(lua_State *L) {
 }
 
 void churn_lua_open_stats(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"read_stat", read_stat}, {"set_ceilings", set_ceilings}, {"memory_changes", memory_changes}, {0}};
+    static const luaL_Reg functions[] = {{"stats_of", stats_of},
+                                         {"read_stat", read_stat},
+                                         {"set_ceilings", set_ceilings},
+                                         {"memory_changes", memory_changes},
+                                         {0}};
     luaL_setfuncs(L, functions, 0);
     churn_lua_add_methods(L, MOVABLE_TYPES | TYPE_BIT(CHURN_HEAP),
                           (const api_function[]){{"location", object_location, ""}, {0}});

@@ -7,27 +7,7 @@
 
 enum { MAX_WIDTH = 1 << 16 };
 
-// ---- Heaps and blocks ----
-
-void cells_push_heaps(lua_State *L, churn_device *dev) {
-    const churn_profile *profile = churn_ledger_profile(dev->ledger);
-    churn_stats stats;
-    churn_get_stats(dev, CHURN_ALL_STATS, &stats);
-    lua_newtable(L);
-    for (uint32_t heap = 0; heap < profile->heap_count; heap++) {
-        lua_newtable(L);
-        set_integer(L, "index", heap);
-        set_boolean(L, "device_local", profile->heaps[heap].device_local);
-        set_integer(L, "size", profile->heaps[heap].size);
-        set_integer(L, "budget", stats.memory.budgets[heap]);
-        set_integer(L, "used", stats.memory.heaps[heap].used);
-        set_integer(L, "reserved", stats.memory.heaps[heap].reserved);
-        set_integer(L, "reclaimable", stats.memory.heaps[heap].reclaimable);
-        set_number(L, "waste", stats.memory.heaps[heap].waste);
-        set_integer(L, "largest_free", stats.memory.heaps[heap].largest_free);
-        append(L);
-    }
-}
+// ---- Blocks ----
 
 static void append_block(void *context, const churn_block_info *block) {
     lua_State *L = context;

@@ -6,8 +6,6 @@
 
 #include <lua.h>
 
-// Pushes the list of heaps. Unlike `dev:stats()`, it also works once a fault has ended the scenario.
-void cells_push_heaps(lua_State *L, churn_device *dev);
 // Pushes the list of blocks, by id.
 void cells_push_blocks(lua_State *L, churn_device *dev);
 // Sets `cells` and `largest_free` in each block of the list at stack index `blocks`. A block gets as many

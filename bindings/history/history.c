@@ -90,11 +90,6 @@ static int views_spans(lua_State *L) {
     return 2;
 }
 
-static int views_heaps(lua_State *L) {
-    cells_push_heaps(L, churn_lua_device(L, 1));
-    return 1;
-}
-
 static int views_blocks(lua_State *L) {
     cells_push_blocks(L, churn_lua_device(L, 1));
     return 1;
@@ -124,7 +119,6 @@ static const luaL_Reg functions[] = {
     {"passes", views_passes},
     {"lines", views_lines},
     {"spans", views_spans},
-    {"heaps", views_heaps},
     {"blocks", views_blocks},
     {"paint", views_paint},
     {"range_at", views_range_at},

@@ -3,13 +3,19 @@ local uv = require "luv"
 
 local output = {}
 
+---Neither io nor luv gives the system's wording of an error alone: they put a path, and luv also a code, around it.
+---@param problem string? as in "ENOENT: no such file or directory: PATH", or "PATH: No such file or directory"
+---@return string
+function output.cause(problem)
+  return tostring(problem):match "^E%u+: ([^:]+)" or tostring(problem):match " ?([^:]*)$"
+end
+
 ---@param path string
----@param reason string? a message of io's or luv's, which may wrap the cause in a code and a path
+---@param reason string?
 ---@return nil
 ---@return string
 local function refuse(path, reason)
-  local cause = tostring(reason):match "^E%u+: ([^:]+)" or tostring(reason):match "[^:]*$"
-  return nil, ("cannot write %s: %s"):format(path, (cause:gsub("^ ", "")))
+  return nil, ("cannot write %s: %s"):format(path, output.cause(reason))
 end
 
 ---Says whether `path` can be written, so that a command can refuse before its work.

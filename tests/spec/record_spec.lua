@@ -1,11 +1,16 @@
 local Suite = require "tests.support.suite"
 local command = require "tests.support.command"
 local sandbox = require "vkchurn.runner.sandbox"
+local wire = require "vkchurn.runner.wire"
 local source = require "vkchurn.record.source"
 
 require("vkchurn.core").warm_up {}
 
 local FOOTSTEPS = "tests.support.footsteps"
+
+local function serve(request)
+  return wire.decode(sandbox.serve(request))
+end
 
 -- Enough calls for the recorder to stream its source.
 local LONG = ("for _ = 0, %d do dev:set_budget(0, 1 << 30) end\n"):format(
@@ -24,12 +29,12 @@ end
 -- Records a scenario, replays the recording under `profile`, and returns its text and the first run's outcome.
 local function assert_replays(file, index, profile)
   local first =
-    sandbox.run { file = file, index = index, observers = { ["vkchurn.record"] = {}, [FOOTSTEPS] = {} } }
+    serve { file = file, index = index, observers = { ["vkchurn.record"] = {}, [FOOTSTEPS] = {} } }
   if first.status == "skipped" then return "" end
   local data = assert(first.observed["vkchurn.record"], first.failure and first.failure.message)
   local text = source.header { "" }
     .. table.concat { source.scenario("replay", assert(data.body, data.problem)) }
-  local again = sandbox.run {
+  local again = serve {
     file = "replay.lua",
     source = text,
     index = 1,
@@ -69,7 +74,7 @@ describe("a recording", function()
     command.exec({ "find", "scenarios", "-name", "*.lua" }, { cwd = command.root }).stdout:gmatch "[^\n]+"
   do
     it("repeats " .. file .. " #nosanitize", function()
-      for index in ipairs(sandbox.list({ file = command.root .. "/" .. file }).scenarios) do
+      for index in ipairs(serve({ file = command.root .. "/" .. file }).scenarios) do
         assert_replays(command.root .. "/" .. file, index)
       end
     end)

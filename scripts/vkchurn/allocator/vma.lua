@@ -186,7 +186,7 @@ local function compile(folder, files, header, build)
   table.move({ "-o", folder .. "/adapter.so" }, 1, 2, #words + 1, words)
   local succeeded, output = run_compiler(build, words)
   if succeeded then return end
-  if output:find "vulkan/vulkan[%w_]*%.h'?:? [Nf]" then
+  if not run_compiler(build, { "-E", "-include", "vulkan/vulkan.h", "-x", "c++", "/dev/null" }) then
     fault.raise(
       "unsupported",
       "VMA needs Vulkan's headers. Install them (on Debian: apt install libvulkan-dev)"

@@ -196,7 +196,6 @@ local function run(args)
   local plan = {
     total = #cases,
     files = { program },
-    axes = require("vkchurn.runner.axes").of_run(settings),
     notes = {},
     checks = { args.fail_each and { name = "--fail-each", unseen = NOTHING_REFUSED } or nil },
   }

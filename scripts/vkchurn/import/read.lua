@@ -115,7 +115,7 @@ end
 ---@return vkchurn.Layout
 return function(path, options)
   local file <close>, reason = io.open(path, "rb")
-  if not file then return refuse("cannot read it: %s", tostring(reason):match "[^:]*$":sub(2)) end
+  if not file then return refuse("cannot read it: %s", require("vkchurn.output").cause(reason)) end
   local start, problem = file:read(HEAD_BYTES)
   if problem then refuse("cannot read it: %s", problem) end
   start = start or ""

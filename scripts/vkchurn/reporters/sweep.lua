@@ -29,8 +29,8 @@ end
 ---@param result vkchurn.CaseResult
 function Sweep:add(result)
   if result.status == "skipped" then return end
-  local parts, texts = { result.file, result.index or 0 }, {}
-  for _, choice in ipairs(result.choices) do
+  local parts, texts = { result.file, result.case.entry.index or 0 }, {}
+  for _, choice in ipairs(result.case.choices) do
     if choice.is_param or choice.name ~= "seed" then parts[#parts + 1] = choice.label end
     if choice.is_param then texts[choice.name] = choice.label:sub(#choice.name + 2) end
   end

@@ -3,6 +3,7 @@ local evidence = require "vkchurn.evidence"
 local figures = require "vkchurn.runner.figures"
 local format = require "vkchurn.format"
 local json = require "vkchurn.json"
+local output = require "vkchurn.output"
 local shell = require "vkchurn.shell"
 local status = require "vkchurn.cli.status"
 local text = require "vkchurn.reporters.text"
@@ -72,7 +73,7 @@ local function read_report(path)
   if file then
     contents, problem = file:read "a"
   end
-  need(contents, "cannot read it: " .. tostring(problem):match "[^:]*$":gsub("^ ", ""))
+  need(contents, "cannot read it: " .. output.cause(problem))
   need(
     not contents:find "^\xFF\xFE" and not contents:find "^\xFE\xFF",
     "the file is UTF-16; save it as UTF-8"

@@ -2,6 +2,7 @@
 local axes = require "vkchurn.runner.axes"
 local helpers = require "vkchurn.runner.helpers"
 local host_memory = require "vkchurn.host_memory"
+local output = require "vkchurn.output"
 local status = require "vkchurn.cli.status"
 local uv = require "luv"
 
@@ -16,9 +17,9 @@ local discover = {}
 ---@field reply vkchurn.Reply? how loading the file ended
 
 ---@param path string
----@param problem string luv's, as in "ENOENT: no such file or directory: path"
+---@param problem string
 local function unreadable(path, problem)
-  status.stop(status.usage, ("cannot read %s: %s"):format(path, problem:match "^E%u+: ([^:]+)" or problem))
+  status.stop(status.usage, ("cannot read %s: %s"):format(path, output.cause(problem)))
 end
 
 ---The named files, and the .lua files under the named folders in order of name. Each comes once, and hidden ones

@@ -49,7 +49,6 @@ local runner = {}
 ---@class vkchurn.Run
 ---@field total integer how many cases were selected
 ---@field files string[]
----@field axes vkchurn.Axis[]
 ---@field notes string[] on the axes that scenarios override
 ---@field checks vkchurn.Check[] what the run as a whole was asked to check, each named after its option
 
@@ -107,9 +106,8 @@ function runner.select_cases(workers, settings)
       or "no scenario is declared in " .. table.concat(settings.paths, ", ")
     status.stop(status.usage, "nothing selected: " .. cause)
   end
-  local all = axes.of_run(settings)
-  local notes = axes.override_notes(all, entries)
-  return next_case, { total = total, files = files, axes = all, notes = notes, checks = {} }
+  local notes = axes.override_notes(axes.of_run(settings), entries)
+  return next_case, { total = total, files = files, notes = notes, checks = {} }
 end
 
 ---The cases that a run would have. It needs no device.

@@ -14,8 +14,7 @@ local wire = require "vkchurn.runner.wire"
 ---@class vkchurn.Death
 ---@field signal integer 0 if it exited
 ---@field status integer
----@field allocator string? the one that it was in
----@field call string? that allocator's function
+---@field call string? the allocator's function that it was in
 
 ---@class vkchurn.Task
 ---@field request vkchurn.Request|vkchurn.ServiceRequest
@@ -85,9 +84,7 @@ function Process:blame_allocator(failure)
   if file ~= "" then
     failure.file, failure.line = file, line
   end
-  if failure.died then
-    failure.died.allocator, failure.died.call = allocator, call
-  end
+  if failure.died then failure.died.call = call end
 end
 
 ---@private

@@ -10,8 +10,6 @@ local result = {}
 ---@field file string
 ---@field name string
 ---@field label string the name, with the value of each axis
----@field index integer? its place in the file; nil for a file that did not load
----@field choices vkchurn.Choice[] the value of each axis that applies to it
 ---@field case vkchurn.Case
 ---@field used_vma boolean
 ---@field line integer?
@@ -36,43 +34,29 @@ local result = {}
 
 local MAX_SOURCE_BYTES = 200
 
----Failures come file by file, and one file may have thousands, so the last file's lines are kept.
----@type { path: string?, [integer]: string }
-local lines = {}
-
 ---@param path string
 ---@param number integer
 ---@return string?
 local function source_line(path, number)
-  if lines.path ~= path then
-    local file <close> = io.open(path, "rb")
-    lines = { path = path }
-    for line in (file and file:read "a" or ""):gsub("^\u{FEFF}", ""):gmatch "([^\n]*)\n?" do
-      lines[#lines + 1] = line:sub(1, MAX_SOURCE_BYTES)
-    end
+  local file <close> = io.open(path, "rb")
+  local line
+  for _ = 1, file and number or 0 do
+    line = assert(file):read "l"
+    if not line then return nil end
   end
-  return lines[number] and lines[number]:match "^%s*(.-)%s*$"
+  return line and line:gsub("^\u{FEFF}", ""):sub(1, MAX_SOURCE_BYTES):match "^%s*(.-)%s*$"
 end
-
----The names of each file's scenarios, a line each.
----@type table<vkchurn.Listed[], string>
-local all_names = setmetatable({}, { __mode = "k" })
 
 ---Whether --filter with this scenario's name can be pasted, and selects it alone.
 ---@param entry vkchurn.Entry
 ---@return boolean
 local function name_selects(entry)
-  local name, siblings = entry.name, assert(entry.siblings)
+  local name = entry.name
   if name == "" or not utf8.len(name) or name:find "%c" or name:find "^%-" then return false end
-  if not all_names[siblings] then
-    local names = {}
-    for i, sibling in ipairs(siblings) do
-      names[i] = sibling.name
-    end
-    all_names[siblings] = table.concat(names, "\n")
+  for _, sibling in ipairs(entry.siblings) do
+    if sibling ~= entry and sibling.name:find(name, 1, true) then return false end
   end
-  local first = all_names[siblings]:find(name, 1, true)
-  return not all_names[siblings]:find(name, first + 1, true)
+  return true
 end
 
 ---@param subcommand string
@@ -121,7 +105,7 @@ end
 ---@param failure vkchurn.Failure
 ---@param settings vkchurn.Settings
 function result.fail(made, failure, settings)
-  local case, compared = made.case, made.index and figures.is_from_baseline(failure)
+  local case, compared = made.case, made.case.entry.index and figures.is_from_baseline(failure)
   if not failure.file and not case.words then
     failure.file, failure.line = made.file, made.line
   end
@@ -149,8 +133,6 @@ function result.make(case, reply, settings)
     allocator = entry.allocator or case.allocator or allocator.DEFAULT,
     params = case.params,
     metrics = reply.metrics or {},
-    index = entry.index,
-    choices = case.choices,
     case = case,
     seed = entry.seed or case.seed or 1,
     status = reply.status,

@@ -69,16 +69,4 @@ function sandbox.serve(request)
   return wire.encode { status = "failed", failure = { code = "error", message = message } }
 end
 
----@param request vkchurn.Request with an `index`
----@return vkchurn.Outcome
-function sandbox.run(request)
-  return wire.decode(sandbox.serve(request))
-end
-
----@param request vkchurn.Request without an `index`
----@return vkchurn.Listing
-function sandbox.list(request)
-  return wire.decode(sandbox.serve(request))
-end
-
 return sandbox

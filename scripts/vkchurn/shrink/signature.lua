@@ -42,8 +42,8 @@ local function essentials(fault)
   -- Whether memory is fragmented depends on what is asked of it.
   add(fault.cause == "fragmented" and fault.requested)
   add(not (kind.of_memory or kind.of_allocator) and tostring(fault.resource):match "#%d+")
-  add(kind.by_message and fault.message:gsub("%d+", ""))
-  add(kind.of_allocator and kind.by_message and fault.message:match '": .-:(%d+)') -- the line in the allocator
+  -- Sizes and offsets change as a program shrinks. A number after a colon is a line of the allocator, and must stay.
+  add(kind.by_message and fault.message:gsub("([^:%d])%d+", "%1"))
   for _, side in ipairs { "earlier", "later" } do
     add(type(fault[side]) == "table" and ("%s on %s"):format(fault[side].access, fault[side].queue))
   end

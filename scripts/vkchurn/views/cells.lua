@@ -1,6 +1,6 @@
 -- A device's blocks, grouped by heap and painted as rows of cells by bindings/history/cells.c.
 local bytes = require("vkchurn.format").bytes
-local native = require("vkchurn.core").views
+local core = require "vkchurn.core"
 
 local cells = { FULL = 8 }
 
@@ -23,16 +23,8 @@ local CELL_BYTES <const> = 4
 ---@field cells string once painted
 ---@field largest_free integer once painted
 
----@class vkchurn.HeapGroup
+---@class vkchurn.HeapGroup: vkchurn.HeapStats
 ---@field index integer Vulkan's, from 0
----@field device_local boolean
----@field size integer
----@field budget integer
----@field used integer
----@field reserved integer
----@field reclaimable integer
----@field waste number
----@field largest_free integer
 ---@field shared vkchurn.CellBlock[]
 ---@field dedicated vkchurn.CellBlock[]
 ---@field dedicated_bytes integer
@@ -42,8 +34,9 @@ local CELL_BYTES <const> = 4
 ---@return vkchurn.HeapGroup[] heaps all of them, also the empty ones
 ---@return fun() paint paints every block, as wide as its `width` then says
 function cells.by_heap(dev)
-  local heaps, blocks = native.heaps(dev), native.blocks(dev)
-  for _, heap in ipairs(heaps) do
+  local heaps, blocks = core.stats_of(dev).memory_heaps, core.views.blocks(dev)
+  for i, heap in ipairs(heaps) do
+    heap.index = i - 1
     heap.shared, heap.dedicated, heap.dedicated_bytes, heap.widest = {}, {}, 0, 0
   end
   for _, block in ipairs(blocks) do
@@ -57,7 +50,7 @@ function cells.by_heap(dev)
     end
   end
   return heaps, function()
-    native.paint(dev, blocks)
+    core.views.paint(dev, blocks)
   end
 end
 

@@ -27,7 +27,6 @@ end
 ---@field events string[]
 ---@field arrows integer
 ---@field track_end table<string, integer> when each track's last slice ends
----@field sites table<string, string> file names as JSON
 local Writer = {}
 Writer.__index = Writer
 
@@ -72,10 +71,8 @@ end
 
 ---@param record { file: string?, line: integer? }
 ---@return string
-function Writer:site(record)
-  local file = record.file or ""
-  self.sites[file] = self.sites[file] or json.encode(file)
-  return ('"file":%s,"line":%d'):format(self.sites[file], record.line or 0)
+local function site_of(record)
+  return ('"file":%s,"line":%d'):format(json.encode(record.file or ""), record.line or 0)
 end
 
 ---@param writer vkchurn.TraceWriter
@@ -100,7 +97,7 @@ local function add_passes(writer, passes, now)
       pass.value,
       pass.moves,
       pass.bytes,
-      writer:site(pass)
+      site_of(pass)
     )
     local start = micros(pass.ms)
     writer:slice("passes", "pass " .. pass.number, start, micros(pass.end_ms or now) - start, args)
@@ -134,7 +131,7 @@ local function add_work(writer, submissions)
       work.frame,
       work.commands,
       work.barriers,
-      writer:site(work)
+      site_of(work)
     )
     local slice = writer:slice(work.queue, name, start, micros(work.gpu_ms or 0), args)
     slices[work.queue][work.value] = slice
@@ -197,7 +194,7 @@ function trace.capture(dev, failure)
   local samples, totals = native.samples(dev), native.totals(dev)
   local frames, work, passes = native.frames(dev), native.work(dev), native.passes(dev)
   local now = samples.ms[#samples.ms]
-  local writer = setmetatable({ events = {}, arrows = 0, track_end = {}, sites = {} }, Writer)
+  local writer = setmetatable({ events = {}, arrows = 0, track_end = {} }, Writer)
   for order, name in ipairs(TRACKS) do
     writer:add('"tid":%s,"ph":"M","name":"thread_name","args":{"name":"%s"}', TID[name], name)
     writer:add('"tid":%s,"ph":"M","name":"thread_sort_index","args":{"sort_index":%d}', TID[name], order)
