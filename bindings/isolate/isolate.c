@@ -34,8 +34,8 @@ static void push_text(lua_State *L, text value) {
         lua_pushnil(L);
 }
 
-// Calls the function at 1 with the text at 2. It runs protected, as an error in one state must not unwind the
-// other.
+// Calls the function at stack index 1 with the text at index 2. It runs in a protected call, because an error
+// in the host must not unwind the guest's C stack.
 static int call_with_text(lua_State *L) {
     const text *argument = lua_touserdata(L, 2);
     lua_settop(L, 1);

@@ -25,7 +25,7 @@ local function refuse(format, ...)
   fault.raise("invalid_argument", format:format(...))
 end
 
----A script's relative path is also looked for beside it, as a profile's is.
+---A relative path is looked for in the working folder and beside the calling script, as a profile's path is.
 ---@param name string
 ---@return string
 local function find(name)

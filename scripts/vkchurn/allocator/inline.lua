@@ -1,7 +1,8 @@
 -- Copies an allocator that a scenario defines itself into a chunk of its own, so that a recording can hold it.
 local literal = require "vkchurn.record.literal"
 
----Lua knows only the lines of a function. Its text is the one piece of those that compiles as a function.
+---Lua tells only the first and last line of a function. Its source is the one `function ... end` within those lines
+---that compiles.
 ---@param call function
 ---@return string? text nil if there is no file, or if several functions have those same lines
 local function text_of(call)

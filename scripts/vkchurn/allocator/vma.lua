@@ -11,7 +11,7 @@ local HEADER = "vk_mem_alloc.h"
 local ADAPTER_FILES = { "adapter.c", "adapter.h", "defragment.c", "vma.cpp", table.unpack(sources.HEADERS) }
 local LANGUAGES = { ["adapter.c"] = "c", ["defragment.c"] = "c", ["vma.cpp"] = "c++" }
 
--- VMA 3.3 has 0.7 MiB.
+-- The header of VMA 3.3 has 0.7 MiB, so a file above this size is something else.
 local MAX_HEADER_BYTES = 16 << 20
 local MAX_COMPILER_LINES = 20
 
@@ -30,8 +30,8 @@ end
 
 local VARIABLES = { "CXX", "CXXFLAGS", "VKCHURN_VMA" }
 
----The flags change what VMA does, so a scenario's own come first. The compiler and the header are files of one
----machine, so for those the environment does.
+---Combines a scenario's option with the environment. The option wins for CXXFLAGS, because flags change what VMA does.
+---The environment wins for the compiler and the header, because their paths differ between machines.
 ---@param given any the option `vma_build`
 ---@return vkchurn.VmaBuild
 function vma.build_of(given)
@@ -200,7 +200,8 @@ local function compile(folder, files, header, build)
   )
 end
 
----An entry of the cache holds a copy of all that went into it. Its name is only a checksum, so that is compared.
+---A cache entry is named by a checksum of its inputs, which could collide. So it also keeps a copy of each input, and
+---this compares those.
 ---@param entry string
 ---@param files table<string, string>
 ---@return boolean

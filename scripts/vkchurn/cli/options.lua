@@ -1,7 +1,7 @@
 -- Options that several subcommands share, and converters for argparse.
 local options = {}
 
--- Keeps the number of cases far inside 64 bits.
+-- Cases are numbered by 64-bit integers, and this limit on seeds leaves room for the other axes.
 local MAX_SEEDS = 1000000000000
 
 ---@param text string?

@@ -13,7 +13,7 @@ Watch.__index = Watch
 ---@return vkchurn.SignalWatch
 function signals.watch()
   local self = setmetatable({ interrupted = false, handles = {} }, Watch)
-  -- Under nohup, a closed terminal is to change nothing.
+  -- Under nohup, closing the terminal must not stop the command.
   local hangup = not require("vkchurn.isolate").ignores_hangup() and "sighup" or nil
   for i, name in ipairs { "sigint", "sigterm", hangup } do
     self.handles[i] = uv.new_signal()

@@ -1,4 +1,5 @@
--- The command's exit statuses, how to end it with one, and writing to stdout so that a failed write does.
+-- The command's exit statuses, and how to end it with one. Writing to stdout is here too, because a failed write ends
+-- the command.
 local status = { passed = 0, failed = 1, usage = 2, no_device = 3, interrupted = 130 }
 
 ---For --help and the manual.

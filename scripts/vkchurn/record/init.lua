@@ -118,7 +118,8 @@ local function observe_calls(settings)
   }
 end
 
----The runner's observer, in the scenario's Lua state. Of a scenario that launches a program, it records that program.
+---Records one scenario, from inside its Lua state. If the scenario launches a program, the program's requests are
+---recorded in place of the scenario's calls.
 ---@param settings vkchurn.RecordSettings
 ---@return vkchurn.Observer
 function record.observe(settings)

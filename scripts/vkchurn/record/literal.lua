@@ -81,7 +81,7 @@ end
 local function integer_source(number, key)
   if number == math.mininteger then return "math.mininteger" end
   if number <= 0 or number % 1024 ~= 0 then return tostring(number) end
-  -- A limit on a count of things is hardly ever a multiple of a MiB.
+  -- `min` and `max` may limit bytes or a count. A multiple of a MiB is taken for bytes, as a count hardly ever is one.
   local limits_bytes = (key == "min" or key == "max") and number % (1 << 20) == 0
   if not (limits_bytes or literal.counts_bytes(key)) then return tostring(number) end
   local unit = 0

@@ -83,7 +83,8 @@ program.RECORD = predefine("module", 'require("vkchurn.record")')
 program.ANY_FUNCTION = predefine("foreign", "print")
 program.ANY_USERDATA = predefine("foreign", "io.stdout")
 
----What every process has a copy of its own of, in one order, so that a program can pass between two of them.
+---The tables that a program refers to by identity. Each process has its own copies, so runner/wire.lua sends them by
+---their place in this list.
 program.CONSTANTS = {
   Ref,
   Handler,

@@ -14,7 +14,8 @@ local MAX_CALLS = 5000000
 -- Once a run is long, its steps go to the stream in batches of this many.
 local STEPS_IN_BATCH = 64
 
--- Every other option is recorded, so that a new one needs no change here. These choose the machine or the run.
+-- These options choose the machine or select the scenario, so they are not recorded. All others are, including any that
+-- is added later.
 local UNRECORDED_OPTIONS = { device = true, validate = true, tags = true, default_profile = true }
 
 ---@class vkchurn.Recorder
@@ -267,7 +268,8 @@ function Recorder.install(given)
   return self
 end
 
----Takes the device that was opened last for the scenario's own, which a replay gets from the runner.
+---Marks the device that was opened last as the scenario's own. Its `open` step is dropped, because the runner opens
+---that device for a replay.
 ---@param dev vkchurn.Device
 ---@param options table the scenario's
 ---@param max_held number a run of more steps than this is kept only as Lua source
@@ -311,7 +313,7 @@ function Recorder:add_ending(outcome)
   if failure and failure.code == self.options.expect then self.options.expect = nil end
   -- The layer is not installed everywhere, so a recording asks for it only if its ending depends on it.
   if (failure and failure.code or self.options.expect) == "validation" then self.options.validate = true end
-  -- A replay makes inside its scenario what the file made as it loaded, and there that would count as leaks.
+  -- What the file's top level made is made inside the scenario in a replay, where it would count as a leak.
   if self.last_loading_step > 0 and not (failure and failure.code == "leak") then self.options.leaks = nil end
   if self:end_with(self.steps, raised) then return "call" end
   if raised == nil and not (failure and failure.code == "error") then return nil end

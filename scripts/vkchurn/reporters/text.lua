@@ -86,7 +86,7 @@ function text.remarks(result)
   return remarks[1] and table.concat(remarks, "; ")
 end
 
----The cause, the heap's map if there is one, and the commands to go on.
+---The cause, the heap's map if there is one, and the commands that repeat and shrink the failure.
 ---@param result vkchurn.CaseResult
 ---@return string
 function text.failure(result)

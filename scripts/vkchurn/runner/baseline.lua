@@ -210,7 +210,7 @@ end
 ---@return string[] lines
 function Baseline:notes(whole_run)
   for _, result in ipairs(whole_run and self.results or {}) do
-    -- A result of the file "vkchurn" is about the run as a whole, and is no case.
+    -- A failed check of the whole run has "vkchurn" as its file. It is not a case, so it cannot be gone.
     if not self.taken[result] and result.file ~= "vkchurn" then self:note(GONE, result) end
   end
   local lines = {}

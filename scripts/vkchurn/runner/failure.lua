@@ -18,7 +18,8 @@ local failure = {}
 
 local OWN_FILES = debug.getinfo(1, "S").source:match "^(.*)runner/failure%.lua$"
 
--- Reaching a level takes time in proportion to its depth, and a runaway recursion has 200,000 of them.
+-- debug.getinfo takes time in proportion to the stack level, and a runaway recursion has 200,000 levels. So only the
+-- innermost are read.
 local MAX_LEVELS, MAX_FRAMES = 100, 12
 
 -- A function with more locals than this is generated code, and its last ones are nearest to the failure.

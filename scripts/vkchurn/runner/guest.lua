@@ -35,13 +35,15 @@ local function search(stem, is_helper)
   return ("no file '%s.lua'"):format(stem)
 end
 
--- vkchurn's own modules, and helpers beside the scenario file. package.path could not name a folder with ? or ;.
+-- Finds vkchurn's own modules, and helpers beside the scenario file. package.path cannot be used for that, as a
+-- folder's name may contain ? or ;.
 table.insert(package.searchers, 2, function(name)
   local own = name == "vkchurn" or name:find "^vkchurn%."
   return search((own and ROOT or folder) .. name:gsub("%.", "/"), not own)
 end)
 
--- Helpers that sibling folders share. They come last, so that a stray file up there shadows no library.
+-- Finds helpers in the parent folder, which sibling folders share. It is searched last, so that a stray file there
+-- cannot shadow an installed library.
 table.insert(package.searchers, function(name)
   return search(folder .. "../" .. name:gsub("%.", "/"), true)
 end)

@@ -1,5 +1,6 @@
--- Tells helper files from test files. A file is left out of a run only when another file takes over all that it
--- would have reported, so that no test vanishes.
+-- Tells helper files from test files. A file counts as a helper, and is left out of the run, only if a file that
+-- requires it reports all that it would have reported: its scenarios, or its error. We say that the requirer takes over
+-- from it. So no test can vanish.
 local uv = require "luv"
 
 local helpers = {}
@@ -45,7 +46,7 @@ function helpers.find(listed)
     table.insert(by_path[path], each)
   end
 
-  -- A file takes over from another only while it is in the run itself, or has handed over in its turn.
+  -- If A has taken over from B, B may not take over from A, even through other files. Both would then be left out.
   local taken_by = {} ---@type table<vkchurn.ListedFile, vkchurn.ListedFile>
   local function leads_to(start, wanted)
     while start and start ~= wanted do

@@ -15,7 +15,7 @@ local matrix = {}
 ---@field words string[]? the command line that repeats it, if it comes from no file
 ---@field params table<string, vkchurn.ParamValue>
 
--- Keeps the numbers of the cases far inside 64 bits.
+-- Cases are numbered by 64-bit integers, which this limit keeps from overflowing.
 local MAX_CASES = 1e18
 
 -- A filter on labels has to look at every case, which for this many takes about a second.

@@ -110,7 +110,7 @@ function Process:time_out()
   if self.task.request.service then return self:kill() end -- Nobody asks where a service hangs.
   self.handle:kill "sigusr1"
   self:after(STOP_SECONDS, function()
-    -- This ends it too, but lets it say first if it is stuck in an allocator.
+    -- SIGUSR2 kills the worker, but first lets core/plugin/crash.c report an allocator that it is stuck in.
     self.handle:kill "sigusr2"
     self:after(STOP_SECONDS, self.kill)
   end)

@@ -1,4 +1,5 @@
--- What reporters are told of one case: the worker's reply, with the source line and the commands to go on.
+-- What reporters are told of one case: the worker's reply, the failing source line, and the commands that repeat and
+-- shrink a failure.
 local allocator = require "vkchurn.allocator"
 local figures = require "vkchurn.runner.figures"
 local matrix = require "vkchurn.runner.matrix"
@@ -145,7 +146,7 @@ function result.make(case, reply, settings)
     totals = reply.totals or reply.stats and figures.add(nil, reply.stats),
     observed = reply.observed or {},
   }
-  -- A worker that was lost could not say whether some device had used VMA.
+  -- A worker that crashed or hung cannot say whether it used VMA, so its repeat line gets VMA's variables in any case.
   made.used_vma = reply.used_vma
     or reply.used_vma == nil and not case.words
     or allocator.is_vma(made.allocator)

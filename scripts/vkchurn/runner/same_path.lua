@@ -2,7 +2,8 @@
 -- working folder, and for another checkout.
 local uv = require "luv"
 
--- The strongest reasons to think so. A common ending counts by its length, and for less than these.
+-- Likeness is highest if the old path named this very file from the report's folder, and next if it does from here.
+-- Paths that only end alike score the length of that ending.
 local SAME_FILE_THEN, SAME_FILE_NOW = 2e6, 1e6
 
 ---@param path string

@@ -13,9 +13,9 @@ local MAX_DEPTH = 16
 -- Lua keeps one copy of a string of up to this length anyway.
 local SHORT_STRING = 40
 
----The tables and long strings that both ends of a connection have. Each is sent once, and from then on as a number,
----so it keeps its identity and must not change. Only a message's outermost table is not kept. Tables may then be keys,
----may be nested to any depth, and keep their metatables if those are known.
+---The tables and long strings that both ends of a connection have. Each is sent once, and from then on as a number, so
+---it keeps its identity and must not be changed. A message's outermost table is the exception, and is never kept. With
+---known values, tables may be keys, may be nested to any depth, and keep a metatable that is known too.
 ---@class vkchurn.KnownValues
 ---@field package count integer
 ---@field package by_number any[]

@@ -6,7 +6,7 @@ local sandbox = require "vkchurn.runner.sandbox"
 local uv = require "luv"
 local wire = require "vkchurn.runner.wire"
 
--- If an allocator ends the process, the core says which one on the second of these.
+-- Both are file descriptors. On CRASH_REPORT, the core names the allocator that the process died in.
 local CHANNEL, CRASH_REPORT = 3, 4
 
 ---A request that a module answers in the worker's own Lua state, where it can keep things from one to the next.

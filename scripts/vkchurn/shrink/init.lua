@@ -9,7 +9,7 @@ local simplify = require "vkchurn.shrink.simplify"
 -- A program of at most this many steps keeps the script's own calls, as dropping them one by one is quick.
 local FEW_STEPS = 24
 
----Replaces a long history with something short that leaves the device in a like state.
+---Replaces a long run of calls with a few that leave the device in a similar state.
 ---@param search vkchurn.Search
 local function replace_history(search)
   -- If a job cures the fault, it matters where allocations lie. If none does, it matters how many there are.

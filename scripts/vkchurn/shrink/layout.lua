@@ -1,13 +1,13 @@
--- A pass for faults of memory. Dropping any call of a long churn moves every allocation after it, and so loses the
--- fault. This drops the history instead: it takes the layout of the blocks at the failure, simplifies that, and
--- writes steps that build it.
+-- A pass for faults of memory. Dropping any one call of a long run moves every later allocation, and so loses the
+-- fault. This pass drops all the calls instead: it reads the layout of the blocks at the failure, simplifies that, and
+-- writes new steps that build it.
 local Replay = require "vkchurn.shrink.replay"
 local builders = require "vkchurn.shrink.builders"
 local program = require "vkchurn.record.program"
 
 local layout = {}
 
--- In a layout that this many steps build, named allocations are not merged into fillers.
+-- Once a layout takes at most this many steps to build, its named allocations are kept and not merged into fillers.
 local SHORT_ENOUGH = 15
 
 -- A block of which at most this share is used counts as pinned by what is in it.
@@ -141,7 +141,7 @@ local function any_named(pieces, first, last)
   return false
 end
 
----What stays of the history around a rebuilt layout.
+---The original's steps that are kept before and after a rebuilt layout.
 ---@class vkchurn.Surroundings
 ---@field pools vkchurn.Step[]
 ---@field budgets vkchurn.Step[] the last one of each heap
@@ -249,7 +249,8 @@ function layout.rebuild(search)
     simplify(search, pieces, by_releasing)
     return
   end
-  -- These steps are more, but they leave placement to the allocator, so the result also shows what another does.
+  -- Building by releasing takes more steps. It is preferred while it is short, because it leaves placement to the
+  -- allocator, so the file can also be run on another allocator.
   local steps = by_releasing(simplest)
   if #steps <= SHORT_ENOUGH then search:try(steps) end
 end

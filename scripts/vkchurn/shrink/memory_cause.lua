@@ -13,7 +13,8 @@ local program = require "vkchurn.record.program"
 -- Of the names that pin blocks, the most frequent are kept, up to this many.
 local MAX_PIN_NAMES = 4
 
--- A name that takes this share of all blocks is why memory is short, as in a leak, whatever holes are left.
+-- If allocations of one name hold this share of the reserved memory, as in a leak, they are why memory is short, and
+-- not the holes between them.
 local DOMINANT_SHARE = 0.9
 
 local STRATEGIES = { "fast", "balanced", "full" }

@@ -24,7 +24,7 @@ local function attempt(replay, step)
   ---@cast raised any
   if ok then return MARK.ran end
   if raised == Replay.MISSING then
-    -- A job's call may have got as far as a handler.
+    -- A job's call may have changed the device before one of its handlers missed an object.
     return step.object.type == "job" and replay.values[step.object] and MARK.failed or MARK.impossible
   end
   local code = (fault.is(raised) or type(raised) == "table" and raised.leaks) and raised.code
@@ -78,7 +78,7 @@ function questions.find_crossing(replay, steps, original)
   end
 end
 
--- These look at the memory just before the last call, so that call is all that they are left to make.
+-- The questions of memory_state.lua are about the moment before the last call, so all other calls are replayed first.
 for name, look in pairs(memory_state) do
   questions[name] = function(replay, steps, argument)
     local last = steps[#steps]

@@ -1,8 +1,8 @@
 -- Decides whether two failures are the same one, from the faults alone.
 local signature = {}
 
----How the shrinker treats a code. Without a line here, a code must come from the same method of the same object, and
----be about the same resource.
+---How the shrinker compares faults of one code. A code that is not listed must come from the same method of the same
+---object, and name the same resource.
 ---@class vkchurn.FaultKind
 ---@field of_memory boolean? it comes from the state of memory, so any call may meet it. See memory_cause.lua
 ---@field of_allocator boolean? it comes from the state of the allocator, so any call may meet it too
@@ -37,7 +37,7 @@ local function essentials(fault)
   add(fault.cause)
   add(fault.min)
   add(fault.max)
-  -- A device with no memory at all breaks any `min`, which would explain nothing.
+  -- An empty program breaks any `min` limit with a value of 0, which would explain nothing.
   add(fault.value == 0)
   -- Whether memory is fragmented depends on what is asked of it.
   add(fault.cause == "fragmented" and fault.requested)

@@ -7,13 +7,15 @@ local simplify = {}
 -- The first sizes to try in place of another.
 local ROUND_SIZES = { 256, 4 << 10, 64 << 10, 1 << 20, 16 << 20 }
 
--- What a handler did in each of its first turns, up to this many, is tried as what it always does.
+-- A handler that did different things each time is replaced by one that always does what one of its first turns did.
+-- This many turns are tried.
 local TURNS_TRIED = 4
 
 -- A list of up to this many items is tried without each one. A longer list is only halved.
 local ITEMS_TRIED = 16
 
--- Its heaps are so large that a fault which occurs both here and on the native device owes nothing to the profile.
+-- A profile with very large heaps. If a fault occurs both on it and with no profile, the fault does not depend on the
+-- profile.
 local ROOMY_PROFILE = "nvidia-rebar"
 
 -- These keys stay as they are: a name helps the reader, and another limit would be another failure.
@@ -76,7 +78,7 @@ function Simplifier:numbers(number, key)
     if self.of_memory then return rounder_sizes(integer, true) end
     return integer > 4 and { 4, table.unpack(rounder_sizes(integer)) } or {}
   end
-  -- A key is made zero by dropping it, which an argument cannot be.
+  -- Dropping a table's key already tries its default, so 0 is only tried for a plain argument.
   local smaller = key and {} or { 0 }
   for _, other in ipairs { 1, integer // 2, integer - 1 } do
     if other < integer and other > (smaller[#smaller] or 0) then smaller[#smaller + 1] = other end
@@ -193,7 +195,8 @@ function simplify.arguments(search)
       if not search:try_step(index, candidates[at]) then
         at = at + 1
       elseif #search.steps == count then
-        -- The new step's list goes on from about here. Those before have just failed, and the next round tries them.
+        -- The simpler step has a list of candidates much like the old one. Its first entries have just failed for the
+        -- old step, so they are left to the next round.
         candidates = simplifier:steps(search.steps[index])
         at = math.max(math.min(at, #candidates) - 2, 1)
       end

@@ -73,7 +73,8 @@ function Trials:start_timing()
   self.slowest = 0
 end
 
----Sets the timeout by the trials since `start_timing`, which were those of a program that is now the best.
+---Call this when the trials since `start_timing` have found a better program. The timeout then follows from their
+---times.
 function Trials:adapt_timeout()
   self.timeout = math.max(MIN_TIMEOUT, MAX_SLOWDOWN * self.slowest)
 end
