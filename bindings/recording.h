@@ -1,5 +1,5 @@
-// core.recording: the calls that replay an application, as import/recording.lua stores them and
-// import/replay.lua reads them.
+// core.recording: a list of requests for memory, which the mirror or a request log fills. player.c replays
+// it.
 #ifndef CHURN_BINDINGS_RECORDING_H
 #define CHURN_BINDINGS_RECORDING_H
 

@@ -4,7 +4,7 @@
 
 #include "churn.h"
 
-#include <lua.h>
+#include <lauxlib.h>
 
 static inline void set_integer(lua_State *L, const char *key, uint64_t value) {
     lua_pushinteger(L, (lua_Integer)value);
@@ -45,6 +45,16 @@ static inline void push_flags(lua_State *L, uint32_t flags, const char *const *n
 static inline void set_flags(lua_State *L, const char *key, uint32_t flags, const char *const *names) {
     push_flags(L, flags, names);
     lua_setfield(L, -2, key);
+}
+
+// For a userdata that no script sees, and so is no proxy.
+static inline void set_methods(lua_State *L, const char *type_name, const luaL_Reg *methods) {
+    if (luaL_newmetatable(L, type_name)) {
+        luaL_setfuncs(L, methods, 0);
+        lua_pushvalue(L, -1);
+        lua_setfield(L, -2, "__index");
+    }
+    lua_setmetatable(L, -2);
 }
 
 #endif

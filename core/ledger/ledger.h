@@ -253,10 +253,10 @@ churn_location churn_range_location(const churn_ledger *ledger, const ledger_ran
 churn_block_info churn_describe_block(const ledger_block *block);
 churn_range_info churn_describe_range(const ledger_range *range);
 churn_range_info churn_describe_alias(const ledger_range *heap, const ledger_range *alias);
-void churn_ledger_emit(churn_ledger *ledger, churn_event event);
+void churn_ledger_emit(churn_ledger *ledger, churn_event *event);
 
 // Takes the members of a churn_event, which are worked out only if there is a listener.
 #define EMIT(ledger, ...)                                                                                    \
-    ((ledger)->listeners ? churn_ledger_emit(ledger, (churn_event){__VA_ARGS__}) : (void)0)
+    ((ledger)->listeners ? churn_ledger_emit(ledger, &(churn_event){__VA_ARGS__}) : (void)0)
 
 #endif

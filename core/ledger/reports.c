@@ -88,9 +88,9 @@ void churn_stop_listening(churn_ledger *ledger, const churn_listener *listener) 
     if (*link) *link = listener->next;
 }
 
-void churn_ledger_emit(churn_ledger *ledger, churn_event event) {
-    event.frame = ledger->sink->frame;
-    event.site = ledger->sink->site;
+void churn_ledger_emit(churn_ledger *ledger, churn_event *event) {
+    event->frame = ledger->sink->frame;
+    event->site = ledger->sink->site;
     for (const churn_listener *each = ledger->listeners; each; each = each->next)
-        each->hear(each->context, &event);
+        each->hear(each->context, event);
 }

@@ -96,15 +96,15 @@ void churn_visit_unfreed(const churn_mirror *mirror, churn_mirrored_visitor *vis
 
 // ---- Recordings ----
 
-// The calls that replay an application. They wait in temporary files, so memory does not grow with their
-// number.
+// The calls that replay an application's requests, or a script's. They wait in temporary files, so memory
+// does not grow with their number.
 typedef struct churn_recording churn_recording;
 
 typedef enum {
-    CHURN_CALL_BLOCK,   // id, size, memory_type, residency, traits; name, if it is leaked
-    CHURN_CALL_FREE,    // id
-    CHURN_CALL_BUFFER,  // id, block, offset, size, alignment, name, traits, site
-    CHURN_CALL_IMAGE,   // the same
+    CHURN_CALL_BLOCK,  // id, size, memory_type, residency, traits; name, if it is leaked
+    CHURN_CALL_FREE,   // id
+    CHURN_CALL_BUFFER, // id, block, offset, size, alignment, name, traits, site; see CHURN_CALL_OWN_RESIDENCY
+    CHURN_CALL_IMAGE,  // the same
     CHURN_CALL_DESTROY, // id
     CHURN_CALL_FRAMES,  // size is their count
     CHURN_CALL_ALIAS,   // id: the next buffer or image shares bytes with this one
@@ -118,11 +118,16 @@ typedef enum {
     CHURN_CALL_DEDICATED = 1 << 0,
     CHURN_CALL_FIXED = 1 << 1,  // at some time the block holds aliases, or binds that were not seen
     CHURN_CALL_LEAKED = 1 << 2, // the application never frees the block
+    // A script's request has a `residency`, where an application's has its block's. Its `site` is a file,
+    // with a `line`, and its `block` stands for its pool.
+    CHURN_CALL_OWN_RESIDENCY = 1 << 3,
+    CHURN_CALL_PINNED = 1 << 4,
+    CHURN_CALL_SPILL = 1 << 5,
 } churn_call_trait;
 
 typedef struct {
     churn_call_type type;
-    uint32_t id, block, memory_type, traits;
+    uint32_t id, block, memory_type, traits, line;
     uint64_t offset, size, alignment; // the offset is a multiple of the alignment, a power of two
     churn_residency residency;
     const char *name, *site; // or NULL

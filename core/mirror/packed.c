@@ -16,7 +16,7 @@ enum {
     INNER_DIGITS = ';',
     LAST_DIGITS = '_'
 };
-enum { DIGIT_BITS = 5, RADIX = 1 << DIGIT_BITS };
+enum { DIGIT_BITS = 5, RADIX = 1 << DIGIT_BITS, MOST_BITS = 55 };
 
 static char *pack_number(char *out, uint64_t number) {
     for (; number >= RADIX; number >>= DIGIT_BITS)
@@ -42,6 +42,10 @@ char *churn_pack_call(char *out, const churn_call *call, uint32_t name_slot, uin
         out = pack_number(out, call->size);
         out = pack_number(out, name_slot);
         out = pack_number(out, site_slot);
+        if (!(call->traits & CHURN_CALL_OWN_RESIDENCY)) return out;
+        out = pack_number(out, call->traits);
+        out = pack_number(out, call->residency);
+        out = pack_number(out, call->line);
     }
     return out;
 }
@@ -65,15 +69,19 @@ typedef struct {
     bool damaged;
 } packed_reader;
 
-static uint64_t read_number(packed_reader *from, uint64_t most) {
+// Inlining this halves the time that it takes to read a call, which `vkchurn tune` does for each setting.
+static inline __attribute__((always_inline)) uint64_t read_number(packed_reader *from, uint64_t most) {
     uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64 - DIGIT_BITS; shift += DIGIT_BITS) {
-        unsigned inner = (unsigned)(*from->next - INNER_DIGITS), last = (unsigned)(*from->next - LAST_DIGITS);
-        if (inner >= RADIX && last >= RADIX) break;
+    unsigned shift = 0, digit;
+    for (; (digit = (unsigned)(*from->next - INNER_DIGITS)) < RADIX && shift < MOST_BITS; shift += DIGIT_BITS) {
+        number |= (uint64_t)digit << shift;
         from->next++;
-        number |= (uint64_t)(last < RADIX ? last : inner) << shift;
-        if (last < RADIX && number <= most) return number;
-        if (last < RADIX) break;
+    }
+    digit = (unsigned)(*from->next - LAST_DIGITS);
+    number |= (uint64_t)digit << shift;
+    if (digit < RADIX && number <= most) {
+        from->next++;
+        return number;
     }
     from->damaged = true;
     return 0;
@@ -103,7 +111,7 @@ static void read_text(churn_unpacker *unpacker, packed_reader *from) {
     from->next = end + 1;
 }
 
-static const char *read_slot(const churn_unpacker *unpacker, packed_reader *from) {
+static inline const char *read_slot(const churn_unpacker *unpacker, packed_reader *from) {
     uint64_t slot = read_number(from, CHURN_TEXT_SLOTS - 1);
     from->damaged |= slot && !unpacker->slots[slot];
     return unpacker->slots[slot];
@@ -114,15 +122,19 @@ static void read_resource(const churn_unpacker *unpacker, packed_reader *from, c
     uint64_t terms = read_number(from, 2 * (uint64_t)__builtin_ctzll(CHURN_MAX_SIZE) + 1);
     call->alignment = (uint64_t)1 << terms / 2;
     call->traits = terms % 2 ? CHURN_CALL_DEDICATED : 0;
-    call->offset = read_number(from, CHURN_MAX_SIZE / call->alignment) * call->alignment;
+    call->offset = read_number(from, CHURN_MAX_SIZE >> terms / 2) * call->alignment;
     call->size = read_number(from, CHURN_MAX_SIZE);
     call->name = read_slot(unpacker, from);
     call->site = read_slot(unpacker, from);
+    if (!number_follows(from)) return;
+    call->traits = (uint32_t)read_number(from, UINT8_MAX);
+    call->residency = (churn_residency)read_number(from, CHURN_RESIDENCIES - 1);
+    call->line = (uint32_t)read_number(from, UINT32_MAX);
 }
 
 churn_unpack_result churn_unpack(churn_unpacker *unpacker, const char **text, churn_call *call) {
     packed_reader from = {.next = *text};
-    while (!from.damaged && *from.next && strchr("$ \t\r\n", *from.next))
+    while (!from.damaged && *from.next && *from.next < FIRST_TYPE && strchr("$ \t\r\n", *from.next))
         if (*from.next++ == TEXT_BEGINS) read_text(unpacker, &from);
     if (from.damaged) return CHURN_UNPACK_FAILED;
     if (!*from.next) return CHURN_UNPACKED_ALL;

@@ -20,8 +20,8 @@ typedef struct {
 typedef struct {
     uint64_t offset, size;
     text_place name, site;
-    uint32_t id, block;
-    uint8_t type, memory_type, residency, alignment_bits, traits, unused[3];
+    uint32_t id, block, line;
+    uint8_t type, memory_type, residency, alignment_bits, traits, unused[7];
 } stored_call;
 
 struct churn_recording {
@@ -113,6 +113,7 @@ static stored_call stored_form(churn_recording *recording, const churn_call *cal
                          .site = store_text(recording, call->site),
                          .id = call->id,
                          .block = call->block,
+                         .line = call->line,
                          .type = (uint8_t)call->type,
                          .memory_type = (uint8_t)call->memory_type,
                          .residency = (uint8_t)call->residency,
@@ -203,6 +204,7 @@ static void pack(churn_recording *recording, const stored_call *stored) {
     churn_call call = {.type = stored->type,
                        .id = stored->id,
                        .block = stored->block,
+                       .line = stored->line,
                        .memory_type = stored->memory_type,
                        .offset = stored->offset,
                        .size = stored->size,

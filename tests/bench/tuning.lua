@@ -19,7 +19,7 @@ end
 -- What an application does: 100 calls a frame, on resources of three lifetimes with an arena each.
 local function write_recording(path, calls)
   local dev <close> = churn.open { profile = "amd-bar" }
-  local recorded <close> = core.recording.open()
+  local recorded <close> = core.recording()
   local tell, rng, blocks, resources, dying = core.mirror.tell, churn.rng(1), 0, 0, {}
   core.mirror.record(dev, recorded)
   local arenas = {

@@ -7,7 +7,7 @@ local KiB, MiB = churn.KiB, churn.MiB
 
 -- A device whose mirror holds one block of 100 MiB, and the calls that act on that.
 local function start()
-  local dev, calls, app = churn.open { profile = "nvidia-bar" }, core.recording.open(), {}
+  local dev, calls, app = churn.open { profile = "nvidia-bar" }, core.recording(), {}
   core.mirror.record(dev, calls)
   function app.tell(message_type, message)
     local news, raised = core.mirror.tell(dev, message_type, message)

@@ -1,11 +1,11 @@
--- A program's recording ends as its run did, with the same stats and leaks. SEEDS=500 tries more programs.
+-- A program's recording ends as its run did, with the same stats and leaks. SEEDS=1000 tries more programs.
 local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
 local json = require "vkchurn.json"
 
 local RANDOM = command.build .. "/tests/applications/random"
-local SEEDS = tonumber(os.getenv "SEEDS") or 24
+local QUICK_SEEDS, SEEDS = 12, tonumber(os.getenv "SEEDS") or 100
 
 local LIMITS = {
   "peak_used=2MiB",
@@ -77,7 +77,7 @@ describe("the recording of a random program", function()
 
   for seed = 1, SEEDS do
     local arguments = arguments_for(seed)
-    it("replays like exec " .. arguments, function()
+    it("replays like exec " .. arguments .. (seed > QUICK_SEEDS and " #long" or ""), function()
       local ending = suite:shell("vkchurn exec --json live.json --record a.lua " .. arguments)
       assert(ending.status <= 1, ending.output)
       local live = json.decode(command.read(suite:path "live.json")).results[1]
@@ -92,7 +92,7 @@ describe("the recording of a random program", function()
     end)
   end
 
-  it("has met each kind of ending and of call", function()
+  it("has met each kind of ending and of call #long", function()
     for word in
       ("passed leak expectation out_of_memory exit alias abandon survived_refusal budget"):gmatch "%S+"
     do

@@ -301,7 +301,7 @@ describe("stored files", function()
 
   it("of a later format ask for an upgrade", function()
     local suite =
-      Suite.new { ["a.lua"] = 'require("vkchurn.record").format(3) scenario("a", function() end)' }
-    assert.matches("has format 3.*upgrade", suite:run("a.lua").output)
+      Suite.new { ["a.lua"] = 'require("vkchurn.record").format(4) scenario("a", function() end)' }
+    assert.matches("has format 4.*upgrade", suite:run("a.lua").output)
   end)
 end)

@@ -52,7 +52,7 @@ local LINES = {
 ---@param options vkchurn.ScenarioOptions
 ---@return vkchurn.ApplicationRecorder
 function Recorder.start(dev, options)
-  local self = setmetatable({ dev = dev, calls = core.recording.open(), launches = {} }, Recorder)
+  local self = setmetatable({ dev = dev, calls = core.recording(), launches = {} }, Recorder)
   core.mirror.record(dev, self.calls)
   self.options = { leaks = options.leaks, expect = options.expect }
   require("vkchurn.device").on_launch(dev, function(launch)

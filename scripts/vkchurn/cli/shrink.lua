@@ -68,7 +68,7 @@ local function recording_of(case, data)
   local leaked = failure.code == "leak"
   local recording = (failure.fault or failure.died or leaked)
     and data.serialized
-    and require("vkchurn.record.serialize").decode(data.serialized)
+    and require("vkchurn.record.program").decode(data.serialized)
   if not recording or recording.ending == "script" then
     local advice = failure.code == "error" and " Only calls are replayed, so state the limit with dev:expect."
       or ""

@@ -236,7 +236,7 @@ end
 ---@return vkchurn.Layout
 return function(head, file, options)
   local state <close> = setmetatable({
-    calls = core.recording.open(),
+    calls = core.recording(),
     given_profile = whole_profile(options.profile),
     wanted_present = options.frame,
     gpus = {},

@@ -98,12 +98,12 @@ end
 ---@param calls vkchurn.Recording
 ---@param out vkchurn.Output
 function recording.write_body(calls, out)
-  local lines, unpacker = calls:length() <= MAX_CALLS_AS_LINES and line_writer(out), core.recording.unpacker()
+  local lines, player = calls:length() <= MAX_CALLS_AS_LINES and line_writer(out), core.player()
   for text, is_line in calls:pieces() do
     if is_line then
       out:write("  ", text, "\n")
     elseif lines then
-      unpacker:play(text, lines)
+      player:play(text, lines)
     else
       out:write("  app:play [[\n", text, "]]\n")
     end

@@ -30,7 +30,7 @@ local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 ---@field private info vkchurn.Info
 ---@field private original_places boolean
 ---@field private original_heaps boolean the recorded budgets and memory types mean something on this device
----@field private unpacker any
+---@field private player any
 ---@field private has_limits boolean?
 ---@field private checks_each_moment boolean? the limits are checked as the application's were
 ---@field private only_freed boolean? since the last frame
@@ -61,7 +61,7 @@ function App.new(dev, profile, original_places)
     info = info,
     original_places = original_places,
     original_heaps = have_same_heaps(profile, info.profile),
-    unpacker = core.recording.unpacker(),
+    player = core.player(),
     blocks = {},
     resources = {},
     pools = {},
@@ -229,7 +229,7 @@ end
 ---Makes many of these calls, from their packed form.
 ---@param text string
 function App:play(text)
-  self.unpacker:play(text, self)
+  self.player:play(text, self)
 end
 
 ---Limits that are checked as a script's are. Recordings of format 2 call this.

@@ -94,7 +94,7 @@ local function observe_calls(settings)
     if not recording then return { problem = problem } end
     if not settings.as_data then return { body = require("vkchurn.record.source").body(recording) } end
     recording.given_profile = given_profile
-    return { serialized = require("vkchurn.record.serialize").encode(recording) }
+    return { serialized = require("vkchurn.record.program").encode(recording) }
   end
 
   return {

@@ -1,5 +1,6 @@
 -- A run as plain data. The recorder makes one, the shrinker cuts it down, and the writer prints it as Lua.
 local methods = require "vkchurn.methods"
+local wire = require "vkchurn.runner.wire"
 
 local program = {}
 
@@ -61,16 +62,12 @@ function program.ref(fields)
   return setmetatable(fields, Ref)
 end
 
----The refs that no step makes, by their expressions.
----@type table<string, vkchurn.Ref>
-program.predefined = {}
-
+---A ref that no step makes.
 ---@param type_name string
 ---@param expression string
 ---@return vkchurn.Ref
 local function predefine(type_name, expression)
-  program.predefined[expression] = program.ref { type = type_name, expression = expression }
-  return program.predefined[expression]
+  return program.ref { type = type_name, expression = expression }
 end
 
 program.DEVICE = predefine("device", "dev")
@@ -97,6 +94,21 @@ program.CONSTANTS = {
   program.ANY_FUNCTION,
   program.ANY_USERDATA,
 }
+
+---Carries a program from a worker process to the command, and keeps the identity of each ref.
+---@param recording vkchurn.Program
+---@return string
+function program.encode(recording)
+  return wire.encode({ recording, last_id }, wire.known(program.CONSTANTS))
+end
+
+---@param bytes string
+---@return vkchurn.Program
+function program.decode(bytes)
+  local recording, its_last_id = table.unpack(wire.decode(bytes, wire.known(program.CONSTANTS)))
+  last_id = math.max(last_id, its_last_id)
+  return recording
+end
 
 ---Scripts often number their objects, so "mesh 17" and "mesh 18" count as one name.
 ---@param name string?

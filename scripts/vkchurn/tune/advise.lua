@@ -1,4 +1,4 @@
--- From a file as it is to advice that has been tried on it. The search replays traces, which is quick, and the
+-- From a file as it is to advice that has been tried on it. The search replays request logs, which is quick, and the
 -- scenario itself has the last word.
 local Search = require "vkchurn.tune.search"
 local format = require "vkchurn.format"
@@ -64,7 +64,7 @@ function Adviser:match_recording()
   local guess = not params.block_size and recorded.runs[1].common_block_size
   if guess then
     params.block_size = guess
-    local again = self.trials:run({ { trace = true } })[1]
+    local again = self.trials:run({ { log = true } })[1]
     if not again.void and matches(again) then
       advice.original = again
       return self:note(
@@ -83,7 +83,7 @@ end
 ---@return vkchurn.TuningTrial original
 function Adviser:measure_original(has_places)
   local advice, runs =
-    self.advice, self.trials:run { { trace = true }, has_places and { as_recorded = true } or nil }
+    self.advice, self.trials:run { { log = true }, has_places and { as_recorded = true } or nil }
   advice.original, advice.recorded = runs[1], runs[2] and not runs[2].void and runs[2] or nil
   if advice.original.void then return advice.original end
   if advice.recorded then self:match_recording() end
@@ -92,15 +92,15 @@ function Adviser:measure_original(has_places)
 end
 
 ---@private
----@param traced vkchurn.TuningTrial
+---@param logged vkchurn.TuningTrial
 ---@param can_move boolean
 ---@return vkchurn.SearchSpace
-function Adviser:space_of(traced, can_move)
+function Adviser:space_of(logged, can_move)
   local space =
-    { groups = {}, own_pools = traced.runs[1].facts.own_pools, figures = traced.figures, can_move = can_move }
+    { groups = {}, own_pools = logged.runs[1].facts.own_pools, figures = logged.figures, can_move = can_move }
   space.block_sizes, space.option_values = self.choices.block_sizes, self.choices.option_values
   local by_source = {}
-  for _, run in ipairs(traced.runs) do
+  for _, run in ipairs(logged.runs) do
     space.has_own_jobs = space.has_own_jobs or run.facts.has_own_jobs
     for _, rated in ipairs(run.facts.groups) do
       local source = literal.value(rated.group)
@@ -124,20 +124,20 @@ function Adviser:run_search(space, replay, starts)
   return self.search:run(starts)
 end
 
----Searches on traces until the scenario bears out what they predict.
+---Searches on logs until the scenario bears out what they predict.
 ---@private
----@param starts vkchurn.Tuning[] gets each tuning that the traces favoured
----@return vkchurn.TuningTrial? best nil if traces cannot stand in for this scenario
+---@param starts vkchurn.Tuning[] gets each tuning that the logs favoured
+---@return vkchurn.TuningTrial? best nil if logs cannot stand in for this scenario
 ---@return vkchurn.SearchSpace
-function Adviser:search_on_traces(starts)
-  local traced, can_move = self.advice.original, true
+function Adviser:search_on_logs(starts)
+  local logged, can_move = self.advice.original, true
   while true do
-    local space = self:space_of(traced, can_move)
-    local predicted = self:run_search(space, traced, starts)
-    local is_faithful = ranking.agree(self.search:measure({ traced.tuning })[1], traced)
-    local is_traced = literal.value(predicted.tuning) == literal.value(traced.tuning)
-    local real = is_traced and traced
-      or self.trials:run({ { tuning = predicted.tuning, trace = traced.failed > 0 } })[1]
+    local space = self:space_of(logged, can_move)
+    local predicted = self:run_search(space, logged, starts)
+    local is_faithful = ranking.agree(self.search:measure({ logged.tuning })[1], logged)
+    local is_logged = literal.value(predicted.tuning) == literal.value(logged.tuning)
+    local real = is_logged and logged
+      or self.trials:run({ { tuning = predicted.tuning, log = logged.failed > 0 } })[1]
     if is_faithful and ranking.agree(real, predicted) then return real, space end
 
     if real.void and predicted.tuning.defragment and can_move then
@@ -147,9 +147,9 @@ function Adviser:search_on_traces(starts)
         (real.failure or {}).code or "a skip"
       )
       can_move, starts[2] = false, settings.with(predicted.tuning, { "defragment" }, nil)
-    elseif traced.failed > 0 and not real.void and real.figures.served > traced.figures.served then
-      -- A trace ends where its run failed, and this run got further.
-      traced, starts[2] = real, predicted.tuning
+    elseif logged.failed > 0 and not real.void and real.figures.served > logged.figures.served then
+      -- A log ends where its run failed, and this run got further.
+      logged, starts[2] = real, predicted.tuning
     else
       starts[2] = predicted.tuning
       return nil, space
@@ -175,8 +175,8 @@ end
 function Adviser:advise()
   local advice = self.advice
   local starts = { {}, advice.original.tuning }
-  local best, space = self:search_on_traces(starts)
-  local is_on_traces = best ~= nil
+  local best, space = self:search_on_logs(starts)
+  local is_on_logs = best ~= nil
   if not best then
     self:note "A replay of its requests does not match this scenario, so it was run for each setting, which is slower."
     best = self:run_search(space, nil, starts)
@@ -193,7 +193,7 @@ function Adviser:advise()
   advice.best, advice.without = best, self.search:measure(without)
   advice.others = ranking.alternatives(best, self.search.measured, advice.original)
   -- A recording has no script that could make a difference.
-  if is_on_traces and not advice.recorded then advice.others = self:borne_out(advice.others) end
+  if is_on_logs and not advice.recorded then advice.others = self:borne_out(advice.others) end
   return advice
 end
 

@@ -55,10 +55,9 @@ local function add_sums(sums, more)
   sums.mean_live, sums.largest = sums.mean_live + more.mean_live, math.max(sums.largest, more.largest)
 end
 
----Gives the function that a request log's `pack` takes, and the list that it fills.
+---A target for `core.player`, which sorts the requests that it is played into classes.
 ---@param tuned_file string
----@return function classify
----@return vkchurn.RequestClass[] classes with `has_too_many_sites`
+---@return table classifier
 function groups.classifier(tuned_file)
   local classes, number_of, exact_names, name_count, sites, site_count = {}, {}, {}, 0, {}, 0
   local function name_key(name)
@@ -78,7 +77,18 @@ function groups.classifier(tuned_file)
     return sites[site]
   end
 
-  local function classify(name, path, line, size, is_image, residency, dedicated, pool, lifetime)
+  -- `time` counts the calls. `pool_calls` has the number of the call that made each pool, by the pool's id.
+  local classifier, class_of_each, live, pool_calls, time = {}, {}, {}, {}, 0
+  local function end_request(id)
+    local request = live[id]
+    if not request then return end
+    local class, lifetime = request.class, time - request.start + 0.0
+    class.lifetimes, class.mean_live = class.lifetimes + lifetime, class.mean_live + request.size * lifetime
+    live[id] = nil
+  end
+
+  local function add_request(is_image, id, pool_id, _, size, _, name, dedicated, path, residency, line)
+    local pool = pool_calls[pool_id] or 0
     local site, flags = site_key(path or "", line), (is_image and 1 or 0) + (dedicated and 2 or 0)
     local key = string.pack("jjjjz", groups.round_up(size), site, pool, flags, residency)
       .. (name and name_key(name) or "")
@@ -87,16 +97,47 @@ function groups.classifier(tuned_file)
       class.name, class.has_exact_name, class.size = name, exact_names[name] ~= nil, size
       class.file, class.line = Tuner.short_file(path, tuned_file), path and line
       class.kind, class.residency = is_image and "image" or "buffer", residency
-      class.dedicated, class.own_pool = dedicated, pool > 0 and pool or nil
+      class.dedicated, class.own_pool = dedicated == true, pool > 0 and pool or nil
       classes[#classes + 1], number_of[key] = class, #classes + 1
     end
     local class = classes[number_of[key]]
-    class.count, class.bytes, class.lifetimes =
-      class.count + 1, class.bytes + size, class.lifetimes + lifetime
-    class.mean_live, class.largest = class.mean_live + size * lifetime, math.max(class.largest, size)
-    return number_of[key]
+    class.count, class.bytes, class.largest =
+      class.count + 1, class.bytes + size, math.max(class.largest, size)
+    class_of_each[#class_of_each + 1] = string.pack("I4", number_of[key])
+    end_request(id) -- One that was refused is never freed.
+    live[id], time = { class = class, size = size, start = time }, time + 1
   end
-  return classify, classes
+
+  function classifier.buffer(_, ...)
+    add_request(false, ...)
+  end
+  function classifier.image(_, ...)
+    add_request(true, ...)
+  end
+  function classifier.destroy(_, id)
+    end_request(id)
+    time = time + 1
+  end
+  function classifier.frames(_, count)
+    time = time + count
+  end
+  function classifier.other_call(_, number, pool_id)
+    if pool_id then pool_calls[pool_id] = number end
+    time = time + 1
+  end
+
+  ---@return vkchurn.RequestClass[] classes with `has_too_many_sites`
+  ---@return string class_of_each request, for `core.player`
+  function classifier.finish()
+    for id in pairs(live) do
+      end_request(id)
+    end
+    for _, class in ipairs(classes) do
+      class.lifetimes, class.mean_live = class.lifetimes / time, class.mean_live / time
+    end
+    return classes, table.concat(class_of_each)
+  end
+  return classifier
 end
 
 ---Calls `join` with each group that a class belongs to. Those that are easiest to put into a program come first.

@@ -1,4 +1,4 @@
--- The worker's end of a trial: applies the candidate, measures the run, and writes its trace if asked to.
+-- The worker's end of a trial: applies the candidate, measures the run, and writes its request log if asked to.
 local core = require "vkchurn.core"
 local seam = require "vkchurn.seam"
 local tune = require "vkchurn.tune"
@@ -9,11 +9,11 @@ local observer = {}
 local MIN_FRAMES = 10
 
 -- How many times `is_hopeless` is asked for each time that it looks.
-local CALLS_FOR_A_LOOK = 64
+local CALLS_FOR_A_LOOK = 8
 
 ---@class vkchurn.TrialOrder
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
----@field trace string? where to write the run's trace
+---@field log string? where to write the run's request log
 ---@field bound { memory: number, run: vkchurn.Figures }? give up once the peak and the mean must add up to more
 
 ---@class vkchurn.Figures
@@ -36,15 +36,10 @@ local CALLS_FOR_A_LOOK = 64
 ---@field residencies table<string, { memory_type: integer }>
 ---@field stored vkchurn.StoredTuning the file's own
 ---@field common_block_size integer? of the blocks that the script dictated, the size that holds the most bytes
----@field facts vkchurn.RunFacts? with a trace
+---@field facts vkchurn.RunFacts? with a request log
 
 local dev, log, order ---@type vkchurn.Device, any, vkchurn.TrialOrder
 local asked = 0
-
----@return integer
-function observer.served()
-  return log:totals().served
-end
 
 ---Whether the candidate would lose even if it wasted nothing from here on.
 ---@return boolean
@@ -84,7 +79,8 @@ end
 function observer.observe(given, request)
   order = given
   tune.try(order.tuning, request.file)
-  local trace = order.trace and require "vkchurn.tune.trace"
+  local request_log = order.log and require "vkchurn.tune.request_log"
+  local recording = request_log and core.recording()
   local options, calls, observed
   local bytes_by_size, common_block_size = {}, nil
 
@@ -98,9 +94,9 @@ function observer.observe(given, request)
         residencies = dev:info().residencies,
         stored = tune.stored,
         common_block_size = common_block_size,
-        facts = trace and trace.write(
-          order.trace,
-          { dev = dev, options = options, file = request.file, log = log, calls = calls }
+        facts = request_log and request_log.write(
+          order.log,
+          { dev = dev, options = options, file = request.file, recording = recording, calls = calls }
         ),
       }
     return observed
@@ -123,8 +119,8 @@ function observer.observe(given, request)
 
   return {
     start = function(started, its_options)
-      dev, options, log = started, its_options, core.request_log(started, trace)
-      calls = trace and trace.keep_calls(dev, log)
+      dev, options, log = started, its_options, core.request_log(started, recording)
+      calls = request_log and request_log.keep_calls(dev, log, recording)
     end,
     finish = finish,
   }

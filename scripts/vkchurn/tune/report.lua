@@ -9,8 +9,16 @@ local report = {}
 ---@return string
 function report.failure(failure)
   local place = text.place(failure)
-  -- What follows the first sentence is a fault's own advice, which would compete with the search's.
-  local message = text.one_line((failure.message:match("[^\n]*"):gsub("%. %u.*", ".")))
+  local message, raised = text.one_line(failure.message:match "[^\n]*"), failure.fault
+  -- The message of a refusal goes on to give advice, which would compete with the search's.
+  if raised and raised.requested then
+    local resource = raised.resource and (' "%s"'):format(text.one_line(raised.resource)) or ""
+    message = ("no room for the request%s of %s (%s)."):format(
+      resource,
+      format.bytes(raised.requested),
+      raised.cause
+    )
+  end
   return ("%s%s: %s"):format(failure.code, place and " at " .. text.one_line(place) or "", message)
 end
 

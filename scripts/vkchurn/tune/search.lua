@@ -19,7 +19,7 @@ Search.__index = Search
 ---@param trials vkchurn.Trials
 ---@param original vkchurn.TuningTrial the file as it is
 ---@param space vkchurn.SearchSpace
----@param replay vkchurn.TuningTrial? whose traces to replay; without it, the scenarios themselves are run
+---@param replay vkchurn.TuningTrial? whose logs to replay; without it, the scenarios themselves are run
 ---@return vkchurn.TuningSearch
 function Search.new(trials, original, space, replay)
   local self =

@@ -4,7 +4,7 @@ local report = require "vkchurn.tune.report"
 local status = require "vkchurn.cli.status"
 local uv = require "luv"
 
--- Each case keeps a trace, and is replayed for each candidate.
+-- Each case keeps a request log, and is replayed for each candidate.
 local MAX_CASES = 100
 
 -- A recording starts with its profile, which is far shorter than this.

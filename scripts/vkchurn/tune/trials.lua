@@ -1,11 +1,11 @@
--- Measures tunings in the workers, by running the scenarios or by replaying their traces.
+-- Measures tunings in the workers, by running the scenarios or by replaying their request logs.
 local host_memory = require "vkchurn.host_memory"
 local schedule = require "vkchurn.runner.schedule"
 local status = require "vkchurn.cli.status"
 local uv = require "luv"
 
 local OBSERVER = "vkchurn.tune.observer"
-local REPLAY_SOURCE = 'require("vkchurn.tune.trace").declare_replay(require("vkchurn").param "trace")'
+local REPLAY_SOURCE = 'require("vkchurn.tune.request_log").declare_replay(require("vkchurn").param "log")'
 
 -- A replay that takes this much longer than the scenario did is no advice anyway: its jobs plan for too long.
 local MAX_SLOWDOWN, MIN_REPLAY_TIMEOUT = 4, 5
@@ -23,12 +23,12 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 ---@field void boolean? its figures mean nothing: it was given up, or ended in a way that no setting cures
 ---@field reason string? why a case was skipped
 ---@field seconds number of the slowest case
----@field traces string[] by case, if it wrote them
+---@field logs string[] by case, if it wrote them
 
 ---@class vkchurn.TrialPlan
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
----@field replay vkchurn.TuningTrial? replay that trial's traces in place of the scenarios
----@field trace boolean? write traces
+---@field replay vkchurn.TuningTrial? replay that trial's logs in place of the scenarios
+---@field log boolean? write logs
 ---@field bound number? a replay may be given up once its peak and mean must add up to more
 ---@field optional boolean? it is left out once the time is up
 ---@field as_recorded boolean? an application's recording keeps its original places
@@ -42,9 +42,9 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 ---@field on_tick fun()? is called several times a second while trials run
 ---@field private workers vkchurn.Workers
 ---@field private settings vkchurn.Settings
----@field private folder string for traces
+---@field private folder string for logs
 ---@field private deadline number
----@field private trace_count integer
+---@field private log_count integer
 local Trials = {}
 Trials.__index = Trials
 
@@ -54,7 +54,7 @@ Trials.__index = Trials
 ---@param deadline number by the clock of `uv.hrtime`, in seconds
 ---@return vkchurn.Trials
 function Trials.new(workers, subject, settings, deadline)
-  local self = { workers = workers, settings = settings, deadline = deadline, count = 0, trace_count = 0 }
+  local self = { workers = workers, settings = settings, deadline = deadline, count = 0, log_count = 0 }
   self.cases, self.folder = subject.cases, subject.folder
   return setmetatable(self, Trials)
 end
@@ -71,27 +71,27 @@ function Trials:request_for(plan, number)
   if plan.as_recorded then
     request.allocator, request.profile, request.params = nil, nil, {}
   end
-  if plan.trace then
-    self.trace_count = self.trace_count + 1
-    order.trace = ("%s/%d.trace"):format(self.folder, self.trace_count)
+  if plan.log then
+    self.log_count = self.log_count + 1
+    order.log = ("%s/%d.log"):format(self.folder, self.log_count)
   end
-  local traced = plan.replay
-  if not traced then
+  local logged = plan.replay
+  if not logged then
     return request, case.entry.timeout or self.settings.timeout --[[@as number]]
   end
 
   request.source, request.index, request.name = REPLAY_SOURCE, 1, nil
-  request.params = { trace = traced.traces[number] }
+  request.params = { log = logged.logs[number] }
   -- With several cases, one may lose and the candidate still win.
-  order.bound = plan.bound and #self.cases == 1 and { memory = plan.bound, run = traced.figures } or nil
-  return request, math.max(MAX_SLOWDOWN * traced.seconds, MIN_REPLAY_TIMEOUT)
+  order.bound = plan.bound and #self.cases == 1 and { memory = plan.bound, run = logged.figures } or nil
+  return request, math.max(MAX_SLOWDOWN * logged.seconds, MIN_REPLAY_TIMEOUT)
 end
 
 ---@param plan vkchurn.TrialPlan
 ---@param tasks vkchurn.Task[] one for each case, all with their replies
 ---@return vkchurn.TuningTrial
 local function summarize(plan, tasks)
-  local trial = { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, traces = {} }
+  local trial = { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, logs = {} }
   for i, task in ipairs(tasks) do
     local reply = assert(task.reply)
     local observed, failure = (reply.observed or {})[OBSERVER], reply.failure
@@ -101,7 +101,7 @@ local function summarize(plan, tasks)
     if not observed or reply.reason or reply.short_of_memory or failure and not CURABLE[failure.code] then
       trial.void, trial.failure = true, failure or trial.failure
     end
-    if plan.trace then trial.traces[i] = task.request.observers[OBSERVER].trace end
+    if plan.log then trial.logs[i] = task.request.observers[OBSERVER].log end
     for name, value in pairs(observed and observed.figures or {}) do
       trial.figures[name] = (trial.figures[name] or 0) + value / #tasks
     end

@@ -1,17 +1,19 @@
--- A trace: what one run of a scenario asked of memory, in a temporary file. Replaying it takes a fraction of the
--- scenario's time, as it skips the script and all work on the GPU. The allocator and its checks are the real ones.
+-- A request log: what one run of a scenario asked of memory, in a temporary file. It holds the calls of a recording, and
+-- replays in a fraction of the scenario's time, as it skips the script and all work on the GPU. The allocator and its
+-- checks are the real ones.
 local Tuner = require "vkchurn.tune.tuner"
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
+local expect = require "vkchurn.expect"
 local groups = require "vkchurn.tune.groups"
 local params = require "vkchurn.params"
 local seam = require "vkchurn.seam"
 local tune = require "vkchurn.tune"
 local wire = require "vkchurn.runner.wire"
 
-local trace = {}
+local request_log = {}
 
----The calls that a trace keeps beside requests, frees and frames, by the type of `self`. If a scenario's memory
+---The calls that a log keeps beside requests, frees and frames, by the type of `self`. If a scenario's memory
 ---depends on any other, such as dev:migrate, its replay gives other figures, and the search runs the scenario itself.
 local KEPT_CALLS = {
   device = {
@@ -30,9 +32,10 @@ local KEPT_CALLS = {
 ---@class vkchurn.KeptCall
 ---@field on integer
 ---@field method string
+---@field pool_id integer? by which requests name the pool that it made
 ---@field [integer] any
 
----A copy without objects. Lower limits are left out too, as a trace may end before they are met.
+---A copy without objects. Lower limits are left out too, as a log may end before they are met.
 ---@param value any
 ---@param number_of table<any, integer>
 ---@return any
@@ -48,9 +51,10 @@ end
 
 ---Keeps the script's calls on `dev` from now on.
 ---@param dev vkchurn.Device
----@param log any a request log that keeps steps
+---@param log any the core's listener
+---@param recording vkchurn.Recording gets an empty line in the place of each call
 ---@return vkchurn.KeptCall[]
-function trace.keep_calls(dev, log)
+function request_log.keep_calls(dev, log, recording)
   local calls, number_of = {}, setmetatable({ [dev] = 0 }, { __mode = "k" })
   seam.add_hook("tools", function(call, _, type_name, name)
     if not (KEPT_CALLS[type_name] or {})[name] then return nil end
@@ -62,7 +66,8 @@ function trace.keep_calls(dev, log)
       kept.on, kept.method = number_of[object], name
       calls[#calls + 1] = kept
       if core.type(result) then number_of[result] = #calls end
-      log:add_call(core.type(result) == "pool" and result or nil)
+      if core.type(result) == "pool" then kept.pool_id = log:id_of(result) end
+      recording:put_line ""
       return result
     end
   end)
@@ -98,11 +103,20 @@ local function facts_of(calls, classes)
 end
 
 ---@param path string
----@param run { dev: vkchurn.Device, options: table, file: string, log: any, calls: vkchurn.KeptCall[] }
+---@param run { dev: vkchurn.Device, options: table, file: string, recording: vkchurn.Recording, calls: vkchurn.KeptCall[] }
 ---@return vkchurn.RunFacts
-function trace.write(path, run)
-  local classify, classes = groups.classifier(run.file)
-  local steps, names = run.log:pack(classify)
+function request_log.write(path, run)
+  local classifier, player, pieces, count = groups.classifier(run.file), core.player(), {}, 0
+  for text, is_call in run.recording:pieces() do
+    if is_call then
+      count = count + 1
+      classifier:other_call(count, run.calls[count].pool_id)
+    else
+      player:play(text, classifier)
+    end
+    pieces[#pieces + 1] = is_call and run.calls[count] or text
+  end
+  local classes, class_of_each = classifier.finish()
   local options = {
     profile = run.dev:info().profile,
     allocator = require("vkchurn.allocator").storable(run.options.allocator),
@@ -111,59 +125,67 @@ function trace.write(path, run)
     vma_build = run.options.vma_build,
     allocator_options = tune.untuned_options.allocator_options,
   }
-  local head = wire.encode { options = options, params = params.values, calls = run.calls, classes = classes }
   local file <close> = assert(io.open(path, "wb"))
-  assert(file:write(string.pack("s8s8s8", head, steps, names)))
+  assert(file:write(wire.encode {
+    options = options,
+    params = params.values,
+    is_application = expect.stands_for_application[run.dev],
+    pieces = pieces,
+    classes = classes,
+    class_of_each = class_of_each,
+  }))
   assert(file:flush())
   return facts_of(run.calls, classes)
 end
 
 ---@param dev vkchurn.Device
----@param head { calls: vkchurn.KeptCall[], classes: vkchurn.RequestClass[] }
----@param steps string
----@param names string
----@param observer { served: (fun(): integer), is_hopeless: fun(): boolean }
-local function replay(dev, head, steps, names, observer)
-  local tuner, made, count = assert(Tuner.of(dev)), { [0] = dev }, 0
-  local player = core.request_player(dev, steps, names, function(number)
-    local class = head.classes[number]
+---@param log table what `write` wrote
+---@param is_hopeless fun(): boolean
+local function replay(dev, log, is_hopeless)
+  local tuner, made, count, target = assert(Tuner.of(dev)), { [0] = dev }, 0, {}
+  expect.stands_for_application[dev] = log.is_application
+
+  function target.pool_for(_, number)
+    local class = log.classes[number]
     if class.own_pool then return made[class.own_pool] end
     return not class.dedicated and tuner:pool_for(class) or nil
-  end)
-
-  local function repeat_call()
-    count = count + 1
-    local call = head.calls[count]
-    local object, options = made[call.on], call[1]
-    if call.method == "defragment" and options then options.pool = made[options.pool] end
-    made[count] = object[call.method](object, table.unpack(call))
+  end
+  function target.recover(_, raised)
+    if not tuner:recover(raised) then error(raised, 0) end
+  end
+  function target.passed_ceiling()
+    if log.is_application then expect.check_moment(dev) end
+  end
+  function target.frames(_, frames)
+    for _ = 1, frames do
+      dev:next_frame()
+      if is_hopeless() then churn.skip "it cannot win" end
+    end
   end
 
-  local served_at_refusal
-  repeat
-    local ok, next_up = pcall(player.play, player)
-    if not ok then
-      if observer.served() == served_at_refusal or not tuner:recover(next_up) then error(next_up, 0) end
-      served_at_refusal = observer.served()
-    elseif next_up == "frame" then
-      dev:next_frame()
-    elseif next_up == "call" then
-      repeat_call()
+  local player = core.player(dev, log.class_of_each)
+  for _, piece in ipairs(log.pieces) do
+    if type(piece) == "string" then
+      player:play(piece, target)
+    else
+      local object, options = made[piece.on], piece[1]
+      if piece.method == "defragment" and options then options.pool = made[options.pool] end
+      count = count + 1
+      made[count] = object[piece.method](object, table.unpack(piece))
     end
-    if next_up and observer.is_hopeless() then churn.skip "it cannot win" end
-  until not next_up
+    if is_hopeless() then churn.skip "it cannot win" end
+  end
 end
 
----Declares the scenario that replays a trace.
+---Declares the scenario that replays a log.
 ---@param path string
-function trace.declare_replay(path)
+function request_log.declare_replay(path)
   local file <close> = assert(io.open(path, "rb"))
-  local packed_head, steps, names = string.unpack("s8s8s8", file:read "a")
-  local head = wire.decode(packed_head)
-  params.values = head.params
-  churn.scenario("replay", head.options, function(dev)
-    replay(dev, head, steps, names, require "vkchurn.tune.observer")
+  local log = wire.decode(file:read "a")
+  params.values = log.params
+  churn.scenario("replay", log.options, function(dev)
+    replay(dev, log, require("vkchurn.tune.observer").is_hopeless)
   end)
 end
 
-return trace
+return request_log
