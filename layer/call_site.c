@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unwind.h>
 
-// A site's number, for code that only passes the application's call on.
+// Takes the place of a site's number for a wrapper, such as VMA or the loader, which only passes the call on.
 static const uint32_t PASSES_ON = UINT32_MAX;
 
 typedef struct {
@@ -23,7 +23,7 @@ static const uint64_t BUFFER_USAGE_KEY = 1ULL << 63, IMAGE_USAGE_KEY = 1ULL << 6
 static struct {
     tree_node *known;
     uint32_t count;
-    uint32_t generation; // of the connection that has heard of them
+    uint32_t generation; // of the connection that was told of these sites; a forked child starts anew
     struct backtrace_state *symbols;
 } sites;
 
@@ -68,8 +68,8 @@ static const char *file_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-// Writes a function's name without its parameters. A C++ program has the demangler loaded, and no other needs
-// it.
+// Writes a function's name without its parameters. The demangler is looked up at run time: a C++ program has
+// it loaded already, and other programs do not need it.
 static void write_plain_name(char *out, size_t size, const char *symbol) {
     static const char anonymous[] = "(anonymous namespace)::";
     char *(*demangle)(const char *, char *, size_t *, int *);
@@ -163,8 +163,9 @@ static _Unwind_Reason_Code on_frame(struct _Unwind_Context *context, void *state
 
 uint32_t site_of_caller(stack_frame caller) {
     if (!symbols()) return 0;
-    // Unwinding takes some 5 microseconds through VMA, more than all else that a resource costs. So frames
-    // whose sizes are known are stepped over, for as long as that leads to addresses that were seen before.
+    // Unwinding through VMA costs as much as all else that the layer does for a resource. So this first steps
+    // over wrappers' frames by the sizes that an earlier unwinding measured. It unwinds only if that reaches
+    // a return address which it has not seen.
     const known_site *known = find_site(caller.return_address);
     while (known && known->frame_size) {
         caller.stack += known->frame_size;
@@ -177,8 +178,8 @@ uint32_t site_of_caller(stack_frame caller) {
 
 // ---- By usage ----
 
-// `words` has one for each of Vulkan's usage bits. The first two bits, for copies, count only if they are
-// alone.
+// `words` names Vulkan's usage bits in their order. Nearly every resource has the two transfer bits, so they
+// are named only if it has no others.
 static uint32_t site_of_usage(uint64_t kind_key, const char *kind, uint32_t usage, const char *const *words,
                               size_t count) {
     enum { COPIES = 3 };

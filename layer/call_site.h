@@ -4,20 +4,21 @@
 
 #include <stdint.h>
 
-// A function's place in its code, and its stack pointer there.
+// Where a function will go on once its callee returns, and its stack pointer at the call.
 typedef struct {
     uintptr_t return_address;
     const char *stack;
 } stack_frame;
 
-// The frame that has called the function in which this stands.
+// The frame of the caller of the function that uses this macro.
 #define CALLER ((stack_frame){(uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa()})
 
 // All need the lock, and give the number by which vkchurn knows the site.
 
 // The nearest caller outside the loader, the layers and VMA; 0 if that has no symbol.
 uint32_t site_of_caller(stack_frame caller);
-// What stands for a site where there are no symbols, such as "sampled image". `usage` is Vulkan's.
+// A site that is named after a resource's usage, for programs without symbols, such as "sampled image".
+// `usage` is Vulkan's.
 uint32_t site_of_buffer_usage(uint32_t usage);
 uint32_t site_of_image_usage(uint32_t usage);
 

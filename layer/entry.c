@@ -6,7 +6,8 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-// The loader's link to the next layer is one of several structures of that type in the chain.
+// The loader puts several structures with the same sType in the chain. This finds the one that links to the
+// next layer.
 static void *find_link(const void *chain, VkStructureType type) {
     VkLayerInstanceCreateInfo *found = churn_find_in_chain(chain, type);
     while (found && found->function != VK_LAYER_LINK_INFO)
@@ -70,7 +71,8 @@ static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCre
     device->types = map_types_of(gpu);
     VkDeviceCreateInfo translated = *info;
     translated.pNext = translate_memory_reports(device, info->pNext);
-    // The loader keeps VK_EXT_memory_budget from a driver that lacks it.
+    // The layer offers VK_EXT_memory_budget itself. The loader removes it from the list if the driver lacks
+    // it.
     VkResult result = create(gpu, &translated, allocator, out);
     if (result != VK_SUCCESS) {
         free_copied_chain(device);
@@ -142,7 +144,7 @@ static const hook *const device_hooks[] = {device_entry_hooks, block_hooks,     
                                            resource_hooks,     requirement_hooks, bind_hooks,
                                            queue_hooks,        sharing_hooks,     NULL};
 
-// A function that the next layer lacks stays missing.
+// The layer offers no function that the next layer lacks, since programs detect features by that.
 static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice device, const char *name) {
     PFN_vkVoidFunction next = device_of(device)->next_function(device, name);
     return next ? either(find_hook(device_hooks, name), next) : NULL;

@@ -4,13 +4,13 @@
 
 #include "objects.h"
 
-// A list of these ends with one that has no name. A core function's hook serves its KHR twin too.
+// A list of these ends with one that has no name. A core function's hook also serves its KHR alias.
 typedef struct {
     const char *name;
     PFN_vkVoidFunction function;
 } hook;
 
-// The conditional only has the compiler check the function's type.
+// The conditional expression is there only to make the compiler check the function against Vulkan's type.
 #define HOOK(name, function)                                                                                 \
     { #name, (PFN_vkVoidFunction)(1 ? (function) : (PFN_##name)NULL) }
 
@@ -39,18 +39,20 @@ uint64_t imported_payload(const VkMemoryAllocateInfo *info, const block_record *
 void abandon_blocks(device_record *device);
 
 // mappings.c: tells vkchurn if the range has bytes that were written and never flushed. `resource` is the key
-// of the one that is being destroyed, or 0, and `occasion` completes "before".
+// of the one that is being destroyed, or 0, and `occasion` ends the fault's sentence "... and did not flush
+// that before".
 void report_unflushed(const block_record *block, byte_range range, uint64_t resource, const char *occasion);
 
 // resources.c
 void forget_resources(device_record *device);
 resource_traits traits_of_image(const VkImageCreateInfo *info);
 
-// requirements.c: a plane whose requirements are known. This asks the driver if the application has not.
+// requirements.c: returns the resource's plane with its requirements filled in. It asks the driver if the
+// application never did.
 plane_record *plane_with_requirements(const device_record *device, resource_record *resource,
                                       VkImageAspectFlags aspect);
-// The resource whose requirements this thread asked for last, and has not bound since. A block that it asks
-// for is most likely for that. The size is 0 if there is none.
+// The resource whose requirements this thread asked for last, and has not bound since. A block that the
+// thread allocates now is most likely meant for it. The size is 0 if there is none.
 resource_needs awaited_resource(const device_record *device, const char **name);
 // The answer to this thread's last query of any kind, if that offered the listed type. Otherwise NULL.
 const plane_record *last_answer_offering(const device_record *device, uint32_t listed_index);

@@ -23,13 +23,14 @@ static tree_node *find_dispatchable(tree_node *const *tree, const void *handle) 
     return found;
 }
 
-// Each record starts with its node, so a null pointer stays one.
+// Each record starts with its tree node, so the casts below are valid, for NULL too.
 
 instance_record *instance_of(const void *handle) {
     return (instance_record *)find_dispatchable(&layer_instances, handle);
 }
 
-// Every call starts here, so a thread remembers its last answer, and takes no lock until a record is removed.
+// Every hook calls this first. To avoid the lock, each thread caches the last device that it found, until any
+// record is removed.
 device_record *device_of(const void *handle) {
     static _Thread_local struct {
         uint64_t key, removals;

@@ -40,7 +40,7 @@ typedef VkResult(VKAPI_PTR *PFN_vkMapMemory2KHR)(VkDevice, const VkMemoryMapInfo
 typedef VkResult(VKAPI_PTR *PFN_vkUnmapMemory2KHR)(VkDevice, const VkMemoryUnmapInfoKHR *);
 #endif
 
-// The functions of the next layer that this one calls. One that is core stands for its KHR twin too.
+// The functions of the next layer that this one calls. A core function falls back to its KHR alias.
 // clang-format off
 #define INSTANCE_FUNCTIONS(X)                                                                                \
     X(DestroyInstance) X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceMemoryProperties)            \
@@ -85,7 +85,7 @@ typedef struct {
 
 typedef struct {
     tree_node by_handle;
-    uint64_t key; // vkchurn's
+    uint64_t key; // by which vkchurn knows it
     uint64_t size;
     uint32_t memory_type, real_type;
     bool imported;
@@ -106,23 +106,23 @@ enum { MAX_PLANES = 4 };
 typedef struct {
     resource_needs needs; // its size is 0 until the driver was asked
     uint64_t real_size;
-    uint32_t real_types,
-        listed_types;      // memoryTypeBits as the driver gave them, and as the application got them
+    uint32_t real_types;   // memoryTypeBits as the driver gave them
+    uint32_t listed_types; // and as the application got them
     VkDeviceMemory memory; // once it is bound
     uint64_t block_key, offset;
 } plane_record;
 
 typedef struct {
     uint64_t handle;
-    uint64_t key; // vkchurn's, of its first plane
+    uint64_t key; // by which vkchurn knows its first plane; the others' keys follow
     char *name;
     resource_traits traits;
     uint8_t plane_count;
     plane_record planes[];
 } resource_record;
 
-// The loader puts the same pointer at the start of an instance and its physical devices, and of a device and
-// its queues.
+// The loader starts each dispatchable object with a pointer to its dispatch table. An instance shares that
+// with its physical devices, and a device with its queues, so it identifies their record.
 static inline uint64_t dispatch_key(const void *handle) {
     return (uintptr_t) * (void *const *)handle;
 }
@@ -140,7 +140,7 @@ void post_note(const char *note);
 // These need the lock. They give NULL for a handle that the layer has not seen, such as a swapchain's image.
 block_record *find_block(const device_record *device, VkDeviceMemory memory);
 resource_record *find_resource(const device_record *device, bool is_image, uint64_t handle);
-// The first of `count` keys in a row that were never used.
+// Reserves `count` consecutive keys that were never used, and returns the first.
 uint64_t take_keys(uint64_t count);
 
 #endif

@@ -1,7 +1,7 @@
 // The calls on a queue: those that end a frame, sparse binds, and the semaphores between them.
 #include "hooks.h"
 
-// Call it after the driver, so that an application which is held has its frame on screen.
+// Call this after the driver's function, so that the frame is on screen while a script holds the application.
 static void end_frame(void) {
     layer_lock();
     link_end_frame();

@@ -141,7 +141,7 @@ static VkResult VKAPI_CALL set_name(VkDevice handle, const VkDebugUtilsObjectNam
                                                    : VK_SUCCESS;
 }
 
-// The types of Vulkan 1.0 have the same numbers in both extensions.
+// VK_EXT_debug_marker numbers buffers, images and memory as VkObjectType does.
 static VkResult VKAPI_CALL set_marker_name(VkDevice handle, const VkDebugMarkerObjectNameInfoEXT *info) {
     const device_record *device = device_of(handle);
     name_object(device, (VkObjectType)info->objectType, info->object, info->pObjectName);

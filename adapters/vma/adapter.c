@@ -94,8 +94,9 @@ static VmaAllocationCreateInfo describe_use(vkchurn_purpose purpose) {
     }
 }
 
-// Only these two calls tell VMA whether memory is for a buffer or an image. The objects hold nothing, and
-// have the request's requirements, so they are not kept.
+// VMA learns whether memory is for a buffer or an image only from vmaCreateBuffer and vmaCreateImage.
+// vkchurn's device answers with the request's requirements whatever the description says, and keeps no record
+// of the object, so the handle is dropped.
 static VkResult create_resource(const adapter *self, const vkchurn_request *request,
                                 const VmaAllocationCreateInfo *use, VmaAllocation *out) {
     if (!request->image) {
@@ -127,7 +128,7 @@ vkchurn_place adapter_place_of(const adapter *self, VmaAllocation allocation) {
 
 static bool allocate(void *context, const vkchurn_request *request, vkchurn_place *place) {
     adapter *self = adapter_enter(context);
-    // VMA reads the budget anew when it is told of a frame.
+    // VMA queries the budget again each time that it is given a frame index.
     if (self->frame != request->frame) vmaSetCurrentFrameIndex(self->vma, request->frame);
     self->frame = request->frame;
 
@@ -148,7 +149,8 @@ static bool allocate(void *context, const vkchurn_request *request, vkchurn_plac
 
 static void free_place(void *context, const vkchurn_place *place) {
     adapter *self = adapter_enter(context);
-    // What the open pass lists may not be freed. VMA frees it as the pass ends.
+    // VMA forbids freeing an allocation that the open pass lists. Its move is marked instead, and VMA then
+    // frees it when the pass ends.
     VmaDefragmentationMove *move = adapter_find_move(self, allocation_of(place));
     if (move) {
         move->operation = VMA_DEFRAGMENTATION_MOVE_OPERATION_DESTROY;

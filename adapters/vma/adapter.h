@@ -13,11 +13,13 @@
 #define VMA_ASSERT(condition) ((condition) ? (void)0 : adapter_assertion_failed(#condition, __LINE__))
 
 #ifdef __cplusplus
-extern "C"
+extern "C" {
 #endif
-    // VMA carries on after the fault is noted, as it does in a release build.
-    void
-    adapter_assertion_failed(const char *condition, int line);
+// VMA carries on after the fault is noted, as it does in a release build.
+void adapter_assertion_failed(const char *condition, int line);
+#ifdef __cplusplus
+}
+#endif
 
 #include "vk_mem_alloc.h"
 

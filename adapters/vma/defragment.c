@@ -37,7 +37,7 @@ static bool begin_next_context(adapter *self) {
     return false;
 }
 
-// False if VMA has more to move.
+// Returns true if VMA has finished with the context, and false if it has more to move.
 static bool end_open_pass(adapter *self) {
     adapter_job *job = &self->job;
     for (uint32_t i = 0; i < job->pass.moveCount; i++)
@@ -57,8 +57,8 @@ void adapter_end_context(adapter *self) {
     self->job.context = NULL;
 }
 
-// VMA cannot take a pass back. It would take the moves for declined ones and leave their blocks alone, so the
-// pool gets a new context.
+// VMA has no way to cancel a pass. It would treat the moves as declined, and never try to empty their blocks
+// again. So this ends the context, and starts the same pool over with a new one.
 static void call_off_pass(adapter *self) {
     adapter_end_context(self);
     self->job.next_pool--;

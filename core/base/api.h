@@ -24,12 +24,13 @@ extern churn_names churn_queue_names;
 // A handle is a slot and its generation, so a stale one is a CHURN_RELEASED fault. 0 is no object.
 typedef uint64_t churn_handle;
 
-// A small index, unique among the objects that are live or still hold memory.
+// A handle's slot is a small index. No two objects share one while they are live or still hold memory.
 static inline uint32_t churn_slot(churn_handle handle) {
     return (uint32_t)handle;
 }
 
-// An application's resource is no object of the script's. Its handle is this bit, and a slot among its like.
+// Marks the handle of an application's resource, which is not an object of the script's. The rest of such a
+// handle is a slot in the mirror's own table.
 #define CHURN_MIRRORED_HANDLE ((churn_handle)1 << 63)
 
 typedef enum {
@@ -150,7 +151,7 @@ typedef struct {
 typedef struct churn_fault_sink churn_fault_sink;
 
 const churn_fault *churn_last_fault(const churn_fault_sink *sink);
-// Gives a script's path its number; 0 if the host is out of memory.
+// Returns the number that stands for a script's path in a churn_site, or 0 if the host is out of memory.
 uint32_t churn_source(churn_fault_sink *sink, const char *path);
 const char *churn_source_path(const churn_fault_sink *sink, uint32_t file);
 // The calls that follow are blamed on this site.

@@ -1,4 +1,5 @@
-// Growable arrays. A zeroed array is empty; growth can fail, so it is apart from appending.
+// Growable arrays. A zeroed array is empty. Reserving room is a separate step from appending, so that a
+// caller can get all its memory before it changes anything.
 #ifndef CHURN_BASE_ARRAY_H
 #define CHURN_BASE_ARRAY_H
 
@@ -18,7 +19,7 @@
      churn_array_grow(&(array)->items, &(array)->capacity, (array)->count + (extra),                         \
                       sizeof *(array)->items))
 
-// The next item, in room that was reserved.
+// Appends an item in room that was reserved, and gives its address.
 #define array_next(array) (&(array)->items[(array)->count++])
 
 #define array_push(array, ...) (array_reserve(array, 1) && (*array_next(array) = (__VA_ARGS__), true))

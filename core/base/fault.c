@@ -30,7 +30,7 @@ const char *churn_source_path(const churn_fault_sink *sink, uint32_t file) {
 }
 
 phrase churn_where(const churn_fault_sink *sink, churn_site site) {
-    // A very long path loses its start, since the end says most.
+    // A very long path is cut at its start, which keeps the file's name.
     enum { LONGEST = 200 };
     const char *path = churn_source_path(sink, site.file);
     size_t length = strlen(path);

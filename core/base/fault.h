@@ -20,7 +20,7 @@ typedef struct {
     churn_kind kind;
 } object_label;
 
-// These are false, so that `return FAIL(...)` both reports and fails.
+// These evaluate to false, so that `return FAIL(...)` both reports and fails.
 #define FAIL(context, ...)                                                                                   \
     (churn_set_fault(&(context)->sink->fault, __VA_ARGS__), churn_blame_call((context)->sink), false)
 // The same, and it names the labelled object as the fault's `resource`.

@@ -40,7 +40,8 @@ void *churn_map_find(const hash_map *map, uint64_t key) {
 void *churn_map_remove(hash_map *map, uint64_t key) {
     void *value = churn_map_find(map, key);
     if (!value) return NULL;
-    // A search stops at an unused entry, so each later entry whose search passes the hole moves into it.
+    // A search stops at the first unused entry, so a hole must not be left in the middle of a run. Each later
+    // entry of the run moves back into the hole, unless its home lies after the hole.
     size_t mask = map->capacity - 1, hole = (size_t)(entry_for(map, key) - map->entries);
     for (size_t next = (hole + 1) & mask; map->entries[next].value; next = (next + 1) & mask) {
         if (((next - home_of(map, map->entries[next].key)) & mask) < ((next - hole) & mask)) continue;

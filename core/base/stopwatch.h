@@ -1,4 +1,4 @@
-// Wall time, for reports alone: no decision may rest on it.
+// Wall time, for reports only. No decision may depend on it, or runs would not repeat.
 #ifndef CHURN_BASE_STOPWATCH_H
 #define CHURN_BASE_STOPWATCH_H
 

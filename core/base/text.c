@@ -28,7 +28,8 @@ phrase churn_size_phrase(uint64_t bytes) {
 phrase churn_size_phrase_among(uint64_t bytes, const uint64_t *others, size_t count) {
     phrase rounded = churn_size_phrase(bytes);
     for (size_t i = 0; i < count; i++) {
-        // Of two sizes that round alike, the one with more trailing zeros is the round one.
+        // Where two sizes round to the same text, the one with more trailing zero bits keeps that text, and
+        // the other is written in exact bytes.
         bool less_round = (bytes & -bytes) <= (others[i] & -others[i]);
         if (others[i] != bytes && less_round && strcmp(churn_size_phrase(others[i]).text, rounded.text) == 0)
             return churn_phrase("%" PRIu64 " B", bytes);

@@ -23,7 +23,7 @@ phrase churn_size_phrase_among(uint64_t bytes, const uint64_t *others, size_t co
 void churn_set_fault(churn_fault *fault, churn_code code, const char *format, ...) PRINTF_LIKE(3);
 void churn_add_to_fault(churn_fault *fault, const char *format, ...) PRINTF_LIKE(2);
 
-// Is false, so that `return SET_FAULT(...)` both reports and fails.
+// It evaluates to false, so that `return SET_FAULT(...)` both reports and fails.
 #define SET_FAULT(fault, ...) (churn_set_fault(fault, __VA_ARGS__), false)
 
 #endif

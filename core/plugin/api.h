@@ -11,7 +11,7 @@ typedef struct {
 
 // `name` is for messages. A library that cannot serve as a plug-in is CHURN_INVALID_ARGUMENT.
 bool churn_plugin_load(const char *path, const char *name, churn_plugin *out, churn_fault *fault);
-// Takes a zeroed one too.
+// It does nothing to a zeroed plug-in.
 void churn_plugin_unload(churn_plugin *plugin);
 
 // From now on, if the process crashes, exits or gets SIGUSR2 during a call into an allocator, it first says

@@ -1,4 +1,4 @@
-// Says that it was an allocator that ended the process.
+// When the process dies during a call into an allocator, this names the allocator and the call.
 #define _XOPEN_SOURCE 700 // NOLINT: the C library's own switch for sigaltstack
 
 #include "base/fault.h"
@@ -18,16 +18,6 @@ static int report_descriptor = -1;
 // The handler needs a stack of its own to report a stack overflow.
 static char handler_stack[64 * CHURN_KIB];
 
-// A signal handler may not use stdio.
-static void say(const char *text) {
-    (void)!write(STDERR_FILENO, text, strlen(text));
-}
-
-static void say_number(uint32_t number) {
-    if (number >= 10) say_number(number / 10);
-    say((const char[]){(char)('0' + number % 10), '\0'});
-}
-
 static void write_field(const char *text) {
     (void)!write(report_descriptor, text, strlen(text) + 1);
 }
@@ -44,22 +34,16 @@ static void report_current_call(void) {
         write_field(file);
         (void)!write(report_descriptor, &line, sizeof line);
     }
-    say("\nvkchurn: the allocator plug-in ");
-    say(call->allocator);
-    say(" did not return from ");
-    say(call->function);
-    say("()");
-    if (*file) {
-        say(", called at ");
-        say(file);
-        say(":");
-        say_number(line);
-    }
-    say("\n");
+    // The crash may have left stderr's lock held, so this writes to the descriptor.
+    phrase place =
+        *file ? churn_phrase(", called at %s", churn_where(call->sink, call->sink->site).text) : (phrase){""};
+    phrase text = churn_phrase("\nvkchurn: the allocator plug-in %s did not return from %s()%s\n",
+                               call->allocator, call->function, place.text);
+    (void)!write(STDERR_FILENO, text.text, strlen(text.text));
 }
 
-// This is a destructor too, since exit() runs those, and since no handler may outlive the code of this
-// library.
+// This also runs as a destructor, for two reasons: it catches an allocator that calls exit(), and it removes
+// the handlers before this library is unloaded.
 __attribute__((destructor)) static void report_and_uninstall(void) {
     if (!installed) return;
     installed = false;

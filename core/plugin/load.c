@@ -24,7 +24,7 @@ static bool check_functions(const vkchurn_allocator *functions, const char *name
 }
 
 bool churn_plugin_load(const char *path, const char *name, churn_plugin *out, churn_fault *fault) {
-    // A library's constructors are its own code too.
+    // dlopen() runs the library's constructors, so a crash in there is blamed on the plug-in too.
     churn_current_call = (churn_allocator_call){"dlopen", name, NULL};
     *out = (churn_plugin){.library = dlopen(path, RTLD_NOW | RTLD_LOCAL)};
     churn_current_call.function = NULL;

@@ -1,4 +1,5 @@
-// Each function has the name of the one that it stands in for, and is found through the table at the end.
+// A Vulkan device for allocators that are written against Vulkan. It takes its blocks from the ledger. Each
+// function has the name of the Vulkan command that it implements, and is found through the table at the end.
 #define _DEFAULT_SOURCE // NOLINT: the C library's own switch for MAP_ANONYMOUS
 #define VK_NO_PROTOTYPES
 
@@ -12,8 +13,8 @@
 
 #define UNUSED __attribute__((unused))
 
-// What vkMapMemory gives for a block. It lasts until the block is freed, and costs nothing until it is
-// touched.
+// The host memory that vkMapMemory returns for a block. It lasts until the block is freed, and takes no
+// physical pages until the allocator writes to it.
 typedef struct {
     tree_node by_block;
     char *bytes;
@@ -89,8 +90,8 @@ static VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *in
 }
 
 static scratch *find_scratch(const emulated_device *device, uint32_t block) {
-    tree_node *found = churn_tree_floor(device->scratches, block);
-    return found && found->key == block ? CONTAINER_OF(found, scratch, by_block) : NULL;
+    tree_node *found = churn_tree_find(device->scratches, block);
+    return found ? CONTAINER_OF(found, scratch, by_block) : NULL;
 }
 
 static scratch *add_scratch(emulated_device *device, const ledger_block *block) {
@@ -147,7 +148,8 @@ static VkResult vkMapMemory(VkDevice device, VkDeviceMemory memory, VkDeviceSize
 
 // ---- Buffers and images ----
 //
-// Vulkan lets two objects have one handle, so a handle is just the object's size.
+// Vulkan allows non-dispatchable objects to share a handle. So a handle here is simply the object's size, and
+// no object needs a record.
 
 static VkResult vkCreateBuffer(UNUSED VkDevice device, const VkBufferCreateInfo *info,
                                UNUSED const VkAllocationCallbacks *callbacks, VkBuffer *out) {
@@ -162,9 +164,16 @@ static VkResult vkCreateImage(VkDevice device, UNUSED const VkImageCreateInfo *i
     return VK_SUCCESS;
 }
 
+static uint32_t unreserved_type_bits(const churn_profile *profile) {
+    uint32_t bits = 0;
+    for (uint32_t type = 0; type < profile->type_count; type++)
+        if (!(profile->types[type].flags & CHURN_RESERVED)) bits |= 1U << type;
+    return bits;
+}
+
 static VkMemoryRequirements requirements_of(VkDevice device, uint64_t size) {
     const vkchurn_request *request = allocator_of(device)->request_in_progress;
-    if (!request) return (VkMemoryRequirements){size, 1, churn_usable_type_bits(profile_of(device))};
+    if (!request) return (VkMemoryRequirements){size, 1, unreserved_type_bits(profile_of(device))};
     return (VkMemoryRequirements){size, request->alignment,
                                   type_bits(request->memory_types, request->memory_type_count)};
 }
@@ -236,7 +245,7 @@ static const struct {
 } functions[] = {VKCHURN_VULKAN_FUNCTIONS(ENTRY, ENTRY) ENTRY(vkGetInstanceProcAddr, )
                      ENTRY(vkGetDeviceProcAddr, ) ENTRY(vkCmdCopyBuffer, )};
 
-// A function is also found by the name that it had in an extension.
+// A core function is also found under its KHR name.
 static PFN_vkVoidFunction vkGetInstanceProcAddr(UNUSED VkInstance instance, const char *name) {
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         size_t length = strlen(functions[i].name);

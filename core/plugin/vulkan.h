@@ -6,7 +6,7 @@
 
 // Gives NULL if the host is out of memory. `allocator` need not be open yet.
 vkchurn_vulkan *churn_vulkan_create(churn_allocator *allocator);
-// Takes NULL too.
+// It does nothing if `vulkan` is NULL.
 void churn_vulkan_destroy(vkchurn_vulkan *vulkan);
 
 #endif

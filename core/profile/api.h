@@ -7,10 +7,10 @@
 
 enum { CHURN_MAX_HEAPS = VKCHURN_MAX_HEAPS, CHURN_MAX_TYPES = VKCHURN_MAX_TYPES };
 
-// In a device's description, a field that is zero comes from the gpu.
+// When a device is opened, each field that is zero takes the real GPU's value.
 typedef vkchurn_profile churn_profile;
 
-// All but the last are the bits of VkMemoryPropertyFlagBits.
+// These are the bits of VkMemoryPropertyFlagBits, except for CHURN_RESERVED.
 typedef enum {
     CHURN_DEVICE_LOCAL = 1 << 0,
     CHURN_HOST_VISIBLE = 1 << 1,
@@ -27,7 +27,8 @@ typedef enum {
 } churn_memory_flag;
 extern churn_names churn_memory_flag_names;
 
-// A profile's flags for a driver's. Any flag past the first four, known or not, makes the type reserved.
+// Converts a driver's flags to a profile's. A type with any flag but the first four, even an unknown one, is
+// marked as reserved.
 uint32_t churn_memory_flags(uint32_t vulkan_flags);
 
 typedef enum { CHURN_GPU, CHURN_UPLOAD, CHURN_GPU_UPLOAD, CHURN_READBACK, CHURN_RESIDENCIES } churn_residency;
@@ -36,7 +37,7 @@ extern churn_names churn_residency_names;
 // The memory type that a residency tries first, or -1 if there is none.
 int churn_residency_type(const churn_profile *profile, churn_residency residency);
 
-// What one profile table or file says itself. A field that is zero comes from its base.
+// The fields that one profile table or file gives. A field that is zero comes from its base.
 typedef struct {
     churn_profile given;
     uint32_t device_local_given; // a bit for each heap that says whether it is device-local
@@ -48,8 +49,8 @@ typedef struct {
     char message[192];
 } churn_profile_error;
 
-// Lays `desc` over `profile`, which starts as the base or as zeros, and checks the result. Heaps that have no
-// types get some. What is still zero afterwards is left to the gpu.
+// Lays `desc` over `profile`, which starts as the base or as zeros, and checks the result. If the result has
+// heaps but no types, types are made for them. A field that is still zero later takes the real GPU's value.
 bool churn_overlay_profile(const churn_profile_desc *desc, churn_profile *profile,
                            churn_profile_error *error);
 // Fills in what `given` leaves out from `real`, and checks the result.

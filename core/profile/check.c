@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-// Is false, so that `return REFUSE(...)` both reports and fails.
+// It evaluates to false, so that `return REFUSE(...)` both reports and fails.
 #define REFUSE(...) (churn_set_profile_error(__VA_ARGS__), false)
 
 void churn_set_profile_error(churn_profile_error *error, const char *key, uint32_t position,

@@ -1,4 +1,4 @@
-// What makes a profile valid. Each check passes over what a profile leaves out, and on failure fills in
+// What makes a profile valid. Each check skips the fields that a profile leaves out, and on failure fills in
 // `error`.
 #ifndef CHURN_PROFILE_CHECK_H
 #define CHURN_PROFILE_CHECK_H
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "profile/api.h"
 
-// The other checks, and anything else that reads the lists, need this one first.
+// Call this first. The other checks index the lists of heaps and types, and trust their counts.
 bool churn_check_profile_counts(const churn_profile *profile, churn_profile_error *error);
 bool churn_check_profile(const churn_profile *profile, churn_profile_error *error);
 // A device-local type needs a device-local heap.

@@ -31,7 +31,7 @@ static void overlay_types(const churn_profile *given, churn_profile *profile) {
 }
 
 // The base's types need all of the base's heaps, so heaps that are not mentioned stay unless the types are
-// replaced too. Returns a bit for each heap of which neither profile says whether it is device-local.
+// replaced too. The result has a bit for each heap whose `device_local` is given by neither profile.
 static uint32_t overlay_heaps(const churn_profile_desc *desc, churn_profile *profile) {
     const churn_profile *given = &desc->given;
     if (!given->heap_count) return 0;
@@ -57,8 +57,8 @@ static uint32_t count_device_heaps(const churn_profile *profile) {
     return count;
 }
 
-// A heap is device-local if one of its types is. Without types, the first heap is, unless another says that
-// it is.
+// An undecided heap is device-local if one of its types is. In a profile without types, the first heap is
+// device-local unless another heap is marked so.
 static void decide_device_local(churn_profile *profile, uint32_t undecided) {
     if (!profile->type_count && undecided & 1 && !count_device_heaps(profile))
         profile->heaps[0].device_local = true;
@@ -79,7 +79,7 @@ static void add_type(churn_profile *profile, uint32_t heap, uint32_t flags) {
 // and any other is a BAR. The video memory is mappable if there is no BAR, and also serves the host if no
 // other heap does.
 static void make_types(churn_profile *profile) {
-    // A host heap gets two types. The video memory gets more only when every other heap gets one.
+    // Each heap gets at most two types, except that a lone heap gets three.
     _Static_assert(CHURN_MAX_TYPES >= 2 * CHURN_MAX_HEAPS, "the types of the most heaps must fit");
     uint32_t device_heaps = count_device_heaps(profile), video = CHURN_MAX_HEAPS;
     for (uint32_t i = 0; i < profile->heap_count; i++) {
@@ -133,7 +133,8 @@ bool churn_complete_profile(const churn_profile *given, const churn_profile *rea
         out->image_alignment = 1;
         overlay_types(given, out);
         overlay_limits(given, out);
-        // Which of the real heaps are device-local is not checked, as that too would depend on the machine.
+        // This leaves out churn_check_device_local(), so that a profile of types alone is valid on every
+        // machine.
         if (churn_check_profile(out, &error)) return true;
     }
     return SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "profile: %s", error.message);

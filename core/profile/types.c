@@ -46,7 +46,7 @@ uint32_t churn_memory_flags(uint32_t vulkan_flags) {
     return (vulkan_flags & known) | (vulkan_flags & ~ordinary ? CHURN_RESERVED : 0);
 }
 
-// Higher is better; -1 if the type will not do.
+// Higher is better. It is -1 for a type that cannot serve at all.
 static int score_of(uint32_t flags, const type_rules *rules) {
     if (flags & (CHURN_RESERVED | rules->excluded_flags) || ~flags & rules->required_flags) return -1;
     int score = 0;
@@ -85,7 +85,8 @@ type_ranking churn_rank_types(const churn_profile *profile, vkchurn_purpose purp
     type_ranking ranking = {0};
     uint32_t left = UINT32_MAX;
     for (int type; (type = churn_choose_type(profile, purpose, left)) >= 0; left &= ~(1U << type)) {
-        // A "gpu" resource reaches the host's memory only by spilling or migrating, which is another purpose.
+        // The ranking for "gpu" stops before host memory. A resource gets there only by spilling or
+        // migrating, and those ask for VKCHURN_FOR_EVICTION.
         bool leaves_device = purpose == VKCHURN_FOR_GPU && ranking.count &&
                              profile->types[ranking.types[0]].flags & ~profile->types[type].flags & LOCAL;
         if (leaves_device) break;

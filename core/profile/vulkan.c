@@ -1,20 +1,12 @@
 #include "profile/vulkan.h"
 
 #include "base/math.h"
-#include "profile/api.h"
 
 void *churn_find_in_chain(const void *chain, VkStructureType type) {
     const VkBaseInStructure *link = chain;
     while (link && link->sType != type)
         link = link->pNext;
     return (void *)link;
-}
-
-uint32_t churn_usable_type_bits(const vkchurn_profile *profile) {
-    uint32_t bits = 0;
-    for (uint32_t type = 0; type < profile->type_count; type++)
-        if (!(profile->types[type].flags & CHURN_RESERVED)) bits |= 1U << type;
-    return bits;
 }
 
 void churn_show_memory(const vkchurn_profile *profile, VkPhysicalDeviceMemoryProperties *out) {

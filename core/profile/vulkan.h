@@ -1,4 +1,5 @@
-// A profile in Vulkan's terms, for code that is to take it for a real device's memory.
+// A profile as the answers to Vulkan's queries. The layer gives them to applications, and core/plugin/ to
+// allocators.
 #ifndef CHURN_PROFILE_VULKAN_H
 #define CHURN_PROFILE_VULKAN_H
 
@@ -19,11 +20,8 @@ static inline VkMemoryType shown_type(const vkchurn_profile *profile, uint32_t t
                           profile->types[type].heap};
 }
 
-// The memoryTypeBits of every type that is not reserved.
-uint32_t churn_usable_type_bits(const vkchurn_profile *profile);
-
-// Each of these overwrites what the profile decides and leaves the rest, so it may follow a driver's own
-// answer. Those that end in 2 follow the pNext chain.
+// Each of these overwrites only the members that the profile decides, so it can be applied to a driver's own
+// answer. Those that end in 2 also fill in the structures of the pNext chain.
 void churn_show_memory(const vkchurn_profile *profile, VkPhysicalDeviceMemoryProperties *out);
 void churn_show_memory2(const vkchurn_profile *profile, const heap_budgets *budgets,
                         VkPhysicalDeviceMemoryProperties2 *out);
