@@ -11,10 +11,11 @@ tally = $(LUA) tests/support/tally.lua $$? $(foreach group,$(1),"$(RESULTS)/$(gr
 run_jobs = $(call start_jobs,$(1),$(2)); $(call tally,$(1))
 
 # Some tests run make themselves, and must not inherit this one's options.
-JOB = MAKEFLAGS= $(RUN_LUA) tests/support/job.lua "$(RESULTS)/$(GROUP)"
+# Nor do they get RUN_LUA's search paths from here, as the tests of an installed copy must not find the checkout.
+JOB = MAKEFLAGS= XDG_CACHE_HOME="$(abspath $(CACHE))" $(LUA) tests/support/job.lua "$(RESULTS)/$(GROUP)"
 
 job/%_spec.lua:
-	@$(JOB) $*_spec.lua $(LUA) $(BUSTED) $(BUSTED_OPTIONS) $*_spec.lua
+	@$(JOB) $*_spec.lua env $(RUN_LUA) $(BUSTED) $(BUSTED_OPTIONS) $*_spec.lua
 
 job/%:
 	@$(JOB) $* $(MAKE) -s -k -j$(PARALLEL) $*
