@@ -16,3 +16,8 @@ bool churn_array_grow(void *items, size_t *capacity, size_t needed, size_t item_
     *capacity = grown;
     return true;
 }
+
+void churn_array_drop_first(void *items, size_t *count, size_t dropped, size_t item_size) {
+    *count -= dropped;
+    if (dropped) memmove(items, (char *)items + dropped * item_size, *count * item_size);
+}

@@ -24,6 +24,9 @@
 
 #define array_push(array, ...) (array_reserve(array, 1) && (*array_next(array) = (__VA_ARGS__), true))
 
+#define array_drop_first(array, dropped)                                                                     \
+    churn_array_drop_first((array)->items, &(array)->count, dropped, sizeof *(array)->items)
+
 #define array_free(array)                                                                                    \
     (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 
@@ -31,5 +34,6 @@
 
 // `items` is the address of a pointer of any type.
 bool churn_array_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+void churn_array_drop_first(void *items, size_t *count, size_t dropped, size_t item_size);
 
 #endif

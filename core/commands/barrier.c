@@ -1,4 +1,5 @@
 // Recording the script's barriers: on a resource, on all memory, and before an alias is used.
+#include "base/map.h"
 #include "commands/list.h"
 
 static bool check_stages(churn_resources *resources, churn_queue queue, churn_scope given, const char *side) {
@@ -127,26 +128,30 @@ static resource *lacks_transfer_dst(const churn_list *list, const command *cmd) 
     return res && is_texture(res) && !(res->usage & CHURN_TRANSFER_DST) ? res : NULL;
 }
 
+static bool changes_to_transfer_dst(const command *cmd) {
+    return cmd->op == OP_BARRIER && cmd->barrier.layout_given &&
+           cmd->barrier.layout == CHURN_LAYOUT_TRANSFER_DST && cmd->barrier.handover != CHURN_ACQUIRE;
+}
+
 // cmd:fill needs no usage, so this can be judged only once the whole list is known.
 bool churn_check_transfer_dst_layouts(const churn_list *list) {
     churn_resources *resources = list->resources;
-    const command *commands = list->recorded.commands.items;
-    uint64_t stamp = ++resources->lists_searched_for_fills;
-    for (size_t i = list->recorded.commands.count; i-- > 0;) {
-        const command *cmd = &commands[i];
-        bool changes = cmd->op == OP_BARRIER && cmd->barrier.layout_given &&
-                       cmd->barrier.layout == CHURN_LAYOUT_TRANSFER_DST &&
-                       cmd->barrier.handover != CHURN_ACQUIRE;
-        resource *res = changes || cmd->op == OP_FILL ? lacks_transfer_dst(list, cmd) : NULL;
-        if (!res) continue;
-        if (!changes) res->filled_in_list = stamp;
-        if (res->filled_in_list == stamp) continue;
-        (void)churn_require_usage(resources, res, CHURN_TRANSFER_DST,
-                                  "the layout \"transfer_dst\", unless a cmd:fill follows in its list,");
-        resources->sink->fault.site = cmd->site;
-        return false;
+    hash_map filled_later = {0};
+    bool valid = true;
+    for (size_t i = list->recorded.commands.count; valid && i-- > 0;) {
+        const command *cmd = &list->recorded.commands.items[i];
+        resource *res =
+            cmd->op == OP_FILL || changes_to_transfer_dst(cmd) ? lacks_transfer_dst(list, cmd) : NULL;
+        if (!res || churn_map_find(&filled_later, cmd->object)) continue;
+        valid =
+            cmd->op == OP_FILL
+                ? churn_map_insert(&filled_later, cmd->object, res) || NO_MEMORY(resources)
+                : churn_require_usage(resources, res, CHURN_TRANSFER_DST,
+                                      "the layout \"transfer_dst\", unless a cmd:fill follows in its list,");
+        if (!valid) resources->sink->fault.site = cmd->site;
     }
-    return true;
+    churn_map_free(&filled_later);
+    return valid;
 }
 
 bool churn_cmd_memory_barrier(churn_list *list, const churn_barrier_desc *desc) {

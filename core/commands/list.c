@@ -70,6 +70,16 @@ void churn_list_clear(churn_list *list) {
     free_arrays(list);
 }
 
+void churn_list_refused(churn_list *list) {
+    list->state = LIST_REFUSED;
+}
+
+void churn_list_submitted(churn_list *list) {
+    churn_list_clear(list);
+    list->state = LIST_SUBMITTED;
+    list->submitted_at = list->resources->sink->site;
+}
+
 static void destroy(churn_list *list) {
     churn_list_clear(list);
     *(list->previous ? &list->previous->next : &list->pool->oldest) = list->next;

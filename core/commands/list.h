@@ -51,6 +51,9 @@ static inline churn_list internal_list(churn_command_pool *pool, churn_queue que
 
 // Frees what a list holds.
 void churn_list_clear(churn_list *list);
+// One of these follows each try of the script to submit the list.
+void churn_list_refused(churn_list *list);
+void churn_list_submitted(churn_list *list);
 // Makes this list the one that holds staging.
 void churn_list_take_staging(churn_list *list);
 // Faults if the list was submitted.

@@ -47,6 +47,11 @@ uint64_t churn_result_size(const churn_result *result) {
     return result->count * (result->holds_sums ? sizeof *result->values : 1);
 }
 
+void churn_result_submitted(churn_result *result, churn_queue queue, uint64_t value) {
+    result->queue = queue;
+    result->value = value;
+}
+
 void churn_result_release(churn_result *result) {
     if (result && !--result->references) free(result);
 }

@@ -61,6 +61,7 @@ typedef struct {
 // These fault and give NULL if the host is out of memory.
 churn_result *churn_result_of_bytes(result_cache *cache, uint64_t size, bool zeroed);
 churn_result *churn_result_of_values(result_cache *cache, uint64_t count, uint64_t initial);
+void churn_result_submitted(churn_result *result, churn_queue queue, uint64_t value);
 void churn_result_release(churn_result *result);
 void churn_finish_readback(const readback *pending);
 

@@ -1,6 +1,7 @@
 // Where a job's moves come from: the allocator's plan, or a list of objects to be placed anew.
 #include "base/math.h"
 #include "defrag/job.h"
+#include "resource/move.h"
 
 static bool queue_can_move(const churn_job *job, const object *subject) {
     if (subject->label.kind != CHURN_TEXTURE || job->queue == CHURN_GRAPHICS) return true;
@@ -10,23 +11,22 @@ static bool queue_can_move(const churn_job *job, const object *subject) {
 
 // An allocator may not know what is pinned, so it is no fault to offer that; the move is declined.
 static void add_move(churn_job *job, ledger_move places) {
-    object *subject = holder_of(&job->jobs->resources->objects, places.from);
+    object *subject = holder_of(&job->resources->objects, places.from);
     bool pinned = job->kind == JOB_PLANNED && !job_may_move(job, places.from);
     *array_next(&job->moves) = (move){.object = subject,
                                       .places = places,
                                       .listed_at = job->next_listed,
                                       .skipped = pinned || !queue_can_move(job, subject)};
-    subject->moving = true;
-    churn_ledger_set_moving(places.from, true);
+    churn_keep_for_move(subject);
 }
 
 static bool follow_plan(churn_job *job) {
-    churn_allocator *allocator = job->jobs->allocator;
+    churn_allocator *allocator = job->allocator;
     if (!churn_allocator_plan(allocator, &job->goal, &job->planned)) return false;
     if (!array_reserve(&job->moves, job->planned.count)) {
         while (job->planned.count)
             churn_allocator_end_move(allocator, job->planned.items[--job->planned.count], VKCHURN_CALLED_OFF);
-        return NO_MEMORY(job->jobs);
+        return NO_MEMORY(job);
     }
     for (size_t i = 0; i < job->planned.count; i++)
         add_move(job, job->planned.items[i]);
@@ -45,7 +45,7 @@ static memory_request request_for_move(const churn_job *job, const object *subje
     // The script may have released the pool while the object was on the host. It then goes to the default
     // one.
     const object *pool =
-        purpose == VKCHURN_FOR_GPU ? live_object(&job->jobs->resources->objects, subject->pool) : NULL;
+        purpose == VKCHURN_FOR_GPU ? live_object(&job->resources->objects, subject->pool) : NULL;
     memory_request request = {.size = range_size(range),
                               .alignment = range->alignment,
                               .image = range->image,
@@ -62,7 +62,7 @@ static memory_request request_for_move(const churn_job *job, const object *subje
 }
 
 static churn_stay_reason obstacle_to(const churn_job *job, const object *subject) {
-    if (!job->jobs->allocator->types_for[churn_destination_purpose(job, subject)].count)
+    if (!job->allocator->types_for[churn_destination_purpose(job, subject)].count)
         return CHURN_LEFT_NO_HOST_HEAP;
     if (subject->pinned) return CHURN_LEFT_PINNED;
     return range_size(subject->range) > job->goal.max_bytes ? CHURN_LEFT_MAX_BYTES : CHURN_NOT_LEFT;
@@ -71,7 +71,7 @@ static churn_stay_reason obstacle_to(const churn_job *job, const object *subject
 typedef enum { LISTED_DEALT_WITH, LISTED_NEXT_PASS, LISTED_FAILED } listed_outcome;
 
 static listed_outcome place_anew(churn_job *job, listed_object *listed, uint64_t *bytes_left) {
-    object *subject = live_object(&job->jobs->resources->objects, listed->handle);
+    object *subject = live_object(&job->resources->objects, listed->handle);
     listed->reason = CHURN_NOT_LEFT;
     if (!subject || subject->moving) return LISTED_DEALT_WITH;
     bool already_there = job->kind != JOB_MOVE_ALL && subject->evicted == (job->kind == JOB_TO_HOST);
@@ -80,7 +80,7 @@ static listed_outcome place_anew(churn_job *job, listed_object *listed, uint64_t
 
     memory_request request = request_for_move(job, subject);
     ledger_move places = {.from = subject->range};
-    memory_answer answer = churn_allocator_try(job->jobs->allocator, &request, &places.to);
+    memory_answer answer = churn_allocator_try(job->allocator, &request, &places.to);
     if (answer == ANSWER_FAULT) return LISTED_FAILED;
     if (answer == ANSWER_GIVEN) {
         add_move(job, places);
@@ -96,7 +96,7 @@ static listed_outcome place_anew(churn_job *job, listed_object *listed, uint64_t
 static bool follow_list(churn_job *job) {
     uint64_t bytes_left = job->goal.max_bytes;
     if (!array_reserve(&job->moves, min_u64(job->listed.count - job->next_listed, job->goal.max_moves)))
-        return NO_MEMORY(job->jobs);
+        return NO_MEMORY(job);
     for (; job->next_listed < job->listed.count && job->moves.count < job->goal.max_moves;
          job->next_listed++) {
         listed_outcome outcome = place_anew(job, &job->listed.items[job->next_listed], &bytes_left);
@@ -106,14 +106,14 @@ static bool follow_list(churn_job *job) {
 }
 
 bool churn_choose_moves(churn_job *job) {
-    job->last_block_id = job->jobs->allocator->ledger->last_block_id;
+    job->last_block_id = job->ledger->last_block_id;
     bool chosen = job->kind == JOB_PLANNED ? follow_plan(job) : follow_list(job);
     job->had_no_moves = !job->moves.count;
     return chosen;
 }
 
 void churn_end_move(churn_job *job, move *chosen, vkchurn_outcome outcome) {
-    churn_resources *resources = job->jobs->resources;
+    churn_resources *resources = job->resources;
     object *subject = chosen->object;
     const ledger_pool *left =
         (outcome == VKCHURN_MOVED ? chosen->places.from : chosen->places.to)->block->pool;
@@ -129,16 +129,14 @@ void churn_end_move(churn_job *job, move *chosen, vkchurn_outcome outcome) {
         job->left_behind |= job_may_move(job, chosen->places.from);
         if (job->kind != JOB_PLANNED) job->listed.items[chosen->listed_at].reason = CHURN_LEFT_SKIPPED;
     }
-    subject->moving = false;
-    if (as_resource(subject)) as_resource(subject)->in_open_pass = false;
     churn_range_left_pool(resources, left);
-    if (subject->state == OBJECT_ENDED_IN_MOVE) churn_object_destroy(resources, subject);
+    churn_end_keeping(resources, subject);
 }
 
 bool churn_report_pass_end(churn_job *job) {
-    if (job->kind == JOB_PLANNED) return churn_allocator_end_pass(job->jobs->allocator, job->had_no_moves);
+    if (job->kind == JOB_PLANNED) return churn_allocator_end_pass(job->allocator, job->had_no_moves);
     while (job->next_listed < job->listed.count &&
-           !churn_alive(job->jobs->resources, job->listed.items[job->next_listed].handle))
+           !churn_alive(job->resources, job->listed.items[job->next_listed].handle))
         job->next_listed++;
     return job->next_listed == job->listed.count;
 }

@@ -51,12 +51,12 @@ static bool left_a_block_to_empty(const churn_job *job, const ledger_pool *pool)
         }
     }
     for (int rank = 0; rank < MOST_TRIES && emptiest[rank]; rank++)
-        if (churn_fits_other_blocks(job->jobs->allocator->ledger, emptiest[rank])) return true;
+        if (churn_fits_other_blocks(job->ledger, emptiest[rank])) return true;
     return false;
 }
 
 static bool stopped_early(const churn_job *job) {
-    const churn_ledger *ledger = job->jobs->allocator->ledger;
+    const churn_ledger *ledger = job->ledger;
     for (uint32_t number = 1; job->kind == JOB_PLANNED && number <= ledger->pools.count; number++) {
         const ledger_pool *pool = pool_by_number(ledger, number);
         bool in_job = pool && !pool->mirrored && (!job->goal.pool || job->goal.pool == number);
@@ -66,14 +66,14 @@ static bool stopped_early(const churn_job *job) {
 }
 
 void churn_job_finish(churn_job *job, bool cancelled) {
-    const churn_ledger *ledger = job->jobs->allocator->ledger;
+    const churn_ledger *ledger = job->ledger;
     uint64_t blocks_freed = ledger->blocks_freed;
-    bool room_fits = churn_allocator_end_job(job->jobs->allocator, &job->goal);
+    bool room_fits = churn_allocator_end_job(job->allocator, &job->goal);
     job->stats.blocks_freed += ledger->blocks_freed - blocks_freed;
 
     for (size_t i = 0; i < job->listed.count; i++) {
         listed_object *listed = &job->listed.items[i];
-        const object *subject = live_object(&job->jobs->resources->objects, listed->handle);
+        const object *subject = live_object(&job->resources->objects, listed->handle);
         if (i >= job->next_listed && subject && subject->evicted != (job->kind == JOB_TO_HOST))
             listed->reason = CHURN_LEFT_SKIPPED;
         job->left_behind |= listed->reason != CHURN_NOT_LEFT;
@@ -119,6 +119,11 @@ static churn_job *create(churn_jobs *jobs, job_kind kind, const churn_pass_desc 
         return NULL;
     }
     *job = (churn_job){.jobs = jobs,
+                       .sink = jobs->sink,
+                       .ledger = jobs->ledger,
+                       .allocator = jobs->allocator,
+                       .resources = jobs->resources,
+                       .queues = jobs->queues,
                        .next = jobs->all,
                        .site = jobs->sink->site,
                        .queue = pass->queue,
@@ -133,7 +138,7 @@ static churn_job *create(churn_jobs *jobs, job_kind kind, const churn_pass_desc 
 // Gives the job if it is described and the allocator takes it on, and otherwise destroys it.
 static churn_job *start(churn_job *job, bool described) {
     double started = stopwatch_ms();
-    if (!described || !churn_allocator_begin_job(job->jobs->allocator, &job->goal)) {
+    if (!described || !churn_allocator_begin_job(job->allocator, &job->goal)) {
         destroy(job);
         return NULL;
     }
@@ -142,13 +147,13 @@ static churn_job *start(churn_job *job, bool described) {
 }
 
 static bool list_everything(churn_job *job, const ledger_pool *pool) {
-    const object_table *objects = &job->jobs->resources->objects;
+    const object_table *objects = &job->resources->objects;
     for (uint32_t i = 1; i < objects->count; i++) {
         const object *each = object_at(objects, i);
         bool moves = each->state == OBJECT_LIVE && each->range && job_may_move(job, each->range) &&
                      (!pool || each->range->block->pool == pool);
         if (moves && !array_push(&job->listed, (listed_object){.handle = handle_of(each)}))
-            return NO_MEMORY(job->jobs);
+            return NO_MEMORY(job);
     }
     return true;
 }
@@ -161,7 +166,7 @@ static bool describe_room(churn_job *job, const churn_defrag_desc *desc, ledger_
                     "alignment and kind describe the `room` to make, and none is given");
     }
     if (!churn_check_alignment(jobs->resources, desc->room_alignment)) return false;
-    uint64_t least_alignment = desc->room_is_image ? jobs->allocator->ledger->profile.image_alignment : 1;
+    uint64_t least_alignment = desc->room_is_image ? jobs->ledger->profile.image_alignment : 1;
     memory_request request = {.size = desc->room,
                               .alignment = max_u64(desc->room_alignment, least_alignment),
                               .image = desc->room_is_image,
@@ -237,39 +242,34 @@ churn_stay_reason churn_job_stay_reason(const churn_job *job, size_t index) {
 
 static bool check_outside_handlers(churn_job *job) {
     return !job->in_handler ||
-           FAIL(job->jobs, CHURN_INVALID_STATE, "a job cannot be driven from one of its own handlers");
+           FAIL(job, CHURN_INVALID_STATE, "a job cannot be driven from one of its own handlers");
 }
 
 bool churn_job_begin_pass(churn_job *job, uint64_t *value) {
     if (!check_outside_handlers(job)) return false;
     if (job->state != JOB_IDLE) {
-        return FAIL(job->jobs, CHURN_INVALID_STATE, "%s",
+        return FAIL(job, CHURN_INVALID_STATE, "%s",
                     job->state == JOB_IN_PASS ? "a pass is open: call job:end_pass() first"
                                               : "the job is complete");
     }
     if (!churn_pass_begin(job, false)) return false;
-    *value = job->fence ? job->fence : churn_submitted(job->jobs->queues, job->queue);
+    *value = job->copy.value ? job->copy.value : churn_submitted(job->queues, job->queue);
     return true;
 }
 
 bool churn_job_end_pass(churn_job *job, bool *complete) {
     if (!check_outside_handlers(job)) return false;
     if (job->state != JOB_IN_PASS)
-        return FAIL(job->jobs, CHURN_INVALID_STATE, "no pass is open: call job:begin_pass() first");
+        return FAIL(job, CHURN_INVALID_STATE, "no pass is open: call job:begin_pass() first");
     if (!churn_pass_end(job, false)) return false;
     *complete = job->state == JOB_COMPLETE;
     return true;
 }
 
 static bool end_pass_if_ready(churn_job *job) {
-    churn_queues *queues = job->jobs->queues;
     fence_values needs = churn_pass_needs(job);
-    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
-        uint64_t completed = queues->clock->known.on[queue];
-        if (completed < needs.on[queue] && !churn_peek_completed(queues, queue, &completed)) return false;
-        if (completed < needs.on[queue]) return true;
-    }
-    return churn_pass_end(job, true);
+    bool finished;
+    return churn_peek_finished(job->queues, &needs, &finished) && (!finished || churn_pass_end(job, true));
 }
 
 bool churn_job_step(churn_job *job, bool *complete) {

@@ -30,9 +30,10 @@ typedef enum { JOB_IDLE, JOB_IN_PASS, JOB_COMPLETE } job_state;
 // The allocator plans the moves of the first kind. The others have a list of objects to place anew.
 typedef enum { JOB_PLANNED, JOB_MOVE_ALL, JOB_TO_HOST, JOB_TO_DEVICE } job_kind;
 
-// The context of this layer. The caller sets the first four members, and zeroes the rest.
+// The context of this layer. The caller sets the members above `all`, and zeroes the rest.
 struct churn_jobs {
     churn_fault_sink *sink;
+    churn_ledger *ledger;
     churn_allocator *allocator;
     churn_resources *resources;
     churn_queues *queues;
@@ -44,6 +45,13 @@ struct churn_jobs {
 
 struct churn_job {
     churn_jobs *jobs;
+    // These are those of `jobs`.
+    churn_fault_sink *sink;
+    churn_ledger *ledger;
+    churn_allocator *allocator;
+    churn_resources *resources;
+    churn_queues *queues;
+
     churn_job *previous, *next;
     churn_site site;
     churn_queue queue;
@@ -68,7 +76,7 @@ struct churn_job {
     uint64_t bytes;         // of the moves that are not skipped
     uint32_t last_block_id; // before its new places were taken
     move *asked;            // whose prepare_move is being handled
-    uint64_t fence;         // 0 if nothing was copied
+    access_record copy;     // the write that makes each new copy; its `value` is 0 if nothing was copied
     // For each queue, the latest use of any old copy.
     struct {
         access_record use;

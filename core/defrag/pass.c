@@ -4,7 +4,7 @@
 #include "base/stopwatch.h"
 #include "defrag/job.h"
 #include "resource/hazard.h"
-#include "resource/mapping.h"
+#include "resource/move.h"
 #include "submit/queue.h"
 #include "submit/submit.h"
 
@@ -19,7 +19,7 @@ typedef struct {
 } move_notice;
 
 static move_notice notice_of(const churn_jobs *jobs, const move *chosen) {
-    const churn_ledger *ledger = jobs->allocator->ledger;
+    const churn_ledger *ledger = jobs->ledger;
     return (move_notice){handle_of(chosen->object), churn_range_location(ledger, chosen->places.from),
                          churn_range_location(ledger, chosen->places.to)};
 }
@@ -50,7 +50,7 @@ static bool ask_handlers(churn_job *job) {
         job->asked = each;
         bool agreed = each->skipped || notify_now(job, CHURN_PREPARE_MOVE, each);
         job->asked = NULL;
-        if (!agreed) return FAIL(job->jobs, CHURN_INVALID_STATE, "a prepare_move handler failed");
+        if (!agreed) return FAIL(job, CHURN_INVALID_STATE, "a prepare_move handler failed");
     }
     FOR_EACH_MOVE(each, job) each->skipped |= each->object->state != OBJECT_LIVE;
     return true;
@@ -103,7 +103,7 @@ static bool record_moves(churn_job *job, churn_list *list) {
         if (!res) continue;
         size_t left = job->moves.count - (size_t)(each - job->moves.items);
         if (!churn_list_reserve(list, left, left, 0) ||
-            !churn_vk_resource_clone(job->jobs->resources, res, each->places.to,
+            !churn_vk_resource_clone(job->resources, res, each->places.to,
                                      churn_destination_purpose(job, each->object), &each->other))
             return false;
         churn_list_add(list, OP_MOVE, handle_of(each->object))->destination = &each->other;
@@ -115,13 +115,12 @@ static bool record_moves(churn_job *job, churn_list *list) {
 }
 
 static bool submit_copies(churn_job *job) {
-    churn_queues *queues = job->jobs->queues;
-    churn_list list = internal_list(queues->commands, job->queue);
+    churn_list list = internal_list(job->queues->commands, job->queue);
+    job->copy = (access_record){0};
     // A managed pass brings its own barriers, and keeps every layout.
-    bool copied = (job->managed || record_barriers(job, &list)) && record_moves(job, &list) &&
-                  (!list.recorded.commands.count ||
-                   churn_run_list(queues, &list, job->managed ? SUBMIT_MANAGED_PASS : SUBMIT_PASS));
-    job->fence = copied && list.recorded.commands.count ? churn_submitted(queues, job->queue) : 0;
+    bool copied =
+        (job->managed || record_barriers(job, &list)) && record_moves(job, &list) &&
+        (!list.recorded.commands.count || churn_submit_pass(job->queues, &list, job->managed, &job->copy));
     churn_list_clear(&list);
     return copied;
 }
@@ -140,18 +139,7 @@ static void decline_skipped(churn_job *job) {
     job->moves.count = kept;
 }
 
-// After a pass that the script orders, the checker has left only the move's write in the history. After a
-// managed pass the old copy's history stays, so that the script's accesses on either side of the move are
-// still checked against each other.
-static void switch_resource(churn_job *job, resource *res, vk_resource *other) {
-    vk_resource old = res->vk;
-    res->vk = *other;
-    *other = old;
-    res->moves++;
-    res->in_open_pass = true;
-    res->last_move = job->jobs->queues->checker.now.access;
-    res->last_move.site = job->jobs->sink->site;
-    res->last_move.type = ACCESS_TRANSFER_WRITE;
+static void note_uses_of_old_copy(churn_job *job, const resource *res) {
     for (int queue = 0; queue < CHURN_QUEUES; queue++) {
         if (res->detail.uses[queue].value <= job->old_uses[queue].use.value) continue;
         job->old_uses[queue].use = res->detail.uses[queue];
@@ -160,24 +148,21 @@ static void switch_resource(churn_job *job, resource *res, vk_resource *other) {
 }
 
 static void switch_all(churn_job *job) {
-    churn_ledger *ledger = job->jobs->allocator->ledger;
     job->stats.passes++;
     job->stats.moves += job->moves.count;
     job->stats.bytes_moved += job->bytes;
-    churn_report_work(job->jobs->queues,
-                      (churn_work_event){CHURN_WORK_PASS_BEGUN, .queue = job->queue, .value = job->fence,
+    churn_report_work(job->queues,
+                      (churn_work_event){CHURN_WORK_PASS_BEGUN, .queue = job->queue, .value = job->copy.value,
                                          .moves = job->moves.count, .bytes = job->bytes});
 
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
         job->old_uses[queue].use.value = 0;
     FOR_EACH_MOVE(each, job) {
         object *subject = each->object;
-        if (as_resource(subject)) switch_resource(job, as_resource(subject), &each->other);
-        subject->evicted = churn_destination_purpose(job, subject) == VKCHURN_FOR_EVICTION;
-        subject->range = each->places.to;
-        resource *res = as_resource(subject);
-        if (res && res->history.mapped) churn_note_mapped_place(job->jobs->resources, res, subject->range);
-        churn_ledger_begin_move(ledger, each->places.from, each->places.to);
+        if (as_resource(subject)) note_uses_of_old_copy(job, as_resource(subject));
+        churn_switch_place(job->resources, subject, each->places.to, churn_destination_purpose(job, subject),
+                           &each->other, &job->copy);
+        churn_ledger_begin_move(job->ledger, each->places.from, each->places.to);
     }
 }
 
@@ -199,55 +184,41 @@ bool churn_pass_begin(churn_job *job, bool managed) {
     return true;
 }
 
+// What the host would know if it waited for the pass's copies.
+static fence_values known_after_copies(const churn_job *job) {
+    return churn_known_after(job->queues->clock, job->queue, job->copy.value);
+}
+
 fence_values churn_pass_needs(const churn_job *job) {
-    const script_clock *clock = job->jobs->queues->clock;
-    fence_values needs = {0};
-    churn_clock_include(clock, job->queue, job->fence, &needs);
-    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++)
-        churn_clock_include(clock, queue, job->old_uses[queue].use.value, &needs);
+    fence_values needs = known_after_copies(job);
+    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
+        fence_values more = churn_known_after(job->queues->clock, queue, job->old_uses[queue].use.value);
+        include_values(&needs, &more);
+    }
     return needs;
 }
 
 static bool check_old_copies_idle(churn_job *job) {
-    fence_values known = churn_known_after(job->jobs->queues, job->queue, job->fence);
+    fence_values known = known_after_copies(job);
     for (int queue = 0; queue < CHURN_QUEUES; queue++) {
         if (job->old_uses[queue].use.value <= known.on[queue]) continue;
-        churn_fail_pass_ended_early(job->jobs->resources, job->old_uses[queue].of, &job->old_uses[queue].use);
+        churn_fail_pass_ended_early(job->resources, job->old_uses[queue].of, &job->old_uses[queue].use);
         return false;
     }
     return true;
 }
 
-// Whether learning that the pass is done would teach the host nothing about the script's own work.
-static bool follows_only_known_work(const churn_job *job) {
-    const fence_values *known = &job->jobs->queues->clock->known;
-    fence_values after = churn_known_after(job->jobs->queues, job->queue, job->fence);
-    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++)
-        if (after.on[queue] > known->on[queue] + (queue == job->queue)) return false;
-    return true;
-}
-
-// The end of a pass that the script began is the script's wait for its fence. Whatever else the core has to
-// wait for, the script does not learn, since that could hide a race between its own accesses.
-static bool wait_for_pass(churn_job *job) {
-    churn_queues *queues = job->jobs->queues;
-    fence_values needs = churn_pass_needs(job);
-    if (!churn_batches_wait(&queues->batches, &needs)) return false;
-    fence_values learned =
-        churn_known_after(queues, job->queue, !job->managed || follows_only_known_work(job) ? job->fence : 0);
-    churn_learn(queues, &learned, false);
-    return true;
-}
-
 bool churn_pass_end(churn_job *job, bool wait) {
     churn_jobs *jobs = job->jobs;
-    churn_ledger *ledger = jobs->allocator->ledger;
+    churn_ledger *ledger = jobs->ledger;
     if (!wait && !job->managed && !check_old_copies_idle(job)) return false;
     // The old places are gone by the time that "moved" is fired, so they are noted first.
     size_t handled = 0;
     FOR_EACH_MOVE(each, job) handled += has_handler(jobs, each->object);
     ARRAY(move_notice) notices = {0};
-    if (!(array_reserve(&notices, handled) || NO_MEMORY(jobs)) || !wait_for_pass(job)) {
+    fence_values needs = churn_pass_needs(job);
+    if (!(array_reserve(&notices, handled) || NO_MEMORY(jobs)) ||
+        !churn_wait_for_pass(job->queues, &job->copy, &needs)) {
         array_free(&notices);
         return false;
     }
@@ -265,8 +236,8 @@ bool churn_pass_end(churn_job *job, bool wait) {
     job->stats.planning_ms += stopwatch_ms() - started;
     job->stats.blocks_freed += ledger->blocks_freed - blocks_freed;
     if (complete) churn_job_finish(job, false);
-    churn_report_work(jobs->queues,
-                      (churn_work_event){CHURN_WORK_PASS_ENDED, .queue = job->queue, .value = job->fence});
+    churn_report_work(jobs->queues, (churn_work_event){CHURN_WORK_PASS_ENDED, .queue = job->queue,
+                                                       .value = job->copy.value});
     for (size_t i = 0; i < notices.count; i++)
         if (churn_alive(jobs->resources, notices.items[i].handle))
             notify(job, CHURN_MOVED, &notices.items[i]);

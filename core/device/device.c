@@ -39,7 +39,6 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
     churn_fault_sink *sink = &state->sink;
     uint32_t frames_in_flight = desc->frames_in_flight ? desc->frames_in_flight : DEFAULT_FRAMES_IN_FLIGHT;
     churn_ledger_init(&state->ledger, sink, profile, churn_block_driver(&state->resources));
-    churn_clock_init(&state->clock, desc->seed, frames_in_flight);
     state->resources = (churn_resources){.sink = sink,
                                          .gpu = gpu,
                                          .ledger = &state->ledger,
@@ -59,6 +58,7 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
                                    .manual_barriers = desc->manual_barriers,
                                    .real_timing = desc->real_timing};
     state->jobs = (churn_jobs){.sink = sink,
+                               .ledger = &state->ledger,
                                .allocator = &state->allocator,
                                .resources = &state->resources,
                                .queues = &state->queues};
@@ -82,7 +82,7 @@ static bool destroy(device_state *state, churn_fault *fault) {
     if (!behaved) *fault = state->sink.fault;
     churn_vulkan_destroy(state->vulkan);
     churn_ledger_free(&state->ledger);
-    churn_clock_free(&state->clock);
+    churn_script_clock_free(&state->clock);
     churn_fault_sink_free(&state->sink);
     free(state);
     return behaved;
@@ -105,7 +105,9 @@ churn_device *churn_open(churn_gpu *gpu, const churn_device_desc *desc, churn_fa
         return NULL;
     }
     connect_layers(state, gpu, desc, &profile);
-    if (!churn_queues_init(&state->queues) || !open_allocator(state, desc)) {
+    bool has_clock = churn_script_clock_init(&state->clock, desc->seed, state->resources.frames_in_flight);
+    if (!churn_queues_init(&state->queues) || !(has_clock || NO_MEMORY(&state->parts)) ||
+        !open_allocator(state, desc)) {
         *fault = state->sink.fault;
         destroy(state, &(churn_fault){0});
         return NULL;
@@ -145,5 +147,5 @@ void churn_get_stats(churn_device *dev, churn_stats_detail detail, churn_stats *
     churn_get_memory_stats(dev->ledger, detail, &out->memory);
     out->barriers = dev->queues->barriers;
     out->staging = dev->commands->staging.reserved;
-    out->uploaded = dev->resources->uploaded;
+    out->uploaded = dev->resources->uploaded + dev->queues->batches.uploaded;
 }

@@ -37,7 +37,7 @@ enum { INTERNAL_TIMELINE = CHURN_QUEUES, GPU_TIMELINES };
 // Hears how long a timed batch took on the GPU.
 typedef void batch_timer(void *context, const batch *work, double ms);
 
-// The context of this layer. The caller sets all but the last two.
+// The context of this layer. The caller sets the members above `scratch`.
 typedef struct {
     churn_fault_sink *sink;
     churn_gpu *gpu;
@@ -46,6 +46,7 @@ typedef struct {
     void *timer_context;
     staging scratch; // see scratch.c
     gpu_timeline timelines[GPU_TIMELINES];
+    uint64_t uploaded; // bytes, for the stats
 } churn_batches;
 
 bool churn_batches_init(churn_batches *batches);

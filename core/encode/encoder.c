@@ -151,7 +151,7 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
                    .list = list,
                    .layouts = checked->check->layouts.items,
                    .streaming = synchronous && !must_restore_a_layout(checked->check)};
-    uint64_t uploaded = list->resources->uploaded, parts = batches->timelines[INTERNAL_TIMELINE].signalled;
+    uint64_t parts = batches->timelines[INTERNAL_TIMELINE].signalled;
     choose_how_to_fill(&enc, synchronous);
     bool sent = start_batch(&enc, checked->timed);
     if (sent) enc.batch->frame = checked->frame;
@@ -167,12 +167,12 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
         batches->gpu->vk.vkDeviceWaitIdle(batches->gpu->device);
         sent = false;
     }
-    if (sent) return true;
-
-    list->resources->uploaded = uploaded;
-    for (size_t i = 0;
-         batches->timelines[INTERNAL_TIMELINE].signalled > parts && i < list->recorded.uses.count; i++)
-        if (is_command_write(list->recorded.uses.items[i].type))
-            list->recorded.uses.items[i].resource->filled = false;
-    return false;
+    if (sent) batches->uploaded += enc.uploaded;
+    // The parts of a failed call that were sent may have written anything.
+    bool partly_sent = !sent && batches->timelines[INTERNAL_TIMELINE].signalled > parts;
+    for (size_t i = 0; partly_sent && i < list->recorded.uses.count; i++) {
+        const use *each = &list->recorded.uses.items[i];
+        if (is_command_write(each->type)) note_contents(each->resource, false, 0);
+    }
+    return sent;
 }

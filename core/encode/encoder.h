@@ -50,6 +50,7 @@ typedef struct {
     const uint8_t *layouts; // the checker's, consumed a subresource at a time
     bool streaming;         // may send what it has and go on, so that the CPU and the GPU overlap
     uint64_t unsent;        // bytes staged since it last did
+    uint64_t uploaded;      // bytes, for the stats
     bool has_rendered;
     kernel_stage stage; // that kernels run in now
     const kernel *bound;

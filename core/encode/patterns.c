@@ -27,7 +27,7 @@ bool churn_encode_fill(encoder *enc, const command *cmd) {
         churn_encode_clear(enc, res, cmd->seed);
         return true;
     }
-    enc->list->resources->uploaded += res->size;
+    enc->uploaded += res->size;
     if (!enc->fills_by_shader) return churn_fill_through_staging(enc, res, cmd->seed);
     if (!is_texture(res)) {
         shader_range all = whole_buffer(enc, res, cmd->seed);

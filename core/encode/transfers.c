@@ -116,7 +116,7 @@ static bool copy_through_staging(encoder *enc, const part *what, bool to_resourc
 
 bool churn_encode_upload(encoder *enc, const command *cmd) {
     const resource *res = operand(enc, cmd->object);
-    enc->list->resources->uploaded += churn_host_layout(&res->shape, region_of(enc, cmd)).packed;
+    enc->uploaded += churn_host_layout(&res->shape, region_of(enc, cmd)).packed;
     if (!enc->list->stages_at_submit) {
         part all = whole_box(enc, res, region_of(enc, cmd));
         copy_with_buffer(enc, &all, cmd->upload.copy.chunk->buffer, cmd->upload.copy.offset, NULL, true);

@@ -76,10 +76,8 @@ static const access_record *pending_use(const churn_resources *resources, const 
 }
 
 static void await_submission(churn_resources *resources, object *retired, churn_queue queue, uint64_t value) {
-    submission *awaited = churn_clock_submission(resources->clock, queue, value);
-    retired->next = awaited->first_retired;
+    retired->next = churn_push_retired(resources->clock, queue, value, retired->index);
     retired->awaits_submission = true;
-    awaited->first_retired = retired->index;
 }
 
 static void free_if_unused(churn_resources *resources, object *retired) {
@@ -98,7 +96,7 @@ void churn_container_emptied(churn_resources *resources, object *container) {
 
 void churn_collect_retired(churn_resources *resources) {
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++) {
-        for (uint32_t index; churn_clock_forget(resources->clock, queue, &index);) {
+        for (uint32_t index; churn_next_retired(resources->clock, queue, &index);) {
             while (index) {
                 object *retired = object_at(&resources->objects, index);
                 index = retired->next;
@@ -119,7 +117,7 @@ static void mark_ended(churn_resources *resources, object *live) {
         *array_next(&resources->lifetimes.dropped) = handle_of(live);
         resources->lifetimes.watched--;
     }
-    resources->clock->idle_polls = 0;
+    churn_reset_idle_polls(resources->clock);
     if (live->label.kind == CHURN_RING) churn_ring_retire_buffers(resources, (ring *)detail);
 }
 

@@ -111,3 +111,8 @@ void churn_object_table_free(object_table *table) {
         free(table->slabs.items[i]);
     array_free(&table->slabs);
 }
+
+void churn_forget_uses(object_detail *used, churn_queue queue, const uint64_t *ordered_after) {
+    for (churn_queue each = 0; each < CHURN_QUEUES; each++)
+        if (each == queue || used->uses[each].value <= ordered_after[each]) used->uses[each].value = 0;
+}

@@ -83,6 +83,14 @@ static inline object_detail *detail_of(const object *subject) {
     return subject->label.kind == CHURN_ALLOCATION || subject->state == OBJECT_FREE ? NULL : subject->detail;
 }
 
+static inline void note_use(object_detail *used, const access_record *access) {
+    used->uses[access->queue] = *access;
+}
+
+// For an immediate call on that queue that used all of the object. The call has finished, and so has all that
+// it was ordered after.
+void churn_forget_uses(object_detail *used, churn_queue queue, const uint64_t *ordered_after);
+
 // Faults and gives NULL unless the object is live and of one of those kinds.
 object *churn_find(churn_resources *resources, churn_handle handle, uint32_t kinds);
 

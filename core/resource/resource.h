@@ -50,11 +50,10 @@ struct resource {
     bool filled;           // its last write was the whole pattern of `seed`
     bool has_open_mapping; // the script has called map(), and not yet unmap()
     uint64_t seed, unmaps;
-    uint64_t filled_in_list; // `lists_searched_for_fills` when a cmd:fill of it was last found
     vk_resource vk;
     access_record last_move;
     bool in_open_pass;                                 // the pass of `last_move` has not ended
-    span_map holders;                                  // of an exclusive resource; see submit/handover.h
+    span_map holders;                                  // of an exclusive resource; see holders.h
     resource *next_gpu_written, **link_to_gpu_written; // see mapping.h
 
     uint32_t real_types; // Vulkan's memoryTypeBits
@@ -76,6 +75,12 @@ static inline bool is_texture(const resource *res) {
 
 static inline uint32_t subresource_count(const resource *texture) {
     return texture->shape.mips * texture->shape.layers;
+}
+
+// Call after a write. `filled` says that it was the whole pattern of the seed.
+static inline void note_contents(resource *res, bool filled, uint64_t seed) {
+    res->filled = filled;
+    res->seed = seed;
 }
 
 // Faults and gives NULL unless the handle is a live buffer or texture.

@@ -22,8 +22,7 @@ struct churn_resources {
     lifetimes lifetimes;
     journal changes;                      // to histories, by a call that submits no list
     struct resource *gpu_written_buffers; // see mapping.h
-    uint64_t lists_searched_for_fills;
-    uint64_t uploaded; // bytes, for the stats
+    uint64_t uploaded;                    // bytes that the CPU wrote through mappings, for the stats
 };
 
 #endif

@@ -34,6 +34,10 @@ typedef struct {
     table_slot slots[];
 } descriptor_table;
 
+static inline void note_use_of_slot(descriptor_table *table, uint32_t slot, const access_record *access) {
+    table->slots[slot].uses[access->queue] = *access;
+}
+
 // Faults unless the table has that slot.
 bool churn_check_slot(churn_resources *resources, const object *table, uint32_t slot);
 // Writes the numbers of the `set_count` slots that are set, in order.

@@ -25,7 +25,7 @@ bool churn_next_frame(churn_queues *queues) {
     // The slot after this frame's still holds the value from `in_flight` frames before the next one.
     frames->last_values[queues->sink->frame % frames->in_flight] = frames->last_script_value;
     fence_values paced = churn_known_after(
-        queues, CHURN_GRAPHICS, frames->last_values[(queues->sink->frame + 1) % frames->in_flight]);
+        queues->clock, CHURN_GRAPHICS, frames->last_values[(queues->sink->frame + 1) % frames->in_flight]);
     if (!churn_batches_wait(&queues->batches, &paced) || !churn_recycle_finished(queues)) return false;
 
     queues->sink->frame++;

@@ -1,10 +1,6 @@
-// Which queue really holds each part of an exclusive resource: the resource's `holders`, as opposed to the
-// `owners` in its history.
-//
-// That is mostly the owner that the checker knows. But immediate calls, observers and managed passes use a
-// resource on their own queue, whoever owns it, and leave it there. So before any list runs, the core really
-// hands over whatever the list needs from another queue. It waits for the GPU to do so, which the script's
-// clock does not see.
+// Real queue family ownership transfers that the script did not ask for. Before any list runs, the core hands
+// over whatever the list needs and another queue really holds (resource/holders.h). It waits for the GPU to
+// do so, which the script's clock does not see.
 #ifndef CHURN_SUBMIT_HANDOVER_H
 #define CHURN_SUBMIT_HANDOVER_H
 

@@ -38,31 +38,23 @@ void churn_queues_free(churn_queues *queues) {
     array_free(&queues->frames.times);
 }
 
-fence_values churn_known_after(const churn_queues *queues, churn_queue queue, uint64_t value) {
-    fence_values known = queues->clock->known;
-    churn_clock_include(queues->clock, queue, value, &known);
-    return known;
-}
-
 void churn_learn(churn_queues *queues, const fence_values *waited, bool deliver) {
     for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++)
         if (waited->on[queue] > queues->clock->known.on[queue])
             churn_report_work(
                 queues, (churn_work_event){CHURN_WORK_LEARNED, .queue = queue, .value = waited->on[queue]});
-    include_values(&queues->clock->known, waited);
-    if (deliver) queues->clock->delivered = queues->clock->known;
-    queues->clock->idle_polls = 0;
+    churn_script_learn(queues->clock, waited, deliver);
     churn_collect_retired(queues->resources);
 }
 
-bool churn_wait_and_learn(churn_queues *queues, const fence_values *until, bool deliver) {
+static bool wait_and_learn(churn_queues *queues, const fence_values *until, bool deliver) {
     if (!churn_batches_wait(&queues->batches, until)) return false;
     churn_learn(queues, until, deliver);
     return true;
 }
 
 uint64_t churn_submitted(const churn_queues *queues, churn_queue queue) {
-    return queues->clock->timelines[queue].submitted;
+    return churn_clock_submitted(&queues->clock->work, queue);
 }
 
 static bool check_submitted(churn_queues *queues, churn_queue queue, uint64_t value) {
@@ -75,19 +67,19 @@ static bool check_submitted(churn_queues *queues, churn_queue queue, uint64_t va
 
 bool churn_wait_for(churn_queues *queues, churn_queue queue, churn_queue other, uint64_t value) {
     if (!check_submitted(queues, other, value)) return false;
-    churn_clock_include(queues->clock, other, value, &queues->clock->timelines[queue].after);
+    churn_script_wait_for(queues->clock, queue, other, value);
     return true;
 }
 
 bool churn_wait(churn_queues *queues, churn_queue queue, uint64_t value) {
     if (!check_submitted(queues, queue, value)) return false;
-    fence_values until = churn_known_after(queues, queue, value);
-    return churn_wait_and_learn(queues, &until, true);
+    fence_values until = churn_known_after(queues->clock, queue, value);
+    return wait_and_learn(queues, &until, true);
 }
 
 bool churn_wait_idle(churn_queues *queues) {
-    fence_values everything = churn_clock_everything(queues->clock);
-    return churn_wait_and_learn(queues, &everything, true);
+    fence_values everything = churn_all_submitted(queues->clock);
+    return wait_and_learn(queues, &everything, true);
 }
 
 static bool poll(churn_queues *queues, churn_queue queue, uint64_t *value) {
@@ -101,22 +93,23 @@ static bool poll(churn_queues *queues, churn_queue queue, uint64_t *value) {
 
 // With scripted timing the clock says what has finished, so that staging too is the same on every run.
 bool churn_recycle_finished(churn_queues *queues) {
-    fence_values finished = churn_clock_due(queues->clock, queues->sink->frame);
+    fence_values finished = churn_due_by(queues->clock, queues->sink->frame);
     for (churn_queue queue = 0; queues->real_timing && queue < CHURN_QUEUES; queue++)
         if (queues->batches.timelines[queue].oldest && !poll(queues, queue, &finished.on[queue]))
             return false;
     return churn_batches_wait(&queues->batches, &finished);
 }
 
-bool churn_peek_completed(churn_queues *queues, churn_queue queue, uint64_t *value) {
+// What churn_completed() would answer, but the host learns nothing.
+static bool peek_completed(churn_queues *queues, churn_queue queue, uint64_t *value) {
     uint64_t known = queues->clock->known.on[queue];
     if (!queues->real_timing) {
-        *value = churn_clock_completed(queues->clock, queue, queues->sink->frame);
+        *value = churn_completed_by(queues->clock, queue, queues->sink->frame);
     } else if (!poll(queues, queue, value)) {
         return false;
     }
     return *value > known || queues->real_timing || known == churn_submitted(queues, queue) ||
-           ++queues->clock->idle_polls <= MOST_POLLS ||
+           churn_count_idle_poll(queues->clock) <= MOST_POLLS ||
            FAIL(queues, CHURN_INVALID_STATE,
                 "%s was polled %d times in frame %u, but with scripted timing work completes only as frames "
                 "pass. "
@@ -124,18 +117,27 @@ bool churn_peek_completed(churn_queues *queues, churn_queue queue, uint64_t *val
                 churn_queue_names[queue], MOST_POLLS, queues->sink->frame, churn_queue_names[queue]);
 }
 
+bool churn_peek_finished(churn_queues *queues, const fence_values *until, bool *finished) {
+    *finished = true;
+    for (churn_queue queue = 0; *finished && queue < CHURN_QUEUES; queue++) {
+        uint64_t completed = queues->clock->known.on[queue];
+        if (completed < until->on[queue] && !peek_completed(queues, queue, &completed)) return false;
+        *finished = completed >= until->on[queue];
+    }
+    return true;
+}
+
 bool churn_completed(churn_queues *queues, churn_queue queue, uint64_t *value) {
-    if (!churn_peek_completed(queues, queue, value)) return false;
+    if (!peek_completed(queues, queue, value)) return false;
     if (*value <= queues->clock->known.on[queue]) return true;
-    fence_values until = churn_known_after(queues, queue, *value);
-    return churn_wait_and_learn(queues, &until, false);
+    fence_values until = churn_known_after(queues->clock, queue, *value);
+    return wait_and_learn(queues, &until, false);
 }
 
 bool churn_set_latency(churn_queues *queues, churn_queue queue, uint32_t low, uint32_t high) {
     if (low > high || high > MOST_LATENCY)
         return FAIL(queues, CHURN_INVALID_ARGUMENT, "a latency is from lo to hi frames, with lo <= hi <= %d",
                     MOST_LATENCY);
-    queues->clock->timelines[queue].latency_low = low;
-    queues->clock->timelines[queue].latency_high = high;
+    churn_script_set_latency(queues->clock, queue, low, high);
     return true;
 }

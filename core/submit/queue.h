@@ -21,9 +21,10 @@ struct churn_queues {
     checker checker;
     churn_work_listener *listener;
     void *listener_context;
-    // Of the list last checked: the script's waits, and those that only keep a managed pass safe.
-    fence_values real_waits;
-    bool uses_exclusive_resources;           // the list last checked does
+    // These three are of the list last checked.
+    access_record access;    // what all of its accesses share
+    fence_values real_waits; // the script's waits, and those that only keep a managed pass safe
+    bool uses_exclusive_resources;
     uint64_t lists_with_exclusive_resources; // so far
     uint64_t barriers;                       // for the stats
 };
@@ -38,13 +39,10 @@ void churn_report_work(const churn_queues *queues, churn_work_event event);
 // Takes back what finished lists hold, even on a queue that the script never looks at. The host learns
 // nothing.
 bool churn_recycle_finished(churn_queues *queues);
-// What churn_completed() would answer, but the host learns nothing.
-bool churn_peek_completed(churn_queues *queues, churn_queue queue, uint64_t *value);
-// What the host would know if it waited for that value.
-fence_values churn_known_after(const churn_queues *queues, churn_queue queue, uint64_t value);
+// Whether churn_completed() would show all of that as finished. The host learns nothing.
+bool churn_peek_finished(churn_queues *queues, const fence_values *until, bool *finished);
 // Adds work that has really been waited for to what the script knows, and frees the retired objects that were
 // waiting for it. With `deliver`, the results of that work may be read.
 void churn_learn(churn_queues *queues, const fence_values *waited, bool deliver);
-bool churn_wait_and_learn(churn_queues *queues, const fence_values *until, bool deliver);
 
 #endif

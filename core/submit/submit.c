@@ -22,7 +22,7 @@ static bool leaves_no_trace(submit_mode mode) {
 }
 
 static access_record bound_access(const churn_queues *queues, const command *cmd) {
-    access_record access = queues->checker.now.access;
+    access_record access = queues->access;
     access.type = (uint8_t)churn_access_type(cmd->bound.access, cmd->bound.stage);
     access.site = cmd->site;
     return access;
@@ -143,11 +143,13 @@ static void set_up_checker(churn_queues *queues, churn_queue queue, submit_mode 
     access_origin origin = mode == SUBMIT_PASS           ? BY_MOVE
                            : mode == SUBMIT_MANAGED_PASS ? BY_MANAGED_MOVE
                                                          : BY_SCRIPT;
-    check->now = (command_context){.access = {.value = line->submitted + 1,
-                                              .frame = queues->sink->frame,
-                                              .queue = (uint8_t)queue,
-                                              .origin = (uint8_t)origin},
-                                   .finished = leaves_no_trace(mode) ? churn_clock_everything(queues->clock)
+    queues->access = (access_record){.value = churn_submitted(queues, queue) + 1,
+                                     .site = queues->sink->site,
+                                     .frame = queues->sink->frame,
+                                     .queue = (uint8_t)queue,
+                                     .origin = (uint8_t)origin};
+    check->now = (command_context){.access = queues->access,
+                                   .finished = leaves_no_trace(mode) ? churn_all_submitted(queues->clock)
                                                                      : queues->clock->known,
                                    .known = &queues->clock->known};
     include_values(&check->now.finished, &line->after);
@@ -174,7 +176,7 @@ bool churn_check_list(churn_queues *queues, churn_list *list, submit_mode mode) 
 
     check_outcome outcome = churn_check(check, &list->recorded);
     if (outcome == CHECK_HAZARD)
-        churn_fail_hazard(queues->resources, &check->hazard, check->now.access, is_synchronous(mode));
+        churn_fail_hazard(queues->resources, &check->hazard, queues->access, is_synchronous(mode));
     return outcome == CHECK_NO_MEMORY ? NO_MEMORY(queues) : outcome == CHECK_PASSED;
 }
 
@@ -182,42 +184,28 @@ static void note_bound_objects(churn_queues *queues, const churn_list *list, con
     const object_table *objects = &queues->resources->objects;
     object_detail *operand = live_object(objects, cmd->object)->detail;
     access_record now = bound_access(queues, cmd);
-    operand->uses[now.queue] = now;
+    note_use(operand, &now);
     for (size_t i = 0; i < churn_entry_count(list, cmd); i++) {
         churn_handle view_used = churn_entry_at(list, cmd, i)->view;
-        if (view_used) live_object(objects, view_used)->detail->uses[now.queue] = now;
+        if (view_used) note_use(live_object(objects, view_used)->detail, &now);
         if (cmd->bound.kind == CHURN_TABLE)
-            ((descriptor_table *)operand)->slots[slot_at(list, cmd, i)].uses[now.queue] = now;
-    }
-}
-
-// An immediate call has finished, and so has all that it was ordered after.
-static void forget_finished_uses(const command_context *now, resource *res) {
-    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
-        access_record *latest = &res->detail.uses[queue];
-        if (queue == now->access.queue || has_finished(latest, &now->finished)) latest->value = 0;
+            note_use_of_slot((descriptor_table *)operand, slot_at(list, cmd, i), &now);
     }
 }
 
 static void note_command(churn_queues *queues, const churn_list *list, const command *cmd, submit_mode mode) {
-    access_record now = queues->checker.now.access;
+    access_record now = queues->access;
     now.site = cmd->site;
     if (has_bound_operand(cmd)) note_bound_objects(queues, list, cmd);
-    if (cmd->result) {
-        cmd->result->queue = list->queue;
-        cmd->result->value = now.value;
-    }
+    if (cmd->result) churn_result_submitted(cmd->result, list->queue, now.value);
     FOR_EACH_USE(each, &list->recorded, cmd) {
         resource *res = each->resource;
-        if (is_command_write(each->type) || cmd->op == OP_ALIAS) {
-            res->filled = each->fills;
-            res->seed = cmd->seed;
-        }
+        if (is_command_write(each->type) || cmd->op == OP_ALIAS) note_contents(res, each->fills, cmd->seed);
+        now.type = (uint8_t)each->type;
         if (mode != SUBMIT_IMMEDIATE) {
-            now.type = (uint8_t)each->type;
-            res->detail.uses[now.queue] = now;
+            note_use(&res->detail, &now);
         } else if (uses_every_byte(each)) {
-            forget_finished_uses(&queues->checker.now, res);
+            churn_forget_uses(&res->detail, list->queue, queues->checker.now.finished.on);
         }
         churn_history_prune(each->history, &queues->clock->known);
     }
@@ -231,8 +219,7 @@ static uint64_t count_barrier_groups(const checker *check) {
 }
 
 static void advance_timeline(churn_queues *queues, const churn_list *list, submit_mode mode) {
-    uint64_t value = churn_clock_submit(queues->clock, list->queue, queues->sink->frame);
-    queues->clock->idle_polls = 0;
+    uint64_t value = churn_script_submit(queues->clock, list->queue, queues->sink->frame);
     if (list->queue == CHURN_GRAPHICS && mode != SUBMIT_MANAGED_PASS)
         queues->frames.last_script_value = value;
     uint64_t barriers = count_barrier_groups(&queues->checker);
@@ -256,7 +243,7 @@ static bool make_room(churn_queues *queues, churn_queue queue, submit_mode mode)
     const staging *host = &queues->commands->staging, *scratch = &queues->batches.scratch;
     uint64_t held = host->reserved - host->idle_bytes + scratch->reserved - scratch->idle_bytes;
     bool much_staging = held > MOST_STAGING_IN_FLIGHT;
-    return (churn_clock_prepare(queues->clock, queue) || NO_MEMORY(queues)) &&
+    return (churn_script_prepare(queues->clock, queue) || NO_MEMORY(queues)) &&
            churn_batches_limit(&queues->batches, (int)queue, much_staging ? LEAST_IN_FLIGHT : MOST_IN_FLIGHT);
 }
 
@@ -278,10 +265,31 @@ bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode) {
     return sent;
 }
 
+bool churn_submit_pass(churn_queues *queues, churn_list *list, bool managed, access_record *copy) {
+    if (!churn_run_list(queues, list, managed ? SUBMIT_MANAGED_PASS : SUBMIT_PASS)) return false;
+    *copy = queues->access;
+    copy->type = ACCESS_TRANSFER_WRITE;
+    return true;
+}
+
+// The end of a pass that the script began is the script's wait for its copies. Whatever else the core has to
+// wait for, the script does not learn, since that could hide a race between its own accesses. So it learns of
+// a managed pass only if that teaches it nothing about its own work.
+bool churn_wait_for_pass(churn_queues *queues, const access_record *copy, const fence_values *needs) {
+    if (!churn_batches_wait(&queues->batches, needs)) return false;
+    fence_values known = queues->clock->known,
+                 after = churn_known_after(queues->clock, copy->queue, copy->value);
+    bool teaches_more = false;
+    for (churn_queue queue = 0; queue < CHURN_QUEUES; queue++)
+        teaches_more |= after.on[queue] > known.on[queue] + (queue == copy->queue);
+    churn_learn(queues, copy->origin == BY_MANAGED_MOVE && teaches_more ? &known : &after, false);
+    return true;
+}
+
 bool churn_submit(churn_queues *queues, churn_list *list, uint64_t *value) {
     if (!churn_list_check_open(list)) return false;
     if (!churn_run_list(queues, list, SUBMIT_SCRIPT)) {
-        list->state = LIST_REFUSED;
+        churn_list_refused(list);
         return false;
     }
     *value = churn_submitted(queues, list->queue);
@@ -290,8 +298,6 @@ bool churn_submit(churn_queues *queues, churn_list *list, uint64_t *value) {
         object *tracked = cmd->op == OP_TRACK ? live_object(&queues->resources->objects, cmd->object) : NULL;
         if (tracked) churn_retire_after(queues->resources, tracked, list->queue, *value);
     }
-    churn_list_clear(list);
-    list->state = LIST_SUBMITTED;
-    list->submitted_at = queues->sink->site;
+    churn_list_submitted(list);
     return true;
 }

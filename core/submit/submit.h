@@ -12,8 +12,11 @@ typedef enum {
     SUBMIT_OBSERVER,     // runs on an idle device, and leaves no trace
 } submit_mode;
 
-// After a pass, the caller sets each moved resource's `last_move`, from the checker's `now.access`.
 bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode);
+// Runs a pass's list, and gives the write that makes each new copy.
+bool churn_submit_pass(churn_queues *queues, churn_list *list, bool managed, access_record *copy);
+// Waits for all that the end of that pass needs.
+bool churn_wait_for_pass(churn_queues *queues, const access_record *copy, const fence_values *needs);
 
 // The two parts of churn_run_list() that need no GPU: the check before the work is sent, and the bookkeeping
 // after it. They are declared here so that a benchmark can time them.

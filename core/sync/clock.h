@@ -1,64 +1,64 @@
-// What the script has ordered and what the host knows: a vector clock over the three timelines, and the
-// scripted time at which work shows as completed. It knows nothing of Vulkan.
+// Which submissions are ordered before which, on any number of queues. It serves scenarios and applications
+// alike, and never asks a device how far it has got.
+//
+// Queues are numbered from 0, and each queue's submissions from 1. A submission is finished only after the
+// earlier ones of its queue, so a *progress* is an array with one number for each queue, and stands for all
+// submissions up to those. What the host knows to be finished is a progress, and so is what a queue has
+// waited for.
+//
+// The clock keeps only each submission's own waits, and follows them when it is asked. So a wait may be
+// submitted before its signal, and a progress costs time only for the waits that are new to it.
 #ifndef CHURN_SYNC_CLOCK_H
 #define CHURN_SYNC_CLOCK_H
 
 #include "base/array.h"
-#include "sync/api.h"
 
-// A *fence value* is a value of a queue's timeline semaphore: its first list signals 1, the next 2, and so
-// on. This holds one for each queue, and stands for all lists up to those values.
-typedef struct {
-    uint64_t on[CHURN_QUEUES];
-} fence_values;
+#include <stdint.h>
 
+typedef struct clock_semaphore clock_semaphore;
+typedef struct clock_queue clock_queue;
+
+// A zeroed clock has no queues.
 typedef struct {
-    fence_values after;     // what the submission waits for, through any chain
-    uint64_t due;           // the frame from which it shows as completed
-    uint32_t first_retired; // the head of the list of retired objects that wait for it
-} submission;
+    ARRAY(clock_queue) queues;
+} work_clock;
 
 typedef struct {
-    ARRAY(submission) log; // log.items[0] has the value `dropped + 1`
-    // These four are fence values.
-    uint64_t dropped;   // up to here, submissions are gone from `log`
-    uint64_t forgotten; // up to here, churn_clock_forget() has handed them back
-    uint64_t submitted;
-    uint64_t due;                       // up to here, their scripted latency has passed
-    fence_values after;                 // what the next submission waits for
-    uint32_t latency_low, latency_high; // in frames
-} timeline;
+    clock_semaphore *semaphore;
+    uint64_t value; // ignored for a binary semaphore, whose nth wait is for its nth signal
+} semaphore_point;
 
+// What one VkSubmitInfo waits for and signals.
 typedef struct {
-    timeline timelines[CHURN_QUEUES];
-    fence_values known;     // what the script has learned to be finished, by waiting, polling or frame pacing
-    fence_values delivered; // results up to here may be read
-    uint32_t idle_polls;    // of `completed`, since anything last happened
-    churn_rng jitter;
-} script_clock;
+    uint32_t queue;
+    const semaphore_point *waits, *signals;
+    size_t wait_count, signal_count;
+} clock_submission;
 
-static inline void include_values(fence_values *into, const fence_values *other) {
-    for (int queue = 0; queue < CHURN_QUEUES; queue++)
-        if (other->on[queue] > into->on[queue]) into->on[queue] = other->on[queue];
-}
+// These four fail only if the host is out of memory.
+bool churn_clock_add_queue(work_clock *clock);
+clock_semaphore *churn_semaphore_create(bool binary, uint64_t initial_value);
+// For a signal that follows no submission, such as vkSignalSemaphore's or a swapchain's.
+bool churn_clock_signal_on_host(const work_clock *clock, semaphore_point signal);
+// Gets the memory that churn_clock_submit() will need.
+bool churn_clock_prepare(work_clock *clock, const clock_submission *next);
 
-void churn_clock_init(script_clock *clock, uint64_t seed, uint32_t latency);
-void churn_clock_free(script_clock *clock);
+// Gives the submission's number.
+uint64_t churn_clock_submit(work_clock *clock, const clock_submission *next);
+uint64_t churn_clock_submitted(const work_clock *clock, uint32_t queue);
 
-// `value` must be submitted and not yet forgotten.
-submission *churn_clock_submission(const script_clock *clock, churn_queue queue, uint64_t value);
-// Adds the value, and all that it waits for, to `into`.
-void churn_clock_include(const script_clock *clock, churn_queue queue, uint64_t value, fence_values *into);
-fence_values churn_clock_everything(const script_clock *clock);
+// These add to a progress all that is finished once the submission is, or once the timeline semaphore has
+// that value. They are false if that takes a signal which has not been submitted, so that the work cannot
+// have begun. The progress then gets only some of the work before it.
+bool churn_clock_include(const work_clock *clock, uint32_t queue, uint64_t number, uint64_t *progress);
+bool churn_clock_include_signal(const work_clock *clock, semaphore_point point, uint64_t *progress);
 
-// Gets the memory for the queue's next submission.
-bool churn_clock_prepare(script_clock *clock, churn_queue queue);
-uint64_t churn_clock_submit(script_clock *clock, churn_queue queue, uint32_t frame);
-// The work whose own latency has passed by this frame, whatever it waits for.
-fence_values churn_clock_due(script_clock *clock, uint32_t frame);
-// The value that the scripted clock shows as completed in this frame.
-uint64_t churn_clock_completed(script_clock *clock, churn_queue queue, uint32_t frame);
-// Drops the oldest known submission and hands back its `first_retired`; false if none is left.
-bool churn_clock_forget(script_clock *clock, churn_queue queue, uint32_t *first_retired);
+// Frees what the clock keeps of submissions that the host knows to be finished. From then on a progress may
+// leave out those submissions, so compare with `known` too.
+void churn_clock_forget(work_clock *clock, const uint64_t *known);
+
+// The clock keeps a semaphore for as long as it keeps a wait for it. It takes NULL too.
+void churn_semaphore_release(clock_semaphore *semaphore);
+void churn_clock_free(work_clock *clock);
 
 #endif

@@ -51,6 +51,13 @@ subresource_range churn_subresources_at(const subresource_table *table, byte_ran
     return (subresource_range){subresource_at(table, bytes.begin), subresource_at(table, bytes.end - 1) + 1};
 }
 
+void churn_keep_layouts_for_acquire(history *subject, byte_range bytes) {
+    subresource_table *table = subject->subresources;
+    subresource_range range = table ? churn_subresources_at(table, bytes) : (subresource_range){0};
+    for (uint32_t i = range.begin; i < range.end; i++)
+        table->layouts_before_release[i] = table->layouts[i];
+}
+
 bool churn_next_layout_run(const uint8_t *layouts, subresource_range range, subresource_range *run) {
     run->begin = run->end = run->end ? run->end : range.begin;
     while (run->end < range.end && layouts[run->end] == layouts[run->begin])

@@ -85,6 +85,8 @@ void churn_history_free(history *subject);
 byte_range churn_subresource_bytes(const subresource_table *table, subresource_range range);
 // The subresources that the bytes lie in.
 subresource_range churn_subresources_at(const subresource_table *table, byte_range bytes);
+// For a release of these bytes that changes no layout. It does nothing for a buffer, and cannot be undone.
+void churn_keep_layouts_for_acquire(history *subject, byte_range bytes);
 // Steps through the runs of subresources that have the same entry in `layouts`. Start with `run` zeroed.
 bool churn_next_layout_run(const uint8_t *layouts, subresource_range range, subresource_range *run);
 // Steps through the parts of the range that have not been read since their latest write, from a zeroed

@@ -4,8 +4,8 @@
 
 #include "base/math.h"
 #include "base/tree.h"
-#include "sync/clock.h"
 #include "sync/scope.h"
+#include "sync/script_clock.h"
 
 typedef struct {
     uint64_t begin, end;
