@@ -242,13 +242,12 @@ function Launch:stop()
   if self.ended then return end
   uv.run "nowait" -- It may have ended by itself since it was last served.
   self.ended, self.killed = true, self.killed or not self.process.exited
-  self.process:stop()
   self.poll:close()
   self.timer:close()
+  self.process:stop()
   for i, launch in ipairs(running[self.dev]) do
     if launch == self then table.remove(running[self.dev], i) end
   end
-  uv.run "nowait"
   self:judge()
 end
 

@@ -40,6 +40,7 @@ function Pipe:close()
   uv.fs_close(self.write_end)
   self.stream:close()
   self.stream = nil
+  uv.run "nowait" -- luv crashes if its Lua state closes while a handle is still closing.
 end
 
 return Pipe

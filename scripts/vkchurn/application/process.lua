@@ -110,6 +110,7 @@ function Process:stop()
   end
   if self.supervisor then self.supervisor:close() end
   if self.pipe then self.pipe:close() end
+  uv.run "nowait" -- This finishes closing the handles.
 end
 
 return Process
