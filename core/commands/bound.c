@@ -199,7 +199,7 @@ static bool add_slots(churn_list *list, const object *operand, const churn_use_d
     return true;
 }
 
-// A table's uses wait for the submission.
+// A table's slots are looked up at submit, so its uses are added only then.
 static bool complete_command(churn_list *list, command *cmd, const object *operand,
                              const churn_binding *binding, const churn_use_desc *desc) {
     if (!add_slots(list, operand, desc, &cmd->bound)) return false;

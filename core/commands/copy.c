@@ -136,7 +136,7 @@ static bool copy_textures(churn_list *list, const resource *src, const resource 
     const churn_region *from = &resolved.src, *to = &resolved.dst;
     if (!check_alike(list, src, dst) || !churn_resolve_box(resources, src, &given->src, &resolved.src))
         return false;
-    // Some drivers copy both whichever is named.
+    // Some drivers copy both depth and stencil, whichever aspect is named.
     const format_facts *format = src->shape.format;
     if (format->depth_bits && format->stencil_bits && (given->src.aspect || given->dst.aspect))
         return FAIL(
@@ -157,7 +157,7 @@ static bool copy_textures(churn_list *list, const resource *src, const resource 
                        NAME_OF(resources, &dst->object->label));
     }
     add_plain_copy(list, src, dst, &resolved);
-    // Only one layout suits both a source and a destination.
+    // A subresource that is both the source and the destination must be in the general layout.
     FOR_EACH_USE(each, &list->recorded, list->recording) {
         if (in_place) each->layouts = LAYOUT_BIT(CHURN_LAYOUT_GENERAL);
     }

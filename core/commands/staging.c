@@ -3,7 +3,7 @@
 #include "profile/types.h"
 
 #define CHUNK_SIZE (4 * CHURN_MIB)
-// Keeps a run of large uploads from allocating each time, without holding on to a one-off gigabyte.
+// Idle chunks are kept up to this size, so that a series of large uploads does not allocate for each one.
 #define MOST_IDLE (256 * CHURN_MIB)
 
 static void destroy_chunk(staging *state, staging_chunk *chunk) {

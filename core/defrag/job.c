@@ -181,8 +181,8 @@ static bool describe_room(churn_job *job, const churn_defrag_desc *desc, ledger_
     return true;
 }
 
-// Room that is described by its size alone is nearly always wanted for the request of that size that was just
-// refused, so it takes that request's terms.
+// A script that gives only the size of its `room` nearly always means the request that was just refused. If
+// the sizes agree, the job takes that request's alignment, kind and pool.
 static churn_defrag_desc with_refused_terms(const churn_jobs *jobs, churn_defrag_desc desc) {
     const refused_terms *refused = &jobs->allocator->last_refused;
     bool size_alone = desc.room && desc.room <= refused->size && !desc.room_alignment && !desc.room_is_image;

@@ -72,9 +72,9 @@ struct churn_job {
     ARRAY(move) moves;
     ARRAY(handler_barrier) barriers;
     bool managed;           // by step() or run()
-    bool had_no_moves;      // not even skipped ones
+    bool had_no_moves;      // the allocator or the list offered none, not even one that was then skipped
     uint64_t bytes;         // of the moves that are not skipped
-    uint32_t last_block_id; // before its new places were taken
+    uint32_t last_block_id; // the ledger's, before the pass took its new places
     move *asked;            // whose prepare_move is being handled
     access_record copy;     // the write that makes each new copy; its `value` is 0 if nothing was copied
     // For each queue, the latest use of any old copy.

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-// Above a GPU's cache, and within a BAR of 256 MiB.
+// This is larger than a GPU's cache, and still fits a BAR of 256 MiB.
 #define BUFFER_SIZE (128 * CHURN_MIB)
 // Reading uncached memory can be a thousand times slower than writing it.
 #define READ_SIZE (4 * CHURN_MIB)

@@ -89,6 +89,13 @@ bool churn_batches_wait_all(churn_batches *batches) {
     return wait_for_timelines(batches, values);
 }
 
+bool churn_batches_finish(churn_batches *batches, const fence_values *also) {
+    if (churn_batches_limit(batches, INTERNAL_TIMELINE, 0) && churn_batches_wait(batches, also)) return true;
+    // Nothing records that this work is in flight, so it must not outlive the call.
+    batches->gpu->vk.vkDeviceWaitIdle(batches->gpu->device);
+    return false;
+}
+
 void churn_batches_free(churn_batches *batches) {
     const churn_gpu *gpu = batches->gpu;
     churn_batches_wait_all(batches);

@@ -62,5 +62,7 @@ void churn_batch_recycle(churn_batches *batches, batch *work);
 bool churn_batches_wait(churn_batches *batches, const fence_values *until);
 bool churn_batches_limit(churn_batches *batches, int timeline_index, uint32_t most_in_flight);
 bool churn_batches_wait_all(churn_batches *batches);
+// For all of the internal timeline, and also for those values. Even if it fails, that work has ended.
+bool churn_batches_finish(churn_batches *batches, const fence_values *also);
 
 #endif

@@ -1,6 +1,7 @@
 #include "encode/encoder.h"
 
-// Small enough to stay in the CPU's cache until the GPU takes it, large enough to pay for a submission.
+// An immediate call submits each time that it has staged this much. That stays in the CPU's cache until the
+// GPU reads it, and is still worth a submission.
 #define STREAM_BYTES (4 * CHURN_MIB)
 enum { STREAM_DEPTH = 3 };
 
@@ -98,7 +99,7 @@ static bool encode_list(encoder *enc) {
     return true;
 }
 
-// If a later part failed, a layout that an earlier part changed would stay changed.
+// Such a list must be submitted whole. If a later part of it failed, the layout would never be changed back.
 static bool must_restore_a_layout(const checker *check) {
     for (const barrier *each = check->barriers.items;
          each && each < check->barriers.items + check->barriers.count; each++)
@@ -117,12 +118,11 @@ static bool share_staging(encoder *enc) {
     return true;
 }
 
-// What the work came after is done with it. Waiting for that too costs nothing, and the validation layer does
-// not follow the host's wait from one queue to another.
+// This also waits for the lists that the work was ordered after. They have finished, so that costs nothing,
+// but the validation layer would not otherwise know it of those on other queues.
 static bool await_completion(churn_batches *batches, churn_queue queue, fence_values earlier, bool sent) {
     earlier.on[queue] = batches->timelines[queue].signalled;
-    return churn_batches_limit(batches, INTERNAL_TIMELINE, 0) &&
-           (!sent || churn_batches_wait(batches, &earlier));
+    return churn_batches_finish(batches, sent ? &earlier : &(fence_values){0});
 }
 
 // The transfer queue runs no shaders. An immediate call is waited for, so no script can tell if it really
@@ -162,11 +162,7 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
     array_free(&enc.scratch.fills);
     for (kernel_id id = 0; id < PIECE_KERNELS; id++)
         array_free(&enc.ranges[id]);
-    if (synchronous && !await_completion(batches, list->queue, checked->waits, sent)) {
-        // Nothing records that this work is in flight, so it must not outlive the call.
-        batches->gpu->vk.vkDeviceWaitIdle(batches->gpu->device);
-        sent = false;
-    }
+    if (synchronous && !await_completion(batches, list->queue, checked->waits, sent)) sent = false;
     if (sent) batches->uploaded += enc.uploaded;
     // The parts of a failed call that were sent may have written anything.
     bool partly_sent = !sent && batches->timelines[INTERNAL_TIMELINE].signalled > parts;

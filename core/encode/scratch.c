@@ -5,7 +5,7 @@
 #include "encode/encoder.h"
 #include "gpu/pattern.h"
 
-// A list takes this much at most, unless one texture is larger, and uses it again when it is full.
+// A list takes at most this much scratch, unless one texture is larger. Once it is full, the list reuses it.
 #define SCRATCH_BYTES (64 * CHURN_MIB)
 // Copies need a multiple of the size of a texel block, which may have a factor of 3. An H200 takes a tenth
 // longer unless it is also a multiple of 256.

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum { QUAD = 16, LEAST_ITEMS_A_GROUP = 4096, MOST_GROUPS = 8192 };
-// A dispatch costs a CPU device 40 us, so in a larger set the small buffers after these share one.
+// A dispatch costs a CPU device 40 us. So only this many entries of a set get one each, and the small buffers
+// after them share one.
 enum { ENTRIES_BOUND_ON_A_CPU = 256 };
 // Keeps item numbers within 32 bits, and a CPU device under its limit on a shader's loop iterations.
 #define MOST_ITEMS ((uint64_t)1 << 30)

@@ -3,7 +3,8 @@
 #include "encode/encoder.h"
 #include "gpu/pattern.h"
 
-// A buffer crosses in parts, so that staging comes in one size and a streaming list can send as it goes.
+// A buffer is staged in parts of this size. Chunks of staging can then be reused, and an immediate call can
+// submit one part while it prepares the next.
 #define PART_BYTES (4 * CHURN_MIB)
 
 // One copy between staging and a resource: a part of a buffer, or a box of a texture.
@@ -57,7 +58,8 @@ static void copy_with_buffer(encoder *enc, const part *what, VkBuffer buffer, ui
     }
 }
 
-// The validation layer takes the gaps between rows for touched, so under it each row is a copy of its own.
+// The validation layer counts the gaps between rows as accessed, so under validation each row is copied
+// separately.
 static void copy_strided(encoder *enc, const part *what, VkBuffer buffer, uint64_t offset, bool to_resource) {
     const host_layout *host = &what->host;
     bool needs_words = enc->list->queue == CHURN_TRANSFER || what->box.aspect != CHURN_ASPECT_COLOR;

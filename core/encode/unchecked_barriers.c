@@ -33,8 +33,8 @@ void churn_wait_for_cpu_rasterizer(encoder *enc) {
     enc->vk->vkCmdSetLineWidth(enc->commands, 1);
 }
 
-// The new image is nobody's until the pass has ended its copy. It then has the old image's layouts, and to
-// the checker its last access is the copy's write.
+// No command of the script's can use the new image before the copy into it. By then it has the old image's
+// layouts, and the checker takes the copy's write for its last access.
 bool churn_gather_new_image_layouts(encoder *enc, const resource *texture, const vk_resource *new_image,
                                     churn_layout written_in, bool written) {
     const subresource_table *table = texture->history.subresources;
@@ -88,9 +88,7 @@ bool churn_run_handover(churn_batches *batches, const resource *res, byte_range 
         churn_batch_recycle(batches, work);
         return false;
     }
-    if (!churn_batch_submit(batches, work, INTERNAL_TIMELINE, &(fence_values){0})) return false;
-    if (churn_batches_wait_all(batches)) return true;
-    // Nothing records that this work is in flight, so it must not outlive the call.
-    batches->gpu->vk.vkDeviceWaitIdle(batches->gpu->device);
-    return false;
+    const fence_values nothing = {0};
+    return churn_batch_submit(batches, work, INTERNAL_TIMELINE, &nothing) &&
+           churn_batches_finish(batches, &nothing);
 }

@@ -191,7 +191,7 @@ bool churn_alive(const churn_resources *resources, churn_handle object);
 // Walks what the script has neither released nor given a lifetime. Start `cursor` at 0.
 bool churn_next_leak(churn_resources *resources, uint32_t *cursor, churn_object_info *out);
 
-// Has a job's move handler hear of this object's moves.
+// From now on, the move handler is called for this object's moves.
 bool churn_watch(churn_resources *resources, churn_handle object);
 // Hands back, once each, the watched objects that have since been released or retired; 0 when there are none.
 churn_handle churn_next_unwatched(churn_resources *resources);

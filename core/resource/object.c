@@ -50,7 +50,8 @@ static object *take_slot(object_table *table) {
         if (!slab) return NULL;
         *array_next(&table->slabs) = slab;
     }
-    table->count += !table->count;
+    // Slot 0 is never used, so that the handle 0 can mean no object.
+    if (table->count == 0) table->count = 1;
     object *slot = object_at(table, table->count);
     slot->index = table->count++;
     return slot;

@@ -32,8 +32,8 @@ typedef struct {
     bool evicted; // it was spilled or migrated to the host's memory
     bool has_lifetime, watched;
     bool moving;
-    bool retired;           // and not released; this says how it ended
-    bool awaits_submission; // it is on that submission's list
+    bool retired;           // it ended by retire(), and not by release()
+    bool awaits_submission; // it is among the retired objects that wait for a list
     union {
         object_detail *detail;
         churn_site ended; // where there is no detail
@@ -47,7 +47,8 @@ typedef struct {
     ARRAY(object *) slabs;
     uint32_t count; // of slots; the first is unused
     uint32_t first_free, last_free, free_count;
-    object *prepared;
+    object
+        *prepared; // a slot that is not committed yet. If making its object fails, the next object takes it
 } object_table;
 
 #define KIND_BIT(kind) (1U << (kind))

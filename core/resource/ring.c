@@ -297,7 +297,7 @@ bool churn_ring_set(churn_resources *resources, churn_handle handle, uint64_t re
     return true;
 }
 
-// Halves a run that differs, so that one changed record costs a few comparisons and not one for each.
+// Finds the changed records by bisection, so that one change among many records costs only a few comparisons.
 static void set_records(ring *self, uint64_t first, uint64_t count, const uint8_t *all) {
     enum { SEARCHED_IN_TURN = 4 };
     uint64_t size = self->desc.record_size;
@@ -335,7 +335,8 @@ bool churn_ring_get(churn_resources *resources, churn_handle handle, uint64_t re
 
 static bool grow_buffer(churn_resources *resources, churn_handle handle, ring *self) {
     if (self->buffer_stride == self->stride) return true;
-    // A recording does not see this buffer made, so its footprint must not depend on the driver.
+    // A recording has no call that makes this buffer, and so no footprint for it. To replay alike on another
+    // driver, it takes a size and an alignment that do not depend on the driver.
     uint64_t size = self->stride * self->desc.slots, unit = max_u64(self->desc.alignment, DEFAULT_ALIGNMENT);
     churn_buffer_desc desc = {.place = {.name = self->desc.name,
                                         .residency = self->desc.residency,

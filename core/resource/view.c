@@ -61,7 +61,7 @@ bool churn_create_view(churn_resources *resources, churn_handle handle, const ch
     if (!res) return false;
     view wanted = {.resource = handle,
                    .format = desc->format ? churn_format_facts(desc->format) : res->shape.format};
-    // A view of one layer, or of one cube, need not count them.
+    // If the count of layers is left out, a view that is no array has one layer, or a cube's six.
     churn_region range = desc->region;
     if (desc->type_given && !range.layers && (desc->type == CHURN_VIEW_1D || desc->type == CHURN_VIEW_2D))
         range.layers = 1;

@@ -2,7 +2,8 @@
 
 #include "base/math.h"
 
-// No frame polls this often on purpose, and a loop that spins gets there within milliseconds.
+// After MOST_POLLS polls with no progress, a script is taken to be spinning. No frame polls that often on
+// purpose.
 enum { MOST_POLLS = 50000, MOST_LATENCY = 1 << 20 };
 
 void churn_listen_to_work(churn_queues *queues, churn_work_listener *listener, void *context) {

@@ -36,8 +36,8 @@ void churn_queues_free(churn_queues *queues);
 
 void churn_report_work(const churn_queues *queues, churn_work_event event);
 
-// Takes back what finished lists hold, even on a queue that the script never looks at. The host learns
-// nothing.
+// Recycles the staging and command buffers of finished lists, even on a queue that the script never waits
+// for. The script's clock learns nothing from it.
 bool churn_recycle_finished(churn_queues *queues);
 // Whether churn_completed() would show all of that as finished. The host learns nothing.
 bool churn_peek_finished(churn_queues *queues, const fence_values *until, bool *finished);
