@@ -1,5 +1,5 @@
 // vkchurn.core: the entry point, and the functions that need no device.
-#include "history/history.h"
+#include "chronicle/chronicle.h"
 #include "open.h"
 #include "options.h"
 #include "signature.h"
@@ -53,7 +53,7 @@ int luaopen_vkchurn_core(lua_State *L) {
         churn_lua_open_memory,    churn_lua_open_stats,  churn_lua_open_resource,   churn_lua_open_mapping,
         churn_lua_open_set,       churn_lua_open_queue,  churn_lua_open_commands,   churn_lua_open_result,
         churn_lua_open_ring,      churn_lua_open_job,    churn_lua_open_move,       churn_lua_open_rng,
-        churn_lua_open_history,   churn_lua_open_log,    churn_lua_open_player,     churn_lua_open_mirror,
+        churn_lua_open_chronicle, churn_lua_open_log,    churn_lua_open_player,     churn_lua_open_mirror,
         churn_lua_open_recording,
     };
     lua_newtable(L);

@@ -94,7 +94,7 @@ $(BUILD)/volk.o: $(VOLK_SOURCE)
 # ---- Lua modules ----
 
 MODULES := $(BUILD)/lib/vkchurn
-BINDING_OBJECTS := $(call objects,bindings/*.c bindings/history/*.c)
+BINDING_OBJECTS := $(call objects,bindings/*.c bindings/chronicle/*.c)
 
 all: $(MODULES)/core.so $(MODULES)/isolate.so
 

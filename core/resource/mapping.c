@@ -43,7 +43,7 @@ static bool require_none(churn_resources *resources, churn_code code, const reso
     return false;
 }
 
-// A managed pass leaves no trace in the history, because the core makes queues wait for it. It does not make
+// A managed pass leaves nothing in the history, because the core makes queues wait for it. It does not make
 // the CPU wait, so the CPU's access is checked against the pass here.
 static host_conflict check_managed_copy(const churn_resources *resources, const resource *buffer,
                                         byte_range range) {

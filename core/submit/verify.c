@@ -1,4 +1,4 @@
-// Checksums and verification. They are observers: they wait for the GPU, and leave no trace in the checker.
+// Checksums and verification. They are observers: they wait for the GPU, and leave nothing in the checker.
 #include "encode/encoder.h"
 #include "gpu/pattern.h"
 #include "submit/queue.h"

@@ -140,7 +140,7 @@ end, "device")
 
 ---@type vkchurn.Wrapper
 local function follow_limits(call, method, type_name, name)
-  if method.observes or method.unrecorded or name == "expect" then return nil end
+  if method.read_only or method.unrecorded or name == "expect" then return nil end
   local title = ("%s:%s"):format(type_name == "device" and "dev" or type_name, name)
   local function follow_all(limits, dev)
     for i = 1, limits and #limits or 0 do

@@ -4,7 +4,7 @@ local methods = {}
 
 ---An empty description means an ordinary call: it changes something, so it is recorded and replayed.
 ---@class vkchurn.Method
----@field observes boolean? it changes nothing, so it is recorded only if it faults or its result is passed on
+---@field read_only boolean? it changes nothing, so it is recorded only if it faults or its result is passed on
 ---@field unrecorded boolean? a recording leaves the call out, and holds its results as plain values
 ---@field polls boolean? it asks how far a queue has got, which differs between runs under real timing
 ---@field gives "fence"|"block"|nil it returns a fence value or a block id, which differ once calls are dropped
@@ -12,7 +12,7 @@ local methods = {}
 ---@field bytes_argument integer? the position of an argument that is a count of bytes
 ---@field allocates boolean? it asks the allocator for a range, as described by its first argument
 ---@field driver_sized boolean? the driver decides that range's size and alignment, so a recording stores them
----@field configures boolean? it sets the rules for later requests, so shrinking keeps it when it drops the history
+---@field configures boolean? it sets the rules for later requests, so shrinking keeps it when it rebuilds a layout
 ---@field frame "starts"|"ends"|nil what it does to the frame. One that starts a frame first ends the last
 ---@field checks_limits boolean? the limits of `dev:expect` are checked when it is called
 ---@field starts_job boolean? it returns a job that moves resources
@@ -27,38 +27,38 @@ methods.described = {
     release = { ends_object = true, frees = true },
     retire = { ends_object = true, frees = true },
     expect = { configures = true },
-    location = { observes = true },
-    stats = { observes = true },
+    location = { read_only = true },
+    stats = { read_only = true },
     on = {},
   },
   device = {
     add_block = { gives = "block" },
     allocate = { allocates = true },
     buffer = { allocates = true, driver_sized = true },
-    check = { observes = true },
+    check = { read_only = true },
     close = { checks_limits = true, ends_object = true },
     defragment = { starts_job = true },
     descriptor_set = {},
     descriptor_table = {},
-    dump = { observes = true },
+    dump = { read_only = true },
     end_frame = { frame = "ends", checks_limits = true },
     fail_next = {},
-    frames = { observes = true }, -- the loop's own calls to next_frame and end_frame are recorded
+    frames = { read_only = true }, -- the loop's own calls to next_frame and end_frame are recorded
     heap = { allocates = true },
-    info = { observes = true },
+    info = { read_only = true },
     launch = { unrecorded = true }, -- application/recorder.lua keeps what the program does
-    leaks = { observes = true },
-    measure = { observes = true },
+    leaks = { read_only = true },
+    measure = { read_only = true },
     migrate = { starts_job = true },
     next_frame = { frame = "starts", checks_limits = true },
     persistent_upload_buffer = {},
     pool = { configures = true },
     remove_block = { takes = "block", frees = true },
-    requirements = { observes = true },
+    requirements = { read_only = true },
     set_budget = { configures = true, bytes_argument = 2 },
-    snapshot = { observes = true },
+    snapshot = { read_only = true },
     texture = { allocates = true, driver_sized = true },
-    timings = { observes = true },
+    timings = { read_only = true },
     upload_buffer = {},
     verify = {},
     wait_idle = { frees = true },
@@ -77,7 +77,7 @@ methods.described = {
     checksum = {},
     download = {},
     fill = {},
-    layout = { observes = true },
+    layout = { read_only = true },
     map = {},
     unmap = {},
     upload = {},
@@ -97,7 +97,7 @@ methods.described = {
     commands = {},
     completed = { polls = true, frees = true },
     set_latency = {},
-    submitted = { observes = true, gives = "fence" },
+    submitted = { read_only = true, gives = "fence" },
     wait = { takes = "fence", frees = true },
     wait_for = { takes = "fence" },
   },
@@ -117,13 +117,13 @@ methods.described = {
     write = {},
   },
   result = {
-    bytes = { observes = true },
-    checksums = { observes = true },
+    bytes = { read_only = true },
+    checksums = { read_only = true },
   },
   ring = {
     begin = {},
-    get = { observes = true },
-    items = { observes = true },
+    get = { read_only = true },
+    items = { read_only = true },
     push = {},
     set = {},
     set_all = {},

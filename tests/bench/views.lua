@@ -1,4 +1,4 @@
--- What the views cost: collecting a history, writing the files, and opening a report.
+-- What the views cost: collecting a chronicle, writing the files, and opening a report.
 local bench = require "tests.bench.lib.bench"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
@@ -8,7 +8,7 @@ local workloads = require "vkchurn.workloads"
 local LONG_RUN = command.root .. "/tests/views/long_run.lua"
 local SAMPLE = command.root .. "/scenarios/defrag/frame_loop.lua"
 
--- Allocations with no resource on them are the core's cheapest work, and so the history's worst case.
+-- Allocations with no resource on them are the core's cheapest work, and so the chronicle's worst case.
 local function replace_allocations(count, frames)
   return function(dev, rng)
     local live = {}
@@ -44,7 +44,7 @@ local function collecting(what, work)
   bench.row { what = what, ours = watched, other = plain, unit = "ms", at_most = 1.2 }
 end
 
-bench.section("Collecting a history, CPU time", "no view")
+bench.section("Collecting a chronicle, CPU time", "no view")
 collecting("5,000 live allocations, 10,000 frames", replace_allocations(5000, 10000))
 collecting("50,000 live allocations, 100,000 frames", replace_allocations(50000, 100000))
 collecting("a new peak before each of 200,000 frees", function(dev, rng)

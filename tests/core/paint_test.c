@@ -1,5 +1,5 @@
 // The window and the terminal's map paint blocks with this, and it needs neither Lua nor a device.
-#include "../../bindings/history/paint.c" // NOLINT(bugprone-suspicious-include): it is in no library
+#include "../../bindings/chronicle/paint.c" // NOLINT(bugprone-suspicious-include): it is in no library
 
 #include <setjmp.h>
 #include <stdarg.h>

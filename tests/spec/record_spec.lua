@@ -28,10 +28,9 @@ end
 
 -- Records a scenario, replays the recording under `profile`, and returns its text and the first run's outcome.
 local function assert_replays(file, index, profile)
-  local first =
-    serve { file = file, index = index, observers = { ["vkchurn.record"] = {}, [FOOTSTEPS] = {} } }
+  local first = serve { file = file, index = index, monitors = { ["vkchurn.record"] = {}, [FOOTSTEPS] = {} } }
   if first.status == "skipped" then return "" end
-  local data = assert(first.observed["vkchurn.record"], first.failure and first.failure.message)
+  local data = assert(first.monitored["vkchurn.record"], first.failure and first.failure.message)
   local text = source.header { "" }
     .. table.concat { source.scenario("replay", assert(data.body, data.problem)) }
   local again = serve {
@@ -40,13 +39,13 @@ local function assert_replays(file, index, profile)
     index = 1,
     seed = 99,
     profile = profile,
-    observers = { [FOOTSTEPS] = {} },
+    monitors = { [FOOTSTEPS] = {} },
   }
 
   local failure, other = first.failure or {}, again.failure or {}
   assert.equal(failure.code, other.code, other.message or failure.message)
   if not text:find 'timing = "real"' then
-    assert.is_nil(first_difference(first.observed[FOOTSTEPS], again.observed[FOOTSTEPS]))
+    assert.is_nil(first_difference(first.monitored[FOOTSTEPS], again.monitored[FOOTSTEPS]))
   end
   return text, first
 end

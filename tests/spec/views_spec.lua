@@ -133,7 +133,7 @@ describe("the window's picture", function()
 end)
 
 describe("--report", function()
-  it("holds every result, and a history for each", function()
+  it("holds every result, and a chronicle for each", function()
     local page, result = run_with("--report", CASES)
     assert.equal(1, result.status)
     local index = element(page, "index")
@@ -162,7 +162,7 @@ describe("--report", function()
     assert.equal("failed", element(page, "index").entries[1].status)
   end)
 
-  it("gives up the histories of passing runs for those of failures", function()
+  it("gives up the chronicles of passing runs for those of failures", function()
     local report = require("vkchurn.views.report").new "many"
     for _, status in ipairs { "passed", "passed", "passed", "failed", "passed", "failed", "failed" } do
       report:add({ label = status, status = status }, { data = "{}", ranges = ("?"):rep(7e6) })

@@ -1,4 +1,4 @@
--- A runner's observer that notes what a recording must repeat: locations, fence values and faults.
+-- A runner's monitor that notes what a recording must repeat: locations, fence values and faults.
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
 local seam = require "vkchurn.seam"
@@ -32,7 +32,7 @@ local wrapper = load(string.dump(function(after, method, call)
   end
 end, true))
 
-local function observe()
+local function monitor()
   local notes, quiet = {}, false
   rawset(_G, "print", function() end)
   local function after(method, ok, ...)
@@ -63,4 +63,4 @@ local function observe()
   }
 end
 
-return { observe = observe }
+return { monitor = monitor }

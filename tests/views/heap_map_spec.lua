@@ -230,13 +230,13 @@ describe("the report's heap map", function()
   end)
 
   it("shows ranges that overlap as aliases", function()
-    local churn, history = require "vkchurn", require "vkchurn.views.history"
+    local churn, chronicle = require "vkchurn", require "vkchurn.views.chronicle"
     local dev <close> = churn.open { profile = "nvidia-bar" }
-    history.watch(dev)
+    chronicle.watch(dev)
     dev:allocate { size = 16, pool = dev:pool { block_size = 30 * 1024 } }
-    local data = json.decode(history.capture(dev).data)
+    local data = json.decode(chronicle.capture(dev).data)
     data.names = { "shadow map", "bloom", "lights" }
-    -- As bindings/history/pack.c writes them: born, life, block, offset, size, flags, file, line and name.
+    -- As bindings/chronicle/pack.c writes them: born, life, block, offset, size, flags, file, line and name.
     -- The offsets and sizes are in KiB: 0 to 18, 6 to 12, and 15 to 24.
     local function kib(count)
       return "__" .. string.char(63 + count)

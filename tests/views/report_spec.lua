@@ -268,7 +268,7 @@ describe("the report in a browser", function()
     })]]
     assert.is_true(#texts > 20)
     for _, text in ipairs(texts) do
-      assert.is_nil(text:match "NaN" or text:match "%[object" or text:match "left no history", text)
+      assert.is_nil(text:match "NaN" or text:match "%[object" or text:match "left no maps or plots", text)
     end
   end)
 

@@ -1,4 +1,4 @@
--- `--record` for a scenario that launches a program: an observer that keeps the program's requests, and the budgets and
+-- `--record` for a scenario that launches a program: a monitor that keeps the program's requests, and the budgets and
 -- limits that it ran under, in the form of an imported capture.
 local core = require "vkchurn.core"
 local evidence = require "vkchurn.evidence"
@@ -6,7 +6,7 @@ local literal = require "vkchurn.record.literal"
 local recording = require "vkchurn.import.recording"
 local seam = require "vkchurn.seam"
 
----What the observer hands to the reporter.
+---What the monitor hands to the reporter.
 ---@class vkchurn.RecordedApplication
 ---@field path string a temporary file with the scenario's body, which the reporter removes
 ---@field profile vkchurn.Profile
@@ -91,7 +91,7 @@ function Recorder:add_ending(outcome)
 end
 
 ---@param outcome vkchurn.Outcome
----@return { application: vkchurn.RecordedApplication?, problem: string? }? observed nil if nothing was launched
+---@return { application: vkchurn.RecordedApplication?, problem: string? }? monitored nil if nothing was launched
 function Recorder:finish(outcome)
   self.hook:remove()
   local calls <close> = self.calls

@@ -157,12 +157,12 @@ function Trial:summarize()
 end
 
 ---@param settings vkchurn.TrialSettings
----@param observers table<string, vkchurn.Observer>
+---@param monitors table<string, vkchurn.Monitor>
 ---@return vkchurn.TrialReply
-return function(settings, observers)
+return function(settings, monitors)
   local self = setmetatable({ settings = settings, began = now(), explaining = 0 }, Trial)
   local text
-  observers.summary = {
+  monitors.summary = {
     finish = function()
       text = self.launch and self:summarize()
     end,
@@ -172,7 +172,7 @@ return function(settings, observers)
   end
   local declared =
     { name = "exec", options = { profile = settings.profile, leaks = settings.leaks }, body = body }
-  local reply = execute.run(declared, { measure = true }, observers) --[[@as vkchurn.TrialReply]]
+  local reply = execute.run(declared, { measure = true }, monitors) --[[@as vkchurn.TrialReply]]
 
   local failure, output = reply.failure, self.launch and self.launch.process:output() or ""
   reply.summary, reply.seconds, reply.output = text, now() - self.began, output

@@ -115,10 +115,10 @@ end
 ---@param case vkchurn.ExecCase
 ---@param is_alone boolean
 ---@param watch vkchurn.SignalWatch
----@param observer_settings table<string, table>
+---@param monitor_settings table<string, table>
 ---@return vkchurn.TrialReply
-local function run_case(args, case, is_alone, watch, observer_settings)
-  local limits, observers = {}, {}
+local function run_case(args, case, is_alone, watch, monitor_settings)
+  local limits, monitors = {}, {}
   for _, limit in ipairs(args.max) do
     limits[limit.stat] = { max = limit.value }
   end
@@ -126,8 +126,8 @@ local function run_case(args, case, is_alone, watch, observer_settings)
   function viewed.is_interrupted()
     return watch:poll()
   end
-  for module, own in pairs(observer_settings) do
-    observers[module] = require(module).observe(own, viewed)
+  for module, own in pairs(monitor_settings) do
+    monitors[module] = require(module).monitor(own, viewed)
   end
   local reply = require "vkchurn.application.trial"({
     description = { frames = args.frames, table.unpack(args.command) },
@@ -140,7 +140,7 @@ local function run_case(args, case, is_alone, watch, observer_settings)
     shares_streams = is_alone,
     timeout = args.timeout or not (is_alone or args.window) and DEFAULT_TIMEOUT or nil,
     watch = watch,
-  }, observers)
+  }, monitors)
   status.need(not reply.wrong_usage, reply.wrong_usage)
   return reply
 end
@@ -202,7 +202,7 @@ local function run(args)
   local summary = require("vkchurn.runner").report(plan, settings, reporters, function(deliver)
     for _, case in ipairs(cases) do
       if watch:poll() then break end
-      local reply = run_case(args, case, is_alone, watch, settings.observers)
+      local reply = run_case(args, case, is_alone, watch, settings.monitors)
       if args.fail_each and case.fail_at and reply.status ~= "skipped" then plan.checks[1].ran = true end
       local text = reply.summary and require("vkchurn.reporters.text").printable(reply.summary) .. "\n"
       if text and is_alone and not (args.quiet and reply.status == "passed") then

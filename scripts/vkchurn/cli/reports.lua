@@ -41,7 +41,7 @@ end
 function reports.add_settings(args, settings)
   status.need(args.baseline or not args.tolerance, "--tolerance needs --baseline")
   local viewed = args.report or args.trace or args.window
-  settings.observers = {
+  settings.monitors = {
     ["vkchurn.record"] = args.record and {
       record = args.record,
       only_applications = args.subcommand == "exec",
@@ -85,7 +85,7 @@ function reports.reporters(args, settings, console)
     reporters[#reporters + 1] = require("vkchurn.reporters." .. module)(...)
   end
   for _, module in ipairs { "vkchurn.record", "vkchurn.views" } do
-    local own = settings.observers[module]
+    local own = settings.monitors[module]
     if own then reporters[#reporters + 1] = require(module).reporter(own) end
   end
   if args.junit then add("junit", args.junit) end

@@ -23,7 +23,7 @@ end
 local function first_failure(settings)
   local failed
   settings.jobs, settings.fail_fast = 1, true
-  settings.observers = { [RECORDER] = { as_data = true, max_memory = settings.max_memory } }
+  settings.monitors = { [RECORDER] = { as_data = true, max_memory = settings.max_memory } }
   local function result(case)
     failed = failed or case.status == "failed" and case
   end
@@ -41,12 +41,12 @@ end
 ---@param settings vkchurn.Settings
 ---@param workers vkchurn.Workers
 ---@param path string a scratch file
----@return table data as the recorder's observer gives it
+---@return table data as the recorder's monitor gives it
 local function record_crash(case, settings, workers, path)
   local function run_again(count)
     local file <close> = assert(io.open(path, "w+b"))
     local request = schedule.request_for(case, settings)
-    request.observers[RECORDER].crash = { path = path, count = count }
+    request.monitors[RECORDER].crash = { path = path, count = count }
     request.max_memory = require("vkchurn.host_memory").limit()
     local reply = workers:run_one { request = request, timeout = schedule.timeout_for(case, settings) }
     if not reply then status.stop(status.interrupted, "interrupted before the crash was recorded") end
@@ -60,7 +60,7 @@ local function record_crash(case, settings, workers, path)
 end
 
 ---@param case vkchurn.CaseResult
----@param data table what the recorder's observer gave
+---@param data table what the recorder's monitor gave
 ---@return vkchurn.Program recording whose last step fails
 local function recording_of(case, data)
   local failure = assert(case.failure)
@@ -158,7 +158,7 @@ local function run(args)
   local workers <close> = require("vkchurn.runner").open_workers(settings)
   workers.interrupted = watch:poll() -- A signal may have come while no workers were open.
   local data = case.failure.died and record_crash(case.case, settings, workers, scratch)
-    or case.observed[RECORDER]
+    or case.monitored[RECORDER]
   local recording, code = recording_of(case, data or {}), case.failure.code
   local cause = case.failure.fault and case.failure.fault.cause
   local failure = cause and ("%s (%s)"):format(code, cause) or code

@@ -85,8 +85,8 @@ local function follow_to_crash(crash, result_so_far)
 end
 
 ---@param settings vkchurn.RecordSettings
----@return vkchurn.Observer
-local function observe_calls(settings)
+---@return vkchurn.Monitor
+local function monitor_calls(settings)
   local recorder = require("vkchurn.record.recorder").install(settings)
   local given_profile
 
@@ -121,9 +121,9 @@ end
 ---Records one scenario, from inside its Lua state. If the scenario launches a program, the program's requests are
 ---recorded in place of the scenario's calls.
 ---@param settings vkchurn.RecordSettings
----@return vkchurn.Observer
-function record.observe(settings)
-  local calls = not settings.only_applications and observe_calls(settings)
+---@return vkchurn.Monitor
+function record.monitor(settings)
+  local calls = not settings.only_applications and monitor_calls(settings)
   local applications ---@type vkchurn.ApplicationRecorder
   return {
     start = function(dev, options)
@@ -148,7 +148,7 @@ function record.reporter(settings)
   local out, count, notes = nil, 0, {}
   return {
     result = function(result)
-      local data = result.observed and result.observed["vkchurn.record"]
+      local data = result.monitored and result.monitored["vkchurn.record"]
       if not (data and (data.body or data.application)) then
         local reason = data and data.problem or result.failure and "it ended with " .. result.failure.code
         notes[#notes + 1] = reason and ("not recorded: %s: %s"):format(result.label, reason) or nil

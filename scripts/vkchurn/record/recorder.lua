@@ -129,7 +129,7 @@ end
 ---@param ... any what the call returned or raised
 function Recorder:after_call(steps, object, step, method, ok, ...)
   local outcome = ...
-  local needed = not ok or not method.observes or method.gives
+  local needed = not ok or not method.read_only or method.gives
   if ok and method.polls then
     needed, method = self:convert_poll(step, outcome), program.method(step)
   end

@@ -132,7 +132,7 @@ end
 ---@param number integer
 function Values:add_number(step, method, number)
   local numbers = self.numbers[self.queues[step.object] or step.object]
-  step.result = program.ref { type = method.gives, unused = method.observes }
+  step.result = program.ref { type = method.gives, unused = method.read_only }
   numbers[number] = numbers[number] or number > 0 and step.result or nil
 end
 

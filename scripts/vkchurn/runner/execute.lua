@@ -21,7 +21,7 @@ local execute = {}
 ---@field stop boolean? the run is to end here
 ---@field lost boolean? the Vulkan device is of no more use
 ---@field short_of_memory boolean? it ended because real memory was refused, also if `expect` asked for that
----@field observed table<string, any>? what each observer's `finish` returned
+---@field monitored table<string, any>? what each monitor's `finish` returned
 ---@field checks vkchurn.Check[]? what it was asked to check, and whether that ran
 ---@field stats vkchurn.Stats?
 ---@field timings table?
@@ -31,7 +31,7 @@ local execute = {}
 ---@field params_read table<string, true>?
 
 ---Watches a scenario from inside its Lua state, as the recorder and the views do.
----@class vkchurn.Observer
+---@class vkchurn.Monitor
 ---@field start fun(dev: vkchurn.Device, options: vkchurn.ScenarioOptions)?
 ---@field raised fun(dev: vkchurn.Device, raised: any)? before `<close>` variables unwind
 ---@field finish (fun(dev: vkchurn.Device, outcome: vkchurn.Outcome): any)?
@@ -190,18 +190,18 @@ function Execution:debug(failure)
 end
 
 ---@param body function
----@param observers table<string, vkchurn.Observer>
-function Execution:run_body(body, observers)
+---@param monitors table<string, vkchurn.Monitor>
+function Execution:run_body(body, monitors)
   local dev, options = self.dev, self.options
   execute.attempt(self.outcome, function()
-    for _, observer in next, observers do
-      if observer.start then observer.start(dev, options) end
+    for _, monitor in next, monitors do
+      if monitor.start then monitor.start(dev, options) end
     end
     body(dev, churn.rng(options.seed))
     evidence.finish(self.checks)
   end, function(raised, failure)
-    for _, observer in next, observers do
-      if observer.raised then observer.raised(dev, raised) end
+    for _, monitor in next, monitors do
+      if monitor.raised then monitor.raised(dev, raised) end
     end
     -- With a second device open, the heap that ran out may not be this one's.
     if
@@ -243,8 +243,8 @@ function Execution:close()
 end
 
 ---@param body function
----@param observers table<string, vkchurn.Observer>
-function Execution:run(body, observers)
+---@param monitors table<string, vkchurn.Monitor>
+function Execution:run(body, monitors)
   local outcome, counts_leaks, leaks, live_before = self.outcome, self.options.leaks == "fail", {}, {}
   for _, dev in ipairs(counts_leaks and devices_after(0) or {}) do
     add_leaks(live_before, dev)
@@ -255,7 +255,7 @@ function Execution:run(body, observers)
     if self.request.measure then pcall(figures.measure, outcome, dev, dev == self.dev) end
   end
 
-  self:run_body(body, observers)
+  self:run_body(body, monitors)
   for _, dev in ipairs(counts_leaks and devices_after(0) or {}) do
     add_leaks(leaks, dev)
   end
@@ -265,9 +265,9 @@ function Execution:run(body, observers)
     outcome.status, outcome.failure = "failed", leaked
   end
 
-  for name, observer in next, observers do
+  for name, monitor in next, monitors do
     execute.attempt(outcome, function()
-      outcome.observed[name] = observer.finish and observer.finish(self.dev, outcome)
+      outcome.monitored[name] = monitor.finish and monitor.finish(self.dev, outcome)
     end)
   end
   local expected_at_close = outcome.failure and outcome.failure.code == "expect"
@@ -283,16 +283,16 @@ end
 
 ---@param declared vkchurn.Declaration
 ---@param request vkchurn.Request|{} what the command line gives
----@param observers table<string, vkchurn.Observer>
+---@param monitors table<string, vkchurn.Monitor>
 ---@return vkchurn.Outcome
-function execute.run(declared, request, observers)
+function execute.run(declared, request, monitors)
   local options = declared.options
   if options.profile == nil then options.profile = request.profile or options.default_profile end
   if options.allocator == nil then options.allocator = request.allocator end
   if options.seed == nil then options.seed = request.seed or 1 end
   params.apply(options)
 
-  local outcome = { status = "passed", observed = {} } ---@type vkchurn.Outcome
+  local outcome = { status = "passed", monitored = {} } ---@type vkchurn.Outcome
   local checks <close> = evidence.gather()
   local self = setmetatable({ options = options, request = request, outcome = outcome }, Execution)
   self.checks, self.devices_before = checks, opened
@@ -305,7 +305,7 @@ function execute.run(declared, request, observers)
   local outer = before_close
   scenarios_running = scenarios_running + 1
   setmetatable(open_devices, nil)
-  self:run(declared.body, observers)
+  self:run(declared.body, monitors)
   outcome.checks = evidence.summarize(checks)
   before_close, scenarios_running = outer, scenarios_running - 1
   if scenarios_running == 0 then setmetatable(open_devices, WEAK_KEYS) end

@@ -33,7 +33,7 @@ local runner = {}
 ---@field baseline string? the path of a JSON report to compare with
 ---@field tolerance number? 0.05 is 5%
 ---@field measure boolean? asks for each scenario's final stats and timings
----@field observers table<string, table>? the settings of each, by module name
+---@field monitors table<string, table>? the settings of each, by module name
 ---@field program string? the command's name in the lines that repeat a failure
 ---@field words string[] the whole command line, after that name
 

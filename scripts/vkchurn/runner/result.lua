@@ -31,7 +31,7 @@ local result = {}
 ---@field stats vkchurn.Stats?
 ---@field timings table?
 ---@field totals vkchurn.Totals?
----@field observed table<string, any>
+---@field monitored table<string, any>
 
 local MAX_SOURCE_BYTES = 200
 
@@ -144,7 +144,7 @@ function result.make(case, reply, settings)
     stats = reply.stats,
     timings = reply.timings,
     totals = reply.totals or reply.stats and figures.add(nil, reply.stats),
-    observed = reply.observed or {},
+    monitored = reply.monitored or {},
   }
   -- A worker that crashed or hung cannot say whether it used VMA, so its repeat line gets VMA's variables in any case.
   made.used_vma = reply.used_vma

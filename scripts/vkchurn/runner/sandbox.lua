@@ -22,7 +22,7 @@ local sandbox = {}
 ---@field max_memory integer? how much of the host's memory its devices may take
 ---@field debug string? the case's label, if a failure is to open a prompt
 ---@field measure boolean? asks for the final stats and timings
----@field observers table<string, table>? the settings of each, by module name
+---@field monitors table<string, table>? the settings of each, by module name
 ---@field path string?
 ---@field cpath string?
 

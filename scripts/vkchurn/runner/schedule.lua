@@ -28,7 +28,7 @@ function schedule.request_for(case, settings)
     defaults = settings.defaults,
     debug = settings.debug and matrix.label(case) or nil,
     measure = settings.measure,
-    observers = settings.observers,
+    monitors = settings.monitors,
   }
 end
 

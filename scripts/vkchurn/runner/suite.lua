@@ -135,10 +135,10 @@ end
 ---@param chunk function
 ---@return vkchurn.Outcome
 local function run(request, chunk)
-  -- Observers start first, as they must see the devices that the top level opens.
-  local observers, declared = {}, nil
-  for module, settings in pairs(request.observers or {}) do
-    observers[module] = require(module).observe(settings, request)
+  -- Monitors start first, as they must see the devices that the top level opens.
+  local monitors, declared = {}, nil
+  for module, settings in pairs(request.monitors or {}) do
+    monitors[module] = require(module).monitor(settings, request)
   end
   local loaded = run_top_level(chunk, function(...)
     if declared_count == request.index then declared = scenario.check(...) end
@@ -148,7 +148,7 @@ local function run(request, chunk)
     local message = "the file must declare the same scenarios, in the same order, each time that it is loaded"
     return { status = "failed", failure = { code = "load", message = message } }
   end
-  return execute.run(declared, request, observers)
+  return execute.run(declared, request, monitors)
 end
 
 ---@param request vkchurn.Request

@@ -6,7 +6,7 @@ local fault = require "vkchurn.fault"
 local host_memory = require "vkchurn.host_memory"
 local memory_state = require "vkchurn.shrink.memory_state"
 local program = require "vkchurn.record.program"
-local signature = require "vkchurn.shrink.signature"
+local sameness = require "vkchurn.shrink.sameness"
 local wire = require "vkchurn.runner.wire"
 
 local MARK = Replay.MARKS
@@ -44,7 +44,7 @@ function questions.find_failure(replay, steps, wanted)
   local marks = {}
   for i, step in ipairs(steps) do
     local mark, raised = attempt(replay, step)
-    if raised and wanted.fault and signature.same(wanted, { step = step, fault = raised }) then
+    if raised and wanted.fault and sameness.of_failures(wanted, { step = step, fault = raised }) then
       return { marks = table.concat(marks), turn = replay.turn }
     elseif raised and i == #steps and raised.code == wanted.code then
       raised.cure = raised.cure and replay:with_refs(raised.cure)
@@ -73,7 +73,7 @@ function questions.find_crossing(replay, steps, original)
     for _, dev in ipairs(replay.devices) do
       local within, raised = pcall(expect.check_last, dev)
       ---@cast raised any
-      if not within and signature.same(original, { step = step, fault = raised }) then return i end
+      if not within and sameness.of_failures(original, { step = step, fault = raised }) then return i end
     end
   end
 end

@@ -2,7 +2,7 @@
 local MemoryCause = require "vkchurn.shrink.memory_cause"
 local Replay = require "vkchurn.shrink.replay"
 local program = require "vkchurn.record.program"
-local signature = require "vkchurn.shrink.signature"
+local sameness = require "vkchurn.shrink.sameness"
 
 local MARK = Replay.MARKS
 
@@ -67,7 +67,7 @@ function Search:run_to_crash(candidate, wanted)
   local file <close> = assert(io.open(self.marks_path, "w+b"))
   local was_fresh = self.trials:is_fresh()
   local _, died = self.trials:ask("write_marks", candidate, self.marks_path)
-  if not (died and signature.same_death(wanted, died)) then return nil end
+  if not (died and sameness.of_deaths(wanted, died)) then return nil end
   -- An earlier candidate may have damaged the worker's heap, so only a crash in a new worker counts.
   if not was_fresh then return self:run_to_crash(candidate, wanted) end
   local marks = file:read "a"
@@ -110,7 +110,7 @@ function Search:start(failure)
   end
   if not (steps and fault) then return false end
   self.steps, self.original = steps, { step = steps[#steps], fault = fault }
-  if signature.kind(fault).of_memory then
+  if sameness.kind(fault).of_memory then
     if fault.code == "expectation" and fault.cause:find "^peak_" then self:end_at_peak() end
     self.memory = MemoryCause.find(self.steps, self.original, self:before_failure(self.steps, self.options))
   end

@@ -184,7 +184,7 @@ function request_log.declare_replay(path)
   local log = wire.decode(file:read "a")
   params.values = log.params
   churn.scenario("replay", log.options, function(dev)
-    replay(dev, log, require("vkchurn.tune.observer").is_hopeless)
+    replay(dev, log, require("vkchurn.tune.monitor").is_hopeless)
   end)
 end
 

@@ -4,7 +4,7 @@ local schedule = require "vkchurn.runner.schedule"
 local status = require "vkchurn.cli.status"
 local uv = require "luv"
 
-local OBSERVER = "vkchurn.tune.observer"
+local MONITOR = "vkchurn.tune.monitor"
 local REPLAY_SOURCE = 'require("vkchurn.tune.request_log").declare_replay(require("vkchurn").param "log")'
 
 -- A replay that takes this much longer than the scenario did is no advice anyway: its jobs plan for too long.
@@ -67,7 +67,7 @@ end
 function Trials:request_for(plan, number)
   local case, order = self.cases[number], { tuning = plan.tuning } ---@type vkchurn.Case, vkchurn.TrialOrder
   local request = schedule.request_for(case, self.settings)
-  request.file, request.observers = plan.file or request.file, { [OBSERVER] = order }
+  request.file, request.monitors = plan.file or request.file, { [MONITOR] = order }
   if plan.as_recorded then
     request.allocator, request.profile, request.params = nil, nil, {}
   end
@@ -94,15 +94,15 @@ local function summarize(plan, tasks)
   local trial = { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, logs = {} }
   for i, task in ipairs(tasks) do
     local reply = assert(task.reply)
-    local observed, failure = (reply.observed or {})[OBSERVER], reply.failure
+    local monitored, failure = (reply.monitored or {})[MONITOR], reply.failure
     trial.runs[i], trial.failure, trial.reason =
-      observed, trial.failure or failure, trial.reason or reply.reason
+      monitored, trial.failure or failure, trial.reason or reply.reason
     trial.failed, trial.seconds = trial.failed + (failure and 1 or 0), math.max(trial.seconds, reply.seconds)
-    if not observed or reply.reason or reply.short_of_memory or failure and not CURABLE[failure.code] then
+    if not monitored or reply.reason or reply.short_of_memory or failure and not CURABLE[failure.code] then
       trial.void, trial.failure = true, failure or trial.failure
     end
-    if plan.log then trial.logs[i] = task.request.observers[OBSERVER].log end
-    for name, value in pairs(observed and observed.figures or {}) do
+    if plan.log then trial.logs[i] = task.request.monitors[MONITOR].log end
+    for name, value in pairs(monitored and monitored.figures or {}) do
       trial.figures[name] = (trial.figures[name] or 0) + value / #tasks
     end
   end

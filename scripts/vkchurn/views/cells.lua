@@ -1,10 +1,10 @@
--- A device's blocks, grouped by heap and painted as rows of cells by bindings/history/cells.c.
+-- A device's blocks, grouped by heap and painted as rows of cells by bindings/chronicle/cells.c.
 local bytes = require("vkchurn.format").bytes
 local core = require "vkchurn.core"
 
 local cells = { FULL = 8 }
 
--- The bits of span_flag in bindings/history/spans.h, and of cell_mark in paint.h.
+-- The bits of span_flag in bindings/chronicle/spans.h, and of cell_mark in paint.h.
 local IMAGE <const>, HEAP <const>, PINNED <const> = 1, 2, 4
 local LEAVING <const>, ARRIVING <const>, RETIRED <const> = 8, 16, 32
 local RANGE_START <const>, RANGE_END <const>, ALIASED <const> = 1, 2, 4

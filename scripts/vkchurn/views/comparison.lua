@@ -1,6 +1,6 @@
 -- A report of one layout before and after each way of defragmenting it.
 local DEFAULT_ALLOCATOR = require("vkchurn.allocator").DEFAULT
-local history = require "vkchurn.views.history"
+local chronicle = require "vkchurn.views.chronicle"
 local report = require "vkchurn.views.report"
 
 local comparison = {}
@@ -16,10 +16,10 @@ Comparison.__index = Comparison
 ---@param job table? `job:stats()` of what led to this layout
 ---@param allocator string? the device's, if not the default
 function Comparison:add(label, dev, job, allocator)
-  history.watch(dev)
+  chronicle.watch(dev)
   self.report:add(
     { label = label, status = "layout", allocator = allocator or DEFAULT_ALLOCATOR, job = job },
-    history.capture(dev)
+    chronicle.capture(dev)
   )
 end
 

@@ -1,4 +1,4 @@
--- --report, --trace and --window, as the runner sees them: an observer in each worker, and a reporter.
+-- --report, --trace and --window, as the runner sees them: a monitor in each worker, and a reporter.
 local views = {}
 
 ---@class vkchurn.ViewSettings
@@ -13,9 +13,9 @@ local views = {}
 
 ---@param settings vkchurn.ViewSettings
 ---@param case vkchurn.ViewedCase
----@return vkchurn.Observer
-function views.observe(settings, case)
-  return require "vkchurn.views.observer"(settings, case)
+---@return vkchurn.Monitor
+function views.monitor(settings, case)
+  return require "vkchurn.views.monitor"(settings, case)
 end
 
 ---@param settings vkchurn.ViewSettings

@@ -2,8 +2,8 @@
 local json = require "vkchurn.json"
 local palette = require "vkchurn.views.palette"
 
--- Histories beyond this many bytes are left out, so that a report of many runs still opens quickly.
-local HISTORY_BUDGET <const> = 18 * 1000 * 1000
+-- Chronicles beyond this many bytes are left out, so that a report of many runs still opens quickly.
+local CHRONICLE_BUDGET <const> = 18 * 1000 * 1000
 
 local report = {}
 
@@ -16,8 +16,8 @@ local report = {}
 ---@class vkchurn.Report
 ---@field private title string
 ---@field private entries vkchurn.ReportEntry[]
----@field private captures table<integer, vkchurn.HistoryCapture> by the entry's number
----@field private evictable integer[] the entries whose history may make way for a failure's
+---@field private captures table<integer, vkchurn.ChronicleCapture> by the entry's number
+---@field private evictable integer[] the entries whose chronicle may make way for a failure's
 ---@field private size integer of all captures, in bytes
 local Report = {}
 Report.__index = Report
@@ -28,20 +28,20 @@ function report.new(title)
   return setmetatable({ title = title, entries = {}, captures = {}, evictable = {}, size = 0 }, Report)
 end
 
----@param capture vkchurn.HistoryCapture
+---@param capture vkchurn.ChronicleCapture
 ---@return integer
 local function size_of(capture)
   return #capture.data + #capture.ranges
 end
 
 ---@param entry vkchurn.ReportEntry
----@param capture vkchurn.HistoryCapture?
+---@param capture vkchurn.ChronicleCapture?
 function Report:add(entry, capture)
   local number = #self.entries + 1
   self.entries[number] = entry
   if not capture then return end
 
-  local limit = HISTORY_BUDGET - size_of(capture)
+  local limit = CHRONICLE_BUDGET - size_of(capture)
   while entry.status == "failed" and self.size > limit and self.evictable[1] do
     local evicted = table.remove(self.evictable)
     self.size = self.size - size_of(self.captures[evicted])

@@ -8,9 +8,9 @@ local status = require "vkchurn.cli.status"
 local MAX_OUTPUT <const> = 16 * 1024
 
 ---@param result vkchurn.CaseResult
----@param observed vkchurn.Observed
+---@param monitored vkchurn.Monitored
 ---@return vkchurn.ReportEntry
-local function entry_of(result, observed)
+local function entry_of(result, monitored)
   local printed = result.output or ""
   return {
     label = result.label,
@@ -20,16 +20,16 @@ local function entry_of(result, observed)
     line = result.line,
     profile = result.profile,
     allocator = result.allocator,
-    device_allocator = observed.allocator,
+    device_allocator = monitored.allocator,
     params = json.object(result.params),
     figures = figures.are_final(result) and json.object(figures.of(result)) or nil,
     seed = tostring(result.seed),
     command = result.command,
     reason = result.reason,
     failure = result.failure,
-    expected = observed.expected,
-    other_devices = observed.other_devices,
-    defragmented = observed.defragmented,
+    expected = monitored.expected,
+    other_devices = monitored.other_devices,
+    defragmented = monitored.defragmented,
     output = #printed > MAX_OUTPUT and "…" .. printed:sub(-MAX_OUTPUT) or printed,
   }
 end
@@ -63,12 +63,12 @@ return function(settings)
   end
 
   function reporter.result(result)
-    local observed = result.observed["vkchurn.views"] or {}
-    defragmented = defragmented or observed.defragmented
-    if report then report:add(entry_of(result, observed), observed.report) end
-    if trace and observed.trace then
+    local monitored = result.monitored["vkchurn.views"] or {}
+    defragmented = defragmented or monitored.defragmented
+    if report then report:add(entry_of(result, monitored), monitored.report) end
+    if trace and monitored.trace then
       traced = traced + 1
-      add_to_trace(trace.run(traced, result.label, observed.allocator, observed.trace))
+      add_to_trace(trace.run(traced, result.label, monitored.allocator, monitored.trace))
     end
   end
 

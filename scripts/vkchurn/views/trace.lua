@@ -1,4 +1,4 @@
--- A history as Chrome trace events, which Perfetto opens. Each run is a process, and each queue a thread.
+-- A chronicle as Chrome trace events, which Perfetto opens. Each run is a process, and each queue a thread.
 local json = require "vkchurn.json"
 local native = require("vkchurn.core").views
 

@@ -35,14 +35,14 @@ function requestBesideHoles(run, fault) {
   );
 }
 
-// The failure's fault, if it is a refused request that can be drawn on this history.
+// The failure's fault, if it is a refused request that can be drawn on this chronicle.
 export function refusedRequest(run, failure) {
   const fault = failure?.fault;
   return fault?.requested > 0 && run?.samples.heaps[fault.memory_heap] ? fault : undefined;
 }
 
 // `failure` is the runner's, or for a fault that the scenario expected, has the same fields.
-// `run` is null if there is no history that the failure is known to belong to.
+// `run` is null if there is no chronicle that the failure is known to belong to.
 export function faultSection(run, failure, expected) {
   const fault = failure.fault ?? {};
   const frame = run?.totals.frames ? ` in frame ${integer(run.totals.frames)}` : "";

@@ -2,7 +2,7 @@
 import { faint, heading, html, note, tiles } from "./dom.js";
 import { bytes, integer } from "./format.js";
 import { HeapMap } from "./heap_map.js";
-import { RunHistory } from "./history.js";
+import { RunChronicle } from "./chronicle.js";
 import { MAP_HELP } from "./map_input.js";
 import { mapScale } from "./map_layout.js";
 import { kindAndState, mapLegend } from "./range_style.js";
@@ -89,7 +89,7 @@ function layoutTiles(runs, job) {
 }
 
 export function layoutPage(entry, entries) {
-  const allRuns = entries.map(({ number }) => RunHistory.load(number));
+  const allRuns = entries.map(({ number }) => RunChronicle.load(number));
   const runs = [...new Set([allRuns[0], allRuns[entries.indexOf(entry)]])];
   const scale = mapScale(runs);
   const maps = runs.map((run) => new HeapMap(run, scale));

@@ -1,7 +1,7 @@
 // The passes of a run, and the moves of the one at hand, to stand beside the heap map.
 import { faint, html, setChildren } from "./dom.js";
 import { bytes, counted, fileNameAndLine, integer } from "./format.js";
-import { existsAt } from "./history.js";
+import { existsAt } from "./chronicle.js";
 import { Table } from "./table.js";
 import { view } from "./view.js";
 

@@ -2,7 +2,7 @@
 import { faint, html, note, tiles } from "./dom.js";
 import { faultSection, refusedRequest } from "./fault.js";
 import { bytes, counted, fileAndLine, integer } from "./format.js";
-import { RunHistory } from "./history.js";
+import { RunChronicle } from "./chronicle.js";
 import { atSample } from "./plot.js";
 import { siteCell, Table } from "./table.js";
 import { timeline } from "./timeline.js";
@@ -89,15 +89,15 @@ function runNotes(entry, run) {
       "The scenario opened more than one device. This page shows the first that it used.",
     entry.defragmented && "D was pressed in the window, so results may differ from a run without it.",
     entry.reason,
-    entry.left_out && "This run's history was left out to keep the report small. Run it alone to see it.",
-    !run && !entry.left_out && !entry.reason && "This run left no history.",
+    entry.left_out && "This run's maps and plots were left out to keep the report small. Run it alone to see them.",
+    !run && !entry.left_out && !entry.reason && "This run left no maps or plots.",
   ].map((text) => text && note(text));
 }
 
 export function runPage(entry) {
-  const run = RunHistory.load(entry.number);
+  const run = RunChronicle.load(entry.number);
   const failure = entry.failure ?? entry.expected;
-  // With several devices, the fault may be of one whose history this is not.
+  // With several devices, the fault may be of one whose chronicle this is not.
   const faultyRun = entry.other_devices ? null : run;
   const fault = failure && faultSection(faultyRun, failure, !entry.failure);
   const frames = run && timeline(run, refusedRequest(faultyRun, failure));

@@ -1,4 +1,4 @@
-// Figures of memory use at one sample. `source` is a history's `samples`, or one of its heaps.
+// Figures of memory use at one sample. `source` is a chronicle's `samples`, or one of its heaps.
 import { bytes, percent } from "./format.js";
 
 // It is not measured at a peak that falls between the sampled steps.

@@ -12,7 +12,7 @@ enum { MAX_WIDTH = 1 << 16 };
 static void append_block(void *context, const churn_block_info *block) {
     lua_State *L = context;
     lua_newtable(L);
-    history_set_block(L, block, block->pool_name);
+    chronicle_set_block(L, block, block->pool_name);
     set_integer(L, "used", block->used);
     append(L);
 }
@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     painted_block *next, *end; // the blocks that were asked for and have not been passed, in order of id
     cell_row *row;             // of the block being visited, or NULL if it was not asked for
-    const history *past;
+    const chronicle *past;
 } painter;
 
 static void begin_block(void *context, const churn_block_info *block) {
@@ -45,7 +45,7 @@ static void begin_block(void *context, const churn_block_info *block) {
 
 static void add_range(void *context, const churn_range_info *range) {
     painter *self = context;
-    if (self->row) paint_range(self->row, range->offset, range->size, history_flags_of(self->past, range));
+    if (self->row) paint_range(self->row, range->offset, range->size, chronicle_flags_of(self->past, range));
 }
 
 static uint32_t field_of(lua_State *L, const char *key, lua_Integer limit) {
@@ -56,7 +56,7 @@ static uint32_t field_of(lua_State *L, const char *key, lua_Integer limit) {
     return (uint32_t)value;
 }
 
-void cells_paint(lua_State *L, churn_device *dev, const history *past, int blocks) {
+void cells_paint(lua_State *L, churn_device *dev, const chronicle *past, int blocks) {
     size_t count = lua_rawlen(L, blocks), total = 0;
     painted_block *painted = lua_newuserdatauv(L, count * sizeof *painted, 0);
     for (size_t i = 0; i < count; i++) {
@@ -109,7 +109,7 @@ static void consider_range(void *context, const churn_range_info *range) {
 
 static search find_ranges(churn_device *dev, uint32_t block, uint64_t offset, uint64_t size) {
     search found = {.block = block, .from = offset, .to = offset + size};
-    churn_snapshot(dev->ledger, &(churn_visitor){history_skip_block, consider_range, &found});
+    churn_snapshot(dev->ledger, &(churn_visitor){chronicle_skip_block, consider_range, &found});
     return found;
 }
 

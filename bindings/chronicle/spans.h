@@ -2,12 +2,12 @@
 //
 // A range is stored once, when it ends, however long it lived; live ones come from a snapshot of the device.
 // A span is dropped if the heap map shows no moment of its lifetime.
-#ifndef CHURN_HISTORY_SPANS_H
-#define CHURN_HISTORY_SPANS_H
+#ifndef CHURN_CHRONICLE_SPANS_H
+#define CHURN_CHRONICLE_SPANS_H
 
 #include "samples.h"
 
-// page/history.js reads the same bits.
+// page/chronicle.js reads the same bits.
 typedef enum {
     SPAN_IMAGE = 1 << 0,
     SPAN_HEAP = 1 << 1,

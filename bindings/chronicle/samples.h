@@ -3,20 +3,20 @@
 // A moment is a point in the run that a view might show, and moments are numbered from 1. Most moments are
 // steps, which come at a steady rate: see moment_kind. One step in `plot_stride` is sampled, and one in
 // `map_stride` also keeps its layout for the heap map. Both strides double as the run grows.
-#ifndef CHURN_HISTORY_SAMPLES_H
-#define CHURN_HISTORY_SAMPLES_H
+#ifndef CHURN_CHRONICLE_SAMPLES_H
+#define CHURN_CHRONICLE_SAMPLES_H
 
 #include "base/array.h"
 #include "churn.h"
 
 enum { MAX_SAMPLES = 2048 }; // about one for each pixel of a plot
 
-// page/history.js has the same numbers.
+// page/chronicle.js has the same numbers.
 typedef enum {
     MOMENT_FRAME,   // the end of a frame
     MOMENT_SETUP,   // before the first frame
     MOMENT_PASS,    // within a pass that begins and ends in one frame
-    MOMENT_PRESENT, // when the history is read
+    MOMENT_PRESENT, // when the chronicle is read
     MOMENT_PEAK,    // just before memory is freed after a new peak; this is not a step
 } moment_kind;
 
@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     uint64_t moment, kind, frame;
-    double ms;                  // like every time in a history, since it began
+    double ms;                  // like every time in a chronicle, since it began
     churn_stats stats;          // `reclaimable` is NOT_MEASURED at a peak that is not also a sampled step
     device_byte_counts highest; // since the sampled step before this one, so that no spike is lost
 } sample;

@@ -19,7 +19,7 @@ static void set_ms(lua_State *L, const char *key, double ms) {
     lua_setfield(L, -2, key);
 }
 
-void history_set_block(lua_State *L, const churn_block_info *block, const char *pool_name) {
+void chronicle_set_block(lua_State *L, const churn_block_info *block, const char *pool_name) {
     set_integer(L, "id", block->id);
     set_integer(L, "size", block->size);
     set_integer(L, "memory_heap", block->memory_heap);
@@ -32,14 +32,14 @@ void history_set_block(lua_State *L, const churn_block_info *block, const char *
     set_boolean(L, "dedicated", block->dedicated);
 }
 
-static void set_peak(lua_State *L, const history *self, peak_kind kind, const char *bytes_key,
+static void set_peak(lua_State *L, const chronicle *self, peak_kind kind, const char *bytes_key,
                      const char *moment_key) {
     const peak *highest = &self->samples.peaks[kind];
     set_integer(L, bytes_key, highest->bytes);
     if (highest->bytes) set_integer(L, moment_key, highest->pending ? self->now : highest->sample.moment);
 }
 
-void history_push_totals(lua_State *L, const history *self) {
+void chronicle_push_totals(lua_State *L, const chronicle *self) {
     lua_newtable(L);
     set_integer(L, "frames", self->frame);
     set_peak(L, self, PEAK_USED, "peak_used", "peak_used_moment");
@@ -95,8 +95,8 @@ static void set_heaps(lua_State *L, const sample_list *samples, const churn_prof
     lua_setfield(L, -2, "heaps");
 }
 
-void history_push_samples(lua_State *L, const history *self) {
-    sample present = history_sample(self, MOMENT_PRESENT, CHURN_ALL_STATS);
+void chronicle_push_samples(lua_State *L, const chronicle *self) {
+    sample present = chronicle_sample(self, MOMENT_PRESENT, CHURN_ALL_STATS);
     sample_list samples;
     samples_list(&self->samples, &present, &samples);
 
@@ -146,13 +146,13 @@ static void set_frame_times(lua_State *L, churn_device *dev, const sample_list *
     lua_setfield(L, -2, gpu ? "gpu" : "cpu");
 }
 
-void history_push_frame_times(lua_State *L, const history *self) {
+void chronicle_push_frame_times(lua_State *L, const chronicle *self) {
     churn_timings timings;
     if (!churn_get_timings(self->dev->queues, &timings) || !timings.count) {
         lua_pushnil(L);
         return;
     }
-    sample present = history_sample(self, MOMENT_PRESENT, CHURN_ALL_STATS);
+    sample present = chronicle_sample(self, MOMENT_PRESENT, CHURN_ALL_STATS);
     sample_list samples;
     samples_list(&self->samples, &present, &samples);
     lua_newtable(L);
@@ -163,7 +163,7 @@ void history_push_frame_times(lua_State *L, const history *self) {
 
 // ---- Recent frames, work and passes ----
 
-void history_push_frames(lua_State *L, const history *self) {
+void chronicle_push_frames(lua_State *L, const chronicle *self) {
     lua_newtable(L);
     for (uint64_t n = recent_first(&self->frames); n < self->frames.total; n++) {
         lua_newtable(L);
@@ -173,7 +173,7 @@ void history_push_frames(lua_State *L, const history *self) {
     }
 }
 
-static void push_work(lua_State *L, const history *self, int queue, const work_record *work) {
+static void push_work(lua_State *L, const chronicle *self, int queue, const work_record *work) {
     lua_newtable(L);
     set_string(L, "queue", churn_queue_names[queue]);
     set_integer(L, "value", work->value);
@@ -192,7 +192,7 @@ static void push_work(lua_State *L, const history *self, int queue, const work_r
 }
 
 // The last `limit` submissions of each queue, merged into the order in which they were made.
-void history_push_work(lua_State *L, const history *self, uint64_t limit) {
+void chronicle_push_work(lua_State *L, const chronicle *self, uint64_t limit) {
     uint64_t next[CHURN_QUEUES];
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
         next[queue] = self->work[queue].total - min_u64(limit, self->work[queue].kept.count);
@@ -214,7 +214,7 @@ void history_push_work(lua_State *L, const history *self, uint64_t limit) {
     }
 }
 
-static void set_moves(lua_State *L, const history *self, const pass_record *pass) {
+static void set_moves(lua_State *L, const chronicle *self, const pass_record *pass) {
     lua_newtable(L);
     for (uint64_t n = max_u64(pass->first_move, recent_first(&self->moves));
          n < pass->first_move + pass->listed; n++) {
@@ -232,7 +232,7 @@ static void set_moves(lua_State *L, const history *self, const pass_record *pass
     lua_setfield(L, -2, "listed");
 }
 
-void history_push_passes(lua_State *L, const history *self) {
+void chronicle_push_passes(lua_State *L, const chronicle *self) {
     lua_newtable(L);
     for (uint64_t n = recent_first(&self->passes); n < self->passes.total; n++) {
         const pass_record *pass = recent_at(&self->passes, n);
@@ -275,7 +275,7 @@ static size_t rank_line(ranked_line top[LINES_LISTED], size_t count, ranked_line
     return min_u64(count + 1, LINES_LISTED);
 }
 
-void history_push_lines(lua_State *L, const history *self) {
+void chronicle_push_lines(lua_State *L, const chronicle *self) {
     ranked_line top[LINES_LISTED];
     size_t count = 0;
     for (uint32_t file = 0; file < self->files.count; file++) {

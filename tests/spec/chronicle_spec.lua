@@ -25,7 +25,7 @@ local function describe_range(block, range, name, flags)
   return ("%d %d+%d %s:%d %d"):format(block, range.offset, range.size, name, range.line, flags)
 end
 
--- These two give a layout as sorted lines: from the device, and from its history.
+-- These two give a layout as sorted lines: from the device, and from its chronicle.
 local function layout_now(dev)
   local lines = {}
   for _, block in ipairs(dev:snapshot()) do
@@ -78,7 +78,7 @@ local function churn_and_defragment(dev, rng, frames)
   return truth
 end
 
-describe("a device's history", function()
+describe("a device's chronicle", function()
   local dev
 
   before_each(function()

@@ -3,7 +3,7 @@ local core = require "vkchurn.core"
 local seam = require "vkchurn.seam"
 local tune = require "vkchurn.tune"
 
-local observer = {}
+local monitor = {}
 
 -- With fewer frames than this, a mean is taken over the requests and frees instead.
 local MIN_FRAMES = 10
@@ -43,7 +43,7 @@ local asked = 0
 
 ---Whether the candidate would lose even if it wasted nothing from here on.
 ---@return boolean
-function observer.is_hopeless()
+function monitor.is_hopeless()
   asked = asked + 1
   if not order.bound or dev.frame > 0 and asked % CALLS_FOR_A_LOOK ~= 0 then return false end
   local run, totals = order.bound.run, log:totals()
@@ -75,19 +75,19 @@ end
 
 ---@param given vkchurn.TrialOrder
 ---@param request vkchurn.Request
----@return vkchurn.Observer
-function observer.observe(given, request)
+---@return vkchurn.Monitor
+function monitor.monitor(given, request)
   order = given
   tune.try(order.tuning, request.file)
   local request_log = order.log and require "vkchurn.tune.request_log"
   local recording = request_log and core.recording()
-  local options, calls, observed
+  local options, calls, monitored
   local bytes_by_size, common_block_size = {}, nil
 
   ---A script may close its device before the runner asks.
   ---@return vkchurn.MeasuredRun
   local function finish()
-    observed = observed
+    monitored = monitored
       or {
         figures = measure(),
         options = options,
@@ -99,7 +99,7 @@ function observer.observe(given, request)
           { dev = dev, options = options, file = request.file, recording = recording, calls = calls }
         ),
       }
-    return observed
+    return monitored
   end
 
   local function count_block(size)
@@ -126,4 +126,4 @@ function observer.observe(given, request)
   }
 end
 
-return observer
+return monitor

@@ -47,7 +47,7 @@ static uint64_t index_of_name(lua_State *L, int names, const char *name, size_t 
 
 typedef struct {
     lua_State *L;
-    const history *history;
+    const chronicle *chronicle;
     luaL_Buffer text;
     int names; // see index_of_name()
 } packer;
@@ -69,8 +69,8 @@ static void add_past_ranges(packer *self, const span_store *store) {
 
 static void add_live_range(void *context, const churn_range_info *range) {
     packer *self = context;
-    range_span span = spans_describe_range(range, history_flags_of(self->history, range),
-                                           history_lifetime_of(self->history, range));
+    range_span span = spans_describe_range(range, chronicle_flags_of(self->chronicle, range),
+                                           chronicle_lifetime_of(self->chronicle, range));
     add_span(self, &span, range->name);
 }
 
@@ -79,7 +79,7 @@ static void set_blocks(lua_State *L, const span_store *store) {
     for (size_t i = 0; i < store->blocks.count; i++) {
         const block_span *block = &store->blocks.items[i];
         lua_newtable(L);
-        history_set_block(L, &block->info, block->custom_pool ? block->pool_name : NULL);
+        chronicle_set_block(L, &block->info, block->custom_pool ? block->pool_name : NULL);
         set_integer(L, "born", block->life.born);
         if (block->life.died) set_integer(L, "died", block->life.died);
         append(L);
@@ -87,7 +87,7 @@ static void set_blocks(lua_State *L, const span_store *store) {
     lua_setfield(L, -2, "blocks");
 }
 
-static void set_files(lua_State *L, const history *self) {
+static void set_files(lua_State *L, const chronicle *self) {
     lua_newtable(L);
     for (uint32_t file = 1; file < self->files.count; file++) {
         lua_pushstring(L, churn_source_path(self->dev->sink, file));
@@ -96,15 +96,15 @@ static void set_files(lua_State *L, const history *self) {
     lua_setfield(L, -2, "files");
 }
 
-void history_push_spans(lua_State *L, history *self) {
+void chronicle_push_spans(lua_State *L, chronicle *self) {
     spans_drop_hidden(&self->spans, &self->samples);
     lua_newtable(L);
     int names = lua_gettop(L);
     lua_newtable(L);
-    packer packed = {.L = L, .history = self, .names = names};
+    packer packed = {.L = L, .chronicle = self, .names = names};
     luaL_buffinit(L, &packed.text);
     add_past_ranges(&packed, &self->spans);
-    churn_snapshot(self->dev->ledger, &(churn_visitor){history_skip_block, add_live_range, &packed});
+    churn_snapshot(self->dev->ledger, &(churn_visitor){chronicle_skip_block, add_live_range, &packed});
     luaL_pushresult(&packed.text);
 
     lua_newtable(L);

@@ -19,7 +19,7 @@
       (memset((array)->items + (array)->count, 0, ((index) + 1 - (array)->count) * sizeof *(array)->items),  \
        (array)->count = (index) + 1, true)))
 
-static double elapsed_ms(const history *self) {
+static double elapsed_ms(const chronicle *self) {
     return stopwatch_ms() - self->began_ms;
 }
 
@@ -28,7 +28,7 @@ static double elapsed_ms(const history *self) {
 // A sample reads the core's stats, which must agree with the events so far. So a moment can end after the
 // event that places a range, or before the one that frees it.
 
-sample history_sample(const history *self, moment_kind kind, churn_stats_detail detail) {
+sample chronicle_sample(const chronicle *self, moment_kind kind, churn_stats_detail detail) {
     sample taken = {.moment = self->now,
                     .kind = kind,
                     .frame = self->frame,
@@ -42,11 +42,11 @@ sample history_sample(const history *self, moment_kind kind, churn_stats_detail 
     return taken;
 }
 
-static bool end_moment(history *self, moment_kind kind) {
+static bool end_moment(chronicle *self, moment_kind kind) {
     bool stored, is_sampled_step = kind != MOMENT_PEAK && samples_next_step_is_kept(&self->samples);
     if (is_sampled_step || samples_peak_is_pending(&self->samples)) {
         // A run that keeps growing reaches a new peak before most frees, too often to work out `reclaimable`.
-        sample taken = history_sample(self, kind, is_sampled_step ? CHURN_ALL_STATS : CHURN_QUICK_STATS);
+        sample taken = chronicle_sample(self, kind, is_sampled_step ? CHURN_ALL_STATS : CHURN_QUICK_STATS);
         stored = samples_end_moment(&self->samples, kind, &taken);
     } else {
         stored = samples_end_moment(&self->samples, kind, NULL);
@@ -57,12 +57,12 @@ static bool end_moment(history *self, moment_kind kind) {
 }
 
 // Call this before anything is freed, while the layout is still that of a peak that has just been reached.
-static bool keep_pending_peak(history *self) {
+static bool keep_pending_peak(chronicle *self) {
     return !samples_peak_is_pending(&self->samples) || end_moment(self, MOMENT_PEAK);
 }
 
 // Before the first frame, each change is a step at first, and then ever fewer are: about 110 in a million.
-static bool count_setup_change(history *self) {
+static bool count_setup_change(chronicle *self) {
     if (self->frame || ++self->setup_changes < self->next_setup_step || !self->changed) return true;
     self->next_setup_step = self->setup_changes + 1 + self->setup_changes / 8;
     return end_moment(self, MOMENT_SETUP);
@@ -70,7 +70,7 @@ static bool count_setup_change(history *self) {
 
 // A frame's start is kept only after a sample or after submitted work. In a trace, a long stretch of frames
 // that submit nothing then takes a few slices, and does not push the others out.
-static bool frame_begun(history *self, uint32_t frame) {
+static bool frame_begun(chronicle *self, uint32_t frame) {
     bool keep_start =
         samples_next_step_is_kept(&self->samples) || self->submissions != self->submissions_before_frame;
     if (!end_moment(self, self->frame ? MOMENT_FRAME : MOMENT_SETUP)) return false;
@@ -86,11 +86,11 @@ static size_t index_of(const churn_range_info *range) {
     return 2 * (size_t)churn_slot(range->handle) + (range->handle >= CHURN_MIRRORED_HANDLE);
 }
 
-static object_state *state_of(const history *self, const churn_range_info *range) {
+static object_state *state_of(const chronicle *self, const churn_range_info *range) {
     return &self->objects.items[index_of(range)];
 }
 
-lifetime history_lifetime_of(const history *self, const churn_range_info *range) {
+lifetime chronicle_lifetime_of(const chronicle *self, const churn_range_info *range) {
     return (lifetime){.born = state_of(self, range)->since};
 }
 
@@ -100,17 +100,17 @@ static unsigned fixed_flags(const churn_range_info *range) {
            (range->pinned ? SPAN_PINNED : 0);
 }
 
-unsigned history_flags_of(const history *self, const churn_range_info *range) {
+unsigned chronicle_flags_of(const chronicle *self, const churn_range_info *range) {
     bool moving = self && state_of(self, range)->moving;
     unsigned motion = range->leaving ? SPAN_LEAVING : moving ? SPAN_ARRIVING : 0;
     return fixed_flags(range) | motion | (range->retired ? SPAN_RETIRED : 0);
 }
 
-static void begin_span(history *self, const churn_range_info *range, bool moving) {
+static void begin_span(chronicle *self, const churn_range_info *range, bool moving) {
     *state_of(self, range) = (object_state){.since = self->now, .moving = moving};
 }
 
-static bool end_span(history *self, const churn_range_info *range, unsigned motion) {
+static bool end_span(chronicle *self, const churn_range_info *range, unsigned motion) {
     lifetime life = {state_of(self, range)->since, self->now};
     if (!samples_map_shows(&self->samples, life)) return true;
     if (!spans_add_range(&self->spans, range, fixed_flags(range) | motion, life)) return false;
@@ -118,16 +118,16 @@ static bool end_span(history *self, const churn_range_info *range, unsigned moti
     return true;
 }
 
-static void note_growth(history *self, uint32_t block) {
+static void note_growth(chronicle *self, uint32_t block) {
     uint32_t heap = spans_find_block(&self->spans, block)->info.memory_heap;
     samples_note_growth(&self->samples, heap, churn_running_stats(self->dev->ledger));
 }
 
-static line_total *line_of(const history *self, const churn_range_info *range) {
+static line_total *line_of(const chronicle *self, const churn_range_info *range) {
     return &self->files.items[range->site.file].items[range->site.line];
 }
 
-static bool range_placed(history *self, const churn_range_info *range) {
+static bool range_placed(chronicle *self, const churn_range_info *range) {
     size_t slot = index_of(range), file = range->site.file, line = range->site.line;
     if (!array_extend_to(&self->objects, slot) || !array_extend_to(&self->files, file) ||
         !array_extend_to(&self->files.items[file], line))
@@ -145,19 +145,19 @@ static bool range_placed(history *self, const churn_range_info *range) {
     return true;
 }
 
-static bool range_freed(history *self, const churn_range_info *range) {
+static bool range_freed(chronicle *self, const churn_range_info *range) {
     if (!keep_pending_peak(self)) return false;
     self->changed = true;
     line_of(self, range)->live -= range->size;
     return end_span(self, range, 0);
 }
 
-static bool block_added(history *self, const churn_block_info *block) {
+static bool block_added(chronicle *self, const churn_block_info *block) {
     samples_note_growth(&self->samples, block->memory_heap, churn_running_stats(self->dev->ledger));
     return spans_add_block(&self->spans, block, self->now);
 }
 
-static bool block_freed(history *self, const churn_block_info *block) {
+static bool block_freed(chronicle *self, const churn_block_info *block) {
     if (!keep_pending_peak(self)) return false;
     spans_find_block(&self->spans, block->id)->life.died = self->now;
     self->spans.freed_blocks++;
@@ -167,17 +167,17 @@ static bool block_freed(history *self, const churn_block_info *block) {
 
 // ---- Passes ----
 
-// NULL for a pass that moves nothing, or that began before the history did.
-static pass_record *open_pass(history *self) {
+// NULL for a pass that moves nothing, or that began before the chronicle did.
+static pass_record *open_pass(chronicle *self) {
     pass_record *last = self->passes.total ? recent_at(&self->passes, self->passes.total - 1) : NULL;
     return last && !last->life.died ? last : NULL;
 }
 
-static uint32_t live_blocks(const history *self) {
+static uint32_t live_blocks(const chronicle *self) {
     return (uint32_t)(self->spans.blocks.count - self->spans.freed_blocks);
 }
 
-static bool pass_begun(history *self, const churn_work_event *event) {
+static bool pass_begun(chronicle *self, const churn_work_event *event) {
     if (!event->moves) return true;
     self->pass_needs_step = true;
     pass_record pass = {
@@ -195,7 +195,7 @@ static bool pass_begun(history *self, const churn_work_event *event) {
     return recent_push(&self->passes, RECENT_PASSES, pass);
 }
 
-static void pass_ended(history *self) {
+static void pass_ended(chronicle *self) {
     pass_record *pass = open_pass(self);
     if (!pass) return;
     pass->life.died = self->now;
@@ -204,7 +204,7 @@ static void pass_ended(history *self) {
     pass->blocks_after = live_blocks(self);
 }
 
-static bool list_move(history *self, pass_record *pass, const churn_range_info *from,
+static bool list_move(chronicle *self, pass_record *pass, const churn_range_info *from,
                       const churn_range_info *to) {
     if (pass->listed == MOVES_LISTED) return true;
     pass->listed++;
@@ -213,7 +213,7 @@ static bool list_move(history *self, pass_record *pass, const churn_range_info *
     return recent_push(&self->moves, RECENT_MOVES, move);
 }
 
-static bool move_begun(history *self, const churn_range_info *from, const churn_range_info *to) {
+static bool move_begun(chronicle *self, const churn_range_info *from, const churn_range_info *to) {
     if (!end_span(self, from, 0)) return false;
     begin_span(self, to, true);
     note_growth(self, to->block);
@@ -222,7 +222,7 @@ static bool move_begun(history *self, const churn_range_info *from, const churn_
     return list_move(self, open_pass(self), from, to);
 }
 
-static bool move_ended(history *self, const churn_range_info *from, const churn_range_info *to) {
+static bool move_ended(chronicle *self, const churn_range_info *from, const churn_range_info *to) {
     if (self->pass_needs_step && !end_moment(self, MOMENT_PASS)) return false;
     if (!keep_pending_peak(self)) return false;
     if (!end_span(self, from, SPAN_LEAVING) || !end_span(self, to, SPAN_ARRIVING)) return false;
@@ -233,7 +233,7 @@ static bool move_ended(history *self, const churn_range_info *from, const churn_
 
 // ---- Work on the queues ----
 
-static bool work_submitted(history *self, const churn_work_event *event) {
+static bool work_submitted(chronicle *self, const churn_work_event *event) {
     work_record work = {
         .value = event->value,
         .order = ++self->submissions,
@@ -250,7 +250,7 @@ static bool work_submitted(history *self, const churn_work_event *event) {
 }
 
 // A queue's values are consecutive, so a value says how far back its record is.
-static work_record *find_work(history *self, const churn_work_event *event) {
+static work_record *find_work(chronicle *self, const churn_work_event *event) {
     uint64_t total = self->work[event->queue].total;
     if (!total) return NULL;
     uint64_t back = recent_at(&self->work[event->queue], total - 1)->value - event->value;
@@ -258,7 +258,7 @@ static work_record *find_work(history *self, const churn_work_event *event) {
     return recent_at(&self->work[event->queue], total - 1 - back);
 }
 
-static void work_progressed(history *self, const churn_work_event *event) {
+static void work_progressed(chronicle *self, const churn_work_event *event) {
     work_record *work = find_work(self, event);
     if (!work) return;
     if (event->type == CHURN_WORK_EXECUTED)
@@ -270,7 +270,7 @@ static void work_progressed(history *self, const churn_work_event *event) {
 // ---- The listeners ----
 
 // False if the host is out of memory.
-static bool collect(history *self, const churn_event *event) {
+static bool collect(chronicle *self, const churn_event *event) {
     switch (event->type) {
     case CHURN_EVENT_REQUESTED: break;
     case CHURN_EVENT_PLACED: return range_placed(self, &event->range) && count_setup_change(self);
@@ -285,11 +285,11 @@ static bool collect(history *self, const churn_event *event) {
 }
 
 static void on_event(void *context, const churn_event *event) {
-    history *self = context;
-    if (!self->stopped && !collect(self, event)) history_stop(self);
+    chronicle *self = context;
+    if (!self->stopped && !collect(self, event)) chronicle_stop(self);
 }
 
-static bool collect_work(history *self, const churn_work_event *event) {
+static bool collect_work(chronicle *self, const churn_work_event *event) {
     switch (event->type) {
     case CHURN_WORK_PASS_BEGUN: return pass_begun(self, event);
     case CHURN_WORK_PASS_ENDED: pass_ended(self); break;
@@ -301,21 +301,21 @@ static bool collect_work(history *self, const churn_work_event *event) {
 }
 
 static void on_work(void *context, const churn_work_event *event) {
-    history *self = context;
-    if (!self->stopped && !collect_work(self, event)) history_stop(self);
+    chronicle *self = context;
+    if (!self->stopped && !collect_work(self, event)) chronicle_stop(self);
 }
 
 static void add_existing_block(void *context, const churn_block_info *block) {
-    history *self = context;
-    if (!self->stopped && !block_added(self, block)) history_stop(self);
+    chronicle *self = context;
+    if (!self->stopped && !block_added(self, block)) chronicle_stop(self);
 }
 
 static void add_existing_range(void *context, const churn_range_info *range) {
-    history *self = context;
-    if (!self->stopped && !range->leaving && !range_placed(self, range)) history_stop(self);
+    chronicle *self = context;
+    if (!self->stopped && !range->leaving && !range_placed(self, range)) chronicle_stop(self);
 }
 
-void history_start(history *self, churn_device *dev) {
+void chronicle_start(chronicle *self, churn_device *dev) {
     self->dev = dev;
     self->began_ms = stopwatch_ms();
     self->now = self->samples.plot_stride = self->samples.map_stride = 1;
@@ -326,12 +326,12 @@ void history_start(history *self, churn_device *dev) {
     churn_listen_to_work(dev->queues, on_work, self);
 }
 
-void history_mark(history *self) {
+void chronicle_mark(chronicle *self) {
     if (!self->stopped && !self->frame && self->changed && !end_moment(self, MOMENT_SETUP))
-        history_stop(self);
+        chronicle_stop(self);
 }
 
-void history_stop(history *self) {
+void chronicle_stop(chronicle *self) {
     self->stopped = true;
     spans_free(&self->spans);
     array_free(&self->objects);

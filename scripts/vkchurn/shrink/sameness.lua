@@ -1,5 +1,5 @@
 -- Decides whether two failures are the same one, from the faults alone.
-local signature = {}
+local sameness = {}
 
 ---How the shrinker compares faults of one code. A code that is not listed must come from the same method of the same
 ---object, and name the same resource.
@@ -23,14 +23,14 @@ local KINDS = {
 
 ---@param fault vkchurn.Fault
 ---@return vkchurn.FaultKind
-function signature.kind(fault)
+function sameness.kind(fault)
   return KINDS[fault.code] or {}
 end
 
 ---@param fault vkchurn.Fault
 ---@return string
 local function essentials(fault)
-  local kind, parts = signature.kind(fault), { fault.code }
+  local kind, parts = sameness.kind(fault), { fault.code }
   local function add(value)
     parts[#parts + 1] = tostring(value)
   end
@@ -72,12 +72,12 @@ end
 ---@param original vkchurn.ReplayFailure
 ---@param other vkchurn.ReplayFailure
 ---@return boolean
-function signature.same(original, other)
+function sameness.of_failures(original, other)
   if essentials(original.fault) ~= essentials(other.fault) then return false end
   -- Dropping a release makes a leak too, but not the one that is being looked for.
   if original.fault.leaks then return leaks_only(other.fault.leaks, original.fault.leaks) end
   -- An earlier call of the same method will do, such as a job's first pass in place of its seventh.
-  local kind = signature.kind(original.fault)
+  local kind = sameness.kind(original.fault)
   return kind.of_memory
     or kind.of_allocator
     or original.step.object == other.step.object and original.step.method == other.step.method
@@ -86,8 +86,8 @@ end
 ---@param original vkchurn.Death
 ---@param other vkchurn.Death
 ---@return boolean
-function signature.same_death(original, other)
+function sameness.of_deaths(original, other)
   return original.signal == other.signal and original.status == other.status and original.call == other.call
 end
 
-return signature
+return sameness

@@ -1,6 +1,6 @@
 // Paints the ranges of one block as a row of cells: pixels in the window, characters in a terminal.
-#ifndef CHURN_HISTORY_PAINT_H
-#define CHURN_HISTORY_PAINT_H
+#ifndef CHURN_CHRONICLE_PAINT_H
+#define CHURN_CHRONICLE_PAINT_H
 
 #include "spans.h"
 

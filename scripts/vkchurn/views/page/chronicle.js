@@ -1,14 +1,14 @@
-// One run's history, as history.lua captured it. bindings/history/samples.h explains moments and samples.
+// One run's chronicle, as chronicle.lua captured it. bindings/chronicle/samples.h explains moments and samples.
 // Here a sample is an index into the lists of `samples`, and a range an index into those of `ranges`.
 import { fileNameAndLine, integer } from "./format.js";
 import { firstWhere, largest } from "./numbers.js";
 
-// span_flag of bindings/history/spans.h.
+// span_flag of bindings/chronicle/spans.h.
 export const [IMAGE, HEAP, PINNED, LEAVING, ARRIVING, RETIRED] = [1, 2, 4, 8, 16, 32];
 // moment_kind of samples.h.
 const [FRAME_END, SETUP, WITHIN_PASS, PRESENT, PEAK] = [0, 1, 2, 3, 4];
 
-// Reads what bindings/history/pack.c wrote, into an array for each field.
+// Reads what bindings/chronicle/pack.c wrote, into an array for each field.
 function unpackRanges(text) {
   const names = ["born", "life", "block", "offset", "size", "flags", "file", "line", "name"];
   const [LAST_GROUP, NOT_LAST_GROUP] = ["?".charCodeAt(0), "_".charCodeAt(0)];
@@ -32,10 +32,10 @@ function unpackRanges(text) {
 // For a block or a pass, which has no `died` while it lasts.
 export const existsAt = ({ born, died = Infinity }, moment) => born <= moment && moment < died;
 
-export class RunHistory {
-  // `number` is the entry's, from 1. Null if it has no history.
+export class RunChronicle {
+  // `number` is the entry's, from 1. Null if it has no chronicle.
   static load(number) {
-    return document.getElementById(`data-${number}`) && new RunHistory(number);
+    return document.getElementById(`data-${number}`) && new RunChronicle(number);
   }
 
   constructor(number) {

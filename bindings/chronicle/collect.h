@@ -1,6 +1,6 @@
-// One device's history, collected from its events in bounded memory.
-#ifndef CHURN_HISTORY_COLLECT_H
-#define CHURN_HISTORY_COLLECT_H
+// One device's chronicle, collected from its events in bounded memory.
+#ifndef CHURN_CHRONICLE_COLLECT_H
+#define CHURN_CHRONICLE_COLLECT_H
 
 #include "spans.h"
 
@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     churn_queue queue;
     uint64_t value, moves, bytes;
-    uint64_t first_move, listed; // which items of history.moves are its own
+    uint64_t first_move, listed; // which items of chronicle.moves are its own
     lifetime life;
     uint32_t frame, end_frame, blocks_before, blocks_after;
     churn_site site;
@@ -58,7 +58,7 @@ typedef struct {
 } line_total;
 typedef ARRAY(line_total) file_totals;
 
-// What the history knows of a live object that a snapshot does not tell.
+// What the chronicle knows of a live object that a snapshot does not tell.
 typedef struct {
     uint64_t since; // the moment from which it has had its present place and state
     bool moving;
@@ -71,7 +71,7 @@ typedef struct {
     uint64_t now;   // the moment that will end next
     uint32_t frame; // the frame that it is in
     bool changed;   // the layout has changed since the last step
-    bool stopped;   // by history_stop(), or because the host ran out of memory
+    bool stopped;   // by chronicle_stop(), or because the host ran out of memory
 
     sample_store samples;
     uint64_t setup_changes, next_setup_step; // both count the changes before the first frame
@@ -86,18 +86,18 @@ typedef struct {
     RECENT(move_record) moves;
     uint64_t submissions, submissions_before_frame;
     bool pass_needs_step; // no step has ended since the open pass began
-} history;
+} chronicle;
 
 // `self` must be zeroed, and must stay where it is for as long as the device is open.
-void history_start(history *self, churn_device *dev);
+void chronicle_start(chronicle *self, churn_device *dev);
 // Frees what was collected and ignores further events. Does not touch the device, which may be closed.
-void history_stop(history *self);
+void chronicle_stop(chronicle *self);
 // Before the first frame, makes the present a step, so that the heap map can show it.
-void history_mark(history *self);
-sample history_sample(const history *self, moment_kind kind, churn_stats_detail detail);
+void chronicle_mark(chronicle *self);
+sample chronicle_sample(const chronicle *self, moment_kind kind, churn_stats_detail detail);
 // Since when a live range has had its place and state.
-lifetime history_lifetime_of(const history *self, const churn_range_info *range);
-// A live range's span_flag bits. With a NULL history, SPAN_ARRIVING is never set.
-unsigned history_flags_of(const history *self, const churn_range_info *range);
+lifetime chronicle_lifetime_of(const chronicle *self, const churn_range_info *range);
+// A live range's span_flag bits. With a NULL chronicle, SPAN_ARRIVING is never set.
+unsigned chronicle_flags_of(const chronicle *self, const churn_range_info *range);
 
 #endif

@@ -1,13 +1,13 @@
 -- The worker's side of --report, --trace and --window: follows one scenario's device and captures it.
 local allocator = require "vkchurn.allocator"
 local device = require "vkchurn.device"
-local history = require "vkchurn.views.history"
+local chronicle = require "vkchurn.views.chronicle"
 local native = require("vkchurn.core").views
 local seam = require "vkchurn.seam"
 
 ---What a worker sends its parent.
----@class vkchurn.Observed
----@field report vkchurn.HistoryCapture?
+---@class vkchurn.Monitored
+---@field report vkchurn.ChronicleCapture?
 ---@field trace string?
 ---@field allocator string? that of the device that is shown
 ---@field expected vkchurn.Failure? the fault that the scenario had to end with
@@ -16,10 +16,10 @@ local seam = require "vkchurn.seam"
 
 ---@param settings vkchurn.ViewSettings
 ---@param case vkchurn.ViewedCase
----@return vkchurn.Observer
+---@return vkchurn.Monitor
 return function(settings, case)
-  ---@type vkchurn.Observed
-  local observed = {}
+  ---@type vkchurn.Monitored
+  local monitored = {}
   ---@type vkchurn.Device?, vkchurn.Window?, string?
   local shown, window, expect
 
@@ -30,8 +30,8 @@ return function(settings, case)
     local dev = shown
     if not dev then return end
     shown = nil
-    if settings.report then observed.report = history.capture(dev) end
-    if settings.trace then observed.trace = require("vkchurn.views.trace").capture(dev, failure) end
+    if settings.report then monitored.report = chronicle.capture(dev) end
+    if settings.trace then monitored.trace = require("vkchurn.views.trace").capture(dev, failure) end
     if window then
       window.failure = keep_window_open and failure or nil
       window:show()
@@ -42,10 +42,10 @@ return function(settings, case)
   ---@param options table those that it was opened with
   local function follow(dev, options)
     local choice = case.placed_by or options.allocator or allocator.DEFAULT
-    shown, observed.allocator = dev, type(choice) == "string" and choice or "a Lua function"
-    history.watch(dev)
+    shown, monitored.allocator = dev, type(choice) == "string" and choice or "a Lua function"
+    chronicle.watch(dev)
     if settings.window then
-      window = require("vkchurn.views.window").open(case.name, observed.allocator, dev)
+      window = require("vkchurn.views.window").open(case.name, monitored.allocator, dev)
       window.is_interrupted = case.is_interrupted
     end
   end
@@ -63,15 +63,15 @@ return function(settings, case)
     end)
   end
 
-  local observer = {}
+  local monitor = {}
 
-  function observer.start(dev, options)
+  function monitor.start(dev, options)
     expect = options.expect
     follow(dev, options)
     -- A scenario that leaves its own device empty does its work on the one that it opens.
     device.on_open(function(other, other_options)
       if shown and native.totals(shown).peak_reserved == 0 then return follow(other, other_options) end
-      observed.other_devices = true
+      monitored.other_devices = true
     end)
     call_before(function(method)
       return method.ends_object
@@ -103,19 +103,19 @@ return function(settings, case)
     end)
   end
 
-  function observer.raised(_, raised)
+  function monitor.raised(_, raised)
     local failure = require("vkchurn.runner.failure").describe(raised)
-    if failure.fault and failure.code == expect then observed.expected = failure end
-    capture(failure, not observed.expected)
+    if failure.fault and failure.code == expect then monitored.expected = failure end
+    capture(failure, not monitored.expected)
   end
 
-  function observer.finish(_, outcome)
+  function monitor.finish(_, outcome)
     capture(outcome.failure, true)
     if window then
-      outcome.stop, observed.defragmented = outcome.stop or window.quit, window.defragmented
+      outcome.stop, monitored.defragmented = outcome.stop or window.quit, window.defragmented
     end
-    return observed
+    return monitored
   end
 
-  return observer
+  return monitor
 end

@@ -1,11 +1,11 @@
--- A device's history, which bindings/history/ collects, as the data of one entry in a report.
+-- A device's chronicle, which bindings/chronicle/ collects, as the data of one entry in a report.
 local json = require "vkchurn.json"
 local native = require("vkchurn.core").views
 
 ---Lists of equal length, with an item for each sampled moment. The last is the present.
 ---@class vkchurn.Samples
 ---@field moment integer[]
----@field kind integer[] a moment_kind of bindings/history/samples.h
+---@field kind integer[] a moment_kind of bindings/chronicle/samples.h
 ---@field on_map boolean[] whether the layout was kept too
 ---@field frame integer[]
 ---@field ms number[]
@@ -21,19 +21,19 @@ local native = require("vkchurn.core").views
 ---@field allocations integer[]
 ---@field heaps table[] `size`, `device_local`, the list `budget`, and if it was ever used, the lists from `used` on
 
----A history in two strings, which cross between processes and go into a page as they are.
----@class vkchurn.HistoryCapture
+---A chronicle in two strings, which cross between processes and go into a page as they are.
+---@class vkchurn.ChronicleCapture
 ---@field data string JSON
----@field ranges string packed by bindings/history/pack.c
+---@field ranges string packed by bindings/chronicle/pack.c
 
 -- How many of the last lists on each queue a report keeps, to show what led up to a hazard.
 local WORK_SHOWN <const> = 12
 
-local history = { watch = native.watch }
+local chronicle = { watch = native.watch }
 
 ---@param dev vkchurn.Device an open one that is being watched
----@return vkchurn.HistoryCapture
-function history.capture(dev)
+---@return vkchurn.ChronicleCapture
+function chronicle.capture(dev)
   local ranges, data = native.spans(dev)
   data.frame_times = native.frame_times(dev)
   data.totals, data.samples = native.totals(dev), native.samples(dev)
@@ -42,4 +42,4 @@ function history.capture(dev)
   return { data = json.encode(data), ranges = ranges }
 end
 
-return history
+return chronicle
