@@ -66,7 +66,7 @@ end
 function shapes.new_cells(resource, cuts)
   local cells = resource.texture and texture_cells(resource.texture) or buffer_cells(cuts)
   for _, cell in ipairs(cells) do
-    cell.resource, cell.life, cell.events = resource, cells, {}
+    cell.resource, cell.events, cell.aliases = resource, {}, {}
   end
   return cells
 end
@@ -98,6 +98,23 @@ function shapes.select(cells, region)
     if contains(region, cell) then chosen[#chosen + 1] = cell end
   end
   return chosen
+end
+
+-- The subresources that these cells are of.
+function shapes.subresources(cells)
+  local found = {}
+  for _, cell in ipairs(cells) do
+    if cell.subresource ~= found[#found] then found[#found + 1] = cell.subresource end
+  end
+  return found
+end
+
+-- What a resource declares.
+function shapes.usage(step)
+  local usage = step.texture and { "transfer_src", "transfer_dst", "sampled", step.texture .. "_attachment" }
+    or { "transfer_src", "transfer_dst", "uniform", "vertex", "index", "indirect" }
+  usage[#usage + 1] = step.storage and "storage" or nil
+  return usage
 end
 
 function shapes.size(cells)

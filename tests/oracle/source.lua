@@ -81,15 +81,13 @@ end
 
 -- What dev:buffer or dev:texture takes for a "create" step, apart from its heap.
 function source.description(step)
-  local usage = { "transfer_src", "transfer_dst", step.storage and "storage" or nil }
+  local usage = shapes.usage(step)
   local description = { name = step.name, usage = usage, sharing = step.exclusive and "exclusive" or nil }
   if step.texture then
     local kind = shapes.TEXTURES[step.texture]
-    table.move({ "sampled", step.texture .. "_attachment" }, 1, 2, #usage + 1, usage)
     description.width, description.height, description.layers = shapes.WIDTH, shapes.HEIGHT, shapes.LAYERS
     description.format, description.mips = kind.format, kind.mips
   else
-    table.move({ "uniform", "vertex", "index", "indirect" }, 1, 4, #usage + 1, usage)
     description.size, description.residency = shapes.BUFFER_SIZE, step.residency
   end
   return description

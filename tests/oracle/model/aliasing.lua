@@ -1,121 +1,119 @@
--- Resources that share a heap's bytes, by the Vulkan specification's "Memory Aliasing". A heap is
--- { granularity, residents, cells }, and a resident has `heap` and `place`, a span { first, last } that ends before
--- `last`.
+-- Resources that share memory, by the Vulkan specification's "Memory Aliasing" and "Buffer-Image Granularity".
 --
--- Each time that a resource becomes active it gets new cells, as if it were another resource. The cells of one such
--- time share a `life`, which is their list. The heap keeps all the cells that its residents ever had.
-local hazards = require "tests.oracle.model.hazards"
-local shapes = require "tests.oracle.shapes"
+-- A cell in a heap has a `span` of the heap's bytes, from `first` to just before `last`, and `aliases`: the cells of
+-- other resources that alias it. Buffers are placed so that two of their cells have the same bytes, or none in common.
+local contents = require "tests.oracle.model.contents"
+local ownership = require "tests.oracle.model.ownership"
 
 local aliasing = {}
 
-local function share_a_page(span, other, page)
-  return span.first // page <= (other.last - 1) // page and other.first // page <= (span.last - 1) // page
+local function padded(span, granularity)
+  return { first = span.first // granularity * granularity, last = -(-span.last // granularity) * granularity }
 end
 
-local function intersection(span, other)
-  local first, last = math.max(span.first, other.first), math.min(span.last, other.last)
-  return first < last and { first = first, last = last } or nil
+-- Buffers are linear, and these images are not. One of each kind alias if they only share a page.
+local function overlap(cell, other, granularity)
+  local page = (cell.subresource == nil) == (other.subresource == nil) and 1 or granularity
+  local span, other_span = padded(cell.span, page), padded(other.span, page)
+  return span.first < other_span.last and other_span.first < span.last
 end
 
--- The bytes that a span of one resident shares with a span of another, or nil. A span of a buffer that has a page in
--- common with a texture shares all of its bytes.
-local function shared(resource, span, other, other_span)
-  if (resource.texture == nil) == (other.texture == nil) then return intersection(span, other_span) end
-  return share_a_page(span, other_span, resource.heap.granularity) and (other.texture and span or other_span)
+-- Only buffers are host-accessible, and so read memory in the same way. No image has VK_IMAGE_CREATE_ALIAS_BIT.
+local function are_consistent(cell, other)
+  return not cell.subresource and not other.subresource
 end
 
--- Where a texture keeps a texel is not known, so each of its cells may be anywhere in it.
-local function span_of(cell)
-  local place = cell.resource.place
-  if cell.subresource then return place end
-  return { first = place.first + cell.offset, last = place.first + cell.offset + cell.size }
+-- The cell, and those that hold the same bytes in the same way.
+function aliasing.twins(cell)
+  local twins = { cell }
+  for _, alias in ipairs(cell.aliases) do
+    if are_consistent(cell, alias) then twins[#twins + 1] = alias end
+  end
+  return twins
 end
 
-function aliasing.is_active(cell)
-  return cell.life == cell.resource.cells and not cell.resource.inactive
+local SHARED_BY_TWINS = { "bytes", "undefined", "unflushed", "needs_invalidate" }
+
+local function share(cell, twin, journal)
+  for _, key in ipairs(SHARED_BY_TWINS) do
+    journal:set(twin, key, cell[key])
+  end
 end
 
-function aliasing.overlapping(resource)
-  local found = {}
-  for _, other in ipairs(resource.heap and resource.heap.residents or {}) do
-    if other ~= resource and shared(resource, resource.place, other, other.place) then
-      found[#found + 1] = other
+-- Binds a resource to `size` bytes of a heap. Every subresource of an image overlaps all of its range.
+function aliasing.place(resource, heap, offset, size, journal)
+  for _, cell in ipairs(resource.cells) do
+    local first = offset + (cell.offset or 0)
+    cell.span = { first = first, last = first + (cell.subresource and size or cell.size) }
+    for _, other in ipairs(heap.cells) do
+      if overlap(cell, other, heap.granularity) then
+        table.insert(cell.aliases, other)
+        table.insert(other.aliases, cell)
+        if are_consistent(cell, other) then share(other, cell, journal) end
+      end
     end
   end
-  return found
+  table.move(resource.cells, 1, #resource.cells, #heap.cells + 1, heap.cells)
+  resource.heap = heap
 end
 
-local function by_order(event, other)
-  return event.order < other.order
+-- An image that is made undefined must also leave the layout "undefined" again before it is used.
+local function spoil(cell, journal)
+  contents.lose({ cell }, "alias", journal)
+  if cell.subresource then journal:set(cell.subresource, "layout", "undefined") end
 end
 
-local function history_of(cells)
-  local history = {}
-  for _, cell in ipairs(cells) do
-    table.move(cell.events, 1, #cell.events, #history + 1, history)
+-- What was written through one buffer can be read through another. To any other alias it is undefined.
+function aliasing.write(cell, journal)
+  for _, alias in ipairs(cell.aliases) do
+    ownership.modify(alias, journal)
+    if are_consistent(cell, alias) then
+      share(cell, alias, journal)
+    else
+      spoil(alias, journal)
+    end
   end
-  table.sort(history, by_order)
+end
+
+-- A release or an acquire leaves every alias undefined, even a buffer ("Queue Family Ownership Transfer").
+function aliasing.transfer(cell, journal)
+  for _, alias in ipairs(cell.aliases) do
+    ownership.modify(alias, journal)
+    spoil(alias, journal)
+  end
+end
+
+-- Uses of two aliases need a memory dependency if one of them writes, just as two uses of one resource do. So a cell's
+-- history is its own events and those of its aliases, in submission order.
+function aliasing.history(cell)
+  if not cell.aliases[1] then return cell.events end
+  local history, place = {}, {}
+  for _, each in ipairs { cell, table.unpack(cell.aliases) } do
+    for _, event in ipairs(each.events) do
+      history[#history + 1] = event
+      place[event] = #history
+    end
+  end
+  table.sort(history, function(event, other)
+    if event.order ~= other.order then return event.order < other.order end
+    return place[event] < place[other]
+  end)
   return history
 end
 
--- The histories against which an access to a cell is checked: one for each run of bytes that the same cells share.
--- Once the cell is written, that write stands for what others did.
-function aliasing.histories(cell)
-  if not cell.resource.heap or hazards.last_write(cell.events) then return { cell.events } end
-  local sharers, starts = {}, {}
-  for _, other in ipairs(cell.resource.heap.cells) do
-    local was_used = other.life ~= cell.life and other.events[1]
-    local span = was_used and shared(cell.resource, cell.span, other.resource, other.span)
-    if span then
-      sharers[#sharers + 1] = { cell = other, span = span }
-      starts[span.first], starts[span.last] = true, true
-    end
-  end
-  if not sharers[1] then return { cell.events } end
-  local histories, seen = {}, {}
-  for start in pairs(starts) do
-    local cells, numbers = { cell }, {}
-    for number, sharer in ipairs(sharers) do
-      if sharer.span.first <= start and start < sharer.span.last then
-        cells[#cells + 1], numbers[#numbers + 1] = sharer.cell, number
-      end
-    end
-    local key = table.concat(numbers, " ")
-    if not seen[key] then
-      seen[key], histories[#histories + 1] = true, history_of(cells)
-    end
-  end
-  return histories
+function aliasing.share_memory(cell, other)
+  if cell == other then return true end
+  return cell.resource ~= other.resource
+    and cell.span ~= nil
+    and overlap(cell, other, cell.resource.heap.granularity)
 end
 
-function aliasing.activate(resource, cuts, journal)
-  for _, other in ipairs(aliasing.overlapping(resource)) do
-    journal:set(other, "inactive", true)
+-- A barrier on a buffer or an image can separate two aliases, but must contain all of it that overlaps the other. Of an
+-- image, that is every subresource.
+function aliasing.contains_overlap(barrier, cell)
+  for _, each in ipairs(cell.subresource and cell.resource.cells or { cell }) do
+    if not barrier.cells[each] then return false end
   end
-  journal:set(resource, "inactive", false)
-  journal:set(resource, "cells", shapes.new_cells(resource, cuts))
-  for _, cell in ipairs(resource.cells) do
-    cell.undefined, cell.span = true, span_of(cell)
-    journal:append(resource.heap.cells, cell)
-  end
-end
-
--- One that is placed over a live resident starts inactive. Over one that still holds its memory, it starts undefined.
--- Returns false if it only shares a page with another, which is more likely a mistake than an alias.
-function aliasing.place(resource, heap, step, holds_memory)
-  resource.heap, resource.place = heap, { first = step.offset, last = step.offset + step.footprint }
-  local undefined = false
-  for _, other in ipairs(aliasing.overlapping(resource)) do
-    local apart = other.place.last <= resource.place.first or resource.place.last <= other.place.first
-    if apart and holds_memory(other) then return false end
-    resource.inactive, undefined = resource.inactive or not other.ended, undefined or holds_memory(other)
-  end
-  for _, cell in ipairs(resource.cells) do
-    cell.undefined, cell.span = cell.undefined or undefined, span_of(cell)
-    table.insert(heap.cells, cell)
-  end
-  table.insert(heap.residents, resource)
   return true
 end
 

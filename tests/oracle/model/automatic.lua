@@ -1,5 +1,4 @@
 -- The barriers that a list gets with `barriers = "auto"`. These are vkchurn's choices, and no rules of Vulkan.
-local aliasing = require "tests.oracle.model.aliasing"
 local hazards = require "tests.oracle.model.hazards"
 local scopes = require "tests.oracle.model.scopes"
 
@@ -81,13 +80,13 @@ end
 
 -- Every access works in "general".
 function Automatic:change_layout(subresource, to)
-  self:follow(self.list:rewrite(subresource.cells, self:add({}, to, subresource.cells), "general"))
+  self:follow(self.list:change_layout(subresource, self:add({}, to, subresource.cells), "general"))
 end
 
 function Automatic:show_writes_to_host(cells)
   local list = self.list
   for _, cell in ipairs(cells) do
-    local write = cell.resource.mapped and aliasing.is_active(cell) and hazards.last_write(cell.events)
+    local write = cell.resource.mapped and hazards.last_write(cell.events)
     if write and not hazards.barriers_to_host(write, list.model.queues)[1] then
       self:add({ write }, scopes.second(list.work.queue, { "host_read" }), { cell })
     end

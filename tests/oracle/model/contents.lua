@@ -13,6 +13,14 @@ function contents.store(cells, bytes, journal)
   end
 end
 
+-- `reason` says why they are undefined from now on: "unwritten", "alias" or "ownership".
+function contents.lose(cells, reason, journal)
+  for _, cell in ipairs(cells) do
+    journal:set(cell, "bytes", nil)
+    journal:set(cell, "undefined", reason)
+  end
+end
+
 local effects = {}
 
 function effects.upload(command, parts, journal)

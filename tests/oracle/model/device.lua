@@ -1,7 +1,10 @@
 -- A slow, plain model of a device. model:apply(step) returns the faults of which the device must raise one, or else
 -- nil and what the step must give.
+local Journal = require "tests.oracle.model.journal"
 local List = require "tests.oracle.model.list"
 local aliasing = require "tests.oracle.model.aliasing"
+local barriers = require "tests.oracle.model.barriers"
+local choices = require "tests.oracle.model.choices"
 local churn = require "vkchurn"
 local graph = require "tests.oracle.model.graph"
 local operands = require "tests.oracle.model.operands"
@@ -93,7 +96,7 @@ end
 function Model:allocations()
   local count = 0
   for _, object in pairs(self.objects) do
-    local allocated = object.residents or (object.cells and not object.heap)
+    local allocated = object.cells and not object.heap
     if allocated and self:holds_memory(object) then count = count + 1 end
   end
   return count
@@ -114,8 +117,7 @@ function Model:apply(step)
 end
 
 function steps:heap(step)
-  self.objects[step.name] =
-    { name = step.name, uses = {}, residents = {}, cells = {}, granularity = step.granularity }
+  self.objects[step.name] = { name = step.name, uses = {}, cells = {}, granularity = step.granularity }
 end
 
 function steps:create(step)
@@ -124,13 +126,17 @@ function steps:create(step)
   resource.manual_flush = self.setup.flush == "manual" and step.atom ~= nil
   resource.cells = shapes.new_cells(resource, self.setup.cuts)
   for _, cell in ipairs(resource.cells) do
-    cell.undefined = self.setup.uninitialized == "fail"
+    cell.undefined = self.setup.uninitialized == "fail" and "unwritten"
+  end
+  resource.usage = {}
+  for _, usage in ipairs(shapes.usage(step)) do
+    resource.usage[usage] = true
   end
   if step.heap then
-    local placed = aliasing.place(resource, self.objects[step.heap], step, function(other)
+    aliasing.place(resource, self.objects[step.heap], step.offset, step.footprint, Journal.new())
+    resource.inactive = choices.starts_inactive(resource, function(other)
       return self:holds_memory(other)
     end)
-    if not placed then return fault "misaligned" end
   end
   self.objects[step.name] = resource
 end
@@ -168,11 +174,20 @@ function steps:release(step)
     or steps.retire(self, step)
 end
 
+-- The fault of the first barrier that is not valid on this queue.
+function Model:invalid(commands, queue)
+  for _, command in ipairs(commands) do
+    local rule = barriers.commands[command.kind]
+      and barriers.invalid(command, queue, self.objects[command.resource])
+    if rule then return { { code = choices.CODES[rule], rule = rule } } end
+  end
+end
+
 function steps:record(step)
   for _, command in ipairs(step.commands) do
     command.recorded_slots = operands.slots(self.objects, command)
   end
-  local faults = self:unusable(step.commands)
+  local faults = self:unusable(step.commands) or self:invalid(step.commands, step.queue)
   if not faults then self.lists[step.name] = { queue = step.queue, commands = step.commands } end
   return faults
 end
@@ -249,7 +264,7 @@ function steps:observe(step)
   local resource, faults = self.objects[step.resource], {}
   if resource.inactive then return fault "alias_hazard" end
   for _, cell in ipairs(resource.cells) do
-    if cell.undefined then faults[#faults + 1] = { code = "undefined_contents" } end
+    if cell.undefined then faults[#faults + 1] = { code = choices.READING[cell.undefined] } end
     if cell.unflushed then faults[#faults + 1] = { code = "missing_flush" } end
   end
   if faults[1] then return faults end

@@ -6,6 +6,7 @@
 --
 -- An event is what is done to one cell: { work, order, barriers_before, cell, reads, writes }. An access also has
 -- `stage` and `access`. A layout change, a release or an acquire instead has the `barrier` that performs it.
+local aliasing = require "tests.oracle.model.aliasing"
 local graph = require "tests.oracle.model.graph"
 local scopes = require "tests.oracle.model.scopes"
 
@@ -50,33 +51,16 @@ local function barriers_after(event)
   end)
 end
 
--- Which bytes a part of a texture has is not known, so its barrier is sure to contain them only if it is on all of it.
-local function has_all_bytes_of(barrier, cell)
-  for _, each in ipairs(cell.subresource and cell.life or { cell }) do
-    if not barrier.cells[each] then return false end
-  end
-  return true
+-- Whether a barrier's access scopes cover the memory that a write shares with a later event.
+local function covers(barrier, write, later)
+  if not barrier.cells then return true end
+  if write.cell == later.cell then return barrier.cells[write.cell] end
+  return aliasing.contains_overlap(barrier, write.cell) or aliasing.contains_overlap(barrier, later.cell)
 end
 
--- A barrier on one resource covers a write through another, if it contains the bytes that the two events share.
-local function covers(barrier, write, later)
-  if not barrier.cells or barrier.cells[write.cell] or barrier == later.barrier then return true end
-  if write.cell.life == later.cell.life or barrier.own_writes_only then return false end
-  if has_all_bytes_of(barrier, later.cell) then return true end
-  local first = math.max(write.cell.span.first, later.cell.span.first)
-  local last = math.min(write.cell.span.last, later.cell.span.last)
-  for cell in pairs(barrier.cells) do
-    local is_third = cell.resource.heap and cell.life ~= write.cell.life
-    if
-      is_third
-      and cell.span.first <= first
-      and last <= cell.span.last
-      and has_all_bytes_of(barrier, cell)
-    then
-      return first < last
-    end
-  end
-  return false
+-- What a barrier performs comes after that barrier's first scope, and is among the operations of ALL_COMMANDS.
+local function precedes_operation(barrier, later)
+  return later.barrier ~= nil and (barrier == later.barrier or barrier.to.all_commands)
 end
 
 -- The barriers by which a write is available. What a barrier itself writes is available at once.
@@ -89,7 +73,7 @@ end
 
 local function has_execution_dependency(earlier, later)
   for barrier in barriers_after(earlier) do
-    if barrier == later.barrier or scopes.synchronizes(barrier.to, later) then return true end
+    if precedes_operation(barrier, later) or scopes.synchronizes(barrier.to, later) then return true end
   end
   return false
 end
@@ -97,7 +81,7 @@ end
 -- Available memory is visible to what a barrier performs. An access must be in some second access scope.
 local function has_memory_dependency(write, later)
   for barrier in barriers_after_availability(write, later) do
-    if barrier == later.barrier then return true end
+    if precedes_operation(barrier, later) then return true end
     if
       later.access
       and covers(barrier, write, later)
@@ -109,18 +93,16 @@ local function has_memory_dependency(write, later)
   return false
 end
 
--- Two cells of one resource are different memory. Those of two resources are in one history only if they overlap.
-local function on_same_memory(event, other)
-  return event.cell == other.cell or event.cell.life ~= other.cell.life
-end
-
 -- An event that has been overwritten need only come first. So does a write that has been read, unless the new event
 -- reads it too: that read's own dependency has made it available.
 local function is_superseded(history, index, later)
   local earlier = history[index]
   for i = index + 1, #history do
     local supersedes = history[i].writes or (earlier.writes and not later.reads)
-    if supersedes and on_same_memory(history[i], earlier) then return true end
+    local overtakes = history[i].overtakes and history[i].overtakes[earlier]
+    if supersedes and not overtakes and aliasing.share_memory(history[i].cell, earlier.cell) then
+      return true
+    end
   end
   return false
 end

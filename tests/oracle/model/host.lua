@@ -2,9 +2,11 @@
 -- `atom`, which is 1 on coherent memory. With `manual_flush`, its cells may be `unflushed`, or `needs_invalidate`.
 local Journal = require "tests.oracle.model.journal"
 local aliasing = require "tests.oracle.model.aliasing"
+local choices = require "tests.oracle.model.choices"
 local contents = require "tests.oracle.model.contents"
 local graph = require "tests.oracle.model.graph"
 local hazards = require "tests.oracle.model.hazards"
+local ownership = require "tests.oracle.model.ownership"
 local shapes = require "tests.oracle.shapes"
 
 local host = { steps = {} }
@@ -28,7 +30,7 @@ end
 
 -- Returns the fault of reading the cell's last write now, if the host cannot see it yet.
 local function unseen_write(model, cell)
-  local write = hazards.last_write(cell.events)
+  local write = hazards.last_write(aliasing.history(cell))
   if not write then return nil end
   local barriers = hazards.barriers_to_host(write, model.queues)
   if #graph.pending(barriers, model.host) < #barriers then return nil end
@@ -48,15 +50,13 @@ local function access_faults(model, resource, step)
   if resource.inactive then add "alias_hazard" end
   if resource.copy and not model:knows(resource.copy) then add "host_hazard" end
   for _, cell in ipairs(cells_of_atoms(resource, region)) do
-    for _, history in ipairs(aliasing.histories(cell)) do
-      for _, event in ipairs(graph.pending(history, model.host)) do
-        if event.writes or writing then add("host_hazard", event) end
-      end
+    for _, event in ipairs(graph.pending(aliasing.history(cell), model.host)) do
+      if event.writes or writing then add("host_hazard", event) end
     end
   end
   for _, cell in ipairs(writing and {} or shapes.select(resource.cells, region)) do
     faults[#faults + 1] = unseen_write(model, cell)
-    if cell.undefined then add "undefined_contents" end
+    if cell.undefined then add(choices.READING[cell.undefined]) end
     if cell.needs_invalidate and step.mapping then add "missing_invalidate" end
   end
   return faults[1] and faults
@@ -87,7 +87,12 @@ function host.steps:host(step)
   if not step.bytes then return nil, { bytes = shapes.contents(cells) } end
   contents.store(cells, step.bytes, Journal.new())
   for _, cell in ipairs(cells) do
-    cell.events, cell.needs_invalidate, cell.unflushed = {}, false, resource.manual_flush
+    cell.needs_invalidate, cell.unflushed = false, resource.manual_flush
+    ownership.modify(cell, Journal.new())
+    aliasing.write(cell, Journal.new())
+    for _, twin in ipairs(aliasing.twins(cell)) do
+      twin.events = {}
+    end
   end
   if not step.mapping then host.steps.flush(self, step) end
 end
@@ -95,7 +100,9 @@ end
 function host.steps:flush(step)
   local resource, faults = mapped(self, step)
   for _, cell in ipairs(resource and cells_of_atoms(resource, step.region or {}) or {}) do
-    cell.unflushed = false
+    for _, twin in ipairs(aliasing.twins(cell)) do
+      twin.unflushed = false
+    end
   end
   return faults
 end
@@ -109,7 +116,9 @@ function host.steps:invalidate(step)
     if cell.unflushed then return { { code = "missing_flush", resource = resource.name } } end
   end
   for _, cell in ipairs(cells) do
-    if not unseen_write(self, cell) then cell.needs_invalidate = false end
+    for _, twin in ipairs(unseen_write(self, cell) and {} or aliasing.twins(cell)) do
+      twin.needs_invalidate = false
+    end
   end
 end
 

@@ -2,13 +2,14 @@
 local Journal = require "tests.oracle.model.journal"
 local aliasing = require "tests.oracle.model.aliasing"
 local automatic = require "tests.oracle.model.automatic"
+local barriers = require "tests.oracle.model.barriers"
+local choices = require "tests.oracle.model.choices"
 local contents = require "tests.oracle.model.contents"
 local hazards = require "tests.oracle.model.hazards"
 local host = require "tests.oracle.model.host"
+local layouts = require "tests.oracle.model.layouts"
 local operands = require "tests.oracle.model.operands"
 local ownership = require "tests.oracle.model.ownership"
-local scopes = require "tests.oracle.model.scopes"
-local shapes = require "tests.oracle.shapes"
 
 local List = {}
 List.__index = List
@@ -17,8 +18,8 @@ List.__index = List
 function List.new(model, work, immediate)
   local list = { model = model, work = work, immediate = immediate, journal = Journal.new() }
   list.faults, list.results, list.script_barriers = {}, {}, 0
-  -- The cells that it writes, and its writes to what another queue owns.
-  list.written, list.taken = {}, {}
+  -- The cells that it writes.
+  list.written = {}
   list.automatic = (immediate or model.setup.barriers == "auto") and automatic.new(list)
   return setmetatable(list, List)
 end
@@ -27,6 +28,10 @@ function List:fault(code, resource, earlier)
   local fault = { code = code, resource = resource.name, line = self.line, earlier = earlier }
   self.faults[#self.faults + 1] = fault
   return fault
+end
+
+function List:breaks(rule, resource)
+  self:fault(choices.CODES[rule], resource).rule = rule
 end
 
 -- Gives an event or a barrier its place in submission order.
@@ -46,119 +51,71 @@ function List:add_barrier(from, to, cells)
   return barrier
 end
 
--- Happens-before is transitive, so a write stands for all the earlier events of its cell.
+-- Happens-before is transitive, so a write stands for all the earlier events of its cell that it waited for.
 function List:record(event)
   if not event.writes then return self.journal:append(event.cell.events, event) end
-  self.journal:set(event.cell, "events", { event })
+  local events = {}
+  for _, earlier in ipairs(event.cell.events) do
+    if event.overtakes and event.overtakes[earlier] then events[#events + 1] = earlier end
+  end
+  events[#events + 1] = event
+  self.journal:set(event.cell, "events", events)
   self.written[#self.written + 1] = event.cell
 end
 
--- Notes the races that only a wait can cure, and those that a barrier can, unless barriers are automatic. Returns the
--- earlier events for which one must be added.
-function List:judge(event)
+-- Notes the races that only a wait can cure, and those that a barrier can, unless barriers are automatic. Adds to
+-- `unordered` the earlier events for which one must be added, and returns it.
+function List:judge(event, history, unordered)
+  local races, superseded = hazards.races(history, event)
+  for _, earlier in ipairs(races) do
+    if earlier.work.queue ~= self.work.queue then
+      self:fault("queue_hazard", event.cell.resource, earlier)
+    elseif layouts.run_in_order(earlier, event) then
+      event.overtakes[earlier] = true
+      self:judge(event, earlier.history, unordered)
+    elseif not self.automatic then
+      local fault = self:fault("missing_barrier", event.cell.resource, earlier)
+      fault.later, fault.previous = event, history[#history]
+    elseif not superseded[earlier] then
+      unordered[#unordered + 1] = earlier
+    end
+  end
+  return unordered
+end
+
+-- A barrier reads and writes these cells. Returns the earlier events for which an automatic barrier must be added.
+-- The event of a layout change keeps the `history` before it, and `overtakes`: the set of earlier changes that it follows
+-- only in submission order.
+function List:rewrite(cells, barrier, changes_layout)
   local unordered = {}
-  for _, history in ipairs(aliasing.histories(event.cell)) do
-    local races, superseded = hazards.races(history, event)
-    for _, earlier in ipairs(races) do
-      if earlier.work.queue ~= self.work.queue then
-        self:fault("queue_hazard", event.cell.resource, earlier)
-      elseif not self.automatic then
-        local fault = self:fault("missing_barrier", event.cell.resource, earlier)
-        fault.later, fault.previous = event, history[#history]
-      elseif not superseded[earlier] then
-        unordered[#unordered + 1] = earlier
-      end
+  for _, cell in ipairs(cells) do
+    local event, history =
+      self:stamp { cell = cell, barrier = barrier, reads = true, writes = true }, aliasing.history(cell)
+    event.order, event.barriers_before = barrier.order, barrier.barriers_before
+    if changes_layout then
+      event.changes_layout, event.history, event.overtakes = true, { table.unpack(history) }, {}
     end
+    self:judge(event, history, unordered)
+    self:record(event)
   end
   return unordered
 end
 
--- A layout change, a release and an acquire may each read and write all the memory of their cells. Returns what `judge`
--- does, for all of them.
-function List:rewrite(cells, barrier, layout)
-  local events, unordered = {}, {}
-  for i, cell in ipairs(cells) do
-    events[i] = self:stamp { cell = cell, barrier = barrier, writes = true }
-    events[i].order, events[i].barriers_before = barrier.order, barrier.barriers_before
-    local found = self:judge(events[i])
-    table.move(found, 1, #found, #unordered + 1, unordered)
+-- The list's queue uses these cells. An immediate list borrows them, and gives them back.
+function List:use(cells)
+  if self.immediate then return end
+  for _, cell in ipairs(ownership.use(cells, self.work.queue, self.journal)) do
+    aliasing.write(cell, self.journal)
   end
-  for i, cell in ipairs(cells) do
-    self:record(events[i])
-    if layout then self.journal:set(cell.subresource, "layout", layout) end
-  end
+end
+
+-- Returns what List:rewrite does.
+function List:change_layout(subresource, barrier, layout)
+  self:use(subresource.cells)
+  local unordered = self:rewrite(subresource.cells, barrier, true)
+  self.journal:set(subresource, "layout", layout)
+  aliasing.write(subresource.cells[1], self.journal)
   return unordered
-end
-
-function List:change_layout(cells, barrier, layout)
-  local changing = {}
-  for _, cell in ipairs(layout and cells or {}) do
-    if cell.subresource.layout ~= layout then changing[#changing + 1] = cell end
-  end
-  if not self.immediate then ownership.change_layout(changing, self.work.queue, self.journal) end
-  self:rewrite(changing, barrier, layout)
-end
-
--- The barrier of a script's command. One that names no accesses is a full one.
-function List:script_barrier(command, cells)
-  local queue = self.work.queue
-  local from = command.from and scopes.first(queue, command.from, command.from_stages) or scopes.EVERYTHING
-  local to = command.to and scopes.second(queue, command.to, command.to_stages) or scopes.EVERYTHING
-  self.script_barriers = self.script_barriers + 1
-  if self.automatic then self.automatic:pass_script_barrier() end
-  return self:add_barrier(
-    command.acquire_from and scopes.NOTHING or from,
-    command.release_to and scopes.NOTHING or to,
-    cells
-  )
-end
-
-local commands = {}
-
-function commands.track() end
-
-function commands:memory_barrier(command)
-  self:script_barrier(command)
-end
-
--- A memory barrier, and then an image barrier if there is a layout.
-function commands:alias(command)
-  local resource = self.model.objects[command.resource]
-  aliasing.activate(resource, self.model.setup.cuts, self.journal)
-  self:script_barrier(command)
-  if command.layout then commands.barrier(self, command) end
-end
-
-function commands:barrier(command)
-  local resource = self.model.objects[command.resource]
-  local part = { resource = resource, cells = shapes.select(resource.cells, command.region) }
-  if resource.inactive then return self:fault("alias_hazard", resource) end
-  local barrier = self:script_barrier(command, part.cells)
-  local half = command.release_to and ownership.release or command.acquire_from and ownership.acquire
-  if not half then
-    self:change_layout(part.cells, barrier, command.layout)
-    -- Vulkan has no image barrier that leaves the layout undefined, so there it covers nothing that an alias wrote.
-    for _, cell in ipairs(part.cells) do
-      if cell.subresource and cell.subresource.layout == "undefined" then barrier.own_writes_only = true end
-    end
-    return
-  end
-  if not half(part, command, self.work, self.journal) then self:fault("wrong_owner", resource) end
-  self:rewrite(part.cells, barrier, command.layout)
-end
-
-local LAYOUTS_FOR = {
-  transfer_read = { transfer_src = true },
-  transfer_write = { transfer_dst = true },
-  shader_read = { shader_read = true, depth_read = true },
-  shader_write = {},
-  attachment = { attachment = true },
-  depth_read = { depth_read = true, attachment = true },
-}
-
-local function layout_suits(command, part, layout)
-  if layout == "general" or (layout == "undefined" and command.kind == "move") then return true end
-  return LAYOUTS_FOR[part.access][layout] and not (command.set and part.resource.storage)
 end
 
 function List:event(part, cell)
@@ -186,12 +143,18 @@ function List:check_order(command, part, cells)
   local subresource, races = cells[1].subresource, {}
   local to = self.automatic
     and self.automatic:scope_before(part, command.source and command.source == command.resource)
-  if subresource and not layout_suits(command, part, subresource.layout) then
-    if self.automatic then return self.automatic:change_layout(subresource, to) end
-    self:fault("wrong_layout", part.resource)
+  if
+    subresource
+    and not layouts.supports(subresource.layout, part.access, command.set and part.resource.storage)
+  then
+    if self.automatic then
+      self.automatic:change_layout(subresource, to)
+    else
+      self:fault("wrong_layout", part.resource)
+    end
   end
   for _, cell in ipairs(cells) do
-    races[cell] = self:judge(self:event(part, cell))
+    races[cell] = self:judge(self:event(part, cell), aliasing.history(cell), {})
   end
   if self.automatic then self.automatic:order(cells, races, to) end
 end
@@ -199,16 +162,11 @@ end
 function List:check_part(command, part)
   local resource, moving = part.resource, command.kind == "move"
   if resource.inactive then self:fault("alias_hazard", resource) end
-  if resource.exclusive and not self.immediate then
-    if not moving then ownership.claim(resource, self.work.queue, self.journal) end
-    if not part.reads then
-      self.taken[#self.taken + 1] = ownership.overwrite(part, self.work, self.line, self.journal)
-    elseif not ownership.owns(self.work.queue, part.cells) then
-      self:fault("wrong_owner", resource)
-    end
-  end
+  self:use(part.cells)
   for _, cell in ipairs(part.cells) do
-    if part.reads and cell.undefined and not moving then self:fault("undefined_contents", resource) end
+    if part.reads and cell.undefined and not moving then
+      self:fault(choices.READING[cell.undefined], resource)
+    end
     if host.has_unflushed(cell, part.writes) then self:fault("missing_flush", resource) end
   end
   for _, cells in ipairs(by_subresource(part.cells)) do
@@ -229,6 +187,12 @@ function List:access(command)
   end
   if self.automatic then self.automatic:end_command() end
   self.results[command] = contents.perform(command, parts, self.journal)
+  for _, part in ipairs(parts) do
+    for _, cell in ipairs(part.writes and part.cells or {}) do
+      ownership.modify(cell, self.journal)
+      aliasing.write(cell, self.journal)
+    end
+  end
 end
 
 -- Of these three, the gravest is promised. A command that has any other fault may be refused for whichever it has.
@@ -251,11 +215,10 @@ end
 function List:check(recorded)
   for index, command in ipairs(recorded) do
     self.command, self.index, self.line = command, index, command.line
-    local apply = commands[command.kind] or List.access
+    local apply = barriers.commands[command.kind] or List.access
     apply(self, command)
     if self.faults[1] then break end
   end
-  if not self.faults[1] then self.faults = ownership.partial_overwrites(self.taken, self.work) end
   if self.faults[1] then
     local faults = gravest(self.faults)
     faults.barriers = { table.unpack(self.work.barriers) }

@@ -1,85 +1,95 @@
--- Exclusive resources, by the Vulkan specification's "Queue Family Ownership Transfer". Once it is used, each cell has
--- an `owner`, which is a queue's name or "nobody". Between the two halves of a transfer it also has a `release`.
-local aliasing = require "tests.oracle.model.aliasing"
+-- Queue family ownership, by the Vulkan specification's "Resource Sharing Mode" and "Queue Family Ownership Transfer".
+--
+-- Ownership goes by ranges of a buffer and by subresources of an image, so each cell of an exclusive resource has an
+-- `owner`, which is nil until its first use. Between the halves of a transfer it has a `release` instead:
+-- { from, to, cells, old_layouts, new_layouts, contents }.
+local contents = require "tests.oracle.model.contents"
 
 local ownership = {}
 
-local function give(cells, owner, journal)
+-- An access to some texels uses their whole subresource.
+local function units(cell)
+  return cell.subresource and cell.subresource.cells or { cell }
+end
+
+-- Any queue may start to use any range. The first use acquires it. So does a later one without a transfer, but the
+-- contents are then undefined. A release that was never acquired is void once its range is used.
+-- Returns the cells whose contents are lost.
+function ownership.use(cells, queue, journal)
+  local lost = {}
+  for _, used in ipairs(cells[1].resource.exclusive and cells or {}) do
+    for _, cell in ipairs(units(used)) do
+      if cell.owner and cell.owner ~= queue then lost[#lost + 1] = cell end
+      journal:set(cell, "owner", queue)
+      journal:set(cell, "release", nil)
+    end
+  end
+  contents.lose(lost, "ownership", journal)
+  return lost
+end
+
+-- After a release, the contents and the layout are undefined until the matching acquire. The queue must have used the
+-- cells first.
+function ownership.release(cells, from, to, layout, journal)
+  local release = { from = from, to = to, cells = cells, old_layouts = {}, new_layouts = {}, contents = {} }
   for _, cell in ipairs(cells) do
-    journal:set(cell, "owner", owner)
+    local subresource = cell.subresource
+    if subresource and not release.old_layouts[subresource] then
+      release.old_layouts[subresource] = subresource.layout
+      release.new_layouts[subresource] = layout or subresource.layout
+      journal:set(subresource, "layout", "undefined")
+    end
+    release.contents[cell] = { bytes = cell.bytes, undefined = cell.undefined }
+    journal:set(cell, "owner", nil)
+    journal:set(cell, "release", release)
+  end
+  contents.lose(cells, "ownership", journal)
+end
+
+-- An acquire needs a release between the same two families, of exactly the same range, none of which has been used or
+-- modified since. Both halves must name the same old and new layouts. Returns the rule that it breaks, if any.
+function ownership.mismatch(cells, from, to, layout)
+  local release = cells[1].release
+  if not release then return "acquire without a release" end
+  if release.from ~= from or release.to ~= to then return "halves name other queues" end
+  if #release.cells ~= #cells then return "halves name other ranges" end
+  for _, cell in ipairs(cells) do
+    if cell.release ~= release then return "halves name other ranges" end
+  end
+  for subresource, old in pairs(release.old_layouts) do
+    if (layout or old) ~= release.new_layouts[subresource] then return "halves name other layouts" end
+  end
+end
+
+-- The layout changes once, between the two halves, and the contents are as they were released.
+function ownership.acquire(cells, journal)
+  local release = cells[1].release
+  for _, cell in ipairs(cells) do
+    if cell.subresource then
+      journal:set(cell.subresource, "layout", release.new_layouts[cell.subresource])
+    end
+    journal:set(cell, "bytes", release.contents[cell].bytes)
+    journal:set(cell, "undefined", release.contents[cell].undefined)
+    journal:set(cell, "owner", release.to)
     journal:set(cell, "release", nil)
   end
 end
 
--- The whole resource belongs to the queue that first uses it.
-function ownership.claim(resource, queue, journal)
-  if not resource.cells[1].owner then give(resource.cells, queue, journal) end
+-- An acquire must not follow any modification but its release, whether by the host or through an alias.
+function ownership.modify(cell, journal)
+  journal:set(cell, "release", nil)
 end
 
-function ownership.owns(queue, cells)
-  for _, cell in ipairs(cells) do
-    if cell.owner and (cell.owner ~= queue or cell.release) then return false end
-  end
-  return true
+-- A release ignores its second scope, and an acquire its first (VUID-vkCmdPipelineBarrier2-srcStageMask-09675 and
+-- -dstStageMask-09676). `side` is "from" or "to".
+function ownership.ignores(barrier, side)
+  return (side == "from" and barrier.acquire_from or side == "to" and barrier.release_to) and true or false
 end
 
--- Contents that are not needed need no transfer. If the queue did not own all that it writes, returns the write.
-function ownership.overwrite(part, work, line, journal)
-  if ownership.owns(work.queue, part.cells) then return nil end
-  give(part.cells, work.queue, journal)
-  return { part = part, line = line }
-end
-
--- Returns a fault for each such write, unless its list has overwritten the rest of the buffer or subresource too.
-function ownership.partial_overwrites(writes, work)
-  local faults = {}
-  for _, write in ipairs(writes) do
-    local resource, whole = write.part.resource, true
-    for _, written in ipairs(write.part.cells) do
-      for _, cell in ipairs((written.subresource or resource).cells) do
-        whole = whole
-          and (not cell.owner or cell.owner == work.queue and (not cell.release or cell.release.work == work))
-      end
-    end
-    if not whole and aliasing.is_active(write.part.cells[1]) then
-      faults[#faults + 1] = { code = "wrong_owner", resource = resource.name, line = write.line }
-    end
-  end
-  return faults
-end
-
--- A layout change reads the contents. Where they are another queue's, it turns them into nobody's.
-function ownership.change_layout(cells, queue, journal)
-  for _, cell in ipairs(cells) do
-    if cell.resource.exclusive then
-      ownership.claim(cell.resource, queue, journal)
-      local keeps = cell.subresource.layout == "undefined" or ownership.owns(queue, { cell })
-      give({ cell }, keeps and queue or "nobody", journal)
-    end
-  end
-end
-
--- This and `acquire` return whether the queue may do so.
-function ownership.release(part, command, work, journal)
-  ownership.claim(part.resource, work.queue, journal)
-  if not ownership.owns(work.queue, part.cells) then return false end
-  local release = { work = work, to = command.release_to, size = #part.cells }
-  for _, cell in ipairs(part.cells) do
-    journal:set(cell, "release", release)
-  end
-  return true
-end
-
--- The two halves must have the same queues, range and layout. An acquire that names no layout takes the release's.
-function ownership.acquire(part, command, work, journal)
-  local release = part.cells[1].release
-  if not release or release.to ~= work.queue or release.size ~= #part.cells then return false end
-  for _, cell in ipairs(part.cells) do
-    if cell.release ~= release or cell.owner ~= command.acquire_from then return false end
-    if command.layout and command.layout ~= cell.subresource.layout then return false end
-  end
-  give(part.cells, work.queue, journal)
-  return true
+-- Neither half may name the host's stage (VUID-VkBufferMemoryBarrier2-srcStageMask-03851 and
+-- VUID-VkImageMemoryBarrier2-srcStageMask-03854).
+function ownership.may_name_host(barrier)
+  return not (barrier.release_to or barrier.acquire_from)
 end
 
 return ownership

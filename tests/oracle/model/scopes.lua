@@ -47,8 +47,11 @@ function scopes.can_do(queue, stage, access)
   return on_queue and (access == "none" or index_of(scopes.STAGES_OF[access], stage)) and true or false
 end
 
--- Whether a barrier may name these: the queue has each stage, and some stage can do each access.
+-- Whether a barrier may name these. The queue must have each stage (VUID-vkCmdPipelineBarrier2-srcStageMask-09673 to
+-- -09676), and each access needs a stage that can do it, or ALL_COMMANDS (VUID-VkMemoryBarrier2-srcAccessMask-03900 to
+-- -03917). Left out, the stages are all those of the queue that can do an access.
 function scopes.are_valid(queue, accesses, stages)
+  stages = stages or { "host", table.unpack(scopes.STAGES_ON[queue]) }
   local able = { none = true }
   for _, stage in ipairs(stages) do
     if stage ~= "all" and not scopes.can_do(queue, stage, "none") then return false end
@@ -60,6 +63,11 @@ function scopes.are_valid(queue, accesses, stages)
     if not able[access] then return false end
   end
   return stages[1] ~= nil
+end
+
+-- The host's accesses need the host's stage, which ALL_COMMANDS lacks (VUID-VkMemoryBarrier2-srcAccessMask-03916).
+function scopes.names_host(accesses, stages)
+  return (index_of(accesses, "host_read") or index_of(stages or {}, "host")) ~= nil
 end
 
 local function named_stages(queue, accesses, stages)
