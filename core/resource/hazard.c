@@ -135,6 +135,14 @@ static void explain_queue_hazard(const hazard_report *report, bool immediate) {
         churn_queue_names[earlier->queue], earlier->value, when);
 }
 
+static churn_scope scope_after(const history *subject, const span_map *accesses, churn_queue queue) {
+    churn_scope all = {0};
+    FOR_EACH_SPAN(each, accesses, all_bytes(subject)) {
+        if (each->value.access.queue == queue) all = scope_union(all, churn_scope_to_follow(&each->value));
+    }
+    return all;
+}
+
 // What a release on that queue must follow.
 static churn_scope accesses_on(const history *subject, churn_queue queue) {
     // A release is a write, so it also follows what aliases did to the bytes that the resource has not
@@ -142,12 +150,12 @@ static churn_scope accesses_on(const history *subject, churn_queue queue) {
     conflict through_aliases = {0};
     churn_check_write_in_heap(subject, all_bytes(subject), &(command_context){.access.queue = (uint8_t)queue},
                               churn_order_of_barrier(&(dependency){0}), &through_aliases);
-    churn_scope all = through_aliases.from;
-    for (int map = -1; map < READ_MAPS; map++) {
-        FOR_EACH_SPAN(each, map < 0 ? &subject->writes : &subject->reads[map], all_bytes(subject)) {
-            if (each->value.access.queue == queue)
-                all = scope_union(all, churn_scope_to_follow(&each->value));
-        }
+    churn_scope all = scope_union(through_aliases.from, scope_after(subject, &subject->writes, queue));
+    FOR_EACH_BIT(map, subject->read_maps_used) {
+        all = scope_union(all, scope_after(subject, &subject->reads[map], queue));
+    }
+    FOR_EACH_LAYER(layer, subject->earlier_changes) {
+        all = scope_union(all, scope_after(subject, &layer->accesses, queue));
     }
     return all;
 }
@@ -217,7 +225,15 @@ static void explain_wrong_owner(const hazard_report *report) {
     } else {
         ADD_TO_FAULT(resources, "needs an exclusive resource that dev.%s has owned since %s. ",
                      churn_queue_names[owner->queue], report->earlier.text);
-        advise_handover(report, owner->queue);
+        if (found->activated_by_list) {
+            ADD_TO_FAULT(
+                resources,
+                "Write it first: fill it, or upload to it. To keep its contents instead, move this list's "
+                "cmd:alias to dev.%s and hand it over after that, since cmd:alias abandons a release",
+                churn_queue_names[owner->queue]);
+        } else {
+            advise_handover(report, owner->queue);
+        }
     }
 }
 

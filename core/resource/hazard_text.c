@@ -134,6 +134,11 @@ void churn_fail_contents(churn_resources *resources, churn_code code, const reso
                      " follows %s, and this memory is not coherent. Call mapping:invalidate(%" PRIu64
                      ", %" PRIu64 ") after the wait and before the read",
                      before.text, bytes.begin, size);
+    } else if (code == CHURN_WRONG_OWNER && earlier->type == ACCESS_RELEASE) {
+        ADD_TO_FAULT(resources,
+                     " needs contents that %s gave up. Record a barrier with acquire_from before any other "
+                     "use of them, or write them anew",
+                     before.text);
     } else if (code == CHURN_WRONG_OWNER) {
         ADD_TO_FAULT(
             resources,

@@ -121,26 +121,33 @@ static bool invalidate_really(churn_resources *resources, const resource *buffer
                                         range.end - range.begin);
 }
 
-static bool record_write(churn_resources *resources, history *subject, byte_range range, bool flushes) {
+// `flushes` is set unless the script is to flush. Unlike an immediate call, a write `by_mapping` handles no
+// handover.
+typedef struct {
+    bool flushes, by_mapping;
+} write_options;
+
+static bool record_write(churn_resources *resources, history *subject, byte_range range, write_options how) {
     journal *changes = &resources->changes;
     span_value write = {.access = {.site = resources->sink->site,
                                    .frame = resources->sink->frame,
                                    .type = ACCESS_HOST_WRITE}};
-    return (churn_record_host_write(subject, changes, range) &&
-            (flushes ? erase_spans(changes, &subject->unflushed, whole_atoms(subject, range))
-                     : churn_assign_span(changes, &subject->unflushed, range, &write))) ||
+    return ((!how.by_mapping || churn_abandon_releases_by_host(subject, changes, range)) &&
+            churn_record_host_write(subject, changes, range) &&
+            (how.flushes ? erase_spans(changes, &subject->unflushed, whole_atoms(subject, range))
+                         : churn_assign_span(changes, &subject->unflushed, range, &write))) ||
            NO_MEMORY(resources);
 }
 
 static bool write_bytes(churn_resources *resources, resource *buffer, byte_range range, const void *bytes,
-                        bool flushes) {
+                        write_options how) {
     if (range.begin == range.end) return true;
     // A flush takes whole atoms, so the CPU must first see what the GPU wrote beside these bytes.
     if (!invalidate_really(resources, buffer, (byte_range){range.begin, range.begin + 1}) ||
         !invalidate_really(resources, buffer, (byte_range){range.end - 1, range.end}))
         return false;
     churn_journal_commit(&resources->changes);
-    if (!record_write(resources, &buffer->history, range, flushes)) {
+    if (!record_write(resources, &buffer->history, range, how)) {
         churn_journal_undo(&resources->changes);
         return false;
     }
@@ -149,13 +156,14 @@ static bool write_bytes(churn_resources *resources, resource *buffer, byte_range
     resources->uploaded += range.end - range.begin;
     // The checks keep the GPU out of the profile's atoms, which protects the write only if the real ones are
     // no larger.
-    bool waits_for_script = !flushes && buffer->history.atom >= resources->gpu->info.memory.atom;
+    bool waits_for_script = !how.flushes && buffer->history.atom >= resources->gpu->info.memory.atom;
     return waits_for_script || flush_really(resources, buffer, range);
 }
 
 bool churn_host_write(churn_resources *resources, resource *buffer, uint64_t offset, const void *bytes,
                       uint64_t size) {
-    return write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes, true);
+    return write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes,
+                       (write_options){.flushes = true});
 }
 
 bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_t offset, uint64_t size,
@@ -222,13 +230,22 @@ bool churn_map_write(churn_resources *resources, churn_mapping mapping, uint64_t
     resource *buffer = find_mapped(resources, mapping, offset, size, action_name(true));
     return buffer && churn_host_may_touch(resources, buffer, offset, size, true) &&
            write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes,
-                       !buffer->history.needs_flushes);
+                       (write_options){.flushes = !buffer->history.needs_flushes, .by_mapping = true});
+}
+
+static bool require_acquired(churn_resources *resources, const resource *buffer, byte_range range) {
+    const span *release = resources->permissive ? NULL : churn_first_release(&buffer->history, range);
+    if (!release) return true;
+    churn_fail_host_contents(resources, CHURN_WRONG_OWNER, buffer, clip_span(release, range),
+                             &release->value.access, action_name(false));
+    return false;
 }
 
 bool churn_map_read(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size,
                     const void **bytes) {
     resource *buffer = find_mapped(resources, mapping, offset, size, action_name(false));
     return buffer && churn_host_may_touch(resources, buffer, offset, size, false) &&
+           require_acquired(resources, buffer, (byte_range){offset, offset + size}) &&
            require_none(resources, CHURN_MISSING_INVALIDATE, buffer, &buffer->history.not_invalidated,
                         (byte_range){offset, offset + size}, action_name(false)) &&
            churn_host_read(resources, buffer, offset, size, bytes);

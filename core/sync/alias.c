@@ -192,6 +192,7 @@ static bool deactivate_texture(const alias_state *alias, const fence_values *kno
         return false;
     memset(table->layouts, CHURN_LAYOUT_UNDEFINED, table->count);
     return churn_stack_erase(changes, &texture->earlier_changes, all_bytes(texture)) &&
+           churn_stack_erase(changes, &texture->followed, all_bytes(texture)) &&
            erase_spans(changes, &texture->owners, all_bytes(texture));
 }
 

@@ -132,8 +132,7 @@ static bool change_to_general(list_check *at, subresource_range run) {
     follow(at, found.earlier.command_number);
     churn_scope from = found.from;
     if (at->check->options.for_validation) from = scope_union(from, found.indirectly_ordered);
-    return churn_change_layout(at, run, CHURN_LAYOUT_GENERAL, from, automatic_second_scope(at),
-                               found.followed);
+    return churn_change_layout(at, run, CHURN_LAYOUT_GENERAL, from, automatic_second_scope(at));
 }
 
 static void refuse_layout(list_check *at, const use *part) {
@@ -238,7 +237,7 @@ static bool restore_layouts(list_check *at) {
         at->use = change.target;
         subresource_range run = {(uint32_t)change.begin, (uint32_t)change.end};
         if (!churn_change_layout(at, run, change.old_layout, churn_access_facts[at->use->type].scope,
-                                 (churn_scope){0}, (pending_accesses){0}))
+                                 (churn_scope){0}))
             return false;
     }
     return true;

@@ -35,10 +35,9 @@ conflict churn_check_barrier_write(const list_check *at, byte_range bytes, write
     return found;
 }
 
-static bool record_barrier_write(list_check *at, byte_range bytes, access_type type, churn_scope to,
-                                 pending_accesses followed) {
+static bool record_barrier_write(list_check *at, byte_range bytes, access_type type, churn_scope to) {
     dependency scopes = dependency_now(at, (churn_scope){0}, to);
-    return churn_record_barrier_write(at->use->history, bytes, at->now, type, &scopes, followed) &&
+    return churn_record_barrier_write(at->use->history, bytes, at->now, type, &scopes) &&
            churn_note_write_in_heap(at->use->history, at->now->changes, bytes, type);
 }
 
@@ -49,7 +48,7 @@ bool churn_set_layouts(list_check *at, uint8_t *layouts, subresource_range run, 
 }
 
 bool churn_change_layout(list_check *at, subresource_range run, churn_layout layout, churn_scope from,
-                         churn_scope to, pending_accesses followed) {
+                         churn_scope to) {
     subresource_table *table = at->use->history->subresources;
     barrier change = {.begin = run.begin,
                       .end = run.end,
@@ -58,7 +57,7 @@ bool churn_change_layout(list_check *at, subresource_range run, churn_layout lay
                       .old_layout = table->layouts[run.begin],
                       .new_layout = (uint8_t)layout};
     return churn_add_barrier(at, change) && churn_set_layouts(at, table->layouts, run, layout) &&
-           record_barrier_write(at, churn_subresource_bytes(table, run), ACCESS_LAYOUT_CHANGE, to, followed);
+           record_barrier_write(at, churn_subresource_bytes(table, run), ACCESS_LAYOUT_CHANGE, to);
 }
 
 // Refuses a layout change or a handover that has this conflict, and gives the `from` to encode it with.
@@ -68,6 +67,21 @@ static churn_scope judge_own_write(list_check *at, conflict found, const depende
     churn_refuse_conflict(at, &found);
     churn_scope from = options->automatic ? found.from : scopes->from;
     return options->for_validation && !found.kind ? scope_union(from, found.indirectly_ordered) : from;
+}
+
+// Checking a layout change visits all that it has to follow, so a second check of each subresource collects
+// that.
+static bool keep_followed(list_check *at, subresource_range run, const dependency *scopes) {
+    followed_collector collector = {.texture = at->use->history, .barrier = scopes};
+    write_order order = churn_order_of_barrier(scopes);
+    order.by_submission = true;
+    order.collector = &collector;
+    for (uint32_t i = run.begin; i < run.end && !collector.out_of_memory; i++) {
+        collector.bytes =
+            churn_subresource_bytes(collector.texture->subresources, (subresource_range){i, i + 1});
+        (void)churn_check_barrier_write(at, collector.bytes, order);
+    }
+    return !collector.out_of_memory;
 }
 
 static bool check_layout_change(list_check *at, subresource_range run, const dependency *scopes) {
@@ -82,9 +96,10 @@ static bool check_layout_change(list_check *at, subresource_range run, const dep
     order.by_submission = !at->check->options.automatic;
     conflict found = churn_check_barrier_write(at, bytes, order);
     churn_scope from = judge_own_write(at, found, scopes);
+    if (order.by_submission && found.follows_accesses && !keep_followed(at, run, scopes)) return false;
     if (order.by_submission && !churn_keep_unchained_changes(texture, bytes, at->now, scopes)) return false;
     return churn_take_without_handover(at, bytes) &&
-           churn_change_layout(at, run, at->command->barrier.layout, from, scopes->to, found.followed);
+           churn_change_layout(at, run, at->command->barrier.layout, from, scopes->to);
 }
 
 static bool apply_plain_barrier(list_check *at, byte_range bytes, const dependency *scopes) {
@@ -168,7 +183,7 @@ static bool check_handover(list_check *at, const dependency *scopes) {
     access_type type = given->handover == CHURN_RELEASE ? ACCESS_RELEASE : ACCESS_ACQUIRE;
     return churn_check_owner_of_handover(at) &&
            (at->use->history->subresources ? add_texture_handover(at, half) : churn_add_barrier(at, half)) &&
-           record_barrier_write(at, bytes, type, scopes->to, (pending_accesses){0});
+           record_barrier_write(at, bytes, type, scopes->to);
 }
 
 static bool check_resource_barrier(list_check *at, const dependency *scopes) {

@@ -55,7 +55,7 @@ conflict churn_check_barrier_write(const list_check *at, byte_range bytes, write
 bool churn_set_layouts(list_check *at, uint8_t *layouts, subresource_range run, churn_layout layout);
 // Adds and records a barrier that changes the layout of these subresources, which all have one layout now.
 bool churn_change_layout(list_check *at, subresource_range run, churn_layout layout, churn_scope from,
-                         churn_scope to, pending_accesses followed);
+                         churn_scope to);
 bool churn_check_script_barrier(list_check *at);
 
 // ---- check_owner.c ----

@@ -82,6 +82,13 @@ bool churn_take_without_handover(list_check *at, byte_range bytes) {
     return own(at, bytes);
 }
 
+static bool is_activated_by_list(const list_check *at) {
+    for (const command *cmd = at->list->commands.items; cmd < at->command; cmd++)
+        if (cmd->op == OP_ALIAS && at->list->uses.items[cmd->first_use].history == at->use->history)
+            return true;
+    return false;
+}
+
 // The fault is about all of the bytes that one handover would cure.
 static void refuse_owner(list_check *at, const span *owned, byte_range bytes) {
     conflict found = {.earlier = owned->value.access, .bytes = clip_span(owned, bytes)};
@@ -89,10 +96,13 @@ static void refuse_owner(list_check *at, const span *owned, byte_range bytes) {
         if (next->value.owner.queue != owned->value.owner.queue ||
             next->value.owner.released_to != NO_QUEUE || owned->value.owner.released_to != NO_QUEUE)
             break;
+        // A subresource that no queue has used may have no layout, and could then not be released.
+        if (at->use->history->subresources && next->node.key != found.bytes.end) break;
         found.bytes.end = min_u64(next->end, bytes.end);
     }
     hazard made = churn_hazard_here(at, CHURN_WRONG_OWNER, &found);
     made.owner = owned->value.owner;
+    made.activated_by_list = at->use->history->alias && is_activated_by_list(at);
     churn_refuse(at, made);
 }
 

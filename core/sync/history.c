@@ -23,6 +23,7 @@ void churn_history_free(history *subject) {
     for (int i = 0; subject->remembered && i < REMEMBERED_BARRIERS; i++)
         churn_span_map_free(&subject->remembered[i].applied);
     churn_stack_free(&subject->earlier_changes);
+    churn_stack_free(&subject->followed);
     free(subject->remembered);
     free(subject->subresources);
 }
@@ -112,6 +113,9 @@ bool churn_erase_finished(history *subject, journal *changes, byte_range range,
         if (!erase_finished_in(subject, changes, &subject->reads[map], range, finished)) return false;
     }
     FOR_EACH_LAYER(layer, subject->earlier_changes) {
+        if (!erase_finished_in(subject, changes, &layer->accesses, range, finished)) return false;
+    }
+    FOR_EACH_LAYER(layer, subject->followed) {
         if (!erase_finished_in(subject, changes, &layer->accesses, range, finished)) return false;
     }
     return erase_finished_in(subject, changes, &subject->writes, range, finished);

@@ -46,14 +46,16 @@ typedef struct {
     alias_state *alias;              // NULL unless it is in a heap that allows aliasing
     remembered_barrier *remembered;  // REMEMBERED_BARRIERS of them, or NULL while it has few spans
 
-    span_map writes; // the latest write to each byte
-    access_stack
-        earlier_changes;       // layout changes that only submission order puts before `writes`; see rules.h
+    span_map writes;           // the latest write to each byte
     span_map undefined;        // bytes that must be written before they are read
     span_map unflushed;        // bytes that the CPU wrote and has not flushed
     span_map not_invalidated;  // bytes that the GPU wrote and the CPU has not invalidated
     span_map owners;           // of the bytes of an exclusive resource that have been used
     span_map reads[READ_MAPS]; // for each queue and type, the latest read since the byte's latest write
+
+    // For rule 4 of rules.h, a texture keeps the layout changes that only submission order puts before
+    // `writes`, and what all its changes since the latest access to each subresource had to follow.
+    access_stack earlier_changes, followed;
 } history;
 
 // Over many resources, checking mostly waits for memory. GCC drops a function that does nothing but prefetch.

@@ -45,6 +45,24 @@ host_conflict churn_check_host_access(const history *buffer, byte_range range, c
     return first_unfinished(&buffer->writes, range, known);
 }
 
+const span *churn_first_release(const history *buffer, byte_range range) {
+    FOR_EACH_SPAN(each, &buffer->owners, range) {
+        if (each->value.owner.released_to != NO_QUEUE) return each;
+    }
+    return NULL;
+}
+
+bool churn_abandon_releases_by_host(history *buffer, journal *changes, byte_range range) {
+    for (const span *found; (found = churn_first_release(buffer, range));) {
+        span_value release = found->value;
+        range.begin = found->end;
+        if (!erase_spans(changes, &buffer->owners, release.owner.released) ||
+            !churn_assign_span(changes, &buffer->undefined, release.owner.released, &release))
+            return false;
+    }
+    return true;
+}
+
 bool churn_record_host_write(history *buffer, journal *changes, byte_range range) {
     span_map *replaced[] = {&buffer->writes, &buffer->undefined, &buffer->not_invalidated};
     for (size_t i = 0; i < COUNT_OF(replaced); i++)

@@ -14,7 +14,14 @@ typedef struct {
 host_conflict churn_check_host_access(const history *buffer, byte_range range, const fence_values *known,
                                       bool write, bool needs_visibility);
 
-// These are false if the host is out of memory. The write must have passed the check.
+// The first release among these bytes that waits for its acquire, or NULL. Until then they are undefined.
+const span *churn_first_release(const history *buffer, byte_range range);
+
+// These are false if the host is out of memory.
+
+// No acquire may follow a write, so all that was released with these bytes stays undefined.
+bool churn_abandon_releases_by_host(history *buffer, journal *changes, byte_range range);
+// The write must have passed the check.
 bool churn_record_host_write(history *buffer, journal *changes, byte_range range);
 // An invalidate counts only for the writes that are visible to the host by then.
 bool churn_record_invalidate(history *buffer, journal *changes, byte_range range, const fence_values *known);

@@ -7,8 +7,7 @@ static bool stands_for(const span_value *later, const span_value *earlier) {
            later->access.command_number >= earlier->access.command_number &&
            later->was_read == earlier->was_read && !(own->visible_to & ~other->visible_to) &&
            !(own->available_stages & ~other->available_stages) &&
-           (!own->available_stages || own->as_of >= other->as_of) &&
-           !(other->followed.types & ~own->followed.types);
+           (!own->available_stages || own->as_of >= other->as_of);
 }
 
 // Each row of each tile of a texture counts as an access to all of its memory. If every one were kept, the

@@ -93,34 +93,56 @@ static bool is_own_layout_change(const span_value *earlier) {
     return earlier->access.type == ACCESS_LAYOUT_CHANGE && !earlier->resource;
 }
 
-// Whether the work includes the accesses that this layout change had to follow.
-static bool includes_followed(const earlier_work *work, const span_value *change,
-                              const command_context *now) {
-    if (change->write.followed.value <= now->finished.on[change->access.queue]) return true;
-    FOR_EACH_BIT(type, change->write.followed.types) {
-        span_value access = {
-            .access = {.command_number = change->access.command_number, .type = (uint8_t)type}};
-        if (!(is_read(type) ? includes_read(work, &access.access) : includes_write(work, &access)))
-            return false;
+static bool is_ordered_before_write(const span_value *earlier, const command_context *now,
+                                    write_order order) {
+    if (earlier->access.queue != now->access.queue) return false;
+    return is_read(earlier->access.type) ? includes_read(order.executed, &earlier->access)
+                                         : is_visible(earlier, order.type, order.visible);
+}
+
+// Whether rule 4 puts an earlier write to these bytes before a layout change.
+static bool is_ordered_by_submission(const history *texture, const span_value *earlier, byte_range bytes,
+                                     const command_context *now, write_order order) {
+    if (!order.by_submission || !is_own_layout_change(earlier) || earlier->access.queue != now->access.queue)
+        return false;
+    FOR_EACH_LAYER(layer, texture->followed) {
+        FOR_EACH_SPAN(each, &layer->accesses, bytes) {
+            if (!has_finished(&each->value.access, &now->finished) &&
+                !is_ordered_before_write(&each->value, now, order))
+                return false;
+        }
     }
     return true;
 }
 
-static bool is_ordered_before_write(const span_value *earlier, const command_context *now,
-                                    write_order order) {
-    if (earlier->access.queue != now->access.queue) return false;
-    if (is_read(earlier->access.type)) return includes_read(order.executed, &earlier->access);
-    return is_visible(earlier, order.type, order.visible) ||
-           (order.by_submission && is_own_layout_change(earlier) &&
-            includes_followed(order.executed, earlier, now));
+// A write's state holds as of the command `as_of`. This gives its state as of the current command, with what
+// the barriers in between, on any resource, have added to it.
+static write_state with_logged_barriers(const span_value *earlier, const command_context *now) {
+    const barrier_log *log = now->barriers;
+    write_state state = earlier->write;
+    state.as_of = now->access.command_number;
+    if (log->last_barrier < earlier->access.command_number) return state;
+    for (uint32_t stage = 0; stage < GPU_STAGES; stage++)
+        if (includes_write(&log->before_stage[stage], earlier)) state.available_stages |= 1U << stage;
+    if (log->last_memory_barrier < earlier->access.command_number) return state;
+    for (uint32_t type = 0; type < COMMAND_ACCESS_TYPES; type++)
+        if (includes_write(&log->visible_to[type], earlier)) state.visible_to |= 1U << type;
+    return state;
 }
 
-static void note_followed(conflict *found, const span_value *earlier, const command_context *now) {
-    pending_accesses more = {1U << earlier->access.type, earlier->access.value};
-    if (is_own_layout_change(earlier)) more = earlier->write.followed;
-    if (more.value <= now->finished.on[earlier->access.queue]) return;
-    found->followed.types |= more.types;
-    found->followed.value = max_u64(found->followed.value, more.value);
+static void note_followed(conflict *found, const span_value *earlier, const command_context *now,
+                          followed_collector *collector) {
+    if (is_own_layout_change(earlier)) return;
+    found->follows_accesses = true;
+    if (!collector) return;
+    span_value kept = *earlier;
+    // The change's own barrier has made a write available, and the barriers that chain to it follow that.
+    if (!is_read(kept.access.type)) {
+        kept.write = with_logged_barriers(earlier, now);
+        kept.write.available_stages |= collector->barrier->second_stages | 1U << STAGE_BOTTOM_OF_PIPE;
+    }
+    collector->out_of_memory |=
+        !churn_stack_add(now->changes, &collector->texture->followed, collector->bytes, &kept);
 }
 
 static void note_indirect_order(conflict *found, const span_value *write, const command_context *now) {
@@ -131,7 +153,7 @@ static void note_indirect_order(conflict *found, const span_value *write, const 
 void churn_check_write_after(const span_value *earlier, byte_range bytes, const command_context *now,
                              write_order order, conflict *found) {
     if (has_finished(&earlier->access, &now->finished)) return;
-    if (order.by_submission && !earlier->was_read) note_followed(found, earlier, now);
+    if (order.by_submission && !earlier->was_read) note_followed(found, earlier, now, order.collector);
     bool ordered = is_ordered_before_write(earlier, now, order);
     if (!ordered && !earlier->was_read) {
         add_conflict(found, earlier, bytes, now);
@@ -145,12 +167,13 @@ static void check_write_after_writes(const history *subject, const span_map *wri
     FOR_EACH_SPAN(each, writes, range) {
         const span_value *write = &each->value;
         if (has_finished(&write->access, &now->finished)) continue;
-        bool ordered = is_ordered_before_write(write, now, order);
+        bool ordered = is_ordered_before_write(write, now, order) ||
+                       is_ordered_by_submission(subject, write, clip_span(each, range), now, order);
         if (!ordered || order.type == ACCESS_LAYOUT_CHANGE) note_indirect_order(found, write, now);
         if (ordered && !order.by_submission) continue;
         if (order.also_reads) add_conflict(found, write, clip_span(each, range), now);
         for (byte_range part = {0}; churn_next_unread(subject, clip_span(each, range), &part);) {
-            if (order.by_submission) note_followed(found, write, now);
+            if (order.by_submission) note_followed(found, write, now, order.collector);
             if (!ordered) add_conflict(found, write, part, now);
         }
     }
@@ -171,10 +194,19 @@ void churn_check_write(const history *subject, byte_range range, const command_c
 
 // ---- Recording accesses ----
 
+// What is ordered after this access is also ordered after all that its subresources' layout changes followed.
+static bool erase_followed(history *subject, byte_range range, journal *changes) {
+    const subresource_table *table = subject->subresources;
+    return !subject->followed.first ||
+           churn_stack_erase(changes, &subject->followed,
+                             churn_subresource_bytes(table, churn_subresources_at(table, range)));
+}
+
 static bool record_write(history *subject, byte_range range, journal *changes, const span_value *write) {
     subject->spans_added++;
-    if (subject->earlier_changes.first && write->access.type != ACCESS_LAYOUT_CHANGE &&
-        !churn_stack_erase(changes, &subject->earlier_changes, range))
+    if (subject->subresources && write->access.type != ACCESS_LAYOUT_CHANGE &&
+        !(churn_stack_erase(changes, &subject->earlier_changes, range) &&
+          erase_followed(subject, range, changes)))
         return false;
     return churn_erase_reads_and_barriers(subject, changes, range) &&
            churn_assign_span(changes, &subject->writes, range, write);
@@ -190,17 +222,17 @@ bool churn_record_access(history *subject, byte_range range, const command_conte
     }
     subject->spans_added++;
     subject->read_maps_used |= 1U << read_map_of(now, type);
-    return churn_assign_span(now->changes, &subject->reads[read_map_of(now, type)], range, &value);
+    return erase_followed(subject, range, now->changes) &&
+           churn_assign_span(now->changes, &subject->reads[read_map_of(now, type)], range, &value);
 }
 
 bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now,
-                                access_type type, const dependency *barrier, pending_accesses followed) {
+                                access_type type, const dependency *barrier) {
     span_value value = {.access = now->access,
                         .write = {.available_stages = barrier->second_stages | 1U << STAGE_BOTTOM_OF_PIPE,
                                   .visible_to = barrier->second_accesses,
                                   .as_of = now->access.command_number,
-                                  .barrier_to = barrier->to,
-                                  .followed = followed}};
+                                  .barrier_to = barrier->to}};
     value.access.type = (uint8_t)type;
     if (barrier->to.accesses & CHURN_HOST_READ)
         value.write.host_barrier.on[now->access.queue] = now->access.value;
@@ -250,21 +282,6 @@ typedef struct {
     bool skipped_unavailable; // a write that it will not cover until some other barrier has named it
     bool skipped_others;      // a write that it may cover next time, after a wait or through a longer chain
 } barrier_outcome;
-
-// A write's state holds as of the command `as_of`. This gives its state as of the current command, with what
-// the barriers in between, on any resource, have added to it.
-static write_state with_logged_barriers(const span_value *earlier, const command_context *now) {
-    const barrier_log *log = now->barriers;
-    write_state state = earlier->write;
-    state.as_of = now->access.command_number;
-    if (log->last_barrier < earlier->access.command_number) return state;
-    for (uint32_t stage = 0; stage < GPU_STAGES; stage++)
-        if (includes_write(&log->before_stage[stage], earlier)) state.available_stages |= 1U << stage;
-    if (log->last_memory_barrier < earlier->access.command_number) return state;
-    for (uint32_t type = 0; type < COMMAND_ACCESS_TYPES; type++)
-        if (includes_write(&log->visible_to[type], earlier)) state.visible_to |= 1U << type;
-    return state;
-}
 
 // False if the barrier changes nothing for the write.
 static bool state_after_barrier(const span_value *earlier, const command_context *now,
@@ -347,6 +364,9 @@ bool churn_apply_barrier(history *subject, byte_range range, const command_conte
                          const dependency *barrier) {
     enum { LEAST_SPANS_TO_REMEMBER = 16 };
     FOR_EACH_LAYER(layer, subject->earlier_changes) {
+        if (!churn_apply_barrier_to_map(&layer->accesses, range, now, barrier)) return false;
+    }
+    FOR_EACH_LAYER(layer, subject->followed) {
         if (!churn_apply_barrier_to_map(&layer->accesses, range, now, barrier)) return false;
     }
     remembered_barrier *same = find_remembered(subject, now, barrier);

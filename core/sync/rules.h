@@ -15,9 +15,8 @@
 //    bytes. If the later access is itself a layout change or a handover, the write need only be available.
 //    If the earlier one is, its own barrier has made it available.
 // 4. Both are layout changes of one texture on one queue, which run in the order of submission. But a driver
-// may do nothing for
-//    either, so this orders nothing else: the later change must itself follow the accesses that the earlier
-//    one followed, and what comes after must follow both changes.
+//    may do nothing for either, so this orders nothing else: the later change must itself follow the accesses
+//    that the earlier one followed, and what comes after must follow both changes.
 //
 // The stage ALL_COMMANDS is every operation of every command, and so includes what a barrier writes itself. A
 // layout change or a handover therefore needs no stage in `from` after a semaphore wait, which has that
@@ -67,17 +66,25 @@ typedef struct {
     // check.h.
     churn_scope indirectly_ordered;
 
-    // What a layout change of the script's has to follow, whether it does or not. See rule 4.
-    pending_accesses followed;
+    bool follows_accesses; // it is a layout change with something to keep in the texture's `followed`
 } conflict;
+
+// Where to keep the accesses that a layout change of one subresource has to follow.
+typedef struct {
+    history *texture;
+    byte_range bytes;
+    const dependency *barrier;
+    bool out_of_memory;
+} followed_collector;
 
 // What a write is ordered after. A command has what the queue's barriers give its type of access, and a
 // layout change has its own barrier's first scope.
 typedef struct {
     access_type type;
     const earlier_work *executed, *visible; // earlier reads must be in the first, and writes in the second
-    bool also_reads;    // so the earlier write must be visible to it, even after other reads
-    bool by_submission; // it is a layout change that may rely on rule 4
+    bool also_reads;               // so the earlier write must be visible to it, even after other reads
+    bool by_submission;            // it is a layout change that may rely on rule 4
+    followed_collector *collector; // or NULL
 } write_order;
 
 write_order churn_order_of_command(const command_context *now, access_type type);
@@ -98,7 +105,7 @@ churn_scope churn_scope_to_follow(const span_value *earlier);
 bool churn_record_access(history *subject, byte_range range, const command_context *now, access_type type);
 // Records a barrier's own write: a layout change, or half a handover.
 bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now,
-                                access_type type, const dependency *barrier, pending_accesses followed);
+                                access_type type, const dependency *barrier);
 // Call before a layout change that may rely on rule 4 is recorded. It moves the layout changes that the
 // barrier does not chain to into `earlier_changes`.
 bool churn_keep_unchained_changes(history *texture, byte_range range, const command_context *now,

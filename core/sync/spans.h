@@ -31,12 +31,6 @@ static inline bool has_finished(const access_record *access, const fence_values 
     return access->value <= finished->on[access->queue];
 }
 
-// Some unfinished accesses on one queue.
-typedef struct {
-    uint32_t types; // a mask of access_type
-    uint64_t value; // the fence value of the latest
-} pending_accesses;
-
 // What barriers on its own resource have done for a write. The queue's barrier_log may add to it.
 typedef struct {
     // Once a barrier has made the write available, this has the stages in which commands wait for that, from
@@ -46,7 +40,6 @@ typedef struct {
     uint64_t as_of;
     fence_values host_barrier; // on each queue, the first list that makes it visible to the host; or 0
     churn_scope barrier_to;    // if the write is a barrier's own, that barrier's second scope
-    pending_accesses followed; // if it is a layout change, the accesses that it had to wait for
 } write_state;
 
 enum { NO_QUEUE = CHURN_QUEUES };

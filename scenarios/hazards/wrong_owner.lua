@@ -48,3 +48,31 @@ end)
 churn.scenario("right: the same layout in both halves", function(dev)
   acquire_after_a_layout_change(dev, "shader_read")
 end)
+
+local function release_mapped(dev)
+  local results = dev:buffer { size = 64, residency = "readback", sharing = "exclusive" }
+  local cmd = dev.compute:commands():fill(results, 1)
+  dev.compute:wait(cmd:barrier(results, "transfer_write", "none", { release_to = dev.graphics }):submit())
+  return results
+end
+
+local function acquire(dev, results)
+  local cmd = dev.graphics:commands():barrier(results, "none", "none", { acquire_from = dev.compute })
+  dev.graphics:wait(cmd:submit())
+end
+
+churn.scenario("wrong: the CPU reads between the halves", { expect = "wrong_owner" }, function(dev)
+  release_mapped(dev):map():read(0, 4)
+end)
+
+churn.scenario("wrong: the CPU writes between the halves", { expect = "wrong_owner" }, function(dev)
+  local results = release_mapped(dev)
+  results:map():write(0, "abcd")
+  acquire(dev, results)
+end)
+
+churn.scenario("right: the CPU reads after the acquire", function(dev)
+  local results = release_mapped(dev)
+  acquire(dev, results)
+  assert(results:map():read(0, 64) == churn.pattern(1, 64))
+end)

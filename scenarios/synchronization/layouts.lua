@@ -84,3 +84,21 @@ for stages, options in pairs { all = MANUAL, transfer = RACE } do
     end
   )
 end
+
+churn.scenario("one barrier to all stages serves two layout changes", MANUAL, function(dev)
+  local texture = new_texture(dev)
+  local cmd = upload(dev.graphics:commands(), texture)
+  cmd:memory_barrier("transfer_write", "none", { to_stages = "all" })
+  cmd:barrier(texture, "none", "none", { layout = "general" })
+  cmd:barrier(texture, "none", "none", { layout = "transfer_src" }):submit()
+  assert(texture:layout(0, 0) == "transfer_src")
+end)
+
+churn.scenario("a third layout change follows a write by its chain to the first", MANUAL, function(dev)
+  local texture = new_texture(dev)
+  local cmd = upload(dev.graphics:commands(), texture)
+  cmd:barrier(texture, "transfer_write", "transfer_read", { layout = "transfer_src" })
+  cmd:barrier(texture, "transfer_read", "shader_read", { layout = "transfer_dst" })
+  cmd:barrier(texture, "transfer_read", "none", { layout = "general" }):submit()
+  assert(texture:layout(0, 0) == "general")
+end)
