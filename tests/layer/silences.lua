@@ -58,7 +58,7 @@ silences.REASONS = {
     text = "The accesses go through two aliases, one of them a texture.",
     applies = function(race)
       local cell, other = race.earlier.cell, race.later.cell
-      return cell.life ~= other.life and (cell.subresource or other.subresource)
+      return cell.resource ~= other.resource and (cell.subresource or other.subresource)
     end,
   },
   {

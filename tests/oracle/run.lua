@@ -19,7 +19,7 @@ end
 
 local lines = {}
 for what, times in pairs(tally) do
-  lines[#lines + 1] = ("%-40s %9d"):format(what, times)
+  lines[#lines + 1] = ("%-60s %9d"):format(what, times)
 end
 table.sort(lines)
 print(table.concat(lines, "\n"))

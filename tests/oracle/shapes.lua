@@ -12,6 +12,9 @@ shapes.TEXTURES = {
   depth = { format = "d32_sfloat_s8_uint", mips = 1 },
 }
 
+shapes.LAYOUTS =
+  { "undefined", "general", "transfer_src", "transfer_dst", "shader_read", "attachment", "depth_read" }
+
 -- The offsets at which a buffer is cut. They repeat, so that copies can shift by a period. `step` divides a row.
 function shapes.cuts(step, odd_byte)
   local cuts = {}
@@ -109,8 +112,9 @@ function shapes.subresources(cells)
   return found
 end
 
--- What a resource declares.
+-- What a resource declares: all that a command may need of it, unless its step says otherwise.
 function shapes.usage(step)
+  if step.usage then return step.usage end
   local usage = step.texture and { "transfer_src", "transfer_dst", "sampled", step.texture .. "_attachment" }
     or { "transfer_src", "transfer_dst", "uniform", "vertex", "index", "indirect" }
   usage[#usage + 1] = step.storage and "storage" or nil

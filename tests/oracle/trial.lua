@@ -43,7 +43,10 @@ end
 function Trial:compare_fault(fault, faults)
   local predictions = {}
   for _, predicted in ipairs(faults or {}) do
-    if type(fault) == "table" and matches(fault, predicted) then return self:count(fault.code) end
+    if type(fault) == "table" and matches(fault, predicted) then
+      if predicted.rule then self:count("refused: " .. predicted.rule) end
+      return self:count(fault.code)
+    end
     local earlier = predicted.earlier or {}
     local text = ("%s of %s, lines %s and %s"):format(
       predicted.code,
@@ -150,6 +153,9 @@ function Trial:play(step)
     if self.on_refusal then self:on_refusal(step, fault, faults) end
   else
     self:compare_answer(self.env.got, answer or {})
+    for rule in pairs(answer and answer.reached or {}) do
+      self:count("accepted: " .. rule)
+    end
     self.accepted[#self.accepted + 1] = step
   end
   if not UNEVENTFUL[step.kind] then self:compare_state() end

@@ -32,7 +32,9 @@ local function narrow_scope(offer, barrier, side, queue)
   end
   for i in ipairs(stages) do
     local fewer = without(stages, i)
-    if scopes.are_valid(queue, accesses, fewer) then offer("stage", barrier, side .. "_stages", fewer) end
+    if fewer[1] and scopes.are_valid(queue, accesses, fewer) then
+      offer("stage", barrier, side .. "_stages", fewer)
+    end
   end
 end
 

@@ -40,7 +40,8 @@ describe("the checker", function()
 
   it("chains a layout change by stage in a way that the system's layer accepts #nosanitize", function()
     local dev <close> = require("vkchurn").open { barriers = "manual", validate = true }
-    local texture = dev:texture { width = 4, height = 4, format = "r8g8b8a8_uint", usage = { "storage" } }
+    local usage = { "storage", "transfer_src" }
+    local texture = dev:texture { width = 4, height = 4, format = "r8g8b8a8_uint", usage = usage }
     local cmd = dev.graphics:commands():barrier(texture, "none", "shader_write", { layout = "general" })
     cmd:write(dev:descriptor_set { texture }, 1):barrier(texture, "shader_write", "transfer_read")
     cmd:barrier(texture, "transfer_write", "transfer_read", { layout = "transfer_src" }):submit()

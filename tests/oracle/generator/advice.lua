@@ -106,6 +106,8 @@ local IN_WORDS_ONLY = { stale_descriptor = true, wrong_owner = true }
 --   from, from_stages    the refused barrier's new first scope
 --   map_again
 function advice.read(fault)
+  -- Its advice is to write the refused barrier otherwise, and any code in it is only an example.
+  if fault.code == "invalid_argument" then return nil end
   for _, reader in ipairs(READERS) do
     local pattern, read = table.unpack(reader)
     if fault.message:find(pattern) then return read(fault, fault.message:match(pattern)) end

@@ -93,15 +93,32 @@ function Generator:draw_scope(barrier, side)
   return barrier
 end
 
--- Barriers are drawn with no queue in mind. This drops the stages that theirs lacks.
-function Generator.fit_stages(commands, queue)
+local function kept(names, suits)
+  local found = {}
+  for _, name in ipairs(names or {}) do
+    found[#found + 1] = suits(name) and name or nil
+  end
+  return found[1] and found
+end
+
+local function fit_scope(barrier, side, queue)
+  local key = side .. "_stages"
+  local stages = kept(barrier[key], function(stage)
+    return scopes.are_valid(queue, {}, { stage })
+  end)
+  barrier[key] = stages and scopes.are_valid(queue, barrier[side], stages) and stages or nil
+  barrier[side] = kept(barrier[side], function(access)
+    local on_device = access ~= "host_read" or not (barrier.release_to or barrier.acquire_from)
+    return on_device and scopes.are_valid(queue, { access }, barrier[key])
+  end) or { "none" }
+end
+
+-- Barriers are drawn with no queue in mind. This drops the stages and accesses that theirs lacks, unless a barrier is
+-- to stay `as_drawn`.
+function Generator.fit_barriers(commands, queue)
   for _, command in ipairs(commands) do
-    for side, key in pairs { from = "from_stages", to = "to_stages" } do
-      local kept = {}
-      for _, stage in ipairs(command[key] or {}) do
-        kept[#kept + 1] = scopes.are_valid(queue, {}, { stage }) and stage or nil
-      end
-      command[key] = kept[1] and scopes.are_valid(queue, command[side], kept) and kept or nil
+    for _, side in ipairs(command.from and not command.as_drawn and { "from", "to" } or {}) do
+      fit_scope(command, side, queue)
     end
   end
 end
@@ -110,9 +127,12 @@ function Generator:draw_scopes(barrier)
   return self:draw_scope(self:draw_scope(barrier, "from"), "to")
 end
 
+function Generator:any_layout(texture)
+  return texture.texture == "depth" and self:chance(30) and "depth_read" or self.rng:pick(LAYOUTS)
+end
+
 function Generator:layout(resource)
-  if not resource.texture or self:chance(50) then return nil end
-  return resource.texture == "depth" and self:chance(30) and "depth_read" or self.rng:pick(LAYOUTS)
+  return resource.texture and self:chance(50) and self:any_layout(resource) or nil
 end
 
 function Generator:barrier(resource)

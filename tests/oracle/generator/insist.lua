@@ -83,6 +83,9 @@ end
 local function run_before(self, commands, fault)
   local queue = fault.earlier and fault.earlier.queue
   local list = self:new_list(self.model.queues[queue] and self:chance(70) and queue or "transfer", commands)
+  for _, command in ipairs(list.queue ~= queue and commands or {}) do
+    command.as_drawn, command.advised = nil, nil
+  end
   return self:record(list) and not self.trial:play { kind = "submit", name = list.name }
 end
 
@@ -102,6 +105,10 @@ local function insist(self, step, commands_for, again)
     local varied = self:chance(25)
     last = not varied and { complaint = complaint, command = commands[index] }
     if not varied then self.trial:count("advice followed: " .. fault.code) end
+    -- Advice must be valid as it is.
+    for _, advised in pairs(varied and {} or { fix.command, fix.release }) do
+      advised.as_drawn, advised.advised = true, true
+    end
     if fix.wait and varied then
       vary_wait(self, fix.wait)
     elseif fix.wait or fix.step then

@@ -193,28 +193,6 @@ function moves:slot()
   self:set_slot(self:descriptor_table())
 end
 
--- Both halves of an ownership transfer, which now and then do not match.
-function moves:hand_over()
-  local resource = self:pick(self.resources, function(each)
-    return each.exclusive
-  end)
-  if not resource then return end
-  local owner = self:chance(90) and self.model.objects[resource.name].cells[1].owner or self.rng:pick(QUEUES)
-  local heir = self.rng:pick(QUEUES)
-  if heir == owner or owner == "nobody" then return end
-  local release, acquire = self:barrier(resource), self:barrier(resource)
-  release.release_to, acquire.acquire_from = heir, owner
-  for _, third in ipairs(self:chance(5) and QUEUES or {}) do
-    if third ~= owner and third ~= heir then acquire.acquire_from = third end
-  end
-  if self:chance(70) then release.region = nil end
-  if self:chance(90) then
-    acquire.region, acquire.layout = release.region, release.layout
-  end
-  if self:chance(95) then self:run_list(owner, { release }) end
-  if self:chance(90) then self:run_list(heir, { acquire, (self:command(heir, nil, resource)) }) end
-end
-
 local function begin_pass(self, kind)
   local step, by_name = { kind = kind, moves = {} }, {}
   for _, resource in ipairs(self.movable) do
@@ -224,16 +202,16 @@ local function begin_pass(self, kind)
       table.insert(step.moves, { kind = "move", resource = resource.name, barriers = barriers })
     end
   end
-  local function fit_stages()
+  local function fit_barriers()
     for _, move in ipairs(step.moves) do
-      self.fit_stages(move.barriers, self.model.job.queue)
+      self.fit_barriers(move.barriers, self.model.job.queue)
     end
     return true
   end
-  fit_stages()
+  fit_barriers()
   self:insist(step, function(fault)
     return by_name[fault.resource]
-  end, fit_stages)
+  end, fit_barriers)
 end
 
 function moves:job()

@@ -28,6 +28,8 @@ function Generator:place(step)
   local largest, size, alignment = self:requirements(LARGEST), self:requirements(step)
   local near = self.rng:pick { 0, 0, 0, 64, 64, 128, largest // 2, largest - 64, largest }
   if step.texture and self:chance(30) then near = shapes.BUFFER_SIZE end
+  -- Two buffers then have the same cuts where they overlap.
+  if not step.texture then alignment = math.max(alignment, shapes.PERIOD) end
   step.heap, step.residency = self.heap.name, self.heap.residency
   step.offset, step.footprint = near // alignment * alignment, size
 end

@@ -1,6 +1,7 @@
 -- Writes a random program step by step, and plays it as it goes.
 local QUEUES = require("tests.oracle.model.device").QUEUES
 local moves = require "tests.oracle.generator.moves"
+local rare_moves = require "tests.oracle.generator.rare_moves"
 
 local Generator = { insist = require "tests.oracle.generator.insist" }
 Generator.__index = Generator
@@ -62,11 +63,14 @@ end
 
 -- The device keeps what was recorded, so the trial is given copies that later changes leave alone.
 function Generator:record(list)
-  self.fit_stages(list.commands, list.queue)
+  self.fit_barriers(list.commands, list.queue)
   local commands = copied(list.commands)
   local fault = self.trial:play { kind = "record", name = list.name, queue = list.queue, commands = commands }
   for i, command in ipairs(commands) do
     list.commands[i].line = command.line
+    if fault and command.advised and self.model:invalid({ command }, list.queue) then
+      self.trial:differ("the advised barrier is not valid: %s", fault)
+    end
   end
   return not fault
 end
@@ -105,7 +109,7 @@ local function weighted(weights)
   local list = {}
   for name, weight in weights:gmatch "([%a_]+) (%d+)" do
     for _ = 1, tonumber(weight) do
-      list[#list + 1] = moves[name]
+      list[#list + 1] = moves[name] or rare_moves[name]
     end
   end
   return list
@@ -115,10 +119,10 @@ function Generator:choose_moves()
   if self.features.hammering then return weighted "hammer 18, scatter 4, prune 1, touch 4, wait 2" end
   local features = self.features
   return weighted(
-    "list 9, touch 3, job 4, wait 2, frame 1, look 1, free 1"
-      .. (features.stages and ", stage_chain 2" or "")
-      .. (features.aliasing and ", list 6, create 1" or "")
-      .. (features.ownership and ", hand_over 4" or "")
+    "list 9, touch 3, job 4, wait 2, frame 1, look 1, free 1, layout_run 1, layout_after_wait 1"
+      .. (features.stages and ", stage_chain 2, odd_barrier 1" or "")
+      .. (features.aliasing and ", list 6, create 1, share_bytes 3" or "")
+      .. (features.ownership and ", hand_over 5, abandon 2, stream 2" or "")
       .. (features.tables and ", slot 3" or "")
       .. ((features.noncoherent or features.mapped_moves) and ", touch 3, round_trip 5" or "")
   )

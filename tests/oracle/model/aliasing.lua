@@ -32,7 +32,8 @@ function aliasing.twins(cell)
   return twins
 end
 
-local SHARED_BY_TWINS = { "bytes", "undefined", "unflushed", "needs_invalidate" }
+local SHARED_BY_TWINS =
+  { "bytes", "undefined", "was_written", "was_transferred", "unflushed", "needs_invalidate" }
 
 local function share(cell, twin, journal)
   for _, key in ipairs(SHARED_BY_TWINS) do
@@ -40,21 +41,42 @@ local function share(cell, twin, journal)
   end
 end
 
--- Binds a resource to `size` bytes of a heap. Every subresource of an image overlaps all of its range.
-function aliasing.place(resource, heap, offset, size, journal)
+-- A buffer that is bound later finds what its twins share. What has been transferred is shared with none.
+local function inherit(cell, twin, journal)
+  journal:set(cell, "unflushed", twin.unflushed)
+  journal:set(cell, "needs_invalidate", twin.needs_invalidate)
+  if twin.was_written and not twin.undefined and not twin.was_transferred then share(twin, cell, journal) end
+end
+
+-- Binds a resource to a span of a heap, its `place`. Every subresource of an image overlaps all of that.
+function aliasing.place(resource, heap, place, journal)
+  resource.heap, resource.place = heap, place
   for _, cell in ipairs(resource.cells) do
-    local first = offset + (cell.offset or 0)
-    cell.span = { first = first, last = first + (cell.subresource and size or cell.size) }
+    cell.span = cell.subresource and resource.place
+      or { first = place.first + cell.offset, last = place.first + cell.offset + cell.size }
     for _, other in ipairs(heap.cells) do
       if overlap(cell, other, heap.granularity) then
-        table.insert(cell.aliases, other)
-        table.insert(other.aliases, cell)
-        if are_consistent(cell, other) then share(other, cell, journal) end
+        journal:append(cell.aliases, other)
+        journal:append(other.aliases, cell)
+        if are_consistent(cell, other) then inherit(cell, other, journal) end
       end
     end
   end
-  table.move(resource.cells, 1, #resource.cells, #heap.cells + 1, heap.cells)
-  resource.heap = heap
+  for _, cell in ipairs(resource.cells) do
+    journal:append(heap.cells, cell)
+  end
+end
+
+-- The resources that alias some of this one.
+function aliasing.rivals(resource)
+  local rivals, seen = {}, {}
+  for _, cell in ipairs(resource.cells) do
+    for _, alias in ipairs(cell.aliases) do
+      if not seen[alias.resource] then rivals[#rivals + 1] = alias.resource end
+      seen[alias.resource] = true
+    end
+  end
+  return rivals
 end
 
 -- An image that is made undefined must also leave the layout "undefined" again before it is used.
@@ -65,6 +87,7 @@ end
 
 -- What was written through one buffer can be read through another. To any other alias it is undefined.
 function aliasing.write(cell, journal)
+  journal:set(cell, "was_transferred", false)
   for _, alias in ipairs(cell.aliases) do
     ownership.modify(alias, journal)
     if are_consistent(cell, alias) then
@@ -77,6 +100,7 @@ end
 
 -- A release or an acquire leaves every alias undefined, even a buffer ("Queue Family Ownership Transfer").
 function aliasing.transfer(cell, journal)
+  journal:set(cell, "was_transferred", true)
   for _, alias in ipairs(cell.aliases) do
     ownership.modify(alias, journal)
     spoil(alias, journal)
@@ -109,9 +133,15 @@ function aliasing.share_memory(cell, other)
 end
 
 -- A barrier on a buffer or an image can separate two aliases, but must contain all of it that overlaps the other. Of an
--- image, that is every subresource.
+-- image, that is every subresource. A buffer's barrier is on an area of memory, whichever buffer names that.
 function aliasing.contains_overlap(barrier, cell)
-  for _, each in ipairs(cell.subresource and cell.resource.cells or { cell }) do
+  if not cell.subresource then
+    for _, twin in ipairs(aliasing.twins(cell)) do
+      if barrier.cells[twin] then return true end
+    end
+    return false
+  end
+  for _, each in ipairs(cell.resource.cells) do
     if not barrier.cells[each] then return false end
   end
   return true

@@ -9,7 +9,7 @@ local READS = { "transfer_read", "shader_read", "vertex_read", "index_read", "in
 
 -- `count` is the number of barrier commands so far, and `latest` the index of the command that the last stands before.
 function Automatic.new(list)
-  return setmetatable({ list = list, count = 0 }, Automatic)
+  return setmetatable({ list = list, count = 0, old_layouts = {} }, Automatic)
 end
 
 -- The barriers of one command go into the last barrier command, if that stands after all that they must follow.
@@ -80,18 +80,39 @@ end
 
 -- Every access works in "general".
 function Automatic:change_layout(subresource, to)
+  if subresource.layout ~= "undefined" then self.old_layouts[subresource] = subresource.layout end
   self:follow(self.list:change_layout(subresource, self:add({}, to, subresource.cells), "general"))
 end
 
-function Automatic:show_writes_to_host(cells)
+-- For the lists that vkchurn makes itself.
+function Automatic:restore_layouts()
+  for subresource, layout in pairs(self.old_layouts) do
+    subresource.layout = layout
+  end
+end
+
+-- For the cells that the list has written since the last call.
+local function add_host_barriers(self)
   local list = self.list
+  local cells = list.written
+  list.written = {}
   for _, cell in ipairs(cells) do
     local write = cell.resource.mapped and hazards.last_write(cell.events)
     if write and not hazards.barriers_to_host(write, list.model.queues)[1] then
       self:add({ write }, scopes.second(list.work.queue, { "host_read" }), { cell })
     end
   end
+end
+
+function Automatic:show_writes_to_host()
+  add_host_barriers(self)
   self:end_command()
+end
+
+-- No later barrier could name the buffers that go inactive. These go into the barrier command of the cmd:alias.
+function Automatic:show_writes_before_alias()
+  add_host_barriers(self)
+  self.must_follow = nil
 end
 
 return Automatic

@@ -15,20 +15,30 @@ local function names_host(command, side)
     and scopes.names_host(command[side], command[side .. "_stages"])
 end
 
--- Returns the rule that a barrier breaks whatever came before it, if any.
+local function lacks_usage(command, resource)
+  return command.layout and not layouts.suits_image(command.layout, resource)
+end
+
+local function breaking(rule)
+  return rule and { code = choices.CODES[rule], rule = rule }
+end
+
+-- The faults for which a barrier cannot be recorded, whatever came before it.
 function barriers.invalid(command, queue, resource)
+  local faults = {}
   for _, side in ipairs { "from", "to" } do
-    local accesses = not ownership.ignores(command, side) and command[side]
-    if accesses and not scopes.are_valid(queue, accesses, command[side .. "_stages"]) then
-      return "scope is not of this queue"
+    if command[side] and not ownership.ignores(command, side) then
+      faults[#faults + 1] = breaking(scopes.broken_rule(queue, command[side], command[side .. "_stages"]))
     end
     if names_host(command, side) and not ownership.may_name_host(command) then
-      return "transfer names the host's stage"
+      faults[#faults + 1] = breaking "transfer names the host's stage"
     end
   end
-  if command.layout and not layouts.suits_image(command.layout, resource) then
-    return "layout lacks its usage"
+  if lacks_usage(command, resource) and command.layout ~= choices.LAYOUT_CHECKED_AT_SUBMIT then
+    faults[#faults + 1] = breaking "layout lacks its usage"
   end
+  if choices.refuses_layout(command.layout) then faults[#faults + 1] = { code = "invalid_argument" } end
+  return faults[1] and faults
 end
 
 -- One that names no accesses is a full barrier.
@@ -46,6 +56,7 @@ local function add(list, command, cells)
 end
 
 local function check_layouts(list, command, cells)
+  if lacks_usage(command, cells[1].resource) then list:breaks("layout lacks its usage", cells[1].resource) end
   for _, subresource in ipairs(shapes.subresources(cells)) do
     local old = subresource.layout
     local rule =
@@ -70,6 +81,7 @@ local function perform_transfer(list, cells, barrier)
 end
 
 local function release(list, command, cells, barrier)
+  if choices.would_lose(cells, list.work.queue) then list:fault("wrong_owner", cells[1].resource) end
   list:use(cells)
   check_layouts(list, command, cells)
   perform_transfer(list, cells, barrier)
@@ -78,9 +90,13 @@ end
 
 local function acquire(list, command, cells, barrier)
   local rule = ownership.mismatch(cells, command.acquire_from, list.work.queue, command.layout)
-  if rule then return list:breaks(rule, cells[1].resource) end
+  if rule then list:breaks(rule, cells[1].resource) end
   perform_transfer(list, cells, barrier)
+  if rule then return end
   ownership.acquire(cells, list.journal)
+  choices.count_as_written(cells, list.journal)
+  list.reached[#cells < #cells[1].resource.cells and "acquire of a range" or "acquire of a whole resource"] =
+    true
 end
 
 function barriers.commands.memory_barrier(list, command)
@@ -95,10 +111,13 @@ function barriers.commands.barrier(list, command)
   perform(list, command, cells, add(list, command, cells))
 end
 
+-- It is a memory barrier, and then an image barrier if it has a layout.
 function barriers.commands.alias(list, command)
   local resource = list.model.objects[command.resource]
+  if list.automatic and resource.mapped then list.automatic:show_writes_before_alias() end
   choices.activate(resource, list.journal)
-  change_layouts(list, command, resource.cells, add(list, command))
+  add(list, command)
+  if command.layout then barriers.commands.barrier(list, command) end
 end
 
 return barriers

@@ -9,6 +9,7 @@ function contents.store(cells, bytes, journal)
   for _, cell in ipairs(cells) do
     journal:set(cell, "bytes", bytes and bytes:sub(at + 1, at + cell.size))
     journal:set(cell, "undefined", false)
+    journal:set(cell, "was_written", true)
     at = at + cell.size
   end
 end

@@ -133,10 +133,21 @@ function steps:create(step)
     resource.usage[usage] = true
   end
   if step.heap then
-    aliasing.place(resource, self.objects[step.heap], step.offset, step.footprint, Journal.new())
-    resource.inactive = choices.starts_inactive(resource, function(other)
-      return self:holds_memory(other)
-    end)
+    local journal = Journal.new()
+    aliasing.place(
+      resource,
+      self.objects[step.heap],
+      { first = step.offset, last = step.offset + step.footprint },
+      journal
+    )
+    for _, rival in ipairs(aliasing.rivals(resource)) do
+      if choices.only_share_a_page(resource, rival) and self:holds_memory(rival) then
+        journal:take_back()
+        return fault "misaligned"
+      end
+      if self:holds_memory(rival) then choices.discard_unwritten(resource, journal) end
+    end
+    resource.inactive = choices.starts_inactive(resource)
   end
   self.objects[step.name] = resource
 end
@@ -177,9 +188,9 @@ end
 -- The fault of the first barrier that is not valid on this queue.
 function Model:invalid(commands, queue)
   for _, command in ipairs(commands) do
-    local rule = barriers.commands[command.kind]
+    local faults = barriers.commands[command.kind]
       and barriers.invalid(command, queue, self.objects[command.resource])
-    if rule then return { { code = choices.CODES[rule], rule = rule } } end
+    if faults then return faults end
   end
 end
 
@@ -187,9 +198,11 @@ function steps:record(step)
   for _, command in ipairs(step.commands) do
     command.recorded_slots = operands.slots(self.objects, command)
   end
-  local faults = self:unusable(step.commands) or self:invalid(step.commands, step.queue)
-  if not faults then self.lists[step.name] = { queue = step.queue, commands = step.commands } end
-  return faults
+  for _, command in ipairs(step.commands) do
+    local faults = self:unusable { command } or self:invalid({ command }, step.queue)
+    if faults then return faults end
+  end
+  self.lists[step.name] = { queue = step.queue, commands = step.commands }
 end
 
 function Model:note_uses(command, work)
@@ -218,7 +231,7 @@ function steps:submit(step)
     end
     self:note_uses(command, list.work)
   end
-  return nil, { value = list.work.value }
+  return nil, { value = list.work.value, reached = list.reached }
 end
 
 function steps:result(step)
@@ -227,22 +240,12 @@ function steps:result(step)
   return nil, result
 end
 
-local function layouts_of(cells)
-  local layouts = {}
-  for _, cell in ipairs(cells) do
-    local subresource = cell.subresource
-    if subresource and subresource.layout ~= "undefined" then layouts[subresource] = subresource.layout end
-  end
-  return layouts
-end
-
 -- It has finished, with all that its queue did or waited for; but the host knows so only of the cells that it touched.
 -- It leaves layouts as they were, and its barriers serve nothing else.
-function steps:immediate(step)
+local function run_at_once(self, step)
   local command, work = step.command, self:work "transfer"
   local list, barrier_count = List.new(self, work, true), #work.barriers
   local part = operands.parts(self.objects, command)[1]
-  local layouts = layouts_of(part.cells)
   local faults = self:unusable { command } or list:check { command }
   if faults then return faults end
   for i = #work.barriers, barrier_count + 1, -1 do
@@ -251,17 +254,23 @@ function steps:immediate(step)
   local done, resource = graph.node(work.finish), part.resource
   for _, cell in ipairs(resource.cells) do
     local touched = cell.events[1] and cell.events[#cell.events].work == work
-    if touched then cell.events = graph.pending(cell.events, done) end
+    for _, twin in ipairs(touched and aliasing.twins(cell) or {}) do
+      twin.events = graph.pending(twin.events, done)
+    end
   end
-  for subresource, layout in pairs(layouts) do
-    subresource.layout = layout
-  end
+  list.automatic:restore_layouts()
   if #part.cells == #resource.cells then resource.uses = graph.pending(resource.uses, done) end
   return nil, list.results[command]
 end
 
-function steps:observe(step)
-  local resource, faults = self.objects[step.resource], {}
+function steps:immediate(step)
+  return choices.borrowing(self.objects[step.command.resource], function()
+    return run_at_once(self, step)
+  end)
+end
+
+local function observe(resource)
+  local faults = {}
   if resource.inactive then return fault "alias_hazard" end
   for _, cell in ipairs(resource.cells) do
     if cell.undefined then faults[#faults + 1] = { code = choices.READING[cell.undefined] } end
@@ -270,6 +279,13 @@ function steps:observe(step)
   if faults[1] then return faults end
   local bytes = shapes.contents(resource.cells)
   return nil, { value = bytes and churn.checksum(bytes) }
+end
+
+function steps:observe(step)
+  local resource = self.objects[step.resource]
+  return choices.borrowing(resource, function()
+    return observe(resource)
+  end)
 end
 
 function steps:wait_for(step)

@@ -7,6 +7,7 @@
 -- An event is what is done to one cell: { work, order, barriers_before, cell, reads, writes }. An access also has
 -- `stage` and `access`. A layout change, a release or an acquire instead has the `barrier` that performs it.
 local aliasing = require "tests.oracle.model.aliasing"
+local choices = require "tests.oracle.model.choices"
 local graph = require "tests.oracle.model.graph"
 local scopes = require "tests.oracle.model.scopes"
 
@@ -21,7 +22,8 @@ end
 
 -- An automatic barrier is promised to order only the writes to its own cells.
 local function applies(barrier, event)
-  return not barrier.automatic or barrier == event.barrier or (event.writes and barrier.cells[event.cell])
+  if not barrier.automatic or barrier == event.barrier then return true end
+  return event.writes and (barrier.cells[event.cell] or aliasing.contains_overlap(barrier, event.cell))
 end
 
 -- Loops over the barriers after an event that `starts` accepts, and those that an execution dependency chain leads to
@@ -53,8 +55,8 @@ end
 
 -- Whether a barrier's access scopes cover the memory that a write shares with a later event.
 local function covers(barrier, write, later)
-  if not barrier.cells then return true end
-  if write.cell == later.cell then return barrier.cells[write.cell] end
+  if not barrier.cells or choices.covers_own_write(barrier, later) then return true end
+  if write.cell == later.cell and barrier.cells[write.cell] then return true end
   return aliasing.contains_overlap(barrier, write.cell) or aliasing.contains_overlap(barrier, later.cell)
 end
 

@@ -78,8 +78,7 @@ function host.steps:map(step)
   return faults
 end
 
--- With a `mapping`, the script flushes and invalidates. Without, it calls `upload` or `download`, which do so for it.
-function host.steps:host(step)
+local function touch(self, step)
   local resource, faults = mapped(self, step)
   faults = faults or access_faults(self, resource, step)
   if faults then return faults end
@@ -95,6 +94,14 @@ function host.steps:host(step)
     end
   end
   if not step.mapping then host.steps.flush(self, step) end
+end
+
+-- With a `mapping`, the script flushes and invalidates. Without, it calls `upload` or `download`, which do so for it.
+function host.steps:host(step)
+  if step.mapping then return touch(self, step) end
+  return choices.borrowing(self.objects[step.resource], function()
+    return touch(self, step)
+  end)
 end
 
 function host.steps:flush(step)

@@ -18,8 +18,8 @@ List.__index = List
 function List.new(model, work, immediate)
   local list = { model = model, work = work, immediate = immediate, journal = Journal.new() }
   list.faults, list.results, list.script_barriers = {}, {}, 0
-  -- The cells that it writes.
-  list.written = {}
+  -- The cells that it writes, and the set of the rarer rules that let it pass.
+  list.written, list.reached = {}, {}
   list.automatic = (immediate or model.setup.barriers == "auto") and automatic.new(list)
   return setmetatable(list, List)
 end
@@ -63,6 +63,15 @@ function List:record(event)
   self.written[#self.written + 1] = event.cell
 end
 
+-- Whether a layout change needs no more than submission order to follow an earlier event.
+local function may_overtake(event, earlier)
+  if not layouts.run_in_order(earlier, event) then return false end
+  for _, before in ipairs((hazards.races(earlier.history, event))) do
+    if not may_overtake(event, before) then return false end
+  end
+  return true
+end
+
 -- Notes the races that only a wait can cure, and those that a barrier can, unless barriers are automatic. Adds to
 -- `unordered` the earlier events for which one must be added, and returns it.
 function List:judge(event, history, unordered)
@@ -70,9 +79,8 @@ function List:judge(event, history, unordered)
   for _, earlier in ipairs(races) do
     if earlier.work.queue ~= self.work.queue then
       self:fault("queue_hazard", event.cell.resource, earlier)
-    elseif layouts.run_in_order(earlier, event) then
-      event.overtakes[earlier] = true
-      self:judge(event, earlier.history, unordered)
+    elseif not self.automatic and may_overtake(event, earlier) then
+      event.overtakes[earlier], self.reached["layout changes in submission order"] = true, true
     elseif not self.automatic then
       local fault = self:fault("missing_barrier", event.cell.resource, earlier)
       fault.later, fault.previous = event, history[#history]
@@ -83,9 +91,16 @@ function List:judge(event, history, unordered)
   return unordered
 end
 
+local function follows_only_a_semaphore(list, event, earlier)
+  return earlier
+    and earlier.work.queue ~= event.work.queue
+    and not list.model:knows(earlier.work)
+    and not next(event.barrier.from.stages)
+end
+
 -- A barrier reads and writes these cells. Returns the earlier events for which an automatic barrier must be added.
--- The event of a layout change keeps the `history` before it, and `overtakes`: the set of earlier changes that it follows
--- only in submission order.
+-- The event of a layout change keeps the `history` before it, and `overtakes`: the set of earlier changes that it
+-- follows only in submission order.
 function List:rewrite(cells, barrier, changes_layout)
   local unordered = {}
   for _, cell in ipairs(cells) do
@@ -94,6 +109,9 @@ function List:rewrite(cells, barrier, changes_layout)
     event.order, event.barriers_before = barrier.order, barrier.barriers_before
     if changes_layout then
       event.changes_layout, event.history, event.overtakes = true, { table.unpack(history) }, {}
+      if not barrier.automatic and follows_only_a_semaphore(self, event, history[#history]) then
+        self.reached["layout change from no stage after a semaphore"] = true
+      end
     end
     self:judge(event, history, unordered)
     self:record(event)
@@ -104,8 +122,16 @@ end
 -- The list's queue uses these cells. An immediate list borrows them, and gives them back.
 function List:use(cells)
   if self.immediate then return end
+  local resource = cells[1].resource
+  for _, cell in ipairs(cells) do
+    if cell.release then self.reached["use of a release that was never acquired"] = true end
+  end
   for _, cell in ipairs(ownership.use(cells, self.work.queue, self.journal)) do
+    self.reached["use without a transfer"] = true
     aliasing.write(cell, self.journal)
+  end
+  for _, cell in ipairs(resource.texture and {} or resource.cells) do
+    if cell.owner and cell.owner ~= self.work.queue then self.reached["buffer with several owners"] = true end
   end
 end
 
@@ -139,14 +165,17 @@ local function by_subresource(cells)
   return groups
 end
 
+-- A move copies nothing of a subresource that has no layout.
+local function suits(command, part, layout)
+  return (command.kind == "move" and layout == "undefined")
+    or layouts.supports(layout, part.access, command.set and part.resource.storage)
+end
+
 function List:check_order(command, part, cells)
   local subresource, races = cells[1].subresource, {}
   local to = self.automatic
     and self.automatic:scope_before(part, command.source and command.source == command.resource)
-  if
-    subresource
-    and not layouts.supports(subresource.layout, part.access, command.set and part.resource.storage)
-  then
+  if subresource and not suits(command, part, subresource.layout) then
     if self.automatic then
       self.automatic:change_layout(subresource, to)
     else
@@ -162,11 +191,17 @@ end
 function List:check_part(command, part)
   local resource, moving = part.resource, command.kind == "move"
   if resource.inactive then self:fault("alias_hazard", resource) end
-  self:use(part.cells)
+  if not moving then
+    self:use(part.cells)
+  elseif choices.would_lose(part.cells, self.work.queue) then
+    self:fault("wrong_owner", resource)
+  end
   for _, cell in ipairs(part.cells) do
     if part.reads and cell.undefined and not moving then
       self:fault(choices.READING[cell.undefined], resource)
     end
+    local write = part.reads and cell.aliases[1] and hazards.last_write(aliasing.history(cell))
+    if write and write.cell ~= cell then self.reached["read of what an alias wrote"] = true end
     if host.has_unflushed(cell, part.writes) then self:fault("missing_flush", resource) end
   end
   for _, cells in ipairs(by_subresource(part.cells)) do
@@ -226,7 +261,7 @@ function List:check(recorded)
     return faults
   end
   self.index = #recorded + 1
-  if self.automatic then self.automatic:show_writes_to_host(self.written) end
+  if self.automatic then self.automatic:show_writes_to_host() end
 end
 
 function List:barrier_count()

@@ -4,12 +4,21 @@
 -- `owner`, which is nil until its first use. Between the halves of a transfer it has a `release` instead:
 -- { from, to, cells, old_layouts, new_layouts, contents }.
 local contents = require "tests.oracle.model.contents"
+local shapes = require "tests.oracle.shapes"
 
 local ownership = {}
 
 -- An access to some texels uses their whole subresource.
 local function units(cell)
   return cell.subresource and cell.subresource.cells or { cell }
+end
+
+-- An acquire must not follow any modification but its release, whether on a queue, by the host or through an alias. It
+-- must also match the release's range exactly, so none of that can be acquired any more.
+function ownership.modify(cell, journal)
+  for _, released in ipairs(cell.release and cell.release.cells or {}) do
+    journal:set(released, "release", nil)
+  end
 end
 
 -- Any queue may start to use any range. The first use acquires it. So does a later one without a transfer, but the
@@ -21,29 +30,32 @@ function ownership.use(cells, queue, journal)
     for _, cell in ipairs(units(used)) do
       if cell.owner and cell.owner ~= queue then lost[#lost + 1] = cell end
       journal:set(cell, "owner", queue)
-      journal:set(cell, "release", nil)
+      ownership.modify(cell, journal)
     end
   end
   contents.lose(lost, "ownership", journal)
   return lost
 end
 
--- After a release, the contents and the layout are undefined until the matching acquire. The queue must have used the
--- cells first.
-function ownership.release(cells, from, to, layout, journal)
-  local release = { from = from, to = to, cells = cells, old_layouts = {}, new_layouts = {}, contents = {} }
-  for _, cell in ipairs(cells) do
-    local subresource = cell.subresource
-    if subresource and not release.old_layouts[subresource] then
-      release.old_layouts[subresource] = subresource.layout
-      release.new_layouts[subresource] = layout or subresource.layout
-      journal:set(subresource, "layout", "undefined")
-    end
+-- From a release until the matching acquire, the contents and the layout are undefined.
+function ownership.suspend(release, journal)
+  for _, cell in ipairs(release.cells) do
     release.contents[cell] = { bytes = cell.bytes, undefined = cell.undefined }
     journal:set(cell, "owner", nil)
     journal:set(cell, "release", release)
+    if cell.subresource then journal:set(cell.subresource, "layout", "undefined") end
   end
-  contents.lose(cells, "ownership", journal)
+  contents.lose(release.cells, "ownership", journal)
+end
+
+-- The queue must have used the cells first.
+function ownership.release(cells, from, to, layout, journal)
+  local release = { from = from, to = to, cells = cells, old_layouts = {}, new_layouts = {}, contents = {} }
+  for _, subresource in ipairs(shapes.subresources(cells)) do
+    release.old_layouts[subresource] = subresource.layout
+    release.new_layouts[subresource] = layout or subresource.layout
+  end
+  ownership.suspend(release, journal)
 end
 
 -- An acquire needs a release between the same two families, of exactly the same range, none of which has been used or
@@ -73,11 +85,6 @@ function ownership.acquire(cells, journal)
     journal:set(cell, "owner", release.to)
     journal:set(cell, "release", nil)
   end
-end
-
--- An acquire must not follow any modification but its release, whether by the host or through an alias.
-function ownership.modify(cell, journal)
-  journal:set(cell, "release", nil)
 end
 
 -- A release ignores its second scope, and an acquire its first (VUID-vkCmdPipelineBarrier2-srcStageMask-09675 and

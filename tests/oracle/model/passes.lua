@@ -2,7 +2,6 @@
 local List = require "tests.oracle.model.list"
 local graph = require "tests.oracle.model.graph"
 local scopes = require "tests.oracle.model.scopes"
-local shapes = require "tests.oracle.shapes"
 
 local steps = {}
 
@@ -13,24 +12,13 @@ end
 
 -- A pass is one list: the handlers' barriers, and then the copies. Automatic layout changes are undone after it.
 local function check_pass(self, moves, work)
-  local commands, layouts = {}, {}
+  local commands, list = {}, List.new(self, work)
   for _, move in ipairs(moves) do
     table.move(move.barriers, 1, #move.barriers, #commands + 1, commands)
-    for _, cell in ipairs(self.objects[move.resource].cells) do
-      if cell.subresource then layouts[cell.subresource] = cell.subresource.layout end
-    end
   end
-  for _, barrier in ipairs(commands) do
-    for _, cell in
-      ipairs(barrier.layout and shapes.select(self.objects[barrier.resource].cells, barrier.region) or {})
-    do
-      layouts[cell.subresource] = barrier.layout
-    end
-  end
-  local faults = List.new(self, work):check(table.move(moves, 1, #moves, #commands + 1, commands))
-  for subresource, layout in pairs(faults and {} or layouts) do
-    subresource.layout = layout
-  end
+  local faults = self:invalid(commands, work.queue)
+    or list:check(table.move(moves, 1, #moves, #commands + 1, commands))
+  if not faults and list.automatic then list.automatic:restore_layouts() end
   return faults
 end
 

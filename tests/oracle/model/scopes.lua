@@ -47,22 +47,29 @@ function scopes.can_do(queue, stage, access)
   return on_queue and (access == "none" or index_of(scopes.STAGES_OF[access], stage)) and true or false
 end
 
--- Whether a barrier may name these. The queue must have each stage (VUID-vkCmdPipelineBarrier2-srcStageMask-09673 to
--- -09676), and each access needs a stage that can do it, or ALL_COMMANDS (VUID-VkMemoryBarrier2-srcAccessMask-03900 to
--- -03917). Left out, the stages are all those of the queue that can do an access.
-function scopes.are_valid(queue, accesses, stages)
-  stages = stages or { "host", table.unpack(scopes.STAGES_ON[queue]) }
-  local able = { none = true }
+local function can_any_do(queue, stages, access)
   for _, stage in ipairs(stages) do
-    if stage ~= "all" and not scopes.can_do(queue, stage, "none") then return false end
-    for _, access in ipairs(accesses) do
-      able[access] = able[access] or stage == "all" or scopes.can_do(queue, stage, access)
-    end
+    if stage == "all" or scopes.can_do(queue, stage, access) then return true end
+  end
+  return false
+end
+
+-- Returns the rule that a barrier breaks by naming these, if any. The queue must have each stage
+-- (VUID-vkCmdPipelineBarrier2-srcStageMask-09673 to -09676), and each access needs a stage that can do it, or
+-- ALL_COMMANDS (VUID-VkMemoryBarrier2-srcAccessMask-03900 to -03917). Left out, the stages are those of the queue.
+function scopes.broken_rule(queue, accesses, stages)
+  for _, stage in ipairs(stages or {}) do
+    if not can_any_do(queue, { stage }, "none") then return "queue lacks a stage" end
   end
   for _, access in ipairs(accesses) do
-    if not able[access] then return false end
+    if not can_any_do(queue, stages or { "host", table.unpack(scopes.STAGES_ON[queue]) }, access) then
+      return stages and "no stage can do an access" or "queue lacks an access"
+    end
   end
-  return stages[1] ~= nil
+end
+
+function scopes.are_valid(queue, accesses, stages)
+  return not scopes.broken_rule(queue, accesses, stages)
 end
 
 -- The host's accesses need the host's stage, which ALL_COMMANDS lacks (VUID-VkMemoryBarrier2-srcAccessMask-03916).
