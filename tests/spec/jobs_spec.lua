@@ -30,7 +30,7 @@ describe("the tally of jobs", function()
 
   it("counts failures, errors, and a command that fails after a good summary", function()
     local scripts = {
-      "echo 1 success / 2 failures / 1 error / 0 pending; exit 1",
+      "echo 1 success / 2 failures / 1 error / 0 pending; echo 7 passed, 1 failed; exit 1",
       "echo 5 passed, 0 failed; kill -SEGV $$",
     }
     assert.same({ 1, "6 passed, 4 failed" }, tally(scripts))

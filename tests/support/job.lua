@@ -17,6 +17,8 @@ local function count(output)
       line:match "^(%d+) success%a* / (%d+) failures? / (%d+) errors? / (%d+) pending"
     if successes then
       passed, failed, pending = passed + successes, failed + failures + errors, pending + waiting
+      -- The failures' messages follow, and may quote summaries of their own.
+      if failed > 0 then break end
     end
     passed = passed + (line:match "^%[  PASSED  %] (%d+) test" or line:match "^(%d+) passed, %d+ failed" or 0)
     failed = failed + (line:match "^%[  FAILED  %] (%d+) test" or line:match "^%d+ passed, (%d+) failed" or 0)
