@@ -250,9 +250,9 @@ static void fallback(const gpu *self) {
     new_block(self, 2 * MIB, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT);
 }
 
-// It does without a block that is larger than lavapipe's heap.
+// It does without a block of 1 TiB, which no real device gives.
 static void too_large(const gpu *self) {
-    vkFreeMemory(self->device, try_block(self, 3072 * MIB, find_type(self, UINT32_MAX, LOCAL), NULL), NULL);
+    vkFreeMemory(self->device, try_block(self, MIB * MIB, find_type(self, UINT32_MAX, LOCAL), NULL), NULL);
 }
 
 // Two submissions fill one buffer, with no barrier between them.

@@ -150,7 +150,8 @@ describe("a refused block", function()
   end)
 
   it("is inconclusive, and not counted, if only the real device refuses it", function()
-    local result = exec('--profile amd-rebar --device llvmpipe -- "$HABITS" too_large')[1]
+    local vast = command.scratch { ["vast.lua"] = "return { heaps = { { size = 2048 * GiB } } }" }
+    local result = exec(('--profile %s/vast.lua -- "$HABITS" too_large'):format(vast))[1]
     assert.same({ "inconclusive", 0 }, { result.failure.code, result.stats.peak_reserved })
     assert.equal("passed", verdict '--profile amd-bar --budget 0=1GiB -- "$HABITS" too_large')
   end)
