@@ -32,8 +32,8 @@ return {
   },
   { "sync/rules.c", "after->available_stages |= barrier->second_stages;", "" },
   { "sync/rules.c", "if (earlier->access.queue != now->access.queue) return false;", "(void)now;" },
-  { "sync/rules.c", "!ordered && order.also_reads", "false" },
-  { "sync/rules.c", " | 1U << STAGE_BOTTOM_OF_PIPE", "" },
+  { "sync/rules.c", "if (order.also_reads)", "if (false)" },
+  { "sync/rules.c", "second_stages | 1U << STAGE_BOTTOM_OF_PIPE,", "second_stages," },
 
   -- Barriers that are remembered as applied
   { "sync/rules.c", "&& !outdated", "&& (true || !outdated)" },
@@ -47,12 +47,15 @@ return {
   },
 
   -- Waits, and the host
-  { "sync/clock.c", "if (value > clock->known.on[queue])", "if (false)" },
-  { "sync/clock.c", "->due <= frame)", "->due < frame)" },
+  {
+    "sync/script_clock.c",
+    "churn_clock_include(&clock->work, queue, value, known.on);",
+    "known.on[queue] = max_u64(known.on[queue], value);",
+  },
+  { "sync/script_clock.c", "->due <= frame)", "->due < frame)" },
   { "sync/history.c", "(subject->mapped && !is_read", "(false && subject->mapped && !is_read" },
   { "sync/host.c", "if (is_visible_to_host(write, known))", "if (has_finished(&each->value.access, known))" },
   { "sync/host.c", "if (is_visible_to_host(&each->value.write, known))", "if (known)" },
-  { "sync/host.c", "found.conflict.kind || !buffer->alias", "true" },
   { "resource/mapping.c", "subject->atom > 1", "false" },
   { "resource/mapping.c", "buffer->moves != mapping.moves", "false" },
   { "resource/mapping.c", "!buffer->in_open_pass ||", "true ||" },
@@ -65,23 +68,73 @@ return {
 
   -- Aliasing
   { "sync/alias.c", "next_gap(&alias->unwritten,", "next_gap(&(span_map){0}," },
-  { "sync/alias.c", "write.was_read = true;", "" },
-  { "sync/alias.c", "is_texture && layer->kind == OF_TEXTURE_MARGINS", "layer->kind == OF_TEXTURE_MARGINS" },
-  { "sync/alias.c", "if (!has_finished(&read->value.access, known) &&", "if (false &&" },
-  { "sync/alias.c", "if (table) memset", "if (false) memset" },
+  { "sync/alias.c", "access.was_read = !is_read", "access.was_read = false && !is_read" },
+  { "sync/alias.c", "check_write_in_stack(subject, written, heap->margins, now, order, found);", "" },
+  { "sync/alias.c", "churn_check_write(&heap->buffers, pages_of(subject->alias), now, order, found);", "" },
+  { "sync/alias.c", "memset(table->layouts, CHURN_LAYOUT_UNDEFINED, table->count);", "" },
+  { "sync/alias.c", "subject->subresources || take_over", "true || take_over" },
+  {
+    "sync/alias.c",
+    "return churn_copy_accesses(buffer, 0,",
+    "return true || churn_copy_accesses(buffer, 0,",
+  },
+  { "sync/alias.c", "return erase_spans(changes, contents, pages_of(alias));", "return true;" },
+  { "sync/alias.c", "each->value.resource && each->value.resource != alias->resource", "false" },
   { "sync/check.c", "(is_read(access->type) || access->loads)", "is_read(access->type)" },
 
   -- Ownership
   { "sync/check_owner.c", " || each->value.owner.released_to != NO_QUEUE", "" },
-  { "sync/check_owner.c", " && !access->loads", "" },
+  { "sync/check_owner.c", " && !at->use->loads", "" },
+  { "sync/check_owner.c", "OP_MOVE || own(at, bytes)", "OP_MOVE || own(at, all_bytes(at->use->history))" },
   {
     "sync/check_owner.c",
-    "!checked && !overwrote_all(at, write)",
-    "false && !checked && !overwrote_all(at, write)",
+    "if (!lose_contents(at, lost))",
+    "if (!erase_spans(at->now->changes, &at->use->history->owners, lost))",
   },
-  { "sync/check_owner.c", "owner->queue != acquire->other_queue || ", "" },
-  { "sync/check_owner.c", "table->layouts[i] != acquire->layout", "!table" },
-  { "sync/check_owner.c", "ACCESS_LAYOUT_CHANGE, NO_QUEUE,", "ACCESS_LAYOUT_CHANGE, at->now->access.queue," },
+  { "sync/check_owner.c", "(table && !churn_set_layouts(", "(false && !churn_set_layouts(" },
+  { "sync/check_owner.c", "owner->queue == acquire->other_queue && ", "" },
+  { "sync/check_owner.c", "owner->released.end == at->use->bytes.end", "true" },
+  { "sync/check_owner.c", "? has_layout(at, acquire->layout)", "? true" },
+  { "sync/check_owner.c", ": !owner->changes_layout", ": true" },
+  { "sync/host.c", "if (each->value.owner.released_to != NO_QUEUE) return each;", "" },
+  { "resource/mapping.c", "!how.by_mapping ||", "true ||" },
+
+  -- Layout changes
+  { "sync/check_barrier.c", "order.by_submission = !at->check->options.automatic;", "" },
+  {
+    "sync/check_barrier.c",
+    "order.by_submission && found.follows_accesses",
+    "false && found.follows_accesses",
+  },
+  {
+    "sync/check_barrier.c",
+    "order.by_submission && !churn_keep_unchained",
+    "false && !churn_keep_unchained",
+  },
+  {
+    "sync/rules.c",
+    "kept.write.available_stages |= collector->barrier->second_stages | ",
+    "kept.write.available_stages |= ",
+  },
+  { "sync/rules.c", "check_read_after(&layer->accesses, gap, now, type, found);", "(void)layer;" },
+  {
+    "sync/barrier_log.c",
+    "include_work(&made.first_scope, &log->before_stage[STAGE_BARRIER_WRITES]);",
+    "(void)log;",
+  },
+
+  -- What a barrier may name
+  { "sync/check_barrier.c", "if (scopes->from.stages & CHURN_STAGE_HOST &&", "if (false &&" },
+  { "sync/check_barrier.c", "releases && half.new_layout == CHURN_LAYOUT_UNDEFINED", "false" },
+  { "commands/barrier.c", "return !lacking ||", "return true ||" },
+  { "commands/barrier.c", "if (able & given.stages) continue;", "if (able) continue;" },
+  { "commands/barrier.c", "desc->handover && (out->from.stages", "false && (out->from.stages" },
+  { "commands/barrier.c", "desc->purpose != CHURN_BARRIER_IN_LIST ||", "true ||" },
+  {
+    "commands/barrier.c",
+    "|| changes_to_transfer_dst(cmd) ?",
+    "|| (false && changes_to_transfer_dst(cmd)) ?",
+  },
 
   -- Lists, tables and passes
   { "sync/check.c", "    churn_journal_undo(&check->changes);\n", "" },

@@ -1,3 +1,4 @@
+local choices = require "tests.oracle.model.choices"
 local programs = require "tests.oracle.programs"
 
 local COUNT = os.getenv "VKCHURN_SANITIZED" and 600 or 1000
@@ -18,6 +19,15 @@ local HAZARDS = {
 }
 local WEAKENED =
   { "wait", "barrier", "stage", "access", "region", "flush", "invalidate", "alias", "handover" }
+local RARELY_NEEDED = {
+  "acquire of a range",
+  "buffer with several owners",
+  "use without a transfer",
+  "use of a release that was never acquired",
+  "layout changes in submission order",
+  "layout change from no stage after a semaphore",
+  "read of what an alias wrote",
+}
 
 describe("the checker", function()
   it("agrees with the oracle on random programs, which meet every hazard and follow its advice", function()
@@ -25,6 +35,12 @@ describe("the checker", function()
     assert(not difference, difference)
     for _, code in ipairs(HAZARDS) do
       assert(tally[code] and tally["advice followed: " .. code], code)
+    end
+    for rule in pairs(choices.CODES) do
+      assert(tally["refused: " .. rule], rule)
+    end
+    for _, rule in ipairs(RARELY_NEEDED) do
+      assert(tally["accepted: " .. rule], rule)
     end
     local caught = 0
     for _, what in ipairs(WEAKENED) do

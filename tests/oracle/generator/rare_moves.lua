@@ -41,7 +41,7 @@ local function draw_acquire(self, resource, release, owner)
   local acquire = self:barrier(resource)
   acquire.acquire_from = self:chance(8) and other_queue(self, release.release_to) or owner
   if self:chance(90) then acquire.region = release.region end
-  if self:chance(80) then acquire.layout = release.layout end
+  if self:chance(65) then acquire.layout = release.layout end
   return acquire
 end
 
@@ -148,6 +148,8 @@ function moves:odd_barrier()
     if self:chance(50) then
       barrier.from, barrier.from_stages = { "none" }, { self:chance(50) and "host" or "all" }
       barrier.to, barrier.to_stages = scopes.DEVICE_ACCESSES, { "all" }
+    elseif self:chance(30) then
+      barrier.to_stages = { self.rng:pick(scopes.STAGES_ON[queue]) }
     end
     local list = self:new_list(queue, { barrier })
     if self:record(list) then self.trial:play { kind = "submit", name = list.name } end
