@@ -1,17 +1,8 @@
 // Ranges as compact text, since a report can hold 400,000: nine numbers each, in the order of pack_range().
-//
-// A number is its groups of five bits, lowest first. A group is written as '_' + bits if another follows, and
-// as '?' + bits if not. No such character can end an HTML script element.
+#include "base/packed_number.h"
 #include "export.h"
 
-enum { MAX_PACKED_RANGE = 9 * 13 }; // 64 bits take 13 characters
-
-static char *pack_number(char *out, uint64_t number) {
-    for (; number >= 32; number >>= 5)
-        *out++ = (char)('_' + (number & 31));
-    *out++ = (char)('?' + number);
-    return out;
-}
+enum { MAX_PACKED_RANGE = 9 * MAX_PACKED_NUMBER };
 
 static char *pack_range(char *out, const range_span *span, uint64_t name) {
     out = pack_number(out, span->life.born);

@@ -1,5 +1,7 @@
 #include "mirror/packed.h"
 
+#include "base/packed_number.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,22 +10,7 @@ churn_names churn_call_names = {"block",  "free",  "buffer",  "image", "destroy"
                                 "frames", "alias", "abandon", "line",  NULL};
 
 // Stored recordings depend on these, and on the order of churn_call_type.
-enum {
-    FIRST_TYPE = '0',
-    TEXT_BEGINS = '$',
-    TEXT_ENDS = ';',
-    ESCAPE = '%',
-    INNER_DIGITS = ';',
-    LAST_DIGITS = '_'
-};
-enum { DIGIT_BITS = 5, RADIX = 1 << DIGIT_BITS, MOST_BITS = 55 };
-
-static char *pack_number(char *out, uint64_t number) {
-    for (; number >= RADIX; number >>= DIGIT_BITS)
-        *out++ = (char)(INNER_DIGITS + number % RADIX);
-    *out++ = (char)(LAST_DIGITS + number);
-    return out;
-}
+enum { FIRST_TYPE = '0', TEXT_BEGINS = '$', TEXT_ENDS = ';', ESCAPE = '%' };
 
 char *churn_pack_call(char *out, const churn_call *call, uint32_t name_slot, uint32_t site_slot) {
     *out++ = (char)(FIRST_TYPE + call->type);
@@ -71,9 +58,11 @@ typedef struct {
 
 // Inlining this halves the time that it takes to read a call, which `vkchurn tune` does for each setting.
 static inline __attribute__((always_inline)) uint64_t read_number(packed_reader *from, uint64_t most) {
+    enum { MOST_BITS = 55 }; // before the last digit, so that none is shifted out
     uint64_t number = 0;
     unsigned shift = 0, digit;
-    for (; (digit = (unsigned)(*from->next - INNER_DIGITS)) < RADIX && shift < MOST_BITS; shift += DIGIT_BITS) {
+    for (; (digit = (unsigned)(*from->next - INNER_DIGITS)) < RADIX && shift < MOST_BITS;
+         shift += DIGIT_BITS) {
         number |= (uint64_t)digit << shift;
         from->next++;
     }

@@ -1,8 +1,7 @@
 // Writes calls in the packed form that recordings are stored in. churn_unpack() reads it.
 //
-// A call is a digit for its type, and then its numbers. A number is five bits to a character, the lowest
-// first, and its last character comes from another range than the others. White space between calls means
-// nothing. Numbers that a later format has added come last, and are left out where they are 0.
+// A call is a digit for its type, and then its numbers, as base/packed_number.h writes them. White space
+// between calls means nothing. Numbers that only some calls have come last.
 #ifndef CHURN_MIRROR_PACKED_H
 #define CHURN_MIRROR_PACKED_H
 

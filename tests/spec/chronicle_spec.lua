@@ -9,9 +9,9 @@ local function unpack_ranges(text)
   local fields = { "born", "life", "block", "offset", "size", "flags", "file", "line", "name" }
   local ranges, range, field, value, shift = {}, {}, 1, 0, 0
   for i = 1, #text do
-    local group = text:byte(i) - 63
-    value, shift = value | (group & 31) << shift, shift + 5
-    if group < 32 then
+    local is_last = text:sub(i, i) >= "_"
+    value, shift = value | (text:byte(i) - (is_last and "_" or ";"):byte()) << shift, shift + 5
+    if is_last then
       range[fields[field]], field, value, shift = value, field % #fields + 1, 0, 0
       if field == 1 then
         ranges[#ranges + 1], range = range, {}

@@ -5,6 +5,7 @@ local core = require "vkchurn.core"
 local expect = require "vkchurn.expect"
 local fault = require "vkchurn.fault"
 local record = require "vkchurn.record"
+local refusal = require "vkchurn.import.refusal"
 
 local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 
@@ -292,64 +293,11 @@ function App:hand_over_blocks()
   end
 end
 
----@param block vkchurn.Block
----@return integer
-local function largest_hole(block)
-  local largest, covered = 0, 0
-  for _, range in ipairs(block.ranges) do
-    largest, covered = math.max(largest, range.offset - covered), range.offset + range.size
-  end
-  return math.max(largest, block.size - covered)
-end
-
----Whether the allocator would look for the request in the refused memory type alone, and has no way to serve it. It
----might use a hole that the application did not, take a smaller block, or fall back to another heap.
----@private
----@param request vkchurn.AllocationDescription
----@param memory_type integer
----@param heap_index integer
----@return boolean
-function App:fails_alike(request, memory_type, heap_index)
-  for _, block in ipairs(self.dev:snapshot()) do
-    local is_searched = block.pool_name == (request.pool and request.pool.name)
-      and block.residency == request.residency
-      and not block.dedicated
-    if is_searched then
-      local is_other_type = block.memory_heap == heap_index and block.memory_type ~= memory_type
-      local outgrows_pool = request.pool and request.size > block.block_size
-      if is_other_type or outgrows_pool or largest_hole(block) >= request.size then return false end
-    end
-  end
-  local heap, first_choice =
-    self.dev:stats().memory_heaps[heap_index + 1], self.info.residencies[request.residency]
-  local last_choice = request.residency == "gpu_upload" and self.info.residencies.upload or first_choice
-  local stays_on_heap = request.pool
-    or first_choice and first_choice.memory_heap == heap_index and last_choice.memory_heap == heap_index
-  return stays_on_heap and request.size > math.min(heap.budget, heap.size) - heap.reserved or false
-end
-
----Whether all that could make room is free bytes in other memory types.
----@private
----@param refusal vkchurn.RefusedBlock
----@param heap_index integer
----@return boolean
-function App:only_other_types_have_room(refusal, heap_index)
-  local own, others = 0, 0
-  for _, block in ipairs(self.dev:snapshot()) do
-    if block.memory_type == refusal.memory_type then
-      own = own + block.size - block.used
-    elseif block.memory_heap == heap_index then
-      others = others + block.size - block.used
-    end
-  end
-  return own < refusal.request.size and others > 0
-end
-
 ---The request that the application ended on. At the original places it fails again: as the request where that
 ---cannot fit, since its fault explains more, and otherwise as the block.
----@param refusal vkchurn.RefusedBlock
-function App:fatal_refusal(refusal)
-  local memory_type, wanted = refusal.memory_type, refusal.request
+---@param refused vkchurn.RefusedBlock
+function App:fatal_refusal(refused)
+  local memory_type, wanted = refused.memory_type, refused.request
   local heap = self.original_heaps and self.info.profile.types[memory_type + 1].heap
   local request = {
     size = wanted.size,
@@ -357,21 +305,21 @@ function App:fatal_refusal(refusal)
     kind = wanted.kind,
     name = wanted.name or wanted.site,
     dedicated = wanted.dedicated,
-    residency = self:residency_for(memory_type, refusal.residency),
-    pool = self.pools[pool_name(memory_type, refusal.residency)],
+    residency = self:residency_for(memory_type, refused.residency),
+    pool = self.pools[pool_name(memory_type, refused.residency)],
   }
-  if request.pool then request.residency = refusal.residency end
+  if request.pool then request.residency = refused.residency end
   local is_original = heap and self.original_places
-  if is_original and refusal.budget and self:only_other_types_have_room(refusal, heap) then
+  if is_original and refused.budget and refusal.only_other_types_have_room(self.dev, refused, heap) then
     -- The budget is only a guess at why the driver refused, so nothing shows that freeing other types would help.
     self.dev:set_budget(heap, self.info.profile.heaps[heap + 1].size)
     local message =
-      { block = math.maxinteger, block_size = refusal.size, memory_type = memory_type, driver_refused = true }
+      { block = math.maxinteger, block_size = refused.size, memory_type = memory_type, driver_refused = true }
     return record.tell(self.dev, "allocate", message)
   end
-  if heap and refusal.budget then self.dev:set_budget(heap, refusal.budget) end
-  if is_original and not self:fails_alike(request, memory_type, heap) then
-    self.dev:add_block { size = refusal.size, memory_type = memory_type, residency = refusal.residency }
+  if heap and refused.budget then self.dev:set_budget(heap, refused.budget) end
+  if is_original and not refusal.fails_alike(self.dev, request, memory_type, heap) then
+    self.dev:add_block { size = refused.size, memory_type = memory_type, residency = refused.residency }
   else
     self.dev:allocate(request):release()
   end

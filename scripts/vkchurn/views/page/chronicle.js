@@ -11,10 +11,10 @@ const [FRAME_END, SETUP, WITHIN_PASS, PRESENT, PEAK] = [0, 1, 2, 3, 4];
 // Reads what bindings/chronicle/pack.c wrote, into an array for each field.
 function unpackRanges(text) {
   const names = ["born", "life", "block", "offset", "size", "flags", "file", "line", "name"];
-  const [LAST_GROUP, NOT_LAST_GROUP] = ["?".charCodeAt(0), "_".charCodeAt(0)];
+  const [INNER_DIGITS, LAST_DIGITS] = [";".charCodeAt(0), "_".charCodeAt(0)];
   const packed = new TextEncoder().encode(text);
   let numbers = 0;
-  for (let i = 0; i < packed.length; i++) numbers += packed[i] < NOT_LAST_GROUP;
+  for (let i = 0; i < packed.length; i++) numbers += packed[i] >= LAST_DIGITS;
 
   const count = numbers / names.length;
   const fields = names.map(() => new Float64Array(count));
@@ -22,8 +22,8 @@ function unpackRanges(text) {
     for (const field of fields) {
       let value = 0;
       let weight = 1;
-      for (; packed[at] >= NOT_LAST_GROUP; weight *= 32) value += (packed[at++] - NOT_LAST_GROUP) * weight;
-      field[range] = value + (packed[at++] - LAST_GROUP) * weight;
+      for (; packed[at] < LAST_DIGITS; weight *= 32) value += (packed[at++] - INNER_DIGITS) * weight;
+      field[range] = value + (packed[at++] - LAST_DIGITS) * weight;
     }
   }
   return { count, ...Object.fromEntries(names.map((name, i) => [name, fields[i]])) };
