@@ -225,7 +225,16 @@ static churn_news read_ring(churn_channel *channel, connection *process) {
     churn_news news = CHURN_HEARD_NOTHING;
     while (news == CHURN_HEARD_NOTHING && process->read != written) {
         message heard;
-        if (!take_message(mirror, process, written, &heard)) return CHURN_HEARD_FAULT;
+        uint64_t start = process->read;
+        if (!take_message(mirror, process, written, &heard) ||
+            !churn_mirror_prepare(mirror, &process->process, &heard))
+            return CHURN_HEARD_FAULT;
+        // The message may destroy the very buffer that has just passed a ceiling, so it is left for the next
+        // call.
+        if (churn_passed_ceiling(mirror->ledger)) {
+            process->read = start;
+            return CHURN_HEARD_CEILING;
+        }
         process->awaits_reply = heard.awaits_reply;
         process->is_done = heard.type == MESSAGE_DONE;
         channel->counts.instances += heard.type == MESSAGE_INSTANCE;

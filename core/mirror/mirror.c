@@ -75,10 +75,10 @@ static mirrored_block *find_block(const mirrored_process *process, uint64_t key)
 }
 
 // These may come between the bind of a container and the first bind within it.
-static bool leaves_container_undecided(const churn_mirror *mirror, const message *heard,
-                                       const mirrored_block *block) {
+static bool leaves_container_undecided(const churn_mirror *mirror, const mirrored_process *process,
+                                       const message *heard) {
     switch (heard->type) {
-    case MESSAGE_BIND: return mirror->undecided && mirror->undecided->bound_to == block;
+    case MESSAGE_BIND: return mirror->undecided->bound_to == find_block(process, heard->block);
     case MESSAGE_MAP:
     case MESSAGE_EXPORT:
     case MESSAGE_NAME:
@@ -90,16 +90,20 @@ static bool leaves_container_undecided(const churn_mirror *mirror, const message
     }
 }
 
-// A message may name what the mirror does not hold: a resource whose block was freed, or what a
-// forked process has inherited. It is then ignored.
+bool churn_mirror_prepare(churn_mirror *mirror, mirrored_process *process, const message *heard) {
+    if (mirror->undecided && !leaves_container_undecided(mirror, process, heard) &&
+        !churn_mirror_decide(mirror))
+        return false;
+    bool takes_stock =
+        heard->type == MESSAGE_FRAME || heard->type == MESSAGE_ALLOCATE || heard->type == MESSAGE_ABANDON;
+    return !takes_stock || churn_mirror_place_lone_containers(mirror, process);
+}
+
+// A message may name what the mirror does not hold: a resource whose block was freed, or what a forked
+// process has inherited. It is then ignored.
 churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
                                 bool *granted) {
     mirrored_block *block = find_block(process, heard->block);
-    if (!leaves_container_undecided(mirror, heard, block) && !churn_mirror_decide(mirror))
-        return CHURN_HEARD_FAULT;
-    bool takes_stock =
-        heard->type == MESSAGE_FRAME || heard->type == MESSAGE_ALLOCATE || heard->type == MESSAGE_ABANDON;
-    if (takes_stock && !churn_mirror_place_lone_containers(mirror, process)) return CHURN_HEARD_FAULT;
     mirrored_resource *resource = churn_map_find(&process->resources, heard->resource);
 
     bool succeeded = true;
@@ -146,6 +150,7 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
 
 churn_news churn_mirror_tell(churn_mirror *mirror, const message *told, const char *text) {
     snprintf(mirror->text, sizeof mirror->text, "%s", text ? text : "");
+    if (!churn_mirror_prepare(mirror, &mirror->told, told)) return CHURN_HEARD_FAULT;
     return churn_mirror_message(mirror, &mirror->told, told, &(bool){false});
 }
 

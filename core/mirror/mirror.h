@@ -103,6 +103,8 @@ struct churn_mirror {
 void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger, host_bound *host);
 // Call before the ledger is freed.
 void churn_mirror_free(churn_mirror *mirror);
+// Call it before each message. It puts in the ledger the buffers that the message shows to be no containers.
+bool churn_mirror_prepare(churn_mirror *mirror, mirrored_process *process, const message *heard);
 // Takes a message, whose text is in the mirror. `granted` answers a MESSAGE_ALLOCATE.
 churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
                                 bool *granted);

@@ -63,6 +63,53 @@ describe("a buffer that spans its block", function()
   end)
 end)
 
+describe("random binds in one block", function()
+  -- In MiB: the bytes that any resource covers, but for spanning buffers while there are others.
+  local function expected_use(live)
+    local covered, count, spanned = {}, 0, false
+    for _, bound in pairs(live) do
+      spanned = spanned or bound.size == 100
+      for at = bound.offset, bound.size < 100 and bound.offset + bound.size - 1 or -1 do
+        count, covered[at] = count + (covered[at] and 0 or 1), true
+      end
+    end
+    return count == 0 and spanned and 100 or count
+  end
+
+  it(
+    "use the bytes that they cover, live and replayed, and no fewer where an allocator places them",
+    function()
+      for seed = 1, 30 do
+        local dev <close>, app, calls = start()
+        local rng, live = churn.rng(seed), {}
+        for key = 1, 80 do
+          local slot = rng:int(1, 4)
+          if live[slot] then
+            app.destroy(live[slot].key)
+            live[slot] = nil
+          else
+            local size = rng:pick { 100, rng:int(1, 10), rng:int(1, 60) }
+            live[slot] = { key = key, size = size, offset = rng:int(0, 100 - size) }
+            app.bind(key, live[slot].offset * MiB, size * MiB)
+          end
+          if rng:int(1, 3) == 1 or key == 80 then
+            assert.equal(expected_use(live) * MiB, app.used_at_frame(), seed)
+          end
+        end
+        dev:check()
+        local same <close> = replay(calls, true)
+        local stats = dev:stats()
+        assert.same({ stats.used, stats.peak_used }, { same:stats().used, same:stats().peak_used })
+        local placed <close> = replay(calls, false)
+        assert.is_true(
+          placed:stats().used >= stats.used and placed:stats().peak_used >= stats.peak_used,
+          seed
+        )
+      end
+    end
+  )
+end)
+
 describe("aliases", function()
   it("get one allocation for as long as any is live, where an allocator places them", function()
     local _ <close>, app, calls = start()

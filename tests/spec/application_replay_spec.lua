@@ -7,8 +7,11 @@ local json = require "vkchurn.json"
 local RANDOM = command.build .. "/tests/applications/random"
 local QUICK_SEEDS, SEEDS = 12, tonumber(os.getenv "SEEDS") or 100
 
+local OUTPUTS = "--json live.json --record a.lua"
+
 local LIMITS = {
   "peak_used=2MiB",
+  "used=700KiB",
   "used=1500KiB",
   "reserved=3MiB",
   "blocks=5",
@@ -18,15 +21,35 @@ local LIMITS = {
   "waste=0.95",
 }
 
-local function arguments_for(seed)
+local SCENARIO = [[scenario("a", { profile = %q, leaks = %q }, function(dev, rng)
+  local limits = { { used = { max = 1500 << 10 } }, { allocations = { max = 6 } },
+    { memory_heaps = { { blocks = { max = 3 } } } } }
+  for launch = 1, rng:int(1, 2) do
+    for _ in dev:launch({ %q, tostring(rng:int(1, 9999)), frames = "submit" }):frames() do
+      if rng:float() < 0.1 then dev:set_budget(0, rng:int(600, 4000) << 10) end
+      if rng:float() < 0.05 then dev:expect(rng:pick(limits)) end
+      if rng:float() < 0.05 then dev:fail_next(1) end
+    end
+  end
+  dev:fail_next(0)
+end)]]
+
+-- The command line that runs a seed's program: under `exec`, or for every third seed from a scenario.
+local function command_for(seed, suite)
   local rng = churn.rng(seed)
-  local words = { "--profile", rng:pick { "amd-bar", "nvidia-bar", "steam-deck", "mali", "intel-igpu" } }
+  local profile = rng:pick { "amd-bar", "nvidia-bar", "steam-deck", "mali", "intel-igpu" }
+  local leaks = rng:pick { "fail", "release" }
+  if seed % 3 == 0 then
+    local text = 'local churn = require "vkchurn" churn.' .. SCENARIO:format(profile, leaks, RANDOM)
+    command.write(suite:path(seed .. ".lua"), text)
+    return ("run %d.lua --seed %d %s"):format(seed, seed, OUTPUTS)
+  end
+  local words = { "exec", OUTPUTS, "--profile", profile, "--leaks", leaks }
   for _, option in ipairs {
     { 0.7, "--frames submit" },
-    { 0.5, "--leaks fail" },
     { 0.4, "--max " .. rng:pick(LIMITS) },
     { 0.5, ("--budget 0=%dKiB"):format(rng:int(600, 2400)) },
-    { 0.15, "--fail-at " .. rng:int(1, 8) },
+    { 0.15, "--fail-at " .. rng:int(1, 40) },
   } do
     words[#words + 1] = rng:float() < option[1] and option[2] or nil
   end
@@ -69,6 +92,10 @@ local function assert_alike(live, replayed, recording)
   if recording:find "app:fatal_refusal" then return assert.equal("out_of_memory", replayed_code) end
   assert.same({ code, live.timings.frames }, { replayed_code, replayed.timings.frames })
   assert.same(pick(live.stats, AT_THE_END), pick(replayed.stats, AT_THE_END))
+  -- A replay keeps the mapped blocks of a memory type apart from the others, and repacks each part alone.
+  if not recording:find '"gpu_upload"' then
+    assert.equal(live.stats.reclaimable, replayed.stats.reclaimable)
+  end
   if code == "leak" then assert.same(leaks_of(live.failure), leaks_of(replayed.failure)) end
 end
 
@@ -76,9 +103,8 @@ describe("the recording of a random program", function()
   local suite, seen = Suite.new {}, {}
 
   for seed = 1, SEEDS do
-    local arguments = arguments_for(seed)
-    it("replays like exec " .. arguments .. (seed > QUICK_SEEDS and " #long" or ""), function()
-      local ending = suite:shell("vkchurn exec --json live.json --record a.lua " .. arguments)
+    it("ends as its run did, for seed " .. seed .. (seed > QUICK_SEEDS and " #long" or ""), function()
+      local ending = suite:shell("vkchurn " .. command_for(seed, suite))
       assert(ending.status <= 1, ending.output)
       local live = json.decode(command.read(suite:path "live.json")).results[1]
       local recording = command.read(suite:path "a.lua")
@@ -94,9 +120,25 @@ describe("the recording of a random program", function()
 
   it("has met each kind of ending and of call #long", function()
     for word in
-      ("passed leak expectation out_of_memory exit alias abandon survived_refusal budget"):gmatch "%S+"
+      ("passed leak expectation out_of_memory exit inconclusive alias abandon survived_refusal budget"):gmatch "%S+"
     do
       assert.is_true(seen[word], word)
+    end
+  end)
+end)
+
+describe("a limit on what a random program uses", function()
+  it("is broken exactly if it is below the peak, however briefly a buffer lives", function()
+    local suite = Suite.new {}
+    local function run(seed, options)
+      suite:shell(("vkchurn exec --profile mali --json live.json %s -- %s %d"):format(options, RANDOM, seed))
+      return json.decode(command.read(suite:path "live.json")).results[1]
+    end
+    for _, seed in ipairs { 5, 7 } do
+      local peak = run(seed, "").stats.peak_used
+      local below, at =
+        run(seed, ("--max used=%d"):format(peak - 1)), run(seed, ("--max used=%d"):format(peak))
+      assert.equal("expectation passed", Suite.endings { below, at })
     end
   end)
 end)

@@ -263,6 +263,12 @@ describe("stored files", function()
     assert.equal("passed passed passed queue_hazard", Suite.endings(results))
   end)
 
+  it("of format 3 open", function()
+    local results = Suite.new({}):results(command.root .. "/tests/fixtures/format3")
+    assert.equal("out_of_memory expectation leak passed leak", Suite.endings(results))
+    assert.same({ "exhausted", 0 }, { results[1].failure.fault.cause, results[1].stats.reclaimable })
+  end)
+
   it("of format 2 still open", function()
     local results = Suite.new({}):results(command.root .. "/tests/fixtures/format2")
     assert.equal("out_of_memory passed passed passed out_of_memory passed", Suite.endings(results))

@@ -41,7 +41,7 @@ end
 ---The line of source for each call of the script's that a replay must repeat.
 local LINES = {
   set_budget = function(heap, bytes)
-    return ("app:budget(%d, %s)"):format(heap, recording.size_source(math.tointeger(bytes)))
+    return ("app:budget(%d, %s)"):format(heap, recording.size_source(math.tointeger(bytes) --[[@as integer]]))
   end,
   expect = function(limits)
     return "app:limit " .. literal.value(limits)
@@ -79,10 +79,11 @@ function Recorder:add_ending(outcome)
     or outcome.status == "passed" and outcome.raised == nil and evidence.objection()
   -- Leaks decide only a run that has nothing else wrong, and to count them the replay must keep jobs off their blocks.
   if failure and failure.code ~= "leak" and failure.code ~= "expect" then self.options.leaks = nil end
-  for _, launch in ipairs(self.launches) do
-    local fatal = not launch.fault and launch:fatal_refusal()
-    if fatal then return recording.end_on_refusal(self.calls, fatal.block) end
-  end
+  -- A program that gave up on a refusal ends the replay there, unless the run went on to another program or fault.
+  local last = self.launches[#self.launches]
+  local is_decisive = not failure or failure.code ~= "leak" and failure.code ~= "expectation"
+  local fatal = is_decisive and not last.fault and last:fatal_refusal()
+  if fatal then return recording.end_on_refusal(self.calls, fatal.block) end
   -- What the scenario expects is no failure, but its recording expects it too.
   local wrong = failure or outcome.status == "passed" and outcome.raised
   if not wrong or NOT_RAISED_AGAIN[wrong.code] then return end

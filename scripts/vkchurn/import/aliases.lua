@@ -13,12 +13,9 @@ Group.__index = Group
 ---@package
 ---@return vkchurn.AliasGroup
 function Group:current()
-  local group = self
-  while group.merged_into do
-    group = group.merged_into
-  end
-  self.merged_into = group ~= self and group or nil
-  return group
+  if not self.merged_into then return self end
+  self.merged_into = self.merged_into:current()
+  return self.merged_into
 end
 
 ---@package

@@ -101,7 +101,7 @@ end
 ---A default pool takes all blocks of one residency and heap, but nothing can move from one memory type to another. So
 ---each type after the first gets a pool of its own.
 ---@private
----@param block vkchurn.BlockDescription
+---@param block { size: integer, memory_type: integer, residency: vkchurn.Residency }
 ---@return vkchurn.Pool?
 function App:pool_for(block)
   local memory_type, residency = block.memory_type, block.residency
@@ -309,8 +309,12 @@ function App:fatal_refusal(refused)
     pool = self.pools[pool_name(memory_type, refused.residency)],
   }
   if request.pool then request.residency = refused.residency end
-  local is_original = heap and self.original_places
-  if is_original and refused.budget and refusal.only_other_types_have_room(self.dev, refused, heap) then
+  if
+    heap
+    and self.original_places
+    and refused.budget
+    and refusal.only_other_types_have_room(self.dev, refused, heap)
+  then
     -- The budget is only a guess at why the driver refused, so nothing shows that freeing other types would help.
     self.dev:set_budget(heap, self.info.profile.heaps[heap + 1].size)
     local message =
@@ -318,7 +322,7 @@ function App:fatal_refusal(refused)
     return record.tell(self.dev, "allocate", message)
   end
   if heap and refused.budget then self.dev:set_budget(heap, refused.budget) end
-  if is_original and not refusal.fails_alike(self.dev, request, memory_type, heap) then
+  if heap and self.original_places and not refusal.fails_alike(self.dev, request, memory_type, heap) then
     self.dev:add_block { size = refused.size, memory_type = memory_type, residency = refused.residency }
   else
     self.dev:allocate(request):release()

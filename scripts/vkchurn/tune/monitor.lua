@@ -80,7 +80,7 @@ function monitor.monitor(given, request)
   order = given
   tune.try(order.tuning, request.file)
   local request_log = order.log and require "vkchurn.tune.request_log"
-  local recording = request_log and core.recording()
+  local recording = request_log and core.recording() --[[@as any]]
   local options, calls, monitored
   local bytes_by_size, common_block_size = {}, nil
 

@@ -95,6 +95,10 @@ local function summarize(plan, tasks)
   for i, task in ipairs(tasks) do
     local reply = assert(task.reply)
     local monitored, failure = (reply.monitored or {})[MONITOR], reply.failure
+    -- A recording repeats its program's crash or exit status after the last request, so the figures stand.
+    if plan.as_recorded and failure and (failure.code == "crash" or failure.code == "exit") then
+      failure = nil
+    end
     trial.runs[i], trial.failure, trial.reason =
       monitored, trial.failure or failure, trial.reason or reply.reason
     trial.failed, trial.seconds = trial.failed + (failure and 1 or 0), math.max(trial.seconds, reply.seconds)
