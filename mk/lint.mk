@@ -15,7 +15,7 @@ format:
 	@$(WITH_TOOLS) $(LUA) tests/support/stylua.lua $(LUA_FILES)
 	@$(if $(JS_FILES),$(WITH_TOOLS) biome check --write --linter-enabled=false $(JS_FILES))
 
-lint: lint-format lint-lua lint-js $(if $(C_FILES),lint-dependencies) lint-c
+lint: lint-format lint-lua lint-js lint-dependencies lint-c
 
 lint-format:
 	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
@@ -28,8 +28,12 @@ lint-lua:
 CORE_LAYERS := interface base profile placement planner builtin ledger sync allocator mirror plugin gpu resource commands \
 	encode submit defrag device
 
+# The same for the files and folders of scripts/vkchurn/, where `init` is the module that scripts require.
+LUA_LAYERS := version base profile allocator device record application import summary scenario init profiles workloads \
+	definitions recorder views reporters runner shrink tune faults cli
+
 lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c layer/*.c layer/*/*.c)
-	@$(RUN_LUA) tests/support/check_dependencies.lua $(BUILD) $(CORE_LAYERS)
+	@$(RUN_LUA) tests/support/check_dependencies.lua $(BUILD) "$(CORE_LAYERS)" "$(LUA_LAYERS)"
 
 # Biome checks the format too.
 lint-js:

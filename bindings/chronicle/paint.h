@@ -12,7 +12,7 @@ typedef enum {
     CELL_ALIASED = 1 << 2, // two ranges share bytes here
 } cell_mark;
 
-// views/cells.lua reads the same four bytes.
+// summary/cells.lua reads the same four bytes.
 typedef struct {
     uint8_t main_flags; // the span_flag bits of the range that fills most of the cell
     uint8_t all_flags;  // those of every range in it

@@ -1,25 +1,29 @@
 -- The module that scenarios require.
 local core = require "vkchurn.core"
-
--- Faults and allocations are blamed on the script, never on a file in this folder.
-core.set_own_files(debug.getinfo(1, "S").source:match "^(.*)init%.lua$")
-
-core.set_formatter(function(...)
-  return require("vkchurn.inspect").own_value(...)
-end)
-
 local device = require "vkchurn.device"
-local fault = require "vkchurn.fault"
-local params = require "vkchurn.params"
+local fault = require "vkchurn.base.fault"
+local params = require "vkchurn.scenario.params"
 local scenario = require "vkchurn.scenario"
-local signature = require "vkchurn.signature"
+local signature = require "vkchurn.base.signature"
+local units = require "vkchurn.base.units"
+
+-- These two methods rest on parts that are above the device's own.
+device.add_methods {
+  dump = function(dev, path)
+    device.check_self(dev, "device")
+    return require "vkchurn.import.dump"(dev, path)
+  end,
+  launch = function(dev, description)
+    device.check_self(dev, "device")
+    return require("vkchurn.application").launch(dev, description)
+  end,
+}
 
 local churn = {
-  KiB = 1 << 10,
-  MiB = 1 << 20,
-  GiB = 1 << 30,
+  KiB = units.KiB,
+  MiB = units.MiB,
+  GiB = units.GiB,
   open = device.open,
-  scenario = scenario.scenario,
   skip = scenario.skip,
   expect_fault = fault.expect,
   param = params.param,
@@ -29,6 +33,18 @@ local churn = {
   pattern = core.pattern,
   formats = core.formats,
 }
+
+---Without a runner, a scenario runs at once.
+---@param name string
+---@param options vkchurn.ScenarioOptions|function
+---@param body function?
+function churn.scenario(name, options, body)
+  if scenario.receive then
+    scenario.receive(name, options, body)
+  else
+    require("vkchurn.scenario.execute").at_once(scenario.check(name, options, body))
+  end
+end
 
 ---@param use { writes: "rare"|"often", reads: "once"|"often" }
 ---@return string residency

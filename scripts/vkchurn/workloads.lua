@@ -1,6 +1,6 @@
 -- Common patterns of allocating and freeing, each as one function. Their options are in definitions/workloads.lua.
-local fault = require "vkchurn.fault"
-local signature = require "vkchurn.signature"
+local fault = require "vkchurn.base.fault"
+local signature = require "vkchurn.base.signature"
 
 local workloads = {}
 

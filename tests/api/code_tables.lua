@@ -11,7 +11,7 @@ local function with_table(page, heading, rows, row_text)
 end
 
 local page = command.read(command.root .. "/docs/command.md")
-page = with_table(page, "| Exit status | Meaning |", require("vkchurn.cli.status").meanings, function(row)
+page = with_table(page, "| Exit status | Meaning |", require("vkchurn.base.status").meanings, function(row)
   return ("| %d | %s |"):format(row.status, row.meaning)
 end)
 return with_table(page, "| Code | Meaning |", require "vkchurn.faults.endings", function(row)

@@ -2,7 +2,7 @@
 local bench = require "tests.bench.lib.bench"
 local command = require "tests.support.command"
 local dumps = require "tests.support.dumps"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 
 local ROUNDS = 3
 

@@ -2,7 +2,7 @@
 local bench = require "tests.bench.lib.bench"
 local churn = require "vkchurn"
 local floor = require "bench.floor"
-local format = require "vkchurn.format"
+local format = require "vkchurn.base.format"
 
 local KiB, MiB = churn.KiB, churn.MiB
 local dev <close> = churn.open()

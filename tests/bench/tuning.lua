@@ -67,8 +67,8 @@ local function write_recording(path, calls)
     dying[frame] = nil
     tell(dev, "frame")
   end
-  local out <close> = assert(require("vkchurn.output").open(path))
-  out:write(require("vkchurn.record.source").header { "Made up for a benchmark." })
+  local out <close> = assert(require("vkchurn.base.output").open(path))
+  out:write(require("vkchurn.recorder.source").header { "Made up for a benchmark." })
   out:write(recording.opening { name = "game", profile = dev:info().profile })
   recording.write_body(recorded, out)
   assert(out:commit())

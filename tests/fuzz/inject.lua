@@ -4,8 +4,8 @@ local rig = require "tests.fuzz.rig"
 
 local argparse = require "argparse"
 local core = require "vkchurn.core"
-local fault = require "vkchurn.fault"
-local seam = require "vkchurn.seam"
+local fault = require "vkchurn.base.fault"
+local seam = require "vkchurn.device.seam"
 local tour = require "tests.fuzz.tour"
 
 local KINDS = { "host", "lua", "driver", "device", "lost" }

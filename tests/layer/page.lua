@@ -97,7 +97,7 @@ end
 -- The page is these two with the comparison between them.
 function page.fixed_parts()
   local index, sections = { "| Code | When |", "|---|---|" }, {}
-  for i, code in ipairs(require("vkchurn.fault").codes) do
+  for i, code in ipairs(require("vkchurn.base.fault").codes) do
     local found = faults.explain(code)
     index[#index + 1] = ("| [`%s`](#%s) | %s |"):format(code, code, found.summary)
     sections[i] = ("## %s\n\n%s\n\n%s\n\n```lua\n%s```\n"):format(

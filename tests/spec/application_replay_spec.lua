@@ -1,8 +1,8 @@
 -- A program's recording ends as its run did, with the same stats and leaks. SEEDS=1000 tries more programs.
-local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
+local Suite = require "tests.support.suite"
 
 local RANDOM = command.build .. "/tests/applications/random"
 local QUICK_SEEDS, SEEDS = 12, tonumber(os.getenv "SEEDS") or 100

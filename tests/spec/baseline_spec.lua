@@ -1,8 +1,8 @@
 -- How `--baseline` finds a case again, and what it says when it cannot. sweep_spec.lua has the comparison itself.
-local Suite = require "tests.support.suite"
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local programs = require "tests.support.applications"
+local Suite = require "tests.support.suite"
 
 local GROWS = 'scenario("grows", function() churn.metric("cost", tonumber(os.getenv "COST" or 1)) end)'
 

@@ -1,10 +1,10 @@
 -- vkchurn exec, and the recordings of applications.
-local Suite = require "tests.support.suite"
 local allocators = require "tests.support.allocators"
 local background = require "tests.support.background"
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local programs = require "tests.support.applications"
+local Suite = require "tests.support.suite"
 local uv = require "luv"
 
 local MiB = 1 << 20

@@ -1,6 +1,6 @@
-local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
-local codes = require("vkchurn.fault").codes
+local Suite = require "tests.support.suite"
+local codes = require("vkchurn.base.fault").codes
 local command = require "tests.support.command"
 local faults = require "vkchurn.faults"
 local page = require "tests.layer.page"

@@ -1,4 +1,4 @@
-local format = require "vkchurn.format"
+local format = require "vkchurn.base.format"
 
 describe("format.bytes", function()
   it("picks the largest unit that leaves at least 1, with four digits", function()

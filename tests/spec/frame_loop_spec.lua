@@ -1,6 +1,6 @@
 -- Broken copies of the sample, each one edit away from its real text.
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 
 local SAMPLE = command.read(command.root .. "/scenarios/defrag/frame_loop.lua")
 

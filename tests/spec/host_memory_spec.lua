@@ -1,8 +1,8 @@
 -- The limit on the host's memory: its default, and how workers share it.
-local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
-local host_memory = require "vkchurn.host_memory"
+local host_memory = require "vkchurn.base.host_memory"
+local Suite = require "tests.support.suite"
 
 local MiB = churn.MiB
 
@@ -142,7 +142,7 @@ describe("devices whose memory is the host's", function()
         local result = suite:shell(("ulimit -v 4194304 && %s a.lua"):format(program))
         assert.equal(1, result.status)
         local limit = result.output:match "out_of_memory: .* the limit of ([%d.]+ %a+)"
-        assert.is_true(require("vkchurn.format").parse_bytes(limit) <= 2 * churn.GiB, result.output)
+        assert.is_true(require("vkchurn.base.format").parse_bytes(limit) <= 2 * churn.GiB, result.output)
       end
     end)
   end

@@ -2,7 +2,7 @@
 local churn = require "vkchurn"
 local command = require "tests.support.command"
 local dumps = require "tests.support.dumps"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 
 local ROUNDS = tonumber(os.getenv "IMPORT_FUZZ_ROUNDS") or 400
 

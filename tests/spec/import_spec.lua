@@ -1,8 +1,8 @@
-local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
 local dumps = require "tests.support.dumps"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
+local Suite = require "tests.support.suite"
 
 local MiB = churn.MiB
 

@@ -1,4 +1,4 @@
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 
 describe("json", function()
   it("writes integers exactly and keys in order", function()

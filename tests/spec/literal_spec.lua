@@ -1,5 +1,5 @@
 local churn = require "vkchurn"
-local literal = require "vkchurn.record.literal"
+local literal = require "vkchurn.base.literal"
 
 local function read_back(value)
   local source = literal.value(value)

@@ -1,7 +1,7 @@
 -- One seed gives one run, also through `pairs` and `next`.
-local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
-local order = require "vkchurn.order"
+local order = require "vkchurn.base.order"
+local Suite = require "tests.support.suite"
 
 local function keys_of(subject)
   local keys = {}

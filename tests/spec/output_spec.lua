@@ -1,4 +1,4 @@
-local output = require "vkchurn.output"
+local output = require "vkchurn.base.output"
 local uv = require "luv"
 
 describe("an output file", function()

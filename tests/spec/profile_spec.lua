@@ -1,6 +1,6 @@
 local churn = require "vkchurn"
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local profile = require "vkchurn.profile"
 
 local MiB, GiB = churn.MiB, churn.GiB

@@ -1,8 +1,8 @@
-local Suite = require "tests.support.suite"
 local command = require "tests.support.command"
 local sandbox = require "vkchurn.runner.sandbox"
-local wire = require "vkchurn.runner.wire"
-local source = require "vkchurn.record.source"
+local source = require "vkchurn.recorder.source"
+local Suite = require "tests.support.suite"
+local wire = require "vkchurn.base.wire"
 
 require("vkchurn.core").warm_up {}
 
@@ -14,7 +14,7 @@ end
 
 -- Enough calls for the recorder to stream its source.
 local LONG = ("for _ = 0, %d do dev:set_budget(0, 1 << 30) end\n"):format(
-  require("vkchurn.record.stream").LONG
+  require("vkchurn.recorder.stream").LONG
 )
 
 local function first_difference(a, b)
@@ -28,9 +28,10 @@ end
 
 -- Records a scenario, replays the recording under `profile`, and returns its text and the first run's outcome.
 local function assert_replays(file, index, profile)
-  local first = serve { file = file, index = index, monitors = { ["vkchurn.record"] = {}, [FOOTSTEPS] = {} } }
+  local first =
+    serve { file = file, index = index, monitors = { ["vkchurn.recorder"] = {}, [FOOTSTEPS] = {} } }
   if first.status == "skipped" then return "" end
-  local data = assert(first.monitored["vkchurn.record"], first.failure and first.failure.message)
+  local data = assert(first.monitored["vkchurn.recorder"], first.failure and first.failure.message)
   local text = source.header { "" }
     .. table.concat { source.scenario("replay", assert(data.body, data.problem)) }
   local again = serve {
@@ -69,9 +70,9 @@ local function passing_short_and_long(body)
 end
 
 describe("a recording", function()
-  for file in
-    command.exec({ "find", "scenarios", "-name", "*.lua" }, { cwd = command.root }).stdout:gmatch "[^\n]+"
-  do
+  -- A scenario that launches a program is recorded as that program, which application_replay_spec.lua tests.
+  local listing = { "grep", "-rL", "--include=*.lua", "dev:launch", "scenarios" }
+  for file in command.exec(listing, { cwd = command.root }).stdout:gmatch "[^\n]+" do
     it("repeats " .. file .. " #nosanitize", function()
       for index in ipairs(serve({ file = command.root .. "/" .. file }).scenarios) do
         assert_replays(command.root .. "/" .. file, index)
@@ -229,10 +230,10 @@ end)
 
 describe("a long program", function()
   it("can use the last result of a loop", function()
-    local program = require "vkchurn.record.program"
+    local program = require "vkchurn.recorder.program"
     local made = program.ref { type = "allocation" }
     local steps = { program.repeated(program.step(program.DEVICE, "allocate", made, { size = 1 }), 3) }
-    for i = 1, require("vkchurn.record.stream").LONG do
+    for i = 1, require("vkchurn.recorder.stream").LONG do
       steps[i + 1] = program.step(program.DEVICE, "fail_next", nil, 0)
     end
     steps[#steps + 1] = program.step(made, "release")

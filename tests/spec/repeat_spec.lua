@@ -1,8 +1,8 @@
 -- What `repeat:` lines and written files keep of the command and its environment.
-local Suite = require "tests.support.suite"
 local allocators = require "tests.support.allocators"
 local command = require "tests.support.command"
-local shell = require "vkchurn.shell"
+local shell = require "vkchurn.base.shell"
+local Suite = require "tests.support.suite"
 
 describe("shell.split", function()
   it("gives back what shell.join was given", function()

@@ -1,6 +1,6 @@
 -- Workers: what a bad scenario costs, and what one scenario can leave to the next.
-local Suite = require "tests.support.suite"
 local command = require "tests.support.command"
+local Suite = require "tests.support.suite"
 local uv = require "luv"
 
 local function alive(pid)
@@ -85,7 +85,7 @@ describe("a worker", function()
   it("is replaced after a lost device", function()
     local suite = Suite.new {
       ["a.lua"] = [[local pid = require("luv").getpid
-        scenario("loses", function() print(pid()) require("vkchurn.fault").raise("device_lost", "gone") end)
+        scenario("loses", function() print(pid()) require("vkchurn.base.fault").raise("device_lost", "gone") end)
         scenario("follows", function() print(pid()) end)]],
     }
     local results = suite:results "a.lua --jobs 1"

@@ -1,20 +1,20 @@
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
-local methods = require "vkchurn.methods"
-local seam = require "vkchurn.seam"
+local methods = require "vkchurn.device.methods"
+local seam = require "vkchurn.device.seam"
 
 describe("the table of methods", function()
   it("has an entry for every method", function()
     for type_name, functions in pairs(core.types) do
       for name in pairs(functions) do
-        local advice = ("describe %s:%s in scripts/vkchurn/methods.lua"):format(type_name, name)
+        local advice = ("describe %s:%s in scripts/vkchurn/device/methods.lua"):format(type_name, name)
         assert.is_table(methods.find(type_name, name), advice)
       end
     end
   end)
 
   it("has no entry for a method that does not exist, and no key that is not documented", function()
-    local path = package.searchpath("vkchurn.methods", package.path)
+    local path = package.searchpath("vkchurn.device.methods", package.path)
     local source = require("tests.support.command").read(path)
     for type_name, described in pairs(methods.described) do
       for name, method in pairs(described) do

@@ -221,7 +221,7 @@ describe("an aliasing heap", function()
     assert.same({ { "first", 0, false }, { "second", 1024, true } }, shown)
     assert.same({ 1, 1, 4096 }, { #ranges, dev:stats().allocations, dev:stats().used })
 
-    local cells = require "vkchurn.views.cells"
+    local cells = require "vkchurn.summary.cells"
     local heaps, paint = cells.by_heap(dev)
     local block = heaps[1].dedicated[1]
     block.width = 4

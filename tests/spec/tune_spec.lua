@@ -1,9 +1,9 @@
 -- `vkchurn tune`, through the command. Its figures are checked by running what it writes.
-local Suite = require "tests.support.suite"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
 local dumps = require "tests.support.dumps"
-local format = require "vkchurn.format"
+local format = require "vkchurn.base.format"
+local Suite = require "tests.support.suite"
 
 local MiB = churn.MiB
 

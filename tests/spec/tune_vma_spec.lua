@@ -1,10 +1,10 @@
 -- What `vkchurn tune` advises for VMA, put into real programs.
-local Suite = require "tests.support.suite"
 local allocators = require "tests.support.allocators"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
-local format = require "vkchurn.format"
-local literal = require "vkchurn.record.literal"
+local format = require "vkchurn.base.format"
+local literal = require "vkchurn.base.literal"
+local Suite = require "tests.support.suite"
 local vma_advice = require "vkchurn.tune.vma_advice"
 
 local KiB, MiB = churn.KiB, churn.MiB
@@ -130,7 +130,7 @@ describe("the advice for an application that pins its blocks", function()
     suite:shell(
       ("vkchurn exec %s -- %s/tests/applications/pinning %s"):format(options, command.build, arguments)
     )
-    return require("vkchurn.json").decode(command.read(suite:path "result.json")).results[1]
+    return require("vkchurn.base.json").decode(command.read(suite:path "result.json")).results[1]
   end
 
   for _, own_settings in ipairs { "", "--block-size " .. 32 * MiB } do

@@ -1,9 +1,9 @@
 -- A run of a program passes only on what vkchurn saw, and fails only on what the program did.
-local Suite = require "tests.support.suite"
 local background = require "tests.support.background"
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local programs = require "tests.support.applications"
+local Suite = require "tests.support.suite"
 local uv = require "luv"
 
 local MiB = 1 << 20

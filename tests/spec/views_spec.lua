@@ -1,7 +1,7 @@
 -- The views, as far as they need no browser or display; tests/views/ has the rest.
 local churn = require "vkchurn"
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 
 local KiB, MiB = churn.KiB, churn.MiB
 local CASES = command.root .. "/tests/views/cases.lua"
@@ -23,7 +23,7 @@ local function scenario_file(body)
 end
 
 describe("the text map", function()
-  local text_map = require "vkchurn.views.text_map"
+  local text_map = require "vkchurn.summary.text_map"
 
   it("draws each block's holes above the request", function()
     local dev <close> = churn.open { profile = "nvidia-bar" }

@@ -1,7 +1,7 @@
 -- Headless Chromium, driven over its DevTools pipe. CHROMIUM names the program if `chromium` is not on PATH.
 local background = require "tests.support.background"
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local uv = require "luv"
 
 local Browser = {}

@@ -1,12 +1,24 @@
--- `make lint-dependencies`. Takes the build folder, and then the layers of core/ from the lowest.
+-- `make lint-dependencies`. Takes the build folder, the layers of core/, and those of scripts/vkchurn/.
 local dependencies = require "tests.support.dependencies"
 
-local complaints = dependencies.rings("bindings", arg[1] .. "/bindings")
-local upward = dependencies.upward_includes("core", { table.unpack(arg, 2) })
-local in_layer = dependencies.rings("layer", arg[1] .. "/layer")
-table.move(in_layer, 1, #in_layer, #complaints + 1, complaints)
-table.move(upward, 1, #upward, #complaints + 1, complaints)
-for _, complaint in ipairs(complaints) do
-  io.stderr:write(complaint, "\n")
+local function words(text)
+  local list = {}
+  for word in text:gmatch "%S+" do
+    list[#list + 1] = word
+  end
+  return list
 end
-os.exit(#complaints == 0)
+
+local is_clean = true
+for _, complaints in ipairs {
+  dependencies.rings("bindings", arg[1] .. "/bindings"),
+  dependencies.rings("layer", arg[1] .. "/layer"),
+  dependencies.upward_includes("core", words(arg[2])),
+  dependencies.lua_order("scripts/vkchurn", words(arg[3])),
+} do
+  for _, complaint in ipairs(complaints) do
+    io.stderr:write(complaint, "\n")
+    is_clean = false
+  end
+end
+os.exit(is_clean)

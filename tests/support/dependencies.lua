@@ -1,4 +1,5 @@
--- Finds the dependencies between C files, and between Lua modules, that run the wrong way. Each function gives a list of complaints.
+-- Finds the dependencies between C files, and between Lua modules, that run the wrong way. Each function gives a list
+-- of complaints.
 local command = require "tests.support.command"
 
 local dependencies = {}
@@ -129,8 +130,8 @@ local function modules_named_in(path, package_name)
   return names
 end
 
--- `root` is the folder of a Lua package. Its parts are its files and its folders. A module may require only from its own
--- part and from those before it in `parts`, and no module may require itself by way of others.
+-- `root` is the folder of a Lua package. Its parts are its files and its folders. A module may require only from its
+-- own part and from those before it in `parts`, and no module may require itself by way of others.
 function dependencies.lua_order(root, parts)
   local package_name, heights, modules, paths = root:match "[^/]+$", {}, {}, {}
   for height, part in ipairs(parts) do

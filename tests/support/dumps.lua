@@ -1,6 +1,6 @@
 -- Small dumps and captures in each format, as tables that a spec may change before it saves them.
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 
 local dumps = {}
 

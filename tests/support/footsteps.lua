@@ -1,7 +1,7 @@
 -- A runner's monitor that notes what a recording must repeat: locations, fence values and faults.
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
-local seam = require "vkchurn.seam"
+local seam = require "vkchurn.device.seam"
 
 local PLACED = { allocation = true, buffer = true, texture = true, heap = true }
 local COUNTED = {

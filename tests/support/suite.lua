@@ -1,6 +1,6 @@
 -- Scenario files in a scratch folder, and the command run on them.
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 
 local Suite = {}
 Suite.__index = Suite

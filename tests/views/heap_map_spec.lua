@@ -1,6 +1,6 @@
 -- Using the report's heap map: by keyboard and touch, through links, and to find things.
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local page = require "tests.views.report_page"
 local theme = require("vkchurn.views.palette").light
 

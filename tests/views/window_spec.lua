@@ -1,6 +1,6 @@
 local background = require "tests.support.background"
 local command = require "tests.support.command"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local palette = require "vkchurn.views.palette"
 
 local CASES = command.root .. "/tests/views/cases.lua"

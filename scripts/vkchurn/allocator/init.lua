@@ -1,6 +1,6 @@
 -- The options `allocator` and `allocator_options`: which allocator decides where a device's memory goes.
 local core = require "vkchurn.core"
-local fault = require "vkchurn.fault"
+local fault = require "vkchurn.base.fault"
 
 local allocator = {}
 

@@ -1,5 +1,5 @@
 -- Copies an allocator that a scenario defines itself into a chunk of its own, so that a recording can hold it.
-local literal = require "vkchurn.record.literal"
+local literal = require "vkchurn.base.literal"
 
 ---Lua tells only the first and last line of a function. Its source is the one `function ... end` within those lines
 ---that compiles.

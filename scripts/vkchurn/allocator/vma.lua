@@ -1,7 +1,7 @@
 -- Finds the user's copy of Vulkan Memory Allocator, and compiles the adapter in adapters/vma/ against it.
 local core = require "vkchurn.core"
-local fault = require "vkchurn.fault"
-local shell = require "vkchurn.shell"
+local fault = require "vkchurn.base.fault"
+local shell = require "vkchurn.base.shell"
 local sources = require "vkchurn.allocator.sources"
 local uv = require "luv"
 

@@ -1,5 +1,5 @@
 -- Checks the argument of `dev:launch`.
-local fault = require "vkchurn.fault"
+local fault = require "vkchurn.base.fault"
 
 ---@param format string
 ---@param ... any

@@ -1,5 +1,5 @@
 -- The environment in which the Vulkan loader gives a program vkchurn's layer. Nothing is installed for it.
-local fault = require "vkchurn.fault"
+local fault = require "vkchurn.base.fault"
 local uv = require "luv"
 
 local environment = {}

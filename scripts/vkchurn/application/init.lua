@@ -1,7 +1,7 @@
 -- `dev:launch`, and the `app` that it gives a script.
+local fault = require "vkchurn.base.fault"
 local Launch = require "vkchurn.application.launch"
-local fault = require "vkchurn.fault"
-local signature = require "vkchurn.signature"
+local signature = require "vkchurn.base.signature"
 
 local application = {}
 

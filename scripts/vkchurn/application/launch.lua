@@ -1,15 +1,15 @@
 -- A Vulkan program that runs on a device's profile. It is served only while the script is in one of its
 -- methods, so the script sees its memory at rest.
-local Process = require "vkchurn.application.process"
 local callback = require "vkchurn.application.callback"
 local check_description = require "vkchurn.application.description"
 local core = require "vkchurn.core"
 local device = require "vkchurn.device"
 local environment = require "vkchurn.application.environment"
-local evidence = require "vkchurn.evidence"
-local expect = require "vkchurn.expect"
-local fault = require "vkchurn.fault"
-local seam = require "vkchurn.seam"
+local evidence = require "vkchurn.device.evidence"
+local expect = require "vkchurn.device.expect"
+local fault = require "vkchurn.base.fault"
+local Process = require "vkchurn.application.process"
+local seam = require "vkchurn.device.seam"
 local uv = require "luv"
 local verdict = require "vkchurn.application.verdict"
 

@@ -1,8 +1,8 @@
 -- A program's process, and whatever that starts in its turn. layer/supervisor/ stands between it and this process.
-local Capture = require "vkchurn.runner.capture"
-local Pipe = require "vkchurn.application.pipe"
 local callback = require "vkchurn.application.callback"
+local Capture = require "vkchurn.base.capture"
 local environment = require "vkchurn.application.environment"
+local Pipe = require "vkchurn.application.pipe"
 local uv = require "luv"
 
 ---@class vkchurn.ProgramProcess

@@ -1,7 +1,7 @@
 -- Turns on Khronos's validation layer in a program's processes, and reads its log.
-local Pipe = require "vkchurn.application.pipe"
 local core = require "vkchurn.core"
-local evidence = require "vkchurn.evidence"
+local evidence = require "vkchurn.device.evidence"
+local Pipe = require "vkchurn.application.pipe"
 local uv = require "luv"
 
 ---@class vkchurn.Validation

@@ -1,9 +1,9 @@
 -- What a launched program must show before its scenario may pass, and the faults and remarks that say what it showed.
-local Process = require "vkchurn.application.process"
 local core = require "vkchurn.core"
-local evidence = require "vkchurn.evidence"
-local expect = require "vkchurn.expect"
-local format = require "vkchurn.format"
+local evidence = require "vkchurn.device.evidence"
+local expect = require "vkchurn.device.expect"
+local format = require "vkchurn.base.format"
+local Process = require "vkchurn.application.process"
 
 local verdict = {}
 

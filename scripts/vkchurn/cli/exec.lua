@@ -1,7 +1,7 @@
 -- vkchurn exec
 local options = require "vkchurn.cli.options"
 local reports = require "vkchurn.cli.reports"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 -- Of each run, when there are several. One run alone has no timeout.
 local DEFAULT_TIMEOUT = 60
@@ -100,7 +100,7 @@ local function make_case(args, settings, profile, fail_at)
     choices[#choices + 1] =
       { name = "fail_at", value = fail_at, label = label, words = { "--fail-at", fail_at } }
   end
-  local name = require("vkchurn.shell").join(args.command)
+  local name = require("vkchurn.base.shell").join(args.command)
   return {
     entry = { file = "exec", name = name, tags = {}, index = 1, allocator = ALLOCATOR },
     choices = choices,
@@ -129,7 +129,7 @@ local function run_case(args, case, is_alone, watch, monitor_settings)
   for module, own in pairs(monitor_settings) do
     monitors[module] = require(module).monitor(own, viewed)
   end
-  local reply = require "vkchurn.application.trial"({
+  local reply = require "vkchurn.cli.trial"({
     description = { frames = args.frames, table.unpack(args.command) },
     profile = case.profile,
     budgets = args.budget,
@@ -187,7 +187,7 @@ local function run(args)
   local settings = options.settings(args, {})
   reports.add_settings(args, settings)
   require("vkchurn.device").defaults = settings.defaults
-  local watch <close> = require("vkchurn.cli.signals").watch()
+  local watch <close> = require("vkchurn.base.signals").watch()
   local cases = list_cases(args, settings, watch)
   local is_alone = #cases == 1 and not args.fail_each and not args.tap
   local reporters = reports.reporters(args, settings, is_alone and stderr_reporter() or nil)

@@ -1,5 +1,5 @@
 -- vkchurn explain
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 ---@param args { code: string? }
 ---@return integer
@@ -10,7 +10,7 @@ local function run(args)
       return status.passed
     end
   end
-  local codes, faults = require("vkchurn.fault").codes, require "vkchurn.faults"
+  local codes, faults = require("vkchurn.base.fault").codes, require "vkchurn.faults"
   for _, code in ipairs(codes) do
     if not args.code then
       status.say(("%-20s %s"):format(code, faults.explain(code).summary))

@@ -1,6 +1,6 @@
 -- vkchurn import
 local options = require "vkchurn.cli.options"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 local SHIFTS = { [""] = 0, k = 10, m = 20, g = 30, t = 40 }
 
@@ -61,7 +61,7 @@ local function replays_of(args, layout)
 end
 
 local function run(args)
-  local output, inputs = require "vkchurn.output", { args.dump }
+  local output, inputs = require "vkchurn.base.output", { args.dump }
   status.need(
     not args.report or args.report ~= args.output,
     ("-o and --report both name %s"):format(args.report)
@@ -79,13 +79,13 @@ local function run(args)
   local layout = require("vkchurn.import").load(args.dump, { frame = args.frame, profile = args.profile })
   -- The text and its decoded JSON are garbage now, and the diagnosis can use their memory.
   collectgarbage()
-  local gpu = layout.gpu and " of " .. require("vkchurn.record.literal").string(layout.gpu) or ""
+  local gpu = layout.gpu and " of " .. require("vkchurn.base.literal").string(layout.gpu) or ""
   io.write(args.dump, " is ", layout.origin, gpu, ".\n")
   for _, note in ipairs(layout.notes) do
     io.write(note, "\n")
   end
 
-  local text, html = require "vkchurn.import.diagnosis"(layout, {
+  local text, html = require "vkchurn.cli.diagnosis"(layout, {
     request = args.request and { size = args.request, residency = args.residency },
     replays = replays_of(args, layout),
     report_title = args.report and args.dump,
@@ -93,7 +93,7 @@ local function run(args)
   io.write("\n", text)
   if args.output then
     local out <close> = status.need(output.open(args.output, inputs))
-    require "vkchurn.import.write"(out, layout, args.dump)
+    require "vkchurn.recorder.imported"(out, layout, args.dump)
     status.need(out:commit())
     io.write("\nWrote ", args.output, "\n")
   end

@@ -1,6 +1,6 @@
 -- vkchurn info: the devices, their memory, where each residency lands, and the profiles.
 local options = require "vkchurn.cli.options"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 local RESIDENCIES = { "gpu", "upload", "gpu_upload", "readback" }
 
@@ -9,7 +9,7 @@ local RESIDENCIES = { "gpu", "upload", "gpu_upload", "readback" }
 ---@param rows any[][]
 local function section(title, rows)
   status.say(title)
-  for _, line in ipairs(require("vkchurn.format").columns(rows)) do
+  for _, line in ipairs(require("vkchurn.base.format").columns(rows)) do
     status.say("  " .. line)
   end
   status.say()
@@ -37,7 +37,7 @@ end
 ---@param memory vkchurn.Profile
 ---@param title string
 local function show_memory(memory, title)
-  local bytes, rows = require("vkchurn.format").bytes, {}
+  local bytes, rows = require("vkchurn.base.format").bytes, {}
   for i, heap in ipairs(memory.heaps) do
     rows[#rows + 1] =
       { "heap " .. i - 1, bytes(heap.size) .. (heap.device_local and ", device-local" or ", host") }
@@ -58,7 +58,7 @@ end
 ---@param info table
 ---@param title string
 local function show_residencies(info, title)
-  local bytes, rows = require("vkchurn.format").bytes, {}
+  local bytes, rows = require("vkchurn.base.format").bytes, {}
   for i, name in ipairs(RESIDENCIES) do
     local place = info.residencies[name]
     rows[i] = { name, "none" }

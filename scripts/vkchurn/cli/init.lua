@@ -1,6 +1,6 @@
 -- The vkchurn command: parses the command line and calls a subcommand, each a file in this folder.
 local argparse = require "argparse"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 local cli = {}
 
@@ -97,7 +97,7 @@ local function dispatch(words)
   local ok, args = parser:pparse(words)
   if not ok then status.stop(status.usage, ("%s\nTry '%s'."):format(args, help)) end
   args.program, args.words = words[0], { table.unpack(words) }
-  if args.max_memory then require("vkchurn.host_memory").set_limit(args.max_memory) end
+  if args.max_memory then require("vkchurn.base.host_memory").set_limit(args.max_memory) end
   local ending = subcommand_named(args.subcommand).run(args)
   status.write() -- What is still in stdout's buffer may not be writable either.
   return ending

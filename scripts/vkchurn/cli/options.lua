@@ -33,7 +33,7 @@ end
 ---@return integer? bytes
 ---@return string?
 function options.size(text)
-  local bytes = whole_number(text) or require("vkchurn.format").parse_bytes(text)
+  local bytes = whole_number(text) or require("vkchurn.base.format").parse_bytes(text)
   if bytes and bytes >= 1 and bytes < 2 ^ 62 then return math.floor(bytes) end
   return nil, ("expected a size such as 512MiB or 2GiB, not '%s'"):format(text)
 end

@@ -1,6 +1,6 @@
 -- The options for reports, views and recordings, which `run` and `exec` share.
 local options = require "vkchurn.cli.options"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 local reports = {}
 
@@ -42,7 +42,7 @@ function reports.add_settings(args, settings)
   status.need(args.baseline or not args.tolerance, "--tolerance needs --baseline")
   local viewed = args.report or args.trace or args.window
   settings.monitors = {
-    ["vkchurn.record"] = args.record and {
+    ["vkchurn.recorder"] = args.record and {
       record = args.record,
       only_applications = args.subcommand == "exec",
       timeout = args.timeout,
@@ -67,7 +67,7 @@ local function output_check(args, settings)
       local path = args[option]
       if path then
         status.need(not owners[path], ("--%s and --%s both name %s"):format(owners[path], option, path))
-        status.need(require("vkchurn.output").check(path, inputs))
+        status.need(require("vkchurn.base.output").check(path, inputs))
         owners[path] = option
       end
     end
@@ -84,7 +84,7 @@ function reports.reporters(args, settings, console)
   local function add(module, ...)
     reporters[#reporters + 1] = require("vkchurn.reporters." .. module)(...)
   end
-  for _, module in ipairs { "vkchurn.record", "vkchurn.views" } do
+  for _, module in ipairs { "vkchurn.recorder", "vkchurn.views" } do
     local own = settings.monitors[module]
     if own then reporters[#reporters + 1] = require(module).reporter(own) end
   end

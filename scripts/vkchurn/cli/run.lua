@@ -1,7 +1,7 @@
 -- vkchurn run
 local options = require "vkchurn.cli.options"
 local reports = require "vkchurn.cli.reports"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 local function configure(command)
   command:argument("path", "Scenario files, and folders to search for them."):target("paths"):args "+"

@@ -2,10 +2,10 @@
 -- all replays run in a worker, so that no crash or hang can take the command along.
 local options = require "vkchurn.cli.options"
 local schedule = require "vkchurn.runner.schedule"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 local uv = require "luv"
 
-local RECORDER = "vkchurn.record"
+local RECORDER = "vkchurn.recorder"
 
 local function configure(command)
   command:argument("file", "A scenario file that fails. Its first failing run is the one that is shrunk.")
@@ -47,7 +47,7 @@ local function record_crash(case, settings, workers, path)
     local file <close> = assert(io.open(path, "w+b"))
     local request = schedule.request_for(case, settings)
     request.monitors[RECORDER].crash = { path = path, count = count }
-    request.max_memory = require("vkchurn.host_memory").limit()
+    request.max_memory = require("vkchurn.base.host_memory").limit()
     local reply = workers:run_one { request = request, timeout = schedule.timeout_for(case, settings) }
     if not reply then status.stop(status.interrupted, "interrupted before the crash was recorded") end
     return file:read "a"
@@ -56,7 +56,7 @@ local function record_crash(case, settings, workers, path)
   if count == 0 then return { problem = "the worker died before the scenario's function was called" } end
   local saved = run_again(count)
   if saved == "" then return { problem = "the worker dies at another call each time" } end
-  return require("vkchurn.runner.wire").decode(saved)
+  return require("vkchurn.base.wire").decode(saved)
 end
 
 ---@param case vkchurn.CaseResult
@@ -68,7 +68,7 @@ local function recording_of(case, data)
   local leaked = failure.code == "leak"
   local recording = (failure.fault or failure.died or leaked)
     and data.serialized
-    and require("vkchurn.record.program").decode(data.serialized)
+    and require("vkchurn.recorder.program").decode(data.serialized)
   if not recording or recording.ending == "script" then
     local advice = failure.code == "error" and " Only calls are replayed, so state the limit with dev:expect."
       or ""
@@ -88,7 +88,7 @@ end
 ---@param steps vkchurn.Step[]
 ---@return string
 local function describe_length(steps)
-  local operations, frames = require("vkchurn.record.program").count(steps)
+  local operations, frames = require("vkchurn.recorder.program").count(steps)
   local text = ("%d operation%s"):format(operations, operations == 1 and "" or "s")
   return frames == 0 and text or ("%s in %d frame%s"):format(text, frames, frames == 1 and "" or "s")
 end
@@ -124,7 +124,7 @@ end
 ---@param device string? as `--device` gave it
 ---@return string
 local function scenario_text(search, case, failure, device)
-  local literal, source = require "vkchurn.record.literal", require "vkchurn.record.source"
+  local literal, source = require "vkchurn.base.literal", require "vkchurn.recorder.source"
   local comments = search.memory and search.memory:describe() or {}
   local file = literal.string(case.file:match "[^/]*$")
   table.insert(
@@ -139,14 +139,14 @@ local function scenario_text(search, case, failure, device)
 end
 
 local function run(args)
-  local output = require "vkchurn.output"
+  local output = require "vkchurn.base.output"
   local settings = options.settings(args, { args.file })
   local inputs = { args.file, table.unpack(settings.profiles or {}) }
   status.need(output.check(args.output, inputs))
   local deadline = args.time and uv.hrtime() + 1e9 * args.time or math.huge
 
   -- Signals are caught until the file is in place, so that a second one cannot cost the result.
-  local watch <close> = require("vkchurn.cli.signals").watch()
+  local watch <close> = require("vkchurn.base.signals").watch()
   local case = first_failure(settings)
   inputs[#inputs + 1] = case.file
   local scratch = os.tmpname()
@@ -162,7 +162,7 @@ local function run(args)
   local recording, code = recording_of(case, data or {}), case.failure.code
   local cause = case.failure.fault and case.failure.fault.cause
   local failure = cause and ("%s (%s)"):format(code, cause) or code
-  local label = require("vkchurn.record.literal").string(case.label)
+  local label = require("vkchurn.base.literal").string(case.label)
   status.say(("%s fails with %s after %s"):format(label, failure, describe_length(recording.steps)))
 
   local timeout = schedule.timeout_for(case.case, settings)

@@ -1,7 +1,7 @@
 -- Reads `--set NAME=A,B`.
-local format = require "vkchurn.format"
-local params = require "vkchurn.params"
-local status = require "vkchurn.cli.status"
+local format = require "vkchurn.base.format"
+local params = require "vkchurn.scenario.params"
+local status = require "vkchurn.base.status"
 
 local sweeps = {}
 

@@ -1,6 +1,6 @@
 -- `vkchurn tune`: searches for the settings that cure a failure or save memory, and writes the scenario with them.
 local options = require "vkchurn.cli.options"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 local DEFAULT_SECONDS = 45
 
@@ -28,7 +28,7 @@ end
 local function take_choices(settings)
   local choices, fixed = { option_values = {} }, {}
   for _, sweep in ipairs(settings.sweeps or {}) do
-    local key = require("vkchurn.params").allocator_key(sweep.name)
+    local key = require("vkchurn.scenario.params").allocator_key(sweep.name)
     if #sweep.values == 1 then
       fixed[#fixed + 1] = sweep
     elseif key then
@@ -74,7 +74,7 @@ local function read_arguments(args)
     status.need(#values <= 1, ("tune takes one --%s"):format(axis))
     inputs[#inputs + 1] = values[1]
   end
-  if args.output then status.need(require("vkchurn.output").check(args.output, inputs)) end
+  if args.output then status.need(require("vkchurn.base.output").check(args.output, inputs)) end
   return settings, inputs
 end
 

@@ -1,10 +1,10 @@
 -- GFXReconstruct captures as JSON Lines, read a line at a time. Only the calls about memory are decoded.
 local App = require "vkchurn.import.replay"
-local bytes = require("vkchurn.format").bytes
+local bytes = require("vkchurn.base.format").bytes
 local calls = require "vkchurn.import.capture_calls"
 local core = require "vkchurn.core"
 local fields = require "vkchurn.import.fields"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local memory = require "vkchurn.import.memory"
 local recording = require "vkchurn.import.recording"
 
@@ -220,7 +220,7 @@ end
 ---@return vkchurn.Profile? profile a copy that leaves nothing to the machine that it runs on
 local function whole_profile(given)
   if given == nil then return nil end
-  local dev <close> = require("vkchurn").open { profile = given }
+  local dev <close> = require("vkchurn.device").open { profile = given }
   return dev:info().profile
 end
 

@@ -1,8 +1,8 @@
 -- Turns each call of a GFXReconstruct capture into the messages that vkchurn's Vulkan layer would have sent for it.
 local core = require "vkchurn.core"
 local fields = require "vkchurn.import.fields"
-local json = require "vkchurn.json"
-local literal = require "vkchurn.record.literal"
+local json = require "vkchurn.base.json"
+local literal = require "vkchurn.base.literal"
 local memory = require "vkchurn.import.memory"
 local recording = require "vkchurn.import.recording"
 

@@ -1,6 +1,6 @@
 -- Dumps and captures as layouts that a scenario can restore.
-local fault = require "vkchurn.fault"
-local signature = require "vkchurn.signature"
+local fault = require "vkchurn.base.fault"
+local signature = require "vkchurn.base.signature"
 
 local import = {}
 

@@ -1,6 +1,6 @@
 -- Finds a file's format from its contents, and hands it to the reader of that format.
 local fields = require "vkchurn.import.fields"
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 
 local refuse = fields.refuse
 
@@ -115,7 +115,7 @@ end
 ---@return vkchurn.Layout
 return function(path, options)
   local file <close>, reason = io.open(path, "rb")
-  if not file then return refuse("cannot read it: %s", require("vkchurn.output").cause(reason)) end
+  if not file then return refuse("cannot read it: %s", require("vkchurn.base.output").cause(reason)) end
   local start, problem = file:read(HEAD_BYTES)
   if problem then refuse("cannot read it: %s", problem) end
   start = start or ""

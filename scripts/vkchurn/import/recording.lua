@@ -1,7 +1,7 @@
 -- An application's recording as a scenario. The mirror adds the calls, and the lines of source among them come from
 -- here. A short scenario has a line for each call, and a long one packs them. They call the methods of `replay.lua`.
 local core = require "vkchurn.core"
-local literal = require "vkchurn.record.literal"
+local literal = require "vkchurn.base.literal"
 
 -- Above this many, nobody would read the lines, and packed calls take a third of the bytes and load at once.
 local MAX_CALLS_AS_LINES = 10000
@@ -60,7 +60,7 @@ end
 ---@param calls vkchurn.Recording
 ---@param app vkchurn.AppReplay
 function recording.play(calls, app)
-  local globals = { app = app, churn = require "vkchurn" }
+  local globals = { app = app, churn = require "vkchurn.base.units" }
   for text, is_line in calls:pieces() do
     if is_line then
       assert(load(text, "=replay", "t", globals))()

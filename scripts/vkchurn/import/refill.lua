@@ -1,7 +1,7 @@
 -- Rebuilds a layout in an allocator that cannot be told where to put things. The allocations are requested in the order
 -- in which they lie, with fillers in the holes, and the fillers are then released. An allocator that fills its blocks
 -- from the start, and makes them as large as the application's were, arrives at the same layout.
-local fault = require "vkchurn.fault"
+local fault = require "vkchurn.base.fault"
 
 -- A large request might get a block to itself, so a filler is at most this share of its block.
 local FILLERS_IN_A_BLOCK = 16

@@ -2,8 +2,8 @@
 -- their original places or wherever the device's allocator puts them. Stored scenarios call these methods.
 local allocate_aliased = require "vkchurn.import.aliases"
 local core = require "vkchurn.core"
-local expect = require "vkchurn.expect"
-local fault = require "vkchurn.fault"
+local expect = require "vkchurn.device.expect"
+local fault = require "vkchurn.base.fault"
 local record = require "vkchurn.record"
 local refusal = require "vkchurn.import.refusal"
 

@@ -1,7 +1,7 @@
 -- Reads a profile's table: that its keys are known and its values are of the right type. What the values may be, and
 -- how they combine, is the core's to say.
 local core = require "vkchurn.core"
-local fault = require "vkchurn.fault"
+local fault = require "vkchurn.base.fault"
 
 local fields = {}
 

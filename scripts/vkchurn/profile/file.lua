@@ -1,7 +1,7 @@
 -- Finds and reads profile files. They run as Lua, but can use nothing except KiB, MiB and GiB.
-local churn = require "vkchurn"
 local core = require "vkchurn.core"
 local fields = require "vkchurn.profile.fields"
+local UNITS = require "vkchurn.base.units"
 
 local file = {}
 
@@ -62,7 +62,7 @@ end
 
 ---@return table
 local function environment()
-  local units = { KiB = churn.KiB, MiB = churn.MiB, GiB = churn.GiB }
+  local units = { KiB = UNITS.KiB, MiB = UNITS.MiB, GiB = UNITS.GiB }
   local function require_units(name)
     if name == "vkchurn" then return units end
     error(("a profile file is data, and cannot require %s"):format(fields.shown(name)), 2)

@@ -1,7 +1,7 @@
 -- `--csv`: the rows of a sweep for spreadsheets and scripts, as RFC 4180 has them. Sizes are in bytes.
+local output = require "vkchurn.base.output"
+local status = require "vkchurn.base.status"
 local Sweep = require "vkchurn.reporters.sweep"
-local output = require "vkchurn.output"
-local status = require "vkchurn.cli.status"
 local text = require "vkchurn.reporters.text"
 
 ---@param value string|number|boolean|nil

@@ -1,6 +1,6 @@
 -- One JSON document: the totals, and every result on a line of its own.
+local json = require "vkchurn.base.json"
 local Spool = require "vkchurn.reporters.spool"
-local json = require "vkchurn.json"
 
 local FORMAT_VERSION = 1
 

@@ -1,6 +1,6 @@
 -- Text kept in a temporary file until the end of the run, so that a report of any length takes no memory.
-local output = require "vkchurn.output"
-local status = require "vkchurn.cli.status"
+local output = require "vkchurn.base.output"
+local status = require "vkchurn.base.status"
 
 ---@class vkchurn.Spool
 ---@field private file file*

@@ -1,6 +1,6 @@
 -- Gathers results into a row for each scenario, profile, allocator and setting, with each figure's spread over the
 -- seeds. `--table` and `--csv` show these rows.
-local figures = require "vkchurn.runner.figures"
+local figures = require "vkchurn.scenario.figures"
 
 ---@class vkchurn.SweepRow
 ---@field file string

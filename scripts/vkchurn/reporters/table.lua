@@ -1,6 +1,6 @@
 -- `--table`: the rows of a sweep for people, with a table for each scenario.
+local format = require "vkchurn.base.format"
 local Sweep = require "vkchurn.reporters.sweep"
-local format = require "vkchurn.format"
 local text = require "vkchurn.reporters.text"
 
 ---@param rows vkchurn.SweepRow[] of one scenario

@@ -1,5 +1,5 @@
 -- What the reporters share: making any bytes printable, writing to stdout, and the wording of results.
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 local text = {}
 
@@ -18,7 +18,7 @@ end
 ---@return string
 function text.printable(bytes)
   if not bytes:find "[^\t\n -~]" then return bytes end
-  local clean = require("vkchurn.json").text(bytes):gsub("\r\n", "\n")
+  local clean = require("vkchurn.base.json").text(bytes):gsub("\r\n", "\n")
   for _, class in ipairs(UNPRINTABLE) do
     clean = clean:gsub(class, escape)
   end

@@ -1,11 +1,11 @@
 -- `--baseline`: fails a case whose figures have grown since the run that wrote a JSON report.
-local evidence = require "vkchurn.evidence"
-local figures = require "vkchurn.runner.figures"
-local format = require "vkchurn.format"
-local json = require "vkchurn.json"
-local output = require "vkchurn.output"
-local shell = require "vkchurn.shell"
-local status = require "vkchurn.cli.status"
+local evidence = require "vkchurn.device.evidence"
+local figures = require "vkchurn.scenario.figures"
+local format = require "vkchurn.base.format"
+local json = require "vkchurn.base.json"
+local output = require "vkchurn.base.output"
+local shell = require "vkchurn.base.shell"
+local status = require "vkchurn.base.status"
 local text = require "vkchurn.reporters.text"
 
 ---The results with one key and the same paths, in order, as scenarios may share a name.
@@ -214,7 +214,7 @@ function Baseline:notes(whole_run)
     if not self.taken[result] and result.file ~= "vkchurn" then self:note(GONE, result) end
   end
   local lines = {}
-  for how, labels in require("vkchurn.order").pairs(self.differences) do
+  for how, labels in require("vkchurn.base.order").pairs(self.differences) do
     for i = 1, math.min(#labels, MAX_LISTED) do
       lines[#lines + 1] = ("%s: %s"):format(how, labels[i])
     end

@@ -1,9 +1,9 @@
 -- From the paths on the command line to the scenarios that they hold and the filters keep.
 local axes = require "vkchurn.runner.axes"
 local helpers = require "vkchurn.runner.helpers"
-local host_memory = require "vkchurn.host_memory"
-local output = require "vkchurn.output"
-local status = require "vkchurn.cli.status"
+local host_memory = require "vkchurn.base.host_memory"
+local output = require "vkchurn.base.output"
+local status = require "vkchurn.base.status"
 local uv = require "luv"
 
 local discover = {}

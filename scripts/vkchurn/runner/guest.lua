@@ -48,7 +48,7 @@ table.insert(package.searchers, function(name)
   return search(folder .. "../" .. name:gsub("%.", "/"), true)
 end)
 
-local wire = require "vkchurn.runner.wire"
+local wire = require "vkchurn.base.wire"
 local request = wire.decode(encoded_request) ---@type vkchurn.Request
 package.path, package.cpath, folder = request.path, request.cpath, request.file:match "^(.*/)" or ""
 _G.arg = { [0] = request.file }

@@ -1,12 +1,12 @@
 -- Runs scenarios in worker processes, and tells reporters of the results.
-local Pool = require "vkchurn.runner.pool"
 local axes = require "vkchurn.runner.axes"
 local discover = require "vkchurn.runner.discover"
-local evidence = require "vkchurn.evidence"
+local evidence = require "vkchurn.device.evidence"
 local matrix = require "vkchurn.runner.matrix"
+local Pool = require "vkchurn.runner.pool"
 local result = require "vkchurn.runner.result"
 local schedule = require "vkchurn.runner.schedule"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 local uv = require "luv"
 
 local runner = {}

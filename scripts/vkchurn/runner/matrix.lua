@@ -1,7 +1,7 @@
 -- Every scenario crossed with every axis, cut into shards. A case is worked out from its number and never stored,
 -- so a run of any size starts at once.
 local axes = require "vkchurn.runner.axes"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 
 local matrix = {}
 

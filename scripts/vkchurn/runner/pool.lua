@@ -1,6 +1,6 @@
 -- Up to `size` worker processes, started as they are needed and replaced as they die.
 local Process = require "vkchurn.runner.process"
-local signals = require "vkchurn.cli.signals"
+local signals = require "vkchurn.base.signals"
 local uv = require "luv"
 
 ---@class vkchurn.Workers

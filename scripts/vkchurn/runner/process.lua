@@ -1,7 +1,7 @@
 -- One worker process, as the command sees it. Each task gets exactly one reply, even if the worker crashes or hangs.
-local Capture = require "vkchurn.runner.capture"
+local Capture = require "vkchurn.base.capture"
 local uv = require "luv"
-local wire = require "vkchurn.runner.wire"
+local wire = require "vkchurn.base.wire"
 
 ---@class vkchurn.Reply: vkchurn.Listing
 ---@field no_device string? why the worker could not open the device

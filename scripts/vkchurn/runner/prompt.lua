@@ -1,6 +1,6 @@
 -- `--debug`: a Lua prompt at a failure. It runs in the worker, whose standard streams are then the command's own.
-local failure = require "vkchurn.runner.failure"
-local inspect = require "vkchurn.inspect"
+local failure = require "vkchurn.scenario.failure"
+local inspect = require "vkchurn.base.inspect"
 
 local prompt = {}
 

@@ -1,9 +1,9 @@
 -- What reporters are told of one case: the worker's reply, the failing source line, and the commands that repeat and
 -- shrink a failure.
 local allocator = require "vkchurn.allocator"
-local figures = require "vkchurn.runner.figures"
+local figures = require "vkchurn.scenario.figures"
 local matrix = require "vkchurn.runner.matrix"
-local shell = require "vkchurn.shell"
+local shell = require "vkchurn.base.shell"
 
 local result = {}
 

@@ -2,7 +2,7 @@
 -- states, so it keeps what is slow to make again: compiled files and, by holding the core module, the Vulkan device.
 local isolate = require "vkchurn.isolate"
 local uv = require "luv"
-local wire = require "vkchurn.runner.wire"
+local wire = require "vkchurn.base.wire"
 require "vkchurn.core"
 
 local sandbox = {}

@@ -1,5 +1,5 @@
 -- Hands cases to the workers, and their replies back in the order of the cases.
-local host_memory = require "vkchurn.host_memory"
+local host_memory = require "vkchurn.base.host_memory"
 local matrix = require "vkchurn.runner.matrix"
 
 local schedule = {}

@@ -1,11 +1,14 @@
 -- A scenario file in the Lua state that was made for it: loads it, and lists its scenarios or runs one.
 local allocator = require "vkchurn.allocator"
 local device = require "vkchurn.device"
-local execute = require "vkchurn.runner.execute"
-local fault = require "vkchurn.fault"
-local host_memory = require "vkchurn.host_memory"
-local params = require "vkchurn.params"
+local execute = require "vkchurn.scenario.execute"
+local fault = require "vkchurn.base.fault"
+local host_memory = require "vkchurn.base.host_memory"
+local params = require "vkchurn.scenario.params"
 local scenario = require "vkchurn.scenario"
+
+-- The module adds methods to devices, and they must be there before a monitor hooks them.
+require "vkchurn"
 
 ---@class vkchurn.Listed
 ---@field name string
@@ -34,7 +37,7 @@ local exit_failure
 
 local function refuse_exit(status)
   local message = ("the scenario called os.exit(%s)"):format(status == nil and "" or status)
-  exit_failure = exit_failure or require("vkchurn.runner.failure").describe(message)
+  exit_failure = exit_failure or require("vkchurn.scenario.failure").describe(message)
   exit_failure.code = "exit"
   error(message, 0)
 end
@@ -88,7 +91,7 @@ end
 ---@param path string
 ---@return integer?
 local function current_line(path)
-  for _, frame in ipairs(require("vkchurn.runner.failure").frames()) do
+  for _, frame in ipairs(require("vkchurn.scenario.failure").frames()) do
     if frame.source:sub(2) == path then return frame.currentline end
   end
 end
@@ -140,6 +143,13 @@ local function run(request, chunk)
   for module, settings in pairs(request.monitors or {}) do
     monitors[module] = require(module).monitor(settings, request)
   end
+  monitors.prompt = request.debug
+      and {
+        failed = function(dev, failure)
+          require("vkchurn.runner.prompt").open(request.debug, failure, dev)
+        end,
+      }
+    or nil
   local loaded = run_top_level(chunk, function(...)
     if declared_count == request.index then declared = scenario.check(...) end
   end)
@@ -158,11 +168,11 @@ end
 function suite.serve(request, chunk, problem)
   if not chunk then
     local failure = { code = "load", message = problem or "the file is gone", file = request.file }
-    failure = require("vkchurn.runner.failure").locate(failure, { request.file })
+    failure = require("vkchurn.scenario.failure").locate(failure, { request.file })
     return { status = "failed", failure = failure, scenarios = {}, used_vma = false }
   end
   rawset(os, "exit", refuse_exit)
-  require("vkchurn.order").install()
+  require("vkchurn.base.order").install()
   device.defaults, params.values = request.defaults or {}, request.params or {}
   host_memory.set_limit(request.max_memory)
   local outcome = (request.index and run or list)(request, chunk)

@@ -1,6 +1,6 @@
 -- Finds a `--set` that nothing reads. It is most likely a typo, and its runs only look like a comparison.
 local allocator = require "vkchurn.allocator"
-local params = require "vkchurn.params"
+local params = require "vkchurn.scenario.params"
 
 ---@class vkchurn.UnreadParams
 ---@field private sweeps vkchurn.Sweep[]

@@ -4,7 +4,7 @@
 local core = require "vkchurn.core"
 local sandbox = require "vkchurn.runner.sandbox"
 local uv = require "luv"
-local wire = require "vkchurn.runner.wire"
+local wire = require "vkchurn.base.wire"
 
 -- Both are file descriptors. On CRASH_REPORT, the core names the allocator that the process died in.
 local CHANNEL, CRASH_REPORT = 3, 4

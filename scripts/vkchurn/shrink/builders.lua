@@ -1,5 +1,5 @@
 -- Two ways to write the steps that build a layout of blocks (see layout.lua) and then fail.
-local program = require "vkchurn.record.program"
+local program = require "vkchurn.recorder.program"
 
 local builders = {}
 

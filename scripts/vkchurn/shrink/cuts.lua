@@ -1,6 +1,6 @@
 -- Passes that drop steps.
+local program = require "vkchurn.recorder.program"
 local Replay = require "vkchurn.shrink.replay"
-local program = require "vkchurn.record.program"
 
 local cuts = {}
 

@@ -1,9 +1,9 @@
 -- A pass for faults of memory. Dropping any one call of a long run moves every later allocation, and so loses the
 -- fault. This pass drops all the calls instead: it reads the layout of the blocks at the failure, simplifies that, and
 -- writes new steps that build it.
-local Replay = require "vkchurn.shrink.replay"
 local builders = require "vkchurn.shrink.builders"
-local program = require "vkchurn.record.program"
+local program = require "vkchurn.recorder.program"
+local Replay = require "vkchurn.shrink.replay"
 
 local layout = {}
 

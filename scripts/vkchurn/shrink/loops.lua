@@ -1,6 +1,6 @@
 -- Passes for failures that come from how often something is done, such as a leak: they put one loop in place of
 -- many like calls.
-local program = require "vkchurn.record.program"
+local program = require "vkchurn.recorder.program"
 
 local loops = {}
 

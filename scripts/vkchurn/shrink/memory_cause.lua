@@ -6,9 +6,9 @@
 -- - Each job that cured the original cures it.
 -- - The first such job moves allocations with the same names: these are the ones that pin the blocks.
 -- - If no job cured the original, and it held memory that cannot move, no job cures it either.
-local format = require "vkchurn.format"
-local literal = require "vkchurn.record.literal"
-local program = require "vkchurn.record.program"
+local format = require "vkchurn.base.format"
+local literal = require "vkchurn.base.literal"
+local program = require "vkchurn.recorder.program"
 
 -- Of the names that pin blocks, the most frequent are kept, up to this many.
 local MAX_PIN_NAMES = 4
@@ -136,7 +136,7 @@ function MemoryCause:describe()
     lines[2] = "Any of these jobs, run just before the failure, cures both this and the original:"
   end
   for _, job in ipairs(self.cures) do
-    local options = literal.value(job, require("vkchurn.record.names").word)
+    local options = literal.value(job, require("vkchurn.recorder.names").word)
     lines[#lines + 1] = ("  dev:defragment(%s):run()"):format(options)
   end
   return lines

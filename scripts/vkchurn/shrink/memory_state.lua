@@ -1,6 +1,6 @@
 -- Questions about a replay's memory just before its failing call. They run in the worker, for memory_cause.lua and
 -- layout.lua. Each gets the replay, that call, and an argument.
-local program = require "vkchurn.record.program"
+local program = require "vkchurn.recorder.program"
 
 local memory_state = {}
 

@@ -1,6 +1,6 @@
 -- A pass for an allocator's faults. Each call there shifts the places of those that follow it, so a program may fail
 -- without two of its calls although it passes without either one.
-local program = require "vkchurn.record.program"
+local program = require "vkchurn.recorder.program"
 
 -- The pairs in a longer program take too long to try.
 local MOST_STEPS = 40

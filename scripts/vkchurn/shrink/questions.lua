@@ -1,13 +1,13 @@
 -- What a worker can find out by replaying a candidate. shrink/trials.lua asks, and gets each answer as plain data.
-local Replay = require "vkchurn.shrink.replay"
 local device = require "vkchurn.device"
-local expect = require "vkchurn.expect"
-local fault = require "vkchurn.fault"
-local host_memory = require "vkchurn.host_memory"
+local expect = require "vkchurn.device.expect"
+local fault = require "vkchurn.base.fault"
+local host_memory = require "vkchurn.base.host_memory"
 local memory_state = require "vkchurn.shrink.memory_state"
-local program = require "vkchurn.record.program"
+local program = require "vkchurn.recorder.program"
+local Replay = require "vkchurn.shrink.replay"
 local sameness = require "vkchurn.shrink.sameness"
-local wire = require "vkchurn.runner.wire"
+local wire = require "vkchurn.base.wire"
 
 local MARK = Replay.MARKS
 

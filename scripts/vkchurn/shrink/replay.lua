@@ -1,6 +1,6 @@
 -- Performs steps on a fresh device.
 local churn = require "vkchurn"
-local program = require "vkchurn.record.program"
+local program = require "vkchurn.recorder.program"
 local record = require "vkchurn.record"
 
 -- The types whose descriptions take a name.

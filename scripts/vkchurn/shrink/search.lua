@@ -1,7 +1,7 @@
 -- The shortest failing program so far, and the test that a candidate must pass to take its place.
 local MemoryCause = require "vkchurn.shrink.memory_cause"
+local program = require "vkchurn.recorder.program"
 local Replay = require "vkchurn.shrink.replay"
-local program = require "vkchurn.record.program"
 local sameness = require "vkchurn.shrink.sameness"
 
 local MARK = Replay.MARKS

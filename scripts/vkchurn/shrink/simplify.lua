@@ -1,6 +1,6 @@
 -- Passes that keep the steps, and make their arguments and the device's options simpler.
-local literal = require "vkchurn.record.literal"
-local program = require "vkchurn.record.program"
+local literal = require "vkchurn.base.literal"
+local program = require "vkchurn.recorder.program"
 
 local simplify = {}
 

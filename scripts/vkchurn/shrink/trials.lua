@@ -1,9 +1,9 @@
 -- Has a worker replay the search's candidates. A candidate may crash an allocator or make it loop for ever, and that
 -- costs only the worker. shrink/questions.lua is the other end.
+local host_memory = require "vkchurn.base.host_memory"
 local Replay = require "vkchurn.shrink.replay"
-local host_memory = require "vkchurn.host_memory"
-local status = require "vkchurn.cli.status"
-local wire = require "vkchurn.runner.wire"
+local status = require "vkchurn.base.status"
+local wire = require "vkchurn.base.wire"
 
 -- A trial counts as hung once it takes this many times as long as the slowest trial of the best program so far.
 local MAX_SLOWDOWN, MIN_TIMEOUT = 10, 1

@@ -1,10 +1,10 @@
 -- From a file as it is to advice that has been tried on it. The search replays request logs, which is quick, and the
 -- scenario itself has the last word.
-local Search = require "vkchurn.tune.search"
-local format = require "vkchurn.format"
+local format = require "vkchurn.base.format"
 local groups = require "vkchurn.tune.groups"
-local literal = require "vkchurn.record.literal"
+local literal = require "vkchurn.base.literal"
 local ranking = require "vkchurn.tune.ranking"
+local Search = require "vkchurn.tune.search"
 local settings = require "vkchurn.tune.settings"
 local text = require "vkchurn.reporters.text"
 

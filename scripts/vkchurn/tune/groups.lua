@@ -1,8 +1,8 @@
 -- Sorts a run's requests into classes, and finds the groups of them that are most likely to want a pool of their own:
 -- those that live much longer or shorter than the rest, since a mix of lifetimes is what pins blocks.
-local Tuner = require "vkchurn.tune.tuner"
-local literal = require "vkchurn.record.literal"
+local literal = require "vkchurn.base.literal"
 local settings = require "vkchurn.tune.settings"
+local Tuner = require "vkchurn.tune.tuner"
 
 -- Further names are told apart only by what comes before their first digit.
 local MAX_EXACT_NAMES = 1000

@@ -1,11 +1,11 @@
 -- Applies a tuning to the scenarios of a file. A file that `vkchurn tune` wrote calls `apply`, and the search tries
 -- its candidates through the same code.
-local Tuner = require "vkchurn.tune.tuner"
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
-local params = require "vkchurn.params"
+local params = require "vkchurn.scenario.params"
 local scenario = require "vkchurn.scenario"
 local settings = require "vkchurn.tune.settings"
+local Tuner = require "vkchurn.tune.tuner"
 
 local tune = {}
 

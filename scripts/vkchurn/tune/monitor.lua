@@ -1,6 +1,6 @@
 -- The worker's end of a trial: applies the candidate, measures the run, and writes its request log if asked to.
 local core = require "vkchurn.core"
-local seam = require "vkchurn.seam"
+local seam = require "vkchurn.device.seam"
 local tune = require "vkchurn.tune"
 
 local monitor = {}

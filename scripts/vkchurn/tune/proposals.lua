@@ -76,7 +76,7 @@ end
 ---@type vkchurn.Proposal
 function proposals.allocator_options(tuning, space)
   local list = {}
-  for _, key in ipairs((require("vkchurn.record.literal").keys(space.option_values))) do
+  for _, key in ipairs((require("vkchurn.base.literal").keys(space.option_values))) do
     add_each(list, tuning, { "allocator_options", key }, space.option_values[key])
   end
   return list

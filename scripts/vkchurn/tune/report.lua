@@ -1,5 +1,5 @@
 -- What `vkchurn tune` prints.
-local format = require "vkchurn.format"
+local format = require "vkchurn.base.format"
 local settings = require "vkchurn.tune.settings"
 local text = require "vkchurn.reporters.text"
 

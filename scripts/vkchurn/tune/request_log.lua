@@ -1,15 +1,15 @@
--- A request log: what one run of a scenario asked of memory, in a temporary file. It holds the calls of a recording, and
--- replays in a fraction of the scenario's time, as it skips the script and all work on the GPU. The allocator and its
--- checks are the real ones.
-local Tuner = require "vkchurn.tune.tuner"
+-- A request log: what one run of a scenario asked of memory, in a temporary file. It holds the calls of a recording,
+-- and replays in a fraction of the scenario's time, as it skips the script and all work on the GPU. The allocator and
+-- its checks are the real ones.
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
-local expect = require "vkchurn.expect"
+local expect = require "vkchurn.device.expect"
 local groups = require "vkchurn.tune.groups"
-local params = require "vkchurn.params"
-local seam = require "vkchurn.seam"
+local params = require "vkchurn.scenario.params"
+local seam = require "vkchurn.device.seam"
 local tune = require "vkchurn.tune"
-local wire = require "vkchurn.runner.wire"
+local Tuner = require "vkchurn.tune.tuner"
+local wire = require "vkchurn.base.wire"
 
 local request_log = {}
 
@@ -102,8 +102,15 @@ local function facts_of(calls, classes)
   return facts
 end
 
+---@class vkchurn.LoggedRun
+---@field dev vkchurn.Device
+---@field options table
+---@field file string
+---@field recording vkchurn.Recording
+---@field calls vkchurn.KeptCall[]
+
 ---@param path string
----@param run { dev: vkchurn.Device, options: table, file: string, recording: vkchurn.Recording, calls: vkchurn.KeptCall[] }
+---@param run vkchurn.LoggedRun
 ---@return vkchurn.RunFacts
 function request_log.write(path, run)
   local classifier, player, pieces, count = groups.classifier(run.file), core.player(), {}, 0
@@ -179,12 +186,13 @@ end
 
 ---Declares the scenario that replays a log.
 ---@param path string
-function request_log.declare_replay(path)
+---@param is_hopeless fun(): boolean ends the replay early
+function request_log.declare_replay(path, is_hopeless)
   local file <close> = assert(io.open(path, "rb"))
   local log = wire.decode(file:read "a")
   params.values = log.params
   churn.scenario("replay", log.options, function(dev)
-    replay(dev, log, require("vkchurn.tune.monitor").is_hopeless)
+    replay(dev, log, is_hopeless)
   end)
 end
 

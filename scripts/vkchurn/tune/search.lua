@@ -1,6 +1,6 @@
 -- Searches tunings by changing one thing at a time for as long as that helps. Candidates are measured in batches,
 -- each against the best before it, so that the result does not depend on the number of workers.
-local literal = require "vkchurn.record.literal"
+local literal = require "vkchurn.base.literal"
 local proposals = require "vkchurn.tune.proposals"
 local ranking = require "vkchurn.tune.ranking"
 

@@ -1,7 +1,7 @@
 -- The settings that `vkchurn tune` searches: their form, and how they read as a list of changes.
-local fault = require "vkchurn.fault"
-local format = require "vkchurn.format"
-local literal = require "vkchurn.record.literal"
+local fault = require "vkchurn.base.fault"
+local format = require "vkchurn.base.format"
+local literal = require "vkchurn.base.literal"
 
 local settings = {}
 

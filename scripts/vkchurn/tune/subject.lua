@@ -1,7 +1,7 @@
 -- What is to be tuned: a scenario file, and the cases of it that the command line selects.
-local output = require "vkchurn.output"
+local output = require "vkchurn.base.output"
 local report = require "vkchurn.tune.report"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 local uv = require "luv"
 
 -- Each case keeps a request log, and is replayed for each candidate.
@@ -54,7 +54,7 @@ function Subject:import_capture(profile)
   status.need(layout.capture, advice:format(self.given))
   self.file = ("%s/%s.lua"):format(self.folder, self.given:match "[^/]*$")
   local out <close> = status.need(output.open(self.file))
-  require "vkchurn.import.write"(out, layout, self.given)
+  require "vkchurn.recorder.imported"(out, layout, self.given)
   status.need(out:commit())
 end
 

@@ -1,11 +1,13 @@
 -- Measures tunings in the workers, by running the scenarios or by replaying their request logs.
-local host_memory = require "vkchurn.host_memory"
+local host_memory = require "vkchurn.base.host_memory"
 local schedule = require "vkchurn.runner.schedule"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 local uv = require "luv"
 
 local MONITOR = "vkchurn.tune.monitor"
-local REPLAY_SOURCE = 'require("vkchurn.tune.request_log").declare_replay(require("vkchurn").param "log")'
+local REPLAY_SOURCE = [[
+local is_hopeless = require("vkchurn.tune.monitor").is_hopeless
+require("vkchurn.tune.request_log").declare_replay(require("vkchurn").param "log", is_hopeless)]]
 
 -- A replay that takes this much longer than the scenario did is no advice anyway: its jobs plan for too long.
 local MAX_SLOWDOWN, MIN_REPLAY_TIMEOUT = 4, 5

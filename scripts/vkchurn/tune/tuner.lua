@@ -1,8 +1,8 @@
 -- Carries out a tuning's pools and jobs on one device. It makes ordinary calls from outside the recorder, so a
 -- recording of a tuned scenario needs no tuning.
 local core = require "vkchurn.core"
-local fault = require "vkchurn.fault"
-local seam = require "vkchurn.seam"
+local fault = require "vkchurn.base.fault"
+local seam = require "vkchurn.device.seam"
 local settings = require "vkchurn.tune.settings"
 
 local DEFAULT_FRAMES_IN_FLIGHT = 2

@@ -1,10 +1,10 @@
 -- Writes a tuned file: the original, under a call that applies the tuning.
-local literal = require "vkchurn.record.literal"
-local output = require "vkchurn.output"
+local literal = require "vkchurn.base.literal"
+local output = require "vkchurn.base.output"
 local ranking = require "vkchurn.tune.ranking"
 local report = require "vkchurn.tune.report"
 local settings = require "vkchurn.tune.settings"
-local status = require "vkchurn.cli.status"
+local status = require "vkchurn.base.status"
 local uv = require "luv"
 
 local FIRST_LINE = "-- Settings from `vkchurn tune`, which apply to the scenarios below.\n"

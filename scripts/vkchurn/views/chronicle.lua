@@ -1,5 +1,5 @@
 -- A device's chronicle, which bindings/chronicle/ collects, as the data of one entry in a report.
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local native = require("vkchurn.core").views
 
 ---Lists of equal length, with an item for each sampled moment. The last is the present.

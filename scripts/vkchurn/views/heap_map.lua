@@ -1,6 +1,6 @@
 -- Draws a device's blocks as bars, grouped by heap, on anything that can draw rectangles and text.
-local bytes = require("vkchurn.format").bytes
-local cells = require "vkchurn.views.cells"
+local bytes = require("vkchurn.base.format").bytes
+local cells = require "vkchurn.summary.cells"
 local text = require "vkchurn.views.text"
 
 ---Colours are 0xRRGGBB. Text is one line of UTF-8, size_or_pool `heap_map.LINE` pixels high.

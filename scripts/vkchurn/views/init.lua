@@ -21,7 +21,7 @@ end
 ---@param settings vkchurn.ViewSettings
 ---@return vkchurn.Reporter
 function views.reporter(settings)
-  return require "vkchurn.views.reporter"(settings)
+  return require "vkchurn.views.reporter"(settings, "vkchurn.views")
 end
 
 return views

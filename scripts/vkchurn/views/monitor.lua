@@ -1,9 +1,9 @@
 -- The worker's side of --report, --trace and --window: follows one scenario's device and captures it.
 local allocator = require "vkchurn.allocator"
-local device = require "vkchurn.device"
 local chronicle = require "vkchurn.views.chronicle"
+local device = require "vkchurn.device"
 local native = require("vkchurn.core").views
-local seam = require "vkchurn.seam"
+local seam = require "vkchurn.device.seam"
 
 ---What a worker sends its parent.
 ---@class vkchurn.Monitored
@@ -104,7 +104,7 @@ return function(settings, case)
   end
 
   function monitor.raised(_, raised)
-    local failure = require("vkchurn.runner.failure").describe(raised)
+    local failure = require("vkchurn.scenario.failure").describe(raised)
     if failure.fault and failure.code == expect then monitored.expected = failure end
     capture(failure, not monitored.expected)
   end

@@ -1,5 +1,5 @@
 -- The HTML report: the files in page/ and the runs' data, in one file.
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local palette = require "vkchurn.views.palette"
 
 -- Chronicles beyond this many bytes are left out, so that a report of many runs still opens quickly.

@@ -1,8 +1,8 @@
 -- The parent's side of --report, --trace and --window: writes the files from what the workers captured.
-local figures = require "vkchurn.runner.figures"
-local json = require "vkchurn.json"
-local output = require "vkchurn.output"
-local status = require "vkchurn.cli.status"
+local figures = require "vkchurn.scenario.figures"
+local json = require "vkchurn.base.json"
+local output = require "vkchurn.base.output"
+local status = require "vkchurn.base.status"
 
 -- A report holds this much of what a scenario printed: the end of it.
 local MAX_OUTPUT <const> = 16 * 1024
@@ -43,8 +43,9 @@ local function open(path)
 end
 
 ---@param settings vkchurn.ViewSettings
+---@param monitor_name string the key of what the monitor has captured, in each result
 ---@return vkchurn.Reporter
-return function(settings)
+return function(settings, monitor_name)
   local report = settings.report and require("vkchurn.views.report").new "Scenarios"
   local trace = settings.trace and require "vkchurn.views.trace"
   local trace_file, traced, defragmented = nil, 0, false
@@ -63,7 +64,7 @@ return function(settings)
   end
 
   function reporter.result(result)
-    local monitored = result.monitored["vkchurn.views"] or {}
+    local monitored = result.monitored[monitor_name] or {}
     defragmented = defragmented or monitored.defragmented
     if report then report:add(entry_of(result, monitored), monitored.report) end
     if trace and monitored.trace then

@@ -1,5 +1,5 @@
 -- One picture of the live window: status, heap map, memory plot, keys and what the pointer is on.
-local bytes = require("vkchurn.format").bytes
+local bytes = require("vkchurn.base.format").bytes
 local heap_map = require "vkchurn.views.heap_map"
 local native = require("vkchurn.core").views
 local wrap = require("vkchurn.views.text").wrap

@@ -1,5 +1,5 @@
 -- Fits users' text, which may be any bytes, into the window.
-local valid_utf8 = require("vkchurn.json").text
+local valid_utf8 = require("vkchurn.base.json").text
 
 local text = {}
 

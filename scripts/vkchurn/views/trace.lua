@@ -1,5 +1,5 @@
 -- A chronicle as Chrome trace events, which Perfetto opens. Each run is a process, and each queue a thread.
-local json = require "vkchurn.json"
+local json = require "vkchurn.base.json"
 local native = require("vkchurn.core").views
 
 local TRACKS <const> = { "frames", "host", "passes", "graphics", "compute", "transfer" }

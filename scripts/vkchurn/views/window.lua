@@ -1,5 +1,5 @@
 -- The live window's behaviour: pacing the frames, the keys, and staying open on a failure.
-local bytes = require("vkchurn.format").bytes
+local bytes = require("vkchurn.base.format").bytes
 local draw_screen = require "vkchurn.views.screen"
 local native = require("vkchurn.core").views
 local palette = require "vkchurn.views.palette"

@@ -3,13 +3,13 @@
 -- contents, invalid use of Vulkan, and a leak of host memory.
 local rig = require "tests.fuzz.rig"
 
-local World = require "tests.fuzz.api.world"
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
 local describe = require "tests.fuzz.api.descriptions"
-local fault = require "vkchurn.fault"
+local fault = require "vkchurn.base.fault"
 local spoil = require "tests.fuzz.api.spoil"
 local targets = require "tests.fuzz.api.targets"
+local World = require "tests.fuzz.api.world"
 
 local episode = { names = {} }
 

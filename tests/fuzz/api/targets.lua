@@ -1,7 +1,7 @@
 -- Every function of the API. They are read from the module, so a new one is fuzzed without being listed anywhere.
 local churn = require "vkchurn"
 local core = require "vkchurn.core"
-local methods = require "vkchurn.methods"
+local methods = require "vkchurn.device.methods"
 local recipes = require "tests.fuzz.api.recipes"
 local spoil = require "tests.fuzz.api.spoil"
 

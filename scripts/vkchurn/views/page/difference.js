@@ -1,7 +1,8 @@
 // What grew and what shrank between two frames, by name. This is how a leak shows.
+
+import { LEAVING } from "./chronicle.js";
 import { faint, html, setChildren } from "./dom.js";
 import { bytes, counted, integer, signed } from "./format.js";
-import { LEAVING } from "./chronicle.js";
 import { sum } from "./numbers.js";
 import { sampleSlider } from "./slider.js";
 import { Table } from "./table.js";

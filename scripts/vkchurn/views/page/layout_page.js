@@ -1,8 +1,9 @@
 // The page of a dump's layout. The first entry is the dump as it was, and each other is what a strategy made of it.
+
+import { RunChronicle } from "./chronicle.js";
 import { faint, heading, html, note, tiles } from "./dom.js";
 import { bytes, integer } from "./format.js";
 import { HeapMap } from "./heap_map.js";
-import { RunChronicle } from "./chronicle.js";
 import { MAP_HELP } from "./map_input.js";
 import { mapScale } from "./map_layout.js";
 import { kindAndState, mapLegend } from "./range_style.js";

@@ -1,6 +1,7 @@
 // The byte of the heap map that the reader has selected, and what there is to say about a byte.
-import { bytes, counted, exactBytes, fileAndLine, integer } from "./format.js";
+
 import { HEAP } from "./chronicle.js";
+import { bytes, counted, exactBytes, fileAndLine, integer } from "./format.js";
 import { kindAndState } from "./range_style.js";
 import { view } from "./view.js";
 

@@ -1,7 +1,8 @@
 // The passes of a run, and the moves of the one at hand, to stand beside the heap map.
+
+import { existsAt } from "./chronicle.js";
 import { faint, html, setChildren } from "./dom.js";
 import { bytes, counted, fileNameAndLine, integer } from "./format.js";
-import { existsAt } from "./chronicle.js";
 import { Table } from "./table.js";
 import { view } from "./view.js";
 

@@ -1,7 +1,7 @@
 // How a range looks on the heap map, and what that look is called.
 import { clearCanvas, colour, drawRect } from "./canvas.js";
-import { html } from "./dom.js";
 import { ARRIVING, HEAP, IMAGE, LEAVING, PINNED, RETIRED } from "./chronicle.js";
+import { html } from "./dom.js";
 
 const STATES = { pinned: PINNED, "moving in": ARRIVING, "moving out": LEAVING, retired: RETIRED };
 

@@ -1,8 +1,9 @@
 // The page of one scenario's run. Like every page, it is { title, element, draw() }.
+
+import { RunChronicle } from "./chronicle.js";
 import { faint, html, note, tiles } from "./dom.js";
 import { faultSection, refusedRequest } from "./fault.js";
 import { bytes, counted, fileAndLine, integer } from "./format.js";
-import { RunChronicle } from "./chronicle.js";
 import { atSample } from "./plot.js";
 import { siteCell, Table } from "./table.js";
 import { timeline } from "./timeline.js";
@@ -89,7 +90,8 @@ function runNotes(entry, run) {
       "The scenario opened more than one device. This page shows the first that it used.",
     entry.defragmented && "D was pressed in the window, so results may differ from a run without it.",
     entry.reason,
-    entry.left_out && "This run's maps and plots were left out to keep the report small. Run it alone to see them.",
+    entry.left_out &&
+      "This run's maps and plots were left out to keep the report small. Run it alone to see them.",
     !run && !entry.left_out && !entry.reason && "This run left no maps or plots.",
   ].map((text) => text && note(text));
 }

@@ -1,7 +1,8 @@
 // Finding allocations by name. The heap map marks what is found.
+
+import { LEAVING } from "./chronicle.js";
 import { html } from "./dom.js";
 import { bytes, counted } from "./format.js";
-import { LEAVING } from "./chronicle.js";
 import { sum } from "./numbers.js";
 import { view } from "./view.js";
 

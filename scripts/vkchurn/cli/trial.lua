@@ -1,0 +1,187 @@
+-- One run of `vkchurn exec`: the scenario that it stands for, run in this process, and the summary of its memory.
+local core = require "vkchurn.core"
+local evidence = require "vkchurn.device.evidence"
+local execute = require "vkchurn.scenario.execute"
+local expect = require "vkchurn.device.expect"
+local fault = require "vkchurn.base.fault"
+local Launch = require "vkchurn.application.launch"
+local scenario = require "vkchurn.scenario"
+local summary = require "vkchurn.summary"
+local uv = require "luv"
+local verdict = require "vkchurn.application.verdict"
+
+---@class vkchurn.TrialSettings
+---@field description vkchurn.LaunchDescription
+---@field profile string?
+---@field budgets { heap: integer, bytes: integer }[]
+---@field limits table<string, { max: number }>
+---@field leaks string?
+---@field fail_at integer?
+---@field any_status boolean? the program passes if it exits by itself
+---@field shares_streams boolean?
+---@field timeout number?
+---@field watch vkchurn.SignalWatch
+
+---@class vkchurn.TrialReply: vkchurn.Reply
+---@field summary string?
+---@field wrong_usage string? why the program was never started
+
+---@class vkchurn.Trial
+---@field package settings vkchurn.TrialSettings
+---@field package dev vkchurn.Device
+---@field package launch vkchurn.Launch?
+---@field package began number
+---@field package asked_to_end number? when the program was sent SIGTERM
+---@field package timed_out boolean?
+---@field package explanation string? of the last refusal
+---@field package pinned string? what pinned the blocks at that refusal
+---@field package explaining number the seconds that explanations have taken
+local Trial = {}
+Trial.__index = Trial
+
+-- How long a program gets to end by itself once the command is interrupted.
+local GRACE_SECONDS = 2
+
+local function now()
+  return uv.hrtime() / 1e9
+end
+
+---@package
+function Trial:check_time()
+  local launch, timeout = assert(self.launch), self.settings.timeout
+  if self.settings.watch.interrupted and not self.asked_to_end then
+    self.asked_to_end, launch.killed = now(), true
+    launch.process:send_signal "sigterm"
+  end
+  self.timed_out = timeout and not launch.crash and now() - self.began > timeout
+  if self.timed_out or self.asked_to_end and now() - self.asked_to_end > GRACE_SECONDS then launch:stop() end
+end
+
+---The heap must be drawn while the program is held at the refusal. That takes a snapshot, so a program that is refused
+---all the time gets it only for a twentieth of its time.
+---@package
+---@param raised vkchurn.Fault
+function Trial:explain(raised)
+  local began = now()
+  local has_time = self.explaining < 1 + (began - self.began) / 20
+  self.explanation = has_time and summary.refusal(self.dev, raised)
+    or ("%s: %s"):format(raised.code, raised.message)
+  self.pinned = has_time and summary.pinned(self.dev, raised.memory_heap) or ""
+  self.explaining = self.explaining + now() - began
+end
+
+---A run that never got to the block has tested nothing. Under --fail-each that is no fault of the user's: the program
+---took fewer blocks than in the plain run.
+---@package
+function Trial:check_that_a_block_was_refused()
+  local stats, fail_at = self.dev:stats(), self.settings.fail_at
+  local asked = summary.plural(stats.driver_allocations + stats.refused, "block")
+  local unseen = ("--fail-at %d refused nothing: the program asked for %s"):format(fail_at, asked)
+  local ran = core.pending_refusal(self.dev) == 0
+  if not ran and self.settings.any_status then scenario.skip(unseen) end
+  evidence.ask { name = "--fail-at", ran = ran, unseen = unseen }
+end
+
+---@package
+function Trial:judge_ending()
+  local launch, settings = assert(self.launch), self.settings
+  if self.timed_out then fault.raise("timeout", ("timed out after %g s"):format(settings.timeout)) end
+  if settings.watch:poll() then scenario.skip "interrupted" end
+  -- A program that the real device let down may well fail, and that says nothing of the profile.
+  if launch.refused_by_driver and not launch.crash then return end
+  local failed = launch:take_crash() or not settings.any_status and verdict.exit(launch)
+  if failed then error(failed) end
+  if settings.fail_at then self:check_that_a_block_was_refused() end
+end
+
+---@package
+---@param dev vkchurn.Device
+function Trial:body(dev)
+  local settings = self.settings
+  self.dev = dev
+  for _, budget in ipairs(settings.budgets) do
+    dev:set_budget(budget.heap, budget.bytes)
+  end
+  expect.setter_names[dev] = "--max"
+  if next(settings.limits) then dev:expect(settings.limits) end
+  dev:fail_next(settings.fail_at or 0)
+
+  local launch = Launch.start(dev, settings.description, settings.shares_streams)
+  self.launch = launch
+  table.insert(launch.watchers, {
+    waiting = function()
+      self:check_time()
+    end,
+    refused = function(refusal, is_decisive)
+      if is_decisive then self:explain(refusal.fault) end
+    end,
+  })
+  launch:run_to_end()
+  self:judge_ending()
+end
+
+---@param leaks vkchurn.Leak[]
+---@return vkchurn.Block[] snapshot with only what the summary reads
+local function as_snapshot(leaks)
+  local blocks, ranges = {}, {}
+  for _, leak in ipairs(leaks) do
+    table.insert(leak.kind == "block" and blocks or ranges, leak)
+  end
+  for i, block in ipairs(blocks) do
+    block.ranges = i == 1 and ranges or {}
+  end
+  return blocks
+end
+
+---@package
+---@return string?
+function Trial:summarize()
+  local dev, launch = self.dev, assert(self.launch)
+  local stats = dev:stats()
+  local ran_to_its_end = launch.process.status and not (launch.fault or launch.crash)
+  if stats.driver_allocations + stats.refused == 0 then
+    return not launch.fault and "The program allocated no device memory." or nil
+  end
+  local text = summary.of(dev, {
+    users = {
+      { size = 0, ranges = core.mirror.peak(dev) } --[[@as any]],
+    },
+    leaks = ran_to_its_end and as_snapshot(dev:leaks()) or nil,
+  })
+  if not self.explanation then return text end
+  local title = launch:fatal_refusal() and "The program ended on this refusal" or "The last refusal"
+  -- A program that ends at once leaves its blocks as they were, and the text has listed them already.
+  local pinned = text:find(self.pinned, 1, true) and "" or "\n" .. self.pinned
+  local count = summary.plural(stats.refused, "refused block")
+  return ("%s\n\n%s (%s in all):\n%s%s"):format(text, title, count, self.explanation, pinned)
+end
+
+---@param settings vkchurn.TrialSettings
+---@param monitors table<string, vkchurn.Monitor>
+---@return vkchurn.TrialReply
+return function(settings, monitors)
+  local self = setmetatable({ settings = settings, began = now(), explaining = 0 }, Trial)
+  local text
+  monitors.summary = {
+    finish = function()
+      text = self.launch and self:summarize()
+    end,
+  }
+  local function body(dev)
+    self:body(dev)
+  end
+  local declared =
+    { name = "exec", options = { profile = settings.profile, leaks = settings.leaks }, body = body }
+  local reply = execute.run(declared, { measure = true }, monitors) --[[@as vkchurn.TrialReply]]
+
+  local failure, output = reply.failure, self.launch and self.launch.process:output() or ""
+  reply.summary, reply.seconds, reply.output = text, now() - self.began, output
+  if failure and not self.launch then
+    reply[failure.code == "no_device" and "no_device" or "wrong_usage"] = failure.message
+  elseif failure and failure.fault then
+    -- There is no script whose line could be blamed.
+    failure.file, failure.line, failure.traceback, failure.locals = nil, nil, nil, nil
+    failure.fault.file, failure.fault.line = nil, nil
+  end
+  return reply
+end

@@ -1,0 +1,163 @@
+-- Opening a device, and the device's methods that are written in Lua.
+local allocator = require "vkchurn.allocator"
+local core = require "vkchurn.core"
+local fault = require "vkchurn.base.fault"
+local host_memory = require "vkchurn.base.host_memory"
+local signature = require "vkchurn.base.signature"
+
+core.set_formatter(function(...)
+  return require("vkchurn.base.inspect").own_value(...)
+end)
+
+local device = {}
+
+---Options for every `open` that does not give them.
+---@type table<string, any>
+device.defaults = {}
+
+---The options that a scenario passes on to `open`.
+device.scenario_options = {
+  "profile",
+  "allocator",
+  "allocator_options",
+  "vma_build",
+  "block_size",
+  "frames_in_flight",
+  "barriers",
+  "flush",
+  "uninitialized",
+  "timing",
+  "seed",
+  "validate",
+  "max_memory",
+}
+
+---The options of a scenario that only the runner reads. `open` ignores them, so that a scenario can open a second
+---device with its own table of options.
+device.runner_options = { "default_profile", "tags", "timeout", "expect", "leaks" }
+
+---@type table<vkchurn.Device, table> the options that each device was opened with
+device.options_of = setmetatable({}, { __mode = "k" })
+
+---@type table<vkchurn.Device, fun(launch: vkchurn.Launch)[]>
+device.launch_listeners = setmetatable({}, { __mode = "k" })
+
+---Calls `listener` with each program that is launched on the device from now on.
+---@param dev vkchurn.Device
+---@param listener fun(launch: vkchurn.Launch)
+function device.on_launch(dev, listener)
+  device.launch_listeners[dev] = device.launch_listeners[dev] or {}
+  table.insert(device.launch_listeners[dev], listener)
+end
+
+---@type fun(dev: vkchurn.Device, options: table)[]
+local listeners = {}
+
+---Calls `listener` with each device that is opened from now on, and its options.
+---@param listener fun(dev: vkchurn.Device, options: table)
+function device.on_open(listener)
+  listeners[#listeners + 1] = listener
+end
+
+---@param ... table<string, any>
+---@return table<string, any>
+local function merged(...)
+  local all = {}
+  for _, each in ipairs { ... } do
+    for key, value in pairs(each) do
+      all[key] = value
+    end
+  end
+  return all
+end
+
+---@param options table?
+---@return vkchurn.Device
+function device.open(options)
+  if options ~= nil then fault.check_options("churn.open", options) end
+  options = merged(device.defaults, options)
+  local resolved = merged(options)
+  for _, name in ipairs(device.runner_options) do
+    resolved[name] = nil
+  end
+  if resolved.max_memory == nil then resolved.max_memory = host_memory.limit() end
+  if options.profile == "native" then resolved.profile = nil end
+  if resolved.profile ~= nil then resolved.profile = require("vkchurn.profile").resolve(options.profile) end
+
+  local dev = allocator.open_device(resolved)
+  device.options_of[dev] = options
+  for _, listener in ipairs(listeners) do
+    listener(dev, options)
+  end
+  return dev
+end
+
+local methods, pool_methods = core.types.device, core.types.pool
+
+---@param self any
+---@param type_name string
+local function check_self(self, type_name)
+  if core.type(self) == type_name then return end
+  local given = core.type(self) or type(self)
+  fault.raise(
+    "invalid_argument",
+    ("self (call methods with ':'): expected %s, got %s"):format(type_name, given)
+  )
+end
+
+---The closing value of a `dev:frames` loop, which ends the last frame however the loop is left.
+local Loop = {
+  __close = function(loop, raised)
+    if raised == nil then return loop.dev:end_frame() end
+    -- A limit of dev:expect that is broken too must not hide the error.
+    pcall(loop.dev.end_frame, loop.dev)
+  end,
+}
+
+---@param dev vkchurn.Device
+---@param count integer?
+function methods.frames(dev, count)
+  check_self(dev, "device")
+  if count ~= nil and not (type(count) == "number" and math.tointeger(count) and count >= 0) then
+    fault.raise("invalid_argument", ("dev:frames: expected a whole number from 0, got %s"):format(count))
+  end
+  local frame = 0
+  local function advance()
+    if frame == count then return nil end
+    dev:next_frame()
+    frame = frame + 1
+    return frame
+  end
+  return advance, nil, nil, setmetatable({ dev = dev }, Loop)
+end
+
+---@param dev vkchurn.Device
+---@param limits table
+function methods.expect(dev, limits)
+  check_self(dev, "device")
+  require("vkchurn.device.expect").set_limits(dev, limits)
+end
+
+---@param pool vkchurn.Pool
+---@param limits table
+function pool_methods.expect(pool, limits)
+  check_self(pool, "pool")
+  require("vkchurn.device.expect").set_limits(pool, limits)
+end
+
+---@param added table<string, fun(dev: vkchurn.Device, argument: any): any>
+function device.add_methods(added)
+  for name, method in pairs(signature.enforce("device:", added)) do
+    methods[name] = method
+  end
+end
+
+device.check_self = check_self
+
+signature.enforce("device:", methods)
+signature.enforce("pool:", pool_methods)
+
+-- Its hook must be in place before a script can keep `dev.next_frame` in a variable, and sit outside the checks above.
+require "vkchurn.device.expect"
+
+return device

@@ -1,0 +1,171 @@
+-- What each method of the API is, for the code that treats methods in general: the recorder, the shrinker, the
+-- fuzzer, the views and `dev:expect`. A new method needs one line here, and a test fails until it has one.
+local methods = {}
+
+---An empty description means an ordinary call: it changes something, so it is recorded and replayed.
+---@class vkchurn.Method
+---@field read_only boolean? it changes nothing, so it is recorded only if it faults or its result is passed on
+---@field unrecorded boolean? a recording leaves the call out, and holds its results as plain values
+---@field polls boolean? it asks how far a queue has got, which differs between runs under real timing
+---@field gives "fence"|"block"|nil it returns a fence value or a block id, which differ once calls are dropped
+---@field takes "fence"|"block"|nil its last argument is such a number: of the queue before it, or else of `self`
+---@field bytes_argument integer? the position of an argument that is a count of bytes
+---@field allocates boolean? it asks the allocator for a range, as described by its first argument
+---@field driver_sized boolean? the driver decides that range's size and alignment, so a recording stores them
+---@field configures boolean? it sets the rules for later requests, so shrinking keeps it when it rebuilds a layout
+---@field frame "starts"|"ends"|nil what it does to the frame. One that starts a frame first ends the last
+---@field checks_limits boolean? the limits of `dev:expect` are checked when it is called
+---@field starts_job boolean? it returns a job that moves resources
+---@field ends_object boolean? `self` is of no more use afterwards
+---@field frees boolean? all that it does to memory is to free some, so after the last frame it counts as clean-up
+---@field stepwise boolean? it does several steps, and the earlier ones stand if a later one faults
+
+---Descriptions by type and name. Those under `any` hold for each type that has a method of that name.
+---@type table<string, table<string, vkchurn.Method>>
+methods.described = {
+  any = {
+    release = { ends_object = true, frees = true },
+    retire = { ends_object = true, frees = true },
+    expect = { configures = true },
+    location = { read_only = true },
+    stats = { read_only = true },
+    on = {},
+  },
+  device = {
+    add_block = { gives = "block" },
+    allocate = { allocates = true },
+    buffer = { allocates = true, driver_sized = true },
+    check = { read_only = true },
+    close = { checks_limits = true, ends_object = true },
+    defragment = { starts_job = true },
+    descriptor_set = {},
+    descriptor_table = {},
+    dump = { read_only = true },
+    end_frame = { frame = "ends", checks_limits = true },
+    fail_next = {},
+    frames = { read_only = true }, -- the loop's own calls to next_frame and end_frame are recorded
+    heap = { allocates = true },
+    info = { read_only = true },
+    launch = { unrecorded = true }, -- recorder/application.lua keeps what the program does
+    leaks = { read_only = true },
+    measure = { read_only = true },
+    migrate = { starts_job = true },
+    next_frame = { frame = "starts", checks_limits = true },
+    persistent_upload_buffer = {},
+    pool = { configures = true },
+    remove_block = { takes = "block", frees = true },
+    requirements = { read_only = true },
+    set_budget = { configures = true, bytes_argument = 2 },
+    snapshot = { read_only = true },
+    texture = { allocates = true, driver_sized = true },
+    timings = { read_only = true },
+    upload_buffer = {},
+    verify = {},
+    wait_idle = { frees = true },
+  },
+  buffer = {
+    checksum = {},
+    download = {},
+    fill = {},
+    map = {},
+    unmap = {},
+    upload = {},
+    verify = {},
+    view = {},
+  },
+  texture = {
+    checksum = {},
+    download = {},
+    fill = {},
+    layout = { read_only = true },
+    map = {},
+    unmap = {},
+    upload = {},
+    verify = {},
+    view = {},
+  },
+  descriptor_table = {
+    set = {},
+  },
+  mapping = {
+    flush = {},
+    invalidate = {},
+    read = {},
+    write = {},
+  },
+  queue = {
+    commands = {},
+    completed = { polls = true, frees = true },
+    set_latency = {},
+    submitted = { read_only = true, gives = "fence" },
+    wait = { takes = "fence", frees = true },
+    wait_for = { takes = "fence" },
+  },
+  commands = {
+    alias = {},
+    barrier = {},
+    copy = {},
+    download = {},
+    fill = {},
+    memory_barrier = {},
+    read = {},
+    render = {},
+    submit = { gives = "fence", ends_object = true },
+    track = {},
+    upload = {},
+    use = {},
+    write = {},
+  },
+  result = {
+    bytes = { read_only = true },
+    checksums = { read_only = true },
+  },
+  ring = {
+    begin = {},
+    get = { read_only = true },
+    items = { read_only = true },
+    push = {},
+    set = {},
+    set_all = {},
+    upload = {},
+    view = {},
+  },
+  job = {
+    begin_pass = { gives = "fence" },
+    cancel = { ends_object = true },
+    end_pass = {},
+    run = { stepwise = true, ends_object = true },
+    step = { stepwise = true },
+  },
+  move = {
+    barrier = {},
+    skip = {},
+  },
+  rng = {
+    float = { unrecorded = true },
+    int = { unrecorded = true },
+    pick = { unrecorded = true },
+    shuffle = { unrecorded = true },
+    size = { unrecorded = true },
+  },
+}
+
+---@param type_name string
+---@param name string?
+---@return vkchurn.Method? description nil if the method has no entry
+function methods.find(type_name, name)
+  local own = methods.described[type_name]
+  return own and own[name] or methods.described.any[name]
+end
+
+local ORDINARY = {}
+
+---Like `find`, but takes what has no entry, such as a function of the module, for an ordinary call.
+---@param type_name string
+---@param name string?
+---@return vkchurn.Method
+function methods.describe(type_name, name)
+  return methods.find(type_name, name) or ORDINARY
+end
+
+return methods
