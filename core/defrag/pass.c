@@ -3,8 +3,8 @@
 #include "base/math.h"
 #include "base/stopwatch.h"
 #include "defrag/job.h"
-#include "resource/hazard.h"
 #include "resource/move.h"
+#include "resource/stale.h"
 #include "submit/queue.h"
 #include "submit/submit.h"
 

@@ -39,15 +39,17 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
     churn_fault_sink *sink = &state->sink;
     uint32_t frames_in_flight = desc->frames_in_flight ? desc->frames_in_flight : DEFAULT_FRAMES_IN_FLIGHT;
     churn_ledger_init(&state->ledger, sink, profile, churn_block_driver(&state->resources));
-    state->resources = (churn_resources){.sink = sink,
-                                         .gpu = gpu,
-                                         .ledger = &state->ledger,
-                                         .allocator = &state->allocator,
-                                         .clock = &state->clock,
-                                         .emulated = desc->profile != NULL,
-                                         .manual_flushes = desc->manual_flushes,
-                                         .fail_uninitialized = desc->fail_uninitialized,
-                                         .frames_in_flight = frames_in_flight};
+    state->resources =
+        (churn_resources){.sink = sink,
+                          .gpu = gpu,
+                          .ledger = &state->ledger,
+                          .allocator = &state->allocator,
+                          .clock = &state->clock,
+                          .reporter = {sink, churn_queue_names, churn_label_of, &state->resources.objects},
+                          .emulated = desc->profile != NULL,
+                          .manual_flushes = desc->manual_flushes,
+                          .fail_uninitialized = desc->fail_uninitialized,
+                          .frames_in_flight = frames_in_flight};
     churn_command_pool_init(&state->commands, &state->resources);
     state->queues = (churn_queues){.sink = sink,
                                    .gpu = gpu,

@@ -15,9 +15,8 @@ static bool check_accesses(churn_device *dev, const history *subject, const span
 }
 
 static bool check_history(churn_device *dev, const history *subject) {
-    for (int map = 0; map < READ_MAPS; map++) {
-        REQUIRE(subject->read_maps_used >> map & 1 || !subject->reads[map].root);
-        if (!check_accesses(dev, subject, &subject->reads[map])) return false;
+    FOR_EACH_LAYER(reads, subject->reads) {
+        if (!check_accesses(dev, subject, &reads->accesses)) return false;
     }
     return check_accesses(dev, subject, &subject->writes);
 }

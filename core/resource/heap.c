@@ -102,12 +102,12 @@ bool churn_heap_start_alias(churn_resources *resources, resource *res) {
     FOR_EACH_OVERLAPPING(other, alias) {
         over_retired |= other != &alias->place;
         if (!churn_alive(resources, alias_at(other)->resource)) continue;
-        alias->status.replaced_by = alias_at(other)->resource;
+        churn_alias_placed_over(&res->history, alias_at(other)->resource);
         return true;
     }
     journal *changes = &resources->changes;
     churn_journal_commit(changes);
-    command_context now = {.known = &resources->clock->known, .changes = changes};
+    command_context now = {.known = resources->clock->known.on, .changes = changes};
     if (churn_alias_activate(&res->history, &now, over_retired ? &(span_value){0} : NULL)) return true;
     churn_journal_undo(changes);
     return NO_MEMORY(resources);
@@ -125,7 +125,7 @@ bool churn_is_inactive(const churn_resources *resources, churn_handle handle) {
 }
 
 void churn_heap_remove(churn_resources *resources, resource *res) {
-    churn_alias_leave(&res->history, &resources->clock->known, &resources->changes);
+    churn_alias_leave(&res->history, resources->clock->known.on, &resources->changes);
     churn_range_tree_remove(&((heap_detail *)res->heap->detail)->placed, &res->place_in_heap->node);
     free(res->place_in_heap);
     res->place_in_heap = NULL;

@@ -1,4 +1,3 @@
-#include "resource/hazard.h"
 #include "resource/heap.h"
 #include "resource/ring.h"
 #include "resource/table.h"
@@ -68,11 +67,9 @@ void churn_objects_free(churn_resources *resources) {
     array_free(&resources->lifetimes.dropped);
 }
 
-static const access_record *pending_use(const churn_resources *resources, const object *subject) {
+static const access_record *pending_use_of(const churn_resources *resources, const object *subject) {
     const object_detail *detail = detail_of(subject);
-    for (int queue = 0; detail && queue < CHURN_QUEUES; queue++)
-        if (detail->uses[queue].value > resources->clock->known.on[queue]) return &detail->uses[queue];
-    return NULL;
+    return detail ? pending_use(detail->uses, CHURN_QUEUES, resources->clock->known.on) : NULL;
 }
 
 static void await_submission(churn_resources *resources, object *retired, churn_queue queue, uint64_t value) {
@@ -81,7 +78,7 @@ static void await_submission(churn_resources *resources, object *retired, churn_
 }
 
 static void free_if_unused(churn_resources *resources, object *retired) {
-    const access_record *pending = pending_use(resources, retired);
+    const access_record *pending = pending_use_of(resources, retired);
     if (pending) {
         await_submission(resources, retired, pending->queue, pending->value);
     } else if (!holds_others(retired)) {
@@ -164,8 +161,14 @@ bool churn_release(churn_resources *resources, churn_handle handle) {
     const object *buffer = found->label.kind == CHURN_RING
                                ? live_object(&resources->objects, ((const ring *)found->detail)->buffer)
                                : NULL;
-    const access_record *pending = pending_use(resources, buffer ? buffer : found);
-    if (pending) return churn_fail_in_use(resources, found, pending), false;
+    const access_record *pending = pending_use_of(resources, buffer ? buffer : found);
+    if (pending) {
+        phrase what = churn_phrase("%s is released", NAME_OF(resources, &found->label));
+        phrase advice = churn_phrase("Use retire() or cmd:track(), or call %s first",
+                                     churn_wait_in_lua(pending->queue, pending->value).text);
+        churn_explain_in_use(&resources->reporter, &found->label, "release", what.text, pending, advice.text);
+        return false;
+    }
     if (holds_others(found)) {
         return FAIL_ON(resources, &found->label, CHURN_IN_USE,
                        "%s still holds resources, live or retired: release them first, or retire it, which "

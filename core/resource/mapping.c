@@ -1,20 +1,18 @@
 #include "resource/mapping.h"
 
-#include "resource/hazard.h"
 #include "resource/region.h"
 #include "resource/ring.h"
+#include "resource/stale.h"
 #include "sync/alias.h"
 
 #include <string.h>
 
 void churn_note_mapped_place(const churn_resources *resources, resource *buffer, const ledger_range *memory) {
     const churn_profile *profile = &resources->ledger->profile;
-    history *subject = &buffer->history;
-    subject->atom = atom_of(profile, memory->block->memory_type);
-    subject->offset_in_atom =
-        (memory->node.offset + (buffer->heap ? buffer->place_in_heap->node.offset : 0)) % subject->atom;
-    subject->needs_flushes =
-        resources->manual_flushes && is_non_coherent(profile, memory->block->memory_type);
+    uint32_t type = memory->block->memory_type;
+    uint64_t offset = memory->node.offset + (buffer->heap ? buffer->place_in_heap->node.offset : 0);
+    churn_history_set_atoms(&buffer->history, atom_of(profile, type), offset,
+                            resources->manual_flushes && is_non_coherent(profile, type));
 }
 
 void churn_add_to_gpu_written(churn_resources *resources, resource *buffer) {
@@ -39,45 +37,30 @@ static bool require_none(churn_resources *resources, churn_code code, const reso
     const span *first = resources->permissive ? NULL : first_span(map, range);
     if (!first) return true;
     if (code == CHURN_UNDEFINED_CONTENTS) code = code_of_undefined(&first->value.access);
-    churn_fail_host_contents(resources, code, buffer, clip_span(first, range), &first->value.access, action);
+    churn_explain_host_contents(&resources->reporter, code, &buffer->history, clip_span(first, range),
+                                &first->value.access, action);
     return false;
 }
 
 // A managed pass leaves nothing in the history, because the core makes queues wait for it. It does not make
 // the CPU wait, so the CPU's access is checked against the pass here.
-static host_conflict check_managed_copy(const churn_resources *resources, const resource *buffer,
-                                        byte_range range) {
+static host_conflict find_race(const resource *buffer, byte_range range, const uint64_t *known, bool write) {
     const access_record *move = &buffer->last_move;
-    if (!buffer->in_open_pass || has_finished(move, &resources->clock->known)) return (host_conflict){0};
-    return (host_conflict){{.kind = NEEDS_WAIT, .earlier = *move, .bytes = range}, move->queue, move->value};
+    if (!buffer->in_open_pass || has_finished(move, known))
+        return churn_check_host_access(&buffer->history, range, known, write);
+    return (host_conflict){.conflict = {.kind = NEEDS_WAIT, .earlier = *move, .bytes = range},
+                           .queue = move->queue,
+                           .value = move->value,
+                           .writes = write};
 }
 
 static bool check_races(churn_resources *resources, const resource *buffer, byte_range range, bool write) {
-    const history *subject = &buffer->history;
-    const fence_values *known = &resources->clock->known;
-    host_conflict found = check_managed_copy(resources, buffer, range);
-    if (!found.conflict.kind) found = churn_check_host_access(subject, range, known, write, true);
-    bool in_named_bytes = found.conflict.kind;
-    // The CPU does not look at the rest of an atom, so it needs no barrier to see it, but the GPU must be
-    // done.
-    if (!in_named_bytes && subject->atom > 1)
-        found = churn_check_host_access(subject, whole_atoms(subject, range), known, write, false);
+    host_conflict found = find_race(buffer, range, resources->clock->known.on, write);
     if (!found.conflict.kind) return true;
-
-    churn_fail_host_hazard(resources, buffer, &found, write);
-    if (!in_named_bytes) {
-        ADD_TO_FAULT(
-            resources,
-            ". The CPU's access names other bytes, but this memory is not coherent, so it is flushed and "
-            "invalidated in whole atoms of %" PRIu64 " bytes (nonCoherentAtomSize): keep what the CPU and "
-            "the GPU use at one time in different atoms",
-            subject->atom);
-    }
+    phrase advice = churn_phrase("Call %s first%s", churn_wait_in_lua(found.queue, found.value).text,
+                                 buffer->ring ? ", or give the ring a slot for each frame in flight" : "");
+    churn_explain_host_conflict(&resources->reporter, &buffer->history, &found, advice.text);
     return false;
-}
-
-static const char *action_name(bool write) {
-    return write ? "host_write" : "host_read";
 }
 
 bool churn_host_may_touch(churn_resources *resources, resource *buffer, uint64_t offset, uint64_t size,
@@ -86,8 +69,8 @@ bool churn_host_may_touch(churn_resources *resources, resource *buffer, uint64_t
     byte_range range = {offset, offset + size};
     if (!size || resources->permissive) return true;
     if (is_inactive(subject)) {
-        churn_fail_host_contents(resources, CHURN_ALIAS_HAZARD, buffer, range,
-                                 &subject->alias->status.replaced_at, action_name(write));
+        churn_explain_host_contents(&resources->reporter, CHURN_ALIAS_HAZARD, &buffer->history, range,
+                                    &subject->alias->status.replaced_at, host_action_name(write));
         return false;
     }
     if (!write && buffer->ring && !churn_ring_check_uploaded(resources, buffer, range.begin, range.end))
@@ -121,35 +104,19 @@ static bool invalidate_really(churn_resources *resources, const resource *buffer
                                         range.end - range.begin);
 }
 
-// `flushes` is set unless the script is to flush. Unlike an immediate call, a write `by_mapping` handles no
-// handover.
-typedef struct {
-    bool flushes, by_mapping;
-} write_options;
-
-static bool record_write(churn_resources *resources, history *subject, byte_range range, write_options how) {
-    journal *changes = &resources->changes;
-    span_value write = {.access = {.site = resources->sink->site,
-                                   .frame = resources->sink->frame,
-                                   .type = ACCESS_HOST_WRITE}};
-    return ((!how.by_mapping || churn_abandon_releases_by_host(subject, changes, range)) &&
-            churn_record_host_write(subject, changes, range) &&
-            (how.flushes ? erase_spans(changes, &subject->unflushed, whole_atoms(subject, range))
-                         : churn_assign_span(changes, &subject->unflushed, range, &write))) ||
-           NO_MEMORY(resources);
-}
-
 static bool write_bytes(churn_resources *resources, resource *buffer, byte_range range, const void *bytes,
-                        write_options how) {
+                        host_write how) {
     if (range.begin == range.end) return true;
     // A flush takes whole atoms, so the CPU must first see what the GPU wrote beside these bytes.
     if (!invalidate_really(resources, buffer, (byte_range){range.begin, range.begin + 1}) ||
         !invalidate_really(resources, buffer, (byte_range){range.end - 1, range.end}))
         return false;
     churn_journal_commit(&resources->changes);
-    if (!record_write(resources, &buffer->history, range, how)) {
+    how.site = resources->sink->site;
+    how.frame = resources->sink->frame;
+    if (!churn_record_host_write(&buffer->history, &resources->changes, range, &how)) {
         churn_journal_undo(&resources->changes);
-        return false;
+        return NO_MEMORY(resources);
     }
     memcpy(buffer->vk.real.mapped + buffer->vk.offset + range.begin, bytes, range.end - range.begin);
     buffer->filled = false;
@@ -163,7 +130,7 @@ static bool write_bytes(churn_resources *resources, resource *buffer, byte_range
 bool churn_host_write(churn_resources *resources, resource *buffer, uint64_t offset, const void *bytes,
                       uint64_t size) {
     return write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes,
-                       (write_options){.flushes = true});
+                       (host_write){.flushes = true});
 }
 
 bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_t offset, uint64_t size,
@@ -227,27 +194,27 @@ static resource *find_mapped(churn_resources *resources, churn_mapping mapping, 
 
 bool churn_map_write(churn_resources *resources, churn_mapping mapping, uint64_t offset, const void *bytes,
                      uint64_t size) {
-    resource *buffer = find_mapped(resources, mapping, offset, size, action_name(true));
+    resource *buffer = find_mapped(resources, mapping, offset, size, host_action_name(true));
     return buffer && churn_host_may_touch(resources, buffer, offset, size, true) &&
            write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes,
-                       (write_options){.flushes = !buffer->history.needs_flushes, .by_mapping = true});
+                       (host_write){.flushes = !buffer->history.needs_flushes, .by_mapping = true});
 }
 
 static bool require_acquired(churn_resources *resources, const resource *buffer, byte_range range) {
     const span *release = resources->permissive ? NULL : churn_first_release(&buffer->history, range);
     if (!release) return true;
-    churn_fail_host_contents(resources, CHURN_WRONG_OWNER, buffer, clip_span(release, range),
-                             &release->value.access, action_name(false));
+    churn_explain_host_contents(&resources->reporter, CHURN_WRONG_OWNER, &buffer->history,
+                                clip_span(release, range), &release->value.access, host_action_name(false));
     return false;
 }
 
 bool churn_map_read(churn_resources *resources, churn_mapping mapping, uint64_t offset, uint64_t size,
                     const void **bytes) {
-    resource *buffer = find_mapped(resources, mapping, offset, size, action_name(false));
+    resource *buffer = find_mapped(resources, mapping, offset, size, host_action_name(false));
     return buffer && churn_host_may_touch(resources, buffer, offset, size, false) &&
            require_acquired(resources, buffer, (byte_range){offset, offset + size}) &&
            require_none(resources, CHURN_MISSING_INVALIDATE, buffer, &buffer->history.not_invalidated,
-                        (byte_range){offset, offset + size}, action_name(false)) &&
+                        (byte_range){offset, offset + size}, host_action_name(false)) &&
            churn_host_read(resources, buffer, offset, size, bytes);
 }
 
@@ -268,7 +235,7 @@ bool churn_map_flush(churn_resources *resources, churn_mapping mapping, uint64_t
     resource *buffer = find_atoms(resources, mapping, offset, size, "flush", &atoms);
     if (!buffer || atoms.begin == atoms.end) return buffer;
     if (!flush_unflushed(resources, buffer, atoms)) return false;
-    if (erase_spans(&resources->changes, &buffer->history.unflushed, atoms)) return true;
+    if (churn_record_flush(&buffer->history, &resources->changes, atoms)) return true;
     churn_journal_undo(&resources->changes);
     return NO_MEMORY(resources);
 }
@@ -281,7 +248,7 @@ bool churn_map_invalidate(churn_resources *resources, churn_mapping mapping, uin
     if (!require_none(resources, CHURN_MISSING_FLUSH, buffer, &buffer->history.unflushed, atoms,
                       "invalidate"))
         return false;
-    if ((churn_record_invalidate(&buffer->history, &resources->changes, atoms, &resources->clock->known) ||
+    if ((churn_record_invalidate(&buffer->history, &resources->changes, atoms, resources->clock->known.on) ||
          NO_MEMORY(resources)) &&
         invalidate_really(resources, buffer, atoms))
         return true;

@@ -38,6 +38,11 @@ bool churn_alive(const churn_resources *resources, churn_handle handle) {
     return live_object(&resources->objects, handle) != NULL;
 }
 
+const object_label *churn_label_of(const void *table, churn_handle handle) {
+    const object *found = object_lookup(table, handle);
+    return found ? &found->label : NULL;
+}
+
 static object *take_slot(object_table *table) {
     if (table->free_count > SLOTS_BEFORE_REUSE) {
         object *slot = object_at(table, table->first_free);

@@ -95,6 +95,9 @@ void churn_forget_uses(object_detail *used, churn_queue queue, const uint64_t *o
 // Faults and gives NULL unless the object is live and of one of those kinds.
 object *churn_find(churn_resources *resources, churn_handle handle, uint32_t kinds);
 
+// For hazard_reporter. The context is an object_table.
+const object_label *churn_label_of(const void *table, churn_handle handle);
+
 // An object is made in two steps, so that what fails between them has nothing to undo.
 object *churn_object_prepare(churn_resources *resources, churn_kind kind, const char *name);
 object *churn_object_prepare_placed(churn_resources *resources, churn_kind kind,

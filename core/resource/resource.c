@@ -221,20 +221,16 @@ static bool place_resource(churn_resources *resources, resource *res, const chur
 
 // False if the host is out of memory.
 static bool start_history(churn_resources *resources, resource *res) {
-    history *subject = &res->history;
-    subject->size = res->size;
-    subject->mapped = res->object->residency != CHURN_GPU;
-    subject->exclusive = res->spec.sharing == CHURN_EXCLUSIVE;
-    if (is_texture(res)) {
-        uint64_t mip_sizes[MAX_MIPS];
-        for (uint32_t mip = 0; mip < res->shape.mips; mip++)
-            mip_sizes[mip] = churn_subresource_size(&res->shape, mip);
-        if (!churn_history_add_subresources(subject, mip_sizes, res->shape.mips, res->shape.layers))
-            return false;
-    }
-    if (!resources->fail_uninitialized) return true;
-    churn_journal_commit(&resources->changes);
-    return churn_assign_span(&resources->changes, &subject->undefined, all_bytes(subject), &(span_value){0});
+    history_desc desc = {.label = &res->object->label,
+                         .size = res->size,
+                         .mapped = res->object->residency != CHURN_GPU,
+                         .exclusive = res->spec.sharing == CHURN_EXCLUSIVE,
+                         .undefined = resources->fail_uninitialized,
+                         .mips = res->shape.mips,
+                         .layers = res->shape.layers};
+    for (uint32_t mip = 0; mip < desc.mips; mip++)
+        desc.mip_sizes[mip] = churn_subresource_size(&res->shape, mip);
+    return churn_history_init(&res->history, &desc, &resources->changes);
 }
 
 bool churn_resource_create(churn_resources *resources, const resource_spec *spec,

@@ -5,6 +5,7 @@
 #include "allocator/allocator.h"
 #include "gpu/gpu.h"
 #include "resource/lifetime.h"
+#include "sync/explain.h"
 
 struct churn_resources {
     churn_fault_sink *sink;
@@ -12,6 +13,7 @@ struct churn_resources {
     churn_ledger *ledger;
     churn_allocator *allocator;
     script_clock *clock;
+    hazard_reporter reporter;
     bool emulated; // a profile stands in for the gpu's own memory
     uint32_t frames_in_flight;
     bool manual_flushes;     // the script flushes and invalidates what the profile calls non-coherent

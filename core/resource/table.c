@@ -1,6 +1,6 @@
 #include "resource/table.h"
 
-#include "resource/hazard.h"
+#include "resource/resources.h"
 
 #include <string.h>
 
@@ -134,9 +134,13 @@ bool churn_table_set(churn_resources *resources, churn_handle handle, uint32_t i
         return false;
     descriptor_table *table = (descriptor_table *)found->detail;
     table_slot *slot = &table->slots[index];
-    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
-        if (has_finished(&slot->uses[queue], &resources->clock->known)) continue;
-        churn_fail_slot_in_use(resources, found, index, &slot->uses[queue]);
+    const access_record *pending = pending_use(slot->uses, CHURN_QUEUES, resources->clock->known.on);
+    if (pending) {
+        phrase what = churn_phrase("slot %u of %s is set", index, NAME_OF(resources, &found->label));
+        phrase advice =
+            churn_phrase("Set another slot, and reuse this one once that list is done, or call %s first",
+                         churn_wait_in_lua(pending->queue, pending->value).text);
+        churn_explain_in_use(&resources->reporter, &found->label, "set", what.text, pending, advice.text);
         return false;
     }
     // The host commits pages only when they are written, so a large table with few slots set takes little.

@@ -36,6 +36,7 @@ bool churn_queues_init(churn_queues *queues) {
 void churn_queues_free(churn_queues *queues) {
     churn_batches_free(&queues->batches);
     churn_checker_free(&queues->checker);
+    array_free(&queues->setup.mapped_buffers);
     array_free(&queues->frames.times);
 }
 

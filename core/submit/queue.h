@@ -22,7 +22,7 @@ struct churn_queues {
     churn_work_listener *listener;
     void *listener_context;
     // These three are of the list last checked.
-    access_record access;    // what all of its accesses share
+    check_setup setup;
     fence_values real_waits; // the script's waits, and those that only keep a managed pass safe
     bool uses_exclusive_resources;
     uint64_t lists_with_exclusive_resources; // so far

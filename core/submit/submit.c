@@ -2,11 +2,11 @@
 
 #include "base/math.h"
 #include "encode/encoder.h"
-#include "resource/hazard.h"
 #include "resource/mapping.h"
 #include "resource/ring.h"
+#include "resource/stale.h"
 #include "submit/handover.h"
-#include "submit/queue.h"
+#include "sync/explain.h"
 
 // A script that never waits must not pile up command buffers and staging without end.
 enum { MOST_IN_FLIGHT = 256, LEAST_IN_FLIGHT = 2 };
@@ -22,7 +22,7 @@ static bool leaves_no_trace(submit_mode mode) {
 }
 
 static access_record bound_access(const churn_queues *queues, const command *cmd) {
-    access_record access = queues->access;
+    access_record access = queues->setup.access;
     access.type = (uint8_t)churn_access_type(cmd->bound.access, cmd->bound.stage);
     access.site = cmd->site;
     return access;
@@ -62,7 +62,7 @@ static bool find_objects(churn_queues *queues, churn_list *list, command *cmd) {
         resource *res = each->resource = churn_find_resource(queues->resources, each->handle);
         if (!res) return false;
         each->history = &res->history;
-        PREFETCH(res, offsetof(resource, history.reads[READ_TYPES]));
+        PREFETCH(res, sizeof *res);
     }
     return true;
 }
@@ -124,7 +124,7 @@ static void unlist_buffers_that_the_host_can_read(churn_queues *queues) {
          buffer = buffer->next_gpu_written) {
         const history *subject = &buffer->history;
         if (!subject->alias &&
-            !churn_check_host_access(subject, all_bytes(subject), &queues->clock->known, false, true)
+            !churn_check_host_access(subject, all_bytes(subject), queues->clock->known.on, false)
                  .conflict.kind)
             churn_remove_from_gpu_written(buffer);
     }
@@ -132,35 +132,33 @@ static void unlist_buffers_that_the_host_can_read(churn_queues *queues) {
 
 static bool give_checker_mapped_buffers(churn_queues *queues) {
     for (resource *buffer = queues->resources->gpu_written_buffers; buffer; buffer = buffer->next_gpu_written)
-        if (!array_push(&queues->checker.mapped_buffers, &buffer->history)) return NO_MEMORY(queues);
+        if (!array_push(&queues->setup.mapped_buffers, &buffer->history)) return NO_MEMORY(queues);
     return true;
 }
 
 static void set_up_checker(churn_queues *queues, churn_queue queue, submit_mode mode) {
-    checker *check = &queues->checker;
+    check_setup *setup = &queues->setup;
     const timeline *line = &queues->clock->timelines[queue];
     bool ordered_by_script = mode == SUBMIT_SCRIPT || mode == SUBMIT_PASS;
     access_origin origin = mode == SUBMIT_PASS           ? BY_MOVE
                            : mode == SUBMIT_MANAGED_PASS ? BY_MANAGED_MOVE
                                                          : BY_SCRIPT;
-    queues->access = (access_record){.value = churn_submitted(queues, queue) + 1,
-                                     .site = queues->sink->site,
-                                     .frame = queues->sink->frame,
-                                     .queue = (uint8_t)queue,
-                                     .origin = (uint8_t)origin};
-    check->now = (command_context){.access = queues->access,
-                                   .finished = leaves_no_trace(mode) ? churn_all_submitted(queues->clock)
-                                                                     : queues->clock->known,
-                                   .known = &queues->clock->known};
-    include_values(&check->now.finished, &line->after);
-    check->options =
+    setup->access = (access_record){.value = churn_submitted(queues, queue) + 1,
+                                    .site = queues->sink->site,
+                                    .frame = queues->sink->frame,
+                                    .queue = (uint16_t)queue,
+                                    .origin = (uint8_t)origin};
+    setup->known = queues->clock->known.on;
+    setup->finished = leaves_no_trace(mode) ? churn_all_submitted(queues->clock) : queues->clock->known;
+    include_values(&setup->finished, &line->after);
+    setup->options =
         (check_options){.automatic = !queues->manual_barriers || !ordered_by_script,
                         .restore_layouts = mode != SUBMIT_SCRIPT,
                         .ignore_ownership = !ordered_by_script,
                         .runs_at_once = mode == SUBMIT_IMMEDIATE,
                         .permissive = queues->resources->permissive,
                         .for_validation = queues->gpu->messenger && !queues->resources->permissive};
-    check->mapped_buffers.count = 0;
+    setup->mapped_buffers.count = 0;
     queues->real_waits = line->after;
 }
 
@@ -174,9 +172,10 @@ bool churn_check_list(churn_queues *queues, churn_list *list, submit_mode mode) 
     if (needs_mapped_buffers && !give_checker_mapped_buffers(queues)) return false;
     if (queues->uses_exclusive_resources && !churn_fetch_exclusive_resources(queues, list)) return false;
 
-    check_outcome outcome = churn_check(check, &list->recorded);
+    check_outcome outcome = churn_check(check, &queues->setup, &list->recorded);
     if (outcome == CHECK_HAZARD)
-        churn_fail_hazard(queues->resources, &check->hazard, queues->access, is_synchronous(mode));
+        churn_explain_hazard(&queues->resources->reporter, &check->hazard, queues->setup.access,
+                             is_synchronous(mode));
     return outcome == CHECK_NO_MEMORY ? NO_MEMORY(queues) : outcome == CHECK_PASSED;
 }
 
@@ -194,7 +193,7 @@ static void note_bound_objects(churn_queues *queues, const churn_list *list, con
 }
 
 static void note_command(churn_queues *queues, const churn_list *list, const command *cmd, submit_mode mode) {
-    access_record now = queues->access;
+    access_record now = queues->setup.access;
     now.site = cmd->site;
     if (has_bound_operand(cmd)) note_bound_objects(queues, list, cmd);
     if (cmd->result) churn_result_submitted(cmd->result, list->queue, now.value);
@@ -205,9 +204,9 @@ static void note_command(churn_queues *queues, const churn_list *list, const com
         if (mode != SUBMIT_IMMEDIATE) {
             note_use(&res->detail, &now);
         } else if (uses_every_byte(each)) {
-            churn_forget_uses(&res->detail, list->queue, queues->checker.now.finished.on);
+            churn_forget_uses(&res->detail, list->queue, queues->setup.finished.on);
         }
-        churn_history_prune(each->history, &queues->clock->known);
+        churn_history_prune(each->history, queues->clock->known.on);
     }
 }
 
@@ -267,7 +266,7 @@ bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode) {
 
 bool churn_submit_pass(churn_queues *queues, churn_list *list, bool managed, access_record *copy) {
     if (!churn_run_list(queues, list, managed ? SUBMIT_MANAGED_PASS : SUBMIT_PASS)) return false;
-    *copy = queues->access;
+    *copy = queues->setup.access;
     copy->type = ACCESS_TRANSFER_WRITE;
     return true;
 }

@@ -14,6 +14,10 @@ bool churn_alias_join(alias_heap *heap, history *subject, churn_handle resource,
     return true;
 }
 
+void churn_alias_placed_over(history *subject, churn_handle live) {
+    subject->alias->status.replaced_by = live;
+}
+
 void churn_alias_heap_free(alias_heap *heap) {
     churn_history_free(&heap->buffers);
     churn_stack_free(&heap->textures);
@@ -144,8 +148,7 @@ static bool erase_overwritten(const alias_state *alias, journal *changes) {
     return true;
 }
 
-static bool erase_finished(access_stack stack, byte_range range, const fence_values *known,
-                           journal *changes) {
+static bool erase_finished(access_stack stack, byte_range range, const uint64_t *known, journal *changes) {
     FOR_EACH_LAYER(layer, stack) {
         byte_range rest = range;
         for (const span *each; (each = first_span(&layer->accesses, rest));) {
@@ -158,7 +161,7 @@ static bool erase_finished(access_stack stack, byte_range range, const fence_val
     return true;
 }
 
-static bool leave_in_heap(const alias_state *texture, const span_map *accesses, const fence_values *known,
+static bool leave_in_heap(const alias_state *texture, const span_map *accesses, const uint64_t *known,
                           journal *changes) {
     alias_heap *heap = texture->heap;
     byte_range all = all_bytes(texture->subject), pages = pages_of(texture);
@@ -178,10 +181,10 @@ static bool leave_in_heap(const alias_state *texture, const span_map *accesses, 
 }
 
 // The layouts and the owners of a texture go with its contents.
-static bool deactivate_texture(const alias_state *alias, const fence_values *known, journal *changes) {
+static bool deactivate_texture(const alias_state *alias, const uint64_t *known, journal *changes) {
     history *texture = alias->subject;
-    FOR_EACH_BIT(map, texture->read_maps_used) {
-        if (!leave_in_heap(alias, &texture->reads[map], known, changes)) return false;
+    FOR_EACH_LAYER(reads, texture->reads) {
+        if (!leave_in_heap(alias, &reads->accesses, known, changes)) return false;
     }
     FOR_EACH_LAYER(layer, texture->earlier_changes) {
         if (!leave_in_heap(alias, &layer->accesses, known, changes)) return false;
@@ -197,7 +200,7 @@ static bool deactivate_texture(const alias_state *alias, const fence_values *kno
 }
 
 // A buffer keeps its owners. But no acquire may follow a release once the memory may have been written.
-static bool deactivate_buffer(const alias_state *alias, const fence_values *known, journal *changes) {
+static bool deactivate_buffer(const alias_state *alias, const uint64_t *known, journal *changes) {
     history *buffer = alias->subject;
     byte_range rest = all_bytes(buffer);
     for (const span *owned; (owned = first_span(&buffer->owners, rest));) {
@@ -210,7 +213,7 @@ static bool deactivate_buffer(const alias_state *alias, const fence_values *know
                                alias->resource, known, changes);
 }
 
-static bool deactivate(alias_state *alias, const fence_values *known, journal *changes) {
+static bool deactivate(alias_state *alias, const uint64_t *known, journal *changes) {
     history *subject = alias->subject;
     if (!erase_overwritten(alias, changes) ||
         !erase_finished(alias->heap->textures, pages_of(alias), known, changes) ||
@@ -224,7 +227,7 @@ static bool deactivate(alias_state *alias, const fence_values *known, journal *c
     return true;
 }
 
-void churn_alias_leave(history *subject, const fence_values *known, journal *changes) {
+void churn_alias_leave(history *subject, const uint64_t *known, journal *changes) {
     alias_state *alias = subject->alias;
     if (!alias) return;
     // Freeing must not fail. Without the memory for this, the heap keeps what it had when the resource became

@@ -57,8 +57,10 @@ static inline bool is_inactive(const history *subject) {
 
 // The resource starts inactive. False if the host is out of memory.
 bool churn_alias_join(alias_heap *heap, history *subject, churn_handle resource, byte_range place);
+// Notes why the new resource stays inactive.
+void churn_alias_placed_over(history *subject, churn_handle live);
 // It does nothing for a resource that is in no aliasing heap.
-void churn_alias_leave(history *subject, const fence_values *known, journal *changes);
+void churn_alias_leave(history *subject, const uint64_t *known, journal *changes);
 void churn_alias_heap_free(alias_heap *heap);
 
 // The heap's bytes that an access to this range may touch.

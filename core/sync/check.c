@@ -95,7 +95,7 @@ static bool add_automatic_barrier(list_check *at, const use *part, const conflic
 
 // `part` is of a buffer, or of subresources that are all in one layout that suits it.
 static bool check_order(list_check *at, const use *part) {
-    const check_options *options = &at->check->options;
+    const check_options *options = &at->setup->options;
     conflict found = find_conflict(at, part);
     if (!found.kind && !options->for_validation) return true;
     churn_refuse_conflict(at, &found);
@@ -131,7 +131,7 @@ static bool change_to_general(list_check *at, subresource_range run) {
     churn_refuse_conflict(at, &found);
     follow(at, found.earlier.command_number);
     churn_scope from = found.from;
-    if (at->check->options.for_validation) from = scope_union(from, found.indirectly_ordered);
+    if (at->setup->options.for_validation) from = scope_union(from, found.indirectly_ordered);
     return churn_change_layout(at, run, CHURN_LAYOUT_GENERAL, from, automatic_second_scope(at));
 }
 
@@ -155,7 +155,7 @@ static bool check_texture_use(list_check *at) {
         bool suits = at->use->layouts & LAYOUT_BIT(layouts[run.begin]);
         if (suits || layout_refused) {
             if (!check_order(at, &part)) return false;
-        } else if (at->check->options.automatic) {
+        } else if (at->setup->options.automatic) {
             if (!change_to_general(at, run)) return false;
         } else {
             refuse_layout(at, &part);
@@ -295,12 +295,12 @@ static bool record_new_copies(list_check *at) {
 // A list that runs at once finishes, and so does all that it was ordered after. That is recorded only for the
 // bytes that the list touched, since for others it could hide a race.
 static bool erase_what_finishes(list_check *at) {
-    fence_values finished = at->now->finished;
+    fence_values finished = at->setup->finished;
     finished.on[at->now->access.queue] = UINT64_MAX;
     for (size_t i = 0; i < at->list->uses.count; i++) {
         const use *each = &at->list->uses.items[i];
         for (uint32_t row = 0; row < row_count(each); row++)
-            if (!churn_erase_finished(each->history, at->now->changes, row_of(each, row), &finished))
+            if (!churn_erase_finished(each->history, at->now->changes, row_of(each, row), finished.on))
                 return false;
     }
     for (size_t i = 0; i < at->check->barriers.count; i++) {
@@ -309,14 +309,14 @@ static bool erase_what_finishes(list_check *at) {
         history *texture = change->target->history;
         subresource_range run = {(uint32_t)change->begin, (uint32_t)change->end};
         if (!churn_erase_finished(texture, at->now->changes,
-                                  churn_subresource_bytes(texture->subresources, run), &finished))
+                                  churn_subresource_bytes(texture->subresources, run), finished.on))
             return false;
     }
     return true;
 }
 
 static bool finish_list(list_check *at) {
-    const check_options *options = &at->check->options;
+    const check_options *options = &at->setup->options;
     at->now->access.command_number = ++at->check->commands_checked;
     if (options->restore_layouts && !restore_layouts(at)) return false;
     if (options->automatic && !make_writes_visible_to_host(at)) return false;
@@ -329,7 +329,7 @@ static bool check_list(list_check *at) {
         const command *cmd = at->command = &at->list->commands.items[at->index];
         at->now->access.site = cmd->site;
         // Once a buffer is inactive, no barrier can name it.
-        if (cmd->op == OP_ALIAS && at->check->options.automatic &&
+        if (cmd->op == OP_ALIAS && at->setup->options.automatic &&
             at->list->uses.items[cmd->first_use].history->mapped) {
             at->now->access.command_number = ++at->check->commands_checked;
             if (!make_writes_visible_to_host(at)) return false;
@@ -343,19 +343,19 @@ static bool check_list(list_check *at) {
     return at->refused || finish_list(at);
 }
 
-check_outcome churn_check(checker *check, const command_sequence *list) {
+check_outcome churn_check(checker *check, const check_setup *setup, const command_sequence *list) {
     check->barriers.count = check->validation_barriers.count = check->layouts.count = 0;
-    check->now.barriers = &check->logs[check->now.access.queue];
-    check->now.changes = &check->changes;
+    command_context now = {setup->access, setup->finished.on, setup->known, &check->logs[setup->access.queue],
+                           &check->changes};
     churn_journal_commit(&check->changes);
-    list_check at = {.check = check, .now = &check->now, .list = list};
-    churn_scope reads =
-        churn_scope_on_queue((churn_scope){.accesses = CHURN_GPU_READS}, check->now.access.queue);
-    at.to_all_reads = churn_dependency(check->now.barriers, 0, (churn_scope){0}, reads);
+    list_check at = {.check = check, .setup = setup, .now = &now, .list = list};
+    churn_scope all_reads =
+        churn_scope_on_queue((churn_scope){.accesses = CHURN_GPU_READS}, now.access.queue);
+    at.to_all_reads = churn_dependency(now.barriers, 0, (churn_scope){0}, all_reads);
     for (size_t i = 0; i < list->uses.count; i++) {
         const history *subject = list->uses.items[i].history;
         PREFETCH(subject->writes.root, sizeof(span) + 1);
-        FOR_EACH_BIT(map, subject->read_maps_used) PREFETCH(subject->reads[map].root, sizeof(span) + 1);
+        FOR_EACH_LAYER(reads, subject->reads) PREFETCH(reads->accesses.root, sizeof(span) + 1);
         __builtin_prefetch(subject->subresources);
     }
     bool had_memory = check_list(&at);
@@ -366,7 +366,6 @@ check_outcome churn_check(checker *check, const command_sequence *list) {
 
 void churn_checker_free(checker *check) {
     churn_journal_free(&check->changes);
-    array_free(&check->mapped_buffers);
     array_free(&check->barriers);
     array_free(&check->validation_barriers);
     array_free(&check->layouts);

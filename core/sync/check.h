@@ -40,14 +40,18 @@ typedef struct {
     bool for_validation;
 } check_options;
 
+// What the check of one list starts from.
+typedef struct {
+    check_options options;
+    access_record access;  // what all the list's accesses share: their queue, fence value, frame and origin
+    fence_values finished; // known to the host, or waited for by the queue
+    const uint64_t *known; // to the host
+    ARRAY(history *) mapped_buffers; // with GPU writes that a memory barrier to the host may cover
+} check_setup;
+
 // A zeroed one is ready.
 typedef struct {
-    // Set before each check.
-    check_options options;
-    command_context now;             // only `finished`, `known`, and what all the list's accesses share
-    ARRAY(history *) mapped_buffers; // with GPU writes that a memory barrier to the host may cover
-
-    // Its results. The arrays are kept between checks for their memory.
+    // The results of the last check. The arrays are kept between checks for their memory.
     journal changes;
     ARRAY(barrier) barriers;
     ARRAY(barrier) validation_barriers; // those of `for_validation`, which order nothing new
@@ -61,7 +65,7 @@ typedef struct {
 typedef enum { CHECK_PASSED, CHECK_HAZARD, CHECK_NO_MEMORY } check_outcome;
 
 // Unless it passes, the histories are as they were. If it does, churn_journal_undo() can still take it back.
-check_outcome churn_check(checker *check, const command_sequence *list);
+check_outcome churn_check(checker *check, const check_setup *setup, const command_sequence *list);
 void churn_checker_free(checker *check);
 
 #endif

@@ -62,7 +62,7 @@ bool churn_change_layout(list_check *at, subresource_range run, churn_layout lay
 
 // Refuses a layout change or a handover that has this conflict, and gives the `from` to encode it with.
 static churn_scope judge_own_write(list_check *at, conflict found, const dependency *scopes) {
-    const check_options *options = &at->check->options;
+    const check_options *options = &at->setup->options;
     found.from = scope_union(found.from, scopes->from);
     churn_refuse_conflict(at, &found);
     churn_scope from = options->automatic ? found.from : scopes->from;
@@ -93,7 +93,7 @@ static bool check_layout_change(list_check *at, subresource_range run, const dep
         churn_refuse(at, churn_hazard_here(at, CHURN_INVALID_ARGUMENT, &(conflict){.bytes = bytes}));
     // An automatic barrier can be given any `from`, so it chains to the change before it.
     write_order order = churn_order_of_barrier(scopes);
-    order.by_submission = !at->check->options.automatic;
+    order.by_submission = !at->setup->options.automatic;
     conflict found = churn_check_barrier_write(at, bytes, order);
     churn_scope from = judge_own_write(at, found, scopes);
     if (order.by_submission && found.follows_accesses && !keep_followed(at, run, scopes)) return false;
@@ -208,9 +208,8 @@ static bool activate_alias(list_check *at) {
 // For the GPU's later accesses, the queue's barrier_log is enough. The CPU must know which list to wait for,
 // so a barrier to the host is also noted on each write that it covers.
 static bool check_memory_barrier(list_check *at, const dependency *scopes) {
-    const checker *check = at->check;
-    for (size_t i = 0; scopes->to.accesses & CHURN_HOST_READ && i < check->mapped_buffers.count; i++) {
-        history *mapped = check->mapped_buffers.items[i];
+    for (size_t i = 0; scopes->to.accesses & CHURN_HOST_READ && i < at->setup->mapped_buffers.count; i++) {
+        history *mapped = at->setup->mapped_buffers.items[i];
         bool applied =
             is_inactive(mapped)
                 ? churn_apply_barrier_to_map(&mapped->alias->heap->buffers.writes,

@@ -10,6 +10,7 @@
 // memory.
 typedef struct {
     checker *check;
+    const check_setup *setup;
     command_context *now;
     const command_sequence *list;
     uint32_t index; // of the command

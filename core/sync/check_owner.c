@@ -6,7 +6,7 @@
 #include "sync/check_internal.h"
 
 static bool has_owners(const list_check *at) {
-    return at->use->history->exclusive && !at->check->options.ignore_ownership;
+    return at->use->history->exclusive && !at->setup->options.ignore_ownership;
 }
 
 static span_value record_of_use(const list_check *at) {

@@ -33,7 +33,7 @@ hazard churn_hazard_here(const list_check *at, churn_code code, const conflict *
 
 void churn_refuse(list_check *at, hazard found) {
     hazard *kept = &at->check->hazard;
-    if (at->check->options.permissive) return;
+    if (at->setup->options.permissive) return;
     if (at->refused && seriousness(found.code) <= seriousness(kept->code)) {
         if (found.code != kept->code) return;
         // The advice is one barrier, or one wait, that cures all that it can.
@@ -51,7 +51,7 @@ void churn_refuse(list_check *at, hazard found) {
 void churn_refuse_conflict(list_check *at, const conflict *found) {
     if (found->kind == NEEDS_WAIT) {
         churn_refuse(at, churn_hazard_here(at, CHURN_QUEUE_HAZARD, found));
-    } else if (found->kind == NEEDS_BARRIER && !at->check->options.automatic) {
+    } else if (found->kind == NEEDS_BARRIER && !at->setup->options.automatic) {
         churn_refuse(at, churn_hazard_here(at, CHURN_MISSING_BARRIER, found));
     }
 }

@@ -5,9 +5,10 @@
 #ifndef CHURN_SYNC_HISTORY_H
 #define CHURN_SYNC_HISTORY_H
 
+#include "base/fault.h"
 #include "sync/layers.h"
 
-enum { MAX_MIPS = 32, READ_MAPS = CHURN_QUEUES * READ_TYPES, REMEMBERED_BARRIERS = 4 };
+enum { MAX_MIPS = 32, REMEMBERED_BARRIERS = 4 };
 
 // Subresources are numbered by mip, and then by layer.
 typedef struct {
@@ -34,24 +35,25 @@ typedef struct {
 typedef struct alias_state alias_state;
 
 typedef struct {
+    const object_label *label;
     uint64_t size;
-    bool mapped;        // its residency is one that the CPU maps, whether or not the script has called map()
-    bool exclusive;     // it belongs to one queue at a time
-    bool needs_flushes; // the script flushes and invalidates it
-    uint64_t atom;      // of a mapped buffer: nonCoherentAtomSize, or 1 on coherent memory
+    bool mapped;    // the CPU may map it, and needs a barrier to the host before it reads what the GPU wrote
+    bool exclusive; // it belongs to one queue at a time
+    bool needs_flushes;      // the script flushes and invalidates it
+    uint64_t atom;           // of a mapped buffer: nonCoherentAtomSize, or 1 on coherent memory
     uint64_t offset_in_atom; // how far into an atom the buffer starts
-    uint32_t read_maps_used; // a bit for each of `reads` that may hold spans
     uint64_t spans_added, spans_after_pruning;
     subresource_table *subresources; // NULL for a buffer
     alias_state *alias;              // NULL unless it is in a heap that allows aliasing
     remembered_barrier *remembered;  // REMEMBERED_BARRIERS of them, or NULL while it has few spans
 
-    span_map writes;           // the latest write to each byte
-    span_map undefined;        // bytes that must be written before they are read
-    span_map unflushed;        // bytes that the CPU wrote and has not flushed
-    span_map not_invalidated;  // bytes that the GPU wrote and the CPU has not invalidated
-    span_map owners;           // of the bytes of an exclusive resource that have been used
-    span_map reads[READ_MAPS]; // for each queue and type, the latest read since the byte's latest write
+    span_map writes;          // the latest write to each byte
+    span_map undefined;       // bytes that must be written before they are read
+    span_map unflushed;       // bytes that the CPU wrote and has not flushed
+    span_map not_invalidated; // bytes that the GPU wrote and the CPU has not invalidated
+    span_map owners;          // of the bytes of an exclusive resource that have been used
+    access_stack
+        reads; // a map for each queue and type of read, with the latest since the byte's latest write
 
     // For rule 4 of rules.h, a texture keeps the layout changes that only submission order puts before
     // `writes`, and what all its changes since the latest access to each subresource had to follow.
@@ -79,9 +81,19 @@ static inline byte_range whole_atoms(const history *buffer, byte_range range) {
                         min_u64(align_up(start + range.end, buffer->atom) - start, buffer->size)};
 }
 
-// `mip_sizes` has the bytes of one layer of each mip. False if the host is out of memory.
-bool churn_history_add_subresources(history *texture, const uint64_t *mip_sizes, uint32_t mips,
-                                    uint32_t layers);
+typedef struct {
+    const object_label *label; // it must outlive the history
+    uint64_t size;
+    bool mapped, exclusive;
+    bool undefined;               // no byte may be read before it is written
+    uint32_t mips, layers;        // 0 for a buffer
+    uint64_t mip_sizes[MAX_MIPS]; // the bytes of one layer of each mip
+} history_desc;
+
+// False if the host is out of memory. The history must be freed even so.
+bool churn_history_init(history *subject, const history_desc *desc, journal *changes);
+// Call when a mapped buffer has been placed or has moved.
+void churn_history_set_atoms(history *buffer, uint64_t atom, uint64_t offset_in_memory, bool needs_flushes);
 void churn_history_free(history *subject);
 
 byte_range churn_subresource_bytes(const subresource_table *table, subresource_range range);
@@ -100,20 +112,20 @@ bool churn_next_unread(const history *subject, byte_range range, byte_range *par
 // Gives `to`, from the byte `at` on, the accesses of `from` to the range and what is left to flush and
 // invalidate there. They are accesses through `resource`, unless they name another.
 bool churn_copy_accesses(history *to, uint64_t at, const history *from, byte_range range,
-                         churn_handle resource, const fence_values *known, journal *changes);
+                         churn_handle resource, const uint64_t *known, journal *changes);
 // Erases the reads of these bytes, and the `remembered` barriers on them, as a write to them must.
 bool churn_erase_reads_and_barriers(history *subject, journal *changes, byte_range range);
 // Erases the accesses to these bytes that have finished.
-bool churn_erase_finished(history *subject, journal *changes, byte_range range, const fence_values *finished);
+bool churn_erase_finished(history *subject, journal *changes, byte_range range, const uint64_t *finished);
 
 // Frees the spans of accesses that the host knows to have finished, once enough were added to pay for the
 // search. It changes no later verdict, and cannot be undone.
-void churn_history_prune(history *subject, const fence_values *known);
+void churn_history_prune(history *subject, const uint64_t *known);
 
 // Whether the host knows of a finished barrier that made the write visible to it.
-static inline bool is_visible_to_host(const write_state *write, const fence_values *known) {
+static inline bool is_visible_to_host(const write_state *write, const uint64_t *known) {
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
-        if (write->host_barrier.on[queue] && write->host_barrier.on[queue] <= known->on[queue]) return true;
+        if (write->host_barrier.on[queue] && write->host_barrier.on[queue] <= known[queue]) return true;
     return false;
 }
 

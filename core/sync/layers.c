@@ -26,6 +26,26 @@ bool churn_stack_add(journal *changes, access_stack *stack, byte_range bytes, co
     return churn_assign_span(changes, &(*link)->accesses, bytes, access);
 }
 
+const span_map *churn_stack_find(const access_stack *stack, uint32_t key) {
+    static const span_map empty;
+    FOR_EACH_LAYER(layer, *stack) {
+        if (layer->key == key) return &layer->accesses;
+    }
+    return &empty;
+}
+
+span_map *churn_stack_map(access_stack *stack, uint32_t key) {
+    access_layer **link = &stack->first;
+    while (*link && (*link)->key < key)
+        link = &(*link)->next;
+    if (*link && (*link)->key == key) return &(*link)->accesses;
+    access_layer *added = malloc(sizeof *added);
+    if (!added) return NULL;
+    *added = (access_layer){.key = key, .next = *link};
+    *link = added;
+    return &added->accesses;
+}
+
 bool churn_stack_erase(journal *changes, const access_stack *stack, byte_range bytes) {
     FOR_EACH_LAYER(layer, *stack) {
         if (!erase_spans(changes, &layer->accesses, bytes)) return false;

@@ -7,6 +7,7 @@
 
 typedef struct access_layer {
     span_map accesses;
+    uint32_t key; // in a stack that is sorted by keys
     struct access_layer *next;
 } access_layer;
 
@@ -17,6 +18,11 @@ typedef struct {
 
 #define FOR_EACH_LAYER(layer, stack)                                                                         \
     for (access_layer *layer = (stack).first; (layer); (layer) = (layer)->next)
+
+// The map with this key, in a stack that is sorted by keys. If there is none, the first function gives an
+// empty one, and the second adds one, or gives NULL if the host is out of memory.
+const span_map *churn_stack_find(const access_stack *stack, uint32_t key);
+span_map *churn_stack_map(access_stack *stack, uint32_t key);
 
 // These two are false if the host is out of memory.
 bool churn_stack_add(journal *changes, access_stack *stack, byte_range bytes, const span_value *access);

@@ -60,7 +60,7 @@ static void check_read_after(const span_map *writes, byte_range range, const com
                              access_type type, conflict *found) {
     FOR_EACH_SPAN(each, writes, range) {
         const span_value *write = &each->value;
-        if (has_finished(&write->access, &now->finished)) continue;
+        if (has_finished(&write->access, now->finished)) continue;
         if (write->access.queue != now->access.queue ||
             !is_visible(write, type, &now->barriers->visible_to[type]))
             add_conflict(found, write, clip_span(each, range), now);
@@ -71,7 +71,8 @@ void churn_check_read(const history *subject, byte_range range, const command_co
                       conflict *found) {
     // Bytes that this queue has already read with this type of access have passed this check, so they are
     // skipped.
-    for (byte_range gap = {0}; next_gap(&subject->reads[read_map_of(now, type)], range, &gap);) {
+    const span_map *reads = churn_stack_find(&subject->reads, read_map_of(now, type));
+    for (byte_range gap = {0}; next_gap(reads, range, &gap);) {
         check_read_after(&subject->writes, gap, now, type, found);
         FOR_EACH_LAYER(layer, subject->earlier_changes)
         check_read_after(&layer->accesses, gap, now, type, found);
@@ -107,7 +108,7 @@ static bool is_ordered_by_submission(const history *texture, const span_value *e
         return false;
     FOR_EACH_LAYER(layer, texture->followed) {
         FOR_EACH_SPAN(each, &layer->accesses, bytes) {
-            if (!has_finished(&each->value.access, &now->finished) &&
+            if (!has_finished(&each->value.access, now->finished) &&
                 !is_ordered_before_write(&each->value, now, order))
                 return false;
         }
@@ -152,7 +153,7 @@ static void note_indirect_order(conflict *found, const span_value *write, const 
 
 void churn_check_write_after(const span_value *earlier, byte_range bytes, const command_context *now,
                              write_order order, conflict *found) {
-    if (has_finished(&earlier->access, &now->finished)) return;
+    if (has_finished(&earlier->access, now->finished)) return;
     if (order.by_submission && !earlier->was_read) note_followed(found, earlier, now, order.collector);
     bool ordered = is_ordered_before_write(earlier, now, order);
     if (!ordered && !earlier->was_read) {
@@ -166,7 +167,7 @@ static void check_write_after_writes(const history *subject, const span_map *wri
                                      const command_context *now, write_order order, conflict *found) {
     FOR_EACH_SPAN(each, writes, range) {
         const span_value *write = &each->value;
-        if (has_finished(&write->access, &now->finished)) continue;
+        if (has_finished(&write->access, now->finished)) continue;
         bool ordered = is_ordered_before_write(write, now, order) ||
                        is_ordered_by_submission(subject, write, clip_span(each, range), now, order);
         if (!ordered || order.type == ACCESS_LAYOUT_CHANGE) note_indirect_order(found, write, now);
@@ -181,8 +182,8 @@ static void check_write_after_writes(const history *subject, const span_map *wri
 
 void churn_check_write(const history *subject, byte_range range, const command_context *now,
                        write_order order, conflict *found) {
-    FOR_EACH_BIT(map, subject->read_maps_used) {
-        FOR_EACH_SPAN(read, &subject->reads[map], range) {
+    FOR_EACH_LAYER(reads, subject->reads) {
+        FOR_EACH_SPAN(read, &reads->accesses, range) {
             churn_check_write_after(&read->value, clip_span(read, range), now, order, found);
         }
     }
@@ -221,9 +222,9 @@ bool churn_record_access(history *subject, byte_range range, const command_conte
                 churn_assign_span(now->changes, &subject->not_invalidated, range, &value));
     }
     subject->spans_added++;
-    subject->read_maps_used |= 1U << read_map_of(now, type);
-    return erase_followed(subject, range, now->changes) &&
-           churn_assign_span(now->changes, &subject->reads[read_map_of(now, type)], range, &value);
+    span_map *reads = churn_stack_map(&subject->reads, read_map_of(now, type));
+    return reads && erase_followed(subject, range, now->changes) &&
+           churn_assign_span(now->changes, reads, range, &value);
 }
 
 bool churn_record_barrier_write(history *subject, byte_range range, const command_context *now,
@@ -241,7 +242,7 @@ bool churn_record_barrier_write(history *subject, byte_range range, const comman
 
 static bool is_unchained_change(const span_value *earlier, const command_context *now,
                                 const dependency *barrier) {
-    return earlier->access.type == ACCESS_LAYOUT_CHANGE && !has_finished(&earlier->access, &now->finished) &&
+    return earlier->access.type == ACCESS_LAYOUT_CHANGE && !has_finished(&earlier->access, now->finished) &&
            !includes_write(&barrier->first_scope, earlier);
 }
 
@@ -263,8 +264,9 @@ bool churn_keep_unchained_changes(history *texture, byte_range range, const comm
             return false;
     }
     // A read that came after a change, and that the barrier follows, is a chain too.
-    FOR_EACH_BIT(map, texture->earlier_changes.first ? texture->read_maps_used : 0) {
-        FOR_EACH_SPAN(read, &texture->reads[map], range) {
+    if (!texture->earlier_changes.first) return true;
+    FOR_EACH_LAYER(reads, texture->reads) {
+        FOR_EACH_SPAN(read, &reads->accesses, range) {
             if (!churn_stack_erase(now->changes, &texture->earlier_changes, clip_span(read, range)))
                 return false;
         }
@@ -289,7 +291,7 @@ static bool state_after_barrier(const span_value *earlier, const command_context
     const access_record *write = &earlier->access;
     churn_queue queue = now->access.queue;
     bool to_host = barrier->to.accesses & CHURN_HOST_READ && !earlier->write.host_barrier.on[queue];
-    if (has_finished(write, &now->finished)) {
+    if (has_finished(write, now->finished)) {
         *after = earlier->write;
     } else if (write->queue != queue) {
         outcome->skipped_others |= to_host;

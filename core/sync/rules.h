@@ -41,8 +41,8 @@
 // The command being checked, and what is ordered before it.
 typedef struct {
     access_record access;        // its line, queue, fence value and number; `type` is not set
-    fence_values finished;       // known to the host, or waited for by its queue
-    const fence_values *known;   // to the host, so finished for every queue
+    const uint64_t *finished;    // the progress that is known to the host, or that its queue has waited for
+    const uint64_t *known;       // the progress that is known to the host, and so finished for every queue
     const barrier_log *barriers; // of its queue
     journal *changes;
 } command_context;

@@ -22,13 +22,23 @@ typedef struct {
     uint64_t command_number; // commands are numbered from 1 across the whole run
     churn_site site;
     uint32_t frame;
-    uint8_t queue;  // a churn_queue
+    uint16_t queue; // as the clock numbers it; in a scenario, a churn_queue
     uint8_t type;   // an access_type
     uint8_t origin; // an access_origin
 } access_record;
 
-static inline bool has_finished(const access_record *access, const fence_values *finished) {
-    return access->value <= finished->on[access->queue];
+// `finished` is a progress; see clock.h.
+static inline bool has_finished(const access_record *access, const uint64_t *finished) {
+    return access->value <= finished[access->queue];
+}
+
+// Of an object's latest use on each queue, one that has not finished, which makes it a fault to destroy the
+// object. NULL if there is none.
+static inline const access_record *pending_use(const access_record *latest, size_t queues,
+                                               const uint64_t *known) {
+    for (size_t queue = 0; queue < queues; queue++)
+        if (latest[queue].value > known[queue]) return &latest[queue];
+    return NULL;
 }
 
 // What barriers on its own resource have done for a write. The queue's barrier_log may add to it.

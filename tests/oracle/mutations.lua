@@ -56,7 +56,7 @@ return {
   { "sync/history.c", "(subject->mapped && !is_read", "(false && subject->mapped && !is_read" },
   { "sync/host.c", "if (is_visible_to_host(write, known))", "if (has_finished(&each->value.access, known))" },
   { "sync/host.c", "if (is_visible_to_host(&each->value.write, known))", "if (known)" },
-  { "resource/mapping.c", "subject->atom > 1", "false" },
+  { "sync/host.c", "buffer->atom > 1", "false" },
   { "resource/mapping.c", "buffer->moves != mapping.moves", "false" },
   { "resource/mapping.c", "!buffer->in_open_pass ||", "true ||" },
   { "resource/mapping.c", "if (out->begin < out->end) *out", "if (false) *out" },
@@ -97,10 +97,10 @@ return {
   { "sync/check_owner.c", "? has_layout(at, acquire->layout)", "? true" },
   { "sync/check_owner.c", ": !owner->changes_layout", ": true" },
   { "sync/host.c", "if (each->value.owner.released_to != NO_QUEUE) return each;", "" },
-  { "resource/mapping.c", "!how.by_mapping ||", "true ||" },
+  { "sync/host.c", "how->by_mapping &&", "false &&" },
 
   -- Layout changes
-  { "sync/check_barrier.c", "order.by_submission = !at->check->options.automatic;", "" },
+  { "sync/check_barrier.c", "order.by_submission = !at->setup->options.automatic;", "" },
   {
     "sync/check_barrier.c",
     "order.by_submission && found.follows_accesses",
@@ -148,8 +148,8 @@ return {
   { "submit/submit.c", "res->moves == entry->moves", "res->moves >= entry->moves" },
   {
     "resource/table.c",
-    "has_finished(&slot->uses[queue], &resources->clock->known)",
-    "queue || has_finished(&slot->uses[queue], &resources->clock->known)",
+    "pending_use(slot->uses, CHURN_QUEUES,",
+    "pending_use(slot->uses, 1,",
   },
   {
     "defrag/pass.c",
