@@ -124,7 +124,7 @@ bool churn_cmd_barrier(churn_list *list, churn_handle handle, const churn_barrie
 }
 
 static resource *lacks_transfer_dst(const churn_list *list, const command *cmd) {
-    resource *res = cmd->use_count ? list->recorded.uses.items[cmd->first_use].resource : NULL;
+    resource *res = cmd->use_count ? first_use_of(&list->recorded, cmd)->resource : NULL;
     return res && is_texture(res) && !(res->usage & CHURN_TRANSFER_DST) ? res : NULL;
 }
 

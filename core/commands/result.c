@@ -52,6 +52,15 @@ void churn_result_submitted(churn_result *result, churn_queue queue, uint64_t va
     result->value = value;
 }
 
+churn_result *churn_result_retain(churn_result *result) {
+    result->references++;
+    return result;
+}
+
+void churn_result_set_immediate(churn_result *result) {
+    result->immediate = true;
+}
+
 void churn_result_release(churn_result *result) {
     if (result && !--result->references) free(result);
 }

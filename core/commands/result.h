@@ -62,6 +62,10 @@ typedef struct {
 churn_result *churn_result_of_bytes(result_cache *cache, uint64_t size, bool zeroed);
 churn_result *churn_result_of_values(result_cache *cache, uint64_t count, uint64_t initial);
 void churn_result_submitted(churn_result *result, churn_queue queue, uint64_t value);
+// Gives the result, with one more reference for churn_result_release() to end.
+churn_result *churn_result_retain(churn_result *result);
+// The result is an immediate call's, so it may be read at once.
+void churn_result_set_immediate(churn_result *result);
 void churn_result_release(churn_result *result);
 void churn_finish_readback(const readback *pending);
 

@@ -93,6 +93,15 @@ bool churn_staging_take(staging *state, chunk_refs *holder, uint64_t size, uint6
     return true;
 }
 
+bool churn_staging_share(const chunk_refs *held, chunk_refs *holder) {
+    if (!array_reserve(holder, held->count)) return false;
+    for (size_t i = 0; i < held->count; i++) {
+        held->items[i]->references++;
+        *array_next(holder) = held->items[i];
+    }
+    return true;
+}
+
 void churn_staging_release(staging *state, chunk_refs *holder) {
     for (size_t i = 0; i < holder->count; i++) {
         staging_chunk *chunk = holder->items[i];

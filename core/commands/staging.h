@@ -28,6 +28,8 @@ typedef struct {
 
 // Takes bytes that `holder` keeps until churn_staging_release(). The alignment need not be a power of two.
 bool churn_staging_take(staging *state, chunk_refs *holder, uint64_t size, uint64_t alignment, staged *out);
+// Makes `holder` keep all that `held` does. False if the host is out of memory.
+bool churn_staging_share(const chunk_refs *held, chunk_refs *holder);
 void churn_staging_release(staging *state, chunk_refs *holder);
 void churn_staging_free(staging *state);
 

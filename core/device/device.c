@@ -114,8 +114,7 @@ churn_device *churn_open(churn_gpu *gpu, const churn_device_desc *desc, churn_fa
         destroy(state, &(churn_fault){0});
         return NULL;
     }
-    gpu->host.limit = desc->max_memory;
-    gpu->references++;
+    churn_gpu_retain(gpu, desc->max_memory);
     return &state->parts;
 }
 

@@ -34,7 +34,7 @@ bool churn_encoder_take_staging(encoder *enc, uint64_t size, uint64_t alignment,
 
 bool churn_encoder_read_back(encoder *enc, readback pending) {
     if (!array_push(&enc->batch->readbacks, pending)) return NO_MEMORY(enc);
-    pending.result->references++;
+    churn_result_retain(pending.result);
     return true;
 }
 
@@ -109,13 +109,7 @@ static bool must_restore_a_layout(const checker *check) {
 
 // The batch keeps the list's staging too, so that the list stays whole if sending fails.
 static bool share_staging(encoder *enc) {
-    const chunk_refs *held = &enc->list->chunks;
-    if (!array_reserve(&enc->batch->chunks, held->count)) return NO_MEMORY(enc);
-    for (size_t i = 0; i < held->count; i++) {
-        held->items[i]->references++;
-        *array_next(&enc->batch->chunks) = held->items[i];
-    }
-    return true;
+    return churn_staging_share(&enc->list->chunks, &enc->batch->chunks) || NO_MEMORY(enc);
 }
 
 // This also waits for the lists that the work was ordered after. They have finished, so that costs nothing,
@@ -149,6 +143,7 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
                    .queue = list->queue,
                    .vk = &batches->gpu->vk,
                    .list = list,
+                   .objects = &list->resources->objects,
                    .layouts = checked->check->layouts.items,
                    .streaming = synchronous && !must_restore_a_layout(checked->check)};
     uint64_t parts = batches->timelines[INTERNAL_TIMELINE].signalled;

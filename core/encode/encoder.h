@@ -43,7 +43,8 @@ typedef struct {
     fence_values waits;
     const struct VolkDeviceTable *vk;
     const churn_list *list;
-    churn_queue queue; // that really runs it, which for an immediate call need not be the list's
+    const object_table *objects; // those that the list names
+    churn_queue queue;           // that really runs it, which for an immediate call need not be the list's
     bool fills_by_shader;
     batch *batch;
     VkCommandBuffer commands;
@@ -75,11 +76,11 @@ typedef struct {
 bool churn_encode_and_send(churn_batches *batches, const checked_list *checked);
 
 static inline const resource *operand(const encoder *enc, churn_handle handle) {
-    return (const resource *)object_at(&enc->list->resources->objects, churn_slot(handle))->detail;
+    return (const resource *)object_at(enc->objects, churn_slot(handle))->detail;
 }
 
 static inline resource *first_resource(const encoder *enc, const command *cmd) {
-    return enc->list->recorded.uses.items[cmd->first_use].resource;
+    return first_use_of(&enc->list->recorded, cmd)->resource;
 }
 
 static inline const churn_region *region_of(const encoder *enc, const command *cmd) {

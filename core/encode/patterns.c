@@ -10,7 +10,7 @@ bool churn_worth_filling_by_shader(const churn_gpu *gpu, const churn_list *list)
     uint64_t bytes = 0;
     for (size_t i = 0; gpu->shaders_beat_copies && i < recorded->commands.count; i++) {
         const command *cmd = &recorded->commands.items[i];
-        if (cmd->op == OP_FILL) bytes += recorded->uses.items[cmd->first_use].resource->size;
+        if (cmd->op == OP_FILL) bytes += first_use_of(recorded, cmd)->resource->size;
     }
     return bytes >= LEAST_BYTES_FOR_A_SHADER;
 }

@@ -165,7 +165,7 @@ static bool encode_texture(encoder *enc, const task *work) {
 }
 
 static bool encode_entries(encoder *enc, const command *cmd) {
-    object_detail *bound = live_object(&enc->list->resources->objects, cmd->object)->detail;
+    object_detail *bound = live_object(enc->objects, cmd->object)->detail;
     descriptor_table *table = cmd->bound.kind == CHURN_TABLE ? (descriptor_table *)bound : NULL;
     for (size_t i = 0; i < churn_entry_count(enc->list, cmd); i++) {
         const set_entry *entry = churn_entry_at(enc->list, cmd, i);

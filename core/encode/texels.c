@@ -48,7 +48,7 @@ static bool whole_view(encoder *enc, const texture_shape *shape, vk_resource *im
                                 .range = {VK_IMAGE_ASPECT_COLOR_BIT, 0, shape->mips, 0, shape->layers}};
         VkImageView made;
         if (!churn_create_image_view(GPU_OF(enc), &desc, &made)) return false;
-        image->exact_view = made;
+        churn_vk_resource_keep_view(image, made);
     }
     *out = image->exact_view;
     return true;

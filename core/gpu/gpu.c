@@ -153,6 +153,11 @@ churn_gpu *churn_gpu_open(const churn_gpu_desc *desc, churn_fault *fault) {
     return NULL;
 }
 
+void churn_gpu_retain(churn_gpu *gpu, uint64_t max_memory) {
+    gpu->host.limit = max_memory;
+    gpu->references++;
+}
+
 void churn_gpu_close(churn_gpu *gpu) {
     if (!gpu || --gpu->references) return;
     if (gpu->device) {

@@ -71,6 +71,8 @@ bool churn_choose_physical(churn_gpu *gpu, const char *select, churn_fault *faul
 
 // False, with a fault, unless `result` is success.
 bool churn_vk_ok(churn_gpu *gpu, VkResult result, const char *call, churn_fault *fault);
+// Keeps the gpu open for a new device until one more churn_gpu_close(), under that device's bound on memory.
+void churn_gpu_retain(churn_gpu *gpu, uint64_t max_memory);
 // Shows the name in the validation layer and in debuggers.
 void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, const char *name);
 // Vulkan allows concurrent sharing only among two families or more.

@@ -159,6 +159,7 @@ ledger_pool *churn_ledger_type_pool(churn_ledger *ledger, uint32_t memory_type);
 // Makes it the script's pool, or with NULL and 0 no longer so.
 void churn_ledger_name_pool(ledger_pool *pool, const object_label *label, churn_handle handle);
 void churn_ledger_set_block_size(ledger_pool *pool, uint64_t size);
+void churn_ledger_mark_mirrored(ledger_pool *pool);
 // dev:add_block has asked the pool for a block. `block` is NULL if that was refused.
 void churn_ledger_note_dictated(ledger_pool *pool, ledger_block *block);
 // It must have no blocks.

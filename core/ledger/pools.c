@@ -38,6 +38,10 @@ void churn_ledger_set_block_size(ledger_pool *pool, uint64_t size) {
     pool->desc.block_size = size;
 }
 
+void churn_ledger_mark_mirrored(ledger_pool *pool) {
+    pool->mirrored = true;
+}
+
 void churn_ledger_note_dictated(ledger_pool *pool, ledger_block *block) {
     pool->dictated = true;
     if (block) block->dictated = true;

@@ -30,7 +30,7 @@ static ledger_pool *pool_for(churn_mirror *mirror, uint32_t memory_type) {
     vkchurn_pool desc = {.purpose = churn_purpose_of_type(&mirror->ledger->profile, memory_type),
                          .memory_type = memory_type};
     *pool = churn_ledger_add_pool(mirror->ledger, &desc);
-    if (*pool) (*pool)->mirrored = true;
+    if (*pool) churn_ledger_mark_mirrored(*pool);
     return *pool;
 }
 

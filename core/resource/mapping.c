@@ -77,7 +77,7 @@ bool churn_host_may_touch(churn_resources *resources, resource *buffer, uint64_t
         return false;
     return check_races(resources, buffer, range, write) &&
            (write || require_none(resources, CHURN_UNDEFINED_CONTENTS, buffer, &subject->undefined, range,
-                                  "host_read"));
+                                  host_action_name(false)));
 }
 
 // ---- Reads and writes ----

@@ -30,6 +30,10 @@ bool churn_require_usage(churn_resources *resources, const resource *res, uint32
     return false;
 }
 
+void churn_vk_resource_keep_view(vk_resource *image, VkImageView view) {
+    image->exact_view = view;
+}
+
 void churn_vk_resource_destroy(churn_resources *resources, vk_resource *ended) {
     const churn_gpu *gpu = resources->gpu;
     if (ended->buffer) gpu->vk.vkDestroyBuffer(gpu->device, ended->buffer, NULL);

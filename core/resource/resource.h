@@ -99,6 +99,8 @@ void churn_resource_free(churn_resources *resources, resource *res);
 bool churn_vk_resource_clone(churn_resources *resources, const resource *res, const ledger_range *range,
                              vkchurn_purpose purpose, vk_resource *out);
 VkDeviceAddress churn_vk_resource_address(const churn_gpu *gpu, const vk_resource *bound);
+// Makes this its `exact_view`, which is destroyed with it.
+void churn_vk_resource_keep_view(vk_resource *image, VkImageView view);
 // Takes a zeroed one too.
 void churn_vk_resource_destroy(churn_resources *resources, vk_resource *ended);
 

@@ -47,7 +47,7 @@ bool churn_download(churn_queues *queues, churn_handle handle, const churn_regio
     churn_list list = internal_list(queues->commands, churn_copy_queue(res));
     if (res->history.mapped ? download_mapped(queues, res, region, out)
                             : finish(queues, &list, churn_cmd_download(&list, handle, region, out))) {
-        (*out)->immediate = true;
+        churn_result_set_immediate(*out);
         return true;
     }
     churn_result_drop(*out);

@@ -20,8 +20,7 @@ static bool record_inspection(churn_list *list, opcode op, subject target, churn
     command *cmd = churn_list_add(list, op, handle_of(target.res->object));
     cmd->seed = target.seed;
     cmd->entry = entry;
-    cmd->result = findings;
-    findings->references++;
+    cmd->result = churn_result_retain(findings);
     churn_region whole = churn_whole_range(target.res);
     inspection_route route = churn_inspection_route(list->resources->gpu, target.res, op);
     bool copied = route == ROUTE_SCRATCH || route == ROUTE_STAGING;

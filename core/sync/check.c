@@ -283,7 +283,7 @@ static bool record_new_copies(list_check *at) {
     for (size_t i = 0; i < at->list->commands.count; i++) {
         const command *cmd = &at->list->commands.items[i];
         if (cmd->op != OP_MOVE) continue;
-        history *moved = at->list->uses.items[cmd->first_use].history;
+        history *moved = first_use_of(at->list, cmd)->history;
         at->now->access.site = cmd->site;
         if (!churn_record_access(moved, all_bytes(moved), at->now, ACCESS_TRANSFER_WRITE)) return false;
         write_state *write = &first_span(&moved->writes, all_bytes(moved))->value.write;
@@ -330,7 +330,7 @@ static bool check_list(list_check *at) {
         at->now->access.site = cmd->site;
         // Once a buffer is inactive, no barrier can name it.
         if (cmd->op == OP_ALIAS && at->setup->options.automatic &&
-            at->list->uses.items[cmd->first_use].history->mapped) {
+            first_use_of(at->list, cmd)->history->mapped) {
             at->now->access.command_number = ++at->check->commands_checked;
             if (!make_writes_visible_to_host(at)) return false;
         }

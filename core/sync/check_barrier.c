@@ -199,7 +199,7 @@ static bool check_resource_barrier(list_check *at, const dependency *scopes) {
 }
 
 static bool activate_alias(list_check *at) {
-    history *subject = at->list->uses.items[at->command->first_use].history;
+    history *subject = first_use_of(at->list, at->command)->history;
     span_value aliased = {.access = at->now->access};
     aliased.access.type = ACCESS_ALIAS;
     return churn_alias_activate(subject, at->now, &aliased);

@@ -84,8 +84,7 @@ bool churn_take_without_handover(list_check *at, byte_range bytes) {
 
 static bool is_activated_by_list(const list_check *at) {
     for (const command *cmd = at->list->commands.items; cmd < at->command; cmd++)
-        if (cmd->op == OP_ALIAS && at->list->uses.items[cmd->first_use].history == at->use->history)
-            return true;
+        if (cmd->op == OP_ALIAS && first_use_of(at->list, cmd)->history == at->use->history) return true;
     return false;
 }
 
@@ -130,7 +129,7 @@ static bool has_layout(const list_check *at, churn_layout layout) {
 }
 
 static uint64_t first_byte_of_barrier(const list_check *at) {
-    return at->list->uses.items[at->command->first_use].bytes.begin;
+    return first_use_of(at->list, at->command)->bytes.begin;
 }
 
 static bool check_release(list_check *at) {

@@ -123,6 +123,10 @@ static inline bool has_bound_operand(const command *cmd) {
     return cmd->op == OP_READ || cmd->op == OP_WRITE || cmd->op == OP_USE;
 }
 
+static inline use *first_use_of(const command_sequence *list, const command *cmd) {
+    return &list->uses.items[cmd->first_use];
+}
+
 #define FOR_EACH_USE(each, list, cmd)                                                                        \
     for (use *each = (cmd)->use_count ? (list)->uses.items + (cmd)->first_use : NULL;                        \
          (each) && (each) < (list)->uses.items + (cmd)->first_use + (cmd)->use_count; (each)++)

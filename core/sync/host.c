@@ -48,8 +48,8 @@ static host_conflict check_gpu_is_done(const history *buffer, byte_range range, 
 
 host_conflict churn_check_host_access(const history *buffer, byte_range range, const uint64_t *known,
                                       bool write) {
-    host_conflict found =
-        write ? check_gpu_is_done(buffer, range, known, true) : check_host_read(buffer, range, known);
+    host_conflict found = write || !buffer->mapped ? check_gpu_is_done(buffer, range, known, write)
+                                                   : check_host_read(buffer, range, known);
     // The CPU does not look at the rest of an atom, so it needs no barrier to see it, but the GPU must be
     // done.
     if (!found.conflict.kind && buffer->atom > 1) {

@@ -24,7 +24,8 @@ static inline const char *host_action_name(bool write) {
     return write ? "host_write" : "host_read";
 }
 
-// `known` is the host's progress. The result's `conflict.kind` is 0 if the CPU may go ahead.
+// `known` is the host's progress. The result's `conflict.kind` is NO_CONFLICT if the CPU may go ahead. A read
+// needs a barrier to the host only if the history is `mapped`.
 host_conflict churn_check_host_access(const history *buffer, byte_range range, const uint64_t *known,
                                       bool write);
 
