@@ -3,11 +3,11 @@
 # make specs            the busted specs; SPECS=FILE picks some. `make test` leaves out those tagged #long
 # make scenarios        everything under scenarios/
 # make fuzz             fuzzes the API; FUZZ="--seed 7 --calls 10000000" makes one run of your own
-# make inject           fails each allocation and each Vulkan call in turn
+# make inject           fails each allocation and each Vulkan call in turn. `make test` leaves the calls to long-tests
 # make soak             churns for FRAMES frames, and checks that the host's memory stays flat
 #
 # make test-all         test, long-tests and sanitize. It needs micromamba
-# make long-tests       the specs tagged #long, application-tests, vulkan14-tests, and the next six
+# make long-tests       the specs tagged #long, the rest of inject, application-tests, vulkan14-tests, and the next six
 # make hidden-features  the shaders, with each optional feature of the device hidden
 # make every-profile    the scenarios under each built-in profile
 # make validate         the scenarios under a current validation layer
@@ -28,9 +28,13 @@ FIRST ?= 1
 ALL_SPECS := $(wildcard tests/spec/*_spec.lua)
 SLOW_SPECS := $(foreach name,oracle shrink record exec tune allocator vma,$(wildcard tests/spec/$(name)_spec.lua))
 QUICK_JOBS := $(SLOW_SPECS) inject scenarios fuzz $(filter-out $(SLOW_SPECS),$(ALL_SPECS)) core-tests soak
-LONG_JOBS = layer view-tests application-tests vulkan14-tests install-tests hidden-features validate every-profile \
+LONG_JOBS = layer view-tests application-tests vulkan14-tests install-tests hidden-features validate every-profile inject \
 	$(shell grep -l ' \#long' $(ALL_SPECS))
 ALL_TESTS ?= test long-tests sanitize
+
+# Without a GPU only lavapipe can answer, and loading the other drivers is a quarter of each short run.
+LAVAPIPE_ALONE = $(if $(wildcard /dev/dri /dev/dxg /dev/nvidia*)$(VK_ICD_FILENAMES),,\
+	$(addprefix VK_ICD_FILENAMES=,$(wildcard /usr/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json)))
 
 .PHONY: test test-all long-tests test-programs core-tests specs scenarios fuzz inject soak hidden-features \
 	every-profile validate layer oracle mutants view-tests install-tests public-dumps
@@ -38,13 +42,14 @@ ALL_TESTS ?= test long-tests sanitize
 test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(AFTER_INSTALL) -s test-programs
-	@export BUSTED_OPTIONS=--exclude-tags=long; $(call run_jobs,test,$(QUICK_JOBS))
+	@export BUSTED_OPTIONS=--exclude-tags=long INJECT="host lua lost" $(LAVAPIPE_ALONE); \
+	$(call run_jobs,test,$(QUICK_JOBS))
 
 long-tests:
 	@$(INSTALL_PACKAGES) $(LONG_TEST_PACKAGES)
 	@$(MAKE) -s tools-if-missing
 	@$(MAKE) $(AFTER_INSTALL) -s test-programs vulkan14-programs
-	@export BUSTED_OPTIONS=--tags=long; $(call run_jobs,long-tests,$(LONG_JOBS))
+	@export BUSTED_OPTIONS=--tags=long INJECT="driver device"; $(call run_jobs,long-tests,$(LONG_JOBS))
 
 # The tools come first, as the quick tests skip VMA without them.
 test-all:
@@ -112,7 +117,7 @@ else
 endif
 
 inject: all $(RIG)
-	$(RUN_LUA) tests/fuzz/inject.lua
+	$(RUN_LUA) tests/fuzz/inject.lua $(INJECT)
 	$(RUN_LUA) $(BUSTED) tests/fuzz/rigged_spec.lua
 
 soak: $(RIG)

@@ -377,22 +377,30 @@ describe("under the runner", function()
     assert.equal("passed passed passed passed", Suite.endings(results))
   end)
 
-  it("a crash or a hang costs one result, and is blamed on the plug-in #nosanitize", function()
-    local bugs = "crash,none,abort,exit,recursion,hang,assertion"
+  local function assert_blamed(bugs, endings)
     local results = suite:results(
       ("tests/one.lua --timeout 0.5 --allocator %s --set allocator.bug=%s"):format(SEEDED.C, bugs)
     )
-    assert.equal("crash passed crash exit crash timeout allocator_failed", Suite.endings(results))
-    for _, index in ipairs { 1, 3, 4, 5, 6 } do
-      local failure = results[index].failure
-      assert.matches(
-        ("the allocator plug-in %s did not return from allocate()"):format(SEEDED.C),
-        failure.message,
-        1,
-        true
-      )
-      assert.same({ "tests/one.lua", 2 }, { failure.file, failure.line })
+    assert.equal(endings, Suite.endings(results))
+    local blame = ("the allocator plug-in %s did not return from allocate()"):format(SEEDED.C)
+    for _, result in ipairs(results) do
+      local failure = result.failure
+      if failure and failure.code ~= "allocator_failed" then
+        assert.matches(blame, failure.message, 1, true)
+        assert.same({ "tests/one.lua", 2 }, { failure.file, failure.line })
+      end
     end
+  end
+
+  it("a crash costs one result, and is blamed on the plug-in #nosanitize", function()
+    assert_blamed(
+      "crash,none,abort,exit,recursion,assertion",
+      "crash passed crash exit crash allocator_failed"
+    )
+  end)
+
+  it("so does a hang #nosanitize #long", function()
+    assert_blamed("hang,none", "timeout passed")
     local stuck = suite:results("tests/one.lua --timeout 0.3 --allocator stuck.lua")[1].failure
     assert.equal(
       "the allocator plug-in stuck.lua did not return from allocate(): timed out after 0.3 s",

@@ -222,7 +222,7 @@ describe("a program on VMA whose lasting allocations pin its blocks", function()
     assert.is_true(#command.read(suite:path "short.lua") < #command.read(suite:path "a.lua") / 5)
   end)
 
-  it("is cured as docs/applications.md says", function()
+  it("is cured as docs/applications.md says #long", function()
     assert(uv.fs_symlink(command.root .. "/examples/pinning.cpp", suite:path "pinning.cpp"))
     assert.equal(
       8,
@@ -230,7 +230,7 @@ describe("a program on VMA whose lasting allocations pin its blocks", function()
     )
   end)
 
-  it("has exactly the peaks that its recording predicts for other block sizes", function()
+  it("has exactly the peaks that its recording predicts for other block sizes #long", function()
     for _, budget in ipairs { "--profile amd-bar ", squeezed } do
       exec(suite, budget .. '--record a.lua -- "$PINNING"')
       local seen = {}

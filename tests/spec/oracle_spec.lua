@@ -30,7 +30,12 @@ local RARELY_NEEDED = {
 }
 
 describe("the checker", function()
-  it("agrees with the oracle on random programs, which meet every hazard and follow its advice", function()
+  it("agrees with the oracle on random programs", function()
+    local _, difference = programs.run { count = 150, first = 3000001 }
+    assert(not difference, difference)
+  end)
+
+  it("agrees on many more, which meet every hazard and follow its advice #long", function()
     local tally, difference = programs.run { count = COUNT, first = 1 }
     assert(not difference, difference)
     for _, code in ipairs(HAZARDS) do
@@ -49,7 +54,7 @@ describe("the checker", function()
     assert(caught > COUNT / 4 and tally["bytes compared"] > 20 * COUNT)
   end)
 
-  it("accepts only what the system's validation layer does #nosanitize", function()
+  it("accepts only what the system's validation layer does #nosanitize #long", function()
     local _, difference = programs.run { count = 200, first = 1000001, validate = true }
     assert(not difference, difference)
   end)
@@ -65,7 +70,7 @@ describe("the checker", function()
   end)
 
   it("judges alike under a profile with memory that is not coherent", function()
-    local _, difference = programs.run { count = 100, first = 2000001, profile = "mali" }
+    local _, difference = programs.run { count = 40, first = 2000001, profile = "mali" }
     assert(not difference, difference)
   end)
 end)

@@ -69,11 +69,18 @@ local function passing_short_and_long(body)
   return passing(body)
 end
 
+-- These take seconds each to run twice.
+local SLOW = {
+  ["scenarios/defrag/frame_loop.lua"] = " #long",
+  ["scenarios/memory/placement.lua"] = " #long",
+  ["scenarios/synchronization/bindless_streamer.lua"] = " #long",
+}
+
 describe("a recording", function()
   -- A scenario that launches a program is recorded as that program, which application_replay_spec.lua tests.
   local listing = { "grep", "-rL", "--include=*.lua", "dev:launch", "scenarios" }
   for file in command.exec(listing, { cwd = command.root }).stdout:gmatch "[^\n]+" do
-    it("repeats " .. file .. " #nosanitize", function()
+    it("repeats " .. file .. " #nosanitize" .. (SLOW[file] or ""), function()
       for index in ipairs(serve({ file = command.root .. "/" .. file }).scenarios) do
         assert_replays(command.root .. "/" .. file, index)
       end
@@ -198,7 +205,7 @@ describe("a recording", function()
     assert.equal("passed", select(2, assert_replays(suite:path "a.lua", 1)).status)
   end)
 
-  it("stays inside Lua's limits #nosanitize", function()
+  it("stays inside Lua's limits #nosanitize #long", function()
     passing [[
       local live = {}
       for i = 1, 1000 do live[i] = dev:allocate { size = i } end

@@ -33,7 +33,7 @@ end
 describe("the walk-through of docs/scenarios.md", function()
   local manual = require "tests.support.manual"
 
-  it("prints what the page shows #nosanitize", function()
+  it("prints what the page shows #nosanitize #long", function()
     assert.equal(4, manual.follow("docs/scenarios.md", manual.suite_of "docs/scenarios.md"))
   end)
 
@@ -172,7 +172,7 @@ describe("vkchurn shrink", function()
   end)
 
   for _, signal in ipairs { "sigint", "sigterm", "sighup" } do
-    it("writes its best and nothing else on " .. signal, function()
+    it("writes its best and nothing else on " .. signal .. (signal == "sigint" and "" or " #long"), function()
       -- Each of the many trials makes all these buffers, which leaves the signal ample time.
       local suite = suite_of [[
         dev:expect { allocations = { max = 9000 } }
@@ -188,7 +188,7 @@ describe("vkchurn shrink", function()
     end)
   end
 
-  it("turns endless polling into a loop", function()
+  it("turns endless polling into a loop #long", function()
     local text, fault = shrink [[
       local done = dev.transfer:commands():submit()
       dev.compute:commands():submit()
@@ -367,7 +367,7 @@ describe("a shrunk fault of memory", function()
     assert.equal(2, operations(text), text)
   end)
 
-  it("releases each allocation that stands for a hole", function()
+  it("releases each allocation that stands for a hole #long", function()
     local text = shrink(
       [[
       dev:set_budget(0, 128 * churn.MiB)

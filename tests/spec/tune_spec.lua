@@ -106,12 +106,12 @@ describe("vkchurn tune", function()
     assert.matches("does not match", result.stdout)
   end)
 
-  it("gives the same advice with any number of jobs", function()
+  it("gives the same advice with any number of jobs #long", function()
     local text = pinning { SETUP = BUDGET }
     assert.equal(tune(text, "--jobs 1").stdout, tune(text, "--jobs 3").stdout)
   end)
 
-  it("says so if nothing helps", function()
+  it("says so if nothing helps #long", function()
     local full = [[
       scenario("a", function(dev)
         for _ = 1, 64 do dev:allocate { size = churn.MiB } end

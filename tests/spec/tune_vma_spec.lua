@@ -134,7 +134,7 @@ describe("the advice for an application that pins its blocks", function()
   end
 
   for _, own_settings in ipairs { "", "--block-size " .. 32 * MiB } do
-    it("is a pool, with which it passes at the predicted peak " .. own_settings, function()
+    it("is a pool, with which it passes at the predicted peak " .. own_settings .. " #long", function()
       local suite = Suite.new {}
       assert.equal("failed", exec(suite, own_settings).status)
       local result = suite:shell("vkchurn tune game.lua -o tuned.lua --allocator " .. allocators.vma)

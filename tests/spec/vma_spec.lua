@@ -64,7 +64,7 @@ describe("VMA's adapter", function()
   end)
 
   it(
-    "is built from the include path by workers at once with no home to write to, and is kept by contents",
+    "is built from the include path by workers at once with no home to write to, and is kept by contents #long",
     function()
       local suite =
         Suite.new(ONE, { ["include/vma/vk_mem_alloc.h"] = command.read(allocators.vma), ["tmp/keep"] = "" })
