@@ -25,8 +25,8 @@ lint-lua:
 	@$(if $(LUA_FILES),luacheck --quiet $(LUA_FILES))
 
 # The folders of core/, lowest first. A file may include only from its own folder and from those before it.
-CORE_LAYERS := interface base profile placement planner builtin ledger sync allocator mirror plugin gpu resource commands \
-	encode submit defrag device
+CORE_LAYERS := interface base reflect profile placement planner builtin ledger sync allocator mirror plugin gpu resource \
+	commands encode submit defrag device
 
 # The same for the files and folders of scripts/vkchurn/, where `init` is the module that scripts require.
 LUA_LAYERS := version base profile allocator device record application import summary scenario init profiles workloads \

@@ -8,7 +8,7 @@
 #define CHURN_MIRROR_PROTOCOL_H
 
 #include "interface/vkchurn_allocator.h"
-#include "mirror/crash_report.h"
+#include "mirror/race_report.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -57,6 +57,7 @@ typedef enum {
     MESSAGE_DEVICE,      // the same
     MESSAGE_TIMELINE,    // it has created its first timeline semaphore
     MESSAGE_DONE,        // it has destroyed its last instance
+    MESSAGE_RACE,        // the page's `race`. It awaits a reply, after which the program goes on
 } message_type;
 
 // What a resource, or one plane of it, needs of memory, as the application was told.
@@ -90,6 +91,8 @@ typedef struct {
     vkchurn_profile profile;
     bool submits_are_frames;
     crash_report crash;
+    race_report race;
+    race_totals checked;
     _Atomic bool has_exited;      // by exit(), or by returning from main()
     _Atomic bool has_lost_socket; // the program has closed a descriptor that is not its own
     _Atomic bool holds_frames;    // a frame awaits a reply

@@ -105,10 +105,8 @@ function Recorder:finish(outcome)
   local path = os.tmpname()
   local out <close> = assert(require("vkchurn.base.output").open(path))
   local written, problem = pcall(recording.write_body, calls, out)
-  if written then
-    written, problem = out:commit()
-  end
-  if written then return { application = { path = path, profile = info.profile, options = self.options } } end
+  if written then problem = select(2, out:commit()) end
+  if written and not problem then return { application = { path = path, profile = info.profile, options = self.options } } end
   os.remove(path)
   return { problem = tostring(problem) }
 end
