@@ -276,6 +276,19 @@ describe("a capture that does not describe every bind", function()
     ["a video session"] = function(app, block)
       app.call("vkBindVideoSessionMemoryKHR", { pBindSessionMemoryInfos = { { memory = block } } })
     end,
+    ["an object of a kind that is not known"] = function(app, block)
+      app.call("vkBindNoveltyMemory2EXT", { pBindInfos = { { memory = block } } })
+    end,
+    ["a bind in a list that is broken"] = function(app, block)
+      app.call(
+        "vkBindBufferMemory2",
+        { pBindInfos = { 7, { buffer = 9, memory = block, memoryOffset = 0 } } }
+      )
+    end,
+    ["a resource that is bound elsewhere already"] = function(app, block)
+      if block == 1 then return unsized_image(app, 9, block, 60 * MiB) end
+      app.call("vkBindImageMemory", { image = 9, memory = block, memoryOffset = 0 })
+    end,
     ["a bind that is left out"] = function(app, block)
       app.call("vkBindBufferMemory", { buffer = 10 + block, memory = block, memoryOffset = 60 * MiB })
     end,
@@ -296,6 +309,19 @@ describe("a capture that does not describe every bind", function()
       assert.same({ "exhausted", 0 }, { replayed.failure.fault.cause, replayed.stats.reclaimable })
     end)
   end
+
+  it("keeps those binds of a failed call whose own status is a success", function()
+    local layout = import(function(app)
+      local infos = {}
+      app.allocate(1, 4096)
+      for i, status in ipairs { "VK_SUCCESS", NO_MEMORY } do
+        app.unbound_buffer(10 + i, 64)
+        infos[i] = { buffer = 10 + i, memory = 1, memoryOffset = 1024 * i, pNext = { pResult = status } }
+      end
+      app.call("vkBindBufferMemory2", { pBindInfos = infos }, NO_MEMORY)
+    end)
+    assert.equal("4096: 1024+64", picture(layout))
+  end)
 
   it("frees the bytes of an image of unknown size when that is destroyed", function()
     local function application(app)

@@ -16,13 +16,17 @@ local recording = require "vkchurn.import.recording"
 
 local HANDLERS = setmetatable({}, {
   __index = function(known, name)
-    known[name] = calls[name:match "^vk(.-)2?%u*$" or name] or false
+    known[name] = calls[name:match "^vk(.-)2?%u*$" or name]
+      or name:find "^vkBind%a+Memory" ~= nil and calls.BindOtherMemory
     return known[name]
   end,
 })
 
 -- Any other call is about one resource, and a flaw in it costs only that resource.
 local ESSENTIAL = { [calls.AllocateMemory] = true, [calls.GetPhysicalDeviceMemoryProperties] = true }
+
+-- These may do part of their work, and still fail.
+local READ_IF_FAILED = { [calls.BindBufferMemory] = true, [calls.BindImageMemory] = true }
 
 ---@param state vkchurn.CaptureState
 ---@param line string
@@ -46,7 +50,7 @@ local function read_line(state, line, number)
   local args, result = fields.table(call, "args", where), tostring(call["return"])
   if ESSENTIAL[handler] then
     handler(state, args, where, result)
-  elseif not result:find "^VK_ERROR" then
+  elseif READ_IF_FAILED[handler] or not result:find "^VK_ERROR" then
     fields.skip_if_bad(state.skipped, handler, state, args, where, result)
   end
 end

@@ -41,6 +41,7 @@ local recording = require "vkchurn.import.recording"
 ---@field name string?
 ---@field requirements table<string, vkchurn.AppRequest> by plane
 ---@field bindings table<string, integer> keys, by plane
+---@field blocks table<string, vkchurn.CapturedBlock> what it is bound to, by plane
 
 ---A handler for each call, by its name without "vk", a final "2" and a vendor's suffix.
 ---@type table<string, fun(state: vkchurn.CaptureState, args: table, where: string, result: string)>
@@ -343,10 +344,9 @@ local function bind_whole_blocks(state, args, where)
   end
 end
 calls.QueueBindSparse = bind_whole_blocks
-calls.BindVideoSessionMemory = bind_whole_blocks
-calls.BindAccelerationStructureMemory = bind_whole_blocks
-calls.BindTensorMemory = bind_whole_blocks
-calls.BindDataGraphPipelineSessionMemory = bind_whole_blocks
+
+-- This stands for each vkBind...Memory that has no handler, such as those of video sessions and tensors.
+calls.BindOtherMemory = bind_whole_blocks
 
 function calls.SetDebugUtilsObjectName(state, args, where)
   local info = fields.table(args, "pNameInfo", where)
@@ -451,11 +451,17 @@ end
 local function bind(state, resource, info, where)
   local block, plane = state.blocks[info.memory], plane_of(info)
   -- A swapchain's image is bound to no block, and another GPU's resources are counted by their blocks.
-  if not block or resource and resource.bindings[plane] then return end
+  if not block then return end
+  if resource and resource.bindings[plane] then
+    -- Vulkan binds a resource only once, so a second block holds something that the capture does not show.
+    if block ~= resource.blocks[plane] then bind_whole_blocks(state, info, where) end
+    return
+  end
   local seen = fields.skip_if_bad(state.skipped, bind_seen, state, resource, block, info, where)
   local key = seen or bind_unseen(state, block, info.memoryOffset, where)
   if resource then
     resource.bindings[plane], resource.is_unseen = key, resource.is_unseen or not seen
+    resource.blocks[plane] = block
   end
 end
 
@@ -463,7 +469,7 @@ for Type, key in pairs { Buffer = "buffer", Image = "image" } do
   calls["Create" .. Type] = function(state, args, where)
     local info = fields.table(args, "pCreateInfo", where)
     state.resources[handle(args, "p" .. Type, where)] =
-      { type = key, info = info, requirements = {}, bindings = {} }
+      { type = key, info = info, requirements = {}, bindings = {}, blocks = {} }
   end
 
   -- This asks about a resource that does not exist yet, and may never.
@@ -484,9 +490,14 @@ for Type, key in pairs { Buffer = "buffer", Image = "image" } do
     if key == "image" then state.answers[create_info_key(resource.info, plane)] = request end
   end
 
-  calls["Bind" .. Type .. "Memory"] = function(state, args, where)
-    for _, info in ipairs(fields.list(args, "pBindInfos", where, { args })) do
-      bind(state, state.resources[info[key]], info, where)
+  calls["Bind" .. Type .. "Memory"] = function(state, args, where, result)
+    local infos = fields.skip_if_bad(state.skipped, fields.list, args, "pBindInfos", where, { args })
+    if not infos then return bind_whole_blocks(state, args, where) end
+    for _, info in ipairs(infos) do
+      -- In a call that failed, only a VkBindMemoryStatus can say that one of the binds is good to use.
+      if not result:find "^VK_ERROR" or chained(info, "pResult") == "VK_SUCCESS" then
+        bind(state, state.resources[info[key]], info, where)
+      end
     end
   end
 
