@@ -82,6 +82,7 @@ describe("the processes of a program", function()
   it("are not waited for, beyond a few seconds, if they do not use Vulkan", function()
     local _, ending = exec [[-- sh -c 'sleep 1000 & echo $!; "$HABITS" spike']]
     assert.same({ 0 }, { ending.status, (uv.kill(math.tointeger(ending.stdout), 0)) })
+    assert.matches("vkchurn: passed, but what sh had started was still running 3 s", ending.stderr)
   end)
 
   it("are missed if one closes the layer's descriptor", function()
@@ -161,6 +162,15 @@ describe("a refused block", function()
   end)
 end)
 
+describe("the verdict's line", function()
+  it("is the last, and the only one, when a baseline matches no case", function()
+    suite:shell('vkchurn exec --json old.json -- "$HABITS" queries', { env = { HABITS = programs.habits } })
+    local _, ending = exec '--baseline old.json -- "$HABITS" spike'
+    assert.not_matches("passed", ending.stderr)
+    assert.matches("new since the baseline.*\nvkchurn: inconclusive: [^\n]*\n$", ending.stderr)
+  end)
+end)
+
 describe("the host's memory", function()
   it("bounds a program's blocks", function()
     local failure = exec('--profile amd-bar --max-memory 4MiB -- "$HABITS" stream')[1].failure
@@ -201,6 +211,14 @@ describe("a scenario that launches a program", function()
     { "bad_placement", 'launch(mistakes, "misaligned", "wrong")' },
     { "crash", 'launch(endings, "bad_write")' },
     { "exit", 'dev:fail_next(1) launch(mistakes, "refusal", "right")' },
+    { "exit", 'dev:fail_next(1) for _ in launch(mistakes, "refusal", "right"):frames() do end' },
+    { "passed", 'dev:fail_next(1) assert(launch(mistakes, "refusal", "right"):wait() ~= 0)' },
+    { "crash", 'for _ in launch(endings, "bad_write"):frames() do end churn.skip "too late"' },
+    {
+      "crash",
+      'for _ in launch(endings, "bad_write"):frames() do end dev:fail_next(1) dev:allocate { size = 1 }',
+      expect = "out_of_memory",
+    },
     { "passed", 'launch(habits, "spike")' },
     { "passed", 'for _ in launch(habits, "endless"):frames() do break end' },
     { "inconclusive", 'launch(habits, "spike"):kill()' },
@@ -230,10 +248,10 @@ describe("a scenario that launches a program", function()
     )
     for i, case in ipairs(CASES) do
       expected[i] = case[1]
-      lines[i + 1] = ([[scenario("%d", { profile = "amd-bar" }, function(dev)
+      lines[i + 1] = ([[scenario("%d", { profile = "amd-bar", expect = %q }, function(dev)
         local function launch(...) return dev:launch { frames = "submit", ... } end
         %s
-      end)]]):format(i, case[2])
+      end)]]):format(i, case.expect, case[2])
     end
     local results = Suite.new({ ["all.lua"] = table.concat(lines, "\n") }):results "all.lua"
     assert.equal(table.concat(expected, " "), Suite.endings(results))

@@ -30,6 +30,8 @@ local UNATTENDED_SECONDS = 5
 local UNATTENDED = "the script never waited for %s, which was still running %d s after the scenario had ended. "
   .. "Call app:wait(), or run it for some frames with app:frames()"
 
+local LINGERED = "what %s had started was still running %d s after it, without Vulkan, and was killed"
+
 ---A block that was refused.
 ---@class vkchurn.Refusal
 ---@field fault vkchurn.Fault
@@ -63,7 +65,7 @@ local UNATTENDED = "the script never waited for %s, which was still running %d s
 ---@field ended boolean?
 ---@field dev vkchurn.Device
 ---@field package check vkchurn.Check that the program was seen. It holds a fault until that is raised
----@field package ending_check vkchurn.Check that its end was seen. It holds a crash until the script asks
+---@field package ending_check vkchurn.Check that its end was seen. It holds a bad one until the script asks
 ---@field package was_served boolean?
 ---@field package idle_since number? when nothing was left to wait for
 ---@field package channel userdata
@@ -124,7 +126,7 @@ function Launch.start(dev, description, shares_streams)
       self:finish()
     end,
   }
-  self.ending_check = evidence.ask { name = "crashes", ran = true }
+  self.ending_check = evidence.ask { name = "ending", ran = true }
   running[dev] = running[dev] or {}
   table.insert(running[dev], self)
   for _, listener in ipairs(device.launch_listeners[dev] or {}) do
@@ -231,7 +233,7 @@ function Launch:judge()
   if not (self.check.ran or self.killed or self.crash_fault) then
     self.fault = self.fault or evidence.inconclusive(self.check.name, self.check.unseen)
   end
-  self.ending_check.fault = self.crash_fault
+  self.ending_check.fault = verdict.bad_ending(self)
   self:check_limits(expect.check_end, self.grants_at_end == self.grants_at_frame)
   self.check.fault = self.fault or self.check.fault
   verdict.ask_for_evidence(self, seen)
@@ -258,7 +260,7 @@ function Launch:raise_fault()
   if raised then error(raised) end
 end
 
----A crash that the script has taken is the script's to judge.
+---Once the script has asked how the program ended, a crash or an exit status is the script's to judge.
 ---@return vkchurn.Fault?
 function Launch:take_crash()
   self.ending_check.fault = nil
@@ -281,7 +283,9 @@ function Launch:has_lingered()
   local is_idle = self.crash
     or self.process.exited and mirror.describe(self.dev, self.channel).using_vulkan == 0
   self.idle_since = is_idle and (self.idle_since or now()) or nil
-  return self.idle_since ~= nil and now() - self.idle_since > GRACE_SECONDS
+  if not self.idle_since or now() - self.idle_since <= GRACE_SECONDS then return false end
+  self.check.remark = not self.crash and LINGERED:format(self.name, GRACE_SECONDS) or nil
+  return true
 end
 
 ---Serves the program until its next frame. Once it has done wrong, this raises that fault.
@@ -329,7 +333,6 @@ function Launch:finish()
   end
   table.insert(self.watchers, { waiting = waiting })
   self:run_to_end()
-  self.check.fault = not self.crash_fault and verdict.exit(self) or nil
 end
 
 -- The device closes whatever its programs have done, and then raises what the script has not yet heard.

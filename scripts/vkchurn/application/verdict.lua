@@ -93,6 +93,15 @@ function verdict.exit(launch)
   return core.new_fault("exit", ("%s %s%s"):format(launch.name, launch:ending(), after_refusal(launch)))
 end
 
+---What fails a scenario that never asks how its program ended. Another fault, or a refusal by the real device, explains
+---an ending better than the ending itself does.
+---@param launch vkchurn.Launch one that has ended
+---@return vkchurn.Fault?
+function verdict.bad_ending(launch)
+  if launch.fault then return nil end
+  return launch.crash_fault or not (launch.killed or launch.refused_by_driver) and verdict.exit(launch) or nil
+end
+
 ---@param launch vkchurn.Launch
 ---@return string?
 local function remark_on_refusals(launch)

@@ -170,15 +170,18 @@ end
 ---@return vkchurn.Reporter
 local function stderr_reporter()
   local text = require "vkchurn.reporters.text"
+  local last ---@type vkchurn.CaseResult? a check of the whole run, such as --baseline, follows a pass and overrules it
   local function result(made)
-    local failure = made.failure
-    local remarks = text.remarks(made)
-    local verdict = failure and ("%s: %s"):format(failure.code, failure.message) or made.reason or "passed"
-    if remarks and not failure then verdict = ("%s, but %s"):format(verdict, remarks) end
-    io.stderr:write(text.printable(("vkchurn: %s\n"):format(verdict)))
+    last = made
   end
   local function finish(summary)
     io.stderr:write(text.indent("", table.concat(summary.notes, "\n")))
+    if not last then return end
+    local failure = last.failure
+    local remarks = text.remarks(last)
+    local verdict = failure and ("%s: %s"):format(failure.code, failure.message) or last.reason or "passed"
+    if remarks and not failure then verdict = ("%s, but %s"):format(verdict, remarks) end
+    io.stderr:write(text.printable(("vkchurn: %s\n"):format(verdict)))
   end
   return { result = result, finish = finish }
 end

@@ -85,11 +85,12 @@ end
 ---@package
 function Trial:judge_ending()
   local launch, settings = assert(self.launch), self.settings
+  local crash = launch:take_crash()
   if self.timed_out then fault.raise("timeout", ("timed out after %g s"):format(settings.timeout)) end
   if settings.watch:poll() then scenario.skip "interrupted" end
   -- A program that the real device let down may well fail, and that says nothing of the profile.
   if launch.refused_by_driver and not launch.crash then return end
-  local failed = launch:take_crash() or not settings.any_status and verdict.exit(launch)
+  local failed = crash or not settings.any_status and verdict.exit(launch)
   if failed then error(failed) end
   if settings.fail_at then self:check_that_a_block_was_refused() end
 end

@@ -17,7 +17,8 @@ local app = {}
 ---@return fun(): integer?
 function app:frames() end
 
----Runs the program to its end. A crash that this returns is the script's to judge, and any other fails the scenario.
+---Runs the program to its end. A crash or a status that this returns is the script's to judge. Without this call, a
+---crash or a status other than 0 fails the scenario.
 ---@return integer? status # nil if a signal ended it, or if any process under it that uses Vulkan crashed
 ---@return string? signal # such as `"SIGSEGV"`
 function app:wait() end

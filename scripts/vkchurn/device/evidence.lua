@@ -51,14 +51,21 @@ function evidence.inconclusive(name, unseen)
   return raised
 end
 
+---@param checks vkchurn.Check[]
+---@return vkchurn.Fault? untold the first that was found, and that the script was never told of
+function evidence.untold_fault(checks)
+  for _, check in ipairs(checks) do
+    if check.fault then return check.fault end
+  end
+end
+
 ---A fault that nobody was told of says more than a check that did not run, so it comes first.
 ---@param checks vkchurn.Check[]? by default those of the running scenario
 ---@return vkchurn.Fault? objection why a run with these checks cannot pass
 function evidence.objection(checks)
   checks = checks or current or {}
-  for _, check in ipairs(checks) do
-    if check.fault then return check.fault end
-  end
+  local untold = evidence.untold_fault(checks)
+  if untold then return untold end
   for _, check in ipairs(checks) do
     if not check.ran then
       local raised = evidence.inconclusive(check.name, check.unseen)

@@ -104,6 +104,7 @@ function Recorder:finish(outcome)
 
   local path = os.tmpname()
   local out <close> = assert(require("vkchurn.base.output").open(path))
+  ---@type boolean?, any
   local written, problem = pcall(recording.write_body, calls, out)
   if written then problem = select(2, out:commit()) end
   if written and not problem then return { application = { path = path, profile = info.profile, options = self.options } } end

@@ -227,8 +227,9 @@ function Execution:close()
   execute.close_devices(closing, self.devices_before, function(_, failure)
     if undecided then self:tell_of(failure) end
   end)
-  -- A body that ended on the fault that it expects has shown what it set out to show.
-  local objection = undecided and outcome.raised == nil and evidence.objection(self.checks)
+  -- A body that skipped, or ended on the fault that it expects, owes no more evidence. That excuses no other fault.
+  local owes_evidence = undecided and outcome.raised == nil
+  local objection = owes_evidence and evidence.objection(self.checks) or evidence.untold_fault(self.checks)
   if objection then execute.attempt(closing, function()
     error(objection)
   end) end
