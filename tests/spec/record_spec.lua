@@ -12,9 +12,9 @@ local function serve(request)
   return wire.decode(sandbox.serve(request))
 end
 
--- Enough calls for the recorder to stream its source.
+-- Enough calls for the recorder to write its source in parts.
 local LONG = ("for _ = 0, %d do dev:set_budget(0, 1 << 30) end\n"):format(
-  require("vkchurn.recorder.stream").LONG
+  require("vkchurn.recorder.writer").LONG
 )
 
 local function first_difference(a, b)
@@ -215,7 +215,7 @@ describe("a recording", function()
       for i = 1, 1000, 2 do live[i]:release() end]]
   end)
 
-  it("of a long run uses its variables again, and saves what is needed after that", function()
+  it("of a long run uses its variables again, but for those that are needed later", function()
     local text, ending = replayed(LONG .. [[
       local first, buffer = dev:allocate { size = 1 }, dev:buffer { size = 64, usage = { "storage" } }
       local early = dev.graphics:commands():fill(buffer, 1):submit()
@@ -230,8 +230,8 @@ describe("a recording", function()
       local unwound <close> = dev:pool {}
       first:release()]])
     assert.equal("released", ending)
-    assert.is_nil(text:find "o%.%a+_%d%d")
-    assert.matches("; o.fence_%d = o.fence_%d.*:release%(%)\n  end\n  part%(%)\nend%)\n$", text)
+    assert.is_nil(text:find "o%.%a+%d%d")
+    assert.matches("wait_for%(dev.graphics, o.fence%).*:release%(%)\n  end\n  part%(%)\nend%)\n$", text)
   end)
 end)
 
@@ -240,7 +240,7 @@ describe("a long program", function()
     local program = require "vkchurn.recorder.program"
     local made = program.ref { type = "allocation" }
     local steps = { program.repeated(program.step(program.DEVICE, "allocate", made, { size = 1 }), 3) }
-    for i = 1, require("vkchurn.recorder.stream").LONG do
+    for i = 1, require("vkchurn.recorder.writer").LONG do
       steps[i + 1] = program.step(program.DEVICE, "fail_next", nil, 0)
     end
     steps[#steps + 1] = program.step(made, "release")

@@ -6,14 +6,10 @@ local fault = require "vkchurn.base.fault"
 local program = require "vkchurn.recorder.program"
 local record = require "vkchurn.record"
 local seam = require "vkchurn.device.seam"
-local Stream = require "vkchurn.recorder.stream"
 local Values = require "vkchurn.recorder.values"
 
--- This many calls take about 2 GiB of memory on their way to the file.
+-- This many calls take about 7 GiB of memory on their way to the file.
 local MAX_CALLS = 5000000
-
--- Once a run is long, its steps go to the stream in batches of this many.
-local STEPS_IN_BATCH = 64
 
 -- These options choose the machine or select the scenario, so they are not recorded. All others are, including any that
 -- is added later.
@@ -32,8 +28,6 @@ local UNRECORDED_OPTIONS = { device = true, validate = true, tags = true, defaul
 ---@field package last_loading_step integer the index of the last step that came before the scenario
 ---@field package options table the scenario's
 ---@field package calls integer
----@field package max_held number how many steps are held before they go to the stream
----@field package stream vkchurn.SourceStream?
 ---@field on_progress fun()? is called as each call begins and ends. Set it between calls
 ---@field package open_calls any[][] while that is set: for each call that has begun, the arguments that append its step
 local Recorder = {}
@@ -55,11 +49,6 @@ end
 ---@return boolean found false if none of the steps raised it
 function Recorder:end_with(steps, raised)
   local step = raised ~= nil and self.raised_by[raised]
-  if step and step.line and steps == self.steps then
-    self.stream:end_with(step)
-    table.move({}, 1, #steps, 1, steps)
-    return true
-  end
   for i = step and #steps or 0, 1, -1 do
     if steps[i] == step then
       step.caught = nil
@@ -108,18 +97,6 @@ function Recorder:convert_poll(step, value)
   return true
 end
 
----Hands the first `count` steps to the stream.
----@package
----@param count integer
-function Recorder:flush(count)
-  local steps = self.steps
-  self.stream, self.max_held = self.stream or Stream.new(), STEPS_IN_BATCH
-  for i = 1, count do
-    self.stream:add(steps[i])
-  end
-  table.move(steps, count + 1, #steps + count, 1)
-end
-
 ---Keeps a call that has ended, and passes its results or its error on.
 ---@package
 ---@param steps vkchurn.Step[]
@@ -142,8 +119,6 @@ function Recorder:after_call(steps, object, step, method, ok, ...)
       if outcome ~= nil then self.raised_by[outcome] = step end
     end
     program.merge_repeat(steps)
-    -- The last step stays, as the next call may repeat it.
-    if steps == self.steps and #steps > self.max_held then self:flush(#steps - 1) end
   end
   self.destination = steps
   if self.on_progress then
@@ -232,7 +207,6 @@ function Recorder.install(given)
     inline_allocators = {},
     calls = 0,
     open_calls = {},
-    max_held = math.huge,
   }, Recorder)
   self.destination = self.steps
 
@@ -272,9 +246,8 @@ end
 ---that device for a replay.
 ---@param dev vkchurn.Device
 ---@param options table the scenario's
----@param max_held number a run of more steps than this is kept only as Lua source
-function Recorder:start_scenario(dev, options, max_held)
-  self.max_held, self.last_loading_step = max_held, self.last_open - 1
+function Recorder:start_scenario(dev, options)
+  self.last_loading_step = self.last_open - 1
   table.move({}, 1, #self.steps - self.last_open + 1, self.last_open, self.steps)
   self.options = self:add_device(dev, options, program.DEVICE)
   self.options.timeout = options.timeout or self.given.timeout
@@ -354,7 +327,7 @@ function Recorder:finish(outcome)
   for _, handler in ipairs(self.handlers) do
     finish_handler(handler)
   end
-  return { options = self.options, steps = without_unused(self.steps), stream = self.stream, ending = ending }
+  return { options = self.options, steps = without_unused(self.steps), ending = ending }
 end
 
 return Recorder

@@ -47,8 +47,7 @@ local function monitor_calls(settings)
       for _, name in ipairs(require("vkchurn.profile").names) do
         if name == options.profile and name ~= "native" then given_profile = name end
       end
-      local max_held = settings.as_data and math.huge or require("vkchurn.recorder.stream").LONG
-      calls:start_scenario(dev, options, max_held)
+      calls:start_scenario(dev, options)
       if not settings.crash then return end
       calls.on_progress = follow_to_crash(settings.crash, function()
         return result_of(calls:finish_early())

@@ -1,6 +1,7 @@
--- Chooses the variables of a program that is short enough to be written in one piece.
+-- Chooses the variables of a program.
 local literal = require "vkchurn.base.literal"
 local program = require "vkchurn.recorder.program"
+local tables = require "vkchurn.base.tables"
 
 -- Lua allows 200 locals in a function. Past this many, objects are fields of the table `o`.
 local MAX_LOCALS = 150
@@ -8,10 +9,10 @@ local MAX_LOCALS = 150
 -- What a variable is called if its object has no name, where the name of the type would not do.
 local TYPE_WORDS = { commands = "cmd", device = "other" }
 
-local names = {}
+-- Scripts use values of these types only briefly. Their variables are reused, so that Lua can collect the old values.
+local SHORT_LIVED = { commands = true, result = true, mapping = true, fence = true }
 
----Scripts use values of these types only briefly. Their variables are reused, so that Lua can collect the old values.
-names.SHORT_LIVED = { commands = true, result = true, mapping = true, fence = true }
+local names = {}
 
 ---@class vkchurn.Names
 ---@field of table<vkchurn.Ref, string> the variable of each ref that some step uses
@@ -62,27 +63,32 @@ local function name_generator()
   end
 end
 
+---A long program is written in parts, which can share no locals. It reuses the variables of all that has no name, so
+---that its replay holds about as many objects as the script did.
 ---@param steps vkchurn.Step[]
+---@param is_long boolean
 ---@return vkchurn.Names
-function names.choose(steps)
+function names.choose(steps, is_long)
   local last_use, in_handlers = find_uses(steps)
   local of, declares, count, new_name = {}, {}, 0, name_generator()
-  local short_lived = {} ---@type table<string, vkchurn.Ref[]> by type, oldest first
+  local spare = {} ---@type table<string, string[]> by type, the variables that no later step reads
+  local last_used_in = {} ---@type table<integer, vkchurn.Ref[]> by step, of the refs whose variables are reused
 
   for i, step in ipairs(steps) do
     local ref = step.result
     if ref and last_use[ref] then
-      local reuses = names.SHORT_LIVED[ref.type] and last_use[ref] < math.maxinteger
-      local earlier = reuses and short_lived[ref.type] or {}
-      if earlier[1] and last_use[earlier[1]] < i then
-        of[ref] = of[table.remove(earlier, 1)]
-      else
+      if (SHORT_LIVED[ref.type] or is_long and not ref.name) and last_use[ref] < math.maxinteger then
+        of[ref] = table.remove(spare[ref.type] or {})
+        tables.add_to(last_used_in, last_use[ref], ref)
+      end
+      if not of[ref] then
         of[ref], declares[ref], count = new_name(ref), true, count + 1
       end
-      if reuses and #earlier < MAX_LOCALS then
-        short_lived[ref.type], earlier[#earlier + 1] = earlier, ref
-      end
     end
+    for _, used in ipairs(last_used_in[i] or {}) do
+      tables.add_to(spare, used.type, of[used])
+    end
+    last_used_in[i] = nil
   end
 
   -- A handler may be written before the step that makes what it uses, so those variables are declared first.
@@ -93,7 +99,7 @@ function names.choose(steps)
     end
     declared_first[i], declares[ref] = of[ref], nil
   end
-  if count <= MAX_LOCALS then
+  if count <= MAX_LOCALS and not is_long then
     local preamble = declared_first[1] and "local " .. table.concat(declared_first, ", ")
     return { of = of, declares = declares, preamble = preamble }
   end

@@ -7,7 +7,6 @@ local program = {}
 ---@class vkchurn.Program
 ---@field options table the scenario's
 ---@field steps vkchurn.Step[]
----@field stream vkchurn.SourceStream? the steps before `steps`, which are already written as Lua
 ---@field ending "call"|"script"|nil what raised the error that ended the run: its last call, or the script's own code
 ---@field given_profile any the profile as the scenario named it, unless that was a file
 
@@ -20,7 +19,6 @@ local program = {}
 ---@field result vkchurn.Ref?
 ---@field times integer? how often the call is made in a row, if more than once
 ---@field caught string|true? the fault's code if the script went on after one, or true for a Lua error
----@field line integer? the line of a stream that holds it, if that line may have to be rewritten
 
 ---Stands for an object, a fence value or a block id, each of which has another value in another run.
 ---@class vkchurn.Ref
@@ -33,9 +31,6 @@ local program = {}
 ---@field inline vkchurn.Step? the call that gives its value, for a ref that is made anew in each place where it is used
 ---@field unused boolean? no step has used it yet, and the step that makes it can be left out unless one does
 ---@field is_hole boolean? the shrinker made it only to leave a hole, so it must be freed before the failure
----@field line integer? the line of a stream that makes it
----@field variable vkchurn.Variable? where a stream keeps it
----@field deferred_call string? the call that makes it, which a stream writes only once the ref is used
 local Ref = {}
 
 ---What a move handler did: `always` if it did the same each time that it ran, else one list in `turns` for each time.
