@@ -4,6 +4,7 @@ local device = require "vkchurn.device"
 local fault = require "vkchurn.base.fault"
 local params = require "vkchurn.scenario.params"
 local scenario = require "vkchurn.scenario"
+local shape = require "vkchurn.base.shape"
 local signature = require "vkchurn.base.signature"
 local units = require "vkchurn.base.units"
 
@@ -49,10 +50,7 @@ end
 ---@param use { writes: "rare"|"often", reads: "once"|"often" }
 ---@return string residency
 function churn.advise(use)
-  fault.check_options("advise", use)
-  for key in pairs(use) do
-    fault.check_choice("advise's key", key, { "writes", "reads" })
-  end
+  shape.check("advise", use, shape.fields { writes = shape.ANY, reads = shape.ANY })
   fault.check_choice("writes", use.writes, { "rare", "often" })
   fault.check_choice("reads", use.reads, { "once", "often" })
   if use.reads == "once" then return "upload" end

@@ -1,67 +1,24 @@
 -- Common patterns of allocating and freeing, each as one function. Their options are in definitions/workloads.lua.
 local fault = require "vkchurn.base.fault"
+local shape = require "vkchurn.base.shape"
 local signature = require "vkchurn.base.signature"
+local tables = require "vkchurn.base.tables"
 
 local workloads = {}
 
 local KIB, MIB = 1 << 10, 1 << 20
 
-local function is_count(value)
-  return type(value) == "number" and math.tointeger(value) and value >= 1
-end
-
 ---The type of an option's default says what values the option takes.
----@type table<string, { wanted: string, check: fun(value: any): any }>
-local OPTION_RULES = {
-  integer = { wanted = "a whole number from 1 up", check = is_count },
-  float = {
-    wanted = "a share from 0 to 1",
-    check = function(value)
-      return type(value) == "number" and value >= 0 and value <= 1
-    end,
-  },
-  table = {
-    wanted = "{ lowest, highest }, whole numbers from 1 up",
-    check = function(value)
-      return type(value) == "table" and is_count(value[1]) and is_count(value[2]) and value[1] <= value[2]
-    end,
-  },
-  ["function"] = {
-    wanted = "a function",
-    check = function(value)
-      return type(value) == "function"
-    end,
-  },
+---@type table<string, vkchurn.Shape>
+local SHAPES = {
+  integer = shape.COUNT,
+  float = shape.SHARE,
+  ["function"] = shape.typed("a function", "function"),
+  table = function(range, path, refuse)
+    shape.list(shape.COUNT, 2)(range, path, refuse)
+    if not range[2] or range[1] > range[2] then refuse(path, "expected { lowest, highest }") end
+  end,
 }
-
----@param name string
----@param given any
----@param options table the defaults, which are overwritten with what is given
----@return table
-local function read_options(name, given, options)
-  local function refuse(format, ...)
-    fault.raise("invalid_argument", ("workloads.%s: " .. format):format(name, ...))
-  end
-  if given ~= nil and type(given) ~= "table" then
-    refuse("the options must be a table, not a %s", type(given))
-  end
-  for key, value in pairs(given or {}) do
-    if options[key] == nil then
-      local valid = {}
-      for known in pairs(options) do
-        valid[#valid + 1] = known
-      end
-      table.sort(valid)
-      refuse("unknown option '%s' (valid: %s)", key, table.concat(valid, ", "))
-    end
-    local rule = OPTION_RULES[math.type(options[key]) or type(options[key])]
-    if not rule.check(value) then refuse("%s must be %s", key, rule.wanted) end
-  end
-  for key, value in pairs(given or {}) do
-    options[key] = value
-  end
-  return options
-end
 
 ---The live resources of a workload. Each is known by a number, which counts them as they are made.
 ---@class vkchurn.LiveResources
@@ -83,10 +40,7 @@ local function run_frames(dev, rng, options, step)
   function resources.add(lifetime)
     made = made + 1
     live[made] = options.create(rng:size(options.size[1], options.size[2]))
-    if lifetime then
-      due_in_frame[now + lifetime] = due_in_frame[now + lifetime] or {}
-      table.insert(due_in_frame[now + lifetime], made)
-    end
+    if lifetime then tables.add_to(due_in_frame, now + lifetime, made) end
     return made
   end
 
@@ -106,11 +60,7 @@ local function run_frames(dev, rng, options, step)
   end
 
   local survivors = {}
-  for number in pairs(live) do
-    survivors[#survivors + 1] = number
-  end
-  table.sort(survivors)
-  for i, number in ipairs(survivors) do
+  for i, number in ipairs(tables.sorted_keys(live)) do
     survivors[i] = live[number]
   end
   return survivors
@@ -123,18 +73,21 @@ local function define(name, defaults, make_step)
   workloads[name] = function(dev, rng, options)
     local core = require "vkchurn.core"
     if core.type(dev) ~= "device" or core.type(rng) ~= "rng" then
-      fault.raise("invalid_argument", ("workloads.%s takes a device, an rng and options"):format(name))
+      fault.refuse("workloads.%s takes a device, an rng and options", name)
     end
-    local settings = {
+    local settings = tables.merged(defaults, {
       each_frame = function() end,
       create = function(size)
         return dev:buffer { size = size, usage = { "storage" } }
       end,
-    }
-    for key, value in pairs(defaults) do
-      settings[key] = value
+    })
+    local shapes = {}
+    for key, default in pairs(settings) do
+      shapes[key] = SHAPES[math.type(default) or type(default)]
     end
-    return run_frames(dev, rng, read_options(name, options, settings), make_step(rng, settings))
+    if options ~= nil then shape.check("workloads." .. name, options, shape.fields(shapes)) end
+    settings = tables.merged(settings, options)
+    return run_frames(dev, rng, settings, make_step(rng, settings))
   end
 end
 

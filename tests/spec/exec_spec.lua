@@ -76,7 +76,7 @@ describe("vkchurn exec", function()
       ['--timeout 0.5 -- "$HABITS" endless'] = { 1, "timed out after 0.5 s" },
       ["-- true"] = { 1, "inconclusive: .*never loaded" },
       ["-- ./missing"] = { 2, "cannot run ./missing" },
-      ["--max bloks=4 -- true"] = { 2, "unknown stat bloks" },
+      ["--max bloks=4 -- true"] = { 2, "bloks: unknown stat" },
       ["--budget 9=1MiB -- true"] = { 2, "no memory heap 9" },
       ["--budget 1MiB -- true"] = { 2, "such as 0=512MiB" },
     } do

@@ -181,10 +181,10 @@ describe("dev:expect", function()
 
   it("refuses what it could not check", function()
     for message, limits in pairs {
-      ["unknown stat block; valid: allocations"] = { block = { max = 1 } },
-      ["such as { max = 4 }"] = { blocks = 4 },
-      ["valid: min, max"] = { blocks = { most = 4 } },
-      ["must be a number"] = { blocks = { max = 0 / 0 } },
+      ["block: unknown stat (valid: allocations"] = { block = { max = 1 } },
+      ["blocks: expected { max, min }"] = { blocks = 4 },
+      ["valid: max, min"] = { blocks = { most = 4 } },
+      ["blocks.max: expected a number"] = { blocks = { max = 0 / 0 } },
       ["above its max"] = { blocks = { min = 2, max = 1 } },
       ["has no entry 0"] = { memory_heaps = { [0] = {} } },
     } do

@@ -127,13 +127,13 @@ describe("a scenario without the runner", function()
   end)
 
   for _, case in ipairs {
-    { { profil = "mali" }, "unknown option 'profil' (valid: profile, " },
-    { { tags = "slow" }, "tags must be a list" },
-    { { tags = { 1 } }, "tags must be a list" },
-    { { timeout = 0 / 0 }, "timeout must be" },
+    { { profil = "mali" }, "profil: unknown key (valid: allocator, " },
+    { { tags = "slow" }, "tags: expected a list" },
+    { { tags = { 1 } }, "tags[1]: expected a string" },
+    { { timeout = 0 / 0 }, "timeout: expected a number" },
     { { expect = "queue_hazzard" }, "queue_hazard" },
-    { { leaks = true }, "(valid: fail, release)" },
-    { "mali", "expected a table" },
+    { { leaks = true }, "one of fail, release" },
+    { "mali", "expected { allocator, " },
     { setmetatable({}, { __index = { seed = 2 } }), "__index" },
   } do
     it("refuses bad options: " .. case[2], function()

@@ -269,10 +269,10 @@ end)
 describe("a tuning that was edited", function()
   it("names what is wrong with it", function()
     local MISTAKES = {
-      ["{ blocksize = 1 }"] = '"blocksize" is not one of',
-      ["{ pools = { { name = 'a' } } }"] = "tuning.pools.1 needs a block_size",
-      ["{ pools = { { block_size = 0.5 } } }"] = "tuning.pools.1.block_size must be a whole number",
-      ["{ pools = { block_size = 1 } }"] = "tuning.pools.block_size: expected a table",
+      ["{ blocksize = 1 }"] = "blocksize: unknown key",
+      ["{ pools = { { name = 'a' } } }"] = "tuning: pools[1] needs a block_size",
+      ["{ pools = { { block_size = 0.5 } } }"] = "tuning: pools[1].block_size: expected a whole number",
+      ["{ pools = { block_size = 1 } }"] = "tuning: pools: expected a list from 1",
       ["{ defragment = { strategy = 'fast' } }"] = "either `every` or `on_refusal`",
     }
     for tuning, message in pairs(MISTAKES) do

@@ -45,10 +45,10 @@ describe("workloads", function()
 
   it("refuses wrong options by name", function()
     for message, options in pairs {
-      ["unknown option 'frame' %(valid: create, each_frame, every, frames"] = { frame = 1 },
-      ["size must be { lowest, highest }"] = { size = { 9, 1 } },
-      ["keep must be a share"] = { keep = 25 },
-      ["every must be a whole number"] = { every = 0 },
+      ["frame: unknown key %(valid: create, each_frame, every, frames"] = { frame = 1 },
+      ["size: expected { lowest, highest }"] = { size = { 9, 1 } },
+      ["keep: expected a share"] = { keep = 25 },
+      ["every: expected a whole number"] = { every = 0 },
     } do
       local fault = churn.expect_fault("invalid_argument", function()
         play("level_loads", options)

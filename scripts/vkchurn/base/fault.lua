@@ -1,5 +1,6 @@
 -- Faults that are raised from Lua, in the same form as the core's.
 local core = require "vkchurn.core"
+local tables = require "vkchurn.base.tables"
 
 -- Faults and allocations are blamed on the script, never on one of vkchurn's own files.
 core.set_own_files(debug.getinfo(1, "S").source:match "^(.*)base/fault%.lua$")
@@ -8,8 +9,7 @@ local fault = {}
 
 ---Every code that a scenario can end with.
 ---@type string[]
-fault.codes = { table.unpack(core.codes) }
-table.move({ "expectation", "inconclusive", "crash" }, 1, 3, #fault.codes + 1, fault.codes)
+fault.codes = tables.append({ table.unpack(core.codes) }, { "expectation", "inconclusive", "crash" })
 
 ---Raises a fault that blames the nearest line outside vkchurn's own files.
 ---@param code string
@@ -23,6 +23,14 @@ function fault.raise(code, message, fields)
   error(raised)
 end
 
+---Raises invalid_argument.
+---@param format string
+---@param ... any
+---@return any # nothing: it raises
+function fault.refuse(format, ...)
+  fault.raise("invalid_argument", format:format(...))
+end
+
 ---@param value any
 ---@return boolean
 function fault.is(value)
@@ -34,30 +42,20 @@ end
 ---@param value any
 ---@param choices string[]
 function fault.check_choice(what, value, choices)
-  for _, choice in ipairs(choices) do
-    if choice == value then return end
-  end
+  if tables.find(choices, value) then return end
   local shown = type(value) == "string" and ('"%s"'):format(value) or type(value)
-  fault.raise(
-    "invalid_argument",
-    ("%s: %s is not one of %s"):format(what, shown, table.concat(choices, ", "))
-  )
+  fault.refuse("%s: %s is not one of %s", what, shown, table.concat(choices, ", "))
 end
+
+fault.INHERITED_KEYS = "keys inherited through __index are not read; copy them into a plain table"
 
 ---Raises invalid_argument unless the options are a table that inherits no keys.
 ---@param what string
 ---@param options any
 function fault.check_options(what, options)
-  if type(options) ~= "table" then
-    fault.raise("invalid_argument", ("%s: expected a table, got %s"):format(what, type(options)))
-  end
+  if type(options) ~= "table" then fault.refuse("%s: expected a table, got %s", what, type(options)) end
   local class = debug.getmetatable(options)
-  if class and class.__index then
-    fault.raise(
-      "invalid_argument",
-      what .. ": keys inherited through __index are not read; copy them into a plain table"
-    )
-  end
+  if class and class.__index then fault.raise("invalid_argument", what .. ": " .. fault.INHERITED_KEYS) end
 end
 
 ---The faults that a failed `expect_fault` has raised.

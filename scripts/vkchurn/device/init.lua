@@ -4,6 +4,7 @@ local core = require "vkchurn.core"
 local fault = require "vkchurn.base.fault"
 local host_memory = require "vkchurn.base.host_memory"
 local signature = require "vkchurn.base.signature"
+local tables = require "vkchurn.base.tables"
 
 core.set_formatter(function(...)
   return require("vkchurn.base.inspect").own_value(...)
@@ -46,8 +47,7 @@ device.launch_listeners = setmetatable({}, { __mode = "k" })
 ---@param dev vkchurn.Device
 ---@param listener fun(launch: vkchurn.Launch)
 function device.on_launch(dev, listener)
-  device.launch_listeners[dev] = device.launch_listeners[dev] or {}
-  table.insert(device.launch_listeners[dev], listener)
+  tables.add_to(device.launch_listeners, dev, listener)
 end
 
 ---@type fun(dev: vkchurn.Device, options: table)[]
@@ -59,24 +59,12 @@ function device.on_open(listener)
   listeners[#listeners + 1] = listener
 end
 
----@param ... table<string, any>
----@return table<string, any>
-local function merged(...)
-  local all = {}
-  for _, each in ipairs { ... } do
-    for key, value in pairs(each) do
-      all[key] = value
-    end
-  end
-  return all
-end
-
 ---@param options table?
 ---@return vkchurn.Device
 function device.open(options)
   if options ~= nil then fault.check_options("churn.open", options) end
-  options = merged(device.defaults, options)
-  local resolved = merged(options)
+  options = tables.merged(device.defaults, options)
+  local resolved = tables.merged(options)
   for _, name in ipairs(device.runner_options) do
     resolved[name] = nil
   end
@@ -99,10 +87,7 @@ local methods, pool_methods = core.types.device, core.types.pool
 local function check_self(self, type_name)
   if core.type(self) == type_name then return end
   local given = core.type(self) or type(self)
-  fault.raise(
-    "invalid_argument",
-    ("self (call methods with ':'): expected %s, got %s"):format(type_name, given)
-  )
+  fault.refuse("self (call methods with ':'): expected %s, got %s", type_name, given)
 end
 
 ---The closing value of a `dev:frames` loop, which ends the last frame however the loop is left.
@@ -119,7 +104,7 @@ local Loop = {
 function methods.frames(dev, count)
   check_self(dev, "device")
   if count ~= nil and not (type(count) == "number" and math.tointeger(count) and count >= 0) then
-    fault.raise("invalid_argument", ("dev:frames: expected a whole number from 0, got %s"):format(count))
+    fault.refuse("dev:frames: expected a whole number from 0, got %s", count)
   end
   local frame = 0
   local function advance()

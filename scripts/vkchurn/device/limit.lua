@@ -2,6 +2,8 @@
 local core = require "vkchurn.core"
 local fault = require "vkchurn.base.fault"
 local format = require "vkchurn.base.format"
+local shape = require "vkchurn.base.shape"
+local tables = require "vkchurn.base.tables"
 
 ---The call that took a stat out of its limits.
 ---@class vkchurn.Crossing
@@ -46,61 +48,18 @@ local OF_THE_MOMENT = {
   waste = true,
 }
 
----@param message string
----@param ... any
-local function refuse(message, ...)
-  fault.raise("invalid_argument", "expect: " .. message:format(...))
-end
+local BOUND = shape.number("a number", -math.huge, math.huge, true)
+local BOUNDS = shape.fields { min = BOUND, max = BOUND }
 
----@param stats table
----@return string[] names in order
-local function stat_names(stats)
-  local names = {}
-  for name, value in pairs(stats) do
-    if type(value) == "number" then names[#names + 1] = name end
-  end
-  table.sort(names)
-  return names
-end
-
----@param stat string
----@param bounds any
-local function check_bounds(stat, bounds)
-  if type(bounds) ~= "table" then refuse("%s must be a table such as { max = 4 }", stat) end
-  fault.check_options("expect: " .. stat, bounds)
-  for key, bound in pairs(bounds) do
-    if key ~= "min" and key ~= "max" then refuse("unknown key %s in %s; valid: min, max", key, stat) end
-    if type(bound) ~= "number" or bound ~= bound then refuse("%s.%s must be a number", stat, key) end
-  end
-  if bounds.min and bounds.max and bounds.min > bounds.max then
-    refuse("the min of %s is above its max", stat)
-  end
-end
-
----@param list vkchurn.Limit[]
----@param owner vkchurn.Device|vkchurn.Pool
----@param description any
 ---@param stats table the owner's, or its heap's
----@param heap integer?
-local function parse_into(list, owner, description, stats, heap)
-  if type(description) ~= "table" then refuse "limits must be a table such as { blocks = { max = 4 } }" end
-  fault.check_options("expect", description)
-  local names = stat_names(stats)
-  for name in pairs(description) do
-    if type(stats[name]) ~= "number" and not (name == "memory_heaps" and stats.memory_heaps) then
-      local also = stats.memory_heaps and ", memory_heaps" or ""
-      refuse("unknown stat %s; valid: %s%s", name, table.concat(names, ", "), also)
-    end
+---@return vkchurn.Shape shape of the limits on them
+local function shape_of(stats)
+  local fields = {}
+  for name, value in pairs(stats) do
+    fields[name] = type(value) == "number" and BOUNDS or nil
   end
-  for _, name in ipairs(names) do
-    local bounds = description[name]
-    if bounds ~= nil then
-      check_bounds(name, bounds)
-      local limit = { owner = owner, stat = name, heap = heap, key = name .. " " .. (heap or "") }
-      limit.min, limit.max, limit.value = bounds.min, bounds.max, stats[name]
-      list[#list + 1] = setmetatable(limit, Limit)
-    end
-  end
+  fields.memory_heaps = stats.memory_heaps and shape.map(shape_of(stats.memory_heaps[1]))
+  return shape.fields(fields, "stat")
 end
 
 ---@param owner vkchurn.Device|vkchurn.Pool
@@ -110,16 +69,27 @@ end
 ---@return vkchurn.Limit[] limits with those that `{}` lifts, which have no `min` or `max`
 function Limit.parse(owner, description, frame, setter)
   local list, stats = {}, owner:stats() --[[@as vkchurn.Stats]]
-  parse_into(list, owner, description, stats)
-  local heaps = description.memory_heaps
-  if heaps ~= nil and type(heaps) ~= "table" then refuse "memory_heaps must be a list of limits" end
-  for index in pairs(heaps or {}) do
-    if not stats.memory_heaps[index] then
-      refuse("memory_heaps has no entry %s; valid: 1 to %d", index, #stats.memory_heaps)
+  shape.check("expect", description, shape_of(stats))
+  local function add_limits(given, values, heap)
+    for _, name in ipairs(tables.sorted_keys(given)) do
+      if name ~= "memory_heaps" then
+        local min, max = given[name].min, given[name].max
+        if min and max and min > max then fault.refuse("expect: the min of %s is above its max", name) end
+        local limit = { owner = owner, stat = name, heap = heap, key = name .. " " .. (heap or "") }
+        limit.min, limit.max, limit.value = min, max, values[name]
+        list[#list + 1] = setmetatable(limit, Limit)
+      end
     end
   end
-  for index, heap in ipairs(heaps and stats.memory_heaps or {}) do
-    if heaps[index] ~= nil then parse_into(list, owner, heaps[index], heap, index - 1) end
+  add_limits(description, stats)
+  local heaps = description.memory_heaps or {}
+  for index in pairs(heaps) do
+    if not stats.memory_heaps[index] then
+      fault.refuse("expect: memory_heaps has no entry %s; valid: 1 to %d", index, #stats.memory_heaps)
+    end
+  end
+  for _, index in ipairs(tables.sorted_keys(heaps)) do
+    add_limits(heaps[index], stats.memory_heaps[index], index - 1)
   end
   for _, limit in ipairs(list) do
     limit.setter = setter
@@ -140,8 +110,8 @@ end
 ---@param frame integer?
 ---@return vkchurn.Crossing
 function Limit:crossing_here(call, frame)
-  local here = core.new_fault("expectation", "")
-  return { call = call, file = here.file, line = here.line, frame = frame, value = self.value }
+  local file, line = core.caller()
+  return { call = call, file = file, line = line, frame = frame, value = self.value }
 end
 
 ---Reads the stat again. A released pool keeps the value that it last had.

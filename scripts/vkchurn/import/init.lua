@@ -1,5 +1,6 @@
 -- Dumps and captures as layouts that a scenario can restore.
 local fault = require "vkchurn.base.fault"
+local shape = require "vkchurn.base.shape"
 local signature = require "vkchurn.base.signature"
 
 local import = {}
@@ -98,22 +99,12 @@ function import.recording(profile)
   }
 end
 
----@param options any
-local function check_options(options)
-  fault.check_options("import's options", options)
-  for key in pairs(options) do
-    fault.check_choice("import's option", key, { "frame", "profile" })
-  end
-  local frame = options.frame
-  if
-    frame ~= nil
-    and frame ~= "peak"
-    and frame ~= "end"
-    and not (math.type(frame) == "integer" and frame >= 1)
-  then
-    fault.raise("invalid_argument", 'import: frame is a whole number from 1, "peak" or "end"')
-  end
-end
+local OPTIONS = shape.fields {
+  frame = shape.rule('a whole number from 1, "peak" or "end"', function(frame)
+    return frame == "peak" or frame == "end" or math.type(frame) == "integer" and frame >= 1
+  end),
+  profile = shape.ANY,
+}
 
 ---A script's relative path is also looked for beside it, as a profile's is.
 ---@param path string
@@ -123,8 +114,7 @@ local function find(path)
   local script = not path:find "^/" and file.calling_script()
   if not script then return path end
   local found, problem = file.find(path, script)
-  if not found then fault.raise("invalid_argument", tostring(problem)) end
-  return found --[[@as string]]
+  return found or fault.refuse("%s", problem)
 end
 
 ---`churn.import`. A file that cannot be imported is an `invalid_argument` fault.
@@ -135,11 +125,11 @@ function import.load(path, options)
   if type(path) ~= "string" then
     fault.raise("invalid_argument", "import takes a path, not a " .. type(path))
   end
-  if options ~= nil then check_options(options) end
+  if options ~= nil then shape.check("import", options, OPTIONS) end
   local ok, result = pcall(require "vkchurn.import.read", find(path), options or {})
   ---@cast result any
   if getmetatable(result) == require("vkchurn.import.fields").Problem then
-    fault.raise("invalid_argument", ("%s: %s"):format(path, result.message))
+    fault.refuse("%s: %s", path, result.message)
   end
   if not ok then error(result, 0) end
   return import.layout(result)

@@ -88,7 +88,7 @@ end
 ---@param id any
 ---@return any # nothing: it raises
 local function unknown(what, id)
-  fault.raise("invalid_argument", ("no earlier line makes the %s %s, or it is gone"):format(what, id))
+  fault.refuse("no earlier line makes the %s %s, or it is gone", what, id)
 end
 
 ---@param memory_type integer

@@ -1,6 +1,7 @@
 -- Finds and reads profile files. They run as Lua, but can use nothing except KiB, MiB and GiB.
 local core = require "vkchurn.core"
 local fields = require "vkchurn.profile.fields"
+local shape = require "vkchurn.base.shape"
 local UNITS = require "vkchurn.base.units"
 
 local file = {}
@@ -11,7 +12,7 @@ local MAX_BYTES, MAX_INSTRUCTIONS = 1 << 20, 1000000
 ---The script that is calling, or else the scenario file that the runner has loaded.
 ---@return string?
 function file.calling_script()
-  local script = core.new_fault("invalid_argument", "").file or _G.arg and _G.arg[0]
+  local script = core.caller() or _G.arg and _G.arg[0]
   return script and script:match ".*%.lua$"
 end
 
@@ -48,7 +49,7 @@ end
 ---@param place vkchurn.ProfilePlace
 ---@return integer?
 local function line_of(text, place)
-  if not place[1] then return nil end
+  if type(place[1]) ~= "string" then return nil end
   local code = text:gsub("\r\n?", "\n"):gsub("%-%-[^\n]*", "")
   local at, after = code:match("()%f[%w_]" .. place[1]:gsub("%p", "%%%0") .. "%s*=%s*()")
   if not at then return nil end
@@ -65,12 +66,12 @@ local function environment()
   local units = { KiB = UNITS.KiB, MiB = UNITS.MiB, GiB = UNITS.GiB }
   local function require_units(name)
     if name == "vkchurn" then return units end
-    error(("a profile file is data, and cannot require %s"):format(fields.shown(name)), 2)
+    error(("a profile file is data, and cannot require %s"):format(shape.shown(name)), 2)
   end
   return setmetatable({ require = require_units }, {
     __index = function(_, name)
       return units[name]
-        or error(("unknown name %s (a profile file has only KiB, MiB and GiB)"):format(fields.shown(name)), 2)
+        or error(("unknown name %s (a profile file has only KiB, MiB and GiB)"):format(shape.shown(name)), 2)
     end,
   })
 end
@@ -110,7 +111,7 @@ function file.load(path)
     refuse({ line = line }, "%s", message or given)
   end
   if type(given) ~= "table" then
-    refuse({}, "the file must end with `return { ... }`, but gave %s", fields.shown(given))
+    refuse({}, "the file must end with `return { ... }`, but gave %s", shape.shown(given))
   end
   return given, refuse
 end

@@ -2,6 +2,8 @@
 local core = require "vkchurn.core"
 local fields = require "vkchurn.profile.fields"
 local file = require "vkchurn.profile.file"
+local shape = require "vkchurn.base.shape"
+local tables = require "vkchurn.base.tables"
 
 local profile = {}
 
@@ -30,9 +32,7 @@ local MAX_BASES = 16
 ---@param refuse vkchurn.ProfileRefusal
 ---@return string path
 local function path_of(name, near, refuse)
-  for _, built_in in ipairs(profile.names) do
-    if name == built_in then return BUILT_IN .. name .. ".lua" end
-  end
+  if tables.find(profile.names, name) then return BUILT_IN .. name .. ".lua" end
   local path, problem = file.find(name, near)
   if path then return path end
   if name:find "[./]" then refuse({ "base" }, "%s", problem) end
@@ -51,7 +51,7 @@ local function resolve(given, near, refuse, depth)
     near = path_of(given, near, refuse)
     given, refuse = file.load(near)
   elseif type(given) ~= "table" then
-    refuse({ "base" }, "expected a name, a file or a table, got %s", fields.shown(given))
+    refuse({ "base" }, "expected a name, a file or a table, got %s", shape.shown(given))
   end
   local own = fields.read(given, refuse)
   local base = resolve(given.base, near, refuse, depth + 1) or {}

@@ -1,6 +1,8 @@
 -- churn.scenario and churn.skip: declaring a scenario, and checking its options.
 local device = require "vkchurn.device"
 local fault = require "vkchurn.base.fault"
+local shape = require "vkchurn.base.shape"
+local tables = require "vkchurn.base.tables"
 
 local scenario = {}
 
@@ -20,44 +22,18 @@ local function refuse(format, ...)
   fault.raise("invalid_argument", "churn.scenario: " .. format:format(...))
 end
 
----@param list string[]
----@param wanted any
-local function contains(list, wanted)
-  for _, item in ipairs(list) do
-    if item == wanted then return true end
-  end
-  return false
-end
-
----A check for each of `device.runner_options`. The other options go to churn.open, which checks them.
----@type table<string, fun(value: any)>
-local checks = {}
-
-function checks.tags(tags)
-  if type(tags) ~= "table" then refuse("tags must be a list of strings, not a %s", type(tags)) end
-  for index, tag in pairs(tags) do
-    if math.type(index) ~= "integer" or type(tag) ~= "string" then refuse "tags must be a list of strings" end
-  end
-end
-
-function checks.default_profile(profile)
-  if type(profile) == "string" or type(profile) == "table" then return end
-  refuse("default_profile must be a name, a file or a table, not a %s", type(profile))
-end
-
-function checks.timeout(seconds)
-  if type(seconds) == "number" and seconds > 0 then return end
-  refuse("timeout must be a number of seconds above 0, not %s", seconds)
-end
-
-function checks.expect(code)
-  if contains(fault.codes, code) then return end
-  refuse("expect: unknown fault code '%s' (valid: %s)", code, table.concat(fault.codes, ", "))
-end
-
-function checks.leaks(policy)
-  if policy == "fail" or policy == "release" then return end
-  refuse("leaks: unknown value '%s' (valid: fail, release)", policy)
+---The shapes of `device.runner_options`. The other options go to churn.open, which checks them.
+local SHAPES = {
+  tags = shape.list(shape.TEXT),
+  default_profile = shape.typed("a name, a file or a table", "string", "table"),
+  timeout = shape.rule("a number of seconds above 0", function(seconds)
+    return type(seconds) == "number" and seconds > 0
+  end),
+  expect = shape.one_of(fault.codes),
+  leaks = shape.one_of { "fail", "release" },
+}
+for _, name in ipairs(device.scenario_options) do
+  SHAPES[name] = shape.ANY
 end
 
 ---@param name any
@@ -71,24 +47,9 @@ function scenario.check(name, options, body)
   if type(options) == "function" then refuse("the options of '%s' must come before its function", name) end
   if type(name) ~= "string" then refuse("the name must be a string, not a %s", type(name)) end
   if type(body) ~= "function" then refuse("'%s' needs a function as its last argument", name) end
-  if options ~= nil then
-    fault.check_options(("churn.scenario: the options of '%s'"):format(name), options)
-  end
-
+  if options ~= nil then shape.check(("churn.scenario '%s'"):format(name), options, shape.fields(SHAPES)) end
   -- The options are copied, because a loop may change one table between declarations.
-  local copy = {}
-  for key, value in pairs(options or {}) do
-    if checks[key] then
-      checks[key](value)
-    elseif not contains(device.scenario_options, key) then
-      local valid = table.concat(device.scenario_options, ", ")
-        .. ", "
-        .. table.concat(device.runner_options, ", ")
-      refuse("unknown option '%s' (valid: %s)", key, valid)
-    end
-    copy[key] = value
-  end
-  return { name = name, options = copy, body = body }
+  return { name = name, options = tables.merged(options), body = body }
 end
 
 ---The runner sets this, to take the arguments of each churn.scenario call.

@@ -1,5 +1,8 @@
 -- churn.param and churn.metric: what a scenario takes from `--set`, and the numbers that it adds to its result.
 local fault = require "vkchurn.base.fault"
+local tables = require "vkchurn.base.tables"
+
+local refuse = fault.refuse
 
 local params = {}
 
@@ -55,16 +58,7 @@ function params.apply(options)
     if key then merged[key] = value end
   end
   if next(merged) == nil or type(own) ~= "table" then return end
-  for key, value in pairs(own) do
-    merged[key] = value
-  end
-  options.allocator_options = merged
-end
-
----@param format string
----@param ... any
-local function refuse(format, ...)
-  fault.raise("invalid_argument", format:format(...))
+  options.allocator_options = tables.merged(merged, own)
 end
 
 ---@generic T
@@ -89,8 +83,8 @@ function params.metric(name, value)
     local given = type(value) == "number" and value or type(value)
     refuse("churn.metric: the value of '%s' must be a finite number, not %s", name, given)
   end
-  for _, taken in ipairs(params.standard_figures) do
-    if name == taken then refuse("churn.metric: every result has %s already; choose another name", name) end
+  if tables.find(params.standard_figures, name) then
+    refuse("churn.metric: every result has %s already; choose another name", name)
   end
   params.metrics[name] = value
 end

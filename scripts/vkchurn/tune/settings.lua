@@ -2,6 +2,8 @@
 local fault = require "vkchurn.base.fault"
 local format = require "vkchurn.base.format"
 local literal = require "vkchurn.base.literal"
+local shape = require "vkchurn.base.shape"
+local tables = require "vkchurn.base.tables"
 
 local settings = {}
 
@@ -51,107 +53,54 @@ settings.TUNING_KEYS = { "block_size", "allocator_options", "pools", "own_pools"
 
 -- ## Checking
 
----A shape is a table of shapes by key, where "*" stands for any key, or the name of one of these rules.
----@type table<string, fun(value: any): any>
-local RULES = {
-  ["a whole number from 1 up"] = function(value)
-    return type(value) == "number" and math.tointeger(value) and value >= 1
-  end,
-  ["a share from 0 to 1"] = function(value)
-    return type(value) == "number" and value >= 0 and value <= 1
-  end,
-}
-for _, name in ipairs { "string", "boolean", "table" } do
-  RULES["a " .. name] = function(value)
-    return type(value) == name
-  end
-end
-
-local COUNT, SHARE, TEXT = "a whole number from 1 up", "a share from 0 to 1", "a string"
-local POOL_SHAPE = {
+local COUNT, SHARE, TEXT = shape.COUNT, shape.SHARE, shape.TEXT
+local POOL = shape.fields {
   name = TEXT,
   prefix = TEXT,
   line = COUNT,
   file = TEXT,
-  kind = TEXT,
+  kind = shape.one_of { "buffer", "image" },
   min_size = COUNT,
   max_size = COUNT,
   residency = TEXT,
   block_size = COUNT,
 }
-local SHAPE = {
-  scenarios = { ["*"] = TEXT },
+local STORED = shape.fields {
+  scenarios = shape.list(TEXT),
   allocator = TEXT,
-  vma_build = { ["*"] = TEXT },
+  vma_build = shape.map(TEXT),
   profile = TEXT,
-  params = "a table",
+  params = shape.TABLE,
   block_size = COUNT,
-  allocator_options = "a table",
-  pools = { ["*"] = POOL_SHAPE },
-  own_pools = { ["*"] = { block_size = COUNT } },
-  own_jobs = { strategy = TEXT, min_waste = SHARE },
-  defragment = {
+  allocator_options = shape.TABLE,
+  pools = shape.list(POOL),
+  own_pools = shape.map(shape.fields { block_size = COUNT }),
+  own_jobs = function(jobs, ...)
+    if jobs ~= false then shape.fields { strategy = TEXT, min_waste = SHARE }(jobs, ...) end
+  end,
+  defragment = shape.fields {
     strategy = TEXT,
     min_waste = SHARE,
     every = COUNT,
     max_bytes = COUNT,
-    on_refusal = "a boolean",
+    on_refusal = shape.BOOLEAN,
   },
 }
-
----@param message string
----@param ... any
-local function refuse(message, ...)
-  fault.raise("invalid_argument", message:format(...))
-end
-
----@param value any
----@param shape table|string
----@param path string
-local function check_shape(value, shape, path)
-  if type(shape) == "string" then
-    return RULES[shape](value) or refuse("%s must be %s, not %s", path, shape, value)
-  end
-  fault.check_options(path, value)
-  for key, field in pairs(value) do
-    if not shape["*"] then fault.check_choice(path .. "'s key", key, (literal.keys(shape))) end
-    if field ~= false or key ~= "own_jobs" then
-      check_shape(field, shape["*"] or shape[key], ("%s.%s"):format(path, key))
-    end
-  end
-end
 
 ---Raises invalid_argument unless the value is a vkchurn.StoredTuning.
 ---@param stored any
 function settings.check(stored)
-  check_shape(stored, SHAPE, "tuning")
+  shape.check("tuning", stored, STORED)
   for i, pool in ipairs(stored.pools or {}) do
-    if not pool.block_size then refuse("tuning.pools.%d needs a block_size", i) end
-    if pool.kind then
-      fault.check_choice(("tuning.pools.%d.kind"):format(i), pool.kind, { "buffer", "image" })
-    end
+    if not pool.block_size then fault.refuse("tuning: pools[%d] needs a block_size", i) end
   end
   local jobs = stored.defragment
   if jobs and (jobs.every ~= nil) == (jobs.on_refusal == true) then
-    refuse "tuning.defragment needs either `every` or `on_refusal`"
+    fault.refuse "tuning: defragment needs either `every` or `on_refusal`"
   end
 end
 
 -- ## Deriving one from another
-
----A copy of a table with one key changed, or nil if nothing is left in it.
----@param fields table?
----@param key any
----@param value any
----@return table?
-local function replaced(fields, key, value)
-  local copy = {}
-  for each, field in pairs(fields or {}) do
-    copy[each] = field
-  end
-  copy[key] = value
-  return next(copy) ~= nil and copy or nil
-end
 
 ---A copy in which the value at a path of keys is another. nil takes it out.
 ---@generic T: table
@@ -165,7 +114,9 @@ function settings.with(fields, path, value)
     value = settings.with(fields and fields[key] or nil, { table.unpack(path, 2) }, value)
     if next(value) == nil then value = nil end
   end
-  return replaced(fields, key, value) or {}
+  local copy = tables.merged(fields)
+  copy[key] = value
+  return copy
 end
 
 ---Whether a group is known by a name or a line, which says why its requests live as they do. Such a group is likelier
