@@ -25,7 +25,7 @@ describe("a failure", function()
       '\n  locals:\n    cells = { allocation "mesh".-, { {...}, 2, 3, 4, 5, 6, and 2 more } }\n',
       run.stdout
     )
-    local bytes = ('"%s"... (1000 bytes)'):format(("\\xFF"):rep(60))
+    local bytes = ('"%s"... (1000 bytes)'):format(("\\xff"):rep(60))
     assert.same(
       { { name = "size", value = "-1" }, { name = "bytes", value = bytes } },
       results[4].failure.locals

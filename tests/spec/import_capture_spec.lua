@@ -69,7 +69,10 @@ describe("a capture that ends on a refusal", function()
     assert.equal(full:rep(2, "\n"), picture(import(pinned_until_refused, { frame = 2 })))
     assert.equal(full:rep(3, "\n"), picture(import(pinned_until_refused, { frame = "peak" })))
     assert.equal("", picture(import(pinned_until_refused, { frame = "end" })))
-    for frame, message in pairs { [5] = "no frame 5, as it has 4 presents", [0] = "frame is a whole number" } do
+    for frame, message in pairs {
+      [5] = "no frame 5, as it has 4 presents",
+      [0] = "frame: expected a whole number",
+    } do
       assert.matches(message, select(2, pcall(import, pinned_until_refused, { frame = frame })).message)
     end
   end)

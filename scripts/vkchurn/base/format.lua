@@ -56,6 +56,13 @@ function format.stat_pair(name, a, b)
   return exact:format(a), exact:format(b)
 end
 
+---@param count integer
+---@param noun string
+---@return string
+function format.plural(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
 ---Lines up the columns of a table.
 ---@param rows any[][]
 ---@param first_on_right integer? this column and those after it hold numbers, and are aligned on the right

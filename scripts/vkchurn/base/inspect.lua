@@ -1,5 +1,7 @@
 -- Any Lua value as short text for a person. It shows no addresses, so the same run always prints the same.
 local format = require "vkchurn.base.format"
+local literal = require "vkchurn.base.literal"
+local tables = require "vkchurn.base.tables"
 
 local inspect = {}
 
@@ -16,15 +18,9 @@ inspect.limits =
 ---@param most integer
 ---@return string
 local function quote(text, most)
-  local start = text:sub(1, most)
-  local unsafe = utf8.len(text) and '[%c"\\]' or '[%c"\\\128-\255]'
-  if #text > most and utf8.len(text) then start = text:sub(1, utf8.offset(text, 0, most + 1) - 1) end
-  local escaped = start:gsub(unsafe, function(character)
-    return character == "\n" and "\\n"
-      or character:find '["\\]' and "\\" .. character
-      or ("\\x%02X"):format(character:byte())
-  end)
-  return #text > most and ('"%s"... (%d bytes)'):format(escaped, #text) or '"' .. escaped .. '"'
+  if #text <= most then return literal.string(text) end
+  local length = utf8.len(text) and utf8.offset(text, 0, most + 1) - 1 or most
+  return ("%s... (%d bytes)"):format(literal.string(text:sub(1, length)), #text)
 end
 
 ---@param value any
@@ -47,8 +43,7 @@ function inspect.value(value, limits, depth)
   for key, field in require("vkchurn.base.order").next, value do
     count = count + 1
     if count <= limits.fields then
-      local name = type(key) == "string" and key:match "^[%a_][%w_]*$"
-        or ("[%s]"):format(inspect.value(key, limits, limits.depth))
+      local name = literal.is_name(key) and key or ("[%s]"):format(inspect.value(key, limits, limits.depth))
       local prefix = key == count and "" or name .. " = "
       parts[count] = prefix .. inspect.value(field, limits, (depth or 0) + 1)
     end
@@ -63,18 +58,10 @@ local LEADING_STATS = { "used", "reserved", "free", "largest_free", "blocks", "a
 ---@param stats table of a device, a heap, a pool or a job
 ---@return string
 local function show_stats(stats)
-  local parts, shown = {}, {}
-  local function add(name)
-    local value = stats[name]
-    if shown[name] or (type(value) ~= "number" and type(value) ~= "boolean") then return end
-    local text = type(value) == "number" and format.stat(name, value) or value
-    parts[#parts + 1], shown[name] = ("%s %s"):format(name, text), true
-  end
-  for _, name in ipairs(LEADING_STATS) do
-    add(name)
-  end
-  for name in require("vkchurn.base.order").next, stats do
-    add(name)
+  local parts, names = {}, tables.append({ table.unpack(LEADING_STATS) }, tables.sorted_keys(stats))
+  for _, name in ipairs(tables.distinct(names)) do
+    local value = type(stats[name]) == "number" and format.stat(name, stats[name]) or stats[name]
+    parts[#parts + 1] = value ~= nil and type(value) ~= "table" and ("%s %s"):format(name, value) or nil
   end
   return table.concat(parts, ", ")
 end

@@ -4,6 +4,7 @@ local bytes = require("vkchurn.base.format").bytes
 local churn = require "vkchurn"
 local fault = require "vkchurn.base.fault"
 local literal = require "vkchurn.base.literal"
+local plural = require("vkchurn.base.format").plural
 local recording = require "vkchurn.import.recording"
 local summary = require "vkchurn.summary"
 
@@ -122,13 +123,12 @@ function Diagnosis:show_cure(request)
 
   local job = dev:defragment(cure):run()
   if self.comparison then self.comparison:add("room for " .. bytes(refusal.requested), dev, job) end
-  local frees = job.blocks_freed > 0 and "frees " .. summary.plural(job.blocks_freed, "block") .. " and "
-    or ""
+  local frees = job.blocks_freed > 0 and "frees " .. plural(job.blocks_freed, "block") .. " and " or ""
   self:say(
     "  To make room: dev:defragment%s %smoves %s, %s in all:",
     literal.value(cure),
     frees,
-    summary.plural(job.moves, "allocation"),
+    plural(job.moves, "allocation"),
     bytes(job.bytes_moved)
   )
 
@@ -230,13 +230,7 @@ function Diagnosis:defragment_with(allocator)
   end
   local stats = dev:stats()
   local line = "Rebuilt by requests, it has %s in %s, and %d of %s at the original offset."
-  self:say(
-    line,
-    bytes(stats.reserved),
-    summary.plural(stats.blocks, "block"),
-    in_place,
-    summary.plural(index, "allocation")
-  )
+  self:say(line, bytes(stats.reserved), plural(stats.blocks, "block"), in_place, plural(index, "allocation"))
   if self.comparison then
     self.comparison:add("as rebuilt by " .. allocator:match "[^/]*$", dev, nil, allocator)
   end

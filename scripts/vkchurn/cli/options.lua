@@ -1,4 +1,6 @@
 -- Options that several subcommands share, and converters for argparse.
+local tables = require "vkchurn.base.tables"
+
 local options = {}
 
 -- Cases are numbered by 64-bit integers, and this limit on seeds leaves room for the other axes.
@@ -92,11 +94,11 @@ end
 ---@return string[]?
 local function words_of(values)
   if not values or #values == 0 then return nil end
-  local words, seen = {}, {}
+  local words = {}
   for word in (table.concat(values, ",") .. ","):gmatch "%s*(.-)%s*," do
-    words[#words + 1], seen[word] = not seen[word] and word or nil, true
+    words[#words + 1] = word
   end
-  return words
+  return tables.distinct(words)
 end
 
 ---A wrong profile is wrong usage, so it is found here and not by each scenario.

@@ -1,6 +1,7 @@
 -- The options for reports, views and recordings, which `run` and `exec` share.
 local options = require "vkchurn.cli.options"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 
 local reports = {}
 
@@ -62,7 +63,7 @@ local function output_check(args, settings)
   local function start(run)
     local inputs, owners = { table.unpack(settings.profiles or {}) }, {}
     inputs[#inputs + 1] = args.baseline
-    table.move(run.files, 1, #run.files, #inputs + 1, inputs)
+    tables.append(inputs, run.files)
     for _, option in ipairs(OUTPUTS) do
       local path = args[option]
       if path then
@@ -90,10 +91,7 @@ function reports.reporters(args, settings, console)
   end
   if args.junit then add("junit", args.junit) end
   if args.json then add("json", args.json) end
-  local param_names = {}
-  for i, sweep in ipairs(settings.sweeps or {}) do
-    param_names[i] = sweep.name
-  end
+  local param_names = tables.pluck(settings.sweeps or {}, "name")
   if args.csv then add("csv", args.csv, param_names) end
   if args.table then add("table", param_names) end
   if os.getenv "GITHUB_ACTIONS" == "true" then

@@ -1,6 +1,7 @@
 -- `vkchurn shrink`: records a failing run, cuts the recording down, and writes it as a scenario. The scenario and
 -- all replays run in a worker, so that no crash or hang can take the command along.
 local options = require "vkchurn.cli.options"
+local plural = require("vkchurn.base.format").plural
 local schedule = require "vkchurn.runner.schedule"
 local status = require "vkchurn.base.status"
 local uv = require "luv"
@@ -48,8 +49,8 @@ local function record_crash(case, settings, workers, path)
     local request = schedule.request_for(case, settings)
     request.monitors[RECORDER].crash = { path = path, count = count }
     request.max_memory = require("vkchurn.base.host_memory").limit()
-    local reply = workers:run_one { request = request, timeout = schedule.timeout_for(case, settings) }
-    if not reply then status.stop(status.interrupted, "interrupted before the crash was recorded") end
+    local replies = workers:run_all { { request = request, timeout = schedule.timeout_for(case, settings) } }
+    if not replies[1] then status.stop(status.interrupted, "interrupted before the crash was recorded") end
     return file:read "a"
   end
   local count = case.entry.index and #run_again() or 0
@@ -89,8 +90,8 @@ end
 ---@return string
 local function describe_length(steps)
   local operations, frames = require("vkchurn.recorder.program").count(steps)
-  local text = ("%d operation%s"):format(operations, operations == 1 and "" or "s")
-  return frames == 0 and text or ("%s in %d frame%s"):format(text, frames, frames == 1 and "" or "s")
+  local text = plural(operations, "operation")
+  return frames == 0 and text or text .. " in " .. plural(frames, "frame")
 end
 
 ---Shrinks until nothing helps, the time is up or a signal comes.

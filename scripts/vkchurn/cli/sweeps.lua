@@ -2,6 +2,7 @@
 local format = require "vkchurn.base.format"
 local params = require "vkchurn.scenario.params"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 
 local sweeps = {}
 
@@ -22,11 +23,10 @@ end
 ---@param value vkchurn.ParamValue
 ---@param text string
 local function check_device_option(name, value, text)
-  for _, option in ipairs(params.device_options) do
-    local valid = name ~= option or type(value) == "number" and math.tointeger(value) and value >= 1
-    local example = name == "block_size" and ", such as 8MiB" or ""
-    status.need(valid, ("--set %s takes a whole number from 1 up%s, not '%s'"):format(name, example, text))
-  end
+  local valid = not tables.find(params.device_options, name)
+    or type(value) == "number" and math.tointeger(value) and value >= 1
+  local example = name == "block_size" and ", such as 8MiB" or ""
+  status.need(valid, ("--set %s takes a whole number from 1 up%s, not '%s'"):format(name, example, text))
 end
 
 ---@param arguments string[]? of each `--set`. Those that have one name are joined

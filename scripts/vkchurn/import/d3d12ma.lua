@@ -2,6 +2,7 @@
 local Map = require "vkchurn.import.map"
 local fields = require "vkchurn.import.fields"
 local memory = require "vkchurn.import.memory"
+local tables = require "vkchurn.base.tables"
 
 -- D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT
 local ALIGNMENTS = { buffer = 65536, image = 65536 }
@@ -55,10 +56,8 @@ end
 ---@return boolean
 local function has_misfiled_pools(defaults)
   local pool = fields.table(defaults, "UPLOAD - Buffers", "DefaultPools", {})
-  for _, flag in ipairs(fields.table(pool, "Flags", "DefaultPools > UPLOAD - Buffers", {})) do
-    if flag == "HEAP_FLAG_DENY_BUFFERS" then return true end
-  end
-  return false
+  local flags = fields.table(pool, "Flags", "DefaultPools > UPLOAD - Buffers", {})
+  return tables.find(flags, "HEAP_FLAG_DENY_BUFFERS") ~= nil
 end
 
 ---@param defaults table

@@ -2,6 +2,7 @@
 -- in which they lie, with fillers in the holes, and the fillers are then released. An allocator that fills its blocks
 -- from the start, and makes them as large as the application's were, arrives at the same layout.
 local fault = require "vkchurn.base.fault"
+local tables = require "vkchurn.base.tables"
 
 -- A large request might get a block to itself, so a filler is at most this share of its block.
 local FILLERS_IN_A_BLOCK = 16
@@ -48,11 +49,9 @@ Refill.__index = Refill
 ---@return table description without an offset, and with what leads an allocator to the block's pool
 function Refill:request_in(block, description)
   local pool = not block.dedicated and self.pools[block.pool] or nil
+  local residency = not pool and block.residency or nil
   local request =
-    { pool = pool, residency = not pool and block.residency or nil, dedicated = block.dedicated }
-  for key, value in pairs(description) do
-    request[key] = value
-  end
+    tables.merged({ pool = pool, residency = residency, dedicated = block.dedicated }, description)
   request.offset = nil
   return request
 end
@@ -115,10 +114,7 @@ return function(dev, blocks, pool_descriptions)
   end
 
   -- Small blocks come first, as an allocator's blocks tend to grow.
-  local order, of_block, allocations = {}, {}, {}
-  for i = 1, #blocks do
-    order[i] = i
-  end
+  local order, of_block, allocations = tables.sorted_keys(blocks), {}, {}
   table.sort(order, function(a, b)
     return blocks[a].size < blocks[b].size or blocks[a].size == blocks[b].size and a < b
   end)
@@ -126,13 +122,11 @@ return function(dev, blocks, pool_descriptions)
     of_block[i] = self:add_block(blocks[i])
   end
 
-  for _, fillers in ipairs { self.block_fillers, self.hole_fillers } do
-    for _, filler in ipairs(fillers) do
-      filler:release()
-    end
+  for _, filler in ipairs(tables.append(self.block_fillers, self.hole_fillers)) do
+    filler:release()
   end
   for _, list in ipairs(of_block) do
-    table.move(list, 1, #list, #allocations + 1, allocations)
+    tables.append(allocations, list)
   end
   return allocations, self.pools
 end

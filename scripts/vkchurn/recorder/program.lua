@@ -1,5 +1,6 @@
 -- A run as plain data. The recorder makes one, the shrinker cuts it down, and the writer prints it as Lua.
 local methods = require "vkchurn.device.methods"
+local tables = require "vkchurn.base.tables"
 local wire = require "vkchurn.base.wire"
 
 local program = {}
@@ -134,10 +135,7 @@ end
 ---@param value any
 ---@return T
 function program.with(original, key, value)
-  local copy = {}
-  for k, v in next, original do
-    copy[k] = v
-  end
+  local copy = tables.merged(original)
   copy[key] = value
   return setmetatable(copy, getmetatable(original))
 end

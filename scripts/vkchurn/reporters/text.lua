@@ -1,5 +1,6 @@
 -- What the reporters share: making any bytes printable, writing to stdout, and the wording of results.
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 
 local text = {}
 
@@ -79,10 +80,7 @@ end
 ---@param result vkchurn.CaseResult
 ---@return string?
 function text.remarks(result)
-  local remarks = {}
-  for _, check in ipairs(result.checks or {}) do
-    remarks[#remarks + 1] = check.remark
-  end
+  local remarks = tables.pluck(result.checks or {}, "remark")
   return remarks[1] and table.concat(remarks, "; ")
 end
 

@@ -6,6 +6,7 @@ local json = require "vkchurn.base.json"
 local output = require "vkchurn.base.output"
 local shell = require "vkchurn.base.shell"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 local text = require "vkchurn.reporters.text"
 
 ---The results with one key and the same paths, in order, as scenarios may share a name.
@@ -109,8 +110,8 @@ function Baseline.load(path, tolerance)
     local key, paths = identity_of(result)
     local identity = key .. table.concat(paths, "\0")
     if not by_identity[identity] then
-      by_key[key], by_identity[identity] = by_key[key] or {}, { paths = paths, taken = 0 }
-      table.insert(by_key[key], by_identity[identity])
+      by_identity[identity] = { paths = paths, taken = 0 }
+      tables.add_to(by_key, key, by_identity[identity])
     end
     table.insert(by_identity[identity], result)
   end
@@ -151,9 +152,9 @@ end
 ---@param how string
 ---@param result vkchurn.CaseResult|table
 function Baseline:note(how, result)
-  self.differences[how] = self.differences[how] or {}
-  table.insert(
-    self.differences[how],
+  tables.add_to(
+    self.differences,
+    how,
     text.one_line(("%s: %s"):format(result.file, result.label or result.name))
   )
 end

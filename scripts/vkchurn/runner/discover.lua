@@ -4,6 +4,7 @@ local helpers = require "vkchurn.runner.helpers"
 local host_memory = require "vkchurn.base.host_memory"
 local output = require "vkchurn.base.output"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 
 local discover = {}
@@ -73,19 +74,11 @@ end
 ---@param settings vkchurn.Settings
 ---@return vkchurn.Reply[]
 local function list_all(workers, requests, settings)
-  local listings, count = {}, 0
-  local share = host_memory.share(math.min(workers.size, #requests))
-  workers:run(function()
-    if count == #requests then return nil end
-    count = count + 1
-    local number = count
-    local function done(reply)
-      listings[number] = reply
-    end
-    requests[number].max_memory = share
-    return { request = requests[number], timeout = settings.timeout, done = done }
-  end)
-  return listings
+  local tasks, share = {}, host_memory.share(math.min(workers.size, #requests))
+  for i, request in ipairs(requests) do
+    request.max_memory, tasks[i] = share, { request = request, timeout = settings.timeout }
+  end
+  return workers:run_all(tasks)
 end
 
 ---A parameter that a file's top level reads may change which scenarios it declares, so the file is listed once for
@@ -98,10 +91,8 @@ local function split_by_param(listed, settings)
     if (listed.listing.params_read or {})[sweep.name] and not listed.pinned[sweep.name] then
       local axis, parts = axes.of_sweep(sweep), {}
       for position = 1, axis.count do
-        parts[position] = { file = listed.file, pinned = { [sweep.name] = axis.at(position) } }
-        for name, choice in pairs(listed.pinned) do
-          parts[position].pinned[name] = choice
-        end
+        local pinned = tables.merged(listed.pinned, { [sweep.name] = axis.at(position) })
+        parts[position] = { file = listed.file, pinned = pinned }
       end
       return parts
     end
@@ -134,8 +125,7 @@ local function list_files(workers, files, settings)
 
     local split = {}
     for _, each in ipairs(listed) do
-      local parts = split_by_param(each, settings)
-      table.move(parts, 1, #parts, #split + 1, split)
+      tables.append(split, split_by_param(each, settings))
     end
     listed = split
   end
@@ -144,7 +134,7 @@ end
 ---@param workers vkchurn.Workers
 ---@param listed vkchurn.ListedFile[]
 ---@param settings vkchurn.Settings
----@return table<vkchurn.ListedFile, true>
+---@return table<vkchurn.ListedFile, any>
 local function find_helpers(workers, listed, settings)
   local found, requests = helpers.find(listed), {}
   local late = helpers.late_candidates(listed, found)
@@ -162,9 +152,7 @@ end
 ---@param tags string[]
 local function has_any(listed, tags)
   for _, wanted in ipairs(tags) do
-    for _, tag in ipairs(listed.tags) do
-      if tag == wanted then return true end
-    end
+    if tables.find(listed.tags, wanted) then return true end
   end
   return false
 end

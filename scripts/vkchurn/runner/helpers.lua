@@ -1,6 +1,7 @@
 -- Tells helper files from test files. A file counts as a helper, and is left out of the run, only if a file that
 -- requires it reports all that it would have reported: its scenarios, or its error. We say that the requirer takes over
 -- from it. So no test can vanish.
+local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 
 local helpers = {}
@@ -37,13 +38,11 @@ end
 
 ---The files that others take over. Files that only require each other stay test files.
 ---@param listed vkchurn.ListedFile[]
----@return table<vkchurn.ListedFile, true>
+---@return table<vkchurn.ListedFile, vkchurn.ListedFile|true> requirers by the file that each takes over
 function helpers.find(listed)
   local by_path = {} ---@type table<string, vkchurn.ListedFile[]>
   for _, each in ipairs(listed) do
-    local path = real_path(each.file)
-    by_path[path] = by_path[path] or {}
-    table.insert(by_path[path], each)
+    tables.add_to(by_path, real_path(each.file), each)
   end
 
   -- If A has taken over from B, B may not take over from A, even through other files. Both would then be left out.
@@ -54,38 +53,35 @@ function helpers.find(listed)
     end
     return start ~= nil
   end
-  local found = {}
   for _, requirer in ipairs(listed) do
     for _, required in ipairs(requirer.listing.required or {}) do
       for _, other in ipairs(by_path[real_path(required.path)] or {}) do
         local free = not taken_by[other] and not leads_to(requirer, other)
-        if free and takes_over(requirer.listing, required, other.listing) then
-          taken_by[other], found[other] = requirer, true
-        end
+        if free and takes_over(requirer.listing, required, other.listing) then taken_by[other] = requirer end
       end
     end
   end
-  return found
+  return taken_by
 end
 
 ---The module names that stand after `require` in the files' text.
 ---@param listed vkchurn.ListedFile[]
 ---@return string[]
 local function names_required(listed)
-  local names, seen = {}, {}
+  local names = {}
   for _, each in ipairs(listed) do
     local file <close> = io.open(each.file, "rb")
     for name in (file and file:read "a" or ""):gmatch "require[%s(]*[\"']([^\"'\n]+)" do
-      names[#names + 1], seen[name] = not seen[name] and name or nil, true
+      names[#names + 1] = name
     end
   end
-  return names
+  return tables.distinct(names)
 end
 
 ---A helper that only a scenario's body requires appears in no listing, and may raise when it is loaded alone. For
 ---each file that could be one, this names a test file and the module name by which that would find it.
 ---@param listed vkchurn.ListedFile[]
----@param known table<vkchurn.ListedFile, true> those that are helpers already
+---@param known table<vkchurn.ListedFile, any> those that are helpers already
 ---@return { candidate: vkchurn.ListedFile, requirer: vkchurn.ListedFile, name: string }[]
 function helpers.late_candidates(listed, known)
   local failed, requirer_in = {}, {}

@@ -7,6 +7,7 @@ local Pool = require "vkchurn.runner.pool"
 local result = require "vkchurn.runner.result"
 local schedule = require "vkchurn.runner.schedule"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 
 local runner = {}
@@ -202,8 +203,7 @@ function runner.report(run, settings, reporters, produce)
   summary.seconds, summary.interrupted = (uv.hrtime() - began) / 1e9, interrupted == true
   local count = summary.passed + summary.failed + summary.skipped
   local whole_run = count == summary.total and not settings.shard
-  local notes = baseline and baseline:notes(whole_run) or {}
-  table.move(notes, 1, #notes, #summary.notes + 1, summary.notes)
+  tables.append(summary.notes, baseline and baseline:notes(whole_run) or {})
   -- A run that has failed, or was stopped, needs no further reason not to pass.
   local would_pass = summary.failed == 0 and count == summary.total
   for _, check in ipairs(would_pass and run.checks or {}) do

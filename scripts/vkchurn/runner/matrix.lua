@@ -2,6 +2,7 @@
 -- so a run of any size starts at once.
 local axes = require "vkchurn.runner.axes"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 
 local matrix = {}
 
@@ -80,10 +81,7 @@ end
 ---@param case vkchurn.Case
 ---@return string
 function matrix.label(case)
-  local labels = {}
-  for i, choice in ipairs(case.choices) do
-    labels[i] = choice.label
-  end
+  local labels = tables.pluck(case.choices, "label")
   return #labels == 0 and case.entry.name or ("%s [%s]"):format(case.entry.name, table.concat(labels, ", "))
 end
 

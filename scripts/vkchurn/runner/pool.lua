@@ -1,6 +1,7 @@
 -- Up to `size` worker processes, started as they are needed and replaced as they die.
 local Process = require "vkchurn.runner.process"
 local signals = require "vkchurn.base.signals"
+local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 
 ---@class vkchurn.Workers
@@ -67,15 +68,16 @@ function Pool:run(next_task, on_tick)
   end
 end
 
----@param task vkchurn.Task
+---@param tasks vkchurn.Task[]
 ---@param on_tick (fun(): boolean?)? as for `run`
----@return vkchurn.Reply? reply nil if `on_tick` or a signal has cut the task short
-function Pool:run_one(task, on_tick)
-  local waiting = { task }
+---@return vkchurn.Reply[] replies fewer than the tasks, if `on_tick` or a signal has cut them short
+function Pool:run_all(tasks, on_tick)
+  local started = 0
   self:run(function()
-    return table.remove(waiting)
+    started = started + 1
+    return tasks[started]
   end, on_tick)
-  return task.reply
+  return tables.pluck(tasks, "reply")
 end
 
 ---Ends the workers, and waits for them.

@@ -4,6 +4,7 @@ local allocator = require "vkchurn.allocator"
 local figures = require "vkchurn.scenario.figures"
 local matrix = require "vkchurn.runner.matrix"
 local shell = require "vkchurn.base.shell"
+local tables = require "vkchurn.base.tables"
 
 local result = {}
 
@@ -68,7 +69,7 @@ end
 local function command_line(subcommand, made, settings, with_baseline)
   local case, options = made.case, {}
   local function add(option, value)
-    if value then table.move({ option, value }, 1, 2, #options + 1, options) end
+    if value then tables.append(options, { option, value }) end
   end
   local words, entry = case.words, case.entry
   if not words then
@@ -90,15 +91,10 @@ local function command_line(subcommand, made, settings, with_baseline)
   add("--tolerance", with_baseline and settings.tolerance and ("%.14g%%"):format(100 * settings.tolerance))
 
   -- Whatever follows `--` belongs to the program that `exec` runs.
-  local all = {}
-  for _, word in ipairs(words) do
-    if word == "--" then
-      all, options = table.move(options, 1, #options, #all + 1, all), {}
-    end
-    all[#all + 1] = word
-  end
+  local end_of_options = tables.find(words, "--") or #words + 1
+  local all = tables.append({ table.unpack(words, 1, end_of_options - 1) }, options)
   local variables = made.used_vma and require("vkchurn.allocator.vma").assignments() or ""
-  return variables .. shell.join(table.move(options, 1, #options, #all + 1, all))
+  return variables .. shell.join(tables.append(all, { table.unpack(words, end_of_options) }))
 end
 
 ---Makes a result a failure, with its source line and the commands that repeat and shrink it.

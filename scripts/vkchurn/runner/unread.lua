@@ -1,6 +1,7 @@
 -- Finds a `--set` that nothing reads. It is most likely a typo, and its runs only look like a comparison.
 local allocator = require "vkchurn.allocator"
 local params = require "vkchurn.scenario.params"
+local tables = require "vkchurn.base.tables"
 
 ---@class vkchurn.UnreadParams
 ---@field private sweeps vkchurn.Sweep[]
@@ -43,25 +44,20 @@ end
 ---@param settings vkchurn.Settings
 ---@return string? problem
 function Unread:problem(complete, files, settings)
-  local reached = {}
   for _, name in ipairs(params.device_options) do
-    reached[name] = true
+    self.read[name] = true
   end
   for _, name in ipairs(settings.allocators or {}) do
     self.has_allocator = self.has_allocator or name ~= allocator.DEFAULT
   end
   for _, sweep in ipairs(self.sweeps) do
     local name, for_allocator = sweep.name, params.allocator_key(sweep.name)
-    local read = self.read[name] or reached[name] or for_allocator and self.has_allocator
+    local read = self.read[name] or for_allocator and self.has_allocator
     if not read and (complete or not is_quoted_in(files, name)) then
       if for_allocator then
         return ("nothing reads --set %s: the built-in allocator has no options"):format(name)
       end
-      local known = { table.unpack(params.device_options) }
-      for other in pairs(self.read) do
-        known[#known + 1] = not reached[other] and other or nil
-      end
-      table.sort(known)
+      local known = tables.sorted_keys(self.read)
       local message = "nothing reads --set %s: no scenario called churn.param(%q). These can be set: %s"
       return message:format(name, name, table.concat(known, ", "))
     end

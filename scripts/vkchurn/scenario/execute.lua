@@ -9,6 +9,7 @@ local figures = require "vkchurn.scenario.figures"
 local params = require "vkchurn.scenario.params"
 local scenario = require "vkchurn.scenario"
 local seam = require "vkchurn.device.seam"
+local tables = require "vkchurn.base.tables"
 
 local execute = {}
 
@@ -137,7 +138,7 @@ end
 ---@param dev vkchurn.Device
 local function add_leaks(list, dev)
   local usable, leaks = pcall(dev.leaks, dev)
-  if usable then table.move(leaks, 1, #leaks, #list + 1, list) end
+  if usable then tables.append(list, leaks) end
 end
 
 ---A script that refuses each of its own blocks in turn ends with a `fail_next` that is not reached, so there one

@@ -1,5 +1,6 @@
 -- The figures by which runs are compared: three of the stats, and the scenario's own metrics. Lower is better.
 local STANDARD = require("vkchurn.scenario.params").standard_figures
+local tables = require "vkchurn.base.tables"
 
 local figures = {}
 
@@ -65,24 +66,16 @@ function figures.are_final(result)
   return result.status == "passed" or result.failure ~= nil and figures.is_from_baseline(result.failure)
 end
 
----The names in any of the tables: the standard ones first, then the metrics in order of name.
----@param ... table<string, any>
+---The names in either table: the standard ones first, then the metrics in order of name.
+---@param first table<string, any>
+---@param second table<string, any>?
 ---@return string[]
-function figures.names(...)
-  local names, present, metrics = {}, {}, {}
-  for _, each in ipairs { ... } do
-    for name in pairs(each) do
-      present[name] = true
-    end
-  end
+function figures.names(first, second)
+  local names, present = {}, tables.merged(first, second)
   for _, name in ipairs(STANDARD) do
     names[#names + 1], present[name] = present[name] and name, nil
   end
-  for name in pairs(present) do
-    metrics[#metrics + 1] = name
-  end
-  table.sort(metrics)
-  return table.move(metrics, 1, #metrics, #names + 1, names)
+  return tables.append(names, tables.sorted_keys(present))
 end
 
 return figures

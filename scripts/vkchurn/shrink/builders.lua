@@ -1,15 +1,10 @@
 -- Two ways to write the steps that build a layout of blocks (see layout.lua) and then fail.
 local program = require "vkchurn.recorder.program"
+local tables = require "vkchurn.base.tables"
 
 local builders = {}
 
 local FILLER_NAME = "others"
-
----@param steps vkchurn.Step[]
----@param more vkchurn.Step[]
-local function append(steps, more)
-  table.move(more, 1, #more, #steps + 1, steps)
-end
 
 ---@param description table
 ---@return vkchurn.Step
@@ -112,9 +107,9 @@ end
 ---@return vkchurn.Step[]
 function builders.by_placing(pieces, surroundings)
   local steps, detailed, fillers = {}, split(pieces, surroundings.filler_name)
-  append(steps, surroundings.pools)
-  append(steps, fillers)
-  append(steps, pinned_block_loops(pieces))
+  tables.append(steps, surroundings.pools)
+  tables.append(steps, fillers)
+  tables.append(steps, pinned_block_loops(pieces))
   for _, own_pieces in ipairs(detailed) do
     local block, id = own_pieces[1].block, program.ref { type = "block" }
     steps[#steps + 1] = add_block(block, id)
@@ -127,8 +122,8 @@ function builders.by_placing(pieces, surroundings)
     end
   end
   -- The budgets come after the blocks, which may have been added under higher ones.
-  append(steps, surroundings.budgets)
-  append(steps, surroundings.ending)
+  tables.append(steps, surroundings.budgets)
+  tables.append(steps, surroundings.ending)
   return steps
 end
 
@@ -138,8 +133,8 @@ end
 ---@return vkchurn.Step[]
 function builders.by_releasing(pieces, surroundings)
   local steps, releases, detailed, fillers = {}, {}, split(pieces, surroundings.filler_name)
-  append(steps, surroundings.pools)
-  append(steps, surroundings.budgets)
+  tables.append(steps, surroundings.pools)
+  tables.append(steps, surroundings.budgets)
   for _, own_pieces in ipairs(detailed) do
     for _, piece in ipairs(own_pieces) do
       -- In a default pool, a request for more than half a block gets a block of its own.
@@ -158,10 +153,10 @@ function builders.by_releasing(pieces, surroundings)
       end
     end
   end
-  append(steps, fillers)
-  append(steps, pinned_block_loops(pieces))
-  append(steps, releases)
-  append(steps, surroundings.ending)
+  tables.append(steps, fillers)
+  tables.append(steps, pinned_block_loops(pieces))
+  tables.append(steps, releases)
+  tables.append(steps, surroundings.ending)
   return steps
 end
 

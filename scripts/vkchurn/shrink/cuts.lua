@@ -1,6 +1,7 @@
 -- Passes that drop steps.
 local program = require "vkchurn.recorder.program"
 local Replay = require "vkchurn.shrink.replay"
+local tables = require "vkchurn.base.tables"
 
 local cuts = {}
 
@@ -53,14 +54,11 @@ end
 ---Drops all calls of one method at a time, and all calls that the script caught.
 ---@param search vkchurn.Search
 function cuts.drop_methods(search)
-  local kinds, seen = {}, {}
+  local kinds = {}
   for i = 1, #search.steps - 1 do
-    local kind = call_kind(search.steps[i])
-    if not seen[kind] then
-      kinds[#kinds + 1], seen[kind] = kind, true
-    end
+    kinds[i] = call_kind(search.steps[i])
   end
-  for _, kind in ipairs(kinds) do
+  for _, kind in ipairs(tables.distinct(kinds)) do
     local steps, kept = search.steps, {}
     for i, step in ipairs(steps) do
       if i == #steps or call_kind(step) ~= kind then kept[#kept + 1] = step end

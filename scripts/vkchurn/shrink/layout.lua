@@ -4,6 +4,7 @@
 local builders = require "vkchurn.shrink.builders"
 local program = require "vkchurn.recorder.program"
 local Replay = require "vkchurn.shrink.replay"
+local tables = require "vkchurn.base.tables"
 
 local layout = {}
 
@@ -130,17 +131,6 @@ local function convert(pieces, first, last, kind, request)
   return converted
 end
 
----@param pieces vkchurn.Piece[]
----@param first integer
----@param last integer
----@return boolean
-local function any_named(pieces, first, last)
-  for i = first, last do
-    if pieces[i].name then return true end
-  end
-  return false
-end
-
 ---The original's steps that are kept before and after a rebuilt layout.
 ---@class vkchurn.Surroundings
 ---@field pools vkchurn.Step[]
@@ -217,7 +207,8 @@ local function simplify(search, pieces, build)
       local last = #pieces
       while last >= 1 do
         local first = math.max(last - length + 1, 1)
-        local may_merge = step_count > SHORT_ENOUGH or not any_named(pieces, first, last)
+        local may_merge = step_count > SHORT_ENOUGH
+          or not tables.pluck(table.move(pieces, first, last, 1, {}), "name")[1]
         if not try(convert(pieces, first, last, "hole", request)) and may_merge then
           try(convert(pieces, first, last, "filler", request))
         end

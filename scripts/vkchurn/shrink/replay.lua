@@ -2,6 +2,7 @@
 local churn = require "vkchurn"
 local program = require "vkchurn.recorder.program"
 local record = require "vkchurn.record"
+local tables = require "vkchurn.base.tables"
 
 -- The types whose descriptions take a name.
 local NAMED_TYPES =
@@ -63,7 +64,7 @@ end
 ---@param method "snapshot"|"leaks"
 local function append_list(all, dev, method)
   local open, list = pcall(dev[method], dev)
-  if open then table.move(list, 1, #list, #all + 1, all) end
+  if open then tables.append(all, list) end
 end
 
 ---@return vkchurn.Block[] blocks of all open devices

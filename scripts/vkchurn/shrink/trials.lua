@@ -43,16 +43,14 @@ function Trials:ask(question, candidate, argument)
   local message = { question = question, options = candidate.options, argument = argument }
   table.move(candidate.steps, 1, #candidate.steps, 1, message)
   local known = self.known or wire.known(Replay.CONSTANTS)
-  local reply = self.workers:run_one({
-    timeout = self.timeout,
-    request = {
-      service = "vkchurn.shrink.questions",
-      message = wire.encode(message, known),
-      continues = self.known ~= nil,
-      defaults = self.defaults,
-      max_memory = host_memory.limit(),
-    },
-  }, self.should_stop)
+  local request = {
+    service = "vkchurn.shrink.questions",
+    message = wire.encode(message, known),
+    continues = self.known ~= nil,
+    defaults = self.defaults,
+    max_memory = host_memory.limit(),
+  }
+  local reply = self.workers:run_all({ { request = request, timeout = self.timeout } }, self.should_stop)[1]
   if not reply then error(Trials.STOPPED) end
   if reply.no_device then status.stop(status.no_device, reply.no_device) end
   if reply.internal_error then error(reply.internal_error, 0) end

@@ -2,22 +2,15 @@
 -- It reads only stats, snapshots and a fault, so it is the same whoever placed the memory.
 local bytes = require("vkchurn.base.format").bytes
 local literal = require "vkchurn.base.literal"
+local plural = require("vkchurn.base.format").plural
 local text_map = require "vkchurn.summary.text_map"
 
-local summary = {}
+local summary = { plural = plural }
 
 -- A block that is at most this full is nearly empty.
 local NEARLY_EMPTY = 0.25
 
 local BLOCKS_LISTED, RANGES_LISTED, USERS_LISTED = 5, 3, 8
-
----@param count integer
----@param noun string
----@return string
-function summary.plural(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
-local plural = summary.plural
 
 ---@param lines string[]
 ---@param format string

@@ -6,6 +6,7 @@ local literal = require "vkchurn.base.literal"
 local ranking = require "vkchurn.tune.ranking"
 local Search = require "vkchurn.tune.search"
 local settings = require "vkchurn.tune.settings"
+local tables = require "vkchurn.base.tables"
 local text = require "vkchurn.reporters.text"
 
 ---@class vkchurn.Advice
@@ -186,10 +187,7 @@ function Adviser:advise()
   end
   advice.is_cut_short = self.trials.ran_out_of_time
   if not ranking.is_better(best, advice.original, advice.original) then return advice end
-  local without = {}
-  for i, change in ipairs(settings.changes(best.tuning)) do
-    without[i] = change.without
-  end
+  local without = tables.pluck(settings.changes(best.tuning), "without")
   advice.best, advice.without = best, self.search:measure(without)
   advice.others = ranking.alternatives(best, self.search.measured, advice.original)
   -- A recording has no script that could make a difference.

@@ -5,6 +5,7 @@ local core = require "vkchurn.core"
 local params = require "vkchurn.scenario.params"
 local scenario = require "vkchurn.scenario"
 local settings = require "vkchurn.tune.settings"
+local tables = require "vkchurn.base.tables"
 local Tuner = require "vkchurn.tune.tuner"
 
 local tune = {}
@@ -21,24 +22,15 @@ local candidate ---@type vkchurn.Tuning?
 local tuned_file ---@type string?
 local declare = churn.scenario
 
----@param name string a scenario's
----@return boolean
-local function is_chosen(name)
-  for _, chosen in ipairs(tune.stored.scenarios or { name }) do
-    if chosen == name then return true end
-  end
-  return false
-end
-
 ---@param declared vkchurn.Declaration
 ---@param tuning vkchurn.Tuning
 local function declare_tuned(declared, tuning)
   local options = declared.options
   local untuned = { block_size = options.block_size, allocator_options = options.allocator_options }
   options.block_size = tuning.block_size or options.block_size
-  for key, value in pairs(tuning.allocator_options or {}) do
-    options.allocator_options = settings.with(options.allocator_options, { key }, value)
-  end
+  options.allocator_options = tuning.allocator_options
+      and tables.merged(options.allocator_options, tuning.allocator_options)
+    or options.allocator_options
   declare(declared.name, options, function(dev, rng)
     tune.untuned_options = untuned
     local frames_in_flight = options.frames_in_flight or params.values.frames_in_flight --[[@as integer?]]
@@ -50,7 +42,8 @@ end
 ---Stands in for churn.scenario.
 local function receive(...)
   local declared = scenario.check(...)
-  local options, stored = declared.options, is_chosen(declared.name) and tune.stored or {}
+  local is_chosen = not tune.stored.scenarios or tables.find(tune.stored.scenarios, declared.name)
+  local options, stored = declared.options, is_chosen and tune.stored or {}
   options.allocator, options.profile =
     options.allocator or stored.allocator, options.profile or stored.profile
   options.vma_build = options.vma_build or stored.vma_build
@@ -61,9 +54,7 @@ end
 ---@param stored vkchurn.StoredTuning
 function tune.apply(stored)
   settings.check(stored)
-  for name, value in pairs(stored.params or {}) do
-    if params.values[name] == nil then params.values[name] = value end
-  end
+  params.values = tables.merged(stored.params, params.values)
   tune.stored, tuned_file, churn.scenario = stored, core.caller(), receive
 end
 

@@ -1,6 +1,7 @@
 -- What to try next. Each function takes the best tuning so far, and gives its neighbours in one respect.
 local groups = require "vkchurn.tune.groups"
 local settings = require "vkchurn.tune.settings"
+local tables = require "vkchurn.base.tables"
 
 local with = settings.with
 
@@ -180,11 +181,7 @@ end
 
 ---@type vkchurn.Proposal
 function proposals.fewer_changes(tuning)
-  local list = {}
-  for i, change in ipairs(settings.changes(tuning)) do
-    list[i] = change.without
-  end
-  return list
+  return tables.pluck(settings.changes(tuning), "without")
 end
 
 ---For a run that no single change cures, where nothing shows which way to go: each group with each block size, and

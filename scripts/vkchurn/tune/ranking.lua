@@ -1,5 +1,6 @@
 -- Which of two trials is the better advice.
 local settings = require "vkchurn.tune.settings"
+local tables = require "vkchurn.base.tables"
 
 local ranking = {}
 
@@ -94,10 +95,7 @@ function ranking.alternatives(best, measured, original)
 
   local chosen, seen, fewest = {}, {}, math.huge
   for _, trial in ipairs(sound) do
-    local kinds = {}
-    for i, change in ipairs(settings.changes(trial.tuning)) do
-      kinds[i] = change.kind
-    end
+    local kinds = tables.pluck(settings.changes(trial.tuning), "kind")
     -- More changes for less gain are no choice.
     local shape = table.concat(kinds, " ")
     if not seen[shape] and #kinds <= fewest then

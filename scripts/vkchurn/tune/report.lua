@@ -1,6 +1,7 @@
 -- What `vkchurn tune` prints.
 local format = require "vkchurn.base.format"
 local settings = require "vkchurn.tune.settings"
+local tables = require "vkchurn.base.tables"
 local text = require "vkchurn.reporters.text"
 
 local report = {}
@@ -128,7 +129,7 @@ local function closing_notes(subject, advice, trial_count)
     notes[#notes + 1] =
       "The recording ends where the program did. If it then goes on, record and tune it again."
   end
-  table.move(subject.notes, 1, #subject.notes, #notes + 1, notes)
+  tables.append(notes, subject.notes)
   local ending = advice.is_cut_short and ", when the time was up. More --time may find more." or "."
   notes[#notes + 1] = ("Measured %d settings%s"):format(trial_count, ending)
   return table.concat(notes, "\n")

@@ -5,6 +5,7 @@ local ranking = require "vkchurn.tune.ranking"
 local report = require "vkchurn.tune.report"
 local settings = require "vkchurn.tune.settings"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 
 local FIRST_LINE = "-- Settings from `vkchurn tune`, which apply to the scenarios below.\n"
@@ -66,7 +67,7 @@ end
 local function stored_tuning(advice, cases)
   local case, before = cases[1], advice.original.runs[1].stored
   local tuning = (advice.best or advice.original).tuning
-  local stored = settings.with(tuning, { "params" }, before.params) --[[@as vkchurn.StoredTuning]]
+  local stored = tables.merged(tuning) --[[@as vkchurn.StoredTuning]]
   local function locate(name)
     return name and name:find "[./]" and uv.fs_realpath(name) or name
   end
@@ -74,13 +75,8 @@ local function stored_tuning(advice, cases)
   local vma = { allocator = case.entry.allocator or stored.allocator, vma_build = before.vma_build }
   stored.vma_build = require("vkchurn.allocator").storable_build(vma)
   stored.profile = before.profile or locate(case.profile)
-  for name, value in pairs(case.params) do
-    stored = settings.with(stored, { "params", name }, value)
-  end
-  local names, seen = {}, {}
-  for _, each in ipairs(cases) do
-    names[#names + 1], seen[each.entry.name] = not seen[each.entry.name] and each.entry.name or nil, true
-  end
+  stored.params = next(case.params) and tables.merged(before.params, case.params) or before.params
+  local names = tables.distinct(tables.pluck(tables.pluck(cases, "entry"), "name"))
   stored.scenarios = #names < #case.entry.siblings and names or nil
   return stored
 end

@@ -1,6 +1,7 @@
 -- The HTML report: the files in page/ and the runs' data, in one file.
 local json = require "vkchurn.base.json"
 local palette = require "vkchurn.views.palette"
+local tables = require "vkchurn.base.tables"
 
 -- Chronicles beyond this many bytes are left out, so that a report of many runs still opens quickly.
 local CHRONICLE_BUDGET <const> = 18 * 1000 * 1000
@@ -84,10 +85,9 @@ end
 ---@return string
 local function css_variables(theme)
   local variables = {}
-  for name, colour in pairs(theme) do
-    variables[#variables + 1] = ("--%s: #%06x;"):format(name, colour)
+  for i, name in ipairs(tables.sorted_keys(theme)) do
+    variables[i] = ("--%s: #%06x;"):format(name, theme[name])
   end
-  table.sort(variables)
   return (":root { %s }"):format(table.concat(variables, " "))
 end
 
