@@ -8,10 +8,10 @@ local shape = {}
 ---@alias vkchurn.KeyPath any[]
 
 ---Raises an error about the value at a path.
----@alias vkchurn.Refusal fun(path: vkchurn.KeyPath, message: string): any
+---@alias vkchurn.Complaint fun(path: vkchurn.KeyPath, message: string): any
 
 ---Calls `refuse` unless the value has the shape.
----@alias vkchurn.Shape fun(value: any, path: vkchurn.KeyPath, refuse: vkchurn.Refusal)
+---@alias vkchurn.Shape fun(value: any, path: vkchurn.KeyPath, refuse: vkchurn.Complaint)
 
 ---A value as a message shows it.
 ---@param value any
