@@ -103,6 +103,16 @@ static int devices(lua_State *L) {
     return 1;
 }
 
+static int validation_says_it_is_on(lua_State *L) {
+    lua_pushboolean(L, churn_validation_says_it_is_on(luaL_checkstring(L, 1)));
+    return 1;
+}
+
+static int validation_follows_timelines(lua_State *L) {
+    lua_pushboolean(L, churn_validation_follows_timelines());
+    return 1;
+}
+
 static int state_closed(lua_State *L) {
     (void)L;
     if (--open_states) return 0;
@@ -118,6 +128,11 @@ void churn_lua_open_gpu(lua_State *L) {
                                                       {"report_crashes_to", report_crashes_to, "descriptor"},
                                                       {"devices", devices, ""},
                                                       {0}});
+    luaL_setfuncs(L,
+                  (const luaL_Reg[]){{"validation_says_it_is_on", validation_says_it_is_on},
+                                     {"validation_follows_timelines", validation_follows_timelines},
+                                     {0}},
+                  0);
     // This table is collected only when its Lua state closes.
     lua_newtable(L);
     lua_newtable(L);

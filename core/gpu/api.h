@@ -30,6 +30,10 @@ churn_gpu *churn_gpu_open(const churn_gpu_desc *desc, churn_fault *fault);
 void churn_gpu_close(churn_gpu *gpu);
 const churn_gpu_info *churn_gpu_describe(const churn_gpu *gpu);
 bool churn_gpu_lost(const churn_gpu *gpu);
+// Whether a message of the validation layer says that its core and synchronization checks are on.
+bool churn_validation_says_it_is_on(const char *message);
+// Whether the installed layer understands timeline semaphores. It is false before any gpu has been opened.
+bool churn_validation_follows_timelines(void);
 
 // ---- Formats ----
 

@@ -39,6 +39,7 @@ struct churn_gpu {
     kernel_cache kernels;
 
     bool lost;
+    bool validation_is_on; // the layer has said so
     // The layer may report from a thread of its own: `reports` publishes the first message.
     _Atomic uint32_t reports;
     _Atomic bool reporting;

@@ -34,6 +34,25 @@ bool churn_instance_silent(churn_gpu *gpu, churn_fault *fault) {
     return false;
 }
 
+// Up to 1.4.341 the layer lists what was switched on and off, and later versions list what is on.
+bool churn_validation_says_it_is_on(const char *message) {
+    if (strstr(message, "- Core Checks")) return strstr(message, "- Synchronization") != NULL;
+    const char *disabled = strstr(message, "Current Disables:");
+    const char *synchronization = strstr(message, "SYNCHRONIZATION_VALIDATION");
+    return disabled && synchronization && synchronization < disabled && !strstr(disabled, "CORE_CHECKS") &&
+           !strstr(disabled, "DISABLE_ALL");
+}
+
+static VkBool32 VKAPI_CALL on_status(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                                     VkDebugUtilsMessageTypeFlagsEXT types,
+                                     const VkDebugUtilsMessengerCallbackDataEXT *data, void *context) {
+    (void)severity;
+    (void)types;
+    churn_gpu *gpu = context;
+    if (churn_validation_says_it_is_on(data->pMessage)) gpu->validation_is_on = true;
+    return VK_FALSE;
+}
+
 // 0 if the layer is not installed.
 static uint32_t layer_version(void) {
     VkLayerProperties layers[128];
@@ -44,16 +63,19 @@ static uint32_t layer_version(void) {
     return 0;
 }
 
+bool churn_validation_follows_timelines(void) {
+    return volkGetInstanceVersion() && layer_version() >= SOUND_ACROSS_SUBMISSIONS;
+}
+
 // The environment is the one way to these settings that every version of the layer and the headers has.
 static bool configure_layer(churn_fault *fault) {
-    uint32_t version = layer_version();
-    if (!version) {
+    if (!layer_version()) {
         return SET_FAULT(fault, CHURN_NO_DEVICE,
                          "validation was asked for, but the layer %s is not installed "
                          "(Debian and Ubuntu: vulkan-validationlayers)",
                          layer_name);
     }
-    const char *across = version >= SOUND_ACROSS_SUBMISSIONS ? "true" : "false";
+    const char *across = churn_validation_follows_timelines() ? "true" : "false";
     setenv("VK_KHRONOS_VALIDATION_SYNC_QUEUE_SUBMIT", across, 1);
     setenv("VK_KHRONOS_VALIDATION_SYNCVAL_SUBMIT_TIME_VALIDATION", across, 1);
     setenv("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true", 1);
@@ -73,7 +95,16 @@ bool churn_instance_open(churn_gpu *gpu, bool validate, churn_fault *fault) {
     const char *extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
     VkValidationFeatureEnableEXT synchronization =
         VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
+    // The user's environment or settings file can switch checks off, which the layer tells as it starts.
+    VkDebugUtilsMessengerCreateInfoEXT status = {
+        .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+        .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT,
+        .messageType =
+            VK_DEBUG_UTILS_MESSAGE_TYPE_GENERAL_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+        .pfnUserCallback = on_status,
+        .pUserData = gpu};
     VkValidationFeaturesEXT features = {.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
+                                        .pNext = &status,
                                         .enabledValidationFeatureCount = 1,
                                         .pEnabledValidationFeatures = &synchronization};
     VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
@@ -100,6 +131,11 @@ bool churn_instance_open(churn_gpu *gpu, bool validate, churn_fault *fault) {
     gpu->instance = instance;
     volkLoadInstanceOnly(instance);
     if (!validate) return true;
+    if (!gpu->validation_is_on) {
+        return SET_FAULT(fault, CHURN_NO_DEVICE,
+                         "the validation layer did not say that its core and synchronization checks were on. "
+                         "Disable none of them, in the environment or in a vk_layer_settings.txt");
+    }
 
     VkDebugUtilsMessengerCreateInfoEXT messenger = {
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,

@@ -5,8 +5,12 @@ local layers = require "tests.support.layers"
 
 local NS = 1e9
 
--- With its other checks off, all that the layer adds is synchronization validation.
+-- With its other checks off, all that the layer adds is synchronization validation. The option `validate`
+-- refuses such a layer, so the environment turns it on.
 local sync_only = layers.current()
+sync_only.VK_INSTANCE_LAYERS = "VK_LAYER_KHRONOS_validation"
+sync_only.VK_KHRONOS_VALIDATION_VALIDATE_SYNC = "true"
+sync_only.VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC = "true"
 for _, check in ipairs {
   "VALIDATE_CORE",
   "THREAD_SAFETY",
@@ -21,7 +25,6 @@ end
 local function frames(figure, resources, idle, earlier, env)
   local words =
     { "lua5.4", "tests/bench/lib/random_frames.lua", tostring(resources), tostring(idle), tostring(earlier) }
-  words[#words + 1] = env and "validate"
   return function()
     local result = command.exec(words, { env = env, timeout = 300 })
     assert(result.status == 0, result.output)

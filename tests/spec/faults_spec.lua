@@ -70,6 +70,13 @@ describe("--validate", function()
     assert.equal("passed passed", Suite.endings(suite:results "race.lua"))
   end)
 
+  it("is an error if the layer's checks are switched off", function()
+    local env = { VK_LAYER_DISABLES = "VK_VALIDATION_FEATURE_DISABLE_CORE_CHECKS_EXT" }
+    local result = suite:run("race.lua --validate --nth 2", { env = env })
+    assert.equal(3, result.status)
+    assert.matches("the validation layer did not say", result.stderr)
+  end)
+
   it("is an error without the layer", function()
     local result = suite:run("race.lua --validate", { env = { VK_LAYER_PATH = suite.folder } })
     assert.equal(3, result.status)

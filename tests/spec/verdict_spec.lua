@@ -191,6 +191,12 @@ describe("--validate", function()
     assert.same({ "passed", "" }, { Suite.endings(results), ending.stdout })
   end)
 
+  it("keeps from the program the variables by which some layers stop comparing submissions", function()
+    local _, ending = exec [[--validate -- sh -c 'env; "$HABITS" queries']]
+    assert.matches("VK_LAYER_SETTINGS_PATH=", ending.stdout)
+    assert.is_nil(ending.stdout:match "VK_KHRONOS_VALIDATION_[%u_]*SUBMIT[^\n]*")
+  end)
+
   it("is inconclusive if the layer was not on, or not all of it, in one of the processes", function()
     for _, change in ipairs {
       "VK_LAYER_SETTINGS_PATH=.",

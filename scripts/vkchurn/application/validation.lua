@@ -5,7 +5,7 @@ local Pipe = require "vkchurn.application.pipe"
 local uv = require "luv"
 
 ---@class vkchurn.Validation
----@field variables table<string, string> for the program's environment
+---@field variables table<string, string|false> changes to the program's environment
 ---@field private check vkchurn.Check
 ---@field private pipe vkchurn.Pipe
 ---@field private unread string the log from the start of its latest entry
@@ -16,7 +16,7 @@ local uv = require "luv"
 local Validation = {}
 Validation.__index = Validation
 
--- Only a layer before 1.3.296 needs this setting to compare submissions, and only such a layer lists it in its log.
+-- The oldest layers, such as 1.3.239, need this setting to compare submissions, and only they list it in their log.
 local ACROSS_SUBMISSIONS = "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT"
 
 -- A file of settings is the one way to these that every version of the layer has. Each instance opens the log anew,
@@ -44,24 +44,19 @@ local MAX_REPORT_BYTES = 1500
 function Validation.open(folder)
   local path = folder .. "/vk_layer_settings.txt"
   local self = setmetatable({ instances = 0, unread = "" }, Validation)
-  self.variables, self.check = { VK_LAYER_SETTINGS_PATH = path }, { name = "validation", unseen = UNSEEN }
+  self.check, self.is_old = { name = "validation", unseen = UNSEEN }, not core.validation_follows_timelines()
+  -- vkchurn sets the last two for its own device, where they keep an old layer from comparing submissions.
+  self.variables = {
+    VK_LAYER_SETTINGS_PATH = path,
+    VK_KHRONOS_VALIDATION_SYNC_QUEUE_SUBMIT = false,
+    VK_KHRONOS_VALIDATION_SYNCVAL_SUBMIT_TIME_VALIDATION = false,
+  }
   self.pipe = Pipe.open(function(text)
     self:read(text)
   end)
   local file <close> = assert(io.open(path, "w"))
   assert(file:write(SETTINGS:format(uv.os_getpid(), self.pipe.write_end, ACROSS_SUBMISSIONS)))
   return self
-end
-
----The layer lists what was switched on and off up to 1.4.341, and later lists what is on.
----@param entry string
----@return boolean
-local function says_all_checks_are_on(entry)
-  if entry:find "%- Core Checks" then return entry:find "%- Synchronization" ~= nil end
-  local enabled, disabled = entry:match "Current Enables:(.-)Current Disables:([^\n]*)"
-  return enabled ~= nil
-    and enabled:find "SYNCHRONIZATION_VALIDATION" ~= nil
-    and not (disabled:find "CORE_CHECKS" or disabled:find "DISABLE_ALL")
 end
 
 ---@private
@@ -71,7 +66,7 @@ function Validation:read_entry(entry)
     local is_doubtful = self.is_old and entry:find "^[^\n]*SYNC%-HAZARD[^\n]*| vkQueue"
     local kind = is_doubtful and "doubtful" or "error"
     self[kind] = self[kind] or entry:sub(1, MAX_REPORT_BYTES):match "^(.*%S)%s*\n" or entry
-  elseif says_all_checks_are_on(entry) then
+  elseif core.validation_says_it_is_on(entry) then
     self.instances, self.is_old = self.instances + 1, self.is_old or entry:find(ACROSS_SUBMISSIONS) ~= nil
   end
 end

@@ -1,13 +1,13 @@
 -- Prints the CPU seconds that a command costs, on frames of 1,000 random ones: in submit and frame pacing, and of those
 -- in checking. It is a program because a validation layer is chosen for a whole process.
--- Arguments: resources in use, others that are live, frames to run before the measured ones, and "validate" or nothing.
+-- Arguments: resources in use, others that are live, and frames to run before the measured ones.
 local churn = require "vkchurn"
 local insider = require "insider"
 
 local COMMANDS, MEASURED = 1000, 9
-local count, idle, earlier, validate = tonumber(arg[1]), tonumber(arg[2]), tonumber(arg[3]), arg[4] ~= nil
+local count, idle, earlier = tonumber(arg[1]), tonumber(arg[2]), tonumber(arg[3])
 
-local dev <close> = churn.open { validate = validate }
+local dev <close> = churn.open()
 local rng, bytes = churn.rng(1), churn.pattern(1, 256)
 local buffers, textures, sets = {}, {}, {}
 for i = 1, count * 4 // 5 do
