@@ -273,7 +273,8 @@ describe("stored files", function()
 
   it("of format 3 open", function()
     local results = Suite.new({}):results(command.root .. "/tests/fixtures/format3")
-    assert.equal("out_of_memory expectation leak passed leak", Suite.endings(results))
+    assert.equal("out_of_memory expectation crash leak passed leak", Suite.endings(results))
+    assert.same({ "SIGSEGV", 2 }, { results[3].failure.fault.signal, results[3].stats.refused })
     assert.same({ "exhausted", 0 }, { results[1].failure.fault.cause, results[1].stats.reclaimable })
   end)
 

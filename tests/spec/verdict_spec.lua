@@ -46,6 +46,12 @@ describe("a crash behind a wrapper", function()
     end)
   end
 
+  it("is raised again by its recording, with its signal and its stack", function()
+    local live = exec("--record crash.lua " .. behind_a_wrapper "bad_write")[1].failure.fault
+    local replayed = suite:results("crash.lua")[1].failure.fault
+    assert.same({ "crash", "SIGSEGV", live.stack }, { replayed.code, replayed.signal, replayed.stack })
+  end)
+
   it("is found in any thread", function()
     local code, message = verdict(behind_a_wrapper "abort_in_thread")
     assert.equal("crash", code)

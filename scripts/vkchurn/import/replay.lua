@@ -256,9 +256,10 @@ end
 
 ---The run's failure, if no call here can repeat it: a wrong bind, say, or the program's exit status. With the places
 ---left to an allocator, only the requests are of interest.
----@param wrong { code: string, cause: string?, message: string }
+---@param wrong { code: string, message: string, cause: string?, signal: string?, stack: string[]? }
 function App:fault(wrong)
-  if self.original_places then fault.raise(wrong.code, wrong.message, { cause = wrong.cause }) end
+  if not self.original_places then return end
+  fault.raise(wrong.code, wrong.message, { cause = wrong.cause, signal = wrong.signal, stack = wrong.stack })
 end
 
 ---@param heap integer

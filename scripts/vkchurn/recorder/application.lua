@@ -87,7 +87,9 @@ function Recorder:add_ending(outcome)
   -- What the scenario expects is no failure, but its recording expects it too.
   local wrong = failure or outcome.status == "passed" and outcome.raised
   if not wrong or NOT_RAISED_AGAIN[wrong.code] then return end
-  local fields = { code = wrong.code, cause = (wrong.fault or wrong).cause, message = wrong.message }
+  local raised = wrong.fault or wrong
+  local fields = { code = wrong.code, message = wrong.message }
+  fields.cause, fields.signal, fields.stack = raised.cause, raised.signal, raised.stack
   self.calls:put_line("app:fault " .. literal.value(fields))
 end
 
@@ -107,7 +109,9 @@ function Recorder:finish(outcome)
   ---@type boolean?, any
   local written, problem = pcall(recording.write_body, calls, out)
   if written then problem = select(2, out:commit()) end
-  if written and not problem then return { application = { path = path, profile = info.profile, options = self.options } } end
+  if written and not problem then
+    return { application = { path = path, profile = info.profile, options = self.options } }
+  end
   os.remove(path)
   return { problem = tostring(problem) }
 end
