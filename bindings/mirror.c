@@ -1,6 +1,7 @@
 #include "mirror.h"
 
 #include "fault.h"
+#include "finding.h"
 #include "mirror/tell.h"
 #include "open.h"
 #include "options.h"
@@ -50,13 +51,15 @@ static int close_channel(lua_State *L) {
 static int describe_channel(lua_State *L) {
     call c = begin(L);
     churn_channel_info info = churn_describe_channel(channel_argument(&c)->core);
-    lua_createtable(L, 0, 6);
+    lua_createtable(L, 0, 7);
     set_integer(L, "descriptor", (uint64_t)info.descriptor);
     set_integer(L, "using_vulkan", info.using_vulkan);
     set_integer(L, "vanished", info.vanished);
     set_integer(L, "instances", info.instances);
     set_integer(L, "devices", info.devices);
     set_boolean(L, "has_timelines", info.has_timelines);
+    churn_lua_push_checked(L, &info.checked);
+    lua_setfield(L, -2, "checked");
     return 1;
 }
 
@@ -64,13 +67,7 @@ static void push_crash(lua_State *L, const crash_report *crash) {
     lua_createtable(L, 0, 3);
     set_string(L, "program", crash->program);
     set_integer(L, "signal", (uint64_t)crash->signal);
-    lua_createtable(L, (int)crash->depth, 0);
-    for (uint32_t i = 0; i < crash->depth; i++) {
-        const crash_frame *frame = &crash->frames[i];
-        lua_pushfstring(L, "%s%s%s", frame->symbol, *frame->symbol ? " at " : "", frame->place);
-        lua_rawseti(L, -2, i + 1);
-    }
-    lua_setfield(L, -2, "stack");
+    churn_lua_set_stack(L, crash->frames, crash->depth);
 }
 
 static void push_refusal(lua_State *L, const churn_refusal *refusal) {
@@ -91,12 +88,12 @@ static void push_refusal(lua_State *L, const churn_refusal *refusal) {
 }
 
 // Returns nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; "ceiling";
-// "crash" and a vkchurn.Crash; "lost"; or "fault" and that.
+// "crash" and a vkchurn.Crash; "lost"; or "finding" or "fault", and the fault.
 static int return_news(const call *c, churn_news news) {
     static const char *const names[] = {
         [CHURN_HEARD_FRAME] = "frame",     [CHURN_HEARD_REFUSAL] = "refusal", [CHURN_HEARD_NOTE] = "note",
         [CHURN_HEARD_CEILING] = "ceiling", [CHURN_HEARD_CRASH] = "crash",     [CHURN_HEARD_LOST] = "lost",
-        [CHURN_HEARD_FAULT] = "fault"};
+        [CHURN_HEARD_FINDING] = "finding", [CHURN_HEARD_FAULT] = "fault"};
     lua_State *L = c->L;
     lua_settop(L, 0);
     lua_pushstring(L, names[news]);
@@ -104,6 +101,7 @@ static int return_news(const call *c, churn_news news) {
     if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c->dev->mirror));
     if (news == CHURN_HEARD_REFUSAL || news == CHURN_HEARD_FAULT)
         churn_lua_push_fault(L, c->dev, churn_last_fault(c->dev->sink));
+    if (news == CHURN_HEARD_FINDING) churn_lua_push_finding(L, c->dev);
     if (news == CHURN_HEARD_REFUSAL) push_refusal(L, churn_last_refusal(c->dev->mirror));
     return lua_gettop(L);
 }

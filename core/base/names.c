@@ -29,6 +29,7 @@ churn_names churn_code_names = {
     [CHURN_UNDEFINED_CONTENTS] = "undefined_contents",
     [CHURN_MISSING_FLUSH] = "missing_flush",
     [CHURN_MISSING_INVALIDATE] = "missing_invalidate",
+    [CHURN_STRAY_WRITE] = "stray_write",
     [CHURN_STALE_MAPPING] = "stale_mapping",
     [CHURN_STALE_DESCRIPTOR] = "stale_descriptor",
     [CHURN_PASS_ENDED_EARLY] = "pass_ended_early",

@@ -3,7 +3,7 @@
 #define CHURN_MIRROR_API_H
 
 #include "ledger/api.h"
-#include "mirror/crash_report.h"
+#include "mirror/race_report.h"
 
 typedef struct churn_mirror churn_mirror;
 
@@ -23,6 +23,7 @@ typedef struct {
     uint64_t vanished;           // those whose end the kernel did not explain
     uint64_t instances, devices; // that were ever created
     bool has_timelines;          // a timeline semaphore was
+    race_totals checked;         // summed over all its processes, also those that have ended
 } churn_channel_info;
 
 churn_channel_info churn_describe_channel(const churn_channel *channel);
@@ -35,12 +36,13 @@ typedef enum {
     CHURN_HEARD_CEILING, // see churn_set_ceilings()
     CHURN_HEARD_CRASH,   // churn_last_crash()
     CHURN_HEARD_LOST,    // a process has gone on using Vulkan after it closed the layer's socket
+    CHURN_HEARD_FINDING, // a fault that the program can go on after: churn_last_fault(), churn_last_finding()
     CHURN_HEARD_FAULT,
 } churn_news;
 
 // Mirrors what the application has done, up to the first thing that the script must know, and never blocks.
-// After a refusal, the process is held until the next call. So it is after a frame, if `holds_frames` is set;
-// otherwise it runs ahead of the mirror, which saves it a wait in each frame.
+// After a refusal or a race, the process is held until the next call. So it is after a frame, if
+// `holds_frames` is set; otherwise it runs ahead of the mirror, which saves it a wait in each frame.
 churn_news churn_channel_serve(churn_channel *channel, bool holds_frames);
 
 // ---- What the ledger does not tell ----
@@ -65,6 +67,21 @@ typedef struct {
     const char *name, *site; // or NULL
 } churn_refusal;
 
+// A place in an application's code, or a kind and usage where that has no symbols.
+typedef struct {
+    char *label;      // NULL if the place is not known
+    churn_site place; // zero without debug information
+} call_site;
+
+// What a fault that the program can go on after is about.
+typedef struct {
+    const char *name; // that the application gave the resource, or NULL
+    call_site made_at, command_at, learned_at;
+    const race_report *race; // or NULL; its texts end, and its kind and depth are in range
+} churn_finding;
+extern churn_names churn_race_names;
+
+const churn_finding *churn_last_finding(const churn_mirror *mirror);
 const churn_refusal *churn_last_refusal(const churn_mirror *mirror);
 const crash_report *churn_last_crash(const churn_mirror *mirror);
 const char *churn_last_note(const churn_mirror *mirror);

@@ -1,6 +1,8 @@
 #include "mirror/channel.h"
 
+#include "base/math.h"
 #include "mirror/endings.h"
+#include "mirror/stacks.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -81,11 +83,32 @@ void churn_channel_close(churn_channel *channel) {
     free(channel);
 }
 
+// A sum stops at the largest integer that Lua has, whatever the page holds.
+static void add_count(uint64_t *sum, uint64_t count) {
+    *sum += min_u64(count, INT64_MAX - *sum);
+}
+
+static void add_checked(race_totals *sum, const connection *process) {
+    const race_totals *own = &process->page->checked;
+    add_count(&sum->submissions, own->submissions);
+    add_count(&sum->certain_bytes, own->certain_bytes);
+    add_count(&sum->unwatched_bytes, own->unwatched_bytes);
+    add_count(&sum->suspects, own->suspects);
+    add_count(&sum->with_unknown_command, own->with_unknown_command);
+    add_count(&sum->with_shared_signal, own->with_shared_signal);
+    add_count(&sum->never_waited_for, own->never_waited_for);
+    if (!*sum->unknown_command) COPY_TEXT(sum->unknown_command, own->unknown_command);
+}
+
 churn_channel_info churn_describe_channel(const churn_channel *channel) {
     churn_channel_info info = channel->counts;
     info.descriptor = channel->poller;
-    for (size_t i = 0; i < channel->connections.count; i++)
+    for (size_t i = 0; i < channel->connections.count; i++) {
         info.using_vulkan += !channel->connections.items[i]->is_done;
+        add_checked(&info.checked, channel->connections.items[i]);
+    }
+    for (size_t i = 0; i < channel->departed.count; i++)
+        add_checked(&info.checked, channel->departed.items[i]);
     return info;
 }
 
@@ -170,6 +193,7 @@ static churn_news follow_departed(churn_channel *channel) {
         bool is_lost = process->page->has_lost_socket || process->page->written != process->read;
         if (state == PROCESS_RUNS && !is_lost) continue;
         channel->departed.items[i] = channel->departed.items[--channel->departed.count];
+        add_checked(&channel->counts.checked, process);
         free_connection(process);
         channel->counts.vanished += state == PROCESS_VANISHED;
         if (state == PROCESS_CRASHED) return CHURN_HEARD_CRASH;
@@ -206,11 +230,8 @@ static bool take_message(churn_mirror *mirror, connection *process, uint64_t wri
     uint64_t unread = written - process->read;
     copy_from_ring(process->page, process->read, heard, sizeof *heard);
     if (unread > RING_BYTES || unread < sizeof *heard + heard->text_length ||
-        heard->text_length > MAX_MESSAGE_TEXT) {
-        return FAIL(
-            mirror, CHURN_CORRUPTED,
-            "the application wrote over the memory that it shares with vkchurn: look for a stray write");
-    }
+        heard->text_length > MAX_MESSAGE_TEXT)
+        return churn_mirror_fail_overwritten(mirror);
     copy_from_ring(process->page, process->read + sizeof *heard, mirror->text, heard->text_length);
     mirror->text[heard->text_length] = '\0';
     process->read += sizeof *heard + heard->text_length;
@@ -240,7 +261,9 @@ static churn_news read_ring(churn_channel *channel, connection *process) {
         channel->counts.instances += heard.type == MESSAGE_INSTANCE;
         channel->counts.devices += heard.type == MESSAGE_DEVICE;
         channel->counts.has_timelines |= heard.type == MESSAGE_TIMELINE;
-        news = churn_mirror_message(mirror, &process->process, &heard, &process->granted);
+        news = heard.type == MESSAGE_RACE
+                   ? churn_mirror_race(mirror, &process->process, &process->page->race)
+                   : churn_mirror_message(mirror, &process->process, &heard, &process->granted);
         if (news == CHURN_HEARD_NOTHING && churn_passed_ceiling(mirror->ledger)) news = CHURN_HEARD_CEILING;
     }
     atomic_store(&process->page->read, process->read);

@@ -1,11 +1,8 @@
 #include "mirror/endings.h"
 
-#include "base/math.h"
+#include "mirror/stacks.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -27,32 +24,11 @@ int churn_open_peer(int socket) {
     return (int)syscall(SYS_pidfd_open, peer.pid, 0);
 }
 
-// The page is the application's to overwrite, so no text in it is trusted to end.
-#define COPY_TEXT(to, from) snprintf(to, sizeof(to), "%.*s", (int)sizeof(from) - 1, from)
-
-// The process that crashed could not do this itself, as the demangler allocates.
-static void demangle_stack(crash_report *crash) {
-    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NODELETE);
-    if (!library) return;
-    char *(*demangle)(const char *, char *, size_t *, int *);
-    *(void **)&demangle = dlsym(library, "__cxa_demangle");
-    for (crash_frame *frame = crash->frames; frame < crash->frames + crash->depth; frame++) {
-        char *name = strncmp(frame->symbol, "_Z", 2) ? NULL : demangle(frame->symbol, NULL, NULL, &(int){0});
-        if (name) snprintf(frame->symbol, sizeof frame->symbol, "%s", name);
-        free(name);
-    }
-    dlclose(library);
-}
-
 static process_state describe_crash(const shared_page *page, int signal, crash_report *crash) {
     crash->signal = signal;
-    crash->depth = (uint32_t)min_u64(page->crash.depth, MAX_CRASH_FRAMES);
     COPY_TEXT(crash->program, page->crash.program);
-    for (uint32_t i = 0; i < crash->depth; i++) {
-        COPY_TEXT(crash->frames[i].symbol, page->crash.frames[i].symbol);
-        COPY_TEXT(crash->frames[i].place, page->crash.frames[i].place);
-    }
-    demangle_stack(crash);
+    memcpy(crash->frames, page->crash.frames, sizeof crash->frames);
+    crash->depth = churn_clean_stack(crash->frames, page->crash.depth);
     return PROCESS_CRASHED;
 }
 

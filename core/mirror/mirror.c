@@ -38,6 +38,10 @@ const churn_refusal *churn_last_refusal(const churn_mirror *mirror) {
     return &mirror->refusal;
 }
 
+const churn_finding *churn_last_finding(const churn_mirror *mirror) {
+    return &mirror->finding;
+}
+
 const crash_report *churn_last_crash(const churn_mirror *mirror) {
     return &mirror->crash;
 }
@@ -67,6 +71,11 @@ void churn_mirror_count_grant(churn_mirror *mirror) {
 
 uint64_t churn_mirror_allocations(const churn_mirror *mirror) {
     return mirror->slots.count - mirror->unused_slots.count;
+}
+
+bool churn_mirror_fail_overwritten(churn_mirror *mirror) {
+    return FAIL(mirror, CHURN_CORRUPTED,
+                "the application wrote over the memory that it shares with vkchurn: look for a stray write");
 }
 
 static mirrored_block *find_block(const mirrored_process *process, uint64_t key) {

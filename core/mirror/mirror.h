@@ -7,12 +7,6 @@
 #include "ledger/ledger.h"
 #include "mirror/tell.h"
 
-// A place in an application's code, or a kind and usage where that has no symbols.
-typedef struct {
-    char *label;
-    churn_site place; // zero without debug information
-} call_site;
-
 // What one process has told the mirror, by its own keys and numbers.
 typedef struct {
     tree_node *blocks;
@@ -95,6 +89,8 @@ struct churn_mirror {
 
     churn_refusal refusal;
     crash_report crash;
+    churn_finding finding;
+    race_report race;                // the finding's
     char text[MAX_MESSAGE_TEXT + 1]; // of the message that is being mirrored
 };
 
@@ -108,6 +104,8 @@ bool churn_mirror_prepare(churn_mirror *mirror, mirrored_process *process, const
 // Takes a message, whose text is in the mirror. `granted` answers a MESSAGE_ALLOCATE.
 churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
                                 bool *granted);
+// Is always false, with the fault for a shared page that makes no sense.
+bool churn_mirror_fail_overwritten(churn_mirror *mirror);
 // Counts a block or a bind, once it is in the ledger and in the recording.
 void churn_mirror_count_grant(churn_mirror *mirror);
 void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process);
@@ -150,6 +148,12 @@ bool churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, 
 bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
                             const message *heard);
 
+// ---- races.c ----
+
+// Makes the finding and the fault of a report that is still in the shared page.
+churn_news churn_mirror_race(churn_mirror *mirror, const mirrored_process *process,
+                             const race_report *shared);
+
 // ---- containers.c ----
 
 // Takes a buffer that spans its block, and puts it in the ledger once it proves to be no container.
@@ -166,6 +170,7 @@ void churn_mirror_destroy_containers(churn_mirror *mirror, mirrored_block *block
 
 // The mirror's text is the given name. False, with a fault, if the host is out of memory.
 bool churn_mirror_set_name(churn_mirror *mirror, mirrored_name *name);
+call_site churn_call_site(const mirrored_process *process, uint32_t site);
 mirrored_name churn_name_of_site(const mirrored_process *process, uint32_t site, churn_kind kind);
 bool churn_mirror_add_site(churn_mirror *mirror, mirrored_process *process, uint32_t line);
 

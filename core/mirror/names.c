@@ -10,8 +10,12 @@ bool churn_mirror_set_name(churn_mirror *mirror, mirrored_name *name) {
     return true;
 }
 
+call_site churn_call_site(const mirrored_process *process, uint32_t site) {
+    return site && site <= process->sites.count ? process->sites.items[site - 1] : (call_site){0};
+}
+
 mirrored_name churn_name_of_site(const mirrored_process *process, uint32_t site, churn_kind kind) {
-    call_site found = site && site <= process->sites.count ? process->sites.items[site - 1] : (call_site){0};
+    call_site found = churn_call_site(process, site);
     return (mirrored_name){.shown = {found.label, found.place, kind}, .site_label = found.label};
 }
 

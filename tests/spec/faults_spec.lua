@@ -7,10 +7,11 @@ local page = require "tests.layer.page"
 
 describe("scenarios/hazards", function()
   it("has twins for every code that a script can cause", function()
+    local beyond_scripts = { device_lost = true, validation = true, stray_write = true }
     for _, code in ipairs(codes) do
       local example = faults.explain(code).example
       local has_wrong = example:find('"wrong: .-expect = "' .. code .. '"') ~= nil
-      assert.equal(code ~= "device_lost" and code ~= "validation", has_wrong, code)
+      assert.equal(not beyond_scripts[code], has_wrong, code)
       assert.matches('"right: ', example)
     end
   end)

@@ -42,12 +42,17 @@ return function(description)
   end
   for key in pairs(description) do
     if math.type(key) == "integer" and not words[key] then refuse("item %d is nil", #words + 1) end
-    if not words[key] then fault.check_choice("dev:launch's key", key, { "env", "cwd", "frames" }) end
+    if not words[key] then
+      fault.check_choice("dev:launch's key", key, { "env", "cwd", "frames", "stray_writes" })
+    end
   end
   if not words[1] then refuse "the list must start with a program" end
   if description.env ~= nil then check_variables(description.env) end
   if description.frames ~= nil then
     fault.check_choice("frames", description.frames, { "present", "submit" })
+  end
+  if description.stray_writes ~= nil then
+    fault.check_choice("stray_writes", description.stray_writes, { "fail", "list" })
   end
   local cwd = description.cwd ~= nil and text_of("cwd", description.cwd)
   if cwd and (require("luv").fs_stat(cwd) or {}).type ~= "directory" then

@@ -63,6 +63,8 @@ local LINGERED = "what %s had started was still running %d s after it, without V
 ---@field killed boolean? by vkchurn
 ---@field is_watched boolean? in the window, which may pause it at any frame
 ---@field ended boolean?
+---@field checked vkchurn.Checked? once it has ended
+---@field package fails_on_stray_writes boolean
 ---@field dev vkchurn.Device
 ---@field package check vkchurn.Check that the program was seen. It holds a fault until that is raised
 ---@field package ending_check vkchurn.Check that its end was seen. It holds a bad one until the script asks
@@ -118,6 +120,7 @@ function Launch.start(dev, description, shares_streams)
     setmetatable({ dev = dev, name = words[1], process = process, channel = channel, frames = 0 }, Launch)
   self.poll, self.timer = uv.new_poll(mirror.describe(dev, channel).descriptor), uv.new_timer()
   self.validation, self.watchers, self.refusals, self.notes = validation, {}, {}, {}
+  self.fails_on_stray_writes = description.stray_writes == "fail"
   self.refused_blocks, self.spilled_before = 0, mirror.totals(dev).spilled
   self.check = evidence.ask {
     name = "application",
@@ -204,8 +207,14 @@ function Launch:serve(holds_frames)
     self:check_limits(expect.check_moment)
   elseif news == "crash" then
     self.crash = self.crash or detail
-  elseif news == "fault" or news == "lost" then
+  elseif
+    news == "fault"
+    or news == "lost"
+    or news == "finding" and (detail.code ~= "stray_write" or self.fails_on_stray_writes)
+  then
     self.fault = self.fault or detail or verdict.lost(self)
+  elseif news == "finding" then
+    io.stderr:write("vkchurn: note: ", detail.message, "\n")
   elseif news == "note" and not self.notes[detail] then
     self.notes[detail] = true
     io.stderr:write("vkchurn: note: ", detail, "\n")
@@ -221,7 +230,7 @@ function Launch:judge()
   end
   local seen = mirror.describe(dev, self.channel)
   mirror.close(dev, self.channel)
-  self.grants_at_end = mirror.grants(dev)
+  self.checked, self.grants_at_end = seen.checked, mirror.grants(dev)
   for _, watcher in ipairs(self.watchers) do
     if watcher.ended then watcher.ended() end
   end

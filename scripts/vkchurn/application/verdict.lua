@@ -14,6 +14,7 @@ local verdict = {}
 ---@field instances integer how many were ever created
 ---@field devices integer
 ---@field has_timelines boolean a timeline semaphore was created
+---@field checked vkchurn.Checked
 
 ---@class vkchurn.Crash
 ---@field program string

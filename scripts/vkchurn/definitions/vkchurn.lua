@@ -195,6 +195,17 @@ function rng:shuffle(list) end
 ---@field signal? string # of a `crash`, such as `"SIGSEGV"`
 ---@field stack? string[] # of a `crash`, innermost first
 
+---How much of a launched program was checked for races, over all its processes.
+---@class vkchurn.Checked
+---@field submissions integer
+---@field certain_bytes integer # mapped bytes that were watched while work was certain to touch them
+---@field suspects integer # writes to a resource while work could, but need not, use those bytes
+---@field unwatched_bytes integer # certain bytes that could not be watched
+---@field with_unknown_command integer # this and the next two: submissions that were not checked to their end
+---@field with_shared_signal integer
+---@field never_waited_for integer
+---@field unknown_command? string # the first
+
 ---@class vkchurn.HazardAccess
 ---@field access string
 ---@field stage? vkchurn.Stage # of a command's access
@@ -205,6 +216,6 @@ function rng:shuffle(list) end
 ---@field line? integer
 
 ---`vkchurn explain CODE` tells each one's cause and cure.
----@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"bad_placement"|"allocator_failed"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"alias_hazard"|"wrong_owner"|"undefined_contents"|"missing_flush"|"missing_invalidate"|"stale_mapping"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"|"inconclusive"|"crash"
+---@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"bad_placement"|"allocator_failed"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"alias_hazard"|"wrong_owner"|"undefined_contents"|"missing_flush"|"missing_invalidate"|"stray_write"|"stale_mapping"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"|"inconclusive"|"crash"
 
 return churn

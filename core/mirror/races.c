@@ -1,0 +1,217 @@
+// Puts the layer's report of a race into words. Each message says what happened, what the GPU does with the
+// bytes, what the program had waited for instead, and the fix.
+#include "mirror/mirror.h"
+#include "mirror/stacks.h"
+
+churn_names churn_race_names = {
+    [RACE_CPU_WROTE] = "cpu_wrote",
+    [RACE_CPU_READ] = "cpu_read",
+    [RACE_DESTROYED] = "destroyed",
+    [RACE_FREED] = "freed",
+    [RACE_UNFLUSHED] = "unflushed",
+    [RACE_NEVER_FLUSHED] = "never_flushed",
+    [RACE_NOT_INVALIDATED] = "not_invalidated",
+    [RACE_PAST_END] = "past_end",
+    [RACE_WHERE_IT_WAS] = "where_it_was",
+    NULL,
+};
+
+// ---- Phrases ----
+
+// ` in draw at game.cpp:12`, or nothing if the site is not known.
+static phrase in_site(const char *label) {
+    return label ? churn_phrase(" in %.200s", label) : (phrase){""};
+}
+
+// Without debug information, a site's label is a function or only a usage, and serves as a name.
+static phrase resource_phrase(const churn_finding *found) {
+    const char *kind = found->race->resource.is_image ? "image" : "buffer", *site = found->made_at.label;
+    if (!found->made_at.place.file) {
+        const char *name = found->name ? found->name : site;
+        return name ? churn_phrase("%s \"%.120s\"", kind, name) : churn_phrase("an unnamed %s", kind);
+    }
+    return found->name ? churn_phrase("%s \"%.120s\" (made%s)", kind, found->name, in_site(site).text)
+                       : churn_phrase("the %s made%s", kind, in_site(site).text);
+}
+
+// `bytes 0 to 255 of buffer "ring"`.
+static phrase part_phrase(const churn_finding *found) {
+    const race_report *race = found->race;
+    phrase resource = resource_phrase(found);
+    if (race->size <= 1) return churn_phrase("byte %" PRIu64 " of %s", race->offset, resource.text);
+    return churn_phrase("bytes %" PRIu64 " to %" PRIu64 " of %s", race->offset, race->offset + race->size - 1,
+                        resource.text);
+}
+
+// A program that has presented nothing is always in frame 1, which would tell its reader nothing.
+static phrase submission_phrase(const race_report *race, submission_id id) {
+    if (race->frame <= 1 && id.frame <= 1) return churn_phrase("submission %" PRIu64, id.number);
+    return churn_phrase("submission %" PRIu64 " (frame %" PRIu64 ")", id.number, id.frame);
+}
+
+// The two sides of a race. They are frames if those differ, and else the program and a submission.
+typedef struct {
+    phrase cpu, gpu;
+} sides;
+
+static sides sides_of(const race_report *race, uint64_t cpu_frame) {
+    if (cpu_frame > race->work.frame)
+        return (sides){churn_phrase("frame %" PRIu64, cpu_frame),
+                       churn_phrase("frame %" PRIu64, race->work.frame)};
+    return (sides){{"the program"}, churn_phrase("submission %" PRIu64, race->work.number)};
+}
+
+// ---- Sentences ----
+
+static void add_command(churn_mirror *mirror, const churn_finding *found) {
+    const race_report *race = found->race;
+    if (!*race->command.name) return;
+    ADD_TO_FAULT(mirror, " The command is %s%s%s, in %s.", race->command.name,
+                 found->command_at.label ? ", recorded" : "", in_site(found->command_at.label).text,
+                 submission_phrase(race, race->work).text);
+}
+
+static void add_what_was_known(churn_mirror *mirror, const churn_finding *found) {
+    const race_report *race = found->race;
+    if (!race->known.number) {
+        ADD_TO_FAULT(mirror, " The program had waited for nothing on that queue.");
+        return;
+    }
+    ADD_TO_FAULT(mirror, " On that queue, the program had waited only for %s",
+                 submission_phrase(race, race->known).text);
+    if (*race->learned_by.name)
+        ADD_TO_FAULT(mirror, ", with %s%s", race->learned_by.name, in_site(found->learned_at.label).text);
+    ADD_TO_FAULT(mirror, ".");
+}
+
+// The caller ends the last sentence.
+static void add_missing_wait(churn_mirror *mirror, const churn_finding *found, const sides *named) {
+    add_command(mirror, found);
+    add_what_was_known(mirror, found);
+    ADD_TO_FAULT(mirror, " Wait for %s before", named->gpu.text);
+}
+
+// ---- Messages ----
+
+static void explain_write(churn_mirror *mirror, const churn_finding *found) {
+    const race_report *race = found->race;
+    // A write without a stack was found by a later comparison, so its own frame is not known.
+    uint64_t frame = race->rewritten_for.number ? race->rewritten_for.frame : race->depth ? race->frame : 0;
+    sides named = sides_of(race, frame);
+    (void)FAIL(mirror, CHURN_HOST_HAZARD, "%s %s %s, which %s still %s", named.cpu.text,
+               race->command_writes ? "wrote" : "rewrote", part_phrase(found).text, named.gpu.text,
+               race->command_writes ? "writes" : "reads");
+    bool lacks_slots = race->rewritten_for.number && race->slots && race->slots < race->in_flight;
+    if (lacks_slots) {
+        phrase slots = race->slots == 1 ? (phrase){"there is one copy"}
+                                        : churn_phrase("the ring has %" PRIu64 " slots", race->slots);
+        ADD_TO_FAULT(mirror, ": %s for %" PRIu64 " %s in flight", slots.text, race->in_flight,
+                     frame > race->work.frame ? "frames" : "submissions");
+    }
+    ADD_TO_FAULT(mirror, ".");
+    add_missing_wait(mirror, found, &named);
+    ADD_TO_FAULT(mirror, " the write, or ");
+    if (lacks_slots) {
+        ADD_TO_FAULT(mirror, "use a ring of %" PRIu64 " slots", race->in_flight);
+    } else {
+        ADD_TO_FAULT(mirror, "write to bytes that no pending work uses");
+    }
+}
+
+static void explain_read(churn_mirror *mirror, const churn_finding *found) {
+    sides named = sides_of(found->race, found->race->frame);
+    (void)FAIL(mirror, CHURN_HOST_HAZARD, "%s read %s, which %s still writes.", named.cpu.text,
+               part_phrase(found).text, named.gpu.text);
+    add_missing_wait(mirror, found, &named);
+    ADD_TO_FAULT(mirror, " the read");
+}
+
+static void explain_in_use(churn_mirror *mirror, const churn_finding *found) {
+    bool is_freed = found->race->kind == RACE_FREED;
+    sides named = sides_of(found->race, found->race->frame);
+    (void)FAIL(mirror, CHURN_IN_USE, "%s %s %s, which %s still uses.", named.cpu.text,
+               is_freed ? "freed the memory of" : "destroyed", resource_phrase(found).text, named.gpu.text);
+    add_missing_wait(mirror, found, &named);
+    ADD_TO_FAULT(mirror, " %s it, or put that off until its fence has signalled",
+                 is_freed ? "freeing" : "destroying");
+}
+
+static void explain_missing_flush(churn_mirror *mirror, const churn_finding *found) {
+    const race_report *race = found->race;
+    phrase work = submission_phrase(race, race->work);
+    (void)FAIL(mirror, CHURN_MISSING_FLUSH, "the program wrote %s, and ", part_phrase(found).text);
+    if (race->kind == RACE_UNFLUSHED) {
+        ADD_TO_FAULT(mirror, "had not flushed that when %s began, which reads it.", work.text);
+    } else {
+        ADD_TO_FAULT(mirror, "never flushed that, although %s could read it.", work.text);
+    }
+    add_command(mirror, found);
+    ADD_TO_FAULT(mirror, " The memory is not host-coherent, so the GPU may see older bytes. Call "
+                         "vkFlushMappedMemoryRanges after the write and before the submit");
+}
+
+static void explain_missing_invalidate(churn_mirror *mirror, const churn_finding *found) {
+    sides named = sides_of(found->race, found->race->frame);
+    (void)FAIL(mirror, CHURN_MISSING_INVALIDATE, "%s read %s, which %s wrote, with no invalidate between.",
+               named.cpu.text, part_phrase(found).text, named.gpu.text);
+    add_command(mirror, found);
+    ADD_TO_FAULT(mirror,
+                 " The memory is not host-coherent, so the CPU may see older bytes. Call "
+                 "vkInvalidateMappedMemoryRanges after the wait for %s and before the read",
+                 named.gpu.text);
+}
+
+static void explain_past_end(churn_mirror *mirror, const churn_finding *found) {
+    (void)FAIL(mirror, CHURN_STRAY_WRITE,
+               "the program wrote %s, which has only %" PRIu64 " bytes. No resource lies there now, but with "
+               "another placement one would be overwritten. Check the size and the offset of the write",
+               part_phrase(found).text, found->race->resource.size);
+}
+
+static void explain_where_it_was(churn_mirror *mirror, const churn_finding *found) {
+    (void)FAIL(
+        mirror, CHURN_STRAY_WRITE,
+        "the program wrote %s, which it had destroyed. No resource lies there now, but the next to do so "
+        "would be overwritten. Look for a mapped pointer that was kept past a destroy or a defragmentation",
+        part_phrase(found).text);
+}
+
+static void (*const explanations[])(churn_mirror *, const churn_finding *) = {
+    [RACE_CPU_WROTE] = explain_write,
+    [RACE_CPU_READ] = explain_read,
+    [RACE_DESTROYED] = explain_in_use,
+    [RACE_FREED] = explain_in_use,
+    [RACE_UNFLUSHED] = explain_missing_flush,
+    [RACE_NEVER_FLUSHED] = explain_missing_flush,
+    [RACE_NOT_INVALIDATED] = explain_missing_invalidate,
+    [RACE_PAST_END] = explain_past_end,
+    [RACE_WHERE_IT_WAS] = explain_where_it_was,
+};
+
+churn_news churn_mirror_race(churn_mirror *mirror, const mirrored_process *process,
+                             const race_report *shared) {
+    race_report *race = &mirror->race;
+    *race = *shared;
+    if ((size_t)race->kind >= COUNT_OF(explanations)) {
+        churn_mirror_fail_overwritten(mirror);
+        return CHURN_HEARD_FAULT;
+    }
+    END_TEXT(race->resource.name);
+    END_TEXT(race->command.name);
+    END_TEXT(race->learned_by.name);
+    // Any byte but 0 and 1 in a bool would be undefined behaviour.
+    race->resource.is_image = *(const char *)&race->resource.is_image != 0;
+    race->command_writes = *(const char *)&race->command_writes != 0;
+    race->depth = churn_clean_stack(race->stack, race->depth);
+
+    churn_finding *found = &mirror->finding;
+    *found = (churn_finding){.race = race,
+                             .name = *race->resource.name ? race->resource.name : NULL,
+                             .made_at = churn_call_site(process, race->resource.site),
+                             .command_at = churn_call_site(process, race->command.site),
+                             .learned_at = churn_call_site(process, race->learned_by.site)};
+    explanations[race->kind](mirror, found);
+    const char *culprit = found->name ? found->name : found->made_at.label;
+    if (culprit) snprintf(mirror->sink->fault.resource, sizeof mirror->sink->fault.resource, "%s", culprit);
+    return CHURN_HEARD_FINDING;
+}
