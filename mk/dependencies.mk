@@ -2,7 +2,7 @@
 # make tools     fetches from conda-forge what Debian lacks, with micromamba
 
 RUN_PACKAGES := build-essential pkg-config glslang-tools libvulkan-dev libvulkan-volk-dev mesa-vulkan-drivers \
-	liblua5.4-dev lua5.4 lua-argparse lua-cjson lua-luv \
+	spirv-tools spirv-headers liblua5.4-dev lua5.4 lua-argparse lua-cjson lua-luv \
 	libsdl2-ttf-dev libfontconfig-dev fonts-dejavu-core
 
 # The importer's specs capture vkcube, with gfxreconstruct under Xvfb.

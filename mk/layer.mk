@@ -10,6 +10,10 @@ LAYER_MANIFEST := $(MODULES)/vulkan/explicit_layer.d/vkchurn.json
 SUPERVISOR := $(MODULES)/supervisor
 LAYER_SOURCES := $(wildcard layer/*.c) core/profile/vulkan.c $(addprefix core/base/,map.c tree.c rng.c)
 
+# What core/reflect/ needs. SPIRV-Tools is C++, and an application may bring other versions of it and of libstdc++, so
+# both are linked statically and hidden.
+REFLECT_LIBS := -Wl,--exclude-libs,ALL,--gc-sections -l:libSPIRV-Tools.a -l:libstdc++.a -static-libgcc -Wl,--as-needed -lm
+
 # The layer is loaded into programs that have no sanitizer's runtime, so it never shares the core's object files.
 PLAIN_CFLAGS = $(filter-out -fsanitize% -fno-sanitize% --coverage,$(CFLAGS))
 

@@ -27,14 +27,15 @@ typedef struct {
 } shader_access;
 
 typedef struct {
-    ARRAY(shader_access) accesses; // by set, binding and element
+    ARRAY(shader_access) accesses; // by set, binding and element; an atomic gives a read and a write
     // A bit for each Location of a vertex shader's inputs: those that it may read, and those that it must.
     uint64_t possible_inputs, certain_inputs;
     bool reads_by_address, writes_by_address;
 } shader_reach;
 
 // False if the module cannot be read, has no such entry point, or the host is out of memory. Nothing is known
-// of the shader then. Only the stage's `stage`, `pName` and `pSpecializationInfo` are read.
+// of the shader then. Only the stage's `stage`, `pName` and `pSpecializationInfo` are read. The
+// caller frees `out->accesses` with `array_free`.
 bool churn_reflect(const uint32_t *code, size_t word_count, const VkPipelineShaderStageCreateInfo *stage,
                    shader_reach *out);
 
