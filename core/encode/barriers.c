@@ -71,6 +71,10 @@ static vk_terms vk_terms_of(const encoder *enc, const barrier *wanted) {
     if (enc->gpu->messenger && writes && !(to.stages & ~CHURN_STAGE_HOST)) to.stages |= CHURN_STAGE_ALL;
     vk_terms terms = {vk_scope_of(wanted->from), vk_scope_of(to), VK_QUEUE_FAMILY_IGNORED,
                       VK_QUEUE_FAMILY_IGNORED, wanted->old_layout};
+    // TOP_OF_PIPE adds nothing to a first scope. Without it, the layer misses that a semaphore's wait comes
+    // before a layout change from the host's stage alone.
+    if (enc->gpu->messenger && writes && wanted->from.stages == CHURN_STAGE_HOST)
+        terms.from.stages |= VK_PIPELINE_STAGE_2_TOP_OF_PIPE_BIT;
     if (!wanted->handover) return terms;
     uint32_t own = enc->gpu->info.queues[enc->queue].family,
              other = enc->gpu->info.queues[wanted->other_queue].family;

@@ -58,6 +58,16 @@ churn.scenario("after a wait, a layout change needs no stage before it", MANUAL,
   assert(texels:bytes() == "abcd")
 end)
 
+churn.scenario("after a wait, a layout change may follow the host alone", MANUAL, function(dev)
+  local texture = new_texture(dev)
+  local cmd = dev.transfer:commands():barrier(texture, "none", "transfer_write", { layout = "general" })
+  dev.graphics:wait_for(dev.transfer, cmd:upload(texture, "abcd"):submit())
+  cmd = dev.graphics:commands():barrier(texture, "host_read", "transfer_read", { layout = "transfer_src" })
+  local texels = cmd:download(texture)
+  dev.graphics:wait(cmd:submit())
+  assert(texels:bytes() == "abcd")
+end)
+
 churn.scenario("before a signal, a layout change needs no stage after it", MANUAL, function(dev)
   local texture = new_texture(dev)
   local cmd = upload(dev.transfer:commands(), texture)
