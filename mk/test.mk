@@ -88,6 +88,26 @@ $(CORE_TESTS): %: %.o $(CORE_LIBRARY)
 $(BUILD)/tests/core/type_map_test: $(BUILD)/layer/type_map.o
 $(BUILD)/tests/core/type_map_test: CORE_LIBS += $(CORE_LIBRARY)
 
+# The shaders of reflect_test. Inlining the calls of calls.frag would never end.
+REFLECTED := $(patsubst %,$(BUILD)/%,$(wildcard tests/core/reflect/*))
+OPTIMIZABLE := $(filter-out %.spvasm %/calls.frag,$(REFLECTED))
+COMPILE_SHADER = mkdir -p $(@D) && glslangValidator --quiet -V $(if $(filter %.hlsl,$<),-D -e main) $< -o $@
+
+$(BUILD)/tests/core/reflect_test: CORE_LIBS += $(REFLECT_LIBS)
+$(BUILD)/tests/core/reflect_test: | $(REFLECTED:=.plain.spv) $(OPTIMIZABLE:=.optimized.spv) $(OPTIMIZABLE:=.debug.spv)
+
+$(BUILD)/%.spvasm.plain.spv: %.spvasm
+	mkdir -p $(@D) && spirv-as --target-env vulkan1.1 $< -o $@
+
+$(BUILD)/%.plain.spv: %
+	$(COMPILE_SHADER)
+
+$(BUILD)/%.debug.spv: %
+	$(COMPILE_SHADER) -gV --target-env vulkan1.3
+
+$(BUILD)/%.optimized.spv: $(BUILD)/%.plain.spv
+	spirv-opt -O $< -o $@
+
 # A test named NAME_memory_test.c makes the host's allocations fail.
 $(BUILD)/tests/core/%_memory_test: TEST_WRAPS := malloc calloc realloc
 

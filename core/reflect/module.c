@@ -167,6 +167,7 @@ bool churn_spirv_decode(spirv_module *module, const uint32_t *code, size_t word_
     module->definitions = calloc(module->id_bound, sizeof *module->definitions);
     if (!module->definitions || !array_push(&module->instructions, (spirv_instruction){0})) return false;
 
+    // If SPIRV-Tools itself runs out of memory it throws, which C cannot catch.
     spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
     if (!context) return false;
     decoder self = {.module = module, .specialization = specialization, .next_words = code + HEADER_WORDS};
