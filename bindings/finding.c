@@ -49,6 +49,17 @@ void churn_lua_push_finding(lua_State *L, const churn_device *dev) {
     const churn_finding *found = churn_last_finding(dev->mirror);
     churn_lua_push_fault(L, dev, fault);
     set_string(L, "made_at", found->made_at.label);
+    if (found->neighbour) {
+        lua_createtable(L, 1, 0);
+        lua_pushstring(L, found->neighbour);
+        lua_rawseti(L, -2, 1);
+        lua_setfield(L, -2, "others");
+    }
+    if (found->call) {
+        lua_createtable(L, 0, 1);
+        set_string(L, "name", found->call);
+        lua_setfield(L, -2, "command");
+    }
     const race_report *race = found->race;
     if (!race) return;
     set_string(L, "cause", churn_race_names[race->kind]);

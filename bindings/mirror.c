@@ -8,6 +8,8 @@
 #include "recording.h"
 #include "table.h"
 
+#include <fnmatch.h>
+
 static const char *const channel_type = "vkchurn.channel";
 
 // The device owns the channel. Every function takes it first, which shows that the channel still exists.
@@ -181,6 +183,12 @@ static int get_residency(lua_State *L) {
     return 1;
 }
 
+// matches_glob(pattern, text)
+static int matches_glob(lua_State *L) {
+    lua_pushboolean(L, fnmatch(luaL_checkstring(L, 1), luaL_checkstring(L, 2), 0) == 0);
+    return 1;
+}
+
 static int passed_ceiling(lua_State *L) {
     lua_pushboolean(L, churn_passed_ceiling(churn_lua_device(L, 1)->ledger));
     return 1;
@@ -232,6 +240,7 @@ void churn_lua_open_mirror(lua_State *L) {
         {"residency", get_residency},
         {"grants", count_grants},
         {"passed_ceiling", passed_ceiling},
+        {"matches_glob", matches_glob},
         {"peak", list_peak},
         {"record", record},
         {0},

@@ -75,7 +75,9 @@ typedef struct {
 
 // What a fault that the program can go on after is about.
 typedef struct {
-    const char *name; // that the application gave the resource, or NULL
+    const char *name;      // that the application gave the resource, or NULL
+    const char *neighbour; // what the reports call another resource that it conflicts with, or NULL
+    const char *call;      // the Vulkan function that was given a wrong range, or NULL
     call_site made_at, command_at, learned_at;
     const race_report *race; // or NULL; its texts end, and its kind and depth are in range
 } churn_finding;

@@ -143,7 +143,7 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
     case MESSAGE_NAME_BLOCK: succeeded = !block || churn_mirror_set_name(mirror, &block->name); break;
     case MESSAGE_BIND:
     case MESSAGE_UNSEEN_BIND:
-        succeeded = !block || resource || churn_mirror_bind(mirror, process, block, heard);
+        if (block && !resource) return churn_mirror_bind(mirror, process, block, heard);
         break;
     case MESSAGE_NAME: succeeded = !resource || churn_mirror_rename(mirror, resource); break;
     case MESSAGE_SITE: succeeded = churn_mirror_add_site(mirror, process, heard->line); break;
@@ -151,7 +151,10 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         succeeded = !block || (heard->resource && !(resource && resource->range)) ||
                     churn_mirror_unflushed(mirror, block, resource, heard);
         break;
-    case MESSAGE_SPLIT_ATOM: succeeded = !block || churn_mirror_split_atom(mirror, block, heard); break;
+    case MESSAGE_SPLIT_ATOM:
+        if (!block) break;
+        churn_mirror_split_atom(mirror, block, heard);
+        return CHURN_HEARD_FINDING;
     default: break;
     }
     return succeeded ? CHURN_HEARD_NOTHING : CHURN_HEARD_FAULT;

@@ -134,16 +134,18 @@ bool churn_mirror_unshare(churn_mirror *mirror, mirrored_block *mirrored);
 
 // ---- resources.c ----
 
-bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
-                       const message *heard);
+// An application may go on after a wrong bind, which is then a finding, and is mirrored as nearly as it can
+// be.
+churn_news churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
+                             const message *heard);
 // These two put a resource in the ledger and the recording, and take it out again.
 bool churn_mirror_place(churn_mirror *mirror, mirrored_resource *resource, const ledger_range *wanted,
                         bool overlaps);
 void churn_mirror_unplace(churn_mirror *mirror, mirrored_resource *resource);
 bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource);
 void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource);
-// Is always false, with the fault invalid_argument for a flushed range that is not whole atoms.
-bool churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard);
+// Makes the finding, with the fault invalid_argument, for a flushed range that is not whole atoms.
+void churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard);
 // Is false, with the fault missing_flush, unless those bytes may yet be flushed for another resource.
 bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
                             const message *heard);

@@ -106,8 +106,8 @@ bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource) {
 
 // ---- Checks ----
 
-static bool check_place(churn_mirror *mirror, const mirrored_resource *resource, const ledger_range *wanted,
-                        uint32_t memory_types, bool *overlaps) {
+static placement_conflict check_place(churn_mirror *mirror, const mirrored_resource *resource,
+                                      const ledger_range *wanted, uint32_t memory_types, bool *overlaps) {
     ledger_block *block = wanted->block;
     // Vulkan lets resources share an atom, and whether that does harm depends on the flushes.
     placement_rules rules = churn_rules_of_block(mirror->ledger, block);
@@ -124,17 +124,35 @@ static bool check_place(churn_mirror *mirror, const mirrored_resource *resource,
     *overlaps = rules.aliasing = conflict.cause == CHURN_CAUSE_OVERLAP;
     if (*overlaps) conflict = churn_find_conflict(&block->ranges, wanted, &rules);
     if (conflict.cause) churn_fail_placement(mirror->ledger, "the application", wanted, conflict);
-    return !conflict.cause;
+    return conflict;
 }
 
-bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
-                       const message *heard) {
+// The ledger holds only ranges that are aligned and lie within their block. False if nothing of this one
+// does.
+static bool make_placeable(ledger_range *wanted, bool *overlaps) {
+    uint64_t offset = wanted->node.offset, block_size = wanted->block->size;
+    if (offset >= block_size) return false;
+    wanted->node.end = offset + min_u64(range_size(wanted), block_size - offset);
+    while (offset % wanted->alignment)
+        wanted->alignment /= 2;
+    *overlaps = churn_range_tree_next(&wanted->block->ranges, NULL, offset, wanted->node.end) != NULL;
+    return true;
+}
+
+static churn_news give_up(mirrored_resource *resource, churn_news news) {
+    discard(resource);
+    return news;
+}
+
+churn_news churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored_block *block,
+                             const message *heard) {
     const resource_needs *needs = &heard->needs;
-    if (!heard->resource || !needs->size || !is_power_of_two(needs->alignment)) return true;
+    if (!heard->resource || !needs->size || !is_power_of_two(needs->alignment)) return CHURN_HEARD_NOTHING;
     mirrored_resource *resource = malloc(sizeof *resource);
     if (!resource || !churn_map_insert(&process->resources, heard->resource, resource)) {
         free(resource);
-        return NO_MEMORY(mirror);
+        churn_no_memory(mirror->sink);
+        return CHURN_HEARD_FAULT;
     }
     *resource = (mirrored_resource){
         .key = heard->resource,
@@ -148,19 +166,28 @@ bool churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mirrored
                            .holder.label = &resource->name.shown,
                            .alignment = needs->alignment,
                            .image = needs->is_optimal};
-    bool spans = !needs->is_image && needs->size == block->block->size, overlaps;
+    bool spans = !needs->is_image && !heard->offset && needs->size == block->block->size, overlaps;
     if (!spans) churn_mirror_make_containers(mirror, block);
-    if (!churn_mirror_set_name(mirror, &resource->name) ||
-        !check_place(mirror, resource, &wanted, needs->memory_types, &overlaps) ||
-        (!spans && !churn_mirror_place(mirror, resource, &wanted, overlaps))) {
-        discard(resource);
-        return false;
+    if (!churn_mirror_set_name(mirror, &resource->name)) return give_up(resource, CHURN_HEARD_FAULT);
+
+    placement_conflict conflict = check_place(mirror, resource, &wanted, needs->memory_types, &overlaps);
+    if (conflict.cause) {
+        if (process == &mirror->told) return give_up(resource, CHURN_HEARD_FAULT);
+        mirror->finding =
+            (churn_finding){.name = *mirror->text ? mirror->text : NULL,
+                            .neighbour = conflict.other ? conflict.other->holder.label->name : NULL,
+                            .made_at = churn_call_site(process, needs->site)};
+        if (!make_placeable(&wanted, &overlaps)) return give_up(resource, CHURN_HEARD_FINDING);
     }
+    // No allocator would repeat a wrong place in a replay, or leave an unseen bind alone.
+    if (conflict.cause || heard->type == MESSAGE_UNSEEN_BIND) churn_mirror_fix_block(mirror, block);
+    if (!spans && !churn_mirror_place(mirror, resource, &wanted, overlaps))
+        return give_up(resource, CHURN_HEARD_FAULT);
     *(wanted.image ? &block->has_images : &block->has_buffers) = true;
-    if (heard->type == MESSAGE_UNSEEN_BIND) churn_mirror_fix_block(mirror, block);
     block->other_resources += !spans;
     resource->as_spanning.key = spans ? resource->key : 0;
-    return !spans || churn_mirror_add_spanning(mirror, resource);
+    if (spans && !churn_mirror_add_spanning(mirror, resource)) return CHURN_HEARD_FAULT;
+    return conflict.cause ? CHURN_HEARD_FINDING : CHURN_HEARD_NOTHING;
 }
 
 bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
@@ -183,11 +210,18 @@ bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const m
     return false;
 }
 
-bool churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard) {
-    return FAIL(mirror, CHURN_INVALID_ARGUMENT,
-                "the application gave %s %" PRIu64 " bytes at offset %" PRIu64
-                " of block %u. The range must start on "
-                "a multiple of nonCoherentAtomSize, %" PRIu64 ", and end on one or at the block's end",
-                mirror->text, heard->needs.size, heard->offset, block_id(block->block),
-                mirror->ledger->profile.atom);
+void churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard) {
+    // The range is put down to the first resource in it, or else to the block.
+    range_node *first = churn_range_tree_next(&block->block->ranges, NULL, heard->offset,
+                                              heard->offset + max_u64(heard->needs.size, 1));
+    const mirrored_name *name = first ? &resource_of(first)->name : &block->name;
+    mirror->finding = (churn_finding){
+        .name = name->given, .call = mirror->text, .made_at = {name->site_label, name->shown.site}};
+    (void)FAIL(mirror, CHURN_INVALID_ARGUMENT,
+               "the application gave %s %" PRIu64 " bytes at offset %" PRIu64
+               " of block %u. The range must start on "
+               "a multiple of nonCoherentAtomSize, %" PRIu64 ", and end on one or at the block's end",
+               mirror->text, heard->needs.size, heard->offset, block_id(block->block),
+               mirror->ledger->profile.atom);
+    if (name->shown.name) churn_blame(mirror->sink, &name->shown);
 }

@@ -220,7 +220,14 @@ describe("a mistake", function()
     { "memory_type", "mali", "bad_placement", "memory type, 2,", cause = "memory_type" },
     { "map_device_memory", "amd-bar", "residency_mismatch", "not host%-visible" },
     { "part_of_an_atom", "mali", "invalid_argument", "vkFlushMappedMemoryRanges 4 bytes at offset 0 .* 64," },
-    { "part_of_a_coherent_atom", "mali", "validation", "VkMappedMemoryRange%-size%-01390", validate = true },
+    {
+      "part_of_a_coherent_atom",
+      "mali",
+      "validation",
+      "VkMappedMemoryRange%-size%-01390",
+      cause = "VUID-VkMappedMemoryRange-size-01390",
+      validate = true,
+    },
   } do
     local name, profile, code, message = table.unpack(case)
     it(("%s is %s, and its right twin passes"):format(name, code), function()

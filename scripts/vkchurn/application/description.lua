@@ -1,6 +1,8 @@
 -- Checks the argument of `dev:launch`.
 local fault = require "vkchurn.base.fault"
 
+local KEYS = { "env", "cwd", "frames", "keep_going", "suppress", "stray_writes" }
+
 ---@param format string
 ---@param ... any
 local function refuse(format, ...)
@@ -29,6 +31,15 @@ local function check_variables(variables)
   end
 end
 
+---@param paths any
+local function check_suppress(paths)
+  for key, path in pairs(type(paths) == "table" and paths or { paths }) do
+    if type(path) ~= "string" or math.type(key) ~= "integer" or path:find "\0" then
+      refuse "suppress takes the path of a file, or a list of them"
+    end
+  end
+end
+
 ---@param description any
 ---@return string[] words the program and its arguments
 return function(description)
@@ -42,9 +53,7 @@ return function(description)
   end
   for key in pairs(description) do
     if math.type(key) == "integer" and not words[key] then refuse("item %d is nil", #words + 1) end
-    if not words[key] then
-      fault.check_choice("dev:launch's key", key, { "env", "cwd", "frames", "stray_writes" })
-    end
+    if not words[key] then fault.check_choice("dev:launch's key", key, KEYS) end
   end
   if not words[1] then refuse "the list must start with a program" end
   if description.env ~= nil then check_variables(description.env) end
@@ -54,6 +63,10 @@ return function(description)
   if description.stray_writes ~= nil then
     fault.check_choice("stray_writes", description.stray_writes, { "fail", "list" })
   end
+  if description.keep_going ~= nil and type(description.keep_going) ~= "boolean" then
+    refuse("keep_going must be a boolean, not a %s", type(description.keep_going))
+  end
+  check_suppress(description.suppress)
   local cwd = description.cwd ~= nil and text_of("cwd", description.cwd)
   if cwd and (require("luv").fs_stat(cwd) or {}).type ~= "directory" then
     refuse("cwd: %s is not a folder", cwd)

@@ -1,7 +1,9 @@
 -- `dev:launch`, and the `app` that it gives a script.
+local coverage = require "vkchurn.application.coverage"
 local fault = require "vkchurn.base.fault"
 local Launch = require "vkchurn.application.launch"
 local signature = require "vkchurn.base.signature"
+local tables = require "vkchurn.base.tables"
 
 local application = {}
 
@@ -59,6 +61,18 @@ function methods.refusals(app)
   return table.move(refusals, 1, #refusals, 1, {})
 end
 
+---@param app vkchurn.Application
+function methods.faults(app)
+  local launch = launch_of(app)
+  launch:take_findings()
+  return tables.append({}, launch.findings.kept.faults)
+end
+
+---@param app vkchurn.Application
+function methods.checked(app)
+  return launch_of(app):checked()
+end
+
 local Application = { __name = "application", __index = signature.enforce("application:", methods) }
 
 function Application.__close(app)
@@ -70,7 +84,15 @@ end
 ---@return vkchurn.Application
 function application.launch(dev, description)
   local app = setmetatable({}, Application)
-  launches[app] = Launch.start(dev, description)
+  local launch = Launch.start(dev, description)
+  -- A scenario has no summary, so these go to its output.
+  local function ended()
+    for _, paragraph in ipairs(coverage.lists(launch.findings, launch:checked())) do
+      io.stderr:write("vkchurn: note: ", paragraph, "\n")
+    end
+  end
+  table.insert(launch.watchers, { ended = ended })
+  launches[app] = launch
   return app
 end
 

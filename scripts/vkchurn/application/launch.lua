@@ -3,13 +3,16 @@
 local callback = require "vkchurn.application.callback"
 local check_description = require "vkchurn.application.description"
 local core = require "vkchurn.core"
+local coverage = require "vkchurn.application.coverage"
 local device = require "vkchurn.device"
 local environment = require "vkchurn.application.environment"
 local evidence = require "vkchurn.device.evidence"
 local expect = require "vkchurn.device.expect"
 local fault = require "vkchurn.base.fault"
+local Findings = require "vkchurn.application.findings"
 local Process = require "vkchurn.application.process"
 local seam = require "vkchurn.device.seam"
+local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 local verdict = require "vkchurn.application.verdict"
 
@@ -63,10 +66,12 @@ local LINGERED = "what %s had started was still running %d s after it, without V
 ---@field killed boolean? by vkchurn
 ---@field is_watched boolean? in the window, which may pause it at any frame
 ---@field ended boolean?
----@field checked vkchurn.Checked? once it has ended
----@field package fails_on_stray_writes boolean
+---@field findings vkchurn.Findings
+---@field notes string[] from the layer, each once
+---@field package last_checked vkchurn.Checked? once it has ended
 ---@field dev vkchurn.Device
 ---@field package check vkchurn.Check that the program was seen. It holds a fault until that is raised
+---@field package races_check vkchurn.Check It holds what the program was kept going past, until the script asks
 ---@field package ending_check vkchurn.Check that its end was seen. It holds a bad one until the script asks
 ---@field package was_served boolean?
 ---@field package idle_since number? when nothing was left to wait for
@@ -74,7 +79,6 @@ local LINGERED = "what %s had started was still running %d s after it, without V
 ---@field package poll any
 ---@field package timer any
 ---@field package validation vkchurn.Validation?
----@field package notes table<string, true>
 ---@field package grants_at_frame integer?
 ---@field package grants_at_end integer?
 local Launch = {}
@@ -95,13 +99,14 @@ end
 ---@return vkchurn.Launch
 function Launch.start(dev, description, shares_streams)
   local words = check_description(description)
+  local findings = Findings.new(description)
   -- A socket's path must be short, so TMPDIR is not asked.
   local folder, problem = uv.fs_mkdtemp "/tmp/vkchurn-XXXXXX"
   if not folder then fault.raise("invalid_state", "cannot make a temporary folder: " .. problem) end
   local socket = folder .. "/socket"
   local channel, variable = mirror.open(dev, socket, description.frames == "submit")
   local validate = device.options_of[dev].validate
-  local validation = validate and require("vkchurn.application.validation").open(folder) or nil
+  local validation = validate and require("vkchurn.application.validation").open(folder, findings) or nil
   local changes = { description.env or {}, { [variable] = socket }, validation and validation.variables }
   local process
   process, problem = Process.spawn(words, {
@@ -120,7 +125,7 @@ function Launch.start(dev, description, shares_streams)
     setmetatable({ dev = dev, name = words[1], process = process, channel = channel, frames = 0 }, Launch)
   self.poll, self.timer = uv.new_poll(mirror.describe(dev, channel).descriptor), uv.new_timer()
   self.validation, self.watchers, self.refusals, self.notes = validation, {}, {}, {}
-  self.fails_on_stray_writes = description.stray_writes == "fail"
+  self.findings = findings
   self.refused_blocks, self.spilled_before = 0, mirror.totals(dev).spilled
   self.check = evidence.ask {
     name = "application",
@@ -129,6 +134,7 @@ function Launch.start(dev, description, shares_streams)
       self:finish()
     end,
   }
+  self.races_check = evidence.ask { name = "races", ran = true }
   self.ending_check = evidence.ask { name = "ending", ran = true }
   running[dev] = running[dev] or {}
   table.insert(running[dev], self)
@@ -207,19 +213,29 @@ function Launch:serve(holds_frames)
     self:check_limits(expect.check_moment)
   elseif news == "crash" then
     self.crash = self.crash or detail
-  elseif
-    news == "fault"
-    or news == "lost"
-    or news == "finding" and (detail.code ~= "stray_write" or self.fails_on_stray_writes)
-  then
+  elseif news == "fault" or news == "lost" then
     self.fault = self.fault or detail or verdict.lost(self)
   elseif news == "finding" then
-    io.stderr:write("vkchurn: note: ", detail.message, "\n")
-  elseif news == "note" and not self.notes[detail] then
-    self.notes[detail] = true
+    self.findings:add(detail)
+    self.fault = self.fault or self.findings.fatal
+  elseif news == "note" and not tables.find(self.notes, detail) then
+    self.notes[#self.notes + 1] = detail
     io.stderr:write("vkchurn: note: ", detail, "\n")
   end
   return news
+end
+
+---@return vkchurn.Checked
+function Launch:checked()
+  return self.last_checked or self.findings:complete(mirror.describe(self.dev, self.channel).checked)
+end
+
+---@package
+function Launch:judge_findings()
+  local check, kept = self.races_check, self.findings.kept.faults
+  check.fault = not self.fault and self.findings:verdict(self.name, self.ending_check.fault) or nil
+  check.remark = coverage.remark(self.findings, self:checked())
+  check.details = { checked = self:checked(), faults = kept }
 end
 
 ---Takes in what the program did before it ended, and works out what that shows.
@@ -230,19 +246,21 @@ function Launch:judge()
   end
   local seen = mirror.describe(dev, self.channel)
   mirror.close(dev, self.channel)
-  self.checked, self.grants_at_end = seen.checked, mirror.grants(dev)
+  self.grants_at_end = mirror.grants(dev)
+  if self.validation then self.validation:close(seen) end
+  self.fault = self.fault or self.findings.fatal
+  self.last_checked = self.findings:complete(seen.checked)
   for _, watcher in ipairs(self.watchers) do
     if watcher.ended then watcher.ended() end
   end
 
-  local invalid = self.validation and self.validation:close(seen)
-  self.fault = self.fault or invalid
   self.check.ran, self.check.unseen = seen.instances > 0, verdict.never_loaded(self)
   self.crash_fault = verdict.crash(self, seen)
   if not (self.check.ran or self.killed or self.crash_fault) then
     self.fault = self.fault or evidence.inconclusive(self.check.name, self.check.unseen)
   end
   self.ending_check.fault = verdict.bad_ending(self)
+  self:judge_findings()
   self:check_limits(expect.check_end, self.grants_at_end == self.grants_at_frame)
   self.check.fault = self.fault or self.check.fault
   verdict.ask_for_evidence(self, seen)
@@ -276,6 +294,14 @@ function Launch:take_crash()
   return self.crash_fault
 end
 
+---The faults that the program was kept going past fail its scenario, until the script has taken them.
+---@return vkchurn.Fault? verdict for them all, once it has ended
+function Launch:take_findings()
+  local raised = self.races_check.fault
+  self.races_check.fault, self.findings.has_untold = nil, false
+  return raised
+end
+
 ---@package
 function Launch:sleep()
   self.poll:start("r", wake)
@@ -306,7 +332,8 @@ function Launch:run_to_frame(holds)
     local all_ended = self.process.all_ended
     local news = self:serve(holds)
     if self.validation and (news == "frame" or not news) then
-      self.fault = self.fault or self.validation:poll()
+      self.validation:poll()
+      self.fault = self.fault or self.findings.fatal
     end
     if self.fault or all_ended and not news or self:has_lingered() then
       self:stop()

@@ -2,6 +2,8 @@
 local core = require "vkchurn.core"
 local evidence = require "vkchurn.device.evidence"
 local Pipe = require "vkchurn.application.pipe"
+local tables = require "vkchurn.base.tables"
+local Tally = require "vkchurn.application.tally"
 local uv = require "luv"
 
 ---@class vkchurn.Validation
@@ -11,8 +13,8 @@ local uv = require "luv"
 ---@field private unread string the log from the start of its latest entry
 ---@field private instances integer on how many the layer has said that all its checks are on
 ---@field private is_old boolean? it takes timeline semaphores for binary ones
----@field private error string? the first that it has reported
----@field private doubtful string? the first hazard between submissions that an old layer has reported
+---@field private findings vkchurn.Findings
+---@field private doubtful vkchurn.Tally the hazards between submissions that an old layer has reported
 local Validation = {}
 Validation.__index = Validation
 
@@ -21,6 +23,7 @@ local ACROSS_SUBMISSIONS = "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_Q
 
 -- A file of settings is the one way to these that every version of the layer has. Each instance opens the log anew,
 -- which would empty a file, so the log is a pipe. With `info`, each instance also logs which checks are on.
+-- The layer's limit on messages of one id is lifted, or suppressed ones would use it up and hide the rest.
 local SETTINGS = [[
 khronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG
 khronos_validation.report_flags = error,info
@@ -28,6 +31,8 @@ khronos_validation.log_filename = /proc/%d/fd/%d
 khronos_validation.enables = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,%s
 khronos_validation.validate_sync = true
 khronos_validation.syncval_shader_accesses_heuristic = true
+khronos_validation.enable_message_limit = false
+khronos_validation.duplicate_message_limit = 0
 ]]
 
 local UNSEEN = "the validation layer did not say that its core and synchronization checks were on in each of the "
@@ -40,10 +45,12 @@ local OLD_LAYER =
 local MAX_REPORT_BYTES = 1500
 
 ---@param folder string for the file of settings
+---@param findings vkchurn.Findings is given each error
 ---@return vkchurn.Validation
-function Validation.open(folder)
+function Validation.open(folder, findings)
   local path = folder .. "/vk_layer_settings.txt"
-  local self = setmetatable({ instances = 0, unread = "" }, Validation)
+  local self =
+    setmetatable({ instances = 0, unread = "", findings = findings, doubtful = Tally.new() }, Validation)
   self.check, self.is_old = { name = "validation", unseen = UNSEEN }, not core.validation_follows_timelines()
   -- vkchurn sets the last two for its own device, where they keep an old layer from comparing submissions.
   self.variables = {
@@ -59,13 +66,35 @@ function Validation.open(folder)
   return self
 end
 
+---The layer gives a named object as `VkBuffer 0x1f[name]`, and an old one also as `name = name, type = ...`.
+---@param entry string an error in the log
+---@return vkchurn.Fault
+local function fault_for(entry)
+  local report = entry:sub(1, MAX_REPORT_BYTES):match "^(.*%S)%s*\n" or entry
+  local raised, names = core.new_fault("validation", "the validation layer reported: " .. report), {}
+  for name in entry:gmatch "0x%x+(%b[])" do
+    names[#names + 1] = name ~= "[]" and name:sub(2, -2) or nil
+  end
+  for name in entry:gmatch ", name = ([^\n]-), type = VK_" do
+    names[#names + 1] = name
+  end
+  names = tables.distinct(names)
+  raised.cause, raised.resource = entry:match "^Validation Error: %[ (%S+) %]", table.remove(names, 1)
+  raised.others, raised.command = names, { name = entry:match "[|\n] ?(vk%u%w+)" }
+  return raised
+end
+
 ---@private
 ---@param entry string
 function Validation:read_entry(entry)
   if entry:find "^Validation Error" then
     local is_doubtful = self.is_old and entry:find "^[^\n]*SYNC%-HAZARD[^\n]*| vkQueue"
-    local kind = is_doubtful and "doubtful" or "error"
-    self[kind] = self[kind] or entry:sub(1, MAX_REPORT_BYTES):match "^(.*%S)%s*\n" or entry
+    local raised = fault_for(entry)
+    if not is_doubtful then
+      self.findings:add(raised)
+    elseif not self.findings.suppressions:take(raised) then
+      self.doubtful:add(raised)
+    end
   elseif core.validation_says_it_is_on(entry) then
     self.instances, self.is_old = self.instances + 1, self.is_old or entry:find(ACROSS_SUBMISSIONS) ~= nil
   end
@@ -83,30 +112,26 @@ function Validation:read(text)
   self.unread = log:sub(start)
 end
 
----@param report string?
----@return vkchurn.Fault?
-local function fault_for(report)
-  return report and core.new_fault("validation", "the validation layer reported: " .. report)
-end
-
----@return vkchurn.Fault? fault for the first error so far
+---Takes in the errors so far.
 function Validation:poll()
   self.pipe:drain()
-  if self.unread:find "^Validation Error.*\n$" then self:read_entry(self.unread) end
-  return fault_for(self.error)
+  if not self.unread:find "^Validation Error.*\n$" then return end
+  self:read_entry(self.unread)
+  self.unread = ""
 end
 
 ---Call it once no process is left.
 ---@param seen vkchurn.ChannelInfo? nil if the program never ran, or is not to be judged
----@return vkchurn.Fault?
 function Validation:close(seen)
   self.pipe:close()
-  if not seen then return nil end
+  if not seen then return end
   self:read_entry(self.unread)
   self.check.ran = self.instances >= seen.instances
   self.check.remark = self.is_old and seen.has_timelines and OLD_LAYER or nil
   evidence.ask(self.check)
-  return fault_for(self.error or not seen.has_timelines and self.doubtful or nil)
+  for _, raised in ipairs(seen.has_timelines and {} or self.doubtful.faults) do
+    self.findings:add(raised)
+  end
 end
 
 return Validation

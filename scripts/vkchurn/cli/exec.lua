@@ -48,6 +48,14 @@ local function configure(command)
     command:flag("--fail-each", "Run once for each block, and refuse it. Only a crash or a hang fails.")
   )
   command:option("--leaks", "Whether memory that is never freed fails the run."):choices { "fail", "release" }
+  command:flag("--keep-going", "Let the program run on after a fault, and list each distinct one at its end.")
+  command
+    :option("--suppress", "Ignore the faults that a file's CODE PATTERN lines match.")
+    :argname("FILE")
+    :count "*"
+  command
+    :option("--stray-writes", "Whether a write that lands in no resource fails the run (default: list).")
+    :choices { "fail", "list" }
   command:option("--frames", "What ends a frame (default: present)."):choices { "present", "submit" }
   options.timeout(command, "none for one run, else 60")
   options.device(command)
@@ -79,6 +87,11 @@ local function repeating_words(args, settings, choices)
     add("--" .. option, args[option])
   end
   add("--max-memory", args.max_memory)
+  add("--stray-writes", args.stray_writes)
+  for _, path in ipairs(args.suppress) do
+    add("--suppress", path)
+  end
+  words[#words + 1] = args.keep_going and "--keep-going" or nil
   words[#words + 1] = args.validate and "--validate" or nil
   words[#words + 1] = "--"
   return table.move(args.command, 1, #args.command, #words + 1, words)
@@ -130,7 +143,13 @@ local function run_case(args, case, is_alone, watch, monitor_settings)
     monitors[module] = require(module).monitor(own, viewed)
   end
   local reply = require "vkchurn.cli.trial"({
-    description = { frames = args.frames, table.unpack(args.command) },
+    description = {
+      frames = args.frames,
+      keep_going = args.keep_going,
+      suppress = args.suppress,
+      stray_writes = args.stray_writes,
+      table.unpack(args.command),
+    },
     profile = case.profile,
     budgets = args.budget,
     limits = limits,

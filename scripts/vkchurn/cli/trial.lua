@@ -1,5 +1,6 @@
 -- One run of `vkchurn exec`: the scenario that it stands for, run in this process, and the summary of its memory.
 local core = require "vkchurn.core"
+local coverage = require "vkchurn.application.coverage"
 local evidence = require "vkchurn.device.evidence"
 local execute = require "vkchurn.scenario.execute"
 local expect = require "vkchurn.device.expect"
@@ -7,6 +8,7 @@ local fault = require "vkchurn.base.fault"
 local Launch = require "vkchurn.application.launch"
 local scenario = require "vkchurn.scenario"
 local summary = require "vkchurn.summary"
+local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 local verdict = require "vkchurn.application.verdict"
 
@@ -85,8 +87,9 @@ end
 ---@package
 function Trial:judge_ending()
   local launch, settings = assert(self.launch), self.settings
-  local crash = launch:take_crash()
+  local crash, kept = launch:take_crash(), launch:take_findings()
   if self.timed_out then fault.raise("timeout", ("timed out after %g s"):format(settings.timeout)) end
+  if kept then error(kept) end
   if settings.watch:poll() then scenario.skip "interrupted" end
   -- A program that the real device let down may well fail, and that says nothing of the profile.
   if launch.refused_by_driver and not launch.crash then return end
@@ -136,7 +139,7 @@ end
 
 ---@package
 ---@return string?
-function Trial:summarize()
+function Trial:summarize_memory()
   local dev, launch = self.dev, assert(self.launch)
   local stats = dev:stats()
   local ran_to_its_end = launch.process.status and not (launch.fault or launch.crash)
@@ -157,6 +160,37 @@ function Trial:summarize()
   return ("%s\n\n%s (%s in all):\n%s%s"):format(text, title, count, self.explanation, pinned)
 end
 
+---@package
+---@param failure vkchurn.Failure?
+---@return string?
+function Trial:summarize(failure)
+  local launch = assert(self.launch)
+  local checked, kept = launch:checked(), launch.findings.kept
+  local paragraphs = { self:summarize_memory() }
+  paragraphs[#paragraphs + 1] = (checked.submissions > 0 or not launch.fault) and coverage.figures(checked)
+    or nil
+  tables.append(paragraphs, coverage.lists(launch.findings, checked))
+  local is_the_verdict = failure and failure.fault and failure.fault.faults
+  if kept.faults[1] and not is_the_verdict then
+    paragraphs[#paragraphs + 1] = "The program was kept going past:\n" .. kept:text()
+  end
+  return paragraphs[1] and table.concat(paragraphs, "\n\n")
+end
+
+---There is no script whose line could be blamed.
+---@param findings vkchurn.Findings
+---@param failure vkchurn.Failure?
+local function forget_script_lines(findings, failure)
+  local faults = tables.append(tables.append({}, findings.kept.faults), findings.stray_writes.faults)
+  if failure and failure.fault then
+    failure.file, failure.line, failure.traceback, failure.locals = nil, nil, nil, nil
+    faults[#faults + 1] = failure.fault
+  end
+  for _, raised in ipairs(faults) do
+    raised.file, raised.line = nil, nil
+  end
+end
+
 ---@param settings vkchurn.TrialSettings
 ---@param monitors table<string, vkchurn.Monitor>
 ---@return vkchurn.TrialReply
@@ -164,8 +198,8 @@ return function(settings, monitors)
   local self = setmetatable({ settings = settings, began = now(), explaining = 0 }, Trial)
   local text
   monitors.summary = {
-    finish = function()
-      text = self.launch and self:summarize()
+    finish = function(_, outcome)
+      text = self.launch and self:summarize(outcome.failure)
     end,
   }
   local function body(dev)
@@ -176,13 +210,14 @@ return function(settings, monitors)
   local reply = execute.run(declared, { measure = true }, monitors) --[[@as vkchurn.TrialReply]]
 
   local failure, output = reply.failure, self.launch and self.launch.process:output() or ""
+  for _, note in ipairs(self.launch and self.launch.notes or {}) do
+    output = ("%svkchurn: note: %s\n"):format(output, note)
+  end
   reply.summary, reply.seconds, reply.output = text, now() - self.began, output
   if failure and not self.launch then
     reply[failure.code == "no_device" and "no_device" or "wrong_usage"] = failure.message
-  elseif failure and failure.fault then
-    -- There is no script whose line could be blamed.
-    failure.file, failure.line, failure.traceback, failure.locals = nil, nil, nil, nil
-    failure.fault.file, failure.fault.line = nil, nil
+  elseif self.launch then
+    forget_script_lines(self.launch.findings, failure)
   end
   return reply
 end

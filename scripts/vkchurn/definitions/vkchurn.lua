@@ -181,30 +181,37 @@ function rng:shuffle(list) end
 ---@field resource? string # for a hazard, and `corrupted`
 ---@field earlier? vkchurn.HazardAccess # this and `later`: a hazard's two accesses
 ---@field later? vkchurn.HazardAccess
----@field cause? string # for `out_of_memory`: `fragmented`, `exhausted`, `allocation_count`, `too_large`, `backing` or `host`; for `bad_placement`, the rule that was broken; for `dev:expect`, the stat
+---@field cause? string # for `out_of_memory`: `fragmented`, `exhausted`, `allocation_count`, `too_large`, `backing` or `host`; for `bad_placement`, the rule that was broken; for `dev:expect`, the stat; for a program's `validation`, the message's id; for its race, `cpu_wrote`, `cpu_read`, `destroyed`, `freed`, `unflushed`, `never_flushed`, `not_invalidated`, `past_end` or `where_it_was`
 ---@field requested? integer # this and the next four: for `out_of_memory`
 ---@field free? integer
 ---@field largest_free? integer
 ---@field memory_heap? integer
 ---@field pool? integer # as `dev:snapshot()` numbers it
 ---@field cure? vkchurn.DefragmentOptions # for `out_of_memory`: a job after which the request fits, if there is one
----@field offset? integer # for `corrupted`, the first wrong byte
+---@field offset? integer # for `corrupted`, the first wrong byte; for a program's race, the first byte, from the resource's start
 ---@field value? number # for `dev:expect`, the stat's value, and the `min` or `max` that it broke
 ---@field min? number
 ---@field max? number
 ---@field signal? string # of a `crash`, such as `"SIGSEGV"`
----@field stack? string[] # of a `crash`, innermost first
+---@field stack? string[] # of a `crash`, or of the CPU's access in a program's race; innermost first
+---@field made_at? string # this and the rest: for a launched program. The site that created the resource
+---@field others? string[] # the names of other objects that are concerned
+---@field size? integer # of the bytes that race
+---@field command? vkchurn.ProgramCall # the GPU's side of a race, or else the wrong call
+---@field known? vkchurn.ProgramCall # the latest submission on that queue that the program had waited for, and that wait
+---@field slots? integer # how many copies of the rewritten bytes the program keeps
+---@field in_flight? integer # how many it needs
+---@field count? integer # how often a fault that was listed or kept going past has come
+---@field faults? vkchurn.Fault[] # of the fault that ends a run which kept going: each distinct one
 
----How much of a launched program was checked for races, over all its processes.
----@class vkchurn.Checked
----@field submissions integer
----@field certain_bytes integer # mapped bytes that were watched while work was certain to touch them
----@field suspects integer # writes to a resource while work could, but need not, use those bytes
----@field unwatched_bytes integer # certain bytes that could not be watched
----@field with_unknown_command integer # this and the next two: submissions that were not checked to their end
----@field with_shared_signal integer
----@field never_waited_for integer
----@field unknown_command? string # the first
+---A call that a launched program made.
+---@class vkchurn.ProgramCall
+---@field name? string # such as `"vkCmdCopyBuffer"`
+---@field site? string # its caller, such as `"upload at level.cpp:42"`
+---@field file? string # with `line`, the same place
+---@field line? integer
+---@field submission? integer # counts the process's submissions that have command buffers, from 1
+---@field frame? integer # of that submission
 
 ---@class vkchurn.HazardAccess
 ---@field access string

@@ -1,6 +1,7 @@
 -- A pass needs evidence. Whatever a run is asked to check is listed here when it is asked, and the run passes only if
 -- each check has shown by the end that it ran. Otherwise it fails as `inconclusive`.
 local core = require "vkchurn.core"
+local tables = require "vkchurn.base.tables"
 
 local evidence = {}
 
@@ -9,6 +10,7 @@ local evidence = {}
 ---@field ran boolean? set by whoever has seen it run
 ---@field unseen string? what was not seen, and how to make it seen
 ---@field remark string? what the reader of a pass must know, for the verdict's line
+---@field details table? more fields for the result's entry
 ---@field finish fun()? its last chance to run, after the scenario's body; it may raise
 ---@field fault vkchurn.Fault? what it found, for as long as the script has not been told
 
@@ -88,7 +90,8 @@ end
 function evidence.summarize(checks)
   local plain = {}
   for i, check in ipairs(checks) do
-    plain[i] = { name = check.name, ran = check.ran == true, remark = check.remark }
+    plain[i] =
+      tables.merged(check.details, { name = check.name, ran = check.ran == true, remark = check.remark })
   end
   return plain
 end

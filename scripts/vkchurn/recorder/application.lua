@@ -75,14 +75,17 @@ local NOT_RAISED_AGAIN = { expectation = true, leak = true, expect = true, error
 ---@package
 ---@param outcome vkchurn.Outcome
 function Recorder:add_ending(outcome)
-  local failure = outcome.failure
-    or outcome.status == "passed" and outcome.raised == nil and evidence.objection()
+  -- The checks are heard only after the monitors, and what they hold may be the fault that the scenario expects.
+  local failure = outcome.failure ---@type (vkchurn.Failure|vkchurn.Fault)?
+  local is_undecided = outcome.status == "passed" or failure and failure.code == "expect"
+  failure = is_undecided and outcome.raised == nil and evidence.objection() or failure
   -- Leaks decide only a run that has nothing else wrong, and to count them the replay must keep jobs off their blocks.
   if failure and failure.code ~= "leak" and failure.code ~= "expect" then self.options.leaks = nil end
   -- A program that gave up on a refusal ends the replay there, unless the run went on to another program or fault.
   local last = self.launches[#self.launches]
   local is_decisive = not failure or failure.code ~= "leak" and failure.code ~= "expectation"
-  local fatal = is_decisive and not last.fault and last:fatal_refusal()
+  local has_kept_going = failure and (failure.fault or failure).faults
+  local fatal = is_decisive and not (last.fault or has_kept_going) and last:fatal_refusal()
   if fatal then return recording.end_on_refusal(self.calls, fatal.block) end
   -- What the scenario expects is no failure, but its recording expects it too.
   local wrong = failure or outcome.status == "passed" and outcome.raised
