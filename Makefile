@@ -28,6 +28,7 @@ VOLK_SOURCE ?= /usr/include/volk.c
 include mk/dependencies.mk
 include mk/build.mk
 include mk/layer.mk
+include mk/races.mk
 include mk/package.mk
 include mk/jobs.mk
 include mk/test.mk

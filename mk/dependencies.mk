@@ -7,7 +7,7 @@ RUN_PACKAGES := build-essential pkg-config glslang-tools libvulkan-dev libvulkan
 
 # The importer's specs capture vkcube, with gfxreconstruct under Xvfb.
 TEST_PACKAGES := $(RUN_PACKAGES) libcmocka-dev lua-busted vulkan-validationlayers libxml2-utils parallel perl \
-	bsdutils gfxreconstruct vulkan-tools xvfb xauth
+	bsdutils gfxreconstruct vulkan-tools xvfb xauth libxcb1-dev
 
 # The layer is tested on these programs.
 APPLICATION_PACKAGES := vulkan-tools ffmpeg vkd3d-demos glmark2-x11 libgl1-mesa-dri gfxreconstruct xvfb time
