@@ -78,7 +78,7 @@ bool churn_mirror_fail_overwritten(churn_mirror *mirror) {
                 "the application wrote over the memory that it shares with vkchurn: look for a stray write");
 }
 
-static mirrored_block *find_block(const mirrored_process *process, uint64_t key) {
+mirrored_block *churn_find_mirrored_block(const mirrored_process *process, uint64_t key) {
     tree_node *found = key ? churn_tree_find(process->blocks, key) : NULL;
     return found ? CONTAINER_OF(found, mirrored_block, by_key) : NULL;
 }
@@ -87,7 +87,7 @@ static mirrored_block *find_block(const mirrored_process *process, uint64_t key)
 static bool leaves_container_undecided(const churn_mirror *mirror, const mirrored_process *process,
                                        const message *heard) {
     switch (heard->type) {
-    case MESSAGE_BIND: return mirror->undecided->bound_to == find_block(process, heard->block);
+    case MESSAGE_BIND: return mirror->undecided->bound_to == churn_find_mirrored_block(process, heard->block);
     case MESSAGE_MAP:
     case MESSAGE_EXPORT:
     case MESSAGE_NAME:
@@ -112,7 +112,7 @@ bool churn_mirror_prepare(churn_mirror *mirror, mirrored_process *process, const
 // process has inherited. It is then ignored.
 churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
                                 bool *granted) {
-    mirrored_block *block = find_block(process, heard->block);
+    mirrored_block *block = churn_find_mirrored_block(process, heard->block);
     mirrored_resource *resource = churn_map_find(&process->resources, heard->resource);
 
     bool succeeded = true;

@@ -104,6 +104,7 @@ bool churn_mirror_prepare(churn_mirror *mirror, mirrored_process *process, const
 // Takes a message, whose text is in the mirror. `granted` answers a MESSAGE_ALLOCATE.
 churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process, const message *heard,
                                 bool *granted);
+mirrored_block *churn_find_mirrored_block(const mirrored_process *process, uint64_t key);
 // Is always false, with the fault for a shared page that makes no sense.
 bool churn_mirror_fail_overwritten(churn_mirror *mirror);
 // Counts a block or a bind, once it is in the ledger and in the recording.

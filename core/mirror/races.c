@@ -34,13 +34,14 @@ static phrase resource_phrase(const churn_finding *found) {
                        : churn_phrase("the %s made%s", kind, in_site(site).text);
 }
 
+static phrase bytes_phrase(const race_report *race) {
+    if (race->size <= 1) return churn_phrase("byte %" PRIu64, race->offset);
+    return churn_phrase("bytes %" PRIu64 " to %" PRIu64, race->offset, race->offset + race->size - 1);
+}
+
 // `bytes 0 to 255 of buffer "ring"`.
 static phrase part_phrase(const churn_finding *found) {
-    const race_report *race = found->race;
-    phrase resource = resource_phrase(found);
-    if (race->size <= 1) return churn_phrase("byte %" PRIu64 " of %s", race->offset, resource.text);
-    return churn_phrase("bytes %" PRIu64 " to %" PRIu64 " of %s", race->offset, race->offset + race->size - 1,
-                        resource.text);
+    return churn_phrase("%s of %s", bytes_phrase(found->race).text, resource_phrase(found).text);
 }
 
 // A program that has presented nothing is always in frame 1, which would tell its reader nothing.
@@ -109,6 +110,12 @@ static void explain_write(churn_mirror *mirror, const churn_finding *found) {
                      frame > race->work.frame ? "frames" : "submissions");
     }
     ADD_TO_FAULT(mirror, ".");
+    if (found->neighbour) {
+        ADD_TO_FAULT(
+            mirror,
+            " Another resource, \"%.80s\", is bound to the same bytes: was the memory reused too early?",
+            found->neighbour);
+    }
     add_missing_wait(mirror, found, &named);
     ADD_TO_FAULT(mirror, " the write, or ");
     if (lacks_slots) {
@@ -138,13 +145,10 @@ static void explain_in_use(churn_mirror *mirror, const churn_finding *found) {
 
 static void explain_missing_flush(churn_mirror *mirror, const churn_finding *found) {
     const race_report *race = found->race;
-    phrase work = submission_phrase(race, race->work);
-    (void)FAIL(mirror, CHURN_MISSING_FLUSH, "the program wrote %s, and ", part_phrase(found).text);
-    if (race->kind == RACE_UNFLUSHED) {
-        ADD_TO_FAULT(mirror, "had not flushed that when %s began, which reads it.", work.text);
-    } else {
-        ADD_TO_FAULT(mirror, "never flushed that, although %s could read it.", work.text);
-    }
+    bool is_certain = race->kind == RACE_UNFLUSHED;
+    (void)FAIL(mirror, CHURN_MISSING_FLUSH, "%s %s %s, which the program wrote and %s.",
+               submission_phrase(race, race->work).text, is_certain ? "reads" : "could read",
+               part_phrase(found).text, is_certain ? "had not flushed" : "never flushed");
     add_command(mirror, found);
     ADD_TO_FAULT(mirror, " The memory is not host-coherent, so the GPU may see older bytes. Call "
                          "vkFlushMappedMemoryRanges after the write and before the submit");
@@ -163,15 +167,16 @@ static void explain_missing_invalidate(churn_mirror *mirror, const churn_finding
 
 static void explain_past_end(churn_mirror *mirror, const churn_finding *found) {
     (void)FAIL(mirror, CHURN_STRAY_WRITE,
-               "the program wrote %s, which has only %" PRIu64 " bytes. No resource lies there now, but with "
-               "another placement one would be overwritten. Check the size and the offset of the write",
-               part_phrase(found).text, found->race->resource.size);
+               "the program wrote past the end of %s: its size is %" PRIu64 ", and the write changed %s. No "
+               "resource lies there now, but with another placement one would be overwritten. Check the size "
+               "and the offset of the write",
+               resource_phrase(found).text, found->race->resource.size, bytes_phrase(found->race).text);
 }
 
 static void explain_where_it_was(churn_mirror *mirror, const churn_finding *found) {
     (void)FAIL(
         mirror, CHURN_STRAY_WRITE,
-        "the program wrote %s, which it had destroyed. No resource lies there now, but the next to do so "
+        "the program wrote %s after destroying it. No resource lies there now, but the next to do so "
         "would be overwritten. Look for a mapped pointer that was kept past a destroy or a defragmentation",
         part_phrase(found).text);
 }
@@ -187,6 +192,25 @@ static void (*const explanations[])(churn_mirror *, const churn_finding *) = {
     [RACE_PAST_END] = explain_past_end,
     [RACE_WHERE_IT_WAS] = explain_where_it_was,
 };
+
+// A write to memory that was reused too early goes through the new resource, but the report names the old
+// one.
+static const char *name_of_alias(const mirrored_process *process, const churn_finding *found) {
+    const raced_resource *raced = &found->race->resource;
+    const mirrored_block *block = churn_find_mirrored_block(process, raced->block);
+    uint64_t first = raced->block_offset + found->race->offset;
+    if (!block || first >= block->block->size) return NULL;
+    // The two may be alike in all that the report says, so only one such is taken for the resource itself.
+    bool has_passed_itself = false;
+    FOR_EACH_RANGE_NODE(node, &block->block->ranges, first, first + 1) {
+        const mirrored_name *name = &resource_of(node)->name;
+        bool is_alike = node->offset == raced->block_offset && name->site_label == found->made_at.label &&
+                        strncmp(name->given ? name->given : "", raced->name, sizeof raced->name - 1) == 0;
+        if (!is_alike || has_passed_itself) return name->shown.name;
+        has_passed_itself = true;
+    }
+    return NULL;
+}
 
 churn_news churn_mirror_race(churn_mirror *mirror, const mirrored_process *process,
                              const race_report *shared) {
@@ -210,6 +234,7 @@ churn_news churn_mirror_race(churn_mirror *mirror, const mirrored_process *proce
                              .made_at = churn_call_site(process, race->resource.site),
                              .command_at = churn_call_site(process, race->command.site),
                              .learned_at = churn_call_site(process, race->learned_by.site)};
+    if (race->kind == RACE_CPU_WROTE) found->neighbour = name_of_alias(process, found);
     explanations[race->kind](mirror, found);
     const char *culprit = found->name ? found->name : found->made_at.label;
     if (culprit) snprintf(mirror->sink->fault.resource, sizeof mirror->sink->fault.resource, "%s", culprit);
