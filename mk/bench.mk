@@ -18,6 +18,7 @@ NEEDED_BY_allocators := $(DIRECT_VMA) tools-if-missing valgrind
 NEEDED_BY_tuning := tools-if-missing
 NEEDED_BY_reproducing := $(VMA_DUMP)
 NEEDED_BY_applications := applications real-applications
+NEEDED_BY_races := applications tools-if-missing
 NEEDED_BY_checking := $(INSIDER) tools-if-missing valgrind
 
 .PHONY: bench

@@ -162,13 +162,6 @@ validate: all tools-if-missing
 	VK_LAYER_PATH="$(abspath $(TOOLS))/share/vulkan/explicit_layer.d" LD_LIBRARY_PATH="$(abspath $(TOOLS))/lib" \
 	    $(COMMAND) run scenarios --validate --quiet
 
-# Shows lavapipe's one queue as three families.
-FAMILIES := $(BUILD)/tests/layer/families.so
-
-$(FAMILIES): tests/layer/families.c tests/layer/families.json
-	install -D -m 644 $(<:.c=.json) $(@:.so=.json)
-	$(CC) -shared -fPIC -Wl,-Bsymbolic $(PLAIN_CFLAGS) $(WARNINGS) $< -o $@
-
 layer: all $(INSIDER) $(FAMILIES) tools-if-missing
 	$(RUN_LUA) $(BUSTED) tests/layer
 

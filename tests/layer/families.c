@@ -85,6 +85,11 @@ static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batch
     return NEXT_ON_DEVICE(handle->device, vkQueueSubmit2)(handle->real, count, batches, fence);
 }
 
+static VkResult wait_idle(VkQueue queue) {
+    const queue_handle *handle = (queue_handle *)queue;
+    return NEXT_ON_DEVICE(handle->device, vkQueueWaitIdle)(handle->real);
+}
+
 static VkResult create_pool(VkDevice of, const VkCommandPoolCreateInfo *info,
                             const VkAllocationCallbacks *host, VkCommandPool *out) {
     VkCommandPoolCreateInfo in_first_family = *info;
@@ -105,6 +110,7 @@ static PFN_vkVoidFunction own_function(const char *name) {
         {"vkCreateDevice", (PFN_vkVoidFunction)create_device},
         {"vkGetDeviceQueue", (PFN_vkVoidFunction)get_queue},
         {"vkQueueSubmit2", (PFN_vkVoidFunction)submit},
+        {"vkQueueWaitIdle", (PFN_vkVoidFunction)wait_idle},
         {"vkCreateCommandPool", (PFN_vkVoidFunction)create_pool},
     };
     for (size_t i = 0; i < sizeof own / sizeof *own; i++)

@@ -9,6 +9,10 @@ return {
   mistakes = folder .. "mistakes",
   endings = folder .. "endings",
   many = folder .. "many",
+  race_twins = folder .. "races-twins",
+  race_presenting = folder .. "races-presenting",
+  race_player = folder .. "races-player",
+  race_frames = folder .. "races-frames",
   -- nil without VMA's header.
   pinning = uv.fs_stat(folder .. "pinning") and folder .. "pinning",
 }

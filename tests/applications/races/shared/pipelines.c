@@ -176,7 +176,8 @@ static graphics_pipeline link_libraries(const race_device *device,
 
 graphics_pipeline new_graphics_pipeline(const race_device *device, const layouts *self, graphics_kind kind) {
     VkPipelineShaderStageCreateInfo stages[] = {
-        new_stage(device, VK_SHADER_STAGE_VERTEX_BIT, (spirv)SPIRV(vertex)),
+        new_stage(device, VK_SHADER_STAGE_VERTEX_BIT,
+                  kind == ONLY_READS ? (spirv)SPIRV(vertex_quiet) : (spirv)SPIRV(vertex)),
         new_stage(device, VK_SHADER_STAGE_FRAGMENT_BIT, (spirv)SPIRV(fragment))};
     VkVertexInputBindingDescription bindings[] = {{0, VERTEX_STRIDE, VK_VERTEX_INPUT_RATE_VERTEX},
                                                   {1, INSTANCE_STRIDE, VK_VERTEX_INPUT_RATE_INSTANCE}};
@@ -215,7 +216,7 @@ graphics_pipeline new_graphics_pipeline(const race_device *device, const layouts
     VkGraphicsPipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
         .pNext = &rendering,
-        .stageCount = COUNT_OF(stages),
+        .stageCount = kind == ONLY_READS ? 1 : COUNT_OF(stages),
         .pStages = stages,
         .pVertexInputState = &input,
         .pInputAssemblyState = &assembly,

@@ -49,7 +49,14 @@ typedef struct {
     VkDescriptorPool pool;
 } layouts;
 
-typedef enum { WHOLE_PIPELINE, FROM_LIBRARIES, DYNAMIC_STRIDE, DYNAMIC_VERTEX_INPUT } graphics_kind;
+// ONLY_READS has no fragment shader, and writes nothing.
+typedef enum {
+    WHOLE_PIPELINE,
+    FROM_LIBRARIES,
+    DYNAMIC_STRIDE,
+    DYNAMIC_VERTEX_INPUT,
+    ONLY_READS
+} graphics_kind;
 
 enum { LIBRARIES = 4 };
 
