@@ -37,15 +37,20 @@ static bool can_export_fences(VkPhysicalDevice physical) {
 }
 
 static void create_device(race_device *self, bool presents) {
-    const char *extensions[6] = {
-        VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME, VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME,
-        VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME, VK_EXT_VERTEX_INPUT_DYNAMIC_STATE_EXTENSION_NAME};
-    uint32_t extension_count = 4;
+    const char *extensions[7] = {
+        VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,
+        VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME, VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME,
+        VK_EXT_VERTEX_INPUT_DYNAMIC_STATE_EXTENSION_NAME};
+    uint32_t extension_count = 5;
     if (presents) extensions[extension_count++] = VK_KHR_SWAPCHAIN_EXTENSION_NAME;
     if (self->exports_fences) extensions[extension_count++] = VK_KHR_EXTERNAL_FENCE_FD_EXTENSION_NAME;
 
+    VkPhysicalDeviceConditionalRenderingFeaturesEXT conditions = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_CONDITIONAL_RENDERING_FEATURES_EXT,
+        .conditionalRendering = true};
     VkPhysicalDeviceVertexInputDynamicStateFeaturesEXT vertex_input = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VERTEX_INPUT_DYNAMIC_STATE_FEATURES_EXT,
+        .pNext = &conditions,
         .vertexInputDynamicState = true};
     VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT libraries = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT,
@@ -64,6 +69,7 @@ static void create_device(race_device *self, bool presents) {
                                                  .timelineSemaphore = true,
                                                  .bufferDeviceAddress = true};
     VkPhysicalDeviceFeatures features = {.multiDrawIndirect = true,
+                                         .textureCompressionBC = true,
                                          .drawIndirectFirstInstance = true,
                                          .vertexPipelineStoresAndAtomics = true,
                                          .fragmentStoresAndAtomics = true};
@@ -135,7 +141,8 @@ VkBuffer bind_new_buffer(const race_device *self, VkDeviceMemory memory, VkDevic
         .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                  VK_BUFFER_USAGE_INDEX_BUFFER_BIT | VK_BUFFER_USAGE_VERTEX_BUFFER_BIT |
-                 VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+                 VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+                 VK_BUFFER_USAGE_CONDITIONAL_RENDERING_BIT_EXT,
         .sharingMode = self->queue_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
         .queueFamilyIndexCount = self->queue_count,
         .pQueueFamilyIndices = self->families};

@@ -191,7 +191,9 @@ graphics_pipeline new_graphics_pipeline(const race_device *device, const layouts
         .pVertexAttributeDescriptions = attributes};
     VkPipelineInputAssemblyStateCreateInfo assembly = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
-        .topology = VK_PRIMITIVE_TOPOLOGY_POINT_LIST};
+        .topology =
+            kind == RESTARTING_STRIPS ? VK_PRIMITIVE_TOPOLOGY_LINE_STRIP : VK_PRIMITIVE_TOPOLOGY_POINT_LIST,
+        .primitiveRestartEnable = kind == RESTARTING_STRIPS};
     VkPipelineViewportStateCreateInfo viewport = {.sType =
                                                       VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO,
                                                   .viewportCount = 1,
@@ -207,26 +209,27 @@ graphics_pipeline new_graphics_pipeline(const race_device *device, const layouts
         .sType = VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO};
     VkPipelineColorBlendStateCreateInfo blend = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO};
-    VkDynamicState state = kind == DYNAMIC_STRIDE ? VK_DYNAMIC_STATE_VERTEX_INPUT_BINDING_STRIDE
-                                                  : VK_DYNAMIC_STATE_VERTEX_INPUT_EXT;
+    VkDynamicState state = 0;
+    if (kind == DYNAMIC_STRIDE) state = VK_DYNAMIC_STATE_VERTEX_INPUT_BINDING_STRIDE;
+    if (kind == DYNAMIC_VERTEX_INPUT) state = VK_DYNAMIC_STATE_VERTEX_INPUT_EXT;
+    if (kind == DYNAMIC_DISCARD) state = VK_DYNAMIC_STATE_RASTERIZER_DISCARD_ENABLE;
     VkPipelineDynamicStateCreateInfo dynamic = {.sType = VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO,
                                                 .dynamicStateCount = 1,
                                                 .pDynamicStates = &state};
     VkPipelineRenderingCreateInfo rendering = {.sType = VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO};
-    VkGraphicsPipelineCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
-        .pNext = &rendering,
-        .stageCount = kind == ONLY_READS ? 1 : COUNT_OF(stages),
-        .pStages = stages,
-        .pVertexInputState = &input,
-        .pInputAssemblyState = &assembly,
-        .pViewportState = &viewport,
-        .pRasterizationState = &rasterization,
-        .pMultisampleState = &samples,
-        .pDepthStencilState = &depth,
-        .pColorBlendState = &blend,
-        .pDynamicState = kind == DYNAMIC_STRIDE || kind == DYNAMIC_VERTEX_INPUT ? &dynamic : NULL,
-        .layout = self->pipeline};
+    VkGraphicsPipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
+                                         .pNext = &rendering,
+                                         .stageCount = kind == ONLY_READS ? 1 : COUNT_OF(stages),
+                                         .pStages = stages,
+                                         .pVertexInputState = &input,
+                                         .pInputAssemblyState = &assembly,
+                                         .pViewportState = &viewport,
+                                         .pRasterizationState = &rasterization,
+                                         .pMultisampleState = &samples,
+                                         .pDepthStencilState = &depth,
+                                         .pColorBlendState = &blend,
+                                         .pDynamicState = state != 0 ? &dynamic : NULL,
+                                         .layout = self->pipeline};
     graphics_pipeline pipeline = kind == FROM_LIBRARIES
                                      ? link_libraries(device, &info)
                                      : (graphics_pipeline){.pipeline = create_graphics(device, &info)};

@@ -49,13 +49,14 @@ typedef struct {
     VkDescriptorPool pool;
 } layouts;
 
-// ONLY_READS has no fragment shader, and writes nothing.
 typedef enum {
     WHOLE_PIPELINE,
     FROM_LIBRARIES,
     DYNAMIC_STRIDE,
     DYNAMIC_VERTEX_INPUT,
-    ONLY_READS
+    DYNAMIC_DISCARD,
+    RESTARTING_STRIPS, // It draws lines.
+    ONLY_READS,        // It has no fragment shader, and writes nothing.
 } graphics_kind;
 
 enum { LIBRARIES = 4 };

@@ -98,6 +98,15 @@ static void indexed_vertices(scene *s) {
     race_with_pass(s, &p, SPANS(VERTEX(3), VERTEX(6), VERTEX(10)));
 }
 
+// With this vertex offset, the index that restarts a strip would be vertex 7.
+static void restarted_strips(scene *s) {
+    pass p = begin_pass(s, RESTARTING_STRIPS, VERTICES);
+    const uint16_t indices[] = {0xfff9, 0xfffa, 0xffff, 0xfffc, 0xfffd};
+    memcpy(p.buffers[INDICES].bytes + BOUND_AT, indices, sizeof indices);
+    vkCmdDrawIndexed(p.commands, COUNT_OF(indices), 1, 0, -0xfff8, 0);
+    race_with_pass(s, &p, SPANS(VERTEX(1), VERTEX(2), VERTEX(4), VERTEX(5)));
+}
+
 // The indices that count are those at the submit.
 static void indices_written_after_recording(scene *s) {
     pass p = begin_pass(s, WHOLE_PIPELINE, VERTICES);
@@ -143,6 +152,18 @@ static void empty_draws(scene *s) {
     start(s, finish(p.commands));
     for (role each = 0; each < ROLES; each++)
         cpu_write(p.buffers[each], whole(p.buffers[each]));
+}
+
+static void draw_whose_condition_is_false(scene *s) {
+    pass p = begin_pass(s, WHOLE_PIPELINE, VERTICES);
+    memset(p.buffers[ARGUMENTS].bytes, 0, sizeof(uint32_t));
+    VkConditionalRenderingBeginInfoEXT condition = {
+        .sType = VK_STRUCTURE_TYPE_CONDITIONAL_RENDERING_BEGIN_INFO_EXT,
+        .buffer = p.buffers[ARGUMENTS].buffer};
+    EXTENSION(s->device, vkCmdBeginConditionalRenderingEXT)(p.commands, &condition);
+    vkCmdDraw(p.commands, 3, 1, 0, 0);
+    EXTENSION(s->device, vkCmdEndConditionalRenderingEXT)(p.commands);
+    race_with_pass(s, &p, NO_SPANS);
 }
 
 // ---- Indirect arguments ----
@@ -208,6 +229,13 @@ static void fragment_shader_member(scene *s) {
     race_with_member(s, WHOLE_PIPELINE, STORAGE);
 }
 
+static void fragment_shader_that_never_runs(scene *s) {
+    pass p = begin_pass(s, DYNAMIC_DISCARD, STORAGE);
+    vkCmdSetRasterizerDiscardEnable(p.commands, true);
+    vkCmdDraw(p.commands, 1, 1, 0, 0);
+    race_with_pass(s, &p, NO_SPANS);
+}
+
 static void library_vertex_shader(scene *s) {
     race_with_member(s, FROM_LIBRARIES, CONSTANTS);
 }
@@ -229,9 +257,11 @@ const twin draw_twins[] = {
     TWIN(dynamic_vertex_input, host_hazard),
     TWIN(index_range, host_hazard),
     TWIN(indexed_vertices, host_hazard),
+    TWIN(restarted_strips, host_hazard),
     TWIN(indices_written_after_recording, host_hazard),
     TWIN(indices_that_gpu_replaces, legal),
     TWIN(empty_draws, legal),
+    TWIN(draw_whose_condition_is_false, legal),
     TWIN(indirect_draws, host_hazard),
     TWIN(indirect_indexed_draw, host_hazard),
     TWIN(indirect_count, host_hazard),
@@ -239,6 +269,7 @@ const twin draw_twins[] = {
     TWIN(arguments_that_gpu_replaces, legal),
     TWIN(vertex_shader_member, host_hazard),
     TWIN(fragment_shader_member, host_hazard),
+    TWIN(fragment_shader_that_never_runs, legal),
     TWIN(library_vertex_shader, host_hazard),
     TWIN(library_fragment_shader, host_hazard),
     TWIN(library_vertex_input, host_hazard),

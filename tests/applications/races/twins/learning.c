@@ -307,6 +307,31 @@ static void event_between_commands(scene *s) {
     rewrite_a_slot(s, slots);
 }
 
+// The same commands set the event in each frame, and the bug polls it only in the first.
+static void event_reused(scene *s) {
+    mapped_buffer slots = two_slots(s);
+    VkEvent event = own(s, VK_OBJECT_TYPE_EVENT, new_event(s->device));
+    VkCommandBuffer commands = record(s);
+    read_slot(s, commands, slots, FIRST);
+    vkCmdSetEvent(commands, event, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    run_and_wait(s, finish(commands));
+    poll_event(s->device, event);
+    VK(vkResetEvent(s->vk, event));
+    start(s, commands);
+    if (s->fixed) poll_event(s->device, event);
+    cpu_write(slots, FIRST);
+}
+
+static void event_set_by_host(scene *s) {
+    mapped_buffer slots = two_slots(s);
+    VkEvent event = own(s, VK_OBJECT_TYPE_EVENT, new_event(s->device));
+    run_and_wait(s, reading(s, slots, FIRST));
+    start(s, reading(s, slots, SECOND));
+    VK(vkSetEvent(s->vk, event));
+    poll_event(s->device, event);
+    rewrite_a_slot(s, slots);
+}
+
 static void after_query(scene *s, void (*learn)(const race_device *, VkQueryPool, uint32_t)) {
     mapped_buffer slots = two_slots(s);
     VkQueryPool pool = own(s, VK_OBJECT_TYPE_QUERY_POOL, new_timestamps(s->device, 2));
@@ -319,6 +344,28 @@ static void after_query(scene *s, void (*learn)(const race_device *, VkQueryPool
     }
     learn(s->device, pool, 0);
     rewrite_a_slot(s, slots);
+}
+
+static void occlusion_query_reused(scene *s) {
+    mapped_buffer slots = two_slots(s);
+    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_OCCLUSION,
+                                  .queryCount = 1};
+    VkQueryPool pool;
+    VK(vkCreateQueryPool(s->vk, &info, NULL, &pool));
+    own(s, VK_OBJECT_TYPE_QUERY_POOL, pool);
+    for (int frame = 0; frame < 3; frame++) {
+        VkCommandBuffer commands = record(s);
+        read_slot(s, commands, slots, FIRST);
+        full_barrier(commands);
+        vkCmdBeginQuery(commands, pool, 0, 0);
+        vkCmdEndQuery(commands, pool, 0);
+        vkResetQueryPool(s->vk, pool, 0, 1);
+        VkFence fence = start(s, finish(commands));
+        if (s->fixed || frame < 2) wait_for_query(s->device, pool, 0);
+        cpu_write(slots, FIRST);
+        wait_for_fence(s->device, fence);
+    }
 }
 
 static void query_waited(scene *s) {
@@ -353,7 +400,10 @@ const twin learning_twins[] = {
     TWIN(device_idle, host_hazard),
     TWIN(event_polled, host_hazard),
     TWIN(event_between_commands, host_hazard),
+    TWIN(event_reused, host_hazard),
+    TWIN(event_set_by_host, host_hazard),
     TWIN(query_waited, host_hazard),
     TWIN(query_polled, host_hazard),
+    TWIN(occlusion_query_reused, host_hazard),
     {0},
 };

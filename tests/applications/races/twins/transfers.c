@@ -4,7 +4,8 @@
 enum { SIDE = 32, TEXEL = 4 };
 
 static const VkImageSubresourceLayers COLOR = {.aspectMask = VK_IMAGE_ASPECT_COLOR_BIT, .layerCount = 1};
-static const VkImageSubresourceRange ALL_COLOR = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
+static const VkImageSubresourceRange ALL_COLOR = {VK_IMAGE_ASPECT_COLOR_BIT, 0, VK_REMAINING_MIP_LEVELS, 0,
+                                                  VK_REMAINING_ARRAY_LAYERS};
 
 typedef struct {
     VkImage image;
@@ -12,18 +13,16 @@ typedef struct {
     VkDeviceSize row_pitch;
 } picture;
 
-// The image is cleared, and in the general layout.
-static picture new_picture(scene *s, VkImageTiling tiling, const char *name) {
+// The image is in the general layout.
+static picture create_picture(scene *s, VkImageCreateInfo info, const char *name) {
     const gpu *base = &s->device->gpu;
-    VkImageCreateInfo info = image_info(SIDE);
-    info.tiling = tiling;
     info.usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
     picture made = {0};
     VK(vkCreateImage(s->vk, &info, NULL, &made.image));
     name_object(base, VK_OBJECT_TYPE_IMAGE, made.image, name);
     VkMemoryRequirements needs;
     vkGetImageMemoryRequirements(s->vk, made.image, &needs);
-    bool is_linear = tiling == VK_IMAGE_TILING_LINEAR;
+    bool is_linear = info.tiling == VK_IMAGE_TILING_LINEAR;
     uint32_t type = is_linear ? mappable_type(s->device, COHERENT) : find_type(base, needs.memoryTypeBits, 0);
     VkDeviceMemory memory = own(s, VK_OBJECT_TYPE_DEVICE_MEMORY, try_block(base, needs.size, type, NULL));
     VK(vkBindImageMemory(s->vk, own(s, VK_OBJECT_TYPE_IMAGE, made.image), memory, 0));
@@ -44,9 +43,22 @@ static picture new_picture(scene *s, VkImageTiling tiling, const char *name) {
                                        .subresourceRange = ALL_COLOR};
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0,
                          NULL, 0, NULL, 1, &transition);
-    vkCmdClearColorImage(commands, made.image, VK_IMAGE_LAYOUT_GENERAL, &(VkClearColorValue){0}, 1,
-                         &ALL_COLOR);
     run_and_wait(s, finish(commands));
+    return made;
+}
+
+static VkCommandBuffer clearing(scene *s, picture target, float red) {
+    VkCommandBuffer commands = record(s);
+    vkCmdClearColorImage(commands, target.image, VK_IMAGE_LAYOUT_GENERAL,
+                         &(VkClearColorValue){.float32 = {red}}, 1, &ALL_COLOR);
+    return finish(commands);
+}
+
+static picture new_picture(scene *s, VkImageTiling tiling, const char *name) {
+    VkImageCreateInfo info = image_info(SIDE);
+    info.tiling = tiling;
+    picture made = create_picture(s, info, name);
+    run_and_wait(s, clearing(s, made, 0));
     return made;
 }
 
@@ -88,6 +100,22 @@ static void copy_with_row_pitch(scene *s) {
     full_barrier(commands);
     copy_picture_to(commands, target, s->result.buffer);
     race_with_reads(s, commands, source, SPANS({8, 5 * TEXEL}, {72, 5 * TEXEL}, {136, 5 * TEXEL}));
+}
+
+// Rows and layers of 4 by 4 texels in 8 bytes, from the second mip. Its 6 texels take two blocks.
+static void copy_of_compressed_layers(scene *s) {
+    mapped_buffer source = victim_buffer(s, KIB, COHERENT);
+    VkImageCreateInfo info = image_info(12);
+    info.format = VK_FORMAT_BC1_RGB_UNORM_BLOCK;
+    info.mipLevels = info.arrayLayers = 2;
+    picture target = create_picture(s, info, "texture");
+    VkBufferImageCopy region = {.bufferRowLength = 16,
+                                .bufferImageHeight = 12,
+                                .imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 1, 0, 2},
+                                .imageExtent = {6, 6, 1}};
+    VkCommandBuffer commands = record(s);
+    vkCmdCopyBufferToImage(commands, source.buffer, target.image, VK_IMAGE_LAYOUT_GENERAL, 1, &region);
+    race_with_reads(s, commands, source, SPANS({0, 16}, {32, 16}, {96, 16}, {128, 16}));
 }
 
 static void linear_image_read(scene *s) {
@@ -224,6 +252,13 @@ static void write_while_gpu_writes(scene *s) {
     cpu_read(s, target, whole(target));
 }
 
+// A fill of the whole size stops at the last whole word.
+static void past_the_last_filled_word(scene *s) {
+    mapped_buffer target = victim_buffer(s, 66, COHERENT);
+    start(s, filling(s, target, (span){0, VK_WHOLE_SIZE}));
+    cpu_read(s, target, (span){64, 2});
+}
+
 static void between_the_rows_that_gpu_writes(scene *s) {
     enum { PITCH = 2 * SIDE * TEXEL, ROW = SIDE * TEXEL };
     mapped_buffer target = victim_buffer(s, SIDE * PITCH, COHERENT);
@@ -267,6 +302,15 @@ static void write_that_gpu_later_covers(scene *s) {
     start(s, filling(s, shared, whole(shared)));
 }
 
+static void gpu_clears_the_image_that_it_reads(scene *s) {
+    picture shared = new_picture(s, VK_IMAGE_TILING_LINEAR, s->name);
+    VkCommandBuffer commands = record(s);
+    copy_picture_to(commands, shared, s->result.buffer);
+    start(s, finish(commands));
+    start(s, clearing(s, shared, 1));
+    do_other_work();
+}
+
 static void gpu_writes_through_an_alias(scene *s) {
     mapped_buffer block = scene_block(s, PAGE, COHERENT);
     mapped_buffer first = buffer_in(s, block, (span){0, KIB}, s->name);
@@ -308,6 +352,7 @@ const twin transfer_twins[] = {
     TWIN(copy_regions, host_hazard),
     TWIN(copy_in_shared_block, host_hazard),
     TWIN(copy_with_row_pitch, host_hazard),
+    TWIN(copy_of_compressed_layers, host_hazard),
     TWIN(linear_image_read, host_hazard),
     TWIN(secondary_commands, host_hazard),
     TWIN(resubmitted_commands, host_hazard),
@@ -323,10 +368,12 @@ const twin transfer_twins[] = {
     TWIN(readback_of_linear_image, host_hazard),
     TWIN(write_while_gpu_writes, host_hazard),
     TWIN(between_the_rows_that_gpu_writes, legal),
+    TWIN(past_the_last_filled_word, legal),
     TWIN(gpu_writes_before_and_after_it_reads, legal),
     TWIN(write_of_what_gpu_wrote_and_reads, host_hazard),
     TWIN(write_that_gpu_later_covers, host_hazard),
     TWIN(gpu_writes_through_an_alias, legal),
+    TWIN(gpu_clears_the_image_that_it_reads, legal),
     TWIN(mapped_for_each_frame, host_hazard),
     TWIN(mapped_after_submit, host_hazard),
     {0},
