@@ -22,31 +22,6 @@ churn_list *churn_list_begin(churn_command_pool *pool, churn_queue queue) {
     return list;
 }
 
-#define SWAP_ITEMS(a, b, type)                                                                               \
-    do {                                                                                                     \
-        type *items = (a).items;                                                                             \
-        size_t capacity = (a).capacity;                                                                      \
-        (a).items = (b).items, (a).capacity = (b).capacity;                                                  \
-        (b).items = items, (b).capacity = capacity;                                                          \
-    } while (0)
-
-// The pool keeps the largest arrays for the next list, which then neither grows nor touches new pages.
-static void swap_arrays(churn_list *list) {
-    churn_list *spare = &list->pool->spare_arrays;
-    SWAP_ITEMS(list->recorded.commands, spare->recorded.commands, command);
-    SWAP_ITEMS(list->recorded.uses, spare->recorded.uses, use);
-    SWAP_ITEMS(list->regions, spare->regions, churn_region);
-}
-
-static void free_arrays(churn_list *list) {
-    array_free(&list->recorded.commands);
-    array_free(&list->recorded.uses);
-    array_free(&list->regions);
-    array_free(&list->slots);
-    list->table_uses = 0;
-    array_free(&list->chunks);
-}
-
 static void give_back_staging(churn_list *list) {
     churn_staging_release(&list->pool->staging, &list->chunks);
     if (list->pool->staging_holder == list) list->pool->staging_holder = NULL;
@@ -65,9 +40,12 @@ void churn_list_clear(churn_list *list) {
     for (size_t i = 0; i < list->recorded.commands.count; i++)
         churn_result_release(list->recorded.commands.items[i].result);
     give_back_staging(list);
-    if (list->recorded.commands.capacity > list->pool->spare_arrays.recorded.commands.capacity)
-        swap_arrays(list);
-    free_arrays(list);
+    array_free(&list->recorded.commands);
+    array_free(&list->recorded.uses);
+    array_free(&list->regions);
+    array_free(&list->slots);
+    list->table_uses = 0;
+    array_free(&list->chunks);
 }
 
 void churn_list_refused(churn_list *list) {
@@ -92,7 +70,6 @@ void churn_command_pool_free(churn_command_pool *pool) {
         next = list->next;
         destroy(list);
     }
-    free_arrays(&pool->spare_arrays);
     churn_staging_free(&pool->staging);
     churn_result_release(pool->results.reusable);
 }
@@ -142,7 +119,6 @@ bool churn_list_reserve_uses(churn_list *list, size_t uses) {
 }
 
 bool churn_list_reserve(churn_list *list, size_t commands, size_t uses, size_t regions) {
-    if (!list->recorded.commands.capacity) swap_arrays(list);
     churn_list_drop_table_uses(list);
     return churn_list_reserve_uses(list, uses) &&
            ((array_reserve(&list->recorded.commands, commands) && array_reserve(&list->regions, regions)) ||

@@ -37,7 +37,6 @@ struct churn_command_pool {
     // A list that is never submitted would keep its staging, so only the latest to record an upload holds
     // any.
     churn_list *staging_holder;
-    churn_list spare_arrays; // no real list: it only keeps the largest arrays for the next one
 };
 
 void churn_command_pool_init(churn_command_pool *pool, churn_resources *resources);

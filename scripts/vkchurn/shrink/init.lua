@@ -25,7 +25,6 @@ return function(search, given_profile)
   if not search.memory then cuts.keep_the_end(search) end
   replace_long_run(search)
   cuts.drop_last_frame(search)
-  simplify.footprints(search)
   repeat
     local improvements = search.improvements
     cuts.drop_methods(search)

@@ -172,19 +172,6 @@ function Simplifier:steps(step)
   return steps
 end
 
----Drops all footprints at once. They override sizes, and matter only to a recording from another driver.
----@param search vkchurn.Search
-function simplify.footprints(search)
-  local steps, changed = {}, false
-  for i, step in ipairs(search.steps) do
-    steps[i] = step
-    if type(step[1]) == "table" and step[1].footprint then
-      steps[i], changed = program.with(step, 1, program.with(step[1], "footprint", nil)), true
-    end
-  end
-  if changed then search:try(steps) end
-end
-
 ---@param search vkchurn.Search
 function simplify.arguments(search)
   local simplifier = setmetatable({ of_memory = search.memory ~= nil }, Simplifier)

@@ -8,20 +8,15 @@ local monitor = {}
 -- With fewer frames than this, a mean is taken over the requests and frees instead.
 local MIN_FRAMES = 10
 
--- How many times `is_hopeless` is asked for each time that it looks.
-local CALLS_FOR_A_LOOK = 8
-
 ---@class vkchurn.TrialOrder
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
 ---@field log string? where to write the run's request log
----@field bound { memory: number, run: vkchurn.Figures }? give up once the peak and the mean must add up to more
 
 ---@class vkchurn.Figures
 ---@field peak_reserved number
 ---@field peak_used number
 ---@field mean_reserved number
 ---@field mean_used number
----@field samples integer how many the means are taken over
 ---@field frames number
 ---@field peak_blocks number
 ---@field driver_allocations number
@@ -38,22 +33,10 @@ local CALLS_FOR_A_LOOK = 8
 ---@field common_block_size integer? of the blocks that the script dictated, the size that holds the most bytes
 ---@field facts vkchurn.RunFacts? with a request log
 
-local dev, log, order ---@type vkchurn.Device, any, vkchurn.TrialOrder
-local asked = 0
-
----Whether the candidate would lose even if it wasted nothing from here on.
----@return boolean
-function monitor.is_hopeless()
-  asked = asked + 1
-  if not order.bound or dev.frame > 0 and asked % CALLS_FOR_A_LOOK ~= 0 then return false end
-  local run, totals = order.bound.run, log:totals()
-  local sums = run.frames > MIN_FRAMES and totals.at_frames or totals.at_changes
-  local least_mean = run.mean_used + (sums.reserved - sums.used) / run.samples
-  return core.read_stat(dev, "peak_reserved") + least_mean > order.bound.memory
-end
-
+---@param dev vkchurn.Device
+---@param log any the core's listener
 ---@return vkchurn.Figures
-local function measure()
+local function measure(dev, log)
   local stats, totals = dev:stats(), log:totals()
   local sums = dev.frame > MIN_FRAMES and totals.at_frames or totals.at_changes
   local samples = math.max(sums.count, 1)
@@ -62,7 +45,6 @@ local function measure()
     peak_used = stats.peak_used,
     mean_reserved = sums.reserved / samples,
     mean_used = sums.used / samples,
-    samples = samples,
     frames = dev.frame,
     peak_blocks = stats.peak_blocks,
     driver_allocations = stats.driver_allocations,
@@ -73,15 +55,14 @@ local function measure()
   }
 end
 
----@param given vkchurn.TrialOrder
+---@param order vkchurn.TrialOrder
 ---@param request vkchurn.Request
 ---@return vkchurn.Monitor
-function monitor.monitor(given, request)
-  order = given
+function monitor.monitor(order, request)
   tune.try(order.tuning, request.file)
   local request_log = order.log and require "vkchurn.tune.request_log"
   local recording = request_log and core.recording() --[[@as any]]
-  local options, calls, monitored
+  local dev, log, options, calls, monitored
   local bytes_by_size, common_block_size = {}, nil
 
   ---A script may close its device before the runner asks.
@@ -89,7 +70,7 @@ function monitor.monitor(given, request)
   local function finish()
     monitored = monitored
       or {
-        figures = measure(),
+        figures = measure(dev, log),
         options = options,
         residencies = dev:info().residencies,
         stored = tune.stored,

@@ -147,8 +147,7 @@ end
 
 ---@param dev vkchurn.Device
 ---@param log table what `write` wrote
----@param is_hopeless fun(): boolean
-local function replay(dev, log, is_hopeless)
+local function replay(dev, log)
   local tuner, made, count, target = assert(Tuner.of(dev)), { [0] = dev }, 0, {}
   expect.stands_for_application[dev] = log.is_application
 
@@ -166,7 +165,6 @@ local function replay(dev, log, is_hopeless)
   function target.frames(_, frames)
     for _ = 1, frames do
       dev:next_frame()
-      if is_hopeless() then churn.skip "it cannot win" end
     end
   end
 
@@ -180,19 +178,17 @@ local function replay(dev, log, is_hopeless)
       count = count + 1
       made[count] = object[piece.method](object, table.unpack(piece))
     end
-    if is_hopeless() then churn.skip "it cannot win" end
   end
 end
 
 ---Declares the scenario that replays a log.
 ---@param path string
----@param is_hopeless fun(): boolean ends the replay early
-function request_log.declare_replay(path, is_hopeless)
+function request_log.declare_replay(path)
   local file <close> = assert(io.open(path, "rb"))
   local log = wire.decode(file:read "a")
   params.values = log.params
   churn.scenario("replay", log.options, function(dev)
-    replay(dev, log, is_hopeless)
+    replay(dev, log)
   end)
 end
 

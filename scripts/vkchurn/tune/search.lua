@@ -1,18 +1,18 @@
 -- Searches tunings by changing one thing at a time for as long as that helps. Candidates are measured in batches,
--- each against the best before it, so that the result does not depend on the number of workers.
+-- so that the result does not depend on the number of workers.
 local literal = require "vkchurn.base.literal"
 local proposals = require "vkchurn.tune.proposals"
 local ranking = require "vkchurn.tune.ranking"
 
 ---@class vkchurn.TuningSearch
 ---@field best vkchurn.TuningTrial?
----@field measured vkchurn.TuningTrial[] those that were not given up
+---@field measured vkchurn.TuningTrial[] those whose figures mean something
 ---@field unsupported table<string, true> the messages of what the allocator could not do
 ---@field private trials vkchurn.Trials
 ---@field private original vkchurn.TuningTrial
 ---@field private space vkchurn.SearchSpace
 ---@field private replay vkchurn.TuningTrial?
----@field private known table<string, { trial: vkchurn.TuningTrial, bound: number? }> by the tuning's source
+---@field private known table<string, vkchurn.TuningTrial> by the tuning's source
 local Search = {}
 Search.__index = Search
 
@@ -37,36 +37,29 @@ function Search:better_of(a, b)
 end
 
 ---@param tunings vkchurn.Tuning[]
----@param rival vkchurn.TuningTrial? with one, a candidate is given up once it cannot win, and left out if time is up
+---@param optional boolean? they are left out once the time is up
 ---@return table<integer, vkchurn.TuningTrial> trials by tuning
-function Search:measure(tunings, rival)
-  local can_bound = rival
-    and not rival.void
-    and rival.failed == 0
-    and ranking.is_practical(rival, self.original)
-  local bound = can_bound and ranking.cost(rival --[[@as vkchurn.TuningTrial]]) or nil
+function Search:measure(tunings, optional)
   local plans, keys, planned = {}, {}, {}
   for i, tuning in ipairs(tunings) do
     keys[i] = literal.value(tuning)
-    local known = self.known[keys[i]]
-    if not planned[keys[i]] and (not known or known.bound and known.bound < (bound or math.huge)) then
-      plans[#plans + 1] = { tuning = tuning, replay = self.replay, bound = bound, optional = rival ~= nil }
+    if not (planned[keys[i]] or self.known[keys[i]]) then
+      plans[#plans + 1] = { tuning = tuning, replay = self.replay, optional = optional }
       planned[keys[i]] = #plans
     end
   end
 
   local results, trials = self.trials:run(plans), {}
   for i, key in ipairs(keys) do
-    local trial = results[planned[key]]
+    local trial = not self.known[key] and results[planned[key]]
     if trial then
-      planned[key], self.known[key] = nil, { trial = trial, bound = trial.reason and bound }
+      self.known[key], self.best = trial, self:better_of(trial, self.best)
       self.measured[#self.measured + 1] = not trial.void and trial or nil
-      self.best = self:better_of(trial, self.best)
       if trial.failure and trial.failure.code == "unsupported" then
         self.unsupported[trial.failure.message] = true
       end
     end
-    trials[i] = self.known[key] and self.known[key].trial
+    trials[i] = self.known[key]
   end
   return trials
 end
@@ -78,7 +71,7 @@ end
 ---@return vkchurn.TuningTrial
 function Search:improve(current, propose, even_if_late)
   local tunings = propose(current.tuning, self.space)
-  local trials = self:measure(tunings, not even_if_late and current or nil)
+  local trials = self:measure(tunings, not even_if_late)
   for i = 1, #tunings do
     current = self:better_of(trials[i], current)
   end

@@ -5,9 +5,7 @@ local status = require "vkchurn.base.status"
 local uv = require "luv"
 
 local MONITOR = "vkchurn.tune.monitor"
-local REPLAY_SOURCE = [[
-local is_hopeless = require("vkchurn.tune.monitor").is_hopeless
-require("vkchurn.tune.request_log").declare_replay(require("vkchurn").param "log", is_hopeless)]]
+local REPLAY_SOURCE = 'require("vkchurn.tune.request_log").declare_replay(require("vkchurn").param "log")'
 
 -- A replay that takes this much longer than the scenario did is no advice anyway: its jobs plan for too long.
 local MAX_SLOWDOWN, MIN_REPLAY_TIMEOUT = 4, 5
@@ -22,7 +20,7 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 ---@field runs vkchurn.MeasuredRun[] by case
 ---@field failed integer how many cases did
 ---@field failure vkchurn.Failure? the first
----@field void boolean? its figures mean nothing: it was given up, or ended in a way that no setting cures
+---@field void boolean? its figures mean nothing: it was skipped, or ended in a way that no setting cures
 ---@field reason string? why a case was skipped
 ---@field seconds number of the slowest case
 ---@field logs string[] by case, if it wrote them
@@ -31,7 +29,6 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
 ---@field replay vkchurn.TuningTrial? replay that trial's logs in place of the scenarios
 ---@field log boolean? write logs
----@field bound number? a replay may be given up once its peak and mean must add up to more
 ---@field optional boolean? it is left out once the time is up
 ---@field as_recorded boolean? an application's recording keeps its original places
 ---@field file string? run this copy of the file
@@ -84,8 +81,6 @@ function Trials:request_for(plan, number)
 
   request.source, request.index, request.name = REPLAY_SOURCE, 1, nil
   request.params = { log = logged.logs[number] }
-  -- With several cases, one may lose and the candidate still win.
-  order.bound = plan.bound and #self.cases == 1 and { memory = plan.bound, run = logged.figures } or nil
   return request, math.max(MAX_SLOWDOWN * logged.seconds, MIN_REPLAY_TIMEOUT)
 end
 
