@@ -7,6 +7,7 @@
 #include <lauxlib.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *const fault_type = "vkchurn.fault", *const access_type = "vkchurn.access";
 
@@ -59,6 +60,7 @@ static void set_cure(lua_State *L, const churn_cure *cure) {
 void churn_lua_push_fault(lua_State *L, const churn_device *dev, const churn_fault *fault) {
     push_new_fault(L, churn_code_names[fault->code], fault->message);
     if (*fault->resource) set_string(L, "resource", fault->resource);
+    if (fault->format) set_integer(L, "wording", churn_checksum(fault->format, strlen(fault->format)));
     if (fault->cause) set_string(L, "cause", churn_cause_names[fault->cause]);
     if (fault->code == CHURN_CORRUPTED) set_integer(L, "offset", fault->offset);
     if (fault->code == CHURN_OUT_OF_MEMORY) {
@@ -107,42 +109,11 @@ static int new_fault(lua_State *L) {
     return 1;
 }
 
-static const char *field_as_text(lua_State *L, const char *key) {
-    lua_getfield(L, 1, key);
-    return luaL_tolstring(L, -1, NULL);
-}
-
-static const char *site_as_text(lua_State *L, const char *format) {
-    return lua_getfield(L, 1, "file") == LUA_TNIL
-               ? ""
-               : lua_pushfstring(L, format, field_as_text(L, "file"), field_as_text(L, "line"));
-}
-
-static int fault_to_text(lua_State *L) {
-    lua_pushfstring(L, "%s%s: %s", site_as_text(L, "%s:%s: "), field_as_text(L, "code"),
-                    field_as_text(L, "message"));
-    return 1;
-}
-
-static int access_to_text(lua_State *L) {
-    lua_pushfstring(L, "%s on %s (frame %s%s)", field_as_text(L, "access"), field_as_text(L, "queue"),
-                    field_as_text(L, "frame"), site_as_text(L, ", %s:%s"));
-    return 1;
-}
-
-static int concatenate(lua_State *L) {
-    luaL_tolstring(L, 1, NULL);
-    luaL_tolstring(L, 2, NULL);
-    lua_concat(L, 2);
-    return 1;
-}
-
+// scripts/vkchurn/base/fault.lua fills the two metatables.
 void churn_lua_open_faults(lua_State *L) {
     luaL_newmetatable(L, access_type);
-    luaL_setfuncs(L, (const luaL_Reg[]){{"__tostring", access_to_text}, {"__concat", concatenate}, {0}}, 0);
-    lua_pop(L, 1);
+    lua_setfield(L, -2, "access_metatable");
     luaL_newmetatable(L, fault_type);
-    luaL_setfuncs(L, (const luaL_Reg[]){{"__tostring", fault_to_text}, {"__concat", concatenate}, {0}}, 0);
     lua_setfield(L, -2, "fault_metatable");
     set_flags(L, "codes", (2U << CHURN_NO_DEVICE) - 1, churn_code_names);
     luaL_setfuncs(L, (const luaL_Reg[]){{"new_fault", new_fault}, {0}}, 0);

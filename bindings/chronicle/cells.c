@@ -1,11 +1,11 @@
-#include "cells.h"
-
+// A device's blocks as rows of cells: pixels in the window, characters in a terminal.
+#include "base/math.h"
 #include "export.h"
 #include "paint.h"
 
 #include <string.h>
 
-enum { MAX_WIDTH = 1 << 16 };
+enum { MAX_WIDTH = UINT16_MAX };
 
 // ---- Blocks ----
 
@@ -17,73 +17,57 @@ static void append_block(void *context, const churn_block_info *block) {
     append(L);
 }
 
-void cells_push_blocks(lua_State *L, churn_device *dev) {
+// blocks(dev): the list of blocks, by id.
+int chronicle_blocks(lua_State *L) {
     lua_newtable(L);
-    churn_snapshot(dev->ledger, &(churn_visitor){.block = append_block, .context = L});
+    churn_snapshot(churn_lua_device(L, 1)->ledger, &(churn_visitor){.block = append_block, .context = L});
+    return 1;
 }
 
 // ---- Painting ----
 
+// While a block is visited, the stack has its table on top, and below that its cells.
 typedef struct {
-    uint32_t id;
+    lua_State *L;
+    const chronicle *past; // if NULL, the new places of moves are not marked
+    lua_Integer blocks_begun;
     cell_row row;
-} painted_block;
-
-typedef struct {
-    painted_block *next, *end; // the blocks that were asked for and have not been passed, in order of id
-    cell_row *row;             // of the block being visited, or NULL if it was not asked for
-    const chronicle *past;
 } painter;
+
+static void end_block(const painter *self) {
+    if (!self->blocks_begun) return;
+    lua_pushlstring(self->L, (const char *)self->row.cells, self->row.width * sizeof(cell));
+    lua_setfield(self->L, -2, "cells");
+    set_integer(self->L, "largest_free", paint_largest_hole(&self->row));
+    lua_pop(self->L, 2);
+}
 
 static void begin_block(void *context, const churn_block_info *block) {
     painter *self = context;
-    while (self->next < self->end && self->next->id < block->id)
-        self->next++;
-    self->row = self->next < self->end && self->next->id == block->id ? &self->next->row : NULL;
-    if (self->row) self->row->size = block->size;
+    lua_State *L = self->L;
+    end_block(self);
+    lua_geti(L, 2, ++self->blocks_begun);
+    lua_getfield(L, -1, "width");
+    uint32_t width = (uint32_t)min_u64((uint64_t)lua_tointeger(L, -1), MAX_WIDTH);
+    lua_pop(L, 1);
+    cell *cells = memset(lua_newuserdatauv(L, width * sizeof *cells, 0), 0, width * sizeof *cells);
+    lua_insert(L, -2);
+    self->row = (cell_row){.size = block->size, .width = width, .cells = cells};
 }
 
 static void add_range(void *context, const churn_range_info *range) {
     painter *self = context;
-    if (self->row) paint_range(self->row, range->offset, range->size, chronicle_flags_of(self->past, range));
+    paint_range(&self->row, range->offset, range->size, chronicle_flags_of(self->past, range));
 }
 
-static uint32_t field_of(lua_State *L, const char *key, lua_Integer limit) {
-    lua_getfield(L, -1, key);
-    lua_Integer value = lua_tointeger(L, -1);
-    if (value < 0 || value > limit) luaL_error(L, "a block's %s is out of range", key);
-    lua_pop(L, 1);
-    return (uint32_t)value;
-}
-
-void cells_paint(lua_State *L, churn_device *dev, const chronicle *past, int blocks) {
-    size_t count = lua_rawlen(L, blocks), total = 0;
-    painted_block *painted = lua_newuserdatauv(L, count * sizeof *painted, 0);
-    for (size_t i = 0; i < count; i++) {
-        lua_rawgeti(L, blocks, (lua_Integer)i + 1);
-        painted[i] = (painted_block){.id = field_of(L, "id", UINT32_MAX),
-                                     .row.width = field_of(L, "width", MAX_WIDTH - 1)};
-        total += painted[i].row.width;
-        lua_pop(L, 1);
-    }
-    cell *cells = lua_newuserdatauv(L, total * sizeof *cells, 0);
-    memset(cells, 0, total * sizeof *cells);
-    for (size_t i = 0; i < count; i++) {
-        painted[i].row.cells = cells;
-        cells += painted[i].row.width;
-    }
-
-    painter self = {.next = painted, .end = painted + count, .past = past};
-    churn_snapshot(dev->ledger, &(churn_visitor){begin_block, add_range, &self});
-
-    for (size_t i = 0; i < count; i++) {
-        const cell_row *row = &painted[i].row;
-        lua_rawgeti(L, blocks, (lua_Integer)i + 1);
-        lua_pushlstring(L, (const char *)row->cells, row->width * sizeof(cell));
-        lua_setfield(L, -2, "cells");
-        set_integer(L, "largest_free", paint_largest_hole(row));
-        lua_pop(L, 1);
-    }
+// paint(dev, blocks): sets `cells` and `largest_free` in each block of the list that blocks() has just given.
+// A block gets as many cells as its `width` says.
+int chronicle_paint(lua_State *L) {
+    const chronicle *past = chronicle_find(L);
+    painter self = {.L = L, .past = past && !past->stopped ? past : NULL};
+    churn_snapshot(churn_lua_device(L, 1)->ledger, &(churn_visitor){begin_block, add_range, &self});
+    end_block(&self);
+    return 0;
 }
 
 // ---- What is under the pointer ----
@@ -113,13 +97,15 @@ static search find_ranges(churn_device *dev, uint32_t block, uint64_t offset, ui
     return found;
 }
 
-void cells_push_range_at(lua_State *L, churn_device *dev, uint32_t block, uint64_t offset, uint64_t size) {
-    search found = find_ranges(dev, block, offset, size);
+// range_at(dev, block, offset, size): the largest range that touches those bytes, or nothing. Its `aliases`
+// counts the other ranges that share bytes with it.
+int chronicle_range_at(lua_State *L) {
+    churn_device *dev = churn_lua_device(L, 1);
+    uint32_t block = (uint32_t)luaL_checkinteger(L, 2);
+    search found =
+        find_ranges(dev, block, (uint64_t)luaL_checkinteger(L, 3), (uint64_t)luaL_checkinteger(L, 4));
     const churn_range_info *range = &found.best;
-    if (!range->size) {
-        lua_pushnil(L);
-        return;
-    }
+    if (!range->size) return 0;
     uint64_t aliases =
         found.resources ? find_ranges(dev, block, range->offset, range->size).resources - 1 : 0;
     lua_newtable(L);
@@ -134,4 +120,5 @@ void cells_push_range_at(lua_State *L, churn_device *dev, uint32_t block, uint64
     set_integer(L, "size", range->size);
     set_integer(L, "aliases", aliases);
     set_site(L, dev, range->site);
+    return 1;
 }

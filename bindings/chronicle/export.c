@@ -5,7 +5,21 @@
 #include <math.h>
 #include <string.h>
 
-enum { LINES_LISTED = 50 };
+chronicle *chronicle_find(lua_State *L) {
+    churn_lua_device(L, 1);
+    lua_pushvalue(L, 1);
+    lua_rawget(L, CHRONICLES);
+    chronicle *self = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return self;
+}
+
+chronicle *chronicle_check(lua_State *L) {
+    chronicle *self = chronicle_find(L);
+    if (!self) churn_lua_fail(L, CHURN_INVALID_STATE, "the device has no chronicle: call watch() first");
+    if (self->stopped) luaL_error(L, "not enough memory for the device's chronicle");
+    return self;
+}
 
 // Rounded to a tenth of a microsecond, which keeps files short.
 static void push_ms(lua_State *L, double ms) {
@@ -39,7 +53,8 @@ static void set_peak(lua_State *L, const chronicle *self, peak_kind kind, const 
     if (highest->bytes) set_integer(L, moment_key, highest->pending ? self->now : highest->sample.moment);
 }
 
-void chronicle_push_totals(lua_State *L, const chronicle *self) {
+int chronicle_totals(lua_State *L) {
+    const chronicle *self = chronicle_check(L);
     lua_newtable(L);
     set_integer(L, "frames", self->frame);
     set_peak(L, self, PEAK_USED, "peak_used", "peak_used_moment");
@@ -51,6 +66,7 @@ void chronicle_push_totals(lua_State *L, const chronicle *self) {
     set_integer(L, "submissions", self->submissions);
     set_integer(L, "sample_stride", self->samples.plot_stride);
     set_integer(L, "map_stride", self->samples.map_stride);
+    return 1;
 }
 
 // ---- Samples, as a list for each quantity ----
@@ -95,7 +111,8 @@ static void set_heaps(lua_State *L, const sample_list *samples, const churn_prof
     lua_setfield(L, -2, "heaps");
 }
 
-void chronicle_push_samples(lua_State *L, const chronicle *self) {
+int chronicle_samples(lua_State *L) {
+    const chronicle *self = chronicle_check(L);
     sample present = chronicle_sample(self, MOMENT_PRESENT, CHURN_ALL_STATS);
     sample_list samples;
     samples_list(&self->samples, &present, &samples);
@@ -122,6 +139,7 @@ void chronicle_push_samples(lua_State *L, const chronicle *self) {
         append(L);
     }
     lua_setfield(L, -2, "on_map");
+    return 1;
 }
 
 static void set_frame_times(lua_State *L, churn_device *dev, const sample_list *samples,
@@ -146,12 +164,10 @@ static void set_frame_times(lua_State *L, churn_device *dev, const sample_list *
     lua_setfield(L, -2, gpu ? "gpu" : "cpu");
 }
 
-void chronicle_push_frame_times(lua_State *L, const chronicle *self) {
+int chronicle_frame_times(lua_State *L) {
+    const chronicle *self = chronicle_check(L);
     churn_timings timings;
-    if (!churn_get_timings(self->dev->queues, &timings) || !timings.count) {
-        lua_pushnil(L);
-        return;
-    }
+    if (!churn_get_timings(self->dev->queues, &timings) || !timings.count) return 0;
     sample present = chronicle_sample(self, MOMENT_PRESENT, CHURN_ALL_STATS);
     sample_list samples;
     samples_list(&self->samples, &present, &samples);
@@ -159,11 +175,13 @@ void chronicle_push_frame_times(lua_State *L, const chronicle *self) {
     set_integer(L, "first", timings.first);
     set_frame_times(L, self->dev, &samples, &timings, false);
     set_frame_times(L, self->dev, &samples, &timings, true);
+    return 1;
 }
 
 // ---- Recent frames, work and passes ----
 
-void chronicle_push_frames(lua_State *L, const chronicle *self) {
+int chronicle_frames(lua_State *L) {
+    const chronicle *self = chronicle_check(L);
     lua_newtable(L);
     for (uint64_t n = recent_first(&self->frames); n < self->frames.total; n++) {
         lua_newtable(L);
@@ -171,6 +189,7 @@ void chronicle_push_frames(lua_State *L, const chronicle *self) {
         set_ms(L, "ms", recent_at(&self->frames, n)->ms);
         append(L);
     }
+    return 1;
 }
 
 static void push_work(lua_State *L, const chronicle *self, int queue, const work_record *work) {
@@ -191,8 +210,11 @@ static void push_work(lua_State *L, const chronicle *self, int queue, const work
     lua_setfield(L, -2, "after");
 }
 
-// The last `limit` submissions of each queue, merged into the order in which they were made.
-void chronicle_push_work(lua_State *L, const chronicle *self, uint64_t limit) {
+// work(dev, limit?): the last `limit` submissions of each queue, merged into the order in which they were
+// made.
+int chronicle_work(lua_State *L) {
+    const chronicle *self = chronicle_check(L);
+    uint64_t limit = (uint64_t)luaL_optinteger(L, 2, RECENT_WORK);
     uint64_t next[CHURN_QUEUES];
     for (int queue = 0; queue < CHURN_QUEUES; queue++)
         next[queue] = self->work[queue].total - min_u64(limit, self->work[queue].kept.count);
@@ -207,7 +229,7 @@ void chronicle_push_work(lua_State *L, const chronicle *self, uint64_t limit) {
             first = work;
             first_queue = queue;
         }
-        if (!first) return;
+        if (!first) return 1;
         next[first_queue]++;
         push_work(L, self, first_queue, first);
         append(L);
@@ -232,7 +254,8 @@ static void set_moves(lua_State *L, const chronicle *self, const pass_record *pa
     lua_setfield(L, -2, "listed");
 }
 
-void chronicle_push_passes(lua_State *L, const chronicle *self) {
+int chronicle_passes(lua_State *L) {
+    const chronicle *self = chronicle_check(L);
     lua_newtable(L);
     for (uint64_t n = recent_first(&self->passes); n < self->passes.total; n++) {
         const pass_record *pass = recent_at(&self->passes, n);
@@ -256,43 +279,26 @@ void chronicle_push_passes(lua_State *L, const chronicle *self) {
         set_moves(L, self, pass);
         append(L);
     }
+    return 1;
 }
 
-// ---- The lines that held the most memory ----
-
-typedef struct {
-    churn_site site;
-    line_total total;
-} ranked_line;
-
-// Inserts a line into `top`, which has the highest peak first and drops what does not fit. Returns its new
-// length.
-static size_t rank_line(ranked_line top[LINES_LISTED], size_t count, ranked_line line) {
-    size_t at = count;
-    for (; at && top[at - 1].total.peak < line.total.peak; at--)
-        if (at < LINES_LISTED) top[at] = top[at - 1];
-    if (at < LINES_LISTED) top[at] = line;
-    return min_u64(count + 1, LINES_LISTED);
-}
-
-void chronicle_push_lines(lua_State *L, const chronicle *self) {
-    ranked_line top[LINES_LISTED];
-    size_t count = 0;
-    for (uint32_t file = 0; file < self->files.count; file++) {
-        const file_totals *lines = &self->files.items[file];
-        for (uint32_t line = 0; line < lines->count; line++)
-            if (lines->items[line].count)
-                count = rank_line(top, count, (ranked_line){{file, line}, lines->items[line]});
-    }
+// What each line of a script allocated.
+int chronicle_lines(lua_State *L) {
+    const chronicle *self = chronicle_check(L);
     lua_newtable(L);
-    for (size_t i = 0; i < count; i++) {
-        lua_newtable(L);
-        set_site(L, self->dev, top[i].site);
-        set_integer(L, "count", top[i].total.count);
-        set_integer(L, "bytes", top[i].total.bytes);
-        set_integer(L, "largest", top[i].total.largest);
-        set_integer(L, "live", top[i].total.live);
-        set_integer(L, "peak", top[i].total.peak);
-        append(L);
+    for (uint32_t file = 0; file < self->files.count; file++) {
+        for (uint32_t line = 0; line < self->files.items[file].count; line++) {
+            const line_total *total = &self->files.items[file].items[line];
+            if (!total->count) continue;
+            lua_newtable(L);
+            set_site(L, self->dev, (churn_site){file, line});
+            set_integer(L, "count", total->count);
+            set_integer(L, "bytes", total->bytes);
+            set_integer(L, "largest", total->largest);
+            set_integer(L, "live", total->live);
+            set_integer(L, "peak", total->peak);
+            append(L);
+        }
     }
+    return 1;
 }

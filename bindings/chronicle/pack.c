@@ -87,7 +87,8 @@ static void set_files(lua_State *L, const chronicle *self) {
     lua_setfield(L, -2, "files");
 }
 
-void chronicle_push_spans(lua_State *L, chronicle *self) {
+int chronicle_spans(lua_State *L) {
+    chronicle *self = chronicle_check(L);
     spans_drop_hidden(&self->spans, &self->samples);
     lua_newtable(L);
     int names = lua_gettop(L);
@@ -103,4 +104,5 @@ void chronicle_push_spans(lua_State *L, chronicle *self) {
     lua_setfield(L, -2, "names");
     set_blocks(L, &self->spans);
     set_files(L, self);
+    return 2;
 }

@@ -29,28 +29,26 @@ static bool connect_display(void) {
     return false;
 }
 
-static int window_close(lua_State *L) {
-    (void)L;
+static void close_window(void) {
     if (screen.renderer) SDL_DestroyRenderer(screen.renderer);
     if (screen.window) SDL_DestroyWindow(screen.window);
     font_close_all();
     SDL_Quit();
     memset(&screen, 0, sizeof screen);
-    return 0;
 }
 
 // Closes the window, and returns nil and SDL's last error to Lua.
 static int close_with_error(lua_State *L) {
     lua_pushnil(L);
     lua_pushstring(L, SDL_GetError());
-    window_close(L);
+    close_window();
     return 2;
 }
 
 // true, or nil and why no window can be shown.
 static int window_probe(lua_State *L) {
     if (!connect_display() || !font_for("")) return close_with_error(L);
-    if (!screen.window) window_close(L);
+    if (!screen.window) close_window();
     lua_pushboolean(L, true);
     return 1;
 }
@@ -70,10 +68,6 @@ static int window_open(lua_State *L) {
     return 1;
 }
 
-static void check_open(lua_State *L) {
-    if (!screen.window) luaL_error(L, "the window is not open");
-}
-
 static int check_int(lua_State *L, int index) {
     return (int)luaL_checkinteger(L, index);
 }
@@ -84,8 +78,7 @@ static SDL_Color check_colour(lua_State *L, int index) {
 }
 
 static int window_size(lua_State *L) {
-    check_open(L);
-    int width, height;
+    int width = 0, height = 0;
     SDL_GetWindowSize(screen.window, &width, &height);
     lua_pushinteger(L, width);
     lua_pushinteger(L, height);
@@ -94,7 +87,6 @@ static int window_size(lua_State *L) {
 
 // (x, y, width, height, 0xRRGGBB)
 static int window_rect(lua_State *L) {
-    check_open(L);
     SDL_Rect rect = {check_int(L, 1), check_int(L, 2), check_int(L, 3), check_int(L, 4)};
     SDL_Color colour = check_colour(L, 5);
     SDL_SetRenderDrawColor(screen.renderer, colour.r, colour.g, colour.b, colour.a);
@@ -104,7 +96,6 @@ static int window_rect(lua_State *L) {
 
 // (x, y, text, 0xRRGGBB): draws one line of UTF-8.
 static int window_text(lua_State *L) {
-    check_open(L);
     int x = check_int(L, 1), y = check_int(L, 2);
     const char *text = luaL_checkstring(L, 3);
     SDL_Color colour = check_colour(L, 4);
@@ -119,7 +110,6 @@ static int window_text(lua_State *L) {
 
 // (text): how many pixels wide it is drawn.
 static int window_text_width(lua_State *L) {
-    check_open(L);
     const char *text = luaL_checkstring(L, 1);
     int width = 0;
     TTF_SizeUTF8(font_for(text), text, &width, NULL);
@@ -129,7 +119,6 @@ static int window_text_width(lua_State *L) {
 
 // (title): shows what was drawn.
 static int window_present(lua_State *L) {
-    check_open(L);
     SDL_RenderPresent(screen.renderer);
     SDL_SetWindowTitle(screen.window, luaL_checkstring(L, 1));
     return 0;
@@ -156,19 +145,12 @@ static int push_event(lua_State *L, const SDL_Event *event) {
 
 // (milliseconds to wait): "quit"; "key", name; "pointer", x, y (nil outside); "redraw"; or nothing.
 static int window_event(lua_State *L) {
-    check_open(L);
     SDL_Event event;
     for (int wait = check_int(L, 1); SDL_WaitEventTimeout(&event, wait); wait = 0) {
         int results = push_event(L, &event);
         if (results) return results;
     }
     return 0;
-}
-
-// Milliseconds since some fixed time.
-static int window_clock(lua_State *L) {
-    lua_pushnumber(L, (double)SDL_GetPerformanceCounter() * 1e3 / (double)SDL_GetPerformanceFrequency());
-    return 1;
 }
 
 // (text?): keeps the user's settings, as a short string, for the next scenario's Lua state. Returns the last
@@ -180,18 +162,11 @@ static int window_settings(lua_State *L) {
 }
 
 static const luaL_Reg functions[] = {
-    {"probe", window_probe},
-    {"open", window_open},
-    {"close", window_close},
-    {"size", window_size},
-    {"rect", window_rect},
-    {"text", window_text},
-    {"text_width", window_text_width},
-    {"event", window_event},
-    {"clock", window_clock},
-    {"settings", window_settings},
-    {"present", window_present},
-    {NULL, NULL},
+    {"probe", window_probe},     {"open", window_open},
+    {"size", window_size},       {"rect", window_rect},
+    {"text", window_text},       {"text_width", window_text_width},
+    {"event", window_event},     {"settings", window_settings},
+    {"present", window_present}, {NULL, NULL},
 };
 
 __attribute__((visibility("default"))) int luaopen_vkchurn_window(lua_State *L);

@@ -136,6 +136,7 @@ typedef struct {
     churn_code code;
     churn_cause cause;
     char message[1536];
+    const char *format; // that the message began with
     char resource[256];
     churn_site site;
     churn_fault_access earlier, later;

@@ -38,7 +38,7 @@ phrase churn_size_phrase_among(uint64_t bytes, const uint64_t *others, size_t co
 }
 
 void churn_set_fault(churn_fault *fault, churn_code code, const char *format, ...) {
-    *fault = (churn_fault){.code = code};
+    *fault = (churn_fault){.code = code, .format = format};
     FORMAT_INTO(fault->message, sizeof fault->message, format);
 }
 

@@ -73,7 +73,5 @@ space_range churn_space_next(const churn_space *space, space_block block, space_
 uint64_t churn_space_largest_gap(churn_space *space);
 // Takes time in proportion to the blocks.
 space_usage churn_space_usage(const churn_space *space);
-// Walks everything and checks the indexes against it.
-bool churn_space_consistent(const churn_space *space);
 
 #endif

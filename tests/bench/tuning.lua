@@ -67,11 +67,11 @@ local function write_recording(path, calls)
     dying[frame] = nil
     tell(dev, "frame")
   end
-  local out <close> = assert(require("vkchurn.base.output").open(path))
+  local out <close> = require("vkchurn.base.output").open(path)
   out:write(require("vkchurn.recorder.source").header { "Made up for a benchmark." })
   out:write(recording.opening { name = "game", profile = dev:info().profile })
   recording.write_body(recorded, out)
-  assert(out:commit())
+  out:commit()
 end
 
 bench.section("Tuning with two jobs", "limit")

@@ -6,6 +6,7 @@
 #include "base/math.h"
 #include "churn.h"
 #include "planner/plan.h"
+#include "space_check.h"
 
 #include <assert.h>
 #include <setjmp.h>

@@ -2,6 +2,7 @@
 #include "base/math.h"
 #include "churn.h"
 #include "placement/space.h"
+#include "space_check.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

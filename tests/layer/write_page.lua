@@ -1,4 +1,4 @@
 local page = require "tests.layer.page"
 
 local rows = page.measure(assert(require("tests.support.layers").current(), "run make tools first"))
-assert(require("vkchurn.base.output").write(page.path, page.text(rows)))
+require("vkchurn.base.output").write(page.path, page.text(rows))

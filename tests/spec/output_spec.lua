@@ -20,7 +20,7 @@ describe("an output file", function()
   before_each(function()
     folder = uv.fs_mkdtemp(uv.os_tmpdir() .. "/vkchurn-XXXXXX")
     path = folder .. "/out"
-    assert(output.write(path, "old"))
+    output.write(path, "old")
   end)
 
   after_each(function()
@@ -31,17 +31,17 @@ describe("an output file", function()
   end)
 
   it("keeps the old contents until it is committed", function()
-    local out = assert(output.open(path))
+    local out = output.open(path)
     out:write("ne", "w")
     assert.equal("old", read(path))
-    assert(out:commit())
+    out:commit()
     assert.equal("new", read(path))
     assert.same({ "out" }, names())
   end)
 
   it("leaves nothing behind after an error", function()
     assert.has_error(function()
-      local out <close> = assert(output.open(path))
+      local out <close> = output.open(path)
       out:write "half"
       error "stop"
     end)
@@ -53,19 +53,25 @@ describe("an output file", function()
     uv.fs_symlink(path, folder .. "/soft")
     uv.fs_link(path, folder .. "/hard")
     for _, name in ipairs { "/./out", "/soft", "/hard" } do
-      assert.matches("it is the input", select(2, output.write(folder .. name, "new", { path })))
+      assert.matches(
+        "it is the input",
+        select(2, pcall(output.write, folder .. name, "new", { path })).message
+      )
     end
     assert.equal("old", read(path))
   end)
 
   it("writes through a link", function()
     uv.fs_symlink(path, folder .. "/soft")
-    assert(output.write(folder .. "/soft", "new"))
+    output.write(folder .. "/soft", "new")
     assert.equal("new", read(path))
   end)
 
   it("names the cause when it cannot be written", function()
-    assert.matches("it is a folder", select(2, output.write(folder, "")))
-    assert.matches("its folder does not exist", select(2, output.write(folder .. "/no/out", "")))
+    assert.matches("it is a folder", select(2, pcall(output.write, folder, "")).message)
+    assert.matches(
+      "its folder does not exist",
+      select(2, pcall(output.write, folder .. "/no/out", "")).message
+    )
   end)
 end)

@@ -239,11 +239,11 @@ describe("the report's heap map", function()
     -- As bindings/chronicle/pack.c writes them: born, life, block, offset, size, flags, file, line and name.
     -- The offsets and sizes are in KiB: 0 to 18, 6 to 12, and 15 to 24.
     local function kib(count)
-      return "__" .. string.char(63 + count)
+      return ";;" .. string.char(95 + count)
     end
     local ranges = ""
     for name, range in ipairs { { 0, 18 }, { 6, 6 }, { 15, 9 } } do
-      ranges = ranges .. "@?@" .. kib(range[1]) .. kib(range[2]) .. "???" .. string.char(63 + name)
+      ranges = ranges .. "`_`" .. kib(range[1]) .. kib(range[2]) .. "___" .. string.char(95 + name)
     end
     local report = require("vkchurn.views.report").new "aliases"
     report:add({ label = "aliases", status = "layout" }, { data = json.encode(data), ranges = ranges })

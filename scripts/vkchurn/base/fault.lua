@@ -7,6 +7,21 @@ core.set_own_files(debug.getinfo(1, "S").source:match "^(.*)base/fault%.lua$")
 
 local fault = {}
 
+function core.fault_metatable.__tostring(raised)
+  local place = raised.file and ("%s:%s: "):format(raised.file, raised.line) or ""
+  return ("%s%s: %s"):format(place, raised.code, raised.message)
+end
+
+function core.access_metatable.__tostring(side)
+  local place = side.file and (", %s:%s"):format(side.file, side.line) or ""
+  return ("%s on %s (frame %s%s)"):format(side.access, side.queue, side.frame, place)
+end
+
+local function concatenate(a, b)
+  return tostring(a) .. tostring(b)
+end
+core.fault_metatable.__concat, core.access_metatable.__concat = concatenate, concatenate
+
 ---Every code that a scenario can end with.
 ---@type string[]
 fault.codes = tables.append({ table.unpack(core.codes) }, { "expectation", "inconclusive", "crash" })
@@ -35,6 +50,20 @@ end
 ---@return boolean
 function fault.is(value)
   return getmetatable(value) == core.fault_metatable
+end
+
+---Calls `action`, and catches a fault with this code. Any other error goes on.
+---@param code string
+---@param action function
+---@param ... any
+---@return any result nil after such a fault
+---@return vkchurn.Fault? caught
+function fault.catch(code, action, ...)
+  local ok, result = pcall(action, ...)
+  if ok then return result end
+  ---@cast result any
+  if not (fault.is(result) and result.code == code) then error(result, 0) end
+  return nil, result
 end
 
 ---Raises invalid_argument unless the value is one of the choices.

@@ -1,4 +1,5 @@
--- Output files, written whole or not at all, and never over an input.
+-- Output files, written whole or not at all, and never over an input. A file that cannot be written stops the command.
+local status = require "vkchurn.base.status"
 local uv = require "luv"
 
 local output = {}
@@ -11,18 +12,21 @@ function output.cause(problem)
 end
 
 ---@param path string
----@param reason string?
----@return nil
----@return string
+---@param reason string
 local function refuse(path, reason)
-  return nil, ("cannot write %s: %s"):format(path, output.cause(reason))
+  status.stop(status.usage, ("cannot write %s: %s"):format(path, reason))
 end
 
----Says whether `path` can be written, so that a command can refuse before its work.
+---@param a table? as `uv.fs_stat` gives it
+---@param b table?
+---@return boolean?
+local function is_same_file(a, b)
+  return a and b and a.dev == b.dev and a.ino == b.ino
+end
+
+---Lets a command refuse a path before its work.
 ---@param path string
 ---@param inputs string[]? files that must survive, under whatever name or link
----@return true? ok
----@return string? problem
 function output.check(path, inputs)
   local target = uv.fs_stat(path)
   if not target then
@@ -32,10 +36,7 @@ function output.check(path, inputs)
   end
   if target.type == "directory" then return refuse(path, "it is a folder") end
   for _, input in ipairs(inputs or {}) do
-    local source = uv.fs_stat(input)
-    if source and source.dev == target.dev and source.ino == target.ino then
-      return nil, ("cannot write %s: it is the input %s"):format(path, input)
-    end
+    if is_same_file(uv.fs_stat(input), target) then refuse(path, "it is the input " .. input) end
   end
   return uv.fs_access(path, "W") or refuse(path, "it is read-only")
 end
@@ -66,36 +67,30 @@ Output.__close = Output.discard
 Output.__gc = Output.discard
 
 ---Closes the draft, and renames it to the path that was asked for.
----@return true? ok
----@return string? problem
 function Output:commit()
   local finish = self.file == io.stdout and io.stdout.flush or io.stdout.close
   local _, problem = finish(self.file)
   self.file, problem = nil, self.problem or problem
   if not problem and self.draft then problem = select(2, os.rename(self.draft, self.target)) end
   self:discard()
-  if problem then return refuse(self.path, problem) end
-  return true
+  if problem then refuse(self.path, output.cause(problem)) end
 end
 
 ---@param path string
 ---@param inputs string[]?
----@return vkchurn.Output?
----@return string? problem
+---@return vkchurn.Output
 function output.open(path, inputs)
-  local ok, problem = output.check(path, inputs)
-  if not ok then return nil, problem end
+  output.check(path, inputs)
 
   local old = uv.fs_stat(path)
   -- Replacing the file behind /dev/stdout would lose all else that the command prints.
-  local stdout = uv.fs_fstat(1)
-  if old and stdout and old.dev == stdout.dev and old.ino == stdout.ino then
+  if is_same_file(old, uv.fs_fstat(1)) then
     return (setmetatable({ path = path, target = path, file = io.stdout }, Output))
   end
   local target, draft = uv.fs_realpath(path) or path, nil
   if not old or old.type == "file" then draft = ("%s.%d.part"):format(target, uv.os_getpid()) end
   local file, reason = io.open(draft or path, "wb")
-  if not file then return refuse(path, reason) end
+  if not file then refuse(path, output.cause(reason)) end
   if draft and old then uv.fs_chmod(draft, old.mode) end
   return (setmetatable({ path = path, target = target, draft = draft, file = file }, Output))
 end
@@ -103,13 +98,10 @@ end
 ---@param path string
 ---@param text string
 ---@param inputs string[]?
----@return true? ok
----@return string? problem
 function output.write(path, text, inputs)
-  local out <close>, problem = output.open(path, inputs)
-  if not out then return nil, problem end
+  local out <close> = output.open(path, inputs)
   out:write(text)
-  return out:commit()
+  out:commit()
 end
 
 return output

@@ -1,6 +1,7 @@
 -- What is wrong with a layout, and what would help. Each remedy is really run, on a device of its own.
 local App = require "vkchurn.import.replay"
 local bytes = require("vkchurn.base.format").bytes
+local chronicle = require "vkchurn.views.chronicle"
 local churn = require "vkchurn"
 local fault = require "vkchurn.base.fault"
 local literal = require "vkchurn.base.literal"
@@ -22,7 +23,7 @@ local REQUEST_ALIGNMENT = 256
 ---@field layout vkchurn.Layout
 ---@field settings vkchurn.DiagnosisSettings
 ---@field lines string[]
----@field comparison vkchurn.Comparison?
+---@field report vkchurn.Report? of the layout before and after each way to defragment it
 local Diagnosis = {}
 Diagnosis.__index = Diagnosis
 
@@ -32,17 +33,16 @@ function Diagnosis:say(format, ...)
   self.lines[#self.lines + 1] = format:format(...)
 end
 
----Calls `action`, and returns its `out_of_memory` fault if it raises one, or else nil and its result.
----@param action function
----@param ... any
----@return vkchurn.Fault? refusal
----@return any result
-local function try(action, ...)
-  local ok, result = pcall(action, ...)
-  ---@cast result any
-  if ok then return nil, result end
-  if not (fault.is(result) and result.code == "out_of_memory") then error(result, 0) end
-  return result
+---Adds the device to the report as it is now; it may be closed afterwards.
+---@param label string
+---@param dev vkchurn.Device
+---@param job table? `job:stats()` of what led to this layout
+---@param allocator string? the device's, if not the built-in one
+function Diagnosis:draw(label, dev, job, allocator)
+  if not self.report then return end
+  chronicle.watch(dev)
+  local entry = { label = label, status = "layout", allocator = allocator or "builtin", job = job }
+  self.report:add(entry, chronicle.capture(dev))
 end
 
 ---@param layout vkchurn.Layout
@@ -109,7 +109,7 @@ function Diagnosis:compare_strategies(before, allocator)
       end
     end
     local label = allocator and ("%s, by %s"):format(strategy, allocator:match "[^/]*$") or strategy
-    if self.comparison then self.comparison:add(label, dev, job, allocator) end
+    self:draw(label, dev, job, allocator)
   end
 end
 
@@ -117,12 +117,12 @@ end
 ---@param request fun(dev: vkchurn.Device, pools: vkchurn.Pool[]) is refused on the layout
 function Diagnosis:show_cure(request)
   local dev <close>, allocations, pools = self:rebuild()
-  local refusal = assert(try(request, dev, pools))
+  local refusal = assert(select(2, fault.catch("out_of_memory", request, dev, pools)))
   local cure = refusal.cure
   if not cure then return self:say "  No moves make room for it." end
 
   local job = dev:defragment(cure):run()
-  if self.comparison then self.comparison:add("room for " .. bytes(refusal.requested), dev, job) end
+  self:draw("room for " .. bytes(refusal.requested), dev, job)
   local frees = job.blocks_freed > 0 and "frees " .. plural(job.blocks_freed, "block") .. " and " or ""
   self:say(
     "  To make room: dev:defragment%s %smoves %s, %s in all:",
@@ -162,7 +162,7 @@ function Diagnosis:answer_request(size, residency)
   local title = ('\nA "%s" request of %s'):format(residency, bytes(size))
   local dev <close> = self:rebuild()
   local budgets = dev:stats().memory_heaps
-  local refusal, allocation = try(request_without_new_block, dev)
+  local allocation, refusal = fault.catch("out_of_memory", request_without_new_block, dev)
   if not refusal then
     local place = allocation:location()
     if place.block > #self.layout.blocks then
@@ -174,7 +174,7 @@ function Diagnosis:answer_request(size, residency)
   for i, heap in ipairs(budgets) do
     dev:set_budget(i - 1, heap.budget)
   end
-  refusal, allocation = try(request, dev)
+  allocation, refusal = fault.catch("out_of_memory", request, dev)
   if refusal then
     self:say("%s does not fit: out_of_memory (%s).\n  %s", title, refusal.cause, refusal.message)
     return self:show_cure(request)
@@ -211,7 +211,7 @@ function Diagnosis:replay(choice)
   }
   local line = "\n== The same requests, placed by %s on %s ==\n"
   self:say(line, choice.allocator or "builtin", choice.profile or "the same GPU")
-  local refusal = try(play_layout, layout, App.new(dev, layout.profile))
+  local _, refusal = fault.catch("out_of_memory", play_layout, layout, App.new(dev, layout.profile))
   self:say("%s", summary.of(dev, { refusal = refusal }))
   if not refusal then self:say "\nEvery request fits." end
 end
@@ -231,9 +231,7 @@ function Diagnosis:defragment_with(allocator)
   local stats = dev:stats()
   local line = "Rebuilt by requests, it has %s in %s, and %d of %s at the original offset."
   self:say(line, bytes(stats.reserved), plural(stats.blocks, "block"), in_place, plural(index, "allocation"))
-  if self.comparison then
-    self.comparison:add("as rebuilt by " .. allocator:match "[^/]*$", dev, nil, allocator)
-  end
+  self:draw("as rebuilt by " .. allocator:match "[^/]*$", dev, nil, allocator)
   dev:defragment():cancel() -- An allocator that cannot defragment says so before the table starts.
   self:compare_strategies(stats, allocator)
 end
@@ -258,9 +256,8 @@ end
 return function(layout, settings)
   local self = setmetatable({ layout = layout, settings = settings, lines = {} }, Diagnosis)
   local dev <close>, _, pools = self:rebuild()
-  if settings.report_title then
-    self.comparison = require("vkchurn.views.comparison").new(settings.report_title, dev)
-  end
+  self.report = settings.report_title and require("vkchurn.views.report").new(settings.report_title)
+  self:draw("as dumped", dev)
 
   local capture, stats = layout.capture or {}, dev:stats()
   local function repeat_refusal(device, its_pools)
@@ -270,7 +267,7 @@ return function(layout, settings)
     end
     app:fatal_refusal(capture.refusal)
   end
-  local refusal = capture.refusal and try(repeat_refusal, dev, pools)
+  local refusal = capture.refusal and select(2, fault.catch("out_of_memory", repeat_refusal, dev, pools))
   self:say("%s", summary.of(dev, { peaks = capture.peaks, leaks = capture.leaked, refusal = refusal }))
   if refusal then self:show_cure(repeat_refusal) end
 
@@ -282,5 +279,5 @@ return function(layout, settings)
       self:with_findings(self.defragment_with, choice.allocator)
     end
   end
-  return table.concat(self.lines, "\n") .. "\n", self.comparison and self.comparison:html()
+  return table.concat(self.lines, "\n") .. "\n", self.report and table.concat(self.report:render())
 end

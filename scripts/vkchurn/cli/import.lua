@@ -4,46 +4,41 @@ local status = require "vkchurn.base.status"
 
 local SHIFTS = { [""] = 0, k = 10, m = 20, g = 30, t = 40 }
 
----@param text string
----@return integer?
----@return string?
-local function size_of(text)
+local size_of = options.converter("a size from 1 byte to 256 TiB, such as 65536 or 40MiB", function(text)
   local number, unit = text:lower():match "^([%d.]+) ?([kmgt]?)i?b?$"
   local size = tonumber(number or "") and math.ceil(tonumber(number) * 2.0 ^ SHIFTS[unit])
-  if size and size >= 1 and size <= 1 << 48 then return size end
-  return nil, ("--request takes a size from 1 byte to 256 TiB, such as 65536 or 40MiB, not '%s'"):format(text)
-end
+  return size and size >= 1 and size <= 1 << 48 and size
+end)
 
----@param text string
----@return (integer|string)?
----@return string?
-local function frame_of(text)
-  if text == "peak" or text == "end" then return text end
-  return options.count(text), ("--frame takes a whole number from 1, peak or end, not '%s'"):format(text)
-end
+local frame_of = options.converter("a whole number from 1, peak or end", function(text)
+  return (text == "peak" or text == "end") and text or options.count(text)
+end)
 
 local function configure(command)
   command:argument("dump", "A JSON dump from VMA or D3D12MA, or a GFXReconstruct capture as JSON Lines.")
-  command
-    :option("-o --output", "Write the scenario. Without it, only the diagnosis is printed.")
-    :argname "OUT.lua"
-  command
-    :option("--request", "Say whether this size fits, or how to make room.")
-    :argname("SIZE")
-    :convert(size_of)
+  options.add(
+    command,
+    "-o --output OUT.lua",
+    "Write the scenario. Without it, only the diagnosis is printed."
+  )
+  options.add(command, "--request SIZE", "Say whether this size fits, or how to make room.", size_of)
   command
     :option("--residency", "Of the request.", "gpu")
     :argname("NAME")
     :choices { "gpu", "upload", "gpu_upload", "readback" }
-  command
-    :option("--frame", "Show a capture at its Nth present, its peak or its end.")
-    :argname("N|peak|end")
-    :convert(frame_of)
-  command
-    :option("--profile", "The GPU, if the capture does not say. Else, also replay the requests on it.")
-    :argname "NAME"
-  command:option("--allocator", "Also replay the requests, and defragment, with each of these."):argname "A,B"
-  command:option("--report", "Draw the layout before and after each strategy."):argname "FILE.html"
+  options.add(
+    command,
+    "--frame N|peak|end",
+    "Show a capture at its Nth present, its peak or its end.",
+    frame_of
+  )
+  options.add(
+    command,
+    "--profile NAME",
+    "The GPU, if the capture does not say. Else, also replay the requests on it."
+  )
+  options.add(command, "--allocator A,B", "Also replay the requests, and defragment, with each of these.")
+  options.add(command, "--report FILE.html", "Draw the layout before and after each strategy.")
   options.device(command)
 end
 
@@ -66,8 +61,8 @@ local function run(args)
     not args.report or args.report ~= args.output,
     ("-o and --report both name %s"):format(args.report)
   )
-  if args.output then status.need(output.check(args.output, inputs)) end
-  if args.report then status.need(output.check(args.report, inputs)) end
+  if args.output then output.check(args.output, inputs) end
+  if args.report then output.check(args.report, inputs) end
 
   if args.profile then require("vkchurn.profile").resolve(args.profile) end
 
@@ -88,17 +83,17 @@ local function run(args)
   local text, html = require "vkchurn.cli.diagnosis"(layout, {
     request = args.request and { size = args.request, residency = args.residency },
     replays = replays_of(args, layout),
-    report_title = args.report and args.dump,
+    report_title = args.report and args.dump:match "[^/]*$",
   })
   io.write("\n", text)
   if args.output then
-    local out <close> = status.need(output.open(args.output, inputs))
+    local out <close> = output.open(args.output, inputs)
     require "vkchurn.recorder.imported"(out, layout, args.dump)
-    status.need(out:commit())
+    out:commit()
     io.write("\nWrote ", args.output, "\n")
   end
   if html then
-    status.need(output.write(args.report, html, { args.dump, args.output }))
+    output.write(args.report, html, { args.dump, args.output })
     io.write("Wrote ", args.report, "\n")
   end
   return status.passed

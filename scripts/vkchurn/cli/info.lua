@@ -129,7 +129,7 @@ return {
   },
   configure = function(command)
     options.device(command)
-    command:option("--profile", "Show this profile's memory, by name or file."):argname "NAME"
+    options.add(command, "--profile NAME", "Show this profile's memory, by name or file.")
     command:mutex(
       command:flag("--measure", "Add CPU write, CPU read and GPU read bandwidth for each residency."),
       command:flag("--as-profile", "Print only the memory, as a profile file.")

@@ -1,4 +1,5 @@
 -- Options that several subcommands share, and converters for argparse.
+local status = require "vkchurn.base.status"
 local tables = require "vkchurn.base.tables"
 
 local options = {}
@@ -13,40 +14,14 @@ local function whole_number(text)
   return math.type(number) == "integer" and math.tointeger(number) or nil
 end
 
----@param text string
----@return integer?
----@return string?
-function options.count(text)
-  local count = whole_number(text)
-  if count and count >= 1 then return count end
-  return nil, ("expected a whole number from 1 up, not '%s'"):format(text)
-end
-
----@param text string
----@return number?
----@return string?
-function options.seconds(text)
-  local seconds = tonumber(text)
-  if seconds and seconds > 0 then return seconds end
-  return nil, ("expected a number of seconds above 0, not '%s'"):format(text)
-end
-
----@param text string
----@return integer? bytes
----@return string?
-function options.size(text)
-  local bytes = whole_number(text) or require("vkchurn.base.format").parse_bytes(text)
-  if bytes and bytes >= 1 and bytes < 2 ^ 62 then return math.floor(bytes) end
-  return nil, ("expected a size such as 512MiB or 2GiB, not '%s'"):format(text)
-end
-
----@param text string
----@return number? fraction
----@return string?
-function options.percent(text)
-  local percent = tonumber(text:match "^([%d.]+) ?%%$" or text:match "^0$")
-  if percent then return percent / 100 end
-  return nil, ("expected a percentage such as 5%%, not '%s'"):format(text)
+---A converter for argparse.
+---@param expected string what the text must be
+---@param read fun(text: string): any gives nil or false for a wrong text
+---@return fun(text: string): any, string
+function options.converter(expected, read)
+  return function(text)
+    return read(text) or nil, ("expected %s, not '%s'"):format(expected, text)
+  end
 end
 
 ---Wraps a converter, so that its message names the option.
@@ -59,35 +34,49 @@ function options.named(option, convert)
   end
 end
 
----@param text string
----@return integer?
----@return string?
-function options.seed(text)
-  return whole_number(text), ("--seed takes a whole number from 0 to 2^63 - 1, not '%s'"):format(text)
+---Adds an option that takes a value.
+---@param command any
+---@param usage string its names, and then what --help calls the value
+---@param description string
+---@param convert (fun(text: string): any, string?)?
+---@return any option
+function options.add(command, usage, description, convert)
+  local names, argname = usage:match "^(.*) (%S+)$"
+  local option = command:option(names, description):argname(argname)
+  return convert and option:convert(options.named(names:match "%-%-%S+", convert)) or option
 end
 
----@param text string
----@return integer[]?
----@return string?
-function options.seeds(text)
+options.count = options.converter("a whole number from 1 up", function(text)
+  return (whole_number(text) or 0) >= 1 and whole_number(text)
+end)
+
+options.seconds = options.converter("a number of seconds above 0", function(text)
+  return (tonumber(text) or 0) > 0 and tonumber(text)
+end)
+
+options.size = options.converter("a size such as 512MiB or 2GiB", function(text)
+  local bytes = whole_number(text) or require("vkchurn.base.format").parse_bytes(text)
+  return bytes and bytes >= 1 and bytes < 2 ^ 62 and math.floor(bytes)
+end)
+
+options.percent = options.converter("a percentage such as 5%", function(text)
+  local percent = tonumber(text:match "^([%d.]+) ?%%$" or text:match "^0$")
+  return percent and percent / 100
+end)
+
+options.seed = options.converter("a whole number from 0 to 2^63 - 1", whole_number)
+
+options.seeds = options.converter("FIRST..LAST with at most 10^12 seeds, such as 1..100", function(text)
   local from, to = text:match "^(.-)%.%.(.*)$"
   local first, last = whole_number(from), whole_number(to)
-  if not first or not last or first > last then
-    return nil, ("--seeds takes FIRST..LAST, such as 1..100, not '%s'"):format(text)
-  end
-  if last - first >= MAX_SEEDS then return nil, "--seeds takes at most 10^12 seeds" end
-  return { first, last }
-end
+  return first and last and first <= last and last - first < MAX_SEEDS and { first, last }
+end)
 
----@param text string
----@return integer[]?
----@return string?
-function options.shard(text)
+options.shard = options.converter("I/N with I from 1 to N, such as 2/4", function(text)
   local part, parts = text:match "^(.-)/(.*)$"
   local shard, shards = whole_number(part) or 0, whole_number(parts) or 0
-  if 1 <= shard and shard <= shards and shards <= MAX_SEEDS then return { shard, shards } end
-  return nil, ("--shard takes I/N with I from 1 to N, such as 2/4, not '%s'"):format(text)
-end
+  return 1 <= shard and shard <= shards and shards <= MAX_SEEDS and { shard, shards }
+end)
 
 ---The distinct values of an option that may be repeated, and whose arguments may be lists with commas.
 ---@param values string[]?
@@ -134,50 +123,41 @@ end
 
 ---@param command any
 function options.device(command)
-  command:option("--device", "The Vulkan device: its index, or a part of its name."):argname "NAME"
+  options.add(command, "--device NAME", "The Vulkan device: its index, or a part of its name.")
   command:flag("--validate", "Run under Khronos's validation layer, and fail on what it reports.")
-  command
-    :option(
-      "--max-memory",
-      "The most host memory that devices may take (default: half of what is available)."
-    )
-    :argname("SIZE")
-    :convert(options.named("--max-memory", options.size))
+  local bound = "The most host memory that devices may take (default: half of what is available)."
+  options.add(command, "--max-memory SIZE", bound, options.size)
 end
 
 ---@param command any
 function options.jobs(command)
-  command
-    :option("--jobs -j", "Workers (default: the cores, up to 8).")
-    :argname("N")
-    :convert(options.named("--jobs", options.count))
+  options.add(command, "--jobs -j N", "Workers (default: the cores, up to 8).", options.count)
 end
 
 ---@param command any
 function options.profile(command)
-  command:option("--profile", "Profiles, by name or file, or 'all'."):argname("A,B"):count "*"
+  options.add(command, "--profile A,B", "Profiles, by name or file, or 'all'."):count "*"
 end
 
 ---@param command any
 ---@param default string
 function options.timeout(command, default)
-  command
-    :option("--timeout", ("Seconds for each run (default: %s)."):format(default))
-    :argname("S")
-    :convert(options.named("--timeout", options.seconds))
+  options.add(
+    command,
+    "--timeout S",
+    ("Seconds for each run (default: %s)."):format(default),
+    options.seconds
+  )
 end
 
 ---@param command any
 function options.selection(command)
-  command:option("--filter", "Only scenarios whose name contains this text."):argname("TEXT"):overwrite(false)
-  command
-    :option("--nth", "Only the Nth scenario of a file.")
-    :argname("N")
-    :convert(options.named("--nth", options.count))
+  options.add(command, "--filter TEXT", "Only scenarios whose name contains this text."):overwrite(false)
+  options.add(command, "--nth N", "Only the Nth scenario of a file.", options.count)
   options.profile(command)
-  command:option("--allocator", "Allocators to test (default: builtin)."):argname("A,B"):count "*"
-  command:option("--set", "Values for churn.param, or for block_size."):argname("NAME=A,B"):count "*"
-  command:option("--seed", "The seed (default: 1)."):argname("N"):convert(options.seed)
+  options.add(command, "--allocator A,B", "Allocators to test (default: builtin)."):count "*"
+  options.add(command, "--set NAME=A,B", "Values for churn.param, or for block_size."):count "*"
+  options.add(command, "--seed N", "The seed (default: 1).", options.seed)
   options.timeout(command, "60")
 end
 
@@ -185,6 +165,7 @@ end
 ---@param paths string[]
 ---@return vkchurn.Settings
 function options.settings(args, paths)
+  status.need(not (args.seed and args.seeds), "give --seed or --seeds, not both")
   return {
     paths = paths,
     filter = args.filter,

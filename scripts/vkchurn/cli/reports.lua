@@ -20,19 +20,14 @@ function reports.configure(command)
   )
   local tap = command:flag("--tap", "Print TAP in place of the usual lines.")
   command:flag("--table", "Print the peaks and metrics of each setting, over its seeds.")
-  command:option("--csv", "Write that table as CSV."):argname "FILE"
-  command
-    :option("--baseline", "Fail a case whose peaks or metrics grew since this --json.")
-    :argname "OLD.json"
-  command
-    :option("--tolerance", "The growth that --baseline allows (default: 0%).")
-    :argname("5%")
-    :convert(options.named("--tolerance", options.percent))
-  command:option("--junit", "Write JUnit XML."):argname "FILE"
-  command:option("--json", "Write JSON, with each scenario's final stats and timings."):argname "FILE"
-  command:option("--record", "Write what a scenario did as a flat scenario."):argname "FILE"
-  command:option("--report", "Write an HTML report."):argname "FILE.html"
-  command:option("--trace", "Write a trace for Perfetto."):argname "FILE.json"
+  options.add(command, "--csv FILE", "Write that table as CSV.")
+  options.add(command, "--baseline OLD.json", "Fail a case whose peaks or metrics grew since this --json.")
+  options.add(command, "--tolerance 5%", "The growth that --baseline allows (default: 0%).", options.percent)
+  options.add(command, "--junit FILE", "Write JUnit XML.")
+  options.add(command, "--json FILE", "Write JSON, with each scenario's final stats and timings.")
+  options.add(command, "--record FILE", "Write what a scenario did as a flat scenario.")
+  options.add(command, "--report FILE.html", "Write an HTML report.")
+  options.add(command, "--trace FILE.json", "Write a trace for Perfetto.")
   command:flag("--window", "Watch the memory in a window.")
   return tap
 end
@@ -68,7 +63,7 @@ local function output_check(args, settings)
       local path = args[option]
       if path then
         status.need(not owners[path], ("--%s and --%s both name %s"):format(owners[path], option, path))
-        status.need(require("vkchurn.base.output").check(path, inputs))
+        require("vkchurn.base.output").check(path, inputs)
         owners[path] = option
       end
     end

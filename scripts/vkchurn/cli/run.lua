@@ -6,10 +6,10 @@ local status = require "vkchurn.base.status"
 local function configure(command)
   command:argument("path", "Scenario files, and folders to search for them."):target("paths"):args "+"
   options.selection(command)
-  command:option("--seeds", "Run with each seed of a range."):argname("A..B"):convert(options.seeds)
-  command:option("--tags", "Only scenarios with any of these tags."):argname("A,B"):count "*"
-  command:option("--skip-tags", "Leave out scenarios with any of these tags."):argname("A,B"):count "*"
-  command:option("--shard", "Run part I of N equal parts, from 1."):argname("I/N"):convert(options.shard)
+  options.add(command, "--seeds A..B", "Run with each seed of a range.", options.seeds)
+  options.add(command, "--tags A,B", "Only scenarios with any of these tags."):count "*"
+  options.add(command, "--skip-tags A,B", "Leave out scenarios with any of these tags."):count "*"
+  options.add(command, "--shard I/N", "Run part I of N equal parts, from 1.", options.shard)
   command:flag("--list", "List what would run, and run nothing.")
   options.jobs(command)
   options.device(command)
@@ -38,7 +38,6 @@ local function list(settings)
 end
 
 local function run(args)
-  status.need(not (args.seed and args.seeds), "give --seed or --seeds, not both")
   local settings = options.settings(args, args.paths)
   reports.add_settings(args, settings)
   if args.list then return list(settings) end

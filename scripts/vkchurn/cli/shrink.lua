@@ -10,12 +10,9 @@ local RECORDER = "vkchurn.recorder"
 
 local function configure(command)
   command:argument("file", "A scenario file that fails. Its first failing run is the one that is shrunk.")
-  command:option("-o --output", "Where to write the short scenario."):argname("OUT.lua"):count(1)
+  options.add(command, "-o --output OUT.lua", "Where to write the short scenario."):count(1)
   options.selection(command)
-  command
-    :option("--time", "Stop after this many seconds, with the best so far.")
-    :argname("S")
-    :convert(options.seconds)
+  options.add(command, "--time S", "Stop after this many seconds, with the best so far.", options.seconds)
   options.device(command)
 end
 
@@ -101,7 +98,7 @@ end
 ---@param deadline number by the clock of `uv.hrtime`
 ---@return boolean finished
 local function search_with_progress(search, recording, failure, deadline)
-  local progress <close> = require("vkchurn.cli.progress").start()
+  local progress <close> = require("vkchurn.reporters.progress").start(io.stderr)
   local function describe()
     return ("shrinking: %s, trial %d"):format(describe_length(search.steps), search.trials.count + 1)
   end
@@ -143,7 +140,7 @@ local function run(args)
   local output = require "vkchurn.base.output"
   local settings = options.settings(args, { args.file })
   local inputs = { args.file, table.unpack(settings.profiles or {}) }
-  status.need(output.check(args.output, inputs))
+  output.check(args.output, inputs)
   local deadline = args.time and uv.hrtime() + 1e9 * args.time or math.huge
 
   -- Signals are caught until the file is in place, so that a second one cannot cost the result.
@@ -170,7 +167,7 @@ local function run(args)
   local trials = require("vkchurn.shrink.trials").new(workers, settings.defaults, timeout)
   local search = require("vkchurn.shrink.search").new(recording, trials, scratch)
   local finished = search_with_progress(search, recording, case.failure, deadline)
-  status.need(output.write(args.output, scenario_text(search, case, failure, args.device), inputs))
+  output.write(args.output, scenario_text(search, case, failure, args.device), inputs)
   local stopped_by = workers.interrupted and "before the interruption" or "in the time given"
   local note = finished and "" or ", the best " .. stopped_by
   status.say(("Wrote %s: %s%s"):format(args.output, describe_length(search.steps), note))

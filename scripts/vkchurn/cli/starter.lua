@@ -47,7 +47,7 @@ local function copy_definitions(folder)
   make_folder(folder)
   for name in uv.fs_scandir_next, assert(uv.fs_scandir(source)) do
     local file <close> = assert(io.open(source .. name, "rb"))
-    status.need(require("vkchurn.base.output").write(folder .. "/" .. name, file:read "a"))
+    require("vkchurn.base.output").write(folder .. "/" .. name, file:read "a")
   end
   status.say("wrote " .. folder .. "/")
 end
@@ -62,7 +62,7 @@ local function write_new(path, text, advice)
     return status.say("kept  " .. path .. (not has_entry and advice or ""))
   end
   make_folder(path:match "^(.+)/" or ".")
-  status.need(require("vkchurn.base.output").write(path, text))
+  require("vkchurn.base.output").write(path, text)
   status.say("wrote " .. path)
 end
 
@@ -90,7 +90,7 @@ local function write_allocator(prefix, language)
 
   -- Like the definitions, the headers are refreshed.
   for _, name in ipairs(sources.HEADERS) do
-    status.need(require("vkchurn.base.output").write(prefix .. name, sources.read(name)))
+    require("vkchurn.base.output").write(prefix .. name, sources.read(name))
     status.say("wrote " .. prefix .. name)
   end
   local build =

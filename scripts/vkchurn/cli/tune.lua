@@ -8,16 +8,15 @@ local VMA_STRATEGIES = { "min_memory", "min_time", "min_offset" }
 
 local function configure(command)
   command:argument("file", "A scenario file, an application's recording, or a GFXReconstruct capture.")
-  command:option("-o --output", "Write the scenario with the best settings applied."):argname "OUT.lua"
+  options.add(command, "-o --output OUT.lua", "Write the scenario with the best settings applied.")
   options.selection(command)
-  command
-    :option("--seeds", "Find one setting for all seeds of a range.")
-    :argname("A..B")
-    :convert(options.seeds)
-  command
-    :option("--time", ("Start no more trials after this many seconds (default: %d)."):format(DEFAULT_SECONDS))
-    :argname("S")
-    :convert(options.named("--time", options.seconds))
+  options.add(command, "--seeds A..B", "Find one setting for all seeds of a range.", options.seeds)
+  options.add(
+    command,
+    "--time S",
+    ("Start no more trials after this many seconds (default: %d)."):format(DEFAULT_SECONDS),
+    options.seconds
+  )
   options.jobs(command)
   options.device(command)
 end
@@ -67,14 +66,13 @@ end
 ---@return vkchurn.Settings
 ---@return string[] inputs the files that the output must not replace
 local function read_arguments(args)
-  status.need(not (args.seed and args.seeds), "give --seed or --seeds, not both")
   local settings, inputs = options.settings(args, {}), { args.file }
   for _, axis in ipairs { "profile", "allocator" } do
     local values = settings[axis .. "s"] or {}
     status.need(#values <= 1, ("tune takes one --%s"):format(axis))
     inputs[#inputs + 1] = values[1]
   end
-  if args.output then status.need(require("vkchurn.base.output").check(args.output, inputs)) end
+  if args.output then require("vkchurn.base.output").check(args.output, inputs) end
   return settings, inputs
 end
 
@@ -89,7 +87,7 @@ local function run(args)
   subject:load(workers, settings)
   choices.option_values.strategy = choices.option_values.strategy or subject.is_vma and VMA_STRATEGIES or nil
 
-  local progress <close> = require("vkchurn.cli.progress").start()
+  local progress <close> = require("vkchurn.reporters.progress").start(io.stderr)
   local trials = require("vkchurn.tune.trials").new(workers, subject, settings, deadline)
   local adviser = require("vkchurn.tune.advise").new(trials, choices)
   local function describe_progress()
@@ -103,7 +101,8 @@ local function run(args)
   local has_places = subject.is_recording and not subject.cases[1].entry.allocator
   check_original(adviser:measure_original(has_places), subject, settings)
   local advice = adviser:advise()
-  progress:stop()
+  progress:erase()
+  trials.on_tick = nil
   status.say(report.describe(subject, advice, trials.count))
   local passes = (advice.best or advice.original).failed == 0
   if passes and args.output then

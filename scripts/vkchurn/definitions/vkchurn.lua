@@ -175,6 +175,7 @@ function rng:shuffle(list) end
 ---@class vkchurn.Fault
 ---@field code vkchurn.FaultCode
 ---@field message string
+---@field wording? integer # equal in two faults of the core whose messages differ only in names and numbers
 ---@field file? string # with `line`, the script line to blame
 ---@field line? integer
 ---@field frame? integer

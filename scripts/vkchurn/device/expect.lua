@@ -136,7 +136,7 @@ end
 seam.add_hook("limits", function(call, method)
   if not method.checks_limits then return nil end
   return method.frame and check_frame_first(call) or check_before_close(call)
-end, "device")
+end)
 
 ---@type vkchurn.Wrapper
 local function follow_limits(call, method, type_name, name)

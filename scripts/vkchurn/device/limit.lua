@@ -164,21 +164,24 @@ end
 function Limit:fault(value, frame, when, crossing)
   local side = assert(self:side_broken(value))
   local shown, bound = format.stat_pair(self.stat, value, self[side])
-  local message = ("%s is %s %s, but %s set a %s of %s"):format(
-    self:subject(),
-    shown,
-    when,
-    self.setter,
-    side,
-    bound
+  local cause = ""
+  if crossing and crossing.call then
+    cause = ("; %s crossed it%s"):format(
+      crossing.call,
+      crossing.frame and " in frame " .. crossing.frame or ""
+    )
+  elseif crossing then
+    cause = "; it was broken already when it was set"
+  end
+  local message = "%s is %s %s, but %s set a %s of %s%s"
+  local raised = core.new_fault(
+    "expectation",
+    message:format(self:subject(), shown, when, self.setter, side, bound, cause)
   )
-  local raised = core.new_fault("expectation", message)
   raised.cause, raised.memory_heap, raised.value, raised.frame = self.stat, self.heap, value, frame
   raised[side] = self[side]
   if crossing then
-    local cause = crossing.call and crossing.call .. " crossed it" or "it was broken already when it was set"
-    local frame_part = crossing.call and crossing.frame and " in frame " .. crossing.frame or ""
-    raised.message, crossing.reported = ("%s; %s%s"):format(message, cause, frame_part), true
+    crossing.reported = true
     raised.file, raised.line = crossing.file, crossing.line
   end
   return raised

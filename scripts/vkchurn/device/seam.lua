@@ -19,7 +19,6 @@ local DEPTH = { tools = 1, views = 2, record = 3, limits = 4 }
 ---@class vkchurn.Hook
 ---@field package depth integer
 ---@field package wrapper vkchurn.Wrapper
----@field package only_type string?
 local Hook = {}
 Hook.__index = Hook
 
@@ -29,44 +28,31 @@ local hooks = {}
 ---@type table<function, function> the method as it was defined, by the outermost function that wraps it
 local unwrapped = setmetatable({}, { __mode = "k" })
 
----@param type_name string
-local function wrap_methods_of(type_name)
-  local functions = types[type_name]
-  for name, current in next, functions do
-    local plain, method = unwrapped[current] or current, methods.describe(type_name, name)
-    local call = plain
-    for _, hook in ipairs(hooks) do
-      if (hook.only_type or type_name) == type_name then
+local function wrap_methods()
+  for type_name, functions in next, types do
+    for name, current in next, functions do
+      local plain, method = unwrapped[current] or current, methods.describe(type_name, name)
+      local call = plain
+      for _, hook in ipairs(hooks) do
         call = hook.wrapper(call, method, type_name, name) or call
       end
+      functions[name], unwrapped[call] = call, call ~= plain and plain or nil
     end
-    if call ~= current then
-      functions[name], unwrapped[call] = call, plain
-    end
-  end
-end
-
----@param only_type string?
-local function wrap_methods(only_type)
-  if only_type then return wrap_methods_of(only_type) end
-  for type_name in next, types do
-    wrap_methods_of(type_name)
   end
 end
 
 ---Wraps methods until the hook is removed. Within a layer, a later hook sees a call before an earlier one.
 ---@param layer vkchurn.HookLayer
 ---@param wrapper vkchurn.Wrapper
----@param only_type string? leaves the other types alone, which matters in a hook that every scenario's start adds
 ---@return vkchurn.Hook hook which may be a `<close>` variable
-function seam.add_hook(layer, wrapper, only_type)
+function seam.add_hook(layer, wrapper)
   local depth = DEPTH[layer] or error(("there is no layer of hooks named %s"):format(layer), 2)
-  local hook, position = setmetatable({ depth = depth, wrapper = wrapper, only_type = only_type }, Hook), 1
+  local hook, position = setmetatable({ depth = depth, wrapper = wrapper }, Hook), 1
   while hooks[position] and hooks[position].depth >= depth do
     position = position + 1
   end
   table.insert(hooks, position, hook)
-  wrap_methods(only_type)
+  wrap_methods()
   return hook
 end
 
@@ -74,7 +60,7 @@ function Hook:remove()
   for position, hook in ipairs(hooks) do
     if hook == self then
       table.remove(hooks, position)
-      return wrap_methods(self.only_type)
+      return wrap_methods()
     end
   end
 end

@@ -194,8 +194,7 @@ return function(dev, path)
     pools[id] = pools[id] or add_pool(dump, block)
     add_block(pools[id], block, { dump.Total, heap.Stats, heap.MemoryPools[key].Stats })
   end
-  local ok, problem = output.write(path, json.encode(dump) .. "\n")
-  if not ok then
-    fault.raise("invalid_argument", problem --[[@as string]])
-  end
+  local ok, stop = pcall(output.write, path, json.encode(dump) .. "\n")
+  ---@cast stop any
+  if not ok then fault.refuse("%s", stop) end
 end

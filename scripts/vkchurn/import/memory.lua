@@ -32,7 +32,7 @@ local function checked(profile)
   local ok, result = pcall(require("vkchurn.profile").resolve, profile)
   ---@cast result any
   if ok then return result end
-  return fields.refuse("its heaps and types do not make a %s", result.message or error(result, 0))
+  return fields.refuse("its heaps and types are not valid (%s)", result.message or error(result, 0))
 end
 
 ---A profile that leaves nothing to the machine that it runs on.

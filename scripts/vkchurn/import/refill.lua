@@ -10,17 +10,6 @@ local FILLERS_IN_A_BLOCK = 16
 -- VMA makes three blocks that are smaller than its preferred size.
 local MOST_SMALLER_BLOCKS = 3
 
----Calls a method of the device, and returns nil if that raises a fault with the code.
----@param dev vkchurn.Device
----@param method string
----@param description table
----@param code string
-local function unless_fault(dev, method, description, code)
-  local succeeded, result = pcall(dev[method], dev, description)
-  if succeeded then return result end
-  if not (fault.is(result) and result.code == code) then error(result, 0) end
-end
-
 ---The part of the hole between two allocations that a buffer may take, which is off the pages of images.
 ---@param before table? nil at the start of the block
 ---@param after table? nil at its end
@@ -63,7 +52,7 @@ function Refill:fill(block, bytes, fillers)
   local step = block.size // FILLERS_IN_A_BLOCK + 1
   for filled = 0, bytes - 1, step do
     local request = self:request_in(block, { size = math.min(step, bytes - filled) })
-    fillers[#fillers + 1] = unless_fault(self.dev, "allocate", request, "out_of_memory")
+    fillers[#fillers + 1] = fault.catch("out_of_memory", self.dev.allocate, self.dev, request)
   end
 end
 
@@ -110,7 +99,7 @@ return function(dev, blocks, pool_descriptions)
   }
   setmetatable(self, Refill)
   for i, description in ipairs(pool_descriptions) do
-    self.pools[i] = unless_fault(dev, "pool", description, "unsupported")
+    self.pools[i] = fault.catch("unsupported", dev.pool, dev, description)
   end
 
   -- Small blocks come first, as an allocator's blocks tend to grow.

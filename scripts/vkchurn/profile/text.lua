@@ -1,5 +1,6 @@
 -- Writes a profile as a file that loads back to the same heaps, types and limits.
 local fields = require "vkchurn.profile.fields"
+local literal = require "vkchurn.base.literal"
 
 ---@param profile vkchurn.Profile with heaps and types
 ---@param description string
@@ -17,12 +18,7 @@ return function(profile, description)
   end
   add "  },\n  types = {"
   for _, memory_type in ipairs(profile.types) do
-    local flags = table.concat(memory_type.flags, '", "')
-    add(
-      "    { heap = %d, flags = %s },",
-      memory_type.heap,
-      flags == "" and "{}" or ('{ "%s" }'):format(flags)
-    )
+    add("    { heap = %d, flags = %s },", memory_type.heap, literal.value(memory_type.flags))
   end
   add "  },"
   for _, key in ipairs(fields.limits) do

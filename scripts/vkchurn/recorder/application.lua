@@ -108,13 +108,12 @@ function Recorder:finish(outcome)
   self:add_ending(outcome)
 
   local path = os.tmpname()
-  local out <close> = assert(require("vkchurn.base.output").open(path))
-  ---@type boolean?, any
-  local written, problem = pcall(recording.write_body, calls, out)
-  if written then problem = select(2, out:commit()) end
-  if written and not problem then
-    return { application = { path = path, profile = info.profile, options = self.options } }
-  end
+  local out <close> = require("vkchurn.base.output").open(path)
+  local written, problem = pcall(function()
+    recording.write_body(calls, out)
+    out:commit()
+  end)
+  if written then return { application = { path = path, profile = info.profile, options = self.options } } end
   os.remove(path)
   return { problem = tostring(problem) }
 end

@@ -87,7 +87,6 @@ end
 ---@return table hooks
 function recorder.reporter(settings)
   local source = require "vkchurn.recorder.source"
-  local status = require "vkchurn.base.status"
   local out, count, notes = nil, 0, {}
   return {
     result = function(result)
@@ -98,7 +97,7 @@ function recorder.reporter(settings)
         return
       end
       if not out then
-        out = status.need(require("vkchurn.base.output").open(settings.record))
+        out = require("vkchurn.base.output").open(settings.record)
         local command = settings.only_applications and "exec" or "run"
         out:write(source.header { ("Recorded by `vkchurn %s --record`."):format(command) })
       end
@@ -107,7 +106,7 @@ function recorder.reporter(settings)
       require("vkchurn.recorder.application").write(out, result.label, data.application, count == 1)
     end,
     finish = function()
-      if out then status.need(out:commit()) end
+      if out then out:commit() end
       notes[#notes + 1] = out
           and ("recorded %d run%s in %s"):format(count, count == 1 and "" or "s", settings.record)
         or "nothing was recorded"

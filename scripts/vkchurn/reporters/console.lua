@@ -1,4 +1,5 @@
 -- The usual output of a run. A terminal gets colours and a progress line, and a log gets plain text.
+local Progress = require "vkchurn.reporters.progress"
 local text = require "vkchurn.reporters.text"
 local uv = require "luv"
 
@@ -14,7 +15,7 @@ return function(settings)
   local terminal = uv.guess_handle(1) == "tty" and os.getenv "TERM" ~= "dumb"
   local coloured = terminal and (os.getenv "NO_COLOR" or "") == ""
   local progress ---@type vkchurn.Progress?
-  local done, failed = 0, 0
+  local done, failed, total, began = 0, 0, 0, 0
   -- The output of the running case is shown as it comes. These say whose it is, how many of its pieces have been
   -- read, how many bytes of it have been shown, and what waits for the end of its line.
   local live, pieces, shown, partial = nil, 0, 0, ""
@@ -43,13 +44,20 @@ return function(settings)
   local reporter = {}
 
   function reporter.start(run)
-    progress = terminal and not settings.no_progress and require("vkchurn.reporters.progress").new(run.total)
-      or nil
+    total, began = run.total, uv.hrtime()
+    progress = terminal and not settings.no_progress and Progress.start(io.stdout) or nil
   end
 
   function reporter.waiting(file, label, capture)
     if settings.verbose then show_new_lines(capture) end
-    if progress then progress:draw(done, failed, file .. ": " .. label) end
+    if not progress then return end
+    progress:show(function()
+      local parts = { ("%d/%d"):format(done, total), failed > 0 and failed .. " failed" or nil }
+      parts[#parts + 1] = done > 0
+          and text.duration((uv.hrtime() - began) / 1e9 / done * (total - done)) .. " left"
+        or nil
+      return ("[%s] %s"):format(table.concat(parts, ", "), text.one_line(file .. ": " .. label))
+    end)
   end
 
   function reporter.result(result)

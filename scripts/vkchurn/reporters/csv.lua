@@ -1,7 +1,6 @@
 -- `--csv`: the rows of a sweep for spreadsheets and scripts, as RFC 4180 has them. Sizes are in bytes.
 local output = require "vkchurn.base.output"
-local status = require "vkchurn.base.status"
-local Sweep = require "vkchurn.reporters.sweep"
+local sweep = require "vkchurn.reporters.sweep"
 local text = require "vkchurn.reporters.text"
 
 ---@param value string|number|boolean|nil
@@ -36,7 +35,7 @@ local function line(row, param_names, figure_names)
   add("runs", of.runs)
   add("failed", of.failed)
   for _, name in ipairs(figure_names) do
-    local median, worst = Sweep.spread(of.samples[name])
+    local median, worst = sweep.spread(of.samples[name])
     add(name .. "_median", median)
     add(name .. "_worst", worst)
   end
@@ -47,20 +46,12 @@ end
 ---@param param_names string[]
 ---@return vkchurn.Reporter
 return function(path, param_names)
-  local reporter, sweep = {}, Sweep.new()
-
-  function reporter.result(result)
-    sweep:add(result)
-  end
-
-  function reporter.finish()
-    local out <close>, names = status.need(output.open(path)), sweep:figure_names()
+  return sweep.reporter(function(rows, names)
+    local out <close> = output.open(path)
     out:write(line(nil, param_names, names))
-    for _, row in ipairs(sweep.rows) do
+    for _, row in ipairs(rows) do
       out:write(line(row, param_names, names))
     end
-    status.need(out:commit())
-  end
-
-  return reporter
+    out:commit()
+  end)
 end

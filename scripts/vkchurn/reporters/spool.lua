@@ -25,7 +25,7 @@ end
 ---@param path string
 ---@param parts (string|integer)[] math.maxinteger copies the rest
 function Spool:save(path, parts)
-  local out <close> = status.need(output.open(path))
+  local out <close> = output.open(path)
   status.need(self.file:seek "set", "cannot write to a temporary file")
   for _, part in ipairs(parts) do
     if type(part) == "string" then
@@ -38,7 +38,7 @@ function Spool:save(path, parts)
       end
     end
   end
-  status.need(out:commit())
+  out:commit()
 end
 
 return Spool

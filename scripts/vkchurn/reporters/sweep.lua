@@ -1,6 +1,9 @@
 -- Gathers results into a row for each scenario, profile, allocator and setting, with each figure's spread over the
 -- seeds. `--table` and `--csv` show these rows.
 local figures = require "vkchurn.scenario.figures"
+local tables = require "vkchurn.base.tables"
+
+local sweep = {}
 
 ---@class vkchurn.SweepRow
 ---@field file string
@@ -13,58 +16,51 @@ local figures = require "vkchurn.scenario.figures"
 ---@field failed integer
 ---@field samples table<string, number[]> each figure of the runs that reached their end
 
----@class vkchurn.SweepRows
----@field rows vkchurn.SweepRow[] in the order of the results
----@field private key string? the last row's
----@field private names table<string, true>
-local Sweep = {}
-Sweep.__index = Sweep
+---@param show fun(rows: vkchurn.SweepRow[], figure_names: string[]): string? gets the rows in the order of the results
+---@return vkchurn.Reporter
+function sweep.reporter(show)
+  local reporter, rows, names, last_key = {}, {}, {}, nil
 
----@return vkchurn.SweepRows
-function Sweep.new()
-  return setmetatable({ rows = {}, names = {} }, Sweep)
-end
+  -- The seed is the axis that changes fastest, so the results of one row come one after another.
+  function reporter.result(result)
+    if result.status == "skipped" then return end
+    local parts, texts = { result.file, result.case.entry.index or 0 }, {}
+    for _, choice in ipairs(result.case.choices) do
+      if choice.is_param or choice.name ~= "seed" then parts[#parts + 1] = choice.label end
+      if choice.is_param then texts[choice.name] = choice.label:sub(#choice.name + 2) end
+    end
+    local key = table.concat(parts, "\0")
+    if key ~= last_key then
+      local row =
+        { file = result.file, name = result.name, profile = result.profile, allocator = result.allocator }
+      row.params, row.texts, row.runs, row.failed, row.samples = result.params, texts, 0, 0, {}
+      last_key, rows[#rows + 1] = key, row
+    end
 
----The seed is the axis that changes fastest, so the results of one row come one after another.
----@param result vkchurn.CaseResult
-function Sweep:add(result)
-  if result.status == "skipped" then return end
-  local parts, texts = { result.file, result.case.entry.index or 0 }, {}
-  for _, choice in ipairs(result.case.choices) do
-    if choice.is_param or choice.name ~= "seed" then parts[#parts + 1] = choice.label end
-    if choice.is_param then texts[choice.name] = choice.label:sub(#choice.name + 2) end
+    local row = rows[#rows]
+    row.runs, row.failed = row.runs + 1, row.failed + (result.failure and 1 or 0)
+    for name, value in pairs(figures.are_final(result) and figures.of(result) or {}) do
+      tables.add_to(row.samples, name, value)
+      names[name] = true
+    end
   end
-  local key = table.concat(parts, "\0")
-  if key ~= self.key then
-    local row =
-      { file = result.file, name = result.name, profile = result.profile, allocator = result.allocator }
-    row.params, row.texts, row.runs, row.failed, row.samples = result.params, texts, 0, 0, {}
-    self.key, self.rows[#self.rows + 1] = key, row
+
+  function reporter.finish()
+    return show(rows, figures.names(names))
   end
 
-  local row = self.rows[#self.rows]
-  row.runs, row.failed = row.runs + 1, row.failed + (result.failure and 1 or 0)
-  for name, value in pairs(figures.are_final(result) and figures.of(result) or {}) do
-    row.samples[name], self.names[name] = row.samples[name] or {}, true
-    table.insert(row.samples[name], value)
-  end
-end
-
----@return string[] names of the figures that any row has
-function Sweep:figure_names()
-  return figures.names(self.names)
+  return reporter
 end
 
 ---@param samples number[]?
 ---@return number? median
 ---@return number? worst
----@return number? best
-function Sweep.spread(samples)
+function sweep.spread(samples)
   if not samples then return nil end
   table.sort(samples)
   local low, high = samples[(#samples + 1) // 2], samples[#samples // 2 + 1]
   local median = low == high and low or low / 2 + high / 2
-  return math.tointeger(median) or median, samples[#samples], samples[1]
+  return math.tointeger(median) or median, samples[#samples]
 end
 
-return Sweep
+return sweep

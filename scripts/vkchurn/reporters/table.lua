@@ -1,6 +1,7 @@
 -- `--table`: the rows of a sweep for people, with a table for each scenario.
 local format = require "vkchurn.base.format"
-local Sweep = require "vkchurn.reporters.sweep"
+local sweep = require "vkchurn.reporters.sweep"
+local tables = require "vkchurn.base.tables"
 local text = require "vkchurn.reporters.text"
 
 ---@param rows vkchurn.SweepRow[] of one scenario
@@ -8,41 +9,39 @@ local text = require "vkchurn.reporters.text"
 ---@param figure_names string[]
 ---@return string[] lines
 local function draw(rows, param_names, figure_names)
-  local columns = {} ---@type { title: string, cell: fun(row: vkchurn.SweepRow): string? }[]
+  local cells = {}
+  for number = 1, #rows + 1 do
+    cells[number] = {}
+  end
+
   ---Leaves out a column that would be empty.
-  local function add(title, cell)
-    for _, row in ipairs(rows) do
-      if cell(row) then return table.insert(columns, { title = title, cell = cell }) end
+  ---@param title string
+  ---@param cell_of fun(row: vkchurn.SweepRow, title: string): string?
+  local function add(title, cell_of)
+    local column, is_empty = { title }, true
+    for i, row in ipairs(rows) do
+      column[i + 1], is_empty = cell_of(row, title) or "-", is_empty and not cell_of(row, title)
+    end
+    for i, cell in ipairs(is_empty and {} or column) do
+      table.insert(cells[i], text.one_line(cell))
     end
   end
-  for _, field in ipairs { "profile", "allocator" } do
-    add(field, function(row)
-      return row[field]
-    end)
-  end
+  add("profile", rawget)
+  add("allocator", rawget)
   for _, name in ipairs(param_names) do
     add(name, function(row)
       return row.texts[name]
     end)
   end
-  local first_number = #columns + 1
+  local first_number = #cells[1] + 1
   add("passed", function(row)
     return ("%d/%d"):format(row.runs - row.failed, row.runs)
   end)
   for _, name in ipairs(figure_names) do
     add(name, function(row)
-      local median, worst = Sweep.spread(row.samples[name])
+      local median, worst = sweep.spread(row.samples[name])
       return median and ("%s (%s)"):format(format.stat_pair(name, median, worst --[[@as number]]))
     end)
-  end
-
-  local cells = { {} }
-  for i, column in ipairs(columns) do
-    cells[1][i] = text.one_line(column.title)
-    for number, row in ipairs(rows) do
-      cells[number + 1] = cells[number + 1] or {}
-      cells[number + 1][i] = text.one_line(column.cell(row) or "-")
-    end
   end
   return format.columns(cells, first_number)
 end
@@ -50,31 +49,20 @@ end
 ---@param param_names string[]
 ---@return vkchurn.Reporter
 return function(param_names)
-  local reporter, sweep = {}, Sweep.new()
-
-  function reporter.result(result)
-    sweep:add(result)
-  end
-
-  function reporter.finish()
+  return sweep.reporter(function(rows, names)
     local titles, rows_of = {}, {}
-    for _, row in ipairs(sweep.rows) do
-      local title = text.one_line(row.file .. ": " .. row.name)
-      titles[#titles + 1], rows_of[title] = not rows_of[title] and title or nil, rows_of[title] or {}
-      table.insert(rows_of[title], row)
+    for i, row in ipairs(rows) do
+      titles[i] = text.one_line(row.file .. ": " .. row.name)
+      tables.add_to(rows_of, titles[i], row)
     end
-    if #titles == 0 then return nil end
-    local parts, names =
-      { "\nEach figure is the median over the seeds that finished, with the worst in brackets.\n" },
-      sweep:figure_names()
-    for _, title in ipairs(titles) do
-      parts[#parts + 1] = ("%s\n  %s\n"):format(
+    local parts =
+      { "\nEach figure is the median over the seeds that finished, with the worst in brackets.\n" }
+    for i, title in ipairs(tables.distinct(titles)) do
+      parts[i + 1] = ("%s\n  %s\n"):format(
         title,
         table.concat(draw(rows_of[title], param_names, names), "\n  ")
       )
     end
-    return table.concat(parts, "\n") .. "\n"
-  end
-
-  return reporter
+    return titles[1] and table.concat(parts, "\n") .. "\n"
+  end)
 end

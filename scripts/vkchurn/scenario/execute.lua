@@ -59,14 +59,14 @@ end)
 ---@type fun(dev: vkchurn.Device)? the running scenario's last look at a device that is about to close
 local before_close
 
-seam.add_hook("limits", function(close, method)
-  if not method.ends_object then return nil end
+seam.add_hook("limits", function(close, method, type_name)
+  if type_name ~= "device" or not method.ends_object then return nil end
   return function(dev, ...)
     if open_devices[dev] and before_close then before_close(dev) end
     close(dev, ...)
     open_devices[dev] = nil
   end
-end, "device")
+end)
 
 ---@param count integer
 ---@return vkchurn.Device[] devices those opened after the first `count`, in order

@@ -6,19 +6,19 @@ local sameness = {}
 ---@class vkchurn.FaultKind
 ---@field of_memory boolean? it comes from the state of memory, so any call may meet it. See memory_cause.lua
 ---@field of_allocator boolean? it comes from the state of the allocator, so any call may meet it too
----@field by_message boolean? it covers many mistakes, which only their messages tell apart
+---@field by_wording boolean? it covers many mistakes, which only their wording tells apart
 
 ---@type table<string, vkchurn.FaultKind>
 local KINDS = {
   expectation = { of_memory = true },
   out_of_memory = { of_memory = true },
   bad_placement = { of_allocator = true },
-  allocator_failed = { of_allocator = true, by_message = true },
+  allocator_failed = { of_allocator = true },
   crash = { of_allocator = true },
   exit = { of_allocator = true },
-  invalid_argument = { by_message = true },
-  invalid_state = { by_message = true },
-  unsupported = { by_message = true },
+  invalid_argument = { by_wording = true },
+  invalid_state = { by_wording = true },
+  unsupported = { by_wording = true },
 }
 
 ---@param fault vkchurn.Fault
@@ -41,9 +41,11 @@ local function essentials(fault)
   add(fault.value == 0)
   -- Whether memory is fragmented depends on what is asked of it.
   add(fault.cause == "fragmented" and fault.requested)
-  add(not (kind.of_memory or kind.of_allocator) and tostring(fault.resource):match "#%d+")
-  -- Sizes and offsets change as a program shrinks. A number after a colon is a line of the allocator, and must stay.
-  add(kind.by_message and fault.message:gsub("([^:%d])%d+", "%1"))
+  add(not (kind.of_memory or kind.of_allocator) and fault.resource)
+  -- Sizes and offsets change as a program shrinks, so a fault of the core is known by its wording without them.
+  add(kind.by_wording and (fault.wording or fault.message))
+  -- An allocator's own words come only as text. A number after a colon is one of its lines, and must stay.
+  add(fault.code == "allocator_failed" and fault.message:gsub("([^:%d])%d+", "%1"))
   for _, side in ipairs { "earlier", "later" } do
     add(type(fault[side]) == "table" and ("%s on %s"):format(fault[side].access, fault[side].queue))
   end

@@ -10,7 +10,7 @@ local report = {}
 ---@return string
 function report.failure(failure)
   local place = text.place(failure)
-  local message, raised = text.one_line(failure.message:match "[^\n]*"), failure.fault
+  local message, raised = text.one_line(failure.message), failure.fault
   -- The message of a refusal goes on to give advice, which would compete with the search's.
   if raised and raised.requested then
     local resource = raised.resource and (' "%s"'):format(text.one_line(raised.resource)) or ""

@@ -53,9 +53,9 @@ function Subject:import_capture(profile)
     "%s is a dump, which shows one moment and so cannot be tuned. `vkchurn import` says what defragmenting it wins"
   status.need(layout.capture, advice:format(self.given))
   self.file = ("%s/%s.lua"):format(self.folder, self.given:match "[^/]*$")
-  local out <close> = status.need(output.open(self.file))
+  local out <close> = output.open(self.file)
   require "vkchurn.recorder.imported"(out, layout, self.given)
-  status.need(out:commit())
+  out:commit()
 end
 
 ---Stops the command if the file cannot be tuned as one.

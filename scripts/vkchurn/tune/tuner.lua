@@ -134,10 +134,7 @@ function Tuner:start_job()
   local jobs = assert(self.tuning.defragment)
   if not self:has_enough_waste(jobs) then return nil end
   local options = { strategy = jobs.strategy, max_bytes = jobs.max_bytes }
-  local started, job = pcall(self.dev.defragment, self.dev, options)
-  if started then return job end
-  local raised = job --[[@as vkchurn.Fault]]
-  if not (fault.is(raised) and raised.code == "invalid_state") then error(raised, 0) end
+  return (fault.catch("invalid_state", self.dev.defragment, self.dev, options))
 end
 
 ---A pass stays open for as long as an engine must keep the old copies: until the frames in flight have ended.

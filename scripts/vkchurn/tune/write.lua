@@ -87,9 +87,9 @@ end
 ---@param advice vkchurn.Advice
 ---@param trials vkchurn.Trials
 return function(path, inputs, subject, advice, trials)
-  local out <close> = status.need(output.open(path, inputs))
+  local out <close> = output.open(path, inputs)
   out:write(tuned_text(subject:read "a", stored_tuning(advice, subject.cases)))
-  status.need(out:commit())
+  out:commit()
   status.say("Wrote " .. path)
 
   -- A scenario may read files beside it, so its copy is tried. A recording reads none, and is slow to load.

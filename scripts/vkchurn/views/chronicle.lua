@@ -29,6 +29,8 @@ local native = require("vkchurn.core").views
 -- How many of the last lists on each queue a report keeps, to show what led up to a hazard.
 local WORK_SHOWN <const> = 12
 
+local LINES_LISTED <const> = 50
+
 local chronicle = { watch = native.watch }
 
 ---@param dev vkchurn.Device an open one that is being watched
@@ -37,8 +39,12 @@ function chronicle.capture(dev)
   local ranges, data = native.spans(dev)
   data.frame_times = native.frame_times(dev)
   data.totals, data.samples = native.totals(dev), native.samples(dev)
-  data.passes, data.lines = native.passes(dev), native.lines(dev)
-  data.work = native.work(dev, WORK_SHOWN)
+  data.passes, data.work = native.passes(dev), native.work(dev, WORK_SHOWN)
+  local lines = native.lines(dev)
+  table.sort(lines, function(a, b)
+    return a.peak > b.peak or a.peak == b.peak and (a.line or 0) < (b.line or 0)
+  end)
+  data.lines = table.move(lines, 1, LINES_LISTED, 1, {})
   return { data = json.encode(data), ranges = ranges }
 end
 

@@ -1,5 +1,4 @@
 -- --report, --trace and --window, as the runner sees them: a monitor in each worker, and a reporter.
-local views = {}
 
 ---@class vkchurn.ViewSettings
 ---@field report string? a path
@@ -11,17 +10,9 @@ local views = {}
 ---@field placed_by string? is shown instead of the allocator
 ---@field is_interrupted (fun(): boolean)? for a process that catches signals, so that one closes the window
 
----@param settings vkchurn.ViewSettings
----@param case vkchurn.ViewedCase
----@return vkchurn.Monitor
-function views.monitor(settings, case)
-  return require "vkchurn.views.monitor"(settings, case)
-end
-
----@param settings vkchurn.ViewSettings
----@return vkchurn.Reporter
-function views.reporter(settings)
-  return require "vkchurn.views.reporter"(settings, "vkchurn.views")
-end
-
-return views
+return {
+  monitor = require "vkchurn.views.monitor",
+  reporter = function(settings)
+    return require "vkchurn.views.reporter"(settings, "vkchurn.views")
+  end,
+}

@@ -34,14 +34,6 @@ local function entry_of(result, monitored)
   }
 end
 
----@param path string
----@return vkchurn.Output
-local function open(path)
-  local file, problem = output.open(path)
-  status.need(file, problem)
-  return file --[[@as vkchurn.Output]]
-end
-
 ---@param settings vkchurn.ViewSettings
 ---@param monitor_name string the key of what the monitor has captured, in each result
 ---@return vkchurn.Reporter
@@ -59,7 +51,7 @@ return function(settings, monitor_name)
   -- Opened with the first result, so that a run which never starts leaves no draft behind.
   local function add_to_trace(text)
     local head = trace_file and "" or assert(trace).HEAD
-    trace_file = trace_file or open(settings.trace)
+    trace_file = trace_file or output.open(settings.trace)
     trace_file:write(head, text)
   end
 
@@ -76,16 +68,16 @@ return function(settings, monitor_name)
   function reporter.finish(summary)
     local lines = { defragmented and require("vkchurn.views.window").DEFRAGMENTED or nil }
     if report then
-      local file <close> = open(settings.report)
+      local file <close> = output.open(settings.report)
       for _, part in ipairs(report:render(summary)) do
         file:write(part)
       end
-      status.need(file:commit())
+      file:commit()
       lines[#lines + 1] = "Report: " .. settings.report
     end
     if trace then
       add_to_trace(trace.TAIL)
-      status.need(assert(trace_file):commit())
+      assert(trace_file):commit()
       lines[#lines + 1] = ("Trace: %s (open it in Perfetto)"):format(settings.trace)
     end
     return lines[1] and table.concat(lines, "\n")

@@ -1,4 +1,5 @@
 -- A chronicle as Chrome trace events, which Perfetto opens. Each run is a process, and each queue a thread.
+local cjson = require "cjson"
 local json = require "vkchurn.base.json"
 local native = require("vkchurn.core").views
 
@@ -30,32 +31,27 @@ end
 local Writer = {}
 Writer.__index = Writer
 
----@param fields string a format for the event's fields other than `pid`
----@param ... any
-function Writer:add(fields, ...)
-  self.events[#self.events + 1] = '{"pid":' .. PID .. "," .. fields:format(...) .. "}"
+---@param track string? nil for the whole run
+---@param event table its other fields. Its text must be valid UTF-8, as `json.encode` would take too long here
+---@param id string? an arrow's
+function Writer:add(track, event, id)
+  local ids = ('{"pid":%s,"tid":%s,%s'):format(PID, TID[track] or PID, id and '"id":' .. id .. "," or "")
+  self.events[#self.events + 1] = ids .. cjson.encode(event):sub(2)
 end
 
 ---Leaves out the part that would overlap the track's last slice.
 ---@param track string
----@param name string needs no escaping
+---@param name string
 ---@param start integer
 ---@param length integer
----@param args string JSON members
+---@param args table
 ---@return { track: string, start: integer, finish: integer }
 function Writer:slice(track, name, start, length, args)
   local finish = start + length
   start = math.max(start, self.track_end[track] or 0)
   length = math.max(finish - start, 1)
   self.track_end[track] = start + length
-  self:add(
-    '"tid":%s,"ph":"X","name":"%s","ts":%d,"dur":%d,"args":{%s}',
-    TID[track],
-    name,
-    start,
-    length,
-    args
-  )
+  self:add(track, { ph = "X", name = name, ts = start, dur = length, args = args })
   return { track = track, start = start, finish = start + length }
 end
 
@@ -64,15 +60,17 @@ end
 ---@param to table a slice
 function Writer:arrow(name, from, to)
   self.arrows = self.arrows + 1
-  local fields = '"tid":%s,"ph":"%s","bp":"e","cat":"wait","name":"%s","id":%s%09d,"ts":%d'
-  self:add(fields, TID[from.track], "s", name, RUN, self.arrows, from.start)
-  self:add(fields, TID[to.track], "f", name, RUN, self.arrows, to.start)
+  local id = ("%s%09d"):format(RUN, self.arrows)
+  self:add(from.track, { ph = "s", bp = "e", cat = "wait", name = name, ts = from.start }, id)
+  self:add(to.track, { ph = "f", bp = "e", cat = "wait", name = name, ts = to.start }, id)
 end
 
 ---@param record { file: string?, line: integer? }
----@return string
-local function site_of(record)
-  return ('"file":%s,"line":%d'):format(json.encode(record.file or ""), record.line or 0)
+---@param args table
+---@return table args with the record's file and line
+local function with_site(record, args)
+  args.file, args.line = json.text(record.file or ""), record.line or 0
+  return args
 end
 
 ---@param writer vkchurn.TraceWriter
@@ -83,7 +81,7 @@ local function add_frames(writer, starts, ending)
     local following = starts[i + 1] or ending
     local first, last = start.frame, following.frame - 1
     local name = first == last and "frame " .. first or ("frames %d-%d"):format(first, last)
-    writer:slice("frames", name, micros(start.ms), micros(following.ms) - micros(start.ms), "")
+    writer:slice("frames", name, micros(start.ms), micros(following.ms) - micros(start.ms), {})
   end
 end
 
@@ -92,13 +90,8 @@ end
 ---@param now number
 local function add_passes(writer, passes, now)
   for _, pass in ipairs(passes) do
-    local args = ('"queue":"%s","value":%d,"moves":%d,"bytes":%d,%s'):format(
-      pass.queue,
-      pass.value,
-      pass.moves,
-      pass.bytes,
-      site_of(pass)
-    )
+    local args =
+      with_site(pass, { queue = pass.queue, value = pass.value, moves = pass.moves, bytes = pass.bytes })
     local start = micros(pass.ms)
     writer:slice("passes", "pass " .. pass.number, start, micros(pass.end_ms or now) - start, args)
   end
@@ -127,12 +120,7 @@ local function add_work(writer, submissions)
     waited_for[work.queue] = work.after
 
     local name = ("%s %d"):format(work.queue, work.value)
-    local args = ('"frame":%d,"commands":%d,"barriers":%d,%s'):format(
-      work.frame,
-      work.commands,
-      work.barriers,
-      site_of(work)
-    )
+    local args = with_site(work, { frame = work.frame, commands = work.commands, barriers = work.barriers })
     local slice = writer:slice(work.queue, name, start, micros(work.gpu_ms or 0), args)
     slices[work.queue][work.value] = slice
     for _, awaited in ipairs(waits) do
@@ -148,11 +136,8 @@ local function add_work(writer, submissions)
     return a.at < b.at or a.at == b.at and a.name < b.name
   end)
   for _, completion in ipairs(completions) do
-    writer:arrow(
-      "wait",
-      completion.slice,
-      writer:slice("host", completion.name .. " is done", completion.at, 1, "")
-    )
+    local known = writer:slice("host", completion.name .. " is done", completion.at, 1, {})
+    writer:arrow("wait", completion.slice, known)
   end
 end
 
@@ -164,13 +149,7 @@ end
 local function add_counter(writer, name, times, values)
   for i, value in ipairs(values) do
     if value >= 0 and (value ~= values[i - 1] or i == #values) then
-      writer:add(
-        '"tid":%s,"ph":"C","name":"%s","ts":%d,"args":{"bytes":%d}',
-        PID,
-        name,
-        micros(times[i]),
-        value
-      )
+      writer:add(nil, { ph = "C", name = name, ts = micros(times[i]), args = { bytes = value } })
     end
   end
 end
@@ -196,8 +175,8 @@ function trace.capture(dev, failure)
   local now = samples.ms[#samples.ms]
   local writer = setmetatable({ events = {}, arrows = 0, track_end = {} }, Writer)
   for order, name in ipairs(TRACKS) do
-    writer:add('"tid":%s,"ph":"M","name":"thread_name","args":{"name":"%s"}', TID[name], name)
-    writer:add('"tid":%s,"ph":"M","name":"thread_sort_index","args":{"sort_index":%d}', TID[name], order)
+    writer:add(name, { ph = "M", name = "thread_name", args = { name = name } })
+    writer:add(name, { ph = "M", name = "thread_sort_index", args = { sort_index = order } })
   end
   add_frames(writer, frames, { frame = totals.frames + 1, ms = now })
   add_passes(writer, passes, now)
@@ -205,13 +184,7 @@ function trace.capture(dev, failure)
   add_counters(writer, samples)
 
   local function mark(name, ms, args)
-    writer:add(
-      '"tid":%s,"ph":"i","s":"p","name":%s,"ts":%d,"args":%s',
-      TID.host,
-      json.encode(name),
-      micros(ms),
-      json.encode(args)
-    )
+    writer:add("host", { ph = "i", s = "p", name = name, ts = micros(ms), args = args })
   end
   if totals.sample_stride > 1 or #work < totals.submissions or #passes < totals.passes then
     mark("sampled", 0, {
@@ -221,7 +194,7 @@ function trace.capture(dev, failure)
       passes = ("the last %d of %d"):format(#passes, totals.passes),
     })
   end
-  if failure then mark(failure.code, now, { message = failure.message }) end
+  if failure then mark(failure.code, now, { message = json.text(failure.message) }) end
   return table.concat(writer.events, ",\n")
 end
 

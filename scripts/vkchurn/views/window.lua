@@ -4,6 +4,7 @@ local draw_screen = require "vkchurn.views.screen"
 local native = require("vkchurn.core").views
 local palette = require "vkchurn.views.palette"
 local text = require "vkchurn.views.text"
+local uv = require "luv"
 
 local window = {}
 
@@ -18,6 +19,11 @@ local RUNNING_KEYS <const> = "Space pause   S step   + - speed   D defragment   
 local FAILED_KEYS <const> = "Enter next scenario   D defragment   T theme   Q quit"
 
 window.DEFRAGMENTED = "D defragmented the memory, so results may differ from a run without it."
+
+---@return number milliseconds
+local function clock()
+  return uv.hrtime() / 1e6
+end
 
 ---@return table? sdl the native module
 ---@return string? problem
@@ -77,13 +83,13 @@ function window.open(name, allocator, dev)
     theme = theme or "dark",
     paused = paused == "true",
     next_draw = 0,
-    last_frame = sdl.clock(),
+    last_frame = clock(),
   }, Window)
 end
 
 ---@private
 function Window:draw()
-  local sdl, speed, began = self.sdl, SPEEDS[self.speed], self.sdl.clock()
+  local sdl, speed, began = self.sdl, SPEEDS[self.speed], clock()
   local samples = native.samples(self.dev)
   local now = #samples.frame
   local free = samples.reserved[now] - samples.used[now]
@@ -111,7 +117,7 @@ function Window:draw()
     ("fragmentation %.0f%%"):format(free > 0 and 100 - 100 * samples.largest_free[now] / free or 0),
     state .. (self.defragmented and ", changed by D" or ""),
   }, " | "))
-  self.needs_draw, self.next_draw = false, began + math.max(MIN_DRAW_GAP_MS, 3 * (sdl.clock() - began))
+  self.needs_draw, self.next_draw = false, began + math.max(MIN_DRAW_GAP_MS, 3 * (clock() - began))
 end
 
 ---One job runs at a time, so while the script has its own, this is tried again each frame.
@@ -177,12 +183,11 @@ end
 ---Whether it is time to `show` though no frame has begun.
 ---@return boolean
 function Window:is_stale()
-  return self.sdl.clock() - self.last_frame > STALE_MS and self.sdl.clock() >= self.next_draw
+  return clock() - self.last_frame > STALE_MS and clock() >= self.next_draw
 end
 
 ---Shows the device as it is, and returns when the next frame is due or the user asks for it.
 function Window:show()
-  local clock = self.sdl.clock
   if SPEEDS[self.speed] == math.huge and not (self.paused or self.failure) and clock() < self.next_draw then
     return
   end

@@ -1,4 +1,7 @@
-// A space's invariants, for tests and fuzzers.
+// A space's invariants.
+#ifndef TESTS_SPACE_CHECK_H
+#define TESTS_SPACE_CHECK_H
+
 #include "placement/space_internal.h"
 
 // A large gap's group is the one that its block had when the gap last changed, so any is right.
@@ -51,7 +54,8 @@ static bool bins_consistent(const churn_space *space, size_t live) {
     return !live;
 }
 
-bool churn_space_consistent(const churn_space *space) {
+// Walks everything and checks the indexes against it.
+static bool churn_space_consistent(const churn_space *space) {
     size_t count = 0;
     for (space_block block = 0; block < space->blocks.count; block++)
         if (space->blocks.items[block].size && !block_consistent(space, block, &count)) return false;
@@ -61,3 +65,5 @@ bool churn_space_consistent(const churn_space *space) {
             return false;
     return count + 1 == space->nodes.count && bins_consistent(space, live);
 }
+
+#endif
