@@ -1,7 +1,7 @@
 // Binding buffers and images to memory. vkchurn is told before the driver, so that it hears of a wrong bind
 // that crashes the driver.
 #include "hooks.h"
-#include "profile/api.h"
+#include "races/lifetimes.h"
 
 // A *stand-in* is real memory for a resource that the driver does not allow in its block's own; see
 // listed_type_bits(). It has the block's size, and all else that the application asked of the block. This
@@ -30,8 +30,7 @@ static bool needs_stand_in(const block_record *block, const plane_record *plane)
 }
 
 static void note_if_out_of_reach(const block_record *block, resource_traits traits) {
-    bool is_mappable = link_profile()->types[block->memory_type].flags & CHURN_HOST_VISIBLE;
-    if (block->export_types || (is_mappable && !traits.is_optimal))
+    if (block->export_types || (block->watch.is_mappable && !traits.is_optimal))
         link_post((message){.type = MESSAGE_NOTE},
                   "the real device keeps a resource out of its block's memory, so neither a mapping nor an "
                   "export of that block reaches it");
@@ -48,6 +47,7 @@ static bool follow_bind(const device_record *device, bool is_image, uint64_t han
     if (plane && needs_stand_in(block, plane)) {
         *memory = stand_in_for(device, block, plane);
         note_if_out_of_reach(block, resource->traits);
+        resource->is_opaque = true;
     }
     bool succeeded = *memory || !given;
     if (plane && succeeded) {
@@ -60,6 +60,7 @@ static bool follow_bind(const device_record *device, bool is_image, uint64_t han
                             .offset = offset,
                             .needs = plane->needs},
                   resource->name);
+        bind_plane(block, resource, plane);
     }
     layer_unlock();
     return succeeded;

@@ -1,6 +1,8 @@
 // Allocating and freeing VkDeviceMemory.
 #include "call_site.h"
 #include "hooks.h"
+#include "profile/types.h"
+#include "races/lifetimes.h"
 
 #include <stdlib.h>
 
@@ -14,14 +16,22 @@ static block_record describe_block(const device_record *device, const VkMemoryAl
     listed_type type = info->memoryTypeIndex < device->types.listed_count
                            ? device->types.listed[info->memoryTypeIndex]
                            : (listed_type){.memory_type = info->memoryTypeIndex};
-    return (block_record){.key = take_keys(1),
-                          .size = info->allocationSize,
-                          .memory_type = type.memory_type,
-                          .real_type = type.real_type,
-                          .imported = is_import(info),
-                          .export_types = exported ? exported->handleTypes : 0,
-                          .allocate_flags = flags ? flags->flags : 0,
-                          .device_mask = flags ? flags->deviceMask : 0};
+    const vkchurn_profile *profile = link_profile();
+    bool is_mappable =
+        type.memory_type < profile->type_count && profile->types[type.memory_type].flags & CHURN_HOST_VISIBLE;
+    return (block_record){
+        .key = take_keys(1),
+        .process = getpid(),
+        .watch = {.is_mappable = is_mappable,
+                  .is_non_coherent = is_mappable && is_non_coherent(profile, type.memory_type),
+                  .is_shared = is_import(info) || (exported && exported->handleTypes)},
+        .size = info->allocationSize,
+        .memory_type = type.memory_type,
+        .real_type = type.real_type,
+        .imported = is_import(info),
+        .export_types = exported ? exported->handleTypes : 0,
+        .allocate_flags = flags ? flags->flags : 0,
+        .device_mask = flags ? flags->deviceMask : 0};
 }
 
 // The resource that a dedicated allocation is for, or NULL. It needs the lock.
@@ -47,9 +57,13 @@ static uint32_t real_type_for(const device_record *device, const block_record *b
                : block->real_type;
 }
 
+static bool may_be_guarded(const block_record *block) {
+    return block->watch.is_mappable && !block->watch.is_shared;
+}
+
 static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo info,
                               const plane_record *owner, const VkAllocationCallbacks *allocator,
-                              const block_record *block, VkDeviceMemory *out) {
+                              block_record *block, VkDeviceMemory *out) {
     const type_map *types = &device->types;
     // A dedicated allocation must have the size that the driver asked for, which the layer may have rounded
     // up.
@@ -59,7 +73,31 @@ static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo 
 
     uint32_t heap = types->real.memoryTypes[block->real_type].heapIndex;
     if (info.allocationSize > types->real.memoryHeaps[heap].size) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+
+    // Guards take whole pages. A CPU device gains nothing by a dedicated allocation, so there it is dropped.
+    uint64_t in_pages = align_up(info.allocationSize, page_size());
+    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, NULL,
+                                       block->allocate_flags, block->device_mask};
+    if (may_be_guarded(block) && (!owner || types->is_cpu) &&
+        in_pages <= types->real.memoryHeaps[heap].size) {
+        if (owner) info.pNext = block->allocate_flags ? &flags : NULL;
+        info.allocationSize = in_pages;
+    }
+    block->real_size = info.allocationSize;
     return allocate_reported(device, block, &info, allocator, out);
+}
+
+// On a CPU device this cannot wait until the program maps the block, as the device may be using it by then.
+static void add_block(device_record *device, block_record *block, VkDeviceMemory memory) {
+    void *pointer;
+    bool is_mapped =
+        device->types.is_cpu && may_be_guarded(block) &&
+        device->next.MapMemory(device->handle, memory, 0, VK_WHOLE_SIZE, 0, &pointer) == VK_SUCCESS;
+    block->by_handle.key = (uint64_t)memory;
+    layer_lock();
+    if (is_mapped) map_twice(&block->watch.view, pointer, block->real_size);
+    churn_tree_insert(&device->blocks, &block->by_handle);
+    layer_unlock();
 }
 
 static bool is_shortage(VkResult result) {
@@ -126,21 +164,18 @@ static VkResult VKAPI_CALL allocate_memory(VkDevice handle, const VkMemoryAlloca
         free(block);
         return result;
     }
-    block->by_handle.key = (uint64_t)*out;
-    add_record(&device->blocks, &block->by_handle);
+    add_block(device, block, *out);
     return result;
 }
 
-// It needs the lock.
-static void forget_block(device_record *device, block_record *block, message_type ending,
-                         const char *occasion) {
-    report_unflushed(block, (byte_range){0, block->size}, 0, occasion);
-    link_post((message){.type = (uint8_t)ending, .block = block->key}, NULL);
+// It needs the lock. False if the driver must not free the memory yet.
+static bool forget_block(device_record *device, block_record *block, message_type ending,
+                         const VkAllocationCallbacks *allocator) {
+    message told = {.type = (uint8_t)ending, .block = block->key};
     churn_tree_remove(&device->blocks, &block->by_handle);
-    shadow_destroy(&block->shadow);
-    for (size_t type = 0; type < VK_MAX_MEMORY_TYPES; type++)
-        if (block->stand_ins[type]) device->next.FreeMemory(device->handle, block->stand_ins[type], NULL);
-    free(block);
+    bool may_go = end_block(device, block, allocator);
+    link_post(told, NULL);
+    return may_go;
 }
 
 static void VKAPI_CALL free_memory(VkDevice handle, VkDeviceMemory memory,
@@ -148,14 +183,14 @@ static void VKAPI_CALL free_memory(VkDevice handle, VkDeviceMemory memory,
     device_record *device = device_of(handle);
     layer_lock();
     block_record *block = find_block(device, memory);
-    if (block) forget_block(device, block, MESSAGE_FREE, "it freed the block");
+    bool may_go = !block || forget_block(device, block, MESSAGE_FREE, allocator);
     layer_unlock();
-    device->next.FreeMemory(handle, memory, allocator);
+    if (may_go) device->next.FreeMemory(handle, memory, allocator);
 }
 
 void abandon_blocks(device_record *device) {
     while (device->blocks)
-        forget_block(device, (block_record *)device->blocks, MESSAGE_ABANDON, "it destroyed the device");
+        forget_block(device, (block_record *)device->blocks, MESSAGE_ABANDON, NULL);
 }
 
 // The driver may be asked only about memory that really is lazily allocated. Where the layer simulates that,

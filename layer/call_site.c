@@ -161,19 +161,54 @@ static _Unwind_Reason_Code on_frame(struct _Unwind_Context *context, void *state
     return walk->number == PASSES_ON ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-uint32_t site_of_caller(stack_frame caller) {
-    if (!symbols()) return 0;
-    // Unwinding through VMA costs as much as all else that the layer does for a resource. So this first steps
-    // over wrappers' frames by the sizes that an earlier unwinding measured. It unwinds only if that reaches
-    // a return address which it has not seen.
-    const known_site *known = find_site(caller.return_address);
+// Unwinding through VMA costs as much as all else that the layer does for a resource. So this first steps
+// over wrappers' frames by the sizes that an earlier unwinding measured. It gives PASSES_ON if that reaches a
+// return address which it has not seen.
+static uint32_t step_over_wrappers(stack_frame caller, known_site *(*find)(uint64_t)) {
+    const known_site *known = find(caller.return_address);
     while (known && known->frame_size) {
         caller.stack += known->frame_size;
-        known = find_site(word_below(caller.stack));
+        known = find(word_below(caller.stack));
     }
-    unwinding walk = {.number = known ? known->number : PASSES_ON};
+    return known ? known->number : PASSES_ON;
+}
+
+uint32_t site_of_caller(stack_frame caller) {
+    if (!symbols()) return 0;
+    unwinding walk = {.number = step_over_wrappers(caller, find_site)};
     if (walk.number == PASSES_ON) _Unwind_Backtrace(on_frame, &walk);
     return walk.number == PASSES_ON ? 0 : walk.number;
+}
+
+// Each thread has copies of the sites that it has met. A set of two keeps neighbours in a call chain from
+// pushing each other out.
+static known_site *find_thread_copy(uint64_t key) {
+    enum { SETS = 127 };
+    static _Thread_local struct copy {
+        known_site site;
+        uint32_t generation;
+    } copies[SETS][2];
+    struct copy *set = copies[key % SETS];
+    for (struct copy *each = set; each < set + 2; each++)
+        if (each->site.by_key.key == key && each->generation == link_generation()) return &each->site;
+    layer_lock();
+    const known_site *known = find_site(key);
+    bool is_complete = known && (known->number != PASSES_ON || known->frame_size);
+    if (is_complete) {
+        set[1] = set[0];
+        set[0] = (struct copy){*known, link_generation()};
+    }
+    layer_unlock();
+    return is_complete ? &set->site : NULL;
+}
+
+uint32_t site_without_lock(stack_frame caller) {
+    uint32_t number = step_over_wrappers(caller, find_thread_copy);
+    if (number != PASSES_ON) return number;
+    layer_lock();
+    number = site_of_caller(caller);
+    layer_unlock();
+    return number;
 }
 
 // ---- By usage ----

@@ -13,9 +13,13 @@ typedef struct {
 // The frame of the caller of the function that uses this macro.
 #define CALLER ((stack_frame){(uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa()})
 
-// All need the lock, and give the number by which vkchurn knows the site.
+// All give the number by which vkchurn knows the site.
 
-// The nearest caller outside the loader, the layers and VMA; 0 if that has no symbol.
+// The nearest caller outside the loader, the layers and VMA; 0 if that has no symbol. It takes the lock
+// itself, and only the first time that a thread calls from there.
+uint32_t site_without_lock(stack_frame caller);
+
+// The rest need the lock. This one gives the same.
 uint32_t site_of_caller(stack_frame caller);
 // A site that is named after a resource's usage, for programs without symbols, such as "sampled image".
 // `usage` is Vulkan's.

@@ -1,52 +1,14 @@
-// A crash often leaves malloc's lock held, so nothing in the handler may allocate. libbacktrace uses mmap.
 #include "crash.h"
 
-#include <backtrace.h>
-#include <dlfcn.h>
+#include "stack.h"
+
 #include <errno.h>
 #include <stdatomic.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 static crash_report *_Atomic destination;
-static struct backtrace_state *symbols;
-
-// Missing symbols are no error here.
-static void on_error(void *context, const char *problem, int code) {
-    (void)context;
-    (void)problem;
-    (void)code;
-}
-
-static void on_symbol(void *context, uintptr_t address, const char *symbol, uintptr_t start, uintptr_t size) {
-    (void)address;
-    (void)start;
-    (void)size;
-    crash_frame *frame = context;
-    if (symbol) snprintf(frame->symbol, sizeof frame->symbol, "%s", symbol);
-}
-
-// libbacktrace calls this for each frame, inlined ones included, until it returns 1.
-static int on_frame(void *context, uintptr_t address, const char *file, int line, const char *symbol) {
-    crash_report *report = context;
-    Dl_info library;
-    if (!dladdr((void *)address, &library)) return 0; // NOLINT(performance-no-int-to-ptr)
-    crash_frame *frame = &report->frames[report->depth];
-    if (symbol) {
-        on_symbol(frame, address, symbol, 0, 0);
-    } else {
-        backtrace_syminfo(symbols, address, on_symbol, on_error, frame);
-    }
-    if (file) {
-        snprintf(frame->place, sizeof frame->place, "%s:%d", file, line);
-    } else {
-        snprintf(frame->place, sizeof frame->place, "%s+%#tx", library.dli_fname,
-                 address - (uintptr_t)library.dli_fbase);
-    }
-    return ++report->depth == MAX_CRASH_FRAMES;
-}
 
 // After a call through a null pointer, as of an extension's function that was never loaded, there is no code
 // to unwind from. So the call is taken back first.
@@ -70,11 +32,11 @@ static void on_crash(int number, siginfo_t *info, void *context) {
         // Another thread that crashes meanwhile waits here for the first to end the process.
         while (atomic_exchange(&report->signal, number))
             pause();
-        enum { OWN_FRAMES = 2 }; // this function, and the kernel's return from it
         mcontext_t *state = &((ucontext_t *)context)->uc_mcontext, at_crash = *state;
         undo_bad_call(info, state);
-        if (symbols) backtrace_full(symbols, OWN_FRAMES, on_frame, on_error, report);
+        stack_trace trace = capture_stack(true);
         *state = at_crash;
+        report->depth = describe_stack(&trace, report->frames);
     }
     signal(number, SIG_DFL);
     raise(number);
@@ -101,7 +63,9 @@ static void install_handlers(void) {
 void report_crashes_to(crash_report *report) {
     destination = report;
     if (report) snprintf(report->program, sizeof report->program, "%s", program_invocation_short_name);
-    if (!report || symbols) return;
-    symbols = backtrace_create_state(NULL, false, on_error, NULL);
+    static bool is_installed;
+    if (!report || is_installed) return;
+    is_installed = true;
+    prepare_stacks();
     install_handlers();
 }

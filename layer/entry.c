@@ -1,5 +1,9 @@
 // What the loader calls: finding functions, and creating instances and devices.
-#include "hooks.h"
+#include "commands/commands.h"
+#include "commands/recording.h"
+#include "commands/views.h"
+#include "races/lifetimes.h"
+#include "signals.h"
 
 #include <stdlib.h>
 #include <vulkan/vk_layer.h>
@@ -17,6 +21,38 @@ static void *find_link(const void *chain, VkStructureType type) {
 
 static PFN_vkVoidFunction either(PFN_vkVoidFunction first, PFN_vkVoidFunction second) {
     return first ? first : second;
+}
+
+// A function has the same parameters in the core and in these extensions.
+static const char *const alias_endings[] = {"", "KHR", "EXT", "AMD"};
+
+static size_t length_without_ending(const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = 1; length > 3 && i < COUNT_OF(alias_endings); i++)
+        if (strcmp(name + length - 3, alias_endings[i]) == 0) return length - 3;
+    return length;
+}
+
+static PFN_vkVoidFunction load_function(const device_record *device, const char *name) {
+    PFN_vkVoidFunction found = device->next_function(device->handle, name);
+    for (size_t i = 0; !found && i < COUNT_OF(alias_endings); i++) {
+        char alias[128];
+        snprintf(alias, sizeof alias, "%.*s%s", (int)length_without_ending(name), name, alias_endings[i]);
+        found = device->next_function(device->handle, alias);
+    }
+    return found;
+}
+
+// Many programs exit without freeing anything.
+static void check_at_exit(void) {
+    if (!layer_try_lock()) return;
+    for (tree_node *device = churn_tree_above(layer_devices, 0); device;
+         device = churn_tree_above(layer_devices, device->key)) {
+        FOR_EACH_BLOCK(block, (device_record *)device) {
+            if (block->process == getpid()) check_for_last_time(block);
+        }
+    }
+    layer_unlock();
 }
 
 static VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *info,
@@ -83,15 +119,14 @@ static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCre
     device->by_key.key = dispatch_key(*out);
     device->handle = *out;
     device->next_function = next;
-#define LOAD(name)                                                                                           \
-    device->next.name = (PFN_vk##name)either(next(*out, "vk" #name), next(*out, "vk" #name "KHR"));
+#define LOAD(name) device->next.name = (PFN_vk##name)load_function(device, "vk" #name);
     DEVICE_FUNCTIONS(LOAD)
 #undef LOAD
-    // Vulkan 1.4 has these two in its core, and older headers know only the extension.
-    if (!device->next.MapMemory2KHR) {
-        device->next.MapMemory2KHR = (PFN_vkMapMemory2KHR)next(*out, "vkMapMemory2");
-        device->next.UnmapMemory2KHR = (PFN_vkUnmapMemory2KHR)next(*out, "vkUnmapMemory2");
-    }
+    for (size_t i = 0; command_hooks[i].name; i++)
+        device->next_commands[i] = load_function(device, command_hooks[i].name);
+    device->timeline = create_timeline();
+    // Exit handlers run last to first, so the driver's own cannot yet have taken its memory away.
+    atexit(check_at_exit);
     add_record(&layer_devices, &device->by_key);
     link_tell(MESSAGE_DEVICE);
     return VK_SUCCESS;
@@ -102,9 +137,17 @@ static void VKAPI_CALL destroy_device(VkDevice handle, const VkAllocationCallbac
     device_record *device = device_of(handle);
     remove_record(&layer_devices, &device->by_key);
     layer_lock();
+    destroy_timeline(device->timeline);
+    destroy_postponed(device, true);
     abandon_blocks(device);
     forget_resources(device);
     layer_unlock();
+    forget_command_buffers(device);
+    pooled_table_free(&device->sets, destroy_set);
+    forget_layouts(device);
+    forget_pipelines(device);
+    forget_views(device);
+    forget_signals(device);
     device->next.DestroyDevice(handle, allocator);
     free_copied_chain(device);
     free(device);
@@ -112,22 +155,17 @@ static void VKAPI_CALL destroy_device(VkDevice handle, const VkAllocationCallbac
 
 // ---- Finding functions ----
 
-static size_t length_without_khr(const char *name) {
-    size_t length = strlen(name);
-    return length > 3 && strcmp(name + length - 3, "KHR") == 0 ? length - 3 : length;
-}
-
 static PFN_vkVoidFunction find_hook(const hook *const *lists, const char *name) {
-    size_t length = length_without_khr(name);
+    size_t length = length_without_ending(name);
     for (; *lists; lists++) {
         for (const hook *each = *lists; each->name; each++)
-            if (strncmp(each->name, name, length) == 0 && length_without_khr(each->name) == length)
+            if (strncmp(each->name, name, length) == 0 && length_without_ending(each->name) == length)
                 return each->function;
     }
     return NULL;
 }
 
-static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice device, const char *name);
+static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice handle, const char *name);
 static PFN_vkVoidFunction VKAPI_CALL get_instance_function(VkInstance instance, const char *name);
 
 static const hook device_entry_hooks[] = {
@@ -140,14 +178,17 @@ static const hook instance_entry_hooks[] = {HOOK(vkGetInstanceProcAddr, get_inst
                                             HOOK(vkCreateDevice, create_device),
                                             {0}};
 
-static const hook *const device_hooks[] = {device_entry_hooks, block_hooks,       mapping_hooks,
-                                           resource_hooks,     requirement_hooks, bind_hooks,
-                                           queue_hooks,        sharing_hooks,     NULL};
+static const hook *const device_hooks[] = {
+    device_entry_hooks,   block_hooks,   mapping_hooks, resource_hooks, requirement_hooks,
+    bind_hooks,           sharing_hooks, queue_hooks,   signal_hooks,   wait_hooks,
+    command_buffer_hooks, command_hooks, view_hooks,    layout_hooks,   set_hooks,
+    pipeline_hooks,       NULL};
 
 // The layer offers no function that the next layer lacks, since programs detect features by that.
-static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice device, const char *name) {
-    PFN_vkVoidFunction next = device_of(device)->next_function(device, name);
-    return next ? either(find_hook(device_hooks, name), next) : NULL;
+static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice handle, const char *name) {
+    device_record *device = device_of(handle);
+    PFN_vkVoidFunction next = device->next_function(handle, name), own = find_hook(device_hooks, name);
+    return !next ? NULL : own ? own : wrap_if_unknown(device, name, next);
 }
 
 static PFN_vkVoidFunction VKAPI_CALL get_instance_function(VkInstance instance, const char *name) {

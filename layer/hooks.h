@@ -4,7 +4,7 @@
 
 #include "objects.h"
 
-// A list of these ends with one that has no name. A core function's hook also serves its KHR alias.
+// A list of these ends with one that has no name. A hook also serves its function's aliases.
 typedef struct {
     const char *name;
     PFN_vkVoidFunction function;
@@ -14,8 +14,17 @@ typedef struct {
 #define HOOK(name, function)                                                                                 \
     { #name, (PFN_vkVoidFunction)(1 ? (function) : (PFN_##name)NULL) }
 
+// Defines the hook destroy_Type, which frees the object's record in a table of the device.
+#define DESTROYER(Type, table, free_record)                                                                  \
+    static void VKAPI_CALL destroy_##Type(VkDevice handle, Vk##Type object,                                  \
+                                          const VkAllocationCallbacks *allocator) {                          \
+        device_record *device = device_of(handle);                                                           \
+        free_record(table_remove(&device->table, (uint64_t)object));                                         \
+        device->next.Destroy##Type(handle, object, allocator);                                               \
+    }
+
 extern const hook physical_device_hooks[], block_hooks[], mapping_hooks[], resource_hooks[],
-    requirement_hooks[], bind_hooks[], queue_hooks[], sharing_hooks[];
+    requirement_hooks[], bind_hooks[], queue_hooks[], wait_hooks[], sharing_hooks[];
 
 // physical_device.c
 type_map map_types_of(VkPhysicalDevice gpu);
@@ -37,11 +46,6 @@ uint64_t imported_payload(const VkMemoryAllocateInfo *info, const block_record *
 
 // blocks.c: tells vkchurn that the device's blocks were never freed, and forgets them.
 void abandon_blocks(device_record *device);
-
-// mappings.c: tells vkchurn if the range has bytes that were written and never flushed. `resource` is the key
-// of the one that is being destroyed, or 0, and `occasion` ends the fault's sentence "... and did not flush
-// that before".
-void report_unflushed(const block_record *block, byte_range range, uint64_t resource, const char *occasion);
 
 // resources.c
 void forget_resources(device_record *device);

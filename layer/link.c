@@ -14,20 +14,25 @@
 // vkchurn is woken after this many bytes, so that it reads while the application goes on writing.
 enum { BYTES_BETWEEN_CALLS = RING_BYTES / 4 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
 static struct {
     int socket;
     ino_t socket_inode;
     shared_page *page; // NULL unless it is connected
     uint64_t written, announced;
-    uint32_t generation;
+    _Atomic uint32_t generation;
+    uint64_t frames_ended;
     vkchurn_profile profile;
     bool submits_are_frames;
 } channel;
 
 void layer_lock(void) {
     pthread_mutex_lock(&lock);
+}
+
+bool layer_lock_unless_held(void) {
+    return pthread_mutex_lock(&lock) == 0;
 }
 
 bool layer_try_lock(void) {
@@ -59,7 +64,8 @@ static void disconnect_child(void) {
         munmap(channel.page, sizeof *channel.page);
         channel.page = NULL;
     }
-    layer_unlock();
+    // The lock knows its holder by an id that the child's thread does not have.
+    lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
@@ -192,7 +198,22 @@ reply link_ask(message sent, const char *text) {
     return await_reply();
 }
 
+race_report *link_race(void) {
+    if (!ensure_connection()) end_process();
+    return &channel.page->race;
+}
+
+race_totals *link_totals(void) {
+    if (!ensure_connection()) end_process();
+    return &channel.page->checked;
+}
+
+uint64_t link_frame(void) {
+    return channel.frames_ended + 1;
+}
+
 void link_end_frame(void) {
+    channel.frames_ended++;
     message frame = {.type = MESSAGE_FRAME, .awaits_reply = !channel.page || channel.page->holds_frames};
     link_post(frame, NULL);
     // vkchurn is woken in any case, as it times the frame by when it hears of it.

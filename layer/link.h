@@ -5,6 +5,8 @@
 #include "mirror/protocol.h"
 
 void layer_lock(void);
+// For a signal's handler. False if the thread that it has interrupted holds the lock.
+bool layer_lock_unless_held(void);
 // False if the lock stays taken for a second, as when a signal's handler has interrupted its holder.
 bool layer_try_lock(void);
 void layer_unlock(void);
@@ -27,6 +29,11 @@ void link_tell(message_type type);
 reply link_ask(message sent, const char *text);
 // Waits if the script wants the application held there.
 void link_end_frame(void);
+// The frame that the process is in, counted from 1.
+uint64_t link_frame(void);
+// These two lie in the shared page.
+race_report *link_race(void);
+race_totals *link_totals(void);
 // A forked process has a connection of its own, which has heard nothing yet. This is 0 until it is made, and
 // differs from its parent's.
 uint32_t link_generation(void);

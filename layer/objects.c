@@ -53,7 +53,7 @@ block_record *find_block(const device_record *device, VkDeviceMemory memory) {
 }
 
 resource_record *find_resource(const device_record *device, bool is_image, uint64_t handle) {
-    return churn_map_find(is_image ? &device->images : &device->buffers, handle);
+    return table_find(is_image ? &device->images : &device->buffers, handle);
 }
 
 uint64_t take_keys(uint64_t count) {

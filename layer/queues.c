@@ -1,29 +1,203 @@
-// The calls on a queue: those that end a frame, sparse binds, and the semaphores between them.
-#include "hooks.h"
+// The calls that give a queue work. The layer follows each before the driver gets it, as another thread may
+// learn of its end before the call returns.
+#include "commands/recording.h"
+#include "races/lifetimes.h"
+#include "signals.h"
 
-// Call this after the driver's function, so that the frame is on screen while a script holds the application.
-static void end_frame(void) {
-    layer_lock();
-    link_end_frame();
+// ---- One batch ----
+
+// All of these need the lock.
+typedef struct {
+    device_record *device;
+    work *work;
+    work_point point;
+    ARRAY(semaphore_point) waits, signals;
+    bool signals_shared;
+} batch;
+
+static batch start_batch(device_record *device, VkQueue queue, bool has_commands) {
+    batch started = {.device = device};
+    started.work = start_work(device->timeline, queue, has_commands, &started.point);
+    return started;
+}
+
+static work_point whole(work_point point) {
+    return (work_point){point.queue, point.number, ALL_ACCESSES};
+}
+
+// A shared semaphore may get its signal out of sight and at any time, so the work never counts as begun. A
+// binary one that is only exported was signalled here, by work that is no longer checked.
+static void add_wait(batch *each, VkSemaphore handle, uint64_t value) {
+    const semaphore_record *semaphore = find_semaphore(each->device, handle);
+    if (!semaphore) return;
+    semaphore_point point = {semaphore->in_clock, value};
+    if (!semaphore->is_exported || (!semaphore->is_binary && has_signal(each->device->timeline, point))) {
+        append(&each->waits, point);
+    } else if (!semaphore->is_binary || semaphore->is_imported) {
+        append(&each->work->gates, 0);
+    }
+}
+
+static void add_signal(batch *each, VkSemaphore handle, uint64_t value) {
+    semaphore_record *semaphore = find_semaphore(each->device, handle);
+    if (!semaphore) return;
+    semaphore->signalled_by = whole(each->point);
+    each->signals_shared |= semaphore->is_exported;
+    append(&each->signals, (semaphore_point){semaphore->in_clock, value});
+}
+
+static void add_commands(batch *each, VkCommandBuffer commands) {
+    device_record *device = each->device;
+    const step_list *steps = steps_of(device, commands);
+    need(array_reserve(&each->work->accesses, steps->count));
+    FOR_EACH(const step, next, *steps) {
+        work_point here = {each->point.queue, each->point.number, each->work->accesses.count};
+        if (next->kind == STEP_SET_EVENT || next->kind == STEP_RESET_EVENT) {
+            event_record *event = event_of(device, next->handle);
+            event->is_set = next->kind == STEP_SET_EVENT;
+            *(event->is_set ? &event->set_by : &event->reset_by) = here;
+        } else if (next->kind == STEP_WAIT_EVENT) {
+            if (!event_of(device, next->handle)->is_set) append(&each->work->gates, next->handle);
+        } else if (next->kind == STEP_QUERY) {
+            work_point *query = find_query(device, next->handle, next->offset);
+            if (query) *query = here;
+        } else {
+            add_to_work(device, each->work, next);
+        }
+    }
+}
+
+static void finish_batch(batch *each) {
+    complete_work(each->device, each->work);
+    submit_work(each->device->timeline, each->work,
+                &(clock_submission){each->point.queue, each->waits.items, each->signals.items,
+                                    each->waits.count, each->signals.count});
+    if (each->signals_shared) lose_sight_of(each->device->timeline, each->point);
+    array_free(&each->waits);
+    array_free(&each->signals);
+}
+
+// The semaphores of VkSubmitInfo and VkBindSparseInfo. The values of timelines are in the chain.
+static void add_semaphores(batch *each, const void *chain, uint32_t wait_count, const VkSemaphore *waits,
+                           uint32_t signal_count, const VkSemaphore *signals) {
+    const VkTimelineSemaphoreSubmitInfo *given =
+        churn_find_in_chain(chain, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+    VkTimelineSemaphoreSubmitInfo values = given ? *given : (VkTimelineSemaphoreSubmitInfo){0};
+    for (uint32_t i = 0; i < wait_count; i++) {
+        bool has_value = i < values.waitSemaphoreValueCount && values.pWaitSemaphoreValues;
+        add_wait(each, waits[i], has_value ? values.pWaitSemaphoreValues[i] : 0);
+    }
+    for (uint32_t i = 0; i < signal_count; i++) {
+        bool has_value = i < values.signalSemaphoreValueCount && values.pSignalSemaphoreValues;
+        add_signal(each, signals[i], has_value ? values.pSignalSemaphoreValues[i] : 0);
+    }
+}
+
+// ---- One call ----
+
+static void add_fence(device_record *device, VkFence handle, work_point point) {
+    if (!handle) return;
+    fence_record *fence = fence_of(device, handle);
+    fence->signalled_by = point;
+    if (fence->is_exported) lose_sight_of(device->timeline, point);
+}
+
+// It releases the lock.
+static void finish_call(device_record *device, VkQueue queue, VkFence fence) {
+    add_fence(device, fence, latest_on(device->timeline, queue));
+    hand_to_driver(device->timeline, queue);
     layer_unlock();
 }
 
-static VkResult VKAPI_CALL present(VkQueue queue, const VkPresentInfoKHR *info) {
-    VkResult result = device_of(queue)->next.QueuePresentKHR(queue, info);
-    if (!link_submits_are_frames()) end_frame();
-    return result;
+// A frame ends after the driver's function, so that it is on screen while a script holds the application.
+static VkResult after_call(VkQueue queue, VkResult result, bool ends_frame, lesson how) {
+    device_record *device = device_of(queue);
+    bool was_refused = result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    if (!ends_frame && !was_refused) return heed_loss(device, result, how);
+    layer_lock();
+    if (was_refused) lose_sight_of(device->timeline, latest_on(device->timeline, queue));
+    if (ends_frame) link_end_frame();
+    layer_unlock();
+    return heed_loss(device, result, how);
 }
 
 static VkResult VKAPI_CALL submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence) {
-    VkResult result = device_of(queue)->next.QueueSubmit(queue, count, infos, fence);
-    if (link_submits_are_frames()) end_frame();
-    return result;
+    device_record *device = device_of(queue);
+    layer_lock();
+    for (const VkSubmitInfo *info = infos; info != infos + count; info++) {
+        batch each = start_batch(device, queue, info->commandBufferCount);
+        add_semaphores(&each, info->pNext, info->waitSemaphoreCount, info->pWaitSemaphores,
+                       info->signalSemaphoreCount, info->pSignalSemaphores);
+        for (uint32_t i = 0; i < info->commandBufferCount; i++)
+            add_commands(&each, info->pCommandBuffers[i]);
+        finish_batch(&each);
+    }
+    finish_call(device, queue, fence);
+    return after_call(queue, device->next.QueueSubmit(queue, count, infos, fence), link_submits_are_frames(),
+                      LESSON("vkQueueSubmit"));
 }
 
 static VkResult VKAPI_CALL submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *infos, VkFence fence) {
-    VkResult result = device_of(queue)->next.QueueSubmit2(queue, count, infos, fence);
-    if (link_submits_are_frames()) end_frame();
-    return result;
+    device_record *device = device_of(queue);
+    layer_lock();
+    for (const VkSubmitInfo2 *info = infos; info != infos + count; info++) {
+        batch each = start_batch(device, queue, info->commandBufferInfoCount);
+        for (uint32_t i = 0; i < info->waitSemaphoreInfoCount; i++)
+            add_wait(&each, info->pWaitSemaphoreInfos[i].semaphore, info->pWaitSemaphoreInfos[i].value);
+        for (uint32_t i = 0; i < info->signalSemaphoreInfoCount; i++)
+            add_signal(&each, info->pSignalSemaphoreInfos[i].semaphore, info->pSignalSemaphoreInfos[i].value);
+        for (uint32_t i = 0; i < info->commandBufferInfoCount; i++)
+            add_commands(&each, info->pCommandBufferInfos[i].commandBuffer);
+        finish_batch(&each);
+    }
+    finish_call(device, queue, fence);
+    return after_call(queue, device->next.QueueSubmit2(queue, count, infos, fence), link_submits_are_frames(),
+                      LESSON("vkQueueSubmit2"));
+}
+
+// ---- Presents ----
+
+static void remember_presents(device_record *device, const VkPresentInfoKHR *info, work_point point) {
+    // VkPresentId2KHR has the same members.
+    const VkPresentIdKHR *ids = churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_PRESENT_ID_KHR);
+    if (!ids) ids = churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_PRESENT_ID_2_KHR);
+    const VkSwapchainPresentFenceInfoEXT *fences =
+        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_SWAPCHAIN_PRESENT_FENCE_INFO_EXT);
+    for (uint32_t i = 0; i < info->swapchainCount; i++) {
+        swapchain_record *swapchain = swapchain_of(device, info->pSwapchains[i]);
+        while (swapchain->images.count <= info->pImageIndices[i])
+            append(&swapchain->images, (present_record){0});
+        swapchain->images.items[info->pImageIndices[i]] =
+            (present_record){point, ids && ids->pPresentIds ? ids->pPresentIds[i] : 0};
+        if (fences) add_fence(device, fences->pFences[i], point);
+    }
+}
+
+static VkResult VKAPI_CALL present(VkQueue queue, const VkPresentInfoKHR *info) {
+    device_record *device = device_of(queue);
+    layer_lock();
+    batch each = start_batch(device, queue, false);
+    add_semaphores(&each, NULL, info->waitSemaphoreCount, info->pWaitSemaphores, 0, NULL);
+    finish_batch(&each);
+    remember_presents(device, info, each.point);
+    finish_call(device, queue, VK_NULL_HANDLE);
+    return after_call(queue, device->next.QueuePresentKHR(queue, info), !link_submits_are_frames(),
+                      LESSON("vkQueuePresentKHR"));
+}
+
+// ---- Sparse binds ----
+
+// The layer does not know which bytes of such a block the GPU writes.
+static void share_sparse_blocks(const device_record *device, const VkBindSparseInfo *info) {
+#define SHARE_BLOCKS(count, binds)                                                                           \
+    for (uint32_t i = 0; i < info->count; i++) {                                                             \
+        for (uint32_t j = 0; j < info->binds[i].bindCount; j++)                                              \
+            share_block(find_block(device, info->binds[i].pBinds[j].memory));                                \
+    }
+    SHARE_BLOCKS(bufferBindCount, pBufferBinds)
+    SHARE_BLOCKS(imageOpaqueBindCount, pImageOpaqueBinds)
+    SHARE_BLOCKS(imageBindCount, pImageBinds)
+#undef SHARE_BLOCKS
 }
 
 static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos,
@@ -31,22 +205,21 @@ static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBi
     static atomic_flag noted = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&noted))
         post_note("sparse binds are not followed, so the blocks that they use look empty");
-    return device_of(queue)->next.QueueBindSparse(queue, count, infos, fence);
-}
-
-// An old validation layer cannot follow these, so vkchurn must know whether to believe it.
-static VkResult VKAPI_CALL create_semaphore(VkDevice handle, const VkSemaphoreCreateInfo *info,
-                                            const VkAllocationCallbacks *allocator, VkSemaphore *out) {
-    static atomic_flag told = ATOMIC_FLAG_INIT;
-    const VkSemaphoreTypeCreateInfo *type =
-        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO);
-    if (type && type->semaphoreType == VK_SEMAPHORE_TYPE_TIMELINE && !atomic_flag_test_and_set(&told))
-        link_tell(MESSAGE_TIMELINE);
-    return device_of(handle)->next.CreateSemaphore(handle, info, allocator, out);
+    device_record *device = device_of(queue);
+    layer_lock();
+    for (const VkBindSparseInfo *info = infos; info != infos + count; info++) {
+        share_sparse_blocks(device, info);
+        batch each = start_batch(device, queue, false);
+        add_semaphores(&each, info->pNext, info->waitSemaphoreCount, info->pWaitSemaphores,
+                       info->signalSemaphoreCount, info->pSignalSemaphores);
+        finish_batch(&each);
+    }
+    finish_call(device, queue, fence);
+    return after_call(queue, device->next.QueueBindSparse(queue, count, infos, fence), false,
+                      LESSON("vkQueueBindSparse"));
 }
 
 const hook queue_hooks[] = {
-    HOOK(vkCreateSemaphore, create_semaphore),
     HOOK(vkQueuePresentKHR, present),
     HOOK(vkQueueSubmit, submit),
     HOOK(vkQueueSubmit2, submit2),

@@ -1,6 +1,8 @@
 // Creating, naming and destroying buffers and images. vkchurn hears of one only once it is bound.
 #include "call_site.h"
 #include "hooks.h"
+#include "races/lifetimes.h"
+#include "races/work.h"
 
 #include <stdlib.h>
 
@@ -10,24 +12,20 @@ resource_traits traits_of_image(const VkImageCreateInfo *info) {
                              .is_transient = info->usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT};
 }
 
-// False if the host is out of memory.
-static bool add_resource(hash_map *map, const resource_record *description, uint32_t usage,
+static void add_resource(handle_table *table, const resource_record *description, uint32_t usage,
                          stack_frame caller) {
-    resource_record *resource = malloc(sizeof *resource + description->plane_count * sizeof(plane_record));
+    resource_record *resource =
+        need_zeroed(sizeof *resource + description->plane_count * sizeof(plane_record));
+    *resource = *description;
+    resource->watch.references = 1;
     layer_lock();
-    bool added = resource && churn_map_insert(map, description->handle, resource);
-    if (added) {
-        uint32_t site = site_of_caller(caller);
-        if (!site)
-            site = description->traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage);
-        *resource = *description;
-        resource->key = take_keys(resource->plane_count);
-        for (size_t i = 0; i < resource->plane_count; i++)
-            resource->planes[i] = (plane_record){.needs.site = site};
-    }
+    uint32_t site = site_of_caller(caller);
+    if (!site) site = resource->traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage);
+    resource->key = take_keys(resource->plane_count);
+    for (size_t i = 0; i < resource->plane_count; i++)
+        resource->planes[i].needs.site = site;
+    table_add(table, resource->handle, resource);
     layer_unlock();
-    if (!added) free(resource);
-    return added;
 }
 
 static VkResult VKAPI_CALL create_buffer(VkDevice handle, const VkBufferCreateInfo *info,
@@ -35,10 +33,22 @@ static VkResult VKAPI_CALL create_buffer(VkDevice handle, const VkBufferCreateIn
     device_record *device = device_of(handle);
     VkResult result = device->next.CreateBuffer(handle, info, allocator, out);
     if (result != VK_SUCCESS) return result;
-    resource_record description = {.handle = (uint64_t)*out, .plane_count = 1};
-    if (add_resource(&device->buffers, &description, info->usage, CALLER)) return result;
-    device->next.DestroyBuffer(handle, *out, allocator);
-    return VK_ERROR_OUT_OF_HOST_MEMORY;
+    resource_record description = {.handle = (uint64_t)*out, .size = info->size, .plane_count = 1};
+    add_resource(&device->buffers, &description, info->usage, CALLER);
+    return result;
+}
+
+// From then on, any shader that uses addresses may reach the buffer.
+static VkDeviceAddress VKAPI_CALL get_address(VkDevice handle, const VkBufferDeviceAddressInfo *info) {
+    device_record *device = device_of(handle);
+    resource_record *buffer = find_resource(device, false, (uint64_t)info->buffer);
+    if (buffer && !buffer->is_addressed) {
+        layer_lock();
+        if (!buffer->is_addressed) need(churn_map_insert(&device->addressed, buffer->handle, buffer));
+        buffer->is_addressed = true;
+        layer_unlock();
+    }
+    return device->next.GetBufferDeviceAddress(handle, info);
 }
 
 // The driver chooses the modifier as it creates the image.
@@ -58,58 +68,56 @@ static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo
     if (result != VK_SUCCESS) return result;
     resource_record description = {.handle = (uint64_t)*out,
                                    .traits = traits_of_image(info),
+                                   .format = churn_facts_of_vk_format(info->format),
+                                   .layers = info->arrayLayers,
                                    .plane_count =
                                        info->flags & VK_IMAGE_CREATE_DISJOINT_BIT ? MAX_PLANES : 1};
     if (info->tiling == VK_IMAGE_TILING_DRM_FORMAT_MODIFIER_EXT)
         description.traits.is_optimal = !has_linear_modifier(device, *out);
-    if (add_resource(&device->images, &description, info->usage, CALLER)) return result;
-    device->next.DestroyImage(handle, *out, allocator);
-    return VK_ERROR_OUT_OF_HOST_MEMORY;
+    // In a host copy it is the driver that writes the bytes, and flushes them.
+    description.is_opaque = info->tiling != VK_IMAGE_TILING_LINEAR || description.plane_count > 1 ||
+                            info->usage & VK_IMAGE_USAGE_HOST_TRANSFER_BIT_EXT;
+    add_resource(&device->images, &description, info->usage, CALLER);
+    return result;
 }
 
-static void free_resource(resource_record *resource) {
-    if (resource) free(resource->name);
-    free(resource);
-}
-
-static void forget_all(hash_map *map) {
-    for (size_t i = 0; i < map->capacity; i++)
-        free_resource(map->entries[i].value);
-    churn_map_free(map);
+static void free_resource(void *resource) {
+    release_resource(resource);
 }
 
 void forget_resources(device_record *device) {
-    forget_all(&device->buffers);
-    forget_all(&device->images);
+    table_free(&device->buffers, free_resource);
+    table_free(&device->images, free_resource);
+    churn_map_free(&device->addressed);
 }
 
 // Call it before the driver destroys the resource, after which another thread may be given the same handle.
-static void destroy_resource(const device_record *device, hash_map *map, uint64_t handle) {
+// False if the driver must not do that yet.
+static bool forget_resource(device_record *device, handle_table *table, uint64_t handle,
+                            const VkAllocationCallbacks *allocator) {
     layer_lock();
-    resource_record *resource = churn_map_remove(map, handle);
+    resource_record *resource = table_remove(table, handle);
     for (size_t i = 0; resource && i < resource->plane_count; i++) {
-        const plane_record *plane = &resource->planes[i];
-        const block_record *block = find_block(device, plane->memory);
-        if (!block || block->key != plane->block_key) continue;
-        report_unflushed(block, (byte_range){plane->offset, plane->offset + plane->needs.size},
-                         resource->key + i, "it destroyed the resource");
-        link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key + i}, NULL);
+        const block_record *block = find_block(device, resource->planes[i].memory);
+        if (block && block->key == resource->planes[i].block_key)
+            link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key + i}, NULL);
     }
+    bool may_go = !resource || end_resource(device, resource, allocator);
     layer_unlock();
-    free_resource(resource);
+    return may_go;
 }
 
 static void VKAPI_CALL destroy_buffer(VkDevice handle, VkBuffer buffer,
                                       const VkAllocationCallbacks *allocator) {
     device_record *device = device_of(handle);
-    destroy_resource(device, &device->buffers, (uint64_t)buffer);
-    device->next.DestroyBuffer(handle, buffer, allocator);
+    if (forget_resource(device, &device->buffers, (uint64_t)buffer, allocator))
+        device->next.DestroyBuffer(handle, buffer, allocator);
 }
 
 static void VKAPI_CALL destroy_image(VkDevice handle, VkImage image, const VkAllocationCallbacks *allocator) {
     device_record *device = device_of(handle);
-    destroy_resource(device, &device->images, (uint64_t)image);
-    device->next.DestroyImage(handle, image, allocator);
+    if (forget_resource(device, &device->images, (uint64_t)image, allocator))
+        device->next.DestroyImage(handle, image, allocator);
 }
 
 // ---- Names ----
@@ -152,6 +160,7 @@ static VkResult VKAPI_CALL set_marker_name(VkDevice handle, const VkDebugMarkerO
 const hook resource_hooks[] = {
     HOOK(vkCreateBuffer, create_buffer),
     HOOK(vkCreateImage, create_image),
+    HOOK(vkGetBufferDeviceAddress, get_address),
     HOOK(vkDestroyBuffer, destroy_buffer),
     HOOK(vkDestroyImage, destroy_image),
     HOOK(vkSetDebugUtilsObjectNameEXT, set_name),

@@ -26,7 +26,10 @@ static int likeness(const type_map *map, uint32_t memory_type, uint32_t real_typ
     bool needs_no_feature = real < CHURN_LAZILY_ALLOCATED || real & wanted & CHURN_PROTECTED;
     // A small BAR cannot stand in for a large heap.
     bool is_large_enough = real_heap >= min_u64(wanted_heap, CHURN_GIB);
+    // The layer reads mapped memory to find races, and uncached memory is a thousand times slower to read.
+    bool reads_quickly = !(wanted & CHURN_HOST_VISIBLE) || (real & CHURN_HOST_CACHED && needs_no_feature);
     bool alike[] = {maps_like(map, memory_type, real_type),
+                    reads_quickly,
                     is_itself,
                     needs_no_feature,
                     !(unlike & CHURN_PROTECTED),
@@ -119,6 +122,7 @@ type_map map_types(const vkchurn_profile *profile, const VkPhysicalDeviceMemoryP
     type_map map = {
         .profile = profile, .real = *real, .is_native = has_same_types(profile, real), .image_page = 1};
     map.is_discrete = properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    map.is_cpu = properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     for (uint32_t type = 0; type < profile->type_count; type++)
         map.real_types[type] = closest_real_type(&map, type, UINT32_MAX);
     VkMemoryType types[VK_MAX_MEMORY_TYPES] = {0};

@@ -18,7 +18,7 @@ typedef struct {
     // The profile's types in the order that Vulkan requires, and after them any repeats; see list_repeats().
     listed_type listed[VK_MAX_MEMORY_TYPES];
     uint32_t listed_count;
-    bool is_discrete;
+    bool is_discrete, is_cpu;
     bool is_native; // the profile lists the device's own types
     // If the real bufferImageGranularity is above the profile's, images take whole pages of it. Otherwise
     // this is 1.

@@ -8,7 +8,10 @@
 LAYER := $(MODULES)/layer.so
 LAYER_MANIFEST := $(MODULES)/vulkan/explicit_layer.d/vkchurn.json
 SUPERVISOR := $(MODULES)/supervisor
-LAYER_SOURCES := $(wildcard layer/*.c) core/profile/vulkan.c $(addprefix core/base/,map.c tree.c rng.c)
+LAYER_OBJECTS := $(call objects,layer/*.c layer/commands/*.c layer/races/*.c)
+CORE_IN_LAYER := $(addprefix core/,base/array.c base/map.c base/rng.c base/tree.c gpu/format.c ledger/range_tree.c \
+	profile/vulkan.c sync/clock.c) $(wildcard core/reflect/*.c)
+CORE_OBJECTS_IN_LAYER := $(CORE_IN_LAYER:%.c=$(BUILD)/layer/%.o)
 
 # What core/reflect/ needs. SPIRV-Tools is C++, and an application may bring other versions of it and of libstdc++, so
 # both are linked statically and hidden.
@@ -23,13 +26,23 @@ all: $(LAYER) $(LAYER_MANIFEST) $(SUPERVISOR)
 $(BUILD)/generated/gcc/backtrace.h:
 	install -D -m 644 "$$(gcc -print-file-name=include/backtrace.h)" $@
 
-$(LAYER) $(BUILD)/layer/call_site.o $(BUILD)/layer/crash.o: $(BUILD)/generated/gcc/backtrace.h
+$(BUILD)/generated/commands.inc: layer/commands/generate.lua layer/commands/table.lua layer/newer.h
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) -E -P layer/newer.h | $(LUA) $(filter %.lua,$^) > $@
+
+$(LAYER_OBJECTS) $(CORE_OBJECTS_IN_LAYER): COMPILE = $(CC) -fPIC -fvisibility=hidden $(CPPFLAGS) $(PLAIN_CFLAGS)
+$(LAYER_OBJECTS): | $(BUILD)/generated/gcc/backtrace.h $(BUILD)/generated/commands.inc
+
+$(CORE_OBJECTS_IN_LAYER): $(BUILD)/layer/%.o: %.c | $(BUILD)/generated/formats.inc
+	@mkdir -p $(@D)
+	$(COMPILE) $(call source_options,$<) $(WARNINGS) -ffunction-sections -MMD -MP -c $< -o $@
+
+-include $(wildcard $(CORE_OBJECTS_IN_LAYER:.o=.d))
 
 # It stays loaded between a program's instances, as its connection does.
-$(LAYER): $(LAYER_SOURCES) $(wildcard layer/*.h core/mirror/*.h core/profile/*.h core/interface/*.h core/base/*.h)
+$(LAYER): $(LAYER_OBJECTS) $(CORE_OBJECTS_IN_LAYER)
 	@mkdir -p $(@D)
-	$(CC) -shared -fPIC -fvisibility=hidden $(CPPFLAGS) $(PLAIN_CFLAGS) $(call source_options,layer/) $(WARNINGS) \
-	    $(LDFLAGS) -Wl,-z,nodelete,-z,defs,--exclude-libs,ALL $(LAYER_SOURCES) -static-libgcc -lbacktrace -ldl -pthread -o $@
+	$(CC) -shared $(PLAIN_CFLAGS) $(LDFLAGS) -Wl,-z,nodelete,-z,defs $^ -lbacktrace $(REFLECT_LIBS) -ldl -pthread -o $@
 
 $(SUPERVISOR): layer/supervisor/main.c
 	@mkdir -p $(@D)

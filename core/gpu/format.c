@@ -14,6 +14,12 @@ const format_facts *churn_format_facts(churn_format format) {
     return &formats[format - 1];
 }
 
+const format_facts *churn_facts_of_vk_format(VkFormat format) {
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].vk == format) return &formats[i];
+    return NULL;
+}
+
 static int by_name(const void *name, const void *format) {
     return strcmp(name, ((const format_facts *)format)->name);
 }

@@ -22,6 +22,8 @@ typedef struct {
 } format_facts;
 
 const format_facts *churn_format_facts(churn_format format);
+// NULL if the table lacks it.
+const format_facts *churn_facts_of_vk_format(VkFormat format);
 
 static inline bool is_depth_stencil(const format_facts *format) {
     return format->depth_bits || format->stencil_bits;

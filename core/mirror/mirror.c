@@ -147,10 +147,6 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         break;
     case MESSAGE_NAME: succeeded = !resource || churn_mirror_rename(mirror, resource); break;
     case MESSAGE_SITE: succeeded = churn_mirror_add_site(mirror, process, heard->line); break;
-    case MESSAGE_UNFLUSHED:
-        succeeded = !block || (heard->resource && !(resource && resource->range)) ||
-                    churn_mirror_unflushed(mirror, block, resource, heard);
-        break;
     case MESSAGE_SPLIT_ATOM:
         if (!block) break;
         churn_mirror_split_atom(mirror, block, heard);

@@ -147,9 +147,6 @@ bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource);
 void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource);
 // Makes the finding, with the fault invalid_argument, for a flushed range that is not whole atoms.
 void churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard);
-// Is false, with the fault missing_flush, unless those bytes may yet be flushed for another resource.
-bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
-                            const message *heard);
 
 // ---- races.c ----
 

@@ -49,7 +49,6 @@ typedef enum {
     MESSAGE_UNSEEN_BIND, // the same, for bytes in which binds of unknown size and place may lie
     MESSAGE_NAME,        // resource, the text
     MESSAGE_DESTROY,     // resource
-    MESSAGE_UNFLUSHED,   // block, offset, needs.size; and resource, if that is being destroyed
     MESSAGE_SPLIT_ATOM,  // block, offset and needs.size of a mapped range; the text is the call
     MESSAGE_SITE,        // line; the text is a label, and after a newline a file. Sites count from 1
     MESSAGE_NOTE,        // the text

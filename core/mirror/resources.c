@@ -190,26 +190,6 @@ churn_news churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mi
     return conflict.cause ? CHURN_HEARD_FINDING : CHURN_HEARD_NOTHING;
 }
 
-bool churn_mirror_unflushed(churn_mirror *mirror, mirrored_block *block, const mirrored_resource *destroyed,
-                            const message *heard) {
-    const mirrored_resource *holder = destroyed;
-    FOR_EACH_RANGE_NODE(node, &block->block->ranges, heard->offset, heard->offset + heard->needs.size) {
-        if (destroyed && resource_of(node) != destroyed) return true;
-        if (!holder) holder = resource_of(node);
-    }
-    uint64_t start = holder ? min_u64(holder->range->node.offset, heard->offset) : 0;
-    phrase where = holder ? churn_phrase("%s, in block %u,", NAME_OF(mirror, &holder->name.shown),
-                                         block_id(block->block))
-                          : churn_phrase("block %u", block_id(block->block));
-    (void)FAIL(mirror, CHURN_MISSING_FLUSH,
-               "the application wrote to %s near byte %" PRIu64
-               ", and did not flush that before %s. Memory type %u "
-               "is not host-coherent, so the GPU sees a write only after vkFlushMappedMemoryRanges",
-               where.text, heard->offset - start, mirror->text, block->block->memory_type);
-    if (holder) churn_blame(mirror->sink, &holder->name.shown);
-    return false;
-}
-
 void churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard) {
     // The range is put down to the first resource in it, or else to the block.
     range_node *first = churn_range_tree_next(&block->block->ranges, NULL, heard->offset,

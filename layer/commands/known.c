@@ -1,0 +1,7 @@
+// The hooks that generate.lua writes.
+#include "commands.h"
+#include "effects.h"
+
+#include "commands.inc"
+
+_Static_assert(COUNT_OF(command_hooks) <= MAX_KNOWN_COMMANDS, "a device needs room for more commands");

@@ -1,0 +1,155 @@
+#include "lifetimes.h"
+
+#include "coherence.h"
+#include "guards.h"
+#include "report.h"
+#include "strays.h"
+#include "timeline.h"
+#include "watch.h"
+
+// Whether a page's guard holds depends on which of its bytes are free.
+static void outdate_guards_near(block_record *block, byte_range range) {
+    byte_range pages = {align_down(range.begin, page_size()), align_up(range.end, page_size())};
+    if (meets(&block->watch.view.unreadable, pages)) outdate_guards(&block->watch.view);
+}
+
+void bind_plane(block_record *block, resource_record *resource, plane_record *plane) {
+    if (resource->traits.is_image) resource->size = plane->real_size;
+    byte_range range = {plane->offset, plane->offset + resource->size};
+    // A bind past the block's end is the mirror's to report.
+    if (plane->block || !has_bytes(range) || range.end > block->size) return;
+    stop_watching_free_bytes(block, range);
+    plane->block = block;
+    plane->resource = resource;
+    plane->in_block = (range_node){.offset = range.begin, .end = range.end};
+    churn_range_tree_insert(&block->bound, &plane->in_block, true);
+    if (!resource->is_opaque) note_taken(block, range);
+    watch_tail(resource);
+    outdate_guards_near(block, range);
+    update_guards();
+}
+
+static void unbind_plane(plane_record *plane) {
+    churn_range_tree_remove(&plane->block->bound, &plane->in_block);
+    plane->block = NULL;
+}
+
+// ---- In use ----
+
+// A CPU device would crash on an object that is gone, and the program may be told to keep going.
+struct postponed {
+    progress after;
+    VkAllocationCallbacks allocator; // zeroed if there is none
+    block_record *block;             // or else it is a resource
+    uint64_t handle;
+    bool is_image;
+};
+
+static void postpone(device_record *device, struct postponed object, const VkAllocationCallbacks *allocator) {
+    object.after = submitted_so_far(device->timeline);
+    if (allocator) object.allocator = *allocator;
+    append(&device->postponed, object);
+}
+
+static bool report_if_in_use(const device_record *device, race_kind kind, const resource_record *resource) {
+    const work *user;
+    const work_access *use =
+        resource->watch.certain_uses ? find_use(device->timeline, resource, &user) : NULL;
+    if (!use) return false;
+    race_report *report = begin_report(kind, resource, (byte_range){0});
+    name_access(report, user, use);
+    add_stack(report, false);
+    send_report();
+    return true;
+}
+
+static void free_block(const device_record *device, block_record *block) {
+    close_view(&block->watch.view);
+    for (size_t type = 0; type < VK_MAX_MEMORY_TYPES; type++)
+        if (block->stand_ins[type]) device->next.FreeMemory(device->handle, block->stand_ins[type], NULL);
+    free(block);
+}
+
+void destroy_postponed(device_record *device, bool all) {
+    size_t count = 0;
+    for (; count < device->postponed.count; count++) {
+        const struct postponed *object = &device->postponed.items[count];
+        if (!all && !is_retired(device->timeline, &object->after)) break;
+        const VkAllocationCallbacks *allocator = object->allocator.pfnFree ? &object->allocator : NULL;
+        // NOLINTBEGIN(performance-no-int-to-ptr)
+        if (object->block) {
+            free_block(device, object->block);
+            device->next.FreeMemory(device->handle, (VkDeviceMemory)object->handle, allocator);
+        } else if (object->is_image) {
+            device->next.DestroyImage(device->handle, (VkImage)object->handle, allocator);
+        } else {
+            device->next.DestroyBuffer(device->handle, (VkBuffer)object->handle, allocator);
+        }
+        // NOLINTEND(performance-no-int-to-ptr)
+    }
+    if (count) array_drop_first(&device->postponed, count);
+    if (all) array_free(&device->postponed);
+}
+
+// ---- Ends ----
+
+bool end_resource(device_record *device, resource_record *resource, const VkAllocationCallbacks *allocator) {
+    bool is_in_use = report_if_in_use(device, RACE_DESTROYED, resource);
+    if (is_in_use)
+        postpone(device,
+                 (struct postponed){.handle = resource->handle, .is_image = resource->traits.is_image},
+                 allocator);
+    if (!resource->traits.is_image) churn_map_remove(&device->addressed, resource->handle);
+    check_tail(resource);
+    for (plane_record *plane = resource->planes; plane < resource->planes + resource->plane_count; plane++) {
+        block_record *block = plane->block;
+        if (!block) continue;
+        collect_owed_flushes(block, resource);
+        unbind_plane(plane);
+        note_given_up(block, range_of_plane(plane));
+        watch_vacated(block, resource);
+    }
+    release_resource(resource);
+    update_guards();
+    return !is_in_use;
+}
+
+void check_for_last_time(block_record *block) {
+    check_block(block);
+    collect_owed_flushes(block, NULL);
+    FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX) check_tail(resource_at(node));
+    check_vacated(block);
+    update_guards();
+}
+
+bool end_block(device_record *device, block_record *block, const VkAllocationCallbacks *allocator) {
+    bool is_in_use = false;
+    FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX)
+    is_in_use = is_in_use || report_if_in_use(device, RACE_FREED, resource_at(node));
+    check_for_last_time(block);
+    detach_footprints(block);
+    while (block->bound.root)
+        unbind_plane(CONTAINER_OF(block->bound.root, plane_record, in_block));
+    stop_watching_free_bytes(block, ALL_BYTES);
+    end_cache(block);
+    array_free(&block->watch.vacated);
+    array_free(&block->watch.abandoned);
+    outdate_guards(&block->watch.view);
+    update_guards();
+
+    // A resource whose end is postponed may have been in this block.
+    if (is_in_use || device->postponed.count) {
+        postpone(device, (struct postponed){.handle = block->by_handle.key, .block = block}, allocator);
+        return false;
+    }
+    free_block(device, block);
+    return true;
+}
+
+void share_block(block_record *block) {
+    if (!block || block->watch.is_shared) return;
+    check_block(block);
+    block->watch.is_shared = true;
+    outdate_guards(&block->watch.view);
+    update_guards();
+}

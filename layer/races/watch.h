@@ -1,0 +1,24 @@
+// Watching the bytes of pending work, from when it begins until it is retired. All of this needs the lock,
+// and may outdate guards.
+#ifndef CHURN_LAYER_RACES_WATCH_H
+#define CHURN_LAYER_RACES_WATCH_H
+
+#include "work.h"
+
+// Once the driver has the work, a change to what it may write no longer shows a write of the CPU's.
+void check_before_overwritten(const work *next);
+void begin_work(work *pending);
+// Reports what the CPU has written of the work's bytes, and stops watching its first `count` accesses.
+void release_work(work *pending, size_t count);
+// The work must be released. `is_finished` is false if it is only too old to follow any longer. It frees the
+// work.
+void retire_work(work *pending, bool is_finished);
+
+// The program has mapped the block for the first time.
+void watch_block(block_record *block);
+// Reports what the CPU has written of all pending work's bytes in the block.
+void check_block(block_record *block);
+// The block is about to be freed.
+void detach_footprints(block_record *block);
+
+#endif

@@ -1,0 +1,82 @@
+#include "stack.h"
+
+#include <backtrace.h>
+#include <dlfcn.h>
+#include <stddef.h>
+#include <stdio.h>
+
+static struct backtrace_state *symbols;
+
+// Missing symbols are no error here.
+static void on_error(void *context, const char *problem, int code) {
+    (void)context;
+    (void)problem;
+    (void)code;
+}
+
+void prepare_stacks(void) {
+    symbols = backtrace_create_state(NULL, false, on_error, NULL);
+}
+
+static Dl_info library_at(uintptr_t address) {
+    Dl_info library = {0};
+    dladdr((void *)address, &library); // NOLINT(performance-no-int-to-ptr)
+    return library;
+}
+
+typedef struct {
+    stack_trace trace;
+    bool skips_signal_return; // the frame that the kernel puts between a handler and the interrupted code
+} capture;
+
+static int on_address(void *context, uintptr_t address) {
+    capture *walk = context;
+    stack_trace *trace = &walk->trace;
+    if (!trace->depth && library_at(address).dli_fbase == library_at((uintptr_t)&symbols).dli_fbase) return 0;
+    if (!walk->skips_signal_return) trace->addresses[trace->depth++] = address;
+    walk->skips_signal_return = false;
+    return trace->depth == MAX_CRASH_FRAMES;
+}
+
+stack_trace capture_stack(bool in_signal_handler) {
+    capture walk = {.skips_signal_return = in_signal_handler};
+    if (symbols) backtrace_simple(symbols, 0, on_address, on_error, &walk);
+    return walk.trace;
+}
+
+static void on_symbol(void *context, uintptr_t address, const char *symbol, uintptr_t start, uintptr_t size) {
+    (void)address;
+    (void)start;
+    (void)size;
+    crash_frame *frame = context;
+    snprintf(frame->symbol, sizeof frame->symbol, "%s", symbol ? symbol : "");
+}
+
+typedef struct {
+    crash_frame *frames;
+    uint32_t depth;
+} description;
+
+// libbacktrace calls this for an inlined function first, and then for those around it, until it returns 1.
+static int on_frame(void *context, uintptr_t address, const char *file, int line, const char *symbol) {
+    description *text = context;
+    Dl_info library = library_at(address);
+    if (!library.dli_fbase) return 0;
+    crash_frame *frame = &text->frames[text->depth];
+    on_symbol(frame, address, symbol, 0, 0);
+    if (!symbol) backtrace_syminfo(symbols, address, on_symbol, on_error, frame);
+    if (file) {
+        snprintf(frame->place, sizeof frame->place, "%s:%d", file, line);
+    } else {
+        snprintf(frame->place, sizeof frame->place, "%s+%#tx", library.dli_fname,
+                 address - (uintptr_t)library.dli_fbase);
+    }
+    return ++text->depth == MAX_CRASH_FRAMES;
+}
+
+uint32_t describe_stack(const stack_trace *trace, crash_frame out[MAX_CRASH_FRAMES]) {
+    description text = {.frames = out};
+    for (uint32_t i = 0; i < trace->depth && text.depth < MAX_CRASH_FRAMES; i++)
+        backtrace_pcinfo(symbols, trace->addresses[i], on_frame, on_error, &text);
+    return text.depth;
+}

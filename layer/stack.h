@@ -1,0 +1,19 @@
+// The stack of the program's thread, as text.
+#ifndef CHURN_LAYER_STACK_H
+#define CHURN_LAYER_STACK_H
+
+#include "mirror/crash_report.h"
+
+typedef struct {
+    uintptr_t addresses[MAX_CRASH_FRAMES];
+    uint32_t depth;
+} stack_trace;
+
+// Call this once before the others. None of them then uses malloc, whose lock a crash may have left held.
+void prepare_stacks(void);
+// It starts where the program called the layer, or where the signal that is being handled interrupted it.
+stack_trace capture_stack(bool in_signal_handler);
+// Gives the number of frames. One thread at a time may call it.
+uint32_t describe_stack(const stack_trace *trace, crash_frame out[MAX_CRASH_FRAMES]);
+
+#endif
