@@ -119,7 +119,7 @@ static void find_unflushed(const footprint *place, const range_set *reads, acces
     uint64_t from = 0;
     FOR_EACH(const byte_range, each, *reads) {
         for (byte_range rest; rest = overlap(*each, (byte_range){from, UINT64_MAX}), has_bytes(rest);) {
-            cpu_write found = find_cpu_write(block, rest, cache->flushed + rest.begin, NULL);
+            cpu_write found = find_cpu_write(block, rest, cache->flushed + rest.begin);
             if (!has_bytes(found.range)) break;
             found_access reader = find_access(place, found.range.begin, wanted);
             on_found(place, reader.access, found, reader.bytes.end);

@@ -13,6 +13,19 @@ snapshot take_snapshot(block_record *block, range_set ranges) {
     return copy;
 }
 
+void update_snapshot(block_record *block, snapshot *copy, const range_set *changed) {
+    range_set renewed = common_ranges(&copy->ranges, changed);
+    const byte_range *holder = copy->ranges.items;
+    char *bytes = copy->bytes;
+    FOR_EACH(const byte_range, each, renewed) {
+        for (; holder->end < each->end; holder++)
+            bytes += size_of(*holder);
+        memcpy(bytes + (each->begin - holder->begin), peek(&block->watch.view, *each) + each->begin,
+               size_of(*each));
+    }
+    array_free(&renewed);
+}
+
 void free_snapshot(snapshot *copy) {
     held_bytes -= count_bytes(&copy->ranges, ALL_BYTES);
     array_free(&copy->ranges);
@@ -41,27 +54,25 @@ static uint64_t first_difference(const char *a, const char *b, uint64_t size) {
     return size;
 }
 
-cpu_write find_cpu_write(block_record *block, byte_range range, const char *old, const range_set *excused) {
+cpu_write find_cpu_write(block_record *block, byte_range range, const char *old) {
     const char *memory = peek(&block->watch.view, range);
     for (uint64_t at = range.begin; at < range.end;) {
         at += first_difference(memory + at, old + (at - range.begin), range.end - at);
         if (at == range.end) break;
-        uint64_t excused_until =
-            max_u64(end_of_gpu_writes(block, at), excused ? range_at(excused, at).end : 0);
+        uint64_t excused_until = end_of_gpu_writes(block, at);
         if (!excused_until) return (cpu_write){{at, range.end}, old + (at - range.begin)};
         at = excused_until;
     }
     return (cpu_write){0};
 }
 
-cpu_write find_write_since(block_record *block, const snapshot *copy, uint64_t from,
-                           const range_set *excused) {
+cpu_write find_write_since(block_record *block, const snapshot *copy, uint64_t from) {
     const char *old = copy->bytes;
     FOR_EACH(const byte_range, each, copy->ranges) {
         byte_range rest = overlap(*each, (byte_range){from, UINT64_MAX});
         old += size_of(*each);
         if (!has_bytes(rest)) continue;
-        cpu_write found = find_cpu_write(block, rest, old - size_of(rest), excused);
+        cpu_write found = find_cpu_write(block, rest, old - size_of(rest));
         if (has_bytes(found.range)) return found;
     }
     return (cpu_write){0};

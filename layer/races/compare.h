@@ -7,6 +7,8 @@
 
 // It takes the ranges.
 snapshot take_snapshot(block_record *block, range_set ranges);
+// Copies again those of its bytes that are in `changed`.
+void update_snapshot(block_record *block, snapshot *copy, const range_set *changed);
 void free_snapshot(snapshot *copy);
 // The bytes that all snapshots hold now.
 uint64_t bytes_in_snapshots(void);
@@ -20,11 +22,10 @@ typedef struct {
     const char *old;
 } cpu_write;
 
-// `old` is the copy of the range's first byte. `excused` may be NULL.
-cpu_write find_cpu_write(block_record *block, byte_range range, const char *old, const range_set *excused);
+// `old` is the copy of the range's first byte.
+cpu_write find_cpu_write(block_record *block, byte_range range, const char *old);
 // The first one at or after `from`.
-cpu_write find_write_since(block_record *block, const snapshot *copy, uint64_t from,
-                           const range_set *excused);
+cpu_write find_write_since(block_record *block, const snapshot *copy, uint64_t from);
 // The bytes of the write, up to `limit` at most. A few equal ones among them do not end it.
 byte_range bytes_written(block_record *block, cpu_write found, uint64_t limit);
 

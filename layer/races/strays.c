@@ -36,7 +36,7 @@ static bool report_if_found(race_kind kind, block_record *block, const resource_
 void check_tail(resource_record *resource) {
     block_record *block = resource->planes[0].block;
     if (!resource->watch.tail_size || !block || !is_watched(block)) return;
-    cpu_write found = find_cpu_write(block, tail_of(resource), resource->watch.tail, NULL);
+    cpu_write found = find_cpu_write(block, tail_of(resource), resource->watch.tail);
     if (report_if_found(RACE_PAST_END, block, resource, found)) resource->watch.tail_size = 0;
 }
 
@@ -63,7 +63,7 @@ void watch_vacated(block_record *block, resource_record *resource) {
 void check_vacated(block_record *block) {
     for (size_t i = block->watch.vacated.count; is_watched(block) && i--;) {
         const vacated_place *place = &block->watch.vacated.items[i];
-        cpu_write found = find_write_since(block, &place->contents, 0, NULL);
+        cpu_write found = find_write_since(block, &place->contents, 0);
         if (report_if_found(RACE_WHERE_IT_WAS, block, place->resource, found)) forget_place(block, i);
     }
 }

@@ -67,7 +67,6 @@ static void stop_watching(footprint *place) {
     array_free(&place->writes);
     array_free(&place->possible_reads);
     array_free(&place->guarded);
-    array_free(&place->excused);
 }
 
 void begin_work(work *pending) {
@@ -122,7 +121,7 @@ static void find_rewriter(race_report *report, const footprint *place, const res
 
 static void check_copied(footprint *place) {
     for (uint64_t from = 0;;) {
-        cpu_write found = find_write_since(place->block, &place->copied, from, &place->excused);
+        cpu_write found = find_write_since(place->block, &place->copied, from);
         if (!has_bytes(found.range)) return;
         found_access reader = find_access(place, found.range.begin, CERTAIN_READ);
         const resource_record *resource = reader.access->resource;
@@ -132,7 +131,7 @@ static void check_copied(footprint *place) {
         find_rewriter(report, place, resource, found);
         send_report();
         from = range_of_plane(resource->planes).end;
-        add_ranges(&place->excused, ONLY(range_of_plane(resource->planes)));
+        update_snapshot(place->block, &place->copied, ONLY(range_of_plane(resource->planes)));
     }
 }
 
@@ -149,7 +148,7 @@ void check_before_overwritten(const work *next) {
 
 static void count_suspects(footprint *place) {
     for (uint64_t from = 0;;) {
-        cpu_write found = find_write_since(place->block, &place->sample, from, &place->excused);
+        cpu_write found = find_write_since(place->block, &place->sample, from);
         if (!has_bytes(found.range)) return;
         link_totals()->suspects++;
         const range_node *holder =
@@ -228,7 +227,8 @@ static void retire_footprint(footprint *place, bool is_finished) {
     FOR_EACH_POINTER(footprint, other, watch->footprints) {
         if (other == place) continue;
         watch->footprints.items[kept++] = other;
-        if (other->copied.bytes || other->sample.bytes) add_ranges(&other->excused, &place->possible_writes);
+        update_snapshot(place->block, &other->copied, &place->possible_writes);
+        update_snapshot(place->block, &other->sample, &place->possible_writes);
     }
     watch->footprints.count = kept;
     if (!is_finished) add_ranges(&watch->abandoned, &place->possible_writes);

@@ -20,8 +20,7 @@ typedef struct footprint {
     // Reads are watched in one of these two ways.
     snapshot copied;
     range_set guarded;
-    snapshot sample;   // of the possible reads
-    range_set excused; // what retired work may have written since the copies were taken
+    snapshot sample; // of the possible reads
 } footprint;
 
 typedef struct {

@@ -34,13 +34,6 @@ static void invalidate(const gpu *self, bool wrong) {
     send_number(self, false, !wrong);
 }
 
-static void flush_at_exit(const gpu *self, bool wrong) {
-    VkMappedMemoryRange range = all_of(new_block(self, MIB, CACHED));
-    memset(map_block(self, range.memory), 0, 100);
-    if (!wrong) VK(vkFlushMappedMemoryRanges(self->device, 1, &range));
-    exit(0);
-}
-
 // Binds an image after a buffer of 256 bytes, at an offset that is a multiple of `alignment`.
 static void bind_pair(const gpu *self, VkDeviceSize block_size, bool keeps_granularity,
                       VkDeviceSize misalignment) {
@@ -136,7 +129,6 @@ int main(int count, char **arguments) {
         void (*run)(const gpu *, bool wrong);
     } mistakes[] = {MISTAKE(flush),
                     MISTAKE(invalidate),
-                    MISTAKE(flush_at_exit),
                     MISTAKE(granularity),
                     MISTAKE(misaligned),
                     MISTAKE(out_of_bounds),

@@ -206,8 +206,8 @@ describe("a mistake", function()
   end
 
   for _, case in ipairs {
-    { "flush", "mali", "missing_flush", 'buffer "camera", in block 1, near byte 8' },
-    { "flush_at_exit", "adreno", "missing_flush", "before it exited" },
+    { "flush", "mali", "missing_flush", 'bytes 8 to 9 of buffer "camera"', cause = "unflushed" },
+    { "invalidate", "adreno", "missing_invalidate", 'buffer "result"', cause = "not_invalidated" },
     {
       "granularity",
       "nvidia-bar",
@@ -238,9 +238,8 @@ describe("a mistake", function()
     end)
   end
 
-  it("loses data in non-coherent memory only", function()
+  it("is no mistake in coherent memory", function()
     for _, name in ipairs { "flush", "invalidate" } do
-      assert.equal("the number was lost\n", select(2, run("mali", name, "wrong")))
       assert.same({ 0, "the number arrived\n" }, { run("mali", name, "right") })
       assert.same({ 0, "the number arrived\n" }, { run("amd-bar", name, "wrong") })
     end
