@@ -47,15 +47,22 @@ static void watch_reads(footprint *place) {
     if (place->writes.count || place->guarded.count) outdate_guards(&block->watch.view);
 }
 
+static void count_watched(const range_set *certain, uint64_t watched) {
+    link_totals()->certain_bytes += watched;
+    link_totals()->unwatched_bytes += count_bytes(certain, ALL_BYTES) - watched;
+}
+
 static void start_watching(footprint *place) {
     if (!place->block || !is_watched(place->block)) return;
     remove_ranges(&place->possible_reads, &place->reads);
     range_set sample = choose_sample(&place->block->watch, &place->possible_reads);
     if (bytes_in_snapshots() > MAX_COPIED) sample.count = 0;
-    check_flushed(place, &sample);
-    check_vacated(place->block);
     place->sample = take_snapshot(place->block, sample);
     watch_reads(place);
+    count_watched(&place->reads,
+                  count_bytes(&place->copied.ranges, ALL_BYTES) + count_bytes(&place->guarded, ALL_BYTES));
+    check_flushed(place, &place->sample.ranges);
+    check_vacated(place->block);
 }
 
 static void stop_watching(footprint *place) {
@@ -173,20 +180,15 @@ void check_block(block_record *block) {
 
 // ---- Ends ----
 
-// Bytes that the program cannot have touched, as it never mapped them, count as neither.
-static void count_watched(const footprint *place) {
-    const block_record *block = place->block;
-    if (!block->watch.is_mapped) return;
-    range_set certain = copy_of_ranges(&place->reads);
-    add_ranges(&certain, &place->writes);
-    range_set watched = common_ranges(&place->writes, &block->watch.view.unreadable);
-    add_ranges(&watched, &place->guarded);
-    add_ranges(&watched, &place->copied.ranges);
-    uint64_t count = count_bytes(&watched, ALL_BYTES);
-    link_totals()->certain_bytes += count;
-    link_totals()->unwatched_bytes += count_bytes(&certain, ALL_BYTES) - count;
-    array_free(&certain);
-    array_free(&watched);
+// Bytes that the program cannot have touched, as it never mapped them, count as neither watched nor
+// unwatched.
+static void count_writes(const footprint *place) {
+    const block_watch *watch = &place->block->watch;
+    if (!watch->is_mapped) return;
+    range_set guarded = common_ranges(&place->writes, &watch->view.unreadable);
+    count_watched(&place->writes, count_bytes(&guarded, ALL_BYTES));
+    if (watch->is_shared) count_watched(&place->reads, 0);
+    array_free(&guarded);
 }
 
 static void release_accesses(work *pending, size_t count) {
@@ -205,8 +207,8 @@ void release_work(work *pending, size_t count) {
     bool is_whole = count == pending->accesses.count;
     FOR_EACH_POINTER(footprint, place, pending->footprints) {
         if (!place->block) continue;
+        if (!pending->released) count_writes(place);
         check_footprint(place);
-        if (!pending->released) count_watched(place);
         note_stale(place->block, &place->writes);
         stop_watching(place);
     }
