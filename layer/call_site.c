@@ -3,8 +3,8 @@
 #include "base/array.h"
 #include "base/tree.h"
 #include "link.h"
+#include "symbols.h"
 
-#include <backtrace.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <unwind.h>
@@ -24,7 +24,6 @@ static struct {
     tree_node *known;
     uint32_t count;
     uint32_t generation; // of the connection that was told of these sites; a forked child starts anew
-    struct backtrace_state *symbols;
 } sites;
 
 static known_site *find_site(uint64_t key) {
@@ -107,13 +106,6 @@ static void on_symbol(void *number, uintptr_t address, const char *symbol, uintp
     on_function(number, address, NULL, 0, symbol);
 }
 
-// Missing symbols are no error here.
-static void on_error(void *context, const char *problem, int code) {
-    (void)context;
-    (void)problem;
-    (void)code;
-}
-
 static bool is_in_loader_or_layer(uintptr_t address) {
     static const char *const libraries[] = {"libvulkan.so", "libVkLayer", NULL};
     Dl_info found, own;
@@ -121,18 +113,14 @@ static bool is_in_loader_or_layer(uintptr_t address) {
            (found.dli_fbase == own.dli_fbase || starts_with_any(file_name(found.dli_fname), libraries));
 }
 
-static struct backtrace_state *symbols(void) {
-    if (!sites.symbols) sites.symbols = backtrace_create_state(NULL, false, on_error, NULL);
-    return sites.symbols;
-}
-
 static uint32_t site_at(uintptr_t return_address) {
     const known_site *known = find_site(return_address);
     if (known) return known->number;
     uintptr_t address = return_address - 1; // within the call
     uint32_t number = is_in_loader_or_layer(address) ? PASSES_ON : 0;
-    if (!number) backtrace_pcinfo(symbols(), address, on_function, on_error, &number);
-    if (!number) backtrace_syminfo(symbols(), address, on_symbol, on_error, &number);
+    struct backtrace_state *symbols = number ? NULL : symbols_at(address);
+    if (symbols) backtrace_pcinfo(symbols, address, on_function, ignore_error, &number);
+    if (symbols && !number) backtrace_syminfo(symbols, address, on_symbol, ignore_error, &number);
     return remember(return_address, number);
 }
 
@@ -174,7 +162,6 @@ static uint32_t step_over_wrappers(stack_frame caller, known_site *(*find)(uint6
 }
 
 uint32_t site_of_caller(stack_frame caller) {
-    if (!symbols()) return 0;
     unwinding walk = {.number = step_over_wrappers(caller, find_site)};
     if (walk.number == PASSES_ON) _Unwind_Backtrace(on_frame, &walk);
     return walk.number == PASSES_ON ? 0 : walk.number;

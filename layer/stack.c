@@ -1,21 +1,16 @@
 #include "stack.h"
 
-#include <backtrace.h>
+#include "symbols.h"
+
 #include <dlfcn.h>
 #include <stddef.h>
 #include <stdio.h>
 
-static struct backtrace_state *symbols;
-
-// Missing symbols are no error here.
-static void on_error(void *context, const char *problem, int code) {
-    (void)context;
-    (void)problem;
-    (void)code;
-}
+// It only unwinds, and so reads no symbols.
+static struct backtrace_state *unwinder;
 
 void prepare_stacks(void) {
-    symbols = backtrace_create_state(NULL, false, on_error, NULL);
+    unwinder = backtrace_create_state(NULL, true, ignore_error, NULL);
 }
 
 static Dl_info library_at(uintptr_t address) {
@@ -32,7 +27,8 @@ typedef struct {
 static int on_address(void *context, uintptr_t address) {
     capture *walk = context;
     stack_trace *trace = &walk->trace;
-    if (!trace->depth && library_at(address).dli_fbase == library_at((uintptr_t)&symbols).dli_fbase) return 0;
+    if (!trace->depth && library_at(address).dli_fbase == library_at((uintptr_t)&unwinder).dli_fbase)
+        return 0;
     if (!walk->skips_signal_return) trace->addresses[trace->depth++] = address;
     walk->skips_signal_return = false;
     return trace->depth == MAX_CRASH_FRAMES;
@@ -40,7 +36,7 @@ static int on_address(void *context, uintptr_t address) {
 
 stack_trace capture_stack(bool in_signal_handler) {
     capture walk = {.skips_signal_return = in_signal_handler};
-    if (symbols) backtrace_simple(symbols, 0, on_address, on_error, &walk);
+    if (unwinder) backtrace_simple(unwinder, 0, on_address, ignore_error, &walk);
     return walk.trace;
 }
 
@@ -64,7 +60,7 @@ static int on_frame(void *context, uintptr_t address, const char *file, int line
     if (!library.dli_fbase) return 0;
     crash_frame *frame = &text->frames[text->depth];
     on_symbol(frame, address, symbol, 0, 0);
-    if (!symbol) backtrace_syminfo(symbols, address, on_symbol, on_error, frame);
+    if (!symbol) backtrace_syminfo(symbols_at(address), address, on_symbol, ignore_error, frame);
     if (file) {
         snprintf(frame->place, sizeof frame->place, "%s:%d", file, line);
     } else {
@@ -76,7 +72,9 @@ static int on_frame(void *context, uintptr_t address, const char *file, int line
 
 uint32_t describe_stack(const stack_trace *trace, crash_frame out[MAX_CRASH_FRAMES]) {
     description text = {.frames = out};
-    for (uint32_t i = 0; i < trace->depth && text.depth < MAX_CRASH_FRAMES; i++)
-        backtrace_pcinfo(symbols, trace->addresses[i], on_frame, on_error, &text);
+    for (uint32_t i = 0; i < trace->depth && text.depth < MAX_CRASH_FRAMES; i++) {
+        struct backtrace_state *symbols = symbols_at(trace->addresses[i]);
+        if (symbols) backtrace_pcinfo(symbols, trace->addresses[i], on_frame, ignore_error, &text);
+    }
     return text.depth;
 }

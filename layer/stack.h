@@ -13,7 +13,7 @@ typedef struct {
 void prepare_stacks(void);
 // It starts where the program called the layer, or where the signal that is being handled interrupted it.
 stack_trace capture_stack(bool in_signal_handler);
-// Gives the number of frames. One thread at a time may call it.
+// Gives the number of frames.
 uint32_t describe_stack(const stack_trace *trace, crash_frame out[MAX_CRASH_FRAMES]);
 
 #endif

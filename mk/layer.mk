@@ -42,7 +42,8 @@ $(CORE_OBJECTS_IN_LAYER): $(BUILD)/layer/%.o: %.c | $(BUILD)/generated/formats.i
 # It stays loaded between a program's instances, as its connection does.
 $(LAYER): $(LAYER_OBJECTS) $(CORE_OBJECTS_IN_LAYER)
 	@mkdir -p $(@D)
-	$(CC) -shared $(PLAIN_CFLAGS) $(LDFLAGS) -Wl,-z,nodelete,-z,defs $^ -lbacktrace $(REFLECT_LIBS) -ldl -pthread -o $@
+	$(CC) -shared $(PLAIN_CFLAGS) $(LDFLAGS) -Wl,-z,nodelete,-z,defs,--wrap=dl_iterate_phdr $^ -lbacktrace \
+	    $(REFLECT_LIBS) -ldl -pthread -o $@
 
 $(SUPERVISOR): layer/supervisor/main.c
 	@mkdir -p $(@D)

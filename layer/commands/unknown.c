@@ -42,8 +42,8 @@ static any_command *note_use(VkCommandBuffer handle, size_t slot, stack_frame ca
 #define TIMES_64(X, start)                                                                                   \
     TIMES_8(X, start##0)                                                                                     \
     TIMES_8(X, start##1)                                                                                     \
-    TIMES_8(X, start##2) TIMES_8(X, start##3) TIMES_8(X, start##4) TIMES_8(X, start##5) TIMES_8(X, start##6) \
-        TIMES_8(X, start##7)
+    TIMES_8(X, start##2)                                                                                     \
+    TIMES_8(X, start##3) TIMES_8(X, start##4) TIMES_8(X, start##5) TIMES_8(X, start##6) TIMES_8(X, start##7)
 
 TIMES_64(DEFINE_WRAPPER, 00)
 TIMES_64(DEFINE_WRAPPER, 01)
