@@ -3,6 +3,9 @@
 -- A mapping never waits, so give each frame in flight its own part of a buffer; `dev:upload_buffer` does
 -- that for you. On coherent memory the check is exact to the byte. Other memory is flushed and invalidated in
 -- whole atoms, so there each part must start on a multiple of `dev:info().profile.atom`.
+--
+-- A launched program gets this fault for bytes that a submission is certain to touch, until a fence, a semaphore or
+-- an idle wait has told it that the submission is done. The `cause` is "cpu_wrote" or "cpu_read".
 local churn = require "vkchurn"
 
 local function draw_frames(dev, slots)

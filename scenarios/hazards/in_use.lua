@@ -3,6 +3,9 @@
 -- `release` frees at once, so the host must know that every list that names the object is done. It knows
 -- only through `wait`, `completed`, `wait_idle`, frame pacing and a job's waits. `retire` frees as soon as
 -- it does. Setting a table's slot that pending work uses is the same fault.
+--
+-- A launched program gets this fault if it destroys a buffer or an image, or frees its memory, before it has learned
+-- that each submission which uses it is done. The `cause` is "destroyed" or "freed".
 local churn = require "vkchurn"
 
 churn.scenario("wrong: releasing right after submit", { expect = "in_use" }, function(dev)

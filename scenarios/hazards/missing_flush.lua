@@ -3,6 +3,9 @@
 -- With the option `flush = "manual"`, memory that the profile calls non-coherent needs `mapping:flush` after
 -- the CPU writes and before the list is submitted. The range is rounded out to atoms. `res:upload` and
 -- rings flush by themselves.
+--
+-- A launched program must call vkFlushMappedMemoryRanges between its write and the submit. The `cause` is "unflushed"
+-- if a command is certain to read the bytes, and "never_flushed" if one only could, and no flush ever came.
 local churn = require "vkchurn"
 
 local NON_COHERENT = {

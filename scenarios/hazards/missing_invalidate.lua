@@ -3,6 +3,9 @@
 -- With the option `flush = "manual"`, memory that the profile calls non-coherent needs `mapping:invalidate`
 -- after the wait and before the read. One that comes before the wait does not count. The range is rounded
 -- out to atoms. `res:download` invalidates by itself.
+--
+-- A launched program must call vkInvalidateMappedMemoryRanges between its wait and its read, under a profile that has
+-- such memory, as `mali` and `adreno` do.
 local churn = require "vkchurn"
 
 local NON_COHERENT = {

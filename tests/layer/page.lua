@@ -22,6 +22,10 @@ A fault is raised as a table, which `churn.expect_fault(code, fn)` returns:
 | `resource` | the name of the object concerned |
 | `earlier`, `later` | a hazard's two accesses: `{ access, stage, queue, value, frame, file, line }` |
 
+A program under `vkchurn exec` or `dev:launch` is not refused: its fault ends it, unless it is
+[kept going](applications.md#keep-going-past-faults). [races.md](races.md) says what is followed there, and
+[api.md](api.md#faults) lists the fields of such a fault.
+
 Hazards are exact to the byte of a buffer, and to the texel and aspect of a texture. A list is refused for its first
 wrong command. If that has several hazards, the first of these is reported: `alias_hazard`, `queue_hazard`,
 `wrong_owner`, `wrong_layout`, `undefined_contents`, `missing_flush`, `missing_barrier`.
