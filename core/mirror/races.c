@@ -30,8 +30,10 @@ static phrase resource_phrase(const churn_finding *found) {
         const char *name = found->name ? found->name : site;
         return name ? churn_phrase("%s \"%.120s\"", kind, name) : churn_phrase("an unnamed %s", kind);
     }
+    // One helper often makes all of a program's buffers, and then only the size tells them apart.
+    phrase size = churn_size_phrase(found->race->resource.size);
     return found->name ? churn_phrase("%s \"%.120s\" (made%s)", kind, found->name, in_site(site).text)
-                       : churn_phrase("the %s made%s", kind, in_site(site).text);
+                       : churn_phrase("the %s %s made%s", size.text, kind, in_site(site).text);
 }
 
 static phrase bytes_phrase(const race_report *race) {
@@ -110,6 +112,8 @@ static void explain_write(churn_mirror *mirror, const churn_finding *found) {
                      frame > race->work.frame ? "frames" : "submissions");
     }
     ADD_TO_FAULT(mirror, ".");
+    if (race->rewritten_for.number)
+        ADD_TO_FAULT(mirror, " The new bytes are for submission %" PRIu64 ".", race->rewritten_for.number);
     if (found->neighbour) {
         ADD_TO_FAULT(
             mirror,

@@ -24,6 +24,8 @@ uint32_t churn_clean_stack(crash_frame stack[MAX_CRASH_FRAMES], uint32_t depth) 
         END_TEXT(frame->symbol);
         END_TEXT(frame->place);
         if (strncmp(frame->symbol, "_Z", 2) == 0) demangle_symbol(frame);
+        // What lies beyond is the C library's start, which is the same in every stack.
+        if (strcmp(frame->symbol, "main") == 0) return (uint32_t)(frame - stack) + 1;
     }
     return depth;
 }

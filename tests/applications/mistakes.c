@@ -93,9 +93,10 @@ static void part_of_an_atom(const gpu *self, bool wrong) {
     flush_atom(self, CACHED, wrong);
 }
 
-// This does no harm, so only the validation layer minds it.
+// This does no harm, so only the validation layer minds it. By default that reports a rule only ten times.
 static void part_of_a_coherent_atom(const gpu *self, bool wrong) {
-    flush_atom(self, COHERENT, wrong);
+    for (int i = 0; i < 25; i++)
+        flush_atom(self, COHERENT, wrong);
 }
 
 static void leak(const gpu *self, bool wrong) {

@@ -56,13 +56,17 @@ static void an_overrun_ring_names_frames_and_slots(void **state) {
     assert_string_equal(
         message_of(report),
         "frame 7 rewrote bytes 0 to 255 of buffer \"ring\" (made in make_ring at ring.cpp:10), which frame 5 "
-        "still reads: the ring has 2 slots for 3 frames in flight. The command is vkCmdDraw, recorded in "
+        "still reads: the ring has 2 slots for 3 frames in flight. The new bytes are for submission 11. The "
+        "command is vkCmdDraw, recorded in "
         "draw at "
         "game.cpp:20, in submission 9 (frame 5). On that queue, the program had waited only for submission 8 "
         "(frame 4), with vkWaitForFences in begin_frame at game.cpp:30. Wait for frame 5 before the write, "
         "or "
         "use a ring of 3 slots");
     assert_string_equal(sink.fault.resource, "ring");
+
+    *report.resource.name = '\0';
+    assert_says(report, "of the 512 B buffer made in make_ring at ring.cpp:10,");
 
     report.slots = 1;
     report.work.frame = 7;

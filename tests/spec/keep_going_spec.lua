@@ -97,12 +97,12 @@ describe("the faults that are kept", function()
       findings:add(made_up("host_hazard", { resource = "a", command = { site = "y" } }))
     end
     assert.same({ "in_use a 4", "in_use a 2", "in_use a 2", "host_hazard a 2" }, listed(findings.kept.faults))
-    for i = 1, 500 do
+    for i = 1, 1400 do
       findings:add(made_up("in_use", { resource = "mesh " .. i }))
     end
     local verdict = findings:verdict "game"
-    assert.same({ "in_use", 100 }, { verdict.code, #verdict.faults })
-    assert.matches("\n  and 404 more, as only 100 distinct ones are listed$", verdict.message)
+    assert.same({ "in_use", 1000 }, { verdict.code, #verdict.faults })
+    assert.matches("\n  and 404 more, as only 1000 distinct ones are listed$", verdict.message)
   end)
 end)
 
@@ -263,6 +263,9 @@ describe("vkchurn exec", function()
       assert.same({ "bad_placement albedo 2", "validation albedo 2" }, found)
       results = exec("--profile nvidia-bar --validate --suppress vuid.supp -- " .. program, env)
       assert.same({ "passed", 4 }, { results[1].status, results[1].checks[2].checked.suppressed })
+      results =
+        exec([[--profile mali --validate --keep-going -- "$MISTAKES" part_of_a_coherent_atom wrong]], env)
+      assert.equal(25, results[1].failure.fault.count)
     end
   end)
 end)

@@ -8,7 +8,7 @@ local plural = require("vkchurn.base.format").plural
 local Tally = {}
 Tally.__index = Tally
 
-local MAX_FAULTS = 100
+local MAX_FAULTS = 1000
 
 ---@return vkchurn.Tally
 function Tally.new()

@@ -37,7 +37,7 @@ function app:output() end
 ---@return vkchurn.Fault[]
 function app:refusals() end
 
----The distinct faults that the program was kept going past so far, each with a `count`; at most 100. Those that this
+---The distinct faults that the program was kept going past so far, each with a `count`; at most 1,000. Those that this
 ---returns are the script's to judge. Any other fails the scenario at its end.
 ---@return vkchurn.Fault[]
 function app:faults() end
