@@ -8,6 +8,15 @@ local programs = require "tests.support.applications"
 local Trials = {}
 Trials.__index = Trials
 
+-- Some loaders stack layers in the order in which they find them, and this one must be below vkchurn's.
+local THREE_QUEUES = {
+  VK_LAYER_PATH = ("%s/lib/vkchurn/vulkan/explicit_layer.d:%s/tests/layer"):format(
+    command.build,
+    command.build
+  ),
+  VK_INSTANCE_LAYERS = "VK_LAYER_VKCHURN_three_families",
+}
+
 local function joined(...)
   local all = {}
   for _, list in ipairs { ... } do
@@ -34,11 +43,7 @@ function Trials.new(options)
     { profile = options.profile, folder = options.keep or command.scratch(), tally = {} },
     Trials
   )
-  self.env = options.three_queues
-    and {
-      VK_ADD_LAYER_PATH = command.build .. "/tests/layer",
-      VK_INSTANCE_LAYERS = "VK_LAYER_VKCHURN_three_families",
-    }
+  self.env = options.three_queues and THREE_QUEUES or nil
   local ending = self:under_vkchurn {}
   local queues, atom, non_coherent, cpu =
     ending.stdout:match "queues (%d+) atom (%d+) non_coherent (%d) cpu (%d)"

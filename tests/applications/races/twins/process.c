@@ -100,20 +100,24 @@ static void own_signal_handler(scene *s) {
     sigaction(SIGSEGV, &previous, NULL);
 }
 
-// Bytes that the GPU wrote may be overwritten with no invalidate.
 static void *overwrite(void *buffer) {
     cpu_write(*(mapped_buffer *)buffer, (span){0, PAGE});
     return NULL;
 }
 
-static mapped_buffer not_invalidated(scene *s) {
-    mapped_buffer target = victim_buffer(s, PAGE, NON_COHERENT);
+// Gives a page that the GPU has written, beside one that it still writes. Vulkan lets a program overwrite
+// the first with no invalidate, but vkchurn needs its signal handler for that.
+static mapped_buffer beside_watched_page(scene *s) {
+    mapped_buffer target = victim_buffer(s, 2 * PAGE, NON_COHERENT);
     run_and_wait(s, filling(s, target, whole(target)));
+    start(s, filling(s, target, (span){PAGE, PAGE}));
+    invalidate_range(s->device, target.memory, 0, PAGE);
+    target.size = PAGE;
     return target;
 }
 
 static void signal_handler_installed_late(scene *s) {
-    mapped_buffer target = not_invalidated(s);
+    mapped_buffer target = beside_watched_page(s);
     struct sigaction previous = handle_own_faults();
     fault_on_own_page();
     overwrite(&target);
@@ -123,7 +127,7 @@ static void signal_handler_installed_late(scene *s) {
 
 // Many thread pools block every signal in their workers.
 static void thread_with_signals_blocked(scene *s) {
-    mapped_buffer target = not_invalidated(s);
+    mapped_buffer target = beside_watched_page(s);
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
