@@ -40,6 +40,7 @@ call churn_lua_begin(lua_State *L, unsigned types) {
         lua_getiuservalue(L, -1, SLOT_FATAL_FAULT);
         lua_error(L);
     }
+    churn_set_call_options(device->core->allocator, NULL, 0);
     churn_at(device->core->sink, find_site(L, device->core));
     return (call){L, self, device->core};
 }

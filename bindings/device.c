@@ -23,10 +23,11 @@ typedef struct {
 
 static const field open_fields[] = {
     FIELD(open_options, "profile", profile, profile, .given = offsetof(open_options, profile_given)),
-    // scripts/vkchurn/allocator/ reads these two, and leaves a vkchurn.AllocatorSource in the first.
+    // scripts/vkchurn/allocator/ reads these, and leaves a vkchurn.AllocatorSource in the first.
     {.key = "allocator", .read = churn_lua_read_by_caller},
     {.key = "allocator_options", .read = churn_lua_read_by_caller},
     {.key = "vma_build", .read = churn_lua_read_by_caller},
+    {.key = "audit", .read = churn_lua_read_by_caller},
     NAMED_FIELD(open_options, "block_size", device.block_size, size),
     NAMED_FIELD(open_options, "max_memory", device.max_memory, size),
     NAMED_FIELD(open_options, "frames_in_flight", device.frames_in_flight, count),

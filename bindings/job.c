@@ -23,6 +23,7 @@ static int device_defragment(lua_State *L) {
         NAMED_FIELD(churn_defrag_desc, "alignment", room_alignment, size),
         NAMED_FIELD(churn_defrag_desc, "kind", room_is_image, kind),
         PLAIN_FIELD(churn_defrag_desc, mapped, bool),
+        CALL_OPTIONS_FIELD,
         MORE_FIELDS(churn_defrag_desc, pass, pass_fields),
     };
     call c = churn_lua_begin(L, TYPE_BIT(TYPE_DEVICE));

@@ -165,10 +165,22 @@ static void push_request(lua_State *L, const vkchurn_request *request) {
     lua_setfield(L, -2, "memory_types");
 }
 
+// Pushes the options as the script gave them, or nil.
+static void push_call_options(lua_State *L) {
+    const lua_allocator *self = lua_touserdata(L, SELF);
+    if (self->memory->call_options.count) {
+        lua_getfield(L, LUA_REGISTRYINDEX, LAST_CALL_OPTIONS);
+    } else {
+        lua_pushnil(L);
+    }
+}
+
 static int allocate_step(lua_State *L) {
     allocate_arguments *arguments = lua_touserdata(L, ARGUMENTS);
     lua_getfield(L, KEPT, "allocate");
     push_request(L, arguments->request);
+    push_call_options(L);
+    lua_setfield(L, -2, "allocator_options");
     lua_call(L, 1, 2);
     if (!lua_toboolean(L, -2)) return 0;
     arguments->place->block = (uint32_t)integer_result(L, -2, "allocate", "the block", true);
@@ -232,6 +244,8 @@ static int plan_step(lua_State *L) {
     plan_arguments *arguments = lua_touserdata(L, ARGUMENTS);
     lua_getfield(L, KEPT, "plan");
     push_limits(L, arguments->job);
+    lua_getfield(L, KEPT, "job_options");
+    lua_setfield(L, -2, "allocator_options");
     lua_call(L, 1, 1);
     int list = lua_gettop(L);
     if (lua_isnil(L, list)) return 0;
@@ -259,6 +273,33 @@ static size_t plan(void *self, const vkchurn_job *job, const vkchurn_move **move
     run_step(self, plan_step, &arguments);
     *moves = arguments.moves;
     return arguments.count;
+}
+
+static int begin_job_step(lua_State *L) {
+    push_call_options(L);
+    lua_setfield(L, KEPT, "job_options");
+    return 0;
+}
+
+static void begin_job(void *self, const vkchurn_job *job) {
+    (void)job;
+    run_step(self, begin_job_step, NULL);
+}
+
+static int totals_step(lua_State *L) {
+    vkchurn_totals *out = lua_touserdata(L, ARGUMENTS);
+    const char *names[] = {"blocks", "reserved", "allocations", "used"};
+    uint64_t *members[] = {&out->blocks, &out->reserved, &out->allocations, &out->used};
+    lua_getfield(L, KEPT, "totals");
+    lua_call(L, 0, 1);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++, lua_pop(L, 1))
+        if (lua_getfield(L, -1, names[i]) != LUA_TNIL)
+            *members[i] = integer_result(L, -1, "totals", names[i], false);
+    return 0;
+}
+
+static void totals(void *self, vkchurn_totals *out) {
+    run_step(self, totals_step, out);
 }
 
 static int close_step(lua_State *L) {
@@ -298,6 +339,9 @@ static int open_step(lua_State *L) {
     keep_function(L, "free", true);
     if (keep_function(L, "plan", false)) self->functions.plan = plan;
     if (keep_function(L, "close", false)) self->functions.close = close_allocator;
+    if (keep_function(L, "totals", false)) self->functions.totals = totals;
+    lua_getfield(L, -1, "variants");
+    lua_setfield(L, SOURCE, "variants");
     return 0;
 }
 
@@ -311,7 +355,10 @@ churn_allocator_desc *churn_lua_push_lua_allocator(lua_State *L, int source) {
     lua_State *thread = lua_newthread(L);
     lua_allocator *self = lua_newuserdatauv(L, sizeof *self, 1);
     *self = (lua_allocator){.desc.functions = &self->functions,
-                            .functions = {.open = open_allocator, .allocate = allocate, .free = free_place},
+                            .functions = {.open = open_allocator,
+                                          .allocate = allocate,
+                                          .free = free_place,
+                                          .begin_job = begin_job},
                             .device = lua_touserdata(L, 1),
                             .thread = thread};
     // A script that keeps `memory` thereby keeps the device.

@@ -13,6 +13,7 @@ static int device_allocate(lua_State *L) {
     static const field fields[] = {
         PLAIN_FIELD(churn_allocation_desc, size, size),
         NAMED_FIELD(churn_allocation_desc, "kind", image, kind),
+        PLAIN_FIELD(churn_allocation_desc, memory_type_bits, count),
         NAMED_FIELD(churn_allocation_desc, "block", place.block, count),
         MORE_FIELDS(churn_allocation_desc, place, churn_lua_place_fields),
     };
@@ -32,6 +33,7 @@ static int device_pool(lua_State *L) {
         RESIDENCY(churn_pool_desc),
         PLAIN_FIELD(churn_pool_desc, block_size, size),
         PLAIN_FIELD(churn_pool_desc, max_blocks, index),
+        CALL_OPTIONS_FIELD,
         FIELD(churn_pool_desc, "memory_type", memory_type, index,
               .given = offsetof(churn_pool_desc, memory_type_given)),
         {0},
@@ -103,6 +105,12 @@ static int device_fail_next(lua_State *L) {
     return 0;
 }
 
+static int device_fail_next_map(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    churn_fail_next_map(c.dev->allocator, lua_isnil(L, 2) ? 1 : unsigned_argument(L, 2, "n"));
+    return 0;
+}
+
 // pending_refusal(device): the n that dev:fail_next is still counting down, or 0.
 static int pending_refusal(lua_State *L) {
     const churn_device *dev = churn_lua_check_self(L, DEVICE)->device->core;
@@ -119,6 +127,7 @@ void churn_lua_open_memory(lua_State *L) {
         {"remove_block", device_remove_block, "block, options"},
         {"set_budget", device_set_budget, "memory_heap, bytes"},
         {"fail_next", device_fail_next, "n"},
+        {"fail_next_map", device_fail_next_map, "n"},
         {0},
     };
     luaL_setfuncs(L, (const luaL_Reg[]){{"pending_refusal", pending_refusal}, {0}}, 0);

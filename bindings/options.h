@@ -35,6 +35,8 @@ struct field {
     { .key = (name), .offset = offsetof(type, member), .read = churn_lua_read_##reader, __VA_ARGS__ }
 #define MORE_FIELDS(type, member, fields)                                                                    \
     { .offset = offsetof(type, member), .more = (fields) }
+#define CALL_OPTIONS_FIELD                                                                                   \
+    { .key = "allocator_options", .read = churn_lua_read_call_options }
 // Stands for a table's list part, which the caller reads.
 #define LIST_PART                                                                                            \
     { .key = "", .read = NULL }
@@ -51,6 +53,7 @@ field_reader churn_lua_read_format;                       // churn_format
 field_reader churn_lua_read_object;                       // churn_handle
 field_reader churn_lua_read_queue;                        // churn_queue
 field_reader churn_lua_read_nested;                       // a table of the fields in `more`
+field_reader churn_lua_read_call_options;                 // nothing: they go to the device's allocator
 field_reader churn_lua_read_by_caller;                    // nothing: the caller reads it
 
 // Nil counts as an empty table.

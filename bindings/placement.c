@@ -14,6 +14,7 @@ const field churn_lua_place_fields[] = {
     NAMED_FIELD(churn_place_desc, "movable", pinned, negated),
     PLAIN_FIELD(churn_place_desc, spill, bool),
     PLAIN_FIELD(churn_place_desc, offset, offset),
+    CALL_OPTIONS_FIELD,
     {0},
 };
 

@@ -69,12 +69,15 @@ typedef struct {
     };
 } proxy;
 
+enum { MAX_CALL_OPTIONS = 16 };
+
 struct device_proxy {
     proxy base;
-    churn_device *core;          // NULL once the device is closed
-    struct handler_scope *scope; // of the job's method that is running, if any
-    churn_plugin plugin;         // its allocator, if that is a C plug-in
-    uint64_t result_bytes;       // that its results hold
+    churn_device *core;                            // NULL once the device is closed
+    struct handler_scope *scope;                   // of the job's method that is running, if any
+    churn_plugin plugin;                           // its allocator, if that is a C plug-in
+    vkchurn_option call_options[MAX_CALL_OPTIONS]; // of the call in progress
+    uint64_t result_bytes;                         // that its results hold
     uint64_t lua_bytes_at_open;
     bool in_allocator; // its allocator is running Lua code
     bool broken;       // the device was lost, or the validation layer complained

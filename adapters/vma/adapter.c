@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static vkchurn_memory *current_memory;
 
@@ -15,28 +14,45 @@ adapter *adapter_enter(void *self) {
 void adapter_assertion_failed(const char *condition, int line) {
     char message[1024];
     snprintf(message, sizeof message, "VMA's assertion at vk_mem_alloc.h:%d failed: %s", line, condition);
-    current_memory->fail(current_memory, VKCHURN_BUG, message);
+    // This one is the caller's mistake, but VMA has no call that tells whether a pool has become a ring.
+    bool is_misuse = strstr(condition, "already being used as ring buffer");
+    current_memory->fail(current_memory, is_misuse ? VKCHURN_UNSUPPORTED : VKCHURN_BUG, message);
 }
 
-static bool is_text(const vkchurn_option *option, const char *text) {
-    return option->text && strcmp(option->text, text) == 0;
+bool adapter_refuse_option(const adapter *self, const vkchurn_option *option, const char *problem) {
+    char message[512];
+    snprintf(message, sizeof message, "allocator_options.%.200s %s", option->name, problem);
+    self->memory->fail(self->memory, VKCHURN_WRONG_OPTION, message);
+    return false;
 }
 
-// Gives what is wrong with the option, or NULL.
-static const char *apply_option(adapter *self, const vkchurn_option *option, VmaAllocatorCreateInfo *info) {
-    if (strcmp(option->name, "strategy") == 0) {
-        self->strategy = is_text(option, "min_memory")   ? VMA_ALLOCATION_CREATE_STRATEGY_MIN_MEMORY_BIT
-                         : is_text(option, "min_time")   ? VMA_ALLOCATION_CREATE_STRATEGY_MIN_TIME_BIT
-                         : is_text(option, "min_offset") ? VMA_ALLOCATION_CREATE_STRATEGY_MIN_OFFSET_BIT
-                                                         : 0;
-        return self->strategy ? NULL : "is not one of min_memory, min_time, min_offset";
-    }
-    if (strcmp(option->name, "memory_budget") == 0) {
-        if (option->text) return "is not true or false";
-        if (!option->number) info->flags &= ~VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT;
-        return NULL;
-    }
-    return "is not an option of VMA, which takes strategy and memory_budget";
+static bool unsupported(const adapter *self, const char *message) {
+    self->memory->fail(self->memory, VKCHURN_UNSUPPORTED, message);
+    return false;
+}
+
+// This and the next are false if the option's value is wrong.
+static bool read_flag(const adapter *self, const vkchurn_option *option, VkFlags flag, VkFlags *flags) {
+    *flags = option->number ? *flags | flag : *flags & ~flag;
+    return !option->text || adapter_refuse_option(self, option, "is not true or false");
+}
+
+static bool read_strategy(const adapter *self, const vkchurn_option *option,
+                          VmaAllocationCreateFlags *flags) {
+    VkFlags strategy = is_text(option, "min_memory")   ? VMA_ALLOCATION_CREATE_STRATEGY_MIN_MEMORY_BIT
+                       : is_text(option, "min_time")   ? VMA_ALLOCATION_CREATE_STRATEGY_MIN_TIME_BIT
+                       : is_text(option, "min_offset") ? VMA_ALLOCATION_CREATE_STRATEGY_MIN_OFFSET_BIT
+                                                       : 0;
+    *flags = (*flags & ~VMA_ALLOCATION_CREATE_STRATEGY_MASK) | strategy;
+    return strategy || adapter_refuse_option(self, option, "is not one of min_memory, min_time, min_offset");
+}
+
+static bool apply_option(adapter *self, const vkchurn_option *option, VmaAllocatorCreateInfo *info) {
+    if (is_named(option, "strategy")) return read_strategy(self, option, &self->strategy);
+    if (is_named(option, "memory_budget"))
+        return read_flag(self, option, VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT, &info->flags);
+    return adapter_refuse_option(self, option,
+                                 "is not an option of VMA, which takes strategy and memory_budget");
 }
 
 static bool create_allocator(adapter *self, const vkchurn_options *options) {
@@ -51,13 +67,8 @@ static bool create_allocator(adapter *self, const vkchurn_options *options) {
                                    .vulkanApiVersion = VK_API_VERSION_1_1,
                                    .pVulkanFunctions = &functions,
                                    .preferredLargeHeapBlockSize = options->block_size};
-    for (size_t i = 0; i < options->count; i++) {
-        const char *problem = apply_option(self, &options->items[i], &info);
-        if (!problem) continue;
-        char message[512];
-        snprintf(message, sizeof message, "allocator_options.%.200s %s", options->items[i].name, problem);
-        self->memory->fail(self->memory, VKCHURN_WRONG_OPTION, message);
-        return false;
+    FOR_EACH_OPTION(option, options) {
+        if (!apply_option(self, option, &info)) return false;
     }
     if (vmaCreateAllocator(&info, &self->vma) == VK_SUCCESS) return true;
     self->memory->fail(self->memory, VKCHURN_BUG, "vmaCreateAllocator failed");
@@ -95,16 +106,18 @@ static VmaAllocationCreateInfo describe_use(vkchurn_purpose purpose) {
 }
 
 // VMA learns whether memory is for a buffer or an image only from vmaCreateBuffer and vmaCreateImage.
-// vkchurn's device answers with the request's requirements whatever the description says, and keeps no record
-// of the object, so the handle is dropped.
+// vkchurn's device answers with the request's requirements whatever the description says. The object has no
+// further use, so it is destroyed at once.
 static VkResult create_resource(const adapter *self, const vkchurn_request *request,
                                 const VmaAllocationCreateInfo *use, VmaAllocation *out) {
     if (!request->image) {
         VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                                    .size = request->size,
                                    .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
-        VkBuffer buffer;
-        return vmaCreateBuffer(self->vma, &info, use, &buffer, out, NULL);
+        VkBuffer buffer = VK_NULL_HANDLE;
+        VkResult result = vmaCreateBuffer(self->vma, &info, use, &buffer, out, NULL);
+        vmaDestroyBuffer(self->vma, buffer, NULL);
+        return result;
     }
     VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
                               .imageType = VK_IMAGE_TYPE_2D,
@@ -115,8 +128,10 @@ static VkResult create_resource(const adapter *self, const vkchurn_request *requ
                               .samples = VK_SAMPLE_COUNT_1_BIT,
                               .tiling = VK_IMAGE_TILING_OPTIMAL,
                               .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
-    VkImage image;
-    return vmaCreateImage(self->vma, &info, use, &image, out, NULL);
+    VkImage image = VK_NULL_HANDLE;
+    VkResult result = vmaCreateImage(self->vma, &info, use, &image, out, NULL);
+    vmaDestroyImage(self->vma, image, NULL);
+    return result;
 }
 
 vkchurn_place adapter_place_of(const adapter *self, VmaAllocation allocation) {
@@ -126,6 +141,50 @@ vkchurn_place adapter_place_of(const adapter *self, VmaAllocation allocation) {
                            (uintptr_t)allocation};
 }
 
+// Sets `flush` if the option asks for that.
+static bool apply_request_option(const adapter *self, const vkchurn_option *option, VkFlags *flags,
+                                 VkFlags *flush) {
+    static const struct {
+        const char *name;
+        VmaAllocationCreateFlags flag;
+    } named[] = {{"dedicated_memory", VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT},
+                 {"never_allocate", VMA_ALLOCATION_CREATE_NEVER_ALLOCATE_BIT},
+                 {"mapped", VMA_ALLOCATION_CREATE_MAPPED_BIT},
+                 {"upper_address", VMA_ALLOCATION_CREATE_UPPER_ADDRESS_BIT},
+                 {"dont_bind", VMA_ALLOCATION_CREATE_DONT_BIND_BIT},
+                 {"within_budget", VMA_ALLOCATION_CREATE_WITHIN_BUDGET_BIT},
+                 {"can_alias", VMA_ALLOCATION_CREATE_CAN_ALIAS_BIT}};
+    for (size_t i = 0; i < sizeof named / sizeof *named; i++)
+        if (is_named(option, named[i].name)) return read_flag(self, option, named[i].flag, flags);
+    if (is_named(option, "strategy")) return read_strategy(self, option, flags);
+    if (is_named(option, "flush")) return read_flag(self, option, 1, flush);
+    return adapter_refuse_option(
+        self, option,
+        "is not an option of a request to VMA, which takes strategy, dedicated_memory, "
+        "never_allocate, mapped, upper_address, dont_bind, within_budget, can_alias and flush");
+}
+
+// VMA asserts on these combinations, but they are the caller's mistakes.
+static bool check_flags(const adapter *self, const adapter_pool *pool, VmaAllocationCreateFlags flags) {
+    bool dedicated = flags & VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
+    if (dedicated && pool && pool->has_block_size)
+        return unsupported(self, "a VmaPool with a block_size holds no dedicated allocations");
+    if (dedicated && flags & VMA_ALLOCATION_CREATE_NEVER_ALLOCATE_BIT)
+        return unsupported(self, "a dedicated allocation cannot be never_allocate");
+    return !(flags & VMA_ALLOCATION_CREATE_UPPER_ADDRESS_BIT) || (pool && pool->is_double_stack) ||
+           unsupported(self, "upper_address needs a linear pool with max_blocks = 1");
+}
+
+// What an engine does to write an allocation and read it back. It carries on if the driver cannot map.
+static void map_and_flush(const adapter *self, VmaAllocation allocation, VkDeviceSize size) {
+    void *bytes;
+    if (vmaMapMemory(self->vma, allocation, &bytes) != VK_SUCCESS) return;
+    ((char *)bytes)[size - 1] = 1;
+    vmaFlushAllocation(self->vma, allocation, size - 1, 1);
+    vmaInvalidateAllocation(self->vma, allocation, 0, VK_WHOLE_SIZE);
+    vmaUnmapMemory(self->vma, allocation);
+}
+
 static bool allocate(void *context, const vkchurn_request *request, vkchurn_place *place) {
     adapter *self = adapter_enter(context);
     // VMA queries the budget again each time that it is given a frame index.
@@ -133,16 +192,21 @@ static bool allocate(void *context, const vkchurn_request *request, vkchurn_plac
     self->frame = request->frame;
 
     const adapter_pool *pool = request->pool ? &self->pools[request->pool] : NULL;
-    if (pool && pool->has_block_size && request->dedicated) {
-        self->memory->fail(self->memory, VKCHURN_UNSUPPORTED,
-                           "a VmaPool with a block_size holds no dedicated allocations");
-        return false;
-    }
     VmaAllocationCreateInfo use = describe_use(request->purpose);
     use.pool = pool ? pool->handle : NULL;
     use.flags |= self->strategy | (request->dedicated ? VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT : 0);
+    VkFlags flush = 0;
+    FOR_EACH_OPTION(option, &self->memory->call_options) {
+        if (!apply_request_option(self, option, &use.flags, &flush)) return false;
+    }
+    // An engine maps only what it has asked host access for.
+    bool host_access = request->purpose != VKCHURN_FOR_GPU && request->purpose != VKCHURN_FOR_EVICTION;
+    if (!host_access) use.flags &= ~VMA_ALLOCATION_CREATE_MAPPED_BIT;
     VmaAllocation allocation;
-    if (create_resource(self, request, &use, &allocation) != VK_SUCCESS) return false;
+    if (!check_flags(self, pool, use.flags) ||
+        create_resource(self, request, &use, &allocation) != VK_SUCCESS)
+        return false;
+    if (flush && host_access) map_and_flush(self, allocation, request->size);
     *place = adapter_place_of(self, allocation);
     return true;
 }
@@ -170,18 +234,36 @@ static bool make_room_for_pool(adapter *self, uint32_t number) {
     return true;
 }
 
+static bool apply_pool_option(const adapter *self, const vkchurn_option *option, VmaPoolCreateInfo *info) {
+    if (is_named(option, "linear"))
+        return read_flag(self, option, VMA_POOL_CREATE_LINEAR_ALGORITHM_BIT, &info->flags);
+    if (!is_named(option, "min_blocks"))
+        return adapter_refuse_option(self, option,
+                                     "is not an option of a VmaPool, which takes linear and min_blocks");
+    if (option->text || !(option->number >= 0 && option->number <= UINT32_MAX) ||
+        option->number != (uint32_t)option->number)
+        return adapter_refuse_option(self, option, "is not a number of blocks");
+    info->minBlockCount = (size_t)option->number;
+    return true;
+}
+
 static void create_pool(void *context, uint32_t number, vkchurn_pool *desc) {
     adapter *self = adapter_enter(context);
     VmaPoolCreateInfo info = {.memoryTypeIndex = desc->memory_type,
                               .blockSize = desc->block_size,
                               .maxBlockCount = desc->max_blocks};
+    FOR_EACH_OPTION(option, &self->memory->call_options) {
+        if (!apply_pool_option(self, option, &info)) return;
+    }
     VmaPool made;
     if (!make_room_for_pool(self, number)) {
         self->memory->fail(self->memory, VKCHURN_OUT_OF_HOST_MEMORY, NULL);
     } else if (vmaCreatePool(self->vma, &info, &made) != VK_SUCCESS) {
-        self->memory->fail(self->memory, VKCHURN_UNSUPPORTED, "vmaCreatePool refuses this memory type");
+        unsupported(self, "vmaCreatePool refuses this memory type, or cannot have min_blocks blocks");
     } else {
-        self->pools[number] = (adapter_pool){made, desc->purpose == VKCHURN_FOR_GPU, desc->block_size != 0};
+        self->pools[number] =
+            (adapter_pool){made, desc->purpose == VKCHURN_FOR_GPU, desc->block_size != 0,
+                           info.flags & VMA_POOL_CREATE_LINEAR_ALGORITHM_BIT && desc->max_blocks == 1};
     }
 }
 
@@ -202,6 +284,30 @@ static void close_adapter(void *context) {
     free(self);
 }
 
+static void count_totals(void *context, vkchurn_totals *totals) {
+    VmaTotalStatistics all;
+    vmaCalculateStatistics(adapter_enter(context)->vma, &all);
+    const VmaStatistics *own = &all.total.statistics;
+    *totals = (vkchurn_totals){own->blockCount, own->blockBytes, own->allocationCount, own->allocationBytes};
+}
+
+static const vkchurn_variant variants[] = {
+    {"open", {"memory_budget", .number = false}},
+    {"allocate", {"strategy", .text = "min_memory"}},
+    {"allocate", {"strategy", .text = "min_time"}},
+    {"allocate", {"strategy", .text = "min_offset"}},
+    {"allocate", {"never_allocate", .number = true}},
+    {"allocate", {"within_budget", .number = true}},
+    {"allocate", {"upper_address", .number = true}},
+    {"allocate", {"can_alias", .number = true}},
+    {"allocate", {"mapped", .number = false}},
+    {"allocate", {"flush", .number = true}},
+    {"pool", {"linear", .number = true}},
+    {"pool", {"min_blocks", .number = 2}},
+    {"defragment", {"algorithm", .text = "extensive"}},
+    {0},
+};
+
 const vkchurn_allocator vkchurn_plugin = {
     .version = VKCHURN_ALLOCATOR_VERSION,
     .open = open_adapter,
@@ -217,4 +323,6 @@ const vkchurn_allocator vkchurn_plugin = {
     .end_job = adapter_end_job,
     .create_pool = create_pool,
     .destroy_pool = destroy_pool,
+    .totals = count_totals,
+    .variants = variants,
 };

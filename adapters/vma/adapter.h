@@ -23,9 +23,12 @@ void adapter_assertion_failed(const char *condition, int line);
 
 #include "vk_mem_alloc.h"
 
+#include <string.h>
+
 typedef struct {
     VmaPool handle; // NULL if no live pool has the number
     bool is_for_gpu, has_block_size;
+    bool is_double_stack; // it is linear and has one block
 } adapter_pool;
 
 // A job is one VmaDefragmentationContext after another: for the default pools, and then for each custom pool.
@@ -50,12 +53,26 @@ typedef struct {
 
 // Each function of the plug-in starts with this, so that an assertion is reported to the right device.
 adapter *adapter_enter(void *self);
+// Reports that an option is wrong, and returns false. `problem` follows its name.
+bool adapter_refuse_option(const adapter *self, const vkchurn_option *option, const char *problem);
 // A place's tag is its VmaAllocation.
 vkchurn_place adapter_place_of(const adapter *self, VmaAllocation allocation);
 
 static inline VmaAllocation allocation_of(const vkchurn_place *place) {
     return (VmaAllocation)(uintptr_t)place->tag; // NOLINT(performance-no-int-to-ptr)
 }
+
+static inline bool is_named(const vkchurn_option *option, const char *name) {
+    return strcmp(option->name, name) == 0;
+}
+
+static inline bool is_text(const vkchurn_option *option, const char *text) {
+    return option->text && strcmp(option->text, text) == 0;
+}
+
+#define FOR_EACH_OPTION(each, options)                                                                       \
+    for (const vkchurn_option *each = (options)->items; each && each < (options)->items + (options)->count;  \
+         each++)
 
 // ---- defragment.c ----
 

@@ -22,6 +22,14 @@ void adapter_begin_job(void *context, const vkchurn_job *job) {
                       .mapped = job->mapped,
                       .next_pool = job->pool,
                       .last_pool = job->pool || !self->pool_count ? job->pool : self->pool_count - 1};
+    FOR_EACH_OPTION(option, &self->memory->call_options) {
+        if (is_named(option, "algorithm") && is_text(option, "extensive")) {
+            self->job.info.flags = VMA_DEFRAGMENTATION_FLAG_ALGORITHM_EXTENSIVE_BIT;
+        } else {
+            adapter_refuse_option(self, option,
+                                  "is wrong: a job of VMA takes only algorithm = \"extensive\"");
+        }
+    }
 }
 
 // False if no pool is left.

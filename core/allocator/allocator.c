@@ -7,16 +7,11 @@ static churn_allocator *allocator_of(vkchurn_memory *memory) {
     return CONTAINER_OF(memory, churn_allocator, services);
 }
 
-// A service cannot unwind through the allocator, so its fault waits until the allocator has returned. The
-// first is kept, as it may have caused the others.
-static void keep_fault(churn_allocator *allocator) {
+void churn_allocator_keep_fault(churn_allocator *allocator) {
     if (!allocator->failed) allocator->fault = allocator->sink->fault;
     allocator->failed = true;
     allocator->abandoned |= allocator->closing && churn_is_misbehaviour(&allocator->fault);
 }
-
-#define KEEP_FAULT(allocator, ...)                                                                           \
-    ((void)FAIL_BECAUSE(allocator, CHURN_BAD_PLACEMENT, __VA_ARGS__), keep_fault(allocator))
 
 bool churn_is_misbehaviour(const churn_fault *fault) {
     return fault->code == CHURN_BAD_PLACEMENT || fault->code == CHURN_ALLOCATOR_FAILED;
@@ -58,12 +53,23 @@ static uint32_t allocate_block(vkchurn_memory *memory, const vkchurn_block *desc
         KEEP_FAULT(allocator, CHURN_CAUSE_OUT_OF_BOUNDS, "the allocator asked for a block of 0 bytes");
         return 0;
     }
+    uint32_t heap = ledger->profile.types[desc->memory_type].heap;
+    if (desc->size > ledger->profile.heaps[heap].size) {
+        KEEP_FAULT(allocator, CHURN_CAUSE_INVALID_CALL,
+                   "the allocator asked for a block of %" PRIu64
+                   " bytes, but memory heap %u has only %" PRIu64
+                   ". Vulkan forbids that call, so compare with the heap's size first",
+                   desc->size, heap, ledger->profile.heaps[heap].size);
+        return 0;
+    }
     ledger_pool *pool = pool_by_number(ledger, desc->pool);
-    if (!pool || pool->memory_heap != ledger->profile.types[desc->memory_type].heap)
-        pool = churn_ledger_type_pool(ledger, desc->memory_type);
+    if (!pool || pool->memory_heap != heap) pool = churn_ledger_type_pool(ledger, desc->memory_type);
     ledger_block *block;
+    // A driver on the CPU may take the block itself from malloc(), and to fill that would commit its pages.
+    churn_heap_fill fill = churn_set_heap_fill(CHURN_HEAP_AS_IT_IS);
     memory_answer answer = pool ? churn_ledger_add_block(ledger, pool, desc, &block) : ANSWER_FAULT;
-    if (answer == ANSWER_FAULT) keep_fault(allocator);
+    churn_set_heap_fill(fill);
+    if (answer == ANSWER_FAULT) churn_allocator_keep_fault(allocator);
     // An allocator may go on to try other types, but a user needs to know why its first choice had no room.
     if (answer == ANSWER_REFUSED && (!allocator->refusal.pool || allocator->refusal.pool == pool->number))
         allocator->refusal = ledger->last_refusal;
@@ -109,7 +115,7 @@ static uint32_t add_pool(vkchurn_memory *memory, const vkchurn_pool *desc) {
         return 0;
     }
     const ledger_pool *pool = churn_ledger_add_pool(allocator->ledger, desc);
-    if (!pool) keep_fault(allocator);
+    if (!pool) churn_allocator_keep_fault(allocator);
     return pool ? pool->number : 0;
 }
 
@@ -124,7 +130,7 @@ static void fail(vkchurn_memory *memory, vkchurn_failure failure, const char *me
         (void)FAIL(allocator, code, "the allocator \"%.200s\": %s", allocator->name,
                    message ? message : "no reason given");
     }
-    keep_fault(allocator);
+    churn_allocator_keep_fault(allocator);
 }
 
 bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger, const churn_allocator_desc *desc,
@@ -141,19 +147,33 @@ bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger, cons
                                    .sink = ledger->sink,
                                    .ledger = ledger,
                                    .functions = desc->functions,
-                                   .name = desc->name};
+                                   .name = desc->name,
+                                   .heap_fill = desc->heap_fill,
+                                   .never_rehearse = desc->never_rehearse};
     for (vkchurn_purpose purpose = 0; purpose < VKCHURN_PURPOSES; purpose++)
         allocator->types_for[purpose] = churn_rank_types(&ledger->profile, purpose);
+    // An allocator that draws its choices from rand() is repeatable too.
+    if (desc->heap_fill) srand(1); // NOLINT(cert-msc32-c,cert-msc51-cpp)
     enter_allocator(allocator, "open");
     allocator->self = desc->functions->open(&allocator->services, &desc->options);
-    leave_allocator(0);
+    leave_allocator(allocator, 0);
     if (churn_allocator_healthy(allocator)) return true;
     // An open() that failed and returned nothing has nothing to close.
     if (!allocator->self) allocator->functions = NULL;
     return false;
 }
 
+void churn_set_call_options(churn_allocator *allocator, const vkchurn_option *items, size_t count) {
+    allocator->services.call_options = (vkchurn_options){.items = items, .count = count};
+}
+
+void churn_fail_next_map(churn_allocator *allocator, uint64_t n) {
+    allocator->map_countdown = n;
+}
+
 void churn_allocator_prepare_to_close(churn_allocator *allocator) {
+    churn_set_call_options(allocator, NULL, 0);
+    if (allocator->functions) churn_allocator_check_totals(allocator);
     allocator->closing = true;
     allocator->abandoned =
         allocator->misbehaved || (allocator->failed && churn_is_misbehaviour(&allocator->fault));
@@ -169,6 +189,7 @@ static bool abandon(churn_allocator *allocator) {
 
 bool churn_allocator_close(churn_allocator *allocator) {
     if (!allocator->functions) return true;
+    churn_allocator_check_totals(allocator);
     if (allocator->abandoned) return abandon(allocator);
     if (!allocator->functions->close) return churn_allocator_healthy(allocator);
     TELL(allocator, close, allocator->self);

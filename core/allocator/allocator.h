@@ -4,6 +4,7 @@
 #define CHURN_ALLOCATOR_ALLOCATOR_H
 
 #include "allocator/api.h"
+#include "allocator/heap_fill.h"
 #include "ledger/ledger.h"
 #include "profile/types.h"
 
@@ -13,7 +14,7 @@ typedef struct {
     churn_handle pool; // or 0
 } refused_terms;
 
-typedef struct {
+struct churn_allocator {
     vkchurn_memory services; // what the allocator calls
     churn_fault_sink *sink;
     churn_ledger *ledger;
@@ -21,11 +22,14 @@ typedef struct {
     const char *name;
     void *self;
     type_ranking types_for[VKCHURN_PURPOSES];
+    type_ranking allowed_types; // of the last request that had `type_bits`
+    churn_heap_fill heap_fill;
 
     // The stand-in Vulkan functions of plugin/vulkan.c are not told which request they serve, so they look
     // here.
     const vkchurn_request *request_in_progress; // or NULL
     uint32_t pool_in_progress;                  // or 0
+    uint64_t map_countdown;                     // see churn_fail_next_map()
 
     block_refusal refusal; // the last in the first pool that was refused a block during this request
     bool misbehaved;       // it has given a wrong answer or reported a bug, and the script was told
@@ -36,7 +40,10 @@ typedef struct {
     refused_terms last_refused; // the last request for "gpu" memory that found no room
     uint32_t jobs_begun;
     bool job_running;
-} churn_allocator;
+    bool never_rehearse;
+    uint32_t rehearsals;         // in a copy of the process
+    uint64_t calls_since_totals; // of allocate()
+};
 
 // What something asks of memory, before an allocator is involved.
 typedef struct {
@@ -44,6 +51,7 @@ typedef struct {
     bool image, dedicated;
     bool spill; // the host's memory will do if the device's is full
     vkchurn_purpose purpose;
+    uint32_t type_bits;               // the resource's memoryTypeBits, or 0 for all types
     ledger_pool *pool;                // the script's, or NULL
     const ledger_block *same_type_as; // if set, only the memory type of this block will do
     range_holder holder;
@@ -55,19 +63,22 @@ typedef struct {
 // Every call of the allocator's own code goes through one of these two, so that a crash in it can be blamed
 // on it. They take the function's name and its arguments. ASK gives its result, or 0 if it is abandoned.
 #define ASK(allocator, function, ...)                                                                        \
-    (enter_allocator(allocator, #function) ? leave_allocator((allocator)->functions->function(__VA_ARGS__))  \
-                                           : 0)
+    (enter_allocator(allocator, #function)                                                                   \
+         ? leave_allocator(allocator, (allocator)->functions->function(__VA_ARGS__))                         \
+         : 0)
 #define TELL(allocator, function, ...)                                                                       \
     (void)(enter_allocator(allocator, #function) &&                                                          \
-           ((allocator)->functions->function(__VA_ARGS__), leave_allocator(0)))
+           ((allocator)->functions->function(__VA_ARGS__), leave_allocator(allocator, 0)))
 
 static inline bool enter_allocator(const churn_allocator *allocator, const char *function) {
     if (allocator->abandoned) return false;
     churn_current_call = (churn_allocator_call){function, allocator->name, allocator->sink};
+    if (allocator->heap_fill) churn_begin_heap_fill(allocator->heap_fill);
     return true;
 }
 
-static inline uint64_t leave_allocator(uint64_t result) {
+static inline uint64_t leave_allocator(const churn_allocator *allocator, uint64_t result) {
+    if (allocator->heap_fill) churn_end_heap_fill();
     churn_current_call.function = NULL;
     return result;
 }
@@ -82,6 +93,11 @@ bool churn_allocator_close(churn_allocator *allocator);
 // Raises the fault that the allocator caused, if there is one that is not yet reported. Calls that cannot
 // fail, such as a free, leave theirs to this.
 bool churn_allocator_healthy(churn_allocator *allocator);
+// For a service, which cannot unwind through the allocator: the fault that was just raised waits until the
+// allocator has returned. The first is kept, as it may have caused the others.
+void churn_allocator_keep_fault(churn_allocator *allocator);
+#define KEEP_FAULT(allocator, ...)                                                                           \
+    ((void)FAIL_BECAUSE(allocator, CHURN_BAD_PLACEMENT, __VA_ARGS__), churn_allocator_keep_fault(allocator))
 // Whether the fault shows that the allocator has a bug.
 bool churn_is_misbehaviour(const churn_fault *fault);
 // Notes that the fault which was just raised is for a wrong answer, and returns false.
@@ -90,6 +106,20 @@ bool churn_allocator_answered_wrongly(churn_allocator *allocator);
 bool churn_allocator_lacks(churn_allocator *allocator, const char *what);
 // `buffer "camera" (file.lua:12)`, or `the buffer made at file.lua:12`.
 phrase churn_name_and_line(const churn_allocator *allocator, const object_label *label);
+
+// ---- totals.c ----
+
+// Compares the allocator's own totals, if it offers any, with the ledger's. A difference is kept for
+// churn_allocator_healthy().
+void churn_allocator_check_totals(churn_allocator *allocator);
+// Call before a request. It compares the totals so rarely that the cost of a call stays constant.
+void churn_allocator_count_call(churn_allocator *allocator);
+
+// ---- rehearse.c ----
+
+// Whether the request would fit after the job. Nothing changes.
+bool churn_allocator_rehearse(churn_allocator *allocator, const vkchurn_job *job,
+                              const memory_request *request);
 
 // ---- place.c ----
 
@@ -105,7 +135,7 @@ void churn_allocator_cancel(churn_allocator *allocator, ledger_range *range, uin
 void churn_allocator_free(churn_allocator *allocator, ledger_range *range);
 void churn_allocator_retire(churn_allocator *allocator, ledger_range *range);
 // The request as the allocator is to see it. It points into `allocator` and `request`.
-vkchurn_request churn_allocator_request(const churn_allocator *allocator, const memory_request *request);
+vkchurn_request churn_allocator_request(churn_allocator *allocator, const memory_request *request);
 
 // Checks a place that the allocator gave for `wanted`, and records it. `wanted` has no offset yet, so its
 // `node.end` is the size asked for. Faults and gives NULL if it is wrong. `types` is a mask of the memory

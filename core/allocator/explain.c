@@ -71,7 +71,7 @@ static bool outgrows_its_pool(const diagnosis *found) {
 static churn_cure find_cure(const diagnosis *found, bool hole_first) {
     churn_allocator *allocator = found->allocator;
     const memory_request *request = &found->request;
-    if (!allocator->functions->rehearse || allocator->job_running) return (churn_cure){0};
+    if (allocator->job_running) return (churn_cure){0};
     vkchurn_request sent = churn_allocator_request(allocator, request), room = sent;
     room.dedicated = false;
     churn_cure for_room = {.found = true,
@@ -88,7 +88,7 @@ static churn_cure find_cure(const diagnosis *found, bool hole_first) {
                            .room = cure->room ? &room : NULL,
                            .max_moves = UINT64_MAX,
                            .max_bytes = UINT64_MAX};
-        if (ASK(allocator, rehearse, allocator->self, &job, &sent)) return *cure;
+        if (churn_allocator_rehearse(allocator, &job, request)) return *cure;
     }
     return (churn_cure){0};
 }

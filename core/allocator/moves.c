@@ -158,5 +158,7 @@ bool churn_allocator_end_pass(churn_allocator *allocator, bool had_no_moves) {
 
 bool churn_allocator_end_job(churn_allocator *allocator, const vkchurn_job *job) {
     allocator->job_running = false;
-    return allocator->functions->end_job && ASK(allocator, end_job, allocator->self, job);
+    bool fits = allocator->functions->end_job && ASK(allocator, end_job, allocator->self, job);
+    churn_allocator_check_totals(allocator);
+    return fits;
 }

@@ -5,8 +5,18 @@
 #include "builtin/api.h"
 #include "ledger/conflict.h"
 
-vkchurn_request churn_allocator_request(const churn_allocator *allocator, const memory_request *request) {
-    const type_ranking *ranking = &allocator->types_for[request->purpose];
+static const type_ranking *allowed_types(churn_allocator *allocator, const memory_request *request) {
+    const type_ranking *all = &allocator->types_for[request->purpose];
+    if (!request->type_bits) return all;
+    type_ranking *allowed = &allocator->allowed_types;
+    allowed->count = 0;
+    for (uint32_t i = 0; i < all->count; i++)
+        if (request->type_bits >> all->types[i] & 1) allowed->types[allowed->count++] = all->types[i];
+    return allowed;
+}
+
+vkchurn_request churn_allocator_request(churn_allocator *allocator, const memory_request *request) {
+    const type_ranking *ranking = allowed_types(allocator, request);
     const uint32_t *only_type = request->same_type_as ? &request->same_type_as->memory_type
                                 : request->pool       ? &request->pool->desc.memory_type
                                                       : NULL;
@@ -102,6 +112,7 @@ memory_answer churn_allocator_try(churn_allocator *allocator, const memory_reque
                                   ledger_range **out) {
     vkchurn_request sent = churn_allocator_request(allocator, request);
     allocator->refusal = (block_refusal){0};
+    churn_allocator_count_call(allocator);
     if (!sent.memory_type_count) return ANSWER_REFUSED;
 
     uint32_t last_block_id = allocator->ledger->last_block_id;
@@ -141,17 +152,27 @@ static bool fall_back(const churn_allocator *allocator, memory_request *request)
     return allocator->types_for[request->purpose].count;
 }
 
+// The allocator's own pool for the request, if it has declared one, and otherwise that of the memory type.
+static const ledger_pool *default_pool(churn_ledger *ledger, const vkchurn_request *request) {
+    for (size_t i = 0; i < ledger->pools.count; i++) {
+        const ledger_pool *pool = ledger->pools.items[i];
+        if (pool && !pool->handle && !pool->mirrored && pool->desc.purpose == request->purpose &&
+            pool->desc.memory_type == request->memory_types[0])
+            return pool;
+    }
+    return churn_ledger_type_pool(ledger, request->memory_types[0]);
+}
+
 // An allocator that keeps to the limits itself gives up without asking for a block. The limit is then the one
 // that would have refused the least block.
 static block_refusal limit_behind_refusal(churn_allocator *allocator, const memory_request *request) {
-    if (allocator->refusal.limit || allocator->functions == &churn_builtin_allocator)
-        return allocator->refusal;
+    if (allocator->refusal.limit) return allocator->refusal;
     vkchurn_request sent = churn_allocator_request(allocator, request);
-    const ledger_pool *pool =
-        request->pool ? request->pool : churn_ledger_type_pool(allocator->ledger, sent.memory_types[0]);
-    block_limit limit =
-        pool ? churn_ledger_limit_on(allocator->ledger, pool, sent.size, (freed_blocks){0}) : LIMIT_NONE;
-    return limit ? (block_refusal){limit, pool->number, sent.size} : allocator->refusal;
+    const ledger_pool *pool = request->pool ? request->pool : default_pool(allocator->ledger, &sent);
+    if (!pool) return allocator->refusal;
+    uint64_t size = max_u64(sent.size, request->pool && !request->dedicated ? pool->desc.block_size : 0);
+    block_limit limit = churn_ledger_limit_on(allocator->ledger, pool, size, (freed_blocks){0});
+    return limit ? (block_refusal){limit, pool->number, size} : allocator->refusal;
 }
 
 ledger_range *churn_allocator_place(churn_allocator *allocator, memory_request *request) {
@@ -159,7 +180,7 @@ ledger_range *churn_allocator_place(churn_allocator *allocator, memory_request *
     size_t count = 0;
 
     do {
-        if (!request->pool && !allocator->types_for[request->purpose].count) continue;
+        if (!request->pool && !allowed_types(allocator, request)->count) continue;
         ledger_range *range;
         memory_answer answer = churn_allocator_try(allocator, request, &range);
         if (answer != ANSWER_REFUSED) return answer == ANSWER_GIVEN ? range : NULL;
@@ -168,6 +189,8 @@ ledger_range *churn_allocator_place(churn_allocator *allocator, memory_request *
 
     if (count) {
         churn_explain_no_room(allocator, refused, count);
+    } else if (request->type_bits) {
+        (void)FAIL(allocator, CHURN_UNSUPPORTED, "no type in memory_type_bits suits the residency");
     } else {
         (void)FAIL(allocator, CHURN_UNSUPPORTED, "the profile has no host-visible memory");
     }

@@ -105,6 +105,11 @@ typedef enum {
     CHURN_CAUSE_PASS_LIMIT,
     CHURN_CAUSE_ENDLESS,
     CHURN_CAUSE_LEAK,
+    CHURN_CAUSE_INVALID_CALL,
+    CHURN_CAUSE_ACCOUNTING,
+
+    // Why CHURN_INVALID_ARGUMENT.
+    CHURN_CAUSE_PLUGIN, // a library cannot serve as a plug-in
 } churn_cause;
 extern churn_names churn_cause_names;
 

@@ -59,5 +59,8 @@ churn_names churn_cause_names = {
     [CHURN_CAUSE_PASS_LIMIT] = "pass_limit",
     [CHURN_CAUSE_ENDLESS] = "endless",
     [CHURN_CAUSE_LEAK] = "leak",
+    [CHURN_CAUSE_INVALID_CALL] = "invalid_call",
+    [CHURN_CAUSE_ACCOUNTING] = "accounting",
+    [CHURN_CAUSE_PLUGIN] = "plugin",
     NULL,
 };

@@ -38,6 +38,7 @@ static void drop_spares_for(builtin_allocator *self, builtin_pool *pool, uint64_
 
 bool churn_builtin_add_block(builtin_allocator *self, builtin_pool *pool, vkchurn_block desc,
                              space_block *out) {
+    if (desc.size > self->memory->profile->heaps[pool->heap].size) return false;
     // The space numbers a new block at most one past its highest so far.
     bool prepared = array_reserve(&pool->blocks, 2) && churn_space_prepare_block(pool->space, desc.size);
     block_entry *entry = prepared ? malloc(sizeof *entry) : NULL;

@@ -43,6 +43,7 @@ typedef struct {
     uint64_t block_size;         // the scenario's, or 0
     ARRAY(builtin_pool *) pools; // by number, less one; NULL where there is none
     builtin_pool *default_pools[VKCHURN_PURPOSES][VKCHURN_MAX_HEAPS];
+    builtin_pool *other_type_pools[VKCHURN_PURPOSES][VKCHURN_MAX_TYPES];
     tree_node *block_entries;
     bool has_dictated_blocks; // the script has added blocks itself, with dev:add_block
 

@@ -56,6 +56,10 @@ builtin_pool *churn_builtin_pool_for(builtin_allocator *self, const vkchurn_requ
     if (request->pool) return find_pool(self, request->pool);
     uint32_t type = request->memory_types[0];
     builtin_pool **known = &self->default_pools[request->purpose][self->memory->profile->types[type].heap];
+    // A resource's memoryTypeBits may leave out the type of the heap's usual pool.
+    if (*known && (*known)->desc.memory_type != type && !self->has_dictated_blocks &&
+        request->memory_type_count)
+        known = &self->other_type_pools[request->purpose][type];
     if (*known || !create) return *known;
 
     builtin_pool *pool = new_pool(self, (vkchurn_pool){.purpose = request->purpose, .memory_type = type});

@@ -11,6 +11,7 @@ typedef struct {
     churn_gpu *gpu;
     churn_fault_sink *sink;
     churn_ledger *ledger;
+    churn_allocator *allocator;
     churn_resources *resources;
     churn_command_pool *commands;
     churn_queues *queues;

@@ -64,9 +64,15 @@ static void connect_layers(device_state *state, churn_gpu *gpu, const churn_devi
                                .allocator = &state->allocator,
                                .resources = &state->resources,
                                .queues = &state->queues};
-    state->parts = (churn_device){
-        gpu,          sink,          &state->ledger, &state->resources, &state->commands, &state->queues,
-        &state->jobs, &state->mirror};
+    state->parts = (churn_device){gpu,
+                                  sink,
+                                  &state->ledger,
+                                  &state->allocator,
+                                  &state->resources,
+                                  &state->commands,
+                                  &state->queues,
+                                  &state->jobs,
+                                  &state->mirror};
     churn_mirror_init(&state->mirror, &state->ledger, &gpu->host);
 }
 
@@ -91,7 +97,8 @@ static bool destroy(device_state *state, churn_fault *fault) {
 }
 
 static bool open_allocator(device_state *state, const churn_device_desc *desc) {
-    churn_allocator_desc builtin = {&churn_builtin_allocator, "builtin", {.block_size = desc->block_size}};
+    churn_allocator_desc builtin = {&churn_builtin_allocator, "builtin",
+                                    .options.block_size = desc->block_size};
     if (desc->allocator && !(state->vulkan = churn_vulkan_create(&state->allocator)))
         return NO_MEMORY(&state->parts);
     return churn_allocator_open(&state->allocator, &state->ledger,
@@ -141,7 +148,7 @@ bool churn_check_kept_memory(churn_device *dev, uint64_t size) {
 }
 
 bool churn_allocator_behaved(churn_device *dev) {
-    return churn_allocator_healthy(dev->resources->allocator);
+    return churn_allocator_healthy(dev->allocator);
 }
 
 void churn_get_stats(churn_device *dev, churn_stats_detail detail, churn_stats *out) {

@@ -48,5 +48,6 @@ bool churn_check_invariants(churn_device *dev) {
         REQUIRE(queues->clock->known.on[queue] <= churn_submitted(queues, queue));
         REQUIRE(queues->batches.timelines[queue].signalled == churn_submitted(queues, queue));
     }
+    churn_allocator_check_totals(dev->allocator);
     return churn_ledger_check(dev->ledger) && check_objects(dev);
 }

@@ -22,7 +22,8 @@
 extern "C" {
 #endif
 
-#define VKCHURN_ALLOCATOR_VERSION 1
+// Each version only adds members at the ends of structures, so a plug-in of an earlier one still loads.
+#define VKCHURN_ALLOCATOR_VERSION 2
 
 // ---- What vkchurn offers ----
 
@@ -69,11 +70,25 @@ typedef enum {
 typedef struct vkchurn_pool vkchurn_pool;     // see below
 typedef struct vkchurn_vulkan vkchurn_vulkan; // see vkchurn_vulkan.h
 
+// One key of `allocator_options`.
+typedef struct {
+    const char *name;
+    const char *text; // NULL unless the value is a string
+    double number;    // true is 1 and false is 0
+} vkchurn_option;
+
+typedef struct {
+    uint64_t block_size;         // the scenario's, or 0
+    const vkchurn_option *items; // in order of name
+    size_t count;
+} vkchurn_options;
+
 // Stands in for the driver.
 typedef struct vkchurn_memory vkchurn_memory;
 struct vkchurn_memory {
     const vkchurn_profile *profile;
-    // Returns the block's id, or 0 if it is refused. No id is given twice.
+    // Returns the block's id, or 0 if it is refused. No id is given twice. As in Vulkan, it is invalid to ask
+    // for more than the size of the heap.
     uint32_t (*allocate)(vkchurn_memory *memory, const vkchurn_block *block);
     void (*free)(vkchurn_memory *memory, uint32_t block);
     // Makes the script's call fail with this message, once the allocator has returned.
@@ -90,20 +105,10 @@ struct vkchurn_memory {
     // Declares a pool of the allocator's own, so that reports show its blocks together. Returns its number,
     // or 0 if the host is out of memory.
     uint32_t (*add_pool)(vkchurn_memory *memory, const vkchurn_pool *pool);
+
+    // The `allocator_options` of the script's call. Read them in allocate(), create_pool() and begin_job().
+    vkchurn_options call_options;
 };
-
-// One key of `allocator_options`.
-typedef struct {
-    const char *name;
-    const char *text; // NULL unless the value is a string
-    double number;    // true is 1 and false is 0
-} vkchurn_option;
-
-typedef struct {
-    uint64_t block_size;         // the scenario's, or 0
-    const vkchurn_option *items; // in order of name
-    size_t count;
-} vkchurn_options;
 
 // ---- Requests and answers ----
 
@@ -151,6 +156,18 @@ typedef enum {
 
 // ---- The allocator ----
 
+// An allocator's own books. It may leave alone those that it does not keep.
+typedef struct {
+    uint64_t blocks, reserved;  // how many blocks it holds, and their bytes
+    uint64_t allocations, used; // how many places are taken, and their bytes, with or without padding
+} vkchurn_totals;
+
+// An option that changes how the allocator works, and that the conformance suite should therefore try.
+typedef struct {
+    const char *call; // which takes it: "open", "allocate", "pool" or "defragment"
+    vkchurn_option option;
+} vkchurn_variant;
+
 // `self` is what open() returned.
 typedef struct {
     uint32_t version; // VKCHURN_ALLOCATOR_VERSION
@@ -194,6 +211,12 @@ typedef struct {
     uint32_t (*add_block)(void *self, const vkchurn_block *block, vkchurn_purpose purpose, bool keep);
     void (*allocate_at)(void *self, const vkchurn_request *request, vkchurn_place *place);
     void (*remove_block)(void *self, uint32_t block);
+
+    // Is called now and then while no job runs. The totals must agree with vkchurn's own.
+    void (*totals)(void *self, vkchurn_totals *totals);
+    // A list that ends with a zeroed variant. The suite combines them at random, so report a combination that
+    // makes no sense as VKCHURN_UNSUPPORTED.
+    const vkchurn_variant *variants;
 } vkchurn_allocator;
 
 // What a plug-in defines.

@@ -6,8 +6,9 @@
 //
 // The device has Vulkan 1.1 and VK_EXT_memory_budget, and only the functions that are listed below.
 // - A VkDeviceMemory is a block: see vkchurn_block_id().
-// - A buffer or an image holds nothing, and binding one does nothing: the place that allocate() returns is
-//   what counts. It has the requirements of the request being served, but a buffer keeps its own size.
+// - A buffer or an image holds nothing, and wherever it is bound, the place that allocate() returns is what
+//   counts. It has the requirements of the request being served, but a buffer keeps its own size.
+// - A call that breaks one of Vulkan's valid-usage rules about memory is `bad_placement`.
 // - Mapped memory is scratch for the allocator. The resources' contents are elsewhere.
 #ifndef VKCHURN_VULKAN_H
 #define VKCHURN_VULKAN_H
@@ -77,8 +78,13 @@ static inline uint32_t vkchurn_block_id(VkDeviceMemory memory) {
     VkResult name parameters {                                                                               \
         return VKCHURN_FIND(name) arguments;                                                                 \
     }
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 VKCHURN_VULKAN_FUNCTIONS(VKCHURN_FORWARD_VOID, VKCHURN_FORWARD_RESULT)
+
+PFN_vkVoidFunction vkGetDeviceProcAddr(VkDevice h, const char *name) {
+    return VKCHURN_FIND(vkGetDeviceProcAddr)(h, name);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 #endif
 
 #endif

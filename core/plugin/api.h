@@ -6,7 +6,7 @@
 
 typedef struct {
     void *library;
-    const vkchurn_allocator *functions;
+    vkchurn_allocator functions; // what its version of the interface lacks is NULL
 } churn_plugin;
 
 // `name` is for messages. A library that cannot serve as a plug-in is CHURN_INVALID_ARGUMENT.

@@ -2,6 +2,7 @@
 #include "plugin/api.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 static bool check_functions(const vkchurn_allocator *functions, const char *name, churn_fault *fault) {
     if (!functions) {
@@ -10,7 +11,7 @@ static bool check_functions(const vkchurn_allocator *functions, const char *name
                          "vkchurn_allocator.h where you define it, and do not make it static",
                          name);
     }
-    if (functions->version != VKCHURN_ALLOCATOR_VERSION) {
+    if (functions->version < 1 || functions->version > VKCHURN_ALLOCATOR_VERSION) {
         return SET_FAULT(fault, CHURN_INVALID_ARGUMENT,
                          "the plug-in %s has version %u of the interface, and this vkchurn has %d. Set its "
                          "`version` to VKCHURN_ALLOCATOR_VERSION, and build it with this vkchurn's header",
@@ -28,10 +29,17 @@ bool churn_plugin_load(const char *path, const char *name, churn_plugin *out, ch
     churn_current_call = (churn_allocator_call){"dlopen", name, NULL};
     *out = (churn_plugin){.library = dlopen(path, RTLD_NOW | RTLD_LOCAL)};
     churn_current_call.function = NULL;
-    if (!out->library)
-        return SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "cannot load the plug-in: %s", dlerror());
-    out->functions = dlsym(out->library, "vkchurn_plugin");
-    if (check_functions(out->functions, name, fault)) return true;
+    if (out->library) {
+        const vkchurn_allocator *functions = dlsym(out->library, "vkchurn_plugin");
+        if (check_functions(functions, name, fault)) {
+            memcpy(&out->functions, functions,
+                   functions->version == 1 ? offsetof(vkchurn_allocator, totals) : sizeof *functions);
+            return true;
+        }
+    } else {
+        (void)SET_FAULT(fault, CHURN_INVALID_ARGUMENT, "cannot load the plug-in: %s", dlerror());
+    }
+    fault->cause = CHURN_CAUSE_PLUGIN;
     churn_plugin_unload(out);
     return false;
 }

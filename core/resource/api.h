@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     churn_place_desc place;
     uint64_t size;
+    uint32_t memory_type_bits; // 0 allows all types
     bool image;
 } churn_allocation_desc;
 

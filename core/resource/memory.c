@@ -59,6 +59,7 @@ bool churn_place_object(churn_resources *resources, object *prepared, const chur
         .size = needs->size,
         .alignment = needs->alignment,
         .image = needs->image,
+        .type_bits = needs->allowed_types,
         .dedicated = desc->dedicated,
         .spill = desc->spill,
         .purpose = purpose_of(prepared->residency),
@@ -104,6 +105,9 @@ void churn_range_left_pool(churn_resources *resources, const ledger_pool *pool) 
 bool churn_allocate(churn_resources *resources, const churn_allocation_desc *desc, churn_handle *out) {
     churn_residency residency;
     if (!desc->size) return FAIL(resources, CHURN_INVALID_ARGUMENT, "an allocation needs a size above 0");
+    if (desc->memory_type_bits && (desc->place.pool || desc->place.block))
+        return FAIL(resources, CHURN_INVALID_ARGUMENT,
+                    "a pool or a block fixes the type, so give no memory_type_bits");
     if (desc->place.heap)
         return FAIL(resources, CHURN_INVALID_ARGUMENT, "only buffers and textures are placed in a heap");
     if (!churn_resolve_residency(resources, &desc->place, &residency)) return false;
@@ -113,6 +117,7 @@ bool churn_allocate(churn_resources *resources, const churn_allocation_desc *des
         desc->image && !desc->place.block ? resources->ledger->profile.image_alignment : 1;
     memory_needs needs = {.size = desc->size,
                           .alignment = max_u64(desc->place.alignment, least_alignment),
+                          .allowed_types = desc->memory_type_bits,
                           .image = desc->image};
     if (!made || !churn_place_object(resources, made, &desc->place, &needs)) return false;
     *out = churn_object_commit(resources, made, NULL);

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t size, alignment;
     bool image;
     uint32_t usage;
+    uint32_t allowed_types; // a bit for each, or 0 for all
 } memory_needs;
 
 // Faults and gives NULL unless the handle is a live pool.

@@ -100,7 +100,8 @@ static bool measure(churn_resources *resources, const resource_spec *spec, const
         if (!create_unbound(resources, spec, made)) return false;
         required = driver_requirements(resources, made);
     }
-    memory_needs needs = {required.size, required.alignment, spec->shape.format != NULL, spec->usage};
+    memory_needs needs = {required.size, required.alignment, spec->shape.format != NULL,
+                          .usage = spec->usage};
     if (place->footprint) {
         uint64_t alignment = max_u64(place->footprint_alignment, 1);
         if (!is_power_of_two(alignment) || alignment > CHURN_MAX_SIZE)

@@ -49,6 +49,8 @@ return function(memory)
   local blocks = {}
 
   local function add_block(memory_type, size)
+    -- Vulkan forbids asking for more than the heap's size.
+    if size > memory.profile.heaps[memory.profile.types[memory_type + 1].heap + 1].size then return nil end
     local id = memory:allocate(memory_type, size)
     if not id then return nil end
     blocks[#blocks + 1] =

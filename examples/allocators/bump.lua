@@ -15,8 +15,10 @@ return function(memory)
       local block = blocks[newest_of_type[memory_type]]
       local offset = block and align_up(block.top, math.max(request.alignment, page))
       if not block or offset + request.size > block.size then
-        local size = math.max(block_size, request.size)
-        local id = memory:allocate(memory_type, size)
+        local heap = memory.profile.heaps[memory.profile.types[memory_type + 1].heap + 1]
+        -- Vulkan forbids asking for more than the heap's size.
+        local size = math.max(math.min(block_size, heap.size), request.size)
+        local id = size <= heap.size and memory:allocate(memory_type, size)
         if not id then return nil end
         block, offset = { id = id, size = size, live = 0 }, 0
         blocks[id], newest_of_type[memory_type] = block, id

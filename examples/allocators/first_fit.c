@@ -80,6 +80,9 @@ static bool take_from_blocks(allocator *self, const block *end, uint32_t memory_
 }
 
 static block *add_block(allocator *self, uint32_t memory_type, uint64_t size) {
+    // Vulkan forbids asking for more than the heap's size.
+    const vkchurn_profile *profile = self->memory->profile;
+    if (size > profile->heaps[profile->types[memory_type].heap].size) return NULL;
     block *made = new_zeroed(self->memory, sizeof *made);
     uint32_t id = made ? self->memory->allocate(self->memory,
                                                 &(vkchurn_block){.size = size, .memory_type = memory_type})

@@ -5,6 +5,19 @@ local churn = require "vkchurn"
 
 local conformance = {}
 
+---@param base table?
+---@param changes table?
+---@return table copy of `base`, with those changes
+function conformance.with(base, changes)
+  local copy = {}
+  for _, source in ipairs { base or {}, changes or {} } do
+    for key, value in pairs(source) do
+      copy[key] = value
+    end
+  end
+  return copy
+end
+
 ---A card with memory of its own, for scenarios that must not depend on the device at hand.
 ---@param changes table? other limits
 ---@return vkchurn.Profile
@@ -22,10 +35,7 @@ function conformance.card(changes)
     max_allocations = 4096,
     max_allocation_size = 32 * churn.GiB,
   }
-  for key, value in pairs(changes or {}) do
-    card[key] = value
-  end
-  return card
+  return conformance.with(card, changes)
 end
 
 ---Calls `action`, and returns its result, or nil and the fault if it raises one with that code.
@@ -48,6 +58,67 @@ end
 function conformance.optional(dev, method, options)
   local result, fault = catch("unsupported", dev[method], dev, options)
   return result or churn.skip(fault and fault.message)
+end
+
+---Calls one of the device's methods with options that may not suit each other, or the allocator.
+---@param method string
+---@return any result nil if there is no room, or if the allocator does not support the call
+function conformance.attempt(dev, method, options)
+  return (catch("unsupported", catch, "out_of_memory", dev[method], dev, options))
+end
+
+---The `allocator_options` to try on a call: none, and then each that the allocator declares.
+---@param call "open"|"allocate"|"pool"|"defragment"
+---@return { allocator_options: table? }[] changes to the call's options
+function conformance.variants(dev, call)
+  local variants = { {} }
+  for i, options in ipairs(dev:allocator().variants[call]) do
+    variants[i + 1] = { allocator_options = options }
+  end
+  return variants
+end
+
+---@return table[] options of a job for each strategy, and for each of the allocator's own
+function conformance.jobs(dev)
+  local jobs = conformance.variants(dev, "defragment")
+  table.insert(jobs, 2, { strategy = "fast" })
+  table.insert(jobs, 3, { strategy = "full" })
+  return jobs
+end
+
+---Opens another device with the same allocator. It closes this one first, as an allocator may keep its state in
+---globals.
+---@return vkchurn.Device
+function conformance.reopen(dev, options)
+  local same = dev:allocator().options
+  dev:close()
+  local combined = conformance.with(same, options)
+  if options.allocator_options then
+    combined.allocator_options = conformance.with(options.allocator_options, same.allocator_options)
+  end
+  return churn.open(combined)
+end
+
+---@return vkchurn.Allocation[] allocations as many of that description as there is room for
+function conformance.fill(dev, description)
+  local allocations = {}
+  repeat
+    local allocation = conformance.try(dev, description)
+    allocations[#allocations + 1] = allocation
+  until not allocation
+  return allocations
+end
+
+---Lets an allocator that frees late catch up.
+function conformance.pass_frames(dev)
+  for _ = 1, 8 do
+    dev:next_frame()
+  end
+end
+
+---A move handler.
+function conformance.decline(move)
+  move:skip()
 end
 
 ---Allocates and releases at random, with about `live` allocations at a time.

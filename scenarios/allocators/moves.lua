@@ -70,6 +70,25 @@ for _, limits in ipairs { { max_moves = 1 }, { max_moves = 7 }, { max_bytes = 10
   end)
 end
 
+-- A planner that keeps state between passes must be right wherever a pass is cut short.
+local PAGED = { profile = conformance.card { granularity = 256 }, block_size = MiB }
+
+churn.scenario(
+  "each kind of job goes on after a pass of one move, on few blocks and on many",
+  function(dev, rng)
+    for _, job in ipairs(conformance.jobs(dev)) do
+      for blocks = 1, 8 do
+        dev = conformance.reopen(dev, PAGED)
+        local kind = rng:pick { "buffer", "image" }
+        with_holes(rng, 20 * blocks, function(size)
+          return dev:allocate { size = size, kind = kind }
+        end)
+        defragment(dev, conformance.with(job, { max_moves = 1 })):run()
+      end
+    end
+  end
+)
+
 churn.scenario("a job ends when nothing is small enough to move", SMALL_BLOCKS, function(dev, rng)
   allocations_with_holes(dev, rng)
   assert(defragment(dev, { max_bytes = 1 }):run().moves == 0)

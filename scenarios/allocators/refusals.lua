@@ -79,3 +79,87 @@ churn.scenario("what does not fit the card spills to the host", SMALL_BLOCKS, fu
   end
   assert(not last:location().device_local)
 end)
+
+local AUDITED = conformance.with(SMALL_BLOCKS, { audit = true })
+
+---Asks for what cannot be had while the budget is spent.
+local function be_refused(dev, rng, budget)
+  for _ = 1, 50 do
+    local request = {
+      size = rng:size(budget + 1, 8 * budget),
+      alignment = 1 << rng:int(0, 16),
+      dedicated = rng:int(1, 4) == 1,
+    }
+    assert(not conformance.try(dev, request))
+  end
+end
+
+churn.scenario("a hole that fitted before a refusal fits after it", AUDITED, function(dev, rng)
+  dev:set_budget(0, 64 * MiB)
+  local request = { size = 256 * KiB }
+  local allocations = conformance.fill(dev, request)
+  if #allocations < 2 then churn.skip "the allocator needs a larger budget" end
+  allocations[#allocations // 2]:release()
+  local again = conformance.try(dev, request)
+  if not again then churn.skip "the allocator does not reuse a hole at once" end
+  assert(again):release()
+  be_refused(dev, rng, 64 * MiB)
+  dev:allocate(request)
+end)
+
+churn.scenario("as much fits after refusals as before them", AUDITED, function(dev, rng)
+  dev:set_budget(0, 256 * MiB)
+  local function capacity()
+    conformance.pass_frames(dev)
+    local allocations = conformance.fill(dev, { size = MiB })
+    conformance.release_all(allocations)
+    return #allocations
+  end
+  local before = capacity()
+  be_refused(dev, rng, 256 * MiB)
+  for _ = 1, 100 do
+    dev:fail_next(1)
+    local allocation =
+      conformance.try(dev, { size = rng:size(MiB, 64 * MiB), dedicated = rng:int(1, 2) == 1 })
+    if allocation then allocation:release() end
+  end
+  dev:fail_next(0)
+  local after = capacity()
+  -- The sizes of the blocks may depend on what came before, and with them what is left over in each.
+  assert(
+    after >= before * 3 // 4,
+    ("%d requests fitted before the refusals, and %d after them"):format(before, after)
+  )
+end)
+
+-- Padding can keep such a request out of the very block that was made for it.
+churn.scenario("requests of about the size of a block leave no blocks behind", function(dev, rng)
+  for _, granularity in ipairs { 1, 256, 4096 } do
+    local block_size = rng:size(64 * KiB, 4 * MiB) | 1
+    local card = conformance.card { granularity = granularity, image_alignment = 1 }
+    dev = conformance.reopen(dev, { profile = card, block_size = block_size, audit = true })
+    for _, variant in ipairs(conformance.variants(dev, "pool")) do
+      local pool = conformance.attempt(dev, "pool", conformance.with(variant, { block_size = block_size }))
+      for _, excess in ipairs { -granularity, -1, 0, 1 } do
+        for _, kind in ipairs { "buffer", "image" } do
+          conformance.try(dev, { size = block_size + excess, kind = kind, pool = pool })
+          conformance.try(dev, { size = block_size + excess, kind = kind, pool = pool, alignment = 4096 })
+        end
+      end
+    end
+  end
+end)
+
+-- Only an allocator that is written against Vulkan maps anything.
+churn.scenario("the driver fails to map", SMALL_BLOCKS, function(dev, rng)
+  for _, variant in ipairs(conformance.variants(dev, "allocate")) do
+    conformance.release_all(conformance.churn(rng, 600, 2, function()
+      local request = { size = rng:size(1, 64 * KiB), residency = rng:pick { "upload", "readback" } }
+      dev:fail_next_map(rng:int(0, 2))
+      local allocation = conformance.attempt(dev, "allocate", conformance.with(request, variant))
+      dev:fail_next_map(0)
+      -- With nothing refused, the plain request must succeed.
+      return allocation or dev:allocate(request)
+    end))
+  end
+end)

@@ -65,6 +65,21 @@ static void end_the_process(const seeded *self) {
     }
 }
 
+// NOLINTBEGIN: these two are the bugs.
+static uint64_t read_uninitialized(void) {
+    unsigned char *volatile bytes = malloc(16);
+    uint64_t value = bytes[8];
+    free(bytes);
+    return value * 16;
+}
+
+static void read_freed(void) {
+    volatile char *volatile bytes = malloc(16);
+    free((char *)bytes);
+    (void)bytes[0];
+}
+// NOLINTEND
+
 static bool allocate(void *context, const vkchurn_request *request, vkchurn_place *place) {
     seeded *self = context;
     end_the_process(self);
@@ -73,6 +88,8 @@ static bool allocate(void *context, const vkchurn_request *request, vkchurn_plac
         return false;
     self->moves_left = self->count;
     if (has_bug(self, "overlap")) place->offset = 0;
+    if (has_bug(self, "uninitialized")) self->tops[request->memory_types[0]].offset += read_uninitialized();
+    if (has_bug(self, "use_after_free")) read_freed();
     return true;
 }
 

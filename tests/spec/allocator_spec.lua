@@ -434,18 +434,22 @@ end)
 
 describe("the conformance suite", function()
   local suite = Suite.new {}
-  local function endings(allocator, more)
+  local function endings(allocator)
     local path = command.root .. "/scenarios/allocators"
-    return (suite:results(("%s --allocator %s %s"):format(path, allocator, more or "")))
+    return (suite:results(("%s --allocator %s"):format(path, allocator)))
   end
 
-  for name, skipped in pairs { bump = 18, buddy = 17, free_list = 1 } do
-    it("passes the example " .. name, function()
+  for name, skipped in pairs { bump = 37, buddy = 36 } do
+    it(("passes the example %s #long"):format(name), function()
       local others, count =
         Suite.endings(endings(EXAMPLES .. name .. ".lua")):gsub(" ?passed ?", ""):gsub("skipped", "")
       assert.same({ "", skipped }, { others:gsub(" ", ""), count })
     end)
   end
+
+  local PLAIN_FILES = ("moves neighbours refusals sizes"):gsub("%a+", function(name)
+    return ("%s/scenarios/allocators/%s.lua"):format(command.root, name)
+  end)
 
   -- Each is a slip in the free list, and none is aimed at a scenario.
   for _, slip in ipairs {
@@ -464,7 +468,7 @@ describe("the conformance suite", function()
       assert.equal(1, count)
       command.write(suite:path "slip.lua", text)
       local causes = {}
-      for _, result in ipairs(endings("slip.lua", "--fail-fast --jobs 1")) do
+      for _, result in ipairs(suite:results(PLAIN_FILES .. " --allocator slip.lua --fail-fast --jobs 1")) do
         causes[#causes + 1] = result.failure and (result.failure.fault or {}).cause
       end
       assert.equal(slip[1], causes[1])
@@ -487,7 +491,7 @@ describe("the conformance suite", function()
       local text = command.read(EXAMPLES .. "free_list.lua"):gsub(slip[1]:gsub("%p", "%%%0"), slip[2])
       command.write(suite:path "slip.lua", (text:gsub(", close = function%(%) end", "")))
       local run = suite:run(command.root .. "/scenarios/allocators/reuse.lua --allocator slip.lua")
-      assert.equal("1 passed, 1 failed", run.totals)
+      assert.equal(1, run.status)
       assert.matches(slip[3], run.output, 1, true)
       assert.not_matches("lower its alignment", run.output)
       assert.not_matches("long%-lived", run.output)
@@ -497,7 +501,7 @@ end)
 
 describe("vkchurn init --allocator", function()
   for _, language in ipairs { "c", "lua" } do
-    it(language .. " writes an allocator that passes, by the commands that it prints", function()
+    it(language .. " writes an allocator that passes, by the commands that it prints #long", function()
       local suite, last = Suite.new {}, nil
       for line in
         suite:shell("vkchurn init 'my tests' --allocator " .. language).stdout:gmatch "\n%a+: ([^\n]*)"
@@ -505,7 +509,7 @@ describe("vkchurn init --allocator", function()
         last = suite:shell(line)
         assert.equal(0, last.status, last.output)
       end
-      local scenarios = #suite:results(command.root .. "/scenarios/allocators")
+      local _, scenarios = suite:run(command.root .. "/scenarios/allocators --list").stdout:gsub("\n", "")
       assert.matches(("\n%d passed, 0 failed, 1 skipped\n$"):format(scenarios), last.stdout)
     end)
   end

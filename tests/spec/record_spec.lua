@@ -78,7 +78,8 @@ local SLOW = {
 
 describe("a recording", function()
   -- A scenario that launches a program is recorded as that program, which application_replay_spec.lua tests.
-  local listing = { "grep", "-rL", "--include=*.lua", "dev:launch", "scenarios" }
+  -- The footsteps need the scenario's own device to the end, which `conformance.reopen` closes.
+  local listing = { "grep", "-rLE", "--include=*.lua", "dev:launch|conformance.reopen", "scenarios" }
   for file in command.exec(listing, { cwd = command.root }).stdout:gmatch "[^\n]+" do
     it("repeats " .. file .. " #nosanitize" .. (SLOW[file] or ""), function()
       for index in ipairs(serve({ file = command.root .. "/" .. file }).scenarios) do

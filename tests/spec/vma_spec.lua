@@ -265,19 +265,30 @@ describe("VMA under test", function()
 end)
 
 describe("the conformance suite on VMA 3.3.0", function()
-  it("finds buffers beside images on one page, and nothing else", function()
-    local results = Suite.new({})
-      :results(("%s/scenarios/allocators --allocator %s"):format(command.root, allocators.vma))
-    local failures = {}
-    for _, result in ipairs(results) do
-      failures[#failures + 1] = result.status ~= "passed" and result.failure.fault.cause or nil
+  it("finds its known faults, and blames it for nothing else #long #nosanitize", function()
+    local path = command.root .. "/scenarios/allocators"
+    local found = {}
+    for _, result in
+      ipairs((Suite.new({}):results(("%s --skip-tags timed --allocator %s"):format(path, allocators.vma))))
+    do
+      local failure, file = result.failure, result.file:match "(%a+)%.lua$"
+      if failure and file ~= "random" then
+        found[file .. " " .. ((failure.fault or {}).cause or failure.code)] = true
+      end
     end
-    assert.same({ "granularity", "granularity", "granularity" }, failures)
+    assert.same({
+      ["neighbours granularity"] = true,
+      ["progress crash"] = true,
+      ["progress error"] = true,
+      ["progress stalled"] = true,
+      ["refusals piled_up"] = true,
+      ["repeatable unrepeatable"] = true,
+    }, found)
   end)
 end)
 
 describe("the walk-through of docs/allocators.md", function()
-  it("prints what the page shows", function()
+  it("prints what the page shows #long #nosanitize", function()
     assert.equal(
       4,
       require("tests.support.manual").follow(

@@ -1,6 +1,7 @@
 -- The options `allocator` and `allocator_options`: which allocator decides where a device's memory goes.
 local core = require "vkchurn.core"
 local fault = require "vkchurn.base.fault"
+local tables = require "vkchurn.base.tables"
 
 local allocator = {}
 
@@ -14,7 +15,15 @@ allocator.used_vma = false
 ---@field name string for messages
 ---@field library string? the path of a C plug-in
 ---@field open function? an allocator in Lua
----@field options table? `allocator_options`; for a C plug-in, as a list of { name, value }
+---@field options table? `allocator_options`
+---@field heap_fill vkchurn.HeapFill?
+---@field audited boolean? refusals are too many to try a job for each
+---@field variants table? what the allocator has declared, once it is open
+
+---What a C plug-in finds in the memory that it gets from malloc().
+---@alias vkchurn.HeapFill "none"|"zeros"|"ones"
+
+local VARIANT_CALLS = { "open", "allocate", "pool", "defragment" }
 
 local CHOICES =
   '"builtin", "vma", a path that ends in vk_mem_alloc.h, .so or .lua, or the function that a .lua file returns'
@@ -85,40 +94,55 @@ local function source_of(choice, vma_build)
   refuse('allocator: "%s" is not one of %s', choice, CHOICES)
 end
 
----@param options table
----@return { name: string, value: string|number|boolean }[]
-local function list_for_plugin(options)
-  local list = {}
-  for name, value in next, options do
-    local is_plain = type(value) == "string" or type(value) == "number" or type(value) == "boolean"
-    if type(name) ~= "string" or not is_plain then
-      local rule = "a C plug-in takes only strings, numbers and booleans, each under a name"
-      refuse("allocator_options: [%s] is a %s, but %s", tostring(name), type(value), rule)
-    end
-    list[#list + 1] = { name = name, value = value }
-  end
-  table.sort(list, function(a, b)
-    return a.name < b.name
-  end)
-  return list
-end
-
 ---Raises a fault unless `choice` names an allocator. It needs no device, and builds VMA's adapter if that is missing.
 ---@param choice any
 function allocator.check(choice)
-  source_of(choice)
+  local library = (source_of(choice) or {}).library
+  local file <close> = library and io.open(library, "rb") or nil
+  -- ASan would end each worker as it loads the library.
+  if
+    file
+    and (file:read "a" or ""):find("libasan.so", 1, true)
+    and not (os.getenv "LD_PRELOAD" or ""):find "asan"
+  then
+    fault.refuse("%s is built with ASan, so it needs --sanitize address", choice)
+  end
+end
+
+---@type table<vkchurn.Device, vkchurn.AllocatorSource>
+local source_by_device = setmetatable({}, { __mode = "k" })
+
+---@param dev vkchurn.Device
+---@return vkchurn.Variants
+function allocator.variants(dev)
+  local declared, variants = (source_by_device[dev] or {}).variants or {}, {}
+  fault.check_options("the allocator's variants", declared)
+  for call in next, declared do
+    fault.check_choice("a key of the allocator's variants", call, VARIANT_CALLS)
+  end
+  for _, call in ipairs(VARIANT_CALLS) do
+    variants[call] = declared[call] or {}
+  end
+  return variants
 end
 
 ---Opens a device with the allocator that its options name.
----@param options table with the profile resolved; its `allocator` is replaced
+---@param options table with the profile resolved
+---@param heap_fill vkchurn.HeapFill? given for a device under audit
 ---@return vkchurn.Device
-function allocator.open_device(options)
+function allocator.open_device(options, heap_fill)
   local given = options.allocator_options
   if given ~= nil then fault.check_options("allocator_options", given) end
   local source = source_of(options.allocator, options.vma_build)
-  if source then source.options = source.library and list_for_plugin(given or {}) or given or {} end
-  options.allocator = source
-  return core.open(options)
+  if source then
+    source.options, source.heap_fill, source.audited =
+      source.library and tables.merged(given) or given or {}, heap_fill or "none", heap_fill ~= nil
+  end
+  local resolved = tables.merged(options)
+  resolved.allocator = source
+  local dev = core.open(resolved)
+  source_by_device[dev] = source
+  return dev
 end
 
 ---Whether the file is one whose functions are running, so that to run it again would repeat the script.

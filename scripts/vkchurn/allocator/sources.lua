@@ -15,7 +15,19 @@ local FOLDERS = {
 }
 
 sources.HEADERS = { "vkchurn_allocator.h", "vkchurn_vulkan.h" }
-sources.SUITE = { "conformance.lua", "moves.lua", "neighbours.lua", "refusals.lua", "reuse.lua", "sizes.lua" }
+sources.SUITE = {
+  "cards.lua",
+  "conformance.lua",
+  "moves.lua",
+  "neighbours.lua",
+  "progress.lua",
+  "random.lua",
+  "refusals.lua",
+  "repeatable.lua",
+  "reuse.lua",
+  "sizes.lua",
+  "work.lua",
+}
 
 ---@param name string a file's
 ---@return string text

@@ -1,6 +1,7 @@
 -- Finds the user's copy of Vulkan Memory Allocator, and compiles the adapter in adapters/vma/ against it.
 local core = require "vkchurn.core"
 local fault = require "vkchurn.base.fault"
+local sanitizers = require "vkchurn.allocator.sanitizers"
 local shell = require "vkchurn.base.shell"
 local sources = require "vkchurn.allocator.sources"
 local uv = require "luv"
@@ -60,7 +61,9 @@ local function compiler(build)
     end
     return shell.join(words or {})
   end
-  return ("%s -O2 %s"):format(quoted("CXX", "c++"), quoted("CXXFLAGS", ""))
+  local sanitized = sanitizers.enabled()
+  local flags = sanitized and shell.join { "-O1", "-g", "-fsanitize=" .. sanitized } or "-O2"
+  return ("%s %s %s"):format(quoted("CXX", "c++"), flags, quoted("CXXFLAGS", ""))
 end
 
 ---@param command string
@@ -107,6 +110,14 @@ local function include_path(build)
     folders[#folders + 1] = folder
   end
   return folders
+end
+
+---The runtime that goes with the compiler of the adapter.
+---@return string path
+function vma.find_asan()
+  local _, output = run_compiler(vma.build_of(), { "-print-file-name=libasan.so" })
+  local advice = "--sanitize address needs GCC's libasan.so. Install it (on Debian: apt install g++)"
+  return uv.fs_realpath(output:match "[^\n]*") or fault.raise("unsupported", advice) --[[@as string]]
 end
 
 ---The header that the allocator "vma" stands for.

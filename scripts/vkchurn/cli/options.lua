@@ -158,6 +158,9 @@ function options.selection(command)
   options.add(command, "--allocator A,B", "Allocators to test (default: builtin)."):count "*"
   options.add(command, "--set NAME=A,B", "Values for churn.param, or for block_size."):count "*"
   options.add(command, "--seed N", "The seed (default: 1).", options.seed)
+  options
+    .add(command, "--sanitize A,B", "Run allocators under these sanitizers: address, undefined.")
+    :count "*"
   options.timeout(command, "60")
 end
 
@@ -166,6 +169,10 @@ end
 ---@return vkchurn.Settings
 function options.settings(args, paths)
   status.need(not (args.seed and args.seeds), "give --seed or --seeds, not both")
+  local sanitize = words_of(args.sanitize)
+  if sanitize then
+    require("vkchurn.allocator.sanitizers").enable(sanitize, require("vkchurn.allocator.vma").find_asan)
+  end
   return {
     paths = paths,
     filter = args.filter,

@@ -47,6 +47,8 @@ function reports.add_settings(args, settings)
     ["vkchurn.views"] = viewed and { report = args.report, trace = args.trace, window = args.window },
   }
   settings.baseline, settings.tolerance = args.baseline, args.tolerance
+  -- The figures of an allocator that is not repeatable differ from a baseline's by chance.
+  settings.defaults.audit = args.baseline and "repeatable"
   settings.measure = (args.json or args.csv or args.table or args.baseline or args.report) ~= nil
 end
 

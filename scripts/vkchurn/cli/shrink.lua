@@ -83,6 +83,23 @@ local function recording_of(case, data)
   return recording
 end
 
+---A search would keep whichever candidates fail by chance. A bug of the allocator's is one on any run that shows it.
+---@param case vkchurn.CaseResult
+---@param settings vkchurn.Settings
+---@param workers vkchurn.Workers
+local function require_repeatable(case, settings, workers)
+  local code = assert(case.failure).code
+  if case.allocator == require("vkchurn.allocator").DEFAULT then return end
+  if code ~= "out_of_memory" and code ~= "expectation" then return end
+  local request = schedule.request_for(case.case, settings)
+  request.monitors, request.max_memory = nil, require("vkchurn.base.host_memory").limit()
+  request.defaults = require("vkchurn.base.tables").merged(settings.defaults, { audit = "repeatable" })
+  local replies =
+    workers:run_all { { request = request, timeout = schedule.timeout_for(case.case, settings) } }
+  local problem = replies[1] and replies[1].unrepeatable
+  status.need(not problem, ("cannot shrink %s, as %s"):format(case.label, problem))
+end
+
 ---@param steps vkchurn.Step[]
 ---@return string
 local function describe_length(steps)
@@ -130,6 +147,8 @@ local function scenario_text(search, case, failure, device)
     1,
     ("Shrunk from %s, seed %d. It fails with %s."):format(file, case.seed or 1, failure)
   )
+  local sanitized = require("vkchurn.allocator.sanitizers").enabled()
+  comments[#comments + 1] = sanitized and ("Run it with --sanitize %s."):format(sanitized)
   if device then
     table.insert(comments, ("It was shrunk with --device %s."):format(literal.string(device)))
   end
@@ -158,6 +177,7 @@ local function run(args)
   local data = case.failure.died and record_crash(case.case, settings, workers, scratch)
     or case.monitored[RECORDER]
   local recording, code = recording_of(case, data or {}), case.failure.code
+  require_repeatable(case, settings, workers)
   local cause = case.failure.fault and case.failure.fault.cause
   local failure = cause and ("%s (%s)"):format(code, cause) or code
   local label = require("vkchurn.base.literal").string(case.label)

@@ -9,6 +9,19 @@
 ---@field free fun(block: integer, offset: integer, size: integer) # also for the source of each move, and the destination of each declined one
 ---@field plan? fun(limits: vkchurn.PassLimits): vkchurn.PlannedMove[]? # reserves the destinations of a pass. No moves end the job
 ---@field close? fun() # is called after the last `free`, and must free every block
+---@field totals? fun(): { blocks: integer?, reserved: integer?, allocations: integer?, used: integer? } # its own books, which must agree with vkchurn's
+---@field variants? vkchurn.Variants
+
+---For each call, the `allocator_options` that the conformance suite is to try on it.
+---@class vkchurn.Variants
+---@field open? table[]
+---@field allocate? table[]
+---@field pool? table[]
+---@field defragment? table[]
+
+---@class vkchurn.AllocatorInfo
+---@field options table # those for `churn.open` that choose the same allocator
+---@field variants vkchurn.Variants # with a list for every call
 
 ---Stands in for the driver.
 ---@class vkchurn.Memory
@@ -39,12 +52,14 @@ function memory:bytes_left(memory_heap) end
 ---@field dedicated boolean # it would like a block to itself
 ---@field movable boolean # if false, a move of it will be declined, unless it and the job are both `mapped`
 ---@field mapped boolean # only its mapping keeps it from moving
+---@field allocator_options? table # those of the script's call
 
 ---@class vkchurn.PassLimits
 ---@field max_moves integer # this and the next: `math.maxinteger` if the script set none
 ---@field max_bytes integer
 ---@field strategy "balanced"|"fast"|"full"
 ---@field mapped boolean # the job also moves requests that were `mapped`
+---@field allocator_options? table # those of `dev:defragment`
 
 ---@class vkchurn.PlannedMove
 ---@field block integer

@@ -23,11 +23,13 @@
 ---@field dedicated? boolean # take a block of its own
 ---@field movable? boolean # default true
 ---@field spill? boolean # let `"gpu"` fall back to host memory
+---@field allocator_options? table<string, string|number|boolean> # reach the allocator with this call
 ---@field lifetime? integer # the number of frames after which it is retired
 ---@field offset? number # its place in `heap` or `block`
 
 ---@class vkchurn.AllocationDescription: vkchurn.Placement
 ---@field size number
+---@field memory_type_bits? integer # as in Vulkan: of the types that suit the residency, only these will do
 ---@field kind? "buffer"|"image" # what it counts as for `granularity`; default `"buffer"`
 ---@field block? integer # place it in this block
 
@@ -58,6 +60,7 @@
 ---@field block_size? number # default: the device's
 ---@field memory_type? integer # Vulkan's index; default: the residency's
 ---@field max_blocks? integer # 0 or absent: no limit
+---@field allocator_options? table<string, string|number|boolean> # reach the allocator with this call
 
 ---@class vkchurn.HeapDescription
 ---@field size number

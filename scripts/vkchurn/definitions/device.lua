@@ -137,6 +137,13 @@ function dev:set_budget(memory_heap, bytes) end
 ---@param n? integer # default 1; 0 calls it off
 function dev:fail_next(n) end
 
+---Makes the n-th next `vkMapMemory` fail, for an allocator that is written against Vulkan.
+---@param n? integer # default 1; 0 calls it off
+function dev:fail_next_map(n) end
+
+---@return vkchurn.AllocatorInfo
+function dev:allocator() end
+
 ---Makes a block ahead of need, to rebuild a known layout with `block` and `offset` in `dev:allocate`.
 ---@param description vkchurn.BlockDescription
 ---@return integer block

@@ -61,6 +61,7 @@ function e:barrier(from, to, options) end
 ---@field alignment? number # of the request that `room` is for. With neither this nor `kind`, a `room` of the size last refused takes that request's alignment, kind and pool
 ---@field kind? "buffer"|"image" # of that request; default `"buffer"`
 ---@field mapped? boolean # also move mapped buffers, but not those of rings. Their older mappings go stale
+---@field allocator_options? table<string, string|number|boolean> # reach the allocator with this call
 
 ---@class vkchurn.MigrateOptions: vkchurn.PassOptions
 ---@field resources vkchurn.Allocation[]

@@ -81,6 +81,7 @@ function churn.import(path, options) end
 ---@field profile? string|vkchurn.Profile # a built-in name, a file or a table; default `"native"`
 ---@field allocator? string|fun(memory: vkchurn.Memory, options: table): vkchurn.Allocator # what decides where memory goes: `"builtin"` (default), `"vma"`, or a path that ends in `vk_mem_alloc.h`, `.so` or `.lua`
 ---@field allocator_options? table # reaches the allocator as it is
+---@field audit? boolean|"repeatable" # as the device closes, replays its calls to [judge the allocator](allocators.md#the-audit)
 ---@field vma_build? table<string, string> # how VMA is compiled: `CXXFLAGS` replaces that variable, and `CXX` and `VKCHURN_VMA` stand in for those where they are not set
 ---@field block_size? number # of the default pools; default 64 MiB, or the allocator's own
 ---@field frames_in_flight? integer # default 2

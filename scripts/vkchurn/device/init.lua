@@ -22,6 +22,7 @@ device.scenario_options = {
   "allocator",
   "allocator_options",
   "vma_build",
+  "audit",
   "block_size",
   "frames_in_flight",
   "barriers",
@@ -72,7 +73,8 @@ function device.open(options)
   if options.profile == "native" then resolved.profile = nil end
   if resolved.profile ~= nil then resolved.profile = require("vkchurn.profile").resolve(options.profile) end
 
-  local dev = allocator.open_device(resolved)
+  local dev = options.audit and require("vkchurn.device.audit").open(resolved, options.audit)
+    or allocator.open_device(resolved)
   device.options_of[dev] = options
   for _, listener in ipairs(listeners) do
     listener(dev, options)
@@ -121,6 +123,16 @@ end
 function methods.expect(dev, limits)
   check_self(dev, "device")
   require("vkchurn.device.expect").set_limits(dev, limits)
+end
+
+---@param dev vkchurn.Device
+---@return vkchurn.AllocatorInfo
+function methods.allocator(dev)
+  check_self(dev, "device")
+  local given = device.options_of[dev]
+  local options =
+    { allocator = given.allocator, allocator_options = given.allocator_options, vma_build = given.vma_build }
+  return { options = options, variants = allocator.variants(dev) }
 end
 
 ---@param pool vkchurn.Pool

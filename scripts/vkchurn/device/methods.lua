@@ -34,6 +34,7 @@ methods.described = {
   device = {
     add_block = { gives = "block" },
     allocate = { allocates = true },
+    allocator = { read_only = true },
     buffer = { allocates = true, driver_sized = true },
     check = { read_only = true },
     close = { checks_limits = true, ends_object = true },
@@ -43,6 +44,7 @@ methods.described = {
     dump = { read_only = true },
     end_frame = { frame = "ends", checks_limits = true },
     fail_next = {},
+    fail_next_map = {},
     frames = { read_only = true }, -- the loop's own calls to next_frame and end_frame are recorded
     heap = { allocates = true },
     info = { read_only = true },

@@ -30,7 +30,7 @@ local runner = {}
 ---@field debug boolean? a failure opens a prompt
 ---@field max_memory integer? as `--max-memory` gave it
 ---@field fail_fast boolean?
----@field defaults { device: string?, validate: boolean? } options for every device that is opened
+---@field defaults { device: string?, validate: boolean?, audit: string? } options for every device that is opened
 ---@field baseline string? the path of a JSON report to compare with
 ---@field tolerance number? 0.05 is 5%
 ---@field measure boolean? asks for each scenario's final stats and timings

@@ -84,7 +84,15 @@ function Process:blame_allocator(failure)
   if file ~= "" then
     failure.file, failure.line = file, line
   end
-  if failure.died then failure.died.call = call end
+  if not failure.died then return end
+  failure.died.call = call
+  if failure.died.signal == uv.constants.SIGABRT and require("vkchurn.allocator.sanitizers").enabled() then
+    failure.code = "allocator_failed"
+    failure.message = ("a sanitizer stopped the allocator plug-in %s in %s(). Its report is in the output"):format(
+      allocator,
+      call
+    )
+  end
 end
 
 ---@private

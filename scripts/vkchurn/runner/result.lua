@@ -84,6 +84,7 @@ local function command_line(subcommand, made, settings, with_baseline)
     end
     add("--timeout", settings.timeout_given and settings.timeout)
     add("--max-memory", settings.max_memory)
+    add("--sanitize", require("vkchurn.allocator.sanitizers").enabled())
     add("--device", settings.defaults.device)
     if settings.defaults.validate then options[#options + 1] = "--validate" end
   end
@@ -103,6 +104,7 @@ end
 ---@param settings vkchurn.Settings
 function result.fail(made, failure, settings)
   local case, compared = made.case, made.case.entry.index and figures.is_from_baseline(failure)
+  compared = compared or (failure.fault or {}).cause == "unrepeatable"
   if not failure.file and not case.words then
     failure.file, failure.line = made.file, made.line
   end

@@ -39,6 +39,12 @@ function schedule.timeout_for(case, settings)
   return settings.interactive and math.huge or case.entry.timeout or assert(settings.timeout)
 end
 
+---@param failure vkchurn.Failure?
+---@return boolean
+local function failed_to_load(failure)
+  return failure ~= nil and ((failure.fault or {}).cause == "plugin" or (failure.died or {}).call == "dlopen")
+end
+
 ---@param workers vkchurn.Workers
 ---@param next_case fun(): vkchurn.Case?
 ---@param total integer how many cases there are
@@ -51,9 +57,12 @@ function schedule.run(workers, next_case, total, settings, deliver, waiting)
 
   ---Whether no case after this one is to run. Those before it still finish, so that the results do not
   ---depend on the number of jobs.
-  ---@param reply vkchurn.Reply
+  ---@param slot vkchurn.Slot
   ---@return boolean
-  local function ends_run(reply)
+  local function ends_run(slot)
+    local reply = assert(slot.reply)
+    -- Every other case would fail to load the same --allocator.
+    if slot.case.allocator and failed_to_load(reply.failure) then return true end
     return reply.no_device ~= nil or reply.stop or (settings.fail_fast and reply.status == "failed") or false
   end
 
@@ -62,7 +71,7 @@ function schedule.run(workers, next_case, total, settings, deliver, waiting)
       local slot = slots[first]
       slots[first], first = nil, first + 1
       local failed = deliver(slot.case, slot.reply)
-      ended = ends_run(slot.reply) or (settings.fail_fast and failed) or false
+      ended = ends_run(slot) or (settings.fail_fast and failed) or false
       closing = closing or ended
     end
   end
@@ -80,7 +89,7 @@ function schedule.run(workers, next_case, total, settings, deliver, waiting)
       slot.reply, slot.request.max_memory = nil, host_memory.limit()
       short_of_memory[#short_of_memory + 1] = slot
     else
-      slot.finished, closing = true, closing or ends_run(slot.reply)
+      slot.finished, closing = true, closing or ends_run(slot)
       deliver_ready()
     end
   end

@@ -19,6 +19,7 @@ local execute = {}
 ---@field reason string? why it was skipped
 ---@field raised any what ended the body, also if `expect` asked for it
 ---@field stop boolean? the run is to end here
+---@field unrepeatable string? how two replays differed under `audit`, also if it had failed before that
 ---@field lost boolean? the Vulkan device is of no more use
 ---@field short_of_memory boolean? it ended because real memory was refused, also if `expect` asked for that
 ---@field monitored table<string, any>? what each monitor's `finish` returned
@@ -226,6 +227,7 @@ function Execution:close()
   local undecided = outcome.status == "passed" or outcome.failure and outcome.failure.code == "expect"
   if outcome.failure and not undecided then self:tell_of(outcome.failure) end
   execute.close_devices(closing, self.devices_before, function(_, failure)
+    if (failure.fault or {}).cause == "unrepeatable" then outcome.unrepeatable = failure.message end
     if undecided then self:tell_of(failure) end
   end)
   -- A body that skipped, or ended on the fault that it expects, owes no more evidence. That excuses no other fault.

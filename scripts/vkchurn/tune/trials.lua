@@ -76,6 +76,8 @@ function Trials:request_for(plan, number)
   end
   local logged = plan.replay
   if not logged then
+    -- A setting under which the allocator is not repeatable fails, as its figures are chance.
+    request.defaults = require("vkchurn.base.tables").merged(request.defaults, { audit = "repeatable" })
     return request, case.entry.timeout or self.settings.timeout --[[@as number]]
   end
 

@@ -47,7 +47,8 @@ end
 -- stylua: ignore
 for name, weight in pairs {
   ["device.close"] = 0, ["device.next_frame"] = 10, ["device.check"] = 4, ["device.verify"] = 1,
-  ["device.timings"] = 0.3, ["device.info"] = 0.3, ["device.stats"] = 1, ["device.snapshot"] = 0.5,
+  ["device.timings"] = 0.3, ["device.info"] = 0.3, ["device.allocator"] = 0.1,
+  ["device.stats"] = 1, ["device.snapshot"] = 0.5,
   ["device.leaks"] = 0.3, ["device.wait_idle"] = 3, ["queue.commands"] = 0.5, ["commands.submit"] = 12,
   ["job.begin_pass"] = 6, ["job.end_pass"] = 4, ["job.step"] = 6, ["job.cancel"] = 1, ["ring.upload"] = 6,
   ["ring.view"] = 3, ["churn.formats"] = 0.02, release = 0.7, retire = 0.3, checksum = 0.5, ["buffer.map"] = 3,
@@ -118,6 +119,7 @@ recipe("expect", 0.3, function(_, rng)
   return { used = { max = rarely(rng, 3, rng:size(KiB, 4096 * KiB)) } }
 end)
 recipe("device.fail_next", 0.5, seed)
+recipe("device.fail_next_map", 0.1, seed)
 -- Measuring takes a good part of a second, so only its refusal is tried.
 recipe("device.measure", 0.1, nothing)
 recipe("device.frames", 0.5, seed)
