@@ -8,6 +8,7 @@
 #define CHURN_MIRROR_PROTOCOL_H
 
 #include "interface/vkchurn_allocator.h"
+#include "mirror/driver_settings.h"
 #include "mirror/race_report.h"
 
 #include <stdatomic.h>
@@ -57,6 +58,11 @@ typedef enum {
     MESSAGE_TIMELINE,    // it has created its first timeline semaphore
     MESSAGE_DONE,        // it has destroyed its last instance
     MESSAGE_RACE,        // the page's `race`. It awaits a reply, after which the program goes on
+    // These two are sent only while `is_searching`.
+    MESSAGE_PRESENTED, // payload is a hash of the image
+    MESSAGE_EXPOSED,   // payload is the resource's identity, and line an `exposure`; needs and the text. For
+                     // work, offset is its submission and block_size its frame. A resource may be sent again,
+                     // with a name that it has got since
 } message_type;
 
 // What a resource, or one plane of it, needs of memory, as the application was told.
@@ -89,6 +95,7 @@ typedef struct {
 typedef struct {
     vkchurn_profile profile;
     bool submits_are_frames;
+    driver_settings driver;
     crash_report crash;
     race_report race;
     race_totals checked;

@@ -29,7 +29,7 @@ typedef struct {
 void copy_buffer(recording *r, VkBuffer source, VkBuffer target, region_list regions);
 void copy_image(recording *r, VkImage source, VkImage target, region_list regions);
 void blit_image(recording *r, VkImage source, VkImage target, region_list regions);
-void copy_texels(recording *r, VkBuffer buffer, VkImage image, bool writes_buffer, region_list regions);
+void copy_texels(recording *r, VkBuffer buffer, VkImage handle, bool writes_buffer, region_list regions);
 
 // ---- passes.c ----
 

@@ -4,8 +4,9 @@ static uint64_t held_bytes;
 
 snapshot take_snapshot(block_record *block, range_set ranges) {
     uint64_t size = count_bytes(&ranges, ALL_BYTES);
-    snapshot copy = {ranges, size ? malloc(size) : NULL};
-    need(copy.bytes || !size);
+    if (!size) return (snapshot){.ranges = ranges};
+    snapshot copy = {ranges, malloc(size)};
+    need(copy.bytes);
     held_bytes += size;
     char *next = copy.bytes;
     FOR_EACH(const byte_range, each, ranges)

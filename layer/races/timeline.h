@@ -32,13 +32,13 @@ void destroy_timeline(timeline *line);
 // ---- Submitting ----
 
 // The latest submission on the queue, as a whole.
-work_point latest_on(timeline *line, VkQueue queue);
+work_point latest_on(timeline *line, VkQueue handle);
 // Starts the queue's next submission, and gives its place with no access yet.
-work *start_work(timeline *line, VkQueue queue, bool has_commands, work_point *out);
+work *start_work(timeline *line, VkQueue handle, bool has_commands, work_point *out);
 // `order->queue` is that of the place.
 void submit_work(timeline *line, work *pending, const clock_submission *order);
 // Call it after a call's last submit_work(), and before the driver gets them.
-void hand_to_driver(timeline *line, VkQueue queue);
+void hand_to_driver(timeline *line, VkQueue handle);
 
 void signal_from_host(timeline *line, semaphore_point signal);
 bool has_signal(const timeline *line, semaphore_point point);
