@@ -28,14 +28,45 @@ static channel_handle *channel_argument(const call *c) {
     return handle;
 }
 
-// open(dev, path, submits_are_frames): the channel, and the variable that must hold the path.
+static driver_settings read_driver(const call *c, int index) {
+    static const char *const paces[] = {[PACE_OF_DRIVER] = "own",
+                                        [PACE_PROMPT] = "prompt",
+                                        [PACE_LATE] = "late",
+                                        [PACE_LATE_WRITES] = "late_writes",
+                                        NULL};
+    static const char *const fills[] = {
+        [FILL_NOTHING] = "nothing", [FILL_ZEROS] = "zeros", [FILL_GARBAGE] = "garbage", NULL};
+    typedef struct {
+        driver_settings driver;
+        const char *kept_path;
+    } with_path;
+    static const field fields[] = {
+        FIELD(with_path, "pace", driver.pace, name, .names = paces),
+        FIELD(with_path, "fill", driver.fill, name, .names = fills),
+        NAMED_FIELD(with_path, "seed", driver.seed, seed),
+        NAMED_FIELD(with_path, "is_searching", driver.is_searching, bool),
+        NAMED_FIELD(with_path, "first", driver.first_chosen, offset),
+        NAMED_FIELD(with_path, "last", driver.last_chosen, offset),
+        NAMED_FIELD(with_path, "last_submission", driver.last_submission, offset),
+        NAMED_FIELD(with_path, "kept_image", driver.kept_image, offset),
+        PLAIN_FIELD(with_path, kept_path, text),
+        {0},
+    };
+    with_path read = {.driver = {.last_chosen = UINT64_MAX, .last_submission = UINT64_MAX}, .kept_path = ""};
+    read_options(c, index, "the driver", fields, &read);
+    snprintf(read.driver.kept_path, sizeof read.driver.kept_path, "%s", read.kept_path);
+    return read.driver;
+}
+
+// open(dev, path, submits_are_frames, driver): the channel, and the variable that must hold the path.
 static int open_channel(lua_State *L) {
     call c = begin(L);
     const char *path = luaL_checkstring(L, 2);
     bool submits_are_frames = lua_toboolean(L, 3);
+    driver_settings driver = read_driver(&c, 4);
     channel_handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
     luaL_setmetatable(L, channel_type);
-    *handle = (channel_handle){churn_channel_open(c.dev->mirror, path, submits_are_frames), c.dev};
+    *handle = (channel_handle){churn_channel_open(c.dev->mirror, path, submits_are_frames, &driver), c.dev};
     churn_lua_check(&c, handle->core);
     lua_pushstring(L, CHANNEL_VARIABLE);
     return 2;
@@ -89,17 +120,38 @@ static void push_refusal(lua_State *L, const churn_refusal *refusal) {
     lua_setfield(L, -2, "request");
 }
 
+static void push_exposure(lua_State *L, const churn_exposure *exposed) {
+    static const char *const names[] = {[EXPOSED_TO_LATE_READ] = "late_read",
+                                        [EXPOSED_TO_LATE_WRITE] = "late_write",
+                                        [EXPOSED_BY_ITS_END] = "early_end",
+                                        [EXPOSED_TO_GARBAGE] = "garbage"};
+    lua_createtable(L, 0, 9);
+    set_integer(L, "identity", exposed->identity);
+    set_string(L, "how", names[exposed->how]);
+    set_string(L, "name", exposed->name);
+    set_string(L, "made_at", exposed->made_at.label);
+    set_boolean(L, "has_line", exposed->made_at.place.file);
+    set_string(L, "kind", exposed->is_image ? "image" : "buffer");
+    set_integer(L, "size", exposed->size);
+    set_integer(L, "submission", exposed->work.number);
+    set_integer(L, "frame", exposed->work.frame);
+}
+
 // Returns nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; "ceiling";
-// "crash" and a vkchurn.Crash; "lost"; or "finding" or "fault", and the fault.
+// "crash" and a vkchurn.Crash; "lost"; "image" and its hash; "exposure" and a vkchurn.Exposure; or "finding"
+// or "fault", and the fault.
 static int return_news(const call *c, churn_news news) {
     static const char *const names[] = {
-        [CHURN_HEARD_FRAME] = "frame",     [CHURN_HEARD_REFUSAL] = "refusal", [CHURN_HEARD_NOTE] = "note",
-        [CHURN_HEARD_CEILING] = "ceiling", [CHURN_HEARD_CRASH] = "crash",     [CHURN_HEARD_LOST] = "lost",
-        [CHURN_HEARD_FINDING] = "finding", [CHURN_HEARD_FAULT] = "fault"};
+        [CHURN_HEARD_FRAME] = "frame",      [CHURN_HEARD_REFUSAL] = "refusal", [CHURN_HEARD_NOTE] = "note",
+        [CHURN_HEARD_CEILING] = "ceiling",  [CHURN_HEARD_CRASH] = "crash",     [CHURN_HEARD_LOST] = "lost",
+        [CHURN_HEARD_FINDING] = "finding",  [CHURN_HEARD_FAULT] = "fault",     [CHURN_HEARD_IMAGE] = "image",
+        [CHURN_HEARD_EXPOSURE] = "exposure"};
     lua_State *L = c->L;
     lua_settop(L, 0);
     lua_pushstring(L, names[news]);
     if (news == CHURN_HEARD_CRASH) push_crash(L, churn_last_crash(c->dev->mirror));
+    if (news == CHURN_HEARD_IMAGE) lua_pushinteger(L, (lua_Integer)churn_last_image_hash(c->dev->mirror));
+    if (news == CHURN_HEARD_EXPOSURE) push_exposure(L, churn_last_exposure(c->dev->mirror));
     if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c->dev->mirror));
     if (news == CHURN_HEARD_REFUSAL || news == CHURN_HEARD_FAULT)
         churn_lua_push_fault(L, c->dev, churn_last_fault(c->dev->sink));

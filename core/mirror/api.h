@@ -3,6 +3,7 @@
 #define CHURN_MIRROR_API_H
 
 #include "ledger/api.h"
+#include "mirror/driver_settings.h"
 #include "mirror/race_report.h"
 
 typedef struct churn_mirror churn_mirror;
@@ -13,7 +14,8 @@ typedef struct churn_mirror churn_mirror;
 typedef struct churn_channel churn_channel;
 
 // The caller removes the socket's file, which is made at `path`. Faults and gives NULL on failure.
-churn_channel *churn_channel_open(churn_mirror *mirror, const char *path, bool submits_are_frames);
+churn_channel *churn_channel_open(churn_mirror *mirror, const char *path, bool submits_are_frames,
+                                  const driver_settings *driver);
 // What its processes still hold stays in the ledger, as it does whenever one ends.
 void churn_channel_close(churn_channel *channel);
 
@@ -38,6 +40,8 @@ typedef enum {
     CHURN_HEARD_LOST,    // a process has gone on using Vulkan after it closed the layer's socket
     CHURN_HEARD_FINDING, // a fault that the program can go on after: churn_last_fault(), churn_last_finding()
     CHURN_HEARD_FAULT,
+    CHURN_HEARD_IMAGE,    // churn_last_image_hash()
+    CHURN_HEARD_EXPOSURE, // churn_last_exposure()
 } churn_news;
 
 // Mirrors what the application has done, up to the first thing that the script must know, and never blocks.
@@ -83,6 +87,19 @@ typedef struct {
 } churn_finding;
 extern churn_names churn_race_names;
 
+// A resource that a hostile driver has just been hostile to.
+typedef struct {
+    uint64_t identity;
+    exposure how;
+    const char *name; // that the application gave it, or NULL
+    call_site made_at;
+    bool is_image;
+    uint64_t size;
+    submission_id work;
+} churn_exposure;
+
+const churn_exposure *churn_last_exposure(const churn_mirror *mirror);
+uint64_t churn_last_image_hash(const churn_mirror *mirror);
 const churn_finding *churn_last_finding(const churn_mirror *mirror);
 const churn_refusal *churn_last_refusal(const churn_mirror *mirror);
 const crash_report *churn_last_crash(const churn_mirror *mirror);

@@ -31,13 +31,14 @@ static bool start_listening(churn_channel *channel, const char *path) {
     return listens;
 }
 
-churn_channel *churn_channel_open(churn_mirror *mirror, const char *path, bool submits_are_frames) {
+churn_channel *churn_channel_open(churn_mirror *mirror, const char *path, bool submits_are_frames,
+                                  const driver_settings *driver) {
     churn_channel *channel = array_reserve(&mirror->channels, 1) ? malloc(sizeof *channel) : NULL;
     if (!channel) {
         churn_no_memory(mirror->sink);
         return NULL;
     }
-    *channel = (churn_channel){.mirror = mirror, .submits_are_frames = submits_are_frames};
+    *channel = (churn_channel){.mirror = mirror, .submits_are_frames = submits_are_frames, .driver = *driver};
     *array_next(&mirror->channels) = channel;
     if (start_listening(channel, path)) return channel;
     fail_in_system(mirror, "open a socket for the application");
@@ -145,6 +146,7 @@ static bool share_page(churn_channel *channel, connection *process) {
     if (process->page != MAP_FAILED) {
         process->page->profile = channel->mirror->ledger->profile;
         process->page->submits_are_frames = channel->submits_are_frames;
+        process->page->driver = channel->driver;
         process->page->holds_frames = true;
         send_descriptor(process->socket, file);
     }

@@ -17,6 +17,7 @@ struct churn_channel {
     churn_mirror *mirror;
     int listeners[ADDRESS_KINDS], poller;
     bool submits_are_frames;
+    driver_settings driver;
     ARRAY(connection *) connections; // oldest first
     ARRAY(connection *) departed;    // their sockets have closed, and how they end is not yet known
     churn_channel_info counts;

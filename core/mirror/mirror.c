@@ -42,6 +42,14 @@ const churn_finding *churn_last_finding(const churn_mirror *mirror) {
     return &mirror->finding;
 }
 
+const churn_exposure *churn_last_exposure(const churn_mirror *mirror) {
+    return &mirror->exposure;
+}
+
+uint64_t churn_last_image_hash(const churn_mirror *mirror) {
+    return mirror->image_hash;
+}
+
 const crash_report *churn_last_crash(const churn_mirror *mirror) {
     return &mirror->crash;
 }
@@ -93,6 +101,7 @@ static bool leaves_container_undecided(const churn_mirror *mirror, const mirrore
     case MESSAGE_NAME:
     case MESSAGE_NAME_BLOCK:
     case MESSAGE_SITE:
+    case MESSAGE_EXPOSED:
     case MESSAGE_ASK_BUDGETS:
     case MESSAGE_RING_FULL: return true;
     default: return false;
@@ -106,6 +115,21 @@ bool churn_mirror_prepare(churn_mirror *mirror, mirrored_process *process, const
     bool takes_stock =
         heard->type == MESSAGE_FRAME || heard->type == MESSAGE_ALLOCATE || heard->type == MESSAGE_ABANDON;
     return !takes_stock || churn_mirror_place_lone_containers(mirror, process);
+}
+
+static churn_news take_exposure(churn_mirror *mirror, const mirrored_process *process, const message *heard) {
+    if (heard->line > EXPOSED_TO_GARBAGE) {
+        churn_mirror_fail_overwritten(mirror);
+        return CHURN_HEARD_FAULT;
+    }
+    mirror->exposure = (churn_exposure){.identity = heard->payload,
+                                        .how = (exposure)heard->line,
+                                        .name = *mirror->text ? mirror->text : NULL,
+                                        .made_at = churn_call_site(process, heard->needs.site),
+                                        .is_image = heard->needs.is_image,
+                                        .size = heard->needs.size,
+                                        .work = {.number = heard->offset, .frame = heard->block_size}};
+    return CHURN_HEARD_EXPOSURE;
 }
 
 // A message may name what the mirror does not hold: a resource whose block was freed, or what a forked
@@ -129,6 +153,8 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         record_call(mirror, &(churn_call){.type = CHURN_CALL_FRAMES, .size = 1});
         return CHURN_HEARD_FRAME;
     case MESSAGE_NOTE: return CHURN_HEARD_NOTE;
+    case MESSAGE_PRESENTED: mirror->image_hash = heard->payload; return CHURN_HEARD_IMAGE;
+    case MESSAGE_EXPOSED: return take_exposure(mirror, process, heard);
     case MESSAGE_FREE:
         if (block) churn_mirror_free_block(mirror, &process->blocks, block);
         break;

@@ -1,7 +1,7 @@
 -- Checks the argument of `dev:launch`.
 local fault = require "vkchurn.base.fault"
 
-local KEYS = { "env", "cwd", "frames", "keep_going", "suppress", "stray_writes" }
+local KEYS = { "env", "cwd", "frames", "keep_going", "suppress", "stray_writes", "late", "dirty" }
 
 ---@param format string
 ---@param ... any
@@ -63,8 +63,10 @@ return function(description)
   if description.stray_writes ~= nil then
     fault.check_choice("stray_writes", description.stray_writes, { "fail", "list" })
   end
-  if description.keep_going ~= nil and type(description.keep_going) ~= "boolean" then
-    refuse("keep_going must be a boolean, not a %s", type(description.keep_going))
+  for _, key in ipairs { "keep_going", "late", "dirty" } do
+    if description[key] ~= nil and type(description[key]) ~= "boolean" then
+      refuse("%s must be a boolean, not a %s", key, type(description[key]))
+    end
   end
   check_suppress(description.suppress)
   local cwd = description.cwd ~= nil and text_of("cwd", description.cwd)

@@ -5,6 +5,7 @@ local check_description = require "vkchurn.application.description"
 local core = require "vkchurn.core"
 local coverage = require "vkchurn.application.coverage"
 local device = require "vkchurn.device"
+local drivers = require "vkchurn.application.drivers"
 local environment = require "vkchurn.application.environment"
 local evidence = require "vkchurn.device.evidence"
 local expect = require "vkchurn.device.expect"
@@ -47,7 +48,14 @@ local LINGERED = "what %s had started was still running %d s after it, without V
 ---@class vkchurn.ApplicationWatcher
 ---@field refused fun(refusal: vkchurn.Refusal, is_decisive: boolean)?
 ---@field waiting fun()?
+---@field image fun(hash: integer)? of one that it has presented, if its driver `is_searching`
+---@field exposure fun(exposure: vkchurn.Exposure)? likewise
 ---@field ended fun()? once the mirror has all that it did
+
+---What the command may ask of a launch, and a script may not.
+---@class vkchurn.LaunchOptions
+---@field shares_streams boolean? the program gets this process's standard streams
+---@field driver vkchurn.Driver? in place of the description's
 
 ---What stands behind a script's `app`.
 ---@class vkchurn.Launch
@@ -95,16 +103,18 @@ end
 
 ---@param dev vkchurn.Device
 ---@param description vkchurn.LaunchDescription
----@param shares_streams boolean? the program gets this process's standard streams
+---@param options vkchurn.LaunchOptions?
 ---@return vkchurn.Launch
-function Launch.start(dev, description, shares_streams)
+function Launch.start(dev, description, options)
+  options = options or {}
   local words = check_description(description)
   local findings = Findings.new(description)
   -- A socket's path must be short, so TMPDIR is not asked.
   local folder, problem = uv.fs_mkdtemp "/tmp/vkchurn-XXXXXX"
   if not folder then fault.raise("invalid_state", "cannot make a temporary folder: " .. problem) end
   local socket = folder .. "/socket"
-  local channel, variable = mirror.open(dev, socket, description.frames == "submit")
+  local driver = options.driver or drivers.of_description(description)
+  local channel, variable = mirror.open(dev, socket, description.frames == "submit", driver)
   local validate = device.options_of[dev].validate
   local validation = validate and require("vkchurn.application.validation").open(folder, findings) or nil
   local changes = { description.env or {}, { [variable] = socket }, validation and validation.variables }
@@ -113,7 +123,7 @@ function Launch.start(dev, description, shares_streams)
     env = environment.with_layer(changes, validate),
     cwd = description.cwd,
     folder = folder,
-    shares_streams = shares_streams,
+    shares_streams = options.shares_streams,
   })
   if not process then
     mirror.close(dev, channel)
@@ -218,6 +228,10 @@ function Launch:serve(holds_frames)
   elseif news == "finding" then
     self.findings:add(detail)
     self.fault = self.fault or self.findings.fatal
+  elseif news == "image" or news == "exposure" then
+    for _, watcher in ipairs(self.watchers) do
+      if watcher[news] then watcher[news](detail) end
+    end
   elseif news == "note" and not tables.find(self.notes, detail) then
     self.notes[#self.notes + 1] = detail
     io.stderr:write("vkchurn: note: ", detail, "\n")

@@ -1,4 +1,5 @@
 -- vkchurn exec
+local drivers = require "vkchurn.application.drivers"
 local options = require "vkchurn.cli.options"
 local reports = require "vkchurn.cli.reports"
 local status = require "vkchurn.base.status"
@@ -56,6 +57,14 @@ local function configure(command)
   command
     :option("--stray-writes", "Whether a write that lands in no resource fails the run (default: list).")
     :choices { "fail", "list" }
+  command:flag("--late", "Run each submission as late as Vulkan allows.")
+  command:flag("--dirty", "Fill memory with garbage wherever Vulkan leaves it undefined.")
+  options.add(
+    command,
+    "--stress-run RUN",
+    "Repeat one run of --stress, as its fault spells it.",
+    options.converter("friendly, late, late-writes or dirty, as in late:FIRST-LAST:SUBMISSION", drivers.parse)
+  )
   command:option("--frames", "What ends a frame (default: present)."):choices { "present", "submit" }
   options.timeout(command, "none for one run, else 60")
   options.device(command)
@@ -91,8 +100,11 @@ local function repeating_words(args, settings, choices)
   for _, path in ipairs(args.suppress) do
     add("--suppress", path)
   end
+  add("--stress-run", args.stress_run and drivers.spell(args.stress_run))
   words[#words + 1] = args.keep_going and "--keep-going" or nil
-  words[#words + 1] = args.validate and "--validate" or nil
+  for _, flag in ipairs { "late", "dirty", "validate" } do
+    words[#words + 1] = args[flag] and "--" .. flag or nil
+  end
   words[#words + 1] = "--"
   return table.move(args.command, 1, #args.command, #words + 1, words)
 end
@@ -148,8 +160,11 @@ local function run_case(args, case, is_alone, watch, monitor_settings)
       keep_going = args.keep_going,
       suppress = args.suppress,
       stray_writes = args.stray_writes,
+      late = args.late,
+      dirty = args.dirty,
       table.unpack(args.command),
     },
+    driver = args.stress_run and drivers.of_run(args.stress_run),
     profile = case.profile,
     budgets = args.budget,
     limits = limits,

@@ -21,6 +21,7 @@ local verdict = require "vkchurn.application.verdict"
 ---@field fail_at integer?
 ---@field any_status boolean? the program passes if it exits by itself
 ---@field shares_streams boolean?
+---@field driver vkchurn.Driver?
 ---@field timeout number?
 ---@field watch vkchurn.SignalWatch
 
@@ -110,7 +111,11 @@ function Trial:body(dev)
   if next(settings.limits) then dev:expect(settings.limits) end
   dev:fail_next(settings.fail_at or 0)
 
-  local launch = Launch.start(dev, settings.description, settings.shares_streams)
+  local launch = Launch.start(
+    dev,
+    settings.description,
+    { shares_streams = settings.shares_streams, driver = settings.driver }
+  )
   self.launch = launch
   table.insert(launch.watchers, {
     waiting = function()

@@ -10,6 +10,8 @@
 ---@field keep_going? boolean # the program runs on after a race, a wrong bind or a validation message; see `app:faults`
 ---@field suppress? string|string[] # the path of a file of `CODE PATTERN` lines, or several; the faults that match are ignored
 ---@field stray_writes? "fail"|"list" # whether a write that lands in no resource is a fault; `"list"` by default
+---@field late? boolean # the driver runs each submission as late as Vulkan allows
+---@field dirty? boolean # the driver fills memory with garbage wherever Vulkan leaves it undefined
 
 ---A running Vulkan program. Its memory changes only during `frames`, `wait` and `kill`, which raise what it does wrong.
 ---`<close>` kills it.
