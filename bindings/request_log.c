@@ -92,19 +92,13 @@ static void on_event(void *context, const churn_event *event) {
 
 // ---- Methods ----
 
-static void set_sums(lua_State *L, const char *key, sample_sums sums) {
-    lua_createtable(L, 0, 3);
-    set_number(L, "reserved", sums.reserved);
-    set_number(L, "used", sums.used);
-    set_integer(L, "count", sums.count);
-    lua_setfield(L, -2, key);
-}
-
+// log:totals(by_frames): the means are over the ends of the frames, or else over the requests and frees.
 static int log_totals(lua_State *L) {
     const request_log *log = luaL_checkudata(L, 1, LOG_TYPE);
-    lua_createtable(L, 0, 5);
-    set_sums(L, "at_frames", log->at_frames);
-    set_sums(L, "at_changes", log->at_changes);
+    const sample_sums *sums = lua_toboolean(L, 2) ? &log->at_frames : &log->at_changes;
+    lua_newtable(L);
+    set_number(L, "mean_reserved", sums->count ? sums->reserved / (double)sums->count : 0);
+    set_number(L, "mean_used", sums->count ? sums->used / (double)sums->count : 0);
     set_integer(L, "served", log->served);
     set_integer(L, "bytes_served", log->bytes_served);
     set_integer(L, "refused", log->refused + (log->waiting_size != 0));

@@ -208,6 +208,7 @@ static void add_block(void *context, const churn_block_info *block) {
     set_integer(L, "id", block->id);
     set_integer(L, "size", block->size);
     set_integer(L, "used", block->used);
+    set_integer(L, "largest_free", block->largest_free);
     set_integer(L, "memory_type", block->memory_type);
     set_integer(L, "memory_heap", block->memory_heap);
     set_string(L, "residency", churn_residency_names[block->residency]);

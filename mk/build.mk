@@ -29,7 +29,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 source_options = -std=c11 -D_POSIX_C_SOURCE=200809L -Icore -I$(BUILD)/generated \
 	$(if $(filter core/%,$(1)),,-Ibindings $(patsubst -I%,-isystem%,$(LUA_CFLAGS))) \
 	$(if $(filter adapters/% examples/% tests/plugins/%,$(1)),-Icore/interface -isystem "$(TOOLS)/include/vma") \
-	$(if $(filter core/mirror/% layer/%,$(1)),-D_GNU_SOURCE -isystem $(BUILD)/generated/gcc) \
+	$(if $(filter core/gpu/physical.c core/mirror/% layer/%,$(1)),-D_GNU_SOURCE -isystem $(BUILD)/generated/gcc) \
 	$(if $(filter layer/%,$(1)),-DVK_NO_PROTOTYPES) \
 	$(if $(filter tests/vulkan14/%,$(1)),-D_GNU_SOURCE -isystem "$(LAVAPIPE)/include") \
 	$(if $(filter bindings/window/%,$(1)),$(patsubst -I%,-isystem%,$(SDL_CFLAGS)))

@@ -14,6 +14,7 @@ static void append_block(void *context, const churn_block_info *block) {
     lua_newtable(L);
     chronicle_set_block(L, block, block->pool_name);
     set_integer(L, "used", block->used);
+    set_integer(L, "largest_free", block->largest_free);
     append(L);
 }
 
@@ -38,7 +39,6 @@ static void end_block(const painter *self) {
     if (!self->blocks_begun) return;
     lua_pushlstring(self->L, (const char *)self->row.cells, self->row.width * sizeof(cell));
     lua_setfield(self->L, -2, "cells");
-    set_integer(self->L, "largest_free", paint_largest_hole(&self->row));
     lua_pop(self->L, 2);
 }
 
@@ -60,7 +60,7 @@ static void add_range(void *context, const churn_range_info *range) {
     paint_range(&self->row, range->offset, range->size, chronicle_flags_of(self->past, range));
 }
 
-// paint(dev, blocks): sets `cells` and `largest_free` in each block of the list that blocks() has just given.
+// paint(dev, blocks): sets `cells` in each block of the list that blocks() has just given.
 // A block gets as many cells as its `width` says.
 int chronicle_paint(lua_State *L) {
     const chronicle *past = chronicle_find(L);

@@ -54,15 +54,9 @@ static void mark_cells(cell_row *row, uint64_t offset, uint64_t end, unsigned fl
 
 void paint_range(cell_row *row, uint64_t offset, uint64_t size, unsigned flags) {
     uint64_t end = offset + size;
-    if (offset > row->covered) row->largest_hole = max_u64(row->largest_hole, offset - row->covered);
-    if (row->width) {
-        mark_cells(row, offset, end, flags);
-        if (end > row->covered) fill_cells(row, max_u64(offset, row->covered), end, flags);
-    }
+    if (!row->width) return;
+    mark_cells(row, offset, end, flags);
+    if (end > row->covered) fill_cells(row, max_u64(offset, row->covered), end, flags);
     row->covered = max_u64(row->covered, end);
     if (!(flags & SPAN_HEAP)) row->resource_end = max_u64(row->resource_end, end);
-}
-
-uint64_t paint_largest_hole(const cell_row *row) {
-    return max_u64(row->largest_hole, row->size - row->covered);
 }

@@ -23,18 +23,16 @@ typedef struct {
 // Set the first three fields, and zero the rest and the cells.
 typedef struct {
     cell *cells;
-    uint32_t width; // may be 0, to measure the holes only
+    uint32_t width; // may be 0
     uint64_t size;  // of the block
 
     uint64_t covered;      // the furthest end of a range so far
     uint64_t resource_end; // the same, without the heaps that a script places resources in
-    uint64_t largest_hole; // before `covered`
     // Ranges come in order, so only the latest cell can still be filled further.
     uint64_t latest_cell, latest_bytes, latest_largest_part;
 } cell_row;
 
 // Ranges must come in order of offset, and may overlap. `flags` are span_flag bits.
 void paint_range(cell_row *row, uint64_t offset, uint64_t size, unsigned flags);
-uint64_t paint_largest_hole(const cell_row *row);
 
 #endif

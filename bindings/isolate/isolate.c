@@ -131,7 +131,6 @@ int luaopen_vkchurn_isolate(lua_State *L) {
         {"run", run},
         {"become_worker", become_worker},
         {"ignores_hangup", ignores_hangup},
-        {"first_key", order_first_key},
         {"keys_after", order_keys_after},
         {0},
     };

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The arguments of both functions.
+// The arguments of order_keys_after().
 enum { TABLE = 1, SERIAL_OF, KEY };
 
 typedef struct {
@@ -57,20 +57,6 @@ static int compare_keys(const void *left, const void *right) {
     if (a->number != b->number) return COMPARE(a->number, b->number);
     if (a->integer != b->integer) return COMPARE(a->integer, b->integer);
     return COMPARE((uintptr_t)a->address, (uintptr_t)b->address);
-}
-
-int order_first_key(lua_State *L) {
-    luaL_checktype(L, TABLE, LUA_TTABLE);
-    lua_settop(L, SERIAL_OF);
-    lua_pushnil(L); // KEY is the first one so far
-    sort_key first = {0};
-    for (lua_pushnil(L); lua_next(L, TABLE); lua_pop(L, 1)) {
-        sort_key key = sort_key_at(L, -2);
-        if (first.type != LUA_TNIL && compare_keys(&key, &first) >= 0) continue;
-        first = key;
-        lua_copy(L, -2, KEY);
-    }
-    return 1;
 }
 
 int order_keys_after(lua_State *L) {

@@ -4,10 +4,8 @@
 
 #include <lua.h>
 
-// first_key(table, serial_of): the first key, or nil. serial_of(userdata) gives its number, if it has one.
-int order_first_key(lua_State *L);
-
-// keys_after(table, serial_of, key): a list of the keys that follow `key`, which need not be in the table.
+// keys_after(table, serial_of, key): a list of the keys that follow `key`, which need not be in the table;
+// after nil, all of them. serial_of(userdata) gives its number, if it has one.
 int order_keys_after(lua_State *L);
 
 #endif

@@ -48,9 +48,8 @@ void churn_tree_remove(tree_node **root, tree_node *node) {
 }
 
 tree_node *churn_tree_find(tree_node *root, uint64_t key) {
-    while (root && root->key != key)
-        root = key < root->key ? root->left : root->right;
-    return root;
+    tree_node *found = churn_tree_floor(root, key);
+    return found && found->key == key ? found : NULL;
 }
 
 tree_node *churn_tree_floor(tree_node *root, uint64_t key) {

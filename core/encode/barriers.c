@@ -123,13 +123,6 @@ static bool gather_image_barrier(encoder *enc, const resource *res, VkImage imag
     return true;
 }
 
-static bool can_widen(const VkBufferMemoryBarrier2 *last, const VkBufferMemoryBarrier2 *next) {
-    return last->buffer == next->buffer && last->offset <= next->offset &&
-           last->srcQueueFamilyIndex == last->dstQueueFamilyIndex &&
-           last->srcStageMask == next->srcStageMask && last->srcAccessMask == next->srcAccessMask &&
-           last->dstStageMask == next->dstStageMask && last->dstAccessMask == next->dstAccessMask;
-}
-
 static bool gather_buffer_barrier(encoder *enc, VkBuffer buffer, const barrier *wanted,
                                   const vk_terms *terms) {
     VkBufferMemoryBarrier2 made = {.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2,
@@ -139,14 +132,6 @@ static bool gather_buffer_barrier(encoder *enc, VkBuffer buffer, const barrier *
                                    .buffer = buffer,
                                    .offset = wanted->begin,
                                    .size = wanted->end - wanted->begin};
-    // A wider barrier orders no less, and thousands are slow to record, so like ones become one.
-    if (enc->buffer_barriers.count && !wanted->handover) {
-        VkBufferMemoryBarrier2 *last = &enc->buffer_barriers.items[enc->buffer_barriers.count - 1];
-        if (can_widen(last, &made)) {
-            last->size = max_u64(last->size, wanted->end - last->offset);
-            return true;
-        }
-    }
     return array_push(&enc->buffer_barriers, made) || NO_MEMORY(enc);
 }
 

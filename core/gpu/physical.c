@@ -162,20 +162,14 @@ static uint32_t enumerate(const churn_gpu *gpu, VkPhysicalDevice physicals[MAX_G
     return vkEnumeratePhysicalDevices(gpu->instance, &count, physicals) >= 0 ? count : 0;
 }
 
-static bool contains(const char *text, const char *part) {
-    for (size_t length = strlen(part); *text; text++)
-        if (strncasecmp(text, part, length) == 0) return true;
-    return false;
-}
-
 static bool selects(const char *select, const churn_gpu_info *info) {
     if (!select) return true;
     // Longer numbers are parts of names, such as "4070".
     if (isdigit((unsigned char)*select) && strspn(select, "0123456789") == strlen(select) &&
         strlen(select) <= 2)
         return strtoul(select, NULL, 10) == info->index;
-    return contains(info->name, select) || strcasecmp(select, info->type) == 0 ||
-           (strcasecmp(select, "lavapipe") == 0 && contains(info->name, "llvmpipe"));
+    return strcasestr(info->name, select) || strcasecmp(select, info->type) == 0 ||
+           (strcasecmp(select, "lavapipe") == 0 && strstr(info->name, "llvmpipe"));
 }
 
 bool churn_choose_physical(churn_gpu *gpu, const char *select, churn_fault *fault) {

@@ -81,6 +81,7 @@ typedef struct {
     uint64_t size, used;
     uint64_t pool_block_size;
     bool dedicated;
+    uint64_t largest_free; // only in a snapshot
 } churn_block_info;
 
 typedef struct {

@@ -62,18 +62,9 @@ static void note_peak_use(churn_ledger *ledger, const ledger_range *range) {
     stats->peak_used = max_u64(stats->peak_used, stats->used);
 }
 
-// EMIT would zero the whole event, which costs a replay 3% of its time.
-static void emit_range(churn_ledger *ledger, churn_event_type type, const ledger_range *range) {
-    if (!ledger->listeners) return;
-    churn_event event;
-    event.type = type;
-    event.range = churn_describe_range(range);
-    churn_ledger_emit(ledger, &event);
-}
-
 void churn_ledger_commit_range(churn_ledger *ledger, const ledger_range *range) {
     note_peak_use(ledger, range);
-    emit_range(ledger, CHURN_EVENT_PLACED, range);
+    EMIT(ledger, .type = CHURN_EVENT_PLACED, .range = churn_describe_range(range));
 }
 
 void churn_ledger_fix_block(churn_ledger *ledger, ledger_block *block) {
@@ -92,7 +83,7 @@ void churn_ledger_retire_range(ledger_range *range) {
 }
 
 void churn_ledger_free_range(churn_ledger *ledger, ledger_range *range) {
-    emit_range(ledger, CHURN_EVENT_FREED, range);
+    EMIT(ledger, .type = CHURN_EVENT_FREED, .range = churn_describe_range(range));
     churn_ledger_cancel_range(ledger, range);
 }
 

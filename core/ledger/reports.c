@@ -68,6 +68,7 @@ void churn_snapshot(churn_ledger *ledger, const churn_visitor *visitor) {
          next = churn_tree_above(ledger->blocks, next->key)) {
         ledger_block *block = CONTAINER_OF(next, ledger_block, by_id);
         churn_block_info block_info = churn_describe_block(block);
+        block_info.largest_free = churn_range_tree_largest_gap(&block->ranges, block->size);
         visitor->block(visitor->context, &block_info);
         if (!visitor->range) continue;
         FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CALLS_IN_BATCH = 2048, KNOWN_TEXTS = 4096, PIECE_BYTES = 1 << 16, LINE_WIDTH = 100 };
+enum { KNOWN_TEXTS = 4096, PIECE_BYTES = 1 << 16, LINE_WIDTH = 100 };
 
 // Where a string lies in the file of texts. A length of 0 is no string.
 typedef struct {
@@ -29,10 +29,9 @@ struct churn_recording {
     uint64_t length, text_bytes;
     int error;
 
-    // While it is written, the calls after the first `batch_start` are only here. While it is read, this is
-    // the part of the file that is being packed.
-    stored_call batch[CALLS_IN_BATCH];
-    uint64_t batch_start;
+    // While it is written, the last call is only here, where it can still change. While it is read, this is
+    // the next call to pack.
+    stored_call held;
 
     // By a hash of the text, so that a string which comes again and again is stored once.
     struct {
@@ -41,7 +40,7 @@ struct churn_recording {
     } known[KNOWN_TEXTS];
 
     bool reading;
-    uint64_t calls_read, calls_to_read;
+    uint64_t calls_left;
     text_place slots[CHURN_TEXT_SLOTS]; // what a reader of the packed calls so far has in each
     ARRAY(char) piece, text;
 };
@@ -121,65 +120,48 @@ static stored_call stored_form(churn_recording *recording, const churn_call *cal
                          .traits = (uint8_t)call->traits};
 }
 
-static void write_calls(churn_recording *recording, uint64_t first, const stored_call *calls, size_t count) {
-    size_t size = count * sizeof *calls;
-    errno = ENOSPC; // A short write sets none.
-    check(recording,
-          pwrite(fileno(recording->calls), calls, size, (off_t)(first * sizeof *calls)) == (ssize_t)size);
-}
-
-static void write_batch(churn_recording *recording) {
-    write_calls(recording, recording->batch_start, recording->batch,
-                recording->length - recording->batch_start);
-    recording->batch_start = recording->length;
+static void write_held_call(churn_recording *recording) {
+    if (recording->length)
+        check(recording, fwrite(&recording->held, sizeof(stored_call), 1, recording->calls));
 }
 
 uint64_t churn_recording_add(churn_recording *recording, const churn_call *call) {
     if (recording->reading) return 0;
-    size_t held = recording->length - recording->batch_start;
-    if (held && call->type == CHURN_CALL_FRAMES && recording->batch[held - 1].type == CHURN_CALL_FRAMES) {
-        recording->batch[held - 1].size += call->size;
+    if (recording->length && call->type == CHURN_CALL_FRAMES && recording->held.type == CHURN_CALL_FRAMES) {
+        recording->held.size += call->size;
         return recording->length;
     }
-    if (held == CALLS_IN_BATCH) write_batch(recording);
-    recording->batch[held % CALLS_IN_BATCH] = stored_form(recording, call);
+    write_held_call(recording);
+    recording->held = stored_form(recording, call);
     return ++recording->length;
 }
 
 void churn_recording_replace(churn_recording *recording, uint64_t number, const churn_call *call) {
     if (recording->reading || !number || number > recording->length) return;
     stored_call stored = stored_form(recording, call);
-    if (number > recording->batch_start) {
-        recording->batch[number - 1 - recording->batch_start] = stored;
-    } else {
-        write_calls(recording, number - 1, &stored, 1);
+    if (number == recording->length) {
+        recording->held = stored;
+        return;
     }
+    off_t offset = (off_t)((number - 1) * sizeof stored);
+    check(recording, fflush(recording->calls) == 0 &&
+                         pwrite(fileno(recording->calls), &stored, sizeof stored, offset) == sizeof stored);
 }
 
 // ---- Reading ----
 
-static void read_bytes(churn_recording *recording, FILE *file, uint64_t offset, void *out, size_t size) {
-    errno = 0;
-    check(recording, pread(fileno(file), out, size, (off_t)offset) == (ssize_t)size);
-}
-
-// The next call, without passing it. NULL at the end, and after an error.
-static const stored_call *peek(churn_recording *recording) {
-    uint64_t next = recording->calls_read;
-    if (next == recording->calls_to_read) return NULL;
-    if (next % CALLS_IN_BATCH == 0) {
-        size_t count = min_u64(CALLS_IN_BATCH, recording->length - next);
-        read_bytes(recording, recording->calls, next * sizeof(stored_call), recording->batch,
-                   count * sizeof(stored_call));
-    }
-    return recording->error ? NULL : &recording->batch[next % CALLS_IN_BATCH];
+// Passes the held call, and reads the next.
+static void advance(churn_recording *recording) {
+    if (--recording->calls_left)
+        check(recording, fread(&recording->held, sizeof(stored_call), 1, recording->calls));
 }
 
 static const char *load_text(churn_recording *recording, text_place place) {
     size_t length = place.length;
     check(recording, array_reserve(&recording->text, length + 1));
     if (recording->error) return "";
-    read_bytes(recording, recording->texts, place.offset, recording->text.items, length);
+    check(recording, pread(fileno(recording->texts), recording->text.items, length, (off_t)place.offset) ==
+                         (ssize_t)length);
     recording->text.items[length] = '\0';
     return recording->text.items;
 }
@@ -219,22 +201,22 @@ static void pack(churn_recording *recording, const stored_call *stored) {
 }
 
 void churn_recording_rewind(churn_recording *recording, uint64_t length) {
-    if (!recording->reading) write_batch(recording);
-    check(recording, fflush(recording->texts) == 0);
+    if (!recording->reading) write_held_call(recording);
+    check(recording, fflush(recording->texts) == 0 && fseek(recording->calls, 0, SEEK_SET) == 0);
     recording->reading = true;
-    recording->calls_read = 0;
-    recording->calls_to_read = min_u64(length, recording->length);
+    recording->calls_left = min_u64(length, recording->length) + 1;
+    advance(recording);
     memset(recording->slots, 0, sizeof recording->slots);
 }
 
 const char *churn_recording_next(churn_recording *recording, bool *is_line) {
     recording->piece.count = 0;
-    const stored_call *next;
+    const stored_call *next = &recording->held;
     size_t line_start = 0;
-    while ((next = peek(recording)) && next->type != CHURN_CALL_LINE &&
+    while (recording->calls_left && !recording->error && next->type != CHURN_CALL_LINE &&
            recording->piece.count < PIECE_BYTES) {
-        recording->calls_read++;
         pack(recording, next);
+        advance(recording);
         if (recording->piece.count - line_start < LINE_WIDTH) continue;
         *array_next(&recording->piece) = '\n';
         line_start = recording->piece.count;
@@ -244,7 +226,8 @@ const char *churn_recording_next(churn_recording *recording, bool *is_line) {
         *array_next(&recording->piece) = '\0';
         return recording->piece.items;
     }
-    if (!next) return NULL;
-    recording->calls_read++;
-    return load_text(recording, next->name);
+    if (!recording->calls_left || recording->error) return NULL;
+    text_place line = next->name;
+    advance(recording);
+    return load_text(recording, line);
 }

@@ -31,11 +31,7 @@ function record.turns(handlers)
 end
 
 ---Raises a fault that ended the recorded run, but that none of its recorded calls raised.
----@param code string
----@param message string
-function record.raise(code, message)
-  fault.raise(code, message)
-end
+record.raise = fault.raise
 
 ---Gives the device's mirror a message, as the layer would for an application. A replay calls this for what no call of
 ---the API can repeat, such as an alias or a leaked block, and so a recording of that replay holds it too.

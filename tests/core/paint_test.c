@@ -19,7 +19,7 @@ static char symbol_of(cell painted) {
     return painted.main_flags & SPAN_HEAP ? 'h' : '#';
 }
 
-static void expect_row(const char *picture, uint64_t largest_hole, const test_range *ranges, size_t count) {
+static void expect_row(const char *picture, const test_range *ranges, size_t count) {
     cell cells[WIDTH] = {0};
     cell_row row = {.cells = cells, .width = WIDTH, .size = (uint64_t)WIDTH * CELL_BYTES};
     for (size_t i = 0; i < count; i++)
@@ -28,19 +28,18 @@ static void expect_row(const char *picture, uint64_t largest_hole, const test_ra
     for (size_t i = 0; i < WIDTH; i++)
         symbols[i] = symbol_of(cells[i]);
     assert_string_equal(symbols, picture);
-    assert_int_equal(paint_largest_hole(&row), largest_hole);
 }
 
 static void ranges_that_only_touch_are_no_aliases(void **state) {
     (void)state;
     const test_range ranges[] = {{0, 250, 0}, {250, 250, 0}, {900, 50, 0}};
-    expect_row("#####....+..........", 1050, ranges, COUNT_OF(ranges));
+    expect_row("#####....+..........", ranges, COUNT_OF(ranges));
 }
 
-static void shared_bytes_are_aliased_and_make_no_hole(void **state) {
+static void shared_bytes_are_aliased(void **state) {
     (void)state;
     const test_range ranges[] = {{0, 1000, 0}, {200, 200, 0}, {800, 600, 0}, {1700, 300, 0}};
-    expect_row("##AA####AA####...###", 300, ranges, COUNT_OF(ranges));
+    expect_row("##AA####AA####...###", ranges, COUNT_OF(ranges));
 }
 
 static void shared_bytes_fill_a_cell_only_once(void **state) {
@@ -55,13 +54,13 @@ static void shared_bytes_fill_a_cell_only_once(void **state) {
 static void a_resource_is_no_alias_of_its_heap(void **state) {
     (void)state;
     const test_range ranges[] = {{0, 1200, SPAN_HEAP}, {200, 400, 0}, {400, 400, 0}};
-    expect_row("hh##AA##hhhh........", 800, ranges, COUNT_OF(ranges));
+    expect_row("hh##AA##hhhh........", ranges, COUNT_OF(ranges));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranges_that_only_touch_are_no_aliases),
-        cmocka_unit_test(shared_bytes_are_aliased_and_make_no_hole),
+        cmocka_unit_test(shared_bytes_are_aliased),
         cmocka_unit_test(shared_bytes_fill_a_cell_only_once),
         cmocka_unit_test(a_resource_is_no_alias_of_its_heap),
     };

@@ -3,12 +3,33 @@ local core = require "vkchurn.core"
 local methods = require "vkchurn.device.methods"
 local seam = require "vkchurn.device.seam"
 
+-- The methods that were found to need no description.
+local ORDINARY = {
+  any = "on",
+  device = "descriptor_set descriptor_table fail_next fail_next_map persistent_upload_buffer upload_buffer verify",
+  buffer = "checksum download fill map unmap upload verify view",
+  texture = "checksum download fill map unmap upload verify view",
+  descriptor_table = "set",
+  mapping = "flush invalidate read write",
+  queue = "commands set_latency",
+  commands = "alias barrier copy download fill memory_barrier read render track upload use write",
+  ring = "begin push set set_all upload view",
+  job = "end_pass",
+  move = "barrier skip",
+}
+
 describe("the table of methods", function()
-  it("has an entry for every method", function()
+  it("has an entry for every method that is not ordinary", function()
     for type_name, functions in pairs(core.types) do
       for name in pairs(functions) do
-        local advice = ("describe %s:%s in scripts/vkchurn/device/methods.lua"):format(type_name, name)
-        assert.is_table(methods.find(type_name, name), advice)
+        local advice = ("describe %s:%s in scripts/vkchurn/device/methods.lua, or list it here"):format(
+          type_name,
+          name
+        )
+        local listed = (" %s %s ")
+          :format(ORDINARY.any, ORDINARY[type_name] or "")
+          :find(" " .. name .. " ", 1, true)
+        assert.are_not.equal(listed ~= nil, next(methods.describe(type_name, name)) ~= nil, advice)
       end
     end
   end)

@@ -106,7 +106,7 @@ end
 function fault.expect(code, action)
   fault.check_choice("expect_fault", code, fault.codes)
   if type(action) ~= "function" then
-    fault.raise("invalid_argument", "expect_fault: expected a function, got " .. type(action))
+    fault.refuse("expect_fault: expected a function, got %s", type(action))
   end
   local succeeded, raised = pcall(action)
   if succeeded then

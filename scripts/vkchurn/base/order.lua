@@ -5,7 +5,7 @@ local serial_of = require("vkchurn.core").serial_of
 
 local order = {}
 
-local first_key, keys_after = isolate.first_key, isolate.keys_after
+local keys_after = isolate.keys_after
 local lua_next, lua_pairs, rawequal, rawget, type = next, pairs, rawequal, rawget, type
 
 -- A traversal must not keep the entries of a weak table alive.
@@ -22,15 +22,8 @@ local traversals = setmetatable({}, WEAK_KEYS)
 ---@return any value
 local function next_sorted(subject, key)
   local keys = traversals[subject]
-  if key == nil then
-    key = first_key(subject, serial_of)
-    if key == nil then return nil end
-    -- A traversal that was left at this key must not go on with keys from before the table changed.
-    if keys and rawequal(keys[keys.position], key) then traversals[subject] = nil end
-    return key, rawget(subject, key)
-  end
-
-  if not (keys and rawequal(keys[keys.position], key)) then
+  -- A traversal that was left must not go on with keys from before the table changed, so a new one sorts them anew.
+  if key == nil or not (keys and rawequal(keys[keys.position], key)) then
     keys = keys_after(subject, serial_of, key)
     keys.count, keys.position = #keys, 0
     traversals[subject] = setmetatable(keys, WEAK_VALUES)

@@ -57,9 +57,7 @@ local function check_original(original, subject, settings)
     "nothing to tune: the scenario leaves no placement to the allocator of its `dev`. "
       .. "To tune an application, record it first"
   )
-  local problem =
-    require("vkchurn.runner.unread").new(settings.sweeps):problem(false, { subject.file }, settings)
-  status.need(not problem, problem)
+  require "vkchurn.runner.unread"({}, {}, false, { subject.file }, settings)
 end
 
 ---@param args table

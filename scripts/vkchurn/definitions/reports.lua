@@ -45,6 +45,7 @@
 ---@field id integer
 ---@field size integer
 ---@field used integer
+---@field largest_free integer
 ---@field memory_type integer
 ---@field memory_heap integer
 ---@field residency vkchurn.Residency

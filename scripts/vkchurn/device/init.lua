@@ -119,13 +119,6 @@ function methods.frames(dev, count)
 end
 
 ---@param dev vkchurn.Device
----@param limits table
-function methods.expect(dev, limits)
-  check_self(dev, "device")
-  require("vkchurn.device.expect").set_limits(dev, limits)
-end
-
----@param dev vkchurn.Device
 ---@return vkchurn.AllocatorInfo
 function methods.allocator(dev)
   check_self(dev, "device")
@@ -135,11 +128,11 @@ function methods.allocator(dev)
   return { options = options, variants = allocator.variants(dev) }
 end
 
----@param pool vkchurn.Pool
----@param limits table
-function pool_methods.expect(pool, limits)
-  check_self(pool, "pool")
-  require("vkchurn.device.expect").set_limits(pool, limits)
+for _, type_name in ipairs { "device", "pool" } do
+  core.types[type_name].expect = function(owner, limits)
+    check_self(owner, type_name)
+    require("vkchurn.device.expect").set_limits(owner, limits)
+  end
 end
 
 ---@param added table<string, fun(dev: vkchurn.Device, argument: any): any>

@@ -1,8 +1,9 @@
 -- What each method of the API is, for the code that treats methods in general: the recorder, the shrinker, the
--- fuzzer, the views and `dev:expect`. A new method needs one line here, and a test fails until it has one.
+-- fuzzer, the views and `dev:expect`. A test fails until a new method has a line here, or is
+-- listed in that test as ordinary.
 local methods = {}
 
----An empty description means an ordinary call: it changes something, so it is recorded and replayed.
+---A method with no description is an ordinary call: it changes something, so it is recorded and replayed.
 ---@class vkchurn.Method
 ---@field read_only boolean? it changes nothing, so it is recorded only if it faults or its result is passed on
 ---@field unrecorded boolean? a recording leaves the call out, and holds its results as plain values
@@ -29,7 +30,6 @@ methods.described = {
     expect = { configures = true },
     location = { read_only = true },
     stats = { read_only = true },
-    on = {},
   },
   device = {
     add_block = { gives = "block" },
@@ -39,12 +39,8 @@ methods.described = {
     check = { read_only = true },
     close = { checks_limits = true, ends_object = true },
     defragment = { starts_job = true },
-    descriptor_set = {},
-    descriptor_table = {},
     dump = { read_only = true },
     end_frame = { frame = "ends", checks_limits = true },
-    fail_next = {},
-    fail_next_map = {},
     frames = { read_only = true }, -- the loop's own calls to next_frame and end_frame are recorded
     heap = { allocates = true },
     info = { read_only = true },
@@ -53,7 +49,6 @@ methods.described = {
     measure = { read_only = true },
     migrate = { starts_job = true },
     next_frame = { frame = "starts", checks_limits = true },
-    persistent_upload_buffer = {},
     pool = { configures = true },
     remove_block = { takes = "block", frees = true },
     requirements = { read_only = true },
@@ -61,87 +56,33 @@ methods.described = {
     snapshot = { read_only = true },
     texture = { allocates = true, driver_sized = true },
     timings = { read_only = true },
-    upload_buffer = {},
-    verify = {},
     wait_idle = { frees = true },
   },
-  buffer = {
-    checksum = {},
-    download = {},
-    fill = {},
-    map = {},
-    unmap = {},
-    upload = {},
-    verify = {},
-    view = {},
-  },
   texture = {
-    checksum = {},
-    download = {},
-    fill = {},
     layout = { read_only = true },
-    map = {},
-    unmap = {},
-    upload = {},
-    verify = {},
-    view = {},
-  },
-  descriptor_table = {
-    set = {},
-  },
-  mapping = {
-    flush = {},
-    invalidate = {},
-    read = {},
-    write = {},
   },
   queue = {
-    commands = {},
     completed = { polls = true, frees = true },
-    set_latency = {},
     submitted = { read_only = true, gives = "fence" },
     wait = { takes = "fence", frees = true },
     wait_for = { takes = "fence" },
   },
   commands = {
-    alias = {},
-    barrier = {},
-    copy = {},
-    download = {},
-    fill = {},
-    memory_barrier = {},
-    read = {},
-    render = {},
     submit = { gives = "fence", ends_object = true },
-    track = {},
-    upload = {},
-    use = {},
-    write = {},
   },
   result = {
     bytes = { read_only = true },
     checksums = { read_only = true },
   },
   ring = {
-    begin = {},
     get = { read_only = true },
     items = { read_only = true },
-    push = {},
-    set = {},
-    set_all = {},
-    upload = {},
-    view = {},
   },
   job = {
     begin_pass = { gives = "fence" },
     cancel = { ends_object = true },
-    end_pass = {},
     run = { stepwise = true, ends_object = true },
     step = { stepwise = true },
-  },
-  move = {
-    barrier = {},
-    skip = {},
   },
   rng = {
     float = { unrecorded = true },
@@ -152,22 +93,14 @@ methods.described = {
   },
 }
 
----@param type_name string
----@param name string?
----@return vkchurn.Method? description nil if the method has no entry
-function methods.find(type_name, name)
-  local own = methods.described[type_name]
-  return own and own[name] or methods.described.any[name]
-end
-
 local ORDINARY = {}
 
----Like `find`, but takes what has no entry, such as a function of the module, for an ordinary call.
 ---@param type_name string
 ---@param name string?
 ---@return vkchurn.Method
 function methods.describe(type_name, name)
-  return methods.find(type_name, name) or ORDINARY
+  local own = methods.described[type_name]
+  return own and own[name] or methods.described.any[name] or ORDINARY
 end
 
 return methods

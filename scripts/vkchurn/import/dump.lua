@@ -184,9 +184,7 @@ end
 ---@param dev vkchurn.Device
 ---@param path string
 return function(dev, path)
-  if type(path) ~= "string" then
-    fault.raise("invalid_argument", "dump takes a path, not a " .. type(path))
-  end
+  if type(path) ~= "string" then fault.refuse("dump takes a path, not a %s", type(path)) end
   local dump, pools = empty_dump(dev:info(), dev:stats()), {}
   for _, block in ipairs(dev:snapshot()) do
     local key, heap = "Type " .. block.memory_type, dump.MemoryInfo["Heap " .. block.memory_heap]

@@ -46,8 +46,10 @@ function import.restore(dev, blocks, pool_descriptions)
   local types = assert(dev:info().profile.types)
   for _, block in ipairs(blocks) do
     if not types[block.memory_type + 1] then
-      local message = "restore: this device has no memory type %d; open it with the import's `profile`"
-      fault.raise("invalid_argument", message:format(block.memory_type))
+      fault.refuse(
+        "restore: this device has no memory type %d; open it with the import's `profile`",
+        block.memory_type
+      )
     end
   end
   if not takes_blocks(dev) then return require "vkchurn.import.refill"(dev, blocks, pool_descriptions) end
@@ -122,9 +124,7 @@ end
 ---@param options vkchurn.ImportOptions?
 ---@return vkchurn.Layout
 function import.load(path, options)
-  if type(path) ~= "string" then
-    fault.raise("invalid_argument", "import takes a path, not a " .. type(path))
-  end
+  if type(path) ~= "string" then fault.refuse("import takes a path, not a %s", type(path)) end
   if options ~= nil then shape.check("import", options, OPTIONS) end
   local ok, result = pcall(require "vkchurn.import.read", find(path), options or {})
   ---@cast result any

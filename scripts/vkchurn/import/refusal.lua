@@ -1,16 +1,6 @@
 -- What a replay must know of the device's memory, to be refused for the same cause as the application was.
 local refusal = {}
 
----@param block vkchurn.Block
----@return integer
-local function largest_hole(block)
-  local largest, covered = 0, 0
-  for _, range in ipairs(block.ranges) do
-    largest, covered = math.max(largest, range.offset - covered), range.offset + range.size
-  end
-  return math.max(largest, block.size - covered)
-end
-
 ---Whether the allocator would look for the request in the refused memory type alone, and has no way to serve it. It
 ---might use a hole that the application did not, take a smaller block, or fall back to another heap.
 ---@param dev vkchurn.Device
@@ -26,7 +16,7 @@ function refusal.fails_alike(dev, request, memory_type, heap_index)
     if is_searched then
       local is_other_type = block.memory_heap == heap_index and block.memory_type ~= memory_type
       local outgrows_pool = request.pool and request.size > block.block_size
-      if is_other_type or outgrows_pool or largest_hole(block) >= request.size then return false end
+      if is_other_type or outgrows_pool or block.largest_free >= request.size then return false end
     end
   end
   local residencies = dev:info().residencies

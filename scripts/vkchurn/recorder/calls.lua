@@ -140,23 +140,20 @@ function Recorder:wrap_method(name, call, method)
     if not (steps and ref) then return call(object, ...) end
     self.destination = nil
     local step = { object = ref, method = name, n = select("#", ...), ... }
-    local wrapped
-    if type(step[step.n]) == "function" then
-      wrapped, step[step.n] = self:wrap_handler(step[step.n])
+    local arguments, count = { ... }, step.n
+    if type(step[count]) == "function" then
+      arguments[count], step[count] = self:wrap_handler(step[step.n])
     end
     if self.on_progress then
       table.insert(self.open_calls, { steps, step, method, object })
       self.on_progress()
     end
-    if not wrapped then return self:after_call(steps, object, step, method, pcall(call, object, ...)) end
-    local arguments = { ... }
-    arguments[step.n] = wrapped
     return self:after_call(
       steps,
       object,
       step,
       method,
-      pcall(call, object, table.unpack(arguments, 1, step.n))
+      pcall(call, object, table.unpack(arguments, 1, count))
     )
   end
 end

@@ -175,7 +175,7 @@ function runner.report(run, settings, reporters, produce)
 
   local began, tolerance = uv.hrtime(), settings.tolerance or 0
   local baseline = settings.baseline and require("vkchurn.runner.baseline").load(settings.baseline, tolerance)
-  local unread = settings.sweeps and require("vkchurn.runner.unread").new(settings.sweeps)
+  local params_read, allocators = {}, {}
   run.checks[#run.checks + 1] = baseline and baseline.check or nil
   tell("start", run)
 
@@ -193,7 +193,7 @@ function runner.report(run, settings, reporters, produce)
     local made = result.make(case, reply, settings)
     local failure = baseline and baseline:compare(made)
     if failure then result.fail(made, failure, settings) end
-    if unread then unread:add(reply, made) end
+    params_read, allocators[made.allocator] = tables.merged(params_read, reply.params_read), true
     report(made)
     return made.status == "failed"
   end, function(case, capture)
@@ -215,9 +215,9 @@ function runner.report(run, settings, reporters, produce)
   end
   if not no_device or count > 0 then finish(reporters, summary) end
   if no_device then status.stop(status.no_device, no_device) end
-  if unread and not summary.interrupted then
-    local problem = unread:problem(whole_run and count == summary.passed, run.files, settings)
-    status.need(not problem, problem)
+  if settings.sweeps and not summary.interrupted then
+    local complete = whole_run and count == summary.passed
+    require "vkchurn.runner.unread"(params_read, allocators, complete, run.files, settings)
   end
   return summary
 end

@@ -35,7 +35,7 @@ end
 return function(old_folder)
   local here = assert(uv.cwd())
 
-  local function likeness(old, new)
+  return function(old, new)
     local real = resolve(new, here) or find_on_path(new)
     if not real then return old == new and SAME_FILE_NOW end
     if resolve(old, old_folder) == real then return SAME_FILE_THEN end
@@ -46,12 +46,5 @@ return function(old_folder)
     end
     -- If the old path names another file here, the report is about that one.
     return not old_here and (shared_ending(real, old) or shared_ending(here .. "/" .. new, old))
-  end
-
-  local known = {}
-  return function(old, new)
-    local pair = old .. "\0" .. new
-    if known[pair] == nil then known[pair] = likeness(old, new) or false end
-    return known[pair] or nil
   end
 end

@@ -18,7 +18,6 @@ local CHANNEL, CRASH_REPORT = 3, 4
 ---@field max_memory integer
 
 local home = assert(uv.cwd())
-local device_open = false
 
 ---@param message string
 local function send(message)
@@ -47,11 +46,11 @@ local STARTED = wire.encode { started = true }
 
 local receive = wire.reader(function(message)
   local request = wire.decode(message)
-  if (request.index or request.service) and not device_open then
+  -- The core opens the device only the first time.
+  if request.index or request.service then
     local choice = { device = request.defaults.device, validate = request.defaults.validate }
     local ok, fault = pcall(core.warm_up, choice)
     if not ok then return send(wire.encode { no_device = fault.message or tostring(fault) }) end
-    device_open = true
   end
   send(STARTED)
   local reply = request.service and call_service(request) or sandbox.serve(request)

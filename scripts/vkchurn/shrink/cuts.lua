@@ -1,7 +1,6 @@
 -- Passes that drop steps.
 local program = require "vkchurn.recorder.program"
 local Replay = require "vkchurn.shrink.replay"
-local tables = require "vkchurn.base.tables"
 
 local cuts = {}
 
@@ -42,28 +41,6 @@ end
 function cuts.drop_last_frame(search)
   if program.method(search.steps[#search.steps]).checks_limits then
     search:try_step(#search.steps, Replay.END_OF_SCENARIO)
-  end
-end
-
----@param step vkchurn.Step
----@return string
-local function call_kind(step)
-  return step.caught and "caught" or step.object.type .. ":" .. tostring(step.method)
-end
-
----Drops all calls of one method at a time, and all calls that the script caught.
----@param search vkchurn.Search
-function cuts.drop_methods(search)
-  local kinds = {}
-  for i = 1, #search.steps - 1 do
-    kinds[i] = call_kind(search.steps[i])
-  end
-  for _, kind in ipairs(tables.distinct(kinds)) do
-    local steps, kept = search.steps, {}
-    for i, step in ipairs(steps) do
-      if i == #steps or call_kind(step) ~= kind then kept[#kept + 1] = step end
-    end
-    if #kept < #steps then search:try(kept) end
   end
 end
 

@@ -27,7 +27,6 @@ return function(search, given_profile)
   cuts.drop_last_frame(search)
   repeat
     local improvements = search.improvements
-    cuts.drop_methods(search)
     cuts.drop_runs(search)
     replace_long_run(search)
     loops.shorten(search)

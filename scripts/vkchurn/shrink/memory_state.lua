@@ -5,19 +5,6 @@ local program = require "vkchurn.recorder.program"
 local memory_state = {}
 
 ---@param blocks vkchurn.Block[]
----@return fun(): vkchurn.Range?, vkchurn.Block
-local function each_range(blocks)
-  local block, index = 1, 0
-  return function()
-    index = index + 1
-    while blocks[block] and not blocks[block].ranges[index] do
-      block, index = block + 1, 1
-    end
-    return blocks[block] and blocks[block].ranges[index], blocks[block]
-  end
-end
-
----@param blocks vkchurn.Block[]
 ---@return integer
 local function count_empty(blocks)
   local count = 0
@@ -41,7 +28,7 @@ end
 ---@param replay vkchurn.Replay
 ---@return vkchurn.MemoryFacts
 function memory_state.facts(replay)
-  local blocks, bytes_by_name = replay:blocks(), {}
+  local bytes_by_name, blocks, block_of = {}, replay:blocks()
   local facts =
     { blocks = #blocks, empty_blocks = count_empty(blocks), reserved = 0, used = 0, allocations = 0 }
   facts.block_sizes, facts.live, facts.bytes_by_name = {}, {}, bytes_by_name
@@ -49,7 +36,7 @@ function memory_state.facts(replay)
     facts.reserved = facts.reserved + block.size
     if not block.dedicated then facts.block_sizes[block.size] = true end
   end
-  for range, block in each_range(blocks) do
+  for range, block in pairs(block_of) do
     local ref = replay.ref_named[range.name]
     local name = ref and program.group_name(ref.name)
     if not block.dedicated and (not range.movable or block.residency ~= "gpu") then
@@ -71,8 +58,8 @@ end
 ---@param rules vkchurn.BlockRules
 ---@return boolean
 function memory_state.keeps_rules(replay, _, rules)
-  local blocks, largest = replay:blocks(), 0
-  for range in each_range(blocks) do
+  local largest, blocks, block_of = 0, replay:blocks()
+  for range in pairs(block_of) do
     local ref = replay.ref_named[range.name]
     if ref and (ref.is_hole or rules.freed[ref]) then return false end
   end
@@ -93,12 +80,12 @@ function memory_state.try_cure(replay, step, job)
     return ("%s at %d+%d"):format(range.name, block.id, range.offset)
   end
   local moved, old_places = {}, {}
-  for range, block in each_range(replay:blocks()) do
+  for range, block in pairs((select(2, replay:blocks()))) do
     old_places[place(range, block)] = true
   end
   local cured = pcall(function()
     replay:resolve(job.device):defragment(replay:resolve(job.options)):run()
-    for range, block in each_range(replay:blocks()) do
+    for range, block in pairs((select(2, replay:blocks()))) do
       local ref = replay.ref_named[range.name]
       local name = ref and not old_places[place(range, block)] and program.group_name(ref.name)
       if name then moved[name] = (moved[name] or 0) + 1 end

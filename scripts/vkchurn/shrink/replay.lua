@@ -68,12 +68,18 @@ local function append_list(all, dev, method)
 end
 
 ---@return vkchurn.Block[] blocks of all open devices
+---@return table<vkchurn.Range, vkchurn.Block> block_of each of their ranges
 function Replay:blocks()
-  local all = {}
+  local all, block_of = {}, {}
   for _, dev in ipairs(self.devices) do
     append_list(all, dev, "snapshot")
   end
-  return all
+  for _, block in ipairs(all) do
+    for _, range in ipairs(block.ranges) do
+      block_of[range] = block
+    end
+  end
+  return all, block_of
 end
 
 ---Raises `{ code = "leak", leaks = ... }` where the runner would report leaks, or else what closing a device raises.

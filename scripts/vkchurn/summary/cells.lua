@@ -15,13 +15,13 @@ local CELL_BYTES <const> = 4
 ---@field id integer
 ---@field size integer
 ---@field used integer
+---@field largest_free integer
 ---@field memory_heap integer
 ---@field pool integer
 ---@field pool_name string a default pool's is its residency
 ---@field dedicated boolean
 ---@field width integer? how many cells to paint
 ---@field cells string once painted
----@field largest_free integer once painted
 
 ---@class vkchurn.HeapGroup: vkchurn.HeapStats
 ---@field index integer Vulkan's, from 0

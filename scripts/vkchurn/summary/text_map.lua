@@ -80,7 +80,6 @@ return function(dev, fault)
   local heap = is_open and heaps[fault.memory_heap + 1]
   if not heap then return nil end
 
-  paint() -- with no widths, this only measures the holes
   local blocks = candidates(heap, fault.pool)
   local lines = {
     ("%s: %s"):format(cells.heap_name(heap), cells.heap_waste(heap)),

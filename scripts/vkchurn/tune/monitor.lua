@@ -37,22 +37,12 @@ local MIN_FRAMES = 10
 ---@param log any the core's listener
 ---@return vkchurn.Figures
 local function measure(dev, log)
-  local stats, totals = dev:stats(), log:totals()
-  local sums = dev.frame > MIN_FRAMES and totals.at_frames or totals.at_changes
-  local samples = math.max(sums.count, 1)
-  return {
-    peak_reserved = stats.peak_reserved,
-    peak_used = stats.peak_used,
-    mean_reserved = sums.reserved / samples,
-    mean_used = sums.used / samples,
-    frames = dev.frame,
-    peak_blocks = stats.peak_blocks,
-    driver_allocations = stats.driver_allocations,
-    bytes_moved = stats.bytes_moved,
-    served = totals.served,
-    bytes_served = totals.bytes_served,
-    refused = totals.refused,
-  }
+  local stats, figures = dev:stats(), log:totals(dev.frame > MIN_FRAMES)
+  for _, name in ipairs { "peak_reserved", "peak_used", "peak_blocks", "driver_allocations", "bytes_moved" } do
+    figures[name] = stats[name]
+  end
+  figures.frames = dev.frame
+  return figures
 end
 
 ---@param order vkchurn.TrialOrder

@@ -144,13 +144,13 @@ local PLACES = {
 }
 local ORDER = { "top", "before", "after", "request", "refusal", "frame", "job", "last" }
 
----@alias vkchurn.AddCode fun(place: string, template: string, values: table?)
+---@alias vkchurn.AddCode fun(place: string, code: string)
 
 ---@param add vkchurn.AddCode
 ---@param pools vkchurn.TunedPool[]
 ---@param run vkchurn.MeasuredRun
 local function add_pools(add, pools, run)
-  add("top", "static VmaPool tunedPools[$count];", { count = #pools })
+  add("top", ("static VmaPool tunedPools[%d];"):format(#pools))
   for i, pool in ipairs(pools) do
     local residency = pool.residency or "gpu"
     local values = {
@@ -158,23 +158,19 @@ local function add_pools(add, pools, run)
       group = comment_text(settings.describe_group(pool)),
       memory_type = run.residencies[residency].memory_type,
       block_size = size_source(pool.block_size),
-      condition = condition_of(pool),
-      memory = residency == "gpu" and "device-local, unmapped" or residency,
-      site = pool.line and (" at line %d of the script"):format(pool.line) or "",
     }
-    add("after", CREATE_POOL, values)
-    add("request", "// Only for $memory memory$site that is not dedicated.", values)
+    local memory = residency == "gpu" and "device-local, unmapped" or residency
+    local site = pool.line and (" at line %d of the script"):format(pool.line) or ""
+    add("after", fill(CREATE_POOL, values))
+    add("request", ("// Only for %s memory%s that is not dedicated."):format(memory, site))
     if pool.name or pool.prefix then
       add(
         "request",
         "// `name` is the debug name. If this one is a call site or a usage, test for that instead."
       )
     end
-    add(
-      "request",
-      "if (!allocationInfo.pool && $condition) allocationInfo.pool = tunedPools[$index];",
-      values
-    )
+    local choice = "if (!allocationInfo.pool && %s) allocationInfo.pool = tunedPools[%d];"
+    add("request", choice:format(condition_of(pool), i - 1))
   end
   add("last", "for (VmaPool pool : tunedPools) vmaDestroyPool(allocator, pool);")
 end
@@ -186,15 +182,9 @@ local function add_jobs(add, tuning, run)
   local jobs, own, pools = tuning.defragment, tuning.own_jobs, { "nullptr" }
   if jobs and jobs.min_waste or own and own.min_waste then add("top", WASTE) end
   if own == false then add("job", "// Remove it.") end
-  if own and own.min_waste then
-    add("job", "if (wasteOf(allocator) < $min_waste) return;", { min_waste = own.min_waste })
-  end
+  if own and own.min_waste then add("job", ("if (wasteOf(allocator) < %s) return;"):format(own.min_waste)) end
   if own and own.strategy then
-    add(
-      "job",
-      "defragmentationInfo.flags = $algorithm;",
-      { algorithm = ALGORITHM:format(own.strategy:upper()) }
-    )
+    add("job", "defragmentationInfo.flags = " .. ALGORITHM:format(own.strategy:upper()) .. ";")
   end
   if not jobs and tuning.pools and run.figures.bytes_moved > 0 then
     add(
@@ -215,8 +205,8 @@ local function add_jobs(add, tuning, run)
     enough_waste = jobs.min_waste and " && wasteOf(allocator) >= " .. jobs.min_waste or "",
     frames_in_flight = run.options.frames_in_flight or 2,
   }
-  add("top", JOB, values)
-  add(jobs.every and "frame" or "refusal", jobs.every and EACH_FRAME or AFTER_REFUSAL, values)
+  add("top", fill(JOB, values))
+  add(jobs.every and "frame" or "refusal", jobs.every and fill(EACH_FRAME, values) or AFTER_REFUSAL)
   add("last", "while (job.running) stepJob(allocator); // Do this first, with the device idle between steps.")
 end
 
@@ -226,20 +216,19 @@ end
 return function(tuning, run)
   local sections = {}
   ---@type vkchurn.AddCode
-  local function add(place, template, values)
+  local function add(place, code)
     sections[place] = sections[place] or { "// " .. PLACES[place] }
-    table.insert(sections[place], place == "last" and 2 or #sections[place] + 1, fill(template, values or {}))
+    table.insert(sections[place], place == "last" and 2 or #sections[place] + 1, code)
   end
 
   -- The prediction holds only with these two as they were in the replay, so they are given even if unchanged.
   local block_size, options = run.options.block_size, run.options.allocator_options or {}
   local size = block_size and size_source(block_size) .. ";" or "0; // VMA's default"
-  add("before", "allocatorInfo.preferredLargeHeapBlockSize = $size", { size = size })
+  add("before", "allocatorInfo.preferredLargeHeapBlockSize = " .. size)
   if options.strategy then
     add(
       "request",
-      "allocationInfo.flags |= VMA_ALLOCATION_CREATE_STRATEGY_$flag;",
-      { flag = options.strategy:upper() .. "_BIT" }
+      ("allocationInfo.flags |= VMA_ALLOCATION_CREATE_STRATEGY_%s_BIT;"):format(options.strategy:upper())
     )
   end
   if options.memory_budget == false then
@@ -247,7 +236,7 @@ return function(tuning, run)
   end
   for _, change in ipairs(settings.changes(tuning)) do
     if change.kind == "own_pools" then
-      add("after", "// Set VmaPoolCreateInfo::blockSize for $change", { change = comment_text(change.text) })
+      add("after", "// Set VmaPoolCreateInfo::blockSize for " .. comment_text(change.text))
     end
   end
   if tuning.pools then add_pools(add, tuning.pools, run) end

@@ -1,7 +1,7 @@
 // One run's chronicle, as chronicle.lua captured it. bindings/chronicle/samples.h explains moments and samples.
 // Here a sample is an index into the lists of `samples`, and a range an index into those of `ranges`.
 import { fileNameAndLine, integer } from "./format.js";
-import { firstWhere, largest } from "./numbers.js";
+import { largest } from "./numbers.js";
 
 // span_flag of bindings/chronicle/spans.h.
 export const [IMAGE, HEAP, PINNED, LEAVING, ARRIVING, RETIRED] = [1, 2, 4, 8, 16, 32];
@@ -68,7 +68,7 @@ export class RunChronicle {
   // The sample nearest to a position, of those whose layout was kept.
   nearestOnMap(position) {
     const { onMap, positions } = this;
-    const index = firstWhere(onMap.length - 1, (i) => positions[onMap[i]] >= position);
+    const index = onMap.findIndex((sample, i) => positions[sample] >= position || i === onMap.length - 1);
     const [before, after] = [onMap[Math.max(index - 1, 0)], onMap[index]];
     return position - positions[before] < positions[after] - position ? before : after;
   }

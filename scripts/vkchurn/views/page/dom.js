@@ -25,6 +25,9 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const faint = (...children) => html("p", { class: "faint" }, children);
 export const note = (...children) => html("p", { class: "note" }, children);
+export const divs = (lines) => lines.map((line) => line && html("div", {}, line));
+export const section = (id, title, ...children) =>
+  html("section", id ? { id } : {}, html("h2", {}, title), children);
 export const heading = (title, ...controls) => html("div", { class: "row" }, html("h2", {}, title), controls);
 export const button = (text, title, onclick) => html("button", { title, "aria-label": title, onclick }, text);
 
@@ -44,10 +47,7 @@ export function showTips(element, describe) {
     const lines = describe(event);
     tip.hidden = !lines;
     if (!lines) return;
-    setChildren(
-      tip,
-      lines.map((line) => line && html("div", {}, line)),
-    );
+    setChildren(tip, divs(lines));
     tip.style.left = "0"; // so that it is measured with the whole window to wrap in
     const below = event.clientY + 18;
     tip.style.left = `${clamp(event.clientX + 12, 0, Math.max(0, innerWidth - tip.offsetWidth - 20))}px`;

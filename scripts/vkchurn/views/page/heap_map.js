@@ -1,6 +1,6 @@
 // The blocks at one sample, as bars grouped by heap, with the details of what is selected.
 import { clearCanvas, colour, drawRect, drawText, FONT } from "./canvas.js";
-import { html, setChildren } from "./dom.js";
+import { divs, html, setChildren } from "./dom.js";
 import { handleMapInput, MAP_HELP } from "./map_input.js";
 import { MapLayout } from "./map_layout.js";
 import { contentsAt, describeByte, selectedByte, selecting } from "./map_selection.js";
@@ -73,10 +73,7 @@ export class HeapMap {
   // A screen reader reads out whatever is put here, so the same text is not put twice.
   showDetails(lines) {
     if (this.details.textContent === lines.join("")) return;
-    setChildren(
-      this.details,
-      lines.map((line) => html("div", {}, line)),
-    );
+    setChildren(this.details, divs(lines));
   }
 
   drawLabels(context) {

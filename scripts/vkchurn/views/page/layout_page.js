@@ -1,7 +1,7 @@
 // The page of a dump's layout. The first entry is the dump as it was, and each other is what a strategy made of it.
 
 import { RunChronicle } from "./chronicle.js";
-import { faint, heading, html, note, tiles } from "./dom.js";
+import { faint, heading, html, note, section, tiles } from "./dom.js";
 import { bytes, integer } from "./format.js";
 import { HeapMap } from "./heap_map.js";
 import { MAP_HELP } from "./map_input.js";
@@ -39,10 +39,9 @@ function strategyTable(entries, runs, current) {
     Moves: ofJob(({ entry }) => integer(entry.job.moves)),
     Moved: ofJob(({ entry }) => bytes(entry.job.bytes_moved)),
   };
-  return html(
-    "section",
-    { id: "strategies" },
-    html("h2", {}, "What each strategy frees"),
+  return section(
+    "strategies",
+    "What each strategy frees",
     new Table(rows, columns, { text: ["Strategy"] }).element,
     runs[0].usedHeaps.length > 1 && faint("Moves and bytes moved are those of the whole job, in all heaps."),
   );
@@ -63,10 +62,9 @@ function largestSection(map) {
     Offset: (range) => integer(range.offset),
   };
   const pick = (range) => map.select(range.block, range.offset);
-  return html(
-    "section",
-    {},
-    html("h2", {}, "Largest allocations"),
+  return section(
+    null,
+    "Largest allocations",
     new Table(
       top.map((range) => run.range(range)),
       columns,

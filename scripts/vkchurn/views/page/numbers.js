@@ -2,17 +2,6 @@ export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 export const sum = (values) => values.reduce((a, b) => a + b, 0);
 
-// The first index in [0, count) for which `test` holds, or `count`. It must hold from there on.
-export function firstWhere(count, test) {
-  let [low, high] = [0, count];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (test(middle)) high = middle;
-    else low = middle + 1;
-  }
-  return low;
-}
-
 // A round distance between the ticks of an axis that gives at most `ticks` of them. `base` is 2 or 10.
 export function tickStep(span, ticks, base) {
   const least = span / ticks;

@@ -1,7 +1,7 @@
 // The passes of a run, and the moves of the one at hand, to stand beside the heap map.
 
 import { existsAt } from "./chronicle.js";
-import { faint, html, setChildren } from "./dom.js";
+import { faint, html, section, setChildren } from "./dom.js";
 import { bytes, counted, fileNameAndLine, integer } from "./format.js";
 import { Table } from "./table.js";
 import { view } from "./view.js";
@@ -84,10 +84,9 @@ export function passPanel(run, map) {
     element: html(
       "aside",
       {},
-      html(
-        "section",
-        { id: "passes" },
-        html("h2", {}, "Passes"),
+      section(
+        "passes",
+        "Passes",
         passTable.element,
         passes.length < totals.passes &&
           faint(`The last ${integer(passes.length)} of ${integer(totals.passes)}.`),

@@ -1,7 +1,7 @@
 // The page of one scenario's run. Like every page, it is { title, element, draw() }.
 
 import { RunChronicle } from "./chronicle.js";
-import { faint, html, note, tiles } from "./dom.js";
+import { faint, html, note, section, tiles } from "./dom.js";
 import { faultSection, refusedRequest } from "./fault.js";
 import { bytes, counted, fileAndLine, integer } from "./format.js";
 import { atSample } from "./plot.js";
@@ -57,10 +57,9 @@ function linesSection({ lines }) {
     Allocations: (line) => integer(line.count),
     "In all": (line) => bytes(line.bytes),
   };
-  return html(
-    "section",
-    { id: "lines" },
-    html("h2", {}, "Largest allocations by script line"),
+  return section(
+    "lines",
+    "Largest allocations by script line",
     new Table(lines, columns, { text: ["Line"] }).element,
   );
 }
@@ -110,8 +109,7 @@ export function runPage(entry) {
       fault?.element,
       runNotes(entry, run),
       run && [runTiles(run), samplingNote(run), frames.element, linesSection(run)],
-      entry.output &&
-        html("section", {}, html("h2", {}, "Output"), html("pre", { class: "scroll" }, entry.output)),
+      entry.output && section(null, "Output", html("pre", { class: "scroll" }, entry.output)),
     ],
     draw() {
       fault?.draw();

@@ -8,17 +8,8 @@ import { view } from "./view.js";
 const SMALL_PLOT = { height: 130, format: bytes, base: 2 };
 
 function plotSection(title, plot, notes) {
-  const element = html(
-    "section",
-    {},
-    heading(title, plot.legend),
-    plot.element,
-    html(
-      "div",
-      {},
-      notes.map((text) => faint(text)),
-    ),
-  );
+  const paragraphs = notes.map((text) => faint(text));
+  const element = html("section", {}, heading(title, plot.legend), plot.element, html("div", {}, paragraphs));
   return { element, draw: (sample) => plot.draw(sample) };
 }
 

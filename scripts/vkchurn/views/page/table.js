@@ -7,32 +7,20 @@ export class Table {
   // and not figures. With `pick`, a click or Enter on a row calls pick(row). A row that is a string
   // is a heading for the rows below it.
   constructor(rows, columns, { text = [], pick } = {}) {
-    const cells = (tag, contentOf) =>
-      Object.keys(columns).map((title) =>
-        html(tag, text.includes(title) ? { class: "words" } : {}, contentOf(title)),
-      );
+    const titles = Object.keys(columns);
+    const cell = (tag, title, content) => html(tag, text.includes(title) ? { class: "words" } : {}, content);
     const line = (row) => {
       if (typeof row === "string")
-        return html("tr", {}, html("th", { class: "words", colspan: Object.keys(columns).length }, row));
+        return html("tr", {}, html("th", { class: "words", colspan: titles.length }, row));
       const onkeydown = (event) => event.key === "Enter" && pick(row);
       const attributes = pick ? { tabindex: -1, onclick: () => pick(row), onkeydown } : {};
-      return html(
-        "tr",
-        attributes,
-        cells("td", (title) => columns[title](row)),
-      );
+      const cells = titles.map((title) => cell("td", title, columns[title](row)));
+      return html("tr", attributes, cells);
     };
     this.rows = rows;
     this.body = html("tbody", {}, rows.map(line));
-    const head = html(
-      "thead",
-      {},
-      html(
-        "tr",
-        {},
-        cells("th", (title) => title),
-      ),
-    );
+    const headings = titles.map((title) => cell("th", title, title));
+    const head = html("thead", {}, html("tr", {}, headings));
     this.element = html("div", { class: "scroll" }, html("table", {}, head, this.body));
     if (!pick) return;
     moveFocusByArrows(this.body);
