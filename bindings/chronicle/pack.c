@@ -43,26 +43,18 @@ typedef struct {
     int names; // see index_of_name()
 } packer;
 
-static void add_span(packer *self, const range_span *span, const char *name) {
-    uint64_t index = span->name_length ? index_of_name(self->L, self->names, name, span->name_length) : 0;
+static void add_span(packer *self, const range_span *span) {
+    uint64_t index =
+        span->name_length ? index_of_name(self->L, self->names, span->name, span->name_length) : 0;
     char *start = luaL_prepbuffsize(&self->text, MAX_PACKED_RANGE);
     luaL_addsize(&self->text, (size_t)(pack_range(start, span, index) - start));
-}
-
-static void add_past_ranges(packer *self, const span_store *store) {
-    size_t name_at = 0;
-    for (size_t i = 0; i < store->ranges.count; i++) {
-        const range_span *span = &store->ranges.items[i];
-        add_span(self, span, span->name_length ? store->names.items + name_at : NULL);
-        name_at += span->name_length;
-    }
 }
 
 static void add_live_range(void *context, const churn_range_info *range) {
     packer *self = context;
     range_span span = spans_describe_range(range, chronicle_flags_of(self->chronicle, range),
                                            chronicle_lifetime_of(self->chronicle, range));
-    add_span(self, &span, range->name);
+    add_span(self, &span);
 }
 
 static void set_blocks(lua_State *L, const span_store *store) {
@@ -95,7 +87,8 @@ int chronicle_spans(lua_State *L) {
     lua_newtable(L);
     packer packed = {.L = L, .chronicle = self, .names = names};
     luaL_buffinit(L, &packed.text);
-    add_past_ranges(&packed, &self->spans);
+    for (size_t i = 0; i < self->spans.ranges.count; i++)
+        add_span(&packed, &self->spans.ranges.items[i]);
     churn_snapshot(self->dev->ledger, &(churn_visitor){chronicle_skip_block, add_live_range, &packed});
     luaL_pushresult(&packed.text);
 

@@ -93,11 +93,7 @@ bool samples_map_shows(const sample_store *store, lifetime life) {
     for (const peak *each = store->peaks; each < store->peaks + PEAK_KINDS; each++)
         if (each->on_map && !each->pending && lives_at(life, each->sample.moment)) return true;
 
-    // The latest step decides for a range that has just been freed, which is the usual question.
     size_t low = 0, high = steps_on_map(store);
-    if (!high) return false;
-    uint64_t latest = moment_on_map(store, --high);
-    if (latest < life.died) return latest >= life.born;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (moment_on_map(store, middle) < life.born)
@@ -105,7 +101,7 @@ bool samples_map_shows(const sample_store *store, lifetime life) {
         else
             high = middle;
     }
-    return lives_at(life, moment_on_map(store, low));
+    return low < steps_on_map(store) && lives_at(life, moment_on_map(store, low));
 }
 
 void samples_thin_map(sample_store *store) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 // Estimates, in bytes of a report. With the live ranges and the plots on top, it stays well under 20 MB.
-enum { BUDGET = 10 << 20, BYTES_PER_RANGE = 24, BYTES_PER_BLOCK = 200, MAX_NAME = 96 };
+enum { BUDGET = 10 << 20, BYTES_PER_RANGE = 24, BYTES_PER_BLOCK = 200 };
 
 size_t spans_name_length(const char *name, size_t limit) {
     size_t length = name ? strnlen(name, limit) : 0;
@@ -13,23 +13,23 @@ size_t spans_name_length(const char *name, size_t limit) {
 }
 
 range_span spans_describe_range(const churn_range_info *range, unsigned flags, lifetime life) {
-    return (range_span){
+    range_span span = {
         .life = life,
         .offset = range->offset,
         .size = range->size,
         .site = range->site,
         .block = range->block,
         .flags = (uint8_t)flags,
-        .name_length = (uint8_t)spans_name_length(range->name, MAX_NAME),
+        .name_length = (uint8_t)spans_name_length(range->name, sizeof span.name),
     };
+    if (range->name) memcpy(span.name, range->name, span.name_length);
+    return span;
 }
 
 bool spans_add_range(span_store *store, const churn_range_info *range, unsigned flags, lifetime life) {
     range_span span = spans_describe_range(range, flags, life);
-    if (!array_reserve(&store->names, span.name_length) || !array_push(&store->ranges, span)) return false;
-    if (span.name_length) memcpy(store->names.items + store->names.count, range->name, span.name_length);
-    store->names.count += span.name_length;
-    return true;
+    store->name_bytes += span.name_length;
+    return array_push(&store->ranges, span);
 }
 
 bool spans_add_block(span_store *store, const churn_block_info *block, uint64_t now) {
@@ -50,24 +50,17 @@ block_span *spans_find_block(const span_store *store, uint32_t id) {
     return bsearch(&id, store->blocks.items, store->blocks.count, sizeof(block_span), compare_block);
 }
 
-static void drop_hidden_ranges(span_store *store, const sample_store *samples) {
-    size_t kept = 0, name_from = 0, name_to = 0;
+void spans_drop_hidden(span_store *store, const sample_store *samples) {
+    size_t kept = 0;
     for (size_t i = 0; i < store->ranges.count; i++) {
-        range_span span = store->ranges.items[i];
-        if (samples_map_shows(samples, span.life)) {
-            store->ranges.items[kept++] = span;
-            if (span.name_length)
-                memmove(store->names.items + name_to, store->names.items + name_from, span.name_length);
-            name_to += span.name_length;
-        }
-        name_from += span.name_length;
+        if (samples_map_shows(samples, store->ranges.items[i].life))
+            store->ranges.items[kept++] = store->ranges.items[i];
+        else
+            store->name_bytes -= store->ranges.items[i].name_length;
     }
     store->ranges.count = kept;
-    store->names.count = name_to;
-}
 
-static void drop_hidden_blocks(span_store *store, const sample_store *samples) {
-    size_t kept = 0;
+    kept = 0;
     for (size_t i = 0; i < store->blocks.count; i++)
         if (samples_map_shows(samples, store->blocks.items[i].life))
             store->blocks.items[kept++] = store->blocks.items[i];
@@ -75,13 +68,8 @@ static void drop_hidden_blocks(span_store *store, const sample_store *samples) {
     store->blocks.count = kept;
 }
 
-void spans_drop_hidden(span_store *store, const sample_store *samples) {
-    drop_hidden_ranges(store, samples);
-    drop_hidden_blocks(store, samples);
-}
-
 static size_t report_bytes(const span_store *store) {
-    return store->ranges.count * BYTES_PER_RANGE + store->names.count + store->freed_blocks * BYTES_PER_BLOCK;
+    return store->ranges.count * BYTES_PER_RANGE + store->name_bytes + store->freed_blocks * BYTES_PER_BLOCK;
 }
 
 void spans_keep_in_budget(span_store *store, sample_store *samples) {
@@ -96,6 +84,5 @@ void spans_keep_in_budget(span_store *store, sample_store *samples) {
 
 void spans_free(span_store *store) {
     array_free(&store->ranges);
-    array_free(&store->names);
     array_free(&store->blocks);
 }

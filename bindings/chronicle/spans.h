@@ -23,6 +23,7 @@ typedef struct {
     churn_site site;
     uint32_t block;
     uint8_t flags, name_length;
+    char name[96]; // not terminated
 } range_span;
 
 typedef struct {
@@ -34,15 +35,13 @@ typedef struct {
 
 typedef struct {
     ARRAY(range_span) ranges;
-    ARRAY(char) names;        // of the ranges, back to back and in their order
     ARRAY(block_span) blocks; // by id, live ones too
-    size_t freed_blocks;
+    size_t freed_blocks, name_bytes;
 } span_store;
 
 // How many bytes of `name`, which may be NULL, fit in `limit` without cutting a UTF-8 character.
 size_t spans_name_length(const char *name, size_t limit);
 
-// The span does not hold the name, only how much of it is kept.
 range_span spans_describe_range(const churn_range_info *range, unsigned flags, lifetime life);
 
 // These two return false if the host is out of memory.

@@ -60,17 +60,13 @@ static void make_idle(staging *state, staging_chunk *unused) {
     state->idle = unused;
     state->idle_bytes += unused->size;
     // The newest are kept: they are the sizes now in demand.
-    uint64_t kept = 0;
-    for (staging_chunk **link = &state->idle; state->idle_bytes > MOST_IDLE;) {
-        staging_chunk *chunk = *link;
-        if (kept + chunk->size <= MOST_IDLE) {
-            kept += chunk->size;
-            link = &chunk->next_idle;
-        } else {
-            *link = chunk->next_idle;
-            state->idle_bytes -= chunk->size;
-            destroy_chunk(state, chunk);
-        }
+    while (state->idle_bytes > MOST_IDLE) {
+        staging_chunk **oldest = &state->idle;
+        while ((*oldest)->next_idle)
+            oldest = &(*oldest)->next_idle;
+        state->idle_bytes -= (*oldest)->size;
+        destroy_chunk(state, *oldest);
+        *oldest = NULL;
     }
 }
 

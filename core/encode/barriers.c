@@ -107,7 +107,6 @@ static bool gather_image_barrier(encoder *enc, const resource *res, VkImage imag
     uint32_t layers = res->shape.layers;
     for (uint32_t first = (uint32_t)wanted->begin, left; (left = (uint32_t)wanted->end - first);) {
         uint32_t layer = first % layers, count = (uint32_t)min_u64(layers - layer, left);
-        uint32_t mips = count == layers ? left / layers : 1;
         VkImageMemoryBarrier2 made = {
             .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2,
             SCOPES(terms->from, terms->to),
@@ -116,9 +115,9 @@ static bool gather_image_barrier(encoder *enc, const resource *res, VkImage imag
             .srcQueueFamilyIndex = terms->from_family,
             .dstQueueFamilyIndex = terms->to_family,
             .image = image,
-            .subresourceRange = {vk_aspects(res->shape.format), first / layers, mips, layer, count}};
+            .subresourceRange = {vk_aspects(res->shape.format), first / layers, 1, layer, count}};
         if (!array_push(&enc->image_barriers, made)) return NO_MEMORY(enc);
-        first += mips * count;
+        first += count;
     }
     return true;
 }

@@ -22,7 +22,7 @@ void churn_batch_recycle(churn_batches *batches, batch *work) {
     work->views.count = work->readbacks.count = 0;
     churn_staging_release(batches->staging, &work->chunks);
     churn_staging_release(&batches->scratch, &work->scratch_chunks);
-    churn_descriptor_pools_reset(gpu, &work->descriptors);
+    churn_descriptor_pools_free(gpu, &work->descriptors);
     work->next = batches->timelines[work->queue].idle;
     batches->timelines[work->queue].idle = work;
 }
@@ -109,7 +109,6 @@ void churn_batches_free(churn_batches *batches) {
         for (batch *work; (work = each->idle);) {
             each->idle = work->next;
             gpu->vk.vkDestroyQueryPool(gpu->device, work->timestamps, NULL);
-            churn_descriptor_pools_free(gpu, &work->descriptors);
             array_free(&work->chunks);
             array_free(&work->scratch_chunks);
             array_free(&work->views);

@@ -46,12 +46,9 @@ static void copy_texture(encoder *enc, const resource *res, const vk_resource *d
     const texture_shape *shape = &res->shape;
     for (uint32_t mip = 0; mip < shape->mips; mip++, enc->layouts += shape->layers) {
         churn_region plane = churn_whole_plane(shape, mip, 0, CHURN_ASPECT_COLOR);
-        for (uint32_t layer = 0, count; layer < shape->layers; layer += count) {
-            for (count = 1;
-                 layer + count < shape->layers && enc->layouts[layer + count] == enc->layouts[layer];)
-                count++;
+        for (uint32_t layer = 0; layer < shape->layers; layer++) {
             if (enc->layouts[layer] == CHURN_LAYOUT_UNDEFINED) continue;
-            VkImageSubresourceLayers layers = {vk_aspects(shape->format), mip, layer, count};
+            VkImageSubresourceLayers layers = {vk_aspects(shape->format), mip, layer, 1};
             VkImageCopy copy = {.srcSubresource = layers,
                                 .dstSubresource = layers,
                                 .extent = {plane.width, plane.height, plane.depth}};

@@ -7,11 +7,7 @@
 // bus. The cap keeps a CPU device under its limit on a shader's loop iterations.
 #define SMALLEST_PIECE (16 * CHURN_KIB)
 #define LARGEST_PIECE (256 * CHURN_KIB)
-enum {
-    PIECES_WANTED = 8192,
-    COPY_PIECES_WANTED = 65536, // a copy reports nothing back, and runs a tenth faster in small pieces
-    MAX_GROUPS = 65535,
-};
+enum { PIECES_WANTED = 8192, MAX_GROUPS = 65535 };
 
 shader_range churn_byte_range(VkDeviceAddress address, uint64_t size) {
     return (shader_range){.size = size,
@@ -19,10 +15,7 @@ shader_range churn_byte_range(VkDeviceAddress address, uint64_t size) {
 }
 
 bool churn_add_range(encoder *enc, kernel_id id, const shader_range *range) {
-    // A list that has many ranges mostly has one for each use.
-    shader_ranges *ranges = &enc->ranges[id];
-    if (!array_reserve(ranges, ranges->capacity ? 1 : enc->list->recorded.uses.count)) return NO_MEMORY(enc);
-    *array_next(ranges) = *range;
+    if (!array_push(&enc->ranges[id], *range)) return NO_MEMORY(enc);
     enc->has_ranges = true;
     return true;
 }
@@ -110,13 +103,11 @@ static bool write_pieces(encoder *enc, piece_list *list, const shader_range *ran
     return true;
 }
 
-static uint64_t choose_piece_size(kernel_id id, const shader_ranges *ranges) {
+static uint64_t choose_piece_size(const shader_ranges *ranges) {
     uint64_t bytes = 0, piece_size = SMALLEST_PIECE;
     for (size_t i = 0; i < ranges->count; i++)
         bytes += ranges->items[i].size;
-    uint64_t wanted =
-        id == KERNEL_COPY_BYTES || id >= KERNEL_COPY_TEXELS ? COPY_PIECES_WANTED : PIECES_WANTED;
-    while (piece_size < LARGEST_PIECE && piece_size * wanted < bytes)
+    while (piece_size < LARGEST_PIECE && piece_size * PIECES_WANTED < bytes)
         piece_size *= 2;
     return piece_size;
 }
@@ -126,7 +117,7 @@ static bool dispatch_ranges(encoder *enc, kernel_id id) {
     // In a draw, one invocation does all of a piece.
     piece_list list = {.kernel = id,
                        .piece_size =
-                           enc->stage == IN_COMPUTE_SHADER ? choose_piece_size(id, ranges) : SMALLEST_PIECE};
+                           enc->stage == IN_COMPUTE_SHADER ? choose_piece_size(ranges) : SMALLEST_PIECE};
     uint64_t count = 0;
     for (size_t i = 0; i < ranges->count; i++)
         count += divide_up(ranges->items[i].size, list.piece_size);

@@ -52,50 +52,23 @@ static bool take_scratch(encoder *enc, const resource *texture, staged *out) {
     return true;
 }
 
-// The regions of one copy command, which all have one layout.
-typedef struct {
-    const scratch_copy *copy;
-    bool to_texture;
-    uint8_t layout;
-    uint32_t count;
-    VkBufferImageCopy regions[32];
-} copy_command;
-
-static void record_command(encoder *enc, copy_command *next) {
-    const resource *texture = next->copy->texture;
-    VkBuffer buffer = next->copy->at.chunk->buffer;
-    VkImageLayout layout = churn_vk_layout(texture, next->layout);
-    if (next->to_texture) {
-        enc->vk->vkCmdCopyBufferToImage(enc->commands, buffer, texture->vk.image, layout, next->count,
-                                        next->regions);
-    } else {
-        enc->vk->vkCmdCopyImageToBuffer(enc->commands, texture->vk.image, layout, buffer, next->count,
-                                        next->regions);
-    }
-    next->count = 0;
-}
-
 static void record_copy(encoder *enc, const scratch_copy *copy, bool to_texture) {
-    const texture_shape *shape = &copy->texture->shape;
-    bool one_aspect = first_aspect(shape->format) == last_aspect(shape->format);
-    copy_command next = {.copy = copy, .to_texture = to_texture};
+    const resource *texture = copy->texture;
+    VkBuffer buffer = copy->at.chunk->buffer;
     uint64_t offset = copy->at.offset;
-    for (churn_region plane = {0}; churn_next_plane(shape, &plane);
-         offset += churn_host_layout(shape, &plane).packed) {
-        uint8_t layout = copy->layouts[plane.mip * shape->layers + plane.layer];
-        if (plane.layer && one_aspect && layout == next.layout) {
-            next.regions[next.count - 1].imageSubresource.layerCount++;
-            continue;
+    for (churn_region plane = {0}; churn_next_plane(&texture->shape, &plane);) {
+        VkImageLayout layout =
+            churn_vk_layout(texture, copy->layouts[plane.mip * texture->shape.layers + plane.layer]);
+        VkBufferImageCopy region = {.bufferOffset = offset,
+                                    .imageSubresource = {vk_aspect(plane.aspect), plane.mip, plane.layer, 1},
+                                    .imageExtent = {plane.width, plane.height, plane.depth}};
+        if (to_texture) {
+            enc->vk->vkCmdCopyBufferToImage(enc->commands, buffer, texture->vk.image, layout, 1, &region);
+        } else {
+            enc->vk->vkCmdCopyImageToBuffer(enc->commands, texture->vk.image, layout, buffer, 1, &region);
         }
-        if (next.count && (layout != next.layout || next.count == COUNT_OF(next.regions)))
-            record_command(enc, &next);
-        next.layout = layout;
-        next.regions[next.count++] =
-            (VkBufferImageCopy){.bufferOffset = offset,
-                                .imageSubresource = {vk_aspect(plane.aspect), plane.mip, plane.layer, 1},
-                                .imageExtent = {plane.width, plane.height, plane.depth}};
+        offset += churn_host_layout(&texture->shape, &plane).packed;
     }
-    record_command(enc, &next);
 }
 
 // Adds a part of a texture's copy, all of one aspect, as a range for the command's kernel.
@@ -113,8 +86,6 @@ static bool add_part(encoder *enc, const command *cmd, const scratch_copy *copy,
 
 static bool add_parts(encoder *enc, const command *cmd, const scratch_copy *copy) {
     const texture_shape *shape = &copy->texture->shape;
-    if (first_aspect(shape->format) == last_aspect(shape->format))
-        return add_part(enc, cmd, copy, first_aspect(shape->format), 0, copy->texture->size);
     uint64_t position = 0;
     for (churn_region plane = {0}; churn_next_plane(shape, &plane);) {
         uint64_t size = churn_host_layout(shape, &plane).packed;

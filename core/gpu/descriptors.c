@@ -25,28 +25,22 @@ bool churn_allocate_descriptor_set(const gpu_context *context, descriptor_pools 
                                    VkDescriptorSetLayout layout, uint32_t most_of_a_type,
                                    VkDescriptorSet *out) {
     if (from->room < most_of_a_type) {
-        if (from->pools_in_use == from->pools.count && !add_pool(context, from)) return false;
-        from->pools_in_use++;
+        if (!add_pool(context, from)) return false;
         from->room = POOL_CAPACITY;
     }
     from->room -= most_of_a_type;
     VkDescriptorSetAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-                                        .descriptorPool = from->pools.items[from->pools_in_use - 1],
+                                        .descriptorPool = from->pools.items[from->pools.count - 1],
                                         .descriptorSetCount = 1,
                                         .pSetLayouts = &layout};
     return VK_TRY(context, vkAllocateDescriptorSets, context->gpu->device, &info, out);
-}
-
-void churn_descriptor_pools_reset(const churn_gpu *gpu, descriptor_pools *all) {
-    for (size_t i = 0; i < all->pools_in_use; i++)
-        gpu->vk.vkResetDescriptorPool(gpu->device, all->pools.items[i], 0);
-    all->pools_in_use = all->room = 0;
 }
 
 void churn_descriptor_pools_free(const churn_gpu *gpu, descriptor_pools *all) {
     for (size_t i = 0; i < all->pools.count; i++)
         gpu->vk.vkDestroyDescriptorPool(gpu->device, all->pools.items[i], NULL);
     array_free(&all->pools);
+    all->room = 0;
 }
 
 void churn_write_descriptor_set(const churn_gpu *gpu, const kernel *user, VkDescriptorSet set,

@@ -87,28 +87,15 @@ uint32_t churn_checksum(const void *bytes, uint64_t size) {
     return (uint32_t)churn_checksum_continue(churn_checksum_start(size), 0, bytes, size);
 }
 
-VECTORIZED static bool words_match(uint32_t key, uint32_t index, word_masks masks, const uint8_t *bytes,
-                                   uint64_t count) {
-    uint32_t differences = 0;
-    for (uint64_t i = 0; i < count; i++, index++) {
-        uint32_t word;
-        memcpy(&word, bytes + 4 * i, 4);
-        differences |= (word & masks.stored) ^ ((at_position(key, index) & masks.pattern) | masks.set);
-    }
-    return !differences;
-}
-
 uint64_t churn_find_difference(uint64_t seed, uint64_t offset, const format_facts *format,
                                churn_aspect aspect, const uint8_t *bytes, uint64_t size) {
-    // The usual case is whole words that are all right. Only what is left is compared a byte at a time.
     word_masks masks = churn_word_masks(format, aspect);
-    bool matched = offset % 4 == 0 &&
-                   words_match(churn_pattern_key(seed), (uint32_t)(offset / 4), masks, bytes, size / 4);
     uint8_t expected[4 * CHURN_KIB];
-    for (uint64_t at = matched ? align_down(size, 4) : 0; at < size; at += sizeof expected) {
+    for (uint64_t at = 0; at < size; at += sizeof expected) {
         uint64_t count = min_u64(sizeof expected, size - at);
         churn_pattern_at(seed, offset + at, expected, count);
         if (format) churn_make_storable(format, aspect, expected, count);
+        if (memcmp(expected, bytes + at, count) == 0) continue;
         for (uint64_t i = 0; i < count; i++)
             if (expected[i] != (bytes[at + i] & masks.stored >> 8 * (i % 4))) return at + i;
     }

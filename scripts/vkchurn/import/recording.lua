@@ -74,21 +74,18 @@ end
 ---@param out vkchurn.Output
 ---@return table
 local function line_writer(out)
-  local function write_call(method, ...)
-    local arguments = table.pack(...)
-    while arguments[arguments.n] == nil do
-      arguments.n = arguments.n - 1
-    end
-    for i = 1, arguments.n do
-      local value = arguments[i]
-      arguments[i] = method == "block" and i == 2 and recording.size_source(value) or literal.value(value)
-    end
-    out:write(("  app:%s(%s)\n"):format(method, table.concat(arguments, ", ", 1, arguments.n)))
-  end
   return setmetatable({}, {
     __index = function(_, method)
       return function(_, ...)
-        write_call(method, ...)
+        local arguments = table.pack(...)
+        while arguments[arguments.n] == nil do
+          arguments.n = arguments.n - 1
+        end
+        for i = 1, arguments.n do
+          local value = arguments[i]
+          arguments[i] = method == "block" and i == 2 and recording.size_source(value) or literal.value(value)
+        end
+        out:write(("  app:%s(%s)\n"):format(method, table.concat(arguments, ", ", 1, arguments.n)))
       end
     end,
   })

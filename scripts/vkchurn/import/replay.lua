@@ -180,12 +180,10 @@ function App:alias(id)
   table.insert(self.aliased, self.resources[id] or unknown("resource", id))
 end
 
----A resource in a block that the mirror holds.
-local Mirrored = {}
-Mirrored.__index = Mirrored
-
-function Mirrored:release()
-  record.tell(self.dev, "destroy", { resource = self.id })
+---Ends a resource in a block that the mirror holds.
+---@param resource { dev: vkchurn.Device, id: integer }
+local function release_mirrored(resource)
+  record.tell(resource.dev, "destroy", { resource = resource.id })
 end
 
 for _, kind in ipairs { "buffer", "image" } do
@@ -196,7 +194,7 @@ for _, kind in ipairs { "buffer", "image" } do
     if block.mirrored then
       request.resource, request.block, request.offset = id, block_id, offset
       record.tell(self.dev, "bind", request)
-      self.resources[id] = setmetatable({ dev = self.dev, id = id }, Mirrored)
+      self.resources[id] = { dev = self.dev, id = id, release = release_mirrored }
     elseif self.original_places then
       request.block, request.offset = block.id, offset
       self.resources[id] = self.dev:allocate(request)

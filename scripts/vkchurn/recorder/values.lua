@@ -161,18 +161,14 @@ local function footprint(dev, description)
   return ok and { size = size, alignment = alignment } or nil
 end
 
----@param ring vkchurn.Ring
----@return vkchurn.Buffer?
-local function buffer_of(ring)
-  return ring.buffer
-end
-
 ---A ring's buffer is the one object that no call returns, so a step of its own saves each new one in a variable.
 ---@private
 ---@param steps vkchurn.Step[]
 ---@param ring vkchurn.Ring
 function Values:add_ring_buffer(steps, ring)
-  local alive, buffer = pcall(buffer_of, ring)
+  local alive, buffer = pcall(function()
+    return ring.buffer
+  end)
   if not (alive and buffer) or self.refs[buffer] then return end
   local field = program.ref { type = "buffer", owner = self.refs[ring], field = "buffer" }
   self.refs[buffer] = program.ref { type = "buffer", unused = true }

@@ -31,7 +31,7 @@ local function shared_ending(path, ending)
 end
 
 ---@param old_folder string where the report's relative paths start, as far as that is known
----@return fun(old: string, new: string): number? likeness higher is surer; nil if they are different files
+---@return fun(old: string, new: string): number|false|nil likeness higher is surer; none if they are different files
 return function(old_folder)
   local here = assert(uv.cwd())
 

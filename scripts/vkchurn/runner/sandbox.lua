@@ -26,8 +26,7 @@ local sandbox = {}
 ---@field path string?
 ---@field cpath string?
 
-local OWN_FOLDER = debug.getinfo(1, "S").source:match "^@(.*/)runner/"
-local GUEST = OWN_FOLDER .. "runner/guest.lua"
+local GUEST = debug.getinfo(1, "S").source:match "^@(.*/)" .. "guest.lua"
 
 ---@type table<string, { version: string, bytecode: string }>
 local cache = {}
@@ -46,8 +45,7 @@ end
 ---@return string? bytecode
 ---@return string? problem nil too if there is no such file
 local function compiled(path)
-  -- A script may be edited between two runs of one process, but vkchurn's own modules stay as they are.
-  if cache[path] and path:sub(1, #OWN_FOLDER) == OWN_FOLDER then return cache[path].bytecode end
+  -- A script may be edited between two runs of one process.
   local stat = uv.fs_stat(path)
   if not stat then return nil end
   local version = string.pack("jjjj", stat.ino, stat.size, stat.mtime.sec, stat.mtime.nsec)

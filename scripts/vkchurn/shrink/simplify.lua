@@ -182,10 +182,7 @@ function simplify.arguments(search)
       if not search:try_step(index, candidates[at]) then
         at = at + 1
       elseif #search.steps == count then
-        -- The simpler step has a list of candidates much like the old one. Its first entries have just failed for the
-        -- old step, so they are left to the next round.
-        candidates = simplifier:steps(search.steps[index])
-        at = math.max(math.min(at, #candidates) - 2, 1)
+        candidates, at = simplifier:steps(search.steps[index]), 1
       end
     end
     index = math.min(index - 1, #search.steps)
