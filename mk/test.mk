@@ -42,14 +42,14 @@ LAVAPIPE_ALONE = $(if $(wildcard /dev/dri /dev/dxg /dev/nvidia*)$(VK_ICD_FILENAM
 test:
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(AFTER_INSTALL) -s test-programs
-	@export BUSTED_OPTIONS=--exclude-tags=long INJECT="host lua lost" $(LAVAPIPE_ALONE); \
+	@export BUSTED_OPTIONS=--exclude-tags=long INJECT="lua lost" $(LAVAPIPE_ALONE); \
 	$(call run_jobs,test,$(QUICK_JOBS))
 
 long-tests:
 	@$(INSTALL_PACKAGES) $(LONG_TEST_PACKAGES)
 	@$(MAKE) -s tools-if-missing
 	@$(MAKE) $(AFTER_INSTALL) -s test-programs vulkan14-programs
-	@export BUSTED_OPTIONS=--tags=long INJECT="driver device"; $(call run_jobs,long-tests,$(LONG_JOBS))
+	@export BUSTED_OPTIONS=--tags=long INJECT="host driver device"; $(call run_jobs,long-tests,$(LONG_JOBS))
 
 # The tools come first, as the quick tests skip VMA without them.
 test-all:
