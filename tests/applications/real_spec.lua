@@ -45,11 +45,11 @@ describe("under the layer", function()
   end
 
   -- Runs the program under `vkchurn exec` with these options, or alone if there are none.
-  local function run(options, words, variables)
+  local function run(options, words, variables, status)
     local all = options and { command.path, "exec", table.unpack(options) } or {}
     all[#all + 1] = options and "--" or nil
     local result = command.exec(table.move(words, 1, #words, #all + 1, all), { env = environment(variables) })
-    assert.equal(0, result.status, result.output)
+    assert.equal(status or 0, result.status, result.output)
     return result
   end
 
@@ -87,12 +87,14 @@ describe("under the layer", function()
     local alone = run(nil, FFMPEG).stdout
     assert.matches("^MD5=%x+\n$", alone)
     for _, name in ipairs(profiles("nvidia-bar", "mali")) do
-      assert.equal(alone, run({ "--profile", name }, FFMPEG).stdout)
+      local result = run({ "--profile", name }, FFMPEG)
+      assert.equal(alone, result.stdout)
+      assert.matches("\nChecked for races: %d%d+ submissions, [%d.]+ [KM]iB ", result.stderr)
     end
   end)
 
   -- The zink of Debian 12 reads an image back through cached memory, and does not invalidate that first.
-  it("glmark2 on zink draws the same, unless its readback is not coherent", function()
+  it("glmark2 on zink draws the same, and lacks an invalidate if its readback is not coherent", function()
     local words = {
       "glmark2",
       "--validate",
@@ -107,8 +109,14 @@ describe("under the layer", function()
     assert.matches("zink.*Validation: Success", alone)
     for _, name in ipairs(profiles("amd-bar", "mali")) do
       local is_coherent = name ~= "mali" and name ~= "adreno"
-      local drawn = run({ "--profile", name }, words, ZINK).stdout
-      assert.equal(is_coherent and alone or alone:gsub("Success", "Failure"), drawn, name)
+      local result = run({ "--profile", name, "--keep-going" }, words, ZINK, is_coherent and 0 or 1)
+      assert.equal(alone, result.stdout, name)
+      if not is_coherent then
+        assert.matches(
+          "past 1 distinct fault:\n[^\n]*missing_invalidate[^\n]*CopyImageToBuffer",
+          result.stderr
+        )
+      end
     end
   end)
 
