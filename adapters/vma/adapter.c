@@ -284,6 +284,13 @@ static void close_adapter(void *context) {
     free(self);
 }
 
+// To end a pass whose moves are wrong could crash VMA, and so hide the fault that was found. It can be
+// destroyed with allocations in it. It then asserts, but that is no longer reported.
+static void abandon_adapter(void *context) {
+    ((adapter *)context)->job.pass.moveCount = 0;
+    close_adapter(context);
+}
+
 static void count_totals(void *context, vkchurn_totals *totals) {
     VmaTotalStatistics all;
     vmaCalculateStatistics(adapter_enter(context)->vma, &all);
@@ -314,8 +321,7 @@ const vkchurn_allocator vkchurn_plugin = {
     .allocate = allocate,
     .free = free_place,
     .close = close_adapter,
-    // VMA can be destroyed with allocations in it. It then asserts, but that is no longer reported.
-    .abandon = close_adapter,
+    .abandon = abandon_adapter,
     .plan = adapter_plan,
     .begin_job = adapter_begin_job,
     .end_move = adapter_end_move,

@@ -152,8 +152,6 @@ bool churn_allocator_open(churn_allocator *allocator, churn_ledger *ledger, cons
                                    .never_rehearse = desc->never_rehearse};
     for (vkchurn_purpose purpose = 0; purpose < VKCHURN_PURPOSES; purpose++)
         allocator->types_for[purpose] = churn_rank_types(&ledger->profile, purpose);
-    // An allocator that draws its choices from rand() is repeatable too.
-    if (desc->heap_fill) srand(1); // NOLINT(cert-msc32-c,cert-msc51-cpp)
     enter_allocator(allocator, "open");
     allocator->self = desc->functions->open(&allocator->services, &desc->options);
     leave_allocator(allocator, 0);

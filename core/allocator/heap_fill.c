@@ -6,6 +6,7 @@
 enum { CACHED_SIZES = 64, CHUNKS_OF_A_SIZE = 7, SMALLEST_CHUNK = 24, SIZE_STEP = 16 };
 
 static void *cached_chunks[CACHED_SIZES * CHUNKS_OF_A_SIZE];
+static size_t held;
 static churn_heap_fill current_fill;
 
 churn_heap_fill churn_set_heap_fill(churn_heap_fill fill) {
@@ -18,13 +19,15 @@ churn_heap_fill churn_set_heap_fill(churn_heap_fill fill) {
 }
 
 void churn_begin_heap_fill(churn_heap_fill fill) {
-    for (size_t i = 0; i < sizeof cached_chunks / sizeof *cached_chunks; i++)
-        cached_chunks[i] = malloc(SMALLEST_CHUNK + i / CHUNKS_OF_A_SIZE * SIZE_STEP);
+    // Another malloc(), such as ASan's, refuses the setting, and would only be slowed down.
+    bool is_glibc = mallopt(M_PERTURB, 0) == 1;
+    for (; is_glibc && held < sizeof cached_chunks / sizeof *cached_chunks; held++)
+        cached_chunks[held] = malloc(SMALLEST_CHUNK + held / CHUNKS_OF_A_SIZE * SIZE_STEP);
     churn_set_heap_fill(fill);
 }
 
 void churn_end_heap_fill(void) {
     churn_set_heap_fill(CHURN_HEAP_AS_IT_IS);
-    for (size_t i = 0; i < sizeof cached_chunks / sizeof *cached_chunks; i++)
-        free(cached_chunks[i]);
+    while (held)
+        free(cached_chunks[--held]);
 }

@@ -70,24 +70,31 @@ for _, limits in ipairs { { max_moves = 1 }, { max_moves = 7 }, { max_bytes = 10
   end)
 end
 
--- A planner that keeps state between passes must be right wherever a pass is cut short.
 local PAGED = { profile = conformance.card { granularity = 256 }, block_size = MiB }
 
-churn.scenario(
-  "each kind of job goes on after a pass of one move, on few blocks and on many",
-  function(dev, rng)
-    for _, job in ipairs(conformance.jobs(dev)) do
-      for blocks = 1, 8 do
-        dev = conformance.reopen(dev, PAGED)
-        local kind = rng:pick { "buffer", "image" }
-        with_holes(rng, 20 * blocks, function(size)
-          return dev:allocate { size = size, kind = kind }
-        end)
-        defragment(dev, conformance.with(job, { max_moves = 1 })):run()
+-- A planner that keeps state between passes must be right wherever a pass ends, and whatever it keeps apart.
+for _, case in ipairs {
+  { name = "in passes of one move", max_moves = 1 },
+  { name = "among buffers and images", mixed = true },
+} do
+  churn.scenario(
+    ("each kind of job ends %s, on few blocks and on many"):format(case.name),
+    PAGED,
+    function(dev, rng)
+      for _, job in ipairs(conformance.jobs(dev)) do
+        for blocks = 1, 8 do
+          dev = conformance.reopen(dev, PAGED)
+          local kinds = { "buffer", "image" }
+          if not case.mixed then kinds = { rng:pick(kinds) } end
+          with_holes(rng, 20 * blocks, function(size)
+            return dev:allocate { size = size, kind = rng:pick(kinds) }
+          end)
+          defragment(dev, conformance.with(job, { max_moves = case.max_moves })):run()
+        end
       end
     end
-  end
-)
+  )
+end
 
 churn.scenario("a job ends when nothing is small enough to move", SMALL_BLOCKS, function(dev, rng)
   allocations_with_holes(dev, rng)

@@ -55,23 +55,27 @@ end
 for _, obstacle in ipairs(OBSTACLES) do
   for _, elsewhere in ipairs { false, true } do
     local where = elsewhere and "in another memory type" or "in other blocks"
-    churn.scenario(("a job gets past allocations %s that %s"):format(where, obstacle.name), function(dev, rng)
-      -- Large allocations come first, as they make the shortest proof.
-      for _, in_a_block in ipairs { 3, rng:pick { 9, 30 } } do
-        for _, job in ipairs(conformance.jobs(dev)) do
-          -- A planner meets either the obstacles first or the others, and their blocks are full or nearly empty.
-          for _, first in ipairs { true, false } do
-            for _, step in ipairs { 1, in_a_block } do
-              dev = conformance.reopen(dev, AUDITED)
-              local layout = { in_a_block = in_a_block, step = step, first = first }
-              layout.obstacles = step == 1 and 24 or rng:int(2, 4) * in_a_block
-              layout.max_moves = in_a_block == 3 and 1 or rng:pick { 0, 4 }
-              run_beside(dev, job, obstacle, elsewhere, layout)
+    churn.scenario(
+      ("a job gets past allocations %s that %s"):format(where, obstacle.name),
+      PLAIN,
+      function(dev, rng)
+        -- Large allocations come first, as they make the shortest proof.
+        for _, in_a_block in ipairs { 3, rng:pick { 9, 30 } } do
+          for _, job in ipairs(conformance.jobs(dev)) do
+            -- A planner meets either the obstacles first or the others, and their blocks are full or nearly empty.
+            for _, first in ipairs { true, false } do
+              for _, step in ipairs { 1, in_a_block } do
+                dev = conformance.reopen(dev, AUDITED)
+                local layout = { in_a_block = in_a_block, step = step, first = first }
+                layout.obstacles = step == 1 and 24 or rng:int(2, 4) * in_a_block
+                layout.max_moves = in_a_block == 3 and 1 or rng:pick { 0, 4 }
+                run_beside(dev, job, obstacle, elsewhere, layout)
+              end
             end
           end
         end
       end
-    end)
+    )
   end
 end
 
@@ -79,6 +83,7 @@ end
 for _, obstacle in ipairs(OBSTACLES) do
   churn.scenario(
     ("one job moves as much when allocations of another memory type %s"):format(obstacle.name),
+    PLAIN,
     function(dev)
       local SIZE, MAX_MOVES = BLOCK // 32, 4
 
@@ -125,6 +130,7 @@ end
 for _, obstacle in ipairs(OBSTACLES) do
   churn.scenario(
     ("a job moves as much from among many allocations that %s as from among few"):format(obstacle.name),
+    PLAIN,
     function(dev)
       local SMALL, LARGE, PAIRS = KiB // 2, 32 * KiB, 48
 

@@ -166,17 +166,21 @@ end
 local WEIGHTS =
   { { "allocate", 12 }, { "release", 3 }, { "defragment", 3 }, { "add_pool", 1 }, { "squeeze", 1 } }
 
-churn.scenario("a random card, with random pools, requests and jobs", function(dev, rng)
-  local world, deck = draw_world(dev, rng), {}
-  for _, entry in ipairs(WEIGHTS) do
-    for _ = 1, entry[2] do
-      deck[#deck + 1] = actions[entry[1]]
+churn.scenario(
+  "a random card, with random pools, requests and jobs",
+  { profile = conformance.card() },
+  function(dev, rng)
+    local world, deck = draw_world(dev, rng), {}
+    for _, entry in ipairs(WEIGHTS) do
+      for _ = 1, entry[2] do
+        deck[#deck + 1] = actions[entry[1]]
+      end
     end
+    for _ = 1, 40 do
+      rng:pick(deck)(world)
+    end
+    world.dev:fail_next(0)
+    actions.release(world)
+    actions.defragment(world)
   end
-  for _ = 1, 40 do
-    rng:pick(deck)(world)
-  end
-  world.dev:fail_next(0)
-  actions.release(world)
-  actions.defragment(world)
-end)
+)

@@ -133,22 +133,26 @@ churn.scenario("as much fits after refusals as before them", AUDITED, function(d
 end)
 
 -- Padding can keep such a request out of the very block that was made for it.
-churn.scenario("requests of about the size of a block leave no blocks behind", function(dev, rng)
-  for _, granularity in ipairs { 1, 256, 4096 } do
-    local block_size = rng:size(64 * KiB, 4 * MiB) | 1
-    local card = conformance.card { granularity = granularity, image_alignment = 1 }
-    dev = conformance.reopen(dev, { profile = card, block_size = block_size, audit = true })
-    for _, variant in ipairs(conformance.variants(dev, "pool")) do
-      local pool = conformance.attempt(dev, "pool", conformance.with(variant, { block_size = block_size }))
-      for _, excess in ipairs { -granularity, -1, 0, 1 } do
-        for _, kind in ipairs { "buffer", "image" } do
-          conformance.try(dev, { size = block_size + excess, kind = kind, pool = pool })
-          conformance.try(dev, { size = block_size + excess, kind = kind, pool = pool, alignment = 4096 })
+churn.scenario(
+  "requests of about the size of a block leave no blocks behind",
+  SMALL_BLOCKS,
+  function(dev, rng)
+    for _, granularity in ipairs { 1, 256, 4096 } do
+      local block_size = rng:size(64 * KiB, 4 * MiB) | 1
+      local card = conformance.card { granularity = granularity, image_alignment = 1 }
+      dev = conformance.reopen(dev, { profile = card, block_size = block_size, audit = true })
+      for _, variant in ipairs(conformance.variants(dev, "pool")) do
+        local pool = conformance.attempt(dev, "pool", conformance.with(variant, { block_size = block_size }))
+        for _, excess in ipairs { -granularity, -1, 0, 1 } do
+          for _, kind in ipairs { "buffer", "image" } do
+            conformance.try(dev, { size = block_size + excess, kind = kind, pool = pool })
+            conformance.try(dev, { size = block_size + excess, kind = kind, pool = pool, alignment = 4096 })
+          end
         end
       end
     end
   end
-end)
+)
 
 -- Only an allocator that is written against Vulkan maps anything.
 churn.scenario("the driver fails to map", SMALL_BLOCKS, function(dev, rng)

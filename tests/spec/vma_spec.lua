@@ -277,12 +277,41 @@ describe("the conformance suite on VMA 3.3.0", function()
       end
     end
     assert.same({
+      ["moves overlap"] = true,
       ["neighbours granularity"] = true,
       ["progress crash"] = true,
       ["progress error"] = true,
       ["progress stalled"] = true,
       ["refusals piled_up"] = true,
       ["repeatable unrepeatable"] = true,
+    }, found)
+  end)
+end)
+
+describe("the reproductions of VMA's faults", function()
+  it("each fail as their comments say #nosanitize", function()
+    local arguments = ("%s/scenarios/vma --skip-tags macro --allocator %s"):format(
+      command.root,
+      allocators.vma
+    )
+    local found = {}
+    for _, result in ipairs((Suite.new({}):results(arguments))) do
+      local failure = result.failure or {}
+      found[result.file:match "([%w_]+)%.lua$"] = (failure.fault or {}).cause or failure.code
+    end
+    -- What follows from a read of freed memory is up to the heap.
+    assert.is_string(found.stale_block_index)
+    found.stale_block_index = nil
+    assert.same({
+      uninitialized_state = "unrepeatable",
+      refusal_keeps_block = "piled_up",
+      division_by_zero = "crash",
+      shared_immovable_count = "stalled",
+      declined_pass_ends_job = "stalled",
+      large_allocations_end_job = "stalled",
+      two_moves_of_one = "overlap",
+      pass_above_limit = "allocator_failed",
+      upper_address_granularity = "granularity",
     }, found)
   end)
 end)

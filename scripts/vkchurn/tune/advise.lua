@@ -145,7 +145,10 @@ function Adviser:search_on_logs(starts)
       -- Such as a descriptor set that nobody rebuilds, or a race with the copies.
       self:note(
         "Added defragmentation is left out, as the scenario then ends in %s.",
-        (real.failure or {}).code or "a skip"
+        ((real.failure or {}).fault or {}).cause == "unrepeatable"
+            and "a state that differs from run to run: the allocator is not repeatable"
+          or (real.failure or {}).code
+          or "a skip"
       )
       can_move, starts[2] = false, settings.with(predicted.tuning, { "defragment" }, nil)
     elseif logged.failed > 0 and not real.void and real.figures.served > logged.figures.served then

@@ -76,8 +76,11 @@ function Trials:request_for(plan, number)
   end
   local logged = plan.replay
   if not logged then
-    -- A setting under which the allocator is not repeatable fails, as its figures are chance.
-    request.defaults = require("vkchurn.base.tables").merged(request.defaults, { audit = "repeatable" })
+    -- A setting under which the allocator is not repeatable fails, as its figures are chance. To save time, a
+    -- candidate is audited only if it adds jobs, which the original run has not tried.
+    local is_audited = not plan.optional or plan.tuning and plan.tuning.defragment
+    request.defaults =
+      require("vkchurn.base.tables").merged(request.defaults, { audit = is_audited and "repeatable" or nil })
     return request, case.entry.timeout or self.settings.timeout --[[@as number]]
   end
 
