@@ -19,6 +19,12 @@ function Bytes.widen(range, unit)
   return Bytes.range(range.block, range.first // unit * unit, -(-range.after // unit) * unit)
 end
 
+-- The range, shrunk to multiples of `unit`, or nil if nothing is left.
+function Bytes.narrow(range, unit)
+  local first, after = -(-range.first // unit) * unit, range.after // unit * unit
+  return first < after and Bytes.range(range.block, first, after) or nil
+end
+
 function Bytes:meets(range)
   for _, each in ipairs(self) do
     if Bytes.overlap(each, range) then return true end

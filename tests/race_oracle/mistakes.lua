@@ -17,8 +17,8 @@ local function one_byte(range)
 end
 
 local function byte_of_whole_page(range)
-  local first, after = -(-range.first // Model.PAGE) * Model.PAGE, range.after // Model.PAGE * Model.PAGE
-  return first < after and one_byte(Bytes.range(range.block, first, after)) or nil
+  local pages = Bytes.narrow(range, Model.PAGE)
+  return pages and one_byte(pages)
 end
 
 local function surely_pending(model, writes)
@@ -33,6 +33,13 @@ local function is_yet_to_be_written(model, range)
   end) > 0
 end
 
+-- vkchurn does not compare bytes that a submission writes until it has ended, whatever an event or a query has shown.
+local function is_compared(model, byte)
+  return not model:has_unretired(function(access)
+    return access.writes and Bytes.overlap(access, byte)
+  end)
+end
+
 local function overwrite(program, byte)
   program:write(byte, NEW_VALUE)
   program:flush(byte)
@@ -42,7 +49,7 @@ end
 local function write_what_gpu_reads(program)
   local access = surely_pending(program.model, nil)
   local byte = access and one_byte(access)
-  return byte and not is_yet_to_be_written(program.model, byte) and overwrite(program, byte) or nil
+  return byte and is_compared(program.model, byte) and overwrite(program, byte) or nil
 end
 
 local function byte_that_gpu_writes(model)
@@ -77,6 +84,7 @@ local function submit_without_flush(program)
   local target = moves.find_copy_target(program, queue, source)
   if not target or Bytes.overlap(model:atoms(target), source) then return nil end
   local byte = one_byte(source)
+  if not is_compared(model, byte) then return nil end
   program:write(byte, NEW_VALUE)
   program:record(queue)
   program:copy(queue, source, target)
@@ -90,7 +98,7 @@ local function open_gate_without_flush(program)
   local held = program:held_by(model.last_gate)
   local access = one_of(held)
   local byte = access and not access.writes and access.block.non_coherent and one_byte(access)
-  if not byte or not model:may_write(byte) or is_yet_to_be_written(model, byte) then return nil end
+  if not byte or not model:may_write(byte) or not is_compared(model, byte) then return nil end
   program:flush_for(held)
   program:write(byte, NEW_VALUE)
   program:open_gate(model.last_gate)

@@ -77,7 +77,9 @@ function Model:learn(done, retires)
       for _, access in ipairs(node.accesses) do
         if access.writes and access.block.non_coherent then
           self.stale:add(access)
-          if not node.may_be_known then self.watched:add(access) end
+          -- vkchurn promises nothing for a page that takes several writes to cover.
+          local pages = Bytes.narrow(access, Model.PAGE)
+          if pages and not node.may_be_known then self.watched:add(pages) end
         end
       end
       node.is_known, node.may_be_known = true, true
@@ -102,6 +104,16 @@ function Model:pending(wanted)
     end
   end
   return found
+end
+
+-- Whether `wanted(access)` holds for any work whose submission is not known to have ended.
+function Model:has_unretired(wanted)
+  for _, node in ipairs(self.nodes) do
+    for _, access in ipairs(node.is_retired and {} or node.accesses) do
+      if wanted(access) then return true end
+    end
+  end
+  return false
 end
 
 -- ---- What is legal ----
@@ -140,12 +152,9 @@ function Model:may_submit(access, previous)
 end
 
 function Model:may_destroy(buffer)
-  for _, node in ipairs(self.nodes) do
-    for _, access in ipairs(node.is_retired and {} or node.accesses) do
-      if access.buffer == buffer then return false end
-    end
-  end
-  return true
+  return not self:has_unretired(function(access)
+    return access.buffer == buffer
+  end)
 end
 
 -- ---- What the CPU does ----
