@@ -133,7 +133,6 @@ bool end_block(device_record *device, block_record *block, const VkAllocationCal
     stop_watching_free_bytes(block, ALL_BYTES);
     end_cache(block);
     array_free(&block->watch.vacated);
-    array_free(&block->watch.abandoned);
     outdate_guards(&block->watch.view);
     update_guards();
 

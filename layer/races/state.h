@@ -49,7 +49,6 @@ typedef struct {
     bool is_shared;                       // with something out of sight, which may write to it at any time
     bool uses_free_bytes;                 // the program has touched bytes that no resource holds
     ARRAY(struct footprint *) footprints; // of pending work, oldest first
-    range_set abandoned;                  // what work may still write that is no longer followed
     uint64_t sample_cursor, sample_spent; // see watch.c
     cache_state cache;
     ARRAY(vacated_place) vacated;

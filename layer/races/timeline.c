@@ -10,6 +10,7 @@ enum { MAX_PENDING = 1024 };
 typedef struct {
     VkQueue handle;
     ARRAY(work *) pending; // all after the last that is retired
+    work *dropped;         // stands for all that were dropped, until later work is known to be finished
     queue_knowledge knowledge;
     uint64_t last_shared; // see lose_sight_of()
 } queue_record;
@@ -97,12 +98,25 @@ static void release(timeline *line, const progress *until, const lesson *how, ui
     }
 }
 
+static work *heir_of_dropped(queue_record *queue) {
+    if (!queue->dropped) queue->dropped = need_zeroed(sizeof(work));
+    queue->dropped->is_with_driver = true;
+    return queue->dropped;
+}
+
+static void retire_dropped(queue_record *queue) {
+    if (queue->dropped) retire_work(queue->dropped, NULL);
+    queue->dropped = NULL;
+}
+
 static void retire(timeline *line, const progress *until, bool is_finished) {
     FOR_EACH_QUEUE(queue, line) {
         if (until->of[queue] <= line->retired.of[queue]) continue;
         size_t count = until->of[queue] - line->retired.of[queue];
+        work *heir = is_finished ? NULL : heir_of_dropped(&line->queues[queue]);
+        if (is_finished) retire_dropped(&line->queues[queue]);
         for (size_t i = 0; i < count; i++)
-            retire_work(line->queues[queue].pending.items[i], is_finished);
+            retire_work(line->queues[queue].pending.items[i], heir);
         array_drop_first(&line->queues[queue].pending, count);
         line->retired.of[queue] = until->of[queue];
         line->begun.of[queue] = max_u64(line->begun.of[queue], until->of[queue]);
@@ -266,8 +280,10 @@ void destroy_timeline(timeline *line) {
     release(line, &all, NULL, &link_totals()->never_waited_for);
     retire(line, &all, true);
     update_guards();
-    FOR_EACH_QUEUE(queue, line)
+    FOR_EACH_QUEUE(queue, line) {
+        retire_dropped(&line->queues[queue]);
         array_free(&line->queues[queue].pending);
+    }
     churn_clock_free(&line->clock);
     free(line);
 }

@@ -223,7 +223,7 @@ void release_work(work *pending, size_t count) {
     }
 }
 
-static void retire_footprint(footprint *place, bool is_finished) {
+static void retire_footprint(footprint *place, work *heir) {
     block_watch *watch = &place->block->watch;
     size_t kept = 0;
     FOR_EACH_POINTER(footprint, other, watch->footprints) {
@@ -233,14 +233,14 @@ static void retire_footprint(footprint *place, bool is_finished) {
         update_snapshot(place->block, &other->sample, &place->possible_writes);
     }
     watch->footprints.count = kept;
-    if (!is_finished) add_ranges(&watch->abandoned, &place->possible_writes);
+    if (heir) inherit_writes(heir, place);
     note_gpu_writes(place);
 }
 
-void retire_work(work *pending, bool is_finished) {
+void retire_work(work *pending, work *heir) {
     FOR_EACH_POINTER(footprint, each, pending->footprints) {
         stop_watching(each);
-        if (each->block) retire_footprint(each, is_finished);
+        if (each->block) retire_footprint(each, heir);
     }
     free_work(pending);
 }

@@ -10,9 +10,9 @@ void check_before_overwritten(const work *next);
 void begin_work(work *pending);
 // Reports what the CPU has written of the work's bytes, and stops watching its first `count` accesses.
 void release_work(work *pending, size_t count);
-// The work must be released. `is_finished` is false if it is only too old to follow any longer. It frees the
-// work.
-void retire_work(work *pending, bool is_finished);
+// The work must be released, and is freed. `heir` is NULL if the work is finished. If it is only too old to
+// follow any longer, the heir takes over what it may still write.
+void retire_work(work *pending, work *heir);
 
 // The program has mapped the block for the first time.
 void watch_block(block_record *block);

@@ -28,7 +28,7 @@ byte_range span_of(const work_access *access) {
 }
 
 uint64_t end_of_gpu_writes(const block_record *block, uint64_t offset) {
-    uint64_t end = range_at(&block->watch.abandoned, offset).end;
+    uint64_t end = 0;
     FOR_EACH_POINTER(footprint, each, block->watch.footprints) {
         if (each->work->is_with_driver) end = max_u64(end, range_at(&each->possible_writes, offset).end);
     }
@@ -39,10 +39,23 @@ bool gpu_may_write(const block_record *block, byte_range range) {
     FOR_EACH_POINTER(footprint, each, block->watch.footprints) {
         if (meets(&each->possible_writes, range)) return true;
     }
-    return meets(&block->watch.abandoned, range);
+    return false;
 }
 
 // ---- Adding accesses ----
+
+static void free_footprint(footprint *place) {
+    array_free(&place->possible_writes);
+    free(place);
+}
+
+static footprint *add_footprint(work *pending, block_record *block) {
+    footprint *made = need_zeroed(sizeof *made);
+    *made = (footprint){.work = pending, .block = block};
+    append(&block->watch.footprints, made);
+    append(&pending->footprints, made);
+    return made;
+}
 
 // NULL unless the program can map the block. A work's footprint is the block's newest until that work is
 // complete.
@@ -51,11 +64,22 @@ static footprint *footprint_in(work *pending, block_record *block) {
     size_t count = block->watch.footprints.count;
     if (count && block->watch.footprints.items[count - 1]->work == pending)
         return block->watch.footprints.items[count - 1];
-    footprint *made = need_zeroed(sizeof *made);
-    *made = (footprint){.work = pending, .block = block};
-    append(&block->watch.footprints, made);
-    append(&pending->footprints, made);
-    return made;
+    return add_footprint(pending, block);
+}
+
+// The heir may last as long as the program, so it forgets the blocks that have been freed.
+void inherit_writes(work *heir, const footprint *place) {
+    if (!place->possible_writes.count) return;
+    footprint *found = NULL;
+    for (size_t i = heir->footprints.count; i--;) {
+        footprint *each = heir->footprints.items[i];
+        if (each->block == place->block) found = each;
+        if (each->block) continue;
+        heir->footprints.items[i] = heir->footprints.items[--heir->footprints.count];
+        free_footprint(each);
+    }
+    if (!found) found = add_footprint(heir, place->block);
+    add_ranges(&found->possible_writes, &place->possible_writes);
 }
 
 // The bytes of an opaque image mean nothing to the program, but their change must not be blamed on it.
@@ -169,10 +193,8 @@ void release_resource(resource_record *resource) {
 void free_work(work *pending) {
     FOR_EACH(const work_access, access, pending->accesses)
         release_resource(access->resource);
-    FOR_EACH_POINTER(footprint, each, pending->footprints) {
-        array_free(&each->possible_writes);
-        free(each);
-    }
+    FOR_EACH_POINTER(footprint, each, pending->footprints)
+        free_footprint(each);
     array_free(&pending->accesses);
     array_free(&pending->footprints);
     array_free(&pending->gates);

@@ -57,6 +57,8 @@ struct work {
 void add_to_work(device_record *device, work *pending, const step *added);
 // Call it after the last.
 void complete_work(device_record *device, work *pending);
+// Makes what the footprint may write a possible write of the heir's too.
+void inherit_writes(work *heir, const footprint *place);
 void free_work(work *pending);
 
 void release_resource(resource_record *resource);

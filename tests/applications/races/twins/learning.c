@@ -16,6 +16,19 @@ static void rewrite_a_slot(scene *s, mapped_buffer slots) {
     cpu_write(slots, s->fixed ? FIRST : SECOND);
 }
 
+// A level is loaded by more submissions than the layer follows. The first writes what the rest read.
+static void race_after_many_submissions(scene *s) {
+    enum { SUBMISSIONS = 1100 };
+    mapped_buffer slots = two_slots(s);
+    VkCommandBuffer reader = reading(s, slots, whole(slots));
+    submit(s->device, (submission){.commands = filling(s, slots, whole(slots))});
+    for (int i = 0; i < SUBMISSIONS; i++)
+        submit(s->device, (submission){.commands = reader});
+    VK(vkDeviceWaitIdle(s->vk));
+    start(s, reading(s, slots, SECOND));
+    rewrite_a_slot(s, slots);
+}
+
 // ---- Fences ----
 
 static void ring_overrun(scene *s) {
@@ -398,6 +411,7 @@ const twin learning_twins[] = {
     TWIN(semaphore_to_another_queue, host_hazard),
     TWIN(queue_idle, host_hazard),
     TWIN(device_idle, host_hazard),
+    TWIN(race_after_many_submissions, host_hazard),
     TWIN(event_polled, host_hazard),
     TWIN(event_between_commands, host_hazard),
     TWIN(event_reused, host_hazard),
