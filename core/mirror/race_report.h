@@ -72,7 +72,7 @@ typedef struct {
     uint64_t submissions;
     uint64_t certain_bytes; // of mapped memory, that were watched while work was certain to touch them
     // Certain bytes that could not be watched: the GPU's writes that fill no whole page, what passed a limit,
-    // and memory that is imported or exported.
+    // reads of what a shader may also write, and memory that is imported or exported.
     uint64_t unwatched_bytes;
     uint64_t suspects; // each is a resource that the CPU wrote while one submission could use it
     // Submissions that were not checked to their end.

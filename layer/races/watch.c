@@ -52,6 +52,25 @@ static void count_watched(const range_set *certain, uint64_t watched) {
     link_totals()->unwatched_bytes += count_bytes(certain, ALL_BYTES) - watched;
 }
 
+// A change in bytes that a shader may write could be the GPU's, so the copy of those proves nothing. Bytes
+// that are certain to be written have a guard instead.
+static uint64_t count_comparable(const footprint *place) {
+    const range_set *copied = &place->copied.ranges;
+    if (!copied->count) return 0;
+    byte_range hull = {copied->items[0].begin, copied->items[copied->count - 1].end};
+    range_set excused = {0};
+    FOR_EACH_POINTER(footprint, each, place->block->watch.footprints) {
+        if (!meets(&each->possible_writes, hull)) continue;
+        range_set uncertain = common_ranges(copied, &each->possible_writes);
+        remove_ranges(&uncertain, &each->writes);
+        add_ranges(&excused, &uncertain);
+        array_free(&uncertain);
+    }
+    uint64_t count = count_bytes(copied, ALL_BYTES) - count_bytes(&excused, ALL_BYTES);
+    array_free(&excused);
+    return count;
+}
+
 static void start_watching(footprint *place) {
     if (!place->block || !is_watched(place->block)) return;
     remove_ranges(&place->possible_reads, &place->reads);
@@ -59,8 +78,7 @@ static void start_watching(footprint *place) {
     if (bytes_in_snapshots() > MAX_COPIED) sample.count = 0;
     place->sample = take_snapshot(place->block, sample);
     watch_reads(place);
-    count_watched(&place->reads,
-                  count_bytes(&place->copied.ranges, ALL_BYTES) + count_bytes(&place->guarded, ALL_BYTES));
+    count_watched(&place->reads, count_comparable(place) + count_bytes(&place->guarded, ALL_BYTES));
     check_flushed(place, &place->sample.ranges);
     check_vacated(place->block);
 }
@@ -181,10 +199,10 @@ void check_block(block_record *block) {
 // ---- Ends ----
 
 // Bytes that the program cannot have touched, as it never mapped them, count as neither watched nor
-// unwatched.
+// unwatched. It can reach shared memory without a mapping, as it does host memory that it has imported.
 static void count_writes(const footprint *place) {
     const block_watch *watch = &place->block->watch;
-    if (!watch->is_mapped) return;
+    if (!watch->is_mapped && !watch->is_shared) return;
     range_set guarded = common_ranges(&place->writes, &watch->view.unreadable);
     count_watched(&place->writes, count_bytes(&guarded, ALL_BYTES));
     if (watch->is_shared) count_watched(&place->reads, 0);

@@ -90,6 +90,8 @@ describe("under the layer", function()
       local result = run({ "--profile", name }, FFMPEG)
       assert.equal(alone, result.stdout)
       assert.matches("\nChecked for races: %d%d+ submissions, [%d.]+ [KM]iB ", result.stderr)
+      -- Its frames are host memory that it imports, and never maps.
+      assert.matches("\n  not checked: [%d.]+ [KM]iB that could not be watched", result.stderr)
     end
   end)
 

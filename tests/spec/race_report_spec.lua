@@ -72,6 +72,12 @@ describe("a stray write", function()
 end)
 
 describe("the summary of exec", function()
+  it("does not count a read as checked if a shader may write the same bytes", function()
+    local checked = select(2, run { "address_may_write_what_it_reads" }):checked()
+    -- The copy's source and target are 1 KiB each, and the dispatch writes 32 bytes.
+    assert.same({ 0, 2 * 1024 + 32 }, { checked.certain_bytes, checked.unwatched_bytes })
+  end)
+
   it("sums what was checked over the processes, and lists stray writes", function()
     local line =
       [[vkchurn exec -- sh -c '"$TWINS" ring_overrun fixed; "$TWINS" ring_overrun fixed; "$TWINS" $0' ]]

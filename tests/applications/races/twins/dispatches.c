@@ -279,6 +279,16 @@ static void shader_writes_what_a_copy_reads(scene *s) {
     write_after_copy(s, WRITES_INDEXED);
 }
 
+// The shader could write any byte of the buffer, so a change to those that the copy reads has no culprit.
+static void address_may_write_what_it_reads(scene *s) {
+    dispatch d = prepare(s, PLAIN_SET, WRITES_ADDRESS);
+    bind_buffers(s, &d);
+    point_at(s, &d, KIB);
+    vkCmdCopyBuffer(d.commands, d.input.buffer, s->result.buffer, 1, &(VkBufferCopy){0, PAGE, KIB});
+    vkCmdDispatch(d.commands, 1, 1, 1);
+    run_and_wait(s, finish(d.commands));
+}
+
 static void address_writes_what_a_copy_reads(scene *s) {
     write_after_copy(s, WRITES_ADDRESS);
 }
@@ -356,6 +366,7 @@ const twin dispatch_twins[] = {
     TWIN(unused_descriptor, legal),
     TWIN(shader_writes_what_a_copy_reads, legal),
     TWIN(address_writes_what_a_copy_reads, legal),
+    TWIN(address_may_write_what_it_reads, legal),
     TWIN(member_not_flushed, missing_flush),
     TWIN(possible_read_never_flushed, missing_flush),
     TWIN(possible_read_flushed_later, legal),
