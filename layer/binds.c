@@ -1,6 +1,7 @@
 // Binding buffers and images to memory. vkchurn is told before the driver, so that it hears of a wrong bind
 // that crashes the driver.
 #include "hooks.h"
+#include "hostile/garbage.h"
 #include "races/lifetimes.h"
 
 // A *stand-in* is real memory for a resource that the driver does not allow in its block's own; see
@@ -60,6 +61,8 @@ static bool follow_bind(const device_record *device, bool is_image, uint64_t han
                             .offset = offset,
                             .needs = plane->needs},
                   resource->name);
+        if (is_image) resource->size = plane->real_size;
+        fill_at_bind(block, resource, (byte_range){offset, offset + resource->size});
         bind_plane(block, resource, plane);
     }
     layer_unlock();

@@ -1,6 +1,8 @@
 // Allocating and freeing VkDeviceMemory.
 #include "call_site.h"
 #include "hooks.h"
+#include "hostile/garbage.h"
+#include "hostile/held.h"
 #include "profile/types.h"
 #include "races/lifetimes.h"
 
@@ -57,8 +59,10 @@ static uint32_t real_type_for(const device_record *device, const block_record *b
                : block->real_type;
 }
 
-static bool may_be_guarded(const block_record *block) {
-    return block->watch.is_mappable && !block->watch.is_shared;
+// Whether the layer may guard the block's pages, or write to them.
+static bool takes_over(const type_map *types, const block_record *block) {
+    return !block->watch.is_shared &&
+           (block->watch.is_mappable || (writes_to_memory() && is_real_mappable(types, block->real_type)));
 }
 
 static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo info,
@@ -78,7 +82,7 @@ static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo 
     uint64_t in_pages = align_up(info.allocationSize, page_size());
     VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, NULL,
                                        block->allocate_flags, block->device_mask};
-    if (may_be_guarded(block) && (!owner || types->is_cpu) &&
+    if (takes_over(types, block) && (!owner || types->is_cpu) &&
         in_pages <= types->real.memoryHeaps[heap].size) {
         if (owner) info.pNext = block->allocate_flags ? &flags : NULL;
         info.allocationSize = in_pages;
@@ -87,15 +91,19 @@ static VkResult allocate_real(const device_record *device, VkMemoryAllocateInfo 
     return allocate_reported(device, block, &info, allocator, out);
 }
 
-// On a CPU device this cannot wait until the program maps the block, as the device may be using it by then.
+// A CPU device, or a hostile driver, cannot wait with the mapping until the program asks for one.
 static void add_block(device_record *device, block_record *block, VkDeviceMemory memory) {
     void *pointer;
     bool is_mapped =
-        device->types.is_cpu && may_be_guarded(block) &&
+        (device->types.is_cpu || writes_to_memory()) && takes_over(&device->types, block) &&
         device->next.MapMemory(device->handle, memory, 0, VK_WHOLE_SIZE, 0, &pointer) == VK_SUCCESS;
+    if (!is_mapped && writes_to_memory() && !block->watch.is_shared)
+        post_note("the device cannot map all of its memory, so the driver leaves garbage only in the rest");
     block->by_handle.key = (uint64_t)memory;
     layer_lock();
-    if (is_mapped) map_twice(&block->watch.view, pointer, block->real_size);
+    if (is_mapped && device->types.is_cpu) map_twice(&block->watch.view, pointer, block->real_size);
+    if (is_mapped && !device->types.is_cpu) map_once(&block->watch.view, pointer, block->real_size, true);
+    fill_new_block(block);
     churn_tree_insert(&device->blocks, &block->by_handle);
     layer_unlock();
 }
@@ -173,6 +181,7 @@ static bool forget_block(device_record *device, block_record *block, message_typ
                          const VkAllocationCallbacks *allocator) {
     message told = {.type = (uint8_t)ending, .block = block->key};
     churn_tree_remove(&device->blocks, &block->by_handle);
+    FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX) end_held_resource(device, resource_at(node));
     bool may_go = end_block(device, block, allocator);
     link_post(told, NULL);
     return may_go;

@@ -2,6 +2,8 @@
 #include "commands/commands.h"
 #include "commands/recording.h"
 #include "commands/views.h"
+#include "hostile/discards.h"
+#include "hostile/held.h"
 #include "races/lifetimes.h"
 #include "signals.h"
 
@@ -48,6 +50,7 @@ static void check_at_exit(void) {
     if (!layer_try_lock()) return;
     for (tree_node *device = churn_tree_above(layer_devices, 0); device;
          device = churn_tree_above(layer_devices, device->key)) {
+        run_all((device_record *)device);
         FOR_EACH_BLOCK(block, (device_record *)device) {
             if (block->process == getpid()) check_for_last_time(block);
         }
@@ -93,6 +96,14 @@ static void VKAPI_CALL destroy_instance(VkInstance handle, const VkAllocationCal
     layer_unlock();
 }
 
+static bool enables_imageless_framebuffers(const void *chain) {
+    const VkPhysicalDeviceVulkan12Features *core =
+        churn_find_in_chain(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+    const VkPhysicalDeviceImagelessFramebufferFeatures *own =
+        churn_find_in_chain(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGELESS_FRAMEBUFFER_FEATURES);
+    return (core && core->imagelessFramebuffer) || (own && own->imagelessFramebuffer);
+}
+
 static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *info,
                                          const VkAllocationCallbacks *allocator, VkDevice *out) {
     VkLayerDeviceCreateInfo *link = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
@@ -118,6 +129,9 @@ static VkResult VKAPI_CALL create_device(VkPhysicalDevice gpu, const VkDeviceCre
 
     device->by_key.key = dispatch_key(*out);
     device->handle = *out;
+    device->gpu = gpu;
+    device->has_imageless_framebuffers = enables_imageless_framebuffers(info->pNext);
+    instance->next.GetPhysicalDeviceQueueFamilyProperties(gpu, &(uint32_t){MAX_FAMILIES}, device->families);
     device->next_function = next;
 #define LOAD(name) device->next.name = (PFN_vk##name)load_function(device, "vk" #name);
     DEVICE_FUNCTIONS(LOAD)
@@ -137,6 +151,7 @@ static void VKAPI_CALL destroy_device(VkDevice handle, const VkAllocationCallbac
     device_record *device = device_of(handle);
     remove_record(&layer_devices, &device->by_key);
     layer_lock();
+    stop_pacing(device);
     destroy_timeline(device->timeline);
     destroy_postponed(device, true);
     abandon_blocks(device);
@@ -148,6 +163,8 @@ static void VKAPI_CALL destroy_device(VkDevice handle, const VkAllocationCallbac
     forget_pipelines(device);
     forget_views(device);
     forget_signals(device);
+    table_free(&device->queue_families, keep_record);
+    table_free(&device->render_passes, free);
     device->next.DestroyDevice(handle, allocator);
     free_copied_chain(device);
     free(device);
@@ -178,11 +195,25 @@ static const hook instance_entry_hooks[] = {HOOK(vkGetInstanceProcAddr, get_inst
                                             HOOK(vkCreateDevice, create_device),
                                             {0}};
 
-static const hook *const device_hooks[] = {
-    device_entry_hooks,   block_hooks,   mapping_hooks, resource_hooks, requirement_hooks,
-    bind_hooks,           sharing_hooks, queue_hooks,   signal_hooks,   wait_hooks,
-    command_buffer_hooks, command_hooks, view_hooks,    layout_hooks,   set_hooks,
-    pipeline_hooks,       NULL};
+static const hook *const device_hooks[] = {device_entry_hooks,
+                                           block_hooks,
+                                           mapping_hooks,
+                                           resource_hooks,
+                                           requirement_hooks,
+                                           bind_hooks,
+                                           sharing_hooks,
+                                           queue_hooks,
+                                           signal_hooks,
+                                           wait_hooks,
+                                           command_buffer_hooks,
+                                           command_hooks,
+                                           view_hooks,
+                                           layout_hooks,
+                                           set_hooks,
+                                           pipeline_hooks,
+                                           swapchain_hooks,
+                                           discard_hooks,
+                                           NULL};
 
 // The layer offers no function that the next layer lacks, since programs detect features by that.
 static PFN_vkVoidFunction VKAPI_CALL get_device_function(VkDevice handle, const char *name) {

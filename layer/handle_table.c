@@ -32,6 +32,10 @@ void *table_remove(handle_table *table, uint64_t handle) {
     return record;
 }
 
+void keep_record(void *record) {
+    (void)record;
+}
+
 void free_records(hash_map *map, record_destructor *destroy) {
     for (size_t i = 0; i < map->capacity; i++)
         destroy(map->entries[i].value);

@@ -20,6 +20,8 @@ typedef struct {
 
 // Frees a record. It takes NULL too.
 typedef void record_destructor(void *record);
+// For records that own nothing.
+void keep_record(void *record);
 
 // A driver may give equal objects one handle. This gives the record that the new one replaces, or NULL.
 void *table_add(handle_table *table, uint64_t handle, void *record);

@@ -2,6 +2,7 @@
 #ifndef CHURN_LAYER_HOOKS_H
 #define CHURN_LAYER_HOOKS_H
 
+#include "call_site.h"
 #include "objects.h"
 
 // A list of these ends with one that has no name. A hook also serves its function's aliases.
@@ -24,7 +25,7 @@ typedef struct {
     }
 
 extern const hook physical_device_hooks[], block_hooks[], mapping_hooks[], resource_hooks[],
-    requirement_hooks[], bind_hooks[], queue_hooks[], wait_hooks[], sharing_hooks[];
+    requirement_hooks[], bind_hooks[], queue_hooks[], wait_hooks[], swapchain_hooks[], sharing_hooks[];
 
 // physical_device.c
 type_map map_types_of(VkPhysicalDevice gpu);
@@ -41,6 +42,13 @@ VkResult allocate_reported(const device_record *device, const block_record *bloc
 // sharing.c: whether the block imports memory, and that memory's `payload` for vkchurn, or 0 if it has none.
 bool is_import(const VkMemoryAllocateInfo *info);
 uint64_t imported_payload(const VkMemoryAllocateInfo *info, const block_record *block);
+
+// resources.c: makes the record of an image that the driver has created.
+void add_image(device_record *device, VkImage handle, const VkImageCreateInfo *info, bool is_spoilable,
+               stack_frame caller);
+
+// swapchains.c
+void free_swapchain(void *swapchain);
 
 // The rest need the lock.
 

@@ -25,6 +25,7 @@ static struct {
     uint64_t frames_ended;
     vkchurn_profile profile;
     bool submits_are_frames;
+    driver_settings driver;
 } channel;
 
 void layer_lock(void) {
@@ -112,6 +113,7 @@ static bool ensure_connection(void) {
     if (!channel.generation++) {
         channel.profile = channel.page->profile;
         channel.submits_are_frames = channel.page->submits_are_frames;
+        channel.driver = channel.page->driver;
     }
     return true;
 }
@@ -138,6 +140,10 @@ const vkchurn_profile *link_profile(void) {
 
 bool link_submits_are_frames(void) {
     return channel.submits_are_frames;
+}
+
+const driver_settings *link_driver(void) {
+    return &channel.driver;
 }
 
 uint32_t link_generation(void) {

@@ -14,9 +14,10 @@ void layer_unlock(void);
 // Connects unless the process is connected. False, after a message, if no vkchurn listens. It takes the lock
 // itself.
 bool link_connect(void);
-// These two hold from the first connection on.
+// These three hold from the first connection on.
 const vkchurn_profile *link_profile(void);
 bool link_submits_are_frames(void);
+const driver_settings *link_driver(void);
 
 // The rest need the lock. If vkchurn is out of reach, they end the process, as nothing would check it.
 

@@ -3,6 +3,7 @@
 // Once the program has mapped a block, the layer keeps all of it mapped until it is freed. It must still be
 // able to compare bytes that were written through a mapping which has since ended.
 #include "hooks.h"
+#include "hostile/garbage.h"
 #include "races/coherence.h"
 #include "races/guards.h"
 #include "races/lifetimes.h"
@@ -15,6 +16,7 @@ static VkResult map_for_good(const device_record *device, VkDeviceMemory memory,
         if (result != VK_SUCCESS) return result;
         map_once(&block->watch.view, pointer, block->real_size, !device->types.is_cpu);
     }
+    fill_at_first_map(block);
     block->watch.is_mapped = true;
     watch_block(block);
     update_guards();

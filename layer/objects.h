@@ -15,7 +15,8 @@
 // clang-format off
 #define INSTANCE_FUNCTIONS(X)                                                                                \
     X(DestroyInstance) X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceMemoryProperties)            \
-    X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2)
+    X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2)                                          \
+    X(GetPhysicalDeviceQueueFamilyProperties) X(GetPhysicalDeviceSurfaceCapabilitiesKHR)
 
 #define DEVICE_FUNCTIONS(X)                                                                                  \
     X(DestroyDevice) X(AllocateMemory) X(FreeMemory) X(MapMemory) X(MapMemory2KHR) X(UnmapMemory)            \
@@ -42,7 +43,11 @@
     X(CreatePipelineLayout) X(DestroyPipelineLayout) X(CreateDescriptorSetLayout)                            \
     X(DestroyDescriptorSetLayout) X(CreateDescriptorUpdateTemplate) X(DestroyDescriptorUpdateTemplate)       \
     X(AllocateDescriptorSets) X(FreeDescriptorSets) X(ResetDescriptorPool) X(DestroyDescriptorPool)          \
-    X(UpdateDescriptorSets) X(UpdateDescriptorSetWithTemplate)
+    X(UpdateDescriptorSets) X(UpdateDescriptorSetWithTemplate)                                               \
+                                                                                                             \
+    X(CreateSwapchainKHR) X(GetSwapchainImagesKHR) X(GetDeviceQueue) X(GetDeviceQueue2) X(CreateCommandPool) \
+    X(CreateRenderPass) X(CreateRenderPass2) X(DestroyRenderPass) X(EndCommandBuffer) X(CmdPipelineBarrier)  \
+    X(CmdClearColorImage) X(CmdClearDepthStencilImage) X(CmdCopyImageToBuffer)
 // clang-format on
 
 #define DECLARE_FUNCTION(name) PFN_vk##name name;
@@ -56,11 +61,12 @@ typedef struct {
     } next;
 } instance_record;
 
-enum { MAX_KNOWN_COMMANDS = 96, MAX_UNKNOWN_COMMANDS = 128 };
+enum { MAX_KNOWN_COMMANDS = 96, MAX_UNKNOWN_COMMANDS = 128, MAX_FAMILIES = 16 };
 
 typedef struct {
     tree_node by_key;
     VkDevice handle;
+    VkPhysicalDevice gpu;
     PFN_vkGetDeviceProcAddr next_function;
     struct {
         DEVICE_FUNCTIONS(DECLARE_FUNCTION)
@@ -86,6 +92,14 @@ typedef struct {
     handle_table fences, semaphores, events, query_pools, swapchains;
     struct timeline *timeline;
     ARRAY(struct postponed) postponed;
+
+    // See hostile/.
+    struct pacer *pacer;
+    bool holds_work; // that the driver has not got yet
+    bool has_imageless_framebuffers;
+    VkQueueFamilyProperties families[MAX_FAMILIES];
+    handle_table queue_families, pool_families; // each record is an entry of `families`
+    handle_table render_passes;
 } device_record;
 
 #define FOR_EACH_BLOCK(each, device)                                                                         \
@@ -106,6 +120,17 @@ typedef struct {
     uint32_t values_per_query; // 0 if the layer does not know
     work_point ended_by[];
 } query_pool_record;
+
+typedef struct {
+    VkImage handle;
+    work_point presented; // its latest present, and the id that the application gave that
+    uint64_t present_id;
+} swapchain_image;
+
+typedef struct {
+    ARRAY(swapchain_image) images;
+    bool is_readable; // by the layer
+} swapchain_record;
 
 typedef struct {
     tree_node by_handle;
@@ -153,10 +178,17 @@ typedef struct resource_record {
     resource_traits traits;
     uint64_t size;              // an image's is known once it is bound
     const format_facts *format; // of an image, if the layer knows it
+    VkExtent2D extent;
     uint32_t layers;
     bool is_opaque; // the application cannot make sense of its bytes through a mapping
     _Atomic bool is_addressed;
     resource_watch watch;
+    struct {
+        uint64_t identity;
+        size_t held_uses, place_in_list; // see hostile/shields.c
+        uint32_t exposures;
+        bool is_spoilable; // see hostile/discards.h
+    } hostile;
     uint8_t plane_count;
     plane_record planes[];
 } resource_record;

@@ -1,5 +1,6 @@
 // The queries that tell an application what memory a GPU has.
 #include "hooks.h"
+#include "hostile/chosen.h"
 
 #include <stdlib.h>
 
@@ -9,7 +10,7 @@ type_map map_types_of(VkPhysicalDevice gpu) {
     VkPhysicalDeviceProperties properties;
     instance->next.GetPhysicalDeviceMemoryProperties(gpu, &memory);
     instance->next.GetPhysicalDeviceProperties(gpu, &properties);
-    return map_types(link_profile(), &memory, &properties);
+    return map_types(link_profile(), &memory, &properties, writes_to_memory());
 }
 
 static void VKAPI_CALL get_memory(VkPhysicalDevice gpu, VkPhysicalDeviceMemoryProperties *out) {

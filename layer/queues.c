@@ -1,6 +1,7 @@
 // The calls that give a queue work. The layer follows each before the driver gets it, as another thread may
 // learn of its end before the call returns.
 #include "commands/recording.h"
+#include "hostile/held.h"
 #include "races/lifetimes.h"
 #include "signals.h"
 
@@ -13,10 +14,11 @@ typedef struct {
     work_point point;
     ARRAY(semaphore_point) waits, signals;
     bool signals_shared;
+    queue_call call;
 } batch;
 
-static batch start_batch(device_record *device, VkQueue queue, bool has_commands) {
-    batch started = {.device = device};
+static batch start_batch(device_record *device, VkQueue queue, const void *info, bool has_commands) {
+    batch started = {.device = device, .call = {.queue = queue, .info = info}};
     started.work = start_work(device->timeline, queue, has_commands, &started.point);
     return started;
 }
@@ -25,10 +27,19 @@ static work_point whole(work_point point) {
     return (work_point){point.queue, point.number, ALL_ACCESSES};
 }
 
+static semaphore_record *use_semaphore(batch *each, VkSemaphore handle) {
+    semaphore_record *semaphore = find_semaphore(each->device, handle);
+    if (!semaphore) return NULL;
+    uint64_t *after = &each->call.after.of[semaphore->used_by.queue];
+    if (semaphore->is_binary) *after = max_u64(*after, semaphore->used_by.number);
+    semaphore->used_by = whole(each->point);
+    return semaphore;
+}
+
 // A shared semaphore may get its signal out of sight and at any time, so the work never counts as begun. A
 // binary one that is only exported was signalled here, by work that is no longer checked.
 static void add_wait(batch *each, VkSemaphore handle, uint64_t value) {
-    const semaphore_record *semaphore = find_semaphore(each->device, handle);
+    const semaphore_record *semaphore = use_semaphore(each, handle);
     if (!semaphore) return;
     semaphore_point point = {semaphore->in_clock, value};
     if (!semaphore->is_exported || (!semaphore->is_binary && has_signal(each->device->timeline, point))) {
@@ -39,7 +50,7 @@ static void add_wait(batch *each, VkSemaphore handle, uint64_t value) {
 }
 
 static void add_signal(batch *each, VkSemaphore handle, uint64_t value) {
-    semaphore_record *semaphore = find_semaphore(each->device, handle);
+    semaphore_record *semaphore = use_semaphore(each, handle);
     if (!semaphore) return;
     semaphore->signalled_by = whole(each->point);
     each->signals_shared |= semaphore->is_exported;
@@ -67,12 +78,18 @@ static void add_commands(batch *each, VkCommandBuffer commands) {
     }
 }
 
-static void finish_batch(batch *each) {
+// `fence` is the call's if this is its last batch.
+static void finish_batch(batch *each, VkFence fence) {
     complete_work(each->device, each->work);
     submit_work(each->device->timeline, each->work,
                 &(clock_submission){each->point.queue, each->waits.items, each->signals.items,
                                     each->waits.count, each->signals.count});
     if (each->signals_shared) lose_sight_of(each->device->timeline, each->point);
+    each->call.fence = fence;
+    each->call.work = each->work;
+    each->call.point = each->point;
+    each->call.is_awaited = each->signals_shared || (fence && fence_of(each->device, fence)->is_exported);
+    if (is_paced()) hold_call(each->device, &each->call);
     array_free(&each->waits);
     array_free(&each->signals);
 }
@@ -102,11 +119,13 @@ static void add_fence(device_record *device, VkFence handle, work_point point) {
     if (fence->is_exported) lose_sight_of(device->timeline, point);
 }
 
-// It releases the lock.
-static void finish_call(device_record *device, VkQueue queue, VkFence fence) {
+// It releases the lock. True if the layer itself passes the call on, which then has that result.
+static bool finish_call(device_record *device, VkQueue queue, VkFence fence, VkResult *result) {
     add_fence(device, fence, latest_on(device->timeline, queue));
     hand_to_driver(device->timeline, queue);
+    if (is_paced()) *result = pace_calls(device);
     layer_unlock();
+    return is_paced();
 }
 
 // A frame ends after the driver's function, so that it is on screen while a script holds the application.
@@ -121,38 +140,46 @@ static VkResult after_call(VkQueue queue, VkResult result, bool ends_frame, less
     return heed_loss(device, result, how);
 }
 
+// A fence is held with its batch, so a call with no batch gets an empty one.
+
 static VkResult VKAPI_CALL submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence) {
+    if (!count && is_paced())
+        return submit(queue, 1, &(VkSubmitInfo){.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO}, fence);
     device_record *device = device_of(queue);
     layer_lock();
     for (const VkSubmitInfo *info = infos; info != infos + count; info++) {
-        batch each = start_batch(device, queue, info->commandBufferCount);
+        batch each = start_batch(device, queue, info, info->commandBufferCount);
         add_semaphores(&each, info->pNext, info->waitSemaphoreCount, info->pWaitSemaphores,
                        info->signalSemaphoreCount, info->pSignalSemaphores);
         for (uint32_t i = 0; i < info->commandBufferCount; i++)
             add_commands(&each, info->pCommandBuffers[i]);
-        finish_batch(&each);
+        finish_batch(&each, info + 1 == infos + count ? fence : VK_NULL_HANDLE);
     }
-    finish_call(device, queue, fence);
-    return after_call(queue, device->next.QueueSubmit(queue, count, infos, fence), link_submits_are_frames(),
-                      LESSON("vkQueueSubmit"));
+    VkResult result;
+    if (!finish_call(device, queue, fence, &result))
+        result = device->next.QueueSubmit(queue, count, infos, fence);
+    return after_call(queue, result, link_submits_are_frames(), LESSON("vkQueueSubmit"));
 }
 
 static VkResult VKAPI_CALL submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *infos, VkFence fence) {
+    if (!count && is_paced())
+        return submit2(queue, 1, &(VkSubmitInfo2){.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO_2}, fence);
     device_record *device = device_of(queue);
     layer_lock();
     for (const VkSubmitInfo2 *info = infos; info != infos + count; info++) {
-        batch each = start_batch(device, queue, info->commandBufferInfoCount);
+        batch each = start_batch(device, queue, info, info->commandBufferInfoCount);
         for (uint32_t i = 0; i < info->waitSemaphoreInfoCount; i++)
             add_wait(&each, info->pWaitSemaphoreInfos[i].semaphore, info->pWaitSemaphoreInfos[i].value);
         for (uint32_t i = 0; i < info->signalSemaphoreInfoCount; i++)
             add_signal(&each, info->pSignalSemaphoreInfos[i].semaphore, info->pSignalSemaphoreInfos[i].value);
         for (uint32_t i = 0; i < info->commandBufferInfoCount; i++)
             add_commands(&each, info->pCommandBufferInfos[i].commandBuffer);
-        finish_batch(&each);
+        finish_batch(&each, info + 1 == infos + count ? fence : VK_NULL_HANDLE);
     }
-    finish_call(device, queue, fence);
-    return after_call(queue, device->next.QueueSubmit2(queue, count, infos, fence), link_submits_are_frames(),
-                      LESSON("vkQueueSubmit2"));
+    VkResult result;
+    if (!finish_call(device, queue, fence, &result))
+        result = device->next.QueueSubmit2(queue, count, infos, fence);
+    return after_call(queue, result, link_submits_are_frames(), LESSON("vkQueueSubmit2"));
 }
 
 // ---- Presents ----
@@ -166,9 +193,10 @@ static void remember_presents(device_record *device, const VkPresentInfoKHR *inf
     for (uint32_t i = 0; i < info->swapchainCount; i++) {
         swapchain_record *swapchain = swapchain_of(device, info->pSwapchains[i]);
         while (swapchain->images.count <= info->pImageIndices[i])
-            append(&swapchain->images, (present_record){0});
-        swapchain->images.items[info->pImageIndices[i]] =
-            (present_record){point, ids && ids->pPresentIds ? ids->pPresentIds[i] : 0};
+            append(&swapchain->images, (swapchain_image){0});
+        swapchain_image *image = &swapchain->images.items[info->pImageIndices[i]];
+        image->presented = point;
+        image->present_id = ids && ids->pPresentIds ? ids->pPresentIds[i] : 0;
         if (fences) add_fence(device, fences->pFences[i], point);
     }
 }
@@ -176,13 +204,14 @@ static void remember_presents(device_record *device, const VkPresentInfoKHR *inf
 static VkResult VKAPI_CALL present(VkQueue queue, const VkPresentInfoKHR *info) {
     device_record *device = device_of(queue);
     layer_lock();
-    batch each = start_batch(device, queue, false);
+    batch each = start_batch(device, queue, info, false);
     add_semaphores(&each, NULL, info->waitSemaphoreCount, info->pWaitSemaphores, 0, NULL);
-    finish_batch(&each);
+    finish_batch(&each, VK_NULL_HANDLE);
     remember_presents(device, info, each.point);
-    finish_call(device, queue, VK_NULL_HANDLE);
-    return after_call(queue, device->next.QueuePresentKHR(queue, info), !link_submits_are_frames(),
-                      LESSON("vkQueuePresentKHR"));
+    VkResult result;
+    if (!finish_call(device, queue, VK_NULL_HANDLE, &result))
+        result = device->next.QueuePresentKHR(queue, info);
+    return after_call(queue, result, !link_submits_are_frames(), LESSON("vkQueuePresentKHR"));
 }
 
 // ---- Sparse binds ----
@@ -202,6 +231,8 @@ static void share_sparse_blocks(const device_record *device, const VkBindSparseI
 
 static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos,
                                        VkFence fence) {
+    if (!count && is_paced())
+        return bind_sparse(queue, 1, &(VkBindSparseInfo){.sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO}, fence);
     static atomic_flag noted = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&noted))
         post_note("sparse binds are not followed, so the blocks that they use look empty");
@@ -209,17 +240,37 @@ static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBi
     layer_lock();
     for (const VkBindSparseInfo *info = infos; info != infos + count; info++) {
         share_sparse_blocks(device, info);
-        batch each = start_batch(device, queue, false);
+        batch each = start_batch(device, queue, info, false);
         add_semaphores(&each, info->pNext, info->waitSemaphoreCount, info->pWaitSemaphores,
                        info->signalSemaphoreCount, info->pSignalSemaphores);
-        finish_batch(&each);
+        finish_batch(&each, info + 1 == infos + count ? fence : VK_NULL_HANDLE);
     }
-    finish_call(device, queue, fence);
-    return after_call(queue, device->next.QueueBindSparse(queue, count, infos, fence), false,
-                      LESSON("vkQueueBindSparse"));
+    VkResult result;
+    if (!finish_call(device, queue, fence, &result))
+        result = device->next.QueueBindSparse(queue, count, infos, fence);
+    return after_call(queue, result, false, LESSON("vkQueueBindSparse"));
+}
+
+// ---- Queues ----
+
+static void add_queue(device_record *device, VkQueue queue, uint32_t family) {
+    if (queue && family < MAX_FAMILIES)
+        table_add(&device->queue_families, (uint64_t)queue, &device->families[family]);
+}
+
+static void VKAPI_CALL get_queue(VkDevice handle, uint32_t family, uint32_t index, VkQueue *out) {
+    device_of(handle)->next.GetDeviceQueue(handle, family, index, out);
+    add_queue(device_of(handle), *out, family);
+}
+
+static void VKAPI_CALL get_queue2(VkDevice handle, const VkDeviceQueueInfo2 *info, VkQueue *out) {
+    device_of(handle)->next.GetDeviceQueue2(handle, info, out);
+    add_queue(device_of(handle), *out, info->queueFamilyIndex);
 }
 
 const hook queue_hooks[] = {
+    HOOK(vkGetDeviceQueue, get_queue),
+    HOOK(vkGetDeviceQueue2, get_queue2),
     HOOK(vkQueuePresentKHR, present),
     HOOK(vkQueueSubmit, submit),
     HOOK(vkQueueSubmit2, submit2),

@@ -1,6 +1,9 @@
 // Creating, naming and destroying buffers and images. vkchurn hears of one only once it is bound.
 #include "call_site.h"
 #include "hooks.h"
+#include "hostile/discards.h"
+#include "hostile/garbage.h"
+#include "hostile/held.h"
 #include "races/lifetimes.h"
 #include "races/work.h"
 
@@ -24,6 +27,8 @@ static void add_resource(handle_table *table, const resource_record *description
     resource->key = take_keys(resource->plane_count);
     for (size_t i = 0; i < resource->plane_count; i++)
         resource->planes[i].needs.site = site;
+    uint64_t shape = resource->size + ((uint64_t)resource->extent.width << 16) + resource->extent.height;
+    resource->hostile.identity = take_identity(shape ^ (uint64_t)usage << 40);
     table_add(table, resource->handle, resource);
     layer_unlock();
 }
@@ -61,23 +66,32 @@ static bool has_linear_modifier(const device_record *device, VkImage image) {
            chosen.drmFormatModifier == DRM_FORMAT_MOD_LINEAR;
 }
 
-static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo *info,
-                                        const VkAllocationCallbacks *allocator, VkImage *out) {
-    device_record *device = device_of(handle);
-    VkResult result = device->next.CreateImage(handle, info, allocator, out);
-    if (result != VK_SUCCESS) return result;
-    resource_record description = {.handle = (uint64_t)*out,
+void add_image(device_record *device, VkImage handle, const VkImageCreateInfo *info, bool is_spoilable,
+               stack_frame caller) {
+    resource_record description = {.handle = (uint64_t)handle,
                                    .traits = traits_of_image(info),
                                    .format = churn_facts_of_vk_format(info->format),
+                                   .extent = {info->extent.width, info->extent.height},
                                    .layers = info->arrayLayers,
+                                   .hostile.is_spoilable = is_spoilable,
                                    .plane_count =
                                        info->flags & VK_IMAGE_CREATE_DISJOINT_BIT ? MAX_PLANES : 1};
+    description.hostile.is_spoilable &= description.format != NULL;
     if (info->tiling == VK_IMAGE_TILING_DRM_FORMAT_MODIFIER_EXT)
-        description.traits.is_optimal = !has_linear_modifier(device, *out);
+        description.traits.is_optimal = !has_linear_modifier(device, handle);
     // In a host copy it is the driver that writes the bytes, and flushes them.
     description.is_opaque = info->tiling != VK_IMAGE_TILING_LINEAR || description.plane_count > 1 ||
                             info->usage & VK_IMAGE_USAGE_HOST_TRANSFER_BIT_EXT;
-    add_resource(&device->images, &description, info->usage, CALLER);
+    add_resource(&device->images, &description, info->usage, caller);
+}
+
+static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo *info,
+                                        const VkAllocationCallbacks *allocator, VkImage *out) {
+    device_record *device = device_of(handle);
+    VkImageCreateInfo real = *info;
+    bool is_spoilable = make_spoilable(device, &real);
+    VkResult result = device->next.CreateImage(handle, &real, allocator, out);
+    if (result == VK_SUCCESS) add_image(device, *out, info, is_spoilable, CALLER);
     return result;
 }
 
@@ -102,6 +116,8 @@ static bool forget_resource(device_record *device, handle_table *table, uint64_t
         if (block && block->key == resource->planes[i].block_key)
             link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key + i}, NULL);
     }
+    if (resource) end_held_resource(device, resource);
+    if (resource && is_dirty() && is_watched(resource->planes[0].block)) spoil_resource(resource);
     bool may_go = !resource || end_resource(device, resource, allocator);
     layer_unlock();
     return may_go;
@@ -125,6 +141,7 @@ static void VKAPI_CALL destroy_image(VkDevice handle, VkImage image, const VkAll
 static void name_resource(resource_record *resource, const char *name) {
     free(resource->name);
     resource->name = name ? strndup(name, MAX_MESSAGE_TEXT) : NULL;
+    expose_renamed(resource);
     for (size_t i = 0; i < resource->plane_count; i++)
         if (resource->planes[i].memory)
             link_post((message){.type = MESSAGE_NAME, .resource = resource->key + i}, name);

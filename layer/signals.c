@@ -1,5 +1,6 @@
 #include "signals.h"
 
+#include "hostile/held.h"
 #include "races/lifetimes.h"
 
 static void *find_or_add(handle_table *table, uint64_t handle, size_t size) {
@@ -29,12 +30,23 @@ work_point *find_query(device_record *device, uint64_t pool, uint64_t query) {
     return found && query < found->count ? &found->ended_by[query] : NULL;
 }
 
+void teach(device_record *device, const progress *finished, lesson how) {
+    run_until(device, *finished);
+    learn(device->timeline, finished, how);
+    destroy_postponed(device, false);
+}
+
+void teach_point(device_record *device, work_point point, lesson how) {
+    run_through(device, point);
+    learn_point(device->timeline, point, how);
+    destroy_postponed(device, false);
+}
+
 VkResult heed_loss(device_record *device, VkResult result, lesson how) {
     if (result != VK_ERROR_DEVICE_LOST) return result;
     layer_lock();
     progress all = submitted_so_far(device->timeline);
-    learn(device->timeline, &all, how);
-    destroy_postponed(device, false);
+    teach(device, &all, how);
     layer_unlock();
     return result;
 }
@@ -91,16 +103,22 @@ static VkResult VKAPI_CALL create_query_pool(VkDevice handle, const VkQueryPoolC
     return result;
 }
 
-static void free_swapchain(void *record) {
-    if (record) array_free(&((swapchain_record *)record)->images);
-    free(record);
+// A program cannot learn when a present has waited, so it destroys such a semaphore once the frame's fence is
+// signalled.
+static void VKAPI_CALL destroy_semaphore(VkDevice handle, VkSemaphore object,
+                                         const VkAllocationCallbacks *allocator) {
+    device_record *device = device_of(handle);
+    layer_lock();
+    semaphore_record *semaphore = table_remove(&device->semaphores, (uint64_t)object);
+    if (semaphore) run_through(device, semaphore->used_by);
+    layer_unlock();
+    free_semaphore(semaphore);
+    device->next.DestroySemaphore(handle, object, allocator);
 }
 
 DESTROYER(Fence, fences, free)
-DESTROYER(Semaphore, semaphores, free_semaphore)
 DESTROYER(Event, events, free)
 DESTROYER(QueryPool, query_pools, free)
-DESTROYER(SwapchainKHR, swapchains, free_swapchain)
 
 void forget_signals(device_record *device) {
     table_free(&device->fences, free);
@@ -157,6 +175,7 @@ static void share_fence(device_record *device, VkFence handle) {
     layer_lock();
     fence_record *fence = fence_of(device, handle);
     fence->is_exported = true;
+    run_through(device, fence->signalled_by);
     lose_sight_of(device->timeline, fence->signalled_by);
     layer_unlock();
 }
@@ -168,6 +187,7 @@ static void share_semaphore(device_record *device, VkSemaphore handle, bool is_i
     if (semaphore) {
         semaphore->is_exported = true;
         semaphore->is_imported |= is_import;
+        run_through(device, semaphore->used_by);
         lose_sight_of(device->timeline, semaphore->signalled_by);
     }
     layer_unlock();
@@ -197,10 +217,9 @@ const hook signal_hooks[] = {
     HOOK(vkCreateSemaphore, create_semaphore),
     HOOK(vkCreateQueryPool, create_query_pool),
     HOOK(vkDestroyFence, destroy_Fence),
-    HOOK(vkDestroySemaphore, destroy_Semaphore),
+    HOOK(vkDestroySemaphore, destroy_semaphore),
     HOOK(vkDestroyEvent, destroy_Event),
     HOOK(vkDestroyQueryPool, destroy_QueryPool),
-    HOOK(vkDestroySwapchainKHR, destroy_SwapchainKHR),
     HOOK(vkResetFences, reset_fences),
     HOOK(vkSignalSemaphore, signal_semaphore),
     HOOK(vkSetEvent, set_event),

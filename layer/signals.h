@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     clock_semaphore *in_clock;
     work_point signalled_by; // the latest
+    work_point used_by;      // the latest that waits for it or signals it
     bool is_binary, is_exported, is_imported;
 } semaphore_record;
 
@@ -22,16 +23,6 @@ typedef struct {
     bool is_set; // once all submitted work has run
 } event_record;
 
-// Each image's latest present.
-typedef struct {
-    work_point point;
-    uint64_t id;
-} present_record;
-
-typedef struct {
-    ARRAY(present_record) images;
-} swapchain_record;
-
 // These need the lock. The first three make the record if there is none.
 fence_record *fence_of(device_record *device, VkFence fence);
 event_record *event_of(device_record *device, uint64_t event);
@@ -39,6 +30,10 @@ swapchain_record *swapchain_of(device_record *device, VkSwapchainKHR swapchain);
 semaphore_record *find_semaphore(device_record *device, VkSemaphore semaphore);
 // NULL if the pool has no such query.
 work_point *find_query(device_record *device, uint64_t pool, uint64_t query);
+
+// These two are the timeline's, but first run any work that is held. They need the lock.
+void teach(device_record *device, const progress *finished, lesson how);
+void teach_point(device_record *device, work_point point, lesson how);
 
 // Tells the timeline if the device is lost, which ends all work. It takes the lock itself, and gives
 // `result`.

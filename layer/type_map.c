@@ -9,10 +9,24 @@ enum { MAPPABLE = CHURN_HOST_VISIBLE | CHURN_HOST_COHERENT };
 
 // ---- Choosing real types ----
 
+bool is_real_mappable(const type_map *map, uint32_t real_type) {
+    return (map->real.memoryTypes[real_type].propertyFlags & MAPPABLE) == MAPPABLE;
+}
+
+uint32_t readable_real_type(const type_map *map, uint32_t real_bits) {
+    uint32_t best = 0;
+    for (uint32_t type = map->real.memoryTypeCount; type--;) {
+        bool is_worse = is_real_mappable(map, best) && real_bits >> best & 1 &&
+                        map->real.memoryTypes[best].propertyFlags &
+                            ~map->real.memoryTypes[type].propertyFlags & CHURN_HOST_CACHED;
+        if (real_bits >> type & 1 && is_real_mappable(map, type) && !is_worse) best = type;
+    }
+    return best;
+}
+
 // The layer simulates non-coherent memory itself, so it always asks the driver for a coherent type.
 bool maps_like(const type_map *map, uint32_t memory_type, uint32_t real_type) {
-    return !(map->profile->types[memory_type].flags & CHURN_HOST_VISIBLE) ||
-           (map->real.memoryTypes[real_type].propertyFlags & MAPPABLE) == MAPPABLE;
+    return !(map->profile->types[memory_type].flags & CHURN_HOST_VISIBLE) || is_real_mappable(map, real_type);
 }
 
 // Higher is better. Each entry of `alike` outweighs all that follow it.
@@ -28,8 +42,12 @@ static int likeness(const type_map *map, uint32_t memory_type, uint32_t real_typ
     bool is_large_enough = real_heap >= min_u64(wanted_heap, CHURN_GIB);
     // The layer reads mapped memory to find races, and uncached memory is a thousand times slower to read.
     bool reads_quickly = !(wanted & CHURN_HOST_VISIBLE) || (real & CHURN_HOST_CACHED && needs_no_feature);
+    bool is_reachable =
+        !map->maps_all || (is_real_mappable(map, real_type) && is_large_enough && needs_no_feature &&
+                           !(unlike & (CHURN_DEVICE_LOCAL | CHURN_PROTECTED)));
     bool alike[] = {maps_like(map, memory_type, real_type),
                     reads_quickly,
+                    is_reachable,
                     is_itself,
                     needs_no_feature,
                     !(unlike & CHURN_PROTECTED),
@@ -118,9 +136,10 @@ static bool has_same_types(const vkchurn_profile *profile, const VkPhysicalDevic
 }
 
 type_map map_types(const vkchurn_profile *profile, const VkPhysicalDeviceMemoryProperties *real,
-                   const VkPhysicalDeviceProperties *properties) {
+                   const VkPhysicalDeviceProperties *properties, bool maps_all) {
     type_map map = {
         .profile = profile, .real = *real, .is_native = has_same_types(profile, real), .image_page = 1};
+    map.maps_all = maps_all;
     map.is_discrete = properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     map.is_cpu = properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     for (uint32_t type = 0; type < profile->type_count; type++)
@@ -167,7 +186,8 @@ static uint32_t types_that_fit(const type_map *map, uint32_t real_bits, resource
     uint32_t bits = 0, profile_bits = 0;
     for (uint32_t index = 0; index < map->listed_count; index++) {
         listed_type type = map->listed[index];
-        if (!(real_bits >> type.real_type & 1) || profile_bits >> type.memory_type & 1 ||
+        // The device's own profile shows the driver's own answer, whichever type then serves.
+        if (!(real_bits >> (map->is_native ? type.memory_type : type.real_type) & 1) || profile_bits >> type.memory_type & 1 ||
             !is_offered(map, type, traits))
             continue;
         bits |= 1U << index;

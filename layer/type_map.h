@@ -19,6 +19,7 @@ typedef struct {
     listed_type listed[VK_MAX_MEMORY_TYPES];
     uint32_t listed_count;
     bool is_discrete, is_cpu;
+    bool maps_all;  // the layer wants to map even what the application cannot
     bool is_native; // the profile lists the device's own types
     // If the real bufferImageGranularity is above the profile's, images take whole pages of it. Otherwise
     // this is 1.
@@ -33,9 +34,13 @@ typedef struct {
 } resource_traits;
 
 type_map map_types(const vkchurn_profile *profile, const VkPhysicalDeviceMemoryProperties *real,
-                   const VkPhysicalDeviceProperties *properties);
+                   const VkPhysicalDeviceProperties *properties, bool maps_all);
 // The real type among `real_bits` that is most like the profile's type.
 uint32_t closest_real_type(const type_map *map, uint32_t memory_type, uint32_t real_bits);
+// Whether the real type is host-visible and coherent.
+bool is_real_mappable(const type_map *map, uint32_t real_type);
+// Such a type among `real_bits`, cached if there is one.
+uint32_t readable_real_type(const type_map *map, uint32_t real_bits);
 // Whether the real type can be mapped wherever the profile's type can.
 bool maps_like(const type_map *map, uint32_t memory_type, uint32_t real_type);
 

@@ -8,7 +8,7 @@
 LAYER := $(MODULES)/layer.so
 LAYER_MANIFEST := $(MODULES)/vulkan/explicit_layer.d/vkchurn.json
 SUPERVISOR := $(MODULES)/supervisor
-LAYER_OBJECTS := $(call objects,layer/*.c layer/commands/*.c layer/races/*.c)
+LAYER_OBJECTS := $(call objects,layer/*.c layer/commands/*.c layer/hostile/*.c layer/races/*.c)
 CORE_IN_LAYER := $(addprefix core/,base/array.c base/map.c base/rng.c base/tree.c gpu/format.c ledger/range_tree.c \
 	profile/vulkan.c sync/clock.c) $(wildcard core/reflect/*.c)
 CORE_OBJECTS_IN_LAYER := $(CORE_IN_LAYER:%.c=$(BUILD)/layer/%.o)

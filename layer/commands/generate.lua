@@ -6,8 +6,9 @@ local declarations = io.read("a"):gsub("%s+", " ")
 local HOOK = [[
 static void VKAPI_CALL on_$name($parameters) {
     recording *r = begin_command(commandBuffer, "$shown", CALLER);
-    if (r) { $effect; }
+    if (r) { $before; }
     ((PFN_$name)(r ? r->device : device_of(commandBuffer))->next_commands[$index])($arguments);
+    if (r) { $after; }
 }
 ]]
 
@@ -24,12 +25,14 @@ for index, name in ipairs(names) do
   for argument in (parameters .. ","):gmatch "([%w_]+) ?," do
     arguments[#arguments + 1] = argument
   end
+  local effect = type(effects[name]) == "table" and effects[name] or { effects[name] }
   print((HOOK:gsub("%$(%l+)", {
     name = name,
     shown = name:gsub("KHR$", ""),
     parameters = parameters,
     arguments = table.concat(arguments, ", "),
-    effect = effects[name],
+    before = effect[1],
+    after = effect[2] or "",
     index = index - 1,
   })))
   rows[index] = ("    HOOK(%s, on_%s),"):format(name, name)

@@ -1,4 +1,5 @@
 // The hooks that generate.lua writes.
+#include "../hostile/discards.h"
 #include "commands.h"
 #include "effects.h"
 

@@ -22,17 +22,13 @@ void use_dependency(recording *r, const VkDependencyInfo *dependency) {
 }
 
 static void use_view(recording *r, VkImageView view) {
-    use_image(r, image_of_view(r->device, view), WRITES);
+    use_image(r, find_view(r->device, view).image, WRITES);
 }
 
 void begin_render_pass(recording *r, const VkRenderPassBeginInfo *info) {
-    const framebuffer_record *framebuffer = table_find(&r->device->framebuffers, (uint64_t)info->framebuffer);
-    for (uint32_t i = 0; framebuffer && i < framebuffer->count; i++)
-        use_image(r, framebuffer->images[i], WRITES);
-    const VkRenderPassAttachmentBeginInfo *imageless =
-        churn_find_in_chain(info->pNext, VK_STRUCTURE_TYPE_RENDER_PASS_ATTACHMENT_BEGIN_INFO);
-    for (uint32_t i = 0; imageless && i < imageless->attachmentCount; i++)
-        use_view(r, imageless->pAttachments[i]);
+    VkImage image;
+    for (uint32_t i = 0; (image = attachment_of(r->device, info, i).image); i++)
+        use_image(r, image, WRITES);
 }
 
 static void use_attachment(recording *r, const VkRenderingAttachmentInfo *attachment) {

@@ -81,7 +81,11 @@ static void reset(recording *r) {
         destroy_set(point->pushed);
     }
     array_free(&r->dynamic_input.attributes);
-    *r = (recording){.device = r->device, .steps = {r->steps.items, 0, r->steps.capacity}};
+    array_free(&r->discarded_at_end);
+    *r = (recording){.device = r->device,
+                     .handle = r->handle,
+                     .queue_flags = r->queue_flags,
+                     .steps = {r->steps.items, 0, r->steps.capacity}};
 }
 
 static void free_recording(void *record) {
@@ -103,9 +107,12 @@ static VkResult VKAPI_CALL allocate(VkDevice handle, const VkCommandBufferAlloca
                                     VkCommandBuffer *out) {
     device_record *device = device_of(handle);
     VkResult result = device->next.AllocateCommandBuffers(handle, info, out);
+    const VkQueueFamilyProperties *family = table_find(&device->pool_families, (uint64_t)info->commandPool);
     for (uint32_t i = 0; result == VK_SUCCESS && i < info->commandBufferCount; i++) {
         recording *r = need_zeroed(sizeof *r);
         r->device = device;
+        r->handle = out[i];
+        r->queue_flags = family ? family->queueFlags : 0;
         pool_add(&device->command_buffers, (uint64_t)info->commandPool, (uint64_t)out[i], r);
     }
     return result;
@@ -119,21 +126,30 @@ static void VKAPI_CALL free_buffers(VkDevice handle, VkCommandPool pool, uint32_
     device->next.FreeCommandBuffers(handle, pool, count, buffers);
 }
 
+static VkResult VKAPI_CALL create_pool(VkDevice handle, const VkCommandPoolCreateInfo *info,
+                                       const VkAllocationCallbacks *allocator, VkCommandPool *out) {
+    device_record *device = device_of(handle);
+    VkResult result = device->next.CreateCommandPool(handle, info, allocator, out);
+    if (result == VK_SUCCESS && info->queueFamilyIndex < MAX_FAMILIES)
+        table_add(&device->pool_families, (uint64_t)*out, &device->families[info->queueFamilyIndex]);
+    return result;
+}
+
 static void VKAPI_CALL destroy_pool(VkDevice handle, VkCommandPool pool,
                                     const VkAllocationCallbacks *allocator) {
     device_record *device = device_of(handle);
     pool_empty(&device->command_buffers, (uint64_t)pool, free_recording);
+    table_remove(&device->pool_families, (uint64_t)pool);
     device->next.DestroyCommandPool(handle, pool, allocator);
 }
 
 void forget_command_buffers(device_record *device) {
     pooled_table_free(&device->command_buffers, free_recording);
+    table_free(&device->pool_families, keep_record);
 }
 
 const hook command_buffer_hooks[] = {
-    HOOK(vkBeginCommandBuffer, begin),
-    HOOK(vkAllocateCommandBuffers, allocate),
-    HOOK(vkFreeCommandBuffers, free_buffers),
-    HOOK(vkDestroyCommandPool, destroy_pool),
-    {0},
+    HOOK(vkBeginCommandBuffer, begin),        HOOK(vkAllocateCommandBuffers, allocate),
+    HOOK(vkFreeCommandBuffers, free_buffers), HOOK(vkCreateCommandPool, create_pool),
+    HOOK(vkDestroyCommandPool, destroy_pool), {0},
 };

@@ -27,8 +27,17 @@ typedef struct {
     uint32_t stride; // of an index, or a vertex where that is dynamic state
 } bound_buffer;
 
+// Part of an image whose contents are undefined, and the layout that it is in.
+typedef struct {
+    VkImage image;
+    VkImageSubresourceRange range;
+    VkImageLayout layout;
+} discarded_image;
+
 typedef struct {
     device_record *device;
+    VkCommandBuffer handle;
+    VkQueueFlags queue_flags;
     step_list steps;
     uint32_t recent[RECENT_STEPS]; // by a hash: the place of such a step, counted from 1
 
@@ -40,8 +49,9 @@ typedef struct {
     bind_point points[2]; // graphics and compute, as VkPipelineBindPoint numbers them
     bound_buffer indices, vertices[MAX_VERTEX_BINDINGS];
     vertex_input dynamic_input;
-    bool discards;       // the dynamic state
-    bool is_conditional; // within conditional rendering
+    bool discards;                           // the dynamic state
+    bool is_conditional;                     // within conditional rendering
+    ARRAY(discarded_image) discarded_at_end; // of the pass, under a dirty driver
 } recording;
 
 // NULL for a command buffer that the layer has not seen.

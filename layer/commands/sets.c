@@ -64,7 +64,7 @@ static descriptor_source source_of(VkDescriptorType type) {
 
 static descriptor read_descriptor(device_record *device, descriptor_source source, const void *info) {
     if (source == IMAGE_INFO) {
-        VkImage image = image_of_view(device, ((const VkDescriptorImageInfo *)info)->imageView);
+        VkImage image = find_view(device, ((const VkDescriptorImageInfo *)info)->imageView).image;
         return (descriptor){.handle = (uint64_t)image, .range = VK_WHOLE_SIZE, .is_image = true};
     }
     VkDescriptorBufferInfo bytes = source == BUFFER_INFO ? *(const VkDescriptorBufferInfo *)info

@@ -1,5 +1,6 @@
 -- The commands that the layer follows, each with what it does to the recording `r`, in the C of effects.h. The
 -- parameters have Vulkan's own names. generate.lua makes a hook of each row, which also serves the command's aliases.
+-- A row's statement comes before the driver's command. A pair of them come before it and after it.
 --
 -- A command that is neither here nor harmless (see unknown.c) makes all that its submission touches only possible.
 
@@ -23,6 +24,9 @@ local WAIT_FOR_EVENTS = each("eventCount", "add_mark(r, STEP_WAIT_EVENT, pEvents
 local SET_EVENT = "add_mark(r, STEP_SET_EVENT, event, 0)"
 local RESET_EVENT = "add_mark(r, STEP_RESET_EVENT, event, 0)"
 local END_QUERY = "add_mark(r, STEP_QUERY, queryPool, query)"
+local BEGIN_RENDER_PASS =
+  "begin_render_pass(r, pRenderPassBegin); spoil_before_render_pass(r, pRenderPassBegin)"
+local END_PASS = { "", "spoil_after_pass(r)" }
 local DISPATCH = "run_groups(r, VK_PIPELINE_BIND_POINT_COMPUTE, groupCountX, groupCountY, groupCountZ)"
 local BETWEEN_IMAGES = "use_image(r, srcImage, READS); use_image(r, dstImage, WRITES)"
 local BETWEEN_IMAGES_2 = "use_image(r, info->srcImage, READS); use_image(r, info->dstImage, WRITES)"
@@ -72,8 +76,14 @@ return {
   vkCmdWriteBufferMarker2AMD = MARKER,
 
   -- Synchronization, and what tells the CPU how far the work has got
-  vkCmdPipelineBarrier = BARRIERS,
-  vkCmdPipelineBarrier2 = "use_dependency(r, pDependencyInfo)",
+  vkCmdPipelineBarrier = {
+    BARRIERS,
+    "spoil_after_barriers(r, imageMemoryBarrierCount, pImageMemoryBarriers)",
+  },
+  vkCmdPipelineBarrier2 = {
+    "use_dependency(r, pDependencyInfo)",
+    "spoil_after_dependency(r, pDependencyInfo)",
+  },
   vkCmdWaitEvents = WAIT_FOR_EVENTS .. "; " .. BARRIERS,
   vkCmdWaitEvents2 = WAIT_FOR_EVENTS .. "; " .. each("eventCount", "use_dependency(r, &pDependencyInfos[i])"),
   vkCmdSetEvent = SET_EVENT,
@@ -86,9 +96,12 @@ return {
   vkCmdWriteTimestamp2 = END_QUERY,
 
   -- Passes
-  vkCmdBeginRenderPass = "begin_render_pass(r, pRenderPassBegin)",
-  vkCmdBeginRenderPass2 = "begin_render_pass(r, pRenderPassBegin)",
-  vkCmdBeginRendering = "begin_rendering(r, pRenderingInfo)",
+  vkCmdBeginRenderPass = BEGIN_RENDER_PASS,
+  vkCmdBeginRenderPass2 = BEGIN_RENDER_PASS,
+  vkCmdBeginRendering = "begin_rendering(r, pRenderingInfo); spoil_before_rendering(r, pRenderingInfo)",
+  vkCmdEndRenderPass = END_PASS,
+  vkCmdEndRenderPass2 = END_PASS,
+  vkCmdEndRendering = END_PASS,
   vkCmdExecuteCommands = "execute_commands(r, commandBufferCount, pCommandBuffers)",
   vkCmdBeginConditionalRenderingEXT = with(
     "pConditionalRenderingBegin",

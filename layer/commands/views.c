@@ -1,7 +1,24 @@
 #include "views.h"
 
-VkImage image_of_view(device_record *device, VkImageView view) {
-    return table_find(&device->image_views, (uint64_t)view);
+#include "../races/lifetimes.h"
+
+typedef struct {
+    uint32_t count; // 0 if it is imageless
+    view_record views[];
+} framebuffer_record;
+
+view_record find_view(device_record *device, VkImageView view) {
+    const view_record *found = table_find(&device->image_views, (uint64_t)view);
+    return found ? *found : (view_record){0};
+}
+
+view_record attachment_of(device_record *device, const VkRenderPassBeginInfo *pass, uint32_t index) {
+    const framebuffer_record *framebuffer = table_find(&device->framebuffers, (uint64_t)pass->framebuffer);
+    if (framebuffer && index < framebuffer->count) return framebuffer->views[index];
+    const VkRenderPassAttachmentBeginInfo *given =
+        churn_find_in_chain(pass->pNext, VK_STRUCTURE_TYPE_RENDER_PASS_ATTACHMENT_BEGIN_INFO);
+    return find_view(device,
+                     given && index < given->attachmentCount ? given->pAttachments[index] : VK_NULL_HANDLE);
 }
 
 VkDescriptorBufferInfo range_of_view(device_record *device, VkBufferView view) {
@@ -9,16 +26,14 @@ VkDescriptorBufferInfo range_of_view(device_record *device, VkBufferView view) {
     return range ? *range : (VkDescriptorBufferInfo){0};
 }
 
-// An image view's record is only its image's handle.
-static void keep(void *image) {
-    (void)image;
-}
-
 static VkResult VKAPI_CALL create_image_view(VkDevice handle, const VkImageViewCreateInfo *info,
                                              const VkAllocationCallbacks *allocator, VkImageView *out) {
     device_record *device = device_of(handle);
     VkResult result = device->next.CreateImageView(handle, info, allocator, out);
-    if (result == VK_SUCCESS) table_add(&device->image_views, (uint64_t)*out, info->image);
+    if (result != VK_SUCCESS) return result;
+    view_record *view = need_zeroed(sizeof *view);
+    *view = (view_record){info->image, info->subresourceRange};
+    free(table_add(&device->image_views, (uint64_t)*out, view));
     return result;
 }
 
@@ -39,20 +54,43 @@ static VkResult VKAPI_CALL create_framebuffer(VkDevice handle, const VkFramebuff
     VkResult result = device->next.CreateFramebuffer(handle, info, allocator, out);
     if (result != VK_SUCCESS) return result;
     uint32_t count = info->flags & VK_FRAMEBUFFER_CREATE_IMAGELESS_BIT ? 0 : info->attachmentCount;
-    framebuffer_record *framebuffer = need_zeroed(sizeof *framebuffer + count * sizeof(VkImage));
+    framebuffer_record *framebuffer = need_zeroed(sizeof *framebuffer + count * sizeof(view_record));
     for (; framebuffer->count < count; framebuffer->count++)
-        framebuffer->images[framebuffer->count] =
-            image_of_view(device, info->pAttachments[framebuffer->count]);
+        framebuffer->views[framebuffer->count] = find_view(device, info->pAttachments[framebuffer->count]);
     free(table_add(&device->framebuffers, (uint64_t)*out, framebuffer));
     return result;
 }
 
-DESTROYER(ImageView, image_views, keep)
-DESTROYER(BufferView, buffer_views, free)
+// Held work may yet reach a view through a bindless slot.
+static void destroy_view(device_record *device, handle_table *table, any_destroyer destroy, uint64_t view,
+                         const VkAllocationCallbacks *allocator) {
+    free(table_remove(table, view));
+    layer_lock();
+    bool is_postponed = device->holds_work;
+    if (is_postponed) postpone(device, destroy, view, allocator);
+    layer_unlock();
+    if (!is_postponed)
+        destroy(device->handle, (VkBuffer)view, allocator); // NOLINT(performance-no-int-to-ptr)
+}
+
+static void VKAPI_CALL destroy_image_view(VkDevice handle, VkImageView view,
+                                          const VkAllocationCallbacks *allocator) {
+    device_record *device = device_of(handle);
+    destroy_view(device, &device->image_views, (any_destroyer)device->next.DestroyImageView, (uint64_t)view,
+                 allocator);
+}
+
+static void VKAPI_CALL destroy_buffer_view(VkDevice handle, VkBufferView view,
+                                           const VkAllocationCallbacks *allocator) {
+    device_record *device = device_of(handle);
+    destroy_view(device, &device->buffer_views, (any_destroyer)device->next.DestroyBufferView, (uint64_t)view,
+                 allocator);
+}
+
 DESTROYER(Framebuffer, framebuffers, free)
 
 void forget_views(device_record *device) {
-    table_free(&device->image_views, keep);
+    table_free(&device->image_views, free);
     table_free(&device->buffer_views, free);
     table_free(&device->framebuffers, free);
 }
@@ -61,8 +99,8 @@ const hook view_hooks[] = {
     HOOK(vkCreateImageView, create_image_view),
     HOOK(vkCreateBufferView, create_buffer_view),
     HOOK(vkCreateFramebuffer, create_framebuffer),
-    HOOK(vkDestroyImageView, destroy_ImageView),
-    HOOK(vkDestroyBufferView, destroy_BufferView),
+    HOOK(vkDestroyImageView, destroy_image_view),
+    HOOK(vkDestroyBufferView, destroy_buffer_view),
     HOOK(vkDestroyFramebuffer, destroy_Framebuffer),
     {0},
 };

@@ -4,14 +4,15 @@
 
 #include "../hooks.h"
 
-// These two give zeros for VK_NULL_HANDLE.
-VkImage image_of_view(device_record *device, VkImageView view);
-VkDescriptorBufferInfo range_of_view(device_record *device, VkBufferView view);
-
 typedef struct {
-    uint32_t count; // 0 if it is imageless
-    VkImage images[];
-} framebuffer_record;
+    VkImage image;
+    VkImageSubresourceRange range;
+} view_record;
+
+// These give zeros for VK_NULL_HANDLE, and the last also for an index past the pass's attachments.
+view_record find_view(device_record *device, VkImageView view);
+VkDescriptorBufferInfo range_of_view(device_record *device, VkBufferView view);
+view_record attachment_of(device_record *device, const VkRenderPassBeginInfo *pass, uint32_t index);
 
 extern const hook view_hooks[];
 void forget_views(device_record *device);

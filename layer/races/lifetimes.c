@@ -14,7 +14,6 @@ static void outdate_guards_near(block_record *block, byte_range range) {
 }
 
 void bind_plane(block_record *block, resource_record *resource, plane_record *plane) {
-    if (resource->traits.is_image) resource->size = plane->real_size;
     byte_range range = {plane->offset, plane->offset + resource->size};
     // A bind past the block's end is the mirror's to report.
     if (plane->block || !has_bytes(range) || range.end > block->size) return;
@@ -36,19 +35,20 @@ static void unbind_plane(plane_record *plane) {
 
 // ---- In use ----
 
-// A CPU device would crash on an object that is gone, and the program may be told to keep going.
+// A CPU device would crash on an object that is gone. That matters when the program keeps going past in_use,
+// and when work that could use the object is held.
 struct postponed {
     progress after;
-    VkAllocationCallbacks allocator; // zeroed if there is none
-    block_record *block;             // or else it is a resource
+    any_destroyer destroy;
     uint64_t handle;
-    bool is_image;
+    VkAllocationCallbacks allocator; // zeroed if there is none
+    block_record *block;             // if it is memory
 };
 
-static void postpone(device_record *device, struct postponed object, const VkAllocationCallbacks *allocator) {
-    object.after = submitted_so_far(device->timeline);
-    if (allocator) object.allocator = *allocator;
-    append(&device->postponed, object);
+void postpone(device_record *device, any_destroyer destroy, uint64_t handle,
+              const VkAllocationCallbacks *allocator) {
+    append(&device->postponed, (struct postponed){submitted_so_far(device->timeline), destroy, handle,
+                                                  allocator ? *allocator : (VkAllocationCallbacks){0}, NULL});
 }
 
 static bool report_if_in_use(const device_record *device, race_kind kind, const resource_record *resource) {
@@ -75,17 +75,9 @@ void destroy_postponed(device_record *device, bool all) {
     for (; count < device->postponed.count; count++) {
         const struct postponed *object = &device->postponed.items[count];
         if (!all && !is_retired(device->timeline, &object->after)) break;
-        const VkAllocationCallbacks *allocator = object->allocator.pfnFree ? &object->allocator : NULL;
-        // NOLINTBEGIN(performance-no-int-to-ptr)
-        if (object->block) {
-            free_block(device, object->block);
-            device->next.FreeMemory(device->handle, (VkDeviceMemory)object->handle, allocator);
-        } else if (object->is_image) {
-            device->next.DestroyImage(device->handle, (VkImage)object->handle, allocator);
-        } else {
-            device->next.DestroyBuffer(device->handle, (VkBuffer)object->handle, allocator);
-        }
-        // NOLINTEND(performance-no-int-to-ptr)
+        if (object->block) free_block(device, object->block);
+        object->destroy(device->handle, (VkBuffer)object->handle, // NOLINT(performance-no-int-to-ptr)
+                        object->allocator.pfnFree ? &object->allocator : NULL);
     }
     if (count) array_drop_first(&device->postponed, count);
     if (all) array_free(&device->postponed);
@@ -94,11 +86,13 @@ void destroy_postponed(device_record *device, bool all) {
 // ---- Ends ----
 
 bool end_resource(device_record *device, resource_record *resource, const VkAllocationCallbacks *allocator) {
-    bool is_in_use = report_if_in_use(device, RACE_DESTROYED, resource);
-    if (is_in_use)
+    bool is_in_use = report_if_in_use(device, RACE_DESTROYED, resource) || resource->hostile.held_uses;
+    if (is_in_use) {
         postpone(device,
-                 (struct postponed){.handle = resource->handle, .is_image = resource->traits.is_image},
-                 allocator);
+                 resource->traits.is_image ? (any_destroyer)device->next.DestroyImage
+                                           : device->next.DestroyBuffer,
+                 resource->handle, allocator);
+    }
     if (!resource->traits.is_image) churn_map_remove(&device->addressed, resource->handle);
     check_tail(resource);
     for (plane_record *plane = resource->planes; plane < resource->planes + resource->plane_count; plane++) {
@@ -123,9 +117,11 @@ void check_for_last_time(block_record *block) {
 }
 
 bool end_block(device_record *device, block_record *block, const VkAllocationCallbacks *allocator) {
-    bool is_in_use = false;
-    FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX)
-    is_in_use = is_in_use || report_if_in_use(device, RACE_FREED, resource_at(node));
+    bool is_in_use = false, is_held = false;
+    FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX) {
+        is_in_use = is_in_use || report_if_in_use(device, RACE_FREED, resource_at(node));
+        is_held |= resource_at(node)->hostile.held_uses;
+    }
     check_for_last_time(block);
     detach_footprints(block);
     while (block->bound.root)
@@ -137,8 +133,9 @@ bool end_block(device_record *device, block_record *block, const VkAllocationCal
     update_guards();
 
     // A resource whose end is postponed may have been in this block.
-    if (is_in_use || device->postponed.count) {
-        postpone(device, (struct postponed){.handle = block->by_handle.key, .block = block}, allocator);
+    if (is_in_use || is_held || device->postponed.count) {
+        postpone(device, (any_destroyer)device->next.FreeMemory, block->by_handle.key, allocator);
+        device->postponed.items[device->postponed.count - 1].block = block;
         return false;
     }
     free_block(device, block);

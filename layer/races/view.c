@@ -139,3 +139,12 @@ const char *peek(block_view *view, byte_range range) {
     }
     return view->driver_pointer;
 }
+
+char *poke(block_view *view) {
+    view->is_zeroed = false;
+    if (view->pointer == view->driver_pointer && (view->unreadable.count || view->unwritable.count)) {
+        set_guards(view, (range_set){0}, (range_set){0});
+        outdate_guards(view);
+    }
+    return view->driver_pointer;
+}

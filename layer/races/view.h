@@ -14,7 +14,7 @@ typedef struct {
     char *pointer;        // the program's
     char *driver_pointer; // the same, unless there is a second mapping
     uint64_t guardable;   // how many bytes from the start lie in pages that may be guarded
-    bool is_zeroed;       // when it was allocated
+    bool is_zeroed;       // and neither the layer nor the program has written to it
     bool has_own_pages;   // the layer has put them in place of the driver's
     bool awaits_update;
     range_set unreadable, unwritable; // in whole pages. No page is in both
@@ -42,5 +42,7 @@ block_view *next_outdated_view(void);
 
 // Gives a pointer to the block's first byte, through which the layer can read the range.
 const char *peek(block_view *view, byte_range range);
+// The same for writing to any byte.
+char *poke(block_view *view);
 
 #endif

@@ -241,16 +241,27 @@ void release_work(work *pending, size_t count) {
     }
 }
 
+static void update_snapshots(block_record *block, const range_set *changed) {
+    FOR_EACH_POINTER(footprint, each, block->watch.footprints) {
+        update_snapshot(block, &each->copied, changed);
+        update_snapshot(block, &each->sample, changed);
+    }
+}
+
+void note_layer_write(block_record *block, const range_set *written) {
+    update_snapshots(block, written);
+    FOR_EACH(const byte_range, each, *written)
+        note_given_up(block, *each);
+}
+
 static void retire_footprint(footprint *place, work *heir) {
     block_watch *watch = &place->block->watch;
-    size_t kept = 0;
-    FOR_EACH_POINTER(footprint, other, watch->footprints) {
-        if (other == place) continue;
-        watch->footprints.items[kept++] = other;
-        update_snapshot(place->block, &other->copied, &place->possible_writes);
-        update_snapshot(place->block, &other->sample, &place->possible_writes);
-    }
-    watch->footprints.count = kept;
+    footprint **at = watch->footprints.items;
+    while (*at != place)
+        at++;
+    memmove(at, at + 1,
+            (size_t)(watch->footprints.items + --watch->footprints.count - at) * sizeof(footprint *));
+    if (place->possible_writes.count) update_snapshots(place->block, &place->possible_writes);
     if (heir) inherit_writes(heir, place);
     note_gpu_writes(place);
 }

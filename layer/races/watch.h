@@ -18,6 +18,8 @@ void retire_work(work *pending, work *heir);
 void watch_block(block_record *block);
 // Reports what the CPU has written of all pending work's bytes in the block.
 void check_block(block_record *block);
+// The layer itself has written these bytes, which must not count as the program's doing.
+void note_layer_write(block_record *block, const range_set *written);
 // The block is about to be freed.
 void detach_footprints(block_record *block);
 

@@ -24,6 +24,7 @@ static const VkPhysicalDeviceProperties properties = {.deviceType = VK_PHYSICAL_
                                                       .limits.bufferImageGranularity = 1024};
 static const resource_traits image = {.is_image = true, .is_optimal = true};
 
+// The layer reads mapped memory, so all of that is cached.
 static void types_get_their_like_and_bits_follow(void **state) {
     (void)state;
     vkchurn_profile profile = {
@@ -36,8 +37,8 @@ static void types_get_their_like_and_bits_follow(void **state) {
                   {1, VISIBLE | CACHED},
                   {0, LOCAL | CHURN_DEVICE_COHERENT | CHURN_RESERVED}},
         .granularity = 1};
-    type_map map = map_types(&profile, &discrete, &properties);
-    assert_memory_equal(map.real_types, ((uint32_t[]){1, 2, 4, 3, 1}), 5 * sizeof(uint32_t));
+    type_map map = map_types(&profile, &discrete, &properties, false);
+    assert_memory_equal(map.real_types, ((uint32_t[]){1, 3, 3, 3, 1}), 5 * sizeof(uint32_t));
     assert_int_equal(shown_type_bits(&map, 0x1F, (resource_traits){0}), 0xF);
 
     // The application may put a buffer right beside the image, so the image takes whole real pages.
@@ -53,8 +54,8 @@ static void unified_memory_is_played_on_the_host_and_still_takes_images(void **s
                                .heaps = {{12 * CHURN_GIB, true}},
                                .types = {{0, LOCAL | MAPPABLE}, {0, LOCAL | VISIBLE | CACHED}},
                                .granularity = 1024};
-    type_map map = map_types(&profile, &discrete, &properties);
-    assert_memory_equal(map.real_types, ((uint32_t[]){2, 3}), 2 * sizeof(uint32_t));
+    type_map map = map_types(&profile, &discrete, &properties, false);
+    assert_memory_equal(map.real_types, ((uint32_t[]){3, 3}), 2 * sizeof(uint32_t));
     assert_int_equal(shown_type_bits(&map, 1 << 1, image), 3);
     assert_int_equal(closest_real_type(&map, 0, 1 << 1), 1);
 }
@@ -66,7 +67,7 @@ static void a_device_with_its_own_profile_is_left_as_it_is(void **state) {
         profile.types[type].heap = discrete.memoryTypes[type].heapIndex;
         profile.types[type].flags = discrete.memoryTypes[type].propertyFlags;
     }
-    type_map map = map_types(&profile, &discrete, &properties);
+    type_map map = map_types(&profile, &discrete, &properties, false);
     for (uint32_t bits = 0; bits < 1U << profile.type_count; bits++)
         assert_int_equal(shown_type_bits(&map, bits, image), bits);
 }
@@ -77,7 +78,7 @@ static void a_real_cards_repeats_stay_where_they_are(void **state) {
         .heap_count = 1,
         .type_count = 4,
         .types = {{0, LOCAL}, {0, LOCAL | MAPPABLE}, {0, LOCAL}, {0, LOCAL | MAPPABLE}}};
-    type_map map = map_types(&profile, &discrete, &properties);
+    type_map map = map_types(&profile, &discrete, &properties, false);
     assert_int_equal(map.listed_count, 4);
     for (uint32_t index = 0; index < map.listed_count; index++)
         assert_int_equal(map.listed[index].memory_type, index);
@@ -136,7 +137,7 @@ static void any_profile_is_listed_in_order_and_offers_each_resource_a_type(void 
             .heap_count = 1, .type_count = random_types(&rng, flags), .heaps = {{CHURN_GIB, true}}};
         for (uint32_t type = 0; type < profile.type_count; type++)
             profile.types[type].flags = churn_memory_flags(flags[type]);
-        type_map map = map_types(&profile, &radv, &properties);
+        type_map map = map_types(&profile, &radv, &properties, false);
         VkPhysicalDeviceMemoryProperties shown;
         show_listed_types(&map, &shown);
         assert_in_vulkans_order(&shown, profile.type_count);

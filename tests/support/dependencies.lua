@@ -23,8 +23,9 @@ end
 local function includes_of(path, root)
   local realpath = require("luv").fs_realpath
   local real_root, found = realpath(root) .. "/", {}
-  for name in command.read(path):gmatch '#%s*include%s*["<]([^">]+)' do
-    local real = realpath(path:match ".*/" .. name) or realpath(real_root .. name) or ""
+  for opening, name in command.read(path):gmatch '#%s*include%s*(["<])([^">]+)' do
+    local is_systems = opening == "<" and not name:find "/"
+    local real = not is_systems and (realpath(path:match ".*/" .. name) or realpath(real_root .. name)) or ""
     if real:sub(1, #real_root) == real_root then
       found[#found + 1] = root .. "/" .. real:sub(#real_root + 1)
     end

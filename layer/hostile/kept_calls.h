@@ -1,0 +1,14 @@
+// Copies of what the program gave to a queue, for when the driver gets it later.
+#ifndef CHURN_LAYER_HOSTILE_KEPT_CALLS_H
+#define CHURN_LAYER_HOSTILE_KEPT_CALLS_H
+
+typedef struct kept_call kept_call;
+
+// It takes a VkSubmitInfo, a VkSubmitInfo2 or a VkPresentInfoKHR. It gives NULL for anything else, and if the
+// call has a part that the layer cannot copy or cannot answer for.
+kept_call *keep_call(const void *info);
+const void *info_of(const kept_call *copy);
+// It takes NULL too.
+void free_kept_call(kept_call *copy);
+
+#endif
