@@ -187,8 +187,8 @@ static uint32_t types_that_fit(const type_map *map, uint32_t real_bits, resource
     for (uint32_t index = 0; index < map->listed_count; index++) {
         listed_type type = map->listed[index];
         // The device's own profile shows the driver's own answer, whichever type then serves.
-        if (!(real_bits >> (map->is_native ? type.memory_type : type.real_type) & 1) || profile_bits >> type.memory_type & 1 ||
-            !is_offered(map, type, traits))
+        if (!(real_bits >> (map->is_native ? type.memory_type : type.real_type) & 1) ||
+            profile_bits >> type.memory_type & 1 || !is_offered(map, type, traits))
             continue;
         bits |= 1U << index;
         profile_bits |= 1U << type.memory_type;
