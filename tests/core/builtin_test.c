@@ -87,7 +87,7 @@ static void places_and_moves_rightly_under_churn(void **state) {
     churn_ledger ledger;
     churn_allocator allocator;
     churn_ledger_init(&ledger, &sink, &card, (block_driver){0});
-    churn_allocator_desc desc = {&churn_builtin_allocator, "builtin", {.block_size = BLOCK_SIZE}};
+    churn_allocator_desc desc = {&churn_builtin_allocator, "builtin", .options.block_size = BLOCK_SIZE};
     assert_true(churn_allocator_open(&allocator, &ledger, &desc, NULL));
     ledger_range *slots[SLOTS] = {0};
     churn_rng rng = {1};
