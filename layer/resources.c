@@ -136,6 +136,32 @@ static void VKAPI_CALL destroy_image(VkDevice handle, VkImage image, const VkAll
         device->next.DestroyImage(handle, image, allocator);
 }
 
+// Held work may yet reach a view through a bindless slot.
+static void destroy_view(device_record *device, handle_table *table, any_destroyer destroy, uint64_t view,
+                         const VkAllocationCallbacks *allocator) {
+    free(table_remove(table, view));
+    layer_lock();
+    bool is_postponed = device->holds_work;
+    if (is_postponed) postpone(device, destroy, view, allocator);
+    layer_unlock();
+    if (!is_postponed)
+        destroy(device->handle, (VkBuffer)view, allocator); // NOLINT(performance-no-int-to-ptr)
+}
+
+static void VKAPI_CALL destroy_image_view(VkDevice handle, VkImageView view,
+                                          const VkAllocationCallbacks *allocator) {
+    device_record *device = device_of(handle);
+    destroy_view(device, &device->image_views, (any_destroyer)device->next.DestroyImageView, (uint64_t)view,
+                 allocator);
+}
+
+static void VKAPI_CALL destroy_buffer_view(VkDevice handle, VkBufferView view,
+                                           const VkAllocationCallbacks *allocator) {
+    device_record *device = device_of(handle);
+    destroy_view(device, &device->buffer_views, (any_destroyer)device->next.DestroyBufferView, (uint64_t)view,
+                 allocator);
+}
+
 // ---- Names ----
 
 static void name_resource(resource_record *resource, const char *name) {
@@ -180,6 +206,8 @@ const hook resource_hooks[] = {
     HOOK(vkGetBufferDeviceAddress, get_address),
     HOOK(vkDestroyBuffer, destroy_buffer),
     HOOK(vkDestroyImage, destroy_image),
+    HOOK(vkDestroyImageView, destroy_image_view),
+    HOOK(vkDestroyBufferView, destroy_buffer_view),
     HOOK(vkSetDebugUtilsObjectNameEXT, set_name),
     HOOK(vkDebugMarkerSetObjectNameEXT, set_marker_name),
     {0},

@@ -86,6 +86,9 @@ static bool add_part(encoder *enc, const command *cmd, const scratch_copy *copy,
 
 static bool add_parts(encoder *enc, const command *cmd, const scratch_copy *copy) {
     const texture_shape *shape = &copy->texture->shape;
+    // A part must start on a whole word, and a plane of small texels may not.
+    if (first_aspect(shape->format) == last_aspect(shape->format))
+        return add_part(enc, cmd, copy, first_aspect(shape->format), 0, copy->texture->size);
     uint64_t position = 0;
     for (churn_region plane = {0}; churn_next_plane(shape, &plane);) {
         uint64_t size = churn_host_layout(shape, &plane).packed;

@@ -1,7 +1,5 @@
 #include "views.h"
 
-#include "../races/lifetimes.h"
-
 typedef struct {
     uint32_t count; // 0 if it is imageless
     view_record views[];
@@ -61,32 +59,6 @@ static VkResult VKAPI_CALL create_framebuffer(VkDevice handle, const VkFramebuff
     return result;
 }
 
-// Held work may yet reach a view through a bindless slot.
-static void destroy_view(device_record *device, handle_table *table, any_destroyer destroy, uint64_t view,
-                         const VkAllocationCallbacks *allocator) {
-    free(table_remove(table, view));
-    layer_lock();
-    bool is_postponed = device->holds_work;
-    if (is_postponed) postpone(device, destroy, view, allocator);
-    layer_unlock();
-    if (!is_postponed)
-        destroy(device->handle, (VkBuffer)view, allocator); // NOLINT(performance-no-int-to-ptr)
-}
-
-static void VKAPI_CALL destroy_image_view(VkDevice handle, VkImageView view,
-                                          const VkAllocationCallbacks *allocator) {
-    device_record *device = device_of(handle);
-    destroy_view(device, &device->image_views, (any_destroyer)device->next.DestroyImageView, (uint64_t)view,
-                 allocator);
-}
-
-static void VKAPI_CALL destroy_buffer_view(VkDevice handle, VkBufferView view,
-                                           const VkAllocationCallbacks *allocator) {
-    device_record *device = device_of(handle);
-    destroy_view(device, &device->buffer_views, (any_destroyer)device->next.DestroyBufferView, (uint64_t)view,
-                 allocator);
-}
-
 DESTROYER(Framebuffer, framebuffers, free)
 
 void forget_views(device_record *device) {
@@ -99,8 +71,6 @@ const hook view_hooks[] = {
     HOOK(vkCreateImageView, create_image_view),
     HOOK(vkCreateBufferView, create_buffer_view),
     HOOK(vkCreateFramebuffer, create_framebuffer),
-    HOOK(vkDestroyImageView, destroy_image_view),
-    HOOK(vkDestroyBufferView, destroy_buffer_view),
     HOOK(vkDestroyFramebuffer, destroy_Framebuffer),
     {0},
 };

@@ -14,6 +14,7 @@ view_record find_view(device_record *device, VkImageView view);
 VkDescriptorBufferInfo range_of_view(device_record *device, VkBufferView view);
 view_record attachment_of(device_record *device, const VkRenderPassBeginInfo *pass, uint32_t index);
 
+// Views are destroyed in resources.c, as held work may put that off.
 extern const hook view_hooks[];
 void forget_views(device_record *device);
 

@@ -8,7 +8,7 @@
 
 // Some programs flush a whole ring in each frame, so no more than this is copied at a time. The copy of the
 // rest is outdated until work reads it.
-enum { MAX_REFRESHED = 2 << 20 };
+enum { MAX_REFRESHED = 2 << 20, MAX_KEPT_UP_TO_DATE = 256 << 10 };
 
 static bool has_copy(const block_record *block) {
     return block->watch.cache.flushed && is_watched(block);
@@ -40,8 +40,9 @@ static void copy_outdated(block_record *block, const range_set *within) {
 static void refresh(block_record *block, const range_set *ranges) {
     cache_state *cache = &block->watch.cache;
     range_set copied = copy_of_ranges(ranges);
-    if (count_bytes(&copied, ALL_BYTES) > MAX_REFRESHED) remove_ranges(&copied, &cache->outdated);
-    if (has_copy(block) && count_bytes(&copied, ALL_BYTES) <= MAX_REFRESHED) {
+    bool is_small = count_bytes(&copied, ALL_BYTES) <= MAX_REFRESHED;
+    if (!is_small) remove_ranges(&copied, &cache->outdated);
+    if (has_copy(block) && (is_small || count_bytes(&copied, ALL_BYTES) <= MAX_KEPT_UP_TO_DATE)) {
         copy_ranges(block, &copied);
     } else {
         add_ranges(&cache->outdated, &copied);
