@@ -241,6 +241,17 @@ static int matches_glob(lua_State *L) {
     return 1;
 }
 
+// digest(text, so_far): the 64-bit FNV-1a hash of a stream, which is the same however that is cut into texts.
+static int digest(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    uint64_t hash = (uint64_t)luaL_optinteger(L, 2, (lua_Integer)0xcbf29ce484222325);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ (uint8_t)text[i]) * 0x100000001b3;
+    lua_pushinteger(L, (lua_Integer)hash);
+    return 1;
+}
+
 static int passed_ceiling(lua_State *L) {
     lua_pushboolean(L, churn_passed_ceiling(churn_lua_device(L, 1)->ledger));
     return 1;
@@ -293,6 +304,7 @@ void churn_lua_open_mirror(lua_State *L) {
         {"grants", count_grants},
         {"passed_ceiling", passed_ceiling},
         {"matches_glob", matches_glob},
+        {"digest", digest},
         {"peak", list_peak},
         {"record", record},
         {0},

@@ -30,7 +30,7 @@ CORE_LAYERS := interface base reflect profile placement planner builtin ledger s
 
 # The same for the files and folders of scripts/vkchurn/, where `init` is the module that scripts require.
 LUA_LAYERS := version base profile allocator device record application import summary scenario init profiles workloads \
-	definitions recorder views reporters runner shrink tune faults cli
+	definitions recorder views reporters runner shrink tune stress faults cli
 
 lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c layer/*.c layer/*/*.c)
 	@$(RUN_LUA) tests/support/check_dependencies.lua $(BUILD) "$(CORE_LAYERS)" "$(LUA_LAYERS)"

@@ -10,7 +10,7 @@ RACE_FIRST ?= 1
 RACE_DEVICES ?= native mali adreno mali+queues
 
 RACES := tests/applications/races
-RACE_PROGRAMS := $(addprefix $(BUILD)/$(RACES)-,twins presenting player frames)
+RACE_PROGRAMS := $(addprefix $(BUILD)/$(RACES)-,twins presenting player frames hidden)
 
 # Shows lavapipe's one queue as three families.
 FAMILIES := $(BUILD)/tests/layer/families.so
@@ -22,8 +22,8 @@ $(FAMILIES): tests/layer/families.c tests/layer/families.json
 applications: $(RACE_PROGRAMS) $(FAMILIES)
 
 # A shader's name is its source file, then the variant that it defines.
-RACE_SHADERS := vertex vertex_quiet fragment $(addprefix compute_,uniform storage function element padded rejoined indexed branch \
-	returned loop specialized address scatter poke)
+RACE_SHADERS := vertex vertex_quiet fragment bindless $(addprefix compute_,uniform storage function element padded rejoined indexed branch \
+	returned loop specialized address scatter poke gather)
 
 $(BUILD)/generated/races/%.spirv: $(wildcard $(RACES)/shaders/*)
 	@mkdir -p $(@D)
@@ -45,6 +45,7 @@ $(BUILD)/$(RACES)-presenting: $(call objects,$(RACES)/presenting.c)
 $(BUILD)/$(RACES)-presenting: RACE_LIBS := -lxcb
 $(BUILD)/$(RACES)-player: $(call objects,$(RACES)/player.c)
 $(BUILD)/$(RACES)-frames: $(call objects,$(RACES)/frames.c)
+$(BUILD)/$(RACES)-hidden: $(call objects,$(RACES)/hidden.c)
 
 $(RACE_PROGRAMS): $(call objects,$(RACES)/shared/*.c)
 	$(CC) $(PLAIN_CFLAGS) $^ -lvulkan -pthread $(RACE_LIBS) -o $@
@@ -55,3 +56,10 @@ race-oracle: all applications
 	@status=0; for device in $(RACE_DEVICES); do \
 	    $(RUN_LUA) tests/race_oracle/run.lua $(RACE_COUNT) $(RACE_FIRST) "$(BUILD)/race-oracle/$$device" \
 	        $$(echo $$device | tr + ' ') || status=1; done; exit $$status
+
+# The example of docs/stress.md is built by that page's commands. `make lint` needs its shader too.
+$(BUILD)/examples/flicker.o: $(BUILD)/generated/flicker.h
+
+$(BUILD)/generated/flicker.h: examples/flicker.comp
+	@mkdir -p $(@D)
+	glslangValidator -V --quiet --vn flicker_shader -o $@ $<

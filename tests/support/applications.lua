@@ -13,6 +13,7 @@ return {
   race_presenting = folder .. "races-presenting",
   race_player = folder .. "races-player",
   race_frames = folder .. "races-frames",
+  race_hidden = folder .. "races-hidden",
   -- nil without VMA's header.
   pinning = uv.fs_stat(folder .. "pinning") and folder .. "pinning",
 }

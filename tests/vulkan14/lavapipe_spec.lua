@@ -91,3 +91,14 @@ describe("an imported block", function()
     assert.same({ { 16 * MiB, 2 * MiB }, { 16 * MiB, 2 * MiB } }, figures)
   end)
 end)
+
+describe("memory that is freed behind a bindless slot", function()
+  local hidden = require("tests.support.applications").race_hidden
+
+  it("is found by --stress if a shader reads that slot, and only then", function()
+    local wrong = command.run { "exec", "--stress", "--", hidden, "freed_behind_slot" }
+    assert.matches('^vkchurn: in_use: buffer "freed_behind_slot"', wrong.stderr)
+    local fixed = command.run { "exec", "--stress", "--", hidden, "freed_behind_slot", "fixed" }
+    assert.equal(0, fixed.status, fixed.output)
+  end)
+end)

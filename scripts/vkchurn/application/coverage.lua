@@ -48,7 +48,7 @@ function coverage.figures(checked)
     table.insert(
       lines,
       1,
-      "  a suspect is a write to bytes that pending work could use, but is not certain to"
+      "  a suspect is a write to bytes that pending work could use, but is not certain to; --stress decides those"
     )
   end
   table.insert(lines, 1, line)

@@ -34,7 +34,7 @@ local drivers = {}
 ---@field kind "buffer"|"image"
 ---@field size integer
 ---@field submission integer 0 if no work had a part in it
----@field frame integer
+---@field frame integer?
 
 -- The garbage is the same in every run, so that what it causes repeats.
 local SEED = 1

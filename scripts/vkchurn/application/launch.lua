@@ -55,6 +55,7 @@ local LINGERED = "what %s had started was still running %d s after it, without V
 ---What the command may ask of a launch, and a script may not.
 ---@class vkchurn.LaunchOptions
 ---@field shares_streams boolean? the program gets this process's standard streams
+---@field on_stdout fun(text: string)? is otherwise given what it prints there
 ---@field driver vkchurn.Driver? in place of the description's
 
 ---What stands behind a script's `app`.
@@ -124,6 +125,7 @@ function Launch.start(dev, description, options)
     cwd = description.cwd,
     folder = folder,
     shares_streams = options.shares_streams,
+    on_stdout = options.on_stdout,
   })
   if not process then
     mirror.close(dev, channel)

@@ -11,6 +11,7 @@ local uv = require "luv"
 ---@field signal string? such as "SIGSEGV", if one ended it
 ---@field all_ended boolean? so has every process that it started
 ---@field package pipe vkchurn.Pipe? nil if it shares this process's streams
+---@field package stdout vkchurn.Pipe? if that is wanted apart from stderr
 ---@field package printed vkchurn.Capture
 ---@field package pid integer?
 ---@field package supervisor any
@@ -50,7 +51,7 @@ function Process:read_ending()
 end
 
 ---@param words string[] the program and its arguments
----@param options { env: string[], cwd: string?, folder: string, shares_streams: boolean? } the folder goes with it
+---@param options vkchurn.LaunchOptions|{ env: string[], cwd: string?, folder: string } the folder goes with it
 ---@return vkchurn.ProgramProcess? process
 ---@return string? problem
 function Process.spawn(words, options)
@@ -59,6 +60,11 @@ function Process.spawn(words, options)
   self.pipe = not options.shares_streams and Pipe.open(function(text)
     self.printed:add(text)
   end) or nil
+  self.stdout = options.on_stdout
+    and Pipe.open(function(text)
+      self.printed:add(text)
+      options.on_stdout(text)
+    end)
   local out = self.pipe and self.pipe.write_end
   local on_exit = callback(function()
     if not self.exited then self:read_ending() end
@@ -68,7 +74,7 @@ function Process.spawn(words, options)
     args = { options.folder, table.unpack(words) },
     env = options.env,
     cwd = options.cwd,
-    stdio = out and { nil, out, out, its_end } or { 0, 1, 2, its_end },
+    stdio = out and { nil, (self.stdout or self.pipe).write_end, out, its_end } or { 0, 1, 2, its_end },
   }, on_exit)
   uv.fs_close(its_end)
 
@@ -109,6 +115,7 @@ function Process:stop()
     uv.run "once"
   end
   if self.supervisor then self.supervisor:close() end
+  if self.stdout then self.stdout:close() end
   if self.pipe then self.pipe:close() end
   uv.run "nowait" -- This finishes closing the handles.
 end

@@ -2,10 +2,15 @@
 local drivers = require "vkchurn.application.drivers"
 local options = require "vkchurn.cli.options"
 local reports = require "vkchurn.cli.reports"
+local shell = require "vkchurn.base.shell"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 
 -- Of each run, when there are several. One run alone has no timeout.
 local DEFAULT_TIMEOUT = 60
+
+-- Of all the runs of --stress together.
+local DEFAULT_SECONDS = 600
 
 -- What results and views say has placed the memory.
 local ALLOCATOR = "application"
@@ -59,6 +64,20 @@ local function configure(command)
     :choices { "fail", "list" }
   command:flag("--late", "Run each submission as late as Vulkan allows.")
   command:flag("--dirty", "Fill memory with garbage wherever Vulkan leaves it undefined.")
+  command:flag(
+    "--stress",
+    "Compare runs on a friendly driver and on those two, and find the cause of a difference."
+  )
+  options
+    .add(command, "--output FILE", "With --stress, also compare a file that the program writes.")
+    :count "*"
+  options.add(
+    command,
+    "--time S",
+    ("End --stress after this many seconds (default: %d)."):format(DEFAULT_SECONDS),
+    options.seconds
+  )
+  options.jobs(command)
   options.add(
     command,
     "--stress-run RUN",
@@ -92,7 +111,7 @@ local function repeating_words(args, settings, choices)
   -- One run alone has no timeout by default, so the line that repeats one of several must give it.
   local is_one_of_several = args.fail_each or settings.profiles and #settings.profiles > 1
   add("--timeout", args.timeout or is_one_of_several and DEFAULT_TIMEOUT)
-  for _, option in ipairs { "leaks", "frames", "device" } do
+  for _, option in ipairs { "leaks", "frames", "device", "time", "jobs" } do
     add("--" .. option, args[option])
   end
   add("--max-memory", args.max_memory)
@@ -100,9 +119,12 @@ local function repeating_words(args, settings, choices)
   for _, path in ipairs(args.suppress) do
     add("--suppress", path)
   end
+  for _, path in ipairs(args.output) do
+    add("--output", path)
+  end
   add("--stress-run", args.stress_run and drivers.spell(args.stress_run))
   words[#words + 1] = args.keep_going and "--keep-going" or nil
-  for _, flag in ipairs { "late", "dirty", "validate" } do
+  for _, flag in ipairs { "late", "dirty", "stress", "validate" } do
     words[#words + 1] = args[flag] and "--" .. flag or nil
   end
   words[#words + 1] = "--"
@@ -125,7 +147,7 @@ local function make_case(args, settings, profile, fail_at)
     choices[#choices + 1] =
       { name = "fail_at", value = fail_at, label = label, words = { "--fail-at", fail_at } }
   end
-  local name = require("vkchurn.base.shell").join(args.command)
+  local name = shell.join(args.command)
   return {
     entry = { file = "exec", name = name, tags = {}, index = 1, allocator = ALLOCATOR },
     choices = choices,
@@ -139,22 +161,16 @@ end
 ---@param args table
 ---@param case vkchurn.ExecCase
 ---@param is_alone boolean
----@param watch vkchurn.SignalWatch
----@param monitor_settings table<string, table>
----@return vkchurn.TrialReply
-local function run_case(args, case, is_alone, watch, monitor_settings)
-  local limits, monitors = {}, {}
+---@param monitors table<string, table>
+---@return vkchurn.TrialSettings settings but for their `watch`
+local function trial_settings(args, case, is_alone, monitors)
+  local limits = {}
   for _, limit in ipairs(args.max) do
     limits[limit.stat] = { max = limit.value }
   end
-  local viewed = { name = case.entry.name, placed_by = ALLOCATOR }
-  function viewed.is_interrupted()
-    return watch:poll()
-  end
-  for module, own in pairs(monitor_settings) do
-    monitors[module] = require(module).monitor(own, viewed)
-  end
-  local reply = require "vkchurn.cli.trial"({
+  return {
+    name = case.entry.name,
+    placed_by = ALLOCATOR,
     description = {
       frames = args.frames,
       keep_going = args.keep_going,
@@ -173,10 +189,57 @@ local function run_case(args, case, is_alone, watch, monitor_settings)
     any_status = args.fail_each and case.fail_at ~= nil,
     shares_streams = is_alone,
     timeout = args.timeout or not (is_alone or args.window) and DEFAULT_TIMEOUT or nil,
-    watch = watch,
-  }, monitors)
+    monitors = monitors,
+  }
+end
+
+---@param trial vkchurn.TrialSettings
+---@param watch vkchurn.SignalWatch
+---@return vkchurn.TrialReply
+local function run_trial(trial, watch)
+  trial.watch = watch
+  local reply = require "vkchurn.cli.trial"(trial)
   status.need(not reply.wrong_usage, reply.wrong_usage)
   return reply
+end
+
+---@param args table
+---@param settings vkchurn.Settings
+---@param case vkchurn.ExecCase
+---@param notes string[] is given the search's
+---@return vkchurn.TrialReply
+local function run_stress(args, settings, case, notes)
+  local command = { program = args.command[1], outputs = args.output, seconds = args.time or DEFAULT_SECONDS }
+  function command.repeating(stress_run)
+    local one_run = tables.merged(
+      args,
+      { stress = false, output = {}, time = false, jobs = false, stress_run = stress_run }
+    )
+    return shell.join(repeating_words(one_run, settings, case.choices))
+  end
+  local reply, own =
+    require "vkchurn.cli.stress"(trial_settings(args, case, false, settings.monitors), command, settings)
+  status.need(not reply.wrong_usage, reply.wrong_usage)
+  local prefix = #(settings.profiles or {}) > 1 and ("note: %s: "):format(case.profile) or "note: "
+  for _, note in ipairs(own) do
+    notes[#notes + 1] = prefix .. note
+  end
+  return reply
+end
+
+---@param args table
+local function check_stress_options(args)
+  local function refuse_with(chosen, others)
+    for _, other in ipairs(args[chosen] and others or {}) do
+      status.need(not args[other], (("give --%s or --%s, not both"):format(chosen, other):gsub("_", "-")))
+    end
+  end
+  refuse_with("stress", { "late", "dirty", "stress_run", "fail_each", "window" })
+  refuse_with("stress_run", { "late", "dirty" })
+  status.need(
+    args.stress or not (args.output[1] or args.time or args.jobs),
+    "--output, --time and --jobs need --stress"
+  )
 end
 
 ---With --fail-each, a plain run first counts the blocks. If that fails or has none, it stands for the others.
@@ -189,7 +252,7 @@ local function list_cases(args, settings, watch)
   for _, profile in ipairs(settings.profiles or { false }) do
     local plain, blocks = make_case(args, settings, profile or nil, args.fail_at), 0
     if args.fail_each and not watch.interrupted then
-      local reply = run_case(args, plain, false, watch, {})
+      local reply = run_trial(trial_settings(args, plain, false, {}), watch)
       blocks = reply.status == "passed" and reply.stats.driver_allocations + reply.stats.refused or 0
     end
     for fail_at = 1, blocks do
@@ -221,6 +284,7 @@ local function stderr_reporter()
 end
 
 local function run(args)
+  check_stress_options(args)
   local settings = options.settings(args, {})
   reports.add_settings(args, settings)
   require("vkchurn.device").defaults = settings.defaults
@@ -239,7 +303,13 @@ local function run(args)
   local summary = require("vkchurn.runner").report(plan, settings, reporters, function(deliver)
     for _, case in ipairs(cases) do
       if watch:poll() then break end
-      local reply = run_case(args, case, is_alone, watch, settings.monitors)
+      local reply = args.stress and run_stress(args, settings, case, plan.notes)
+        or run_trial(trial_settings(args, case, is_alone, settings.monitors), watch)
+      -- The runs of a search do not have this command's streams, so what one printed is shown only if it is wanted.
+      if args.stress and is_alone and (args.verbose or reply.failure and reply.summary) then
+        io.stdout:write(reply.output)
+        io.stdout:flush()
+      end
       if args.fail_each and case.fail_at and reply.status ~= "skipped" then plan.checks[1].ran = true end
       local text = reply.summary and require("vkchurn.reporters.text").printable(reply.summary) .. "\n"
       if text and is_alone and not (args.quiet and reply.status == "passed") then
@@ -264,6 +334,7 @@ return {
     "vkchurn exec --profile amd-bar -- ./game --level 3",
     "vkchurn exec --profile steam-deck --budget 0=512MiB --record game.lua -- ./game",
     "vkchurn exec --profile all --max peak_reserved=3GiB --junit results.xml -- ./game --benchmark",
+    "vkchurn exec --stress --report stress.html -- ./game --frames 100 --fixed-step",
     "vkchurn exec --fail-each -- ./game --quit-after-load",
   },
   configure = configure,

@@ -12,7 +12,9 @@ local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 local verdict = require "vkchurn.application.verdict"
 
----@class vkchurn.TrialSettings
+---@class vkchurn.TrialSettings: vkchurn.LaunchOptions
+---@field name string what views call the run
+---@field placed_by string what they say has placed its memory
 ---@field description vkchurn.LaunchDescription
 ---@field profile string?
 ---@field budgets { heap: integer, bytes: integer }[]
@@ -20,8 +22,8 @@ local verdict = require "vkchurn.application.verdict"
 ---@field leaks string?
 ---@field fail_at integer?
 ---@field any_status boolean? the program passes if it exits by itself
----@field shares_streams boolean?
----@field driver vkchurn.Driver?
+---@field monitors table<string, table> the settings of each, by module name
+---@field watcher vkchurn.ApplicationWatcher?
 ---@field timeout number?
 ---@field watch vkchurn.SignalWatch
 
@@ -111,11 +113,7 @@ function Trial:body(dev)
   if next(settings.limits) then dev:expect(settings.limits) end
   dev:fail_next(settings.fail_at or 0)
 
-  local launch = Launch.start(
-    dev,
-    settings.description,
-    { shares_streams = settings.shares_streams, driver = settings.driver }
-  )
+  local launch = Launch.start(dev, settings.description, settings)
   self.launch = launch
   table.insert(launch.watchers, {
     waiting = function()
@@ -125,6 +123,7 @@ function Trial:body(dev)
       if is_decisive then self:explain(refusal.fault) end
     end,
   })
+  launch.watchers[#launch.watchers + 1] = settings.watcher
   launch:run_to_end()
   self:judge_ending()
 end
@@ -197,9 +196,23 @@ local function forget_script_lines(findings, failure)
 end
 
 ---@param settings vkchurn.TrialSettings
----@param monitors table<string, vkchurn.Monitor>
+---@return table<string, vkchurn.Monitor>
+local function start_monitors(settings)
+  local monitors, viewed = {}, { name = settings.name, placed_by = settings.placed_by }
+  function viewed.is_interrupted()
+    return settings.watch:poll()
+  end
+  for module, own in pairs(settings.monitors) do
+    monitors[module] = require(module).monitor(own, viewed)
+  end
+  return monitors
+end
+
+---@param settings vkchurn.TrialSettings
 ---@return vkchurn.TrialReply
-return function(settings, monitors)
+---@return vkchurn.Launch?
+return function(settings)
+  local monitors = start_monitors(settings)
   local self = setmetatable({ settings = settings, began = now(), explaining = 0 }, Trial)
   local text
   monitors.summary = {
@@ -224,5 +237,5 @@ return function(settings, monitors)
   elseif self.launch then
     forget_script_lines(self.launch.findings, failure)
   end
-  return reply
+  return reply, self.launch
 end

@@ -12,6 +12,7 @@ local seam = require "vkchurn.device.seam"
 ---@field allocator string? that of the device that is shown
 ---@field expected vkchurn.Failure? the fault that the scenario had to end with
 ---@field other_devices boolean? a fault may be of a device that is not shown
+---@field images vkchurn.ImagePair? that --stress has added
 ---@field defragmented boolean? by the window's D
 
 ---@param settings vkchurn.ViewSettings

@@ -28,6 +28,7 @@ local function entry_of(result, monitored)
     reason = result.reason,
     failure = result.failure,
     expected = monitored.expected,
+    images = monitored.images,
     other_devices = monitored.other_devices,
     defragmented = monitored.defragmented,
     output = #printed > MAX_OUTPUT and "…" .. printed:sub(-MAX_OUTPUT) or printed,

@@ -1,6 +1,7 @@
 // What went wrong: the message, and a picture of a refused request or of two accesses that race.
 import { faint, html } from "./dom.js";
 import { bytes, counted, fileAndLine, integer } from "./format.js";
+import { imagePair } from "./images.js";
 import { sum } from "./numbers.js";
 import { racePicture } from "./race.js";
 
@@ -43,9 +44,11 @@ export function refusedRequest(run, failure) {
 
 // `failure` is the runner's, or for a fault that the scenario expected, has the same fields.
 // `run` is null if there is no chronicle that the failure is known to belong to.
-export function faultSection(run, failure, expected) {
+// `images` are those of a frame that differed under --stress, whose chronicle goes on past that frame.
+export function faultSection(run, failure, expected, images) {
   const fault = failure.fault ?? {};
-  const frame = run?.totals.frames ? ` in frame ${integer(run.totals.frames)}` : "";
+  const number = images?.frame ?? run?.totals.frames;
+  const frame = number ? ` in frame ${integer(number)}` : "";
   const race = run && fault.earlier?.queue && fault.later?.queue ? racePicture(run, fault) : null;
   const source = [fileAndLine(failure), failure.source].filter(Boolean).join(":  ");
   return {
@@ -62,6 +65,7 @@ export function faultSection(run, failure, expected) {
       html("pre", {}, failure.message),
       refusedRequest(run, failure) && requestBesideHoles(run, fault),
       race?.element,
+      images && imagePair(images),
       failure.file &&
         html(
           "pre",

@@ -100,7 +100,7 @@ export function runPage(entry) {
   const failure = entry.failure ?? entry.expected;
   // With several devices, the fault may be of one whose chronicle this is not.
   const faultyRun = entry.other_devices ? null : run;
-  const fault = failure && faultSection(faultyRun, failure, !entry.failure);
+  const fault = failure && faultSection(faultyRun, failure, !entry.failure, entry.images);
   const frames = run && timeline(run, refusedRequest(faultyRun, failure));
   return {
     title: `${entry.label}: ${entry.status}`,

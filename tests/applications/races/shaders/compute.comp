@@ -29,6 +29,8 @@ uvec4 reach_memory() {
     value += constants.used;
 #elif defined(VARIANT_indexed)
     value = constants.array[arguments.index];
+#elif defined(VARIANT_gather)
+    value = storage.array[arguments.index];
 #elif defined(VARIANT_branch)
     if (arguments.index != 0) value = read_in_function();
 #elif defined(VARIANT_returned)

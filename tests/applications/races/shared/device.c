@@ -36,6 +36,16 @@ static bool can_export_fences(VkPhysicalDevice physical) {
     return properties.externalFenceFeatures & VK_EXTERNAL_FENCE_FEATURE_EXPORTABLE_BIT;
 }
 
+static bool can_bind_partly(VkPhysicalDevice physical) {
+    VkPhysicalDeviceVulkan12Features vulkan12 = {.sType =
+                                                     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+    VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                          .pNext = &vulkan12};
+    vkGetPhysicalDeviceFeatures2(physical, &features);
+    return vulkan12.descriptorBindingPartiallyBound &&
+           features.features.shaderStorageBufferArrayDynamicIndexing;
+}
+
 static void create_device(race_device *self, bool presents) {
     const char *extensions[7] = {
         VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,
@@ -65,11 +75,13 @@ static void create_device(race_device *self, bool presents) {
                                                      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                                  .pNext = &vulkan13,
                                                  .drawIndirectCount = true,
+                                                 .descriptorBindingPartiallyBound = self->binds_partly,
                                                  .hostQueryReset = true,
                                                  .timelineSemaphore = true,
                                                  .bufferDeviceAddress = true};
     VkPhysicalDeviceFeatures features = {.multiDrawIndirect = true,
                                          .textureCompressionBC = true,
+                                         .shaderStorageBufferArrayDynamicIndexing = self->binds_partly,
                                          .drawIndirectFirstInstance = true,
                                          .vertexPipelineStoresAndAtomics = true,
                                          .fragmentStoresAndAtomics = true};
@@ -103,6 +115,7 @@ race_device open_race_device(bool presents) {
                                                                              "vkSetDebugUtilsObjectNameEXT");
     self.is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     self.exports_fences = can_export_fences(base->physical);
+    self.binds_partly = can_bind_partly(base->physical);
 
     choose_families(&self);
     create_device(&self, presents);

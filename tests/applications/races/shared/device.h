@@ -17,7 +17,7 @@ typedef struct {
     // Each queue is of another family. The first can draw.
     uint32_t queue_count, families[MAX_QUEUES];
     VkQueue queues[MAX_QUEUES];
-    bool is_cpu, exports_fences;
+    bool is_cpu, exports_fences, binds_partly;
 } race_device;
 
 // NON_COHERENT falls back to coherent memory on a device that has no other.

@@ -125,6 +125,8 @@ VkPipeline new_compute_pipeline(const race_device *device, const layouts *self, 
         [READS_ADDRESS] = SPIRV(compute_address),
         [WRITES_INDEXED] = SPIRV(compute_scatter),
         [WRITES_ADDRESS] = SPIRV(compute_poke),
+        [READS_STORAGE_INDEXED] = SPIRV(compute_gather),
+        [READS_SLOT] = SPIRV(bindless),
     };
     VkComputePipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                         .stage =

@@ -32,6 +32,8 @@ typedef enum {
     READS_ADDRESS,
     WRITES_INDEXED,
     WRITES_ADDRESS,
+    READS_STORAGE_INDEXED,
+    READS_SLOT, // This is bindless.comp, which has bindings of its own.
 } compute_shader;
 
 typedef struct {

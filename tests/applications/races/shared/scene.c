@@ -16,6 +16,9 @@ static void destroy(VkDevice device, owned_object *object) {
     switch (object->type) {
     case VK_OBJECT_TYPE_BUFFER: vkDestroyBuffer(device, handle, NULL); break;
     case VK_OBJECT_TYPE_IMAGE: vkDestroyImage(device, handle, NULL); break;
+    case VK_OBJECT_TYPE_IMAGE_VIEW: vkDestroyImageView(device, handle, NULL); break;
+    case VK_OBJECT_TYPE_RENDER_PASS: vkDestroyRenderPass(device, handle, NULL); break;
+    case VK_OBJECT_TYPE_FRAMEBUFFER: vkDestroyFramebuffer(device, handle, NULL); break;
     case VK_OBJECT_TYPE_DEVICE_MEMORY: vkFreeMemory(device, handle, NULL); break;
     case VK_OBJECT_TYPE_FENCE: vkDestroyFence(device, handle, NULL); break;
     case VK_OBJECT_TYPE_SEMAPHORE: vkDestroySemaphore(device, handle, NULL); break;
