@@ -38,25 +38,27 @@ function conformance.card(changes)
   return conformance.with(card, changes)
 end
 
----Calls `action`, and returns its result, or nil and the fault if it raises one with that code.
----@param code string
-local function catch(code, action, ...)
-  local succeeded, result = pcall(action, ...)
+---Calls one of the device's methods, and returns its result, or nil and the fault if that has one of those codes. The
+---options are a local, so that the report of any other fault shows what was asked for.
+---@param tolerated table<string, true>
+---@param method string
+local function catch(tolerated, dev, method, options)
+  local succeeded, result = pcall(dev[method], dev, options)
   if succeeded then return result end
-  if type(result) ~= "table" or result.code ~= code then error(result, 0) end
+  if type(result) ~= "table" or not tolerated[result.code] then error(result, 0) end
   return nil, result
 end
 
 ---For a request that an allocator may refuse.
 ---@return vkchurn.Allocation? allocation nil if there is no room
 function conformance.try(dev, description)
-  return (catch("out_of_memory", dev.allocate, dev, description))
+  return (catch({ out_of_memory = true }, dev, "allocate", description))
 end
 
 ---Calls one of the device's methods, and skips the scenario if the allocator does not support that.
 ---@param method string
 function conformance.optional(dev, method, options)
-  local result, fault = catch("unsupported", dev[method], dev, options)
+  local result, fault = catch({ unsupported = true }, dev, method, options)
   return result or churn.skip(fault and fault.message)
 end
 
@@ -64,7 +66,7 @@ end
 ---@param method string
 ---@return any result nil if there is no room, or if the allocator does not support the call
 function conformance.attempt(dev, method, options)
-  return (catch("unsupported", catch, "out_of_memory", dev[method], dev, options))
+  return (catch({ unsupported = true, out_of_memory = true }, dev, method, options))
 end
 
 ---The `allocator_options` to try on a call: none, and then each that the allocator declares.

@@ -94,17 +94,34 @@ local function be_refused(dev, rng, budget)
   end
 end
 
-churn.scenario("a hole that fitted before a refusal fits after it", AUDITED, function(dev, rng)
+churn.scenario("each hole that fitted before a refusal fits after it", AUDITED, function(dev, rng)
   dev:set_budget(0, 64 * MiB)
   local request = { size = 256 * KiB }
   local allocations = conformance.fill(dev, request)
   if #allocations < 2 then churn.skip "the allocator needs a larger budget" end
-  allocations[#allocations // 2]:release()
-  local again = conformance.try(dev, request)
-  if not again then churn.skip "the allocator does not reuse a hole at once" end
-  assert(again):release()
+  -- A refusal may harm any block, so each gets holes.
+  local holes = 0
+  for i = 2, #allocations, 4 do
+    allocations[i]:release()
+    holes = holes + 1
+  end
+  -- It asks for no more than was freed, so that the measuring itself meets no refusal.
+  local function capacity()
+    local fitted = {}
+    for _ = 1, holes do
+      fitted[#fitted + 1] = conformance.try(dev, request)
+    end
+    conformance.release_all(fitted)
+    return #fitted
+  end
+  local before = capacity()
+  if before == 0 or capacity() < before then churn.skip "the allocator does not reuse a hole at once" end
   be_refused(dev, rng, 64 * MiB)
-  dev:allocate(request)
+  local after = capacity()
+  assert(
+    after >= before,
+    ("%d requests fitted the holes before the refusals, and %d after them"):format(before, after)
+  )
 end)
 
 churn.scenario("as much fits after refusals as before them", AUDITED, function(dev, rng)

@@ -94,6 +94,10 @@ return function(memory, options)
     if block then return block.id, take(block, wanted) end
     refused_type[memory_type] = bug == "remembers_refusal"
     if bug == "miscounts_refusal" then books.allocations = books.allocations + 1 end
+    if bug == "refusal_loses_a_hole" and blocks[1] then
+      local taken = blocks[1].taken
+      taken[2].size = taken[3].offset - taken[2].offset
+    end
     if bug == "piles_up" then add_block(memory_type, unit) end
   end
 

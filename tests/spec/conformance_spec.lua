@@ -25,7 +25,8 @@ describe("the conformance suite", function()
     { "by_the_clock", "repeatable.lua --nth 1", "unrepeatable" },
     { "piles_up", "refusals.lua --filter 'as much fits'", "piled_up" },
     { "remembers_refusal", "refusals.lua --filter 'as much fits'", "error" },
-    { "miscounts_refusal", "refusals.lua --filter 'a hole that fitted'", "accounting" },
+    { "miscounts_refusal", "refusals.lua --filter 'hole that fitted'", "accounting" },
+    { "refusal_loses_a_hole", "refusals.lua --filter 'hole that fitted'", "error" },
     { "loses_empty_blocks", "reuse.lua --filter 'steady load of small'", "peak_reserved" },
     { "loses_padding", "reuse.lua --filter 'loses nothing'", "error" },
     { "hoards_large_blocks", "reuse.lua --filter 'of 409600 KiB'", "fragmented" },
@@ -39,6 +40,7 @@ describe("the conformance suite", function()
       local results = suite:results(arguments:format(SUITE, selection, POLICIES, bug))
       assert.same({ cause }, causes_of(results))
       assert.equal("passed", results[2].status)
+      if cause == "stalled" then assert.matches("the job {.*max_moves = %d", results[1].failure.message) end
     end)
   end
 

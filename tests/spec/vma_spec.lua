@@ -316,6 +316,18 @@ describe("the reproductions of VMA's faults", function()
   end)
 end)
 
+describe("a job that is not repeatable on VMA 3.3.0", function()
+  it("points to the known faults, and advises strategies that are repeatable #nosanitize", function()
+    local source = command.read(command.root .. "/scenarios/vma/uninitialized_state.lua")
+    local suite = Suite.new({}, { ["job.lua"] = (source:gsub('"balanced"', 'churn.param "strategy"')) })
+    local arguments = ("job.lua --allocator %s --set strategy="):format(allocators.vma)
+    local failing, advised = suite:run(arguments .. "balanced"), suite:run(arguments .. "fast,full")
+    assert.matches('"fast" or "full".*note: VMA has known faults', failing.output)
+    assert.equal(0, advised.status, advised.output)
+    assert.not_matches("known faults", advised.output)
+  end)
+end)
+
 describe("the walk-through of docs/allocators.md", function()
   it("prints what the page shows #long #nosanitize", function()
     assert.equal(

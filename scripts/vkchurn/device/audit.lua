@@ -4,6 +4,9 @@ local allocator = require "vkchurn.allocator"
 local call_log = require "vkchurn.device.call_log"
 local core = require "vkchurn.core"
 local fault = require "vkchurn.base.fault"
+local literal = require "vkchurn.base.literal"
+local plural = require("vkchurn.base.format").plural
+local tables = require "vkchurn.base.tables"
 
 local audit = {}
 
@@ -54,6 +57,19 @@ local function describe_answer(replay, logged, result)
     return ("%d moves and %s"):format(job:stats().moves, describe_layout(replay.dev))
   end
   return ("%d bytes in blocks"):format(core.read_stat(replay.dev, "reserved"))
+end
+
+---Someone who only uses VMA needs a way around its known fault, and not a hint for debugging it.
+---@param log vkchurn.CallLog
+---@param after_job boolean
+---@return string
+local function advise_on_difference(log, after_job)
+  if after_job and allocator.is_vma(log.options.allocator) then
+    return "VMA 3.3.0 reads uninitialized memory in balanced jobs, which are the default, and in extensive ones. Give "
+      .. 'each job the strategy "fast" or "full", or change the (type) that ends the header\'s macro vma_new_array to '
+      .. "type[count]"
+  end
+  return "Look for uninitialized memory, or for choices that depend on addresses or the time"
 end
 
 -- ---- Refusals do not pile up blocks ----
@@ -159,9 +175,19 @@ local function check_progress(replay, start)
     if blocks.ids[block.id] and block.ranges[1] then emptied = emptied - 1 end
   end
   if released == 0 or went_elsewhere or emptied < math.max(2, blocks.count / 4) then return end
-  local message = "this job gives up on %d blocks that it could compact into %d. It does so only once %d allocations "
-    .. "in other blocks are released, though each of those cannot move or lies in another pool or memory type"
-  blame(start, "stalled", message, blocks.count, blocks.count - emptied, released)
+  local message = "the job %s gives up on %d blocks that it could compact into %d. It does so only after the release "
+    .. "of %s in other blocks, though each cannot move or lies in another pool or memory type"
+  local options =
+    literal.value(tables.merged(job, { pool = job.pool and "...", queue = job.queue and "..." }))
+  blame(
+    start,
+    "stalled",
+    message,
+    options,
+    blocks.count,
+    blocks.count - emptied,
+    plural(released, "allocation")
+  )
 end
 
 -- ---- The replays ----
@@ -193,9 +219,10 @@ local function check(log, whole)
   for i, logged in ipairs(log.calls) do
     local answer = replay_call(replay, logged, whole)
     if answer ~= answers[i] then
-      local message = "the allocator is not repeatable. In two replays of the same calls, this %s() gave "
-        .. "%s, and then %s. Look for uninitialized memory, or for choices that depend on addresses or the time"
-      blame(logged, "unrepeatable", message, logged.name, answers[i], answer)
+      local message =
+        "the allocator is not repeatable. In two replays of the same calls, this %s() gave %s, and then %s. %s"
+      local advice = advise_on_difference(log, last_job ~= nil)
+      blame(logged, "unrepeatable", message, logged.name, answers[i], answer, advice)
     end
     if logged.method.starts_job then
       last_job, has_run = logged, false

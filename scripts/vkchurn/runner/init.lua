@@ -12,6 +12,9 @@ local uv = require "luv"
 
 local runner = {}
 
+local KNOWN_VMA_FAULTS =
+  'note: VMA has known faults. "Faults that the suite finds in VMA" in docs/allocators.md says how each one fails'
+
 ---@class vkchurn.Settings
 ---@field paths string[]
 ---@field filter string? a part of the name
@@ -175,7 +178,7 @@ function runner.report(run, settings, reporters, produce)
 
   local began, tolerance = uv.hrtime(), settings.tolerance or 0
   local baseline = settings.baseline and require("vkchurn.runner.baseline").load(settings.baseline, tolerance)
-  local params_read, allocators = {}, {}
+  local params_read, allocators, blames_vma = {}, {}, false
   run.checks[#run.checks + 1] = baseline and baseline.check or nil
   tell("start", run)
 
@@ -184,6 +187,7 @@ function runner.report(run, settings, reporters, produce)
   local function report(made)
     summary[made.status] = summary[made.status] + 1
     tell("result", made)
+    blames_vma = blames_vma or result.blames_vma(made)
   end
   local interrupted = produce(function(case, reply)
     if reply.no_device then
@@ -204,6 +208,7 @@ function runner.report(run, settings, reporters, produce)
   local count = summary.passed + summary.failed + summary.skipped
   local whole_run = count == summary.total and not settings.shard
   tables.append(summary.notes, baseline and baseline:notes(whole_run) or {})
+  summary.notes[#summary.notes + 1] = blames_vma and KNOWN_VMA_FAULTS or nil
   -- A run that has failed, or was stopped, needs no further reason not to pass.
   local would_pass = summary.failed == 0 and count == summary.total
   for _, check in ipairs(would_pass and run.checks or {}) do

@@ -152,4 +152,13 @@ function result.make(case, reply, settings)
   return made
 end
 
+---Whether the case ran on VMA, and failed in a way that points at the allocator and not at the scenario.
+---@param made vkchurn.CaseResult
+---@return boolean
+function result.blames_vma(made)
+  local code = (made.failure or {}).code
+  return allocator.is_vma(made.allocator)
+    and (code == "bad_placement" or code == "allocator_failed" or code == "crash")
+end
+
 return result
