@@ -6,8 +6,9 @@
 
 RACE_COUNT ?= 1000
 RACE_FIRST ?= 1
-# Each is a profile or `native`. With `+queues`, lavapipe's one queue is shown as three.
-RACE_DEVICES ?= native mali adreno mali+queues
+# Each is a profile or `native`. With `+queues`, lavapipe's one queue is shown as three, and with `+late` the
+# driver is late.
+RACE_DEVICES ?= native mali adreno mali+queues mali+queues+late
 
 RACES := tests/applications/races
 RACE_PROGRAMS := $(addprefix $(BUILD)/$(RACES)-,twins presenting player frames hidden)

@@ -1,4 +1,4 @@
--- run.lua COUNT FIRST FOLDER [PROFILE | native] [three_queues]: tries COUNT legal programs and COUNT with a mistake,
+-- run.lua COUNT FIRST FOLDER [PROFILE | native] [queues] [late]: tries COUNT legal programs and COUNT with a mistake,
 -- from the seed FIRST. A program on which vkchurn and the model disagree stays in FOLDER. `make race-oracle` runs this.
 local Trials = require "tests.race_oracle.trials"
 
@@ -7,7 +7,13 @@ local BATCH = 10
 local count, first = assert(math.tointeger(arg[1])), assert(math.tointeger(arg[2]))
 local profile = arg[4] ~= "native" and arg[4] or nil
 os.execute(("mkdir -p '%s'"):format(arg[3]))
-local trials = Trials.new { keep = arg[3], profile = profile, three_queues = arg[5] ~= nil }
+local flags = table.concat(arg, " ", 5)
+local trials = Trials.new {
+  keep = arg[3],
+  profile = profile,
+  three_queues = flags:find "queues",
+  late = flags:find "late",
+}
 local mistakes, disagreements = trials:mistakes(), 0
 
 local function report(problem)

@@ -29,7 +29,13 @@ end
 function Trials:under_vkchurn(arguments)
   local results = self.folder .. "/results.json"
   local profile = self.profile and { "--profile", self.profile } or {}
-  local words = joined({ "exec", "--json", results }, profile, { "--", programs.race_player }, arguments)
+  local words = joined(
+    { "exec", "--json", results },
+    profile,
+    self.late and { "--late" } or {},
+    { "--", programs.race_player },
+    arguments
+  )
   local ending = command.run(words, { env = self.env })
   assert(ending.status <= 1, ending.output)
   ending.failure = assert(json.decode(command.read(results))).results[1].failure
@@ -37,10 +43,10 @@ function Trials:under_vkchurn(arguments)
 end
 
 -- Options: `profile`, or none for the real device's memory; `three_queues`, which shows lavapipe's one queue as three;
--- and `keep`, a folder for the programs.
+-- `late`, for the late driver; and `keep`, a folder for the programs.
 function Trials.new(options)
   local self = setmetatable(
-    { profile = options.profile, folder = options.keep or command.scratch(), tally = {} },
+    { profile = options.profile, late = options.late, folder = options.keep or command.scratch(), tally = {} },
     Trials
   )
   self.env = options.three_queues and THREE_QUEUES or nil

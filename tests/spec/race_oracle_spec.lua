@@ -27,6 +27,12 @@ describe("random legal programs pass, and read the same bytes as they do alone",
     end)
   end
 
+  it("on three queues of a late driver", function()
+    local trials = Trials.new { profile = "mali", three_queues = true, late = true }
+    assert_agreed(trials:legal(6000, 10))
+    assert_agreed(trials:legal(7000, 4, true))
+  end)
+
   it("on three queues #long", function()
     local trials = Trials.new { profile = "mali", three_queues = true }
     assert.equal(3, trials.device.queues)

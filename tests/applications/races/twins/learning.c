@@ -304,6 +304,18 @@ static void event_polled(scene *s) {
     rewrite_a_slot(s, slots);
 }
 
+// A late driver sees no call here that would make it run the work.
+static void word_polled_in_memory(scene *s) {
+    mapped_buffer flag = victim_buffer(s, KIB, COHERENT);
+    volatile uint32_t *word = (volatile uint32_t *)flag.bytes;
+    uint32_t before = *word;
+    VkCommandBuffer commands = record(s);
+    vkCmdFillBuffer(commands, flag.buffer, 0, sizeof before, ~before);
+    start(s, finish(commands));
+    while (*word == before)
+        continue;
+}
+
 static void event_between_commands(scene *s) {
     mapped_buffer slots = two_slots(s);
     VkEvent event = own(s, VK_OBJECT_TYPE_EVENT, new_event(s->device));
@@ -413,6 +425,7 @@ const twin learning_twins[] = {
     TWIN(device_idle, host_hazard),
     TWIN(race_after_many_submissions, host_hazard),
     TWIN(event_polled, host_hazard),
+    TWIN(word_polled_in_memory, legal),
     TWIN(event_between_commands, host_hazard),
     TWIN(event_reused, host_hazard),
     TWIN(event_set_by_host, host_hazard),
