@@ -48,8 +48,9 @@ static void set_cure(lua_State *L, const churn_cure *cure) {
     if (cure->room) set_integer(L, "room", cure->room);
     if (cure->alignment > 1) set_integer(L, "alignment", cure->alignment);
     if (cure->image) set_string(L, "kind", "image");
-    if (cure->pool) {
-        // Only a request that names a pool can need one, and its description is the call's second argument.
+    // Only a request that names a pool can need one. A script's description is its call's second argument,
+    // and a replay has none.
+    if (cure->pool && lua_istable(L, 2)) {
         lua_pushliteral(L, "pool");
         lua_rawget(L, 2);
         lua_setfield(L, -2, "pool");

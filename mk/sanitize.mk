@@ -1,7 +1,8 @@
 # make sanitize  the quick tests but soak, and hidden-features, under ASan and UBSan; SANITIZED_JOBS=fuzz picks some
 # make coverage  the same under gcov; lists the lines that no test ran. It needs Debian's gcovr
 
-SANITIZED_JOBS ?= hidden-features $(filter-out soak,$(QUICK_JOBS))
+# The specs of races and of --stress spend their time in the layer, which is never built with a sanitizer.
+SANITIZED_JOBS ?= hidden-features $(filter-out soak %/races_spec.lua %/race_oracle_spec.lua %/stress_spec.lua,$(QUICK_JOBS))
 
 .PHONY: sanitize sanitized-jobs sanitizer-reports coverage
 

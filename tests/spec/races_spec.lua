@@ -69,6 +69,8 @@ describe("a program without a race", function()
   it("is valid Vulkan #long", function()
     local env = assert(require("tests.support.layers").current(), "run make tools first")
     env.VK_INSTANCE_LAYERS, env.VK_KHRONOS_VALIDATION_VALIDATE_SYNC = "VK_LAYER_KHRONOS_validation", "true"
+    -- A device that an earlier spec validated has turned this on, and it blames draws of no vertices.
+    env.VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC = "false"
     assert.equal(alone.output, command.exec({ programs.race_twins, "all", "fixed" }, { env = env }).output)
     assert.matches(
       "VUID",

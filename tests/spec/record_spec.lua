@@ -202,11 +202,13 @@ describe("a recording", function()
   it("does not turn what its file made while loading into leaks", function()
     local suite = Suite.new {
       ["a.lua"] = 'churn.open():allocate { size = 1 } scenario("a", { leaks = "fail" }, function() end)',
+      ["b.lua"] = 'kept = churn.open() scenario("a", { leaks = "fail" }, function() kept = nil collectgarbage() end)',
     }
     assert.equal("passed", select(2, assert_replays(suite:path "a.lua", 1)).status)
+    assert.equal("passed", select(2, assert_replays(suite:path "b.lua", 1)).status)
   end)
 
-  it("stays inside Lua's limits #nosanitize #long #long", function()
+  it("stays inside Lua's limits #nosanitize #long", function()
     passing [[
       local live = {}
       for i = 1, 1000 do live[i] = dev:allocate { size = i } end

@@ -112,8 +112,11 @@ static void shared(const gpu *self) {
 
 // The exporter starts this one, with the descriptor as its stdin.
 static void importer(const gpu *self) {
-    buffer_at(self, import_block(self, STDIN_FILENO), 0, MIB, "importer's");
+    VkDeviceMemory memory = import_block(self, STDIN_FILENO);
+    VkBuffer buffer = buffer_at(self, memory, 0, MIB, "importer's");
     end_frame(self);
+    vkDestroyBuffer(self->device, buffer, NULL);
+    vkFreeMemory(self->device, memory, NULL);
 }
 
 static void exporter(const gpu *self) {

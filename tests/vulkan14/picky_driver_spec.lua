@@ -21,7 +21,7 @@ end
 
 describe("a resource that the driver keeps out of the usual types", function()
   it("gets repeats of the mappable types, and a stand-in in the others", function()
-    assert.equal("1:1 5:14 6:7 ", output_of("nvidia-rebar", "descriptor_buffers"))
+    assert.equal("1:1 5:6 6:14 7:7 ", output_of("nvidia-rebar", "descriptor_buffers"))
     assert.equal("4:7 5:11 ", output_of("mali", "descriptor_buffers"))
   end)
 
@@ -54,9 +54,10 @@ describe("the layer translates", function()
     assert.equal("0", output_of("mali", "commitment"))
   end)
 
-  -- The profile's heaps are video memory, the host's and a BAR. The driver's are the host's and video memory.
+  -- The profile's heaps are video memory, the host's and a BAR. The driver's are the host's and video memory,
+  -- and all mapped memory is really the host's.
   it("the heap of a question about peer memory", function()
-    assert.equal("1 0 1 ", output_of("nvidia-bar", "peers"))
+    assert.equal("1 0 0 ", output_of("nvidia-bar", "peers"))
   end)
 
   it("the heaps of memory reports, for blocks and for the driver's own memory", function()
