@@ -123,7 +123,7 @@ static void add_fence(device_record *device, VkFence handle, work_point point) {
 static bool finish_call(device_record *device, VkQueue queue, VkFence fence, VkResult *result) {
     add_fence(device, fence, latest_on(device->timeline, queue));
     hand_to_driver(device->timeline, queue);
-    if (is_paced()) *result = pace_calls(device);
+    *result = is_paced() ? pace_calls(device) : VK_SUCCESS;
     layer_unlock();
     return is_paced();
 }

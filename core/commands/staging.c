@@ -60,7 +60,7 @@ static void make_idle(staging *state, staging_chunk *unused) {
     state->idle = unused;
     state->idle_bytes += unused->size;
     // The newest are kept: they are the sizes now in demand.
-    while (state->idle_bytes > MOST_IDLE) {
+    while (state->idle && state->idle_bytes > MOST_IDLE) {
         staging_chunk **oldest = &state->idle;
         while ((*oldest)->next_idle)
             oldest = &(*oldest)->next_idle;

@@ -1,6 +1,6 @@
 #include "chosen.h"
 
-// The search needs only the first submissions that exposed a resource.
+// The search needs only the first submissions that exposed a resource. stress/search.lua knows this number.
 enum { MAX_EXPOSURES = 64 };
 
 bool is_chosen(const resource_record *resource, uint64_t submission) {

@@ -9,7 +9,8 @@ local churn = require "vkchurn"
 -- A Vulkan program that aborts, behind a shell that hides it.
 local ABORT = 'require("vkchurn").open() local uv = require "luv" uv.kill(uv.os_getpid(), "sigabrt")'
 local game = { "sh", "-c", '"$0" -e "$1"; true', require("luv").exepath(), ABORT }
-game.env = { LUA_PATH = package.path, LUA_CPATH = package.cpath }
+game.env =
+  { LUA_PATH = package.path, LUA_CPATH = package.cpath, LD_LIBRARY_PATH = os.getenv "LD_LIBRARY_PATH" }
 
 churn.scenario("wrong: the loop just ends", { expect = "crash" }, function(dev)
   for frame in dev:launch(game):frames() do

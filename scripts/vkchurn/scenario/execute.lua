@@ -139,7 +139,7 @@ end
 ---@param dev vkchurn.Device
 local function add_leaks(list, dev)
   -- The collector may have closed the device, and a method that failed here would be recorded as the script's.
-  if not pcall(core.read_stat, dev, "refused") then return end
+  if not core.read_stat(dev, "refused") then return end
   local usable, leaks = pcall(dev.leaks, dev)
   if usable then tables.append(list, leaks) end
 end

@@ -46,7 +46,7 @@ local RUNS_TO_CONFIRM = 3
 -- A difference that may be chance is confirmed up to this often.
 local MAX_CONFIRMATIONS = 3
 
--- The layer tells of a resource no more often than this, so any submission after the last may matter too.
+-- layer/hostile/chosen.c tells of a resource no more often than this, so any submission after the last may matter too.
 local MAX_TIMES_TOLD = 64
 
 ---@param runner vkchurn.StressRunner
