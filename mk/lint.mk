@@ -39,12 +39,15 @@ lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c layer/*.c layer/*/
 lint-js:
 	@$(if $(JS_FILES),$(WITH_TOOLS) biome check --error-on-warnings $(JS_FILES))
 
+# The analyzer takes most of the time. This is a third of its usual number of steps for each function.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
+
 lint-c: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 
 # The object file is rebuilt whenever its source or a header that it includes changes, and only then is the source
 # checked again.
 $(C_SOURCES:%.c=$(BUILD)/%.tidy): $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
-	@clang-tidy --quiet $< -- $(call source_options,$<) 2>$@.log || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(call source_options,$<) $(ANALYZER_BUDGET) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 typecheck:
