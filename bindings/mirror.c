@@ -124,7 +124,8 @@ static void push_exposure(lua_State *L, const churn_exposure *exposed) {
     static const char *const names[] = {[EXPOSED_TO_LATE_READ] = "late_read",
                                         [EXPOSED_TO_LATE_WRITE] = "late_write",
                                         [EXPOSED_BY_ITS_END] = "early_end",
-                                        [EXPOSED_TO_GARBAGE] = "garbage"};
+                                        [EXPOSED_TO_GARBAGE] = "garbage",
+                                        [EXPOSED_AFTER_ITS_END] = "dangling"};
     lua_createtable(L, 0, 9);
     set_integer(L, "identity", exposed->identity);
     set_string(L, "how", names[exposed->how]);

@@ -181,7 +181,11 @@ static bool forget_block(device_record *device, block_record *block, message_typ
                          const VkAllocationCallbacks *allocator) {
     message told = {.type = (uint8_t)ending, .block = block->key};
     churn_tree_remove(&device->blocks, &block->by_handle);
-    FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX) end_held_resource(device, resource_at(node));
+    FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX) {
+        resource_record *resource = resource_at(node);
+        end_held_resource(device, resource);
+        if (resource->is_addressed) fill_at_end(resource);
+    }
     bool may_go = end_block(device, block, allocator);
     link_post(told, NULL);
     return may_go;

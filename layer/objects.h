@@ -143,6 +143,9 @@ typedef struct {
     uint64_t mapping_end;     // 0 until the application maps it
     range_tree bound;         // of plane_record
     block_watch watch;
+    // In a search on the dirty driver: what ended resources held, and where that has not been made garbage.
+    char *left;
+    range_set unspoiled;
     VkDeviceMemory stand_ins[VK_MAX_MEMORY_TYPES]; // by real type, for resources that `real_type` cannot hold
     // What the application asked of the block, which a stand-in must give too.
     VkExternalMemoryHandleTypeFlags export_types;

@@ -117,7 +117,7 @@ static bool forget_resource(device_record *device, handle_table *table, uint64_t
             link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key + i}, NULL);
     }
     if (resource) end_held_resource(device, resource);
-    if (resource && is_dirty() && is_watched(resource->planes[0].block)) spoil_resource(resource);
+    if (resource) fill_at_end(resource);
     bool may_go = !resource || end_resource(device, resource, allocator);
     layer_unlock();
     return may_go;

@@ -45,6 +45,7 @@ typedef enum {
     EXPOSED_TO_LATE_WRITE, // the CPU did not see at once what work wrote to it
     EXPOSED_BY_ITS_END,    // it was destroyed, or its memory freed, before work ran that could use it
     EXPOSED_TO_GARBAGE,    // it was bound with garbage in it, or an image's contents were discarded
+    EXPOSED_AFTER_ITS_END, // garbage took its place at its device address
 } exposure;
 
 #endif

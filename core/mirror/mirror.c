@@ -118,7 +118,7 @@ bool churn_mirror_prepare(churn_mirror *mirror, mirrored_process *process, const
 }
 
 static churn_news take_exposure(churn_mirror *mirror, const mirrored_process *process, const message *heard) {
-    if (heard->line > EXPOSED_TO_GARBAGE) {
+    if (heard->line > EXPOSED_AFTER_ITS_END) {
         churn_mirror_fail_overwritten(mirror);
         return CHURN_HEARD_FAULT;
     }

@@ -37,8 +37,8 @@ static void post_exposure(const resource_record *resource, exposure how, submiss
 }
 
 void expose(resource_record *resource, exposure how, submission_id work) {
-    if (!link_driver()->is_searching ||
-        (resource->hostile.exposures >= MAX_EXPOSURES && how != EXPOSED_BY_ITS_END))
+    if (!link_driver()->is_searching || (resource->hostile.exposures >= MAX_EXPOSURES &&
+                                         how != EXPOSED_BY_ITS_END && how != EXPOSED_AFTER_ITS_END))
         return;
     resource->hostile.exposures++;
     post_exposure(resource, how, work);

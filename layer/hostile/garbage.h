@@ -18,5 +18,9 @@ void fill_at_first_map(block_record *block);
 void fill_at_bind(block_record *block, resource_record *resource, byte_range range);
 // Puts garbage in the bytes that the resource shares with no other. Call it while it is still bound.
 void spoil_resource(const resource_record *resource);
+// Call it as the resource is destroyed or its memory freed, while it is still bound. Work can then reach its
+// bytes by a device address, so a buffer that has one leaves garbage only if it is chosen. Either way, the
+// next resource there finds garbage if it is chosen itself, and otherwise what this one left.
+void fill_at_end(resource_record *resource);
 
 #endif

@@ -67,6 +67,8 @@ static void free_block(const device_record *device, block_record *block) {
     close_view(&block->watch.view);
     for (size_t type = 0; type < VK_MAX_MEMORY_TYPES; type++)
         if (block->stand_ins[type]) device->next.FreeMemory(device->handle, block->stand_ins[type], NULL);
+    free(block->left);
+    array_free(&block->unspoiled);
     free(block);
 }
 

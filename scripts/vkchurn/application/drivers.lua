@@ -6,7 +6,7 @@ local drivers = {}
 ---What core/mirror/driver_settings.h declares.
 ---@class vkchurn.Driver
 ---@field pace "prompt"|"late"|"late_writes"|nil
----@field fill "zeros"|"garbage"|nil
+---@field fill "zeros"|"garbage"|"dangling"|nil
 ---@field seed integer
 ---@field is_searching boolean?
 ---@field first integer?
@@ -20,7 +20,7 @@ local drivers = {}
 ---@field kind "friendly"|"late"|"late-writes"|"dirty"
 ---@field first integer?
 ---@field last integer?
----@field last_submission integer? a late driver is hostile in no later one
+---@field last_submission integer? a late driver is hostile in no later one. With 0, a dirty one spares what is destroyed
 ---@field kept_image integer? the number of the presented image that is written to `kept_path`
 ---@field kept_path string?
 

@@ -28,6 +28,7 @@ local tables = require "vkchurn.base.tables"
 ---@field lead vkchurn.Lead? the one that is being followed, or else the best
 ---@field failed vkchurn.StressResult? a run that has a verdict of its own
 ---@field timing vkchurn.Differences? what the late driver changed even when it was hostile to no resource
+---@field stray vkchurn.Differences? what the dirty driver changed even when it was hostile to no resource
 ---@field was_cut_short boolean?
 ---@field private runner vkchurn.StressRunner
 ---@field private side_by_side boolean
@@ -109,7 +110,8 @@ end
 ---@return integer identity of the one resource that is left
 function Search:narrow_to_resource(reference, exposed)
   local identities, kind = tables.sorted_keys(exposed), reference.run.kind
-  local most_times = 1
+  -- The dirty driver has two occasions at most: while the resource lives, and after its end.
+  local most_times = kind == "dirty" and 2 or 1
   for _, resource in pairs(kind ~= "dirty" and exposed or {}) do
     most_times = math.max(most_times, resource.times)
   end
@@ -148,7 +150,8 @@ local function occasions_in(result, identity)
     occasions[i] = found[submission]
   end
   local last = occasions[#occasions]
-  for submission = last.submission + 1, resource.times >= MAX_TIMES_TOLD and result.submissions or 0 do
+  local may_be_more = result.run.kind ~= "dirty" and resource.times >= MAX_TIMES_TOLD
+  for submission = last.submission + 1, may_be_more and result.submissions or 0 do
     occasions[#occasions + 1] = { how = last.how, submission = submission }
   end
   return occasions
@@ -208,8 +211,8 @@ function Search:pin(reference, exposed)
   if not (differs_alone and lead.result.exposed[identity]) then
     return self.steady:learn(reference.shown, self:make(reference.run).shown)
   end
-  local occasions = occasions_in(lead.result, identity)
-  if kind ~= "dirty" then occasions = self:narrow_to_submission(reference, occasions, limit) end
+  local last_run = kind == "dirty" and math.maxinteger or limit
+  local occasions = self:narrow_to_submission(reference, occasions_in(lead.result, identity), last_run)
   for _ = 1, MAX_CONFIRMATIONS do
     if not self:confirm(reference) then return end
     if self.runs > limit or not self.steady:may_be_chance(lead.differences) then break end
@@ -239,7 +242,9 @@ function Search:examine(hostile)
   if not against_friendly then return false end
   self.lead = against_friendly
   local reference = self:make { kind = kind, first = 1, last = 0 }
-  self.timing = self.timing or self.steady:compare(self.friendly.shown, reference.shown)
+  local unexplained = self.steady:compare(self.friendly.shown, reference.shown)
+  if kind == "dirty" and not self.timing then self.stray = unexplained end
+  self.timing = self.timing or kind ~= "dirty" and unexplained or nil
   -- If nothing was exposed, the driver did the same in both runs.
   if self.exposed[kind] == 0 then self.steady:learn(reference.shown, hostile.shown) end
 

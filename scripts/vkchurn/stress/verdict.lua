@@ -40,6 +40,12 @@ local MISTAKES = {
     when = "When they are garbage",
     fix = "Write or clear it before its first read.",
   },
+  dangling = {
+    code = "in_use",
+    what = "%s is still read after it was destroyed, or its memory freed",
+    when = "When it leaves garbage",
+    fix = "Keep the buffer and its memory for as long as any work follows its device address.",
+  },
 }
 
 local IMAGE_FIX = " To keep an image's contents, load and store it without DONT_CARE, and never give UNDEFINED as its "
@@ -67,6 +73,9 @@ local NO_TIME = "the time limit of %g s ended --stress after %s, before it had c
 
 local NO_WORK = "%s submitted no work and bound no memory, so no driver could change what it shows. Run it far "
   .. "enough to use the GPU"
+
+local STRAY = "with garbage only in bytes that no resource holds, %s. Unless that depends on timing, the program "
+  .. "reads such bytes, as through a mapped pointer that outlives its buffer"
 
 local FIGURES = "Stressed in %d runs, which compared the exit status, %s, %s of stdout and %s.\nThe late driver "
   .. "exposed %s, and the dirty one %d."
@@ -124,7 +133,7 @@ local function proved_fault(search, command)
   local lead = assert(search.lead)
   local resource, occasions = assert(lead.culprit), assert(lead.occasions)
   local occasion = occasions[#occasions]
-  local mistake, is_garbage = MISTAKES[occasion.how], occasion.how == "garbage"
+  local mistake, is_garbage = MISTAKES[occasion.how], lead.result.run.kind == "dirty"
   local lines = {
     mistake.what:format(
       resource_phrase(resource),
@@ -225,6 +234,9 @@ function verdict.notes(search, command)
   if search.timing and not search.lead then
     notes[#notes + 1] = "timing alone, with no resource treated badly, makes a difference, which is no fault: "
       .. difference_phrase(search.timing, command)
+  end
+  if search.stray and not search.lead then
+    notes[#notes + 1] = STRAY:format(difference_phrase(search.stray, command))
   end
   return notes
 end

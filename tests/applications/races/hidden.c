@@ -131,6 +131,16 @@ static void freed_behind_address(scene *s) {
     free_while_pending(s, start(s, finish(commands)), victim);
 }
 
+static void dangling_address(scene *s) {
+    use_innocents(s);
+    mapped_buffer victim = victim_buffer(s, PAGE, COHERENT),
+                  other = scene_buffer(s, PAGE, COHERENT, "innocent");
+    program reads = new_program(s, READS_ADDRESS, other.buffer, s->result.buffer);
+    push_constants pushed = {.pointer = address_of(s, victim.buffer)};
+    if (!s->fixed) destroy_now(s, victim.buffer);
+    run_and_wait(s, finish(dispatching(s, reads, pushed)));
+}
+
 // It has the bindings of shaders/bindless.comp: a partly bound table, and the result.
 static program new_bindless_program(scene *s) {
     enum { TABLE_SLOTS = 8 };
@@ -201,6 +211,20 @@ static void unwritten_buffer(scene *s) {
         own(s, VK_OBJECT_TYPE_BUFFER, bind_new_buffer(s->device, victim.memory, 0, PAGE, s->name));
     if (s->fixed) run_and_wait(s, filling(s, victim, whole(victim)));
     run_and_wait(s, reading(s, victim, whole(victim)));
+}
+
+// The counter is shorter than a word of garbage, and lies where another buffer has left something.
+static void inherited_counter(scene *s) {
+    use_innocents(s);
+    span counter = {0, sizeof(uint32_t)};
+    mapped_buffer victim = scene_block(s, PAGE, COHERENT);
+    VkBuffer earlier = bind_new_buffer(s->device, victim.memory, 0, PAGE, "innocent");
+    cpu_write(victim, counter);
+    vkDestroyBuffer(s->vk, earlier, NULL);
+    victim.buffer =
+        own(s, VK_OBJECT_TYPE_BUFFER, bind_new_buffer(s->device, victim.memory, 0, counter.size, s->name));
+    if (s->fixed) cpu_write(victim, counter);
+    run_and_wait(s, reading(s, victim, counter));
 }
 
 static const VkImageSubresourceRange whole_image = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
@@ -356,7 +380,9 @@ int main(int count, char **arguments) {
         TWIN(early_read, host_hazard),
         TWIN(freed_behind_address, in_use),
         TWIN(freed_behind_slot, in_use),
+        TWIN(dangling_address, in_use),
         TWIN(unwritten_buffer, undefined_contents),
+        TWIN(inherited_counter, undefined_contents),
         TWIN(unwritten_image, undefined_contents),
         TWIN(discarded_by_layout, undefined_contents),
         TWIN(not_loaded_by_pass, undefined_contents),
