@@ -143,7 +143,22 @@ describe("the search of --stress", function()
         return ("sum 5\npolls %d\n"):format(run.kind:find "late" and 4 + varies * number or 1)
       end)
       assert.is_nil(failure)
-      assert.matches("timing alone", notes)
+      assert.matches(varies == 0 and "timing alone" or "left out line 2", notes)
+    end
+  end)
+
+  it("is inconclusive if a driver that is hostile to no resource changes more than late numbers", function()
+    for _, case in ipairs {
+      { "late", { stdout = "polls 4\ndata WRONG\n", images = { 1 } }, 'line 2 of stdout is "data WRONG"' },
+      { "late", { stdout = "polls 1\ndata ok\n", images = { 2 } }, "frame 1 is the first" },
+      { "dirty", { stdout = "polls 4\ndata ok\n", images = { 1 } }, 'line 1 of stdout is "polls 4"' },
+    } do
+      local kind, shown, difference = table.unpack(case)
+      local failure = search(function(_, run)
+        return run.kind == kind and shown or { stdout = "polls 1\ndata ok\n", images = { 1 } }
+      end)
+      assert_names("inconclusive", nil, failure)
+      assert.matches(difference .. ".*%-%-validate.*: " .. kind .. ":1%-0$", failure.message)
     end
   end)
 

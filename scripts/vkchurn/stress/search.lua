@@ -17,6 +17,7 @@ local tables = require "vkchurn.base.tables"
 ---@field result vkchurn.StressResult the narrowest run that showed it
 ---@field differences vkchurn.Differences
 ---@field suspects integer how many resources may still be its cause
+---@field needs_no_resource boolean? the driver made it while it was hostile to none
 ---@field culprit vkchurn.ExposedResource? once that is proved
 ---@field occasions vkchurn.Exposure[]? those that may be the first to matter, which is one if the runs sufficed
 
@@ -27,8 +28,8 @@ local tables = require "vkchurn.base.tables"
 ---@field exposed table<string, integer> how many resources each kind of driver was hostile to
 ---@field lead vkchurn.Lead? the one that is being followed, or else the best
 ---@field failed vkchurn.StressResult? a run that has a verdict of its own
----@field timing vkchurn.Differences? what the late driver changed even when it was hostile to no resource
----@field stray vkchurn.Differences? what the dirty driver changed even when it was hostile to no resource
+---@field timing vkchurn.Differences? the numbers that the late driver changed even when it was hostile to no resource
+---@field private references vkchurn.StressResult[] the runs that were hostile to no resource
 ---@field was_cut_short boolean?
 ---@field private runner vkchurn.StressRunner
 ---@field private side_by_side boolean
@@ -54,7 +55,10 @@ local MAX_TIMES_TOLD = 64
 ---@param side_by_side boolean whether two runs take no longer than one
 ---@return vkchurn.StressSearch
 function Search.new(runner, side_by_side)
-  return setmetatable({ runner = runner, side_by_side = side_by_side, runs = 0, exposed = {} }, Search)
+  return setmetatable(
+    { runner = runner, side_by_side = side_by_side, runs = 0, exposed = {}, references = {} },
+    Search
+  )
 end
 
 ---@param count number
@@ -242,9 +246,7 @@ function Search:examine(hostile)
   if not against_friendly then return false end
   self.lead = against_friendly
   local reference = self:make { kind = kind, first = 1, last = 0 }
-  local unexplained = self.steady:compare(self.friendly.shown, reference.shown)
-  if kind == "dirty" and not self.timing then self.stray = unexplained end
-  self.timing = self.timing or kind ~= "dirty" and unexplained or nil
+  table.insert(self.references, reference)
   -- If nothing was exposed, the driver did the same in both runs.
   if self.exposed[kind] == 0 then self.steady:learn(reference.shown, hostile.shown) end
 
@@ -262,6 +264,26 @@ function Search:examine(hostile)
   return true
 end
 
+---A reference may differ from the friendly run in a count of polls. Any other steady difference may well be a bug
+---that no resource explains, so it becomes the lead.
+---@private
+---@param reference vkchurn.StressResult
+function Search:examine_reference(reference)
+  local friendly, is_late = self.friendly.shown, reference.run.kind ~= "dirty"
+  if self.steady:compare(friendly, reference.shown, is_late) then
+    -- The friendly run comes last, so that each --output is left with the right contents.
+    local repeated, friendly_again = self:make(reference.run, { kind = "friendly" })
+    self.steady:learn(friendly, friendly_again.shown)
+    local differences = self.steady:compare(friendly, reference.shown, is_late)
+    if differences and self.steady:compare(friendly, repeated.shown, is_late) then
+      self.lead = { result = reference, differences = differences, suspects = 0, needs_no_resource = true }
+      return
+    end
+    self.steady:learn(reference.shown, repeated.shown)
+  end
+  self.timing = self.timing or self.steady:compare(friendly, reference.shown)
+end
+
 ---@private
 function Search:make_all_runs()
   local friendly, again = self:make({ kind = "friendly" }, { kind = "friendly" })
@@ -272,6 +294,9 @@ function Search:make_all_runs()
   end
   if self:examine(late) and not is_proved() then self:examine(self:make { kind = "late-writes" }) end
   if not is_proved() then self:examine(dirty) end
+  for _, reference in ipairs(self.references) do
+    if not self.lead then self:examine_reference(reference) end
+  end
 end
 
 ---Searches until a fault is proved, nothing is left to try, or the runner stops. The fields then say what was found.

@@ -101,15 +101,28 @@ function Steady:size()
   return #self.places
 end
 
+---@param a vkchurn.ShownLine?
+---@param b vkchurn.ShownLine?
+---@return boolean
+local function differ_only_in_numbers(a, b)
+  if not (a and b) then return false end
+  local first, second = a:match "^[^\n]*", b:match "^[^\n]*"
+  return first ~= second and first:gsub("%d+", "0") == second:gsub("%d+", "0")
+end
+
 ---@param expected vkchurn.Shown
 ---@param got vkchurn.Shown
+---@param excuses_numbers boolean? lines that differ only in their decimal numbers count as the same
 ---@return vkchurn.Differences?
-function Steady:compare(expected, got)
+function Steady:compare(expected, got, excuses_numbers)
   local differences = {}
   for _, place in ipairs(self.places) do
     if not differences[place.part] and differs_at(expected, got, place) then
       local value, number = value_at(expected, place)
-      differences[place.part] = { number = number, expected = value, got = (value_at(got, place)) }
+      local other = value_at(got, place)
+      if not (excuses_numbers and place.part == "line" and differ_only_in_numbers(value, other)) then
+        differences[place.part] = { number = number, expected = value, got = other }
+      end
     end
   end
   return next(differences) and differences or nil

@@ -74,8 +74,12 @@ local NO_TIME = "the time limit of %g s ended --stress after %s, before it had c
 local NO_WORK = "%s submitted no work and bound no memory, so no driver could change what it shows. Run it far "
   .. "enough to use the GPU"
 
-local STRAY = "with garbage only in bytes that no resource holds, %s. Unless that depends on timing, the program "
-  .. "reads such bytes, as through a mapped pointer that outlives its buffer"
+local NO_RESOURCE = {
+  late = "It does so even when no resource is treated badly. Unless the program shows its own timing there, it changes "
+    .. "something else that pending work uses, such as a descriptor set or a command buffer. Try --validate.",
+  dirty = "It does so even when only bytes that no resource holds are garbage. Unless the program shows its own timing "
+    .. "there, it reads such bytes, as through a mapped pointer that outlives its buffer. Try --validate.",
+}
 
 local FIGURES = "Stressed in %d runs, which compared the exit status, %s, %s of stdout and %s.\nThe late driver "
   .. "exposed %s, and the dirty one %d."
@@ -163,6 +167,7 @@ local function unproved_failure(search, command)
   local lead = assert(search.lead)
   local how_far = search.was_cut_short
       and CUT_SHORT:format(command.seconds, search.runs, plural(lead.suspects, "possible resource"))
+    or lead.needs_no_resource and NO_RESOURCE[DRIVERS[lead.result.run.kind]]
     or NOT_PINNED:format(search.runs)
   local own = lead.result.reply.failure or {}
   local code = own.code ~= "exit" and own.code or "inconclusive"
@@ -234,9 +239,6 @@ function verdict.notes(search, command)
   if search.timing and not search.lead then
     notes[#notes + 1] = "timing alone, with no resource treated badly, makes a difference, which is no fault: "
       .. difference_phrase(search.timing, command)
-  end
-  if search.stray and not search.lead then
-    notes[#notes + 1] = STRAY:format(difference_phrase(search.stray, command))
   end
   return notes
 end
