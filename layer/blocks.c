@@ -186,7 +186,7 @@ static bool forget_block(device_record *device, block_record *block, message_typ
         end_held_resource(device, resource);
         if (resource->is_addressed) fill_at_end(resource);
     }
-    bool may_go = end_block(device, block, allocator);
+    bool may_go = end_block(device, block, ending == MESSAGE_FREE, allocator);
     link_post(told, NULL);
     return may_go;
 }

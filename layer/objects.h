@@ -95,6 +95,8 @@ typedef struct {
 
     // See hostile/.
     struct pacer *pacer;
+    ARRAY(struct block_record *) kept_blocks; // freed by the program, but not yet by the driver
+    uint64_t kept_bytes;
     bool holds_work; // that the driver has not got yet
     bool has_imageless_framebuffers;
     VkQueueFamilyProperties families[MAX_FAMILIES];
@@ -132,7 +134,7 @@ typedef struct {
     bool is_readable; // by the layer
 } swapchain_record;
 
-typedef struct {
+typedef struct block_record {
     tree_node by_handle;
     uint64_t key; // by which vkchurn knows it
     uint64_t size, real_size;

@@ -72,6 +72,32 @@ static void free_block(const device_record *device, block_record *block) {
     free(block);
 }
 
+// What work finds at an address in freed memory is chance. So a driver that decides what memory holds keeps
+// the latest such blocks, up to this count and size.
+enum { MAX_KEPT_BLOCKS = 16, MAX_KEPT_BYTES = 64 << 20 };
+
+static void free_oldest_kept(device_record *device) {
+    block_record *block = device->kept_blocks.items[0];
+    VkDeviceMemory memory = (VkDeviceMemory)block->by_handle.key; // NOLINT(performance-no-int-to-ptr)
+    device->kept_bytes -= block->real_size;
+    array_drop_first(&device->kept_blocks, 1);
+    free_block(device, block);
+    device->next.FreeMemory(device->handle, memory, NULL);
+}
+
+static bool keep_block(device_record *device, block_record *block) {
+    if (link_driver()->fill == FILL_NOTHING ||
+        !(block->allocate_flags & VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) || block->watch.is_shared ||
+        block->real_size > MAX_KEPT_BYTES)
+        return false;
+    while (device->kept_blocks.count == MAX_KEPT_BLOCKS ||
+           device->kept_bytes + block->real_size > MAX_KEPT_BYTES)
+        free_oldest_kept(device);
+    append(&device->kept_blocks, block);
+    device->kept_bytes += block->real_size;
+    return true;
+}
+
 void destroy_postponed(device_record *device, bool all) {
     size_t count = 0;
     for (; count < device->postponed.count; count++) {
@@ -82,7 +108,11 @@ void destroy_postponed(device_record *device, bool all) {
                         object->allocator.pfnFree ? &object->allocator : NULL);
     }
     if (count) array_drop_first(&device->postponed, count);
-    if (all) array_free(&device->postponed);
+    if (!all) return;
+    array_free(&device->postponed);
+    while (device->kept_blocks.count)
+        free_oldest_kept(device);
+    array_free(&device->kept_blocks);
 }
 
 // ---- Ends ----
@@ -118,7 +148,8 @@ void check_for_last_time(block_record *block) {
     update_guards();
 }
 
-bool end_block(device_record *device, block_record *block, const VkAllocationCallbacks *allocator) {
+bool end_block(device_record *device, block_record *block, bool is_freed,
+               const VkAllocationCallbacks *allocator) {
     bool is_in_use = false, is_held = false;
     FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX) {
         is_in_use = is_in_use || report_if_in_use(device, RACE_FREED, resource_at(node));
@@ -140,6 +171,7 @@ bool end_block(device_record *device, block_record *block, const VkAllocationCal
         device->postponed.items[device->postponed.count - 1].block = block;
         return false;
     }
+    if (is_freed && !allocator && keep_block(device, block)) return false;
     free_block(device, block);
     return true;
 }

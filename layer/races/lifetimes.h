@@ -11,7 +11,8 @@ void bind_plane(block_record *block, resource_record *resource, plane_record *pl
 // These two take the record. They give false if the caller must not pass the call on to the driver, as work
 // may still use the object. It is then destroyed once that has finished.
 bool end_resource(device_record *device, resource_record *resource, const VkAllocationCallbacks *allocator);
-bool end_block(device_record *device, block_record *block, const VkAllocationCallbacks *allocator);
+bool end_block(device_record *device, block_record *block, bool is_freed,
+               const VkAllocationCallbacks *allocator);
 // All of Vulkan's functions that destroy a device's object are called alike.
 typedef PFN_vkDestroyBuffer any_destroyer;
 void postpone(device_record *device, any_destroyer destroy, uint64_t handle,

@@ -137,7 +137,10 @@ static void dangling_address(scene *s) {
                   other = scene_buffer(s, PAGE, COHERENT, "innocent");
     program reads = new_program(s, READS_ADDRESS, other.buffer, s->result.buffer);
     push_constants pushed = {.pointer = address_of(s, victim.buffer)};
-    if (!s->fixed) destroy_now(s, victim.buffer);
+    if (!s->fixed) {
+        destroy_now(s, victim.buffer);
+        destroy_now(s, victim.memory);
+    }
     run_and_wait(s, finish(dispatching(s, reads, pushed)));
 }
 
