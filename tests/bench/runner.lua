@@ -18,7 +18,6 @@ end
 local files = {
   ["one.lua"] = declarations(1),
   ["thousand.lua"] = declarations(1000),
-  ["ten_thousand.lua"] = declarations(10000),
   ["host.lua"] = [[scenario("churns", function(dev, rng)
     for _ in dev:frames(1000) do
       for _ = 1, 100 do dev:allocate { size = rng:size(256, 1 << 20), lifetime = rng:int(1, 100) } end
@@ -57,7 +56,6 @@ bench.section("Small scenarios, one job", "a device each")
 for _, case in ipairs {
   { "1,000 in 100 files", 1000, "folder" },
   { "1,000 in one file", 1000, "thousand.lua" },
-  { "10,000 in one file", 10000, "ten_thousand.lua" },
   { "1,000 seeds", 1000, "one.lua --seeds 1..1000" },
   { "10,000 seeds", 10000, "one.lua --seeds 1..10000" },
   { "1,000 seeds, with JUnit and JSON", 1000, "one.lua --seeds 1..1000 --junit a.xml --json a.json" },
