@@ -20,7 +20,7 @@ local drivers = {}
 ---@field kind "friendly"|"late"|"late-writes"|"dirty"
 ---@field first integer?
 ---@field last integer?
----@field last_submission integer? a late driver is hostile in no later one. With 0, a dirty one spares what is destroyed
+---@field last_submission integer? a late driver is hostile in no later one. At 0, a dirty one spares what is destroyed
 ---@field kept_image integer? the number of the presented image that is written to `kept_path`
 ---@field kept_path string?
 
