@@ -187,11 +187,15 @@ static int set_ceilings(lua_State *L) {
     return 0;
 }
 
-// memory_changes(device): a count that grows whenever any pool's stats change, or nothing once it is closed.
+// memory_changes(device or pool): a count that grows whenever any pool's stats change, and how far one such
+// change may take `reclaimable`. It gives nothing once the device is closed.
 static int memory_changes(lua_State *L) {
-    const churn_device *dev = churn_lua_check_self(L, TYPE_BIT(TYPE_DEVICE))->device->core;
-    if (dev) lua_pushinteger(L, (lua_Integer)churn_ledger_changes(dev->ledger));
-    return dev != NULL;
+    const proxy *owner = churn_lua_check_self(L, TYPE_BIT(TYPE_DEVICE) | TYPE_BIT(CHURN_POOL));
+    const churn_device *dev = owner->device->core;
+    if (!dev) return 0;
+    lua_pushinteger(L, (lua_Integer)churn_ledger_changes(dev->ledger));
+    lua_pushinteger(L, (lua_Integer)churn_reclaimable_step(dev->ledger));
+    return 2;
 }
 
 // The stack holds the list of blocks, and above it the latest block's list of ranges.

@@ -159,6 +159,7 @@ bool churn_allocator_end_pass(churn_allocator *allocator, bool had_no_moves) {
 bool churn_allocator_end_job(churn_allocator *allocator, const vkchurn_job *job) {
     allocator->job_running = false;
     bool fits = allocator->functions->end_job && ASK(allocator, end_job, allocator->self, job);
-    churn_allocator_check_totals(allocator);
+    // A check visits every pool, and a script may run a job in each of thousands.
+    (job->pool ? churn_allocator_count_call : churn_allocator_check_totals)(allocator);
     return fits;
 }

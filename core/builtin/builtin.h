@@ -55,10 +55,12 @@ typedef struct {
     ARRAY(vkchurn_move) moves;
 } builtin_allocator;
 
-#define FOR_EACH_POOL(each, self)                                                                            \
-    for (builtin_pool **link = (self)->pools.items, *each;                                                   \
-         link && link < (self)->pools.items + (self)->pools.count; link++)                                   \
-        if (((each) = *link))
+// Loops over the pool with the number `only`, or over all of them if that is 0.
+#define FOR_EACH_POOL_OF(each, self, only)                                                                   \
+    for (size_t index = (only) ? (only)-1 : 0; index < ((only) ? (only) : (self)->pools.count); index++)     \
+        for (builtin_pool *each = find_pool(self, (uint32_t)index + 1); (each); (each) = NULL)
+
+#define FOR_EACH_POOL(each, self) FOR_EACH_POOL_OF(each, self, 0)
 
 static inline builtin_pool *find_pool(const builtin_allocator *self, uint32_t number) {
     return number && number <= self->pools.count ? self->pools.items[number - 1] : NULL;

@@ -146,7 +146,7 @@ bool churn_builtin_choose_goals(builtin_allocator *self, const vkchurn_job *job,
     static const plan_strategy strategies[] = {
         [VKCHURN_BALANCED] = PLAN_BALANCED, [VKCHURN_FAST] = PLAN_FAST, [VKCHURN_FULL] = PLAN_FULL};
     if (job->room) return choose_room_goals(self, job, goals);
-    FOR_EACH_POOL(pool, self) {
+    FOR_EACH_POOL_OF(pool, self, job->pool) {
         if (job->strategy != VKCHURN_LISTED && job_covers(job, pool) &&
             !array_push(goals, (pool_goal){pool, goal_of(job, strategies[job->strategy])}))
             return false;

@@ -11,13 +11,11 @@ static builtin_pool *planned_pool(const builtin_allocator *self, size_t index) {
     return pool && pool->plan ? pool : NULL;
 }
 
-static void drop_plan(builtin_pool *pool) {
-    churn_plan_destroy(pool->plan);
-    pool->plan = NULL;
-}
-
-static void drop_plans(builtin_allocator *self) {
-    FOR_EACH_POOL(pool, self) drop_plan(pool);
+static void drop_plans(builtin_allocator *self, const vkchurn_job *job) {
+    FOR_EACH_POOL_OF(pool, self, job->pool) {
+        churn_plan_destroy(pool->plan);
+        pool->plan = NULL;
+    }
     self->planned_pools.count = self->first_unfinished = self->pass_end = 0;
 }
 
@@ -37,7 +35,7 @@ void churn_builtin_begin_job(void *context, const vkchurn_job *job) {
     self->room_by_new_block = job->room && goals.count && !opens_gap;
     array_free(&goals);
     if (begun) return;
-    drop_plans(self);
+    drop_plans(self, job);
     out_of_host_memory(self);
 }
 
@@ -121,13 +119,13 @@ static void drop_empty_blocks(builtin_allocator *self, builtin_pool *pool) {
 bool churn_builtin_end_job(void *context, const vkchurn_job *job) {
     builtin_allocator *self = context;
     const vkchurn_request *room = job->room;
-    drop_plans(self);
+    drop_plans(self, job);
     const builtin_pool *own = room ? churn_builtin_pool_for(self, room, false) : NULL;
     const builtin_pool *planned = find_pool(self, self->room_pool);
     const builtin_pool *with_gap = has_gap_for(own, room) ? own : has_gap_for(planned, room) ? planned : NULL;
     // The gap may be an empty block, which must then stay.
-    FOR_EACH_POOL(pool, self) {
-        if (pool != with_gap && (!job->pool || job->pool == pool->number)) drop_empty_blocks(self, pool);
+    FOR_EACH_POOL_OF(pool, self, job->pool) {
+        if (pool != with_gap) drop_empty_blocks(self, pool);
     }
     if (!room || job->pool || (with_gap && with_gap == own)) return with_gap;
 

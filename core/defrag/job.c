@@ -57,10 +57,10 @@ static bool left_a_block_to_empty(const churn_job *job, const ledger_pool *pool)
 
 static bool stopped_early(const churn_job *job) {
     const churn_ledger *ledger = job->ledger;
-    for (uint32_t number = 1; job->kind == JOB_PLANNED && number <= ledger->pools.count; number++) {
+    uint32_t only = job->goal.pool, last = only ? only : (uint32_t)ledger->pools.count;
+    for (uint32_t number = only ? only : 1; job->kind == JOB_PLANNED && number <= last; number++) {
         const ledger_pool *pool = pool_by_number(ledger, number);
-        bool in_job = pool && !pool->mirrored && (!job->goal.pool || job->goal.pool == number);
-        if (in_job && left_a_block_to_empty(job, pool)) return true;
+        if (pool && !pool->mirrored && left_a_block_to_empty(job, pool)) return true;
     }
     return false;
 }

@@ -50,6 +50,8 @@ const churn_memory_stats *churn_running_stats(const churn_ledger *ledger);
 
 // A count that grows whenever the stats of any pool change.
 uint64_t churn_ledger_changes(const churn_ledger *ledger);
+// How far one of those changes may take `reclaimable`.
+uint64_t churn_reclaimable_step(const churn_ledger *ledger);
 
 // ---- Ceilings ----
 

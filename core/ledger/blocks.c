@@ -50,6 +50,8 @@ static void count_block(churn_ledger *ledger, const ledger_block *block) {
         stats->peak_reserved = max_u64(stats->peak_reserved, stats->reserved);
         stats->peak_blocks = max_u64(stats->peak_blocks, stats->blocks);
     }
+    if (is_repackable(block))
+        ledger->largest_shared_block = max_u64(ledger->largest_shared_block, block->size);
     churn_ledger_pool_changed(ledger, block->pool);
 }
 

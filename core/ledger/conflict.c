@@ -27,10 +27,13 @@ static void consider(placement_conflict *worst, const ledger_range *wanted, rang
         *worst = (placement_conflict){cause, range_of(other)};
 }
 
+// Considers the ranges after `previous` that share bytes with [begin, end).
 static void consider_all(placement_conflict *worst, const ledger_range *wanted, range_tree *tree,
-                         uint64_t begin, uint64_t end, const placement_rules *rules) {
-    if (begin == end) return;
-    FOR_EACH_RANGE_NODE(other, tree, begin, end) consider(worst, wanted, other, rules);
+                         const range_node *previous, uint64_t begin, uint64_t end,
+                         const placement_rules *rules) {
+    for (range_node *other; begin < end && (other = churn_range_tree_next(tree, previous, begin, end));
+         previous = other)
+        consider(worst, wanted, other, rules);
 }
 
 placement_conflict churn_find_conflict(range_tree *tree, const ledger_range *wanted,
@@ -43,10 +46,11 @@ placement_conflict churn_find_conflict(range_tree *tree, const ledger_range *wan
     if (tree->has_overlaps) {
         uint64_t page = max_u64(rules->granularity, rules->atom);
         if (!rules->aliasing) consider(&worst, wanted, churn_range_tree_next(tree, NULL, offset, end), rules);
-        // Any number of aliases may lie within the range, so only the rest of its first and last page is
-        // searched.
-        if (!worst.cause) consider_all(&worst, wanted, tree, align_down(offset, page), offset, rules);
-        if (!worst.cause) consider_all(&worst, wanted, tree, end, align_up(end, page), rules);
+        // Any number of aliases may overlap the range, so only the rest of its first and last page is
+        // searched, and on the last only those that start after it.
+        const range_node *last_within = churn_range_tree_neighbours(tree, end - 1).before;
+        if (!worst.cause) consider_all(&worst, wanted, tree, NULL, align_down(offset, page), offset, rules);
+        if (!worst.cause) consider_all(&worst, wanted, tree, last_within, end, align_up(end, page), rules);
     } else {
         // Among ranges that are apart, one further away could conflict only if the nearest conflicted with
         // it.

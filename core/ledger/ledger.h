@@ -130,7 +130,8 @@ struct churn_ledger {
     uint32_t heaps_to_search; // a bit for each heap whose largest free range has shrunk
 
     churn_memory_stats stats;
-    uint64_t changes; // see churn_ledger_changes()
+    uint64_t changes;              // see churn_ledger_changes()
+    uint64_t largest_shared_block; // that there has been
     uint64_t blocks_freed;
     uint64_t fail_countdown;
     block_refusal last_refusal;

@@ -105,3 +105,9 @@ const churn_memory_stats *churn_running_stats(const churn_ledger *ledger) {
 uint64_t churn_ledger_changes(const churn_ledger *ledger) {
     return ledger->changes;
 }
+
+// A change is one range or one block, so a perfect packing gains or loses at most a block by it. The packing
+// here is not perfect, and gets a second block to allow for that.
+uint64_t churn_reclaimable_step(const churn_ledger *ledger) {
+    return 2 * ledger->largest_shared_block;
+}

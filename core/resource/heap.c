@@ -97,14 +97,9 @@ bool churn_heap_start_alias(churn_resources *resources, resource *res) {
     if (!churn_alias_join(&heap->aliases, &res->history, handle_of(res->object),
                           (byte_range){place->offset, place->end}))
         return NO_MEMORY(resources);
-    alias_state *alias = res->history.alias;
-    bool over_retired = false;
-    FOR_EACH_OVERLAPPING(other, alias) {
-        over_retired |= other != &alias->place;
-        if (!churn_alive(resources, alias_at(other)->resource)) continue;
-        churn_alias_placed_over(&res->history, alias_at(other)->resource);
-        return true;
-    }
+    if (res->history.alias->status.replaced_by) return true;
+    bool over_retired = churn_range_tree_next(&heap->placed, NULL, place->offset, place->end) != place ||
+                        churn_range_tree_next(&heap->placed, place, place->offset, place->end);
     journal *changes = &resources->changes;
     churn_journal_commit(changes);
     command_context now = {.known = resources->clock->known.on, .changes = changes};

@@ -115,6 +115,7 @@ static void mark_ended(churn_resources *resources, object *live) {
         resources->lifetimes.watched--;
     }
     churn_reset_idle_polls(resources->clock);
+    if (as_resource(live)) churn_alias_end(&as_resource(live)->history);
     if (live->label.kind == CHURN_RING) churn_ring_retire_buffers(resources, (ring *)detail);
 }
 

@@ -8,14 +8,20 @@ bool churn_alias_join(alias_heap *heap, history *subject, churn_handle resource,
     *alias = (alias_state){.place = {.offset = place.begin, .end = place.end},
                            .heap = heap,
                            .subject = subject,
-                           .resource = resource};
-    churn_range_tree_insert(&heap->members, &alias->place, true);
+                           .resource = resource,
+                           .is_live = true};
+    range_node *under = churn_range_tree_next(&heap->live, NULL, place.begin, place.end);
+    if (under) alias->status.replaced_by = CONTAINER_OF(under, alias_state, place)->resource;
+    churn_range_tree_insert(&heap->live, &alias->place, true);
     subject->alias = alias;
     return true;
 }
 
-void churn_alias_placed_over(history *subject, churn_handle live) {
-    subject->alias->status.replaced_by = live;
+void churn_alias_end(history *subject) {
+    alias_state *alias = subject->alias;
+    if (!alias || !alias->is_live) return;
+    churn_range_tree_remove(&alias->heap->live, &alias->place);
+    alias->is_live = false;
 }
 
 void churn_alias_heap_free(alias_heap *heap) {
@@ -23,12 +29,17 @@ void churn_alias_heap_free(alias_heap *heap) {
     churn_stack_free(&heap->textures);
     churn_stack_free(&heap->margins);
     churn_span_map_free(&heap->contents);
+    churn_span_map_free(&heap->active);
+}
+
+static byte_range place_of(const alias_state *alias) {
+    return (byte_range){alias->place.offset, alias->place.end};
 }
 
 byte_range churn_bytes_in_heap(const history *subject, byte_range range) {
-    const range_node *place = &subject->alias->place;
-    if (subject->subresources) return (byte_range){place->offset, place->end};
-    return (byte_range){place->offset + range.begin, place->offset + range.end};
+    byte_range place = place_of(subject->alias);
+    if (subject->subresources) return place;
+    return (byte_range){place.begin + range.begin, place.begin + range.end};
 }
 
 static byte_range pages_of(const alias_state *alias) {
@@ -221,6 +232,7 @@ static bool deactivate(alias_state *alias, const uint64_t *known, journal *chang
         !(subject->subresources ? deactivate_texture : deactivate_buffer)(alias, known, changes) ||
         !erase_spans(changes, &subject->writes, all_bytes(subject)) ||
         !churn_erase_reads_and_barriers(subject, changes, all_bytes(subject)) ||
+        !erase_spans(changes, &alias->heap->active, place_of(alias)) ||
         !churn_journal_save(changes, &alias->status, sizeof alias->status))
         return false;
     alias->status.active = false;
@@ -233,8 +245,11 @@ void churn_alias_leave(history *subject, const uint64_t *known, journal *changes
     // Freeing must not fail. Without the memory for this, the heap keeps what it had when the resource became
     // active.
     churn_journal_commit(changes);
-    if (alias->status.active && !deactivate(alias, known, changes)) churn_journal_undo(changes);
-    churn_range_tree_remove(&alias->heap->members, &alias->place);
+    if (alias->status.active && !deactivate(alias, known, changes)) {
+        churn_journal_undo(changes);
+        churn_delete_span(&alias->heap->active, first_span(&alias->heap->active, place_of(alias)));
+    }
+    churn_alias_end(subject);
     churn_span_map_free(&alias->unwritten);
     free(alias);
     subject->alias = NULL;
@@ -259,9 +274,9 @@ static bool take_over_from_buffers(const alias_state *alias, const command_conte
 bool churn_alias_activate(history *subject, const command_context *now, const span_value *undefined) {
     alias_state *alias = subject->alias;
     journal *changes = now->changes;
-    FOR_EACH_OVERLAPPING(place, alias) {
-        alias_state *other = alias_at(place);
-        if (!other->status.active) continue;
+    span_map *active = &alias->heap->active;
+    for (const span *each; (each = first_span(active, place_of(alias)));) {
+        alias_state *other = each->value.active;
         if (!deactivate(other, now->known, changes)) return false;
         other->status.replaced_by = alias->resource;
         other->status.replaced_at = now->access;
@@ -269,7 +284,8 @@ bool churn_alias_activate(history *subject, const command_context *now, const sp
     }
     if (!churn_journal_save(changes, &alias->status, sizeof alias->status)) return false;
     alias->status.active = true;
-    return churn_assign_span(changes, &alias->unwritten, all_bytes(subject), &(span_value){0}) &&
+    return churn_assign_span(changes, active, place_of(alias), &(span_value){.active = alias}) &&
+           churn_assign_span(changes, &alias->unwritten, all_bytes(subject), &(span_value){0}) &&
            (!undefined || churn_assign_span(changes, &subject->undefined, all_bytes(subject), undefined)) &&
            (subject->subresources || take_over_from_buffers(alias, now));
 }

@@ -18,7 +18,8 @@
 // The caller sets `granularity`, and zeroes the rest.
 typedef struct {
     uint64_t granularity; // a buffer and a texture race by whole pages of this size
-    range_tree members;   // the `place` of each alias_state
+    range_tree live;      // the `place` of each resource that the script has not released or retired
+    span_map active;      // a span for each active resource, as no two of those overlap
 
     // The accesses that inactive resources left. An access to a texture also counts for its margins, which
     // are the rest of its first and last pages. Only a buffer races with those.
@@ -34,6 +35,7 @@ struct alias_state {
     alias_heap *heap;
     history *subject;
     churn_handle resource;
+    bool is_live;
     struct {
         bool active;
         // If it is inactive, the resource that it was placed over or that took its place.
@@ -43,23 +45,17 @@ struct alias_state {
     span_map unwritten; // the bytes that it has not written since it became active
 };
 
-static inline alias_state *alias_at(range_node *place) {
-    return CONTAINER_OF(place, alias_state, place);
-}
-
-// Loops over the `place` of each resource that shares bytes with this one, itself too.
-#define FOR_EACH_OVERLAPPING(each, alias)                                                                    \
-    FOR_EACH_RANGE_NODE(each, &(alias)->heap->members, (alias)->place.offset, (alias)->place.end)
-
 static inline bool is_inactive(const history *subject) {
     return subject->alias && !subject->alias->status.active;
 }
 
-// The resource starts inactive. False if the host is out of memory.
+// The resource starts inactive. If it overlaps a live one, `status.replaced_by` names that. False if the host
+// is out of memory.
 bool churn_alias_join(alias_heap *heap, history *subject, churn_handle resource, byte_range place);
-// Notes why the new resource stays inactive.
-void churn_alias_placed_over(history *subject, churn_handle live);
-// It does nothing for a resource that is in no aliasing heap.
+// The script has released or retired the resource. This and the next do nothing for a resource that is in no
+// aliasing heap.
+void churn_alias_end(history *subject);
+// The resource is being freed.
 void churn_alias_leave(history *subject, const uint64_t *known, journal *changes);
 void churn_alias_heap_free(alias_heap *heap);
 

@@ -70,6 +70,7 @@ typedef struct {
     union {
         write_state write;
         ownership owner;
+        struct alias_state *active; // see alias.h
     };
     // These are for an access through another resource in the same heap.
     churn_handle resource;

@@ -31,6 +31,16 @@ local function texture(dev, description)
   return dev:texture(description)
 end
 
+local function pool_with_holes(dev)
+  local pool, parts = dev:pool { block_size = 4 * KiB }, {}
+  for i = 1, 4 do
+    parts[i] = dev:allocate { size = 2 * KiB, pool = pool }
+  end
+  parts[1]:release()
+  parts[3]:release()
+  return pool
+end
+
 bench.section("Pools and limits, on " .. gpu:info().name, "a tenth")
 
 case("%d pools, with dev:stats after each", 1000, { profile = "apple" }, function(dev, count)
@@ -42,15 +52,19 @@ end)
 
 case("%d pools, and a job of one move a pass", 1000, { profile = "apple" }, function(dev, count)
   for _ = 1, count do
-    local pool, parts = dev:pool { block_size = 4 * KiB }, {}
-    for i = 1, 4 do
-      parts[i] = dev:allocate { size = 2 * KiB, pool = pool }
-    end
-    parts[1]:release()
-    parts[3]:release()
+    pool_with_holes(dev)
   end
   dev:defragment({ max_moves = 1 }):run()
 end)
+
+for _, strategy in ipairs { "balanced", "all" } do
+  local what = "%d pools that each run a job, " .. strategy
+  case(what, 1000, { profile = "apple" }, function(dev, count)
+    for _ = 1, count do
+      dev:defragment({ pool = pool_with_holes(dev), strategy = strategy }):run()
+    end
+  end)
+end
 
 case("%d pools, each with pool:expect", 1000, { profile = "apple" }, function(dev, count)
   for _ = 1, count do
@@ -127,12 +141,22 @@ case("%d textures that alias in pairs", 1000, {}, function(dev, count)
   fill_in_turn(dev, made)
 end)
 
-case("%d buffers that all alias the same bytes", 300, {}, function(dev, count)
+case("%d buffers that all alias the same bytes", 1000, {}, function(dev, count, rng)
   local heap, made = dev:heap { size = MiB, aliasing = true }, {}
   for i = 1, count do
-    made[i] = buffer(dev, { heap = heap })
+    made[i] = buffer(dev, { heap = heap, size = 4 * rng:int(1, 256) })
   end
   fill_in_turn(dev, made)
+end)
+
+case("%d buffers on the same bytes, each retired in turn", 1000, {}, function(dev, count)
+  local heap = dev:heap { size = MiB, aliasing = true }
+  for seed = 1, count do
+    local each = buffer(dev, { heap = heap })
+    dev.graphics:commands():alias(each):fill(each, seed):submit()
+    each:retire()
+  end
+  dev:wait_idle()
 end)
 
 case("%d ranges written, and then flushed", 5000, FLUSHED, function(dev, count, rng)

@@ -45,6 +45,29 @@ describe("dev:expect", function()
     )
   end)
 
+  it("blames the very call that takes reclaimable across its limit, from far away too", function()
+    for seed = 1, 10 do
+      local own <close> = churn.open { profile = "apple", block_size = 64 * churn.KiB }
+      local rng, made = churn.rng(seed), {}
+      for i = 1, 600 do
+        made[i] = own:allocate { size = rng:int(256, 40 * churn.KiB) }
+      end
+      rng:shuffle(made)
+      local most, crossed_at = rng:int(20, 50) * 64 * churn.KiB, nil
+      own:expect { reclaimable = { max = most } }
+      local fault = churn.expect_fault("expectation", function()
+        for _ in own:frames(1) do
+          for i = 1, 300 do
+            -- Each release has a line of its own, which is its number.
+            load(("\n"):rep(i - 1) .. "(...):release()", "@releases.lua")(made[i])
+            crossed_at = own:stats().reclaimable > most and (crossed_at or i) or nil
+          end
+        end
+      end)
+      assert.same({ "releases.lua", crossed_at }, { fault.file, fault.line })
+    end
+  end)
+
   local function allocate(count, pool)
     local made = {}
     for i = 1, count do

@@ -27,7 +27,9 @@ local tables = require "vkchurn.base.tables"
 ---@field position integer among all the limits of its device
 ---@field calls_before integer how many had run under its device's limits when it was set
 ---@field finished boolean? its pool is gone, and it has had its last check
----@field private value number as of the latest call
+---@field private value number as of the latest call, unless `is_outdated`
+---@field private is_outdated boolean? calls since `value` was read cannot have taken it across a bound
+---@field private changes integer? of `reclaimable`: `core.memory_changes` when `value` was read
 ---@field private owner_gone boolean?
 ---@field private frame_checked boolean?
 ---@field private crossing vkchurn.Crossing? while the stat is outside
@@ -119,8 +121,20 @@ end
 ---@return boolean changed
 function Limit:refresh()
   local value, old = core.read_stat(self.owner, self.stat, self.heap), self.value
-  self.value, self.owner_gone = value or old, value == nil
+  self.value, self.owner_gone, self.is_outdated = value or old, value == nil, false
+  if self.stat == "reclaimable" then self.changes = core.memory_changes(self.owner) end
   return self.value ~= old
+end
+
+---Reading `reclaimable` repacks all blocks on paper, so it is not read while it cannot have come near a bound.
+---@private
+---@return boolean
+function Limit:is_far_from_bounds()
+  if not self.changes then return false end
+  local changes, step = core.memory_changes(self.owner)
+  if not changes then return false end
+  local reach = (changes - self.changes) * (step + 0.0)
+  return self:side_broken(math.max(self.value - reach, 0)) == self:side_broken(self.value + reach)
 end
 
 ---Call this after each call that may have changed the stat.
@@ -129,14 +143,17 @@ end
 ---@param frame integer
 ---@param in_frame boolean
 function Limit:follow(call, frees, frame, in_frame)
-  if self.owner_gone or not self:refresh() then return end
-  local crossing = self.crossing
+  if self.owner_gone then return end
+  local crossing, was_outdated = self.crossing, self.is_outdated
+  local ends_clean_up = crossing and crossing.frees and crossing.after_frames and not frees
+  self.is_outdated = not ends_clean_up and self:is_far_from_bounds()
+  if self.is_outdated or not self:refresh() then return end
   if not self:side_broken(self.value) then
     if crossing and crossing.after_frames and frees and not crossing.frees then
       self.cleaned_up = self.cleaned_up or crossing
     end
     self.crossing = nil
-  elseif not crossing or (crossing.frees and crossing.after_frames and not frees) then
+  elseif not crossing or (ends_clean_up and not was_outdated) then
     crossing = self:crossing_here(call, in_frame and frame or nil)
     crossing.after_frames, crossing.frees = self.frame_checked and not in_frame, frees
     self.crossing = crossing
