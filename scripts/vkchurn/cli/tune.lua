@@ -95,9 +95,7 @@ local function run(args)
     progress:show(describe_progress)
   end
 
-  -- A recording that was tuned before names its allocator, so it has no original places any more.
-  local has_places = subject.is_recording and not subject.cases[1].entry.allocator
-  check_original(adviser:measure_original(has_places), subject, settings)
+  check_original(adviser:measure_original(subject), subject, settings)
   local advice = adviser:advise()
   progress:erase()
   trials.on_tick = nil

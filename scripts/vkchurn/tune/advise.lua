@@ -1,6 +1,6 @@
 -- From a file as it is to advice that has been tried on it. The search replays request logs, which is quick, and the
 -- scenario itself has the last word.
-local format = require "vkchurn.base.format"
+local baseline = require "vkchurn.tune.baseline"
 local groups = require "vkchurn.tune.groups"
 local literal = require "vkchurn.base.literal"
 local ranking = require "vkchurn.tune.ranking"
@@ -53,41 +53,14 @@ local function tuning_in(stored)
   return tuning
 end
 
----A recording does not say how the application set up its allocator, but its blocks suggest a block size.
----@private
-function Adviser:match_recording()
-  local advice, params = self.advice, self.trials.cases[1].params
-  local recorded = assert(advice.recorded)
-  local function matches(trial)
-    return trial.failed == recorded.failed and trial.figures.peak_reserved == recorded.figures.peak_reserved
-  end
-  if matches(advice.original) then return end
-  local guess = not params.block_size and recorded.runs[1].common_block_size
-  if guess then
-    params.block_size = guess
-    local again = self.trials:run({ { log = true } })[1]
-    if not again.void and matches(again) then
-      advice.original = again
-      return self:note(
-        "A block size of %s gives the recorded peak, so that is taken to be the program's.",
-        format.bytes(guess)
-      )
-    end
-    params.block_size = nil
-  end
-  self:note "The replay differs from the recording, so the program has another allocator, other settings or pools."
-  self:note "The figures are for a program without those. --allocator and --set can name what it uses."
-end
-
 ---Runs the file as it is.
----@param has_places boolean it is a recording, which is also run with the application's own places
+---@param subject vkchurn.Subject
 ---@return vkchurn.TuningTrial original
-function Adviser:measure_original(has_places)
-  local advice, runs =
-    self.advice, self.trials:run { { log = true }, has_places and { as_recorded = true } or nil }
-  advice.original, advice.recorded = runs[1], runs[2] and not runs[2].void and runs[2] or nil
+function Adviser:measure_original(subject)
+  local advice, measured = self.advice, baseline.measure(self.trials, subject)
+  advice.original, advice.recorded, advice.notes = measured.original, measured.recorded, measured.notes
+  table.insert(advice.notes, measured.caveat)
   if advice.original.void then return advice.original end
-  if advice.recorded then self:match_recording() end
   advice.original.tuning = tuning_in(advice.original.runs[1].stored)
   return advice.original
 end
