@@ -92,9 +92,28 @@ static int device_remove_block(lua_State *L) {
     return 0;
 }
 
+// A heap is given by its role or by Vulkan's index.
+static uint32_t heap_argument(const call *c, int index) {
+    if (lua_type(c->L, index) != LUA_TSTRING) return index_argument(c->L, index, "memory_heap");
+    churn_role role = churn_lua_name(c->L, index, "memory_heap", churn_role_names, UINT32_MAX);
+    int heap = churn_role_heap(churn_ledger_profile(c->dev->ledger), role);
+    if (heap < 0) {
+        churn_lua_fail(c->L, CHURN_INVALID_ARGUMENT, "there is no heap %s, as the profile has no mappable memory",
+                       churn_role_names[role]);
+    }
+    return (uint32_t)heap;
+}
+
+// heap_index(device, role or index)
+static int heap_index(lua_State *L) {
+    call c = churn_lua_begin(L, DEVICE);
+    lua_pushinteger(L, heap_argument(&c, 2));
+    return 1;
+}
+
 static int device_set_budget(lua_State *L) {
     call c = churn_lua_begin(L, DEVICE);
-    uint32_t memory_heap = index_argument(L, 2, "memory_heap");
+    uint32_t memory_heap = heap_argument(&c, 2);
     churn_lua_check(&c, churn_set_budget(c.dev->ledger, memory_heap, unsigned_argument(L, 3, "bytes")));
     return 0;
 }
@@ -130,6 +149,6 @@ void churn_lua_open_memory(lua_State *L) {
         {"fail_next_map", device_fail_next_map, "n"},
         {0},
     };
-    luaL_setfuncs(L, (const luaL_Reg[]){{"pending_refusal", pending_refusal}, {0}}, 0);
+    luaL_setfuncs(L, (const luaL_Reg[]){{"heap_index", heap_index}, {"pending_refusal", pending_refusal}, {0}}, 0);
     churn_lua_add_methods(L, DEVICE, methods);
 }

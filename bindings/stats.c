@@ -111,7 +111,12 @@ static int stats_of(lua_State *L) {
         push_usage(L, &stats.memory.heaps[i]);
         set_stats(L, heap_fields, &sizes);
         set_boolean(L, "device_local", profile->heaps[i].device_local);
+        set_flags(L, "roles", churn_heap_roles(profile, i), churn_role_names);
         lua_rawseti(L, -2, i + 1);
+    }
+    for (churn_role role = 0; role < CHURN_ROLES; role++) {
+        lua_rawgeti(L, -1, churn_role_heap(profile, role) + 1);
+        lua_setfield(L, -3, churn_role_names[role]);
     }
     lua_setfield(L, -2, "memory_heaps");
     return 1;

@@ -37,6 +37,15 @@ extern churn_names churn_residency_names;
 // The memory type that a residency tries first, or -1 if there is none.
 int churn_residency_type(const churn_profile *profile, churn_residency residency);
 
+// A role names a heap by what it is for, and so means the same on every profile. Two roles may be one heap.
+typedef enum { CHURN_ROLE_VRAM, CHURN_ROLE_BAR, CHURN_ROLE_HOST, CHURN_ROLES } churn_role;
+extern churn_names churn_role_names;
+
+// The heap where the role's residency lands, or -1 if there is none.
+int churn_role_heap(const churn_profile *profile, churn_role role);
+// A bit for each role that the heap has.
+uint32_t churn_heap_roles(const churn_profile *profile, uint32_t memory_heap);
+
 // The fields that one profile table or file gives. A field that is zero comes from its base.
 typedef struct {
     churn_profile given;

@@ -1,6 +1,7 @@
 #include "profile/types.h"
 
 churn_names churn_residency_names = {"gpu", "upload", "gpu_upload", "readback", NULL};
+churn_names churn_role_names = {"vram", "bar", "host", NULL};
 churn_names churn_memory_flag_names = {"device_local",
                                        "host_visible",
                                        "host_coherent",
@@ -99,6 +100,20 @@ int churn_residency_type(const churn_profile *profile, churn_residency residency
     int type = churn_choose_type(profile, purpose_of(residency), UINT32_MAX);
     if (type >= 0 || residency != CHURN_GPU_UPLOAD) return type;
     return churn_choose_type(profile, VKCHURN_FOR_UPLOAD, UINT32_MAX);
+}
+
+int churn_role_heap(const churn_profile *profile, churn_role role) {
+    static const churn_residency residencies[CHURN_ROLES] = {
+        [CHURN_ROLE_VRAM] = CHURN_GPU, [CHURN_ROLE_BAR] = CHURN_GPU_UPLOAD, [CHURN_ROLE_HOST] = CHURN_UPLOAD};
+    int type = churn_residency_type(profile, residencies[role]);
+    return type < 0 ? -1 : (int)profile->types[type].heap;
+}
+
+uint32_t churn_heap_roles(const churn_profile *profile, uint32_t memory_heap) {
+    uint32_t roles = 0;
+    for (churn_role role = 0; role < CHURN_ROLES; role++)
+        if (churn_role_heap(profile, role) == (int)memory_heap) roles |= 1U << role;
+    return roles;
 }
 
 vkchurn_purpose churn_purpose_of_type(const churn_profile *profile, uint32_t memory_type) {

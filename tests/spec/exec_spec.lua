@@ -78,7 +78,7 @@ describe("vkchurn exec", function()
       ["-- ./missing"] = { 2, "cannot run ./missing" },
       ["--max bloks=4 -- true"] = { 2, "bloks: unknown stat" },
       ["--budget 9=1MiB -- true"] = { 2, "no memory heap 9" },
-      ["--budget 1MiB -- true"] = { 2, "such as 0=512MiB" },
+      ["--budget 1MiB -- true"] = { 2, "such as vram=512MiB" },
     } do
       local result = shell(suite, "vkchurn exec " .. arguments)
       assert.equal(expected[1], result.status, result.output)

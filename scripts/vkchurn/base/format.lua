@@ -1,4 +1,7 @@
 -- Numbers and tables as people read them.
+local roles = require "vkchurn.base.roles"
+local tables = require "vkchurn.base.tables"
+
 local format = {}
 
 local UNITS <const> = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" }
@@ -9,6 +12,13 @@ local BYTE_FIELDS <const> = "budget bytes_freed bytes_moved free largest_free pe
   .. "reserved size staging uploaded used"
 for name in BYTE_FIELDS:gmatch "%S+" do
   IN_BYTES[name] = true
+end
+
+---@param name string a stat's, which may follow a role, as in "vram.used"
+---@return boolean?
+local function is_in_bytes(name)
+  local role, stat = name:match "^(%l+)%.(.*)$"
+  return IN_BYTES[tables.find(roles.names, role) and stat or name]
 end
 
 ---As the core's messages give a size: "512 B", "1.5 MiB", "45.13 GiB".
@@ -38,7 +48,7 @@ end
 ---@param value number
 ---@return string
 function format.stat(name, value)
-  if IN_BYTES[name] then return format.bytes(value) end
+  if is_in_bytes(name) then return format.bytes(value) end
   local whole = math.tointeger(value)
   return whole and tostring(whole) or (math.abs(value) < 1000 and "%.4g" or "%.1f"):format(value)
 end
@@ -52,7 +62,7 @@ end
 function format.stat_pair(name, a, b)
   local first, second = format.stat(name, a), format.stat(name, b)
   if first ~= second or a == b then return first, second end
-  local exact = IN_BYTES[name] and "%.16g B" or "%.16g"
+  local exact = is_in_bytes(name) and "%.16g B" or "%.16g"
   return exact:format(a), exact:format(b)
 end
 

@@ -2,6 +2,7 @@
 local drivers = require "vkchurn.application.drivers"
 local options = require "vkchurn.cli.options"
 local reports = require "vkchurn.cli.reports"
+local roles = require "vkchurn.base.roles"
 local shell = require "vkchurn.base.shell"
 local status = require "vkchurn.base.status"
 local tables = require "vkchurn.base.tables"
@@ -17,32 +18,60 @@ local ALLOCATOR = "application"
 
 local NOTHING_REFUSED = "no block was refused, as the program asked for none. Run it far enough to allocate"
 
----@param text string
----@return { heap: integer, bytes: integer, text: string }?
----@return string?
-local function budget_of(text)
-  local heap, size = text:match "^(%d%d?)=(.+)$"
-  local bytes = size == "0" and 0 or size and options.size(size)
-  if bytes then return { heap = tonumber(heap), bytes = bytes, text = text } end
-  return nil, ("--budget takes a heap's index and a size, such as 0=512MiB, not '%s'"):format(text)
+---@param text string?
+---@return string|integer|nil heap a role or an index
+local function heap_of(text)
+  return tables.find(roles.names, text) and text or text and math.tointeger(tonumber(text:match "^%d%d?$" or ""))
 end
 
 ---@param text string
----@return { stat: string, value: number, text: string }?
+---@return vkchurn.GivenBudget?
+---@return string?
+local function budget_of(text)
+  local name, size = text:match "^(%w+)=(.+)$"
+  local heap, bytes = heap_of(name), size == "0" and 0 or size and options.size(size)
+  if heap and bytes then return { heap = heap, bytes = bytes, text = text } end
+  local wrong = "--budget takes vram, bar, host or a heap's index, and a size, such as vram=512MiB, not '%s'"
+  return nil, wrong:format(text)
+end
+
+---@param text string
+---@return { heap: string|integer|nil, stat: string, value: number, text: string }?
 ---@return string?
 local function limit_of(text)
-  local stat, given = text:match "^([%a_]+)=(.+)$"
+  local name, rest = text:match "^(%w+)%.(.*)$"
+  local heap = heap_of(name)
+  local stat, given = (heap and rest or text):match "^([%a_]+)=(.+)$"
   local value = given and (tonumber(given) or options.size(given))
-  if value then return { stat = stat, value = value, text = text } end
-  return nil, ("--max takes a stat and a value, such as peak_reserved=3GiB, not '%s'"):format(text)
+  if value then return { heap = heap, stat = stat, value = value, text = text } end
+  local wrong = "--max takes a stat and a value, such as blocks=64, or vram.reserved=3GiB for one of vram, bar "
+    .. "and host, not '%s'"
+  return nil, wrong:format(text)
+end
+
+---@param given { heap: string|integer|nil, stat: string, value: number }[]
+---@return table limits as `dev:expect` takes them
+local function expected_limits(given)
+  local limits = {}
+  local function part(parent, key)
+    parent[key] = parent[key] or {}
+    return parent[key]
+  end
+  for _, limit in ipairs(given) do
+    local heap, owner = limit.heap, limits
+    if type(heap) == "string" then owner = part(limits, heap) end
+    if type(heap) == "number" then owner = part(part(limits, "memory_heaps"), heap + 1) end
+    owner[limit.stat] = { max = limit.value }
+  end
+  return limits
 end
 
 local function configure(command)
   command:argument("command", "The program and its arguments, after --."):args "+"
   options.profile(command)
-  command:option("--budget", "Set a heap's budget."):argname("HEAP=SIZE"):count("*"):convert(budget_of)
+  command:option("--budget", "Set the budget of a heap: vram, bar or host."):argname("HEAP=SIZE"):count("*"):convert(budget_of)
   command
-    :option("--max", "Fail if a stat goes above a value.")
+    :option("--max", "Fail if a stat, such as vram.reserved, goes above a value.")
     :argname("STAT=VALUE")
     :count("*")
     :convert(limit_of)
@@ -164,10 +193,6 @@ end
 ---@param monitors table<string, table>
 ---@return vkchurn.TrialSettings settings but for their `watch`
 local function trial_settings(args, case, is_alone, monitors)
-  local limits = {}
-  for _, limit in ipairs(args.max) do
-    limits[limit.stat] = { max = limit.value }
-  end
   return {
     name = case.entry.name,
     placed_by = ALLOCATOR,
@@ -183,7 +208,7 @@ local function trial_settings(args, case, is_alone, monitors)
     driver = args.stress_run and drivers.of_run(args.stress_run),
     profile = case.profile,
     budgets = args.budget,
-    limits = limits,
+    limits = expected_limits(args.max),
     leaks = args.leaks,
     fail_at = case.fail_at,
     any_status = args.fail_each and case.fail_at ~= nil,
@@ -332,8 +357,8 @@ return {
   summary = "Run a Vulkan program as if on another card's memory.",
   examples = {
     "vkchurn exec --profile amd-bar -- ./game --level 3",
-    "vkchurn exec --profile steam-deck --budget 0=512MiB --record game.lua -- ./game",
-    "vkchurn exec --profile all --max peak_reserved=3GiB --junit results.xml -- ./game --benchmark",
+    "vkchurn exec --profile steam-deck --budget vram=512MiB --record game.lua -- ./game",
+    "vkchurn exec --profile all --max vram.reserved=3GiB --junit results.xml -- ./game --benchmark",
     "vkchurn exec --stress --report stress.html -- ./game --frames 100 --fixed-step",
     "vkchurn exec --fail-each -- ./game --quit-after-load",
   },

@@ -34,13 +34,15 @@ local function show_devices(info)
   section("Queues", queues)
 end
 
----@param memory vkchurn.Profile
+---@param dev vkchurn.Device
 ---@param title string
-local function show_memory(memory, title)
+local function show_memory(dev, title)
+  local memory = dev:info().profile
   local bytes, rows = require("vkchurn.base.format").bytes, {}
-  for i, heap in ipairs(memory.heaps) do
+  for i, heap in ipairs(dev:stats().memory_heaps) do
+    local named = heap.roles[1] and ": " .. table.concat(heap.roles, ", ") or ""
     rows[#rows + 1] =
-      { "heap " .. i - 1, bytes(heap.size) .. (heap.device_local and ", device-local" or ", host") }
+      { "heap " .. i - 1, bytes(heap.size) .. (heap.device_local and ", device-local" or ", host") .. named }
     for index, memory_type in ipairs(memory.types) do
       local flags = #memory_type.flags > 0 and table.concat(memory_type.flags, " ") or "no flags"
       if memory_type.heap == i - 1 then rows[#rows + 1] = { "  type " .. index - 1, flags } end
@@ -111,7 +113,7 @@ local function run(args)
     return status.passed
   end
   show_devices(info)
-  show_memory(info.profile, wanted and "Memory under the profile " .. args.profile or "Memory")
+  show_memory(overlaid or real, wanted and "Memory under the profile " .. args.profile or "Memory")
   if wanted then show_residencies(info, "Residencies under the profile") end
   show_residencies(real:info(), wanted and "Residencies on the device itself" or "Residencies")
   if args.measure then show_bandwidths(real) end

@@ -12,13 +12,18 @@ local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 local verdict = require "vkchurn.application.verdict"
 
+---@class vkchurn.GivenBudget
+---@field heap string|integer a role or an index
+---@field bytes integer
+---@field text string as it was typed
+
 ---@class vkchurn.TrialSettings: vkchurn.LaunchOptions
 ---@field name string what views call the run
 ---@field placed_by string what they say has placed its memory
 ---@field description vkchurn.LaunchDescription
 ---@field profile string?
----@field budgets { heap: integer, bytes: integer }[]
----@field limits table<string, { max: number }>
+---@field budgets vkchurn.GivenBudget[]
+---@field limits table as `dev:expect` takes them
 ---@field leaks string?
 ---@field fail_at integer?
 ---@field any_status boolean? the program passes if it exits by itself
@@ -101,14 +106,29 @@ function Trial:judge_ending()
   if settings.fail_at then self:check_that_a_block_was_refused() end
 end
 
+---A later budget replaces one of the same name. Where two names are one heap, both hold, and so the smaller counts.
+---@param dev vkchurn.Device
+---@param budgets vkchurn.GivenBudget[]
+local function set_budgets(dev, budgets)
+  local latest, least = {}, {}
+  for _, budget in ipairs(budgets) do
+    latest[budget.heap] = budget.bytes
+  end
+  for name, bytes in pairs(latest) do
+    local heap = core.heap_index(dev, name)
+    least[heap] = math.min(least[heap] or bytes, bytes)
+  end
+  for _, heap in ipairs(tables.sorted_keys(least)) do
+    dev:set_budget(heap, least[heap])
+  end
+end
+
 ---@package
 ---@param dev vkchurn.Device
 function Trial:body(dev)
   local settings = self.settings
   self.dev = dev
-  for _, budget in ipairs(settings.budgets) do
-    dev:set_budget(budget.heap, budget.bytes)
-  end
+  set_budgets(dev, settings.budgets)
   expect.setter_names[dev] = "--max"
   if next(settings.limits) then dev:expect(settings.limits) end
   dev:fail_next(settings.fail_at or 0)

@@ -100,8 +100,9 @@ function dev:stats() end
 
 ---Sets limits on stats, such as `{ blocks = { max = 4 } }`. They are checked as each frame ends, before they are
 ---replaced, and when the device closes. They raise `expectation` at the call that crossed them, and unlike an `assert`
----can be shrunk. `memory_heaps` takes a list of limits for each heap.
----@param limits table<string, { min?: number, max?: number }|table[]>
+---can be shrunk. `vram`, `bar` and `host` take limits for one heap, such as `{ vram = { peak_reserved = { max = n } } }`.
+---`memory_heaps` takes a list of them, in Vulkan's order.
+---@param limits table<string, { min?: number, max?: number }|table>
 function dev:expect(limits) end
 
 ---Every block with its ranges, in order.
@@ -129,7 +130,7 @@ function dev:measure(residency) end
 
 ---A budget starts as the heap's size. It refuses new blocks as `"exhausted"`, and evicts nothing.
 ---One above the heap's size is reported as given, and the heap's size still bounds the blocks.
----@param memory_heap integer # Vulkan's index, from 0
+---@param memory_heap "vram"|"bar"|"host"|integer # a role, or Vulkan's index from 0
 ---@param bytes number
 function dev:set_budget(memory_heap, bytes) end
 

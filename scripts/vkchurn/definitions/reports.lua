@@ -25,12 +25,16 @@
 ---@field barriers integer # a running total
 ---@field uploaded integer # bytes, a running total
 ---@field staging integer # vkchurn's own memory, outside a profile's limits
+---@field vram vkchurn.HeapStats # the heap where `"gpu"` lands
+---@field bar vkchurn.HeapStats # the heap where `"gpu_upload"` lands. Two roles may be one heap
+---@field host vkchurn.HeapStats # the heap where `"upload"` lands
 ---@field memory_heaps vkchurn.HeapStats[] # Vulkan's heap `i` is at `i + 1`
 
 ---@class vkchurn.HeapStats: vkchurn.Usage
 ---@field size integer
 ---@field budget integer
 ---@field device_local boolean
+---@field roles string[] # which of `vram`, `bar` and `host` it is
 
 ---@class vkchurn.Location
 ---@field block integer # the block's id

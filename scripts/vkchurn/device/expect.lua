@@ -103,8 +103,8 @@ local function set_ceilings(dev)
   for _, limit in ipairs(expect.in_force(dev)) do
     if limit:is_ceiling() and limit.max < math.maxinteger then
       local position = limit.heap and limit.heap + 1 or 0
-      ceilings[position] = ceilings[position] or {}
-      ceilings[position][limit.stat] = math.floor(math.max(assert(limit.max), 0))
+      local own, most = ceilings[position] or {}, math.floor(math.max(assert(limit.max), 0))
+      ceilings[position], own[limit.stat] = own, math.min(own[limit.stat] or most, most)
     end
   end
   core.set_ceilings(dev, ceilings)

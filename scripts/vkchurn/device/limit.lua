@@ -2,6 +2,7 @@
 local core = require "vkchurn.core"
 local fault = require "vkchurn.base.fault"
 local format = require "vkchurn.base.format"
+local roles = require "vkchurn.base.roles"
 local shape = require "vkchurn.base.shape"
 local tables = require "vkchurn.base.tables"
 
@@ -20,6 +21,7 @@ local tables = require "vkchurn.base.tables"
 ---@field owner vkchurn.Device|vkchurn.Pool
 ---@field stat string
 ---@field heap integer? Vulkan's index
+---@field role string? by which the limit names that heap
 ---@field setter string what a fault says has set it
 ---@field key string the same for a limit that replaces this one
 ---@field min number?
@@ -60,7 +62,13 @@ local function shape_of(stats)
   for name, value in pairs(stats) do
     fields[name] = type(value) == "number" and BOUNDS or nil
   end
-  fields.memory_heaps = stats.memory_heaps and shape.map(shape_of(stats.memory_heaps[1]))
+  if stats.memory_heaps then
+    local of_heap = shape_of(stats.memory_heaps[1])
+    fields.memory_heaps = shape.map(of_heap)
+    for _, role in ipairs(roles.names) do
+      fields[role] = of_heap
+    end
+  end
   return shape.fields(fields, "stat")
 end
 
@@ -72,22 +80,26 @@ end
 function Limit.parse(owner, description, frame, setter)
   local list, stats = {}, owner:stats() --[[@as vkchurn.Stats]]
   shape.check("expect", description, shape_of(stats))
-  local function add_limits(given, values, heap)
+  local function add_limits(given, values, heap, role)
     for _, name in ipairs(tables.sorted_keys(given)) do
-      if name ~= "memory_heaps" then
+      if type(values[name]) == "number" then
         local min, max = given[name].min, given[name].max
         if min and max and min > max then fault.refuse("expect: the min of %s is above its max", name) end
-        local limit = { owner = owner, stat = name, heap = heap, key = name .. " " .. (heap or "") }
-        limit.min, limit.max, limit.value = min, max, values[name]
+        -- Where two roles are one heap, neither's limit replaces the other's.
+        local limit = { owner = owner, stat = name, heap = heap, role = role }
+        limit.key, limit.min, limit.max, limit.value = name .. " " .. (role or heap or ""), min, max, values[name]
         list[#list + 1] = setmetatable(limit, Limit)
       end
     end
   end
   add_limits(description, stats)
+  for _, role in ipairs(roles.names) do
+    if description[role] then add_limits(description[role], stats[role], core.heap_index(owner, role), role) end
+  end
   local heaps = description.memory_heaps or {}
   for index in pairs(heaps) do
     if not stats.memory_heaps[index] then
-      fault.refuse("expect: memory_heaps has no entry %s; valid: 1 to %d", index, #stats.memory_heaps)
+      fault.refuse("expect: memory_heaps has no entry %s; valid: 1 to %d. A role goes beside it, as in { vram = { ... } }", index, #stats.memory_heaps)
     end
   end
   for _, index in ipairs(tables.sorted_keys(heaps)) do
@@ -163,6 +175,7 @@ end
 ---@private
 ---@return string
 function Limit:subject()
+  if self.role then return ("%s.%s"):format(self.role, self.stat) end
   if self.heap then return ("%s of heap %d"):format(self.stat, self.heap) end
   if core.type(self.owner) == "device" then return self.stat end
   return ("%s of %s"):format(

@@ -40,10 +40,10 @@ end
 
 ---The line of source for each call of the script's that a replay must repeat.
 local LINES = {
-  set_budget = function(heap, bytes)
-    return ("app:budget(%d, %s)"):format(heap, recording.size_source(math.tointeger(bytes) --[[@as integer]]))
+  set_budget = function(dev, heap, bytes)
+    return ("app:budget(%d, %s)"):format(core.heap_index(dev, heap), recording.size_source(math.tointeger(bytes) --[[@as integer]]))
   end,
-  expect = function(limits)
+  expect = function(_, limits)
     return "app:limit " .. literal.value(limits)
   end,
 }
@@ -62,7 +62,7 @@ function Recorder.start(dev, options)
     if type_name ~= "device" or not LINES[name] then return nil end
     return function(owner, ...)
       call(owner, ...)
-      if rawequal(owner, dev) then self.calls:put_line(LINES[name](...)) end
+      if rawequal(owner, dev) then self.calls:put_line(LINES[name](dev, ...)) end
     end
   end)
   return self

@@ -22,6 +22,7 @@ local text = require "vkchurn.reporters.text"
 ---@field private by_key table<string, vkchurn.BaselineCases[]>
 ---@field private likeness fun(old: string, new: string): number?
 ---@field private taken table<table, true>
+---@field private lacks_roles boolean? release 0.2.0 wrote it
 ---@field private differences table<string, string[]> labels, by how the case differs from the baseline
 local Baseline = {}
 Baseline.__index = Baseline
@@ -30,6 +31,7 @@ local MAX_LISTED = 20
 
 local NEW, GONE = "new since the baseline", "gone since the baseline"
 local UNFINISHED = "not compared, as it did not finish in the baseline"
+local NO_ROLES = "%s has no peaks for vram, bar and host, so only their sum was compared. Write it again with --json"
 
 ---JSON keeps 14 digits of a number, so both sides are compared as it would give them back.
 ---@param value any
@@ -184,7 +186,9 @@ function Baseline:compare(result)
   local before, after, lines, grown = figures.of(old), figures.of(result), {}, {}
   for _, name in ipairs(figures.names(before, after)) do
     local was, is = before[name], as_stored(after[name])
-    if not was or after[name] == nil then
+    if not was and figures.role_of[name] then
+      self.lacks_roles = true
+    elseif not was or after[name] == nil then
       self:note(("the metric %s is %s"):format(text.one_line(name), was and GONE or NEW), result)
     else
       self.check.ran = true
@@ -214,7 +218,7 @@ function Baseline:notes(whole_run)
     -- A failed check of the whole run has "vkchurn" as its file. It is not a case, so it cannot be gone.
     if not self.taken[result] and result.file ~= "vkchurn" then self:note(GONE, result) end
   end
-  local lines = {}
+  local lines = { self.lacks_roles and NO_ROLES:format(self.path) or nil }
   for how, labels in require("vkchurn.base.order").pairs(self.differences) do
     for i = 1, math.min(#labels, MAX_LISTED) do
       lines[#lines + 1] = ("%s: %s"):format(how, labels[i])

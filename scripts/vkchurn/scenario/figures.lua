@@ -1,11 +1,25 @@
--- The figures by which runs are compared: three of the stats, and the scenario's own metrics. Lower is better.
-local STANDARD = require("vkchurn.scenario.params").standard_figures
+-- The figures by which runs are compared: three of the stats, the peak of each heap's role, and the scenario's own
+-- metrics. Lower is better.
+local roles = require "vkchurn.base.roles"
 local tables = require "vkchurn.base.tables"
 
 local figures = {}
 
+local STATS = { "peak_reserved", "peak_blocks", "bytes_moved" }
+
+---The figures that every scenario has, in the order in which tables give them.
+figures.standard = tables.append({}, STATS)
+
+---@type table<string, string> the role of each figure that is a heap's peak
+figures.role_of = {}
+
+for _, role in ipairs(roles.names) do
+  local name = role .. ".peak_reserved"
+  figures.standard[#figures.standard + 1], figures.role_of[name] = name, role
+end
+
 ---The standard figures of a run, each summed over all the devices that it opened.
----@class vkchurn.Totals: { [string]: integer }
+---@class vkchurn.Totals: { [string]: integer|{ peak_reserved: integer } }
 ---@field devices integer how many of them allocated a block
 
 ---@param totals vkchurn.Totals? nil before the first device
@@ -14,8 +28,12 @@ local figures = {}
 function figures.add(totals, stats)
   totals = totals or { devices = 0 }
   totals.devices = totals.devices + (stats.driver_allocations > 0 and 1 or 0)
-  for _, name in ipairs(STANDARD) do
+  for _, name in ipairs(STATS) do
     totals[name] = (totals[name] or 0) + stats[name]
+  end
+  for _, role in ipairs(roles.names) do
+    totals[role] = totals[role] or { peak_reserved = 0 }
+    totals[role].peak_reserved = totals[role].peak_reserved + (stats[role] and stats[role].peak_reserved or 0)
   end
   return totals
 end
@@ -43,10 +61,11 @@ function figures.of(result)
   for name, value in pairs(result.metrics) do
     found[tostring(name)] = type(value) == "number" and value or nil
   end
-  -- A report of release 0.2.0 has no totals.
+  -- A report of release 0.2.0 has no totals, and no roles.
   local standard = result.totals or result.stats or {}
-  for _, name in ipairs(STANDARD) do
-    local value = standard[name]
+  for _, name in ipairs(figures.standard) do
+    local heap = standard[figures.role_of[name]]
+    local value = type(heap) == "table" and heap.peak_reserved or standard[name]
     found[name] = type(value) == "number" and value or nil
   end
   return found
@@ -72,7 +91,7 @@ end
 ---@return string[]
 function figures.names(first, second)
   local names, present = {}, tables.merged(first, second)
-  for _, name in ipairs(STANDARD) do
+  for _, name in ipairs(figures.standard) do
     names[#names + 1], present[name] = present[name] and name, nil
   end
   return tables.append(names, tables.sorted_keys(present))

@@ -1,5 +1,6 @@
 -- churn.param and churn.metric: what a scenario takes from `--set`, and the numbers that it adds to its result.
 local fault = require "vkchurn.base.fault"
+local figures = require "vkchurn.scenario.figures"
 local tables = require "vkchurn.base.tables"
 
 local refuse = fault.refuse
@@ -16,9 +17,6 @@ params.read = {}
 
 ---@type table<string, number>
 params.metrics = {}
-
----The stats that `--table` and `--baseline` treat as metrics of every scenario.
-params.standard_figures = { "peak_reserved", "peak_blocks", "bytes_moved" }
 
 ---The device options that `--set` reaches without a call to `churn.param`.
 params.device_options = { "block_size", "frames_in_flight" }
@@ -83,7 +81,7 @@ function params.metric(name, value)
     local given = type(value) == "number" and value or type(value)
     refuse("churn.metric: the value of '%s' must be a finite number, not %s", name, given)
   end
-  if tables.find(params.standard_figures, name) then
+  if tables.find(figures.standard, name) then
     refuse("churn.metric: every result has %s already; choose another name", name)
   end
   params.metrics[name] = value

@@ -134,7 +134,7 @@ end
 ---The original's steps that are kept before and after a rebuilt layout.
 ---@class vkchurn.Surroundings
 ---@field pools vkchurn.Step[]
----@field budgets vkchurn.Step[] the last one of each heap
+---@field budgets vkchurn.Step[] the last one of each heap's name, in order, as two names may be one heap
 ---@field filler_name string? for fillers, if one name took nearly all the memory
 ---@field ending vkchurn.Step[] the failing call, or the broken limit and the end of the scenario, which checks it
 
@@ -160,7 +160,7 @@ end
 ---@param fault vkchurn.Fault
 ---@return vkchurn.Surroundings
 local function find_surroundings(steps, fault)
-  local pools, budgets, budget_index = {}, {}, {}
+  local pools, budgets, latest_budget = {}, {}, {}
   local ending = { steps[#steps].times and program.repeated(steps[#steps], 1) or steps[#steps] }
   for i = 1, #steps - 1 do
     local step, method = steps[i], program.method(steps[i])
@@ -168,8 +168,8 @@ local function find_surroundings(steps, fault)
       if step.result then
         pools[#pools + 1] = step
       elseif method.bytes_argument then
-        budget_index[step[1]] = budget_index[step[1]] or #budgets + 1
-        budgets[budget_index[step[1]]] = step
+        if latest_budget[step[1]] then table.remove(budgets, tables.find(budgets, latest_budget[step[1]])) end
+        budgets[#budgets + 1], latest_budget[step[1]] = step, step
       elseif fault.code == "expectation" and sets_broken_limit(step[1], fault) then
         ending = { step, Replay.END_OF_SCENARIO }
       end

@@ -1,6 +1,7 @@
 -- A device's blocks, grouped by heap and painted as rows of cells by bindings/chronicle/cells.c.
 local bytes = require("vkchurn.base.format").bytes
 local core = require "vkchurn.core"
+local roles = require "vkchurn.base.roles"
 
 local cells = { FULL = 8 }
 
@@ -57,7 +58,7 @@ end
 ---@param heap vkchurn.HeapGroup
 ---@return string
 function cells.heap_name(heap)
-  return ("heap %d (%s)"):format(heap.index, heap.device_local and "device-local" or "host")
+  return ("heap %d (%s)"):format(heap.index, roles.describe(heap))
 end
 
 ---@param heap vkchurn.HeapGroup

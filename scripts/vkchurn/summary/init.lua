@@ -3,6 +3,7 @@
 local bytes = require("vkchurn.base.format").bytes
 local literal = require "vkchurn.base.literal"
 local plural = require("vkchurn.base.format").plural
+local roles = require "vkchurn.base.roles"
 local text_map = require "vkchurn.summary.text_map"
 
 local summary = { plural = plural }
@@ -101,7 +102,7 @@ end
 local function add_heap(lines, index, heap, peaks)
   local title = ("\nHeap %d (%s, %s)"):format(
     index,
-    heap.device_local and "device" or "host",
+    roles.describe(heap),
     bytes(heap.size)
   )
   if peaks.peak_blocks == 0 then return add(lines, "%s: unused", title) end

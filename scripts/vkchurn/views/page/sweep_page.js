@@ -27,6 +27,9 @@ function figuresOf(runs) {
     ["peak_reserved", bytes],
     ["peak_blocks", integer],
     ["bytes_moved", bytes],
+    ["vram.peak_reserved", bytes],
+    ["bar.peak_reserved", bytes],
+    ["host.peak_reserved", bytes],
   ]);
   const names = distinct(runs.flatMap((run) => Object.keys(run.figures ?? {})));
   const metrics = names.filter((name) => !standard.has(name)).sort();
