@@ -1,5 +1,6 @@
 // Bare allocations, pools, heaps, blocks and budgets.
 #include "call.h"
+#include "fault.h"
 #include "object.h"
 #include "open.h"
 #include "options.h"
@@ -98,8 +99,8 @@ static uint32_t heap_argument(const call *c, int index) {
     churn_role role = churn_lua_name(c->L, index, "memory_heap", churn_role_names, UINT32_MAX);
     int heap = churn_role_heap(churn_ledger_profile(c->dev->ledger), role);
     if (heap < 0) {
-        churn_lua_fail(c->L, CHURN_INVALID_ARGUMENT, "there is no heap %s, as the profile has no mappable memory",
-                       churn_role_names[role]);
+        churn_lua_fail(c->L, CHURN_INVALID_ARGUMENT,
+                       "there is no heap %s, as the profile has no mappable memory", churn_role_names[role]);
     }
     return (uint32_t)heap;
 }
@@ -149,6 +150,7 @@ void churn_lua_open_memory(lua_State *L) {
         {"fail_next_map", device_fail_next_map, "n"},
         {0},
     };
-    luaL_setfuncs(L, (const luaL_Reg[]){{"heap_index", heap_index}, {"pending_refusal", pending_refusal}, {0}}, 0);
+    luaL_setfuncs(
+        L, (const luaL_Reg[]){{"heap_index", heap_index}, {"pending_refusal", pending_refusal}, {0}}, 0);
     churn_lua_add_methods(L, DEVICE, methods);
 }

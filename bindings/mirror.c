@@ -44,6 +44,7 @@ static driver_settings read_driver(const call *c, int index) {
         FIELD(with_path, "pace", driver.pace, name, .names = paces),
         FIELD(with_path, "fill", driver.fill, name, .names = fills),
         NAMED_FIELD(with_path, "seed", driver.seed, seed),
+        NAMED_FIELD(with_path, "tells_stacks", driver.tells_stacks, bool),
         NAMED_FIELD(with_path, "is_searching", driver.is_searching, bool),
         NAMED_FIELD(with_path, "first", driver.first_chosen, offset),
         NAMED_FIELD(with_path, "last", driver.last_chosen, offset),
@@ -138,21 +139,28 @@ static void push_exposure(lua_State *L, const churn_exposure *exposed) {
     set_integer(L, "frame", exposed->work.frame);
 }
 
+static void push_stack(lua_State *L, const churn_asking_stack *stack) {
+    lua_createtable(L, 0, 2);
+    set_integer(L, "hash", stack->hash);
+    set_string(L, "site", stack->site.label);
+}
+
 // Returns nothing; "frame"; "refusal", its fault and what was asked; "note" and its text; "ceiling";
-// "crash" and a vkchurn.Crash; "lost"; "image" and its hash; "exposure" and a vkchurn.Exposure; or "finding"
-// or "fault", and the fault.
+// "crash" and a vkchurn.Crash; "lost"; "image" and its hash; "exposure" and a vkchurn.Exposure; "stack" and a
+// vkchurn.AskingStack; or "finding" or "fault", and the fault.
 static int return_news(const call *c, churn_news news) {
     static const char *const names[] = {
-        [CHURN_HEARD_FRAME] = "frame",      [CHURN_HEARD_REFUSAL] = "refusal", [CHURN_HEARD_NOTE] = "note",
-        [CHURN_HEARD_CEILING] = "ceiling",  [CHURN_HEARD_CRASH] = "crash",     [CHURN_HEARD_LOST] = "lost",
-        [CHURN_HEARD_FINDING] = "finding",  [CHURN_HEARD_FAULT] = "fault",     [CHURN_HEARD_IMAGE] = "image",
-        [CHURN_HEARD_EXPOSURE] = "exposure"};
+        [CHURN_HEARD_FRAME] = "frame",       [CHURN_HEARD_REFUSAL] = "refusal", [CHURN_HEARD_NOTE] = "note",
+        [CHURN_HEARD_CEILING] = "ceiling",   [CHURN_HEARD_CRASH] = "crash",     [CHURN_HEARD_LOST] = "lost",
+        [CHURN_HEARD_FINDING] = "finding",   [CHURN_HEARD_FAULT] = "fault",     [CHURN_HEARD_IMAGE] = "image",
+        [CHURN_HEARD_EXPOSURE] = "exposure", [CHURN_HEARD_STACK] = "stack"};
     lua_State *L = c->L;
     lua_settop(L, 0);
     lua_pushstring(L, names[news]);
     if (news == CHURN_HEARD_CRASH) push_crash(L, churn_last_crash(c->dev->mirror));
     if (news == CHURN_HEARD_IMAGE) lua_pushinteger(L, (lua_Integer)churn_last_image_hash(c->dev->mirror));
     if (news == CHURN_HEARD_EXPOSURE) push_exposure(L, churn_last_exposure(c->dev->mirror));
+    if (news == CHURN_HEARD_STACK) push_stack(L, churn_last_stack(c->dev->mirror));
     if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c->dev->mirror));
     if (news == CHURN_HEARD_REFUSAL || news == CHURN_HEARD_FAULT)
         churn_lua_push_fault(L, c->dev, churn_last_fault(c->dev->sink));

@@ -122,6 +122,11 @@ static bool takes_host_memory(const device_record *device, const block_record *b
 static bool is_granted(const device_record *device, message request) {
     const char *name;
     layer_lock();
+    if (link_driver()->tells_stacks) {
+        link_post(
+            (message){.type = MESSAGE_STACK, .block_site = request.block_site, .payload = hash_of_stack()},
+            NULL);
+    }
     request.needs = awaited_resource(device, &name);
     bool granted = link_ask(request, name).granted;
     layer_unlock();

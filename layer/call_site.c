@@ -1,15 +1,17 @@
 #include "call_site.h"
 
 #include "base/array.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "link.h"
 #include "symbols.h"
+#include "wrappers.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <unwind.h>
 
-// Takes the place of a site's number for a wrapper, such as VMA or the loader, which only passes the call on.
+// Takes the place of a site's number for a wrapper.
 static const uint32_t PASSES_ON = UINT32_MAX;
 
 typedef struct {
@@ -56,72 +58,71 @@ static uint32_t announce(const char *text, int line) {
 
 // ---- By symbols ----
 
-static bool starts_with_any(const char *text, const char *const *prefixes) {
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
-}
+typedef struct {
+    const char *outermost; // the symbol table's name for the address, or NULL
+    uint32_t number;
+} naming;
 
-static const char *file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-// Writes a function's name without its parameters. The demangler is looked up at run time: a C++ program has
-// it loaded already, and other programs do not need it.
-static void write_plain_name(char *out, size_t size, const char *symbol) {
-    static const char anonymous[] = "(anonymous namespace)::";
-    char *(*demangle)(const char *, char *, size_t *, int *);
-    *(void **)&demangle = dlsym(RTLD_DEFAULT, "__cxa_demangle");
-    char *demangled =
-        demangle && strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol, NULL, NULL, &(int){0}) : NULL;
-    const char *name = demangled ? demangled : symbol;
-    if (strncmp(name, anonymous, sizeof anonymous - 1) == 0) name += sizeof anonymous - 1;
-    // The compiler's copies of a function have names such as "load.constprop.0".
-    snprintf(out, size, "%.*s", (int)strcspn(name, "(."), name);
-    free(demangled);
+// The debug information may give a function without its namespace, which the symbol table has unless it was
+// inlined.
+static void find_full_name(function_name *out, const char *symbol, const char *outermost) {
+    demangle(out, outermost ? outermost : "", false);
+    size_t length = strlen(symbol);
+    const char *end = out->text + out->length;
+    bool is_same = out->length > length && strcmp(end - length, symbol) == 0 && *(end - length - 1) == ':';
+    if (!is_same) demangle(out, symbol, false);
 }
 
 // libbacktrace calls this for an inlined function first, and then for those around it, until it returns 1.
-static int on_function(void *number, uintptr_t address, const char *path, int line, const char *symbol) {
-    static const char *const wrappers[] = {"vma", "Vma", "vk::", "std::", NULL};
-    static const char *const wrapper_files[] = {"vk_mem_alloc.h", "vulkan_funcs.hpp", "vulkan_raii.hpp",
-                                                NULL};
+static int on_function(void *context, uintptr_t address, const char *path, int line, const char *symbol) {
+    static const char anonymous[] = "(anonymous namespace)::";
     (void)address;
+    naming *site = context;
     if (!symbol) return 0;
-    char function[160], text[MAX_MESSAGE_TEXT + 1];
-    write_plain_name(function, sizeof function, symbol);
-    if (starts_with_any(function, wrappers) || (path && starts_with_any(file_name(path), wrapper_files))) {
-        *(uint32_t *)number = PASSES_ON;
+    function_name function;
+    find_full_name(&function, symbol, site->outermost);
+    if (is_wrapper_function(&function) || (path && is_wrapper_source(path))) {
+        site->number = PASSES_ON;
         return 0;
     }
-    if (path) snprintf(text, sizeof text, "%s at %s:%d\n%s", function, file_name(path), line, path);
-    *(uint32_t *)number = announce(path ? text : function, line);
+    const char *name = function.text;
+    if (strncmp(name, anonymous, strlen(anonymous)) == 0) name += strlen(anonymous);
+    phrase label = churn_shortened(name, LONGEST_NAME);
+    char text[MAX_MESSAGE_TEXT + 1];
+    if (path) {
+        label = churn_phrase("%s at %s:%d", label.text, file_name(path), line);
+        snprintf(text, sizeof text, "%s\n%s", churn_shortened(label.text, LONGEST_NAME).text, path);
+    }
+    site->number = announce(path ? text : label.text, line);
     return 1;
 }
 
-static void on_symbol(void *number, uintptr_t address, const char *symbol, uintptr_t start, uintptr_t size) {
+static void on_symbol(void *context, uintptr_t address, const char *symbol, uintptr_t start, uintptr_t size) {
+    (void)address;
     (void)start;
     (void)size;
-    on_function(number, address, NULL, 0, symbol);
+    ((naming *)context)->outermost = symbol;
 }
 
-static bool is_in_loader_or_layer(uintptr_t address) {
-    static const char *const libraries[] = {"libvulkan.so", "libVkLayer", NULL};
-    Dl_info found, own;
-    return dladdr((void *)address, &found) && dladdr(&sites, &own) && // NOLINT(performance-no-int-to-ptr)
-           (found.dli_fbase == own.dli_fbase || starts_with_any(file_name(found.dli_fname), libraries));
+static uint32_t name_site(uintptr_t address) {
+    Dl_info library, own;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    if (!dladdr((void *)address, &library) || !dladdr(&sites, &own) || ends_the_stack(library.dli_fname))
+        return 0;
+    if (library.dli_fbase == own.dli_fbase || is_wrapper_library(library.dli_fname)) return PASSES_ON;
+    struct backtrace_state *symbols = symbols_at(address);
+    if (!symbols) return 0;
+    naming site = {0};
+    backtrace_syminfo(symbols, address, on_symbol, ignore_error, &site);
+    backtrace_pcinfo(symbols, address, on_function, ignore_error, &site);
+    if (!site.number) on_function(&site, address, NULL, 0, site.outermost);
+    return site.number;
 }
 
 static uint32_t site_at(uintptr_t return_address) {
     const known_site *known = find_site(return_address);
-    if (known) return known->number;
-    uintptr_t address = return_address - 1; // within the call
-    uint32_t number = is_in_loader_or_layer(address) ? PASSES_ON : 0;
-    struct backtrace_state *symbols = number ? NULL : symbols_at(address);
-    if (symbols) backtrace_pcinfo(symbols, address, on_function, ignore_error, &number);
-    if (symbols && !number) backtrace_syminfo(symbols, address, on_symbol, ignore_error, &number);
-    return remember(return_address, number);
+    // The byte before a return address lies within the call.
+    return known ? known->number : remember(return_address, name_site(return_address - 1));
 }
 
 // ---- Up the stack ----
@@ -134,7 +135,27 @@ static uintptr_t word_below(const char *stack) {
 typedef struct {
     uint32_t number;
     stack_frame previous;
+    uintptr_t frame_pointer; // the register, in the previous frame
 } unwinding;
+
+static uintptr_t frame_pointer_of(struct _Unwind_Context *context) {
+#ifdef __x86_64__
+    enum { RBP = 6 };
+    return _Unwind_GetGR(context, RBP);
+#else
+    (void)context;
+    return 0;
+#endif
+}
+
+// A function that keeps a frame pointer may use alloca, and have a smaller frame the next time. A step by a
+// large size could then go past the stack's end, while a small one stays within what the C library keeps
+// there.
+static bool is_safe_to_step_over(const unwinding *walk, const char *caller_stack) {
+    enum { SMALL_FRAME = 2048 };
+    bool keeps_frame_pointer = walk->frame_pointer + 2 * sizeof(void *) == (uintptr_t)caller_stack;
+    return !keeps_frame_pointer || caller_stack - walk->previous.stack <= SMALL_FRAME;
+}
 
 static _Unwind_Reason_Code on_frame(struct _Unwind_Context *context, void *state) {
     unwinding *walk = state;
@@ -142,9 +163,10 @@ static _Unwind_Reason_Code on_frame(struct _Unwind_Context *context, void *state
     stack_frame frame = {_Unwind_GetIP(context), (const char *)_Unwind_GetCFA(context)};
     if (!frame.return_address) return _URC_END_OF_STACK;
     known_site *callee = find_site(walk->previous.return_address);
-    if (callee && word_below(frame.stack) == frame.return_address)
+    if (callee && word_below(frame.stack) == frame.return_address && is_safe_to_step_over(walk, frame.stack))
         callee->frame_size = (size_t)(frame.stack - walk->previous.stack);
     walk->previous = frame;
+    walk->frame_pointer = frame_pointer_of(context);
     walk->number = site_at(frame.return_address);
     return walk->number == PASSES_ON ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
@@ -196,6 +218,23 @@ uint32_t site_without_lock(stack_frame caller) {
     number = site_of_caller(caller);
     layer_unlock();
     return number;
+}
+
+// A library lies at another address in each run, but at the same place within a page, as a call does within
+// its function.
+static _Unwind_Reason_Code add_to_hash(struct _Unwind_Context *context, void *state) {
+    enum { PAGE = 4096 };
+    uint64_t *hash = state, address = _Unwind_GetIP(context);
+    if (!address) return _URC_END_OF_STACK;
+    uint64_t place = address % PAGE + (address - _Unwind_GetRegionStart(context)) * PAGE;
+    *hash = churn_rng_next(&(churn_rng){*hash ^ place});
+    return _URC_NO_REASON;
+}
+
+uint64_t hash_of_stack(void) {
+    uint64_t hash = 0;
+    _Unwind_Backtrace(add_to_hash, &hash);
+    return hash;
 }
 
 // ---- By usage ----

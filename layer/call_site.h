@@ -13,9 +13,12 @@ typedef struct {
 // The frame of the caller of the function that uses this macro.
 #define CALLER ((stack_frame){(uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa()})
 
-// All give the number by which vkchurn knows the site.
+// Tells call stacks apart, and is the same for one stack in every run of a program.
+uint64_t hash_of_stack(void);
 
-// The nearest caller outside the loader, the layers and VMA; 0 if that has no symbol. It takes the lock
+// All others give the number by which vkchurn knows the site.
+
+// The nearest caller that is no wrapper; 0 if that has no symbol. It takes the lock
 // itself, and only the first time that a thread calls from there.
 uint32_t site_without_lock(stack_frame caller);
 

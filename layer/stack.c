@@ -1,5 +1,7 @@
 #include "stack.h"
 
+#include "base/text.h"
+#include "demangle.h"
 #include "symbols.h"
 
 #include <dlfcn.h>
@@ -40,12 +42,19 @@ stack_trace capture_stack(bool in_signal_handler) {
     return walk.trace;
 }
 
+#define SET_TEXT(out, whole)                                                                                 \
+    snprintf(out, sizeof(out), "%.*s", (int)sizeof(out) - 1, churn_shortened(whole, sizeof(out) - 1).text)
+
 static void on_symbol(void *context, uintptr_t address, const char *symbol, uintptr_t start, uintptr_t size) {
     (void)address;
     (void)start;
     (void)size;
     crash_frame *frame = context;
-    snprintf(frame->symbol, sizeof frame->symbol, "%s", symbol ? symbol : "");
+    function_name name;
+    demangle(&name, symbol ? symbol : "", true);
+    // Of a long name, the parameters go first, or nothing else would be left.
+    if (name.length >= sizeof frame->symbol) demangle(&name, symbol, false);
+    SET_TEXT(frame->symbol, name.text);
 }
 
 typedef struct {
@@ -62,7 +71,8 @@ static int on_frame(void *context, uintptr_t address, const char *file, int line
     on_symbol(frame, address, symbol, 0, 0);
     if (!symbol) backtrace_syminfo(symbols_at(address), address, on_symbol, ignore_error, frame);
     if (file) {
-        snprintf(frame->place, sizeof frame->place, "%s:%d", file, line);
+        SET_TEXT(frame->place,
+                 churn_phrase("%s:%d", churn_shortened(file, sizeof frame->place).text, line).text);
     } else {
         snprintf(frame->place, sizeof frame->place, "%s+%#tx", library.dli_fname,
                  address - (uintptr_t)library.dli_fbase);

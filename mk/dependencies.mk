@@ -3,7 +3,7 @@
 
 RUN_PACKAGES := build-essential pkg-config glslang-tools libvulkan-dev libvulkan-volk-dev mesa-vulkan-drivers \
 	spirv-tools spirv-headers liblua5.4-dev lua5.4 lua-argparse lua-cjson lua-luv \
-	libxxhash-dev libsdl2-ttf-dev libfontconfig-dev fonts-dejavu-core
+	libxxhash-dev libiberty-dev libsdl2-ttf-dev libfontconfig-dev fonts-dejavu-core
 
 # The importer's specs capture vkcube, with gfxreconstruct under Xvfb.
 TEST_PACKAGES := $(RUN_PACKAGES) libcmocka-dev lua-busted vulkan-validationlayers libxml2-utils parallel perl \

@@ -9,7 +9,7 @@ LAYER := $(MODULES)/layer.so
 LAYER_MANIFEST := $(MODULES)/vulkan/explicit_layer.d/vkchurn.json
 SUPERVISOR := $(MODULES)/supervisor
 LAYER_OBJECTS := $(call objects,layer/*.c layer/commands/*.c layer/hostile/*.c layer/races/*.c)
-CORE_IN_LAYER := $(addprefix core/,base/array.c base/map.c base/rng.c base/tree.c gpu/format.c ledger/range_tree.c \
+CORE_IN_LAYER := $(addprefix core/,base/array.c base/map.c base/rng.c base/text.c base/tree.c gpu/format.c ledger/range_tree.c \
 	profile/vulkan.c sync/clock.c) $(wildcard core/reflect/*.c)
 CORE_OBJECTS_IN_LAYER := $(CORE_IN_LAYER:%.c=$(BUILD)/layer/%.o)
 
@@ -42,7 +42,7 @@ $(CORE_OBJECTS_IN_LAYER): $(BUILD)/layer/%.o: %.c | $(BUILD)/generated/formats.i
 # It stays loaded between a program's instances, as its connection does.
 $(LAYER): $(LAYER_OBJECTS) $(CORE_OBJECTS_IN_LAYER)
 	@mkdir -p $(@D)
-	$(CC) -shared $(PLAIN_CFLAGS) $(LDFLAGS) -Wl,-z,nodelete,-z,defs,--wrap=dl_iterate_phdr $^ -lbacktrace \
+	$(CC) -shared $(PLAIN_CFLAGS) $(LDFLAGS) -Wl,-z,nodelete,-z,defs,--wrap=dl_iterate_phdr $^ -lbacktrace -liberty \
 	    $(REFLECT_LIBS) -ldl -pthread -o $@
 
 $(SUPERVISOR): layer/supervisor/main.c

@@ -242,6 +242,14 @@ static void advise_on_size(const diagnosis *found) {
     }
 }
 
+// An application's budget may come from the command, where there is no script to advise.
+static phrase how_to_set_budget(const diagnosis *found) {
+    uint32_t heap = found->pool->memory_heap, roles = churn_heap_roles(&found->ledger->profile, heap);
+    if (found->pool->mirrored) return (phrase){""};
+    if (!roles) return churn_phrase(" with dev:set_budget(%u, bytes)", heap);
+    return churn_phrase(" with dev:set_budget(\"%s\", bytes)", churn_role_names[__builtin_ctz(roles)]);
+}
+
 // A fragmented pool needed a new block too, so the limit is named in either case, but only advised on when no
 // repacking would do.
 static void name_limit(const diagnosis *found, bool advise) {
@@ -261,8 +269,7 @@ static void name_limit(const diagnosis *found, bool advise) {
         advice = churn_phrase(". Release something");
         if (found->ledger->stats.budgets[pool->memory_heap] <
             found->ledger->profile.heaps[pool->memory_heap].size)
-            advice = churn_phrase("%s, or raise the budget with dev:set_budget(%u, bytes)", advice.text,
-                                  pool->memory_heap);
+            advice = churn_phrase("%s, or raise the budget%s", advice.text, how_to_set_budget(found).text);
         if (could_spill)
             advice = churn_phrase("%s; or allow host memory with spill = true, or evict with dev:migrate",
                                   advice.text);
@@ -276,7 +283,8 @@ static void name_limit(const diagnosis *found, bool advise) {
         advice = churn_phrase(": use fewer dedicated resources, or larger blocks");
         break;
     case LIMIT_FAIL_NEXT:
-        ADD_TO_FAULT(found, " The budget allows a new block, but dev:fail_next refused it");
+        ADD_TO_FAULT(found, " The budget allows a new block, but %s",
+                     pool->mirrored ? "it was refused on purpose" : "dev:fail_next refused it");
         break;
     case LIMIT_DRIVER:
         ADD_TO_FAULT(found, " The budget allows a new block, but the driver refused it");

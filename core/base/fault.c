@@ -30,17 +30,12 @@ const char *churn_source_path(const churn_fault_sink *sink, uint32_t file) {
 }
 
 phrase churn_where(const churn_fault_sink *sink, churn_site site) {
-    // A very long path is cut at its start, which keeps the file's name.
-    enum { LONGEST = 200 };
-    const char *path = churn_source_path(sink, site.file);
-    size_t length = strlen(path);
-    if (length > LONGEST) return churn_phrase("...%s:%u", path + length - LONGEST, site.line);
-    return churn_phrase("%s:%u", path, site.line);
+    return churn_phrase("%s:%u", churn_shortened(churn_source_path(sink, site.file), 200).text, site.line);
 }
 
 phrase churn_label(const churn_fault_sink *sink, const object_label *label) {
     const char *kind = churn_kind_names[label->kind];
-    if (label->name) return churn_phrase("%s \"%.120s\"", kind, label->name);
+    if (label->name) return churn_phrase("%s \"%s\"", kind, churn_shortened(label->name, LONGEST_NAME).text);
     return churn_phrase("the %s made at %s", kind, churn_where(sink, label->site).text);
 }
 
@@ -49,8 +44,9 @@ void churn_blame_call(churn_fault_sink *sink) {
 }
 
 void churn_blame(churn_fault_sink *sink, const object_label *culprit) {
-    (void)snprintf(sink->fault.resource, sizeof sink->fault.resource, "%.255s",
-                   culprit->name ? culprit->name : churn_label(sink, culprit).text);
+    (void)snprintf(
+        sink->fault.resource, sizeof sink->fault.resource, "%.255s",
+        churn_shortened(culprit->name ? culprit->name : churn_label(sink, culprit).text, 255).text);
 }
 
 void churn_no_memory(churn_fault_sink *sink) {

@@ -18,6 +18,16 @@ phrase churn_phrase(const char *format, ...) {
     return result;
 }
 
+phrase churn_shortened(const char *text, size_t most) {
+    size_t length = strlen(text);
+    if (length <= most) return churn_phrase("%s", text);
+    const char *end = text + length - (most - strlen("..."));
+    // It must not start within a character of UTF-8.
+    while ((*end & 0xC0) == 0x80)
+        end++;
+    return churn_phrase("...%s", end);
+}
+
 phrase churn_size_phrase(uint64_t bytes) {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     if (bytes < CHURN_KIB) return churn_phrase("%" PRIu64 " B", bytes);

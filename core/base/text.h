@@ -13,7 +13,13 @@ typedef struct {
     char text[512];
 } phrase;
 
+// A message shortens a longer name.
+enum { LONGEST_NAME = 120 };
+
 phrase churn_phrase(const char *format, ...) PRINTF_LIKE(1);
+// The text, or if it has more than `most` bytes, "..." and its end. The end of a path or of a qualified name
+// is what tells it from the others.
+phrase churn_shortened(const char *text, size_t most);
 // "512 B", or rounded to four digits: "1.5 MiB".
 phrase churn_size_phrase(uint64_t bytes);
 // The same, but in exact bytes where rounding would make it look like another of the message's sizes.

@@ -42,6 +42,7 @@ typedef enum {
     CHURN_HEARD_FAULT,
     CHURN_HEARD_IMAGE,    // churn_last_image_hash()
     CHURN_HEARD_EXPOSURE, // churn_last_exposure()
+    CHURN_HEARD_STACK,    // churn_last_stack()
 } churn_news;
 
 // Mirrors what the application has done, up to the first thing that the script must know, and never blocks.
@@ -98,6 +99,13 @@ typedef struct {
     submission_id work;
 } churn_exposure;
 
+// The call stack from which the application is about to ask for a block.
+typedef struct {
+    uint64_t hash;
+    call_site site;
+} churn_asking_stack;
+
+const churn_asking_stack *churn_last_stack(const churn_mirror *mirror);
 const churn_exposure *churn_last_exposure(const churn_mirror *mirror);
 uint64_t churn_last_image_hash(const churn_mirror *mirror);
 const churn_finding *churn_last_finding(const churn_mirror *mirror);

@@ -26,6 +26,7 @@ typedef struct {
     driver_pace pace;
     driver_fill fill;
     uint64_t seed;
+    bool tells_stacks; // of the calls that ask for blocks, so that vkchurn can choose one to refuse
 
     // The rest serves the search of --stress, and holds only if this is set. Otherwise all is chosen.
     bool is_searching;

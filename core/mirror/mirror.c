@@ -58,6 +58,10 @@ const char *churn_last_note(const churn_mirror *mirror) {
     return mirror->text;
 }
 
+const churn_asking_stack *churn_last_stack(const churn_mirror *mirror) {
+    return &mirror->stack;
+}
+
 uint64_t churn_mirror_grants(const churn_mirror *mirror) {
     return mirror->grants;
 }
@@ -152,6 +156,9 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         process->refused.size = 0;
         record_call(mirror, &(churn_call){.type = CHURN_CALL_FRAMES, .size = 1});
         return CHURN_HEARD_FRAME;
+    case MESSAGE_STACK:
+        mirror->stack = (churn_asking_stack){heard->payload, churn_call_site(process, heard->block_site)};
+        return CHURN_HEARD_STACK;
     case MESSAGE_NOTE: return CHURN_HEARD_NOTE;
     case MESSAGE_PRESENTED: mirror->image_hash = heard->payload; return CHURN_HEARD_IMAGE;
     case MESSAGE_EXPOSED: return take_exposure(mirror, process, heard);

@@ -91,6 +91,7 @@ struct churn_mirror {
     crash_report crash;
     churn_exposure exposure;
     uint64_t image_hash;
+    churn_asking_stack stack;
     churn_finding finding;
     race_report race;                // the finding's
     char text[MAX_MESSAGE_TEXT + 1]; // of the message that is being mirrored

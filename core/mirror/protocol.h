@@ -19,9 +19,12 @@
 
 // This variable holds the socket's name.
 #define CHANNEL_VARIABLE "VKCHURN_CHANNEL"
+// This one holds the patterns of --skip-frames, one on each line.
+#define SKIPPED_FRAMES_VARIABLE "VKCHURN_SKIP_FRAMES"
+enum { MAX_SKIPPED_PATTERN = 1000 };
 
-// vkchurn listens under that name twice. The file is within reach of a process that has a network namespace
-// of its own, and the abstract name of one that has a /tmp of its own.
+// vkchurn listens under the socket's name twice. The file is within reach of a process that has a network
+// namespace of its own, and the abstract name of one that has a /tmp of its own.
 typedef enum { AS_FILE, AS_ABSTRACT_NAME, ADDRESS_KINDS } address_kind;
 
 // Gives the length of the address.
@@ -58,6 +61,8 @@ typedef enum {
     MESSAGE_TIMELINE,    // it has created its first timeline semaphore
     MESSAGE_DONE,        // it has destroyed its last instance
     MESSAGE_RACE,        // the page's `race`. It awaits a reply, after which the program goes on
+    MESSAGE_STACK, // before each MESSAGE_ALLOCATE, if `tells_stacks`: block_site; payload is a hash of the
+                   // stack
     // These two are sent only while `is_searching`.
     MESSAGE_PRESENTED, // payload is a hash of the image
     MESSAGE_EXPOSED,   // payload is the resource's identity, and line an `exposure`; needs and the text. For

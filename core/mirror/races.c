@@ -28,11 +28,13 @@ static phrase resource_phrase(const churn_finding *found) {
     const char *kind = found->race->resource.is_image ? "image" : "buffer", *site = found->made_at.label;
     if (!found->made_at.place.file) {
         const char *name = found->name ? found->name : site;
-        return name ? churn_phrase("%s \"%.120s\"", kind, name) : churn_phrase("an unnamed %s", kind);
+        return name ? churn_phrase("%s \"%s\"", kind, churn_shortened(name, LONGEST_NAME).text)
+                    : churn_phrase("an unnamed %s", kind);
     }
     // One helper often makes all of a program's buffers, and then only the size tells them apart.
     phrase size = churn_size_phrase(found->race->resource.size);
-    return found->name ? churn_phrase("%s \"%.120s\" (made%s)", kind, found->name, in_site(site).text)
+    return found->name ? churn_phrase("%s \"%s\" (made%s)", kind,
+                                      churn_shortened(found->name, LONGEST_NAME).text, in_site(site).text)
                        : churn_phrase("the %s %s made%s", size.text, kind, in_site(site).text);
 }
 

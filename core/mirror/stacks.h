@@ -10,8 +10,7 @@
 #define COPY_TEXT(to, from) snprintf(to, sizeof(to), "%.*s", (int)sizeof(from) - 1, from)
 #define END_TEXT(text) ((text)[sizeof(text) - 1] = '\0')
 
-// Ends each text of a stack that was copied from the page, and demangles its symbols. Gives the depth to
-// show.
+// Ends each text of a stack that was copied from the page. Gives the depth to show.
 uint32_t churn_clean_stack(crash_frame stack[MAX_CRASH_FRAMES], uint32_t depth);
 
 #endif

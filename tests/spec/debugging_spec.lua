@@ -14,12 +14,14 @@ describe("a failure", function()
       scenario("expected", { expect = "invalid_argument" }, function(dev) dev:allocate { size = -1 } end)
       scenario("at the end", function(dev) dev:expect { blocks = { max = 0 } } dev:allocate { size = 1 } end)
       scenario("faults", function(dev)
-        local size, bytes = -1, ("\xFF"):rep(1000)
-        dev:allocate { size = size }
+        local size, bytes, name, frame, unused = -1, ("\xFF"):rep(1000), 1, 2, 3
+        dev:allocate { size = size + dev.frame, -- unused
+          name = "it's \"unused\" (" .. bytes }
+        print(unused)
       end)]],
   }
 
-  it("shows the locals of its frame, in short", function()
+  it("shows the locals that its statement uses, in short", function()
     local results, run = suite:results "a.lua"
     assert.matches(
       '\n  locals:\n    cells = { allocation "mesh".-, { {...}, 2, 3, 4, 5, 6, and 2 more } }\n',

@@ -37,7 +37,10 @@ describe("a role", function()
     local profile = { heaps = { { size = churn.GiB } }, types = { { heap = 0, flags = { "device_local" } } } }
     local dev <close> = churn.open { profile = profile }
     assert.matches("vram.*bar.*host", select(2, pcall(dev.set_budget, dev, "gpu", MiB)).message)
-    assert.matches("no heap host", select(2, pcall(dev.expect, dev, { host = { used = { max = 1 } } })).message)
+    assert.matches(
+      "no heap host",
+      select(2, pcall(dev.expect, dev, { host = { used = { max = 1 } } })).message
+    )
   end)
 end)
 
@@ -55,7 +58,8 @@ describe("the command", function()
     assert.matches("regression: vram.peak_reserved grew from 0 B to 8 MiB", suite:shell(line).stdout)
 
     local report = assert(json.decode(command.read(suite:path "old.json")))
-    report.results[1].totals, report.results[1].stats = nil, { peak_reserved = 8 * MiB, peak_blocks = 1, bytes_moved = 0 }
+    report.results[1].totals, report.results[1].stats =
+      nil, { peak_reserved = 8 * MiB, peak_blocks = 1, bytes_moved = 0 }
     command.write(suite:path "old.json", json.encode(report))
     assert.matches("only their sum was compared.*1 passed, 0 failed", suite:shell(line).stdout)
   end)

@@ -8,6 +8,8 @@ return {
   habits = folder .. "habits",
   mistakes = folder .. "mistakes",
   endings = folder .. "endings",
+  game = folder .. "game",
+  names = folder .. "names",
   many = folder .. "many",
   race_twins = folder .. "races-twins",
   race_presenting = folder .. "races-presenting",

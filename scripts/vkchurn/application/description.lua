@@ -1,7 +1,11 @@
 -- Checks the argument of `dev:launch`.
 local fault = require "vkchurn.base.fault"
 
-local KEYS = { "env", "cwd", "frames", "keep_going", "suppress", "stray_writes", "late", "dirty" }
+local KEYS =
+  { "env", "cwd", "frames", "keep_going", "suppress", "stray_writes", "late", "dirty", "skip_frames" }
+
+-- As in core/mirror/protocol.h.
+local MAX_SKIPPED_PATTERN = 1000
 
 ---@param format string
 ---@param ... any
@@ -31,11 +35,23 @@ local function check_variables(variables)
   end
 end
 
----@param paths any
-local function check_suppress(paths)
-  for key, path in pairs(type(paths) == "table" and paths or { paths }) do
-    if type(path) ~= "string" or math.type(key) ~= "integer" or path:find "\0" then
-      refuse "suppress takes the path of a file, or a list of them"
+---@param given any
+---@return boolean
+local function is_text_or_list(given)
+  for key, text in pairs(type(given) == "table" and given or { given }) do
+    if type(text) ~= "string" or math.type(key) ~= "integer" or text:find "\0" then return false end
+  end
+  return true
+end
+
+---@param patterns any
+local function check_skip_frames(patterns)
+  if not is_text_or_list(patterns) then
+    refuse 'skip_frames takes a pattern such as "gfx::*", or a list of them'
+  end
+  for _, pattern in pairs(type(patterns) == "table" and patterns or { patterns }) do
+    if pattern == "" or pattern:find "\n" or #pattern > MAX_SKIPPED_PATTERN then
+      fault.refuse("a pattern for frames to skip is one line of 1 to %d bytes", MAX_SKIPPED_PATTERN)
     end
   end
 end
@@ -68,7 +84,10 @@ return function(description)
       refuse("%s must be a boolean, not a %s", key, type(description[key]))
     end
   end
-  check_suppress(description.suppress)
+  if not is_text_or_list(description.suppress) then
+    refuse "suppress takes the path of a file, or a list of them"
+  end
+  check_skip_frames(description.skip_frames)
   local cwd = description.cwd ~= nil and text_of("cwd", description.cwd)
   if cwd and (require("luv").fs_stat(cwd) or {}).type ~= "directory" then
     refuse("cwd: %s is not a folder", cwd)

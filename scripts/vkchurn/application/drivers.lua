@@ -8,6 +8,7 @@ local drivers = {}
 ---@field pace "prompt"|"late"|"late_writes"|nil
 ---@field fill "zeros"|"garbage"|"dangling"|nil
 ---@field seed integer
+---@field tells_stacks boolean?
 ---@field is_searching boolean?
 ---@field first integer?
 ---@field last integer?

@@ -50,6 +50,7 @@ local LINGERED = "what %s had started was still running %d s after it, without V
 ---@field waiting fun()?
 ---@field image fun(hash: integer)? of one that it has presented, if its driver `is_searching`
 ---@field exposure fun(exposure: vkchurn.Exposure)? likewise
+---@field stack fun(stack: vkchurn.AskingStack)? before each block is asked for, if its driver `tells_stacks`
 ---@field ended fun()? once the mirror has all that it did
 
 ---What the command may ask of a launch, and a script may not.
@@ -57,6 +58,7 @@ local LINGERED = "what %s had started was still running %d s after it, without V
 ---@field shares_streams boolean? the program gets this process's standard streams
 ---@field on_stdout fun(text: string)? is otherwise given what it prints there
 ---@field driver vkchurn.Driver? in place of the description's
+---@field refusal vkchurn.RefusalPlan? the driver then tells the stacks that ask for blocks
 
 ---What stands behind a script's `app`.
 ---@class vkchurn.Launch
@@ -82,7 +84,7 @@ local LINGERED = "what %s had started was still running %d s after it, without V
 ---@field package check vkchurn.Check that the program was seen. It holds a fault until that is raised
 ---@field package races_check vkchurn.Check It holds what the program was kept going past, until the script asks
 ---@field package ending_check vkchurn.Check that its end was seen. It holds a bad one until the script asks
----@field package was_served boolean?
+---@field was_served boolean?
 ---@field package idle_since number? when nothing was left to wait for
 ---@field package channel userdata
 ---@field package poll any
@@ -114,11 +116,19 @@ function Launch.start(dev, description, options)
   local folder, problem = uv.fs_mkdtemp "/tmp/vkchurn-XXXXXX"
   if not folder then fault.raise("invalid_state", "cannot make a temporary folder: " .. problem) end
   local socket = folder .. "/socket"
-  local driver = options.driver or drivers.of_description(description)
+  local driver = tables.merged(
+    options.driver or drivers.of_description(description),
+    { tells_stacks = options.refusal ~= nil }
+  )
   local channel, variable = mirror.open(dev, socket, description.frames == "submit", driver)
   local validate = device.options_of[dev].validate
   local validation = validate and require("vkchurn.application.validation").open(folder, findings) or nil
-  local changes = { description.env or {}, { [variable] = socket }, validation and validation.variables }
+  local skipped = description.skip_frames
+  local own = {
+    [variable] = socket,
+    VKCHURN_SKIP_FRAMES = type(skipped) == "table" and table.concat(skipped, "\n") or skipped,
+  }
+  local changes = { description.env or {}, own, validation and validation.variables }
   local process
   process, problem = Process.spawn(words, {
     env = environment.with_layer(changes, validate),
@@ -230,7 +240,7 @@ function Launch:serve(holds_frames)
   elseif news == "finding" then
     self.findings:add(detail)
     self.fault = self.fault or self.findings.fatal
-  elseif news == "image" or news == "exposure" then
+  elseif news == "image" or news == "exposure" or news == "stack" then
     for _, watcher in ipairs(self.watchers) do
       if watcher[news] then watcher[news](detail) end
     end

@@ -25,8 +25,8 @@ local NEVER_LOADED = "%s %s, and never loaded vkchurn's Vulkan layer, so nothing
   .. "Vulkan, or may have failed before it created an instance (is there a display?). Or it is a 32-bit or setuid "
   .. "program, runs in a sandbox, clears its environment, or starts its work more than a few seconds after it ends"
 
-local NEVER_RAN = "%s was ended before it had loaded vkchurn's Vulkan layer, so nothing was tested. It runs only "
-  .. "while the script is in app:frames() or app:wait()"
+local NEVER_RAN = "%s was ended before it had loaded vkchurn's Vulkan layer, so nothing was tested"
+local RUNS_ONLY_WHEN_SERVED = ". It runs only while the script is in app:frames() or app:wait()"
 
 local LOST = "a process of %s closed the descriptor of vkchurn's layer and went on using Vulkan, so vkchurn lost "
   .. "sight of it. Have it close inherited descriptors before it creates its instance"
@@ -45,7 +45,9 @@ end
 ---@param launch vkchurn.Launch one that has ended with no instance
 ---@return string
 function verdict.never_loaded(launch)
-  if launch.killed then return NEVER_RAN:format(launch.name) end
+  if launch.killed then
+    return NEVER_RAN:format(launch.name) .. (launch.was_served and "" or RUNS_ONLY_WHEN_SERVED)
+  end
   local printed = launch.process:output():sub(-1000):match "^%s*(.-)%s*$"
   return NEVER_LOADED:format(launch.name, launch:ending())
     .. (printed ~= "" and ". It printed:\n" .. printed or "")

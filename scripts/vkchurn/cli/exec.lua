@@ -1,8 +1,9 @@
 -- vkchurn exec
 local drivers = require "vkchurn.application.drivers"
+local fail_each = require "vkchurn.cli.fail_each"
+local limits = require "vkchurn.cli.limits"
 local options = require "vkchurn.cli.options"
 local reports = require "vkchurn.cli.reports"
-local roles = require "vkchurn.base.roles"
 local shell = require "vkchurn.base.shell"
 local status = require "vkchurn.base.status"
 local tables = require "vkchurn.base.tables"
@@ -18,75 +19,37 @@ local ALLOCATOR = "application"
 
 local NOTHING_REFUSED = "no block was refused, as the program asked for none. Run it far enough to allocate"
 
----@param text string?
----@return string|integer|nil heap a role or an index
-local function heap_of(text)
-  return tables.find(roles.names, text) and text or text and math.tointeger(tonumber(text:match "^%d%d?$" or ""))
-end
-
----@param text string
----@return vkchurn.GivenBudget?
----@return string?
-local function budget_of(text)
-  local name, size = text:match "^(%w+)=(.+)$"
-  local heap, bytes = heap_of(name), size == "0" and 0 or size and options.size(size)
-  if heap and bytes then return { heap = heap, bytes = bytes, text = text } end
-  local wrong = "--budget takes vram, bar, host or a heap's index, and a size, such as vram=512MiB, not '%s'"
-  return nil, wrong:format(text)
-end
-
----@param text string
----@return { heap: string|integer|nil, stat: string, value: number, text: string }?
----@return string?
-local function limit_of(text)
-  local name, rest = text:match "^(%w+)%.(.*)$"
-  local heap = heap_of(name)
-  local stat, given = (heap and rest or text):match "^([%a_]+)=(.+)$"
-  local value = given and (tonumber(given) or options.size(given))
-  if value then return { heap = heap, stat = stat, value = value, text = text } end
-  local wrong = "--max takes a stat and a value, such as blocks=64, or vram.reserved=3GiB for one of vram, bar "
-    .. "and host, not '%s'"
-  return nil, wrong:format(text)
-end
-
----@param given { heap: string|integer|nil, stat: string, value: number }[]
----@return table limits as `dev:expect` takes them
-local function expected_limits(given)
-  local limits = {}
-  local function part(parent, key)
-    parent[key] = parent[key] or {}
-    return parent[key]
-  end
-  for _, limit in ipairs(given) do
-    local heap, owner = limit.heap, limits
-    if type(heap) == "string" then owner = part(limits, heap) end
-    if type(heap) == "number" then owner = part(part(limits, "memory_heaps"), heap + 1) end
-    owner[limit.stat] = { max = limit.value }
-  end
-  return limits
-end
-
 local function configure(command)
   command:argument("command", "The program and its arguments, after --."):args "+"
   options.profile(command)
-  command:option("--budget", "Set the budget of a heap: vram, bar or host."):argname("HEAP=SIZE"):count("*"):convert(budget_of)
+  command
+    :option("--budget", "Set the budget of a heap: vram, bar or host.")
+    :argname("HEAP=SIZE")
+    :count("*")
+    :convert(limits.budget)
   command
     :option("--max", "Fail if a stat, such as vram.reserved, goes above a value.")
     :argname("STAT=VALUE")
     :count("*")
-    :convert(limit_of)
+    :convert(limits.max)
   command:mutex(
-    command
-      :option("--fail-at", "Refuse the Nth block.")
-      :argname("N")
-      :convert(options.named("--fail-at", options.count)),
-    command:flag("--fail-each", "Run once for each block, and refuse it. Only a crash or a hang fails.")
+    options.add(command, "--fail-at N", "Refuse the Nth block.", options.count),
+    options.add(command, "--fail-from N", "Refuse the Nth block, and every later one.", options.count),
+    command:flag("--fail-each", "Run once for each block, and refuse it. Only a crash or a hang fails."),
+    command:flag("--fail-each-site", "The same, but only once for each call stack that asks for blocks.")
   )
   command:option("--leaks", "Whether memory that is never freed fails the run."):choices { "fail", "release" }
   command:flag("--keep-going", "Let the program run on after a fault, and list each distinct one at its end.")
   command
     :option("--suppress", "Ignore the faults that a file's CODE PATTERN lines match.")
     :argname("FILE")
+    :count "*"
+  options
+    .add(
+      command,
+      "--skip-frames PATTERN",
+      "Name no resource after these functions, files or libraries, as in 'gfx::*'."
+    )
     :count "*"
   command
     :option("--stray-writes", "Whether a write that lands in no resource fails the run (default: list).")
@@ -106,7 +69,12 @@ local function configure(command)
     ("End --stress after this many seconds (default: %d)."):format(DEFAULT_SECONDS),
     options.seconds
   )
-  options.jobs(command)
+  options.add(
+    command,
+    "--jobs -j N",
+    "Runs at a time (default: 1; for --stress the cores, up to 8).",
+    options.count
+  )
   options.add(
     command,
     "--stress-run RUN",
@@ -140,16 +108,16 @@ local function repeating_words(args, settings, choices)
   -- One run alone has no timeout by default, so the line that repeats one of several must give it.
   local is_one_of_several = args.fail_each or settings.profiles and #settings.profiles > 1
   add("--timeout", args.timeout or is_one_of_several and DEFAULT_TIMEOUT)
-  for _, option in ipairs { "leaks", "frames", "device", "time", "jobs" } do
+  for _, option in ipairs { "leaks", "frames", "device", "time" } do
     add("--" .. option, args[option])
   end
+  add("--jobs", args.stress and args.jobs)
   add("--max-memory", args.max_memory)
   add("--stray-writes", args.stray_writes)
-  for _, path in ipairs(args.suppress) do
-    add("--suppress", path)
-  end
-  for _, path in ipairs(args.output) do
-    add("--output", path)
+  for _, option in ipairs { "suppress", "skip_frames", "output" } do
+    for _, given in ipairs(args[option]) do
+      add("--" .. option:gsub("_", "-"), given)
+    end
   end
   add("--stress-run", args.stress_run and drivers.spell(args.stress_run))
   words[#words + 1] = args.keep_going and "--keep-going" or nil
@@ -161,28 +129,30 @@ local function repeating_words(args, settings, choices)
 end
 
 ---@class vkchurn.ExecCase: vkchurn.Case
----@field fail_at integer?
+---@field refusal vkchurn.RefusalPlan?
 
 ---@param args table
 ---@param settings vkchurn.Settings
 ---@param profile string?
----@param fail_at integer?
+---@param refusal vkchurn.RefusalPlan?
 ---@return vkchurn.ExecCase
-local function make_case(args, settings, profile, fail_at)
+local function make_case(args, settings, profile, refusal)
   local choices =
     { profile and { name = "profile", value = profile, label = profile, words = { "--profile", profile } } }
-  if fail_at then
-    local label = ("block %d refused"):format(fail_at)
-    choices[#choices + 1] =
-      { name = "fail_at", value = fail_at, label = label, words = { "--fail-at", fail_at } }
+  local params = {}
+  if refusal then
+    local number, name = refusal.number, refusal.keeps_on and "fail_from" or "fail_at"
+    local label = (refusal.keeps_on and "blocks from %d on refused" or "block %d refused"):format(number)
+    params[name], choices[#choices + 1] =
+      number, { name = name, value = number, label = label, words = { "--" .. name:gsub("_", "-"), number } }
   end
   local name = shell.join(args.command)
   return {
     entry = { file = "exec", name = name, tags = {}, index = 1, allocator = ALLOCATOR },
     choices = choices,
     profile = profile,
-    params = { fail_at = fail_at },
-    fail_at = fail_at,
+    params = params,
+    refusal = refusal,
     words = repeating_words(args, settings, choices),
   }
 end
@@ -200,6 +170,7 @@ local function trial_settings(args, case, is_alone, monitors)
       frames = args.frames,
       keep_going = args.keep_going,
       suppress = args.suppress,
+      skip_frames = args.skip_frames,
       stray_writes = args.stray_writes,
       late = args.late,
       dirty = args.dirty,
@@ -208,10 +179,10 @@ local function trial_settings(args, case, is_alone, monitors)
     driver = args.stress_run and drivers.of_run(args.stress_run),
     profile = case.profile,
     budgets = args.budget,
-    limits = expected_limits(args.max),
+    limits = limits.expected(args.max),
     leaks = args.leaks,
-    fail_at = case.fail_at,
-    any_status = args.fail_each and case.fail_at ~= nil,
+    refusal = case.refusal,
+    any_status = args.fail_each and case.refusal ~= nil,
     shares_streams = is_alone,
     timeout = args.timeout or not (is_alone or args.window) and DEFAULT_TIMEOUT or nil,
     monitors = monitors,
@@ -253,18 +224,16 @@ local function run_stress(args, settings, case, notes)
 end
 
 ---@param args table
-local function check_stress_options(args)
+local function check_options(args)
   local function refuse_with(chosen, others)
     for _, other in ipairs(args[chosen] and others or {}) do
       status.need(not args[other], (("give --%s or --%s, not both"):format(chosen, other):gsub("_", "-")))
     end
   end
-  refuse_with("stress", { "late", "dirty", "stress_run", "fail_each", "window" })
+  refuse_with("stress", { "late", "dirty", "stress_run", "fail_each", "fail_each_site", "window" })
+  refuse_with("jobs", { "window" })
   refuse_with("stress_run", { "late", "dirty" })
-  status.need(
-    args.stress or not (args.output[1] or args.time or args.jobs),
-    "--output, --time and --jobs need --stress"
-  )
+  status.need(args.stress or not (args.output[1] or args.time), "--output and --time need --stress")
 end
 
 ---With --fail-each, a plain run first counts the blocks. If that fails or has none, it stands for the others.
@@ -275,15 +244,21 @@ end
 local function list_cases(args, settings, watch)
   local cases = {}
   for _, profile in ipairs(settings.profiles or { false }) do
-    local plain, blocks = make_case(args, settings, profile or nil, args.fail_at), 0
+    local number, plans = args.fail_at or args.fail_from, {}
+    local plain = make_case(
+      args,
+      settings,
+      profile or nil,
+      number and { number = number, keeps_on = args.fail_from ~= nil }
+    )
     if args.fail_each and not watch.interrupted then
-      local reply = run_trial(trial_settings(args, plain, false, {}), watch)
-      blocks = reply.status == "passed" and reply.stats.driver_allocations + reply.stats.refused or 0
+      local reply = run_trial(tables.merged(trial_settings(args, plain, false, {}), { refusal = {} }), watch)
+      plans = reply.status == "passed" and fail_each.plans(assert(reply.asked), args.fail_each_site) or {}
     end
-    for fail_at = 1, blocks do
-      cases[#cases + 1] = make_case(args, settings, plain.profile, fail_at)
+    for _, plan in ipairs(plans) do
+      cases[#cases + 1] = make_case(args, settings, plain.profile, plan)
     end
-    cases[#cases + 1] = blocks == 0 and plain or nil
+    cases[#cases + 1] = not plans[1] and plain or nil
   end
   return cases
 end
@@ -308,8 +283,62 @@ local function stderr_reporter()
   return { result = result, finish = finish }
 end
 
+---Has workers make the runs, and gives `take` their replies in order, until it returns true.
+---@param args table
+---@param settings vkchurn.Settings
+---@param cases vkchurn.ExecCase[]
+---@param take fun(case: vkchurn.ExecCase, reply: vkchurn.TrialReply): boolean?
+local function run_in_workers(args, settings, cases, take)
+  local remote_trial = require "vkchurn.cli.remote_trial"
+  local workers <close> = require("vkchurn.runner").open_workers(tables.merged(settings))
+  local share = require("vkchurn.base.host_memory").share(math.min(workers.size, #cases))
+  local tasks, started, taken, is_stopped = {}, 0, 0, false
+  local function take_finished()
+    while not is_stopped and tasks[taken + 1] and tasks[taken + 1].reply do
+      taken = taken + 1
+      local reply = remote_trial.answer(tasks[taken].reply)
+      status.need(not reply.wrong_usage, reply.wrong_usage)
+      tasks[taken], is_stopped = nil, take(cases[taken], reply) == true
+    end
+  end
+  local function next_task()
+    if is_stopped or started == #cases then return nil end
+    started = started + 1
+    local asked = { settings = trial_settings(args, cases[started], false, settings.monitors) }
+    tasks[started] = remote_trial.task("vkchurn.cli.trial_worker", asked, settings.defaults, share)
+    tasks[started].done = take_finished
+    return tasks[started]
+  end
+  workers:run(next_task, function()
+    return is_stopped
+  end)
+end
+
+---Prints the summary of a run's memory if that run is alone, and adds it to the output that reports have.
+---@param args table
+---@param case vkchurn.ExecCase
+---@param reply vkchurn.TrialReply
+---@param is_alone boolean
+local function show_summary(args, case, reply, is_alone)
+  -- The runs of a search do not have this command's streams, so what one printed is shown only if it is wanted.
+  if args.stress and is_alone and (args.verbose or reply.failure and reply.summary) then
+    io.stdout:write(reply.output)
+    io.stdout:flush()
+  end
+  local text = reply.summary and require("vkchurn.reporters.text").printable(reply.summary) .. "\n"
+  if text and is_alone and not (args.quiet and reply.status == "passed") then
+    io.stderr:write(
+      ("\n== The memory of %s on %s ==\n"):format(args.command[1], case.profile or "this GPU"),
+      text,
+      "\n"
+    )
+  end
+  if text and not args.fail_each then reply.output = reply.output .. text end
+end
+
 local function run(args)
-  check_stress_options(args)
+  check_options(args)
+  args.fail_each = args.fail_each or args.fail_each_site
   local settings = options.settings(args, {})
   reports.add_settings(args, settings)
   require("vkchurn.device").defaults = settings.defaults
@@ -326,27 +355,29 @@ local function run(args)
     checks = { args.fail_each and { name = "--fail-each", unseen = NOTHING_REFUSED } or nil },
   }
   local summary = require("vkchurn.runner").report(plan, settings, reporters, function(deliver)
-    for _, case in ipairs(cases) do
-      if watch:poll() then break end
-      local reply = args.stress and run_stress(args, settings, case, plan.notes)
-        or run_trial(trial_settings(args, case, is_alone, settings.monitors), watch)
-      -- The runs of a search do not have this command's streams, so what one printed is shown only if it is wanted.
-      if args.stress and is_alone and (args.verbose or reply.failure and reply.summary) then
-        io.stdout:write(reply.output)
-        io.stdout:flush()
+    local groups = fail_each.groups()
+    local function take(case, reply)
+      show_summary(args, case, reply, is_alone)
+      if args.fail_each and case.refusal and reply.status ~= "skipped" then
+        plan.checks[1].ran = true
+        -- In this run, a call stack's first block may have had another number than in the plain one.
+        local refused = reply.asked and reply.asked.refused
+        if refused then case = make_case(args, settings, case.profile, { number = refused.number }) end
+        if reply.failure then groups:add(reply.failure, case) end
       end
-      if args.fail_each and case.fail_at and reply.status ~= "skipped" then plan.checks[1].ran = true end
-      local text = reply.summary and require("vkchurn.reporters.text").printable(reply.summary) .. "\n"
-      if text and is_alone and not (args.quiet and reply.status == "passed") then
-        io.stderr:write(
-          ("\n== The memory of %s on %s ==\n"):format(args.command[1], case.profile or "this GPU"),
-          text,
-          "\n"
-        )
-      end
-      if text and not args.fail_each then reply.output = reply.output .. text end
-      if deliver(case, reply) and args.fail_fast or reply.stop or reply.no_device then break end
+      return deliver(case, reply) and args.fail_fast or reply.stop or reply.no_device ~= nil
     end
+    if (args.jobs or 1) > 1 and #cases > 1 and not args.stress and not watch.interrupted then
+      run_in_workers(args, settings, cases, take)
+    else
+      for _, case in ipairs(cases) do
+        if watch:poll() then break end
+        local reply = args.stress and run_stress(args, settings, case, plan.notes)
+          or run_trial(trial_settings(args, case, is_alone, settings.monitors), watch)
+        if take(case, reply) then break end
+      end
+    end
+    tables.append(plan.notes, groups:summary())
     return watch.interrupted
   end)
   return summary.interrupted and status.interrupted or summary.failed > 0 and status.failed or status.passed
@@ -360,7 +391,7 @@ return {
     "vkchurn exec --profile steam-deck --budget vram=512MiB --record game.lua -- ./game",
     "vkchurn exec --profile all --max vram.reserved=3GiB --junit results.xml -- ./game --benchmark",
     "vkchurn exec --stress --report stress.html -- ./game --frames 100 --fixed-step",
-    "vkchurn exec --fail-each -- ./game --quit-after-load",
+    "vkchurn exec --fail-each-site --jobs 4 -- ./game --quit-after-load",
   },
   configure = configure,
   run = run,

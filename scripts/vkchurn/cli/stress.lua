@@ -1,13 +1,12 @@
 -- `vkchurn exec --stress`: has workers make the runs that the search asks for, and gives one reply for them all.
 local host_memory = require "vkchurn.base.host_memory"
 local Progress = require "vkchurn.reporters.progress"
+local remote_trial = require "vkchurn.cli.remote_trial"
 local runner = require "vkchurn.runner"
 local Search = require "vkchurn.stress.search"
-local status = require "vkchurn.base.status"
 local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 local verdict = require "vkchurn.stress.verdict"
-local wire = require "vkchurn.base.wire"
 
 -- A hostile run hangs if it takes this many times as long as the friendly one, and a few seconds more. --timeout can
 -- shorten that, but not so far that a run which is only slow would count.
@@ -49,13 +48,8 @@ function Stress:task_for(run, position)
   if run.kind ~= "friendly" then settings.monitors = {} end
   run.kept_path = self.folder and run.kept_image and ("%s/%d.ppm"):format(self.folder, position)
   run.kept_image = run.kept_path and run.kept_image
-  local request = {
-    service = "vkchurn.cli.stress_worker",
-    message = wire.encode { run = run, settings = settings, outputs = self.command.outputs },
-    defaults = self.defaults,
-    max_memory = host_memory.limit(),
-  }
-  return { request = request, timeout = math.huge }
+  local asked = { run = run, settings = settings, outputs = self.command.outputs }
+  return remote_trial.task("vkchurn.cli.stress_worker", asked, self.defaults, host_memory.limit())
 end
 
 ---@package
@@ -75,11 +69,7 @@ function Stress:make(runs)
     return now() > self.deadline
   end)
   for i, reply in ipairs(replies) do
-    if reply.no_device then status.stop(status.no_device, reply.no_device) end
-    if not reply.message then
-      error(reply.internal_error or reply.failure.message .. "\n" .. reply.output, 0)
-    end
-    results[i] = wire.decode(reply.message)
+    results[i] = remote_trial.answer(reply)
   end
   return #results == #runs and results or nil
 end

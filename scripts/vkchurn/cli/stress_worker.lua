@@ -1,22 +1,16 @@
 -- The worker's side of `exec --stress`: makes one run, and says what it showed.
-local device = require "vkchurn.device"
 local drivers = require "vkchurn.application.drivers"
-local host_memory = require "vkchurn.base.host_memory"
 local Observer = require "vkchurn.stress.observer"
+local remote_trial = require "vkchurn.cli.remote_trial"
 local trial = require "vkchurn.cli.trial"
 local wire = require "vkchurn.base.wire"
-
--- The command hears the signals, and kills its workers.
-local NO_SIGNALS = { poll = function() end }
 
 ---@param request vkchurn.ServiceRequest
 ---@return string result a vkchurn.StressResult
 return function(request)
-  local asked = wire.decode(request.message)
+  local asked = remote_trial.accept(request)
   local settings, observer = asked.settings, Observer.new(asked.run, asked.outputs)
-  device.defaults = request.defaults
-  host_memory.set_limit(request.max_memory)
-  settings.driver, settings.watch = drivers.of_run(asked.run), NO_SIGNALS
+  settings.driver = drivers.of_run(asked.run)
   function settings.on_stdout(text)
     observer:add_stdout(text)
   end

@@ -6,6 +6,7 @@ local execute = require "vkchurn.scenario.execute"
 local expect = require "vkchurn.device.expect"
 local fault = require "vkchurn.base.fault"
 local Launch = require "vkchurn.application.launch"
+local Refuser = require "vkchurn.application.refuser"
 local scenario = require "vkchurn.scenario"
 local summary = require "vkchurn.summary"
 local tables = require "vkchurn.base.tables"
@@ -25,7 +26,6 @@ local verdict = require "vkchurn.application.verdict"
 ---@field budgets vkchurn.GivenBudget[]
 ---@field limits table as `dev:expect` takes them
 ---@field leaks string?
----@field fail_at integer?
 ---@field any_status boolean? the program passes if it exits by itself
 ---@field monitors table<string, table> the settings of each, by module name
 ---@field watcher vkchurn.ApplicationWatcher?
@@ -34,12 +34,14 @@ local verdict = require "vkchurn.application.verdict"
 
 ---@class vkchurn.TrialReply: vkchurn.Reply
 ---@field summary string?
+---@field asked vkchurn.AskedBlocks? if it had a plan of refusals
 ---@field wrong_usage string? why the program was never started
 
 ---@class vkchurn.Trial
 ---@field package settings vkchurn.TrialSettings
 ---@field package dev vkchurn.Device
 ---@field package launch vkchurn.Launch?
+---@field package asked vkchurn.AskedBlocks?
 ---@field package began number
 ---@field package asked_to_end number? when the program was sent SIGTERM
 ---@field package timed_out boolean?
@@ -84,12 +86,16 @@ end
 ---took fewer blocks than in the plain run.
 ---@package
 function Trial:check_that_a_block_was_refused()
-  local stats, fail_at = self.dev:stats(), self.settings.fail_at
-  local asked = summary.plural(stats.driver_allocations + stats.refused, "block")
-  local unseen = ("--fail-at %d refused nothing: the program asked for %s"):format(fail_at, asked)
-  local ran = core.pending_refusal(self.dev) == 0
-  if not ran and self.settings.any_status then scenario.skip(unseen) end
-  evidence.ask { name = "--fail-at", ran = ran, unseen = unseen }
+  local plan, asked = assert(self.settings.refusal), assert(self.asked)
+  local option = plan.keeps_on and "--fail-from" or "--fail-at"
+  local unseen = ("%s %d refused nothing: the program asked for %s"):format(
+    option,
+    plan.number,
+    summary.plural(asked.count, "block")
+  )
+  if plan.stack then unseen = "the program asked for no block from that call stack this time" end
+  if not asked.refused and self.settings.any_status then scenario.skip(unseen) end
+  evidence.ask { name = option, ran = asked.refused ~= nil, unseen = unseen }
 end
 
 ---@package
@@ -103,7 +109,7 @@ function Trial:judge_ending()
   if launch.refused_by_driver and not launch.crash then return end
   local failed = crash or not settings.any_status and verdict.exit(launch)
   if failed then error(failed) end
-  if settings.fail_at then self:check_that_a_block_was_refused() end
+  if settings.refusal and settings.refusal.number then self:check_that_a_block_was_refused() end
 end
 
 ---A later budget replaces one of the same name. Where two names are one heap, both hold, and so the smaller counts.
@@ -131,7 +137,7 @@ function Trial:body(dev)
   set_budgets(dev, settings.budgets)
   expect.setter_names[dev] = "--max"
   if next(settings.limits) then dev:expect(settings.limits) end
-  dev:fail_next(settings.fail_at or 0)
+  local refuser = settings.refusal and Refuser(dev, settings.refusal)
 
   local launch = Launch.start(dev, settings.description, settings)
   self.launch = launch
@@ -144,7 +150,10 @@ function Trial:body(dev)
     end,
   })
   launch.watchers[#launch.watchers + 1] = settings.watcher
-  launch:run_to_end()
+  launch.watchers[#launch.watchers + 1] = refuser
+  local has_ended, raised = pcall(launch.run_to_end, launch)
+  self.asked = refuser and refuser.finish()
+  if not has_ended then error(raised, 0) end
   self:judge_ending()
 end
 
@@ -251,7 +260,8 @@ return function(settings)
   for _, note in ipairs(self.launch and self.launch.notes or {}) do
     output = ("%svkchurn: note: %s\n"):format(output, note)
   end
-  reply.summary, reply.seconds, reply.output = text, now() - self.began, output
+  reply.summary, reply.seconds, reply.output, reply.asked = text, now() - self.began, output, self.asked
+  if failure and self.asked and self.asked.refused then failure.refused_in = self.asked.refused.site end
   if failure and not self.launch then
     reply[failure.code == "no_device" and "no_device" or "wrong_usage"] = failure.message
   elseif self.launch then

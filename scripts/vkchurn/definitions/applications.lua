@@ -12,6 +12,7 @@
 ---@field stray_writes? "fail"|"list" # whether a write that lands in no resource is a fault; `"list"` by default
 ---@field late? boolean # the driver runs each submission as late as Vulkan allows
 ---@field dirty? boolean # the driver fills memory with garbage wherever Vulkan leaves it undefined
+---@field skip_frames? string|string[] # globs for the functions, files or libraries that resources are not to be named after
 
 ---A running Vulkan program. Its memory changes only during `frames`, `wait` and `kill`, which raise what it does wrong.
 ---`<close>` kills it.

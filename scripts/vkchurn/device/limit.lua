@@ -79,7 +79,8 @@ end
 ---@return vkchurn.Limit[] limits with those that `{}` lifts, which have no `min` or `max`
 function Limit.parse(owner, description, frame, setter)
   local list, stats = {}, owner:stats() --[[@as vkchurn.Stats]]
-  shape.check("expect", description, shape_of(stats))
+  local what = setter:match "[^:]*$"
+  shape.check(what, description, shape_of(stats))
   local function add_limits(given, values, heap, role)
     for _, name in ipairs(tables.sorted_keys(given)) do
       if type(values[name]) == "number" then
@@ -87,19 +88,26 @@ function Limit.parse(owner, description, frame, setter)
         if min and max and min > max then fault.refuse("expect: the min of %s is above its max", name) end
         -- Where two roles are one heap, neither's limit replaces the other's.
         local limit = { owner = owner, stat = name, heap = heap, role = role }
-        limit.key, limit.min, limit.max, limit.value = name .. " " .. (role or heap or ""), min, max, values[name]
+        limit.key, limit.min, limit.max, limit.value =
+          name .. " " .. (role or heap or ""), min, max, values[name]
         list[#list + 1] = setmetatable(limit, Limit)
       end
     end
   end
   add_limits(description, stats)
   for _, role in ipairs(roles.names) do
-    if description[role] then add_limits(description[role], stats[role], core.heap_index(owner, role), role) end
+    if description[role] then
+      add_limits(description[role], stats[role], core.heap_index(owner, role), role)
+    end
   end
   local heaps = description.memory_heaps or {}
   for index in pairs(heaps) do
     if not stats.memory_heaps[index] then
-      fault.refuse("expect: memory_heaps has no entry %s; valid: 1 to %d. A role goes beside it, as in { vram = { ... } }", index, #stats.memory_heaps)
+      fault.refuse(
+        "expect: memory_heaps has no entry %s; valid: 1 to %d. A role goes beside it, as in { vram = { ... } }",
+        index,
+        #stats.memory_heaps
+      )
     end
   end
   for _, index in ipairs(tables.sorted_keys(heaps)) do

@@ -41,7 +41,10 @@ end
 ---The line of source for each call of the script's that a replay must repeat.
 local LINES = {
   set_budget = function(dev, heap, bytes)
-    return ("app:budget(%d, %s)"):format(core.heap_index(dev, heap), recording.size_source(math.tointeger(bytes) --[[@as integer]]))
+    return ("app:budget(%d, %s)"):format(
+      core.heap_index(dev, heap),
+      recording.size_source(math.tointeger(bytes) --[[@as integer]])
+    )
   end,
   expect = function(_, limits)
     return "app:limit " .. literal.value(limits)

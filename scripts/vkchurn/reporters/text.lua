@@ -64,6 +64,7 @@ end
 ---@return string
 function text.cause(failure)
   local lines = { failure.code .. ": " .. failure.message }
+  lines[#lines + 1] = failure.refused_in and "the refused block was asked for in " .. failure.refused_in
   lines[#lines + 1] = failure.file and "at " .. text.place(failure)
   lines[#lines + 1] = failure.source and ("  %d | %s"):format(failure.line, failure.source)
   for _, place in ipairs(failure.traceback or {}) do

@@ -31,7 +31,8 @@ local MAX_LISTED = 20
 
 local NEW, GONE = "new since the baseline", "gone since the baseline"
 local UNFINISHED = "not compared, as it did not finish in the baseline"
-local NO_ROLES = "%s has no peaks for vram, bar and host, so only their sum was compared. Write it again with --json"
+local NO_ROLES =
+  "%s has no peaks for vram, bar and host, so only their sum was compared. Write it again with --json"
 
 ---JSON keeps 14 digits of a number, so both sides are compared as it would give them back.
 ---@param value any

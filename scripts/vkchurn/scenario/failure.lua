@@ -10,10 +10,12 @@ local failure = {}
 ---@field line integer?
 ---@field source string? the text of that line
 ---@field traceback string[]? the script lines that led there, innermost first
----@field locals { name: string, value: string }[]? of the innermost of those calls
+---@field locals { name: string, value: string }[]? those that the line uses
 ---@field grown { name: string, old: number, new: number }[]? the figures of a regression
 ---@field fault table? the fault itself, if it was one
 ---@field died vkchurn.Death? if the failure is the worker's crash or exit
+---@field refused_in string? where a program asked for the block that was refused on purpose
+---@field same_as string? what was refused in an earlier run that failed in the same way
 ---@field map string? a drawing of the heap that ran out
 
 local OWN_FILES = debug.getinfo(1, "S").source:match "^(.*)scenario/failure%.lua$"
@@ -22,8 +24,8 @@ local OWN_FILES = debug.getinfo(1, "S").source:match "^(.*)scenario/failure%.lua
 -- innermost are read.
 local MAX_LEVELS, MAX_FRAMES = 100, 12
 
--- A function with more locals than this is generated code, and its last ones are nearest to the failure.
-local MAX_LOCALS = 20
+-- A statement that is longer, or uses more locals, is generated code or holds a whole function.
+local MAX_STATEMENT_LINES, MAX_LOCALS = 12, 20
 
 ---@alias vkchurn.LocalValue { name: string, value: any }
 
@@ -70,7 +72,46 @@ function failure.upvalues(frame)
   return list
 end
 
----Leaves out what tells a reader nothing: functions, modules, the device and the generator.
+---Lua source with its strings and comments blanked out, as far as they end on this line.
+---@param line string
+---@return string
+local function code_of(line)
+  local rest, code = line:gsub("\\.", ""), ""
+  while true do
+    local before, mark, after = rest:match "^(.-)([\"'])(.*)$"
+    if not before or before:find("--", 1, true) then
+      return (code .. rest):match "^(.-)%-%-" or code .. rest
+    end
+    code, rest = code .. before .. " ", after:match(mark .. "(.*)$") or ""
+  end
+end
+
+---The variables that are named in the frame's line, and in those that follow until its brackets are closed.
+---@param frame vkchurn.Frame
+---@return table<string, true>
+local function names_in_statement(frame)
+  local file <close> = assert(io.open(frame.source:sub(2), "rb"))
+  local names, depth = {}, 0
+  for number = 1, frame.currentline + MAX_STATEMENT_LINES - 1 do
+    local line = file:read "l" or ""
+    if number >= frame.currentline then
+      -- A name after a dot or a colon is a field, and one before a single "=" is a key or is only assigned.
+      local code = code_of(line)
+        :gsub("%.%.", " ")
+        :gsub("[.:]%s*[%w_]+", " ")
+        :gsub("[=~<>]=", "?")
+        :gsub("%f[%w_][%w_]+%s*=", " ")
+      for name in code:gmatch "[%w_]+" do
+        names[name] = true
+      end
+      depth = depth + select(2, code:gsub("[({[]", "")) - select(2, code:gsub("[)}%]]", ""))
+      if depth <= 0 then break end
+    end
+  end
+  return names
+end
+
+---Leaves out the locals that the line does not use, and what tells a reader nothing: functions, modules, the device and the generator.
 ---@param frame vkchurn.Frame
 ---@return { name: string, value: string }[]
 local function show_locals(frame)
@@ -78,14 +119,14 @@ local function show_locals(frame)
   for _, module in pairs(package.loaded) do
     if type(module) == "table" then modules[module] = true end
   end
-  local shown, seen = {}, { _ = true }
+  local shown, wanted = {}, names_in_statement(frame)
   for i = #frame.locals, 1, -1 do
     local name, value = frame.locals[i].name, frame.locals[i].value
     local kind = core.type(value) or type(value)
-    if not (seen[name] or modules[value] or kind == "function" or kind == "device" or kind == "rng") then
+    if wanted[name] and not (modules[value] or kind == "function" or kind == "device" or kind == "rng") then
       table.insert(shown, 1, { name = name, value = inspect.value(value, inspect.limits.brief) })
     end
-    seen[name] = true
+    wanted[name] = nil
     if #shown == MAX_LOCALS then break end
   end
   return shown
@@ -140,13 +181,16 @@ function failure.describe(raised)
   if not described.line and frames[1] then
     described.file, described.line = paths[1], frames[1].currentline
   end
+  local blamed
   for i, frame in ipairs(frames) do
     if paths[i] ~= described.file or frame.currentline ~= described.line then
       table.insert(described.traceback, paths[i] .. ":" .. frame.currentline)
+    else
+      blamed = blamed or frame
     end
   end
   -- The script may have broken what showing a value needs, and the failure itself matters more.
-  local shown, locals = pcall(show_locals, frames[1])
+  local shown, locals = pcall(show_locals, blamed)
   described.locals = shown and #locals > 0 and locals or nil
   return described
 end

@@ -100,11 +100,7 @@ end
 ---@param heap vkchurn.HeapStats
 ---@param peaks vkchurn.HeapStats
 local function add_heap(lines, index, heap, peaks)
-  local title = ("\nHeap %d (%s, %s)"):format(
-    index,
-    roles.describe(heap),
-    bytes(heap.size)
-  )
+  local title = ("\nHeap %d (%s, %s)"):format(index, roles.describe(heap), bytes(heap.size))
   if peaks.peak_blocks == 0 then return add(lines, "%s: unused", title) end
 
   add(lines, "%s: %s in %s", title, plural(heap.allocations, "allocation"), plural(heap.blocks, "block"))
