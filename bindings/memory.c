@@ -138,6 +138,11 @@ static int pending_refusal(lua_State *L) {
     return 1;
 }
 
+static int set_no_script(lua_State *L) {
+    churn_set_no_script(churn_lua_device(L, 1)->ledger);
+    return 0;
+}
+
 void churn_lua_open_memory(lua_State *L) {
     static const api_function methods[] = {
         {"allocate", device_allocate, "description"},
@@ -150,7 +155,11 @@ void churn_lua_open_memory(lua_State *L) {
         {"fail_next_map", device_fail_next_map, "n"},
         {0},
     };
-    luaL_setfuncs(
-        L, (const luaL_Reg[]){{"heap_index", heap_index}, {"pending_refusal", pending_refusal}, {0}}, 0);
+    luaL_setfuncs(L,
+                  (const luaL_Reg[]){{"heap_index", heap_index},
+                                     {"pending_refusal", pending_refusal},
+                                     {"set_no_script", set_no_script},
+                                     {0}},
+                  0);
     churn_lua_add_methods(L, DEVICE, methods);
 }

@@ -242,10 +242,9 @@ static void advise_on_size(const diagnosis *found) {
     }
 }
 
-// An application's budget may come from the command, where there is no script to advise.
 static phrase how_to_set_budget(const diagnosis *found) {
     uint32_t heap = found->pool->memory_heap, roles = churn_heap_roles(&found->ledger->profile, heap);
-    if (found->pool->mirrored) return (phrase){""};
+    if (found->ledger->has_no_script) return (phrase){""};
     if (!roles) return churn_phrase(" with dev:set_budget(%u, bytes)", heap);
     return churn_phrase(" with dev:set_budget(\"%s\", bytes)", churn_role_names[__builtin_ctz(roles)]);
 }
@@ -284,7 +283,7 @@ static void name_limit(const diagnosis *found, bool advise) {
         break;
     case LIMIT_FAIL_NEXT:
         ADD_TO_FAULT(found, " The budget allows a new block, but %s",
-                     pool->mirrored ? "it was refused on purpose" : "dev:fail_next refused it");
+                     found->ledger->has_no_script ? "it was refused on purpose" : "dev:fail_next refused it");
         break;
     case LIMIT_DRIVER:
         ADD_TO_FAULT(found, " The budget allows a new block, but the driver refused it");

@@ -14,6 +14,8 @@ bool churn_set_budget(churn_ledger *ledger, uint32_t memory_heap, uint64_t bytes
 void churn_fail_next(churn_ledger *ledger, uint64_t n);
 // What is left of that count; 0 once the block was refused.
 uint64_t churn_pending_refusal(const churn_ledger *ledger);
+// Budgets and refusals come from a command line, so a refusal's message must name no call of a script.
+void churn_set_no_script(churn_ledger *ledger);
 
 // ---- Stats ----
 

@@ -23,6 +23,10 @@ uint64_t churn_pending_refusal(const churn_ledger *ledger) {
     return ledger->fail_countdown;
 }
 
+void churn_set_no_script(churn_ledger *ledger) {
+    ledger->has_no_script = true;
+}
+
 block_limit churn_ledger_limit_on(const churn_ledger *ledger, const ledger_pool *pool, uint64_t size,
                                   freed_blocks freed) {
     const churn_profile *profile = &ledger->profile;

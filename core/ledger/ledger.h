@@ -134,6 +134,7 @@ struct churn_ledger {
     uint64_t largest_shared_block; // that there has been
     uint64_t blocks_freed;
     uint64_t fail_countdown;
+    bool has_no_script; // see churn_set_no_script()
     block_refusal last_refusal;
 
     churn_ceilings ceilings;

@@ -23,7 +23,8 @@ describe("--fail-each", function()
     assert.equal(1, select(2, ending.stdout:gsub("repeat: ", "")))
     assert.matches("block 7 refused%] %(.-%): crash, as with block 4 refused\n", ending.stdout)
     assert.matches(
-      "1 distinct failure:\n  4 runs %(blocks 4, 5, 6, 7%): crash in load_texture at .-, after a refusal in load_texture at game.c:%d+\n4 passed",
+      "1 distinct failure:\n  4 runs %(blocks 4, 5, 6, 7%): crash in load_texture at .-, "
+        .. "after a refusal in load_texture at game.c:%d+\n4 passed",
       ending.stdout
     )
   end)

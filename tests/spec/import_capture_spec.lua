@@ -103,7 +103,7 @@ describe("a capture that ends on a refusal", function()
     assert.equal("passed passed", Suite.endings(suite:results "out.lua --profile mali,nvidia-bar"))
     local _, printed = imported(pinned_until_refused, "--profile nvidia-bar")
     assert.matches(
-      "placed by builtin on nvidia%-bar.*Heap 2 %(device, 214 MiB%): unused.*Every request fits",
+      "placed by builtin on nvidia%-bar.*Heap 2 %(bar, 214 MiB%): unused.*Every request fits",
       printed
     )
   end)

@@ -22,7 +22,7 @@ describe("vkchurn import", function()
     assert_has(
       result.stdout,
       "holds no alignments",
-      "Heap 0 (device, 50 MiB): 5 allocations in 4 blocks\n used 26 MiB, free 24 MiB, largest hole 8 MiB",
+      "Heap 0 (vram, 50 MiB): 5 allocations in 4 blocks\n used 26 MiB, free 24 MiB, largest hole 8 MiB",
       'is pinned by 1 allocation of 60 B in all:\n "lamp", 60 B at offset 8388608',
       "\nbalanced 0 1 16 MiB 4 MiB 1 60 B\n"
     )

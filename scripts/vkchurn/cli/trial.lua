@@ -134,6 +134,7 @@ end
 function Trial:body(dev)
   local settings = self.settings
   self.dev = dev
+  core.set_no_script(dev)
   set_budgets(dev, settings.budgets)
   expect.setter_names[dev] = "--max"
   if next(settings.limits) then dev:expect(settings.limits) end

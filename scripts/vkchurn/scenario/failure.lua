@@ -25,7 +25,7 @@ local OWN_FILES = debug.getinfo(1, "S").source:match "^(.*)scenario/failure%.lua
 local MAX_LEVELS, MAX_FRAMES = 100, 12
 
 -- A statement that is longer, or uses more locals, is generated code or holds a whole function.
-local MAX_STATEMENT_LINES, MAX_LOCALS = 12, 20
+local MAX_STATEMENT_LINES, MAX_LINE_BYTES, MAX_LOCALS = 12, 1000, 20
 
 ---@alias vkchurn.LocalValue { name: string, value: any }
 
@@ -72,17 +72,15 @@ function failure.upvalues(frame)
   return list
 end
 
----Lua source with its strings and comments blanked out, as far as they end on this line.
+---A line of Lua without its comment, and with a space for each string.
 ---@param line string
 ---@return string
 local function code_of(line)
-  local rest, code = line:gsub("\\.", ""), ""
+  local code, rest = "", line:gsub("\\.", "")
   while true do
-    local before, mark, after = rest:match "^(.-)([\"'])(.*)$"
-    if not before or before:find("--", 1, true) then
-      return (code .. rest):match "^(.-)%-%-" or code .. rest
-    end
-    code, rest = code .. before .. " ", after:match(mark .. "(.*)$") or ""
+    local before, quote, after = rest:match "^(.-)([\"'])(.*)$"
+    if not before or before:find "%-%-" then return ((code .. rest):gsub("%-%-.*", "")) end
+    code, rest = code .. before .. " ", after:match(quote .. "(.*)$") or ""
   end
 end
 
@@ -93,7 +91,7 @@ local function names_in_statement(frame)
   local file <close> = assert(io.open(frame.source:sub(2), "rb"))
   local names, depth = {}, 0
   for number = 1, frame.currentline + MAX_STATEMENT_LINES - 1 do
-    local line = file:read "l" or ""
+    local line = (file:read "l" or ""):sub(1, MAX_LINE_BYTES)
     if number >= frame.currentline then
       -- A name after a dot or a colon is a field, and one before a single "=" is a key or is only assigned.
       local code = code_of(line)
