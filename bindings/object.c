@@ -53,7 +53,7 @@ int churn_lua_object_field(lua_State *L, const char *key) {
     } else if (strcmp(key, "pool") == 0) {
         lua_getiuservalue(L, 1, SLOT_POOL);
     } else if (strcmp(key, "residency") == 0 &&
-               !(TYPE_BIT(self->type) & (SET_TYPES | TYPE_BIT(CHURN_VIEW)))) {
+               !(TYPE_BIT(self->type) & (SET_TYPES | TYPE_BIT(CHURN_VIEW) | TYPE_BIT(CHURN_SHADER)))) {
         lua_pushstring(L, churn_residency_names[self->residency]);
     } else if (strcmp(key, "usage") == 0 && TYPE_BIT(self->type) & (RESOURCE_TYPES | TYPE_BIT(CHURN_RING))) {
         push_flags(L, self->usage, churn_usage_names);

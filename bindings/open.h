@@ -20,6 +20,7 @@ void churn_lua_open_stats(lua_State *L);
 void churn_lua_open_resource(lua_State *L);
 void churn_lua_open_mapping(lua_State *L);
 void churn_lua_open_set(lua_State *L);
+void churn_lua_open_shader(lua_State *L);
 void churn_lua_open_queue(lua_State *L);
 void churn_lua_open_commands(lua_State *L);
 void churn_lua_open_result(lua_State *L);

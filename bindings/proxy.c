@@ -5,9 +5,9 @@
 #include <string.h>
 
 const char *const churn_lua_type_names[] = {
-    "allocation", "buffer",           "texture", "heap",   "pool",  "view",
-    "set",        "descriptor_table", "ring",    "device", "queue", "commands",
-    "result",     "mapping",          "job",     "move",   "rng",   NULL};
+    "allocation",       "buffer", "texture", "heap",   "pool",  "view",     "set",
+    "descriptor_table", "ring",   "shader",  "device", "queue", "commands", "result",
+    "mapping",          "job",    "move",    "rng",    NULL};
 
 // Their addresses are the registry's keys to the metatables. The first is also the tag of every proxy.
 static const char metatable_keys[TYPE_COUNT];

@@ -9,7 +9,7 @@
 
 // The types below TYPE_DEVICE are the core's kinds of object, such as CHURN_BUFFER.
 typedef enum {
-    TYPE_DEVICE = CHURN_RING + 1,
+    TYPE_DEVICE = CHURN_SHADER + 1,
     TYPE_QUEUE,
     TYPE_COMMANDS,
     TYPE_RESULT,

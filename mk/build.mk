@@ -80,7 +80,8 @@ $(BUILD)/generated/%.spirv: $(wildcard core/shaders/*)
 
 CORE_LIBRARY := $(BUILD)/libchurn.a
 CORE_OBJECTS := $(call objects,core/*/*.c)
-CORE_LIBS := -ldl -lm -pthread
+# SPIRV-Tools is hidden, as a driver or a validation layer may bring another version of it.
+CORE_LIBS := -Wl,--exclude-libs,libSPIRV-Tools.a -l:libSPIRV-Tools.a -lstdc++ -ldl -lm -pthread
 
 $(CORE_OBJECTS): | $(GENERATED)
 

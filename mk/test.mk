@@ -93,7 +93,6 @@ REFLECTED := $(patsubst %,$(BUILD)/%,$(wildcard tests/core/reflect/*))
 OPTIMIZABLE := $(filter-out %.spvasm %/calls.frag,$(REFLECTED))
 COMPILE_SHADER = mkdir -p $(@D) && glslangValidator --quiet -V $(if $(filter %.hlsl,$<),-D -e main) $< -o $@
 
-$(BUILD)/tests/core/reflect_test: CORE_LIBS += $(REFLECT_LIBS)
 $(BUILD)/tests/core/reflect_test: | $(REFLECTED:=.plain.spv) $(OPTIMIZABLE:=.optimized.spv) $(OPTIMIZABLE:=.debug.spv)
 
 $(BUILD)/%.spvasm.plain.spv: %.spvasm

@@ -43,6 +43,7 @@ typedef enum {
     CHURN_SET,
     CHURN_TABLE,
     CHURN_RING,
+    CHURN_SHADER,
 } churn_kind;
 extern churn_names churn_kind_names;
 

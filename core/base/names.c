@@ -2,8 +2,8 @@
 
 churn_names churn_queue_names = {"graphics", "compute", "transfer", NULL};
 
-churn_names churn_kind_names = {"allocation", "buffer", "texture",          "heap", "pool",
-                                "view",       "set",    "descriptor_table", "ring", NULL};
+churn_names churn_kind_names = {"allocation", "buffer",           "texture", "heap",   "pool", "view",
+                                "set",        "descriptor_table", "ring",    "shader", NULL};
 
 churn_names churn_code_names = {
     [CHURN_INVALID_ARGUMENT] = "invalid_argument",

@@ -30,6 +30,19 @@ typedef struct {
     churn_region region; // of a resource
 } churn_use_desc;
 
+// One value of a dispatch's push constants: the address of a buffer or of a view, or else bytes.
+typedef struct {
+    churn_binding buffer;
+    const void *bytes;
+    size_t size;
+} churn_push_value;
+
+typedef struct {
+    uint32_t groups[3];
+    const churn_push_value *push;
+    size_t push_count;
+} churn_dispatch_desc;
+
 // Between textures, the extent is the source's; between buffers, so is the size.
 typedef struct {
     churn_region src, dst;
@@ -60,6 +73,9 @@ bool churn_cmd_write(churn_list *list, churn_handle set_or_table, uint64_t seed,
 // The operand is a resource, a view, a set or a table, and the access is one of CHURN_GPU_READS.
 bool churn_cmd_use(churn_list *list, const churn_binding *operand, churn_access access,
                    const churn_use_desc *desc);
+// `set` may be 0 if the shader has no bindings.
+bool churn_cmd_dispatch(churn_list *list, churn_handle shader, churn_handle set,
+                        const churn_dispatch_desc *desc);
 bool churn_cmd_barrier(churn_list *list, churn_handle resource, const churn_barrier_desc *desc);
 // Of the description, the first of these two takes only the scopes, and the second also the layout.
 bool churn_cmd_memory_barrier(churn_list *list, const churn_barrier_desc *desc);

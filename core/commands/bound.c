@@ -19,6 +19,7 @@ size_t churn_entry_count(const churn_list *list, const command *cmd) {
 }
 
 const set_entry *churn_entry_at(const churn_list *list, const command *cmd, size_t index) {
+    if (cmd->op == OP_DISPATCH) return &list->entries.items[cmd->bound.first_slot + index];
     const object_detail *operand = detail_of_operand(list, cmd);
     if (cmd->bound.kind == CHURN_SET) return &((const descriptor_set *)operand)->entries[index];
     return &((const descriptor_table *)operand)->slots[slot_at(list, cmd, index)].entry;
@@ -26,6 +27,7 @@ const set_entry *churn_entry_at(const churn_list *list, const command *cmd, size
 
 bool churn_find_entries(churn_list *list, const command *cmd) {
     churn_resources *resources = list->resources;
+    if (cmd->op == OP_DISPATCH && cmd->set && !churn_find(resources, cmd->set, EVERY_KIND)) return false;
     const object *operand = churn_find(resources, cmd->object, EVERY_KIND);
     for (size_t i = 0; operand && i < churn_entry_count(list, cmd); i++) {
         const set_entry *entry = churn_entry_at(list, cmd, i);
@@ -158,7 +160,7 @@ static bool add_resource_use(churn_list *list, const command *cmd, const object 
 
 // ---- Recording ----
 
-static bool choose_stage(churn_list *list, churn_access access, uint32_t given, churn_pipeline_stage *out) {
+bool churn_choose_stage(churn_list *list, churn_access access, uint32_t given, churn_pipeline_stage *out) {
     uint32_t able = churn_stages_of(access);
     const char *name = churn_access_names[__builtin_ctz(access)];
     *out = given ? given : able == CHURN_SHADER_STAGES ? CHURN_STAGE_COMPUTE : able;
@@ -218,7 +220,8 @@ static command *record(churn_list *list, opcode op, churn_access access, const c
     const object *operand =
         churn_list_check_open(list) ? churn_find(list->resources, binding->object, kinds) : NULL;
     churn_pipeline_stage stage;
-    if (!operand || !choose_stage(list, access, desc->stage, &stage) || !churn_list_reserve(list, 1, 0, 0))
+    if (!operand || !churn_choose_stage(list, access, desc->stage, &stage) ||
+        !churn_list_reserve(list, 1, 0, 0))
         return NULL;
 
     size_t slots_before = list->slots.count;

@@ -44,6 +44,8 @@ void churn_list_clear(churn_list *list) {
     array_free(&list->recorded.uses);
     array_free(&list->regions);
     array_free(&list->slots);
+    array_free(&list->entries);
+    array_free(&list->words);
     list->table_uses = 0;
     array_free(&list->chunks);
 }

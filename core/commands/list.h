@@ -4,6 +4,7 @@
 
 #include "commands/result.h"
 #include "commands/staging.h"
+#include "resource/set.h"
 
 typedef enum {
     LIST_OPEN,
@@ -22,6 +23,8 @@ struct churn_list {
     command_sequence recorded;
     ARRAY(churn_region) regions; // with every count filled in; apart, because most commands have none
     ARRAY(uint32_t) slots;       // that its commands name in tables
+    ARRAY(set_entry) entries;    // that its dispatches bind, or push the addresses of
+    ARRAY(uint32_t) words;       // for each dispatch, its three counts of groups and then its push constants
     command *recording;          // the command that uses are added to
     size_t table_uses;           // how many of the last uses were added for a submission; see bound.h
     chunk_refs chunks;

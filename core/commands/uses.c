@@ -6,9 +6,7 @@ static uint8_t layouts_for(access_type type) {
     switch (churn_access_facts[type].scope.accesses) {
     case CHURN_TRANSFER_READ: special = LAYOUT_BIT(CHURN_LAYOUT_TRANSFER_SRC); break;
     case CHURN_TRANSFER_WRITE: special = LAYOUT_BIT(CHURN_LAYOUT_TRANSFER_DST); break;
-    case CHURN_SHADER_READ:
-        special = LAYOUT_BIT(CHURN_LAYOUT_SHADER_READ) | LAYOUT_BIT(CHURN_LAYOUT_DEPTH_READ);
-        break;
+    case CHURN_SHADER_READ: special = SHADER_READ_LAYOUTS; break;
     case CHURN_ATTACHMENT: special = LAYOUT_BIT(CHURN_LAYOUT_ATTACHMENT); break;
     case CHURN_DEPTH_READ:
         special = LAYOUT_BIT(CHURN_LAYOUT_ATTACHMENT) | LAYOUT_BIT(CHURN_LAYOUT_DEPTH_READ);

@@ -54,6 +54,7 @@ static bool encode_command(encoder *enc, const command *cmd) {
     case OP_RENDER: return churn_encode_render(enc, cmd);
     case OP_READ:
     case OP_WRITE: return churn_encode_set(enc, cmd);
+    case OP_DISPATCH: return churn_encode_dispatch(enc, cmd);
     case OP_SUM:
     case OP_VERIFY: return churn_encode_inspection(enc, cmd);
     // Moves end a pass's list, and go together once every barrier before them is in.

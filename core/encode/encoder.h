@@ -105,6 +105,7 @@ void churn_issue_memory_barrier(encoder *enc, churn_scope from, churn_scope to);
 // unchecked_barriers.c
 void churn_begin_dispatch_as_transfer(encoder *enc);
 void churn_end_dispatch_as_transfer(encoder *enc);
+void churn_order_all_for_validation(encoder *enc);
 void churn_wait_for_cpu_rasterizer(encoder *enc);
 void churn_make_own_writes_visible_to_host(encoder *enc);
 // Before it is written, a move's new image goes to the layout `written_in`, and afterwards to the old
@@ -159,6 +160,9 @@ bool churn_flush_deferred(encoder *enc);
 // sets.c
 bool churn_encode_set(encoder *enc, const command *cmd);
 bool churn_inspect_samples(encoder *enc, const command *cmd, const resource *texture);
+
+// user_shaders.c
+bool churn_encode_dispatch(encoder *enc, const command *cmd);
 
 // patterns.c. To inspect a resource is to sum it (OP_SUM) or to verify it (OP_VERIFY).
 typedef enum {

@@ -19,6 +19,12 @@ void churn_end_dispatch_as_transfer(encoder *enc) {
     churn_issue_memory_barrier(enc, DISPATCHES, TRANSFERS);
 }
 
+// This goes on both sides of a dispatch in which the validation layer would see races on bytes that the
+// shader does not touch.
+void churn_order_all_for_validation(encoder *enc) {
+    churn_issue_memory_barrier(enc, FULL_SCOPE, FULL_SCOPE);
+}
+
 // The core reads results from its staging, and a moved buffer's mapping must show what the old one did.
 void churn_make_own_writes_visible_to_host(encoder *enc) {
     churn_issue_memory_barrier(enc, (churn_scope){.accesses = CHURN_TRANSFER_WRITE | CHURN_SHADER_WRITE},

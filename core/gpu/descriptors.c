@@ -9,6 +9,8 @@ static bool add_pool(const gpu_context *context, descriptor_pools *all) {
         {VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, POOL_CAPACITY},
         {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, POOL_CAPACITY},
         {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, POOL_CAPACITY},
+        {VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, POOL_CAPACITY},
+        {VK_DESCRIPTOR_TYPE_SAMPLER, POOL_CAPACITY},
     };
     VkDescriptorPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                        .maxSets = POOL_CAPACITY,

@@ -1,6 +1,7 @@
 #include "gpu/gpu.h"
 
 #include "base/math.h"
+#include "gpu/capabilities.h"
 
 #include <stdlib.h>
 
@@ -108,8 +109,11 @@ static bool create_device(churn_gpu *gpu, churn_fault *fault) {
         .textureCompressionBC = gpu->features.textureCompressionBC,
         .textureCompressionETC2 = gpu->features.textureCompressionETC2,
         .textureCompressionASTC_LDR = gpu->features.textureCompressionASTC_LDR};
+    VkPhysicalDeviceVulkan11Features v11 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+                                            .pNext = &v12};
+    churn_enable_shader_features(gpu, &features, &v11, &v12, &v13);
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                               .pNext = &v12,
+                               .pNext = &v11,
                                .queueCreateInfoCount = gpu->family_count,
                                .pQueueCreateInfos = queues,
                                .pEnabledFeatures = &features};
@@ -162,6 +166,7 @@ void churn_gpu_close(churn_gpu *gpu) {
     if (!gpu || --gpu->references) return;
     if (gpu->device) {
         churn_kernels_free(gpu);
+        gpu->vk.vkDestroySampler(gpu->device, gpu->sampler, NULL);
         gpu->vk.vkDestroyDevice(gpu->device, NULL);
     }
     churn_instance_close(gpu);

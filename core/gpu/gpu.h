@@ -29,7 +29,9 @@ struct churn_gpu {
     bool shaders_beat_copies;
 
     // What the device has of the optional features that vkchurn can use.
-    bool has_8bit_storage, has_astc_hdr;
+    bool has_8bit_storage, has_astc_hdr, has_scalar_layout;
+    uint64_t shader_features; // a bit for each row of the table in capabilities.c
+    VkSubgroupFeatureFlags subgroup_operations;
     uint32_t texture_slots;        // how many textures one dispatch can choose among
     uint32_t storable_texel_sizes; // a shader can write texels of n bytes if the bit of value n is set
 
@@ -37,6 +39,7 @@ struct churn_gpu {
     uint32_t timestamp_bits[CHURN_QUEUES];
     uint32_t families[CHURN_QUEUES], family_count; // the distinct ones
     kernel_cache kernels;
+    VkSampler sampler; // of users' shaders; made when first needed
 
     bool lost;
     bool validation_is_on; // the layer has said so

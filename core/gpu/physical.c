@@ -149,6 +149,7 @@ static int describe(churn_gpu *gpu, VkPhysicalDevice physical, uint32_t index) {
     gpu->physical = physical;
     gpu->limits = basics.limits;
     gpu->max_buffer_size = v13.maxBufferSize;
+    gpu->subgroup_operations = v11.subgroupSupportedOperations;
     gpu->cpu = type == VK_PHYSICAL_DEVICE_TYPE_CPU;
     gpu->shaders_beat_copies = !gpu->cpu;
     describe_features(gpu);

@@ -134,6 +134,7 @@ void churn_place_access(reach_builder *builder, const shader_place *place, bool 
         return;
     }
     shader_access access = {.set = place->set, .binding = place->binding, .writes = writes};
+    access.order = builder->reach->accesses.count;
     access.element = is_all_descriptors(place) ? ANY_ELEMENT : place->element;
     access.certainty = is_certain && access.element != ANY_ELEMENT ? CERTAIN_RESOURCE : POSSIBLE;
     if (place->kind == PLACE_OPAQUE || is_all_descriptors(place)) {
@@ -153,6 +154,7 @@ void churn_place_lose(reach_builder *builder, const shader_place *place) {
     // OpPtrAccessChain can lead from one block of an array to the next.
     bool may_change_block = place->kind == PLACE_BLOCK && place->is_arrayed && !place->is_inside_block;
     shader_access access = {.set = place->set, .binding = place->binding, .certainty = POSSIBLE};
+    access.order = builder->reach->accesses.count;
     access.element = may_change_block || is_all_descriptors(place) ? ANY_ELEMENT : place->element;
     add_range(builder, access, 0, UNBOUNDED);
     access.writes = true;
@@ -187,6 +189,7 @@ static bool join(shader_access *into, const shader_access *next) {
     if (next->offset == end && next->certainty == CERTAIN_RESOURCE) return false;
     end = max_u64(end, saturating_add(next->offset, next->size));
     into->size = end == UNBOUNDED ? VK_WHOLE_SIZE : end - into->offset;
+    into->order = min_u64(into->order, next->order);
     return true;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     uint64_t offset, size;
     bool writes;
     certainty certainty;
+    uint32_t order; // an access that comes earlier in the shader's code has a lower one
 } shader_access;
 
 typedef struct {

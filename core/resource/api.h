@@ -164,6 +164,12 @@ bool churn_is_inactive(const churn_resources *resources, churn_handle handle);
 // Bytes of contents: a texture's are its tightly packed texel blocks. 0 for a stale handle.
 uint64_t churn_content_size(churn_resources *resources, churn_handle handle);
 
+// ---- Shaders ----
+
+// A compute shader. The SPIR-V is validated, and is not needed after the call.
+bool churn_create_shader(churn_resources *resources, const char *name, const void *spirv, size_t size,
+                         churn_handle *out);
+
 // ---- Bindless tables ----
 
 enum { CHURN_MAX_TABLE_SLOTS = 1 << 20 };

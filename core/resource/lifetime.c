@@ -1,5 +1,6 @@
 #include "resource/heap.h"
 #include "resource/ring.h"
+#include "resource/shader.h"
 #include "resource/table.h"
 
 static bool holds_others(const object *subject) {
@@ -13,6 +14,7 @@ static void free_detail(churn_resources *resources, const object *owner) {
     case CHURN_TEXTURE: churn_resource_free(resources, as_resource(owner)); return;
     case CHURN_RING: churn_ring_free(resources->gpu, (ring *)owner->detail); return;
     case CHURN_TABLE: churn_table_free_descriptors(resources->gpu, (descriptor_table *)owner->detail); break;
+    case CHURN_SHADER: churn_shader_free(resources->gpu, shader_of(owner)); break;
     case CHURN_HEAP: churn_alias_heap_free(&((heap_detail *)owner->detail)->aliases); break;
     case CHURN_POOL:
         churn_allocator_destroy_pool(resources->allocator, ((pool_detail *)owner->detail)->pool);

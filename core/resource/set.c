@@ -15,7 +15,7 @@ static bool choose_role(churn_resources *resources, const resource *res, set_ent
                    "shaders do not read 64-bit texels, as %s has", entry->format->name);
 }
 
-bool churn_resolve_entry(churn_resources *resources, const churn_binding *binding, set_entry *entry) {
+bool churn_resolve_range_of(churn_resources *resources, const churn_binding *binding, set_entry *entry) {
     const object *found = churn_find(resources, binding->object, RESOURCE_KINDS | KIND_BIT(CHURN_VIEW));
     if (!found) return false;
     const view *through = found->label.kind == CHURN_VIEW ? (const view *)found->detail : NULL;
@@ -39,7 +39,12 @@ bool churn_resolve_entry(churn_resources *resources, const churn_binding *bindin
                          .layers = range.layers,
                          .format = through ? through->format : res->shape.format,
                          .moves = res->moves};
-    return choose_role(resources, res, entry);
+    return true;
+}
+
+bool churn_resolve_entry(churn_resources *resources, const churn_binding *binding, set_entry *entry) {
+    return churn_resolve_range_of(resources, binding, entry) &&
+           choose_role(resources, entry_resource(&resources->objects, entry), entry);
 }
 
 bool churn_create_set(churn_resources *resources, const char *name, const churn_binding *bindings,

@@ -28,6 +28,8 @@ typedef struct {
 } descriptor_set;
 
 bool churn_resolve_entry(churn_resources *resources, const churn_binding *binding, set_entry *entry);
+// The same for what is reached by its address: it gets no role, and so needs no usage.
+bool churn_resolve_range_of(churn_resources *resources, const churn_binding *binding, set_entry *entry);
 
 // The resource must be live.
 static inline resource *entry_resource(const object_table *objects, const set_entry *entry) {

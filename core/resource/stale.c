@@ -33,6 +33,16 @@ void churn_fail_stale_descriptor(churn_resources *resources, const object *set_o
     churn_set_accesses(&resources->reporter, &moved->object->label, &moved->last_move, later);
 }
 
+void churn_fail_stale_address(churn_resources *resources, const resource *moved, const access_record *later) {
+    (void)FAIL(resources, CHURN_STALE_DESCRIPTOR,
+               "%s: %s goes through the address in `push`, which still points to where it was before %s. "
+               "cmd:dispatch takes an address when it is called: submit the list before the pass begins, or "
+               "record it after",
+               NAME_OF(resources, &moved->object->label),
+               churn_access_phrase(&resources->reporter, later).text, move_phrase(resources, moved).text);
+    churn_set_accesses(&resources->reporter, &moved->object->label, &moved->last_move, later);
+}
+
 void churn_fail_pass_ended_early(churn_resources *resources, const object *moved,
                                  const access_record *pending) {
     const char *queue = churn_queue_names[pending->queue];

@@ -37,8 +37,13 @@ static bool find_bound_objects(churn_queues *queues, churn_list *list, command *
         const resource *res = entry_resource(objects, entry);
         if (res->moves == entry->moves) continue;
         access_record later = bound_access(queues, cmd);
-        churn_fail_stale_descriptor(queues->resources, live_object(objects, cmd->object),
-                                    is_table ? slot_at(list, cmd, i) : 0, res, &later);
+        if (entry->role) {
+            const object *holder = live_object(objects, cmd->op == OP_DISPATCH ? cmd->set : cmd->object);
+            churn_fail_stale_descriptor(queues->resources, holder, is_table ? slot_at(list, cmd, i) : 0, res,
+                                        &later);
+        } else {
+            churn_fail_stale_address(queues->resources, res, &later);
+        }
         return false;
     }
     return !is_table || churn_add_table_uses(list, cmd);
@@ -184,9 +189,12 @@ static void note_bound_objects(churn_queues *queues, const churn_list *list, con
     object_detail *operand = live_object(objects, cmd->object)->detail;
     access_record now = bound_access(queues, cmd);
     note_use(operand, &now);
+    if (cmd->op == OP_DISPATCH && cmd->set) note_use(live_object(objects, cmd->set)->detail, &now);
     for (size_t i = 0; i < churn_entry_count(list, cmd); i++) {
-        churn_handle view_used = churn_entry_at(list, cmd, i)->view;
-        if (view_used) note_use(live_object(objects, view_used)->detail, &now);
+        const set_entry *entry = churn_entry_at(list, cmd, i);
+        if (entry->view) note_use(live_object(objects, entry->view)->detail, &now);
+        // A descriptor needs its buffer, even if the shader only asks for its length.
+        if (cmd->op == OP_DISPATCH) note_use(&entry_resource(objects, entry)->detail, &now);
         if (cmd->bound.kind == CHURN_TABLE)
             note_use_of_slot((descriptor_table *)operand, slot_at(list, cmd, i), &now);
     }

@@ -12,6 +12,7 @@ static churn_scope automatic_second_scope(const list_check *at) {
     // A copy within one subresource writes what the layout change for its source has just written.
     if (at->command->op == OP_COPY && uses[0].history == uses[at->command->use_count - 1].history)
         to.accesses |= CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE;
+    if (at->use->read_and_written) to.accesses |= CHURN_SHADER_READ | CHURN_SHADER_WRITE;
     return to;
 }
 
@@ -170,7 +171,11 @@ static void check_contents(list_check *at) {
     const history *subject = access->history;
     if (!subject->undefined.root && !subject->unflushed.root) return;
     // A move carries undefined contents along, and looks at none of them.
-    bool needs_contents = (is_read(access->type) || access->loads) && at->command->op != OP_MOVE;
+    bool needs_contents =
+        (is_read(access->type) || access->loads) && at->command->op != OP_MOVE && !access->ignores_contents;
+    // A shader that computes what it reads may well keep to the bytes that are defined, if there are any.
+    if (access->inexact && next_gap(&subject->undefined, access->bytes, &(byte_range){0}))
+        needs_contents = false;
     for (uint32_t row = 0; row < row_count(access); row++) {
         if (needs_contents)
             churn_refuse_spans(at, CHURN_UNDEFINED_CONTENTS, &subject->undefined, row_of(access, row));
@@ -213,6 +218,7 @@ static bool record_use(list_check *at, const use *access) {
 static bool check_command(list_check *at) {
     size_t first_new = at->check->barriers.count;
     at->latest_followed = 0;
+    if (at->command->op == OP_DISPATCH) churn_choose_sampled_layouts(at);
     FOR_EACH_USE(each, at->list, at->command) {
         at->use = each;
         if (!check_use(at)) return false;

@@ -59,6 +59,11 @@ bool churn_change_layout(list_check *at, subresource_range run, churn_layout lay
                          churn_scope to);
 bool churn_check_script_barrier(list_check *at);
 
+// ---- check_sampled.c ----
+
+// Sets the `layouts` of the uses that the current dispatch samples.
+void churn_choose_sampled_layouts(const list_check *at);
+
 // ---- check_owner.c ----
 
 bool churn_check_owner_of_access(list_check *at);

@@ -17,6 +17,7 @@ typedef enum {
     OP_READ,
     OP_WRITE,
     OP_USE,
+    OP_DISPATCH,
     OP_BARRIER,
     OP_MEMORY_BARRIER,
     OP_ALIAS,
@@ -46,9 +47,18 @@ typedef struct {
     bool loads;                     // it is a write that needs the earlier contents
     bool second_aspect;             // it is the stencil of the subresource whose depth is the use before it
     bool already_acquired; // it is an acquire that the core has had to do earlier; see submit/handover.h
+
+    // These are for a dispatch.
+    bool inexact;           // the shader touches some of the bytes, and computes which
+    bool ignores_contents;  // it is a read of what the shader may have written itself
+    bool read_and_written;  // the command both reads and writes the resource, in this use and others
+    uint16_t sampled_entry; // the entry of the set, from 1, that it is sampled through; else 0
 } use;
 
 #define LAYOUT_BIT(layout) (1U << (layout))
+#define SHADER_READ_LAYOUTS                                                                                  \
+    (LAYOUT_BIT(CHURN_LAYOUT_GENERAL) | LAYOUT_BIT(CHURN_LAYOUT_SHADER_READ) |                               \
+     LAYOUT_BIT(CHURN_LAYOUT_DEPTH_READ))
 
 static inline uint32_t row_count(const use *subject) {
     return subject->rows.count ? subject->rows.count : 1;
@@ -79,12 +89,12 @@ typedef struct {
     churn_queue other_queue; // of a handover
 } barrier_command;
 
-// The operand of OP_READ, OP_WRITE or OP_USE: what a draw or a dispatch would have bound.
+// The operand of OP_READ, OP_WRITE, OP_USE or OP_DISPATCH: what a draw or a dispatch would have bound.
 typedef struct {
-    churn_kind kind; // CHURN_SET or CHURN_TABLE; OP_USE also takes a resource or a view
+    churn_kind kind; // CHURN_SET, CHURN_TABLE or CHURN_SHADER; OP_USE also takes a resource or a view
     churn_access access;
     churn_pipeline_stage stage;
-    uint32_t first_slot, slot_count; // a table's, among the list's `slots`
+    uint32_t first_slot, slot_count; // a table's among the list's `slots`, or a shader's among its `entries`
 } bound_operand;
 
 typedef struct {
@@ -92,7 +102,7 @@ typedef struct {
     uint32_t first_use, use_count;
     churn_site site;
     uint32_t region;     // an index into the list's `regions`; a copy's source region is the one after
-    churn_handle object; // the resource, a copy's destination, or the set or table
+    churn_handle object; // the resource, a copy's destination, or the set, table or shader
     uint64_t seed;
     churn_result *result;
     union {
@@ -107,7 +117,11 @@ typedef struct {
             double values[4];
             bool given;
         } clear;
-        bound_operand bound;
+        struct {
+            bound_operand bound;
+            uint32_t first_word; // of a dispatch, among the list's `words`
+            churn_handle set;    // of a dispatch, or 0
+        };
         barrier_command barrier;         // OP_BARRIER, OP_MEMORY_BARRIER and OP_ALIAS
         struct vk_resource *destination; // OP_MOVE
         size_t entry;                    // OP_SUM and OP_VERIFY: which of the result's values
@@ -120,7 +134,7 @@ typedef struct {
 } command_sequence;
 
 static inline bool has_bound_operand(const command *cmd) {
-    return cmd->op == OP_READ || cmd->op == OP_WRITE || cmd->op == OP_USE;
+    return cmd->op == OP_READ || cmd->op == OP_WRITE || cmd->op == OP_USE || cmd->op == OP_DISPATCH;
 }
 
 static inline use *first_use_of(const command_sequence *list, const command *cmd) {

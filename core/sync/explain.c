@@ -62,6 +62,7 @@ static void advise_barrier(const hazard_report *report, const char *options) {
     // A copy within one texture needs the layout change to be visible to both of its sides.
     if (*options && found->use->layouts == LAYOUT_BIT(CHURN_LAYOUT_GENERAL) && found->command->op == OP_COPY)
         to = CHURN_TRANSFER_READ | CHURN_TRANSFER_WRITE;
+    if (found->use->read_and_written) to = CHURN_SHADER_READ | CHURN_SHADER_WRITE;
     phrase arguments = churn_barrier_arguments(from, report->later.queue, to, options);
     if (found->use->type == ACCESS_BARRIER) {
         phrase stages = churn_from_stages_in_lua(from, report->later.queue);
@@ -111,6 +112,9 @@ static void explain_wrong_layout(const hazard_report *report) {
     if (found->conflict.earlier.value && !found->conflict.earlier_resource)
         ADD_TO_FAULT(report->reporter, " after %s", report->earlier.text);
     ADD_TO_FAULT(report->reporter, ". ");
+    if (found->use->sampled_entry && best == CHURN_LAYOUT_GENERAL)
+        ADD_TO_FAULT(report->reporter,
+                     "All that one entry samples must be in one layout, and it is in several. ");
     if (found->conflict.earlier.type == ACCESS_RELEASE && found->layout == CHURN_LAYOUT_UNDEFINED)
         ADD_TO_FAULT(report->reporter,
                      "A released texture has no layout until a barrier with acquire_from takes it. "

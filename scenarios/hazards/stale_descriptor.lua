@@ -3,7 +3,8 @@
 -- A move gives a resource a new Vulkan object, and a set still points to the old one. Make a new set, or
 -- set a slot again, when the `moving` event fires.
 --
--- Views, and resources named in a list, follow a move by themselves.
+-- The same holds for an address that `cmd:dispatch` pushes, which is taken when the command is recorded. Views, and
+-- all other resources that a list names, follow a move by themselves.
 local churn = require "vkchurn"
 
 churn.scenario("wrong: keeping a set across a move", { expect = "stale_descriptor" }, function(dev)

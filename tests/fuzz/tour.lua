@@ -1,6 +1,8 @@
 -- A short run that uses everything, and notes every byte that it reads back.
 local churn = require "vkchurn"
 
+local SHADERS = require "tests.fuzz.shaders"
+
 local KiB = churn.KiB
 local TRANSFERS = { "storage", "uniform", "texel", "transfer_src", "transfer_dst" }
 local PROFILE = {
@@ -165,6 +167,17 @@ local function synchronization(dev, note)
   note(mapped:map():read(0, 300))
 end
 
+local function shaders(dev, note)
+  local shader = dev:shader { spirv = SHADERS.sampled }
+  local buffer, texture =
+    dev:buffer { size = 4, usage = TRANSFERS }, dev:texture { width = 1, height = 1, usage = { "sampled" } }
+  local cmd = dev.compute:commands():fill(texture, 1)
+  dev.compute:wait(
+    cmd:dispatch(shader, dev:descriptor_set { texture, buffer }, { push = { buffer } }):submit()
+  )
+  note(buffer:checksum())
+end
+
 -- Gives the notes as one string. `opened` gets the device, to close it should the tour end early.
 return function(opened)
   local notes = {}
@@ -175,7 +188,7 @@ return function(opened)
   end
   local dev = churn.open { profile = PROFILE, block_size = 16 * KiB }
   opened(dev)
-  for _, part in ipairs { memory, transfers, rings, moves, synchronization } do
+  for _, part in ipairs { memory, transfers, rings, moves, synchronization, shaders } do
     part(dev, note)
   end
   dev:close()

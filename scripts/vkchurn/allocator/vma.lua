@@ -66,23 +66,13 @@ local function compiler(build)
   return ("%s %s %s"):format(quoted("CXX", "c++"), flags, quoted("CXXFLAGS", ""))
 end
 
----@param command string
----@return boolean? succeeded
----@return string output
----@return integer? status
-local function run(command)
-  local pipe = assert(io.popen(("{ %s; } 2>&1"):format(command)))
-  local output = pipe:read "a"
-  local succeeded, _, status = pipe:close()
-  return succeeded, output, status
-end
-
 ---@param build vkchurn.VmaBuild
 ---@param arguments string[]
 ---@return boolean? succeeded
 ---@return string output
 local function run_compiler(build, arguments)
-  local succeeded, output, status = run(("LC_ALL=C %s %s"):format(compiler(build), shell.join(arguments)))
+  local succeeded, output, status =
+    shell.run(("LC_ALL=C %s %s"):format(compiler(build), shell.join(arguments)))
   if status == 127 then
     local advice = "Install one (on Debian: apt install g++ libvulkan-dev), or name it in CXX"
     fault.raise(
@@ -169,7 +159,7 @@ end
 local function make_build_folder()
   local folders = cache_folders()
   for _, folder in ipairs(folders) do
-    run("umask 077 && " .. shell.join { "mkdir", "-p", "--", folder })
+    shell.run("umask 077 && " .. shell.join { "mkdir", "-p", "--", folder })
     local made = is_private(folder) and uv.fs_mkdtemp(folder .. "/building-XXXXXX")
     if made then return made end
   end
@@ -256,14 +246,14 @@ local function build_entry(files, key, header, build)
   local folder = make_build_folder()
   local _ <close> = setmetatable({}, {
     __close = function()
-      run(shell.join { "rm", "-rf", "--", folder })
+      shell.run(shell.join { "rm", "-rf", "--", folder })
     end,
   })
   compile(folder, files, header, build)
   local entry = folder:match "^.*/" .. key
   if uv.fs_rename(folder, entry) or was_built_from(entry, files) then return entry end
   -- The entry is damaged, or has the same checksum by chance.
-  run(shell.join { "rm", "-rf", "--", entry })
+  shell.run(shell.join { "rm", "-rf", "--", entry })
   if uv.fs_rename(folder, entry) or was_built_from(entry, files) then return entry end
   fault.raise("unsupported", ("cannot replace %s; remove it"):format(entry))
   return ""

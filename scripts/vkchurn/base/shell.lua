@@ -1,4 +1,4 @@
--- Command lines as a POSIX shell quotes them.
+-- Command lines as a POSIX shell quotes and runs them.
 local shell = {}
 
 ---@param words (string|number)[]
@@ -34,6 +34,18 @@ function shell.split(line)
   end
   words[#words + 1] = word
   return not quote and words or nil
+end
+
+---Runs a command line, and gives what it printed on both its outputs.
+---@param command string
+---@return boolean? succeeded
+---@return string output
+---@return integer? status
+function shell.run(command)
+  local pipe = assert(io.popen(("{ %s; } 2>&1"):format(command)))
+  local output = pipe:read "a"
+  local succeeded, _, status = pipe:close()
+  return succeeded, output, status
 end
 
 return shell

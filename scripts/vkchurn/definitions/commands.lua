@@ -34,7 +34,7 @@ function queue:submitted() end
 ---@param hi? integer # draws each latency from `frames` to this, by the device's seed
 function queue:set_latency(frames, hi) end
 
----A list of commands. Resources that it names are found at `submit`, so only sets and tables go stale.
+---A list of commands. Resources that it names are found at `submit`, so only sets, tables and pushed addresses go stale.
 ---@class vkchurn.Commands
 local cmd = {}
 
@@ -80,6 +80,13 @@ function cmd:read(set, options) end
 ---@param options? vkchurn.WriteOptions
 ---@return vkchurn.Commands
 function cmd:write(set, seed, options) end
+
+---Runs your own shader. What it reads and writes comes from its code.
+---@param shader vkchurn.Shader
+---@param set? vkchurn.Set # entry `i` is binding `i - 1`; nil if the shader has no bindings
+---@param options? vkchurn.DispatchOptions
+---@return vkchurn.Commands
+function cmd:dispatch(shader, set, options) end
 
 ---A read that is checked and ordered like any other, but runs nothing. It stands for a draw.
 ---@param what vkchurn.Resource|vkchurn.View|vkchurn.Set|vkchurn.DescriptorTable
@@ -151,6 +158,10 @@ function result:checksums() end
 ---@field clear? number[]|table<string, number>|number # `{ r, g, b, a }` or `{ depth, stencil }`, by position or name; left out, the contents stay
 ---@field mip? integer
 ---@field layer? integer
+
+---@class vkchurn.DispatchOptions
+---@field groups? integer[]|integer # how many workgroups along x, y and z; each defaults to 1
+---@field push? (number|string|vkchurn.Buffer|vkchurn.View)[]|string # the push constants. An integer or a float is 32 bits, and a string is its bytes. A buffer or a view is its address, which counts as a read and a write of it
 
 ---@class vkchurn.WriteOptions
 ---@field slots? integer[] # of a table; default: those that are set now. What they hold is looked up at `submit`

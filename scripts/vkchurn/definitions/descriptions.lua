@@ -68,6 +68,13 @@
 ---@field residency? vkchurn.Residency # default `"gpu"`
 ---@field aliasing? boolean # its resources may overlap; see `cmd:alias`
 
+---It has exactly one of `glsl`, `spirv` and `file`.
+---@class vkchurn.ShaderDescription
+---@field glsl? string # the source, which needs the program `glslangValidator`
+---@field spirv? string # the bytes
+---@field file? string # a path to either; a relative one is looked for in the working folder and beside the script
+---@field name? string
+
 ---@class vkchurn.TableDescription
 ---@field slots integer
 ---@field name? string

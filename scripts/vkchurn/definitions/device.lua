@@ -44,7 +44,7 @@ function dev:heap(description) end
 ---@return integer alignment
 function dev:requirements(description) end
 
----A set for `cmd:read` and `cmd:write`. It goes stale when one of its resources moves. The list may have a `name`.
+---A set for `cmd:read`, `cmd:write` and `cmd:dispatch`. It goes stale when one of its resources moves. The list may have a `name`.
 ---@param entries { [integer]: vkchurn.Buffer|vkchurn.Texture|vkchurn.View, name?: string }
 ---@return vkchurn.Set
 function dev:descriptor_set(entries) end
@@ -53,6 +53,12 @@ function dev:descriptor_set(entries) end
 ---@param description vkchurn.TableDescription
 ---@return vkchurn.DescriptorTable
 function dev:descriptor_table(description) end
+
+---A compute shader of your own, for `cmd:dispatch`. One that does not compile, or is not valid SPIR-V, is
+---`invalid_argument`.
+---@param description vkchurn.ShaderDescription
+---@return vkchurn.Shader
+function dev:shader(description) end
 
 ---A ring that is refilled each frame: `begin`, `push`, `upload`.
 ---@param description? vkchurn.RingDescription

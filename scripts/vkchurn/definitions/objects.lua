@@ -97,6 +97,8 @@ function texture:layout(mip, layer) end
 
 ---@class vkchurn.Set: vkchurn.Object
 
+---@class vkchurn.Shader: vkchurn.Object
+
 ---@class vkchurn.DescriptorTable: vkchurn.Object
 ---@field slots integer
 local descriptor_table = {}

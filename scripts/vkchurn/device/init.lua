@@ -128,6 +128,16 @@ function methods.allocator(dev)
   return { options = options, variants = allocator.variants(dev) }
 end
 
+local create_shader = methods.shader
+
+---@param dev vkchurn.Device
+---@param description vkchurn.ShaderDescription
+---@return vkchurn.Shader
+function methods.shader(dev, description)
+  check_self(dev, "device")
+  return create_shader(dev, require("vkchurn.device.shader").resolve(description))
+end
+
 for _, type_name in ipairs { "device", "pool" } do
   core.types[type_name].expect = function(owner, limits)
     check_self(owner, type_name)

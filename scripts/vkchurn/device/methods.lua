@@ -13,6 +13,7 @@ local methods = {}
 ---@field bytes_argument integer? the position of an argument that is a count of bytes
 ---@field allocates boolean? it asks the allocator for a range, as described by its first argument
 ---@field driver_sized boolean? the driver decides that range's size and alignment, so a recording stores them
+---@field compiles boolean? its first argument describes a shader, which a recording stores as SPIR-V
 ---@field configures boolean? it sets the rules for later requests, so shrinking keeps it when it rebuilds a layout
 ---@field frame "starts"|"ends"|nil what it does to the frame. One that starts a frame first ends the last
 ---@field checks_limits boolean? the limits of `dev:expect` are checked when it is called
@@ -53,6 +54,7 @@ methods.described = {
     remove_block = { takes = "block", frees = true },
     requirements = { read_only = true },
     set_budget = { configures = true, bytes_argument = 2 },
+    shader = { compiles = true },
     snapshot = { read_only = true },
     texture = { allocates = true, driver_sized = true },
     timings = { read_only = true },

@@ -197,6 +197,8 @@ end
 ---@param b any
 ---@return boolean
 function program.same(a, b)
+  -- In push constants, 1 and 1.0 have different bits.
+  if type(a) == "number" then return a == b and math.type(a) == math.type(b) end
   if type(a) ~= "table" or type(b) ~= "table" or getmetatable(a) == Ref then return a == b end
   for key, value in next, a do
     if not program.same(value, b[key]) then return false end

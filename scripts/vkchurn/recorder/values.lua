@@ -183,6 +183,11 @@ end
 ---@param result any nil if the call raised an error
 function Values:append(steps, step, method, object, result)
   local description = step[1]
+  if method.compiles then
+    -- A description that gives no SPIR-V is kept as it is, so that a replay is refused alike.
+    local resolves, resolved = pcall(require("vkchurn.device.shader").resolve, description)
+    if resolves then step[1] = resolved end
+  end
   for i = 1, step.n do
     step[i] = self:copy(step[i], 0)
   end

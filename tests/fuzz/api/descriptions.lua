@@ -1,6 +1,8 @@
 -- Plausible option tables. All sizes are small, so that calls are quick and heaps fill up.
 local churn = require "vkchurn"
 
+local SHADERS = require "tests.fuzz.shaders"
+
 local KiB = churn.KiB
 local RESIDENCIES = { "gpu", "gpu", "gpu", "gpu", "upload", "gpu_upload", "readback" }
 local BUFFER_USAGES =
@@ -187,6 +189,19 @@ function describe.bound(world)
   if rng:int(1, 3) > 1 then return world:pick "set", {} end
   return world:pick "descriptor_table",
     { slots = rarely(rng, 2, { rng:int(0, 3), rarely(rng, 2, rng:int(0, 3)) }) }
+end
+
+-- A shader's name says which of SHADERS it is.
+function describe.shader(_, rng)
+  local name = rng:pick { "blocks", "blocks", "sampled", "stored", "address" }
+  return { name = name, spirv = SHADERS[name] }
+end
+
+function describe.dispatch(world, rng)
+  local shader = world:pick "shader"
+  local target = world:pick(rng:int(1, 4) == 1 and "view" or "buffer")
+  local push = shader and shader.name == "address" and { 0, target } or { rarely(rng, 4, target) }
+  return shader, world:pick "set", { groups = rarely(rng, 3, { rng:int(0, 3), 2 }), push = push }
 end
 
 function describe.view(rng, resource)

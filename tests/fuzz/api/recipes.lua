@@ -236,6 +236,8 @@ recipe("commands.write", 4, function(world, rng)
   local set, options = describe.bound(world)
   return set, rng:int(1, 3), options
 end)
+recipe("device.shader", 0.5, describe.shader)
+recipe("commands.dispatch", 6, describe.dispatch)
 recipe("commands.use", 4, function(world, rng)
   local access, used, options =
     rarely(rng, 2, rng:pick(describe.reads)) or "shader_read", describe.bound(world)
@@ -254,9 +256,18 @@ recipe("commands.alias", 6, function(world, rng)
   return resource(world), describe.memory_barrier(rng)
 end)
 recipe("commands.track", 1.5, function(world, rng)
-  return world:pick(
-    rng:pick { "set", "descriptor_table", "view", "buffer", "texture", "allocation", "ring", "pool", "heap" }
-  )
+  return world:pick(rng:pick {
+    "set",
+    "shader",
+    "descriptor_table",
+    "view",
+    "buffer",
+    "texture",
+    "allocation",
+    "ring",
+    "pool",
+    "heap",
+  })
 end)
 recipe("commands.barrier", 6, function(world)
   local target = resource(world)
