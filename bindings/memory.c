@@ -15,6 +15,7 @@ static int device_allocate(lua_State *L) {
         PLAIN_FIELD(churn_allocation_desc, size, size),
         NAMED_FIELD(churn_allocation_desc, "kind", image, kind),
         PLAIN_FIELD(churn_allocation_desc, memory_type_bits, count),
+        PLAIN_FIELD(churn_allocation_desc, maps_briefly, bool),
         NAMED_FIELD(churn_allocation_desc, "block", place.block, count),
         MORE_FIELDS(churn_allocation_desc, place, churn_lua_place_fields),
     };

@@ -177,12 +177,13 @@ static int serve(lua_State *L) {
 
 // tell(dev, type, fields): hands the mirror a message as the layer would, and gives the news.
 static int tell(lua_State *L) {
-    static const char *const type_names[] = {"allocate", "frame",      "free", "abandon",
-                                             "map",      "name_block", "bind", "unseen_bind",
-                                             "name",     "destroy",    NULL};
-    static const message_type types[] = {
-        MESSAGE_ALLOCATE,   MESSAGE_FRAME, MESSAGE_FREE,        MESSAGE_ABANDON, MESSAGE_MAP,
-        MESSAGE_NAME_BLOCK, MESSAGE_BIND,  MESSAGE_UNSEEN_BIND, MESSAGE_NAME,    MESSAGE_DESTROY};
+    static const char *const type_names[] = {"allocate", "frame",      "free",  "abandon",
+                                             "map",      "name_block", "bind",  "unseen_bind",
+                                             "name",     "destroy",    "unmap", NULL};
+    static const message_type types[] = {MESSAGE_ALLOCATE, MESSAGE_FRAME,       MESSAGE_FREE,
+                                         MESSAGE_ABANDON,  MESSAGE_MAP,         MESSAGE_NAME_BLOCK,
+                                         MESSAGE_BIND,     MESSAGE_UNSEEN_BIND, MESSAGE_NAME,
+                                         MESSAGE_DESTROY,  MESSAGE_UNMAP};
     typedef struct {
         message told;
         const char *text;
@@ -199,6 +200,7 @@ static int tell(lua_State *L) {
         NAMED_FIELD(with_text, "size", told.needs.size, offset),
         NAMED_FIELD(with_text, "alignment", told.needs.alignment, size),
         NAMED_FIELD(with_text, "memory_types", told.needs.memory_types, index),
+        NAMED_FIELD(with_text, "usage", told.needs.usage, index),
         NAMED_FIELD(with_text, "kind", told.needs.is_optimal, kind),
         NAMED_FIELD(with_text, "dedicated", told.needs.prefers_dedicated, bool),
         NAMED_FIELD(with_text, "name", text, text),
@@ -228,6 +230,49 @@ static int get_totals(lua_State *L) {
     set_integer(L, "spilled", totals->spilled);
     set_integer(L, "containers", totals->containers);
     set_integer(L, "fullest", totals->fullest.calls);
+    return 1;
+}
+
+static void push_family(lua_State *L, const resource_family *family) {
+    const family_traits *traits = &family->traits;
+    lua_newtable(L);
+    set_integer(L, "number", family->number);
+    set_string(L, "name", family->name);
+    set_string(L, "site", family->site);
+    set_string(L, "kind", traits->is_image ? "image" : "buffer");
+    set_boolean(L, "is_optimal", traits->is_optimal);
+    set_integer(L, "usage", traits->usage);
+    set_integer(L, "memory_type_bits", traits->memory_types);
+    set_integer(L, "memory_type", traits->memory_type);
+    set_boolean(L, "in_mapped_block", traits->in_mapped_block);
+    set_integer(L, "least_block", family->least_block);
+    set_integer(L, "largest_block", family->largest_block);
+    set_integer(L, "repeated_block", family->repeated_block);
+    set_integer(L, "circle", family->circle);
+    lua_newtable(L);
+    for (size_t bit = 0; churn_sign_names[bit]; bit++)
+        if (family->signs >> bit & 1) set_boolean(L, churn_sign_names[bit], true);
+    lua_setfield(L, -2, "signs");
+}
+
+// families(dev): a vkchurn.SeenFamilies.
+static int list_families(lua_State *L) {
+    const churn_families *families = churn_families_of_mirror(churn_lua_device(L, 1)->mirror);
+    lua_newtable(L);
+    for (size_t i = 0; i < families->all.count; i++) {
+        if (!families->all.items[i]->has_members) continue;
+        push_family(L, families->all.items[i]);
+        lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    }
+    set_integer(L, "abandoned_types", families->abandoned_types);
+    set_integer(L, "mapped_types", families->mapped_types);
+    set_boolean(L, "reads_budgets", families->reads_budgets);
+    lua_newtable(L);
+    for (int type = 0; type < CHURN_MAX_TYPES; type++) {
+        lua_pushinteger(L, families->fallbacks[type]);
+        lua_rawseti(L, -2, type + 1);
+    }
+    lua_setfield(L, -2, "fallbacks");
     return 1;
 }
 
@@ -309,6 +354,7 @@ void churn_lua_open_mirror(lua_State *L) {
         {"tell", tell},
         {"settle", settle},
         {"totals", get_totals},
+        {"families", list_families},
         {"residency", get_residency},
         {"grants", count_grants},
         {"passed_ceiling", passed_ceiling},

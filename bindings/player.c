@@ -61,9 +61,13 @@ static void push_arguments(lua_State *L, const churn_call *read) {
             lua_pushnil(L);
         }
         lua_pushstring(L, read->site);
+        if (read->family) lua_pushinteger(L, read->family);
         if (!(read->traits & CHURN_CALL_OWN_RESIDENCY)) return;
         lua_pushstring(L, churn_residency_names[read->residency]);
         lua_pushinteger(L, read->line);
+        if (!read->memory_types) return;
+        lua_pushinteger(L, read->memory_types);
+        lua_pushinteger(L, read->memory_type);
     }
 }
 
@@ -92,15 +96,20 @@ static churn_handle pool_of_next_request(lua_State *L, player *self) {
 }
 
 static void allocate(const call *c, player *self, const churn_call *read) {
+    churn_handle pool = pool_of_next_request(c->L, self);
+    // A pool fixes the memory type, so it leaves nothing to fall back to.
+    bool has_one_type = pool && read->memory_types;
     churn_allocation_desc desc = {.size = read->size,
+                                  .memory_type_bits = has_one_type ? 0 : read->memory_types,
+                                  .maps_briefly = read->traits & CHURN_CALL_MAPS_BRIEFLY,
                                   .image = read->type == CHURN_CALL_IMAGE,
                                   .place = {.name = read->name,
                                             .residency = read->residency,
-                                            .pool = pool_of_next_request(c->L, self),
+                                            .pool = pool,
                                             .alignment = read->alignment,
                                             .dedicated = read->traits & CHURN_CALL_DEDICATED,
                                             .pinned = read->traits & CHURN_CALL_PINNED,
-                                            .spill = read->traits & CHURN_CALL_SPILL}};
+                                            .spill = read->traits & CHURN_CALL_SPILL && !has_one_type}};
     churn_handle *made = entry_at(c->L, &self->objects, read->id);
     if (!churn_allocate(c->dev->resources, &desc, made)) {
         push_method(c->L, "recover");

@@ -36,9 +36,12 @@ static churn_call call_for(const request_log *log, const churn_request_info *req
                         .size = request->size,
                         .alignment = request->alignment,
                         .residency = request->residency,
+                        .memory_types = request->memory_type_bits,
+                        .memory_type = request->memory_type,
                         .traits = CHURN_CALL_OWN_RESIDENCY | (request->dedicated ? CHURN_CALL_DEDICATED : 0) |
                                   (request->pinned ? CHURN_CALL_PINNED : 0) |
-                                  (request->spill ? CHURN_CALL_SPILL : 0),
+                                  (request->spill ? CHURN_CALL_SPILL : 0) |
+                                  (request->maps_briefly ? CHURN_CALL_MAPS_BRIEFLY : 0),
                         .name = request->name,
                         .site = site.file ? churn_source_path(log->device->core->sink, site.file) : NULL,
                         .line = site.line};

@@ -36,7 +36,8 @@ static bool map_in_layer(const device_record *device, const VkMemoryMapInfoKHR *
     layer_lock();
     block_record *block = find_block(device, info->memory);
     *result = block && !block->watch.is_mappable ? VK_ERROR_MEMORY_MAP_FAILED : VK_SUCCESS;
-    if (block && !block->mapping_end) link_post((message){.type = MESSAGE_MAP, .block = block->key}, NULL);
+    resource_needs awaited = awaited_resource(device, &(const char *){NULL});
+    if (block) link_post((message){.type = MESSAGE_MAP, .block = block->key, .needs = awaited}, NULL);
     if (block) block->mapping_end = info->size == VK_WHOLE_SIZE ? block->size : info->offset + info->size;
     if (block && info->flags && !block->is_mapped_by_driver) leave_to_driver(device, info->memory, block);
     bool is_own = block && !block->is_mapped_by_driver;
@@ -63,21 +64,23 @@ static VkResult VKAPI_CALL map_memory2(VkDevice handle, const VkMemoryMapInfoKHR
     return map_in_layer(device, info, out, &result) ? result : device->next.MapMemory2KHR(handle, info, out);
 }
 
-static bool is_for_driver(const device_record *device, VkDeviceMemory memory) {
+// False if the driver is to unmap it.
+static bool unmap_in_layer(const device_record *device, VkDeviceMemory memory) {
     layer_lock();
     const block_record *block = find_block(device, memory);
+    if (block) link_post((message){.type = MESSAGE_UNMAP, .block = block->key}, NULL);
     layer_unlock();
-    return !block || block->is_mapped_by_driver;
+    return block && !block->is_mapped_by_driver;
 }
 
 static void VKAPI_CALL unmap_memory(VkDevice handle, VkDeviceMemory memory) {
     const device_record *device = device_of(handle);
-    if (is_for_driver(device, memory)) device->next.UnmapMemory(handle, memory);
+    if (!unmap_in_layer(device, memory)) device->next.UnmapMemory(handle, memory);
 }
 
 static VkResult VKAPI_CALL unmap_memory2(VkDevice handle, const VkMemoryUnmapInfoKHR *info) {
     const device_record *device = device_of(handle);
-    return is_for_driver(device, info->memory) ? device->next.UnmapMemory2KHR(handle, info) : VK_SUCCESS;
+    return unmap_in_layer(device, info->memory) ? VK_SUCCESS : device->next.UnmapMemory2KHR(handle, info);
 }
 
 // Reports a range that splits an atom, and rounds it out.

@@ -26,7 +26,7 @@ static void add_resource(handle_table *table, const resource_record *description
     if (!site) site = resource->traits.is_image ? site_of_image_usage(usage) : site_of_buffer_usage(usage);
     resource->key = take_keys(resource->plane_count);
     for (size_t i = 0; i < resource->plane_count; i++)
-        resource->planes[i].needs.site = site;
+        resource->planes[i].needs = (resource_needs){.usage = usage, .site = site};
     uint64_t shape = resource->size + ((uint64_t)resource->extent.width << 16) + resource->extent.height;
     resource->hostile.identity = take_identity(shape ^ (uint64_t)usage << 40);
     table_add(table, resource->handle, resource);

@@ -51,8 +51,9 @@ static bool apply_option(adapter *self, const vkchurn_option *option, VmaAllocat
     if (is_named(option, "strategy")) return read_strategy(self, option, &self->strategy);
     if (is_named(option, "memory_budget"))
         return read_flag(self, option, VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT, &info->flags);
-    return adapter_refuse_option(self, option,
-                                 "is not an option of VMA, which takes strategy and memory_budget");
+    if (is_named(option, "old_usages")) return read_flag(self, option, 1, &self->has_old_usages);
+    return adapter_refuse_option(
+        self, option, "is not an option of VMA, which takes strategy, memory_budget and old_usages");
 }
 
 static bool create_allocator(adapter *self, const vkchurn_options *options) {
@@ -193,6 +194,9 @@ static bool allocate(void *context, const vkchurn_request *request, vkchurn_plac
 
     const adapter_pool *pool = request->pool ? &self->pools[request->pool] : NULL;
     VmaAllocationCreateInfo use = describe_use(request->purpose);
+    // VMA lets the CPU map what has such a usage, and so prefers mapped blocks for it.
+    if (self->has_old_usages && request->purpose == VKCHURN_FOR_GPU) use.usage = VMA_MEMORY_USAGE_GPU_ONLY;
+    if (request->maps_briefly) use.flags &= ~VMA_ALLOCATION_CREATE_MAPPED_BIT;
     use.pool = pool ? pool->handle : NULL;
     use.flags |= self->strategy | (request->dedicated ? VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT : 0);
     VkFlags flush = 0;
@@ -207,6 +211,9 @@ static bool allocate(void *context, const vkchurn_request *request, vkchurn_plac
         create_resource(self, request, &use, &allocation) != VK_SUCCESS)
         return false;
     if (flush && host_access) map_and_flush(self, allocation, request->size);
+    if (request->maps_briefly && host_access &&
+        vmaMapMemory(self->vma, allocation, &(void *){NULL}) == VK_SUCCESS)
+        vmaUnmapMemory(self->vma, allocation);
     *place = adapter_place_of(self, allocation);
     return true;
 }

@@ -45,6 +45,7 @@ typedef struct {
     vkchurn_memory *memory;
     VmaAllocator vma;
     VmaAllocationCreateFlags strategy;
+    VkFlags has_old_usages; // its requests name a usage from before VMA_MEMORY_USAGE_AUTO
     uint32_t frame;
     adapter_pool *pools; // by number
     uint32_t pool_count;

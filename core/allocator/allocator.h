@@ -48,7 +48,7 @@ struct churn_allocator {
 // What something asks of memory, before an allocator is involved.
 typedef struct {
     uint64_t size, alignment;
-    bool image, dedicated;
+    bool image, dedicated, maps_briefly;
     bool spill; // the host's memory will do if the device's is full
     vkchurn_purpose purpose;
     uint32_t type_bits;               // the resource's memoryTypeBits, or 0 for all types

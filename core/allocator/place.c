@@ -37,7 +37,8 @@ vkchurn_request churn_allocator_request(churn_allocator *allocator, const memory
                              .image = request->image,
                              .dedicated = request->dedicated,
                              .movable = !request->holder.pinned,
-                             .mapped = request->holder.pinned_by_mapping};
+                             .mapped = request->holder.pinned_by_mapping,
+                             .maps_briefly = request->maps_briefly};
 }
 
 static bool check_block(churn_allocator *allocator, const ledger_range *wanted, uint32_t id,

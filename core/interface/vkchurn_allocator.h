@@ -128,13 +128,14 @@ typedef struct {
     const uint32_t *memory_types; // those allowed, best first; at least one
     uint32_t memory_type_count;
     vkchurn_purpose purpose;
-    uint32_t pool;    // a number that create_pool() was given, or 0
-    uint32_t frame;   // the scenario's, from 1; 0 before the first
-    const char *name; // or NULL
-    bool image;       // an optimal image, which may share no page of `granularity` bytes with a buffer
-    bool dedicated;   // it would like a block to itself
-    bool movable;     // a move of it will be declined if this is false, but see `mapped`
-    bool mapped;      // only its mapping keeps it from being movable, so a job with `mapped` may move it
+    uint32_t pool;     // a number that create_pool() was given, or 0
+    uint32_t frame;    // the scenario's, from 1; 0 before the first
+    const char *name;  // or NULL
+    bool image;        // an optimal image, which may share no page of `granularity` bytes with a buffer
+    bool dedicated;    // it would like a block to itself
+    bool movable;      // a move of it will be declined if this is false, but see `mapped`
+    bool mapped;       // only its mapping keeps it from being movable, so a job with `mapped` may move it
+    bool maps_briefly; // the CPU maps it to write it once, and does not keep it mapped
 } vkchurn_request;
 
 // It is zeroed before allocate() is called.

@@ -118,7 +118,8 @@ typedef struct {
     const char *name;          // or NULL
     uint64_t size, alignment;
     churn_residency residency;
-    bool image, dedicated, pinned, spill;
+    uint32_t memory_type_bits, memory_type; // unless the bits are 0, the type is the best of them
+    bool image, dedicated, pinned, spill, maps_briefly;
 } churn_request_info;
 
 // Each comment names the member of the event that is set.

@@ -4,6 +4,7 @@
 
 #include "ledger/api.h"
 #include "mirror/driver_settings.h"
+#include "mirror/families.h"
 #include "mirror/race_report.h"
 
 typedef struct churn_mirror churn_mirror;
@@ -126,6 +127,8 @@ typedef struct {
 } churn_mirror_totals;
 
 const churn_mirror_totals *churn_totals_of_mirror(const churn_mirror *mirror);
+// Those of the resources that were bound while there was a recording.
+const churn_families *churn_families_of_mirror(churn_mirror *mirror);
 // The residency that stands for a block of a memory type with these flags.
 churn_residency churn_residency_of_block(uint32_t memory_flags, bool mapped);
 // How many of the ledger's allocations are an application's.
@@ -162,16 +165,20 @@ typedef enum {
     CHURN_CALL_DEDICATED = 1 << 0,
     CHURN_CALL_FIXED = 1 << 1,  // at some time the block holds aliases, or binds that were not seen
     CHURN_CALL_LEAKED = 1 << 2, // the application never frees the block
-    // A script's request has a `residency`, where an application's has its block's. Its `site` is a file,
-    // with a `line`, and its `block` stands for its pool.
+    // A script's request has a `residency`, where an application's has a `family`. Its `site` is a file, with
+    // a `line`, and its `block` stands for its pool. If it has `memory_types`, `memory_type` is the best.
     CHURN_CALL_OWN_RESIDENCY = 1 << 3,
     CHURN_CALL_PINNED = 1 << 4,
     CHURN_CALL_SPILL = 1 << 5,
+    CHURN_CALL_MAPS_BRIEFLY = 1 << 6,
 } churn_call_trait;
+
+enum { CHURN_MAX_FAMILIES = UINT16_MAX };
 
 typedef struct {
     churn_call_type type;
     uint32_t id, block, memory_type, traits, line;
+    uint32_t family, memory_types;    // each may be 0
     uint64_t offset, size, alignment; // the offset is a multiple of the alignment, a power of two
     churn_residency residency;
     const char *name, *site; // or NULL

@@ -154,6 +154,7 @@ churn_news churn_mirror_allocate(churn_mirror *mirror, mirrored_process *process
     }
     memory_answer answer = add_block(mirror, pool, heard, mirrored);
     follow_fallback(mirror, process, heard, answer == ANSWER_GIVEN);
+    churn_mirror_note_attempt(mirror, process, heard, answer == ANSWER_GIVEN);
     if (answer != ANSWER_GIVEN) {
         free(mirrored);
         return answer == ANSWER_REFUSED ? explain_refusal(mirror, process, heard) : CHURN_HEARD_FAULT;

@@ -21,6 +21,7 @@ void churn_mirror_free(churn_mirror *mirror) {
         free(mirror->site_labels.items[i]);
     churn_mirrored_list_clear(&mirror->leaks);
     churn_mirrored_list_clear(&mirror->gone_since_peak);
+    churn_mirror_free_families(mirror);
     churn_map_free(&mirror->payloads);
     array_free(&mirror->leaks);
     array_free(&mirror->gone_since_peak);
@@ -101,6 +102,7 @@ static bool leaves_container_undecided(const churn_mirror *mirror, const mirrore
     switch (heard->type) {
     case MESSAGE_BIND: return mirror->undecided->bound_to == churn_find_mirrored_block(process, heard->block);
     case MESSAGE_MAP:
+    case MESSAGE_UNMAP:
     case MESSAGE_EXPORT:
     case MESSAGE_NAME:
     case MESSAGE_NAME_BLOCK:
@@ -153,12 +155,13 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         }
         break;
     case MESSAGE_FRAME:
-        process->refused.size = 0;
+        process->refused.size = process->waiting.size = process->last_bound = 0;
         record_call(mirror, &(churn_call){.type = CHURN_CALL_FRAMES, .size = 1});
         return CHURN_HEARD_FRAME;
     case MESSAGE_STACK:
         mirror->stack = (churn_asking_stack){heard->payload, churn_call_site(process, heard->block_site)};
         return CHURN_HEARD_STACK;
+    case MESSAGE_ASK_BUDGETS: mirror->families.reads_budgets = true; break;
     case MESSAGE_NOTE: return CHURN_HEARD_NOTE;
     case MESSAGE_PRESENTED: mirror->image_hash = heard->payload; return CHURN_HEARD_IMAGE;
     case MESSAGE_EXPOSED: return take_exposure(mirror, process, heard);
@@ -172,7 +175,12 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         if (resource) churn_mirror_destroy(mirror, resource);
         break;
     case MESSAGE_EXPORT: succeeded = !block || churn_mirror_export(mirror, block, heard->payload); break;
-    case MESSAGE_MAP: succeeded = !block || churn_mirror_map(mirror, block); break;
+    case MESSAGE_MAP:
+    case MESSAGE_UNMAP:
+        if (!block) break;
+        churn_mirror_note_mapping(mirror, process, block, heard);
+        succeeded = heard->type == MESSAGE_UNMAP || block->mapped || churn_mirror_map(mirror, block);
+        break;
     case MESSAGE_NAME_BLOCK: succeeded = !block || churn_mirror_set_name(mirror, &block->name); break;
     case MESSAGE_BIND:
     case MESSAGE_UNSEEN_BIND:

@@ -18,6 +18,12 @@ typedef struct {
         uint64_t size, resource_size;
         uint32_t heap;
     } refused;
+    // The resource that a block was last refused for, until it is bound. `size` is 0 if there is none.
+    struct {
+        uint64_t size;
+        uint32_t memory_type; // of the first such block
+    } waiting;
+    uint64_t last_bound;     // the key of the last resource that was bound in this frame, or 0
     bool has_lone_container; // in some block, all else may have gone since the last search
 } mirrored_process;
 
@@ -33,14 +39,19 @@ typedef struct mirrored_block {
     tree_node by_key; // in its process; once that has abandoned it, in the mirror, by the block's id
     ledger_block *block;
     mirrored_name name;
-    uint64_t call;       // its number in the recording
-    uint64_t host_bytes; // what it counts for in the mirror's `host`
-    bool mapped;
+    uint64_t call;                      // its number in the recording
+    uint64_t host_bytes;                // what it counts for in the mirror's `host`
+    bool mapped;                        // at any time so far
     bool has_buffers, has_images;       // at any time so far
     tree_node *spanning_buffers;        // see containers.c
     uint64_t other_resources;           // how many are bound to it that are no such buffer
     uint64_t payload;                   // see the message's
     struct mirrored_block *next_sharer; // they form a ring; NULL if it is the only one
+
+    // For families.c.
+    bool is_mapped, was_mapped_for_next_bind, is_suballocated;
+    uint64_t unmaps;
+    resource_family *family; // of some resource that it has held, or NULL
 } mirrored_block;
 
 // A resource, or one plane of it, that is bound.
@@ -56,6 +67,13 @@ typedef struct {
     bool prefers_dedicated;
     uint64_t grant; // the mirror's count of grants when it was bound
     uint64_t call;  // its number in the recording
+
+    // For families.c, and only while there is a recording.
+    resource_family *family; // or NULL
+    family_traits traits;
+    uint32_t signs;
+    uint64_t unmaps_before; // its block's count when it was bound
+    bool made_block_again;  // it got a new block, of a size that another had
 } mirrored_resource;
 
 typedef ARRAY(churn_mirrored) mirrored_list; // it owns the names
@@ -75,6 +93,7 @@ struct churn_mirror {
     ARRAY(uint32_t) unused_slots;
     uint64_t grants;
     churn_mirror_totals totals;
+    churn_families families;
 
     // A buffer that spans its block, until the next message shows whether it is a container.
     mirrored_resource *undecided;
@@ -150,6 +169,20 @@ bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource);
 void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource);
 // Makes the finding, with the fault invalid_argument, for a flushed range that is not whole atoms.
 void churn_mirror_split_atom(churn_mirror *mirror, const mirrored_block *block, const message *heard);
+
+// ---- families.c ----
+
+// These three take a MESSAGE_ALLOCATE, a MESSAGE_MAP or MESSAGE_UNMAP, and a resource that has no place yet.
+void churn_mirror_note_attempt(churn_mirror *mirror, mirrored_process *process, const message *heard,
+                               bool granted);
+void churn_mirror_note_mapping(churn_mirror *mirror, const mirrored_process *process, mirrored_block *block,
+                               const message *heard);
+void churn_mirror_note_bind(churn_mirror *mirror, mirrored_resource *resource, const resource_needs *needs);
+// Call it when a resource has got another name.
+void churn_mirror_find_family(churn_mirror *mirror, mirrored_resource *resource);
+// Adds what is known of the resource to its family.
+void churn_mirror_gather_signs(churn_mirror *mirror, const mirrored_resource *resource);
+void churn_mirror_free_families(churn_mirror *mirror);
 
 // ---- races.c ----
 

@@ -29,10 +29,12 @@ char *churn_pack_call(char *out, const churn_call *call, uint32_t name_slot, uin
         out = pack_number(out, call->size);
         out = pack_number(out, name_slot);
         out = pack_number(out, site_slot);
-        if (!(call->traits & CHURN_CALL_OWN_RESIDENCY)) return out;
+        if (!(call->traits & CHURN_CALL_OWN_RESIDENCY) && !call->family) return out;
         out = pack_number(out, call->traits);
+        if (call->family) return pack_number(out, call->family);
         out = pack_number(out, call->residency);
         out = pack_number(out, call->line);
+        if (call->memory_types) out = pack_number(pack_number(out, call->memory_types), call->memory_type);
     }
     return out;
 }
@@ -117,8 +119,15 @@ static void read_resource(const churn_unpacker *unpacker, packed_reader *from, c
     call->site = read_slot(unpacker, from);
     if (!number_follows(from)) return;
     call->traits = (uint32_t)read_number(from, UINT8_MAX);
+    if (!(call->traits & CHURN_CALL_OWN_RESIDENCY)) {
+        call->family = (uint32_t)read_number(from, CHURN_MAX_FAMILIES);
+        return;
+    }
     call->residency = (churn_residency)read_number(from, CHURN_RESIDENCIES - 1);
     call->line = (uint32_t)read_number(from, UINT32_MAX);
+    if (!number_follows(from)) return;
+    call->memory_types = (uint32_t)read_number(from, UINT32_MAX);
+    call->memory_type = (uint32_t)read_number(from, CHURN_MAX_TYPES - 1);
 }
 
 churn_unpack_result churn_unpack(churn_unpacker *unpacker, const char **text, churn_call *call) {

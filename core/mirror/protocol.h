@@ -47,7 +47,8 @@ typedef enum {
     MESSAGE_FREE,        // block
     MESSAGE_ABANDON,     // block: its device was destroyed before it was freed
     MESSAGE_EXPORT,      // block, payload
-    MESSAGE_MAP,         // block
+    MESSAGE_MAP,         // block; `needs`, if the thread has a resource that waits for memory
+    MESSAGE_UNMAP,       // block
     MESSAGE_NAME_BLOCK,  // block, the text
     MESSAGE_BIND,        // resource, block, offset, needs, the text
     MESSAGE_UNSEEN_BIND, // the same, for bytes in which binds of unknown size and place may lie
@@ -74,6 +75,7 @@ typedef enum {
 typedef struct {
     uint64_t size, alignment;
     uint32_t memory_types; // memoryTypeBits
+    uint32_t usage;        // VkBufferUsageFlags or VkImageUsageFlags
     uint32_t site;
     uint8_t is_image;
     uint8_t is_optimal; // it counts as an image for bufferImageGranularity

@@ -20,8 +20,9 @@ typedef struct {
 typedef struct {
     uint64_t offset, size;
     text_place name, site;
-    uint32_t id, block, line;
-    uint8_t type, memory_type, residency, alignment_bits, traits, unused[7];
+    uint32_t id, block, line, memory_types;
+    uint16_t family;
+    uint8_t type, memory_type, residency, alignment_bits, traits, unused;
 } stored_call;
 
 struct churn_recording {
@@ -113,6 +114,8 @@ static stored_call stored_form(churn_recording *recording, const churn_call *cal
                          .id = call->id,
                          .block = call->block,
                          .line = call->line,
+                         .memory_types = call->memory_types,
+                         .family = (uint16_t)call->family,
                          .type = (uint8_t)call->type,
                          .memory_type = (uint8_t)call->memory_type,
                          .residency = (uint8_t)call->residency,
@@ -187,6 +190,8 @@ static void pack(churn_recording *recording, const stored_call *stored) {
                        .id = stored->id,
                        .block = stored->block,
                        .line = stored->line,
+                       .memory_types = stored->memory_types,
+                       .family = stored->family,
                        .memory_type = stored->memory_type,
                        .offset = stored->offset,
                        .size = stored->size,

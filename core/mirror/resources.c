@@ -14,6 +14,7 @@ static churn_call call_for(const mirrored_resource *resource) {
                         .size = range_size(range),
                         .alignment = range->alignment,
                         .traits = resource->prefers_dedicated ? CHURN_CALL_DEDICATED : 0,
+                        .family = resource->family ? resource->family->number : 0,
                         .name = resource->name.given,
                         .site = resource->name.site_label};
 }
@@ -77,6 +78,7 @@ void churn_mirror_unplace(churn_mirror *mirror, mirrored_resource *resource) {
     if (resource->grant <= mirror->peak_grant)
         churn_mirrored_list_add(&mirror->gone_since_peak, &resource->name,
                                 committed_bytes(resource->range->block, range_size(resource->range)));
+    churn_mirror_gather_signs(mirror, resource);
     churn_ledger_free_range(mirror->ledger, resource->range);
     mirror->slots.items[resource->slot] = NULL;
     *array_next(&mirror->unused_slots) = resource->slot;
@@ -98,6 +100,7 @@ void churn_mirror_destroy(churn_mirror *mirror, mirrored_resource *resource) {
 
 bool churn_mirror_rename(churn_mirror *mirror, mirrored_resource *resource) {
     if (!churn_mirror_set_name(mirror, &resource->name)) return false;
+    if (resource->family) churn_mirror_find_family(mirror, resource);
     if (!resource->call) return true;
     churn_call call = call_for(resource);
     replace_call(mirror, resource->call, &call);
@@ -181,6 +184,7 @@ churn_news churn_mirror_bind(churn_mirror *mirror, mirrored_process *process, mi
     }
     // No allocator would repeat a wrong place in a replay, or leave an unseen bind alone.
     if (conflict.cause || heard->type == MESSAGE_UNSEEN_BIND) churn_mirror_fix_block(mirror, block);
+    churn_mirror_note_bind(mirror, resource, needs);
     if (!spans && !churn_mirror_place(mirror, resource, &wanted, overlaps))
         return give_up(resource, CHURN_HEARD_FAULT);
     *(wanted.image ? &block->has_images : &block->has_buffers) = true;

@@ -29,7 +29,7 @@ typedef struct {
     churn_place_desc place;
     uint64_t size;
     uint32_t memory_type_bits; // 0 allows all types
-    bool image;
+    bool image, maps_briefly;
 } churn_allocation_desc;
 
 typedef struct {

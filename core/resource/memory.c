@@ -52,6 +52,12 @@ bool churn_resolve_residency(churn_resources *resources, const churn_place_desc 
                 churn_residency_names[desc->residency], container, churn_residency_names[*out]);
 }
 
+// A request that no type suits may still fall back to one, so that gives the first of its bits.
+static uint32_t best_type(const churn_profile *profile, const memory_request *request) {
+    int type = request->type_bits ? churn_choose_type(profile, request->purpose, request->type_bits) : 0;
+    return type < 0 ? (uint32_t)__builtin_ctz(request->type_bits) : (uint32_t)type;
+}
+
 bool churn_place_object(churn_resources *resources, object *prepared, const churn_place_desc *desc,
                         const memory_needs *needs) {
     bool stays = prepared->pinned || prepared->dedicated, mapped = prepared->residency != CHURN_GPU;
@@ -62,6 +68,7 @@ bool churn_place_object(churn_resources *resources, object *prepared, const chur
         .type_bits = needs->allowed_types,
         .dedicated = desc->dedicated,
         .spill = desc->spill,
+        .maps_briefly = needs->maps_briefly,
         .purpose = purpose_of(prepared->residency),
         .pool = desc->pool ? churn_find_pool(resources, desc->pool) : NULL,
         .holder = {&prepared->label, handle_of(prepared), needs->usage, stays || mapped, mapped && !stays}};
@@ -77,7 +84,10 @@ bool churn_place_object(churn_resources *resources, object *prepared, const chur
                          .size = needs->size,
                          .alignment = needs->alignment,
                          .residency = prepared->residency,
+                         .memory_type_bits = needs->allowed_types,
+                         .memory_type = best_type(&resources->ledger->profile, &request),
                          .image = needs->image,
+                         .maps_briefly = needs->maps_briefly,
                          .dedicated = desc->dedicated,
                          .pinned = prepared->pinned,
                          .spill = desc->spill});
@@ -118,7 +128,8 @@ bool churn_allocate(churn_resources *resources, const churn_allocation_desc *des
     memory_needs needs = {.size = desc->size,
                           .alignment = max_u64(desc->place.alignment, least_alignment),
                           .allowed_types = desc->memory_type_bits,
-                          .image = desc->image};
+                          .image = desc->image,
+                          .maps_briefly = desc->maps_briefly};
     if (!made || !churn_place_object(resources, made, &desc->place, &needs)) return false;
     *out = churn_object_commit(resources, made, NULL);
     churn_start_lifetime(resources, made, desc->place.lifetime);

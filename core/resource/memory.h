@@ -13,7 +13,7 @@ typedef struct {
 // What the driver, or the script, asks of the memory.
 typedef struct {
     uint64_t size, alignment;
-    bool image;
+    bool image, maps_briefly;
     uint32_t usage;
     uint32_t allowed_types; // a bit for each, or 0 for all
 } memory_needs;

@@ -43,6 +43,7 @@ static void free_allocation(VmaAllocation allocation) {
 
 static VmaAllocation allocate(VkDevice device, VkDeviceSize size, const char *name) {
     [[maybe_unused]] const bool isImage = false;
+    [[maybe_unused]] const uint32_t memoryTypeBits = 1;
     VkBufferCreateInfo bufferInfo = {};
     bufferInfo.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO;
     bufferInfo.size = size;
@@ -63,6 +64,7 @@ static VmaAllocation allocate(VkDevice device, VkDeviceSize size, const char *na
 
 int main() {
     VmaAllocatorCreateInfo allocatorInfo = {};
+    allocatorInfo.vulkanApiVersion = VK_API_VERSION_1_1;
     open_first_device(&allocatorInfo);
     VmaDeviceMemoryCallbacks callbacks = {};
     callbacks.pfnAllocate = [](VmaAllocator, uint32_t, VkDeviceMemory, VkDeviceSize size, void *) {

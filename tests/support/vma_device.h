@@ -10,8 +10,16 @@ static void check(VkResult result, const char *what) {
     std::exit(1);
 }
 
+// The instance has Vulkan 1.1 and debug names. VMA uses no more than `info->vulkanApiVersion` says.
 static void open_first_device(VmaAllocatorCreateInfo *info) {
+    VkApplicationInfo application = {};
+    application.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO;
+    application.apiVersion = VK_API_VERSION_1_1;
+    const char *extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
     VkInstanceCreateInfo instance = {};
+    instance.pApplicationInfo = &application;
+    instance.enabledExtensionCount = 1;
+    instance.ppEnabledExtensionNames = &extension;
     instance.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO;
     check(vkCreateInstance(&instance, nullptr, &info->instance), "vkCreateInstance");
     uint32_t count = 1;

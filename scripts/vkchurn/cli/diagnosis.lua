@@ -207,6 +207,9 @@ function Diagnosis:replay(choice)
   local dev <close> = churn.open {
     profile = choice.profile or layout.profile,
     allocator = choice.allocator,
+    allocator_options = require("vkchurn.allocator").is_vma(choice.allocator)
+        and (layout.capture or {}).vma_options
+      or nil,
     block_size = layout.block_size,
   }
   local line = "\n== The same requests, placed by %s on %s ==\n"

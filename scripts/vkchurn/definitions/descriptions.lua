@@ -30,6 +30,7 @@
 ---@class vkchurn.AllocationDescription: vkchurn.Placement
 ---@field size number
 ---@field memory_type_bits? integer # as in Vulkan: of the types that suit the residency, only these will do
+---@field maps_briefly? boolean # tells a plug-in that the CPU maps it once, and does not keep it mapped
 ---@field kind? "buffer"|"image" # what it counts as for `granularity`; default `"buffer"`
 ---@field block? integer # place it in this block
 

@@ -96,6 +96,7 @@ function churn.import(path, options) end
 ---An option that a scenario sets is used in place of the command line's.
 ---@class vkchurn.ScenarioOptions: vkchurn.DeviceOptions
 ---@field default_profile? string|vkchurn.Profile # the `profile`, unless `--profile` gives one
+---@field default_vma_options? table # `allocator_options` that apply only under VMA, and that `--set` can change
 ---@field tags? string[] # for `--tags` and `--skip-tags`
 ---@field timeout? number # seconds; default 60
 ---@field expect? vkchurn.FaultCode # the fault that the scenario must end with

@@ -36,7 +36,7 @@ device.scenario_options = {
 
 ---The options of a scenario that only the runner reads. `open` ignores them, so that a scenario can open a second
 ---device with its own table of options.
-device.runner_options = { "default_profile", "tags", "timeout", "expect", "leaks" }
+device.runner_options = { "default_profile", "default_vma_options", "tags", "timeout", "expect", "leaks" }
 
 ---@type table<vkchurn.Device, table> the options that each device was opened with
 device.options_of = setmetatable({}, { __mode = "k" })

@@ -10,6 +10,7 @@ local recording = require "vkchurn.import.recording"
 
 ---@class vkchurn.Capture
 ---@field calls vkchurn.Recording
+---@field vma_options table the `allocator_options` under which VMA behaves as the application's allocator did
 ---@field peaks vkchurn.HeapStats[] at the end of the capture
 ---@field refusal vkchurn.RefusedBlock? if the layout shows the refusal that the application ended on
 ---@field leaked vkchurn.Block[]? what was left when the application destroyed its device
@@ -165,7 +166,7 @@ local function take_layout(layout, state, length)
   local dev <close> = memory.private_device(state.profile)
   local app, pool_numbers = App.new(dev, state.profile, true), {}
   for text, is_line in state.calls:pieces(length) do
-    -- The lines are refusals, which change no layout.
+    -- No line changes a layout.
     if not is_line then app:play(text) end
   end
   for i, held in ipairs(dev:snapshot()) do
@@ -194,6 +195,8 @@ end
 local function choose_moment(layout, state, fatal, frame)
   local stats, largest = state.dev:stats(), core.mirror.totals(state.dev).fullest
   local capture = { calls = state.calls, peaks = stats.memory_heaps }
+  capture.vma_options = recording.put_families(state.calls, state.dev)
+  capture.vma_options.memory_budget = state.gpu.budgets ~= nil
   local last, moment
   if type(frame) == "number" then
     local advice = 'there is no frame %d, as it has %d presents: try "peak" or "end"'
@@ -240,7 +243,7 @@ end
 ---@return vkchurn.Layout
 return function(head, file, options)
   local state <close> = setmetatable({
-    calls = core.recording(),
+    calls = recording.new(),
     given_profile = whole_profile(options.profile),
     wanted_present = options.frame,
     gpus = {},

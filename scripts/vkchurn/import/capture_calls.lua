@@ -32,6 +32,7 @@ local recording = require "vkchurn.import.recording"
 ---@class vkchurn.CapturedBlock
 ---@field key integer
 ---@field size integer
+---@field memory_type integer
 ---@field counts_as_full boolean?
 
 ---@class vkchurn.CapturedResource
@@ -268,7 +269,8 @@ local function allocate(state, args, where, result)
   elseif result:find "^VK_ERROR" then
     fields.refuse("%s failed with %s", where, result:match "^[%w_]*")
   else
-    local id, block = handle(args, "pMemory", where), { key = new_key(state), size = size }
+    local id, block =
+      handle(args, "pMemory", where), { key = new_key(state), size = size, memory_type = memory_type }
     calls.FreeMemory(state, { memory = id }, where, result)
     tell(state, where, "allocate", { block = block.key, block_size = size, memory_type = memory_type })
     state.blocks[id], state.device_destroyed = block, false
@@ -301,7 +303,12 @@ end
 
 function calls.MapMemory(state, args, where)
   local block = state.blocks[fields.table(args, "pMemoryMapInfo", where, args).memory]
-  if block then tell(state, where, "map", { block = block.key }) end
+  if block then tell(state, where, "map", { block = block.key, size = (state.unbound or {}).size }) end
+end
+
+function calls.UnmapMemory(state, args, where)
+  local block = state.blocks[fields.table(args, "pMemoryUnmapInfo", where, args).memory]
+  if block then tell(state, where, "unmap", { block = block.key }) end
 end
 
 function calls.QueuePresent(state, _, where)
@@ -438,6 +445,10 @@ local function bind_seen(state, resource, block, info, where)
     size = request.size,
     alignment = alignments & -alignments,
     kind = request.kind,
+    -- Flags that the capture spells out by name are left out.
+    usage = (math.tointeger(tonumber(resource.info.usage) or 0) or 0) & 0xFFFFFFFF,
+    -- The bind has happened, so it is not judged.
+    memory_types = request.memory_types and request.memory_types | 1 << block.memory_type,
     dedicated = request.dedicated,
     name = resource.name,
   })

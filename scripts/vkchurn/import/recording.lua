@@ -1,6 +1,7 @@
 -- An application's recording as a scenario. The mirror adds the calls, and the lines of source among them come from
 -- here. A short scenario has a line for each call, and a long one packs them. They call the methods of `replay.lua`.
 local core = require "vkchurn.core"
+local families = require "vkchurn.import.families"
 local literal = require "vkchurn.base.literal"
 
 -- Above this many, nobody would read the lines, and packed calls take a third of the bytes and load at once.
@@ -36,6 +37,25 @@ local recording = {}
 ---@return string
 function recording.size_source(size)
   return literal.value(size, nil, "size")
+end
+
+---The result belongs in a `<close>` variable.
+---@return vkchurn.Recording
+function recording.new()
+  local calls = core.recording()
+  -- The first line is kept for `put_families`.
+  calls:put_line ""
+  return calls
+end
+
+---Completes the first line, once the application has ended.
+---@param calls vkchurn.Recording
+---@param dev vkchurn.Device whose mirror has added the calls
+---@return table vma_options for the scenario's `default_vma_options`
+function recording.put_families(calls, dev)
+  local described, vma_options = families.describe(dev)
+  calls:put_line("app:families " .. literal.block(described, "  "), 1)
+  return vma_options
 end
 
 ---Adds a refusal as one that the application survived.
@@ -115,8 +135,9 @@ local recording = require("vkchurn.import").recording(%s)
 -- Every resource goes where the application put it. With --allocator, --profile or --set block_size, the allocator
 -- places them instead. The calls, which app:play holds in packed form if they are many, are:
 --   app:block(id, size, memory_type, residency, traits?), app:free(id), and app:abandon(id) for one that leaks
---   app:buffer or app:image(id, block, offset, size, alignment, name?, dedicated?, call_site?) and app:destroy(id)
---   app:alias(id), before a resource that shares bytes with this one
+--   app:buffer or app:image(id, block, offset, size, alignment, name?, dedicated?, call_site?, family?)
+--   app:destroy(id), and app:alias(id) before a resource that shares bytes with this one
+-- app:families says what the resources seem to have asked of the application's allocator. You may correct it.
 churn.scenario(%s, { default_profile = recording.profile%s }, function(dev)
   local app = recording.replay(dev)
 ]]

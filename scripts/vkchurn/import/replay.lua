@@ -6,6 +6,7 @@ local expect = require "vkchurn.device.expect"
 local fault = require "vkchurn.base.fault"
 local record = require "vkchurn.record"
 local refusal = require "vkchurn.import.refusal"
+local Requests = require "vkchurn.import.requests"
 
 local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 
@@ -17,8 +18,13 @@ local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 ---@field name string? of a leaked one
 
 ---@class vkchurn.ReplayedBlock
+---@field size integer
+---@field memory_type integer
 ---@field residency vkchurn.Residency
+---@field dedicated boolean?
 ---@field fixed boolean?
+---@field heap integer? this and the next are for `requests.lua`
+---@field reserved_before integer?
 ---@field id integer? the device's, while the replay keeps it in the allocator
 ---@field pool vkchurn.Pool? unless it is in a default one
 ---@field mirrored boolean? the mirror holds it, as it did the application's, and the allocator does not know it
@@ -29,6 +35,9 @@ local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 ---@field counts_leaks boolean?
 ---@field private dev vkchurn.Device
 ---@field private info vkchurn.Info
+---@field private profile vkchurn.Profile the application's
+---@field private described vkchurn.Families?
+---@field private requests vkchurn.ReplayedRequests? if the allocator chooses the places, and the recording has families
 ---@field private original_places boolean
 ---@field private original_heaps boolean the recorded budgets and memory types mean something on this device
 ---@field private player any
@@ -48,7 +57,7 @@ local function have_same_heaps(a, b)
   for i, heap in ipairs(a.heaps) do
     if not b.heaps[i] or b.heaps[i].size ~= heap.size then return false end
   end
-  return #a.heaps == #b.heaps
+  return #a.heaps == #b.heaps and #a.types == #b.types
 end
 
 ---@param dev vkchurn.Device
@@ -60,6 +69,7 @@ function App.new(dev, profile, original_places)
   return setmetatable({
     dev = dev,
     info = info,
+    profile = profile,
     original_places = original_places,
     original_heaps = have_same_heaps(profile, info.profile),
     player = core.player(),
@@ -69,6 +79,14 @@ function App.new(dev, profile, original_places)
     default_types = {},
     aliased = {},
   }, App)
+end
+
+---Says what the resources of each family asked for. Without it, each is taken to want what its block was.
+---@param described vkchurn.Families
+function App:families(described)
+  if self.original_places then return end
+  self.described, self.requests =
+    described, Requests.new(self.dev, self.profile, self.original_heaps, described)
 end
 
 ---The residency that asks an allocator for the memory type that the application chose, if one does.
@@ -130,8 +148,10 @@ end
 ---@param traits vkchurn.BlockTraits?
 function App:block(id, size, memory_type, residency, traits)
   traits = traits or {}
-  local block = { residency = residency, fixed = traits.fixed }
+  local block = { size = size, memory_type = memory_type, residency = residency }
+  block.dedicated, block.fixed = traits.dedicated, traits.fixed
   if not self.original_places then
+    if self.requests then self.requests:add_block(block) end
     block.residency = self:residency_for(memory_type, residency)
   elseif traits.fixed or traits.leaked and self.counts_leaks then
     -- An allocator's allocations cannot overlap, and its blocks are never leaks.
@@ -158,6 +178,7 @@ end
 function App:free(id)
   local block = self.blocks[id] or unknown("block", id)
   if block.mirrored then record.tell(self.dev, "free", { block = id }) end
+  if self.requests then self.requests:free_block(block) end
   if block.id then self.dev:remove_block(block.id) end
   if block.id and block.pool and core.read_stat(block.pool, "blocks") == 0 then
     self.pools[block.pool.name] = nil
@@ -187,7 +208,7 @@ local function release_mirrored(resource)
 end
 
 for _, kind in ipairs { "buffer", "image" } do
-  App[kind] = function(self, id, block_id, offset, size, alignment, name, dedicated, site)
+  App[kind] = function(self, id, block_id, offset, size, alignment, name, dedicated, site, family)
     local block, aliased = self.blocks[block_id] or unknown("block", block_id), self.aliased
     local request = { size = size, alignment = alignment, kind = kind, name = name or site }
     if aliased[1] then self.aliased = {} end
@@ -200,6 +221,9 @@ for _, kind in ipairs { "buffer", "image" } do
       self.resources[id] = self.dev:allocate(request)
     else
       request.residency, request.dedicated = block.residency, dedicated
+      if family and self.requests then
+        self.requests:complete(request, self.described[family] or unknown("family", family), block)
+      end
       self.resources[id] = block.fixed and allocate_aliased(self.dev, request, offset, aliased)
         or self.dev:allocate(request)
     end
@@ -263,6 +287,7 @@ end
 ---@param heap integer
 ---@param bytes integer
 function App:budget(heap, bytes)
+  if self.requests then self.requests.budgets[heap] = bytes end
   if self.original_heaps then self.dev:set_budget(heap, bytes) end
 end
 
@@ -308,6 +333,14 @@ function App:fatal_refusal(refused)
     pool = self.pools[pool_name(memory_type, refused.residency)],
   }
   if request.pool then request.residency = refused.residency end
+  if self.requests then
+    local terms = self.requests:terms_for {
+      memory_type = memory_type,
+      memory_type_bits = 0xFFFFFFFF,
+      residency = request.residency,
+    }
+    request.memory_type_bits, request.spill = terms.memory_type_bits, terms.spill
+  end
   if
     heap
     and self.original_places

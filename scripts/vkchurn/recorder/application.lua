@@ -55,7 +55,7 @@ local LINES = {
 ---@param options vkchurn.ScenarioOptions
 ---@return vkchurn.ApplicationRecorder
 function Recorder.start(dev, options)
-  local self = setmetatable({ dev = dev, calls = core.recording(), launches = {} }, Recorder)
+  local self = setmetatable({ dev = dev, calls = recording.new(), launches = {} }, Recorder)
   core.mirror.record(dev, self.calls)
   self.options = { leaks = options.leaks, expect = options.expect }
   require("vkchurn.device").on_launch(dev, function(launch)
@@ -109,6 +109,7 @@ function Recorder:finish(outcome)
   if not self.launches[1] then return nil end
   if not open then return { problem = "the scenario closed the device that its application ran on" } end
   self:add_ending(outcome)
+  self.options.default_vma_options = recording.put_families(calls, self.dev)
 
   local path = os.tmpname()
   local out <close> = require("vkchurn.base.output").open(path)

@@ -13,7 +13,8 @@ local MAX_CALLS = 5000000
 
 -- These options choose the machine or select the scenario, so they are not recorded. All others are, including any that
 -- is added later.
-local UNRECORDED_OPTIONS = { device = true, validate = true, tags = true, default_profile = true }
+local UNRECORDED_OPTIONS =
+  { device = true, validate = true, tags = true, default_profile = true, default_vma_options = true }
 
 ---@class vkchurn.Recorder
 ---@field package given vkchurn.RecordSettings

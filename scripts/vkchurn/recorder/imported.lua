@@ -46,6 +46,7 @@ return function(out, layout, path)
   table.move(layout.notes, layout.capture and 2 or 1, #layout.notes, 2, comments)
   out:write(source.header(comments))
   if not layout.capture then return write_layout(out, layout, name) end
-  out:write(recording.opening { name = name, profile = layout.profile })
+  local options = { default_vma_options = layout.capture.vma_options }
+  out:write(recording.opening { name = name, profile = layout.profile, options = options })
   recording.write_body(layout.capture.calls, out)
 end

@@ -297,6 +297,9 @@ function execute.run(declared, request, monitors)
   if options.allocator == nil then options.allocator = request.allocator end
   if options.seed == nil then options.seed = request.seed or 1 end
   params.apply(options)
+  if options.default_vma_options and require("vkchurn.allocator").is_vma(options.allocator) then
+    options.allocator_options = tables.merged(options.default_vma_options, options.allocator_options)
+  end
 
   local outcome = { status = "passed", monitored = {} } ---@type vkchurn.Outcome
   local checks <close> = evidence.gather()

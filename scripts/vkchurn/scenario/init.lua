@@ -26,6 +26,7 @@ end
 local SHAPES = {
   tags = shape.list(shape.TEXT),
   default_profile = shape.typed("a name, a file or a table", "string", "table"),
+  default_vma_options = shape.TABLE,
   timeout = shape.rule("a number of seconds above 0", function(seconds)
     return type(seconds) == "number" and seconds > 0
   end),

@@ -2,6 +2,7 @@
 -- those that live much longer or shorter than the rest, since a mix of lifetimes is what pins blocks.
 local literal = require "vkchurn.base.literal"
 local settings = require "vkchurn.tune.settings"
+local tables = require "vkchurn.base.tables"
 local Tuner = require "vkchurn.tune.tuner"
 
 -- Further names are told apart only by what comes before their first digit.
@@ -23,6 +24,8 @@ local MAX_GROUPS = 64
 ---@class vkchurn.RequestClass: vkchurn.RequestTraits, vkchurn.RequestSums
 ---@field own_pool integer? the number of the call that made the script's pool
 ---@field dedicated boolean
+---@field memory_type integer? the one that they get first, unless that is their residency's first choice
+---@field is_evicted boolean? they are for the GPU alone, but ask for another heap
 ---@field has_exact_name boolean
 
 ---@class vkchurn.RatedGroup: vkchurn.RequestSums
@@ -57,8 +60,9 @@ end
 
 ---A target for `core.player`, which sorts the requests that it is played into classes.
 ---@param tuned_file string
+---@param info vkchurn.Info of the device
 ---@return table classifier
-function groups.classifier(tuned_file)
+function groups.classifier(tuned_file, info)
   local classes, number_of, exact_names, name_count, sites, site_count = {}, {}, {}, 0, {}, 0
   local function name_key(name)
     if not exact_names[name] and name_count < MAX_EXACT_NAMES then
@@ -87,10 +91,24 @@ function groups.classifier(tuned_file)
     live[id] = nil
   end
 
-  local function add_request(is_image, id, pool_id, _, size, _, name, dedicated, path, residency, line)
+  local function add_request(
+    is_image,
+    id,
+    pool_id,
+    _,
+    size,
+    _,
+    name,
+    dedicated,
+    path,
+    residency,
+    line,
+    type_bits,
+    memory_type
+  )
     local pool = pool_calls[pool_id] or 0
     local site, flags = site_key(path or "", line), (is_image and 1 or 0) + (dedicated and 2 or 0)
-    local key = string.pack("jjjjz", groups.round_up(size), site, pool, flags, residency)
+    local key = string.pack("jjjjjz", groups.round_up(size), site, pool, flags, type_bits or 0, residency)
       .. (name and name_key(name) or "")
     if not number_of[key] then
       local class = no_requests() --[[@as vkchurn.RequestClass]]
@@ -98,6 +116,12 @@ function groups.classifier(tuned_file)
       class.file, class.line = Tuner.short_file(path, tuned_file), path and line
       class.kind, class.residency = is_image and "image" or "buffer", residency
       class.dedicated, class.own_pool = dedicated == true, pool > 0 and pool or nil
+      local usual = info.residencies[residency] or {}
+      class.memory_type_bits, class.memory_type =
+        type_bits, memory_type ~= usual.memory_type and memory_type or nil
+      class.is_evicted = residency == "gpu"
+        and memory_type
+        and info.profile.types[memory_type + 1].heap ~= usual.memory_heap
       classes[#classes + 1], number_of[key] = class, #classes + 1
     end
     local class = classes[number_of[key]]
@@ -192,12 +216,12 @@ end
 ---@param classes vkchurn.RequestClass[]
 ---@return vkchurn.RatedGroup[] groups the most promising first, and no two with the same requests
 function groups.rate(classes)
-  local all, by_key, wholes, sizes = {}, {}, {}, {}
+  local all, by_key, mapped_by_rule, wholes, sizes = {}, {}, {}, {}, {}
   for shift = 10, 28 do
     sizes[#sizes + 1] = 1 << shift
   end
   for _, class in ipairs(classes) do
-    if not class.dedicated and not class.own_pool then
+    if not class.dedicated and not class.own_pool and not class.is_evicted then
       local residency = class.residency
       wholes[residency] = wholes[residency] or no_requests()
       add_sums(wholes[residency], class)
@@ -206,12 +230,17 @@ function groups.rate(classes)
         not (classes --[[@as table]]).has_too_many_sites,
         sizes,
         function(by, field, value, file)
-          local key = table.concat({ residency, field, file or "", value }, "\0")
+          local rule = table.concat({ field, file or "", value }, "\0")
+          local key = table.concat({ residency, class.memory_type or "", rule }, "\0")
           if not by_key[key] then
             local rated = no_requests() --[[@as vkchurn.RatedGroup]]
             rated.by, rated.group =
               by, { [field] = value, file = file, residency = residency ~= "gpu" and residency or nil }
+            rated.group.memory_type = class.memory_type
             all[#all + 1], by_key[key] = rated, rated
+            if class.memory_type_bits and residency ~= "gpu" then
+              tables.add_to(mapped_by_rule, rule, rated)
+            end
           end
           add_sums(by_key[key], class)
         end
@@ -219,11 +248,19 @@ function groups.rate(classes)
     end
   end
 
+  -- A program asks for all kinds of mapped memory alike, so its code could not tell such groups apart.
+  local is_unclear = {}
+  for _, alike in pairs(mapped_by_rule) do
+    for _, rated in ipairs(alike) do
+      is_unclear[rated] = #alike > 1
+    end
+  end
+
   local promising = {}
   for _, rated in ipairs(all) do
     rated.promise = promise_of(rated, wholes[rated.group.residency or "gpu"])
       * (settings.is_named(rated.group) and 2 or 1)
-    promising[#promising + 1] = rated.promise > 0 and rated or nil
+    promising[#promising + 1] = rated.promise > 0 and not is_unclear[rated] and rated or nil
   end
   table.sort(promising, groups.is_more_promising)
   local distinct, seen, count_by = {}, {}, { name = 0, site = 0, kind = 0, size = 0 }

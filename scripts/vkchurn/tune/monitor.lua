@@ -83,7 +83,7 @@ function monitor.monitor(order, request)
     return function(object, ...)
       if object == dev and name == "close" then finish() end
       local result = call(object, ...)
-      if object == dev and name == "add_block" then count_block((...).size) end
+      if object == dev and name == "add_block" and not (...).dedicated then count_block((...).size) end
       return result
     end
   end)

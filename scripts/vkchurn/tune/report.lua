@@ -148,7 +148,7 @@ function report.describe(subject, advice, trial_count)
   parts[#parts + 1] = verdict(advice)
   if subject.is_vma and best and best.failed == 0 then
     parts[#parts + 1] = "Setting 1 in C++, for VMA 3:"
-    parts[#parts + 1] = require "vkchurn.tune.vma_advice"(best.tuning, best.runs[1])
+    parts[#parts + 1] = require "vkchurn.tune.vma_advice"(best.tuning, best.runs[1], subject.is_recording)
   end
   parts[#parts + 1] = closing_notes(subject, advice, trial_count)
   return table.concat(parts, "\n\n")

@@ -113,7 +113,7 @@ end
 ---@param run vkchurn.LoggedRun
 ---@return vkchurn.RunFacts
 function request_log.write(path, run)
-  local classifier, player, pieces, count = groups.classifier(run.file), core.player(), {}, 0
+  local classifier, player, pieces, count = groups.classifier(run.file, run.dev:info()), core.player(), {}, 0
   for text, is_call in run.recording:pieces() do
     if is_call then
       count = count + 1
@@ -130,6 +130,7 @@ function request_log.write(path, run)
     frames_in_flight = run.options.frames_in_flight,
     block_size = tune.untuned_options.block_size,
     vma_build = run.options.vma_build,
+    default_vma_options = run.options.default_vma_options,
     allocator_options = tune.untuned_options.allocator_options,
   }
   local file <close> = assert(io.open(path, "wb"))

@@ -17,6 +17,7 @@ local settings = {}
 ---@field min_size integer?
 ---@field max_size integer?
 ---@field residency vkchurn.Residency? default "gpu"
+---@field memory_type integer? the pool's, if that is not the residency's first choice. A request must allow it
 
 ---@class vkchurn.TunedPool: vkchurn.Group
 ---@field block_size integer
@@ -63,6 +64,7 @@ local POOL = shape.fields {
   min_size = COUNT,
   max_size = COUNT,
   residency = TEXT,
+  memory_type = shape.number("the index of a memory type", 0, 31),
   block_size = COUNT,
 }
 local STORED = shape.fields {
@@ -141,6 +143,7 @@ function settings.describe_group(group)
   add("named %s...", group.prefix and literal.string(group.prefix))
   add("from line %d", group.line)
   add("of %s", group.file and literal.string(group.file))
+  add("in memory type %d", group.memory_type)
   add("above %s", group.min_size and format.bytes(group.min_size - 1))
   local max_size = group.max_size
   add("up to %s", max_size and format.bytes(math.min(max_size, group.block_size)))

@@ -41,6 +41,7 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 ---@field on_tick fun()? is called several times a second while trials run
 ---@field private workers vkchurn.Workers
 ---@field private settings vkchurn.Settings
+---@field private is_recording boolean
 ---@field private folder string for logs
 ---@field private deadline number
 ---@field private log_count integer
@@ -54,7 +55,7 @@ Trials.__index = Trials
 ---@return vkchurn.Trials
 function Trials.new(workers, subject, settings, deadline)
   local self = { workers = workers, settings = settings, deadline = deadline, count = 0, log_count = 0 }
-  self.cases, self.folder = subject.cases, subject.folder
+  self.cases, self.folder, self.is_recording = subject.cases, subject.folder, subject.is_recording
   return setmetatable(self, Trials)
 end
 
@@ -91,16 +92,16 @@ end
 
 ---@param plan vkchurn.TrialPlan
 ---@param tasks vkchurn.Task[] one for each case, all with their replies
+---@param is_recording boolean
 ---@return vkchurn.TuningTrial
-local function summarize(plan, tasks)
+local function summarize(plan, tasks, is_recording)
   local trial = { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, logs = {} }
   for i, task in ipairs(tasks) do
     local reply = assert(task.reply)
     local monitored, failure = (reply.monitored or {})[MONITOR], reply.failure
-    -- A recording repeats its program's crash or exit status after the last request, so the figures stand.
-    if plan.as_recorded and failure and (failure.code == "crash" or failure.code == "exit") then
-      failure = nil
-    end
+    -- A recording repeats its program's leaks, crash or race after the last request, so the figures stand.
+    local is_repeated = failure and (plan.as_recorded and not CURABLE[failure.code] or failure.code == "leak")
+    if is_recording and is_repeated and failure.code ~= "timeout" then failure = nil end
     trial.runs[i], trial.failure, trial.reason =
       monitored, trial.failure or failure, trial.reason or reply.reason
     trial.failed, trial.seconds = trial.failed + (failure and 1 or 0), math.max(trial.seconds, reply.seconds)
@@ -143,7 +144,7 @@ function Trials:run(plans)
       if reply.no_device then status.stop(status.no_device, reply.no_device) end
       siblings.unfinished = siblings.unfinished - 1
       if siblings.unfinished > 0 then return end
-      trials[index], self.count = summarize(plan, siblings), self.count + 1
+      trials[index], self.count = summarize(plan, siblings, self.is_recording), self.count + 1
     end
     request.max_memory = share
     started, siblings[number] = started + 1, { request = request, timeout = timeout, done = done }

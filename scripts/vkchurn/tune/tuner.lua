@@ -15,6 +15,7 @@ local DEFAULT_FRAMES_IN_FLIGHT = 2
 ---@field kind "buffer"|"image"
 ---@field size integer
 ---@field residency vkchurn.Residency
+---@field memory_type_bits integer?
 
 ---@class vkchurn.Tuner
 ---@field acting boolean? the call in progress is the tuner's, and not the script's
@@ -22,6 +23,7 @@ local DEFAULT_FRAMES_IN_FLIGHT = 2
 ---@field package tuning vkchurn.Tuning
 ---@field package file string? the tuned file
 ---@field package pools vkchurn.Pool[] by their place in the tuning
+---@field package pool_types integer[] the memory type of each
 ---@field package empty_pool vkchurn.Pool?
 ---@field package own_pools integer how many the script has made
 ---@field package frames_for_pass integer
@@ -64,7 +66,10 @@ end
 ---@return vkchurn.Pool?
 function Tuner:pool_for(request)
   for i, rule in ipairs(self.tuning.pools or {}) do
-    if request.size <= rule.block_size and is_member(rule, request) then return self.pools[i] end
+    local allows_type = (request.memory_type_bits or -1) >> self.pool_types[i] & 1 == 1
+    if allows_type and request.size <= rule.block_size and is_member(rule, request) then
+      return self.pools[i]
+    end
   end
 end
 
@@ -81,7 +86,13 @@ end
 function Tuner:create_pools()
   for i, rule in ipairs(self.tuning.pools or {}) do
     local name = settings.describe_group(rule)
-    self.pools[i] = self.dev:pool { name = name, residency = rule.residency, block_size = rule.block_size }
+    self.pools[i] = self.dev:pool {
+      name = name,
+      residency = rule.residency,
+      memory_type = rule.memory_type,
+      block_size = rule.block_size,
+    }
+    self.pool_types[i] = rule.memory_type or self.dev:info().residencies[rule.residency or "gpu"].memory_type
   end
 end
 
@@ -92,7 +103,10 @@ end
 ---@param frames_in_flight integer?
 ---@return vkchurn.Tuner
 function Tuner.start(dev, tuning, file, frames_in_flight)
-  local self = setmetatable({ dev = dev, tuning = tuning, file = file, pools = {}, own_pools = 0 }, Tuner)
+  local self = setmetatable(
+    { dev = dev, tuning = tuning, file = file, pools = {}, pool_types = {}, own_pools = 0 },
+    Tuner
+  )
   self.frames_for_pass = frames_in_flight or DEFAULT_FRAMES_IN_FLIGHT
   tuners[dev] = self
   self:act(self.create_pools)
@@ -177,6 +191,7 @@ function Tuner:adjust_request(method_name, description)
     kind = method_name == "texture" and "image" or description.kind or "buffer",
     size = description.size,
     residency = description.residency or "gpu",
+    memory_type_bits = math.tointeger(description.memory_type_bits or -1),
   }
   if method_name ~= "allocate" then
     request.size = select(2, pcall(self.dev.requirements, self.dev, description))
@@ -186,7 +201,13 @@ function Tuner:adjust_request(method_name, description)
   local path, line = core.caller()
   request.file, request.line = Tuner.short_file(path, self.file), line
   local pool = self:pool_for(request)
-  return pool and settings.with(description, { "pool" }, pool) or description
+  if not pool then return description end
+  local pooled = settings.with(description, { "pool" }, pool)
+  -- A pool fixes the memory type, so it leaves nothing to fall back to.
+  if pooled.memory_type_bits then
+    pooled.memory_type_bits, pooled.spill = nil, nil
+  end
+  return pooled
 end
 
 ---@param description table

@@ -48,10 +48,32 @@ local CREATE_POOL = [[
     if (vmaCreatePool(allocator, &poolInfo, &tunedPools[$index]) != VK_SUCCESS) abort();
 }]]
 
+local MAY_USE_POOL = [[
+// A pool has one memory type, and VMA does not check that the resource allows it. Leave out of the pools, too, what
+// the driver prefers to be dedicated.
+static bool mayUsePool(const VmaAllocationCreateInfo &info, uint32_t memoryTypeBits, uint32_t poolType,
+                       bool forCpu) {
+    bool cpuTouches = info.flags & (VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT |
+                                    VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT) ||
+                      info.requiredFlags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT ||
+                      (info.usage >= VMA_MEMORY_USAGE_CPU_ONLY && info.usage <= VMA_MEMORY_USAGE_GPU_TO_CPU);
+    bool goesElsewhere = info.pool || info.flags & VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT ||
+                         info.usage == VMA_MEMORY_USAGE_GPU_LAZILY_ALLOCATED ||
+                         (!cpuTouches && info.usage == VMA_MEMORY_USAGE_AUTO_PREFER_HOST);
+    if (info.memoryTypeBits) memoryTypeBits &= info.memoryTypeBits;
+    return cpuTouches == forCpu && !goesElsewhere && (memoryTypeBits >> poolType & 1);
+}]]
+
 ---@param pool vkchurn.TunedPool
+---@param memory_type integer
 ---@return string
-local function condition_of(pool)
-  local terms = {}
+local function condition_of(pool, memory_type)
+  local terms = {
+    ("mayUsePool(allocationInfo, memoryTypeBits, %d, %s)"):format(
+      memory_type,
+      (pool.residency or "gpu") ~= "gpu"
+    ),
+  }
   local function add(template, ...)
     terms[#terms + 1] = template:format(...)
   end
@@ -77,8 +99,8 @@ static double wasteOf(VmaAllocator allocator) {
 
 local JOB = [[
 // You write these two. The first makes a resource at each move's dstTmpAllocation, records the copy, and switches
-// to it; it sets the operation to IGNORE for what is mapped or cannot move. The second destroys the old resources.
-// To free an allocation that is in the open pass, set its operation to DESTROY in place of freeing it.
+// to it; it sets the operation to IGNORE for what the CPU touches or cannot move. The second destroys the old
+// resources. To free an allocation that is in the open pass, set its operation to DESTROY instead.
 void startMoves(VmaDefragmentationPassMoveInfo &pass);
 void finishMoves(VmaDefragmentationPassMoveInfo &pass);
 
@@ -117,7 +139,7 @@ static void stepJob(VmaAllocator allocator) {
 
 local EACH_FRAME = [[
 static uint64_t nextStep;
-if (!job.running && frame % $every == 0$enough_waste) {
+if (!job.running && $is_due$enough_waste) {
     job.running = true;
     nextStep = frame;
 }
@@ -136,7 +158,8 @@ local PLACES = {
   top = "At file scope, with <cstdlib> and <cstring>:",
   before = "Before vmaCreateAllocator(&allocatorInfo, &allocator):",
   after = "After vmaCreateAllocator:",
-  request = "For each VmaAllocationCreateInfo allocationInfo. `size` is that of its VkMemoryRequirements:",
+  request = "For each VmaAllocationCreateInfo allocationInfo. "
+    .. "`size` and `memoryTypeBits` are those of its VkMemoryRequirements:",
   refusal = "When an allocation fails, before you try it once more:",
   frame = "At the end of each frame, which `frame` counts from 1:",
   job = "Where you call vmaBeginDefragmentation:",
@@ -151,26 +174,28 @@ local ORDER = { "top", "before", "after", "request", "refusal", "frame", "job", 
 ---@param run vkchurn.MeasuredRun
 local function add_pools(add, pools, run)
   add("top", ("static VmaPool tunedPools[%d];"):format(#pools))
+  add("top", MAY_USE_POOL)
   for i, pool in ipairs(pools) do
     local residency = pool.residency or "gpu"
     local values = {
       index = i - 1,
       group = comment_text(settings.describe_group(pool)),
-      memory_type = run.residencies[residency].memory_type,
+      memory_type = pool.memory_type or run.residencies[residency].memory_type,
       block_size = size_source(pool.block_size),
     }
-    local memory = residency == "gpu" and "device-local, unmapped" or residency
-    local site = pool.line and (" at line %d of the script"):format(pool.line) or ""
     add("after", fill(CREATE_POOL, values))
-    add("request", ("// Only for %s memory%s that is not dedicated."):format(memory, site))
+    if residency ~= "gpu" then add("request", ("// Only for %s memory."):format(residency)) end
+    if pool.line then
+      add("request", ("// Only for the requests at line %d of the script."):format(pool.line))
+    end
     if pool.name or pool.prefix then
       add(
         "request",
         "// `name` is the debug name. If this one is a call site or a usage, test for that instead."
       )
     end
-    local choice = "if (!allocationInfo.pool && %s) allocationInfo.pool = tunedPools[%d];"
-    add("request", choice:format(condition_of(pool), i - 1))
+    local choice = "if (%s)\n    allocationInfo.pool = tunedPools[%d];"
+    add("request", choice:format(condition_of(pool, values.memory_type), i - 1))
   end
   add("last", "for (VmaPool pool : tunedPools) vmaDestroyPool(allocator, pool);")
 end
@@ -178,7 +203,8 @@ end
 ---@param add vkchurn.AddCode
 ---@param tuning vkchurn.Tuning
 ---@param run vkchurn.MeasuredRun
-local function add_jobs(add, tuning, run)
+---@param is_recording boolean?
+local function add_jobs(add, tuning, run, is_recording)
   local jobs, own, pools = tuning.defragment, tuning.own_jobs, { "nullptr" }
   if jobs and jobs.min_waste or own and own.min_waste then add("top", WASTE) end
   if own == false then add("job", "// Remove it.") end
@@ -201,7 +227,10 @@ local function add_jobs(add, tuning, run)
     pools = table.concat(pools, ", "),
     algorithm = ALGORITHM:format((jobs.strategy or "balanced"):upper()),
     max_bytes = jobs.max_bytes and size_source(jobs.max_bytes) or "0",
-    every = jobs.every,
+    -- A program is in its first frame from the start, and a replay calls that frame 0.
+    is_due = (is_recording and "frame > 1 && (frame - 1) %% %s == 0" or "frame %% %s == 0"):format(
+      jobs.every
+    ),
     enough_waste = jobs.min_waste and " && wasteOf(allocator) >= " .. jobs.min_waste or "",
     frames_in_flight = run.options.frames_in_flight or 2,
   }
@@ -212,8 +241,9 @@ end
 
 ---@param tuning vkchurn.Tuning
 ---@param run vkchurn.MeasuredRun of a run with that tuning
+---@param is_recording boolean?
 ---@return string
-return function(tuning, run)
+return function(tuning, run, is_recording)
   local sections = {}
   ---@type vkchurn.AddCode
   local function add(place, code)
@@ -225,14 +255,25 @@ return function(tuning, run)
   local block_size, options = run.options.block_size, run.options.allocator_options or {}
   local size = block_size and size_source(block_size) .. ";" or "0; // VMA's default"
   add("before", "allocatorInfo.preferredLargeHeapBlockSize = " .. size)
+  if options.memory_budget == false then
+    add("before", "allocatorInfo.flags &= ~VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT;")
+  else
+    add("before", "// This takes Vulkan 1.1, and a device with VK_EXT_memory_budget enabled.")
+    add("before", "allocatorInfo.flags |= VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT;")
+    add("frame", "vmaSetCurrentFrameIndex(allocator, uint32_t(frame)); // VMA then reads the budget again")
+  end
   if options.strategy then
+    add("request", "allocationInfo.flags &= ~VMA_ALLOCATION_CREATE_STRATEGY_MASK;")
     add(
       "request",
       ("allocationInfo.flags |= VMA_ALLOCATION_CREATE_STRATEGY_%s_BIT;"):format(options.strategy:upper())
     )
   end
-  if options.memory_budget == false then
-    add("before", "allocatorInfo.flags &= ~VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT;")
+  if options.old_usages then
+    add(
+      "request",
+      "// The figures are for usages such as VMA_MEMORY_USAGE_GPU_ONLY, and may differ with ..._AUTO."
+    )
   end
   for _, change in ipairs(settings.changes(tuning)) do
     if change.kind == "own_pools" then
@@ -240,7 +281,7 @@ return function(tuning, run)
     end
   end
   if tuning.pools then add_pools(add, tuning.pools, run) end
-  add_jobs(add, tuning, run)
+  add_jobs(add, tuning, run, is_recording)
 
   local parts = {}
   for _, place in ipairs(ORDER) do
