@@ -77,6 +77,7 @@ void churn_lua_push_gpu_info(lua_State *L, const churn_gpu_info *info) {
     set_string(L, "type", info->type);
     set_string(L, "driver", info->driver);
     set_string(L, "api_version", info->api_version);
+    set_boolean(L, "sparse", info->sparse);
     set_string(L, "lacking", info->lacking);
     churn_lua_push_profile(L, &info->memory);
     lua_setfield(L, -2, "memory");

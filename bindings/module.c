@@ -54,7 +54,7 @@ int luaopen_vkchurn_core(lua_State *L) {
         churn_lua_open_set,       churn_lua_open_queue,  churn_lua_open_commands,   churn_lua_open_result,
         churn_lua_open_ring,      churn_lua_open_job,    churn_lua_open_move,       churn_lua_open_rng,
         churn_lua_open_chronicle, churn_lua_open_log,    churn_lua_open_player,     churn_lua_open_mirror,
-        churn_lua_open_recording, churn_lua_open_shader,
+        churn_lua_open_recording, churn_lua_open_shader, churn_lua_open_sparse,
     };
     lua_newtable(L);
     churn_lua_set_functions(L, functions);

@@ -5,6 +5,7 @@
 #include "mirror.h"
 #include "open.h"
 #include "options.h"
+#include "sparse.h"
 #include "table.h"
 #include "types.h"
 
@@ -57,7 +58,7 @@ int churn_lua_object_field(lua_State *L, const char *key) {
         lua_pushstring(L, churn_residency_names[self->residency]);
     } else if (strcmp(key, "usage") == 0 && TYPE_BIT(self->type) & (RESOURCE_TYPES | TYPE_BIT(CHURN_RING))) {
         push_flags(L, self->usage, churn_usage_names);
-    } else {
+    } else if (!(TYPE_BIT(self->type) & RESOURCE_TYPES) || !churn_lua_push_sparse_field(L, key)) {
         lua_pushnil(L);
     }
     return 1;

@@ -18,6 +18,7 @@ void churn_lua_open_mirror(lua_State *L);
 void churn_lua_open_recording(lua_State *L);
 void churn_lua_open_stats(lua_State *L);
 void churn_lua_open_resource(lua_State *L);
+void churn_lua_open_sparse(lua_State *L);
 void churn_lua_open_mapping(lua_State *L);
 void churn_lua_open_set(lua_State *L);
 void churn_lua_open_shader(lua_State *L);

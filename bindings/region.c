@@ -32,11 +32,14 @@ void churn_lua_read_region(const call *c, int index, unsigned resource_type, chu
     }
 }
 
+void churn_lua_read_range(const call *c, int index, unsigned resource_type, churn_region *out) {
+    if (lua_isnoneornil(c->L, index)) return;
+    out->mips = out->layers = resource_type == CHURN_TEXTURE;
+    read_options(c, index, "region", resource_type == CHURN_TEXTURE ? subresource_fields : range_fields, out);
+}
+
 void churn_lua_read_subresources(const call *c, int options, unsigned resource_type, churn_region *out) {
-    if (churn_lua_raw_field(c->L, options, "region") != LUA_TNIL) {
-        out->mips = out->layers = resource_type == CHURN_TEXTURE;
-        read_options(c, -1, "region", resource_type == CHURN_TEXTURE ? subresource_fields : range_fields,
-                     out);
-    }
+    churn_lua_raw_field(c->L, options, "region");
+    churn_lua_read_range(c, -1, resource_type, out);
     lua_pop(c->L, 1);
 }

@@ -27,6 +27,7 @@ static const field place_fields[] = {
 static churn_buffer_desc read_buffer(const call *c) {
     static const field fields[] = {
         PLAIN_FIELD(churn_buffer_desc, size, size),
+        PLAIN_FIELD(churn_buffer_desc, sparse, bool),
         FIELD(churn_buffer_desc, "usage", usage, flags, .names = churn_usage_names,
               .mask = CHURN_BUFFER_USAGES),
         FIELD(churn_buffer_desc, "sharing", sharing, name, .names = churn_sharing_names),
@@ -49,6 +50,7 @@ static churn_texture_desc read_texture(const call *c) {
         FIELD(churn_texture_desc, "usage", usage, flags, .names = churn_usage_names,
               .mask = CHURN_TEXTURE_USAGES),
         PLAIN_FIELD(churn_texture_desc, cube, bool),
+        PLAIN_FIELD(churn_texture_desc, sparse, bool),
         NAMED_FIELD(churn_texture_desc, "mutable", mutable_format, bool),
         FIELD(churn_texture_desc, "sharing", sharing, name, .names = churn_sharing_names),
         MORE_FIELDS(churn_texture_desc, place, place_fields),

@@ -18,6 +18,7 @@ churn_names churn_code_names = {
     [CHURN_OVERLAP] = "overlap",
     [CHURN_MISSING_USAGE] = "missing_usage",
     [CHURN_RESIDENCY_MISMATCH] = "residency_mismatch",
+    [CHURN_NOT_RESIDENT] = "not_resident",
     [CHURN_RELEASED] = "released",
     [CHURN_IN_USE] = "in_use",
     [CHURN_MISSING_BARRIER] = "missing_barrier",

@@ -5,6 +5,7 @@
 #include "commands/result.h"
 #include "commands/staging.h"
 #include "resource/set.h"
+#include "resource/sparse.h"
 
 typedef enum {
     LIST_OPEN,
@@ -77,6 +78,8 @@ use *churn_list_use_region(churn_list *list, const resource *res, const churn_re
 // Adds one use, of a buffer's rows from that offset. The gaps that strides leave are not touched.
 void churn_list_use_rows(churn_list *list, const resource *buffer, uint64_t offset, const host_layout *rows,
                          uint32_t access);
+// Reserves and adds the uses of a run of pages from churn_find_pages(). They work in any layout.
+bool churn_list_use_pages(churn_list *list, const resource *res, page_range run, access_type type);
 
 typedef struct {
     barrier_command command;

@@ -16,7 +16,7 @@ static void destroy_chunk(staging *state, staging_chunk *chunk) {
 static bool build_chunk(staging *state, staging_chunk *chunk) {
     churn_gpu *gpu = state->gpu;
     VkBuffer buffer;
-    if (!VK_CHECK(state, churn_gpu_buffer(gpu, chunk->size, 0, false, &buffer), "vkCreateBuffer"))
+    if (!VK_CHECK(state, churn_gpu_buffer(gpu, chunk->size, 0, false, false, &buffer), "vkCreateBuffer"))
         return false;
     chunk->buffer = buffer;
     VkMemoryRequirements needs;

@@ -106,3 +106,13 @@ use *churn_list_use_region(churn_list *list, const resource *res, const churn_re
         add_subresources(list, res, first + mip * layers, region->layers, access);
     return first_use;
 }
+
+bool churn_list_use_pages(churn_list *list, const resource *res, page_range run, access_type type) {
+    for (churn_region box = {0}; churn_next_box(res, run, &box);) {
+        if (!churn_list_reserve_uses(list, 1)) return false;
+        use *added = churn_list_use_region(list, res, &box, 0);
+        added->type = type;
+        added->layouts = UINT8_MAX;
+    }
+    return true;
+}

@@ -3,10 +3,12 @@
 #include "defrag/job.h"
 #include "resource/move.h"
 
-static bool queue_can_move(const churn_job *job, const object *subject) {
-    if (subject->label.kind != CHURN_TEXTURE || job->queue == CHURN_GRAPHICS) return true;
-    const texture_shape *shape = &as_resource(subject)->shape;
-    return shape->samples == 1 || !is_depth_stencil(shape->format);
+// Only the graphics queue copies depth that has several samples, or that goes through a buffer as a page
+// does.
+static bool queue_can_move(const churn_job *job, object *subject) {
+    const resource *res = as_resource(script_object(subject));
+    if (!res || !is_texture(res) || job->queue == CHURN_GRAPHICS) return true;
+    return !is_depth_stencil(res->shape.format) || (res->shape.samples == 1 && !subject->is_page);
 }
 
 // An allocator may not know what is pinned, so it is no fault to offer that; the move is declined.
@@ -73,7 +75,8 @@ typedef enum { LISTED_DEALT_WITH, LISTED_NEXT_PASS, LISTED_FAILED } listed_outco
 static listed_outcome place_anew(churn_job *job, listed_object *listed, uint64_t *bytes_left) {
     object *subject = live_object(&job->resources->objects, listed->handle);
     listed->reason = CHURN_NOT_LEFT;
-    if (!subject || subject->moving) return LISTED_DEALT_WITH;
+    // A sparse resource has no range, and its pages are listed too.
+    if (!subject || subject->moving || !subject->range) return LISTED_DEALT_WITH;
     bool already_there = job->kind != JOB_MOVE_ALL && subject->evicted == (job->kind == JOB_TO_HOST);
     if (already_there || (listed->reason = obstacle_to(job, subject))) return LISTED_DEALT_WITH;
     if (range_size(subject->range) > *bytes_left) return LISTED_NEXT_PASS;

@@ -74,9 +74,12 @@ void churn_job_finish(churn_job *job, bool cancelled) {
     for (size_t i = 0; i < job->listed.count; i++) {
         listed_object *listed = &job->listed.items[i];
         const object *subject = live_object(&job->resources->objects, listed->handle);
-        if (i >= job->next_listed && subject && subject->evicted != (job->kind == JOB_TO_HOST))
+        if (i >= job->next_listed && subject && subject->range &&
+            subject->evicted != (job->kind == JOB_TO_HOST))
             listed->reason = CHURN_LEFT_SKIPPED;
         job->left_behind |= listed->reason != CHURN_NOT_LEFT;
+        if (listed->reason && subject && subject->is_page && job->kind != JOB_MOVE_ALL)
+            job->listed.items[listed->owner_at].reason = listed->reason;
     }
     job->stats.reached = job->goal.room ? room_fits : !cancelled && !job->left_behind && !stopped_early(job);
     // Only a migration's list is asked about afterwards.
@@ -218,7 +221,7 @@ static bool list_for_migration(churn_job *job, churn_handle handle) {
     churn_jobs *jobs = job->jobs;
     const object *found = churn_find(jobs->resources, handle, MOVABLE_KINDS);
     if (!found) return false;
-    if (!found->range)
+    if (as_resource(found) && as_resource(found)->heap)
         return FAIL_ON(jobs, &found->label, CHURN_INVALID_ARGUMENT,
                        "%s is placed in a heap, so it cannot migrate", NAME_OF(jobs, &found->label));
     if (found->residency != CHURN_GPU)
@@ -227,12 +230,26 @@ static bool list_for_migration(churn_job *job, churn_handle handle) {
     return array_push(&job->listed, (listed_object){.handle = handle}) || NO_MEMORY(jobs);
 }
 
+// The pages come after all resources, so that each resource keeps the index that the script gave it.
+static bool list_pages(churn_job *job, size_t owner_at) {
+    const resource *res =
+        as_resource(live_object(&job->resources->objects, job->listed.items[owner_at].handle));
+    if (!res || !res->sparse) return true;
+    FOR_EACH_BOUND_PAGE(page, res->sparse) {
+        if (!array_push(&job->listed, (listed_object){.handle = handle_of(page), .owner_at = owner_at}))
+            return NO_MEMORY(job);
+    }
+    return true;
+}
+
 churn_job *churn_migrate(churn_jobs *jobs, const churn_migrate_desc *desc) {
     churn_job *job = create(jobs, desc->to_host ? JOB_TO_HOST : JOB_TO_DEVICE, &desc->pass);
     if (!job) return NULL;
     bool listed = true;
     for (size_t i = 0; listed && i < desc->count; i++)
         listed = list_for_migration(job, desc->resources[i]);
+    for (size_t i = 0; listed && i < desc->count; i++)
+        listed = list_pages(job, i);
     return start(job, listed);
 }
 

@@ -8,8 +8,9 @@
 typedef struct {
     object *object;
     ledger_move places;
-    vk_resource other; // the new Vulkan object until the resource switches to it, and then the old one
-    size_t listed_at;  // its index in the job's list, if the job has one
+    vk_resource other;     // the new Vulkan object until the resource switches to it, and then the old one
+    page_binding new_page; // if the object is a page
+    size_t listed_at;      // its index in the job's list, if the job has one
     bool skipped;
 } move;
 
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     churn_handle handle;
     churn_stay_reason reason;
+    size_t owner_at; // for a page in a migration, the index of its resource
 } listed_object;
 
 typedef enum { JOB_IDLE, JOB_IN_PASS, JOB_COMPLETE } job_state;

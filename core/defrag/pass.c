@@ -20,12 +20,14 @@ typedef struct {
 
 static move_notice notice_of(const churn_jobs *jobs, const move *chosen) {
     const churn_ledger *ledger = jobs->ledger;
-    return (move_notice){handle_of(chosen->object), churn_range_location(ledger, chosen->places.from),
+    return (move_notice){handle_of(script_object(chosen->object)),
+                         churn_range_location(ledger, chosen->places.from),
                          churn_range_location(ledger, chosen->places.to)};
 }
 
-static bool has_handler(const churn_jobs *jobs, const object *subject) {
-    return jobs->handler && subject->watched && subject->state == OBJECT_LIVE;
+// A sparse resource's handlers hear the move of each of its pages.
+static bool has_handler(const churn_jobs *jobs, object *subject) {
+    return jobs->handler && script_object(subject)->watched && subject->state == OBJECT_LIVE;
 }
 
 // A handler calls the device, which changes the site that faults are blamed on.
@@ -58,7 +60,7 @@ static bool ask_handlers(churn_job *job) {
 
 static move *asked_move(churn_jobs *jobs, churn_handle handle) {
     move *asked = jobs->running ? jobs->running->asked : NULL;
-    if (asked && handle_of(asked->object) == handle) return asked;
+    if (asked && handle_of(script_object(asked->object)) == handle) return asked;
     (void)FAIL(jobs, CHURN_INVALID_STATE,
                "e:skip and e:barrier work only during the move's own prepare_move event");
     return NULL;
@@ -73,7 +75,7 @@ bool churn_move_skip(churn_jobs *jobs, churn_handle handle) {
 bool churn_move_barrier(churn_jobs *jobs, churn_handle handle, const churn_barrier_desc *desc) {
     const move *asked = asked_move(jobs, handle);
     if (!asked || !churn_find(jobs->resources, handle, MOVABLE_KINDS)) return false;
-    const resource *res = as_resource(asked->object);
+    const resource *res = as_resource(script_object(asked->object));
     churn_job *job = jobs->running;
     handler_barrier wanted = {(size_t)(asked - job->moves.items), *desc, jobs->sink->site};
     wanted.desc.purpose = job->managed ? CHURN_BARRIER_UNUSED : CHURN_BARRIER_BEFORE_MOVE;
@@ -91,7 +93,8 @@ static bool record_barriers(churn_job *job, churn_list *list) {
         const handler_barrier *wanted = &job->barriers.items[i];
         const move *chosen = &job->moves.items[wanted->move];
         jobs->sink->site = wanted->site;
-        recorded = chosen->skipped || churn_cmd_barrier(list, handle_of(chosen->object), &wanted->desc);
+        recorded = chosen->skipped ||
+                   churn_cmd_barrier(list, handle_of(script_object(chosen->object)), &wanted->desc);
     }
     jobs->sink->site = site;
     return recorded;
@@ -114,12 +117,29 @@ static bool record_moves(churn_job *job, churn_list *list) {
     return true;
 }
 
+static bool record_page_moves(churn_job *job, churn_list *list) {
+    FOR_EACH_MOVE(each, job) {
+        if (each->skipped || !each->object->is_page) continue;
+        const resource *res = as_resource(owner_of_page(each->object));
+        uint64_t number = each->new_page.page = each->object->page_number;
+        if (!churn_list_reserve(list, 1, 0, 0) ||
+            !churn_find_page_memory(job->resources, res, each->places.to,
+                                    churn_destination_purpose(job, each->object), &each->new_page))
+            return false;
+        churn_list_add(list, OP_MOVE, handle_of(res->object))->new_page = &each->new_page;
+        if (!churn_list_use_pages(list, res, (page_range){number, number + 1}, ACCESS_TRANSFER_READ))
+            return false;
+    }
+    return true;
+}
+
 static bool submit_copies(churn_job *job) {
     churn_list list = internal_list(job->queues->commands, job->queue);
     job->copy = (access_record){0};
     // A managed pass brings its own barriers, and keeps every layout.
     bool copied =
         (job->managed || record_barriers(job, &list)) && record_moves(job, &list) &&
+        record_page_moves(job, &list) &&
         (!list.recorded.commands.count || churn_submit_pass(job->queues, &list, job->managed, &job->copy));
     churn_list_clear(&list);
     return copied;

@@ -184,27 +184,38 @@ static VkSemaphoreSubmitInfo point_on(const gpu_timeline *where, uint64_t value)
                                    .stageMask = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT};
 }
 
-bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const fence_values *after) {
+// Gives the count of the waits for those values, but for the ones that are known to have been reached.
+static uint32_t list_waits(const churn_batches *batches, const fence_values *after, uint64_t bind,
+                           VkSemaphoreSubmitInfo waits[GPU_TIMELINES]) {
+    uint32_t count = 0;
+    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
+        const gpu_timeline *awaited = &batches->timelines[queue];
+        if (awaited->oldest && awaited->oldest->value <= after->on[queue])
+            waits[count++] = point_on(awaited, after->on[queue]);
+    }
+    if (bind) waits[count++] = point_on(&batches->timelines[BIND_TIMELINE], bind);
+    return count;
+}
+
+// `bind` is a value of the timeline of binds to wait for, or 0.
+static bool submit(churn_batches *batches, batch *work, int timeline_index, const fence_values *after,
+                   uint64_t bind) {
     const churn_gpu *gpu = batches->gpu;
     gpu_timeline *target = &batches->timelines[timeline_index];
     if (work->timed)
         gpu->vk.vkCmdWriteTimestamp2(work->commands, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, work->timestamps,
                                      1);
 
-    VkSemaphoreSubmitInfo waits[CHURN_QUEUES], signal = point_on(target, target->signalled + 1);
+    VkSemaphoreSubmitInfo waits[GPU_TIMELINES], signal = point_on(target, target->signalled + 1);
     VkCommandBufferSubmitInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO,
                                           .commandBuffer = work->commands};
     VkSubmitInfo2 info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO_2,
+                          .waitSemaphoreInfoCount = list_waits(batches, after, bind, waits),
                           .pWaitSemaphoreInfos = waits,
                           .commandBufferInfoCount = 1,
                           .pCommandBufferInfos = &commands,
                           .signalSemaphoreInfoCount = 1,
                           .pSignalSemaphoreInfos = &signal};
-    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
-        const gpu_timeline *awaited = &batches->timelines[queue];
-        if (awaited->oldest && awaited->oldest->value <= after->on[queue])
-            waits[info.waitSemaphoreInfoCount++] = point_on(awaited, after->on[queue]);
-    }
     if (!VK_TRY(batches, vkEndCommandBuffer, work->commands) ||
         !VK_TRY(batches, vkQueueSubmit2, gpu->queues[work->queue], 1, &info, VK_NULL_HANDLE)) {
         churn_batch_recycle(batches, work);
@@ -215,4 +226,83 @@ bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index,
     target->newest = work;
     target->in_flight++;
     return true;
+}
+
+bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const fence_values *after) {
+    return submit(batches, work, timeline_index, after, 0);
+}
+
+// ---- Sparse binds ----
+
+// A timeline's values must be signalled in order, so the binds wait for the one before theirs.
+static bool send_binds(churn_batches *batches, churn_queue queue, VkBindSparseInfo info,
+                       const fence_values *after) {
+    gpu_timeline *line = &batches->timelines[BIND_TIMELINE];
+    VkSemaphoreSubmitInfo waits[GPU_TIMELINES];
+    VkSemaphore semaphores[GPU_TIMELINES];
+    uint64_t awaited[GPU_TIMELINES], next = line->signalled + 1;
+    info.waitSemaphoreCount = list_waits(batches, after, line->signalled, waits);
+    for (uint32_t i = 0; i < info.waitSemaphoreCount; i++) {
+        semaphores[i] = waits[i].semaphore;
+        awaited[i] = waits[i].value;
+    }
+    VkTimelineSemaphoreSubmitInfo values = {.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                            .waitSemaphoreValueCount = info.waitSemaphoreCount,
+                                            .pWaitSemaphoreValues = awaited,
+                                            .signalSemaphoreValueCount = 1,
+                                            .pSignalSemaphoreValues = &next};
+    info.pNext = &values;
+    info.pWaitSemaphores = semaphores;
+    info.signalSemaphoreCount = 1;
+    info.pSignalSemaphores = &line->semaphore;
+    if (!VK_TRY(batches, vkQueueBindSparse, batches->gpu->bind_queues[queue], 1, &info, VK_NULL_HANDLE))
+        return false;
+    line->signalled = next;
+    return true;
+}
+
+// Synchronization validation does not see a bind's signal. It would put off checking a submission that waits
+// for one, and all that follow, for ever. So under validation the host waits in the GPU's place.
+static bool submit_after_binds(churn_batches *batches, batch *work, int timeline_index,
+                               const fence_values *after) {
+    const gpu_timeline *line = &batches->timelines[BIND_TIMELINE];
+    if (!batches->gpu->messenger) return submit(batches, work, timeline_index, after, line->signalled);
+    VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                .semaphoreCount = 1,
+                                .pSemaphores = &line->semaphore,
+                                .pValues = &line->signalled};
+    if (VK_TRY(batches, vkWaitSemaphores, batches->gpu->device, &info, UINT64_MAX))
+        return submit(batches, work, timeline_index, after, 0);
+    churn_batch_recycle(batches, work);
+    return false;
+}
+
+void churn_batch_hand_on(batch *first, batch *second) {
+    batch fresh = *second;
+    second->chunks = first->chunks;
+    second->scratch_chunks = first->scratch_chunks;
+    second->timestamps = first->timestamps;
+    second->timed = first->timed;
+    second->frame = first->frame;
+    first->chunks = fresh.chunks;
+    first->scratch_chunks = fresh.scratch_chunks;
+    first->timestamps = fresh.timestamps;
+    first->timed = false;
+}
+
+// What was sent cannot be taken back, and has left some pages' memory, layouts or contents unknown.
+static bool fail_halfway(churn_batches *batches) {
+    batches->gpu->vk.vkDeviceWaitIdle(batches->gpu->device);
+    batches->gpu->lost = true;
+    return FAIL(batches, CHURN_DEVICE_LOST, "the driver failed halfway through a change to sparse pages");
+}
+
+bool churn_batch_submit_with_binds(churn_batches *batches, batch *first, VkBindSparseInfo binds, batch *work,
+                                   const fence_values *after) {
+    churn_queue queue = work->queue;
+    bool began = !first || submit_after_binds(batches, first, BIND_TIMELINE, after);
+    if (began && send_binds(batches, queue, binds, after))
+        return submit_after_binds(batches, work, (int)queue, after) || fail_halfway(batches);
+    churn_batch_recycle(batches, work);
+    return first && began ? fail_halfway(batches) : false;
 }

@@ -22,7 +22,7 @@ typedef struct batch {
 } batch;
 
 // A timeline semaphore and its batches in flight. Each queue has one, and an internal one serves immediate
-// calls and observers.
+// calls and observers. Sparse binds signal one more, which then starts a batch on their queue.
 typedef struct {
     VkSemaphore semaphore;
     uint64_t signalled;
@@ -32,7 +32,7 @@ typedef struct {
     batch *idle;
 } gpu_timeline;
 
-enum { INTERNAL_TIMELINE = CHURN_QUEUES, GPU_TIMELINES };
+enum { INTERNAL_TIMELINE = CHURN_QUEUES, BIND_TIMELINE, GPU_TIMELINES };
 
 // Hears how long a timed batch took on the GPU.
 typedef void batch_timer(void *context, const batch *work, double ms);
@@ -56,6 +56,12 @@ void churn_batches_free(churn_batches *batches);
 batch *churn_batch_begin(churn_batches *batches, churn_queue queue, bool timed);
 // On failure the batch is recycled.
 bool churn_batch_submit(churn_batches *batches, batch *work, int timeline_index, const fence_values *after);
+// Runs `first` unless that is NULL, then the binds, and then `work`, which takes its queue's next value. On
+// failure the batches are recycled. If some of that was sent by then, the device is lost.
+bool churn_batch_submit_with_binds(churn_batches *batches, batch *first, VkBindSparseInfo binds, batch *work,
+                                   const fence_values *after);
+// `second`, which is new, takes over the staging and the scratch of `first`, and ends its timing.
+void churn_batch_hand_on(batch *first, batch *second);
 void churn_batch_recycle(churn_batches *batches, batch *work);
 
 // These wait, and then recycle what is done.

@@ -19,8 +19,20 @@ static bool send_batch(encoder *enc, int timeline_index) {
     batch *work = enc->batch;
     if (work->readbacks.count) churn_make_own_writes_visible_to_host(enc);
     if (enc->has_rendered && enc->gpu->cpu) churn_wait_for_cpu_rasterizer(enc);
-    enc->batch = NULL;
-    return churn_batch_submit(enc->batches, work, timeline_index, &enc->waits);
+    batch *before_binds = enc->before_binds;
+    enc->batch = enc->before_binds = NULL;
+    return before_binds ? churn_batch_submit_with_binds(enc->batches, before_binds,
+                                                        churn_binds_info(&enc->new_binds), work, &enc->waits)
+                        : churn_batch_submit(enc->batches, work, timeline_index, &enc->waits);
+}
+
+bool churn_encoder_go_on_after_binds(encoder *enc) {
+    // This recycles the first batch of the last such pass.
+    if (!churn_batches_limit(enc->batches, BIND_TIMELINE, 0)) return false;
+    enc->before_binds = enc->batch;
+    if (!start_batch(enc, false)) return false;
+    churn_batch_hand_on(enc->before_binds, enc->batch);
+    return true;
 }
 
 bool churn_encoder_take_staging(encoder *enc, uint64_t size, uint64_t alignment, staged *out) {
@@ -154,6 +166,8 @@ bool churn_encode_and_send(churn_batches *batches, const checked_list *checked) 
     sent = sent && share_staging(&enc) && encode_list(&enc) &&
            send_batch(&enc, synchronous ? INTERNAL_TIMELINE : (int)list->queue);
     if (enc.batch) churn_batch_recycle(batches, enc.batch);
+    if (enc.before_binds) churn_batch_recycle(batches, enc.before_binds);
+    churn_binds_free(&enc.new_binds);
     churn_free_gathered_barriers(&enc);
     array_free(&enc.scratch.fills);
     for (kernel_id id = 0; id < PIECE_KERNELS; id++)

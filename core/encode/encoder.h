@@ -4,6 +4,7 @@
 
 #include "commands/bound.h"
 #include "encode/batch.h"
+#include "encode/binds.h"
 #include "sync/check.h"
 
 // Work for one of the kernels that take pieces: a range of a buffer, or a subresource of a texture.
@@ -71,6 +72,10 @@ typedef struct {
         uint64_t size, used;
         ARRAY(scratch_copy) fills; // to be copied in once the ranges have written them
     } scratch;
+
+    // A pass that moves pages sends this batch and these binds before `batch`.
+    batch *before_binds;
+    sparse_binds new_binds;
 } encoder;
 
 bool churn_encode_and_send(churn_batches *batches, const checked_list *checked);
@@ -90,6 +95,8 @@ static inline const churn_region *region_of(const encoder *enc, const command *c
 // Staging for the batch being recorded. A streaming list may first send that batch and start another.
 bool churn_encoder_take_staging(encoder *enc, uint64_t size, uint64_t alignment, staged *out);
 bool churn_encoder_read_back(encoder *enc, readback pending);
+// What was recorded so far runs before `new_binds`, and the rest after them.
+bool churn_encoder_go_on_after_binds(encoder *enc);
 // Makes a view that lasts as long as the batch.
 bool churn_encoder_view(encoder *enc, const image_view_desc *desc, VkImageView *out);
 
@@ -112,6 +119,10 @@ void churn_make_own_writes_visible_to_host(encoder *enc);
 // image's.
 bool churn_gather_new_image_layouts(encoder *enc, const resource *texture, const vk_resource *new_image,
                                     churn_layout written_in, bool written);
+// While its pages are copied, a subresource is in "general". With `back`, it returns to that layout.
+bool churn_gather_layout_for_page_move(encoder *enc, const resource *texture, uint32_t subresource,
+                                       churn_layout layout, bool back);
+void churn_order_page_copies(encoder *enc);
 // Runs one half of a handover of an exclusive resource, and waits for it.
 bool churn_run_handover(churn_batches *batches, const resource *res, byte_range bytes, churn_handover half,
                         churn_queue from, churn_queue to);
@@ -120,6 +131,9 @@ bool churn_run_handover(churn_batches *batches, const resource *res, byte_range 
 bool churn_encode_upload(encoder *enc, const command *cmd);
 bool churn_encode_download(encoder *enc, const command *cmd);
 void churn_encode_copy(encoder *enc, const command *cmd);
+// Copies between a box of the resource and packed bytes.
+void churn_copy_box(encoder *enc, const resource *res, const churn_region *box, churn_layout layout,
+                    staged bytes, bool to_resource);
 bool churn_fill_through_staging(encoder *enc, const resource *res, uint64_t seed);
 bool churn_inspect_through_staging(encoder *enc, const command *cmd, const resource *res);
 
@@ -152,6 +166,8 @@ bool churn_move_texels(encoder *enc, resource *texture, vk_resource *destination
 
 // scratch.c
 bool churn_fits_scratch(const texture_shape *shape);
+// The bytes last as long as the batch.
+bool churn_take_scratch(encoder *enc, uint64_t size, uint64_t alignment, staged *out);
 // Takes a fill or an inspection.
 bool churn_encode_through_scratch(encoder *enc, const command *cmd, const resource *texture);
 // Records all the deferred work: the ranges, and then the copies out of scratch.
@@ -180,5 +196,8 @@ bool churn_encode_fill(encoder *enc, const command *cmd);
 
 // moves.c: all of the list's moves at once.
 bool churn_encode_moves(encoder *enc);
+
+// page_moves.c
+bool churn_encode_page_moves(encoder *enc, const command *first, size_t count);
 
 #endif

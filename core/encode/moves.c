@@ -5,7 +5,7 @@
 #define FOR_EACH_MOVE(cmd, enc)                                                                              \
     for (const command *cmd = (enc)->list->recorded.commands.items;                                          \
          (cmd) < (enc)->list->recorded.commands.items + (enc)->list->recorded.commands.count; (cmd)++)       \
-        if ((cmd)->op == OP_MOVE)
+        if ((cmd)->op == OP_MOVE && !first_resource(enc, cmd)->sparse)
 
 static bool shaders_may_move(const encoder *enc) {
     return enc->gpu->shaders_beat_copies && enc->queue != CHURN_TRANSFER;
@@ -66,7 +66,18 @@ static bool encode_move(encoder *enc, const command *cmd) {
     return true;
 }
 
+// Those of pages are the list's last commands.
+static bool move_pages(encoder *enc) {
+    const command_sequence *recorded = &enc->list->recorded;
+    const command *end = recorded->commands.items + recorded->commands.count, *first = end;
+    while (first > recorded->commands.items && first[-1].op == OP_MOVE &&
+           first_resource(enc, first - 1)->sparse)
+        first--;
+    return first == end || churn_encode_page_moves(enc, first, (size_t)(end - first));
+}
+
 bool churn_encode_moves(encoder *enc) {
+    if (!move_pages(enc)) return false;
     const uint8_t *layouts = enc->layouts;
     if (!lay_out_new_images(enc, layouts, false)) return false;
     bool any_mapped = false;

@@ -26,18 +26,19 @@ static uint64_t room_for(const resource *texture) {
     return divide_up(texture->size, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
 }
 
+// A script may have used up the device's memory on purpose. The host's then serves, more slowly.
+bool churn_take_scratch(encoder *enc, uint64_t size, uint64_t alignment, staged *out) {
+    return churn_staging_take(&enc->batches->scratch, &enc->batch->scratch_chunks, size, alignment, out) ||
+           churn_staging_take(enc->batches->staging, &enc->batch->chunks, size, alignment, out);
+}
+
 static bool grow_scratch(encoder *enc, uint64_t needed) {
     uint64_t all_textures = 0;
     const use *uses = enc->list->recorded.uses.items;
     for (size_t i = 0; i < enc->list->recorded.uses.count && all_textures < SCRATCH_BYTES; i++)
         if (is_texture(uses[i].resource)) all_textures += room_for(uses[i].resource);
     uint64_t size = max_u64(needed, min_u64(all_textures, SCRATCH_BYTES));
-    // A script may have used up the device's memory on purpose. The host's then serves, more slowly.
-    staged *start = &enc->scratch.start;
-    if (!churn_staging_take(&enc->batches->scratch, &enc->batch->scratch_chunks, size, SCRATCH_ALIGNMENT,
-                            start) &&
-        !churn_staging_take(enc->batches->staging, &enc->batch->chunks, size, SCRATCH_ALIGNMENT, start))
-        return false;
+    if (!churn_take_scratch(enc, size, SCRATCH_ALIGNMENT, &enc->scratch.start)) return false;
     enc->scratch.size = size;
     return true;
 }

@@ -58,6 +58,12 @@ static void copy_with_buffer(encoder *enc, const part *what, VkBuffer buffer, ui
     }
 }
 
+void churn_copy_box(encoder *enc, const resource *res, const churn_region *box, churn_layout layout,
+                    staged bytes, bool to_resource) {
+    part what = {.res = res, .box = *box, .layout = (uint8_t)layout};
+    copy_with_buffer(enc, &what, bytes.chunk->buffer, bytes.offset, NULL, to_resource);
+}
+
 // The validation layer counts the gaps between rows as accessed, so under validation each row is copied
 // separately.
 static void copy_strided(encoder *enc, const part *what, VkBuffer buffer, uint64_t offset, bool to_resource) {

@@ -60,6 +60,25 @@ bool churn_gather_new_image_layouts(encoder *enc, const resource *texture, const
     return true;
 }
 
+// The pass waits for all earlier work on a resource whose pages it moves, and all later work waits for the
+// pass.
+bool churn_gather_layout_for_page_move(encoder *enc, const resource *texture, uint32_t subresource,
+                                       churn_layout layout, bool back) {
+    churn_scope everything = churn_scope_on_queue(FULL_SCOPE, enc->queue);
+    barrier change = {.begin = subresource,
+                      .end = subresource + 1,
+                      .from = everything,
+                      .to = everything,
+                      .old_layout = (uint8_t)(back ? CHURN_LAYOUT_GENERAL : layout),
+                      .new_layout = (uint8_t)(back ? layout : CHURN_LAYOUT_GENERAL)};
+    return churn_gather_barrier(enc, texture, &texture->vk, &change);
+}
+
+// Semaphores order these copies already. But the validation layer does not follow one through a bind.
+void churn_order_page_copies(encoder *enc) {
+    churn_issue_memory_barrier(enc, FULL_SCOPE, TRANSFERS);
+}
+
 static bool gather_handover(encoder *enc, const resource *res, byte_range bytes, barrier half) {
     const subresource_table *table = res->history.subresources;
     half.begin = bytes.begin;

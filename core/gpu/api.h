@@ -13,6 +13,7 @@ typedef struct {
     const char *lacking; // what makes it unusable, or NULL
     char driver[512], api_version[32];
     uint32_t index;
+    bool sparse; // it has sparse residency for buffers and 2D images
     struct {
         uint32_t family, index;
     } queues[CHURN_QUEUES];

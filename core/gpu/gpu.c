@@ -36,17 +36,18 @@ void churn_gpu_name(const churn_gpu *gpu, VkObjectType type, uint64_t handle, co
 }
 
 VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, bool exclusive,
-                          VkBuffer *out) {
-    VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                               // Without 8-bit storage a shader reaches the last bytes through their word,
-                               // which must be in the buffer.
-                               .size = gpu->has_8bit_storage ? size : align_up(size, sizeof(uint32_t)),
-                               .usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                                        VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                                        VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
-                               .sharingMode = churn_sharing_mode(gpu, exclusive),
-                               .queueFamilyIndexCount = gpu->family_count,
-                               .pQueueFamilyIndices = gpu->families};
+                          bool sparse, VkBuffer *out) {
+    VkBufferCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .flags = sparse ? VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT : 0,
+        // Without 8-bit storage a shader reaches the last bytes through their word,
+        // which must be in the buffer.
+        .size = gpu->has_8bit_storage ? size : align_up(size, sizeof(uint32_t)),
+        .usage = usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+        .sharingMode = churn_sharing_mode(gpu, exclusive),
+        .queueFamilyIndexCount = gpu->family_count,
+        .pQueueFamilyIndices = gpu->families};
     return gpu->vk.vkCreateBuffer(gpu->device, &info, NULL, out);
 }
 
@@ -68,26 +69,38 @@ bool churn_create_image_view(const gpu_context *context, const image_view_desc *
     return VK_TRY(context, vkCreateImageView, context->gpu->device, &info, NULL, out);
 }
 
-static void list_families(churn_gpu *gpu, VkDeviceQueueCreateInfo infos[CHURN_QUEUES]) {
+typedef struct {
+    VkDeviceQueueCreateInfo families[CHURN_QUEUES + 1];
+    uint32_t count;
+} queue_requests;
+
+static void request_queue(queue_requests *requests, uint32_t family, uint32_t index) {
     static const float priorities[CHURN_QUEUES] = {1, 1, 1};
-    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
-        uint32_t family = gpu->info.queues[queue].family, slot = 0;
-        while (slot < gpu->family_count && gpu->families[slot] != family)
-            slot++;
-        if (slot == gpu->family_count) {
-            gpu->families[gpu->family_count++] = family;
-            infos[slot] = (VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                                    .queueFamilyIndex = family,
-                                                    .pQueuePriorities = priorities};
-        }
-        if (gpu->info.queues[queue].index == infos[slot].queueCount) infos[slot].queueCount++;
+    VkDeviceQueueCreateInfo *info = requests->families, *end = info + requests->count;
+    while (info < end && info->queueFamilyIndex != family)
+        info++;
+    if (info == end) {
+        requests->count++;
+        *info = (VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                          .queueFamilyIndex = family,
+                                          .pQueuePriorities = priorities};
     }
+    if (index == info->queueCount) info->queueCount++;
+}
+
+static void list_families(churn_gpu *gpu, queue_requests *requests) {
+    for (int queue = 0; queue < CHURN_QUEUES; queue++)
+        request_queue(requests, gpu->info.queues[queue].family, gpu->info.queues[queue].index);
+    for (; gpu->family_count < requests->count; gpu->family_count++)
+        gpu->families[gpu->family_count] = requests->families[gpu->family_count].queueFamilyIndex;
+    // A bind accesses no memory, so resources need not be shared with this family.
+    if (gpu->info.sparse) request_queue(requests, gpu->sparse_family, 0);
 }
 
 // The features that are always enabled are those that Vulkan 1.3 requires of every device.
 static bool create_device(churn_gpu *gpu, churn_fault *fault) {
-    VkDeviceQueueCreateInfo queues[CHURN_QUEUES] = {0};
-    list_families(gpu, queues);
+    queue_requests queues = {0};
+    list_families(gpu, &queues);
     VkPhysicalDeviceVulkan13Features v13 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
                                             .synchronization2 = VK_TRUE,
                                             .dynamicRendering = VK_TRUE,
@@ -105,6 +118,9 @@ static bool create_device(churn_gpu *gpu, churn_fault *fault) {
         .shaderStorageImageMultisample = gpu->features.shaderStorageImageMultisample,
         .vertexPipelineStoresAndAtomics = gpu->features.vertexPipelineStoresAndAtomics,
         .fragmentStoresAndAtomics = gpu->features.fragmentStoresAndAtomics,
+        .sparseBinding = gpu->info.sparse,
+        .sparseResidencyBuffer = gpu->info.sparse,
+        .sparseResidencyImage2D = gpu->info.sparse,
         .imageCubeArray = gpu->features.imageCubeArray,
         .textureCompressionBC = gpu->features.textureCompressionBC,
         .textureCompressionETC2 = gpu->features.textureCompressionETC2,
@@ -114,8 +130,8 @@ static bool create_device(churn_gpu *gpu, churn_fault *fault) {
     churn_enable_shader_features(gpu, &features, &v11, &v12, &v13);
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .pNext = &v11,
-                               .queueCreateInfoCount = gpu->family_count,
-                               .pQueueCreateInfos = queues,
+                               .queueCreateInfoCount = queues.count,
+                               .pQueueCreateInfos = queues.families,
                                .pEnabledFeatures = &features};
     VkDevice device;
     VkResult result = vkCreateDevice(gpu->physical, &info, NULL, &device);
@@ -125,16 +141,20 @@ static bool create_device(churn_gpu *gpu, churn_fault *fault) {
 
     gpu->device = device;
     volkLoadDeviceTable(&gpu->vk, device);
-    for (int queue = 0; queue < CHURN_QUEUES; queue++)
+    for (int queue = 0; queue < CHURN_QUEUES; queue++) {
         gpu->vk.vkGetDeviceQueue(device, gpu->info.queues[queue].family, gpu->info.queues[queue].index,
                                  &gpu->queues[queue]);
+        gpu->bind_queues[queue] = gpu->queues[queue];
+        if (gpu->info.sparse && !gpu->binds_itself[queue])
+            gpu->vk.vkGetDeviceQueue(device, gpu->sparse_family, 0, &gpu->bind_queues[queue]);
+    }
     return true;
 }
 
 static bool probe_buffer_types(churn_gpu *gpu, churn_fault *fault) {
     VkBuffer probe;
     VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
-    if (!churn_vk_ok(gpu, churn_gpu_buffer(gpu, 1, usage, false, &probe), "vkCreateBuffer", fault))
+    if (!churn_vk_ok(gpu, churn_gpu_buffer(gpu, 1, usage, false, false, &probe), "vkCreateBuffer", fault))
         return false;
     VkMemoryRequirements needs;
     gpu->vk.vkGetBufferMemoryRequirements(gpu->device, probe, &needs);

@@ -37,6 +37,11 @@ struct churn_gpu {
 
     VkQueue queues[CHURN_QUEUES];
     uint32_t timestamp_bits[CHURN_QUEUES];
+    // Each queue's binds run on that queue if its family has the sparse bit, and else on `sparse_family`.
+    VkQueue bind_queues[CHURN_QUEUES];
+    uint32_t sparse_family;
+    bool binds_itself[CHURN_QUEUES];
+    uint64_t sparse_address_space;                 // that live resources take
     uint32_t families[CHURN_QUEUES], family_count; // the distinct ones
     kernel_cache kernels;
     VkSampler sampler; // of users' shaders; made when first needed
@@ -86,7 +91,7 @@ static inline VkSharingMode churn_sharing_mode(const churn_gpu *gpu, bool exclus
 
 // A buffer that the core may copy and address.
 VkResult churn_gpu_buffer(churn_gpu *gpu, uint64_t size, VkBufferUsageFlags usage, bool exclusive,
-                          VkBuffer *out);
+                          bool sparse, VkBuffer *out);
 VkDeviceAddress churn_gpu_address(const churn_gpu *gpu, VkBuffer buffer);
 
 typedef struct {

@@ -59,6 +59,18 @@ static void describe_features(churn_gpu *gpu) {
     }
 }
 
+static void describe_sparse_support(churn_gpu *gpu, const VkQueueFamilyProperties *families, uint32_t count) {
+    gpu->sparse_family = 0;
+    while (gpu->sparse_family < count &&
+           !(families[gpu->sparse_family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT))
+        gpu->sparse_family++;
+    for (int queue = 0; queue < CHURN_QUEUES; queue++)
+        gpu->binds_itself[queue] =
+            families[gpu->info.queues[queue].family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT;
+    gpu->info.sparse = gpu->sparse_family < count && gpu->features.sparseBinding &&
+                       gpu->features.sparseResidencyBuffer && gpu->features.sparseResidencyImage2D;
+}
+
 // Gives each logical queue the most specialised family that has a queue to spare, or else shares graphics's.
 static bool assign_queues(churn_gpu *gpu) {
     static const VkQueueFlags needs[] = {[CHURN_GRAPHICS] = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT,
@@ -95,6 +107,7 @@ static bool assign_queues(churn_gpu *gpu) {
         }
         gpu->timestamp_bits[queue] = families[gpu->info.queues[queue].family].timestampValidBits;
     }
+    describe_sparse_support(gpu, families, count);
     return true;
 }
 

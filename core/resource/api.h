@@ -95,6 +95,7 @@ typedef struct {
     uint64_t size;
     uint32_t usage;
     churn_sharing sharing;
+    bool sparse;
 } churn_buffer_desc;
 
 // No height makes a 1D texture, and a depth above 1 a 3D one. A cube's layers count its faces.
@@ -103,7 +104,7 @@ typedef struct {
     uint32_t width, height, depth, mips, layers, samples, usage;
     churn_format format;
     churn_sharing sharing;
-    bool cube, mutable_format;
+    bool cube, mutable_format, sparse;
 } churn_texture_desc;
 
 typedef enum {
@@ -169,6 +170,18 @@ uint64_t churn_content_size(churn_resources *resources, churn_handle handle);
 // A compute shader. The SPIR-V is validated, and is not needed after the call.
 bool churn_create_shader(churn_resources *resources, const char *name, const void *spirv, size_t size,
                          churn_handle *out);
+
+// ---- Sparse resources ----
+
+// All is 0 for a resource that is not sparse, and the last three for a buffer.
+typedef struct {
+    uint64_t page_size;
+    uint32_t tile_width, tile_height, mip_tail;
+} churn_pages_info;
+
+bool churn_describe_pages(churn_resources *resources, churn_handle resource, churn_pages_info *out);
+bool churn_is_resident(churn_resources *resources, churn_handle resource, const churn_region *region,
+                       bool *out);
 
 // ---- Bindless tables ----
 

@@ -1,5 +1,4 @@
-#include "resource/resource.h"
-#include "resource/resources.h"
+#include "resource/sparse.h"
 
 bool churn_create_vk_buffer(churn_resources *resources, const resource_spec *spec, VkBuffer *out) {
     static const VkBufferUsageFlags flags[] = {
@@ -10,9 +9,10 @@ bool churn_create_vk_buffer(churn_resources *resources, const resource_spec *spe
     VkBufferUsageFlags usage = 0;
     for (size_t bit = 0; bit < COUNT_OF(flags); bit++)
         if (spec->usage >> bit & 1) usage |= flags[bit];
-    return VK_CHECK(
-        resources, churn_gpu_buffer(resources->gpu, spec->size, usage, spec->sharing == CHURN_EXCLUSIVE, out),
-        "vkCreateBuffer");
+    return VK_CHECK(resources,
+                    churn_gpu_buffer(resources->gpu, spec->size, usage, spec->sharing == CHURN_EXCLUSIVE,
+                                     spec->sparse, out),
+                    "vkCreateBuffer");
 }
 
 static bool resolve_description(churn_resources *resources, const churn_buffer_desc *desc,
@@ -20,8 +20,9 @@ static bool resolve_description(churn_resources *resources, const churn_buffer_d
     if (!desc->size) return FAIL(resources, CHURN_INVALID_ARGUMENT, "a buffer needs a size above 0");
     if (desc->usage & ~CHURN_BUFFER_USAGES)
         return FAIL(resources, CHURN_INVALID_ARGUMENT, "that usage is not a buffer's");
-    *out = (resource_spec){.size = desc->size, .usage = desc->usage, .sharing = desc->sharing};
-    return true;
+    *out = (resource_spec){
+        .size = desc->size, .usage = desc->usage, .sharing = desc->sharing, .sparse = desc->sparse};
+    return !desc->sparse || churn_require_sparse_device(resources);
 }
 
 bool churn_create_buffer(churn_resources *resources, const churn_buffer_desc *desc, churn_handle *out) {

@@ -1,6 +1,7 @@
 #include "resource/heap.h"
 #include "resource/ring.h"
 #include "resource/shader.h"
+#include "resource/sparse.h"
 #include "resource/table.h"
 
 static bool holds_others(const object *subject) {
@@ -71,7 +72,11 @@ void churn_objects_free(churn_resources *resources) {
 
 static const access_record *pending_use_of(const churn_resources *resources, const object *subject) {
     const object_detail *detail = detail_of(subject);
-    return detail ? pending_use(detail->uses, CHURN_QUEUES, resources->clock->known.on) : NULL;
+    const uint64_t *known = resources->clock->known.on;
+    const access_record *pending = detail ? pending_use(detail->uses, CHURN_QUEUES, known) : NULL;
+    // An immediate call can finish all uses of a resource, but the pages that were unbound still wait.
+    const resource *res = as_resource(subject);
+    return !pending && res && res->sparse ? pending_use(res->sparse->unbinds, CHURN_QUEUES, known) : pending;
 }
 
 static void await_submission(churn_resources *resources, object *retired, churn_queue queue, uint64_t value) {
@@ -106,6 +111,14 @@ void churn_collect_retired(churn_resources *resources) {
     }
 }
 
+// They are freed with their resource, and until then no job moves them.
+static void end_pages(churn_resources *resources, const sparse_state *sparse) {
+    FOR_EACH_BOUND_PAGE(page, sparse) {
+        page->state = OBJECT_RETIRED;
+        churn_allocator_retire(resources->allocator, page->range);
+    }
+}
+
 // From here on the script may not use it.
 static void mark_ended(churn_resources *resources, object *live) {
     object_detail *detail = detail_of(live);
@@ -119,6 +132,7 @@ static void mark_ended(churn_resources *resources, object *live) {
     churn_reset_idle_polls(resources->clock);
     if (as_resource(live)) churn_alias_end(&as_resource(live)->history);
     if (live->label.kind == CHURN_RING) churn_ring_retire_buffers(resources, (ring *)detail);
+    if (as_resource(live) && as_resource(live)->sparse) end_pages(resources, as_resource(live)->sparse);
 }
 
 static void mark_retired(churn_resources *resources, object *live) {
@@ -249,7 +263,8 @@ churn_handle churn_next_unwatched(churn_resources *resources) {
 bool churn_next_leak(churn_resources *resources, uint32_t *cursor, churn_object_info *out) {
     while (++*cursor < resources->objects.count) {
         const object *each = object_at(&resources->objects, *cursor);
-        if (each->state != OBJECT_LIVE || each->has_lifetime || belongs_to_ring(each)) continue;
+        if (each->state != OBJECT_LIVE || each->has_lifetime || each->is_page || belongs_to_ring(each))
+            continue;
         *out = (churn_object_info){each->label.kind, each->label.name, each->label.site};
         return true;
     }

@@ -58,43 +58,64 @@ static uint32_t best_type(const churn_profile *profile, const memory_request *re
     return type < 0 ? (uint32_t)__builtin_ctz(request->type_bits) : (uint32_t)type;
 }
 
+static const object_label *label_of_range(const object *prepared, const memory_needs *needs) {
+    return needs->label ? needs->label : &prepared->label;
+}
+
+static memory_request request_of(churn_resources *resources, const object *prepared,
+                                 const churn_place_desc *desc, const memory_needs *needs) {
+    bool stays = prepared->pinned || prepared->dedicated, mapped = prepared->residency != CHURN_GPU;
+    return (memory_request){.size = needs->size,
+                            .alignment = needs->alignment,
+                            .image = needs->image,
+                            .type_bits = needs->allowed_types,
+                            .dedicated = desc->dedicated,
+                            .spill = desc->spill,
+                            .maps_briefly = needs->maps_briefly,
+                            .purpose = purpose_of(prepared->residency),
+                            .pool = desc->pool ? churn_find_pool(resources, desc->pool) : NULL,
+                            .holder = {label_of_range(prepared, needs), handle_of(prepared), needs->usage,
+                                       stays || mapped, mapped && !stays}};
+}
+
+void churn_report_request(churn_resources *resources, const object *prepared, const churn_place_desc *desc,
+                          const memory_needs *needs) {
+    memory_request request = request_of(resources, prepared, desc, needs);
+    EMIT(resources->ledger, .type = CHURN_EVENT_REQUESTED,
+         .request = {.handle = handle_of(prepared),
+                     .pool = desc->pool,
+                     .name = label_of_range(prepared, needs)->name,
+                     .size = needs->size,
+                     .alignment = needs->alignment,
+                     .residency = prepared->residency,
+                     .memory_type_bits = needs->allowed_types,
+                     .memory_type = best_type(&resources->ledger->profile, &request),
+                     .image = needs->image,
+                     .maps_briefly = needs->maps_briefly,
+                     .dedicated = desc->dedicated,
+                     .pinned = prepared->pinned,
+                     .spill = desc->spill});
+}
+
+bool churn_ask_allocator(churn_resources *resources, object *prepared, const churn_place_desc *desc,
+                         const memory_needs *needs) {
+    memory_request request = request_of(resources, prepared, desc, needs);
+    prepared->pool = desc->pool;
+    prepared->range = churn_allocator_place(resources->allocator, &request);
+    prepared->evicted = request.purpose == VKCHURN_FOR_EVICTION;
+    return prepared->range;
+}
+
 bool churn_place_object(churn_resources *resources, object *prepared, const churn_place_desc *desc,
                         const memory_needs *needs) {
-    bool stays = prepared->pinned || prepared->dedicated, mapped = prepared->residency != CHURN_GPU;
-    memory_request request = {
-        .size = needs->size,
-        .alignment = needs->alignment,
-        .image = needs->image,
-        .type_bits = needs->allowed_types,
-        .dedicated = desc->dedicated,
-        .spill = desc->spill,
-        .maps_briefly = needs->maps_briefly,
-        .purpose = purpose_of(prepared->residency),
-        .pool = desc->pool ? churn_find_pool(resources, desc->pool) : NULL,
-        .holder = {&prepared->label, handle_of(prepared), needs->usage, stays || mapped, mapped && !stays}};
-    if (desc->block) {
-        ledger_block *block = churn_ledger_find_block(resources->ledger, desc->block);
-        prepared->pool = block->pool->handle;
-        prepared->range = churn_allocator_place_at(resources->allocator, &request, block, desc->offset);
-    } else {
-        EMIT(resources->ledger, .type = CHURN_EVENT_REQUESTED,
-             .request = {.handle = handle_of(prepared),
-                         .pool = desc->pool,
-                         .name = prepared->label.name,
-                         .size = needs->size,
-                         .alignment = needs->alignment,
-                         .residency = prepared->residency,
-                         .memory_type_bits = needs->allowed_types,
-                         .memory_type = best_type(&resources->ledger->profile, &request),
-                         .image = needs->image,
-                         .maps_briefly = needs->maps_briefly,
-                         .dedicated = desc->dedicated,
-                         .pinned = prepared->pinned,
-                         .spill = desc->spill});
-        prepared->pool = desc->pool;
-        prepared->range = churn_allocator_place(resources->allocator, &request);
-        prepared->evicted = request.purpose == VKCHURN_FOR_EVICTION;
+    if (!desc->block) {
+        churn_report_request(resources, prepared, desc, needs);
+        return churn_ask_allocator(resources, prepared, desc, needs);
     }
+    memory_request request = request_of(resources, prepared, desc, needs);
+    ledger_block *block = churn_ledger_find_block(resources->ledger, desc->block);
+    prepared->pool = block->pool->handle;
+    prepared->range = churn_allocator_place_at(resources->allocator, &request, block, desc->offset);
     return prepared->range;
 }
 
@@ -141,6 +162,11 @@ bool churn_locate(churn_resources *resources, churn_handle handle, churn_locatio
     const object *found = churn_find(resources, handle, MOVABLE_KINDS | KIND_BIT(CHURN_HEAP));
     if (!found) return false;
     const resource *res = as_resource(found);
+    if (res && res->sparse)
+        return FAIL_ON(
+            resources, &found->label, CHURN_INVALID_ARGUMENT,
+            "%s is sparse, so it has no one location: dev:snapshot() lists its pages under its name",
+            NAME_OF(resources, &found->label));
     const object *container = res ? res->heap : NULL;
     *out = churn_range_location(resources->ledger, container ? container->range : found->range);
     if (container) {

@@ -15,7 +15,8 @@ typedef struct {
     uint64_t size, alignment;
     bool image, maps_briefly;
     uint32_t usage;
-    uint32_t allowed_types; // a bit for each, or 0 for all
+    uint32_t allowed_types;    // a bit for each, or 0 for all
+    const object_label *label; // under which its range is shown, if that is not the object's own
 } memory_needs;
 
 // Faults and gives NULL unless the handle is a live pool.
@@ -29,6 +30,12 @@ bool churn_resolve_residency(churn_resources *resources, const churn_place_desc 
 // ledger once the object is, or cancelled with the allocator.
 bool churn_place_object(churn_resources *resources, object *prepared, const churn_place_desc *desc,
                         const memory_needs *needs);
+// The two halves of that, for an object that is not in a dictated block. The first tells the ledger's
+// listeners.
+void churn_report_request(churn_resources *resources, const object *prepared, const churn_place_desc *desc,
+                          const memory_needs *needs);
+bool churn_ask_allocator(churn_resources *resources, object *prepared, const churn_place_desc *desc,
+                         const memory_needs *needs);
 // The purpose of the memory that the object is in now.
 vkchurn_purpose churn_current_purpose(const object *placed);
 // Call when a range has left the pool, which frees a retired one that is now empty.

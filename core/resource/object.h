@@ -32,11 +32,13 @@ typedef struct {
     bool evicted; // it was spilled or migrated to the host's memory
     bool has_lifetime, watched;
     bool moving;
+    bool is_page;           // of a sparse resource; see sparse.h
     bool retired;           // it ended by retire(), and not by release()
     bool awaits_submission; // it is among the retired objects that wait for a list
     union {
         object_detail *detail;
-        churn_site ended; // where there is no detail
+        churn_site ended;     // where there is no detail
+        uint64_t page_number; // of a page, until it is unbound
     };
 } object;
 

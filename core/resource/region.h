@@ -19,6 +19,10 @@ bool churn_resolve_range(churn_resources *resources, const resource *res, const 
 // Bytes of a buffer, or a box of texels in one subresource.
 bool churn_resolve_box(churn_resources *resources, const resource *res, const churn_region *given,
                        churn_region *out);
+static inline bool has_box(const churn_region *region) {
+    return region->x || region->y || region->width || region->height;
+}
+
 churn_region churn_whole_range(const resource *res);
 bool churn_is_whole(const resource *res, const churn_region *range);
 

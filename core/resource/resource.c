@@ -6,6 +6,7 @@
 #include "resource/heap.h"
 #include "resource/mapping.h"
 #include "resource/region.h"
+#include "resource/sparse.h"
 
 resource *churn_find_resource(churn_resources *resources, churn_handle handle) {
     const object *found = churn_find(resources, handle, RESOURCE_KINDS);
@@ -48,26 +49,31 @@ static bool create_unbound(churn_resources *resources, const resource_spec *spec
                               : churn_create_vk_buffer(resources, spec, &out->buffer);
 }
 
-static VkMemoryRequirements driver_requirements(const churn_resources *resources, const vk_resource *made) {
-    const churn_gpu *gpu = resources->gpu;
+VkMemoryRequirements churn_vk_resource_requirements(const churn_gpu *gpu, const vk_resource *made) {
     VkMemoryRequirements required;
-    if (!made->image) {
+    if (made->image) {
+        gpu->vk.vkGetImageMemoryRequirements(gpu->device, made->image, &required);
+    } else {
         gpu->vk.vkGetBufferMemoryRequirements(gpu->device, made->buffer, &required);
-        return required;
-    }
-    gpu->vk.vkGetImageMemoryRequirements(gpu->device, made->image, &required);
-    // Allocators keep to the profile's granularity. Where the device's is coarser, an image takes whole pages
-    // of it.
-    uint64_t page = gpu->limits.bufferImageGranularity;
-    if (page > resources->ledger->profile.granularity) {
-        required.alignment = max_u64(required.alignment, page);
-        required.size = align_up(required.size, page);
     }
     return required;
 }
 
+void churn_keep_to_real_granularity(const churn_resources *resources, uint64_t *size, uint64_t *alignment) {
+    uint64_t page = resources->gpu->limits.bufferImageGranularity;
+    if (page <= resources->ledger->profile.granularity) return;
+    *alignment = max_u64(*alignment, page);
+    *size = align_up(*size, page);
+}
+
+static VkMemoryRequirements driver_requirements(const churn_resources *resources, const vk_resource *made) {
+    VkMemoryRequirements required = churn_vk_resource_requirements(resources->gpu, made);
+    if (made->image) churn_keep_to_real_granularity(resources, &required.size, &required.alignment);
+    return required;
+}
+
 static bool too_large_to_exist(const churn_gpu *gpu, const resource_spec *spec) {
-    return spec->size > gpu->info.memory.max_allocation_size ||
+    return (!spec->sparse && spec->size > gpu->info.memory.max_allocation_size) ||
            (!spec->shape.format && spec->size > gpu->max_buffer_size);
 }
 
@@ -125,14 +131,20 @@ static bool measure(churn_resources *resources, const resource_spec *spec, const
     return true;
 }
 
-static bool allocate_own_memory(churn_resources *resources, vk_resource *made, vkchurn_purpose purpose) {
-    VkMemoryRequirements required = driver_requirements(resources, made);
-    int type = churn_choose_real_type(resources->gpu, purpose, required.memoryTypeBits);
+bool churn_allocate_own_memory(churn_resources *resources, vk_resource *made, uint64_t size,
+                               uint32_t real_types, vkchurn_purpose purpose) {
+    int type = churn_choose_real_type(resources->gpu, purpose, real_types);
     if (type < 0)
         return FAIL(resources, CHURN_UNSUPPORTED,
                     "the device has no memory for this resource in this residency");
-    return churn_real_memory_allocate(GPU_OF(resources), (uint32_t)type, required.size, &made->real) &&
+    return churn_real_memory_allocate(GPU_OF(resources), (uint32_t)type, size, &made->real) &&
            churn_real_memory_use(GPU_OF(resources), &made->real, residency_of(purpose) != CHURN_GPU);
+}
+
+static void give_name(const churn_gpu *gpu, const resource *res, const vk_resource *made) {
+    if (!res->object->label.name) return;
+    churn_gpu_name(gpu, made->image ? VK_OBJECT_TYPE_IMAGE : VK_OBJECT_TYPE_BUFFER,
+                   made->image ? (uint64_t)made->image : (uint64_t)made->buffer, res->object->label.name);
 }
 
 // Binds it `offset` bytes into the range.
@@ -140,17 +152,16 @@ static bool bind(churn_resources *resources, const resource *res, vk_resource *m
                  const ledger_range *range, uint64_t offset, vkchurn_purpose purpose) {
     const churn_gpu *gpu = resources->gpu;
     if (made->has_own_memory) {
-        if (!allocate_own_memory(resources, made, purpose)) return false;
+        VkMemoryRequirements required = driver_requirements(resources, made);
+        if (!churn_allocate_own_memory(resources, made, required.size, required.memoryTypeBits, purpose))
+            return false;
     } else {
         const real_memory *real = churn_block_memory(resources, range->block, purpose, res->real_types);
         if (!real) return false;
         made->real = *real;
         made->offset = range->node.offset + offset;
     }
-    if (res->object->label.name) {
-        churn_gpu_name(gpu, made->image ? VK_OBJECT_TYPE_IMAGE : VK_OBJECT_TYPE_BUFFER,
-                       made->image ? (uint64_t)made->image : (uint64_t)made->buffer, res->object->label.name);
-    }
+    give_name(gpu, res, made);
     if (made->image)
         return VK_TRY(resources, vkBindImageMemory, gpu->device, made->image, made->real.memory,
                       made->offset);
@@ -173,10 +184,8 @@ bool churn_vk_resource_clone(churn_resources *resources, const resource *res, co
     return true;
 }
 
-// `placed` is the resource's own object, or its heap.
-static bool bind_new(churn_resources *resources, resource *res, const object *placed, uint64_t offset) {
-    if (!too_large_to_exist(resources->gpu, &res->spec))
-        return bind(resources, res, &res->vk, placed->range, offset, churn_current_purpose(placed));
+static bool check_can_exist(churn_resources *resources, const resource *res) {
+    if (!too_large_to_exist(resources->gpu, &res->spec)) return true;
     (void)FAIL_ON(
         resources, &res->object->label, CHURN_OUT_OF_MEMORY,
         "the real device (%s) cannot hold a resource of %s. Use dev:allocate, which takes no real memory "
@@ -185,6 +194,12 @@ static bool bind_new(churn_resources *resources, resource *res, const object *pl
     resources->sink->fault.cause = CHURN_BACKING;
     resources->sink->fault.requested = res->size;
     return false;
+}
+
+// `placed` is the resource's own object, or its heap.
+static bool bind_new(churn_resources *resources, resource *res, const object *placed, uint64_t offset) {
+    return check_can_exist(resources, res) &&
+           bind(resources, res, &res->vk, placed->range, offset, churn_current_purpose(placed));
 }
 
 static bool place_in_heap(churn_resources *resources, resource *res, const churn_place_desc *place,
@@ -210,13 +225,21 @@ static bool place_by_allocator(churn_resources *resources, resource *res, const 
 static bool resolve_residency(churn_resources *resources, const resource_spec *spec,
                               const churn_place_desc *place, churn_residency *out) {
     if (!churn_resolve_residency(resources, place, out)) return false;
+    if (spec->sparse) return churn_check_sparse(resources, spec, place, *out);
     return !spec->shape.format || *out == CHURN_GPU ||
            FAIL(resources, CHURN_RESIDENCY_MISMATCH,
                 "a texture lives in \"gpu\" memory, not in \"%s\", which the CPU maps",
                 churn_residency_names[*out]);
 }
 
+static bool create_sparse(churn_resources *resources, resource *res, const churn_place_desc *place) {
+    if (!check_can_exist(resources, res) || !create_unbound(resources, &res->spec, &res->vk)) return false;
+    give_name(resources->gpu, res, &res->vk);
+    return churn_sparse_init(resources, res, place);
+}
+
 static bool place_resource(churn_resources *resources, resource *res, const churn_place_desc *place) {
+    if (res->spec.sparse) return create_sparse(resources, res, place);
     measurement measured;
     if (!measure(resources, &res->spec, place, res->object->residency, &res->vk, &measured)) return false;
     res->real_types = measured.real_types;
@@ -282,6 +305,7 @@ bool churn_resource_requirements(churn_resources *resources, const resource_spec
 void churn_resource_free(churn_resources *resources, resource *res) {
     churn_vk_resource_destroy(resources, &res->vk);
     if (res->heap) churn_heap_remove(resources, res);
+    if (res->sparse) churn_sparse_free(resources, res);
     churn_remove_from_gpu_written(res);
     churn_span_map_free(&res->holders);
     churn_history_free(&res->history);

@@ -33,7 +33,10 @@ typedef struct {
     uint32_t usage;
     texture_shape shape;
     churn_sharing sharing;
+    bool sparse;
 } resource_spec;
+
+typedef struct sparse_state sparse_state;
 
 struct resource {
     object_detail detail;
@@ -56,8 +59,9 @@ struct resource {
     span_map holders;                                  // of an exclusive resource; see holders.h
     resource *next_gpu_written, **link_to_gpu_written; // see mapping.h
 
-    uint32_t real_types; // Vulkan's memoryTypeBits
-    churn_handle ring;   // the one that it belongs to, or 0
+    uint32_t real_types;  // Vulkan's memoryTypeBits
+    sparse_state *sparse; // or NULL
+    churn_handle ring;    // the one that it belongs to, or 0
 
     object *heap; // this and the next: if it is placed in one
     ledger_range *place_in_heap;
@@ -98,6 +102,13 @@ void churn_resource_free(churn_resources *resources, resource *res);
 // A second Vulkan object for the resource, bound at that range, which is memory for that purpose.
 bool churn_vk_resource_clone(churn_resources *resources, const resource *res, const ledger_range *range,
                              vkchurn_purpose purpose, vk_resource *out);
+VkMemoryRequirements churn_vk_resource_requirements(const churn_gpu *gpu, const vk_resource *made);
+// Allocators keep to the profile's granularity. Where the device's is coarser, an image takes whole pages of
+// it.
+void churn_keep_to_real_granularity(const churn_resources *resources, uint64_t *size, uint64_t *alignment);
+// Gives it real memory outside the ledger, in one of those types.
+bool churn_allocate_own_memory(churn_resources *resources, vk_resource *made, uint64_t size,
+                               uint32_t real_types, vkchurn_purpose purpose);
 VkDeviceAddress churn_vk_resource_address(const churn_gpu *gpu, const vk_resource *bound);
 // Makes this its `exact_view`, which is destroyed with it.
 void churn_vk_resource_keep_view(vk_resource *image, VkImageView view);

@@ -1,6 +1,6 @@
 #include "base/math.h"
 #include "resource/region.h"
-#include "resource/resources.h"
+#include "resource/sparse.h"
 
 bool churn_create_vk_image(churn_resources *resources, const resource_spec *spec, VkImage *out) {
     const texture_shape *shape = &spec->shape;
@@ -134,9 +134,14 @@ static bool resolve_description(churn_resources *resources, const churn_texture_
                     "%s (given %u x %u x %u, %u mips, %u layers, %u samples)", problem, shape.width,
                     shape.height, shape.depth, shape.mips, shape.layers, shape.samples);
     }
-    if (!resolve_usage(resources, desc->usage, &shape) || !check_limits(resources, &shape)) return false;
+    if (desc->sparse)
+        shape.flags |= VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_SPARSE_RESIDENCY_BIT;
+    if (!resolve_usage(resources, desc->usage, &shape) ||
+        (desc->sparse && !churn_check_sparse_shape(resources, &shape)) || !check_limits(resources, &shape))
+        return false;
 
-    *out = (resource_spec){.usage = desc->usage, .shape = shape, .sharing = desc->sharing};
+    *out = (resource_spec){
+        .usage = desc->usage, .shape = shape, .sharing = desc->sharing, .sparse = desc->sparse};
     for (uint32_t mip = 0; mip < shape.mips; mip++)
         out->size += churn_subresource_size(&shape, mip) * shape.layers;
     return true;

@@ -19,6 +19,10 @@ bool churn_completed(churn_queues *queues, churn_queue queue, uint64_t *value);
 uint64_t churn_submitted(const churn_queues *queues, churn_queue queue);
 bool churn_set_latency(churn_queues *queues, churn_queue queue, uint32_t low, uint32_t high);
 
+// Binds or unbinds pages of a sparse resource. It takes the queue's next value, as a list does.
+bool churn_set_resident(churn_queues *queues, churn_queue queue, churn_handle resource,
+                        const churn_region *region, bool resident, uint64_t *value);
+
 // ---- Events of the queues ----
 
 typedef enum {

@@ -43,7 +43,7 @@ static byte_range bytes_to_hold(const use *each) {
 }
 
 static bool needs_holding(const command *cmd, const use *each) {
-    return each->history->exclusive &&
+    return each->history->exclusive && cmd->op != OP_BIND &&
            (cmd->op != OP_BARRIER || cmd->barrier.handover || cmd->barrier.layout_given);
 }
 

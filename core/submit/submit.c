@@ -49,6 +49,12 @@ static bool find_bound_objects(churn_queues *queues, churn_list *list, command *
     return !is_table || churn_add_table_uses(list, cmd);
 }
 
+static void wait_for_uses(churn_queues *queues, const resource *res) {
+    uint64_t *waits = queues->real_waits.on;
+    for (int queue = 0; queue < CHURN_QUEUES; queue++)
+        waits[queue] = max_u64(waits[queue], res->detail.uses[queue].value);
+}
+
 // A managed pass and the work around it wait for each other on the GPU alone. If the script's clock knew of
 // these waits, they would also order the script's own accesses, and hide its races.
 static void order_around_managed_pass(churn_queues *queues, const resource *res, submit_mode mode) {
@@ -56,8 +62,14 @@ static void order_around_managed_pass(churn_queues *queues, const resource *res,
     const access_record *move = &res->last_move;
     if (res->in_open_pass && move->origin == BY_MANAGED_MOVE)
         waits[move->queue] = max_u64(waits[move->queue], move->value);
-    for (int queue = 0; mode == SUBMIT_MANAGED_PASS && queue < CHURN_QUEUES; queue++)
-        waits[queue] = max_u64(waits[queue], res->detail.uses[queue].value);
+    if (mode == SUBMIT_MANAGED_PASS) wait_for_uses(queues, res);
+}
+
+// A change to a resource's pages and all other work on that resource wait for each other, in the same unseen
+// way. The checker asks that only of work on the same pages, which leaves out the core's own layout changes.
+static void order_around_binds(churn_queues *queues, const resource *res, const command *cmd) {
+    include_values(&queues->real_waits, &res->sparse->rebound);
+    if (cmd->op == OP_BIND || cmd->op == OP_MOVE) wait_for_uses(queues, res);
 }
 
 static bool find_objects(churn_queues *queues, churn_list *list, command *cmd) {
@@ -77,6 +89,7 @@ static bool prepare_uses(churn_queues *queues, const churn_list *list, const com
         resource *res = each->resource;
         queues->uses_exclusive_resources |= res->history.exclusive;
         order_around_managed_pass(queues, res, mode);
+        if (res->sparse) order_around_binds(queues, res, cmd);
         if (res->history.mapped && !is_read(each->type)) churn_add_to_gpu_written(queues->resources, res);
         bool reads_ring = res->ring && is_read(each->type) && mode != SUBMIT_OBSERVER;
         for (uint32_t row = 0; reads_ring && row < row_count(each); row++) {
@@ -254,8 +267,18 @@ static bool make_room(churn_queues *queues, churn_queue queue, submit_mode mode)
            churn_batches_limit(&queues->batches, (int)queue, much_staging ? LEAST_IN_FLIGHT : MOST_IN_FLIGHT);
 }
 
+bool churn_begin_list(churn_queues *queues, churn_list *list, submit_mode mode) {
+    return make_room(queues, list->queue, mode) && churn_check_list(queues, list, mode);
+}
+
+void churn_end_list(churn_queues *queues, churn_list *list, submit_mode mode, bool sent) {
+    if (!sent || leaves_no_trace(mode)) churn_journal_undo(&queues->checker.changes);
+    if (sent && !is_synchronous(mode)) advance_timeline(queues, list, mode);
+    if (sent && (mode == SUBMIT_SCRIPT || mode == SUBMIT_IMMEDIATE)) churn_note_list(queues, list, mode);
+}
+
 bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode) {
-    if (!make_room(queues, list->queue, mode) || !churn_check_list(queues, list, mode)) return false;
+    if (!churn_begin_list(queues, list, mode)) return false;
     bool synchronous = is_synchronous(mode), in_frame = queues->frames.open;
     // Timestamps cost time, and outside a frame only a listener would hear of them.
     checked_list checked = {.list = list,
@@ -266,9 +289,7 @@ bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode) {
                             .frame = in_frame ? queues->sink->frame : 0};
     bool sent = (!queues->uses_exclusive_resources || churn_note_script_handovers(queues, list)) &&
                 churn_encode_and_send(&queues->batches, &checked);
-    if (!sent || leaves_no_trace(mode)) churn_journal_undo(&queues->checker.changes);
-    if (sent && !synchronous) advance_timeline(queues, list, mode);
-    if (sent && (mode == SUBMIT_SCRIPT || mode == SUBMIT_IMMEDIATE)) churn_note_list(queues, list, mode);
+    churn_end_list(queues, list, mode, sent);
     return sent;
 }
 

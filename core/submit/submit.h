@@ -13,6 +13,9 @@ typedef enum {
 } submit_mode;
 
 bool churn_run_list(churn_queues *queues, churn_list *list, submit_mode mode);
+// What that does before and after the work is sent. If the first succeeds, the second must follow.
+bool churn_begin_list(churn_queues *queues, churn_list *list, submit_mode mode);
+void churn_end_list(churn_queues *queues, churn_list *list, submit_mode mode, bool sent);
 // Runs a pass's list, and gives the write that makes each new copy.
 bool churn_submit_pass(churn_queues *queues, churn_list *list, bool managed, access_record *copy);
 // Waits for all that the end of that pass needs.

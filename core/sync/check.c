@@ -190,6 +190,7 @@ static void check_contents(list_check *at) {
 static bool check_use(list_check *at) {
     const history *subject = at->use->history;
     if (subject->alias && !churn_require_active(at)) return true;
+    if (subject->pages) churn_check_pages_of_access(at);
     check_contents(at);
     return (!subject->exclusive || churn_check_owner_of_access(at)) &&
            (subject->subresources ? check_texture_use(at) : check_order(at, at->use));
@@ -216,6 +217,7 @@ static bool record_use(list_check *at, const use *access) {
 
 // All uses are checked before any is recorded, since a command does not conflict with itself.
 static bool check_command(list_check *at) {
+    if (at->command->op == OP_BIND) return churn_check_bind_command(at);
     size_t first_new = at->check->barriers.count;
     at->latest_followed = 0;
     if (at->command->op == OP_DISPATCH) churn_choose_sampled_layouts(at);
@@ -291,7 +293,12 @@ static bool record_new_copies(list_check *at) {
         if (cmd->op != OP_MOVE) continue;
         history *moved = first_use_of(at->list, cmd)->history;
         at->now->access.site = cmd->site;
-        if (!churn_record_access(moved, all_bytes(moved), at->now, ACCESS_TRANSFER_WRITE)) return false;
+        FOR_EACH_USE(each, at->list, cmd) {
+            for (uint32_t row = 0; row < row_count(each); row++)
+                if (!churn_record_access(moved, row_of(each, row), at->now, ACCESS_TRANSFER_WRITE))
+                    return false;
+        }
+        if (moved->pages) continue;
         write_state *write = &first_span(&moved->writes, all_bytes(moved))->value.write;
         write->host_barrier.on[at->now->access.queue] = at->now->access.value;
     }
@@ -305,6 +312,7 @@ static bool erase_what_finishes(list_check *at) {
     finished.on[at->now->access.queue] = UINT64_MAX;
     for (size_t i = 0; i < at->list->uses.count; i++) {
         const use *each = &at->list->uses.items[i];
+        if (each->history->pages && !churn_finish_binds_of(at, each)) return false;
         for (uint32_t row = 0; row < row_count(each); row++)
             if (!churn_erase_finished(each->history, at->now->changes, row_of(each, row), finished.on))
                 return false;

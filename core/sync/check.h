@@ -25,6 +25,7 @@ typedef struct {
     conflict conflict;
     churn_layout layout; // the texture's, at the bytes of the conflict
     ownership owner; // for CHURN_WRONG_OWNER; its `queue` is NO_QUEUE if the contents or the release are gone
+    uint64_t page;   // for CHURN_NOT_RESIDENT
     bool activated_by_list; // for CHURN_WRONG_OWNER: an earlier cmd:alias of the list would abandon a release
 } hazard;
 

@@ -91,6 +91,7 @@ static bool check_layout_change(list_check *at, subresource_range run, const dep
     if (scopes->from.stages & CHURN_STAGE_HOST &&
         texture->subresources->layouts[run.begin] > CHURN_LAYOUT_GENERAL)
         churn_refuse(at, churn_hazard_here(at, CHURN_INVALID_ARGUMENT, &(conflict){.bytes = bytes}));
+    if (texture->pages && !at->setup->options.automatic) churn_check_pages_of_layout_change(at, run);
     // An automatic barrier can be given any `from`, so it chains to the change before it.
     write_order order = churn_order_of_barrier(scopes);
     order.by_submission = !at->setup->options.automatic;

@@ -1,5 +1,6 @@
-// What the parts of the checker share: check.c takes commands, check_barrier.c the script's barriers, and
-// check_owner.c exclusive resources. hazards.c chooses which hazard is reported.
+// What the parts of the checker share: check.c takes commands, check_barrier.c the script's barriers,
+// check_owner.c exclusive resources, and check_pages.c sparse ones. hazards.c chooses which hazard is
+// reported.
 #ifndef CHURN_SYNC_CHECK_INTERNAL_H
 #define CHURN_SYNC_CHECK_INTERNAL_H
 
@@ -73,5 +74,13 @@ bool churn_take_without_handover(list_check *at, byte_range bytes);
 // Ends each release of any of these bytes without an acquire. All that it released loses its contents and
 // layout.
 bool churn_abandon_releases(list_check *at, byte_range bytes);
+
+// ---- check_pages.c ----
+
+bool churn_check_bind_command(list_check *at);
+void churn_check_pages_of_access(list_check *at);
+void churn_check_pages_of_layout_change(list_check *at, subresource_range run);
+// For a use by a list that runs at once: the binds of its pages have finished too.
+bool churn_finish_binds_of(list_check *at, const use *finished);
 
 #endif

@@ -23,6 +23,7 @@ typedef enum {
     OP_ALIAS,
     OP_TRACK,
     OP_MOVE,
+    OP_BIND,   // or an unbind
     OP_SUM,    // an observer's
     OP_VERIFY, // an observer's
 } opcode;
@@ -122,9 +123,10 @@ typedef struct {
             uint32_t first_word; // of a dispatch, among the list's `words`
             churn_handle set;    // of a dispatch, or 0
         };
-        barrier_command barrier;         // OP_BARRIER, OP_MEMORY_BARRIER and OP_ALIAS
-        struct vk_resource *destination; // OP_MOVE
-        size_t entry;                    // OP_SUM and OP_VERIFY: which of the result's values
+        barrier_command barrier;             // OP_BARRIER, OP_MEMORY_BARRIER and OP_ALIAS
+        struct vk_resource *destination;     // OP_MOVE
+        const struct page_binding *new_page; // OP_MOVE of a sparse resource's page
+        size_t entry;                        // OP_SUM and OP_VERIFY: which of the result's values
     };
 } command;
 

@@ -2,6 +2,7 @@
 #include "sync/explain.h"
 
 #include "sync/alias.h"
+#include "sync/pages.h"
 
 #include <string.h>
 
@@ -131,6 +132,7 @@ static void explain_queue_hazard(const hazard_report *report, bool immediate) {
     bool changes_layout = report->res->subresources && found->use->type != ACCESS_BARRIER &&
                           !(found->use->layouts & LAYOUT_BIT(found->layout));
     const char *when = immediate                           ? "this call, which runs on that queue"
+                       : found->command->op == OP_BIND     ? "this call"
                        : report->later.origin == BY_SCRIPT ? "submitting"
                                                            : "begin_pass";
     (void)FAIL(
@@ -139,6 +141,28 @@ static void explain_queue_hazard(const hazard_report *report, bool immediate) {
         report->refused.text, changes_layout ? ", which needs a layout change," : "", report->earlier.text,
         found->conflict.earlier_resource ? " on another queue." : ".", churn_queue_names[report->later.queue],
         churn_queue_names[earlier->queue], earlier->value, when);
+    if (earlier->queue == report->later.queue)
+        ADD_TO_FAULT(report->reporter, ". Vulkan does not order a bind even with the work of its own queue");
+}
+
+static phrase region_of_page(const history *res, uint64_t page) {
+    const page_map *map = res->pages;
+    if (!res->subresources) return churn_phrase("the page at offset %" PRIu64, page * map->page_size);
+    page_corner corner = churn_page_corner(res, page);
+    return corner.mip == map->mip_tail ? churn_phrase("the mip tail")
+                                       : churn_phrase("the tile at x = %u, y = %u", corner.x, corner.y);
+}
+
+static void explain_not_resident(const hazard_report *report) {
+    const char *queue = churn_queue_names[report->later.queue], *variable = churn_variable_of(report->res);
+    phrase why = report->found->conflict.earlier.value
+                     ? churn_phrase("has had no memory since %s", report->earlier.text)
+                     : churn_phrase("was never bound");
+    (void)FAIL(report->reporter, CHURN_NOT_RESIDENT,
+               "%s: %s touches %s, which %s. Keep to the regions for which %s:resident is true, or call "
+               "dev.%s:wait_for(dev.%s, dev.%s:bind(%s, region)) first",
+               report->part.text, report->refused.text, region_of_page(report->res, report->found->page).text,
+               why.text, variable, queue, queue, queue, variable);
 }
 
 static churn_scope scope_after(const history *subject, const span_map *accesses, churn_queue queue) {
@@ -262,6 +286,7 @@ void churn_explain_hazard(const hazard_reporter *reporter, const hazard *found, 
     case CHURN_MISSING_BARRIER: explain_missing_barrier(&report); break;
     case CHURN_WRONG_LAYOUT: explain_wrong_layout(&report); break;
     case CHURN_QUEUE_HAZARD: explain_queue_hazard(&report, immediate); break;
+    case CHURN_NOT_RESIDENT: explain_not_resident(&report); break;
     case CHURN_WRONG_OWNER: explain_wrong_owner(&report); break;
     case CHURN_INVALID_ARGUMENT:
         (void)FAIL(reporter, CHURN_INVALID_ARGUMENT,

@@ -5,7 +5,7 @@
 static int seriousness(churn_code code) {
     static const churn_code least_first[] = {
         CHURN_MISSING_BARRIER, CHURN_MISSING_FLUSH, CHURN_UNDEFINED_CONTENTS, CHURN_WRONG_LAYOUT,
-        CHURN_WRONG_OWNER,     CHURN_QUEUE_HAZARD,  CHURN_ALIAS_HAZARD};
+        CHURN_WRONG_OWNER,     CHURN_QUEUE_HAZARD,  CHURN_NOT_RESIDENT,       CHURN_ALIAS_HAZARD};
     int rank = 0;
     while (rank + 1 < (int)COUNT_OF(least_first) && least_first[rank] != code)
         rank++;

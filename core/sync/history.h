@@ -33,6 +33,7 @@ typedef struct {
 } remembered_barrier;
 
 typedef struct alias_state alias_state;
+typedef struct page_map page_map;
 
 typedef struct {
     const object_label *label;
@@ -45,6 +46,7 @@ typedef struct {
     uint64_t spans_added, spans_after_pruning;
     subresource_table *subresources; // NULL for a buffer
     alias_state *alias;              // NULL unless it is in a heap that allows aliasing
+    page_map *pages;                 // NULL unless it is sparse
     remembered_barrier *remembered;  // REMEMBERED_BARRIERS of them, or NULL while it has few spans
 
     span_map writes;          // the latest write to each byte

@@ -26,6 +26,8 @@ const access_facts churn_access_facts[] = {
     [ACCESS_LAYOUT_CHANGE] = {.name = "layout_change"},
     [ACCESS_RELEASE] = {.name = "queue_release"},
     [ACCESS_ACQUIRE] = {.name = "queue_acquire"},
+    [ACCESS_BIND] = {.name = "bind"},
+    [ACCESS_UNBIND] = {.name = "unbind"},
     [ACCESS_BARRIER] = {.name = "barrier"},
     [ACCESS_ALIAS] = {.name = "alias"},
     [ACCESS_HOST_WRITE] = {.name = "host_write"},

@@ -41,6 +41,10 @@ typedef enum {
     ACCESS_RELEASE,
     ACCESS_ACQUIRE,
 
+    // These are kept by page, and not in a history's bytes; see pages.h.
+    ACCESS_BIND,
+    ACCESS_UNBIND,
+
     // These only appear in messages.
     ACCESS_BARRIER,
     ACCESS_ALIAS,

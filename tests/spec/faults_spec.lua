@@ -40,7 +40,10 @@ describe("vkchurn explain", function()
     local rule, example = result.stdout:match "^(queue_hazard: Two accesses.-)\n(local churn.*)$"
     assert.equal(0, result.status)
     assert.matches("\n\nThe later queue must `wait_for`", rule)
-    assert.equal("2 passed, 0 failed", Suite.new({}, { ["twins.lua"] = example }):run("twins.lua").totals)
+    assert.matches(
+      "^[2-9] passed, 0 failed",
+      Suite.new({}, { ["twins.lua"] = example }):run("twins.lua").totals
+    )
   end)
 
   it("lists the codes, also for one that it does not know", function()

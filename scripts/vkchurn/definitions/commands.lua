@@ -11,10 +11,23 @@ local queue = {}
 ---@return vkchurn.Commands
 function queue:commands() end
 
----Orders this queue's later submissions after a value of another.
+---Orders this queue's later lists and binds after a value of another, or after a bind of its own.
 ---@param other vkchurn.Queue
 ---@param value integer
 function queue:wait_for(other, value) end
+
+---Takes pages from the allocator for a sparse resource, and binds them. Pages that are bound already stay as they are.
+---Nothing is ordered with a bind but by a wait, not even this queue's lists.
+---@param res vkchurn.Resource
+---@param region? vkchurn.BufferRegion|vkchurn.Subresources # whole pages, but for the edge; left out, everything
+---@return integer value
+function queue:bind(res, region) end
+
+---Unbinds the pages of the region that are bound, and frees them once that is known to be done.
+---@param res vkchurn.Resource
+---@param region? vkchurn.BufferRegion|vkchurn.Subresources # as for `bind`
+---@return integer value
+function queue:unbind(res, region) end
 
 ---Blocks the host until the value is reached.
 ---@param value integer

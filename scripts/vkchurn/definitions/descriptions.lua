@@ -37,6 +37,7 @@
 ---@class vkchurn.ResourceDescription: vkchurn.Placement
 ---@field heap? vkchurn.Heap # place it in this heap
 ---@field sharing? vkchurn.Sharing # default `"concurrent"`
+---@field sparse? boolean # hold no memory but the pages that `queue:bind` gives it; a texture must be 2D
 ---@field footprint? { size: integer, alignment: integer } # lay it out by another driver's requirements
 
 ---@class vkchurn.BufferDescription: vkchurn.ResourceDescription

@@ -35,6 +35,7 @@ function allocation:on(event, handler) end
 ---A buffer or a texture. `upload`, `download` and `fill` run on the transfer queue, or go through the mapping, bring
 ---their own barriers, and finish before they return. `checksum` and `verify` are observers, like `dev:verify`.
 ---@class vkchurn.Resource: vkchurn.Allocation
+---@field page_size? integer # the bytes in a page, if it is sparse
 local res = {}
 
 ---@param bytes string
@@ -56,6 +57,11 @@ function res:checksum() end
 ---@param seed integer
 ---@return true
 function res:verify(seed) end
+
+---Whether all of the region is bound, or will be once the binds so far have run. The region need not be whole pages.
+---@param region? vkchurn.BufferRegion|vkchurn.Subresources # left out, everything
+---@return boolean
+function res:resident(region) end
 
 ---Does not wait. It is a `residency_mismatch` for GPU-only memory, and so for any texture.
 ---@return vkchurn.Mapping
@@ -79,6 +85,8 @@ function buffer:view(description) end
 ---@field layers integer
 ---@field samples integer
 ---@field format string
+---@field tile? vkchurn.Tile # the extent of a page, if it is sparse
+---@field mip_tail? integer # the first mip of a sparse texture's tail, which is bound whole; `mips` if it has none
 local texture = {}
 
 ---@param description? vkchurn.TextureViewDescription
@@ -90,6 +98,11 @@ function texture:view(description) end
 ---@param layer? integer # default 0
 ---@return vkchurn.ImageLayout
 function texture:layout(mip, layer) end
+
+---An extent in texels. It is also the list of its width and height.
+---@class vkchurn.Tile
+---@field width integer
+---@field height integer
 
 ---Part of a resource. It keeps nothing alive, and follows its resource through a move.
 ---@class vkchurn.View: vkchurn.Object

@@ -100,6 +100,7 @@
 ---@field type string # `discrete`, `integrated`, `virtual`, `cpu` or `other`
 ---@field driver string
 ---@field api_version string
+---@field sparse boolean # it can make sparse buffers and textures
 ---@field queues table<string, { family: integer, index: integer }> # the hardware queue of each of the three
 ---@field memory vkchurn.Profile # the real device's
 ---@field profile vkchurn.Profile # the one in force

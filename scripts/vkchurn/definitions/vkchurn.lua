@@ -226,6 +226,6 @@ function rng:shuffle(list) end
 ---@field line? integer
 
 ---`vkchurn explain CODE` tells each one's cause and cure.
----@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"bad_placement"|"allocator_failed"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"alias_hazard"|"wrong_owner"|"undefined_contents"|"missing_flush"|"missing_invalidate"|"stray_write"|"stale_mapping"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"|"inconclusive"|"crash"
+---@alias vkchurn.FaultCode "invalid_argument"|"invalid_state"|"unsupported"|"out_of_memory"|"bad_placement"|"allocator_failed"|"out_of_bounds"|"misaligned"|"overlap"|"missing_usage"|"residency_mismatch"|"not_resident"|"released"|"in_use"|"missing_barrier"|"wrong_layout"|"queue_hazard"|"host_hazard"|"alias_hazard"|"wrong_owner"|"undefined_contents"|"missing_flush"|"missing_invalidate"|"stray_write"|"stale_mapping"|"stale_descriptor"|"pass_ended_early"|"not_ready"|"corrupted"|"device_lost"|"validation"|"no_device"|"expectation"|"inconclusive"|"crash"
 
 return churn

@@ -30,6 +30,7 @@ methods.described = {
     retire = { ends_object = true, frees = true },
     expect = { configures = true },
     location = { read_only = true },
+    resident = { read_only = true },
     stats = { read_only = true },
   },
   device = {
@@ -64,8 +65,10 @@ methods.described = {
     layout = { read_only = true },
   },
   queue = {
+    bind = { gives = "fence" },
     completed = { polls = true, frees = true },
     submitted = { read_only = true, gives = "fence" },
+    unbind = { gives = "fence" },
     wait = { takes = "fence", frees = true },
     wait_for = { takes = "fence" },
   },

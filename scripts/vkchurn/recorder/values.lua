@@ -157,6 +157,7 @@ end
 ---@param description table
 ---@return table?
 local function footprint(dev, description)
+  if description.sparse then return nil end
   local ok, size, alignment = pcall(dev.requirements, dev, description)
   return ok and { size = size, alignment = alignment } or nil
 end

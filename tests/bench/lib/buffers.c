@@ -25,7 +25,8 @@ static int churn(lua_State *L) {
         VkMemoryRequirements needs;
         gpu->vk.vkDestroyBuffer(gpu->device, *slot, NULL);
         *slot = VK_NULL_HANDLE;
-        failed = churn_gpu_buffer(gpu, 256 + i % 64 * 64, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, false, slot);
+        failed =
+            churn_gpu_buffer(gpu, 256 + i % 64 * 64, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, false, false, slot);
         if (failed) break;
         gpu->vk.vkGetBufferMemoryRequirements(gpu->device, *slot, &needs);
         failed = gpu->vk.vkBindBufferMemory(gpu->device, *slot, real.memory, i % LIVE * STRIDE);

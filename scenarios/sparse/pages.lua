@@ -1,0 +1,188 @@
+-- Sparse buffers and textures: their pages, the memory that those take, and their moves.
+local churn = require "vkchurn"
+
+local TRANSFERS = { "transfer_src", "transfer_dst" }
+local SAMPLED = { "sampled", "transfer_src", "transfer_dst" }
+
+local function scenario(name, options, body)
+  churn.scenario(name, options, function(dev)
+    if not dev:info().sparse then
+      churn.skip "it needs sparse residency, which GPUs and lavapipe 26.2 have"
+    end
+    body(dev)
+  end)
+end
+
+local function bind(dev, res, region)
+  dev.transfer:wait(dev.transfer:bind(res, region))
+end
+
+local function buffer_of(dev, pages, description)
+  description = description or {}
+  local _, page = dev:requirements { size = 1, sparse = true }
+  description.size, description.usage, description.sparse = math.floor(pages * page), TRANSFERS, true
+  return dev:buffer(description), page
+end
+
+local function refuses(code, call, ...)
+  local arguments = table.pack(...)
+  return churn.expect_fault(code, function()
+    call(table.unpack(arguments, 1, arguments.n))
+  end)
+end
+
+local function move_all(dev, queue)
+  return dev:defragment({ strategy = "all", queue = queue }):run().moves
+end
+
+scenario("a buffer holds only the pages that are bound", { leaks = "fail" }, function(dev)
+  local buffer, page = buffer_of(dev, 4.5, { name = "pages" })
+  assert(buffer.page_size == page and dev:stats().reserved == 0 and not buffer:resident { size = 1 })
+  bind(dev, buffer, { offset = page, size = page })
+  bind(dev, buffer, { offset = 4 * page })
+  assert(dev:stats().allocations == 2 and buffer:resident { offset = page + 1, size = 9 })
+  assert(not buffer:resident { offset = page, size = page + 1 })
+  for _, range in ipairs(dev:snapshot()[1].ranges) do
+    assert(range.name == "pages" and range.kind == "buffer" and range.size >= page)
+  end
+
+  buffer:upload("kept", { offset = page })
+  bind(dev, buffer)
+  assert(dev:stats().allocations == 5 and buffer:download { offset = page, size = 4 } == "kept")
+  buffer:fill(1)
+  dev.transfer:wait(dev.transfer:unbind(buffer, { size = 2 * page }))
+  assert(dev:stats().allocations == 3 and dev:verify() == 0)
+  assert(buffer:download { offset = 2 * page } == churn.pattern(1, buffer.size):sub(2 * page + 1))
+  buffer:release()
+  assert(dev:stats().used == 0)
+end)
+
+scenario("a region is whole pages, but for the edge", {}, function(dev)
+  local queue, buffer, page = dev.graphics, buffer_of(dev, 2)
+  refuses("invalid_argument", queue.bind, queue, buffer, { offset = 1 })
+  refuses("invalid_argument", queue.unbind, queue, buffer, { size = page + 1 })
+  refuses("out_of_bounds", queue.bind, queue, buffer, { offset = page, size = 2 * page })
+  refuses("invalid_argument", queue.bind, queue, dev:buffer { size = page })
+
+  local texture = dev:texture { width = 300, height = 200, mips = 9, sparse = true }
+  local width, height = table.unpack(texture.tile)
+  refuses("invalid_argument", queue.bind, queue, texture, { x = 1 })
+  refuses("invalid_argument", queue.bind, queue, texture, { width = width, height = height - 1 })
+  refuses("invalid_argument", queue.bind, queue, texture, { mip = texture.mip_tail, width = 1 })
+  refuses("invalid_argument", queue.bind, queue, texture, { mips = 2, width = width })
+  assert(queue:submitted() == 0)
+  queue:bind(texture, { x = 300 // width * width, y = height })
+  assert(texture:resident { x = 299, y = 199 } and not texture:resident { x = 299 })
+end)
+
+scenario("what cannot be sparse", {}, function(dev)
+  refuses("residency_mismatch", dev.buffer, dev, { size = 1, sparse = true, residency = "upload" })
+  refuses("invalid_argument", dev.buffer, dev, { size = 1, sparse = true, dedicated = true })
+  refuses("unsupported", dev.texture, dev, { width = 256, sparse = true })
+  refuses("unsupported", dev.texture, dev, { width = 256, height = 256, samples = 4, sparse = true })
+  assert(refuses("out_of_memory", dev.buffer, dev, { size = 1 << 47, sparse = true }).cause == "backing")
+  local buffer = buffer_of(dev, 1)
+  refuses("invalid_argument", buffer.location, buffer)
+end)
+
+for _, format in ipairs { "r8g8b8a8_unorm", "r16_uint", "bc1_rgba_unorm_block", "d32_sfloat" } do
+  scenario(("tiles and mip tails of %s keep their contents in a move"):format(format), {}, function(dev)
+    local description = { format = format, width = 1024, height = 1024, usage = SAMPLED, sparse = true }
+    local supported, probe = pcall(dev.texture, dev, description)
+    if not supported then churn.skip(probe.message) end
+    description.width, description.height, description.mips, description.layers =
+      probe.tile.width + 24, probe.tile.height + 8, 6, 2
+    local texture = dev:texture(description)
+    bind(dev, texture, { mip = 5, layer = 1 })
+    assert(texture:resident { mip = texture.mip_tail, layer = 1 } and not texture:resident { layer = 1 })
+    bind(dev, texture)
+    texture:fill(1)
+    local cmd, set = dev.graphics:commands(), dev:descriptor_set { texture }
+    local before = cmd:barrier(texture, "transfer_write", "shader_read", { layout = "shader_read" }):read(set)
+    cmd:submit()
+
+    assert(move_all(dev, dev.graphics) == dev:stats().allocations and texture:layout(1, 1) == "shader_read")
+    cmd = dev.graphics:commands()
+    local after = cmd:read(set) -- the set has not gone stale
+    dev.graphics:wait(cmd:submit())
+    assert(before:checksums()[1] == after:checksums()[1] and texture:verify(1))
+  end)
+end
+
+scenario("a bind that finds no room changes nothing", {}, function(dev)
+  local _, page = buffer_of(dev, 1)
+  local pool = dev:pool { block_size = 4 * page, max_blocks = 2 }
+  local buffer = buffer_of(dev, 9, { pool = pool })
+  bind(dev, buffer, { size = page })
+  local before = dev:stats()
+  assert(refuses("out_of_memory", bind, dev, buffer).cause == "exhausted")
+  assert(dev:stats().used == before.used and dev.transfer:submitted() == 1)
+  assert(not buffer:resident { offset = page, size = 1 })
+  bind(dev, buffer, { size = 8 * page })
+  refuses("in_use", pool.release, pool)
+end)
+
+scenario("a page that is bound anew has no contents", { uninitialized = "fail" }, function(dev)
+  local buffer, page = buffer_of(dev, 2)
+  bind(dev, buffer)
+  buffer:fill(1)
+  dev.transfer:wait(dev.transfer:unbind(buffer, { offset = page }))
+  bind(dev, buffer)
+  buffer:download { size = page }
+  refuses("undefined_contents", buffer.download, buffer, { offset = page })
+end)
+
+scenario("a pass that the script orders moves pages as it does anything else", {}, function(dev)
+  local buffer, page = buffer_of(dev, 3)
+  local plain, heard = dev:buffer { size = 100 }, {}
+  plain:fill(2)
+  buffer:on("prepare_move", function(event)
+    heard[#heard + 1] = event.from.size
+    if #heard == 1 then event:skip() end
+  end)
+  dev.graphics:wait_for(dev.graphics, dev.graphics:bind(buffer))
+  local filled, job = dev.graphics:commands():fill(buffer, 1):submit(), dev:defragment { strategy = "all" }
+  refuses("queue_hazard", job.begin_pass, job)
+  dev.compute:wait_for(dev.graphics, filled)
+  heard = {}
+  local copied = job:begin_pass()
+  assert(#heard == 3 and heard[1] >= page and job:stats().moves == 3)
+  refuses("queue_hazard", dev.graphics.unbind, dev.graphics, buffer, { offset = 2 * page })
+  dev.compute:wait(copied)
+  assert(job:end_pass() and dev:verify() == 2)
+end)
+
+scenario("pages that end while they move are freed with the pass", {}, function(dev)
+  local released, unbound = buffer_of(dev, 2), buffer_of(dev, 2)
+  bind(dev, released)
+  bind(dev, unbound)
+  local job = dev:defragment { strategy = "all", max_moves = 3 }
+  job:step()
+  released:release()
+  dev.graphics:wait(dev.graphics:unbind(unbound))
+  assert(dev:stats().used > 0)
+  job:run()
+  assert(dev:stats().used == 0)
+end)
+
+scenario("an exclusive texture's pages move on any queue", { barriers = "manual" }, function(dev)
+  local texture =
+    dev:texture { width = 64, height = 64, usage = SAMPLED, sharing = "exclusive", sparse = true }
+  local bound = dev.graphics:bind(texture)
+  local cmd = dev.graphics:commands():barrier(texture, "none", "transfer_write", { layout = "transfer_dst" })
+  refuses("queue_hazard", cmd.submit, cmd) -- a layout change may write all of its pages
+  dev.graphics:wait_for(dev.graphics, bound)
+  cmd:fill(texture, 1):submit()
+  assert(move_all(dev, dev.transfer) == 1 and move_all(dev, dev.compute) == 1 and texture:verify(1))
+end)
+
+scenario("pages migrate, unless they are pinned", { profile = "amd-bar" }, function(dev)
+  local buffer, pinned = buffer_of(dev, 3), buffer_of(dev, 1, { movable = false })
+  bind(dev, buffer)
+  bind(dev, pinned)
+  buffer:fill(1)
+  local stats = dev:migrate({ resources = { buffer, pinned }, to = "host" }):run()
+  assert(stats.moves == 3 and #stats.stayed == 1 and stats.stayed[1].resource == pinned)
+  assert(dev:stats().host.allocations == 3 and buffer:verify(1))
+  assert(dev:migrate({ resources = { buffer }, to = "device" }):run().reached and buffer:verify(1))
+end)
