@@ -23,14 +23,21 @@ static void refuse_extra_arguments(lua_State *L, int first, const char *signatur
                            signature, churn_lua_type_name(L, index));
 }
 
-enum { UPVALUE_FUNCTION = 1, UPVALUE_ARGUMENT_COUNT, UPVALUE_SIGNATURE, UPVALUE_COUNT = UPVALUE_SIGNATURE };
+// The one upvalue of a checked function. Every call reads it, so it is one userdata and not three Lua values.
+typedef struct {
+    lua_CFunction function;
+    int argument_count;
+    char signature[];
+} checked_function;
 
 static int check_and_call(lua_State *L) {
-    int count = (int)lua_tointeger(L, lua_upvalueindex(UPVALUE_ARGUMENT_COUNT));
-    refuse_extra_arguments(L, count + 1, lua_tostring(L, lua_upvalueindex(UPVALUE_SIGNATURE)));
-    // Each parameter then has a place in the stack, so nothing that the function pushes is taken for one.
-    lua_settop(L, count);
-    return lua_tocfunction(L, lua_upvalueindex(UPVALUE_FUNCTION))(L);
+    const checked_function *self = lua_touserdata(L, lua_upvalueindex(1));
+    if (lua_gettop(L) != self->argument_count) {
+        refuse_extra_arguments(L, self->argument_count + 1, self->signature);
+        // Each parameter then has a place in the stack, so nothing that the function pushes is taken for one.
+        lua_settop(L, self->argument_count);
+    }
+    return self->function(L);
 }
 
 static int count_parameters(const char *parameters) {
@@ -42,11 +49,16 @@ static int count_parameters(const char *parameters) {
 
 static void set_checked(lua_State *L, const char *owner, bool takes_self, const api_function *functions) {
     for (const api_function *each = functions; each->name; each++) {
-        lua_pushcfunction(L, each->function);
-        lua_pushinteger(L, takes_self + count_parameters(each->parameters));
-        lua_pushfstring(L, "%s%c%s(%s)", owner, takes_self ? ':' : '.', each->name, each->parameters);
-        lua_pushcclosure(L, check_and_call, UPVALUE_COUNT);
-        lua_setfield(L, -2, each->name);
+        const char *signature =
+            lua_pushfstring(L, "%s%c%s(%s)", owner, takes_self ? ':' : '.', each->name, each->parameters);
+        size_t size = strlen(signature) + 1;
+        checked_function *checked = lua_newuserdatauv(L, sizeof *checked + size, 0);
+        checked->function = each->function;
+        checked->argument_count = takes_self + count_parameters(each->parameters);
+        memcpy(checked->signature, signature, size);
+        lua_pushcclosure(L, check_and_call, 1);
+        lua_setfield(L, -3, each->name);
+        lua_pop(L, 1);
     }
 }
 

@@ -3,34 +3,34 @@
 #include "open.h"
 
 #include <lauxlib.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <string.h>
 
-// Its address is the registry's key to how the chunk names of vkchurn's own files start.
-static const char own_prefix_key;
+// How the chunk names of vkchurn's own files start. Every Lua state of a process loads the same files.
+static char own_prefix[PATH_MAX];
+static size_t own_prefix_length;
 
-static bool is_own_file(lua_State *L, const char *chunk_name) {
-    size_t length;
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &own_prefix_key);
-    const char *prefix = lua_tolstring(L, -1, &length);
-    bool own = prefix && strncmp(chunk_name, prefix, length) == 0;
-    lua_pop(L, 1);
-    return own;
+static bool is_own_file(const lua_Debug *frame) {
+    return own_prefix_length && frame->srclen >= own_prefix_length &&
+           memcmp(frame->source, own_prefix, own_prefix_length) == 0;
 }
 
 const char *churn_lua_caller(lua_State *L, lua_Debug *frame) {
     for (int level = 1; lua_getstack(L, level, frame); level++) {
         lua_getinfo(L, "Sl", frame);
-        if (frame->currentline < 0 || is_own_file(L, frame->source)) continue;
+        if (frame->currentline < 0 || is_own_file(frame)) continue;
         return *frame->source == '@' || *frame->source == '=' ? frame->source + 1 : frame->short_src;
     }
     return NULL;
 }
 
 static int set_own_files(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TSTRING);
-    lua_settop(L, 1);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &own_prefix_key);
+    size_t length;
+    const char *prefix = luaL_checklstring(L, 1, &length);
+    luaL_argcheck(L, length <= sizeof own_prefix, 1, "the path is too long");
+    memcpy(own_prefix, prefix, length);
+    own_prefix_length = length;
     return 0;
 }
 
