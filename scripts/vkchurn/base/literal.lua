@@ -110,16 +110,47 @@ local function key_source(key, custom)
   return literal.is_name(key) and key or "[" .. literal.value(key, custom) .. "]"
 end
 
+---The keys of a table that has only names for keys, in the order that they are written.
+---@class vkchurn.KeySet
+---@field keys string[]?
+---@field with table<string, vkchurn.KeySet> the sets that have one key more
+
+---A recording repeats a few sets of keys a million times, so each is checked and sorted once.
+---@type vkchurn.KeySet
+local NO_KEYS = { with = {} }
+
+---@param fields table
+---@return string[]? keys nil unless all are names
+local function names_in_order(fields)
+  local set = NO_KEYS
+  for key in next, fields do
+    local larger = set.with[key]
+    if not larger then
+      if not literal.is_name(key) then return nil end
+      larger = { with = {} }
+      set.with[key] = larger
+    end
+    set = larger
+  end
+  set.keys = set.keys or literal.keys(fields)
+  return set.keys
+end
+
 ---@param fields table
 ---@param custom vkchurn.CustomSource?
 ---@return string
 local function table_source(fields, custom)
-  local parts, keys, length = {}, literal.keys(fields)
+  local parts, names = {}, rawget(fields, 1) == nil and names_in_order(fields)
+  local keys, length = names, 0
+  if not keys then
+    keys, length = literal.keys(fields)
+  end
   for i = 1, length do
     parts[i] = literal.value(fields[i], custom)
   end
-  for _, key in ipairs(keys) do
-    parts[#parts + 1] = key_source(key, custom) .. " = " .. literal.value(fields[key], custom, key)
+  for i = 1, #keys do
+    local key = keys[i]
+    parts[length + i] = (names and key or key_source(key, custom)) .. " = " .. literal.value(fields[key], custom, key)
   end
   return parts[1] and "{ " .. table.concat(parts, ", ") .. " }" or "{}"
 end
@@ -130,15 +161,17 @@ end
 ---@param key any the key that the value stands under, which decides whether it is written in units
 ---@return string
 function literal.value(value, custom, key)
-  local kind = math.type(value) or type(value)
-  if kind == "integer" then return integer_source(value, key) end
+  local kind = type(value)
+  if kind == "number" then
+    return math.type(value) == "integer" and integer_source(value, key) or float_source(value)
+  end
   if kind == "table" then
     return custom and getmetatable(value) and custom(value) or table_source(value, custom)
   end
   if kind == "string" then
     return custom and #value > SHORT_STRING and custom(value) or literal.string(value)
   end
-  return kind == "float" and float_source(value) or tostring(value)
+  return tostring(value)
 end
 
 ---Like `value`, but breaks tables that would make a long line.

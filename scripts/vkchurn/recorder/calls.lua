@@ -140,22 +140,18 @@ function Recorder:wrap_method(name, call, method)
     local steps, ref = self.destination, self.values.refs[object]
     if not (steps and ref) then return call(object, ...) end
     self.destination = nil
-    local step = { object = ref, method = name, n = select("#", ...), ... }
-    local arguments, count = { ... }, step.n
+    local count, wrapped = select("#", ...), nil
+    local step = { object = ref, method = name, n = count, ... }
     if type(step[count]) == "function" then
-      arguments[count], step[count] = self:wrap_handler(step[step.n])
+      wrapped = { ... }
+      wrapped[count], step[count] = self:wrap_handler(step[count])
     end
     if self.on_progress then
       table.insert(self.open_calls, { steps, step, method, object })
       self.on_progress()
     end
-    return self:after_call(
-      steps,
-      object,
-      step,
-      method,
-      pcall(call, object, table.unpack(arguments, 1, count))
-    )
+    if not wrapped then return self:after_call(steps, object, step, method, pcall(call, object, ...)) end
+    return self:after_call(steps, object, step, method, pcall(call, object, table.unpack(wrapped, 1, count)))
   end
 end
 

@@ -12,6 +12,8 @@ local TYPE_WORDS = { commands = "cmd", device = "other" }
 -- Scripts use values of these types only briefly. Their variables are reused, so that Lua can collect the old values.
 local SHORT_LIVED = { commands = true, result = true, mapping = true, fence = true }
 
+local NONE = {}
+
 local names = {}
 
 ---@class vkchurn.Names
@@ -78,14 +80,14 @@ function names.choose(steps, is_long)
     local ref = step.result
     if ref and last_use[ref] then
       if (SHORT_LIVED[ref.type] or is_long and not ref.name) and last_use[ref] < math.maxinteger then
-        of[ref] = table.remove(spare[ref.type] or {})
+        of[ref] = spare[ref.type] and table.remove(spare[ref.type])
         tables.add_to(last_used_in, last_use[ref], ref)
       end
       if not of[ref] then
         of[ref], declares[ref], count = new_name(ref), true, count + 1
       end
     end
-    for _, used in ipairs(last_used_in[i] or {}) do
+    for _, used in ipairs(last_used_in[i] or NONE) do
       tables.add_to(spare, used.type, of[used])
     end
     last_used_in[i] = nil

@@ -148,24 +148,26 @@ function program.repeated(step, times)
   return program.with(step, "times", times > 1 and times or nil)
 end
 
----@param step vkchurn.Step?
----@return boolean? plain whether it is a call with no arguments, no result to keep and no error
+---@param step vkchurn.Step
+---@return boolean plain whether it is a call with no arguments, no result to keep and no error
 local function is_bare(step)
-  return step and step.n == 0 and not (step.result or step.caught)
+  return step.n == 0 and not (step.result or step.caught)
 end
 
 ---Makes one loop of the last two steps, if they are the same bare call, such as a poll.
 ---@param steps vkchurn.Step[]
 function program.merge_repeat(steps)
-  local previous, last = steps[#steps - 1], steps[#steps]
+  local count = #steps
+  local previous, last = steps[count - 1], steps[count]
   if
-    is_bare(last)
-    and is_bare(previous)
+    previous
     and last.object == previous.object
     and last.method == previous.method
+    and is_bare(last)
+    and is_bare(previous)
   then
-    steps[#steps] = nil
-    steps[#steps] = program.repeated(previous, (previous.times or 1) + (last.times or 1))
+    steps[count] = nil
+    steps[count - 1] = program.repeated(previous, (previous.times or 1) + (last.times or 1))
   end
 end
 
@@ -173,15 +175,11 @@ end
 ---@param visit fun(ref: vkchurn.Ref, in_handler: boolean)
 ---@param in_handler boolean
 local function visit_refs(value, visit, in_handler)
+  local class = getmetatable(value)
+  if class == Ref and not value.inline then return visit(value.owner or value, in_handler) end
+  in_handler = in_handler or class == Handler
   for key, field in next, value do
-    if type(field) == "table" and (key ~= "result" or in_handler) then
-      local class = getmetatable(field)
-      if class == Ref and not field.inline then
-        visit(field.owner or field, in_handler)
-      else
-        visit_refs(field, visit, in_handler or class == Handler)
-      end
-    end
+    if type(field) == "table" and (key ~= "result" or in_handler) then visit_refs(field, visit, in_handler) end
   end
 end
 
@@ -189,7 +187,10 @@ end
 ---@param step vkchurn.Step
 ---@param visit fun(ref: vkchurn.Ref, in_handler: boolean)
 function program.each_ref(step, visit)
-  visit_refs(step, visit, false)
+  visit_refs(step.object, visit, false)
+  for i = 1, step.n do
+    if type(step[i]) == "table" then visit_refs(step[i], visit, false) end
+  end
 end
 
 ---Whether two values or steps have the same contents. A ref is equal only to itself.
