@@ -3,11 +3,13 @@
 // that made it.
 #include "numbered.h"
 #include "order.h"
+#include "wire.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
 
 typedef struct {
@@ -60,11 +62,15 @@ static int ask(lua_State *guest) {
     return status == LUA_OK ? 2 : lua_error(guest);
 }
 
+__attribute__((visibility("default"))) int luaopen_vkchurn_isolate(lua_State *L);
+
 // Runs in the guest, and gets the host as its argument.
 static int run_chunk(lua_State *guest) {
     lua_State *host = lua_touserdata(guest, 1);
     text chunk = text_at(host, CHUNK);
     luaL_openlibs(guest);
+    // The guest needs this module to read its request, which says where the others are.
+    luaL_requiref(guest, "vkchurn.isolate", luaopen_vkchurn_isolate, false);
     if (luaL_loadbuffer(guest, chunk.bytes, chunk.size, "=guest") != LUA_OK) return lua_error(guest);
     push_text(guest, text_at(host, REQUEST));
     lua_pushlightuserdata(guest, host);
@@ -124,14 +130,14 @@ static int ignores_hangup(lua_State *L) {
     return 1;
 }
 
-__attribute__((visibility("default"))) int luaopen_vkchurn_isolate(lua_State *L);
-
 int luaopen_vkchurn_isolate(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"run", run},
         {"become_worker", become_worker},
         {"ignores_hangup", ignores_hangup},
         {"keys_after", order_keys_after},
+        {"encode", wire_encode},
+        {"decode", wire_decode},
         {0},
     };
     luaL_newlib(L, functions);

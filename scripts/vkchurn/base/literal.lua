@@ -150,7 +150,9 @@ local function table_source(fields, custom)
   end
   for i = 1, #keys do
     local key = keys[i]
-    parts[length + i] = (names and key or key_source(key, custom)) .. " = " .. literal.value(fields[key], custom, key)
+    parts[length + i] = (names and key or key_source(key, custom))
+      .. " = "
+      .. literal.value(fields[key], custom, key)
   end
   return parts[1] and "{ " .. table.concat(parts, ", ") .. " }" or "{}"
 end

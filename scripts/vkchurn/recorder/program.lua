@@ -179,7 +179,9 @@ local function visit_refs(value, visit, in_handler)
   if class == Ref and not value.inline then return visit(value.owner or value, in_handler) end
   in_handler = in_handler or class == Handler
   for key, field in next, value do
-    if type(field) == "table" and (key ~= "result" or in_handler) then visit_refs(field, visit, in_handler) end
+    if type(field) == "table" and (key ~= "result" or in_handler) then
+      visit_refs(field, visit, in_handler)
+    end
   end
 end
 

@@ -18,6 +18,10 @@ local NAMED_TYPES =
 local Replay = {}
 Replay.__index = Replay
 
+---A name is made from its ref's id, so all replays can share this.
+---@type table<string, vkchurn.Ref>
+local ref_named = {}
+
 ---Raised by a step that needs what no step has made.
 Replay.MISSING = {}
 
@@ -47,7 +51,7 @@ function Replay.open(options)
     [program.ANY_FUNCTION] = print,
     [program.ANY_USERDATA] = io.stdout,
   }
-  local self = { dev = dev, devices = { dev }, values = values, ref_named = {}, turn = 1 }
+  local self = { dev = dev, devices = { dev }, values = values, ref_named = ref_named, turn = 1 }
   self.leaks = options.leaks == "fail" and {} or nil
   return setmetatable(self, Replay)
 end
@@ -131,11 +135,16 @@ function Replay:resolve(value)
     end
     return record.turns(handlers)
   end
-  local copy = {}
+  -- No method changes a description, so one that holds no ref is passed as it is.
+  local resolved = value
   for key, field in next, value do
-    copy[key] = self:resolve(field)
+    local meant = type(field) == "table" and self:resolve(field) or field
+    if meant ~= field then
+      resolved = resolved == value and tables.merged(value) or resolved
+      resolved[key] = meant
+    end
   end
-  return copy
+  return resolved
 end
 
 ---The opposite of `resolve`, for a table of options that may hold objects.
@@ -152,20 +161,34 @@ function Replay:with_refs(options)
   return copy
 end
 
+---A long program is replayed several times, and most of its arguments hold no ref, so they are the same each time.
+---@type table<vkchurn.Step, any[]>
+local fixed_arguments = setmetatable({}, { __mode = "k" })
+
+---@private
+---@param step vkchurn.Step
+---@return any[]
+function Replay:arguments(step)
+  local arguments, result, is_fixed = {}, step.result, true
+  for i = 1, step.n do
+    arguments[i] = self:resolve(step[i])
+    is_fixed = is_fixed and arguments[i] == step[i]
+  end
+  if result and NAMED_TYPES[result.type] and type(arguments[1]) == "table" then
+    arguments[1] = program.with(arguments[1], "name", "#" .. result.id)
+    ref_named[arguments[1].name] = result
+  end
+  fixed_arguments[step] = is_fixed and arguments or nil
+  return arguments
+end
+
 ---Makes a step's call once.
 ---@private
 ---@param step vkchurn.Step
 ---@return any result
 function Replay:call(step)
-  local object, result, arguments = self:resolve(step.object), step.result, {}
-  for i = 1, step.n do
-    arguments[i] = self:resolve(step[i])
-  end
-  if result and NAMED_TYPES[result.type] and type(arguments[1]) == "table" then
-    arguments[1].name = "#" .. result.id
-    self.ref_named[arguments[1].name] = result
-  end
-
+  local object = self:resolve(step.object)
+  local arguments = step.n == 0 and step or fixed_arguments[step] or self:arguments(step)
   if not step.method then return object end
   if self.leaks and step.object.type == "device" and program.method(step).ends_object then
     append_list(self.leaks, object, "leaks")
