@@ -149,15 +149,37 @@ static churn_job *start(churn_job *job, bool described) {
     return job->jobs->running = job;
 }
 
-static bool list_everything(churn_job *job, const ledger_pool *pool) {
+static bool list_if_movable(churn_job *job, const object *subject) {
+    bool moves = subject->state == OBJECT_LIVE && subject->range && job_may_move(job, subject->range);
+    return !moves || array_push(&job->listed, (listed_object){.handle = handle_of(subject)}) ||
+           NO_MEMORY(job);
+}
+
+static bool list_everything(churn_job *job) {
     const object_table *objects = &job->resources->objects;
-    for (uint32_t i = 1; i < objects->count; i++) {
-        const object *each = object_at(objects, i);
-        bool moves = each->state == OBJECT_LIVE && each->range && job_may_move(job, each->range) &&
-                     (!pool || each->range->block->pool == pool);
-        if (moves && !array_push(&job->listed, (listed_object){.handle = handle_of(each)}))
-            return NO_MEMORY(job);
+    for (uint32_t i = 1; i < objects->count; i++)
+        if (!list_if_movable(job, object_at(objects, i))) return false;
+    return true;
+}
+
+static int by_object_index(const void *a, const void *b) {
+    uint32_t left = churn_slot(((const listed_object *)a)->handle);
+    uint32_t right = churn_slot(((const listed_object *)b)->handle);
+    return (left > right) - (left < right);
+}
+
+// It visits only the pool's own ranges, as a script may run a job on each of thousands of pools. They are
+// then put in the order of list_everything(), which stored recordings rely on.
+static bool list_pool(churn_job *job, const ledger_pool *pool) {
+    for (size_t i = 0; i < pool->blocks.count; i++) {
+        ledger_block *block = pool->blocks.items[i];
+        FOR_EACH_RANGE_NODE(node, &block->ranges, 0, block->size) {
+            const object *holder = live_object(&job->resources->objects, range_of(node)->holder.handle);
+            if (holder && holder->range == range_of(node) && !list_if_movable(job, holder)) return false;
+        }
     }
+    if (job->listed.count)
+        qsort(job->listed.items, job->listed.count, sizeof(listed_object), by_object_index);
     return true;
 }
 
@@ -213,8 +235,9 @@ churn_job *churn_defragment(churn_jobs *jobs, const churn_defrag_desc *desc) {
     job->goal.strategy = strategy;
     job->goal.mapped = desc->mapped;
     job->goal.pool = pool ? pool->number : 0;
-    return start(job,
-                 describe_room(job, desc, pool) && (job->kind == JOB_PLANNED || list_everything(job, pool)));
+    bool is_ready = describe_room(job, desc, pool);
+    if (is_ready && job->kind != JOB_PLANNED) is_ready = pool ? list_pool(job, pool) : list_everything(job);
+    return start(job, is_ready);
 }
 
 static bool list_for_migration(churn_job *job, churn_handle handle) {
