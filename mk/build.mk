@@ -8,7 +8,7 @@ SAMPLE := scenarios/defrag/frame_loop.lua
 .PHONY: all run clean
 
 run: packages
-	@$(MAKE) $(AFTER_INSTALL) -s all
+	@$(MAKE) $(AFTER_INSTALL) -s all $(BUILD)/overrun
 	$(COMMAND) run $(SAMPLE) --report $(BUILD)/sample.html
 	@echo
 	@echo "Next: open $(BUILD)/sample.html to watch the blocks empty, and read $(SAMPLE)."

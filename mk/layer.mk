@@ -68,6 +68,12 @@ $(PINNING): examples/pinning.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -g1 -DNDEBUG -Wall -Wextra -isystem "$(TOOLS)/include/vma" $< -lvulkan -o $@
 
+# The README's first example, which `make run` builds too.
+applications: $(BUILD)/overrun
+
+$(BUILD)/overrun: examples/overrun.c
+	$(CC) -g $(WARNINGS) $< -lvulkan -o $@
+
 application-tests: all applications real-applications
 	PROFILES="$(PROFILES)" $(RUN_LUA) $(BUSTED) tests/applications
 

@@ -11,7 +11,7 @@
 # make hidden-features  the shaders, with each optional feature of the device hidden
 # make every-profile    the scenarios under each built-in profile
 # make validate         the scenarios under a current validation layer
-# make layer            shows that this layer is on, and silent on random programs
+# make layer            shows that this layer is on, and silent on random programs; checks the README's comparison
 # make view-tests       drives the report in Chromium and the window under Xvfb
 # make install-tests    installs vkchurn in each way, into scratch folders, and runs the sample from there
 #
@@ -161,7 +161,7 @@ validate: all tools-if-missing
 	VK_LAYER_PATH="$(abspath $(TOOLS))/share/vulkan/explicit_layer.d" LD_LIBRARY_PATH="$(abspath $(TOOLS))/lib" \
 	    $(COMMAND) run scenarios --validate --quiet
 
-layer: all $(INSIDER) $(FAMILIES) tools-if-missing
+layer: all applications $(INSIDER) tools-if-missing
 	$(RUN_LUA) $(BUSTED) tests/layer
 
 oracle: all

@@ -57,6 +57,21 @@ for page in pages:gmatch "[^\n]+" do
   end)
 end
 
+describe("the README's first run of a program", function()
+  it("prints the race that is shown, and the program passes with the ring that it advises", function()
+    local folder = command.scratch()
+    assert(require("luv").fs_symlink(command.build, folder .. "/build"))
+    local result = command.exec({ "sh", "-c", blocks_of("README.md", "sh")[2].text }, { cwd = folder })
+    local shown = blocks_of("README.md", "text")[1].text:gsub("%s+", " "):sub(1, -2)
+    assert.same({ 1, shown }, { result.status, result.stderr:match "([^\n]*)\n$" })
+
+    local build =
+      { "cc", "-DSLOTS=3", command.root .. "/examples/overrun.c", "-lvulkan", "-o", folder .. "/cured" }
+    assert.equal(0, command.exec(build).status)
+    assert.equal(0, command.run({ "exec", "--", folder .. "/cured" }).status)
+  end)
+end)
+
 describe("the GNU parallel line of docs/ci.md", function()
   it("runs each case exactly once", function()
     local suite =

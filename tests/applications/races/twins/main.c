@@ -6,7 +6,8 @@
 #include "twins.h"
 
 int main(int count, char **arguments) {
-    const twin *lists[] = {learning_twins, transfer_twins, draw_twins,    dispatch_twins,
-                           lifetime_twins, cache_twins,    process_twins, NULL};
+    const twin *lists[] = {learning_twins, transfer_twins, draw_twins,
+                           dispatch_twins, lifetime_twins, cache_twins,
+                           process_twins,  invalid_twins,  NULL};
     return run_twins(lists, false, count, arguments);
 }

@@ -5,6 +5,6 @@
 #include "../shared/scene.h"
 
 extern const twin learning_twins[], transfer_twins[], draw_twins[], dispatch_twins[], lifetime_twins[],
-    cache_twins[], process_twins[];
+    cache_twins[], process_twins[], invalid_twins[];
 
 #endif
