@@ -177,13 +177,13 @@ static int serve(lua_State *L) {
 
 // tell(dev, type, fields): hands the mirror a message as the layer would, and gives the news.
 static int tell(lua_State *L) {
-    static const char *const type_names[] = {"allocate", "frame",      "free",  "abandon",
-                                             "map",      "name_block", "bind",  "unseen_bind",
-                                             "name",     "destroy",    "unmap", NULL};
+    static const char *const type_names[] = {"allocate",   "frame",      "free",        "abandon", "map",
+                                             "name_block", "bind",       "unseen_bind", "name",    "destroy",
+                                             "unmap",      "bind_pages", NULL};
     static const message_type types[] = {MESSAGE_ALLOCATE, MESSAGE_FRAME,       MESSAGE_FREE,
                                          MESSAGE_ABANDON,  MESSAGE_MAP,         MESSAGE_NAME_BLOCK,
                                          MESSAGE_BIND,     MESSAGE_UNSEEN_BIND, MESSAGE_NAME,
-                                         MESSAGE_DESTROY,  MESSAGE_UNMAP};
+                                         MESSAGE_DESTROY,  MESSAGE_UNMAP,       MESSAGE_BIND_PAGES};
     typedef struct {
         message told;
         const char *text;
@@ -196,6 +196,7 @@ static int tell(lua_State *L) {
         PLAIN_FIELD(with_text, dedicated_block, bool),
         PLAIN_FIELD(with_text, driver_refused, bool),
         NAMED_FIELD(with_text, "resource", told.resource, offset),
+        NAMED_FIELD(with_text, "address", told.payload, offset),
         NAMED_FIELD(with_text, "offset", told.offset, offset),
         NAMED_FIELD(with_text, "size", told.needs.size, offset),
         NAMED_FIELD(with_text, "alignment", told.needs.alignment, size),

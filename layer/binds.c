@@ -37,6 +37,15 @@ static void note_if_out_of_reach(const block_record *block, resource_traits trai
                   "export of that block reaches it");
 }
 
+bool use_stand_in(const device_record *device, block_record *block, resource_record *resource,
+                  const plane_record *plane, VkDeviceMemory *memory) {
+    if (!needs_stand_in(block, plane)) return true;
+    *memory = stand_in_for(device, block, plane);
+    note_if_out_of_reach(block, resource->traits);
+    resource->is_opaque = true;
+    return *memory;
+}
+
 // Replaces `*memory` with what the driver is to bind. False if the device is out of memory.
 static bool follow_bind(const device_record *device, bool is_image, uint64_t handle,
                         VkImageAspectFlags aspect, VkDeviceMemory *memory, uint64_t offset) {
@@ -45,12 +54,7 @@ static bool follow_bind(const device_record *device, bool is_image, uint64_t han
     block_record *block = find_block(device, *memory);
     plane_record *plane = resource && block ? plane_with_requirements(device, resource, aspect) : NULL;
     VkDeviceMemory given = *memory;
-    if (plane && needs_stand_in(block, plane)) {
-        *memory = stand_in_for(device, block, plane);
-        note_if_out_of_reach(block, resource->traits);
-        resource->is_opaque = true;
-    }
-    bool succeeded = *memory || !given;
+    bool succeeded = !plane || use_stand_in(device, block, resource, plane, memory);
     if (plane && succeeded) {
         plane->memory = given;
         plane->block_key = block->key;

@@ -55,6 +55,11 @@ void free_swapchain(void *swapchain);
 // blocks.c: tells vkchurn that the device's blocks were never freed, and forgets them.
 void abandon_blocks(device_record *device);
 
+// binds.c: replaces `*memory` with a stand-in, if the driver does not allow the plane in the block's own.
+// False if the device is out of memory.
+bool use_stand_in(const device_record *device, block_record *block, resource_record *resource,
+                  const plane_record *plane, VkDeviceMemory *memory);
+
 // resources.c
 void forget_resources(device_record *device);
 resource_traits traits_of_image(const VkImageCreateInfo *info);

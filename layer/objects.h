@@ -28,6 +28,7 @@
     X(GetMemoryFdPropertiesKHR) X(GetMemoryHostPointerPropertiesEXT) X(GetVideoSessionMemoryRequirementsKHR) \
     X(GetMemoryFdKHR) X(GetDeviceMemoryCommitment) X(GetDeviceGroupPeerMemoryFeatures)                       \
     X(GetImageDrmFormatModifierPropertiesEXT) X(GetImageSubresourceLayout) X(GetBufferDeviceAddress)         \
+    X(GetImageSparseMemoryRequirements)                                                                      \
                                                                                                              \
     X(QueuePresentKHR) X(QueueSubmit) X(QueueSubmit2) X(QueueBindSparse) X(QueueWaitIdle) X(DeviceWaitIdle)  \
     X(DestroyFence) X(ResetFences) X(WaitForFences) X(GetFenceStatus) X(GetFenceFdKHR) X(ImportFenceFdKHR)   \
@@ -144,6 +145,7 @@ typedef struct block_record {
     bool is_mapped_by_driver; // see mappings.c
     uint64_t mapping_end;     // 0 until the application maps it
     range_tree bound;         // of plane_record
+    bool has_pages;           // of a sparse resource, at any time so far
     block_watch watch;
     // In a search on the dirty driver: what ended resources held, and where that has not been made garbage.
     char *left;
@@ -188,6 +190,7 @@ typedef struct resource_record {
     bool is_opaque; // the application cannot make sense of its bytes through a mapping
     _Atomic bool is_addressed;
     resource_watch watch;
+    struct page_table *pages; // NULL unless it is sparse, and once it is destroyed
     struct {
         uint64_t identity;
         size_t held_uses, place_in_list; // see hostile/shields.c

@@ -2,8 +2,9 @@
 // learn of its end before the call returns.
 #include "commands/recording.h"
 #include "hostile/held.h"
-#include "races/lifetimes.h"
+#include "hostile/kept_calls.h"
 #include "signals.h"
+#include "sparse_binds.h"
 
 // ---- One batch ----
 
@@ -216,39 +217,42 @@ static VkResult VKAPI_CALL present(VkQueue queue, const VkPresentInfoKHR *info) 
 
 // ---- Sparse binds ----
 
-// The layer does not know which bytes of such a block the GPU writes.
-static void share_sparse_blocks(const device_record *device, const VkBindSparseInfo *info) {
-#define SHARE_BLOCKS(count, binds)                                                                           \
-    for (uint32_t i = 0; i < info->count; i++) {                                                             \
-        for (uint32_t j = 0; j < info->binds[i].bindCount; j++)                                              \
-            share_block(find_block(device, info->binds[i].pBinds[j].memory));                                \
+// The driver gets `real`, which is a copy of the program's batches with stand-ins for their memory.
+static VkResult follow_binds(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos,
+                             VkBindSparseInfo *real, VkFence fence, stack_frame caller) {
+    device_record *device = device_of(queue);
+    layer_lock();
+    for (uint32_t i = 0; i < count; i++) {
+        if (use_stand_ins(device, &real[i])) continue;
+        layer_unlock();
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     }
-    SHARE_BLOCKS(bufferBindCount, pBufferBinds)
-    SHARE_BLOCKS(imageOpaqueBindCount, pImageOpaqueBinds)
-    SHARE_BLOCKS(imageBindCount, pImageBinds)
-#undef SHARE_BLOCKS
+    for (uint32_t i = 0; i < count; i++) {
+        const VkBindSparseInfo *info = &infos[i];
+        batch each = start_batch(device, queue, &real[i],
+                                 info->bufferBindCount || info->imageOpaqueBindCount || info->imageBindCount);
+        add_semaphores(&each, info->pNext, info->waitSemaphoreCount, info->pWaitSemaphores,
+                       info->signalSemaphoreCount, info->pSignalSemaphores);
+        add_sparse_binds(device, each.work, info, site_of_caller(caller));
+        finish_batch(&each, i + 1 == count ? fence : VK_NULL_HANDLE);
+    }
+    VkResult result;
+    if (!finish_call(device, queue, fence, &result))
+        result = device->next.QueueBindSparse(queue, count, real, fence);
+    for (uint32_t i = 0; result < 0 && i < count; i++)
+        doubt_sparse_binds(device, &infos[i]);
+    return after_call(queue, result, false, (lesson){"vkQueueBindSparse", caller});
 }
 
 static VkResult VKAPI_CALL bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos,
                                        VkFence fence) {
     if (!count && is_paced())
         return bind_sparse(queue, 1, &(VkBindSparseInfo){.sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO}, fence);
-    static atomic_flag noted = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&noted))
-        post_note("sparse binds are not followed, so the blocks that they use look empty");
-    device_record *device = device_of(queue);
-    layer_lock();
-    for (const VkBindSparseInfo *info = infos; info != infos + count; info++) {
-        share_sparse_blocks(device, info);
-        batch each = start_batch(device, queue, info, false);
-        add_semaphores(&each, info->pNext, info->waitSemaphoreCount, info->pWaitSemaphores,
-                       info->signalSemaphoreCount, info->pSignalSemaphores);
-        finish_batch(&each, info + 1 == infos + count ? fence : VK_NULL_HANDLE);
-    }
-    VkResult result;
-    if (!finish_call(device, queue, fence, &result))
-        result = device->next.QueueBindSparse(queue, count, infos, fence);
-    return after_call(queue, result, false, LESSON("vkQueueBindSparse"));
+    VkBindSparseInfo *real;
+    kept_call *copy = copy_binds(infos, count, &real);
+    VkResult result = follow_binds(queue, count, infos, real, fence, CALLER);
+    free_kept_call(copy);
+    return result;
 }
 
 // ---- Queues ----

@@ -76,7 +76,8 @@ resource_needs awaited_resource(const device_record *device, const char **name) 
     if (!last_asked.handle) return last_asked.answer.needs;
     const resource_record *resource =
         find_resource(device, last_asked.answer.needs.is_image, last_asked.handle);
-    if (!resource || last_asked.plane >= resource->plane_count || resource->planes[last_asked.plane].memory)
+    if (!resource || resource->pages || last_asked.plane >= resource->plane_count ||
+        resource->planes[last_asked.plane].memory)
         return (resource_needs){0};
     *name = resource->name;
     return resource->planes[last_asked.plane].needs;

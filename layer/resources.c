@@ -5,14 +5,15 @@
 #include "hostile/garbage.h"
 #include "hostile/held.h"
 #include "races/lifetimes.h"
-#include "races/work.h"
+#include "races/pages.h"
 
 #include <stdlib.h>
 
 resource_traits traits_of_image(const VkImageCreateInfo *info) {
     return (resource_traits){.is_image = true,
                              .is_optimal = info->tiling != VK_IMAGE_TILING_LINEAR,
-                             .is_transient = info->usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT};
+                             .is_transient = info->usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT,
+                             .is_sparse = info->flags & VK_IMAGE_CREATE_SPARSE_BINDING_BIT};
 }
 
 static void add_resource(handle_table *table, const resource_record *description, uint32_t usage,
@@ -39,6 +40,8 @@ static VkResult VKAPI_CALL create_buffer(VkDevice handle, const VkBufferCreateIn
     VkResult result = device->next.CreateBuffer(handle, info, allocator, out);
     if (result != VK_SUCCESS) return result;
     resource_record description = {.handle = (uint64_t)*out, .size = info->size, .plane_count = 1};
+    if (info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT)
+        description.pages = new_page_table(device, VK_NULL_HANDLE, NULL);
     add_resource(&device->buffers, &description, info->usage, CALLER);
     return result;
 }
@@ -82,6 +85,12 @@ void add_image(device_record *device, VkImage handle, const VkImageCreateInfo *i
     // In a host copy it is the driver that writes the bytes, and flushes them.
     description.is_opaque = info->tiling != VK_IMAGE_TILING_LINEAR || description.plane_count > 1 ||
                             info->usage & VK_IMAGE_USAGE_HOST_TRANSFER_BIT_EXT;
+    if (description.traits.is_sparse && description.plane_count > 1) {
+        post_note(
+            "sparse images with disjoint planes are not followed, so the blocks that they use look empty");
+    } else if (description.traits.is_sparse) {
+        description.pages = new_page_table(device, handle, info);
+    }
     add_resource(&device->images, &description, info->usage, caller);
 }
 
@@ -96,6 +105,7 @@ static VkResult VKAPI_CALL create_image(VkDevice handle, const VkImageCreateInfo
 }
 
 static void free_resource(void *resource) {
+    if (resource) free_page_table(resource);
     release_resource(resource);
 }
 
@@ -115,6 +125,10 @@ static bool forget_resource(device_record *device, handle_table *table, uint64_t
         const block_record *block = find_block(device, resource->planes[i].memory);
         if (block && block->key == resource->planes[i].block_key)
             link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key + i}, NULL);
+    }
+    if (resource && resource->pages) {
+        free_page_table(resource);
+        link_post((message){.type = MESSAGE_DESTROY, .resource = resource->key}, NULL);
     }
     if (resource) end_held_resource(device, resource);
     if (resource) fill_at_end(resource);
@@ -169,7 +183,7 @@ static void name_resource(resource_record *resource, const char *name) {
     resource->name = name ? strndup(name, MAX_MESSAGE_TEXT) : NULL;
     expose_renamed(resource);
     for (size_t i = 0; i < resource->plane_count; i++)
-        if (resource->planes[i].memory)
+        if (resource->planes[i].memory || resource->pages)
             link_post((message){.type = MESSAGE_NAME, .resource = resource->key + i}, name);
 }
 

@@ -221,7 +221,8 @@ uint32_t shown_type_bits(const type_map *map, uint32_t real_bits, resource_trait
 
 void show_requirements(const type_map *map, resource_traits traits, VkMemoryRequirements *requirements) {
     requirements->memoryTypeBits = listed_type_bits(map, requirements->memoryTypeBits, traits);
-    if (!traits.is_optimal) return;
+    // A sparse image's alignment is the size of its tiles, which only the driver can choose.
+    if (!traits.is_optimal || traits.is_sparse) return;
     requirements->alignment =
         max_u64(requirements->alignment, max_u64(map->profile->image_alignment, map->image_page));
     requirements->size = align_up(requirements->size, map->image_page);

@@ -28,7 +28,7 @@ typedef struct {
 
 // What decides the memory types that a resource is offered.
 typedef struct {
-    bool is_image, is_optimal, is_transient;
+    bool is_image, is_optimal, is_transient, is_sparse;
     bool is_import;       // it is no resource, but memory that the application is about to import
     bool is_host_pointer; // and that by a pointer of its own
 } resource_traits;

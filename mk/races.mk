@@ -11,7 +11,7 @@ RACE_FIRST ?= 1
 RACE_DEVICES ?= native mali adreno mali+queues mali+queues+late
 
 RACES := tests/applications/races
-RACE_PROGRAMS := $(addprefix $(BUILD)/$(RACES)-,twins presenting player frames hidden)
+RACE_PROGRAMS := $(addprefix $(BUILD)/$(RACES)-,twins presenting player frames hidden sparse)
 
 # Shows lavapipe's one queue as three families.
 FAMILIES := $(BUILD)/tests/layer/families.so
@@ -47,6 +47,7 @@ $(BUILD)/$(RACES)-presenting: RACE_LIBS := -lxcb
 $(BUILD)/$(RACES)-player: $(call objects,$(RACES)/player.c)
 $(BUILD)/$(RACES)-frames: $(call objects,$(RACES)/frames.c)
 $(BUILD)/$(RACES)-hidden: $(call objects,$(RACES)/hidden.c)
+$(BUILD)/$(RACES)-sparse: $(call objects,$(RACES)/sparse.c)
 
 $(RACE_PROGRAMS): $(call objects,$(RACES)/shared/*.c)
 	$(CC) $(PLAIN_CFLAGS) $^ -lvulkan -pthread $(RACE_LIBS) -o $@

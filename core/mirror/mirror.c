@@ -100,6 +100,7 @@ mirrored_block *churn_find_mirrored_block(const mirrored_process *process, uint6
 static bool leaves_container_undecided(const churn_mirror *mirror, const mirrored_process *process,
                                        const message *heard) {
     switch (heard->type) {
+    case MESSAGE_BIND_PAGES:
     case MESSAGE_BIND: return mirror->undecided->bound_to == churn_find_mirrored_block(process, heard->block);
     case MESSAGE_MAP:
     case MESSAGE_UNMAP:
@@ -173,6 +174,7 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
         break;
     case MESSAGE_DESTROY:
         if (resource) churn_mirror_destroy(mirror, resource);
+        churn_mirror_destroy_pages(mirror, process, heard->resource);
         break;
     case MESSAGE_EXPORT: succeeded = !block || churn_mirror_export(mirror, block, heard->payload); break;
     case MESSAGE_MAP:
@@ -186,7 +188,12 @@ churn_news churn_mirror_message(churn_mirror *mirror, mirrored_process *process,
     case MESSAGE_UNSEEN_BIND:
         if (block && !resource) return churn_mirror_bind(mirror, process, block, heard);
         break;
-    case MESSAGE_NAME: succeeded = !resource || churn_mirror_rename(mirror, resource); break;
+    case MESSAGE_BIND_PAGES: return churn_mirror_bind_pages(mirror, process, heard);
+    case MESSAGE_WRONG_PAGES: churn_mirror_wrong_pages(mirror, process, heard); return CHURN_HEARD_FINDING;
+    case MESSAGE_NAME:
+        succeeded = resource ? churn_mirror_rename(mirror, resource)
+                             : churn_mirror_rename_pages(mirror, process, heard->resource);
+        break;
     case MESSAGE_SITE: succeeded = churn_mirror_add_site(mirror, process, heard->line); break;
     case MESSAGE_SPLIT_ATOM:
         if (!block) break;
@@ -213,6 +220,7 @@ void churn_mirror_process_ended(churn_mirror *mirror, mirrored_process *process)
     churn_mirror_place_lone_containers(mirror, process);
     while (process->blocks)
         churn_mirror_abandon_block(mirror, process, CONTAINER_OF(process->blocks, mirrored_block, by_key));
+    churn_mirror_forget_pages(mirror, process);
     churn_map_free(&process->resources);
     array_free(&process->sites);
 }

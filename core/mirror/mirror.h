@@ -11,6 +11,8 @@
 typedef struct {
     tree_node *blocks;
     hash_map resources;
+    hash_map sparse;        // see pages.c
+    uint64_t page_runs;     // how many were ever made
     ARRAY(call_site) sites; // the mirror owns their labels
     // The first of the requests that were refused since its last block or frame. `size` is 0 if there is
     // none.
@@ -183,6 +185,17 @@ void churn_mirror_find_family(churn_mirror *mirror, mirrored_resource *resource)
 // Adds what is known of the resource to its family.
 void churn_mirror_gather_signs(churn_mirror *mirror, const mirrored_resource *resource);
 void churn_mirror_free_families(churn_mirror *mirror);
+
+// ---- pages.c ----
+
+churn_news churn_mirror_bind_pages(churn_mirror *mirror, mirrored_process *process, const message *heard);
+// These two do nothing unless the key is a sparse resource's.
+bool churn_mirror_rename_pages(churn_mirror *mirror, const mirrored_process *process, uint64_t key);
+void churn_mirror_destroy_pages(churn_mirror *mirror, mirrored_process *process, uint64_t key);
+// Call it once the process has no blocks.
+void churn_mirror_forget_pages(churn_mirror *mirror, mirrored_process *process);
+// Makes the finding, with the fault bad_placement, for a MESSAGE_WRONG_PAGES.
+void churn_mirror_wrong_pages(churn_mirror *mirror, const mirrored_process *process, const message *heard);
 
 // ---- races.c ----
 

@@ -52,6 +52,10 @@ typedef enum {
     MESSAGE_NAME_BLOCK,  // block, the text
     MESSAGE_BIND,        // resource, block, offset, needs, the text
     MESSAGE_UNSEEN_BIND, // the same, for bytes in which binds of unknown size and place may lie
+    MESSAGE_BIND_PAGES,  // the same for `needs.size` bytes of a sparse resource, from the address `payload`
+                         // on. It replaces what they were bound to, and block 0 unbinds them
+    MESSAGE_WRONG_PAGES, // needs; line is a churn_cause; the text says what of a sparse bind does not fit its
+                         // resource, and after a newline has the resource's name
     MESSAGE_NAME,        // resource, the text
     MESSAGE_DESTROY,     // resource
     MESSAGE_SPLIT_ATOM,  // block, offset and needs.size of a mapped range; the text is the call

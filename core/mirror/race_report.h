@@ -17,7 +17,8 @@ typedef enum {
     RACE_WHERE_IT_WAS,    // stray_write: the resource was destroyed, and no other has taken its bytes
 } race_kind;
 
-// One VkSubmitInfo. A process counts those that have command buffers from 1, and its frames from 1.
+// One VkSubmitInfo or VkBindSparseInfo. A process counts those that have command buffers or binds from 1, and
+// its frames from 1.
 typedef struct {
     uint64_t number; // 0 stands for none
     uint64_t frame;

@@ -147,6 +147,10 @@ static void explain_in_use(churn_mirror *mirror, const churn_finding *found) {
     add_missing_wait(mirror, found, &named);
     ADD_TO_FAULT(mirror, " %s it, or put that off until its fence has signalled",
                  is_freed ? "freeing" : "destroying");
+    if (is_freed && !found->race->resource.block)
+        ADD_TO_FAULT(mirror,
+                     ". To go on using a sparse resource, unbind those pages first, and have later work "
+                     "wait for the unbind's semaphore");
 }
 
 static void explain_missing_flush(churn_mirror *mirror, const churn_finding *found) {

@@ -3,7 +3,6 @@
 #include "../need.h"
 
 #include <string.h>
-#include <vulkan/vulkan_core.h>
 
 struct kept_call {
     ARRAY(void *) parts; // the first is the info
@@ -19,19 +18,37 @@ static void *keep_bytes(kept_call *copy, const void *source, size_t size) {
 // Points a member at a copy of its array.
 #define KEEP(copy, member, count) ((member) = keep_bytes(copy, member, (count) * sizeof *(member)))
 
-static void keep_submit(kept_call *copy, VkSubmitInfo *info) {
-    KEEP(copy, info->pWaitSemaphores, info->waitSemaphoreCount);
-    KEEP(copy, info->pWaitDstStageMask, info->waitSemaphoreCount);
-    KEEP(copy, info->pCommandBuffers, info->commandBufferCount);
-    KEEP(copy, info->pSignalSemaphores, info->signalSemaphoreCount);
-    const VkBaseInStructure *chain = info->pNext;
+static void keep_timeline_values(kept_call *copy, const void **next) {
+    const VkBaseInStructure *chain = *next;
     if (!chain) return;
     copy->is_incomplete = chain->pNext || chain->sType != VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO;
     if (copy->is_incomplete) return;
     VkTimelineSemaphoreSubmitInfo *values = keep_bytes(copy, chain, sizeof *values);
     KEEP(copy, values->pWaitSemaphoreValues, values->waitSemaphoreValueCount);
     KEEP(copy, values->pSignalSemaphoreValues, values->signalSemaphoreValueCount);
-    info->pNext = values;
+    *next = values;
+}
+
+static void keep_submit(kept_call *copy, VkSubmitInfo *info) {
+    KEEP(copy, info->pWaitSemaphores, info->waitSemaphoreCount);
+    KEEP(copy, info->pWaitDstStageMask, info->waitSemaphoreCount);
+    KEEP(copy, info->pCommandBuffers, info->commandBufferCount);
+    KEEP(copy, info->pSignalSemaphores, info->signalSemaphoreCount);
+    keep_timeline_values(copy, &info->pNext);
+}
+
+static void keep_binds(kept_call *copy, VkBindSparseInfo *info) {
+    KEEP(copy, info->pWaitSemaphores, info->waitSemaphoreCount);
+    KEEP(copy, info->pSignalSemaphores, info->signalSemaphoreCount);
+#define KEEP_GROUPS(Type, groups, count)                                                                     \
+    KEEP(copy, groups, count);                                                                               \
+    for (uint32_t i = 0; i < (count); i++)                                                                   \
+    KEEP(copy, ((Type *)(groups))[i].pBinds, (groups)[i].bindCount)
+    KEEP_GROUPS(VkSparseBufferMemoryBindInfo, info->pBufferBinds, info->bufferBindCount);
+    KEEP_GROUPS(VkSparseImageOpaqueMemoryBindInfo, info->pImageOpaqueBinds, info->imageOpaqueBindCount);
+    KEEP_GROUPS(VkSparseImageMemoryBindInfo, info->pImageBinds, info->imageBindCount);
+#undef KEEP_GROUPS
+    keep_timeline_values(copy, &info->pNext);
 }
 
 static void keep_submit2(kept_call *copy, VkSubmitInfo2 *info) {
@@ -65,6 +82,9 @@ kept_call *keep_call(const void *info) {
     case VK_STRUCTURE_TYPE_SUBMIT_INFO_2:
         keep_submit2(copy, keep_bytes(copy, info, sizeof(VkSubmitInfo2)));
         break;
+    case VK_STRUCTURE_TYPE_BIND_SPARSE_INFO:
+        keep_binds(copy, keep_bytes(copy, info, sizeof(VkBindSparseInfo)));
+        break;
     case VK_STRUCTURE_TYPE_PRESENT_INFO_KHR:
         keep_present(copy, keep_bytes(copy, info, sizeof(VkPresentInfoKHR)));
         break;
@@ -73,6 +93,14 @@ kept_call *keep_call(const void *info) {
     if (!copy->is_incomplete) return copy;
     free_kept_call(copy);
     return NULL;
+}
+
+kept_call *copy_binds(const VkBindSparseInfo *infos, uint32_t count, VkBindSparseInfo **out) {
+    kept_call *copy = need_zeroed(sizeof *copy);
+    *out = keep_bytes(copy, infos, count * sizeof *infos);
+    for (uint32_t i = 0; *out && i < count; i++)
+        keep_binds(copy, *out + i);
+    return copy;
 }
 
 const void *info_of(const kept_call *copy) {

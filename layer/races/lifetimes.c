@@ -1,6 +1,7 @@
 #include "lifetimes.h"
 
 #include "coherence.h"
+#include "freed_pages.h"
 #include "guards.h"
 #include "report.h"
 #include "strays.h"
@@ -51,16 +52,27 @@ void postpone(device_record *device, any_destroyer destroy, uint64_t handle,
                                                   allocator ? *allocator : (VkAllocationCallbacks){0}, NULL});
 }
 
-static bool report_if_in_use(const device_record *device, race_kind kind, const resource_record *resource) {
-    const work *user;
-    const work_access *use =
-        resource->watch.certain_uses ? find_use(device->timeline, resource, &user) : NULL;
+// `use` may be NULL, and then nothing is reported.
+static bool report_use(race_kind kind, const work *user, const work_access *use) {
     if (!use) return false;
-    race_report *report = begin_report(kind, resource, (byte_range){0});
+    race_report *report = begin_report(kind, use->resource, (byte_range){0});
     name_access(report, user, use);
     add_stack(report, false);
     send_report();
     return true;
+}
+
+static bool report_if_in_use(const device_record *device, race_kind kind, const resource_record *resource) {
+    const work *user = NULL;
+    const work_access *use =
+        resource->watch.certain_uses ? find_use(device->timeline, resource, &user) : NULL;
+    return report_use(kind, user, use);
+}
+
+static bool report_if_pages_in_use(const device_record *device, const block_record *block) {
+    const work *user = NULL;
+    const work_access *use = block->has_pages ? find_use_of_pages(device->timeline, block, &user) : NULL;
+    return report_use(RACE_FREED, user, use);
 }
 
 static void free_block(const device_record *device, block_record *block) {
@@ -150,7 +162,7 @@ void check_for_last_time(block_record *block) {
 
 bool end_block(device_record *device, block_record *block, bool is_freed,
                const VkAllocationCallbacks *allocator) {
-    bool is_in_use = false, is_held = false;
+    bool is_in_use = report_if_pages_in_use(device, block), is_held = block->has_pages && device->holds_work;
     FOR_EACH_RANGE_NODE(node, &block->bound, 0, UINT64_MAX) {
         is_in_use = is_in_use || report_if_in_use(device, RACE_FREED, resource_at(node));
         is_held |= resource_at(node)->hostile.held_uses;

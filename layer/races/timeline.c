@@ -219,6 +219,7 @@ work *start_work(timeline *line, VkQueue handle, bool has_commands, work_point *
 
     work *pending = need_zeroed(sizeof *pending);
     if (has_commands) pending->id = (submission_id){++count, link_frame()};
+    pending->point = (work_point){out->queue, out->number, ALL_ACCESSES};
     link_totals()->submissions += has_commands;
     pending->queue = &queue->knowledge;
     pending->known_at_submit = queue->knowledge;
@@ -228,6 +229,7 @@ work *start_work(timeline *line, VkQueue handle, bool has_commands, work_point *
 
 void submit_work(timeline *line, work *pending, const clock_submission *order) {
     check_before_overwritten(pending);
+    pending->has_waits = order->wait_count;
     need(churn_clock_prepare(&line->clock, order));
     churn_clock_submit(&line->clock, order);
     append(&line->queues[order->queue].pending, pending);
@@ -258,14 +260,33 @@ void open_gate(timeline *line, uint64_t event) {
     advance(line);
 }
 
+const work *next_pending(const timeline *line, const work *previous) {
+    work_point last = previous ? previous->point : (work_point){0};
+    for (; last.queue < line->queue_count; last = (work_point){.queue = last.queue + 1}) {
+        uint64_t number = max_u64(last.number, line->retired.of[last.queue]) + 1;
+        if (number <= churn_clock_submitted(&line->clock, last.queue))
+            return work_at(line, last.queue, number);
+    }
+    return NULL;
+}
+
+// The clock cannot tell what a wait adds on the bind's own queue, so there any wait in between counts.
+bool waits_for(const timeline *line, const work *later, work_point bind) {
+    if (later->point.queue != bind.queue) {
+        progress before = line->retired;
+        include_work(line, later->point, &before);
+        return before.of[bind.queue] >= bind.number;
+    }
+    for (uint64_t number = later->point.number; number > bind.number; number--)
+        if (work_at(line, bind.queue, number)->has_waits) return true;
+    return false;
+}
+
 const work_access *find_use(const timeline *line, const resource_record *resource, const work **user) {
-    FOR_EACH_QUEUE(queue, line) {
-        FOR_EACH_POINTER(work, each, line->queues[queue].pending) {
-            *user = each;
-            for (size_t i = each->released; i < each->accesses.count; i++) {
-                const work_access *access = &each->accesses.items[i];
-                if (access->resource == resource && access->step.certainty != POSSIBLE) return access;
-            }
+    for (const work *each = NULL; (*user = each = next_pending(line, each));) {
+        for (size_t i = each->released; i < each->accesses.count; i++) {
+            const work_access *access = &each->accesses.items[i];
+            if (access->resource == resource && access->step.certainty != POSSIBLE) return access;
         }
     }
     return NULL;

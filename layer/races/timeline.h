@@ -61,6 +61,10 @@ void learn_point(timeline *line, work_point point, lesson how);
 // The program can learn of this work's end in a way that the layer does not see.
 void lose_sight_of(timeline *line, work_point point);
 
+// Steps through all work that is not retired. Start with `previous` NULL.
+const work *next_pending(const timeline *line, const work *previous);
+// Whether semaphores put the work after a sparse bind, which is ordered with nothing else on its own queue.
+bool waits_for(const timeline *line, const work *later, work_point bind);
 // The first certain use of the resource by work that is not released. `*user` is that work.
 const work_access *find_use(const timeline *line, const resource_record *resource, const work **user);
 

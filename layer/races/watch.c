@@ -3,6 +3,7 @@
 #include "coherence.h"
 #include "compare.h"
 #include "footprints.h"
+#include "pages.h"
 #include "report.h"
 #include "strays.h"
 
@@ -96,6 +97,8 @@ static void stop_watching(footprint *place) {
 
 void begin_work(work *pending) {
     pending->has_begun = true;
+    apply_binds(pending);
+    count_unwatched_pages(pending);
     measure_footprints(pending);
     FOR_EACH_POINTER(footprint, each, pending->footprints)
         start_watching(each);
@@ -222,6 +225,7 @@ static void release_accesses(work *pending, size_t count) {
 void release_work(work *pending, size_t count) {
     count = min_u64(count, pending->accesses.count);
     if (count <= pending->released) return;
+    release_binds(pending);
     bool is_whole = count == pending->accesses.count;
     FOR_EACH_POINTER(footprint, place, pending->footprints) {
         if (!place->block) continue;

@@ -104,7 +104,9 @@ static void add_resolved(work *pending, resource_record *resource, const step *a
         watch->last_work = pending->id.number;
         watch->last_certainty = added->certainty;
     }
-    if (is_repeat && !access.footprint && added->kind != STEP_INDICES) return;
+    bool has_bytes_in_pages = resource->pages && !resource->traits.is_image && added->size;
+    if (is_repeat && !access.footprint && !has_bytes_in_pages && added->kind != STEP_INDICES) return;
+    pending->uses_sparse |= resource->pages != NULL;
     watch->references++;
     watch->certain_uses += added->certainty != POSSIBLE;
     append(&pending->accesses, access);
@@ -198,5 +200,6 @@ void free_work(work *pending) {
     array_free(&pending->accesses);
     array_free(&pending->footprints);
     array_free(&pending->gates);
+    array_free(&pending->binds);
     free(pending);
 }

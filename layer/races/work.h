@@ -1,4 +1,5 @@
-// *Work* is one VkSubmitInfo, with the accesses of its commands. All of this needs the lock.
+// *Work* is one VkSubmitInfo with the accesses of its commands, or one VkBindSparseInfo. All of this needs
+// the lock.
 //
 // It is *begun* once nothing that it waits for is still to be submitted. It is *released* once the program
 // may know it to be finished, which ends all checks against it. It is *retired* once it is sure to be
@@ -37,6 +38,7 @@ typedef struct {
 
 struct work {
     submission_id id; // its number is 0 if it has no commands
+    work_point point;
     ARRAY(work_access) accesses;
     size_t released; // how many of those are
     ARRAY(footprint *) footprints;
@@ -45,6 +47,9 @@ struct work {
     ARRAY(uint64_t) gates;
     bool has_begun, is_with_driver;
     bool has_unknown_command;
+    bool has_waits;                // for semaphores
+    ARRAY(struct page_bind) binds; // see pages.h
+    bool uses_sparse, has_applied_binds;
     bool takes_addresses[2]; // for reading and for writing, so that such buffers are added only once
 
     const queue_knowledge *queue;

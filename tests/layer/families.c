@@ -85,6 +85,16 @@ static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batch
     return NEXT_ON_DEVICE(handle->device, vkQueueSubmit2)(handle->real, count, batches, fence);
 }
 
+static VkResult submit_plainly(VkQueue queue, uint32_t count, const VkSubmitInfo *batches, VkFence fence) {
+    const queue_handle *handle = (queue_handle *)queue;
+    return NEXT_ON_DEVICE(handle->device, vkQueueSubmit)(handle->real, count, batches, fence);
+}
+
+static VkResult bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *batches, VkFence fence) {
+    const queue_handle *handle = (queue_handle *)queue;
+    return NEXT_ON_DEVICE(handle->device, vkQueueBindSparse)(handle->real, count, batches, fence);
+}
+
 static VkResult wait_idle(VkQueue queue) {
     const queue_handle *handle = (queue_handle *)queue;
     return NEXT_ON_DEVICE(handle->device, vkQueueWaitIdle)(handle->real);
@@ -110,6 +120,8 @@ static PFN_vkVoidFunction own_function(const char *name) {
         {"vkCreateDevice", (PFN_vkVoidFunction)create_device},
         {"vkGetDeviceQueue", (PFN_vkVoidFunction)get_queue},
         {"vkQueueSubmit2", (PFN_vkVoidFunction)submit},
+        {"vkQueueSubmit", (PFN_vkVoidFunction)submit_plainly},
+        {"vkQueueBindSparse", (PFN_vkVoidFunction)bind_sparse},
         {"vkQueueWaitIdle", (PFN_vkVoidFunction)wait_idle},
         {"vkCreateCommandPool", (PFN_vkVoidFunction)create_pool},
     };

@@ -8,15 +8,6 @@ local programs = require "tests.support.applications"
 local Trials = {}
 Trials.__index = Trials
 
--- Some loaders stack layers in the order in which they find them, and this one must be below vkchurn's.
-local THREE_QUEUES = {
-  VK_LAYER_PATH = ("%s/lib/vkchurn/vulkan/explicit_layer.d:%s/tests/layer"):format(
-    command.build,
-    command.build
-  ),
-  VK_INSTANCE_LAYERS = "VK_LAYER_VKCHURN_three_families",
-}
-
 local function joined(...)
   local all = {}
   for _, list in ipairs { ... } do
@@ -49,7 +40,7 @@ function Trials.new(options)
     { profile = options.profile, late = options.late, folder = options.keep or command.scratch(), tally = {} },
     Trials
   )
-  self.env = options.three_queues and THREE_QUEUES or nil
+  self.env = options.three_queues and programs.three_queues or nil
   local ending = self:under_vkchurn {}
   local queues, atom, non_coherent, cpu =
     ending.stdout:match "queues (%d+) atom (%d+) non_coherent (%d) cpu (%d)"

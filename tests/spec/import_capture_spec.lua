@@ -262,6 +262,101 @@ describe("a capture's resources", function()
   end)
 end)
 
+describe("a capture with sparse binds", function()
+  local function tiles(memory, x, y, width, height)
+    return {
+      subresource = { aspectMask = "VK_IMAGE_ASPECT_COLOR_BIT", mipLevel = 0, arrayLayer = 0 },
+      offset = { x = x, y = y, z = 0 },
+      extent = { width = width, height = height, depth = 1 },
+      memory = memory,
+      memoryOffset = 0,
+    }
+  end
+
+  -- The image has 2 by 2 tiles of 256 bytes, those at its edges cut short. Each argument is a batch for it.
+  local function after(...)
+    local batches = { ... }
+    return picture(import(function(app)
+      app.allocate(1, 4096)
+      local info = { extent = { width = 12, height = 12, depth = 1 }, mipLevels = 2, arrayLayers = 1 }
+      app.call("vkCreateImage", { pCreateInfo = info, pImage = 9 })
+      app.call(
+        "vkGetImageMemoryRequirements",
+        { image = 9, pMemoryRequirements = { size = 2048, alignment = 256 } }
+      )
+      local format = { aspectMask = "0x00000001", imageGranularity = { width = 8, height = 8, depth = 1 } }
+      app.call("vkGetImageSparseMemoryRequirements2", {
+        pInfo = { image = 9 },
+        pSparseMemoryRequirements = { { memoryRequirements = { formatProperties = format } } },
+      })
+      for _, binds in ipairs(batches) do
+        local key = binds[1].subresource and "pImageBinds" or "pImageOpaqueBinds"
+        app.call("vkQueueBindSparse", { pBindInfo = { { [key] = { { image = 9, pBinds = binds } } } } })
+      end
+    end))
+  end
+
+  local ALL_TILES = { tiles(1, 0, 0, 12, 12) }
+
+  it("has the tiles that stay bound, the mip tail and the metadata", function()
+    local tail = { resourceOffset = 1024, size = 256, memory = 1, memoryOffset = 2048, flags = 0 }
+    local metadata = {
+      resourceOffset = 1024,
+      size = 256,
+      memory = 1,
+      memoryOffset = 3072,
+      flags = "VK_SPARSE_MEMORY_BIND_METADATA_BIT",
+    }
+    assert.equal(
+      "4096: 0+256 512+512 2048+256 3072+256",
+      after(ALL_TILES, { tiles(0, 8, 0, 4, 8) }, { tail, metadata })
+    )
+  end)
+
+  it("has no tiles left after an opaque unbind of the whole image", function()
+    assert.equal("4096:", after(ALL_TILES, { { resourceOffset = 0, size = 2048, memory = 0 } }))
+  end)
+
+  it("uses the pages that a page table has, after random binds and unbinds of a buffer", function()
+    for seed = 1, 20 do
+      math.randomseed(seed)
+      local page_table, expected, used = {}, {}, {}
+      local layout = import(function(app)
+        app.allocate(1, 64 * 16)
+        app.unbound_buffer(9, 32 * 16)
+        for _ = 1, 12 do
+          local first, count, at, memory =
+            math.random(0, 24), math.random(8), math.random(0, 56), math.random(0, 1)
+          local bind =
+            { resourceOffset = first * 16, size = count * 16, memory = memory, memoryOffset = at * 16 }
+          app.call(
+            "vkQueueBindSparse",
+            { pBindInfo = { { pBufferBinds = { { buffer = 9, pBinds = { bind } } } } } }
+          )
+          for i = 0, count - 1 do
+            page_table[first + i] = memory == 1 and at + i or nil
+          end
+        end
+      end)
+      for _, page in pairs(page_table) do
+        expected[page] = true
+      end
+      for _, range in ipairs(layout.blocks[1]) do
+        for page = range.offset // 16, (range.offset + range.size) // 16 - 1 do
+          used[page] = true
+        end
+      end
+      assert.same(expected, used, "seed " .. seed)
+    end
+  end)
+
+  it("counts a block as full if a bind to it makes no sense", function()
+    for _, side in ipairs { 800, 1 << 40, -8 } do
+      assert.equal("4096: 0+4096 (binds of unknown size)", after { tiles(1, 0, 0, side, side) })
+    end
+  end)
+end)
+
 describe("a capture that does not describe every bind", function()
   local function unsized_image(app, image, memory, offset)
     app.call("vkCreateImage", { pCreateInfo = { extent = { width = 999 } }, pImage = image })
@@ -272,7 +367,7 @@ describe("a capture that does not describe every bind", function()
     ["an image whose size was never asked"] = function(app, block)
       unsized_image(app, 10 + block, block, 60 * MiB)
     end,
-    ["a sparse bind"] = function(app, block)
+    ["a sparse bind of a buffer that it does not know"] = function(app, block)
       local binds = { { buffer = 9, pBinds = { { memory = block, memoryOffset = 0, size = 64 * KiB } } } }
       app.call("vkQueueBindSparse", { pBindInfo = { { pBufferBinds = binds } } })
     end,

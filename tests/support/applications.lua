@@ -16,6 +16,16 @@ return {
   race_player = folder .. "races-player",
   race_frames = folder .. "races-frames",
   race_hidden = folder .. "races-hidden",
+  race_sparse = folder .. "races-sparse",
+  -- The environment in which lavapipe's one queue is three. Some loaders stack layers in the order in which they find
+  -- them, and this one must be below vkchurn's.
+  three_queues = {
+    VK_LAYER_PATH = ("%s/lib/vkchurn/vulkan/explicit_layer.d:%s/tests/layer"):format(
+      command.build,
+      command.build
+    ),
+    VK_INSTANCE_LAYERS = "VK_LAYER_VKCHURN_three_families",
+  },
   -- nil without VMA's header.
   pinning = uv.fs_stat(folder .. "pinning") and folder .. "pinning",
 }

@@ -84,9 +84,8 @@ describe("an imported block", function()
     } do
       local result = command.run(words, { cwd = folder })
       assert.equal(0, result.status, result.output)
-      local json = command.read(folder .. "/run.json")
-      figures[i] =
-        { tonumber(json:match '"peak_reserved": ?(%d+)'), tonumber(json:match '"peak_used": ?(%d+)') }
+      local stats = require("vkchurn.base.json").decode(command.read(folder .. "/run.json")).results[1].stats
+      figures[i] = { stats.peak_reserved, stats.peak_used }
     end
     assert.same({ { 16 * MiB, 2 * MiB }, { 16 * MiB, 2 * MiB } }, figures)
   end)

@@ -79,6 +79,54 @@ static void tiled_modifier(const gpu *self) {
     bind_beside_a_buffer(self, 1);
 }
 
+// Binds the tails of both layers and of the metadata. A second call makes `last`, and binds a tile of that
+// mip.
+static void bind_tails(const gpu *self, VkSparseMemoryBind last, uint32_t mip) {
+    VkImageCreateInfo info = image_info(PICKY_TILE_SIDE);
+    info.flags = VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_SPARSE_RESIDENCY_BIT;
+    info.mipLevels = info.arrayLayers = 2;
+    VkMemoryRequirements needs;
+    VkImage image = create_image(self, info, &needs);
+    VkDeviceSize page = last.size = needs.alignment;
+    VkDeviceMemory memory = try_block(self, MIB, find_type(self, needs.memoryTypeBits, 0), NULL);
+    VkSparseMemoryBind tails[] = {
+        {PICKY_TAIL_OFFSET, page, memory, 0, 0},
+        {PICKY_TAIL_OFFSET + PICKY_TAIL_STRIDE, page, memory, page, 0},
+        {PICKY_TAIL_OFFSET, page, memory, 2 * page, VK_SPARSE_MEMORY_BIND_METADATA_BIT}};
+    VkSparseImageMemoryBind tile = {
+        {VK_IMAGE_ASPECT_COLOR_BIT, mip, 0}, {0}, {PICKY_TILE_SIDE, PICKY_TILE_SIDE, 1}, memory, 3 * page, 0};
+    VkBindSparseInfo binds = {.sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO,
+                              .imageOpaqueBindCount = 1,
+                              .pImageOpaqueBinds = &(VkSparseImageOpaqueMemoryBindInfo){image, 3, tails},
+                              .pImageBinds = &(VkSparseImageMemoryBindInfo){image, 1, &tile}};
+    VK(vkQueueBindSparse(self->queue, 1, &binds, VK_NULL_HANDLE));
+    binds.pImageOpaqueBinds = &(VkSparseImageOpaqueMemoryBindInfo){image, 1, &last};
+    binds.imageBindCount = 1;
+    VK(vkQueueBindSparse(self->queue, 1, &binds, VK_NULL_HANDLE));
+}
+
+static void mip_tails(const gpu *self) {
+    bind_tails(self, (VkSparseMemoryBind){.resourceOffset = PICKY_TAIL_OFFSET}, 0);
+}
+
+static void tiles_and_opaque_offsets(const gpu *self) {
+    bind_tails(self, (VkSparseMemoryBind){.resourceOffset = 0}, 0);
+}
+
+// These three are not legal.
+
+static void tile_in_mip_tail(const gpu *self) {
+    bind_tails(self, (VkSparseMemoryBind){.resourceOffset = PICKY_TAIL_OFFSET}, 1);
+}
+
+static void between_mip_tails(const gpu *self) {
+    bind_tails(self, (VkSparseMemoryBind){.resourceOffset = PICKY_TAIL_OFFSET + PICKY_RESOURCE_SIZE}, 0);
+}
+
+static void metadata_outside_its_tail(const gpu *self) {
+    bind_tails(self, (VkSparseMemoryBind){.flags = VK_SPARSE_MEMORY_BIND_METADATA_BIT}, 0);
+}
+
 static void commitment(const gpu *self) {
     VkDeviceSize committed = 1;
     vkGetDeviceMemoryCommitment(self->device, new_block(self, MIB, VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT),
@@ -142,6 +190,11 @@ int main(int count, char **arguments) {
                     PROGRAM(statuses),
                     PROGRAM(linear_modifier),
                     PROGRAM(tiled_modifier),
+                    PROGRAM(mip_tails),
+                    PROGRAM(tiles_and_opaque_offsets),
+                    PROGRAM(tile_in_mip_tail),
+                    PROGRAM(between_mip_tails),
+                    PROGRAM(metadata_outside_its_tail),
                     PROGRAM(commitment),
                     PROGRAM(peers),
                     PROGRAM(tensor),

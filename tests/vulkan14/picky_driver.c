@@ -38,7 +38,7 @@ struct VkBuffer_T {
 
 struct VkImage_T {
     uint32_t types;
-    uint64_t modifier;
+    uint64_t modifier, size;
 };
 
 static VK_LOADER_DATA the_instance = {ICD_LOADER_MAGIC}, the_gpu = {ICD_LOADER_MAGIC},
@@ -170,7 +170,9 @@ static VkResult vkCreateImage(VkDevice device, const VkImageCreateInfo *info, UN
                               VkImage *out) {
     const VkImageDrmFormatModifierListCreateInfoEXT *list =
         find(info->pNext, VK_STRUCTURE_TYPE_IMAGE_DRM_FORMAT_MODIFIER_LIST_CREATE_INFO_EXT);
-    struct VkImage_T image = {list ? ORDINARY_TYPES : IMAGE_TYPES, list ? list->pDrmFormatModifiers[0] : 0};
+    struct VkImage_T image = {list ? ORDINARY_TYPES : IMAGE_TYPES, list ? list->pDrmFormatModifiers[0] : 0,
+                              (info->flags & VK_IMAGE_CREATE_SPARSE_BINDING_BIT ? 16ULL : 1) *
+                                  PICKY_RESOURCE_SIZE};
     *out = copy_of(&image, sizeof image);
     report(device, VK_OBJECT_TYPE_IMAGE, 1);
     return VK_SUCCESS;
@@ -188,7 +190,20 @@ static void vkGetBufferMemoryRequirements(UNUSED VkDevice device, VkBuffer buffe
 }
 
 static void vkGetImageMemoryRequirements(UNUSED VkDevice device, VkImage image, VkMemoryRequirements *out) {
-    *out = (VkMemoryRequirements){PICKY_RESOURCE_SIZE, PICKY_RESOURCE_SIZE, image->types};
+    *out = (VkMemoryRequirements){image->size, PICKY_RESOURCE_SIZE, image->types};
+}
+
+static void vkGetImageSparseMemoryRequirements(UNUSED VkDevice device, UNUSED VkImage image, uint32_t *count,
+                                               VkSparseImageMemoryRequirements *out) {
+    *count = 2;
+    out[0] = out[1] = (VkSparseImageMemoryRequirements){
+        {VK_IMAGE_ASPECT_COLOR_BIT, {PICKY_TILE_SIDE, PICKY_TILE_SIDE, 1}, 0},
+        1,
+        PICKY_RESOURCE_SIZE,
+        PICKY_TAIL_OFFSET,
+        PICKY_TAIL_STRIDE};
+    out[1].formatProperties.aspectMask = VK_IMAGE_ASPECT_METADATA_BIT;
+    out[1].formatProperties.flags = VK_SPARSE_IMAGE_FORMAT_SINGLE_MIPTAIL_BIT;
 }
 
 static void vkGetTensorMemoryRequirementsARM(UNUSED VkDevice device, UNUSED const void *info,
@@ -213,6 +228,14 @@ static VkResult vkBindImageMemory(UNUSED VkDevice device, VkImage image, VkDevic
 static VkResult vkBindImageMemory2(VkDevice device, uint32_t count, const VkBindImageMemoryInfo *infos) {
     for (uint32_t i = 0; i < count; i++)
         vkBindImageMemory(device, infos[i].image, infos[i].memory, infos[i].memoryOffset);
+    return VK_SUCCESS;
+}
+
+static VkResult vkQueueBindSparse(UNUSED void *queue, UNUSED uint32_t count, const VkBindSparseInfo *info,
+                                  UNUSED VkFence fence) {
+    const VkSparseImageOpaqueMemoryBindInfo *opaque = info->pImageOpaqueBinds;
+    for (uint32_t i = 0; info->imageOpaqueBindCount && i < opaque->bindCount; i++)
+        INSIST(!opaque->pBinds[i].memory || opaque->image->types >> opaque->pBinds[i].memory->type & 1);
     return VK_SUCCESS;
 }
 
@@ -254,6 +277,8 @@ static PFN_vkVoidFunction vkGetDeviceProcAddr(UNUSED void *object, const char *n
                      FUNCTION(vkBindBufferMemory),
                      FUNCTION(vkBindImageMemory),
                      FUNCTION(vkBindImageMemory2),
+                     FUNCTION(vkGetImageSparseMemoryRequirements),
+                     FUNCTION(vkQueueBindSparse),
                      FUNCTION(vkGetDeviceProcAddr)};
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
         if (strcmp(name, functions[i].name) == 0) return functions[i].function;

@@ -49,6 +49,48 @@ describe("an image with a DRM format modifier", function()
   end)
 end)
 
+describe("a sparse image with mip tails", function()
+  it("has them followed apart from each other and from its metadata, also in a stand-in", function()
+    for _, profile in ipairs { "mali", "amd-bar" } do
+      local dev <close> = churn.open { profile = profile }
+      assert.equal("", output_on(dev, "mip_tails"))
+      assert.same({ 256, 512, 768 }, require("vkchurn.base.tables").pluck(dev:snapshot()[1].ranges, "offset"))
+    end
+  end)
+
+  it("gets a note only if its tiles are also bound by opaque offsets", function()
+    for name, has_note in pairs { mip_tails = false, tiles_and_opaque_offsets = true } do
+      local result = command.run {
+        "exec",
+        "--profile=mali",
+        "--",
+        "env",
+        "VK_DRIVER_FILES=" .. driver,
+        folder .. "on_picky_driver",
+        name,
+      }
+      assert.same(
+        { 0, has_note },
+        { result.status, result.output:find "not checked for freed memory" ~= nil },
+        result.output
+      )
+    end
+  end)
+
+  for name, message in pairs {
+    tile_in_mip_tail = "its mip tail starts at mip 1",
+    between_mip_tails = "one or more of its 4096 bytes",
+    metadata_outside_its_tail = "not within the mip tail of its metadata",
+  } do
+    it("fails for " .. name, function()
+      local raised = churn.expect_fault("bad_placement", function()
+        output_of("mali", name)
+      end)
+      assert.matches(message, raised.message)
+    end)
+  end
+end)
+
 describe("the layer translates", function()
   it("the commitment of memory that is not really lazy", function()
     assert.equal("0", output_of("mali", "commitment"))

@@ -19,7 +19,8 @@ local function out_of_sight(checked)
   add(
     checked.unwatched_bytes,
     format.bytes(checked.unwatched_bytes),
-    "that could not be watched, such as writes to part of a page, what a shader may overwrite, or shared memory"
+    "that could not be watched, such as writes to part of a page, what a shader may overwrite, or shared or "
+      .. "sparse memory"
   )
   add_submissions(
     checked.with_unknown_command,

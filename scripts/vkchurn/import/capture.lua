@@ -103,7 +103,7 @@ local function note_omissions(state, fatal, notes)
     },
     {
       state.counts.sparse,
-      "%d blocks hold sparse or other binds that are not followed. They count as full.",
+      "%d blocks hold binds that are not followed. They count as full.",
     },
     { state.counts.other_gpu, "%d allocations on another GPU are left out." },
   } do

@@ -5,6 +5,8 @@ local json = require "vkchurn.base.json"
 local literal = require "vkchurn.base.literal"
 local memory = require "vkchurn.import.memory"
 local recording = require "vkchurn.import.recording"
+local sparse = require "vkchurn.import.capture_sparse"
+local tables = require "vkchurn.base.tables"
 
 ---What has been read of a capture so far.
 ---@class vkchurn.CaptureState
@@ -43,6 +45,7 @@ local recording = require "vkchurn.import.recording"
 ---@field requirements table<string, vkchurn.AppRequest> by plane
 ---@field bindings table<string, integer> keys, by plane
 ---@field blocks table<string, vkchurn.CapturedBlock> what it is bound to, by plane
+---@field sparse_requirements table[]? what the driver said of its tiles
 
 ---A handler for each call, by its name without "vk", a final "2" and a vendor's suffix.
 ---@type table<string, fun(state: vkchurn.CaptureState, args: table, where: string, result: string)>
@@ -350,7 +353,6 @@ local function bind_whole_blocks(state, args, where)
     if type(entry) == "table" then bind_whole_blocks(state, entry, where) end
   end
 end
-calls.QueueBindSparse = bind_whole_blocks
 
 -- This stands for each vkBind...Memory that has no handler, such as those of video sessions and tensors.
 calls.BindOtherMemory = bind_whole_blocks
@@ -473,6 +475,100 @@ local function bind(state, resource, info, where)
   if resource then
     resource.bindings[plane], resource.is_unseen = key, resource.is_unseen or not seen
     resource.blocks[plane] = block
+  end
+end
+
+function calls.GetImageSparseMemoryRequirements(state, args, where)
+  local image = state.resources[fields.table(args, "pInfo", where, args).image]
+  -- A first call asks only for their number.
+  if not image or type(args.pSparseMemoryRequirements) ~= "table" then return end
+  image.sparse_requirements = fields.list(args, "pSparseMemoryRequirements", where)
+end
+
+---Adds the messages for one sparse bind to those of its batch.
+---@param state vkchurn.CaptureState
+---@param batch { unbinds: table[], binds: table[] }
+---@param resource vkchurn.CapturedResource?
+---@param read_runs function one of `sparse`
+---@param info table a VkSparseMemoryBind or a VkSparseImageMemoryBind
+---@param where string
+---@return true
+local function add_sparse_bind(state, batch, resource, read_runs, info, where)
+  local needs = resource and requirements_of(state, resource, WHOLE, where)
+  if not resource or not needs then
+    return fields.refuse("%s binds a resource whose requirements no earlier line gives", where)
+  end
+  local runs, replaces_all = read_runs(resource, needs, info, where)
+  local block, last = state.blocks[info.memory], runs[#runs]
+  local start = block and fields.integer(info, "memoryOffset", where) or 0
+  if block and last and start + last.offset + last.size > block.size then
+    fields.refuse("%s binds pages past the end of a block of %d bytes", where, block.size)
+  end
+  if needs == state.unbound then state.unbound = nil end
+  local key, alignments = resource.bindings[WHOLE] or new_key(state), needs.alignment | start
+  resource.bindings[WHOLE] = key
+  for _, run in ipairs(runs) do
+    local unbind = { resource = key, address = run.address, size = run.size, name = resource.name }
+    table.insert(batch.unbinds, tables.merged(unbind, { size = replaces_all and math.maxinteger or nil }))
+    batch.binds[#batch.binds + 1] = block
+      and tables.merged(unbind, {
+        block = block.key,
+        offset = start + run.offset,
+        alignment = alignments & -alignments,
+        kind = needs.kind,
+      })
+  end
+  return true
+end
+
+local SPARSE_LISTS = {
+  { key = "pBufferBinds", resource = "buffer", read_runs = sparse.bytes },
+  { key = "pImageOpaqueBinds", resource = "image", read_runs = sparse.bytes },
+  { key = "pImageBinds", resource = "image", read_runs = sparse.tiles },
+}
+
+---@param state vkchurn.CaptureState
+---@param args table
+---@param where string
+---@return true
+local function bind_sparse(state, args, where)
+  local function list(parent, key)
+    return type(parent[key]) == "table" and fields.list(parent, key, where) or {}
+  end
+  for _, info in ipairs(list(args, "pBindInfo")) do
+    local batch = { unbinds = {}, binds = {} }
+    for _, kind in ipairs(SPARSE_LISTS) do
+      for _, group in ipairs(list(info, kind.key)) do
+        local resource = state.resources[group[kind.resource]]
+        for _, each in ipairs(list(group, "pBinds")) do
+          if
+            not fields.skip_if_bad(
+              state.skipped,
+              add_sparse_bind,
+              state,
+              batch,
+              resource,
+              kind.read_runs,
+              each,
+              where
+            )
+          then
+            bind_whole_blocks(state, each, where)
+          end
+        end
+      end
+    end
+    -- What the binds replace goes first, or a page that passes from one tile to another would look aliased.
+    for _, message in ipairs(tables.append(batch.unbinds, batch.binds)) do
+      tell(state, where, "bind_pages", message)
+    end
+  end
+  return true
+end
+
+function calls.QueueBindSparse(state, args, where)
+  if state.dev and not fields.skip_if_bad(state.skipped, bind_sparse, state, args, where) then
+    bind_whole_blocks(state, args, where)
   end
 end
 

@@ -79,7 +79,13 @@ static void create_device(race_device *self, bool presents) {
                                                  .hostQueryReset = true,
                                                  .timelineSemaphore = true,
                                                  .bufferDeviceAddress = true};
+    VkPhysicalDeviceFeatures offered;
+    vkGetPhysicalDeviceFeatures(self->gpu.physical, &offered);
     VkPhysicalDeviceFeatures features = {.multiDrawIndirect = true,
+                                         .sparseBinding = offered.sparseBinding,
+                                         .sparseResidencyBuffer = offered.sparseResidencyBuffer,
+                                         .sparseResidencyImage2D = offered.sparseResidencyImage2D,
+                                         .sparseResidencyAliased = offered.sparseResidencyAliased,
                                          .textureCompressionBC = true,
                                          .shaderStorageBufferArrayDynamicIndexing = self->binds_partly,
                                          .drawIndirectFirstInstance = true,
