@@ -81,7 +81,9 @@ $(BUILD)/generated/%.spirv: $(wildcard core/shaders/*)
 CORE_LIBRARY := $(BUILD)/libchurn.a
 CORE_OBJECTS := $(call objects,core/*/*.c)
 # SPIRV-Tools is hidden, as a driver or a validation layer may bring another version of it.
-CORE_LIBS := -Wl,--exclude-libs,libSPIRV-Tools.a -l:libSPIRV-Tools.a -lstdc++ -ldl -lm -pthread
+CORE_LIBS = -Wl,--exclude-libs,libSPIRV-Tools.a:libstdc++.a -l:libSPIRV-Tools.a $(CXX_RUNTIME) -ldl -lm -pthread
+# Tests take the system's, so that it is out of reach of the failures that they inject into malloc.
+CXX_RUNTIME := -lstdc++
 
 $(CORE_OBJECTS): | $(GENERATED)
 
@@ -100,6 +102,9 @@ BINDING_OBJECTS := $(call objects,bindings/*.c bindings/chronicle/*.c)
 
 all: $(MODULES)/core.so $(MODULES)/isolate.so
 
+# The portable folder takes only libc from the system, and cannot carry a libstdc++.so that may be older than the driver's.
+# The static one never frees its reserve for exceptions, so the module stays loaded.
+$(MODULES)/core.so: CXX_RUNTIME := -l:libstdc++.a -static-libgcc -Wl,--gc-sections,-z,nodelete
 $(MODULES)/core.so: $(BINDING_OBJECTS) $(CORE_LIBRARY)
 	$(LINK_MODULE) $(CORE_LIBS)
 

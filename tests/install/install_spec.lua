@@ -18,6 +18,17 @@ local function check_installed(program, sample)
   assert.matches("^vkchurn %d+%.%d+%.%d+\n$", succeed({ program, "--version" }, elsewhere))
   assert.matches("1 passed, 0 failed\n$", succeed({ program, "run", sample, "--nth", "1" }, elsewhere))
 
+  -- GLSL needs glslangValidator, and its recording does not.
+  local particles = sample:gsub("[^/]*$", "particles.lua")
+  succeed({ program, "run", particles, "--record", "particles.lua" }, elsewhere)
+  local without_glslang =
+    'mkdir bin && ln -s /usr/bin/* bin && rm bin/glslangValidator && PATH="$PWD/bin" "$@"'
+  local both = command.exec(
+    { "sh", "-c", without_glslang, "sh", program, "run", particles, "particles.lua" },
+    { cwd = elsewhere, env = CLEAN }
+  )
+  assert.matches("glslangValidator, which is not on the PATH.*1 passed, 1 failed", both.stdout)
+
   -- These two read files that are not modules.
   succeed({ program, "init" }, elsewhere)
   succeed({ program, "run", "scenarios", "--report", "report.html", "--json", "results.json" }, elsewhere)
