@@ -8,11 +8,15 @@
 
 // ---- Push constants ----
 
+// The bit of a push_block's masks for what starts at this byte, or 0 if it has none.
+static uint64_t word_bit(const push_block *block, uint64_t offset) {
+    return offset < block->size && offset % sizeof(uint32_t) == 0 ? UINT64_C(1) << offset / sizeof(uint32_t)
+                                                                  : 0;
+}
+
 // An address skips to a multiple of 8 bytes, as GLSL lays it out, unless the block has a member right there.
 static uint64_t place_address(const push_block *block, uint64_t offset) {
-    bool at_member = offset < block->size && offset % sizeof(uint32_t) == 0 &&
-                     block->member_words >> offset / sizeof(uint32_t) & 1;
-    return at_member ? offset : align_up(offset, sizeof(VkDeviceAddress));
+    return block->member_words & word_bit(block, offset) ? offset : align_up(offset, sizeof(VkDeviceAddress));
 }
 
 static bool add_address(churn_list *list, const object *shader, const churn_binding *buffer, uint64_t offset,
@@ -26,7 +30,7 @@ static bool add_address(churn_list *list, const object *shader, const churn_bind
     if (is_texture(res))
         return FAIL_ON(resources, label, CHURN_INVALID_ARGUMENT,
                        "push: %s has no address; bind it through the set", NAME_OF(resources, label));
-    bool is_pointer = offset < built->push.size && built->push.pointer_words >> offset / sizeof(uint32_t) & 1;
+    bool is_pointer = built->push.pointer_words & word_bit(&built->push, offset);
     if (is_pointer && built->address_alignment && entry->offset % built->address_alignment) {
         return FAIL_ON(resources, label, CHURN_MISALIGNED,
                        "push: the view of %s starts at byte %" PRIu64 ", and %s needs addresses that are "
@@ -44,11 +48,31 @@ static bool is_all_zeros(const uint8_t *bytes, size_t size) {
     return true;
 }
 
+// Values in the wrong order would crash the driver. A script may have reason to put its own bytes in a
+// pointer, or an address in a number, so only both at once are refused.
+static bool check_push_order(churn_list *list, const object *shader, uint64_t address_words,
+                             const uint8_t *packed) {
+    const push_block *block = &shader_of(shader)->push;
+    uint64_t misplaced = address_words & ~block->pointer_words,
+             missed = block->pointer_words & ~address_words;
+    for (size_t offset = 0; misplaced && offset < block->size; offset += sizeof(uint32_t)) {
+        if (!(missed & word_bit(block, offset)) || is_all_zeros(packed + offset, sizeof(VkDeviceAddress)))
+            continue;
+        return FAIL_ON(
+            list->resources, &shader->label, CHURN_INVALID_ARGUMENT,
+            "push has an address at byte %zu, and %s takes one at byte %zu. Give the values in the order of "
+            "its push constants",
+            (size_t)__builtin_ctzll(misplaced) * sizeof(uint32_t), NAME_OF(list->resources, &shader->label),
+            offset);
+    }
+    return true;
+}
+
 // After the block's end there may be zeros, as a C struct's padding is, and buffers, which are only checked.
 static bool pack_push_constants(churn_list *list, const object *shader, const churn_dispatch_desc *desc,
                                 uint8_t *out) {
     const push_block *block = &shader_of(shader)->push;
-    uint64_t offset = 0;
+    uint64_t offset = 0, address_words = 0;
     bool has_excess = false;
     for (size_t i = 0; i < desc->push_count; i++) {
         const churn_push_value *value = &desc->push[i];
@@ -58,6 +82,7 @@ static bool pack_push_constants(churn_list *list, const object *shader, const ch
         if (value->buffer.object) {
             offset = place_address(block, offset);
             if (!add_address(list, shader, &value->buffer, offset, &address)) return false;
+            address_words |= word_bit(block, offset);
             bytes = (const uint8_t *)&address;
             size = sizeof address;
         }
@@ -67,7 +92,8 @@ static bool pack_push_constants(churn_list *list, const object *shader, const ch
             value->buffer.object ? inside && inside < size : !is_all_zeros(bytes + inside, size - inside);
         offset += size;
     }
-    if (!has_excess && (offset >= block->size || !block->is_used)) return true;
+    if (!has_excess && (offset >= block->size || !block->is_used))
+        return check_push_order(list, shader, address_words, out);
     return FAIL_ON(list->resources, &shader->label, CHURN_INVALID_ARGUMENT,
                    "push has %" PRIu64 " bytes, and %s has %" PRIu64
                    " bytes of push constants. A number is 4 "
@@ -149,11 +175,12 @@ static bool add_uses(churn_list *list, const command *cmd, const compute_shader 
 static bool check_description(churn_resources *resources, const churn_dispatch_desc *desc) {
     enum { MAX_PUSH_VALUES = 1024 };
     const uint32_t *most = resources->gpu->limits.maxComputeWorkGroupCount;
+    const char *device = resources->gpu->info.name;
     for (int i = 0; i < 3; i++) {
         if (desc->groups[i] > most[i])
             return FAIL(resources, CHURN_INVALID_ARGUMENT,
                         "groups: %u along %c is more than the %u that %s allows", desc->groups[i], "xyz"[i],
-                        most[i], resources -> gpu -> info.name);
+                        most[i], device);
     }
     return desc->push_count <= MAX_PUSH_VALUES ||
            FAIL(resources, CHURN_INVALID_ARGUMENT, "push has %zu values, and the limit is %d",

@@ -42,6 +42,8 @@ static const struct {
     V12(VulkanMemoryModel, vulkanMemoryModel),
     V12(VulkanMemoryModelDeviceScope, vulkanMemoryModelDeviceScope),
     V12(PhysicalStorageBufferAddresses, bufferDeviceAddress),
+    // No array of descriptors can be bound, but a header that shaders share may declare one.
+    V12(RuntimeDescriptorArray, runtimeDescriptorArray),
     V13(DotProduct, shaderIntegerDotProduct),
     V13(DotProductInputAll, shaderIntegerDotProduct),
     V13(DotProductInput4x8Bit, shaderIntegerDotProduct),

@@ -113,8 +113,25 @@ static int compare_bindings(const void *left, const void *right) {
     return (a->binding > b->binding) - (a->binding < b->binding);
 }
 
-// Sorts the descriptors, and keeps one for each binding. A shader may declare a binding several times, to see
-// one buffer as several types.
+static bool is_for_sampling(const shader_descriptor *each) {
+    return each->type == VK_DESCRIPTOR_TYPE_SAMPLER || each->type == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE ||
+           each->type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
+// A shader may declare a binding several times: to see one buffer as several types, or to name the texture
+// and the sampler of a combined descriptor apart. False if no one descriptor can be both.
+static bool join_declarations(shader_descriptor *kept, const shader_descriptor *other) {
+    if (kept->type != other->type) {
+        if (!is_for_sampling(kept) || !is_for_sampling(other)) return false;
+        if (kept->type == VK_DESCRIPTOR_TYPE_SAMPLER) kept->image = other->image;
+        kept->type = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+    }
+    kept->block_size = max_u64(kept->block_size, other->block_size);
+    return other->type == VK_DESCRIPTOR_TYPE_SAMPLER ||
+           memcmp(&kept->image, &other->image, sizeof kept->image) == 0;
+}
+
+// Sorts the descriptors, and keeps one for each binding.
 static bool join_descriptors(const gpu_context *context, shader_interface *interface) {
     shader_descriptor *all = interface->descriptors.items;
     if (!all) return true;
@@ -122,16 +139,12 @@ static bool join_descriptors(const gpu_context *context, shader_interface *inter
     size_t kept = 0;
     for (size_t i = 0; i < interface->descriptors.count; i++) {
         if (!check_descriptor(context, &all[i])) return false;
-        shader_descriptor *last = kept ? &all[kept - 1] : NULL;
-        if (!last || last->binding != all[i].binding) {
+        if (kept == 0 || all[kept - 1].binding != all[i].binding) {
             all[kept++] = all[i];
-        } else if (last->type == all[i].type &&
-                   memcmp(&last->image, &all[i].image, sizeof last->image) == 0) {
-            last->block_size = max_u64(last->block_size, all[i].block_size);
-        } else {
+        } else if (!join_declarations(&all[kept - 1], &all[i])) {
             return FAIL(context, CHURN_INVALID_ARGUMENT,
                         "the shader declares binding %u twice, as things that no one entry can fit",
-                        last->binding);
+                        all[i].binding);
         }
     }
     interface->descriptors.count = kept;
@@ -234,8 +247,8 @@ static bool check_highest_binding(const gpu_context *context, const shader_inter
 
 static bool build_from_interface(const gpu_context *context, const VkShaderModuleCreateInfo *code,
                                  shader_interface *interface, compute_shader *made) {
-    if (!join_descriptors(context, interface) || !check_highest_binding(context, interface) ||
-        !check_descriptor_counts(context, interface) || !check_limits(context, interface))
+    if (!check_highest_binding(context, interface) || !check_descriptor_counts(context, interface) ||
+        !check_limits(context, interface))
         return false;
     VkPipelineShaderStageCreateInfo stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                              .stage = VK_SHADER_STAGE_COMPUTE_BIT,
@@ -260,7 +273,8 @@ static bool build_from_valid_code(const gpu_context *context, const uint32_t *wo
         (void)FAIL(context, CHURN_INVALID_ARGUMENT,
                    "the SPIR-V has no compute shader among its entry points");
     } else {
-        built = churn_check_capabilities(context, &module) &&
+        // What is wrong with a binding tells the user more than the capability that it takes.
+        built = join_descriptors(context, &interface) && churn_check_capabilities(context, &module) &&
                 build_from_interface(context, &code, &interface, made);
     }
     array_free(&interface.descriptors);

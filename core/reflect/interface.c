@@ -115,17 +115,19 @@ static shader_descriptor describe_descriptor(const spirv_module *module, const s
     return made;
 }
 
-static push_block describe_push_block(const spirv_module *module, const spirv_instruction *type,
-                                      bool is_used) {
-    push_block made = {.size = type->struct_size, .is_used = is_used};
-    for (uint64_t i = 0; i < churn_spirv_part_count(module, type); i++) {
-        spirv_object member = churn_spirv_part(module, (spirv_object){.type = type}, i);
-        if (member.offset >= MAX_PUSH_BYTES) continue;
-        uint64_t word = UINT64_C(1) << member.offset / sizeof(uint32_t);
-        made.member_words |= word;
-        if (member.type->opcode == SpvOpTypePointer) made.pointer_words |= word;
+// Goes into structs and arrays, since many shaders keep their push constants in a struct that they share with
+// the host.
+static void mark_push_members(const spirv_module *module, spirv_object object, push_block *block) {
+    if (object.offset >= MAX_PUSH_BYTES || churn_spirv_end(module, object) <= object.offset) return;
+    if (object.type->opcode == SpvOpTypeStruct || spirv_is_array(object.type)) {
+        uint64_t count = min_u64(churn_spirv_part_count(module, object.type), MAX_PUSH_BYTES);
+        for (uint64_t i = 0; i < count; i++)
+            mark_push_members(module, churn_spirv_part(module, object, i), block);
+        return;
     }
-    return made;
+    uint64_t word = UINT64_C(1) << object.offset / sizeof(uint32_t);
+    block->member_words |= word;
+    if (object.type->opcode == SpvOpTypePointer) block->pointer_words |= word;
 }
 
 static bool add_variable(const spirv_module *module, uint32_t index, const instruction_facts *facts,
@@ -136,7 +138,9 @@ static bool add_variable(const spirv_module *module, uint32_t index, const instr
     bool is_used = facts[index].is_used;
     switch (spirv_word(variable, 3)) {
     case SpvStorageClassPushConstant:
-        if (!out->push.is_used) out->push = describe_push_block(module, type, is_used);
+        if (out->push.is_used) return true;
+        out->push = (push_block){.size = type->struct_size, .is_used = is_used};
+        mark_push_members(module, (spirv_object){.type = type}, &out->push);
         return true;
     case SpvStorageClassWorkgroup:
         if (is_used)

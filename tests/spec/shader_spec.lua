@@ -85,8 +85,7 @@ describe("dev:shader", function()
 
   it("takes GLSL and SPIR-V from strings and from files, as editors save them", function()
     local spirv = shader_module.resolve({ glsl = ADDRESS }).spirv
-    local main =
-      ADDRESS:gsub("void main.*", '#extension GL_GOOGLE_include_directive : require\n#include "a.glsl"\n')
+    local main = ADDRESS:gsub("void main.*", '#include "a.glsl"\n')
     local folder = command.scratch {
       ["a.spv"] = spirv,
       ["a.comp"] = "\xef\xbb\xbf" .. main:gsub("\n", "\r\n"),
@@ -104,13 +103,40 @@ describe("dev:shader", function()
     end
   end)
 
-  it("gives the compiler's line", function()
+  it("gives the compiler's line, and no error that only follows from it", function()
+    local fault =
+      refused("invalid_argument", "glsl:3: 'oops'", create, { glsl = VERSION .. "void main() { oops; }" })
+    assert.matches("undeclared identifier$", fault.message)
+  end)
+
+  it("includes files from the shader's folder alone, and names them in errors", function()
+    local stranger = os.tmpname()
+    finally(function()
+      os.remove(stranger)
+    end)
+    command.write(stranger, "#error a temporary file of the same name\n")
+    local name = stranger:match "[^/]*$"
+    local folder = command.scratch {
+      ["a.comp"] = ('// A comment.\n%s#include "%s"\nint second = b;'):format(VERSION, name),
+      [name] = "\nint first = a;\n",
+      ["b.comp"] = VERSION .. '#include "marked.glsl"\n',
+      ["marked.glsl"] = "\xef\xbb\xbfvoid main() {}\n",
+    }
+    local fault =
+      refused("invalid_argument", folder .. "/" .. name .. ":2: 'a'", create, { file = folder .. "/a.comp" })
+    assert.matches(folder .. "/a.comp:5: 'b'", fault.message, 1, true)
     refused(
       "invalid_argument",
-      "glsl:3: 'oops' : undeclared",
+      "marked.glsl:1: glslang cannot include a file that starts with a byte-order mark",
       create,
-      { glsl = VERSION .. "void main() { oops; }" }
+      { file = folder .. "/b.comp" }
     )
+  end)
+
+  it("stops glslang in a circle of includes #long #nosanitize", function()
+    local folder =
+      command.scratch { ["a.comp"] = VERSION .. '#include "a.glsl"\n', ["a.glsl"] = '#include "a.glsl"\n' }
+    refused("invalid_argument", "include each other", create, { file = folder .. "/a.comp" })
   end)
 
   it("refuses a wrong description", function()
@@ -130,6 +156,17 @@ describe("dev:shader", function()
     end
   end)
 
+  it("takes a bindless array that the shader never uses, if the device has the feature", function()
+    local is_made, fault = pcall(create, {
+      glsl = VERSION .. [[
+        #extension GL_EXT_nonuniform_qualifier : require
+        layout(set = 1, binding = 0) uniform sampler2D all[];
+        vec4 unused(uint i) { return textureLod(all[nonuniformEXT(i)], vec2(0), 0); }
+        void main() {}]],
+    })
+    assert(is_made or fault.message:find "needs the feature runtimeDescriptorArray", fault)
+  end)
+
   for what, case in pairs {
     ["another set"] = {
       "invalid_argument",
@@ -140,8 +177,8 @@ describe("dev:shader", function()
     ["an array"] = {
       "unsupported",
       "binding 2 is an array",
-      "layout(binding = 2) buffer B { int b; } all[2];",
-      "all[1].b = 1;",
+      "#extension GL_EXT_nonuniform_qualifier : require\nlayout(binding = 2) buffer B { int b; } all[];",
+      "all[nonuniformEXT(gl_LocalInvocationIndex)].b = 1;",
     },
     ["a large group"] = {
       "unsupported",
@@ -218,6 +255,7 @@ describe("cmd:dispatch", function()
     dispatch(ADDRESS, nil, { push = { 1, target } }, cmd)
     wrong("push has 0 bytes, and", nil)
     wrong("push has 20 bytes, and", { push = { 1, target, 1 } })
+    wrong("an address at byte 0, and the shader", { push = { target, 1, 2 } })
     wrong("push[2]: expected", { push = { 1, true } })
     wrong("an integer in push", { push = { 1 << 32, target } })
     wrong("has no address", { push = { 1, texture():view() } })
@@ -229,6 +267,41 @@ describe("cmd:dispatch", function()
     dispatch(ADDRESS, nil, { push = { 2, 0, target:view { offset = 16 }, 0 } }, cmd)
     dev.compute:wait(cmd:submit())
     assert.same({ 1, 2, 21 }, { string.unpack("I4 xxxxxxxxxxxx I4", target:download()) })
+  end)
+
+  it("finds the addresses inside a struct of push constants", function()
+    local source = VERSION
+      .. [[
+      #extension GL_EXT_buffer_reference_uvec2 : require
+      #extension GL_EXT_scalar_block_layout : require
+      layout(buffer_reference) buffer Word { uint value; };
+      struct Shared { uint number; uvec2 packed_address; uint padding; Word words[2]; };
+      layout(push_constant, scalar) uniform Push { Shared push; };
+      void main() { Word(push.packed_address).value = push.number; push.words[1].value = push.number + 1; }]]
+    local first, second = buffer(4), buffer()
+    refused(
+      "misaligned",
+      "multiples of 16",
+      dispatch,
+      source,
+      nil,
+      { push = { 7, first, 0, first, second:view { offset = 4 } } }
+    )
+    dev.compute:wait(dispatch(source, nil, { push = { 7, first, 0, first, second } }):submit())
+    assert.equal(string.pack("I4I4", 7, 8), first:download() .. second:download { size = 4 })
+  end)
+
+  it("takes a sampler and a texture that share a binding as one entry", function()
+    local source = VERSION
+      .. [[
+      layout(binding = 0) uniform sampler nearest;
+      layout(binding = 0) uniform texture2D image;
+      layout(binding = 1) buffer Out { uint texel; };
+      void main() { texel = packUnorm4x8(textureLod(sampler2D(image, nearest), vec2(0), 0)); }]]
+    local image, out = texture(), buffer(4)
+    image:upload(("rgba"):rep(16))
+    dev.compute:wait(dispatch(source, { image, out }):submit())
+    assert.equal("rgba", out:download())
   end)
 
   it("keeps its set, and a buffer that it only measures, until it is done", function()
@@ -347,7 +420,7 @@ describe("a scenario with a shader", function()
   it("is recorded and shrunk into files that need neither glslang nor the shader's file", function()
     local suite = Suite.new(
       { ["in/a.lua"] = STALE },
-      { ["in/a.comp"] = ADDRESS, glslangValidator = "exit 127" }
+      { ["in/a.comp"] = ADDRESS, glslangValidator = "#!/bin/sh\necho it is broken; exit 9" }
     )
     assert.equal(1, suite:run("in/a.lua --record recorded.lua").status)
     local shrinking = suite:shell "vkchurn shrink in/a.lua -o shrunk.lua"
@@ -355,7 +428,7 @@ describe("a scenario with a shader", function()
     assert.equal(1, select(2, command.read(suite:path "shrunk.lua"):gsub(":dispatch", "")))
 
     local result = suite:shell 'chmod +x glslangValidator; PATH="$PWD:$PATH" vkchurn run in/a.lua'
-    assert.matches("unsupported: GLSL needs the program glslangValidator", result.output)
+    assert.matches("unsupported: GLSL needs .* status 9: it is broken", result.output)
     result = suite:shell 'rm -r in; PATH="$PWD:$PATH" vkchurn run recorded.lua shrunk.lua'
     assert.equal(2, select(2, result.output:gsub("stale_descriptor: ", "")), result.output)
   end)

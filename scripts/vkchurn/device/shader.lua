@@ -14,6 +14,9 @@ local SPIRV_MAGIC = ("=I4"):pack(0x07230203)
 local MAX_FILE_MIB = 16
 local MAX_ERRORS_SHOWN = 3
 local COMMAND_NOT_FOUND = 127
+-- glslang follows a circle of includes until memory runs out.
+local MAX_COMPILER_MIB = 512
+local BYTE_ORDER_MARK = "\xef\xbb\xbf"
 
 ---@class vkchurn.TemporaryFile
 ---@field path string
@@ -43,47 +46,90 @@ local function read(path)
   return bytes
 end
 
----The compiler's first errors, with the shader's name in place of the temporary file's.
+---The compiler's first errors, with the paths that the user knows.
 ---@param output string
----@param temporary_path string
----@param name string
----@return string
-local function first_errors(output, temporary_path, name)
+---@param name string of the shader
+---@param folder string in which the compiler ran
+---@return string? errors nil if it names none
+local function first_errors(output, name, folder)
   local errors = {}
   for line in output:gmatch "ERROR: ([^\n]*)" do
-    local is_news = not (line:find "compilation terminated" or line:find "compilation errors")
-    if line:sub(1, #temporary_path) == temporary_path then line = name .. line:sub(#temporary_path + 1) end
-    if is_news and #errors < MAX_ERRORS_SHOWN then errors[#errors + 1] = line:match "^(.-)%s*$" end
+    if line:find "^stdin:" then
+      line = name .. line:match ":.*"
+    elseif line:find "^%./" then
+      line = folder .. line:sub(3)
+    end
+    local marked = line:match "^(.*):1: '[\x80-\xff]' : unexpected token"
+    if marked then return marked .. ":1: glslang cannot include a file that starts with a byte-order mark" end
+
+    local only_follows = line:find "compilation terminated"
+      or line:find "compilation errors"
+      or errors[1] and line:find "^Linking"
+    if not only_follows and #errors < MAX_ERRORS_SHOWN then errors[#errors + 1] = line:match "^(.-)%s*$" end
   end
-  return errors[1] and table.concat(errors, "\n") or output
+  return errors[1] and table.concat(errors, "\n")
+end
+
+---glslc lets any shader use `#include`, while glslangValidator wants it to ask for an extension first.
+---@param source string
+---@return string source with the same line numbers
+local function allow_includes(source)
+  local head, rest = source:match "^(.-%f[^\n\0][ \t]*#[ \t]*version[^\n]*\n)(.*)"
+  if not head then return source end
+  local _, lines = head:gsub("\n", "")
+  return ("%s#extension GL_GOOGLE_include_directive : enable\n#line %d\n%s"):format(head, lines + 1, rest)
+end
+
+---Includes are looked for beside the file that is compiled, before any other place. So the compiler is given no
+---temporary file to look beside: it reads its standard input, and runs in the shader's folder.
+---@param source string
+---@param name string of the shader
+---@param folder string empty, or with its last slash
+---@return string spirv
+local function run_glslang(source, name, folder)
+  local input <close> = temporary_file(source)
+  local output <close> = temporary_file ""
+  local glslang =
+    "ulimit -c 0; ulimit -v %d; exec glslangValidator --target-env vulkan1.2 --stdin -S comp -o %s <%s"
+  glslang = glslang:format(MAX_COMPILER_MIB << 10, shell.join { output.path }, shell.join { input.path })
+  -- A sanitizer that the worker has preloaded cannot run within that limit, so a second shell sets it.
+  local line = "unset LD_PRELOAD CDPATH; cd -P -- %s && exec /bin/sh -c %s"
+  local succeeded, printed, status =
+    shell.run(line:format(shell.join { folder .. "." }, shell.join { glslang }))
+  if succeeded then return read(output.path) end
+
+  local errors = first_errors(printed, name, folder)
+  if errors then fault.refuse("the shader does not compile: %s", errors) end
+  if printed:find "bad_alloc" then
+    fault.refuse(
+      "%s takes glslang over %d MiB to compile. Do its files include each other without guards?",
+      name,
+      MAX_COMPILER_MIB
+    )
+  end
+  local problem = status == COMMAND_NOT_FOUND and printed:find "not found" and "is not on the PATH"
+    or ("ended with status %d: %s"):format(status, printed:match "^%s*(.-)%s*$")
+  local advice = "Install it (on Debian: apt install glslang-tools), or give the shader as SPIR-V"
+  return fault.raise(
+    "unsupported",
+    ("GLSL needs the program glslangValidator, which %s. %s"):format(problem, advice)
+  )
 end
 
 ---@param source string
 ---@param path string? of its file, beside which it may include others
 ---@return string spirv
 local function compile(source, path)
-  if source:find("\0", 1, true) then
-    fault.refuse("dev:shader: %s has a zero byte, so it is not GLSL in UTF-8", path or "glsl")
+  local name, text = path or "glsl", source:gsub("^" .. BYTE_ORDER_MARK, "")
+  if text:find("\0", 1, true) then
+    fault.refuse("dev:shader: %s has a zero byte, so it is not GLSL in UTF-8", name)
   end
-  local input <close> = temporary_file((source:gsub("^\xef\xbb\xbf", "")))
-  local output <close> = temporary_file ""
-  local folder = (path or file.calling_script() or ""):match "^.*/" or "."
-  local arguments =
-    { "--target-env", "vulkan1.2", "-S", "comp", "-I" .. folder, "-o", output.path, input.path }
-  local succeeded, printed, status = shell.run("glslangValidator " .. shell.join(arguments))
-  if status == COMMAND_NOT_FOUND then
-    local advice = "Install it (on Debian: apt install glslang-tools), or give the shader as SPIR-V"
-    fault.raise(
-      "unsupported",
-      "GLSL needs the program glslangValidator, which is not on the PATH. " .. advice
-    )
+  -- What it includes may differ between folders, or change, so such a shader is not remembered.
+  if text:find "#%s*include" then
+    return run_glslang(allow_includes(text), name, (path or file.calling_script() or ""):match "^.*/" or "")
   end
-  if not succeeded then
-    fault.refuse("the shader does not compile: %s", first_errors(printed, input.path, path or "glsl"))
-  end
-  local spirv = read(output.path)
-  -- What it includes may differ between folders, or change.
-  if not source:find "#%s*include" then core.remember_spirv(source, spirv) end
+  local spirv = run_glslang(text, name, "")
+  core.remember_spirv(source, spirv)
   return spirv
 end
 
