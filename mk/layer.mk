@@ -72,6 +72,7 @@ $(PINNING): examples/pinning.cpp
 applications: $(BUILD)/overrun
 
 $(BUILD)/overrun: examples/overrun.c
+	@mkdir -p $(@D)
 	$(CC) -g $(WARNINGS) $< -lvulkan -o $@
 
 application-tests: all applications real-applications

@@ -1,4 +1,4 @@
--- Sparse binds in an application, on the twins of tests/applications/races/sparse.c. It also runs on a GPU.
+-- Sparse binds in an application, on the twins of tests/applications/races/sparse.c.
 local churn = require "vkchurn"
 local command = require "tests.support.command"
 local json = require "vkchurn.base.json"
@@ -61,6 +61,7 @@ for title, setting in pairs(SETTINGS) do
   end)
 end
 
+-- These binds reach the driver, so leave them out on a GPU.
 describe("a wrong sparse bind", function()
   for _, name in ipairs(twins.bad_placement) do
     it("ends " .. name .. " with its cause", function()
@@ -136,8 +137,8 @@ describe("sparse pages", function()
     assert.equal(2 * 2 * churn.KiB, app:checked().unwatched_bytes)
   end)
 
-  it("replay from a recording with the same peaks, and under an allocator", function()
-    local folder, peaks = command.scratch(), {}
+  it("replay from a recording with the same figures, and under an allocator", function()
+    local folder, stats = command.scratch(), {}
     for i, words in ipairs {
       { "exec", "--profile=amd-bar", "--record=run.lua", "--json=run.json", "--", program, "all", "fixed" },
       { "run", "run.lua", "--json=run.json" },
@@ -145,10 +146,11 @@ describe("sparse pages", function()
     } do
       local result = command.run(words, { cwd = folder })
       assert.equal(0, result.status, result.output)
-      peaks[i] = json.decode(command.read(folder .. "/run.json")).results[1].stats.peak_used
+      stats[i] = json.decode(command.read(folder .. "/run.json")).results[1].stats
     end
     -- The largest of them are the image's two layers, each with its mips.
-    assert.is_true(peaks[1] > 2.5 * churn.MiB)
-    assert.same({ peaks[1], peaks[1] }, { peaks[2], peaks[3] })
+    assert.is_true(stats[1].peak_used > 2.5 * churn.MiB)
+    assert.same(stats[1], stats[2])
+    assert.equal(stats[1].peak_used, stats[3].peak_used)
   end)
 end)

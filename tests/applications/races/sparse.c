@@ -248,6 +248,32 @@ static void rebind_on_the_same_queue(scene *s) {
     use_after_rebind(s, true);
 }
 
+// Before each frame, a page that the last frame used moves to new memory. The old memory is freed at the
+// first legal moment, while later moves and frames are pending. The bug is that the last free comes a frame
+// early.
+static void moved_in_every_frame(scene *s) {
+    enum { FRAMES = 24, PAGES = 3, IN_FLIGHT = 3 };
+    sparse buffer = new_sparse_buffer(s);
+    VkSemaphore moved = scene_timeline(s), drawn = scene_timeline(s);
+    VkDeviceMemory used_by[FRAMES + PAGES];
+    for (uint64_t i = 0; i < FRAMES + PAGES; i++) {
+        // Frame n uses the page that bind n has put in `used_by[n]`. Each signals n + 1 as it ends.
+        used_by[i] = new_pages(s, buffer, 1);
+        uint64_t frame = i + 1 - PAGES;
+        start_binds(s, buffer,
+                    (binds){BYTES(pages(buffer, i % PAGES, 1, used_by[i], 0)),
+                            .wait = {drawn, i < PAGES ? 0 : frame}, .signal = {moved, i + 1}});
+        if (i + 1 < PAGES) continue;
+        submit(s->device, (submission){.commands = using_page(s, buffer, frame % PAGES),
+                                       .waits = {{moved, i + 1}},
+                                       .signals = {{drawn, frame + 1}}});
+        if (frame < IN_FLIGHT) continue;
+        if (s->fixed || frame < FRAMES)
+            wait_for_timeline(s->device, (timepoint){drawn, frame - IN_FLIGHT + 1});
+        destroy_now(s, used_by[frame - IN_FLIGHT]);
+    }
+}
+
 static void freed_during_its_bind(scene *s) {
     sparse buffer = new_sparse_buffer(s);
     VkDeviceMemory memory = new_pages(s, buffer, 1);
@@ -327,6 +353,7 @@ static void learned_through_a_bind(scene *s) {
 static void mapped_pages(scene *s) {
     sparse buffer = new_sparse_buffer(s);
     uint32_t type = find_type(&s->device->gpu, buffer.types, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+    if (type == s->device->gpu.memory.memoryTypeCount) return; // A GPU need not allow that.
     VkDeviceMemory memory = new_pages_of(s, buffer, 2, type);
     memset((char *)map_block(&s->device->gpu, memory) + buffer.page, 7, 2 * KIB);
     bind_now(s, buffer, (binds){BYTES(pages(buffer, 0, 1, memory, 1))});
@@ -437,6 +464,7 @@ int main(int count, char **arguments) {
         TWIN(freed_before_its_unbind, in_use),
         TWIN(rebind_not_waited_for, in_use),
         TWIN(rebind_on_the_same_queue, in_use),
+        TWIN(moved_in_every_frame, in_use),
         TWIN(freed_during_its_bind, in_use),
         TWIN(destroyed_during_its_bind, in_use),
         TWIN(freed_beside_pending_work, legal),
