@@ -141,7 +141,7 @@ static void push_exposure(lua_State *L, const churn_exposure *exposed) {
 
 static void push_stack(lua_State *L, const churn_asking_stack *stack) {
     lua_createtable(L, 0, 2);
-    set_integer(L, "hash", stack->hash);
+    if (stack->hash) set_integer(L, "hash", stack->hash);
     set_string(L, "site", stack->site.label);
 }
 

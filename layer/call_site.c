@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/tree.h"
 #include "link.h"
+#include "stack.h"
 #include "symbols.h"
 #include "wrappers.h"
 
@@ -184,6 +185,7 @@ static uint32_t step_over_wrappers(stack_frame caller, known_site *(*find)(uint6
 }
 
 uint32_t site_of_caller(stack_frame caller) {
+    if (!can_unwind()) return 0;
     unwinding walk = {.number = step_over_wrappers(caller, find_site)};
     if (walk.number == PASSES_ON) _Unwind_Backtrace(on_frame, &walk);
     return walk.number == PASSES_ON ? 0 : walk.number;
@@ -212,6 +214,7 @@ static known_site *find_thread_copy(uint64_t key) {
 }
 
 uint32_t site_without_lock(stack_frame caller) {
+    if (!can_unwind()) return 0;
     uint32_t number = step_over_wrappers(caller, find_thread_copy);
     if (number != PASSES_ON) return number;
     layer_lock();
@@ -233,7 +236,7 @@ static _Unwind_Reason_Code add_to_hash(struct _Unwind_Context *context, void *st
 
 uint64_t hash_of_stack(void) {
     uint64_t hash = 0;
-    _Unwind_Backtrace(add_to_hash, &hash);
+    if (can_unwind()) _Unwind_Backtrace(add_to_hash, &hash);
     return hash;
 }
 

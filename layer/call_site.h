@@ -13,7 +13,8 @@ typedef struct {
 // The frame of the caller of the function that uses this macro.
 #define CALLER ((stack_frame){(uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa()})
 
-// Tells call stacks apart, and is the same for one stack in every run of a program.
+// Tells call stacks apart, and is the same for one stack in every run of a program. It is 0 if the stack is
+// not known.
 uint64_t hash_of_stack(void);
 
 // All others give the number by which vkchurn knows the site.

@@ -8,11 +8,16 @@
 #include <stddef.h>
 #include <stdio.h>
 
-// It only unwinds, and so reads no symbols.
+// It only unwinds, and so reads no symbols. It stays NULL where that cannot be done.
 static struct backtrace_state *unwinder;
 
 void prepare_stacks(void) {
-    unwinder = backtrace_create_state(NULL, true, ignore_error, NULL);
+    bool is_under_wine = dlopen("ntdll.so", RTLD_LAZY | RTLD_NOLOAD);
+    if (!is_under_wine) unwinder = backtrace_create_state(NULL, true, ignore_error, NULL);
+}
+
+bool can_unwind(void) {
+    return unwinder;
 }
 
 static Dl_info library_at(uintptr_t address) {

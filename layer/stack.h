@@ -11,6 +11,8 @@ typedef struct {
 
 // Call this once before the others. None of them then uses malloc, whose lock a crash may have left held.
 void prepare_stacks(void);
+// False under Wine, which calls Vulkan from the stack of a Windows program. Unwinding into that would crash.
+bool can_unwind(void);
 // It starts where the program called the layer, or where the signal that is being handled interrupted it.
 stack_trace capture_stack(bool in_signal_handler);
 // Gives the number of frames.

@@ -32,7 +32,7 @@ static const char RUST_FUNCTIONS[] =
     "gpu_allocator::*\ngpu_alloc::*\ngpu_alloc_ash::*\nvk_mem::*\n"
     "ash::*\nerupt::*\nvulkanalia::*\nvulkano::*\nblade_graphics::*";
 
-static const char LAST_LIBRARIES[] = "libc.so*\nlibstdc++.so*\nwinevulkan.so\nwin32u.so";
+static const char LAST_LIBRARIES[] = "libc.so*\nlibstdc++.so*";
 
 static bool matches(const char *globs, const char *text) {
     for (const char *line = globs; line && *line;) {

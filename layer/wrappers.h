@@ -10,7 +10,7 @@ bool is_wrapper_library(const char *path);
 bool is_wrapper_source(const char *path);
 bool is_wrapper_function(const function_name *name);
 
-// No caller beyond such a library has a name: it starts threads, or is called from a Windows program.
+// Such a library starts threads, so a stack that gets there has held only wrappers.
 bool ends_the_stack(const char *library_path);
 
 const char *file_name(const char *path);

@@ -10,7 +10,8 @@ TEST_PACKAGES := $(RUN_PACKAGES) libcmocka-dev lua-busted vulkan-validationlayer
 	bsdutils gfxreconstruct vulkan-tools xvfb xauth libxcb1-dev
 
 # The layer is tested on these programs.
-APPLICATION_PACKAGES := vulkan-tools ffmpeg vkd3d-demos glmark2-x11 libgl1-mesa-dri gfxreconstruct xvfb time
+APPLICATION_PACKAGES := vulkan-tools ffmpeg vkd3d-demos glmark2-x11 libgl1-mesa-dri gfxreconstruct xvfb time \
+	wine wine64 gcc-mingw-w64-x86-64-win32
 
 LONG_TEST_PACKAGES := $(TEST_PACKAGES) $(APPLICATION_PACKAGES) patchelf git luarocks chromium xdotool x11-apps lua-expat
 

@@ -72,11 +72,28 @@ describe("the README's first run of a program", function()
   end)
 end)
 
+describe("the required check of docs/ci.md #long", function()
+  it("is reached step by step, and its workflow passes once the game is mended", function()
+    local suite = Suite.new {}
+    assert(require("luv").fs_symlink(require("tests.support.applications").game, suite:path "game"))
+    assert.equal(5, require("tests.support.manual").follow("docs/ci.md", suite))
+
+    local workflow, statuses = blocks_of("docs/ci.md", "yaml")[1].text, {}
+    for line in workflow:gmatch "run: >%s+(vkchurn exec .- %-%- %./game)" do
+      for _, mended in ipairs { false, "1" } do
+        statuses[#statuses + 1] = suite:shell((line:gsub("%s+", " ")), { env = { MENDED = mended } }).status
+      end
+    end
+    assert.same({ 0, 0, 1, 0, 0, 0 }, statuses)
+  end)
+end)
+
 describe("the GNU parallel line of docs/ci.md", function()
   it("runs each case exactly once", function()
     local suite =
       Suite.new { ["scenarios/a.lua"] = 'scenario("a", function() end) scenario("b", function() end)' }
-    local result = suite:shell(blocks_of("docs/ci.md", "sh")[1].text, { env = { HOME = suite.folder } })
+    local result =
+      suite:shell(table.remove(blocks_of("docs/ci.md", "sh")).text, { env = { HOME = suite.folder } })
     assert.equal(0, result.status, result.output)
     local seen, count = {}, 0
     for name in suite:shell("cat shard-*.xml").stdout:gmatch '<testcase name="(.-)"' do

@@ -68,6 +68,9 @@ function environment.with_layer(changes, validate)
     variables.XDG_DATA_DIRS = joined(given ~= "" and given or DEFAULT_DATA_FOLDERS, folder)
   end
 
+  -- After a crash, Wine would start its debugger, which waits for a click. A user's override comes later, and wins.
+  variables.WINEDLLOVERRIDES = "winedbg.exe=d;" .. (variables.WINEDLLOVERRIDES or "")
+
   local assignments = {}
   for name, value in pairs(variables) do
     assignments[#assignments + 1] = name .. "=" .. value

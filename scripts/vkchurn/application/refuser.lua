@@ -8,7 +8,7 @@ local core = require "vkchurn.core"
 ---@field stack integer? the first block that is asked for from this call stack, whatever its number is in this run
 
 ---@class vkchurn.AskingStack
----@field hash integer
+---@field hash integer? nil if the stack is not known, as under Wine. Each such block counts as a stack of its own
 ---@field site string? the nearest caller that is the program's own
 ---@field number integer the block's
 
@@ -32,11 +32,11 @@ return function(dev, plan)
 
   function refuser.stack(stack)
     stack.number, latest = countdown - core.pending_refusal(dev) + 1, stack
-    if asked.refused and plan.keeps_on or not asked.refused and stack.hash == plan.stack then
+    if asked.refused and plan.keeps_on or not asked.refused and plan.stack and stack.hash == plan.stack then
       dev:fail_next(1)
     end
     if not (plan.number or seen[stack.hash]) then
-      asked.firsts[#asked.firsts + 1], seen[stack.hash] = stack, true
+      asked.firsts[#asked.firsts + 1], seen[stack.hash or stack] = stack, true
     end
   end
 

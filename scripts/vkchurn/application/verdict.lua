@@ -60,6 +60,20 @@ local function after_refusal(launch)
   return fatal and (" after a block of %s was refused"):format(format.bytes(fatal.block.size)) or ""
 end
 
+---Wine handles a Windows program's crash itself. It prints a line, and ends the program with an ordinary status.
+---@param launch vkchurn.Launch
+---@return vkchurn.Fault?
+local function crash_under_wine(launch)
+  local what = launch.process:output():match "wine: Unhandled ([^\n]-) %(thread %x+%)"
+  if not what then return nil end
+  local raised = core.new_fault(
+    "crash",
+    ("a Windows program under %s crashed%s: %s"):format(launch.name, after_refusal(launch), what)
+  )
+  raised.stack = { what:match "address %x+$" }
+  return raised
+end
+
 ---The fault `crash`, if a process that loaded the layer has crashed, or a signal that vkchurn did not send has ended
 ---the program.
 ---@param launch vkchurn.Launch one that has ended
@@ -71,7 +85,7 @@ function verdict.crash(launch, seen)
   -- Before Linux 6.15, all that is left of some crashes is a shell's status: 128, plus the signal's number.
   local in_status = seen.vanished > 0 and process.status and Process.signal_name(process.status - 128)
   signal = signal or CRASH_SIGNALS[in_status] and in_status
-  if not signal then return nil end
+  if not signal then return crash_under_wine(launch) end
 
   local name = launch.name
   if crash and crash.program ~= name:match "[^/]*$" then

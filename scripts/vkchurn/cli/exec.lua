@@ -360,6 +360,10 @@ local function run(args)
       show_summary(args, case, reply, is_alone)
       if args.fail_each and case.refusal and reply.status ~= "skipped" then
         plan.checks[1].ran = true
+        -- That a block was refused is no news here, and a run that ends early is bound to leave suppressions unused.
+        for _, check in ipairs(reply.checks or {}) do
+          if check.name == "races" or check.name == "profile" then check.remark = nil end
+        end
         -- In this run, a call stack's first block may have had another number than in the plain one.
         local refused = reply.asked and reply.asked.refused
         if refused then case = make_case(args, settings, case.profile, { number = refused.number }) end

@@ -52,20 +52,30 @@ function Groups:add(failure, case)
   table.insert(group.numbers, assert(case.refusal).number)
 end
 
+---A crash in memcpy or abort is better known by its caller.
+---@param stack string[]
+---@return string? frame the first that has a source line, or else the first
+local function innermost_line(stack)
+  for _, frame in ipairs(stack) do
+    if frame:find ":%d+$" then return frame end
+  end
+  return stack[1]
+end
+
 ---@param group vkchurn.FailureGroup
 ---@return string
 local function describe(group)
   local failure, numbers = group.failure, tables.distinct(group.numbers)
   local listed = table.concat(numbers, ", ", 1, math.min(#numbers, NUMBERS_LISTED))
-  local stack = failure.fault and failure.fault.stack or {}
-  return ("  %s (%s %s%s): %s%s, after a refusal in %s"):format(
+  local frame = innermost_line(failure.fault and failure.fault.stack or {})
+  return ("  %s (%s %s%s): %s%s%s"):format(
     format.plural(#group.numbers, "run"),
     #numbers == 1 and "block" or "blocks",
     listed,
     #numbers > NUMBERS_LISTED and ", ..." or "",
     failure.code,
-    stack[1] and " in " .. stack[1] or "",
-    failure.refused_in or "code without symbols"
+    frame and " in " .. frame or "",
+    failure.refused_in and ", after a refusal in " .. failure.refused_in or ""
   )
 end
 

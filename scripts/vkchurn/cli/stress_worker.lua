@@ -26,7 +26,7 @@ return function(request)
   local failure = reply.failure or {}
   observer:finish(
     failure.code == "timeout" and "hangs"
-      or failure.code == "crash" and "is killed by " .. failure.fault.signal
+      or failure.code == "crash" and (failure.fault.signal and "is killed by " .. failure.fault.signal or "crashes")
       or launch and ("exits with status %s"):format(launch.process.status)
       or "never starts"
   )
