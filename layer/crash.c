@@ -51,9 +51,12 @@ static void install_handlers(void) {
     if (sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
         sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
 
-    struct sigaction own = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK}, existing;
+    struct sigaction own = {.sa_sigaction = on_crash}, existing;
     sigfillset(&own.sa_mask);
     for (int number = 1; number < SIGRTMIN; number++) {
+        // Only an overflow needs a stack for signals. One that the program has set, as Rust does, may be
+        // too small for reading symbols.
+        own.sa_flags = SA_SIGINFO | (number == SIGSEGV || number == SIGBUS ? SA_ONSTACK : 0);
         if (is_crash_signal(number) && sigaction(number, NULL, &existing) == 0 &&
             existing.sa_handler == SIG_DFL)
             sigaction(number, &own, NULL);

@@ -49,6 +49,16 @@ static void abort_in_thread(const gpu *self) {
     pthread_join(thread, NULL);
 }
 
+// Like Rust's runtime, it gives signals a stack that is too small for reading symbols.
+static void abort_with_small_stack(const gpu *self) {
+    (void)self;
+    enum { GUARD = 256 * KIB, SIZE = 8 * KIB };
+    char *pages = mmap(NULL, GUARD + SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(mprotect(pages + GUARD, SIZE, PROT_READ | PROT_WRITE) == 0);
+    REQUIRE(sigaltstack(&(stack_t){.ss_sp = pages + GUARD, .ss_size = SIZE}, NULL) == 0);
+    abort();
+}
+
 static void report_and_die(int number) {
     signal(number, SIG_DFL);
 }
@@ -104,6 +114,7 @@ int main(int count, char **arguments) {
                                        CASE(missing_function),
                                        CASE(overflow),
                                        CASE(abort_in_thread),
+                                       CASE(abort_with_small_stack),
                                        CASE(own_reporter),
                                        CASE(handled),
                                        CASE(closes_and_goes_on),

@@ -46,6 +46,12 @@ describe("a crash behind a wrapper", function()
     end)
   end
 
+  it("shows the stack of an abort, though the program's stack for signals is small", function()
+    local fault = exec(behind_a_wrapper "abort_with_small_stack")[1].failure.fault
+    assert.equal("SIGABRT", fault.signal)
+    assert.matches("abort_with_small_stack", table.concat(fault.stack, "\n"))
+  end)
+
   it("is raised again by its recording, with its signal and its stack", function()
     local live = exec("--record crash.lua " .. behind_a_wrapper "bad_write")[1].failure.fault
     local replayed = suite:results("crash.lua")[1].failure.fault
