@@ -37,6 +37,13 @@ describe("--fail-each", function()
       assert.equal(number == 4 and "block 2" or nil, failure.same_as)
     end
   end)
+
+  it("lists a failed assertion under its caller, and not under the C library", function()
+    local groups = require("vkchurn.cli.fail_each").groups()
+    local stack = { "__GI_raise at raise.c:26", "abort at /lib/libc.so.6+0x26472", "game+0x6780" }
+    groups:add({ code = "crash", fault = { stack = stack } }, { choices = {}, refusal = { number = 1 } })
+    assert.equal("  1 run (block 1): crash in game+0x6780", groups:summary()[2])
+  end)
 end)
 
 describe("--fail-each-site", function()

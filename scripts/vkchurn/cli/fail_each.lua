@@ -52,14 +52,24 @@ function Groups:add(failure, case)
   table.insert(group.numbers, assert(case.refusal).number)
 end
 
+---@param frame string
+---@return boolean whether it belongs to the C library, or to the standard library of C++ or Rust
+local function is_runtime(frame)
+  return (frame:find "^__" or frame:find "^std::" or frame:find "libc%.so" or frame:find "/rustc/") ~= nil
+end
+
 ---A crash in memcpy or abort is better known by its caller.
 ---@param stack string[]
----@return string? frame the first that has a source line, or else the first
-local function innermost_line(stack)
+---@return string? frame the innermost outside the runtime, and if possible one with a source line
+local function telling_frame(stack)
+  local first
   for _, frame in ipairs(stack) do
-    if frame:find ":%d+$" then return frame end
+    if not is_runtime(frame) then
+      if frame:find ":%d+$" then return frame end
+      first = first or frame
+    end
   end
-  return stack[1]
+  return first or stack[1]
 end
 
 ---@param group vkchurn.FailureGroup
@@ -67,7 +77,7 @@ end
 local function describe(group)
   local failure, numbers = group.failure, tables.distinct(group.numbers)
   local listed = table.concat(numbers, ", ", 1, math.min(#numbers, NUMBERS_LISTED))
-  local frame = innermost_line(failure.fault and failure.fault.stack or {})
+  local frame = telling_frame(failure.fault and failure.fault.stack or {})
   return ("  %s (%s %s%s): %s%s%s"):format(
     format.plural(#group.numbers, "run"),
     #numbers == 1 and "block" or "blocks",

@@ -72,7 +72,8 @@ return function(settings)
     local aside = paint("faint", "(" .. text.one_line(result.reason or text.duration(result.seconds)) .. ")")
     local verdict, remarks = paint(result.status, WORDS[result.status]), text.remarks(result)
     if failure and failure.same_as and not settings.verbose then
-      failure, remarks = nil, ("%s, as with %s"):format(failure.code, failure.same_as)
+      remarks = ("%s, as with %s"):format(failure.code, failure.same_as)
+      failure = nil
     end
     local line = ("%s %s %s%s\n"):format(
       verdict,
