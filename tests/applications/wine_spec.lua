@@ -11,7 +11,7 @@ describe("a Windows program", function()
       DISPLAY = display.env.DISPLAY,
       WAYLAND_DISPLAY = false,
       WINEPREFIX = suite:path "prefix",
-      WINEDEBUG = "-all",
+      WINEDEBUG = "-all,err+all",
       SOURCES = command.root .. "/tests/applications",
     }
     return suite:shell("set -e\n" .. line, { env = env })

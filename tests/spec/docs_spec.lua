@@ -72,6 +72,38 @@ describe("the README's first run of a program", function()
   end)
 end)
 
+describe("docs/command.md", function()
+  it("shows what a failure and the prompt print", function()
+    local manual = require "tests.support.manual"
+    assert.equal(2, manual.follow("docs/command.md", manual.suite_of "docs/command.md"))
+  end)
+end)
+
+describe("the manual's tables of options", function()
+  -- The options in the first column of each row, which the pattern captures.
+  local function options_in(text, first_column)
+    local options = {}
+    for cell in text:gmatch(first_column) do
+      for option in cell:gmatch "%-%-[%a-]+" do
+        options[option] = option ~= "--help" or nil
+      end
+    end
+    return options
+  end
+
+  local function page(name)
+    return command.read(("%s/docs/%s.md"):format(command.root, name))
+  end
+
+  for subcommand, manual in pairs { run = page "command", exec = page "applications" .. page "stress" } do
+    it("have the options of `" .. subcommand .. " --help`, and no others", function()
+      local offered = options_in(command.run({ subcommand, "--help" }).stdout, "\n   (%-%S+ ?%S*)")
+      assert.is_true(offered["--verbose"])
+      assert.same(offered, options_in(manual, "\n| (`%-[^|]*)"))
+    end)
+  end
+end)
+
 describe("the required check of docs/ci.md #long", function()
   it("is reached step by step, and its workflow passes once the game is mended", function()
     local suite = Suite.new {}
