@@ -281,7 +281,14 @@ static int commands_submit(lua_State *L) {
     return 1;
 }
 
+// core.wait_after_each_submit(dev)
+static int wait_after_each_submit(lua_State *L) {
+    churn_wait_after_each_submit(churn_lua_device(L, 1)->queues);
+    return 0;
+}
+
 void churn_lua_open_commands(lua_State *L) {
+    luaL_setfuncs(L, (const luaL_Reg[]){{"wait_after_each_submit", wait_after_each_submit}, {0}}, 0);
     static const api_function methods[] = {
         {"upload", commands_upload, "res, bytes, region"},
         {"download", commands_download, "res, region"},

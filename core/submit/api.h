@@ -12,6 +12,9 @@ typedef struct churn_queues churn_queues;
 // ---- Queues ----
 
 bool churn_submit(churn_queues *queues, churn_list *list, uint64_t *value);
+// From now on churn_submit waits for its list, unseen by the checker. A shader that crashes a CPU driver then
+// does so inside that call on every run, and not at whichever call the script has got to.
+void churn_wait_after_each_submit(churn_queues *queues);
 bool churn_wait_for(churn_queues *queues, churn_queue queue, churn_queue other, uint64_t value);
 bool churn_wait(churn_queues *queues, churn_queue queue, uint64_t value);
 bool churn_wait_idle(churn_queues *queues);

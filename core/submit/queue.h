@@ -17,6 +17,7 @@ struct churn_queues {
     bool manual_barriers, real_timing;
 
     churn_batches batches;
+    bool waits_after_submit;
     frame_state frames;
     checker checker;
     churn_work_listener *listener;

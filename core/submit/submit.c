@@ -327,5 +327,9 @@ bool churn_submit(churn_queues *queues, churn_list *list, uint64_t *value) {
         if (tracked) churn_retire_after(queues->resources, tracked, list->queue, *value);
     }
     churn_list_submitted(list);
-    return true;
+    return !queues->waits_after_submit || churn_batches_wait_all(&queues->batches);
+}
+
+void churn_wait_after_each_submit(churn_queues *queues) {
+    queues->waits_after_submit = true;
 }

@@ -70,6 +70,29 @@ local function first_errors(output, name, folder)
   return errors[1] and table.concat(errors, "\n")
 end
 
+---@param printed string by the compiler
+---@param status integer? with which it ended
+---@param name string of the shader
+---@param folder string in which it ran
+local function raise_failure(printed, status, name, folder)
+  local errors = first_errors(printed, name, folder)
+  if errors then fault.refuse("the shader does not compile: %s", errors) end
+  if printed:find "bad_alloc" then
+    fault.refuse(
+      "%s takes glslang over %d MiB to compile. Do its files include each other without guards?",
+      name,
+      MAX_COMPILER_MIB
+    )
+  end
+  local problem = status == COMMAND_NOT_FOUND and printed:find "not found" and "is not on the PATH"
+    or ("ended with status %d: %s"):format(status, printed:match "^%s*(.-)%s*$")
+  local advice = "Install it (on Debian: apt install glslang-tools), or give the shader as SPIR-V"
+  fault.raise(
+    "unsupported",
+    ("GLSL needs the program glslangValidator, which %s. %s"):format(problem, advice)
+  )
+end
+
 ---glslc lets any shader use `#include`, while glslangValidator wants it to ask for an extension first.
 ---@param source string
 ---@return string source with the same line numbers
@@ -96,24 +119,8 @@ local function run_glslang(source, name, folder)
   local line = "unset LD_PRELOAD CDPATH; cd -P -- %s && exec /bin/sh -c %s"
   local succeeded, printed, status =
     shell.run(line:format(shell.join { folder .. "." }, shell.join { glslang }))
-  if succeeded then return read(output.path) end
-
-  local errors = first_errors(printed, name, folder)
-  if errors then fault.refuse("the shader does not compile: %s", errors) end
-  if printed:find "bad_alloc" then
-    fault.refuse(
-      "%s takes glslang over %d MiB to compile. Do its files include each other without guards?",
-      name,
-      MAX_COMPILER_MIB
-    )
-  end
-  local problem = status == COMMAND_NOT_FOUND and printed:find "not found" and "is not on the PATH"
-    or ("ended with status %d: %s"):format(status, printed:match "^%s*(.-)%s*$")
-  local advice = "Install it (on Debian: apt install glslang-tools), or give the shader as SPIR-V"
-  return fault.raise(
-    "unsupported",
-    ("GLSL needs the program glslangValidator, which %s. %s"):format(problem, advice)
-  )
+  if not succeeded then raise_failure(printed, status, name, folder) end
+  return read(output.path)
 end
 
 ---@param source string

@@ -1,4 +1,6 @@
 -- The two ends of `--record`: a monitor in the worker, and a reporter in the command.
+local core = require "vkchurn.core"
+
 local recorder = {}
 
 ---@class vkchurn.RecordSettings
@@ -49,6 +51,7 @@ local function monitor_calls(settings)
       end
       calls:start_scenario(dev, options)
       if not settings.crash then return end
+      core.wait_after_each_submit(dev)
       calls.on_progress = follow_to_crash(settings.crash, function()
         return result_of(calls:finish_early())
       end)

@@ -1,4 +1,5 @@
 -- What a worker can find out by replaying a candidate. shrink/trials.lua asks, and gets each answer as plain data.
+local core = require "vkchurn.core"
 local device = require "vkchurn.device"
 local expect = require "vkchurn.device.expect"
 local fault = require "vkchurn.base.fault"
@@ -59,6 +60,7 @@ end
 function questions.write_marks(replay, steps, path)
   local file <close> = assert(io.open(path, "ab"))
   file:setvbuf "no"
+  core.wait_after_each_submit(replay.dev)
   for _, step in ipairs(steps) do
     assert(file:write((attempt(replay, step))))
   end
