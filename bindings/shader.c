@@ -65,25 +65,33 @@ static churn_push_value read_push_value(const call *c, size_t position, push_num
     return value;
 }
 
-// `push` is a list, or the bytes alone. The values stay on the stack until the method returns.
-static void read_push(const call *c, int options, churn_dispatch_desc *desc) {
+enum { MAX_PUSH_VALUES = 1024 };
+
+typedef struct {
+    churn_push_value values[MAX_PUSH_VALUES];
+    push_number numbers[MAX_PUSH_VALUES];
+} push_list;
+
+// `push` is a list, or the bytes alone. It stays on the stack, and keeps its strings, until the method
+// returns.
+static size_t read_push(const call *c, int options, push_list *out) {
     lua_State *L = c->L;
     int type = churn_lua_raw_field(L, options, "push"), given = lua_gettop(L);
-    if (type == LUA_TNIL) return;
-    size_t count = type == LUA_TSTRING ? 1 : churn_lua_whole_list(L, given, "push", false);
-    churn_push_value *values = lua_newuserdatauv(L, count * (sizeof *values + sizeof(push_number)), 0);
-    push_number *numbers = (push_number *)(values + count);
+    if (type == LUA_TNIL) return 0;
+    if (type == LUA_TSTRING) {
+        out->values[0] = read_push_value(c, 1, &out->numbers[0]);
+        return 1;
+    }
+    size_t count = churn_lua_whole_list(L, given, "push", false);
+    if (count > MAX_PUSH_VALUES)
+        churn_lua_fail(L, CHURN_INVALID_ARGUMENT, "push has %d values, and the limit is %d", (int)count,
+                       MAX_PUSH_VALUES);
     for (size_t i = 0; i < count; i++) {
-        if (type == LUA_TSTRING) {
-            lua_pushvalue(L, given);
-        } else {
-            lua_rawgeti(L, given, (lua_Integer)i + 1);
-        }
-        values[i] = read_push_value(c, i + 1, &numbers[i]);
+        lua_rawgeti(L, given, (lua_Integer)i + 1);
+        out->values[i] = read_push_value(c, i + 1, &out->numbers[i]);
         lua_pop(L, 1);
     }
-    desc->push = values;
-    desc->push_count = count;
+    return count;
 }
 
 static int commands_dispatch(lua_State *L) {
@@ -95,9 +103,10 @@ static int commands_dispatch(lua_State *L) {
     churn_handle shader = object_argument(&c, 2, TYPE_BIT(CHURN_SHADER), "the shader")->binding.object;
     churn_handle set =
         lua_isnil(L, 3) ? 0 : object_argument(&c, 3, TYPE_BIT(CHURN_SET), "the set, or nil")->binding.object;
-    churn_dispatch_desc desc = {.groups = {1, 1, 1}};
+    push_list push;
+    churn_dispatch_desc desc = {.groups = {1, 1, 1}, .push = push.values};
     read_options(&c, 4, "cmd:dispatch", fields, &desc);
-    read_push(&c, 4, &desc);
+    desc.push_count = read_push(&c, 4, &push);
     churn_lua_check(&c, churn_cmd_dispatch(c.self->list, shader, set, &desc));
     lua_settop(L, 1);
     return 1;

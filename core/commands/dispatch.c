@@ -172,8 +172,7 @@ static bool add_uses(churn_list *list, const command *cmd, const compute_shader 
 
 // ---- Recording ----
 
-static bool check_description(churn_resources *resources, const churn_dispatch_desc *desc) {
-    enum { MAX_PUSH_VALUES = 1024 };
+static bool check_groups(churn_resources *resources, const churn_dispatch_desc *desc) {
     const uint32_t *most = resources->gpu->limits.maxComputeWorkGroupCount;
     const char *device = resources->gpu->info.name;
     for (int i = 0; i < 3; i++) {
@@ -182,9 +181,7 @@ static bool check_description(churn_resources *resources, const churn_dispatch_d
                         "groups: %u along %c is more than the %u that %s allows", desc->groups[i], "xyz"[i],
                         most[i], device);
     }
-    return desc->push_count <= MAX_PUSH_VALUES ||
-           FAIL(resources, CHURN_INVALID_ARGUMENT, "push has %zu values, and the limit is %d",
-                desc->push_count, MAX_PUSH_VALUES);
+    return true;
 }
 
 // The reads come first, so that where the shader also writes, its write is what the history keeps.
@@ -218,7 +215,7 @@ bool churn_cmd_dispatch(churn_list *list, churn_handle shader_handle, churn_hand
     const object *set = shader && set_handle ? churn_find(resources, set_handle, KIND_BIT(CHURN_SET)) : NULL;
     churn_pipeline_stage stage;
     if (!shader || (set_handle && !set) || !churn_choose_stage(list, CHURN_SHADER_READ, 0, &stage) ||
-        !check_description(resources, desc) || !churn_list_reserve(list, 1, 0, 0))
+        !check_groups(resources, desc) || !churn_list_reserve(list, 1, 0, 0))
         return false;
 
     command *cmd = churn_list_add(list, OP_DISPATCH, shader_handle);

@@ -10,6 +10,7 @@ static bool start_batch(encoder *enc, bool timed) {
     if (!enc->batch) return false;
     enc->commands = enc->batch->commands;
     enc->bound = NULL;
+    enc->bound_shader = VK_NULL_HANDLE;
     enc->unsent = enc->scratch.size = 0;
     return true;
 }

@@ -56,6 +56,7 @@ typedef struct {
     bool has_rendered;
     kernel_stage stage; // that kernels run in now
     const kernel *bound;
+    VkPipeline bound_shader; // the user's last, which is still bound if no kernel is
 
     ARRAY(VkMemoryBarrier2) memory_barriers;
     ARRAY(VkBufferMemoryBarrier2) buffer_barriers;

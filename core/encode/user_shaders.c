@@ -84,8 +84,10 @@ bool churn_encode_dispatch(encoder *enc, const command *cmd) {
     bool misleads_validation = enc->gpu->messenger && !touches_whole_descriptors(enc, cmd, shader);
     if (misleads_validation) churn_order_all_for_validation(enc);
 
-    enc->vk->vkCmdBindPipeline(enc->commands, VK_PIPELINE_BIND_POINT_COMPUTE, shader->pipeline);
+    if (enc->bound || enc->bound_shader != shader->pipeline)
+        enc->vk->vkCmdBindPipeline(enc->commands, VK_PIPELINE_BIND_POINT_COMPUTE, shader->pipeline);
     enc->bound = NULL;
+    enc->bound_shader = shader->pipeline;
     if (shader->descriptor_count && !bind_set(enc, cmd, shader)) return false;
     if (shader->push_bytes)
         enc->vk->vkCmdPushConstants(enc->commands, shader->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,

@@ -256,6 +256,7 @@ describe("cmd:dispatch", function()
     wrong("push has 0 bytes, and", nil)
     wrong("push has 20 bytes, and", { push = { 1, target, 1 } })
     wrong("an address at byte 0, and the shader", { push = { target, 1, 2 } })
+    wrong("push has 1025 values", { push = { ("\0"):rep(1025):byte(1, -1) } })
     wrong("push[2]: expected", { push = { 1, true } })
     wrong("an integer in push", { push = { 1 << 32, target } })
     wrong("has no address", { push = { 1, texture():view() } })
@@ -267,6 +268,22 @@ describe("cmd:dispatch", function()
     dispatch(ADDRESS, nil, { push = { 2, 0, target:view { offset = 16 }, 0 } }, cmd)
     dev.compute:wait(cmd:submit())
     assert.same({ 1, 2, 21 }, { string.unpack("I4 xxxxxxxxxxxx I4", target:download()) })
+  end)
+
+  it("runs the right shader when shaders and fills take turns in a list", function()
+    local target, image, copy = buffer(), texture(), buffer()
+    local shader, cmd = dev:shader { glsl = ADDRESS }, dev.compute:commands()
+    local function store(number)
+      cmd:dispatch(shader, nil, { push = { number, target:view { offset = 16 * number } } })
+    end
+    store(0)
+    store(1)
+    cmd:write(dev:descriptor_set { image }, 1)
+    store(2)
+    dispatch(COPY, { target, copy }, nil, cmd)
+    store(3)
+    dev.compute:wait(cmd:submit())
+    assert.same({ 0, 1, 2, 3, 65 }, { string.unpack(("I4 xxxxxxxxxxxx"):rep(4), target:download()) })
   end)
 
   it("finds the addresses inside a struct of push constants", function()
@@ -431,6 +448,23 @@ describe("a scenario with a shader", function()
     assert.matches("unsupported: GLSL needs .* status 9: it is broken", result.output)
     result = suite:shell 'rm -r in; PATH="$PWD:$PATH" vkchurn run recorded.lua shrunk.lua'
     assert.equal(2, select(2, result.output:gsub("stale_descriptor: ", "")), result.output)
+  end)
+
+  it("that crashes the driver while the script runs on is shrunk #long #nosanitize", function()
+    local suite = Suite.new({
+      ["a.lua"] = [[scenario("a", function(dev)
+        local shader, target = dev:shader { file = "a.comp" }, dev:buffer { size = 4 }
+        for step = 1, 20 do
+          local address = step == 10 and string.pack("xxxx I8", 16) or target
+          dev.compute:commands():dispatch(shader, nil, { push = { step, address } }):submit()
+          for _ = 1, 20 do dev:allocate({ size = 64 }):release() end
+        end
+      end)]],
+    }, { ["a.comp"] = ADDRESS })
+    local shrinking = suite:shell "vkchurn shrink a.lua -o shrunk.lua --device lavapipe"
+    assert.equal(0, shrinking.status, shrinking.output)
+    assert.equal(1, select(2, command.read(suite:path "shrunk.lua"):gsub(":dispatch", "")))
+    assert.equal("crash", Suite.endings(suite:results "shrunk.lua --device lavapipe"))
   end)
 
   it("that crashes or hangs the driver costs one result #long #nosanitize", function()
