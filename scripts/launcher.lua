@@ -11,9 +11,11 @@ local EBADF, placeholders = 9, {}
 for _, stream in ipairs { io.stdin, io.stdout, io.stderr } do
   placeholders[#placeholders + 1] = select(3, stream:seek()) == EBADF and io.open "/dev/null" or nil
 end
+debug.getregistry()["vkchurn.placeholders"] = placeholders -- The collector would close them.
 
 local home = assert(require("luv").fs_realpath(arg[0])):match "^(.*/)"
 package.path = ("%s%s/?.lua;%s%s/?/init.lua;%s"):format(home, scripts, home, scripts, package.path)
 package.cpath = ("%s%s/?.so;%s"):format(home, modules, package.cpath)
 
-os.exit(require("vkchurn.cli").main(arg), true)
+-- A tail call leaves this file off the stack, where it would be taken for a script and blamed for allocations.
+return require("vkchurn.cli").main(arg)

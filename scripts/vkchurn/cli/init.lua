@@ -117,11 +117,11 @@ local function explain(raised)
   return { status = status.failed, message = debug.traceback("internal error: " .. tostring(raised), 2) }
 end
 
+---Runs the command, and exits with its status.
 ---@param words string[] the command line, with the program at 0
----@return integer status
 function cli.main(words)
   local ok, ending = xpcall(dispatch, explain, words)
-  return ok and ending or report_ending(ending)
+  os.exit(ok and ending or report_ending(ending), true)
 end
 
 return cli
