@@ -8,6 +8,7 @@ local literal = require "vkchurn.base.literal"
 local plural = require("vkchurn.base.format").plural
 local recording = require "vkchurn.import.recording"
 local summary = require "vkchurn.summary"
+local tables = require "vkchurn.base.tables"
 
 local STRATEGIES = { "fast", "balanced", "full" }
 
@@ -38,11 +39,14 @@ end
 ---@param dev vkchurn.Device
 ---@param job table? `job:stats()` of what led to this layout
 ---@param allocator string? the device's, if not the built-in one
+---@return vkchurn.ReportEntry
 function Diagnosis:draw(label, dev, job, allocator)
-  if not self.report then return end
-  chronicle.watch(dev)
   local entry = { label = label, status = "layout", allocator = allocator or "builtin", job = job }
-  self.report:add(entry, chronicle.capture(dev))
+  if self.report then
+    chronicle.watch(dev)
+    self.report:add(entry, chronicle.capture(dev))
+  end
+  return entry
 end
 
 ---@param layout vkchurn.Layout
@@ -72,8 +76,9 @@ function Diagnosis:rebuild(allocator)
 end
 
 ---@param before vkchurn.Stats
+---@param start vkchurn.ReportEntry that of the layout before. It is given the conclusion
 ---@param allocator string? if not the built-in one
-function Diagnosis:compare_strategies(before, allocator)
+function Diagnosis:compare_strategies(before, start, allocator)
   local has_gpu_blocks = {}
   for _, block in ipairs(self.layout.blocks) do
     if block.residency == "gpu" then
@@ -81,7 +86,8 @@ function Diagnosis:compare_strategies(before, allocator)
     end
   end
   if not next(has_gpu_blocks) then
-    return self:say '\nNo block is "gpu" memory, so defragmentation would move nothing.'
+    start.conclusion = 'No block is "gpu" memory, so defragmentation would move nothing.'
+    return self:say("\n%s", start.conclusion)
   end
 
   local row = "%-10s %4s %13s %13s %13s %9s %12s"
@@ -95,12 +101,14 @@ function Diagnosis:compare_strategies(before, allocator)
     "moves",
     "bytes moved"
   )
+  local outcomes = {}
   for _, strategy in ipairs(STRATEGIES) do
     local dev <close> = self:rebuild(allocator)
     local job = dev:defragment({ strategy = strategy }):run()
     -- The moves are those of the whole job, so only the first heap's row shows them.
     local name, moves, moved = strategy, tostring(job.moves), bytes(job.bytes_moved)
-    for i, heap in ipairs(dev:stats().memory_heaps) do
+    local after = dev:stats()
+    for i, heap in ipairs(after.memory_heaps) do
       if has_gpu_blocks[i] then
         local old = before.memory_heaps[i]
         local freed = bytes(old.reserved - heap.reserved)
@@ -109,8 +117,16 @@ function Diagnosis:compare_strategies(before, allocator)
       end
     end
     local label = allocator and ("%s, by %s"):format(strategy, allocator:match "[^/]*$") or strategy
-    self:draw(label, dev, job, allocator)
+    local entry = self:draw(label, dev, job, allocator)
+    outcomes[#outcomes + 1] =
+      { name = strategy, freed = before.reserved - after.reserved, moved = job.bytes_moved, entry = entry }
   end
+  local conclusion, best = require "vkchurn.summary.strategies"(outcomes, before.reclaimable)
+  for _, outcome in ipairs(outcomes) do
+    outcome.entry.is_best = tables.find(best, outcome.name) ~= nil
+  end
+  start.conclusion = conclusion
+  self:say("\n%s", conclusion)
 end
 
 ---Runs the job that a refusal names as its cure, and lists what that moves.
@@ -234,9 +250,9 @@ function Diagnosis:defragment_with(allocator)
   local stats = dev:stats()
   local line = "Rebuilt by requests, it has %s in %s, and %d of %s at the original offset."
   self:say(line, bytes(stats.reserved), plural(stats.blocks, "block"), in_place, plural(index, "allocation"))
-  self:draw("as rebuilt by " .. allocator:match "[^/]*$", dev, nil, allocator)
+  local start = self:draw("as rebuilt by " .. allocator:match "[^/]*$", dev, nil, allocator)
   dev:defragment():cancel() -- An allocator that cannot defragment says so before the table starts.
-  self:compare_strategies(stats, allocator)
+  self:compare_strategies(stats, start, allocator)
 end
 
 -- What an allocator under test does wrong, or cannot do, is a finding, and does not end the import.
@@ -260,7 +276,7 @@ return function(layout, settings)
   local self = setmetatable({ layout = layout, settings = settings, lines = {} }, Diagnosis)
   local dev <close>, _, pools = self:rebuild()
   self.report = settings.report_title and require("vkchurn.views.report").new(settings.report_title)
-  self:draw("as dumped", dev)
+  local start = self:draw("as dumped", dev)
 
   local capture, stats = layout.capture or {}, dev:stats()
   local function repeat_refusal(device, its_pools)
@@ -274,7 +290,7 @@ return function(layout, settings)
   self:say("%s", summary.of(dev, { peaks = capture.peaks, leaks = capture.leaked, refusal = refusal }))
   if refusal then self:show_cure(repeat_refusal) end
 
-  self:compare_strategies(stats)
+  self:compare_strategies(stats, start)
   if settings.request then self:answer_request(settings.request.size, settings.request.residency) end
   for _, choice in ipairs(settings.replays) do
     self:with_findings(self.replay, choice)
