@@ -55,13 +55,26 @@ static void drop_handlers_of_ended_objects(const call *c) {
     }
 }
 
+void churn_lua_push_last_fault(const call *c) {
+    const churn_fault *fault = churn_last_fault(c->dev->sink);
+    churn_lua_push_fault(c->L, c->dev, fault);
+    if (fault->code != CHURN_OUT_OF_MEMORY || !fault->requested) return;
+    if (lua_getfield(c->L, LUA_REGISTRYINDEX, REFUSAL_LISTENER) == LUA_TNIL) {
+        lua_pop(c->L, 1);
+        return;
+    }
+    churn_lua_push_device(c->L, 1);
+    lua_pushvalue(c->L, -3);
+    lua_call(c->L, 2, 0);
+}
+
 void churn_lua_check(const call *c, bool succeeded) {
     device_proxy *device = c->self->device;
     drop_handlers_of_ended_objects(c);
     if (succeeded && churn_allocator_behaved(c->dev) && churn_healthy(c->dev)) return;
 
     const churn_fault *fault = churn_last_fault(c->dev->sink);
-    churn_lua_push_fault(c->L, c->dev, fault);
+    churn_lua_push_last_fault(c);
     if (fault->code == CHURN_DEVICE_LOST || fault->code == CHURN_VALIDATION) {
         // Every later call raises it again, so that a pcall cannot hide it.
         device->broken = true;

@@ -110,6 +110,16 @@ static int new_fault(lua_State *L) {
     return 1;
 }
 
+// on_refusal(listener?): has listener(dev, fault) called at each refused request, before the script can catch
+// the fault. Returns the listener that this one replaces.
+static int on_refusal(lua_State *L) {
+    lua_settop(L, 1);
+    lua_getfield(L, LUA_REGISTRYINDEX, REFUSAL_LISTENER);
+    lua_insert(L, 1);
+    lua_setfield(L, LUA_REGISTRYINDEX, REFUSAL_LISTENER);
+    return 1;
+}
+
 // scripts/vkchurn/base/fault.lua fills the two metatables.
 void churn_lua_open_faults(lua_State *L) {
     luaL_newmetatable(L, access_type);
@@ -117,5 +127,5 @@ void churn_lua_open_faults(lua_State *L) {
     luaL_newmetatable(L, fault_type);
     lua_setfield(L, -2, "fault_metatable");
     set_flags(L, "codes", (2U << CHURN_NO_DEVICE) - 1, churn_code_names);
-    luaL_setfuncs(L, (const luaL_Reg[]){{"new_fault", new_fault}, {0}}, 0);
+    luaL_setfuncs(L, (const luaL_Reg[]){{"new_fault", new_fault}, {"on_refusal", on_refusal}, {0}}, 0);
 }

@@ -6,6 +6,9 @@
 
 #include <lua.h>
 
+// The registry's key to the function of on_refusal().
+#define REFUSAL_LISTENER "vkchurn.on_refusal"
+
 // If `dev` is NULL, the fault's file and line are those of the calling script.
 void churn_lua_push_fault(lua_State *L, const churn_device *dev, const churn_fault *fault);
 _Noreturn void churn_lua_raise(lua_State *L, const churn_device *dev, const churn_fault *fault);

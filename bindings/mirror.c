@@ -155,18 +155,17 @@ static int return_news(const call *c, churn_news news) {
         [CHURN_HEARD_FINDING] = "finding",   [CHURN_HEARD_FAULT] = "fault",     [CHURN_HEARD_IMAGE] = "image",
         [CHURN_HEARD_EXPOSURE] = "exposure", [CHURN_HEARD_STACK] = "stack"};
     lua_State *L = c->L;
-    lua_settop(L, 0);
+    lua_settop(L, 1);
     lua_pushstring(L, names[news]);
     if (news == CHURN_HEARD_CRASH) push_crash(L, churn_last_crash(c->dev->mirror));
     if (news == CHURN_HEARD_IMAGE) lua_pushinteger(L, (lua_Integer)churn_last_image_hash(c->dev->mirror));
     if (news == CHURN_HEARD_EXPOSURE) push_exposure(L, churn_last_exposure(c->dev->mirror));
     if (news == CHURN_HEARD_STACK) push_stack(L, churn_last_stack(c->dev->mirror));
     if (news == CHURN_HEARD_NOTE) lua_pushstring(L, churn_last_note(c->dev->mirror));
-    if (news == CHURN_HEARD_REFUSAL || news == CHURN_HEARD_FAULT)
-        churn_lua_push_fault(L, c->dev, churn_last_fault(c->dev->sink));
+    if (news == CHURN_HEARD_REFUSAL || news == CHURN_HEARD_FAULT) churn_lua_push_last_fault(c);
     if (news == CHURN_HEARD_FINDING) churn_lua_push_finding(L, c->dev);
     if (news == CHURN_HEARD_REFUSAL) push_refusal(L, churn_last_refusal(c->dev->mirror));
-    return lua_gettop(L);
+    return lua_gettop(L) - 1;
 }
 
 // serve(dev, channel, holds_frames): the channel's next news.

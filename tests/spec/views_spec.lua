@@ -66,6 +66,26 @@ describe("the text map", function()
     local result = command.run { "run", CASES, "--filter", "no room" }
     assert.matches("block 1 +P+%.+#+.*request +=+ +2 MiB", result.stdout)
   end)
+
+  it("has the holes at the refusal, also if that is raised again after a clean-up", function()
+    local path = command.root .. "/tests/views/passing_moments.lua"
+    local result = command.run { "run", path, "--filter", "cleans up" }
+    assert.matches("4 MiB used.*block 1 +" .. ("#+%.+"):rep(4) .. " +1 MiB", result.stdout)
+  end)
+
+  it("is right or left out, when there are too many refusals to draw each", function()
+    local dev <close> = churn.open { profile = "nvidia-bar" }
+    local pool, raised = dev:pool { block_size = MiB, max_blocks = 1 }, {}
+    local held = dev:allocate { size = 768 * KiB, pool = pool }
+    local refusals <close> = require("vkchurn.scenario.refusals").watch {}
+    for i = 1, 200 do
+      raised[i] = select(2, pcall(dev.allocate, dev, { size = MiB, pool = pool }))
+    end
+    local map = assert(refusals:map_of(raised[200]))
+    held:release()
+    assert.equal(map, refusals:map_of(raised[100]))
+    assert.is_nil(refusals:map_of(raised[200]))
+  end)
 end)
 
 describe("the window's picture", function()

@@ -7,6 +7,7 @@ local expect = require "vkchurn.device.expect"
 local fault = require "vkchurn.base.fault"
 local figures = require "vkchurn.scenario.figures"
 local params = require "vkchurn.scenario.params"
+local Refusals = require "vkchurn.scenario.refusals"
 local scenario = require "vkchurn.scenario"
 local seam = require "vkchurn.device.seam"
 local tables = require "vkchurn.base.tables"
@@ -34,6 +35,7 @@ local execute = {}
 ---Watches a scenario from inside its Lua state, as the recorder and the views do.
 ---@class vkchurn.Monitor
 ---@field start fun(dev: vkchurn.Device, options: vkchurn.ScenarioOptions)?
+---@field refused fun(dev: vkchurn.Device, refusal: vkchurn.Fault)? of any device, before the script can catch it
 ---@field raised fun(dev: vkchurn.Device, raised: any)? before `<close>` variables unwind
 ---@field failed fun(dev: vkchurn.Device, failure: vkchurn.Failure)? at the first failure that it does not expect
 ---@field finish (fun(dev: vkchurn.Device, outcome: vkchurn.Outcome): any)?
@@ -198,6 +200,7 @@ end
 ---@param body function
 function Execution:run_body(body)
   local dev, options, monitors = self.dev, self.options, self.monitors
+  local refusals <close> = Refusals.watch(monitors)
   execute.attempt(self.outcome, function()
     for _, monitor in next, monitors do
       if monitor.start then monitor.start(dev, options) end
@@ -208,15 +211,7 @@ function Execution:run_body(body)
     for _, monitor in next, monitors do
       if monitor.raised then monitor.raised(dev, raised) end
     end
-    -- With a second device open, the heap that ran out may not be this one's.
-    if
-      failure.code == "out_of_memory"
-      and options.expect ~= failure.code
-      and opened == self.devices_before + 1
-    then
-      local drawn, map = pcall(require "vkchurn.summary.text_map", dev, raised)
-      failure.map = drawn and map or nil
-    end
+    failure.map = options.expect ~= failure.code and refusals:map_of(raised) or nil
     self:tell_of(failure)
   end)
   if options.expect then apply_expect_option(self.outcome, options.expect) end
