@@ -44,6 +44,22 @@ static void set_call(lua_State *L, const churn_device *dev, const char *key, con
     lua_setfield(L, -2, key);
 }
 
+// Sets a list of vkchurn.ProgramEvent.
+static void set_timeline(lua_State *L, const churn_finding *found) {
+    lua_createtable(L, (int)found->race->event_count, 0);
+    for (uint32_t i = 0; i < found->race->event_count; i++) {
+        const race_event *event = &found->race->events[i];
+        lua_createtable(L, 0, 5);
+        set_integer(L, "frame", event->frame);
+        set_integer(L, "submission", event->submission);
+        set_integer(L, "queue", event->queue);
+        set_string(L, "wait", *event->wait.name ? event->wait.name : NULL);
+        set_string(L, "site", found->waited_at[i].label);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "timeline");
+}
+
 void churn_lua_push_finding(lua_State *L, const churn_device *dev) {
     const churn_fault *fault = churn_last_fault(dev->sink);
     const churn_finding *found = churn_last_finding(dev->mirror);
@@ -67,10 +83,13 @@ void churn_lua_push_finding(lua_State *L, const churn_device *dev) {
     if (race->size) {
         set_integer(L, "offset", race->offset);
         set_integer(L, "size", race->size);
+        set_integer(L, "resource_size", race->resource.size);
     }
+    if (race->work.number) set_timeline(L, found);
     set_call(L, dev, "command", &race->command, found->command_at, race->work);
     set_call(L, dev, "known", &race->learned_by, found->learned_at, race->known);
     if (race->rewritten_for.number) {
+        set_integer(L, "written_for", race->rewritten_for.number);
         set_integer(L, "slots", race->slots);
         set_integer(L, "in_flight", race->in_flight);
     }

@@ -85,7 +85,8 @@ typedef struct {
     const char *neighbour; // what the reports call another resource that it conflicts with, or NULL
     const char *call;      // the Vulkan function that was given a wrong range, or NULL
     call_site made_at, command_at, learned_at;
-    const race_report *race; // or NULL; its texts end, and its kind and depth are in range
+    call_site waited_at[MAX_RACE_EVENTS]; // for each of the race's events
+    const race_report *race;              // or NULL; its texts end, and its kind and counts are in range
 } churn_finding;
 extern churn_names churn_race_names;
 

@@ -30,6 +30,16 @@ typedef struct {
     uint32_t site;
 } vulkan_call;
 
+// A submission, or a call by which the application learned that one had finished.
+typedef struct {
+    uint64_t frame;
+    uint64_t submission; // for a wait, the newest that it covers on the queue
+    uint32_t queue;      // a process counts its queues from 1, as it first uses them
+    vulkan_call wait;    // its name is empty for a submission
+} race_event;
+
+enum { MAX_RACE_EVENTS = 32 };
+
 // The mirror may have forgotten the resource by now, so this says all that it needs.
 typedef struct {
     char name[256]; // empty unless the application gave one
@@ -66,6 +76,10 @@ typedef struct {
     // resource.
     submission_id rewritten_for;
     uint64_t slots, in_flight;
+
+    // What led up to the report, oldest first.
+    uint32_t event_count;
+    race_event events[MAX_RACE_EVENTS];
 } race_report;
 
 // How much one process has had checked.

@@ -1,5 +1,6 @@
 // Puts the layer's report of a race into words. Each message says what happened, what the GPU does with the
 // bytes, what the program had waited for instead, and the fix.
+#include "base/math.h"
 #include "mirror/mirror.h"
 #include "mirror/stacks.h"
 
@@ -244,6 +245,11 @@ churn_news churn_mirror_race(churn_mirror *mirror, const mirrored_process *proce
                              .made_at = churn_call_site(process, race->resource.site),
                              .command_at = churn_call_site(process, race->command.site),
                              .learned_at = churn_call_site(process, race->learned_by.site)};
+    race->event_count = (uint32_t)min_u64(race->event_count, MAX_RACE_EVENTS);
+    for (uint32_t i = 0; i < race->event_count; i++) {
+        END_TEXT(race->events[i].wait.name);
+        found->waited_at[i] = churn_call_site(process, race->events[i].wait.site);
+    }
     if (race->kind == RACE_CPU_WROTE) found->neighbour = name_of_alias(process, found);
     explanations[race->kind](mirror, found);
     const char *culprit = found->name ? found->name : found->made_at.label;

@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "../stack.h"
+#include "recent.h"
 
 vulkan_call describe_call(const char *name, uint32_t site) {
     vulkan_call call = {.site = site};
@@ -28,6 +29,7 @@ void name_past_access(race_report *report, past_access access, bool writes) {
     report->command = describe_call(access.command, access.site);
     report->command_writes = writes;
     report->work = access.work;
+    add_recent_events(report);
 }
 
 void name_access(race_report *report, const work *pending, const work_access *access) {

@@ -1,6 +1,7 @@
 #include "timeline.h"
 
 #include "guards.h"
+#include "recent.h"
 #include "report.h"
 #include "watch.h"
 
@@ -9,6 +10,7 @@ enum { MAX_PENDING = 1024 };
 
 typedef struct {
     VkQueue handle;
+    uint32_t number;       // as a race_event counts it
     ARRAY(work *) pending; // all after the last that is retired
     work *dropped;         // stands for all that were dropped, until later work is known to be finished
     queue_knowledge knowledge;
@@ -32,8 +34,10 @@ static uint32_t index_of(timeline *line, VkQueue handle) {
     FOR_EACH_QUEUE(queue, line) {
         if (line->queues[queue].handle == handle) return queue;
     }
+    static uint32_t used_by_process;
     need(line->queue_count < MAX_QUEUES && churn_clock_add_queue(&line->clock));
     line->queues[line->queue_count].handle = handle;
+    line->queues[line->queue_count].number = ++used_by_process;
     return line->queue_count++;
 }
 
@@ -92,9 +96,10 @@ static void release(timeline *line, const progress *until, const lesson *how, ui
                 link_totals()->with_shared_signal++;
             }
         }
-        if (how && newest.number)
-            line->queues[queue].knowledge =
-                (queue_knowledge){newest, describe_call(how->name, site_of_caller(how->caller))};
+        if (!how || !newest.number) continue;
+        vulkan_call wait = describe_call(how->name, site_of_caller(how->caller));
+        line->queues[queue].knowledge = (queue_knowledge){newest, wait};
+        remember_event(&(race_event){link_frame(), newest.number, line->queues[queue].number, wait});
     }
 }
 
@@ -232,7 +237,11 @@ void submit_work(timeline *line, work *pending, const clock_submission *order) {
     pending->has_waits = order->wait_count;
     need(churn_clock_prepare(&line->clock, order));
     churn_clock_submit(&line->clock, order);
-    append(&line->queues[order->queue].pending, pending);
+    queue_record *queue = &line->queues[order->queue];
+    append(&queue->pending, pending);
+    if (pending->id.number)
+        remember_event(&(race_event){
+            .frame = pending->id.frame, .submission = pending->id.number, .queue = queue->number});
 }
 
 void hand_to_driver(timeline *line, VkQueue handle) {

@@ -28,6 +28,8 @@ describe("the fault of a race", function()
       { "vkCmdCopyBuffer", 1, 1 },
       { raised.command.name, raised.command.submission, raised.command.frame }
     )
+    assert.same({ 512, 3, 3 }, { raised.resource_size, raised.written_for, #raised.timeline })
+    assert.same({ frame = 2, submission = 2, queue = 1 }, raised.timeline[2])
     assert.matches("^ring_overrun at learning.c:%d+$", raised.command.site)
     assert.matches(
       "^frame 3 rewrote bytes 0 to 255 of .*, which frame 1 still reads: the ring has 2 slots for 3 frames in flight",

@@ -200,8 +200,11 @@ function rng:shuffle(list) end
 ---@field made_at? string # this and the rest: for a launched program. The site that created the resource
 ---@field others? string[] # the names of other objects that are concerned
 ---@field size? integer # of the bytes that race
+---@field resource_size? integer # of the resource that they are in
 ---@field command? vkchurn.ProgramCall # the GPU's side of a race, or else the wrong call
 ---@field known? vkchurn.ProgramCall # the latest submission on that queue that the program had waited for, and that wait
+---@field timeline? vkchurn.ProgramEvent[] # the last 32 submissions and waits before a race was found, oldest first
+---@field written_for? integer # the submission that reads the rewritten bytes
 ---@field slots? integer # how many copies of the rewritten bytes the program keeps
 ---@field in_flight? integer # how many it needs
 ---@field count? integer # how often a fault that was listed or kept going past has come
@@ -215,6 +218,14 @@ function rng:shuffle(list) end
 ---@field line? integer
 ---@field submission? integer # counts the process's submissions that have command buffers, from 1
 ---@field frame? integer # of that submission
+
+---A submission of a launched program, or a call by which it learned that one had finished.
+---@class vkchurn.ProgramEvent
+---@field frame integer
+---@field submission integer # for a wait, the newest that it covers on the queue
+---@field queue integer # counts the process's queues from 1, as it first uses them
+---@field wait? string # such as `"vkWaitForFences"`; nil for a submission
+---@field site? string # the wait's caller
 
 ---@class vkchurn.HazardAccess
 ---@field access string
