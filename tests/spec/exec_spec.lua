@@ -99,6 +99,7 @@ describe("vkchurn exec", function()
     local results =
       exec(suite, "--profile amd-bar,nvidia-bar " .. outputs .. ' -- "$MISTAKES" granularity wrong')
     assert.equal("passed bad_placement", Suite.endings(results))
+    assert.is_true(results[1].timings.cpu ~= nil and results[1].timings.gpu == nil) -- It is not measured.
     assert.equal("1", suite:xpath("a.xml", "count(//failure)"))
     assert.matches("nvidia%-bar", command.read(suite:path "a.csv"))
     assert.matches("albedo", command.read(suite:path "a.html"))

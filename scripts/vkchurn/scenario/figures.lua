@@ -51,6 +51,10 @@ function figures.measure(outcome, dev, is_own)
   if has_worked and (is_own or is_first_to_work) or is_own and is_first_to_work then
     local timings = dev:timings()
     outcome.stats, outcome.timings = stats, { frames = dev.frame, cpu = timings.cpu, gpu = timings.gpu }
+    -- An application's work on the GPU is not timed.
+    if timings.gpu.max == 0 and require("vkchurn.core").mirror.grants(dev) > 0 then
+      outcome.timings.gpu = nil
+    end
   end
 end
 
