@@ -30,9 +30,15 @@ static int views_mark(lua_State *L) {
     return 0;
 }
 
+static int views_mark_refusal(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)chronicle_mark_refusal(chronicle_check(L)));
+    return 1;
+}
+
 static const luaL_Reg functions[] = {
     {"watch", views_watch},
     {"mark", views_mark},
+    {"mark_refusal", views_mark_refusal},
     {"totals", chronicle_totals},
     {"samples", chronicle_samples},
     {"frame_times", chronicle_frame_times},

@@ -42,23 +42,36 @@ sample chronicle_sample(const chronicle *self, moment_kind kind, churn_stats_det
     return taken;
 }
 
+// Working out `reclaimable` repacks every range. A run that keeps growing reaches a new peak before most
+// frees, and another may have a pass or a refusal in each frame, so only so many landmarks get it.
+static churn_stats_detail detail_of_landmark(chronicle *self) {
+    self->ranges_repacked += churn_running_stats(self->dev->ledger)->total.allocations;
+    return self->ranges_repacked < MAX_RANGES_REPACKED ? CHURN_ALL_STATS : CHURN_QUICK_STATS;
+}
+
 static bool end_moment(chronicle *self, moment_kind kind) {
-    bool stored, is_sampled_step = kind != MOMENT_PEAK && samples_next_step_is_kept(&self->samples);
-    if (is_sampled_step || samples_peak_is_pending(&self->samples)) {
-        // A run that keeps growing reaches a new peak before most frees, too often to work out `reclaimable`.
-        sample taken = chronicle_sample(self, kind, is_sampled_step ? CHURN_ALL_STATS : CHURN_QUICK_STATS);
-        stored = samples_end_moment(&self->samples, kind, &taken);
+    bool stored, is_sampled_step = is_step(kind) && samples_next_step_is_kept(&self->samples);
+    // The first step in a pass is the landmark that shows its moves in flight.
+    bool is_landmark = is_step(kind) ? self->pass_needs_step : kind != MOMENT_PEAK;
+    if (is_sampled_step || is_landmark || self->samples.has_pending_peak) {
+        churn_stats_detail detail = is_sampled_step ? CHURN_ALL_STATS
+                                    : is_landmark   ? detail_of_landmark(self)
+                                                    : CHURN_QUICK_STATS;
+        sample taken = chronicle_sample(self, kind, detail);
+        stored = samples_end_moment(&self->samples, kind, &taken) &&
+                 (!is_landmark || samples_add_landmark(&self->samples, &taken));
     } else {
         stored = samples_end_moment(&self->samples, kind, NULL);
     }
     self->now++;
-    if (kind != MOMENT_PEAK) self->pass_needs_step = self->changed = false;
+    self->is_as_pass_left_it = false;
+    if (is_step(kind)) self->pass_needs_step = self->changed = false;
     return stored;
 }
 
 // Call this before anything is freed, while the layout is still that of a peak that has just been reached.
 static bool keep_pending_peak(chronicle *self) {
-    return !samples_peak_is_pending(&self->samples) || end_moment(self, MOMENT_PEAK);
+    return !self->samples.has_pending_peak || end_moment(self, MOMENT_PEAK);
 }
 
 // Before the first frame, each change is a step at first, and then ever fewer are: about 110 in a million.
@@ -177,8 +190,28 @@ static uint32_t live_blocks(const chronicle *self) {
     return (uint32_t)(self->spans.blocks.count - self->spans.freed_blocks);
 }
 
+// The moment before a pass must end now, as the stats count the new places of moves once they are planned.
+// A pass that follows another at once shares that moment with it.
+static bool pass_planning(chronicle *self) {
+    bool shares_moment = self->is_as_pass_left_it;
+    self->before_pass = shares_moment ? self->now - 1 : self->now;
+    return shares_moment || end_moment(self, MOMENT_BESIDE_PASS);
+}
+
+// A job may find nothing to move in every frame, and must not push out the landmarks of real passes.
+static void forget_moment_before_pass(chronicle *self) {
+    sample_array *landmarks = &self->samples.at_passes;
+    bool is_shared = self->passes.total &&
+                     recent_at(&self->passes, self->passes.total - 1)->life.died == self->before_pass;
+    if (!is_shared && landmarks->count && landmarks->items[landmarks->count - 1].moment == self->before_pass)
+        landmarks->count--;
+}
+
 static bool pass_begun(chronicle *self, const churn_work_event *event) {
-    if (!event->moves) return true;
+    if (!event->moves) {
+        forget_moment_before_pass(self);
+        return true;
+    }
     self->pass_needs_step = true;
     pass_record pass = {
         .queue = event->queue,
@@ -186,6 +219,7 @@ static bool pass_begun(chronicle *self, const churn_work_event *event) {
         .moves = event->moves,
         .bytes = event->bytes,
         .first_move = self->moves.total,
+        .before = self->before_pass,
         .life.born = self->now,
         .frame = self->frame,
         .blocks_before = live_blocks(self),
@@ -195,13 +229,16 @@ static bool pass_begun(chronicle *self, const churn_work_event *event) {
     return recent_push(&self->passes, RECENT_PASSES, pass);
 }
 
-static void pass_ended(chronicle *self) {
+static bool pass_ended(chronicle *self) {
     pass_record *pass = open_pass(self);
-    if (!pass) return;
+    if (!pass) return true;
     pass->life.died = self->now;
     pass->end_frame = self->frame;
     pass->end_ms = elapsed_ms(self);
     pass->blocks_after = live_blocks(self);
+    bool stored = end_moment(self, MOMENT_BESIDE_PASS);
+    self->is_as_pass_left_it = true;
+    return stored;
 }
 
 static bool list_move(chronicle *self, pass_record *pass, const churn_range_info *from,
@@ -209,7 +246,7 @@ static bool list_move(chronicle *self, pass_record *pass, const churn_range_info
     if (pass->listed == MOVES_LISTED) return true;
     pass->listed++;
     move_record move = {from->offset, to->offset, from->size, from->block, to->block, from->site, ""};
-    if (from->name) memcpy(move.name, from->name, spans_name_length(from->name, sizeof move.name - 1));
+    spans_copy_name(move.name, sizeof move.name - 1, from->name);
     return recent_push(&self->moves, RECENT_MOVES, move);
 }
 
@@ -286,13 +323,15 @@ static bool collect(chronicle *self, const churn_event *event) {
 
 static void on_event(void *context, const churn_event *event) {
     chronicle *self = context;
+    self->is_as_pass_left_it = false;
     if (!self->stopped && !collect(self, event)) chronicle_stop(self);
 }
 
 static bool collect_work(chronicle *self, const churn_work_event *event) {
     switch (event->type) {
+    case CHURN_WORK_PASS_PLANNING: return pass_planning(self);
     case CHURN_WORK_PASS_BEGUN: return pass_begun(self, event);
-    case CHURN_WORK_PASS_ENDED: pass_ended(self); break;
+    case CHURN_WORK_PASS_ENDED: return pass_ended(self);
     case CHURN_WORK_SUBMITTED: return work_submitted(self, event);
     case CHURN_WORK_EXECUTED:
     case CHURN_WORK_LEARNED: work_progressed(self, event); break;
@@ -331,11 +370,18 @@ void chronicle_mark(chronicle *self) {
         chronicle_stop(self);
 }
 
+uint64_t chronicle_mark_refusal(chronicle *self) {
+    if (!self->stopped && !end_moment(self, MOMENT_REFUSAL)) chronicle_stop(self);
+    return self->now - 1;
+}
+
 void chronicle_stop(chronicle *self) {
     self->stopped = true;
     spans_free(&self->spans);
     array_free(&self->objects);
     array_free(&self->samples.steps);
+    array_free(&self->samples.at_passes);
+    array_free(&self->samples.at_refusals);
     for (size_t file = 0; file < self->files.count; file++)
         array_free(&self->files.items[file]);
     array_free(&self->files);

@@ -10,6 +10,7 @@ enum {
     RECENT_PASSES = 1 << 11,
     RECENT_MOVES = 1 << 13,
     MOVES_LISTED = 100, // of one pass
+    MAX_RANGES_REPACKED = 1 << 22,
 };
 
 // A ring buffer. Items are numbered from 0 as they are added, and those from recent_first() on are kept.
@@ -39,6 +40,7 @@ typedef struct {
     churn_queue queue;
     uint64_t value, moves, bytes;
     uint64_t first_move, listed; // which items of chronicle.moves are its own
+    uint64_t before;             // the moment just before it. The one just after it is `life.died`
     lifetime life;
     uint32_t frame, end_frame, blocks_before, blocks_after;
     churn_site site;
@@ -75,6 +77,7 @@ typedef struct {
 
     sample_store samples;
     uint64_t setup_changes, next_setup_step; // both count the changes before the first frame
+    uint64_t ranges_repacked;                // for the landmarks
 
     span_store spans;
     ARRAY(object_state) objects; // by index_of() in collect.c
@@ -85,7 +88,9 @@ typedef struct {
     RECENT(pass_record) passes;
     RECENT(move_record) moves;
     uint64_t submissions, submissions_before_frame;
-    bool pass_needs_step; // no step has ended since the open pass began
+    uint64_t before_pass;    // the moment before the pass that is being planned
+    bool pass_needs_step;    // no step has ended since the open pass began
+    bool is_as_pass_left_it; // nothing has happened since the moment after a pass
 } chronicle;
 
 // `self` must be zeroed, and must stay where it is for as long as the device is open.
@@ -94,6 +99,8 @@ void chronicle_start(chronicle *self, churn_device *dev);
 void chronicle_stop(chronicle *self);
 // Before the first frame, makes the present a step, so that the heap map can show it.
 void chronicle_mark(chronicle *self);
+// Makes the present a landmark, as a request has just been refused. Gives its moment.
+uint64_t chronicle_mark_refusal(chronicle *self);
 sample chronicle_sample(const chronicle *self, moment_kind kind, churn_stats_detail detail);
 // Since when a live range has had its place and state.
 lifetime chronicle_lifetime_of(const chronicle *self, const churn_range_info *range);

@@ -46,11 +46,11 @@ void chronicle_set_block(lua_State *L, const churn_block_info *block, const char
     set_boolean(L, "dedicated", block->dedicated);
 }
 
-static void set_peak(lua_State *L, const chronicle *self, peak_kind kind, const char *bytes_key,
+static void set_peak(lua_State *L, const chronicle *self, size_t kind, const char *bytes_key,
                      const char *moment_key) {
     const peak *highest = &self->samples.peaks[kind];
     set_integer(L, bytes_key, highest->bytes);
-    if (highest->bytes) set_integer(L, moment_key, highest->pending ? self->now : highest->sample.moment);
+    if (highest->bytes) set_integer(L, moment_key, highest->pending ? self->now : highest->moment);
 }
 
 int chronicle_totals(lua_State *L) {
@@ -174,7 +174,8 @@ int chronicle_frame_times(lua_State *L) {
     lua_newtable(L);
     set_integer(L, "first", timings.first);
     set_frame_times(L, self->dev, &samples, &timings, false);
-    set_frame_times(L, self->dev, &samples, &timings, true);
+    // The GPU's time is measured only for a scenario's own lists, and never for an application's.
+    if (timings.gpu.max > 0) set_frame_times(L, self->dev, &samples, &timings, true);
     return 1;
 }
 
@@ -265,6 +266,7 @@ int chronicle_passes(lua_State *L) {
         set_integer(L, "value", pass->value);
         set_integer(L, "moves", pass->moves);
         set_integer(L, "bytes", pass->bytes);
+        set_integer(L, "before", pass->before);
         set_integer(L, "born", pass->life.born);
         set_integer(L, "frame", pass->frame);
         set_integer(L, "blocks_before", pass->blocks_before);

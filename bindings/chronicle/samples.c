@@ -7,10 +7,11 @@ static void raise_to(byte_counts *highest, byte_counts counts) {
     highest->reserved = max_u64(highest->reserved, counts.reserved);
 }
 
-static void raise_peak(peak *highest, uint64_t bytes) {
-    if (bytes <= highest->bytes) return;
-    highest->bytes = bytes;
-    highest->pending = true;
+static void raise_peak(sample_store *store, size_t index, uint64_t bytes) {
+    if (bytes <= store->peaks[index].bytes) return;
+    store->peaks[index] = (peak){.bytes = bytes, .pending = true};
+    store->peak_count = max_u64(store->peak_count, index + 1);
+    store->has_pending_peak = true;
 }
 
 static byte_counts counts_of(const churn_usage_stats *usage) {
@@ -27,12 +28,11 @@ static device_byte_counts device_counts_of(const sample *taken) {
 void samples_note_growth(sample_store *store, uint32_t heap, const churn_memory_stats *now) {
     raise_to(&store->highest.total, counts_of(&now->total));
     raise_to(&store->highest.heaps[heap], counts_of(&now->heaps[heap]));
-    raise_peak(&store->peaks[PEAK_USED], now->total.used);
-    raise_peak(&store->peaks[PEAK_RESERVED], now->total.reserved);
-}
-
-bool samples_peak_is_pending(const sample_store *store) {
-    return store->peaks[PEAK_USED].pending || store->peaks[PEAK_RESERVED].pending;
+    size_t of_heap = PEAK_KINDS * (1 + (size_t)heap);
+    raise_peak(store, PEAK_USED, now->total.used);
+    raise_peak(store, PEAK_RESERVED, now->total.reserved);
+    raise_peak(store, of_heap + PEAK_USED, now->heaps[heap].used);
+    raise_peak(store, of_heap + PEAK_RESERVED, now->heaps[heap].reserved);
 }
 
 bool samples_next_step_is_kept(const sample_store *store) {
@@ -54,15 +54,38 @@ static void halve_steps(sample_store *store) {
     store->map_stride = max_u64(store->map_stride, store->plot_stride);
 }
 
-bool samples_end_moment(sample_store *store, moment_kind kind, const sample *taken) {
-    for (peak *each = store->peaks; each < store->peaks + PEAK_KINDS; each++) {
-        if (!each->pending) continue;
-        each->sample = *taken;
-        each->sample.highest = device_counts_of(taken);
-        each->pending = false;
-        each->on_map = true;
+// The steps alone carry the spikes between them.
+static sample apart_from_steps(const sample *taken) {
+    sample apart = *taken;
+    apart.highest = device_counts_of(taken);
+    return apart;
+}
+
+static void keep_pending_peaks(sample_store *store, const sample *taken) {
+    for (size_t i = 0; i < store->peak_count; i++) {
+        if (!store->peaks[i].pending) continue;
+        store->peaks[i] = (peak){store->peaks[i].bytes, taken->moment, .on_map = true};
+        store->at_peaks[i] = apart_from_steps(taken);
+        if (!is_step(taken->kind)) store->at_peaks[i].kind = MOMENT_PEAK;
     }
-    if (kind == MOMENT_PEAK) return true;
+    store->has_pending_peak = false;
+}
+
+static void drop_older_half(sample_array *landmarks) {
+    size_t dropped = (landmarks->count + 1) / 2;
+    array_drop_first(landmarks, dropped);
+}
+
+bool samples_add_landmark(sample_store *store, const sample *taken) {
+    bool is_refusal = taken->kind == MOMENT_REFUSAL;
+    sample_array *landmarks = is_refusal ? &store->at_refusals : &store->at_passes;
+    if (landmarks->count == (is_refusal ? MAX_REFUSALS : MAX_PASS_LANDMARKS)) drop_older_half(landmarks);
+    return array_push(landmarks, apart_from_steps(taken));
+}
+
+bool samples_end_moment(sample_store *store, moment_kind kind, const sample *taken) {
+    if (store->has_pending_peak) keep_pending_peaks(store, taken);
+    if (!is_step(kind)) return true;
 
     bool kept = samples_next_step_is_kept(store);
     store->steps_ended++;
@@ -75,40 +98,49 @@ bool samples_end_moment(sample_store *store, moment_kind kind, const sample *tak
 
 // ---- Which moments the heap map shows ----
 
-static size_t steps_on_map(const sample_store *store) {
-    return store->steps_ended / store->map_stride;
-}
-
-// `index` counts the steps that are on the map, from 0.
-static uint64_t moment_on_map(const sample_store *store, size_t index) {
-    return store->steps.items[(index + 1) * store->map_stride / store->plot_stride - 1].moment;
-}
-
 static bool lives_at(lifetime life, uint64_t moment) {
     return life.born <= moment && moment < life.died;
 }
 
-bool samples_map_shows(const sample_store *store, lifetime life) {
-    if (!life.died) return true;
-    for (const peak *each = store->peaks; each < store->peaks + PEAK_KINDS; each++)
-        if (each->on_map && !each->pending && lives_at(life, each->sample.moment)) return true;
-
-    size_t low = 0, high = steps_on_map(store);
+// Looks only at the last of each `stride` samples.
+static bool lives_at_any(lifetime life, const sample_array *samples, size_t stride) {
+    size_t count = samples->count / stride, low = 0, high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (moment_on_map(store, middle) < life.born)
+        if (samples->items[(middle + 1) * stride - 1].moment < life.born)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < steps_on_map(store) && lives_at(life, moment_on_map(store, low));
+    return low < count && lives_at(life, samples->items[(low + 1) * stride - 1].moment);
+}
+
+bool samples_map_shows(const sample_store *store, lifetime life) {
+    if (!life.died) return true;
+    for (const peak *each = store->peaks; each < store->peaks + store->peak_count; each++)
+        if (each->on_map && lives_at(life, each->moment)) return true;
+    return lives_at_any(life, &store->steps, store->map_stride / store->plot_stride) ||
+           lives_at_any(life, &store->at_passes, 1) || lives_at_any(life, &store->at_refusals, 1);
+}
+
+// False if none was left.
+static bool take_peaks_off_map(sample_store *store) {
+    bool had_any = false;
+    for (peak *each = store->peaks; each < store->peaks + store->peak_count; each++) {
+        had_any |= each->on_map;
+        each->on_map = false;
+    }
+    return had_any;
 }
 
 void samples_thin_map(sample_store *store) {
-    if (steps_on_map(store))
+    size_t steps_on_map = store->steps_ended / store->map_stride;
+    if (steps_on_map && steps_on_map >= store->at_passes.count)
         store->map_stride *= 2;
-    else
-        store->peaks[PEAK_USED].on_map = store->peaks[PEAK_RESERVED].on_map = false;
+    else if (store->at_passes.count)
+        drop_older_half(&store->at_passes);
+    else if (store->at_refusals.count > 1 || !take_peaks_off_map(store))
+        drop_older_half(&store->at_refusals);
 }
 
 // ---- All samples in order ----
@@ -133,7 +165,11 @@ void samples_list(const sample_store *store, const sample *present, sample_list 
     out->count = 0;
     for (size_t i = 0; i < store->steps.count; i++)
         insert(out, &store->steps.items[i], (i + 1) * store->plot_stride % store->map_stride == 0);
-    for (const peak *each = store->peaks; each < store->peaks + PEAK_KINDS; each++)
-        if (each->bytes && !each->pending) insert(out, &each->sample, each->on_map);
+    for (size_t i = 0; i < store->at_passes.count; i++)
+        insert(out, &store->at_passes.items[i], true);
+    for (size_t i = 0; i < store->at_refusals.count; i++)
+        insert(out, &store->at_refusals.items[i], true);
+    for (size_t i = 0; i < store->peak_count; i++)
+        if (store->peaks[i].moment) insert(out, &store->at_peaks[i], store->peaks[i].on_map);
     insert(out, present, true);
 }

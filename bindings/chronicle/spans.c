@@ -5,11 +5,16 @@
 // Estimates, in bytes of a report. With the live ranges and the plots on top, it stays well under 20 MB.
 enum { BUDGET = 10 << 20, BYTES_PER_RANGE = 24, BYTES_PER_BLOCK = 200 };
 
-size_t spans_name_length(const char *name, size_t limit) {
-    size_t length = name ? strnlen(name, limit) : 0;
-    while (length && ((unsigned char)name[length] & 0xc0) == 0x80)
-        length--;
-    return length;
+size_t spans_copy_name(char *out, size_t capacity, const char *name) {
+    static const unsigned char ellipsis[] = {0xe2, 0x80, 0xa6};
+    size_t length = name ? strlen(name) : 0, marked = length > capacity ? sizeof ellipsis : 0;
+    if (!length) return 0;
+    size_t skipped = marked ? length - (capacity - marked) : 0;
+    while (skipped && ((unsigned char)name[skipped] & 0xc0) == 0x80)
+        skipped++;
+    memcpy(out, ellipsis, marked);
+    memcpy(out + marked, name + skipped, length - skipped);
+    return marked + length - skipped;
 }
 
 range_span spans_describe_range(const churn_range_info *range, unsigned flags, lifetime life) {
@@ -20,9 +25,8 @@ range_span spans_describe_range(const churn_range_info *range, unsigned flags, l
         .site = range->site,
         .block = range->block,
         .flags = (uint8_t)flags,
-        .name_length = (uint8_t)spans_name_length(range->name, sizeof span.name),
     };
-    if (range->name) memcpy(span.name, range->name, span.name_length);
+    span.name_length = (uint8_t)spans_copy_name(span.name, sizeof span.name, range->name);
     return span;
 }
 
@@ -35,9 +39,7 @@ bool spans_add_range(span_store *store, const churn_range_info *range, unsigned 
 bool spans_add_block(span_store *store, const churn_block_info *block, uint64_t now) {
     block_span span = {.life.born = now, .info = *block, .custom_pool = block->pool_name};
     span.info.pool_name = NULL;
-    if (block->pool_name)
-        memcpy(span.pool_name, block->pool_name,
-               spans_name_length(block->pool_name, sizeof span.pool_name - 1));
+    spans_copy_name(span.pool_name, sizeof span.pool_name - 1, block->pool_name);
     return array_push(&store->blocks, span);
 }
 

@@ -39,8 +39,9 @@ typedef struct {
     size_t freed_blocks, name_bytes;
 } span_store;
 
-// How many bytes of `name`, which may be NULL, fit in `limit` without cutting a UTF-8 character.
-size_t spans_name_length(const char *name, size_t limit);
+// Copies `name`, which may be NULL, without a terminator, and gives the length. One that is too long loses
+// its start, since paths and call sites differ at their ends. No UTF-8 character is cut.
+size_t spans_copy_name(char *out, size_t capacity, const char *name);
 
 range_span spans_describe_range(const churn_range_info *range, unsigned flags, lifetime life);
 

@@ -187,6 +187,7 @@ static void switch_all(churn_job *job) {
 }
 
 bool churn_pass_begin(churn_job *job, bool managed) {
+    churn_report_work(job->queues, (churn_work_event){CHURN_WORK_PASS_PLANNING, .queue = job->queue});
     double started = stopwatch_ms();
     job->barriers.count = 0;
     job->managed = managed;

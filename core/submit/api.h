@@ -30,10 +30,11 @@ bool churn_set_resident(churn_queues *queues, churn_queue queue, churn_handle re
 
 typedef enum {
     CHURN_WORK_SUBMITTED,
-    CHURN_WORK_EXECUTED,   // once its GPU time is read; in no fixed order with the other events
-    CHURN_WORK_LEARNED,    // the host now knows that the queue has reached `value`
-    CHURN_WORK_PASS_BEGUN, // before the ledger's events of its moves
-    CHURN_WORK_PASS_ENDED, // after them
+    CHURN_WORK_EXECUTED,      // once its GPU time is read; in no fixed order with the other events
+    CHURN_WORK_LEARNED,       // the host now knows that the queue has reached `value`
+    CHURN_WORK_PASS_PLANNING, // before the allocator is asked for moves, which it may not have
+    CHURN_WORK_PASS_BEGUN,    // before the ledger's events of its moves
+    CHURN_WORK_PASS_ENDED,    // after them
 } churn_work_event_type;
 
 typedef struct {

@@ -250,6 +250,21 @@ static void fallback(const gpu *self) {
     new_block(self, 2 * MIB, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT);
 }
 
+// Its block of 8 MiB has four holes of 1 MiB when it is refused a second. It then frees everything, and
+// fails.
+static void gives_up(const gpu *self) {
+    VkDeviceMemory memory = new_block(self, 8 * MIB, LOCAL);
+    VkBuffer buffers[4];
+    for (int i = 0; i < 4; i++)
+        buffers[i] = buffer_at(self, memory, 2 * i * MIB, MIB, "tile");
+    end_frame(self);
+    REQUIRE(!try_block(self, 2 * MIB, find_type(self, UINT32_MAX, LOCAL), NULL));
+    for (int i = 0; i < 4; i++)
+        vkDestroyBuffer(self->device, buffers[i], NULL);
+    vkFreeMemory(self->device, memory, NULL);
+    exit(1);
+}
+
 // It does without a block of 1 TiB, which no real device gives.
 static void too_large(const gpu *self) {
     vkFreeMemory(self->device, try_block(self, MIB * MIB, find_type(self, UINT32_MAX, LOCAL), NULL), NULL);
@@ -283,6 +298,7 @@ int main(int count, char **arguments) {
                                        CASE(staging),
                                        CASE(spike),
                                        CASE(fallback),
+                                       CASE(gives_up),
                                        CASE(too_large),
                                        CASE(unordered_copies),
                                        {0}};

@@ -161,6 +161,47 @@ describe("a device's chronicle", function()
     end
   )
 
+  it("keeps the layouts and stats around the latest passes, and at the latest refusals", function()
+    local truth, rng, moments = {}, churn.rng(5), {}
+    local function now()
+      return { layout = layout_now(dev), stats = dev:stats() }
+    end
+    for frame in dev:frames(9000) do
+      dev:allocate { size = rng:size(16, 400 * KiB), lifetime = rng:int(1, 20) }
+      if frame % 100 == 37 then moments[native.mark_refusal(dev)] = now() end
+      -- A job that moves nothing must not cost a real pass its place.
+      local before = frame % 10 == 1 and now()
+      local pool = not before and dev:pool { block_size = MiB } or nil
+      local job = dev:defragment { strategy = "all", max_moves = 2, pool = pool }
+      if job:begin_pass() then job:end_pass() end
+      truth[#truth + 1] = job:stats().moves > 0 and { before = before, died = now() } or nil
+      job:cancel()
+      if pool then pool:release() end
+    end
+
+    local packed, data = native.spans(dev)
+    local ranges, samples, passes = unpack_ranges(packed), native.samples(dev), native.passes(dev)
+    assert.equal(#truth, #passes)
+    for number = #passes - 340, #passes, 17 do
+      for key, expected in pairs(truth[number]) do
+        moments[passes[number][key]] = expected
+      end
+    end
+    local compared = 0
+    for i, moment in ipairs(samples.moment) do
+      local expected = moments[moment]
+      if expected then
+        assert.same(expected.layout, layout_at(ranges, data, moment))
+        assert.same(
+          { expected.stats.used, expected.stats.reclaimable, true },
+          { samples.used[i], samples.reclaimable[i], samples.on_map[i] }
+        )
+        compared = compared + 1
+      end
+    end
+    assert.equal(21 * 2 + 58, compared) -- Of 90 refusals, the first 32 have been dropped.
+  end)
+
   it("gives up the layout at a peak that alone is too large for a report", function()
     local made = {}
     for _ in dev:frames(1) do
@@ -262,8 +303,8 @@ describe("a device's chronicle", function()
     assert.same(layout_now(late), layout_at(unpack_ranges(packed), data, moments[#moments]))
   end)
 
-  it("cuts a long name between characters", function()
-    dev:allocate { size = 16, name = "x" .. ("é"):rep(100) }
-    assert.same({ "x" .. ("é"):rep(47) }, select(2, native.spans(dev)).names)
+  it("cuts off the start of a long name, between characters", function()
+    dev:allocate { size = 16, name = ("é"):rep(100) .. "xy" }
+    assert.same({ "…" .. ("é"):rep(45) .. "xy" }, select(2, native.spans(dev)).names)
   end)
 end)

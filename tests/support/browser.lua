@@ -128,8 +128,22 @@ function Browser:tap(x, y)
   self:settle()
 end
 
+-- Moves a finger, and lets it rest before it lifts, so that the page is not flung.
+function Browser:swipe(x, y, right, down)
+  for step, share in ipairs { 0, 0.05, 0.1, 0.3, 0.6, 1, 1, 1, 1 } do
+    local point = { x = x + share * right, y = y + share * down }
+    self:call(
+      "Input.dispatchTouchEvent",
+      { type = step == 1 and "touchStart" or "touchMove", touchPoints = { point } }
+    )
+    self:settle()
+  end
+  self:call("Input.dispatchTouchEvent", { type = "touchEnd", touchPoints = {} })
+  self:settle()
+end
+
 local KEY_CODES =
-  { Enter = 13, End = 35, Home = 36, ArrowLeft = 37, ArrowUp = 38, ArrowRight = 39, ArrowDown = 40 }
+  { Tab = 9, Enter = 13, End = 35, Home = 36, ArrowLeft = 37, ArrowUp = 38, ArrowRight = 39, ArrowDown = 40 }
 local MODIFIERS = { shift = 8 }
 
 -- Presses a key on whatever has the focus.

@@ -57,6 +57,17 @@ describe("the report's heap map", function()
       assert.equal("Frame 11", browser:text "#moment")
     end)
 
+    it("has its frame or its selection in view", function()
+      for _, size in ipairs { { 1280, 700 }, { 360, 740 } } do
+        browser:resize(table.unpack(size))
+        browser:open(cases .. "#2?sample=6")
+        assert.is_true(page.in_view "#frame" and page.in_view ".map")
+        browser:open(large .. "#4?block=70&offset=0")
+        assert.is_true(page.in_view "#frame" and page.in_view ".scroll-target" and page.in_view ".details")
+        assert.matches("\nblock 70 ", browser:text ".details")
+      end
+    end)
+
     it("ignores what makes no sense", function()
       browser:open(
         cases
@@ -67,21 +78,37 @@ describe("the report's heap map", function()
     end)
   end)
 
-  it("says when a pass was not kept, and shows it when it was", function()
+  it("shows each of 9 passes in 20,000 frames before, in flight and after, with its moves", function()
+    browser:open(page.report "passing_moments" .. "#1")
+    assert.equal(9, browser:eval "document.querySelectorAll('#passes tbody tr').length")
+    for pass = 1, 9 do
+      browser:eval(("document.querySelector('#passes tbody tr:nth-child(%d)').click()"):format(pass))
+      assert.matches(("Pass %d has 2 moves in flight"):format(pass), browser:text "#state")
+    end
+    browser:click "#passes tbody tr:nth-child(2)"
+    browser:click ".stages [name=before]"
+    assert.equal("Frame 3,121, before pass 2", browser:text "#moment")
+    assert.matches("^4 allocations in 2 blocks: reclaimable 1 MiB", browser:text "#state")
+    assert.matches("^tile 5\n", page.tip_at(2, 0.1))
+    browser:click ".stages [name=after]"
+    assert.equal("Frame 3,122, after pass 2", browser:text "#moment")
+    assert.matches("^4 allocations in 1 block: reclaimable 0 B", browser:text "#state")
+    assert.matches("^tile [57]\n", page.tip_at(1, 0.3))
+    assert.matches("^tile 5\t256 KiB\t3 → 1\ntile 7", browser:text "#moves tbody")
+    assert.equal("After", browser:text "[aria-pressed=true]")
+  end)
+
+  it("says when a pass is one of too many to keep, and shows the latest", function()
     browser:open(large .. "#1")
     browser:click "#passes tbody tr:nth-child(2)"
     assert.equal("Moves of pass 2", browser:text "#moves h2")
-    assert.matches("^The layout during pass 2 %(frame 65.*was not kept", browser:text "#not-kept")
+    assert.matches("^The layout during pass 2 %(frame 13.*was not kept", browser:text "#not-kept")
     assert.not_matches("in flight", browser:text "#state")
+    assert.equal(3, browser:eval "document.querySelectorAll('.stages :disabled').length")
 
-    local outcomes =
-      browser:eval [[[...document.querySelectorAll("#passes tbody tr")].slice(0, 24).map((row) => {
-      row.click();
-      const [warning, state] = ["#not-kept", "#state"].map((id) => document.querySelector(id).textContent);
-      if (warning) return state.includes("in flight") ? "wrong" : "not kept";
-      return state.includes(`Pass ${row.cells[0].textContent} has`) ? "shown" : "wrong";
-    }).sort().join()]]
-    assert.matches("^not kept,.*shown$", outcomes)
+    browser:click "#passes tbody tr:last-child"
+    assert.matches("Pass 1,000 has 3 moves in flight", browser:text "#state")
+    assert.equal("", browser:text "#not-kept")
   end)
 
   it("keeps the moves beside the map, follows the slider, and marks a move", function()
@@ -227,6 +254,23 @@ describe("the report's heap map", function()
     assert.matches("^particle #\t%+640 KiB\t11 → 21\t[^\n]*$", browser:text "#difference tbody")
     browser:click "#difference tbody tr"
     assert.matches("^21 allocations", browser:text "#found")
+  end)
+
+  it("groups a leak by its name without ids or by its line, and marks exactly that group", function()
+    browser:open(page.report "passing_moments" .. "#3")
+    assert.matches("^mesh_#\t%+5.438 MiB\t1 → 88\t[^\n]*\nsound z", browser:text "#difference tbody")
+    browser:click "#difference tbody tr"
+    assert.matches("^88 allocations, 5.5 MiB", browser:text "#found") -- A search would find "old mesh_1" too.
+
+    browser:press("#by", "ArrowDown")
+    assert.equal("", browser:text "#found")
+    assert.equal(2, browser:eval "document.querySelectorAll('#difference tbody tr').length")
+    browser:click "#difference tbody tr:last-child"
+    browser:reload()
+    assert.matches("^88 allocations, 88 KiB", browser:text "#found")
+    assert.matches("^passing_moments%.lua:%d+ ✕$", browser:text "[title='Unmark the group']")
+    browser:click "[title='Unmark the group']"
+    assert.equal(0, page.count_colour(".map", theme.mark))
   end)
 
   it("shows ranges that overlap as aliases", function()

@@ -8,7 +8,7 @@ churn.scenario("defragments for 10,000 frames", { profile = "nvidia-bar", block_
   end
   local job
   for frame in dev:frames(10000) do
-    if frame % 50 == 15 then job = dev:defragment { strategy = "all" } end
+    if frame % 10 == 3 then job = dev:defragment { strategy = "all" } end
     if job and job:step() then job = nil end
   end
 end)

@@ -1,5 +1,7 @@
 -- What the report's specs share: one browser for them all, and ways to look at a heap map.
 local command = require "tests.support.command"
+local programs = require "tests.support.applications"
+local tables = require "vkchurn.base.tables"
 
 -- From page/map_layout.js: the space beside the bars, and between the rows of a small map.
 local LABEL, NOTE, PITCH = 76, 120, 28
@@ -36,13 +38,64 @@ browser:call("Page.addScriptToEvaluateOnNewDocument", {
 
 local written = {}
 
--- The path of the report on tests/views/NAME.lua, which is run once.
-function page.report(name, ...)
-  if not written[name] then
-    written[name] = command.scratch() .. "/report.html"
-    command.run { "run", ("%s/tests/views/%s.lua"):format(command.root, name), "--report", written[name], ... }
+-- The path of the report that a command writes, which is run once. `options` are its first words, with spaces.
+function page.written_by(options, ...)
+  local key = table.concat({ options, ... }, " ")
+  if not written[key] then
+    written[key] = command.scratch() .. "/report.html"
+    local words = {}
+    for word in options:gmatch "%S+" do
+      tables.append(words, #words == 0 and { word, "--report", written[key] } or { word })
+    end
+    local result = command.run(tables.append(words, { ... }))
+    assert(result.status <= 1, result.output)
   end
-  return written[name]
+  return written[key]
+end
+
+-- The report on tests/views/NAME.lua.
+function page.report(name, ...)
+  return page.written_by("run", ("%s/tests/views/%s.lua"):format(command.root, name), ...)
+end
+
+function page.sweep()
+  return page.report(
+    "sweep_cases",
+    "--set",
+    "block_size=16MiB,4MiB",
+    "--set",
+    "tiles=5,10,1024",
+    "--seeds",
+    "1..3"
+  )
+end
+
+function page.race()
+  return page.written_by("exec --profile nvidia-bar --frames submit --", programs.race_twins, "ring_overrun")
+end
+
+-- The report on a dump of the device.
+function page.dump(dev)
+  local path = command.scratch() .. "/dump.json"
+  dev:dump(path)
+  return page.written_by("import", path)
+end
+
+-- Its blocks have 64 and 32 MiB, and either could hold all. Each strategy empties the smaller.
+function page.uneven_dump()
+  if written.uneven_dump then return written.uneven_dump end
+  local churn = require "vkchurn"
+  local dev <close> = churn.open { profile = "nvidia-bar" }
+  local memory_type = dev:info().residencies.gpu.memory_type
+  for _, count in ipairs { 4, 2 } do
+    local block =
+      dev:add_block { size = count * 16 * churn.MiB, memory_type = memory_type, residency = "gpu" }
+    for i = 0, count - 1 do
+      dev:allocate { block = block, offset = i * 8 * churn.MiB, size = 4 * churn.MiB }
+    end
+  end
+  written.uneven_dump = page.dump(dev)
+  return written.uneven_dump
 end
 
 -- A point `share` of the way along a row of the first heap, within the map's canvas, and the canvas's box.
@@ -72,10 +125,14 @@ function page.colour_at(row, share)
   return browser:eval(PIXELS .. ("('.map', %d, %d, 1, 1)[0]"):format(page.on_map(row, share)))
 end
 
--- How many pixels of a canvas have a colour. The rest of the arguments may be a rectangle.
-function page.count_colour(selector, colour, ...)
+-- An expression for how many pixels of a canvas have a colour. The rest of the arguments may be a rectangle.
+function page.counting(selector, colour, ...)
   local arguments = table.concat({ ("%q"):format(selector), ... }, ", ")
-  return browser:eval(PIXELS .. ("(%s).filter((pixel) => pixel === %d).length"):format(arguments, colour))
+  return PIXELS .. ("(%s).filter((pixel) => pixel === %d).length"):format(arguments, colour)
+end
+
+function page.count_colour(...)
+  return browser:eval(page.counting(...))
 end
 
 -- What is written on a canvas, as a list of { text, y, left, right }.

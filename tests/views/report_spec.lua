@@ -1,4 +1,3 @@
-local churn = require "vkchurn"
 local command = require "tests.support.command"
 local page = require "tests.views.report_page"
 local palette = require "vkchurn.views.palette"
@@ -23,7 +22,7 @@ describe("the report in a browser", function()
     local listed = browser:eval "[...document.querySelectorAll('nav a')].map((link) => link.className)"
     assert.same({ "failed", "failed", "failed", "passed", "passed" }, listed)
     assert.equal("out_of_memory in frame 12", browser:text ".fault h2")
-    assert.equal("Frame 12", browser:text "#moment")
+    assert.equal("Frame 12, at a refusal", browser:text "#moment")
     assert.matches("profile nvidia-bar · allocator builtin", browser:text "main header", 1, true)
   end)
 
@@ -32,7 +31,7 @@ describe("the report in a browser", function()
     assert.matches("^Reclaimable at the end\n0 B\nWaste at the end\n", browser:text ".tiles")
     browser:click "#passes tbody tr"
     browser:press("#frame", "ArrowLeft")
-    assert.matches("^Setting up", browser:text "#moment")
+    assert.equal("Frame 1, before pass 1", browser:text "#moment")
     assert.matches("^300 allocations in 100 blocks: reclaimable 25 MiB, waste 25%%", browser:text "#state")
   end)
 
@@ -64,6 +63,61 @@ describe("the report in a browser", function()
         browser:eval "[...document.querySelectorAll('nav a')].map((a) => a.children[1].innerText).join(' ')"
       )
     end
+  end)
+
+  it("keeps the filter from page to page, and after a reload", function()
+    browser:open(cases)
+    browser:type("#filter", "passed")
+    page.choose "does nothing"
+    browser:reload()
+    assert.equal("does nothing", browser:text "h1")
+    assert.equal("passed", browser:eval "document.getElementById('filter').value")
+    assert.equal(2, browser:eval "document.querySelectorAll('nav a').length")
+  end)
+
+  it("goes back to where the reader had scrolled", function()
+    browser:open(cases .. "#1")
+    browser:eval "scrollTo(0, 500)"
+    local link = browser:eval "document.querySelector('nav a').getBoundingClientRect().toJSON()"
+    browser:click_at(link.x + 5, link.y + 5)
+    assert.equal(0, browser:eval "scrollY")
+    browser:back()
+    assert.equal(500, browser:eval "scrollY")
+    browser:reload()
+    assert.equal(500, browser:eval "scrollY")
+  end)
+
+  it("scrolls under a finger on a plot, and changes the frame only for a tap or a sideways drag", function()
+    browser:resize(360, 740)
+    browser:open(cases .. "#1")
+    local box = browser:box ".plot"
+    local x, y, scrolled = box.x + 150, box.y + 120, browser:eval "scrollY"
+    browser:swipe(x, y, 6, -100)
+    assert.is_true(browser:eval "scrollY" > scrolled + 50)
+    assert.equal("Frame 40", browser:text "#moment")
+
+    y = browser:box(".plot").y + 120
+    browser:tap(x, y)
+    local tapped = tonumber(browser:text("#moment"):match "%d+")
+    assert.is_true(tapped < 20)
+    browser:swipe(x, y, 100, 6)
+    assert.is_true(tonumber(browser:text("#moment"):match "%d+") > tapped + 10)
+  end)
+
+  it("shows the holes at a refusal that is raised again after a clean-up", function()
+    browser:open(page.report "passing_moments")
+    assert.equal("out_of_memory in frame 1", browser:text ".fault h2")
+    assert.matches("4 MiB free in 4 holes", browser:text ".fault figure")
+    assert.equal("Frame 1, at a refusal", browser:text "#moment")
+    assert.matches("^tile 3\n", tip_at(2, 0.3))
+  end)
+
+  it("keeps the layout at each heap's peak", function()
+    browser:open(page.report "passing_moments" .. "#1?heap=1")
+    browser:click "#memory button[title^='Peak used: 1 KiB']"
+    assert.equal("Frame 7,003, at a peak", browser:text "#moment")
+    browser:type("#find", "upload")
+    assert.matches("^1 allocation,", browser:text "#found")
   end)
 
   for number, how_long in pairs { [2] = "for a frame", [3] = "within a frame" } do
@@ -99,12 +153,13 @@ describe("the report in a browser", function()
   it("shows the file and line of a long path, at any width", function()
     local path = ("a-folder-with-a-long-name/"):rep(12) .. "streaming.lua"
     local files = command.scratch {
-      [path] = 'require("vkchurn").scenario("s", function(dev)\ndev:allocate { size = 16 } end)',
+      [path] = 'require("vkchurn").scenario("s", function(dev)\ndev:allocate { size = 16 } error "no" end)',
     }
     command.run { "run", files .. "/" .. path, "--report", files .. "/out.html" }
     for _, width in ipairs { 1280, 360 } do
       browser:resize(width, 800)
       browser:open(files .. "/out.html")
+      assert.is_true(browser:eval "document.documentElement.scrollWidth <= innerWidth")
       browser:box "#lines"
       assert.equal("streaming.lua:2", browser:text ".site > :last-child")
       assert.is_true(page.in_view ".site > :last-child")
@@ -187,7 +242,7 @@ describe("the report in a browser", function()
     for _, selector in ipairs { "h1", "nav [aria-current]", ".fault pre", "pre.scroll" } do
       assert.matches(HOSTILE, browser:text(selector), 1, true)
     end
-    assert.matches(HOSTILE:sub(1, 40), browser:text "#moves", 1, true)
+    assert.matches(HOSTILE:sub(-40), browser:text "#moves", 1, true)
     assert.matches(HOSTILE, tip_at(1, 0.25) .. tip_at(1, 0.75), 1, true)
     assert.same({ 0, false }, browser:eval "[document.images.length, 'hacked' in window]")
   end)
@@ -195,62 +250,6 @@ describe("the report in a browser", function()
   it("shows a scenario that did nothing", function()
     browser:open(cases .. "#5")
     assert.equal("The end", browser:text "#moment")
-  end)
-
-  it("shows a dump before and after each strategy", function()
-    local dev <close> = churn.open { profile = "nvidia-bar", block_size = churn.MiB }
-    local made = {}
-    for i = 1, 16 do
-      made[i] = dev:allocate { size = 256 * churn.KiB, name = "part " .. i }
-    end
-    for i = 2, 16, 2 do
-      made[i]:release()
-    end
-    dev:dump(folder .. "/dump.json")
-    local path = folder .. "/dump.html"
-    local result =
-      command.run { "import", folder .. "/dump.json", "-o", folder .. "/dump.lua", "--report", path }
-    assert.equal(0, result.status, result.output)
-
-    browser:open(path)
-    assert.matches("as dumped.*fast.*balanced.*full", browser:text "nav")
-    assert.matches("^part 1\n", tip_at(1, 0.1))
-    browser:click "nav a[href='#3']"
-    assert.matches("^Reclaimable\n2 MiB → 0 B\nWaste\n50%% → 0%%", browser:text ".tiles")
-    assert.matches("Blocks\n4 → 2", browser:text ".tiles")
-    assert.equal(2, browser:eval "document.querySelectorAll('.map').length")
-  end)
-
-  it("draws 135 blocks and what is left of them to one scale, with one table of all strategies", function()
-    local dev <close> = churn.open { profile = "nvidia-bar", block_size = churn.MiB }
-    local made = {}
-    for i = 1, 540 do
-      made[i] = dev:allocate { size = 256 * churn.KiB }
-    end
-    for i = 1, 540, 3 do
-      made[i]:release()
-    end
-    dev:allocate { size = churn.KiB, residency = "readback" }
-    dev:dump(folder .. "/many.json")
-    command.run { "import", folder .. "/many.json", "--report", folder .. "/many.html" }
-    browser:open(folder .. "/many.html")
-    local rows = browser:text "#strategies tbody"
-    assert.matches("^Heap 0 .-\nfull\t45 MiB\t45\t.-\nHeap 1 .-\nfull\t0 B\t0\t", rows)
-
-    page.choose "full"
-    local function labels(selector)
-      local found, next_heap = {}, nil
-      for _, drawn in ipairs(page.texts(selector)) do
-        if drawn.text:find "^Heap 1" then next_heap = drawn.y end
-        if drawn.text:find "^block" and drawn.y < next_heap then found[#found + 1] = drawn.y end
-      end
-      return found, next_heap
-    end
-    local before, next_heap_before = labels ".pair > :first-child .map"
-    local after, next_heap_after = labels ".pair > :last-child .map"
-    assert.same({ 135, 90 }, { #before, #after })
-    assert.equal(before[90], after[90])
-    assert.equal(next_heap_before, next_heap_after)
   end)
 
   it("draws every scenario of the memory and hazard suites at its first and last step", function()

@@ -26,7 +26,7 @@ local function open_results(rows)
         status = row[seed + 2] and "passed" or "failed",
         profile = "native",
         allocator = row[1],
-        params = { pool = row[2] },
+        settings = { pool = { value = row[2], text = tostring(row[2]) } },
         seed = tostring(seed),
         figures = row[seed + 2] and { stalls = row[seed + 2] } or nil,
       }
@@ -41,30 +41,47 @@ describe("the report of a sweep", function()
   end)
 
   it("has a chart for each metric, along whichever setting the reader picks", function()
-    local path = page.report(
-      "sweep_cases",
-      "--set",
-      "block_size=16MiB,4MiB",
-      "--set",
-      "tiles=5,10,20",
-      "--seeds",
-      "1..3"
-    )
     for _, width in ipairs { 360, 1280 } do
       browser:resize(width, 900)
-      browser:open(path)
+      browser:open(page.sweep())
       assert.same({ "stalls", "peak_reserved", "peak_blocks", "bytes_moved" }, chart_titles())
       assert.is_true(browser:eval "document.documentElement.scrollWidth <= innerWidth")
     end
     local lines = points "peak_reserved"
     assert.same({ 3, 2 }, { #lines, #lines[1] })
-    assert.matches("^builtin, tiles 5, block_size 4 MiB%. median [%d.]+ MiB, from .* 3 runs$", lines[1][1])
+    assert.matches("^builtin, tiles 5, block_size 4MiB%. median [%d.]+ MiB, from .* 3 runs$", lines[1][1])
 
     browser:press("main select", "ArrowDown")
     browser:reload()
     lines = points "peak_reserved"
     assert.same({ 2, 3 }, { #lines, #lines[1] })
-    assert.matches("^builtin, block_size 16 MiB, tiles 5%. median 16 MiB", lines[1][1])
+    assert.matches("^builtin, block_size 16MiB, tiles 5%. median 16 MiB", lines[1][1])
+  end)
+
+  it("shows a setting as it was typed, so that a count is no size", function()
+    browser:open(page.sweep() .. "#sweep-1?by=tiles")
+    assert.matches("^builtin, block_size 16MiB, tiles 1024%. ", points("stalls")[1][3])
+  end)
+
+  it("lets a keyboard read each point", function()
+    open_results { { "builtin", 2, 4, 5 }, { "builtin", 10, 1, 9 } }
+    browser:press("nav a", "Tab")
+    assert.equal("builtin, pool 2\nmedian 4.5, from 4 to 5\n2 runs", browser:text "#tip")
+    browser:key "ArrowRight"
+    assert.matches("^builtin, pool 10\nmedian 5,", browser:text "#tip")
+    browser:key "Tab"
+    browser:key "ArrowDown"
+    assert.matches("^10\t2\t5\n1 to 9", browser:text "#values :focus")
+  end)
+
+  it("has each value in a table, from which a tap leads to a failure", function()
+    browser:resize(360, 740)
+    open_results { { "builtin", 2, 4, 6 }, { "vma", 2, 8, false } }
+    assert.matches("^builtin\t2\t5\n4 to 6\n.*\nvma\t2\n1 failed\n\t8\t", browser:text "#values tbody")
+    local cell = browser:box "#values tbody tr:last-child td:nth-child(3)"
+    assert.is_true(page.in_view "#values tbody tr:last-child td:nth-child(3)")
+    browser:tap(cell.x + 5, cell.y + 5)
+    browser:wait_until "document.querySelector('h1').textContent === 'vma 2 seed 2'"
   end)
 
   it("has a line for each allocator, with the spread over the seeds that passed", function()

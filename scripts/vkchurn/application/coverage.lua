@@ -7,11 +7,11 @@ local plural = format.plural
 local coverage = {}
 
 ---@param checked vkchurn.Checked
----@return string[]
-local function out_of_sight(checked)
+---@return string[] gaps a phrase for each part of the program that was not checked
+function coverage.gaps(checked)
   local lines = {}
   local function add(count, amount, why)
-    lines[#lines + 1] = count > 0 and ("  not checked: %s %s"):format(amount, why) or nil
+    lines[#lines + 1] = count > 0 and ("%s %s"):format(amount, why) or nil
   end
   local function add_submissions(count, why)
     add(count, plural(count, "submission"), why)
@@ -44,7 +44,10 @@ function coverage.figures(checked)
     format.bytes(checked.certain_bytes),
     plural(checked.suspects, "suspect")
   )
-  local lines = out_of_sight(checked)
+  local lines = coverage.gaps(checked)
+  for i, gap in ipairs(lines) do
+    lines[i] = "  not checked: " .. gap
+  end
   if checked.suspects > 0 then
     table.insert(
       lines,

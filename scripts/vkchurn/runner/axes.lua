@@ -22,6 +22,7 @@ local axes = {}
 ---@field name string
 ---@field is_param boolean?
 ---@field value vkchurn.ParamValue
+---@field text string? a parameter's value, as it was typed
 ---@field label string its part of the case's name
 ---@field words (string|integer)[] the arguments that select it
 
@@ -40,9 +41,16 @@ end
 ---@return vkchurn.Axis
 function axes.of_sweep(sweep)
   local function at(position)
-    local label = sweep.name .. "=" .. sweep.texts[position]
-    local value = sweep.values[position]
-    return { name = sweep.name, is_param = true, value = value, label = label, words = { "--set", label } }
+    local value, text = sweep.values[position], sweep.texts[position]
+    local label = sweep.name .. "=" .. text
+    return {
+      name = sweep.name,
+      is_param = true,
+      value = value,
+      text = text,
+      label = label,
+      words = { "--set", label },
+    }
   end
   return {
     name = sweep.name,

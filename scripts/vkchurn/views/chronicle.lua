@@ -1,6 +1,9 @@
 -- A device's chronicle, which bindings/chronicle/ collects, as the data of one entry in a report.
+local core = require "vkchurn.core"
 local json = require "vkchurn.base.json"
-local native = require("vkchurn.core").views
+local roles = require "vkchurn.base.roles"
+
+local native = core.views
 
 ---Lists of equal length, with an item for each sampled moment. The last is the present.
 ---@class vkchurn.Samples
@@ -39,6 +42,9 @@ function chronicle.capture(dev)
   local ranges, data = native.spans(dev)
   data.frame_times = native.frame_times(dev)
   data.totals, data.samples = native.totals(dev), native.samples(dev)
+  for i, heap in ipairs(core.stats_of(dev).memory_heaps) do
+    data.samples.heaps[i].purpose = roles.describe(heap)
+  end
   data.passes, data.work = native.passes(dev), native.work(dev, WORK_SHOWN)
   local lines = native.lines(dev)
   table.sort(lines, function(a, b)

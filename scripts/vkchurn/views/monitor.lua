@@ -2,8 +2,18 @@
 local allocator = require "vkchurn.allocator"
 local chronicle = require "vkchurn.views.chronicle"
 local device = require "vkchurn.device"
+local follow_program = require "vkchurn.views.program"
 local native = require("vkchurn.core").views
 local seam = require "vkchurn.device.seam"
+
+---A refused request, and the moment of the chronicle at which it was.
+---@class vkchurn.ShownRefusal
+---@field moment integer
+---@field message string
+---@field requested integer
+---@field memory_heap integer
+---@field pool integer?
+---@field is_failure boolean it is the fault that the run ended with
 
 ---What a worker sends its parent.
 ---@class vkchurn.Monitored
@@ -11,6 +21,8 @@ local seam = require "vkchurn.device.seam"
 ---@field trace string?
 ---@field allocator string? that of the device that is shown
 ---@field expected vkchurn.Failure? the fault that the scenario had to end with
+---@field refusal vkchurn.ShownRefusal? the one that the run ended with, or else a program's last
+---@field programs vkchurn.ReportedProgram[]?
 ---@field other_devices boolean? a fault may be of a device that is not shown
 ---@field images vkchurn.ImagePair? that --stress has added
 ---@field defragmented boolean? by the window's D
@@ -23,6 +35,36 @@ return function(settings, case)
   local monitored = {}
   ---@type vkchurn.Device?, vkchurn.Window?, string?
   local shown, window, expect
+  ---@type table<vkchurn.Fault, integer>
+  local refusal_moments = setmetatable({}, { __mode = "k" })
+  ---@type vkchurn.Fault?, (fun(): vkchurn.ReportedProgram)[]
+  local programs_refusal, programs = nil, {}
+
+  ---@param failure vkchurn.Failure?
+  ---@return vkchurn.ShownRefusal?
+  local function refusal_to_show(failure)
+    local ended_with = failure and failure.fault
+    local raised = refusal_moments[ended_with] and ended_with or programs_refusal
+    return raised
+      and {
+        moment = refusal_moments[raised],
+        message = raised.message,
+        requested = raised.requested,
+        memory_heap = raised.memory_heap,
+        pool = raised.pool,
+        is_failure = raised == ended_with,
+      }
+  end
+
+  ---@param launch vkchurn.Launch
+  local function add_program(launch)
+    programs[#programs + 1] = follow_program(launch)
+    table.insert(launch.watchers, {
+      refused = function(refusal, is_decisive)
+        if is_decisive and refusal_moments[refusal.fault] then programs_refusal = refusal.fault end
+      end,
+    })
+  end
 
   ---Captures the device as it is, and stops following it.
   ---@param failure vkchurn.Failure?
@@ -45,6 +87,7 @@ return function(settings, case)
     local choice = case.placed_by or options.allocator or allocator.DEFAULT
     shown, monitored.allocator = dev, type(choice) == "string" and choice or "a Lua function"
     chronicle.watch(dev)
+    if settings.report then device.on_launch(dev, add_program) end
     if settings.window then
       window = require("vkchurn.views.window").open(case.name, monitored.allocator, dev)
       window.is_interrupted = case.is_interrupted
@@ -104,6 +147,10 @@ return function(settings, case)
     end)
   end
 
+  function monitor.refused(dev, refusal)
+    if settings.report and rawequal(dev, shown) then refusal_moments[refusal] = native.mark_refusal(dev) end
+  end
+
   function monitor.raised(_, raised)
     local failure = require("vkchurn.scenario.failure").describe(raised)
     if failure.fault and failure.code == expect then monitored.expected = failure end
@@ -112,6 +159,10 @@ return function(settings, case)
 
   function monitor.finish(_, outcome)
     capture(outcome.failure, true)
+    monitored.refusal, monitored.programs = refusal_to_show(outcome.failure or monitored.expected), {}
+    for i, describe in ipairs(programs) do
+      monitored.programs[i] = describe()
+    end
     if window then
       outcome.stop, monitored.defragmented = outcome.stop or window.quit, window.defragmented
     end

@@ -3,30 +3,61 @@ local figures = require "vkchurn.scenario.figures"
 local json = require "vkchurn.base.json"
 local output = require "vkchurn.base.output"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 
 -- A report holds this much of what a scenario printed: the end of it.
 local MAX_OUTPUT <const> = 16 * 1024
+
+---Only the text that was typed tells whether 1024 is a size or a count.
+---@param case vkchurn.Case
+---@return table<string, { value: vkchurn.ParamValue, text: string }>
+local function settings_of(case)
+  local settings = {}
+  for _, choice in ipairs(case.choices) do
+    settings[choice.name] = choice.is_param and { value = choice.value, text = choice.text } or nil
+  end
+  return json.object(settings)
+end
+
+---The details of a check, and the list in the fault of a run that kept going, repeat what `programs` has.
+---@param result vkchurn.CaseResult
+---@return vkchurn.Check[] checks
+---@return table? failure
+local function without_repeats(result)
+  local checks, failure = {}, result.failure
+  for i, check in ipairs(result.checks or {}) do
+    checks[i] = { name = check.name, ran = check.ran, remark = check.remark }
+  end
+  if not (failure and failure.fault and failure.fault.faults) then return checks, failure end
+  return checks, tables.merged(failure, { fault = { kept_going = true } })
+end
 
 ---@param result vkchurn.CaseResult
 ---@param monitored vkchurn.Monitored
 ---@return vkchurn.ReportEntry
 local function entry_of(result, monitored)
   local printed = result.output or ""
+  local checks, failure = without_repeats(result)
+  local is_program = result.case.words ~= nil
   return {
-    label = result.label,
+    -- A program's folder would fill a phone's screen, and is the same in each entry.
+    label = is_program and result.label:gsub("^[^%s']*/", "") or result.label,
     name = result.name,
     status = result.status,
-    file = result.file,
+    file = not is_program and result.file or nil,
     line = result.line,
     profile = result.profile,
     allocator = result.allocator,
     device_allocator = monitored.allocator,
-    params = json.object(result.params),
+    settings = settings_of(result.case),
     figures = figures.are_final(result) and json.object(figures.of(result)) or nil,
-    seed = tostring(result.seed),
+    seed = not is_program and tostring(result.seed) or nil,
     command = result.command,
     reason = result.reason,
-    failure = result.failure,
+    failure = failure,
+    checks = checks,
+    refusal = monitored.refusal,
+    programs = monitored.programs,
     expected = monitored.expected,
     images = monitored.images,
     other_devices = monitored.other_devices,

@@ -6,7 +6,7 @@ import { largest } from "./numbers.js";
 // span_flag of bindings/chronicle/spans.h.
 export const [IMAGE, HEAP, PINNED, LEAVING, ARRIVING, RETIRED] = [1, 2, 4, 8, 16, 32];
 // moment_kind of samples.h.
-const [FRAME_END, SETUP, WITHIN_PASS, PRESENT, PEAK] = [0, 1, 2, 3, 4];
+const [FRAME_END, SETUP, WITHIN_PASS, PRESENT, PEAK, BESIDE_PASS, REFUSAL] = [0, 1, 2, 3, 4, 5, 6];
 
 // Reads what bindings/chronicle/pack.c wrote, into an array for each field.
 function unpackRanges(text) {
@@ -73,18 +73,31 @@ export class RunChronicle {
     return position - positions[before] < positions[after] - position ? before : after;
   }
 
-  // The first sample at which the heap map can show a pass's moves in flight, or undefined.
-  sampleOfPass(pass) {
-    return this.onMap.find((sample) => existsAt(pass, this.samples.moment[sample]));
+  // Undefined if the layout at that moment was not kept.
+  sampleOnMapAt(moment) {
+    return this.onMap.find((sample) => this.samples.moment[sample] === moment);
   }
 
-  // Where "used" or "reserved" was highest in `source`, which is `samples` or one of its heaps. The device's
-  // peaks are always samples. A heap's may lie just before the sample, and is then not `exact`.
+  // The samples at which the heap map shows a pass. Each is undefined if its layout was not kept.
+  samplesOfPass(pass) {
+    return {
+      before: this.sampleOnMapAt(pass.before),
+      inFlight: this.onMap.find((sample) => existsAt(pass, this.samples.moment[sample])),
+      after: this.sampleOnMapAt(pass.died),
+    };
+  }
+
+  // Where "used" or "reserved" was highest in `source`, which is `samples` or one of its heaps.
   peakOf(source, quantity) {
-    const highest = source[`highest_${quantity}`];
-    const value = largest(highest);
-    const exact = source[quantity].includes(value);
-    return { quantity, value, exact, sample: (exact ? source[quantity] : highest).indexOf(value) };
+    const value = largest(source[quantity]);
+    return { quantity, value, sample: source[quantity].indexOf(value) };
+  }
+
+  // The latest step before a sample, or the first sample.
+  stepBefore(sample) {
+    let step = Math.max(0, sample - 1);
+    while (step > 0 && this.samples.kind[step] >= PEAK) step--;
+    return step;
   }
 
   endsFrame(sample) {
@@ -96,12 +109,19 @@ export class RunChronicle {
     const kind = this.samples.kind[sample];
     if (kind === SETUP) return `Setting up, step ${sample + 1}`;
     if (kind === PRESENT && !frame) return "The end";
-    const detail = { [WITHIN_PASS]: ", in a pass", [PEAK]: ", at the peak" }[kind] ?? "";
-    return `${frame ? `Frame ${integer(frame)}` : "Setting up"}${detail}`;
+    const details = { [WITHIN_PASS]: "in a pass", [PEAK]: "at a peak", [REFUSAL]: "at a refusal" };
+    const detail = kind === BESIDE_PASS ? this.besidePasses(this.samples.moment[sample]) : details[kind];
+    return `${frame ? `Frame ${integer(frame)}` : "Setting up"}${detail ? `, ${detail}` : ""}`;
+  }
+
+  besidePasses(moment) {
+    const [ended, next] = ["died", "before"].map((key) => this.passes.find((pass) => pass[key] === moment));
+    if (ended && next) return `between passes ${integer(ended.number)} and ${integer(next.number)}`;
+    return ended ? `after pass ${integer(ended.number)}` : next && `before pass ${integer(next.number)}`;
   }
 
   heapName(index) {
-    return `Heap ${index} (${this.samples.heaps[index].device_local ? "device-local" : "host"})`;
+    return `Heap ${index} (${this.samples.heaps[index].purpose})`;
   }
 
   // The heaps that ever had a block, by index.

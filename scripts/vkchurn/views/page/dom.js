@@ -39,41 +39,75 @@ export function tiles(figures) {
 
 export const hideTip = () => document.getElementById("tip").toggleAttribute("hidden", true);
 
+function showTip(lines, x, y) {
+  const tip = document.getElementById("tip");
+  tip.hidden = !lines;
+  if (!lines) return;
+  setChildren(tip, divs(lines));
+  tip.style.left = "0"; // so that it is measured with the whole window to wrap in
+  const below = y + 18;
+  tip.style.left = `${clamp(x + 12, 0, Math.max(0, innerWidth - tip.offsetWidth - 20))}px`;
+  tip.style.top = `${below + tip.offsetHeight < innerHeight ? below : below - tip.offsetHeight - 28}px`;
+}
+
 // `describe(event)` returns the tooltip's lines, or nothing.
 export function showTips(element, describe) {
-  const tip = document.getElementById("tip");
   element.addEventListener("pointerleave", hideTip);
+  element.addEventListener("pointermove", (event) => showTip(describe(event), event.clientX, event.clientY));
+}
+
+// A tooltip that is the same all over an element, and so can also show while that has the focus.
+export function showFixedTip(element, lines) {
+  showTips(element, () => lines);
+  element.onblur = hideTip;
+  element.onfocus = () => {
+    element.scrollIntoView({ block: "nearest" });
+    const { right, bottom } = element.getBoundingClientRect();
+    showTip(lines, right, bottom);
+  };
+}
+
+// A press that moves sideways by more than this many pixels is a drag, and no click.
+const CLICK_TOLERANCE = 4;
+
+// Calls `click(event)`, or `drag(event, pixels)` for each move to the right or left. A finger that moves up or
+// down is scrolling the page, and calls neither.
+export function onClickOrDrag(element, { click, drag }) {
+  let press = null;
+  element.addEventListener("pointerdown", ({ clientX, clientY }) => {
+    press = { x: clientX, y: clientY, isDrag: false };
+  });
   element.addEventListener("pointermove", (event) => {
-    const lines = describe(event);
-    tip.hidden = !lines;
-    if (!lines) return;
-    setChildren(tip, divs(lines));
-    tip.style.left = "0"; // so that it is measured with the whole window to wrap in
-    const below = event.clientY + 18;
-    tip.style.left = `${clamp(event.clientX + 12, 0, Math.max(0, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${below + tip.offsetHeight < innerHeight ? below : below - tip.offsetHeight - 28}px`;
+    if (!event.buttons || !press) return;
+    const [across, down] = [event.clientX - press.x, event.clientY - press.y];
+    if (!press.isDrag && Math.abs(across) <= Math.max(CLICK_TOLERANCE, Math.abs(down))) return;
+    press = { x: event.clientX, isDrag: true };
+    drag(event, across);
+  });
+  element.addEventListener("click", (event) => {
+    if (!press?.isDrag) click(event);
+    press = null;
   });
 }
 
-// Makes a list one tab stop, however long it is. The arrow keys, Home and End move among its children.
-export function moveFocusByArrows(list) {
+// Makes a list one tab stop, however long it is. The arrow keys, Home and End move among its items, which are
+// the elements in it that have a tabindex.
+export function moveFocusByArrows(list, back = "ArrowUp", on = "ArrowDown") {
   list.addEventListener("focusin", (event) => setTabStop(list, event.target));
   list.addEventListener("keydown", (event) => {
-    const next = {
-      ArrowUp: event.target.previousElementSibling,
-      ArrowDown: event.target.nextElementSibling,
-      Home: list.firstElementChild,
-      End: list.lastElementChild,
-    }[event.key];
-    if (next === undefined) return;
+    const items = [...list.querySelectorAll("[tabindex]")];
+    const at = items.indexOf(event.target);
+    const next = { [back]: at - 1, [on]: at + 1, Home: 0, End: items.length - 1 }[event.key];
+    if (next === undefined || event.altKey) return;
     event.preventDefault();
-    next?.focus();
+    items[next]?.focus();
   });
 }
 
-export function setTabStop(list, child) {
-  list.querySelector(":scope > [tabindex='0']")?.setAttribute("tabindex", -1);
-  child?.setAttribute("tabindex", 0);
+// By default the first item.
+export function setTabStop(list, item = list.querySelector("[tabindex]")) {
+  list.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
+  item?.setAttribute("tabindex", 0);
 }
 
 // Marks one child of such a list, or none, as the current one, and scrolls `scroller` alone to show it.

@@ -1,55 +1,30 @@
-// What went wrong: the message, and a picture of a refused request or of two accesses that race.
+// What went wrong: the message, and a picture of a refused request or of a race.
 import { faint, html } from "./dom.js";
-import { bytes, counted, fileAndLine, integer } from "./format.js";
+import { fileAndLine, integer } from "./format.js";
 import { imagePair } from "./images.js";
-import { sum } from "./numbers.js";
+import { programPictures } from "./program_race.js";
 import { racePicture } from "./race.js";
+import { requestBesideHoles } from "./refusal.js";
 
-const HOLES_SHOWN = 6;
-
-function requestBesideHoles(run, fault) {
-  const blocks = run.blocksAt(run.last).filter((block) => block.pool === fault.pool);
-  const holes = blocks.flatMap((block) => block.holes).sort((a, b) => b.size - a.size);
-  const heap = run.samples.heaps[fault.memory_heap];
-  const capacity = Math.min(heap.budget[run.last], heap.size);
-  const unreserved = Math.max(0, capacity - (heap.reserved?.[run.last] ?? 0));
-  const scale = Math.max(fault.requested, holes[0]?.size ?? 0) * 1.25;
-  const bar = (label, size, kind = "") => [
-    html("span", { class: kind ? "bad" : "faint" }, label),
-    html("div", { class: "track" }, html("div", { class: kind, style: `width: ${(100 * size) / scale}%` })),
-    html("span", {}, bytes(size)),
-  ];
-  const holeBar = ({ block, offset, size }) => bar(`Hole in block ${block} at ${bytes(offset)}`, size);
-  return html(
-    "figure",
-    {},
-    html(
-      "div",
-      { class: "holes", style: `--needed: ${(100 * fault.requested) / scale}%` },
-      bar("Refused request", fault.requested, "request"),
-      holes.slice(0, HOLES_SHOWN).map(holeBar),
-    ),
-    faint(
-      `The pool has ${bytes(sum(holes.map((hole) => hole.size)))} free in ${counted(holes.length, "hole")}. `,
-      `${run.heapName(fault.memory_heap)} has ${bytes(unreserved)} of its budget left for new blocks.`,
-    ),
-  );
+// The frame that a fault's heading names, if any.
+function frameOfFault({ images, programs }, run, refusal) {
+  // The chronicle of --stress goes on past the frame that differed.
+  if (images) return images.frame;
+  if (refusal?.is_failure) return run.samples.frame[refusal.sample];
+  // A program's fault names its own frames, and is often found after them.
+  return !programs?.length && run?.totals.frames;
 }
 
-// The failure's fault, if it is a refused request that can be drawn on this chronicle.
-export function refusedRequest(run, failure) {
-  const fault = failure?.fault;
-  return fault?.requested > 0 && run?.samples.heaps[fault.memory_heap] ? fault : undefined;
-}
-
-// `failure` is the runner's, or for a fault that the scenario expected, has the same fields.
-// `run` is null if there is no chronicle that the failure is known to belong to.
-// `images` are those of a frame that differed under --stress, whose chronicle goes on past that frame.
-export function faultSection(run, failure, expected, images) {
+// The entry has a `failure`, or else the same fields of a fault that its scenario `expected`. `refusal` is from
+// refusalOf().
+export function faultSection(entry, run, refusal) {
+  const failure = entry.failure ?? entry.expected;
   const fault = failure.fault ?? {};
-  const number = images?.frame ?? run?.totals.frames;
+  // With several devices, the fault may be of one whose chronicle this is not.
+  const faultyRun = entry.other_devices && !refusal?.is_failure ? null : run;
+  const number = frameOfFault(entry, faultyRun, refusal);
   const frame = number ? ` in frame ${integer(number)}` : "";
-  const race = run && fault.earlier?.queue && fault.later?.queue ? racePicture(run, fault) : null;
+  const race = faultyRun && fault.earlier?.queue && fault.later?.queue ? racePicture(run, fault) : null;
   const source = [fileAndLine(failure), failure.source].filter(Boolean).join(":  ");
   return {
     element: html(
@@ -60,12 +35,15 @@ export function faultSection(run, failure, expected, images) {
         {},
         html("code", { class: "bad" }, failure.code),
         frame,
-        expected && ", as the scenario expects",
+        !entry.failure && ", as the scenario expects",
       ),
       html("pre", {}, failure.message),
-      refusedRequest(run, failure) && requestBesideHoles(run, fault),
+      failure.refused_in && faint(`The refused block was asked for in ${failure.refused_in}.`),
+      failure.same_as && faint(`It failed in the same way with ${failure.same_as}.`),
+      refusal?.is_failure && requestBesideHoles(run, refusal),
       race?.element,
-      images && imagePair(images),
+      programPictures(fault),
+      entry.images && imagePair(entry.images),
       failure.file &&
         html(
           "pre",

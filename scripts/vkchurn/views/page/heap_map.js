@@ -17,7 +17,7 @@ const sourceOf = (move) => ({ block: move.from_block, offset: move.from_offset, 
 const destinationOf = (move) => ({ block: move.to_block, offset: move.to_offset, size: move.size });
 
 export class HeapMap {
-  // `scale` is from mapScale(). `refused` is an out_of_memory fault, to be drawn at the last sample.
+  // `scale` is from mapScale(). `refused` is from refusalOf(), and is drawn at its sample.
   constructor(run, scale, refused) {
     Object.assign(this, { run, scale, refused });
     const label = `The blocks and what is in them. ${MAP_HELP}`;
@@ -39,14 +39,27 @@ export class HeapMap {
     if (!this.layout.places.has(block)) return;
     const { row, base } = this.layout.places.get(block);
     zoom.reveal((base + offset) / row.bytes);
+    this.scrollToRow(row);
+  }
+
+  scrollToRow(row) {
     this.scrollTarget.style.top = `${row.y}px`;
     this.scrollTarget.scrollIntoView({ block: "nearest" });
   }
 
-  // `moves` are those in flight that get a curve, and `marked` is the one among them that the reader picked.
+  // Scrolls to the map and to what is selected on it. False if the view asks for nothing there.
+  revealView() {
+    if (!view.hasAny("sample", "pass", "block", "zoom", "find", "group")) return false;
+    this.element.closest("#map").scrollIntoView();
+    const row = this.layout.places.get(view.number("block"))?.row ?? this.layout.rows[0];
+    if (row) this.scrollToRow(row);
+    return true;
+  }
+
+  // `moves` are those that get a curve, and `marked` is the one among them that the reader picked.
   draw(sample, moves = [], marked = undefined) {
     const { run, canvas } = this;
-    const refused = sample === run.last ? this.refused : undefined;
+    const refused = sample === this.refused?.sample ? this.refused : undefined;
     this.layout = new MapLayout(run, sample, this.scale, canvas.clientWidth, refused);
     const { layout } = this;
     const context = clearCanvas(canvas, layout.height);

@@ -14,36 +14,51 @@ import { zoomControls } from "./zoom.js";
 
 const LARGEST_LISTED = 50;
 
-// One row for each heap and strategy.
+// The layout that an entry's job started from, as each allocator has its own. One with no job is its own start.
+const startOf = (entry, entries) => entries.find((each) => !each.job && each.allocator === entry.allocator);
+
+function conclusions(entries) {
+  const concluded = entries.filter(({ conclusion }) => conclusion);
+  return concluded.map(({ allocator, conclusion }) =>
+    html("p", { class: "note conclusion" }, concluded.length > 1 && `With ${allocator}: `, conclusion),
+  );
+}
+
+// One row for each heap and strategy. What decides between them comes first, so that a phone shows it.
 function strategyTable(entries, runs, current) {
-  const rows = runs[0].usedHeaps.flatMap((heap) => [
-    runs[0].heapName(heap),
-    ...entries.map((entry, i) => ({ heap, entry, run: runs[i] })),
+  const dumped = runs.get(entries[0]);
+  const rows = dumped.usedHeaps.flatMap((heap) => [
+    dumped.heapName(heap),
+    ...entries.map((entry) => ({ heap, entry, run: runs.get(entry) })),
   ]);
-  const after = ({ run, heap }, quantity) => run.samples.heaps[heap][quantity][run.last];
-  const freed = (row, quantity) => after({ ...row, run: runs[0] }, quantity) - after(row, quantity);
+  const after = ({ run, heap }, quantity) => run.samples.heaps[heap][quantity]?.[run.last] ?? 0;
+  const freed = (row, quantity) =>
+    after({ ...row, run: runs.get(startOf(row.entry, entries)) }, quantity) - after(row, quantity);
   const ofJob = (describe) => (row) => (row.entry.job ? describe(row) : "");
+  const link = (row) => {
+    const { entry, heap } = row;
+    const attributes = { id: `heap-${heap}-${entry.number}`, href: `#${entry.number}` };
+    return [
+      html("a", { ...attributes, "aria-current": entry === current && "page" }, entry.label),
+      entry.is_best && freed(row, "reserved") > 0 && html("strong", {}, " best"),
+    ];
+  };
   const columns = {
-    Strategy: ({ entry }) =>
-      html(
-        "a",
-        { href: `#${entry.number}` },
-        entry === current ? html("strong", {}, entry.label) : entry.label,
-      ),
-    "Bytes freed": ofJob((row) => bytes(freed(row, "reserved"))),
+    Strategy: link,
+    Freed: ofJob((row) => bytes(freed(row, "reserved"))),
+    Moved: ofJob(({ entry }) => bytes(entry.job.bytes_moved)),
     "Blocks freed": ofJob((row) => integer(freed(row, "blocks"))),
+    Moves: ofJob(({ entry }) => integer(entry.job.moves)),
+    "Largest hole": (row) => bytes(after(row, "largest_free")),
     Reserved: (row) => bytes(after(row, "reserved")),
     Reclaimable: ({ run, heap }) => reclaimable(run.samples.heaps[heap], run.last),
     Waste: ({ run, heap }) => waste(run.samples.heaps[heap], run.last),
-    "Largest hole": (row) => bytes(after(row, "largest_free")),
-    Moves: ofJob(({ entry }) => integer(entry.job.moves)),
-    Moved: ofJob(({ entry }) => bytes(entry.job.bytes_moved)),
   };
   return section(
     "strategies",
     "What each strategy frees",
     new Table(rows, columns, { text: ["Strategy"] }).element,
-    runs[0].usedHeaps.length > 1 && faint("Moves and bytes moved are those of the whole job, in all heaps."),
+    dumped.usedHeaps.length > 1 && faint("Moves and bytes moved are those of the whole job, in all heaps."),
   );
 }
 
@@ -76,8 +91,11 @@ function largestSection(map) {
 // `runs` is the layout, or the layouts before and after.
 function layoutTiles(runs, job) {
   const change = (describe) => runs.map(({ samples, last }) => describe(samples, last)).join(" → ");
+  const [before, after] = runs.map(({ samples }) => samples.reserved.at(-1));
+  const left = reclaimable(runs.at(-1).samples, runs.at(-1).last);
   return tiles({
-    Reclaimable: change(reclaimable),
+    // What is reclaimable may drop by more than was freed, as a job can fill the blocks that could have gone.
+    ...(job ? { Freed: bytes(before - after), "Still reclaimable": left } : { Reclaimable: left }),
     Waste: change(waste),
     Blocks: change(({ blocks }, at) => integer(blocks[at])),
     Reserved: change(({ reserved }, at) => bytes(reserved[at])),
@@ -88,8 +106,8 @@ function layoutTiles(runs, job) {
 }
 
 export function layoutPage(entry, entries) {
-  const allRuns = entries.map(({ number }) => RunChronicle.load(number));
-  const runs = [...new Set([allRuns[0], allRuns[entries.indexOf(entry)]])];
+  const allRuns = new Map(entries.map((each) => [each, RunChronicle.load(each.number)]));
+  const runs = [...new Set([startOf(entry, entries), entry])].map((each) => allRuns.get(each));
   const scale = mapScale(runs);
   const maps = runs.map((run) => new HeapMap(run, scale));
   const [search, zoomButtons, legend] = [searchBox(maps[0]), zoomControls(), mapLegend()];
@@ -104,6 +122,7 @@ export function layoutPage(entry, entries) {
         html("h1", {}, entry.label),
         entry.allocator && faint(`allocator ${entry.allocator}`),
       ),
+      conclusions(entries),
       entry.job?.reached === false && note("The job could not reach its goal."),
       layoutTiles(runs, entry.job),
       entries.length > 1 && strategyTable(entries, allRuns, entry),
@@ -117,6 +136,7 @@ export function layoutPage(entry, entries) {
       ),
       maps.length === 1 && largestSection(maps[0]),
     ],
+    reveal: () => maps[0].revealView(),
     draw() {
       for (const map of maps) map.draw(map.run.last);
       for (const part of [search, zoomButtons, legend]) part.draw(runs[0].last);

@@ -26,19 +26,33 @@ function drawView() {
   view.page = `${entry?.number ?? ""}`;
   if (shownPage && shownPage.entry === entry) return shownPage.draw();
 
-  const isFirst = !shownPage;
   shownPage = { ...makePage(entry), entry };
   document.title = `${shownPage.title} · ${report.title} · vkchurn`;
   hideTip();
   setChildren(main, shownPage.element);
   pageList.showCurrent(entry);
   shownPage.draw();
+}
+
+// Draws the view of a new URL, and scrolls to what the reader has come for.
+function arrive() {
+  const isFirst = !shownPage;
+  const followed = main.querySelector("a:focus");
+  const followedTop = followed?.getBoundingClientRect().top;
+  pageList.showFilter();
+  drawView();
+  // A link that the new page has too, as a strategy's is, keeps the focus and its place in the window.
+  const kept = followed?.id && document.getElementById(followed.id);
+  if (kept) kept.focus({ preventScroll: true });
+
+  if (view.leftAt !== undefined) scrollTo(0, view.leftAt);
+  else if (kept) scrollBy(0, kept.getBoundingClientRect().top - followedTop);
   // On a phone the list stands above the page, which would change out of sight.
-  if (!isFirst) main.scrollIntoView();
+  else if (!shownPage.reveal?.() && !isFirst) main.scrollIntoView();
 }
 
 setChildren(document.querySelector("nav"), pageList.element);
-view.start(drawView);
+view.start({ arrive, draw: drawView });
 darkScheme.addEventListener("change", drawView);
 
 // A phone's address bar changes the height as the page scrolls, which needs no drawing.

@@ -1,5 +1,5 @@
 // Using a heap map by mouse, touch and keyboard.
-import { showTips } from "./dom.js";
+import { onClickOrDrag, showTips } from "./dom.js";
 import { exactBytes, integer } from "./format.js";
 import { byteUnder, describeByte, selectedByte, selecting } from "./map_selection.js";
 import { clamp } from "./numbers.js";
@@ -9,9 +9,6 @@ import { zoom } from "./zoom.js";
 export const MAP_HELP =
   "Click or tap for details. Double-click or Ctrl+scroll zooms. Keys: arrows select, + and − zoom, Shift+arrows pan.";
 
-// A press that moves further than this many pixels is a drag, and selects nothing.
-const CLICK_TOLERANCE = 4;
-
 // How many pixels a pointer may miss a range by.
 const REACH = { mouse: 1, touch: 6 };
 
@@ -20,22 +17,13 @@ function usePointer(map) {
   const under = (event) =>
     byteUnder(run, map.layout, event.offsetX, event.offsetY, REACH[event.pointerType] ?? REACH.mouse);
   const anchor = (event) => clamp((event.offsetX - map.layout.left) / map.layout.width, 0, 1);
-  let press = null;
 
-  canvas.addEventListener("pointerdown", (event) => {
-    press = { x: event.clientX, dragged: false };
-  });
-  canvas.addEventListener("pointermove", (event) => {
-    if (!event.buttons || !press) return;
-    if (!press.dragged && Math.abs(event.clientX - press.x) <= CLICK_TOLERANCE) return;
-    zoom.pan((press.x - event.clientX) / map.layout.width);
-    press = { x: event.clientX, dragged: true };
-  });
-  canvas.addEventListener("click", (event) => {
-    const byte = under(event);
-    if (!press?.dragged)
+  onClickOrDrag(canvas, {
+    click(event) {
+      const byte = under(event);
       view.adjust(byte?.block ? selecting(byte.block.id, byte.offset) : selecting(null, null));
-    press = null;
+    },
+    drag: (_, pixels) => zoom.pan(-pixels / map.layout.width),
   });
   canvas.addEventListener("dblclick", (event) => zoom.scale(event.shiftKey ? 1 / 4 : 4, anchor(event)));
   const onWheel = (event) => {

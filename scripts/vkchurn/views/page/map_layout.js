@@ -52,7 +52,7 @@ export function mapScale(runs) {
 }
 
 export class MapLayout {
-  // `refused` is an out_of_memory fault to draw above its heap's blocks, if any.
+  // `refused` is a refusal to draw above its heap's blocks, if any.
   constructor(run, sample, scale, canvasWidth, refused) {
     this.narrow = canvasWidth < NARROW.below;
     const { label, note } = this.narrow ? NARROW : WIDE;

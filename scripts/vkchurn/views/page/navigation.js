@@ -1,6 +1,7 @@
 // The list of a report's pages, and its filter.
 import { faint, html, moveFocusByArrows, setChildren, setCurrent, setTabStop } from "./dom.js";
 import { bytes, counted, fileAndLine, fileNameAndLine, integer } from "./format.js";
+import { view } from "./view.js";
 
 // More would make the list slow. The filter finds the rest.
 const ENTRIES_LISTED = 1000;
@@ -14,9 +15,11 @@ export function sortForList(entries) {
 }
 
 function subtitle({ failure, job, runs, profile, file }) {
-  if (failure) return `${failure.code} · ${fileNameAndLine(failure)}`;
+  // A program's fault has no line of a script.
+  const where = failure && (fileNameAndLine(failure) || failure.fault?.resource || failure.refused_in);
+  if (failure) return where ? `${failure.code} · ${where}` : failure.code;
   if (job) return `${counted(job.blocks_freed, "block")} freed, ${bytes(job.bytes_moved)} moved`;
-  return runs ? `sweep of ${counted(runs.length, "run")} · ${profile}` : fileNameAndLine({ file });
+  return runs ? `sweep of ${counted(runs.length, "run")} · ${profile}` : fileNameAndLine({ file }) || profile;
 }
 
 // An entry passes the filter if it has each of the words somewhere.
@@ -31,6 +34,7 @@ function passesFilter(entry, words) {
     subtitle(entry),
     fileAndLine(failure),
     failure.message,
+    failure.refused_in,
   ];
   const text = fields.join(" ").toLowerCase();
   return words.every((word) => text.includes(word));
@@ -59,7 +63,10 @@ export function navigation({ title, summary }, entries) {
     id: "filter",
     placeholder: "Filter",
     "aria-label": "Filter",
-    oninput: fillList,
+    oninput() {
+      view.remember({ filter: filter.value });
+      fillList();
+    },
   });
   let [listed, current] = [[], null];
 
@@ -76,12 +83,18 @@ export function navigation({ title, summary }, entries) {
     setChildren(list, listed.map(entryLink));
     count.textContent =
       listed.length < entries.length ? `${integer(listed.length)} of ${integer(entries.length)} listed` : "";
-    setTabStop(list, list.firstElementChild);
+    setTabStop(list);
     showCurrent(current);
+  }
+
+  function showFilter() {
+    if (filter.value === view.text("filter")) return;
+    filter.value = view.text("filter");
+    fillList();
   }
 
   moveFocusByArrows(list);
   fillList();
   const header = html("header", {}, html("h2", {}, title), summary && faint(summaryLine(summary)));
-  return { element: [header, entries.length > 1 && filter, count, list], showCurrent };
+  return { element: [header, entries.length > 1 && filter, count, list], showCurrent, showFilter };
 }

@@ -6,18 +6,33 @@ import { bytes, counted, fileNameAndLine, integer } from "./format.js";
 import { Table } from "./table.js";
 import { view } from "./view.js";
 
+const STAGES = { before: "Before", inFlight: "In flight", after: "After" };
+
 // `picked` is the pass that the reader clicked, if any. `pass` is the one whose moves are in the list: the
-// picked one, or else the latest to have begun. It is `inFlight` if it is open at this sample.
+// picked one, or else the latest to have begun. `stage` is the key of STAGES that the sample is for it, if any.
 export function passesAt(run, sample) {
   const moment = run.samples.moment[sample];
   const picked = run.passes.find((each) => each.number === view.number("pass"));
-  const pass = picked ?? run.passes.findLast((each) => each.born <= moment);
+  const pass = picked ?? run.passes.findLast((each) => each.before <= moment);
+  const edges = pass && { [pass.before]: "before", [pass.died]: "after" };
   return {
     picked,
     pass,
-    inFlight: Boolean(pass) && existsAt(pass, moment),
+    stage: pass && (existsAt(pass, moment) ? "inFlight" : edges[moment]),
     move: picked?.listed[view.number("move")],
   };
+}
+
+// Buttons that show a pass's layout before, during and after it.
+function stageButtons(run, pass) {
+  const samples = run.samplesOfPass(pass);
+  const buttons = Object.entries(STAGES).map(([stage, text]) => {
+    const onclick = () => view.jump({ sample: samples[stage], pass: pass.number });
+    return Object.assign(html("button", { name: stage, onclick }, text), {
+      disabled: samples[stage] === undefined,
+    });
+  });
+  return html("div", { class: "stages", role: "group", "aria-label": "The layout on the map" }, buttons);
 }
 
 export function framesOf(pass) {
@@ -33,7 +48,7 @@ export function passPanel(run, map) {
     const { moment } = run.samples;
     const shown = view.number("sample");
     const staysOnSample = run.samples.on_map[shown] && existsAt(pass, moment[shown]);
-    const sample = staysOnSample ? shown : (run.sampleOfPass(pass) ?? run.nearestOnMap(pass.frame));
+    const sample = staysOnSample ? shown : (run.samplesOfPass(pass).inFlight ?? run.nearestOnMap(pass.frame));
     view.jump({ sample, pass: pass.number, move, block: null, offset: null });
   };
   const passColumns = {
@@ -63,7 +78,7 @@ export function passPanel(run, map) {
     };
     const pick = (move) => {
       pickPass(pass, pass.listed.indexOf(move));
-      if (run.sampleOfPass(pass) === undefined) return;
+      if (run.samplesOfPass(pass).inFlight === undefined) return;
       view.adjust({ block: move.to_block, offset: move.to_offset });
       map.reveal(move.to_block, move.to_offset);
     };
@@ -76,6 +91,7 @@ export function passPanel(run, map) {
       moveSection,
       html("h2", {}, `Moves of pass ${integer(pass.number)}`),
       faint(`On ${pass.queue}${blocks}.`, missing > 0 && ` Not kept: ${counted(missing, "move")}.`),
+      stageButtons(run, pass),
       pass.listed.length > 0 && moveTable.element,
     );
   }
@@ -94,8 +110,9 @@ export function passPanel(run, map) {
       moveSection,
     ),
     // Takes what passesAt() returns.
-    draw({ pass, move }) {
+    draw({ pass, stage, move }) {
       if (pass !== shownPass) listMoves(pass);
+      for (const each of moveSection.querySelectorAll("button")) each.ariaPressed = each.name === stage;
       passTable.setCurrent(pass);
       moveTable?.setCurrent(move);
     },

@@ -1,6 +1,6 @@
 // A plot over a run's frames, with a cursor at the sample that the page shows.
 import { clearCanvas, colour, drawRect, drawText } from "./canvas.js";
-import { button, html, setChildren, showTips } from "./dom.js";
+import { button, html, onClickOrDrag, setChildren, showTips } from "./dom.js";
 import { integer } from "./format.js";
 import { largest, tickStep } from "./numbers.js";
 import { view } from "./view.js";
@@ -28,9 +28,9 @@ export class Plot {
     this.from = Math.min(run.positions[0], run.positions[run.last] - 1);
     this.to = run.positions[run.last];
 
-    this.canvas.addEventListener("pointerdown", (event) => view.jump(atSample(this.sampleUnder(event))));
-    this.canvas.addEventListener("pointermove", (event) => {
-      if (event.buttons) view.adjust(atSample(this.sampleUnder(event)));
+    onClickOrDrag(this.canvas, {
+      click: (event) => view.jump(atSample(this.sampleUnder(event))),
+      drag: (event) => view.adjust(atSample(this.sampleUnder(event))),
     });
     showTips(this.canvas, (event) => this.describe(this.sampleUnder(event)));
   }
@@ -50,8 +50,8 @@ export class Plot {
     return this;
   }
 
-  marker({ quantity, value, exact, sample }) {
-    const title = `Peak ${quantity}: ${this.format(value)}. ${exact ? "" : "Shortly before: "}${this.run.label(sample)}`;
+  marker({ quantity, value, sample }) {
+    const title = `Peak ${quantity}: ${this.format(value)}. ${this.run.label(sample)}`;
     return button("", title, () => view.jump(atSample(sample)));
   }
 
@@ -79,9 +79,11 @@ export class Plot {
     );
   }
 
-  // The top of a spike that came and went between a sample and the one before it, or 0.
+  // The top of a spike that came and went since the step before a sample, or 0.
   spikeBefore({ values, highest }, sample) {
-    return highest?.[sample] > Math.max(values[sample], values[sample - 1] ?? 0) ? highest[sample] : 0;
+    if (!(highest?.[sample] > values[sample])) return 0;
+    const seen = values.slice(this.run.stepBefore(sample), sample + 1);
+    return highest[sample] > largest(seen) ? highest[sample] : 0;
   }
 
   describe(sample) {
@@ -122,7 +124,7 @@ export class Plot {
       drawText(context, integer(frame), x, bottom + 14, x > MARGIN.left + width - 28 ? "right" : "center");
     }
     if (from < 0)
-      drawText(context, to ? "set-up" : "set-up (the scenario has no frames)", MARGIN.left, bottom + 14);
+      drawText(context, to ? "set-up" : "set-up (the run has no frames)", MARGIN.left, bottom + 14);
   }
 
   drawSeries(context, series) {

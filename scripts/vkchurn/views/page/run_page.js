@@ -1,17 +1,31 @@
-// The page of one scenario's run. Like every page, it is { title, element, draw() }.
+// The page of one scenario's run. Like every page, it is { title, element, draw() }. A page may also have
+// reveal(), which scrolls to what a link asks for, and is false if that is nothing.
 
+import { checksSection } from "./checks.js";
 import { RunChronicle } from "./chronicle.js";
 import { faint, html, note, section, tiles } from "./dom.js";
-import { faultSection, refusedRequest } from "./fault.js";
+import { faultSection } from "./fault.js";
+import { keptGoingSection, strayWritesSection } from "./findings.js";
 import { bytes, counted, fileAndLine, integer } from "./format.js";
 import { atSample } from "./plot.js";
+import { refusalOf, refusalSection } from "./refusal.js";
 import { siteCell, Table } from "./table.js";
 import { timeline } from "./timeline.js";
 import { reclaimable, waste } from "./usage.js";
 import { view } from "./view.js";
 
-function runTiles(run) {
-  const { totals, samples, last } = run;
+// The sample that the page opens at. The end says nothing of a run that has freed everything.
+function openingOf(run, refusal) {
+  if (refusal?.sample !== undefined) return { sample: refusal.sample, name: "the refusal" };
+  const { value } = run.peakOf(run.samples, "used");
+  const peak = run.onMap.findLast((sample) => run.samples.used[sample] === value);
+  if (run.samples.reserved[run.last] || !value || peak === undefined)
+    return { sample: run.last, name: "the end" };
+  return { sample: peak, name: "the peak" };
+}
+
+function runTiles(run, opening, isProgram) {
+  const { totals, samples } = run;
   const peak = (quantity) => {
     const { value, sample } = run.peakOf(samples, quantity);
     const attributes = {
@@ -22,14 +36,19 @@ function runTiles(run) {
     return value ? html("button", attributes, bytes(value)) : bytes(0);
   };
   return tiles({
-    "Reclaimable at the end": reclaimable(samples, last),
-    "Waste at the end": waste(samples, last),
+    ...(samples.reclaimable[opening.sample] >= 0 && {
+      [`Reclaimable at ${opening.name}`]: reclaimable(samples, opening.sample),
+    }),
+    [`Waste at ${opening.name}`]: waste(samples, opening.sample),
     "Peak reserved": peak("reserved"),
     "Peak used": peak("used"),
-    "Blocks at the end": integer(samples.blocks[last]),
+    [`Blocks at ${opening.name}`]: integer(samples.blocks[opening.sample]),
     Frames: integer(totals.frames),
-    Moves: integer(totals.moves),
-    Moved: bytes(totals.bytes_moved),
+    // A program's own moves are not seen as such.
+    ...((!isProgram || totals.moves > 0) && {
+      Moves: integer(totals.moves),
+      Moved: bytes(totals.bytes_moved),
+    }),
   });
 }
 
@@ -42,7 +61,7 @@ function samplingNote(run) {
     { class: "note", id: "sampling" },
     html("strong", {}, "Sampled. "),
     `Of ${counted(steps, "step")} (frames, and some in set-up and passes), the plots show ${every(plotStride)} `,
-    `and the heap map ${every(mapStride)}. Each step shown is exact, and so are the last one, the peaks and the totals.`,
+    `and the heap map ${every(mapStride)}. The last step, the peaks, and the latest passes and refusals are kept too. All that is shown is exact.`,
     run.frame_times?.first > 1 && ` Frame times start at frame ${integer(run.frame_times.first)}.`,
   );
 }
@@ -59,7 +78,7 @@ function linesSection({ lines }) {
   };
   return section(
     "lines",
-    "Largest allocations by script line",
+    "Largest allocations by line",
     new Table(lines, columns, { text: ["Line"] }).element,
   );
 }
@@ -97,20 +116,32 @@ function runNotes(entry, run) {
 
 export function runPage(entry) {
   const run = RunChronicle.load(entry.number);
-  const failure = entry.failure ?? entry.expected;
-  // With several devices, the fault may be of one whose chronicle this is not.
-  const faultyRun = entry.other_devices ? null : run;
-  const fault = failure && faultSection(faultyRun, failure, !entry.failure, entry.images);
-  const frames = run && timeline(run, refusedRequest(faultyRun, failure));
+  const { programs = [], failure = entry.expected } = entry;
+  const refusal = refusalOf(entry, run);
+  // The message of a run that kept going is the same list as its program's section.
+  const isListed = failure?.fault?.kept_going && programs.some(({ faults }) => faults.length);
+  const fault = failure && !isListed ? faultSection(entry, run, refusal) : null;
+  const opening = run && openingOf(run, refusal);
+  const frames = run && timeline(run, refusal, opening.sample);
   return {
     title: `${entry.label}: ${entry.status}`,
     element: [
       runHeader(entry),
       fault?.element,
+      programs.map(keptGoingSection),
+      refusal && !refusal.is_failure && refusalSection(run, refusal, entry.status === "failed"),
       runNotes(entry, run),
-      run && [runTiles(run), samplingNote(run), frames.element, linesSection(run)],
+      programs.map(strayWritesSection),
+      checksSection(entry),
+      run && [
+        runTiles(run, opening, programs.length > 0),
+        samplingNote(run),
+        frames.element,
+        linesSection(run),
+      ],
       entry.output && section(null, "Output", html("pre", { class: "scroll" }, entry.output)),
     ],
+    reveal: () => frames?.reveal(),
     draw() {
       fault?.draw();
       frames?.draw();

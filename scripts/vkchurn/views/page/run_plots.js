@@ -79,12 +79,12 @@ export function frameTimePlot(run) {
   const { cpu, gpu } = run.frame_times;
   const plot = new Plot(run, { ...SMALL_PLOT, format: milliseconds, base: 10 }).setSeries([
     { name: "CPU", values: cpu.slowest, colour: "buffer", style: "line" },
-    { name: "GPU", values: gpu.slowest, colour: "texture", style: "line" },
+    ...(gpu ? [{ name: "GPU", values: gpu.slowest, colour: "texture", style: "line" }] : []),
   ]);
   const spread = (name, { median, p99, max }) =>
     `${name}: median ${milliseconds(median)}, p99 ${milliseconds(p99)}, max ${milliseconds(max)}`;
   const title = run.totals.sample_stride > 1 ? "Slowest frame times" : "Frame times";
-  return plotSection(title, plot, [spread("CPU", cpu), spread("GPU", gpu)]);
+  return plotSection(title, plot, [spread("CPU", cpu), gpu ? spread("GPU", gpu) : "GPU: not measured"]);
 }
 
 export function uploadPlot(run) {

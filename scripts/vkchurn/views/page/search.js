@@ -1,14 +1,20 @@
 // Finding allocations by name. The heap map marks what is found.
 
 import { LEAVING } from "./chronicle.js";
-import { html } from "./dom.js";
-import { bytes, counted } from "./format.js";
+import { button, html } from "./dom.js";
+import { bytes, counted, withoutFolder } from "./format.js";
+import { groupFinder, marking } from "./groups.js";
 import { sum } from "./numbers.js";
 import { view } from "./view.js";
 
-// A function that says whether a range's name contains the search text, in which # stands for any number.
-// Null if there is no search.
+// A function that says whether a range is in the marked group, or else whether its name contains the search
+// text, in which # stands for any number. Null if there is neither.
 export function searchMatcher(run) {
+  const group = view.text("group");
+  if (group) {
+    const groupOf = groupFinder(run);
+    return (range) => groupOf(range) === group;
+  }
   const text = view.text("find").slice(0, 200);
   if (!text) return null;
   // A number is taken whole, or a text of many #s would try every way to split a long one.
@@ -36,13 +42,16 @@ export function searchBox(map) {
     id: "find",
     placeholder: "Find by name",
     "aria-label": "Find by name",
-    oninput: () => view.adjust({ find: input.value }),
+    oninput: () => view.adjust({ find: input.value, group: null }),
     onkeydown: (event) => event.key === "Enter" && selectNext(),
   });
   const output = html("output", { id: "found", for: "find", class: "faint" });
+  const unmark = button("", "Unmark the group", () => view.jump(marking(null)));
   return {
-    element: html("div", { class: "row" }, output, input),
+    element: html("div", { class: "row" }, unmark, output, input),
     draw(sample) {
+      unmark.hidden = !view.text("group");
+      unmark.textContent = `${withoutFolder(view.text("group"))} ✕`;
       if (input.value !== view.text("find")) input.value = view.text("find");
       const matches = searchMatcher(run);
       const { size, flags, block } = run.ranges;

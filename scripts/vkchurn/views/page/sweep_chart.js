@@ -1,5 +1,5 @@
 // One figure against one setting: a line through the medians over the seeds, in a band from least to most.
-import { html, setChildren, showTips, svg } from "./dom.js";
+import { html, moveFocusByArrows, setChildren, setTabStop, showFixedTip, svg } from "./dom.js";
 import { counted } from "./format.js";
 import { largest, tickStep } from "./numbers.js";
 
@@ -15,7 +15,7 @@ export const lineStyle = (index) => ({
 });
 
 // A run that stopped early has no figures, since they would look too good.
-function spreadOf(runs, figure) {
+export function spreadOf(runs, figure) {
   const measured = runs.filter((run) => Number.isFinite(figure.of(run)));
   measured.sort((a, b) => figure.of(a) - figure.of(b));
   const values = measured.map(figure.of);
@@ -36,7 +36,7 @@ function linkTo(entry, lines, ...shapes) {
     { href: `#${entry.number}`, tabindex: -1, "aria-label": lines.filter(Boolean).join(". ") },
     shapes,
   );
-  showTips(link, () => lines);
+  showFixedTip(link, lines);
   return link;
 }
 
@@ -126,8 +126,12 @@ function drawChart({ figure, axis, lines }, width) {
 // in `runsBySetting` a list of entries for each label.
 export function sweepChart(chart) {
   const picture = html("div");
+  moveFocusByArrows(picture, "ArrowLeft", "ArrowRight");
   return {
     element: html("figure", { class: "chart" }, html("h3", {}, chart.figure.name), picture),
-    draw: () => setChildren(picture, drawChart(chart, picture.clientWidth)),
+    draw() {
+      setChildren(picture, drawChart(chart, picture.clientWidth));
+      setTabStop(picture);
+    },
   };
 }

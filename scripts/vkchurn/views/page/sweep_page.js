@@ -3,22 +3,23 @@ import { faint, html, setChildren, svg } from "./dom.js";
 import { bytes, counted, integer } from "./format.js";
 import { groupBy } from "./numbers.js";
 import { lineStyle, sweepChart } from "./sweep_chart.js";
+import { sweepTable } from "./sweep_table.js";
 import { view } from "./view.js";
+
+const ROLE_PEAKS = ["vram.peak_reserved", "bar.peak_reserved", "host.peak_reserved"];
 
 const distinct = (values) => [...new Set(values)];
 const shortNumber = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 }).format;
 
-// The runner does not say which settings are sizes, but few other numbers are multiples of 1,024.
-function settingLabel(value) {
-  return typeof value === "number" && value > 0 && value % 1024 === 0
-    ? bytes(value)
-    : String(value ?? "default");
-}
+const valueOfSetting = (run, name) => run.settings?.[name]?.value;
+
+// A setting is shown as it was typed, which alone tells a size from a count.
+const textOfSetting = (run, name) => run.settings?.[name]?.text ?? "default";
 
 // The names of the settings that differ among the runs.
 function sweptSettings(runs) {
-  const names = distinct(runs.flatMap((run) => Object.keys(run.params ?? {}))).sort();
-  return names.filter((name) => distinct(runs.map((run) => run.params?.[name])).length > 1);
+  const names = distinct(runs.flatMap((run) => Object.keys(run.settings ?? {}))).sort();
+  return names.filter((name) => distinct(runs.map((run) => valueOfSetting(run, name))).length > 1);
 }
 
 // The scenario's own metrics, and then the figures that every run has.
@@ -27,12 +28,13 @@ function figuresOf(runs) {
     ["peak_reserved", bytes],
     ["peak_blocks", integer],
     ["bytes_moved", bytes],
-    ["vram.peak_reserved", bytes],
-    ["bar.peak_reserved", bytes],
-    ["host.peak_reserved", bytes],
   ]);
   const names = distinct(runs.flatMap((run) => Object.keys(run.figures ?? {})));
-  const metrics = names.filter((name) => !standard.has(name)).sort();
+  const metrics = names.filter((name) => !standard.has(name) && !ROLE_PEAKS.includes(name)).sort();
+  // A heap that is unused, or the only one in use, would only add a chart that says nothing new.
+  const saysMore = (name) =>
+    runs.some(({ figures }) => figures?.[name] && figures[name] < figures.peak_reserved);
+  for (const name of ROLE_PEAKS.filter(saysMore)) standard.set(name, bytes);
   return [...metrics, ...standard.keys()].map((name) => {
     const format = standard.get(name) ?? shortNumber;
     return { name, format, base: format === bytes ? 2 : 10, of: (run) => run.figures?.[name] };
@@ -41,19 +43,20 @@ function figuresOf(runs) {
 
 // The `setting` goes along the axis, or with none the allocators do. Whatever else differs gets a line of its own.
 function axisAndLines(runs, setting, settings) {
-  const settingOf = (run) => (setting ? run.params?.[setting] : run.allocator);
+  const settingOf = (run) => (setting ? valueOfSetting(run, setting) : run.allocator);
   const values = distinct(runs.map(settingOf));
   if (values.every((value) => typeof value === "number")) values.sort((a, b) => a - b);
   const others = settings.filter((name) => name !== setting);
   const lineName = (run) =>
-    setting
-      ? [run.allocator, ...others.map((name) => `${name} ${settingLabel(run.params?.[name])}`)].join(", ")
-      : "";
+    setting ? [run.allocator, ...others.map((name) => `${name} ${textOfSetting(run, name)}`)].join(", ") : "";
   const lines = [...groupBy(runs, lineName)].map(([name, ofLine]) => {
     const bySetting = groupBy(ofLine, settingOf);
     return { name, runsBySetting: values.map((value) => bySetting.get(value) ?? []) };
   });
-  return { axis: { name: setting ?? "allocator", labels: values.map(settingLabel) }, lines };
+  const labels = new Map(
+    runs.map((run) => [settingOf(run), setting ? textOfSetting(run, setting) : run.allocator]),
+  );
+  return { axis: { name: setting ?? "allocator", labels: values.map((value) => labels.get(value)) }, lines };
 }
 
 function lineKey({ name }, index) {
@@ -90,6 +93,7 @@ export function sweepPage({ label, profile, runs, settings }) {
   );
   const legend = html("div", { class: "legend" });
   const grid = html("div", { class: "pair charts" });
+  const table = html("div");
   const failed = runs.filter((run) => run.status === "failed").length;
   const seeds = distinct(runs.map((run) => run.seed)).length;
   return {
@@ -114,17 +118,20 @@ export function sweepPage({ label, profile, runs, settings }) {
         ),
       ),
       grid,
+      table,
     ],
     draw() {
       const setting = settings.find((name) => name === view.text("by")) ?? settings[0];
       const { axis, lines } = axisAndLines(runs, setting, settings);
-      const charts = figuresOf(runs).map((figure) => sweepChart({ figure, axis, lines }));
+      const figures = figuresOf(runs);
+      const charts = figures.map((figure) => sweepChart({ figure, axis, lines }));
       choice.value = setting;
       setChildren(legend, setting && lines.map(lineKey));
       setChildren(
         grid,
         charts.map((chart) => chart.element),
       );
+      setChildren(table, sweepTable(figures, axis, lines));
       for (const chart of charts) chart.draw();
     },
   };

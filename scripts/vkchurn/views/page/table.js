@@ -3,18 +3,19 @@ import { html, moveFocusByArrows, setCurrent, setTabStop } from "./dom.js";
 import { fileAndLine, withoutFolder } from "./format.js";
 
 export class Table {
-  // `columns` maps each heading to a function of a row. The headings in `text` are of columns that hold words
-  // and not figures. With `pick`, a click or Enter on a row calls pick(row). A row that is a string
-  // is a heading for the rows below it.
+  // `columns` maps each heading to a function of a row, as an object or as a list of pairs. The headings in
+  // `text` are of columns that hold words and not figures. With `pick`, a click or Enter on a row calls
+  // pick(row). A row that is a string is a heading for the rows below it.
   constructor(rows, columns, { text = [], pick } = {}) {
-    const titles = Object.keys(columns);
+    const pairs = Array.isArray(columns) ? columns : Object.entries(columns);
+    const titles = pairs.map(([title]) => title);
     const cell = (tag, title, content) => html(tag, text.includes(title) ? { class: "words" } : {}, content);
     const line = (row) => {
       if (typeof row === "string")
         return html("tr", {}, html("th", { class: "words", colspan: titles.length }, row));
       const onkeydown = (event) => event.key === "Enter" && pick(row);
       const attributes = pick ? { tabindex: -1, onclick: () => pick(row), onkeydown } : {};
-      const cells = titles.map((title) => cell("td", title, columns[title](row)));
+      const cells = pairs.map(([title, describe]) => cell("td", title, describe(row)));
       return html("tr", attributes, cells);
     };
     this.rows = rows;
@@ -24,7 +25,7 @@ export class Table {
     this.element = html("div", { class: "scroll" }, html("table", {}, head, this.body));
     if (!pick) return;
     moveFocusByArrows(this.body);
-    setTabStop(this.body, this.body.firstElementChild);
+    setTabStop(this.body);
   }
 
   // Highlights a row, or none.

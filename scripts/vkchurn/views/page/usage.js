@@ -1,7 +1,7 @@
 // Figures of memory use at one sample. `source` is a chronicle's `samples`, or one of its heaps.
 import { bytes, percent } from "./format.js";
 
-// It is not measured at a peak that falls between the sampled steps.
+// It is not measured at a peak that falls between the sampled steps, nor at every pass of a very long run.
 export function reclaimable(source, sample) {
   const value = source.reclaimable?.[sample] ?? 0;
   return value < 0 ? "unknown" : bytes(value);
