@@ -13,7 +13,7 @@ TEST_PACKAGES := $(RUN_PACKAGES) libcmocka-dev lua-busted vulkan-validationlayer
 APPLICATION_PACKAGES := vulkan-tools ffmpeg vkd3d-demos glmark2-x11 libgl1-mesa-dri gfxreconstruct xvfb time \
 	wine wine64 gcc-mingw-w64-x86-64-win32
 
-LONG_TEST_PACKAGES := $(TEST_PACKAGES) $(APPLICATION_PACKAGES) patchelf git luarocks chromium xdotool x11-apps lua-expat
+LONG_TEST_PACKAGES := $(TEST_PACKAGES) $(APPLICATION_PACKAGES) patchelf git luarocks chromium firefox-esr xdotool x11-apps lua-expat
 
 CI_PACKAGES := $(LONG_TEST_PACKAGES) ca-certificates clang-format clang-tidy lua-check
 

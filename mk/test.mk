@@ -12,7 +12,7 @@
 # make every-profile    the scenarios under each built-in profile
 # make validate         the scenarios under a current validation layer
 # make layer            shows that this layer is on, and silent on random programs; checks the README's comparison
-# make view-tests       drives the report in Chromium and the window under Xvfb
+# make view-tests       drives the report in Chromium and Firefox, and the window under Xvfb
 # make install-tests    installs vkchurn in each way, into scratch folders, and runs the sample from there
 #
 # make oracle           compares the checker with the oracle on COUNT random programs, from the seed FIRST
