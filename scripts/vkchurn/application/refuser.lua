@@ -25,16 +25,17 @@ local core = require "vkchurn.core"
 ---@param plan vkchurn.RefusalPlan
 ---@return vkchurn.Refuser
 return function(dev, plan)
-  local refuser, asked, seen, latest = {}, { firsts = {} }, {}, nil
+  local refuser, seen = {}, {}
+  local asked = { count = 0, firsts = {} } ---@type vkchurn.AskedBlocks
+  local latest ---@type vkchurn.AskingStack?
   -- The ledger knows which requests count, so blocks are numbered by its countdown, even one that never ends.
   local countdown = not plan.stack and plan.number or math.maxinteger
   dev:fail_next(countdown)
 
   function refuser.stack(stack)
     stack.number, latest = countdown - core.pending_refusal(dev) + 1, stack
-    if asked.refused and plan.keeps_on or not asked.refused and plan.stack and stack.hash == plan.stack then
-      dev:fail_next(1)
-    end
+    local is_planned_stack = not asked.refused and plan.stack and stack.hash == plan.stack
+    if is_planned_stack or asked.refused and plan.keeps_on then dev:fail_next(1) end
     if not (plan.number or seen[stack.hash]) then
       asked.firsts[#asked.firsts + 1], seen[stack.hash or stack] = stack, true
     end
