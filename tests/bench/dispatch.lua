@@ -2,7 +2,7 @@
 local bench = require "tests.bench.lib.bench"
 local churn = require "vkchurn"
 
-local LISTS, COMMANDS, NS = 10, 500, 1e9
+local ROUNDS, LISTS, COMMANDS, NS = 15, 10, 500, 1e9
 
 local HEADER = [[
 #version 460
@@ -51,7 +51,7 @@ local function row(what, source, make_entries, options)
     options_of[sets[i]] = options(entries)
   end
   local dispatch, write = bench.best(
-    3,
+    ROUNDS,
     cost(function(cmd, set)
       cmd:dispatch(shader, set, options_of[set])
     end, sets),
