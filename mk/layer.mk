@@ -102,6 +102,7 @@ vulkan14-programs: $(VULKAN14_PROGRAMS) $(VULKAN14)/picky_driver.so
 vulkan14-tests: all applications vulkan14-programs
 	@$(INSTALL_PACKAGES) lua-expat
 	$(ON_NEW_LAVAPIPE) $(RUN_LUA) $(BUSTED) tests/vulkan14 $(LAYER_SPECS)
+	$(ON_NEW_LAVAPIPE) $(RUN_LUA) $(BUSTED) tests/spec/record_spec.lua --filter scenarios/sparse
 	$(ON_NEW_LAVAPIPE) $(COMMAND) run scenarios --quiet
 	$(ON_NEW_LAVAPIPE) VK_LAYER_PATH="$(abspath $(TOOLS))/share/vulkan/explicit_layer.d" \
 	    LD_LIBRARY_PATH="$(abspath $(LAVAPIPE))/lib:$(abspath $(TOOLS))/lib" \

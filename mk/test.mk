@@ -113,6 +113,8 @@ $(BUILD)/tests/core/%_memory_test: TEST_WRAPS := malloc calloc realloc
 $(INSIDER): $(call objects,tests/support/insider.c) $(CORE_LIBRARY)
 	$(LINK_MODULE) $(CORE_LIBS)
 
+vulkan14-tests: $(RIG)
+
 $(RIG): $(call objects,tests/fuzz/rig/*.c) $(BINDING_OBJECTS) $(CORE_LIBRARY)
 	$(LINK_MODULE) $(RIG_WRAPS:%=-Wl,--wrap=%) $(CORE_LIBS)
 

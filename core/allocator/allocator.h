@@ -56,6 +56,8 @@ typedef struct {
     const ledger_block *same_type_as; // if set, only the memory type of this block will do
     range_holder holder;
     bool is_destination; // of a move
+    uint64_t
+        rest_of_bind; // if it is one of a sparse bind's several pages: the bytes of this and the later ones
 } memory_request;
 
 // ---- allocator.c ----

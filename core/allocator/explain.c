@@ -71,7 +71,8 @@ static bool outgrows_its_pool(const diagnosis *found) {
 static churn_cure find_cure(const diagnosis *found, bool hole_first) {
     churn_allocator *allocator = found->allocator;
     const memory_request *request = &found->request;
-    if (allocator->job_running) return (churn_cure){0};
+    // A rehearsal ends with one request, so it proves nothing about a bind of several pages.
+    if (allocator->job_running || request->rest_of_bind) return (churn_cure){0};
     vkchurn_request sent = churn_allocator_request(allocator, request), room = sent;
     room.dedicated = false;
     churn_cure for_room = {.found = true,
@@ -93,6 +94,15 @@ static churn_cure find_cure(const diagnosis *found, bool hole_first) {
     return (churn_cure){0};
 }
 
+// Whether the later pages of a bind could follow this one, if no byte were lost between ranges.
+static bool leaves_room_for_rest_of_bind(const diagnosis *found) {
+    const ledger_pool *pool = found->pool;
+    uint64_t rest = found->request.rest_of_bind;
+    if (found->refusal.limit == LIMIT_MAX_BLOCKS) return fits(pool->stats.used, rest, pool->stats.reserved);
+    return !rest || fits(found->ledger->stats.heaps[pool->memory_heap].used, rest,
+                         churn_ledger_capacity(found->ledger, pool->memory_heap));
+}
+
 static bool diagnose(churn_allocator *allocator, const refused_request *refused, diagnosis *found) {
     churn_ledger *ledger = allocator->ledger;
     *found = (diagnosis){allocator, ledger, allocator->sink, .request = refused->request,
@@ -111,6 +121,9 @@ static bool diagnose(churn_allocator *allocator, const refused_request *refused,
     if (found->refusal.limit == LIMIT_SIZE || found->size > largest_block(found) || outgrows_its_pool(found))
         return true;
 
+    found->cause = found->refusal.limit == LIMIT_COUNT ? CHURN_ALLOCATION_COUNT : CHURN_EXHAUSTED;
+    if (!leaves_room_for_rest_of_bind(found)) return true;
+
     bool frees_enough = false, might_free_enough = false;
     if (!try_repacked_pool(found) || !try_repacked_blocks(found, AT_BEST, &might_free_enough) ||
         (!found->fits_repacked && !try_repacked_blocks(found, FIRST_FIT_DECREASING, &frees_enough)))
@@ -118,9 +131,7 @@ static bool diagnose(churn_allocator *allocator, const refused_request *refused,
     // The planner now and then finds a packing that first-fit decreasing does not.
     if (might_free_enough || has_enough_free(found)) found->cure = find_cure(found, !frees_enough);
     found->fits_repacked |= found->cure.found && !frees_enough && has_enough_free(found);
-    found->cause = found->fits_repacked || frees_enough || found->cure.found ? CHURN_FRAGMENTED
-                   : found->refusal.limit == LIMIT_COUNT                     ? CHURN_ALLOCATION_COUNT
-                                                                             : CHURN_EXHAUSTED;
+    if (found->fits_repacked || frees_enough || found->cure.found) found->cause = CHURN_FRAGMENTED;
     return true;
 }
 
@@ -219,6 +230,8 @@ static void advise_on_fragmentation(const diagnosis *found, const churn_fault *f
         ADD_TO_FAULT(found, ": try %s, after which it fits.", cure_in_lua(&fault->cure).text);
     } else if (found->allocator->job_running) {
         ADD_TO_FAULT(found, ". A job is running, and holds both places of what it moves: let it end first.");
+    } else if (found->request.rest_of_bind) {
+        ADD_TO_FAULT(found, ". Bind one page at a time, and the fault names a job if one makes room.");
     } else if (residency_of(found->pool->desc.purpose) != CHURN_GPU) {
         ADD_TO_FAULT(found,
                      ", and mapped memory does not move: give long-lived resources a pool of their own.");

@@ -112,6 +112,9 @@ typedef enum {
 
     // Why CHURN_INVALID_ARGUMENT.
     CHURN_CAUSE_PLUGIN, // a library cannot serve as a plug-in
+
+    // Why CHURN_UNSUPPORTED.
+    CHURN_CAUSE_SPARSE, // the device has no sparse residency
 } churn_cause;
 extern churn_names churn_cause_names;
 

@@ -63,5 +63,6 @@ churn_names churn_cause_names = {
     [CHURN_CAUSE_INVALID_CALL] = "invalid_call",
     [CHURN_CAUSE_ACCOUNTING] = "accounting",
     [CHURN_CAUSE_PLUGIN] = "plugin",
+    [CHURN_CAUSE_SPARSE] = "sparse",
     NULL,
 };

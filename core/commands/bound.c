@@ -154,8 +154,7 @@ static bool add_resource_use(churn_list *list, const command *cmd, const object 
         through ? through->range : (churn_region){.offset = binding->offset, .size = binding->size};
     if (!through && !binding->ranged && !churn_resolve_range(list->resources, res, region, &range))
         return false;
-    // A draw may read any texel of a subresource, unless the script says which tiles of a sparse one it keeps
-    // to.
+    // A draw may read any texel of a subresource, unless the script names its tiles of a sparse one.
     bool keeps_to_box = res->sparse && !through && has_box(region) && range.mips * range.layers == 1;
     range.width = 0;
     if (keeps_to_box && !churn_resolve_box(list->resources, res, region, &range)) return false;

@@ -3,8 +3,7 @@
 #include "defrag/job.h"
 #include "resource/move.h"
 
-// Only the graphics queue copies depth that has several samples, or that goes through a buffer as a page
-// does.
+// Only the graphics queue copies depth that has several samples, or a page of it through a buffer.
 static bool queue_can_move(const churn_job *job, object *subject) {
     const resource *res = as_resource(script_object(subject));
     if (!res || !is_texture(res) || job->queue == CHURN_GRAPHICS) return true;

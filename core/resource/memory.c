@@ -72,6 +72,7 @@ static memory_request request_of(churn_resources *resources, const object *prepa
                             .dedicated = desc->dedicated,
                             .spill = desc->spill,
                             .maps_briefly = needs->maps_briefly,
+                            .rest_of_bind = needs->rest_of_bind,
                             .purpose = purpose_of(prepared->residency),
                             .pool = desc->pool ? churn_find_pool(resources, desc->pool) : NULL,
                             .holder = {label_of_range(prepared, needs), handle_of(prepared), needs->usage,

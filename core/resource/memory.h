@@ -17,6 +17,7 @@ typedef struct {
     uint32_t usage;
     uint32_t allowed_types;    // a bit for each, or 0 for all
     const object_label *label; // under which its range is shown, if that is not the object's own
+    uint64_t rest_of_bind;     // as in memory_request
 } memory_needs;
 
 // Faults and gives NULL unless the handle is a live pool.

@@ -32,11 +32,13 @@ static object *prepare_page(churn_resources *resources, const resource *res) {
     return page;
 }
 
-static bool take_page(churn_resources *resources, resource *res, uint64_t number, page_bindings *out) {
+static bool take_page(churn_resources *resources, resource *res, uint64_t number, uint64_t rest_of_bind,
+                      page_bindings *out) {
     object *page = array_reserve(out, 1) || NO_MEMORY(resources) ? prepare_page(resources, res) : NULL;
     if (!page) return false;
     churn_place_desc place = place_of_pages(res);
     memory_needs needs = needs_of_page(resources, res, number);
+    needs.rest_of_bind = rest_of_bind;
     if (!churn_ask_allocator(resources, page, &place, &needs)) {
         churn_report_request(resources, page, &place, &needs);
         return false;
@@ -48,30 +50,41 @@ static bool take_page(churn_resources *resources, resource *res, uint64_t number
     return true;
 }
 
-static void explain_no_room(churn_resources *resources, const page_ranges *wanted, size_t taken) {
-    uint64_t count = 0;
-    for (size_t i = 0; i < wanted->count; i++)
-        count += wanted->items[i].end - wanted->items[i].begin;
+static void explain_no_room(churn_resources *resources, uint64_t count, size_t taken) {
     const churn_fault *fault = &resources->sink->fault;
-    if (count > 1 && fault->code == CHURN_OUT_OF_MEMORY && fault->cause != CHURN_HOST) {
-        ADD_TO_FAULT(resources,
-                     " All this is about one page, after %zu of the bind's %" PRIu64
-                     " had found room. None of them is bound.",
-                     taken, count);
+    if (count == 1 || fault->code != CHURN_OUT_OF_MEMORY || fault->cause == CHURN_HOST) return;
+    ADD_TO_FAULT(resources,
+                 " All this is about one page, after %zu of the bind's %" PRIu64
+                 " had found room. None of them is bound.",
+                 taken, count);
+}
+
+static bool place_pages(churn_resources *resources, resource *res, const page_ranges *wanted,
+                        page_bindings *out) {
+    uint64_t count = 0, bytes_left = 0;
+    for (const page_range *run = wanted->items; run < wanted->items + wanted->count; run++) {
+        count += run->end - run->begin;
+        bytes_left += (run->end - run->begin) * churn_size_of_page(res, run->begin);
     }
+    for (const page_range *run = wanted->items; run < wanted->items + wanted->count; run++) {
+        for (uint64_t number = run->begin; number < run->end; number++) {
+            if (!take_page(resources, res, number, count > 1 ? bytes_left : 0, out)) {
+                explain_no_room(resources, count, out->count);
+                return false;
+            }
+            bytes_left -= churn_size_of_page(res, number);
+        }
+    }
+    return true;
 }
 
 bool churn_take_pages(churn_resources *resources, resource *res, const page_ranges *wanted,
                       page_bindings *out) {
     churn_handle pool = res->object->pool;
-    if (pool && wanted->count && !churn_find_pool(resources, pool)) return false;
+    if (!wanted->count) return true;
+    if (pool && !churn_find_pool(resources, pool)) return false;
     uint32_t last_block_id = resources->ledger->last_block_id;
-    bool taken = true;
-    for (size_t i = 0; taken && i < wanted->count; i++)
-        for (uint64_t number = wanted->items[i].begin; taken && number < wanted->items[i].end; number++)
-            taken = take_page(resources, res, number, out);
-    if (!taken) explain_no_room(resources, wanted, out->count);
-
+    bool taken = place_pages(resources, res, wanted, out);
     for (size_t i = 0; taken && i < out->count; i++) {
         const object *page = res->sparse->pages[out->items[i].page];
         taken =

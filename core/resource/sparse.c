@@ -16,10 +16,10 @@ static const char *lacking_for(const churn_gpu *gpu, const texture_shape *shape)
 
 bool churn_require_sparse_device(churn_resources *resources) {
     const churn_gpu_info *info = &resources->gpu->info;
-    return info->sparse ||
-           FAIL(resources, CHURN_UNSUPPORTED,
-                "%s (%s) lacks sparse residency. Desktop GPUs have it, and so has lavapipe 26.2", info->name,
-                info->driver);
+    return info->sparse || FAIL_BECAUSE(resources, CHURN_UNSUPPORTED, CHURN_CAUSE_SPARSE,
+                                        "%s lacks sparse residency. Desktop GPUs have it, and so has the "
+                                        "lavapipe of Mesa 26.2, which is conda-forge's mesa-lavapipe",
+                                        info->name);
 }
 
 bool churn_check_sparse_shape(churn_resources *resources, const texture_shape *shape) {

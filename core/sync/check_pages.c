@@ -47,13 +47,38 @@ static void refuse_not_resident(list_check *at, uint64_t page) {
     churn_refuse(at, made);
 }
 
+// A shader that computes what it touches may well keep to the pages that are bound, if it can reach any.
+static bool may_keep_to_bound_pages(const list_check *at) {
+    if (!at->use->inexact) return false;
+    const history *subject = at->use->history;
+    FOR_EACH_USE(each, at->list, at->command) {
+        if (each->history == subject && each->inexact &&
+            first_span(&subject->pages->bound, churn_pages_of(subject, each->bytes)))
+            return true;
+    }
+    return false;
+}
+
+// A bind is checked as a write. A barrier orders nothing with it, so only a wait can be missing.
+static void check_accesses_before_bind(list_check *at, const command_context *now) {
+    conflict found = {0};
+    for (uint32_t row = 0; row < row_count(at->use); row++)
+        churn_check_write(at->use->history, row_of(at->use, row), now,
+                          churn_order_of_barrier(&(dependency){0}), &found);
+    if (found.kind == NEEDS_WAIT) churn_refuse_conflict(at, &found);
+}
+
 void churn_check_pages_of_access(list_check *at) {
     const page_map *map = at->use->history->pages;
+    bool needs_every_page = !may_keep_to_bound_pages(at);
     FOR_EACH_PAGE_RANGE(pages, at->use) {
         page_range missing = {0};
-        if (next_gap(&map->bound, pages, &missing)) refuse_not_resident(at, missing.begin);
+        if (needs_every_page && next_gap(&map->bound, pages, &missing))
+            refuse_not_resident(at, missing.begin);
         refuse_unfinished(at, &map->bound, pages);
     }
+    // A move leaves no old copy for reads to finish on. Its bind waits for the pass's own queue and no other.
+    if (at->command->op == OP_MOVE) check_accesses_before_bind(at, at->now);
 }
 
 void churn_check_pages_of_layout_change(list_check *at, subresource_range run) {
@@ -66,24 +91,16 @@ void churn_check_pages_of_layout_change(list_check *at, subresource_range run) {
     }
 }
 
-// No barrier orders a bind, so it is checked as a write on a queue of its own.
-static void check_accesses_before_bind(list_check *at) {
-    command_context apart = *at->now;
-    apart.access.queue = NO_QUEUE;
-    conflict found = {0};
-    for (uint32_t row = 0; row < row_count(at->use); row++)
-        churn_check_write(at->use->history, row_of(at->use, row), &apart,
-                          churn_order_of_barrier(&(dependency){0}), &found);
-    churn_refuse_conflict(at, &found);
-}
-
 static void check_bind(list_check *at) {
     const page_map *map = at->use->history->pages;
     bool binds = at->use->type == ACCESS_BIND;
     FOR_EACH_PAGE_RANGE(pages, at->use) refuse_unfinished(at, binds ? &map->unbound : &map->bound, pages);
     // All that can reach a page while it is not bound is a barrier on its subresource. The core orders those
     // of an automatic list with binds itself, as the script cannot see them.
-    if (!binds || !at->setup->options.automatic) check_accesses_before_bind(at);
+    if (binds && at->setup->options.automatic) return;
+    command_context on_no_queue = *at->now;
+    on_no_queue.access.queue = NO_QUEUE;
+    check_accesses_before_bind(at, &on_no_queue);
 }
 
 static bool record_bind(list_check *at, const use *changed) {

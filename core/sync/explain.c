@@ -141,6 +141,8 @@ static void explain_queue_hazard(const hazard_report *report, bool immediate) {
         report->refused.text, changes_layout ? ", which needs a layout change," : "", report->earlier.text,
         found->conflict.earlier_resource ? " on another queue." : ".", churn_queue_names[report->later.queue],
         churn_queue_names[earlier->queue], earlier->value, when);
+    if (found->command->op == OP_MOVE && report->res->pages)
+        ADD_TO_FAULT(report->reporter, ". A page moves by a new bind, which even a read must not overlap");
     if (earlier->queue == report->later.queue)
         ADD_TO_FAULT(report->reporter, ". Vulkan does not order a bind even with the work of its own queue");
 }

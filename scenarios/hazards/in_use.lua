@@ -25,7 +25,6 @@ churn.scenario("right: retiring instead", function(dev)
 end)
 
 local function unbind_all(dev)
-  if not dev:info().sparse then churn.skip "it needs sparse residency, which GPUs and lavapipe 26.2 have" end
   local pages = dev:buffer { name = "pages", size = 256, sparse = true }
   dev.graphics:wait(dev.graphics:bind(pages))
   return pages, dev.graphics:unbind(pages)

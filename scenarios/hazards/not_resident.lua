@@ -2,10 +2,10 @@
 --
 -- Vulkan lets such a read give anything, and drops such a write. `fill`, `checksum` and `verify` touch all of a
 -- resource, and a set's entry all that it names. So give a set a view of what is resident, or give `cmd:use` a region.
+-- A shader of your own that computes where it reads or writes is refused only if no page that it can reach is bound.
 local churn = require "vkchurn"
 
 local function terrain_with_one_tile(dev)
-  if not dev:info().sparse then churn.skip "it needs sparse residency, which GPUs and lavapipe 26.2 have" end
   local terrain =
     dev:texture { name = "terrain", width = 1024, height = 1024, usage = { "sampled" }, sparse = true }
   local tile = { width = terrain.tile.width, height = terrain.tile.height }

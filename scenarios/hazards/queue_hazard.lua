@@ -26,7 +26,6 @@ churn.scenario("right: waiting for the upload", function(dev)
 end)
 
 local function sparse_buffer(dev)
-  if not dev:info().sparse then churn.skip "it needs sparse residency, which GPUs and lavapipe 26.2 have" end
   return dev:buffer { name = "pages", size = 256, sparse = true }
 end
 

@@ -4,15 +4,6 @@ local churn = require "vkchurn"
 local TRANSFERS = { "transfer_src", "transfer_dst" }
 local SAMPLED = { "sampled", "transfer_src", "transfer_dst" }
 
-local function scenario(name, options, body)
-  churn.scenario(name, options, function(dev)
-    if not dev:info().sparse then
-      churn.skip "it needs sparse residency, which GPUs and lavapipe 26.2 have"
-    end
-    body(dev)
-  end)
-end
-
 local function bind(dev, res, region)
   dev.transfer:wait(dev.transfer:bind(res, region))
 end
@@ -35,7 +26,7 @@ local function move_all(dev, queue)
   return dev:defragment({ strategy = "all", queue = queue }):run().moves
 end
 
-scenario("a buffer holds only the pages that are bound", { leaks = "fail" }, function(dev)
+churn.scenario("a buffer holds only the pages that are bound", { leaks = "fail" }, function(dev)
   local buffer, page = buffer_of(dev, 4.5, { name = "pages" })
   assert(buffer.page_size == page and dev:stats().reserved == 0 and not buffer:resident { size = 1 })
   bind(dev, buffer, { offset = page, size = page })
@@ -57,7 +48,7 @@ scenario("a buffer holds only the pages that are bound", { leaks = "fail" }, fun
   assert(dev:stats().used == 0)
 end)
 
-scenario("a region is whole pages, but for the edge", {}, function(dev)
+churn.scenario("a region is whole pages, but for the edge", function(dev)
   local queue, buffer, page = dev.graphics, buffer_of(dev, 2)
   refuses("invalid_argument", queue.bind, queue, buffer, { offset = 1 })
   refuses("invalid_argument", queue.unbind, queue, buffer, { size = page + 1 })
@@ -75,18 +66,18 @@ scenario("a region is whole pages, but for the edge", {}, function(dev)
   assert(texture:resident { x = 299, y = 199 } and not texture:resident { x = 299 })
 end)
 
-scenario("what cannot be sparse", {}, function(dev)
+churn.scenario("what cannot be sparse", function(dev)
+  local buffer = buffer_of(dev, 1)
   refuses("residency_mismatch", dev.buffer, dev, { size = 1, sparse = true, residency = "upload" })
   refuses("invalid_argument", dev.buffer, dev, { size = 1, sparse = true, dedicated = true })
   refuses("unsupported", dev.texture, dev, { width = 256, sparse = true })
   refuses("unsupported", dev.texture, dev, { width = 256, height = 256, samples = 4, sparse = true })
   assert(refuses("out_of_memory", dev.buffer, dev, { size = 1 << 47, sparse = true }).cause == "backing")
-  local buffer = buffer_of(dev, 1)
   refuses("invalid_argument", buffer.location, buffer)
 end)
 
 for _, format in ipairs { "r8g8b8a8_unorm", "r16_uint", "bc1_rgba_unorm_block", "d32_sfloat" } do
-  scenario(("tiles and mip tails of %s keep their contents in a move"):format(format), {}, function(dev)
+  churn.scenario(("tiles and mip tails of %s keep their contents in a move"):format(format), function(dev)
     local description = { format = format, width = 1024, height = 1024, usage = SAMPLED, sparse = true }
     local supported, probe = pcall(dev.texture, dev, description)
     if not supported then churn.skip(probe.message) end
@@ -109,7 +100,7 @@ for _, format in ipairs { "r8g8b8a8_unorm", "r16_uint", "bc1_rgba_unorm_block", 
   end)
 end
 
-scenario("a bind that finds no room changes nothing", {}, function(dev)
+churn.scenario("a bind that finds no room changes nothing", function(dev)
   local _, page = buffer_of(dev, 1)
   local pool = dev:pool { block_size = 4 * page, max_blocks = 2 }
   local buffer = buffer_of(dev, 9, { pool = pool })
@@ -122,7 +113,23 @@ scenario("a bind that finds no room changes nothing", {}, function(dev)
   refuses("in_use", pool.release, pool)
 end)
 
-scenario("a page that is bound anew has no contents", { uninitialized = "fail" }, function(dev)
+churn.scenario("a job is advised only if all of the bind fits after it", function(dev)
+  local _, page = buffer_of(dev, 1)
+  local pool = dev:pool { block_size = 2 * page, max_blocks = 1 }
+  local buffer, halves = buffer_of(dev, 2, { pool = pool }), {}
+  for i = 1, 4 do
+    halves[i] = dev:allocate { size = page // 2, pool = pool }
+  end
+  halves[1]:release()
+  halves[3]:release()
+  local fault = refuses("out_of_memory", bind, dev, buffer)
+  assert(fault.cause == "exhausted" and not fault.cure)
+  fault = refuses("out_of_memory", bind, dev, buffer, { size = page })
+  assert(fault.cause == "fragmented" and dev:defragment(fault.cure):run().reached)
+  bind(dev, buffer, { size = page })
+end)
+
+churn.scenario("a page that is bound anew has no contents", { uninitialized = "fail" }, function(dev)
   local buffer, page = buffer_of(dev, 2)
   bind(dev, buffer)
   buffer:fill(1)
@@ -132,7 +139,7 @@ scenario("a page that is bound anew has no contents", { uninitialized = "fail" }
   refuses("undefined_contents", buffer.download, buffer, { offset = page })
 end)
 
-scenario("a pass that the script orders moves pages as it does anything else", {}, function(dev)
+churn.scenario("a pass that the script orders moves pages as it does anything else", function(dev)
   local buffer, page = buffer_of(dev, 3)
   local plain, heard = dev:buffer { size = 100 }, {}
   plain:fill(2)
@@ -141,9 +148,12 @@ scenario("a pass that the script orders moves pages as it does anything else", {
     if #heard == 1 then event:skip() end
   end)
   dev.graphics:wait_for(dev.graphics, dev.graphics:bind(buffer))
-  local filled, job = dev.graphics:commands():fill(buffer, 1):submit(), dev:defragment { strategy = "all" }
-  refuses("queue_hazard", job.begin_pass, job)
-  dev.compute:wait_for(dev.graphics, filled)
+  dev.compute:wait_for(dev.graphics, dev.graphics:commands():fill(buffer, 1):submit())
+  local cmd = dev.graphics:commands()
+  cmd:download(buffer)
+  local read, job = cmd:submit(), dev:defragment { strategy = "all" }
+  refuses("queue_hazard", job.begin_pass, job) -- the pass binds anew what that list may be reading
+  dev.compute:wait_for(dev.graphics, read)
   heard = {}
   local copied = job:begin_pass()
   assert(#heard == 3 and heard[1] >= page and job:stats().moves == 3)
@@ -152,7 +162,7 @@ scenario("a pass that the script orders moves pages as it does anything else", {
   assert(job:end_pass() and dev:verify() == 2)
 end)
 
-scenario("pages that end while they move are freed with the pass", {}, function(dev)
+churn.scenario("pages that end while they move are freed with the pass", function(dev)
   local released, unbound = buffer_of(dev, 2), buffer_of(dev, 2)
   bind(dev, released)
   bind(dev, unbound)
@@ -165,7 +175,7 @@ scenario("pages that end while they move are freed with the pass", {}, function(
   assert(dev:stats().used == 0)
 end)
 
-scenario("an exclusive texture's pages move on any queue", { barriers = "manual" }, function(dev)
+churn.scenario("an exclusive texture's pages move on any queue", { barriers = "manual" }, function(dev)
   local texture =
     dev:texture { width = 64, height = 64, usage = SAMPLED, sharing = "exclusive", sparse = true }
   local bound = dev.graphics:bind(texture)
@@ -176,7 +186,7 @@ scenario("an exclusive texture's pages move on any queue", { barriers = "manual"
   assert(move_all(dev, dev.transfer) == 1 and move_all(dev, dev.compute) == 1 and texture:verify(1))
 end)
 
-scenario("pages migrate, unless they are pinned", { profile = "amd-bar" }, function(dev)
+churn.scenario("pages migrate, unless they are pinned", { profile = "amd-bar" }, function(dev)
   local buffer, pinned = buffer_of(dev, 3), buffer_of(dev, 1, { movable = false })
   bind(dev, buffer)
   bind(dev, pinned)
@@ -185,4 +195,19 @@ scenario("pages migrate, unless they are pinned", { profile = "amd-bar" }, funct
   assert(stats.moves == 3 and #stats.stayed == 1 and stats.stayed[1].resource == pinned)
   assert(dev:stats().host.allocations == 3 and buffer:verify(1))
   assert(dev:migrate({ resources = { buffer }, to = "device" }):run().reached and buffer:verify(1))
+end)
+
+churn.scenario("a shader that computes where it writes may keep to the pages that are bound", function(dev)
+  local buffer = dev:buffer { size = churn.MiB, usage = { "storage", "transfer_src" }, sparse = true }
+  local function run(statement)
+    local glsl = "#version 450\nlayout(binding = 0) buffer B { uint words[]; };\nvoid main() { %s; }"
+    local shader = dev:shader { glsl = glsl:format(statement) }
+    dev.compute:wait(dev.compute:commands():dispatch(shader, dev:descriptor_set { buffer }):submit())
+  end
+  local computed = "words[gl_GlobalInvocationID.x] = 7"
+  refuses("not_resident", run, computed)
+  bind(dev, buffer, { size = buffer.page_size })
+  run(computed)
+  assert(buffer:download { size = 4 } == string.pack("I4", 7))
+  refuses("not_resident", run, ("words[%d] = 7"):format(buffer.page_size // 4))
 end)

@@ -75,31 +75,69 @@ function Cache:verify()
   assert(self.texture:download { mip = MIPS - 1 } == "grey")
 end
 
-churn.scenario(
-  "a virtual texture under a falling budget",
-  { block_size = PAGES_IN_A_BLOCK * PAGE },
-  function(dev, rng)
-    if not dev:info().sparse then
-      churn.skip "it needs sparse residency, which GPUs and lavapipe 26.2 have"
-    end
-    local cache, moves = Cache.new(dev), 0
-    local heap, last = dev:snapshot()[1].memory_heap, SIDE // cache.texture.tile.width - VIEW
-    local left, top = last // 2, last // 2
-    -- Beside the tiles' blocks, this leaves room for the tail, for one frame's new tiles and for a pass's new places.
-    local spare = dev:stats().reserved + 2 * PAGES_IN_A_BLOCK * PAGE
+local function stream(dev, rng, evicts)
+  local cache, moves = Cache.new(dev), 0
+  local last = SIDE // cache.texture.tile.width - VIEW
+  local left, top = last // 2, last // 2
+  -- Beside the tiles' blocks, this leaves room for the tail, for one frame's new tiles and for a pass's new places.
+  local spare = dev:stats().reserved + 2 * PAGES_IN_A_BLOCK * PAGE
 
-    for blocks = 4, 1, -1 do
-      cache:evict_down_to(blocks * PAGES_IN_A_BLOCK)
-      moves = moves + dev:defragment({ strategy = "full" }):run().moves
-      dev:set_budget(heap, blocks * PAGES_IN_A_BLOCK * PAGE + spare)
-      for _ in dev:frames(16) do
-        left, top = (left + rng:int(0, 1)) % last, (top + rng:int(-1, 1)) % last
-        cache:draw(left, top)
-        cache:evict_down_to(blocks * PAGES_IN_A_BLOCK)
-      end
-      assert(dev:stats().reserved <= blocks * PAGES_IN_A_BLOCK * PAGE + spare)
-      cache:verify()
+  for blocks = 4, 1, -1 do
+    local tiles = evicts and blocks * PAGES_IN_A_BLOCK or math.huge
+    local budget = blocks * PAGES_IN_A_BLOCK * PAGE + spare
+    cache:evict_down_to(tiles)
+    moves = moves + dev:defragment({ strategy = "full" }):run().moves
+    dev:set_budget("vram", budget)
+    for _ in dev:frames(16) do
+      left, top = (left + rng:int(0, 1)) % last, (top + rng:int(-1, 1)) % last
+      cache:draw(left, top)
+      cache:evict_down_to(tiles)
     end
-    assert(cache.evicted > 0 and moves > 0)
+    assert(not evicts or dev:stats().reserved <= budget)
+    cache:verify()
   end
-)
+  assert(cache.evicted > 0 and moves > 0)
+end
+
+local BLOCK = PAGES_IN_A_BLOCK * PAGE
+
+churn.scenario("a virtual texture under a falling budget", { block_size = BLOCK }, function(dev, rng)
+  stream(dev, rng, true)
+end)
+
+churn.scenario("wrong: never evicting", { block_size = BLOCK, expect = "out_of_memory" }, function(dev, rng)
+  stream(dev, rng, false)
+end)
+
+local function after_one_frame(dev)
+  local cache = Cache.new(dev)
+  cache:draw(0, 0)
+  return cache, cache.tiles[1]
+end
+
+churn.scenario("wrong: uploading with no wait for the bind", { expect = "queue_hazard" }, function(dev)
+  local cache, tile = after_one_frame(dev)
+  cache:evict_down_to(0)
+  dev.transfer:bind(cache.texture, tile.region)
+  dev.transfer:commands():upload(cache.texture, contents(tile), tile.region):submit()
+end)
+
+churn.scenario("wrong: evicting a tile that a frame still reads", { expect = "queue_hazard" }, function(dev)
+  local cache, tile = after_one_frame(dev)
+  dev.transfer:wait(dev.transfer:submitted())
+  dev.transfer:unbind(cache.texture, tile.region)
+end)
+
+churn.scenario("wrong: drawing by a stale page table", { expect = "not_resident" }, function(dev)
+  local cache, tile = after_one_frame(dev)
+  cache:evict_down_to(0)
+  cache.at[tile.seed] = tile
+  cache:draw(0, 0)
+end)
+
+churn.scenario("wrong: releasing before an unbind is done", { expect = "in_use" }, function(dev)
+  local cache, tile = after_one_frame(dev)
+  dev:wait_idle()
+  dev.transfer:unbind(cache.texture, tile.region)
+  cache.texture:release()
+end)

@@ -10,7 +10,7 @@ local parser = argparse("api.lua", "Calls the API at random, with valid and inva
 parser:option("--seed", "The first episode's seed.", "1", tonumber)
 parser:option("--calls", "Start no episode after this many calls.", "100000", tonumber)
 parser:flag("--validate", "Run under the validation layer.")
-parser:flag("--pretend", "Make memory non-coherent, and move buffers by shader.")
+parser:flag("--pretend", "Make memory non-coherent, move buffers by shader, and give images mip tails.")
 parser:option("--deadline", "Seconds after which an episode counts as hung.", "120", tonumber)
 parser:flag("--verbose", "Print each episode's seed, to find the one that crashes.")
 parser:option("--trace", "Print each call of the episode with this seed."):convert(tonumber)

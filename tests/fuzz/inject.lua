@@ -13,6 +13,7 @@ local CAUSES = { host = "host", driver = "host", device = "backing" }
 
 local parser = argparse("inject.lua", "Fails each allocation and each Vulkan call in turn.")
 parser:argument("kinds", "What to fail."):choices(KINDS):args "*"
+parser:flag("--sparse", "Take the tour of sparse resources.")
 parser:flag("--keep-going", "Go on after a finding.")
 local settings = parser:parse()
 io.stdout:setvbuf "line"
@@ -20,10 +21,16 @@ io.stdout:setvbuf "line"
 local check = core.types.device.check
 local kind, dev, met, depth
 
+-- Once a bind has been sent, a shortage in the driver cannot be undone, and loses the device too.
+local function is_loss(raised)
+  return fault.is(raised)
+    and raised.code == "device_lost"
+    and (kind == "lost" or kind ~= "host" and raised.message:find "halfway" ~= nil)
+end
+
 local function is_clean(raised)
   if kind == "lua" and raised == "not enough memory" then return true end
   if not fault.is(raised) then return false end
-  if kind == "lost" then return raised.code == "device_lost" end
   return raised.code == "out_of_memory" and raised.cause == CAUSES[kind]
 end
 
@@ -47,7 +54,7 @@ local function retrying(name, call)
     depth = 0
     met = rig.fired() and ("%s in %s"):format(rig.fired(), name)
     if results[1] then return table.unpack(results, 2, results.n) end
-    if not met or kind == "lost" then error(results[2], 0) end
+    if not met or kind == "lost" or is_loss(results[2]) then error(results[2], 0) end
     assert(is_clean(results[2]), "the error is " .. tostring(results[2]))
     if dev then check(dev) end
     assert(may_have_changed(name) or state() == before, "the refused call changed the device")
@@ -61,7 +68,7 @@ local function take_tour()
   rig.deadline(120)
   local finished, outcome = pcall(tour, function(opened)
     dev = opened
-  end)
+  end, settings.sparse)
   if dev then pcall(dev.close, dev) end
   rig.after_loss()
   collectgarbage()
@@ -80,7 +87,7 @@ local _, pretended, held = assert(take_tour())
 assert(pretended == expected, "non-coherent memory or moves by shader changed the bytes")
 
 local function problem_of(finished, outcome, held_now)
-  if not finished and not (kind == "lost" and is_clean(outcome)) then return tostring(outcome) end
+  if not finished and not is_loss(outcome) then return tostring(outcome) end
   if finished and outcome ~= expected then return "the tour read other bytes" end
   if held_now ~= held then return ("it holds %s, not %s"):format(held_now, held) end
 end

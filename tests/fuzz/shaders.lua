@@ -21,5 +21,5 @@ return {
   address = compile [[
     layout(buffer_reference) buffer Word { uint value; };
     layout(push_constant) uniform Push { uint key; Word word; };
-    void main() { if (key == 0x5eed5eed) word.value++; }]],
+    void main() { if (key == 0x5eed5eed) word.value += 1; }]],
 }

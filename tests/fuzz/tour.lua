@@ -178,8 +178,40 @@ local function shaders(dev, note)
   note(buffer:checksum())
 end
 
--- Gives the notes as one string. `opened` gets the device, to close it should the tour end early.
-return function(opened)
+local function sparse(dev, note)
+  local buffer = dev:buffer { name = "pages", size = 130 * KiB, usage = TRANSFERS, sparse = true }
+  local texture = dev:texture {
+    width = 130,
+    height = 128,
+    mips = 3,
+    usage = { "transfer_src", "transfer_dst" },
+    sparse = true,
+  }
+  local queue, corner = dev.transfer, { x = 126, y = 127, width = 4, height = 1 }
+  queue:bind(buffer, { offset = 64 * KiB, size = 64 * KiB })
+  queue:bind(buffer)
+  queue:wait_for(queue, queue:bind(texture))
+  local cmd = queue:commands():upload(buffer, "two pages", { offset = 64 * KiB - 4 })
+  cmd
+    :upload(texture, churn.pattern(1, 16), corner)
+    :upload(texture, "tail", { mip = 2, width = 1, height = 1 })
+  queue:wait(cmd:submit())
+  dev:defragment({ strategy = "all" }):run()
+  queue:unbind(buffer, { offset = 128 * KiB })
+  local job = dev:migrate { resources = { texture }, to = "host" }
+  job:begin_pass()
+  job:end_pass()
+  note(buffer:resident(), buffer:download { offset = 64 * KiB - 4, size = 9 })
+  note(texture:download(corner), texture:download { mip = 2, width = 1, height = 1 })
+  buffer:retire()
+  dev:wait_idle()
+end
+
+local PARTS = { memory, transfers, rings, moves, synchronization, shaders }
+
+-- Gives the notes as one string. `opened` gets the device, to close it should the tour end early. Sparse resources need
+-- another driver, so they have a tour of their own.
+return function(opened, is_sparse)
   local notes = {}
   local function note(...)
     for _, value in ipairs { ... } do
@@ -188,7 +220,7 @@ return function(opened)
   end
   local dev = churn.open { profile = PROFILE, block_size = 16 * KiB }
   opened(dev)
-  for _, part in ipairs { memory, transfers, rings, moves, synchronization, shaders } do
+  for _, part in ipairs(is_sparse and { sparse } or PARTS) do
     part(dev, note)
   end
   dev:close()

@@ -44,7 +44,7 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
 }
 
 static void get_families(VkPhysicalDevice physical, uint32_t *count, VkQueueFamilyProperties *out) {
-    static const VkQueueFlags lacking[FAMILIES] = {0, VK_QUEUE_GRAPHICS_BIT,
+    static const VkQueueFlags lacking[FAMILIES] = {0, VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_SPARSE_BINDING_BIT,
                                                    VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT};
     if (!out || *count > FAMILIES) *count = FAMILIES;
     for (uint32_t i = 0; out && i < *count; i++) {

@@ -11,6 +11,8 @@ local function check(suite, block)
   elseif block.text:find "churn%.scenario" then
     local results, run = suite:results(block.name .. " --jobs 1")
     local endings = Suite.endings(results):gsub(" ?passed ?", "")
+    -- tests/vulkan14/ runs these on a driver that has sparse residency.
+    if block.text:find "sparse = true" then endings = endings:gsub(" ?skipped ?", "") end
     assert.equal(fails or "", endings, run.output)
   else
     local result = suite:shell("lua5.4 " .. block.name)

@@ -94,6 +94,18 @@ describe("a scenario under the runner", function()
     end
   end)
 
+  it("skips if the device lacks sparse residency, unless it expects that", function()
+    local results = Suite.new({
+      ["a.lua"] = [[local function body(dev) dev:buffer { size = 1, sparse = true } end
+        scenario("a", body) scenario("b", { expect = "in_use" }, body)
+        scenario("c", { expect = "unsupported" }, body)]],
+    }):results "."
+    local dev <close> = churn.open()
+    if dev:info().sparse then return assert.equal("passed expect expect", Suite.endings(results)) end
+    assert.equal("skipped skipped passed", Suite.endings(results))
+    assert.matches("lacks sparse residency.*mesa%-lavapipe", results[1].reason)
+  end)
+
   it("can skip its whole file, but not declare another", function()
     local results, run = Suite.new({
       ["a.lua"] = 'churn.skip "no file"',

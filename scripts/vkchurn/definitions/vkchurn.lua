@@ -184,7 +184,7 @@ function rng:shuffle(list) end
 ---@field resource? string # for a hazard, and `corrupted`
 ---@field earlier? vkchurn.HazardAccess # this and `later`: a hazard's two accesses
 ---@field later? vkchurn.HazardAccess
----@field cause? string # for `out_of_memory`: `fragmented`, `exhausted`, `allocation_count`, `too_large`, `backing` or `host`; for `bad_placement`, the rule that was broken; for `dev:expect`, the stat; for a program's `validation`, the message's id; for its race, `cpu_wrote`, `cpu_read`, `destroyed`, `freed`, `unflushed`, `never_flushed`, `not_invalidated`, `past_end` or `where_it_was`; for what `--stress` proves, `late_read`, `late_write`, `early_end`, `garbage` or `dangling`
+---@field cause? string # for `out_of_memory`: `fragmented`, `exhausted`, `allocation_count`, `too_large`, `backing` or `host`; for `bad_placement`, the rule that was broken; for `unsupported`, `sparse` if the device has no sparse residency; for `dev:expect`, the stat; for a program's `validation`, the message's id; for its race, `cpu_wrote`, `cpu_read`, `destroyed`, `freed`, `unflushed`, `never_flushed`, `not_invalidated`, `past_end` or `where_it_was`; for what `--stress` proves, `late_read`, `late_write`, `early_end`, `garbage` or `dangling`
 ---@field requested? integer # this and the next four: for `out_of_memory`
 ---@field free? integer
 ---@field largest_free? integer

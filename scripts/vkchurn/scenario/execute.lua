@@ -119,6 +119,14 @@ local function is_expected(failure, code)
   return failure.fault ~= nil and failure.code == code and not fault.is_failed_expect_fault(failure.fault)
 end
 
+---A scenario that needs sparse resources skips on a device without them, unless that is the fault which it expects.
+---@param failure vkchurn.Failure?
+---@param code string? the scenario's `expect`
+---@return boolean
+local function is_reason_to_skip(failure, code)
+  return failure ~= nil and (failure.fault or {}).cause == "sparse" and not is_expected(failure, code)
+end
+
 ---@param outcome vkchurn.Outcome
 ---@param code string
 local function apply_expect_option(outcome, code)
@@ -208,13 +216,19 @@ function Execution:run_body(body)
     body(dev, core.rng(options.seed))
     evidence.finish(self.checks)
   end, function(raised, failure)
+    if is_reason_to_skip(failure, options.expect) then return end
     for _, monitor in next, monitors do
       if monitor.raised then monitor.raised(dev, raised) end
     end
     failure.map = options.expect ~= failure.code and refusals:map_of(raised) or nil
     self:tell_of(failure)
   end)
-  if options.expect then apply_expect_option(self.outcome, options.expect) end
+  local outcome = self.outcome
+  if is_reason_to_skip(outcome.failure, options.expect) then
+    outcome.status, outcome.reason, outcome.failure, outcome.raised =
+      "skipped", outcome.failure.message, nil, nil
+  end
+  if options.expect then apply_expect_option(outcome, options.expect) end
 end
 
 ---Closing checks the limits a last time, and then the evidence. What either raises may be the fault which the scenario

@@ -126,6 +126,34 @@ function describe.texture(world)
   return describe.placed(world, texture)
 end
 
+-- Pages are large, so a sparse resource has only a few.
+function describe.sparse(world, description)
+  local rng = world.rng
+  if description.size then
+    description.size, description.residency = rng:size(1, 200 * KiB), nil
+  elseif rng:int(1, 2) == 1 then
+    description.width, description.height = rng:int(1, 270), rng:int(1, 140)
+  end
+  description.sparse = true
+  return description
+end
+
+-- Most often the whole pages of one of a sparse resource's regions.
+function describe.pages(rng, resource)
+  local live, page_size, tile = pcall(function()
+    return resource.page_size, resource.tile
+  end)
+  if not (live and page_size) or rng:int(1, 8) == 1 then return (describe.region(rng, resource)) end
+  if rng:int(1, 2) == 1 then return nil end
+  if not tile then return { offset = rng:int(0, 2) * page_size, size = rarely(rng, 2, page_size) } end
+  return {
+    mip = rarely(rng, 3, rng:int(0, 2)),
+    layers = rarely(rng, 4, 2),
+    x = rarely(rng, 3, tile.width),
+    height = rarely(rng, 3, tile.height),
+  }
+end
+
 local function shape_of(texture)
   return FORMAT_FACTS[texture.format],
     texture.width,

@@ -107,6 +107,8 @@ local function changed_state(target, refusal, before, memory, clock, objects, re
   if failed_call == "vkWaitSemaphores" or failed_call:find "MappedMemoryRanges" then return nil end
   -- An empty block is freed to make room before the driver is asked for a new one, and before a pass is checked.
   local freed_spare = target.name == "job.begin_pass" or rig.fired() and refusal.code == "out_of_memory"
+  -- So it is for one of a bind's pages, before a later one finds no room.
+  freed_spare = freed_spare or target.name == "queue.bind" and refusal.code == "out_of_memory"
   if reserved ~= before[4] and not (freed_spare and reserved < before[4]) then return "blocks" end
   return memory ~= before[1] and "memory"
     or clock ~= before[2] and "clock"
@@ -119,7 +121,9 @@ function Episode:choose_caller()
   if self.depth == 0 then rig.fail("host", 0) end
   if choice == 1 then return in_coroutine end
   if choice > self.failing_calls_in_30 or self.depth > 0 then return pcall end
-  rig.fail(self.rng:pick { "host", "host", "device" }, self.rng:size(1, 12))
+  -- A driver that fails halfway through a bind loses the device. inject.lua tries that.
+  local kind = self.worlds[1].has_sparse and "host" or self.rng:pick { "host", "host", "device" }
+  rig.fail(kind, self.rng:size(1, 12))
   return rig.call
 end
 

@@ -73,8 +73,15 @@ recipe("churn.advise", 0.3, function(_, rng)
   return { writes = rng:pick { "rare", "often" }, reads = rng:pick { "once", "often" } }
 end)
 
-recipe("device.buffer", 14, describe.buffer)
-recipe("device.texture", 6, describe.texture)
+local function perhaps_sparse(make)
+  return function(world, rng)
+    local description = make(world)
+    return rng:float() < world.sparse_share and describe.sparse(world, description) or description
+  end
+end
+
+recipe("device.buffer", 14, perhaps_sparse(describe.buffer))
+recipe("device.texture", 6, perhaps_sparse(describe.texture))
 recipe("device.requirements", 2, function(world, rng)
   return rng:pick { describe.buffer, describe.texture }(world)
 end)
@@ -192,6 +199,15 @@ end)
 recipe("queue.wait_for", 6, function(world)
   local other = world:pick "queue"
   return other, fence_value(world, other)
+end)
+for name, weight in pairs { ["queue.bind"] = 8, ["queue.unbind"] = 2 } do
+  recipe(name, weight, function(world, rng)
+    local target = resource(world)
+    return target, describe.pages(rng, target)
+  end)
+end
+recipe("resident", 0.5, function(_, rng, target)
+  return describe.pages(rng, target)
 end)
 recipe("queue.set_latency", 0.5, function(_, rng)
   return rng:int(0, 2), rarely(rng, 2, rng:int(2, 4))

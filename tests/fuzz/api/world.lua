@@ -14,6 +14,8 @@ function World.new(dev, rng)
   for type_name in pairs(core.types) do
     world.of_type[type_name] = {}
   end
+  world.has_sparse = dev:info().sparse
+  world.sparse_share = world.has_sparse and rng:pick { 0.1, 0.4, 0.8 } or 0.01
   world.of_type.device = { dev }
   world.of_type.queue = { dev.graphics, dev.compute, dev.transfer }
   return world

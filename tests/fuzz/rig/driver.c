@@ -4,12 +4,11 @@
 #include <string.h>
 
 int64_t rig_vulkan_objects;
-churn_gpu *rig_lost_gpu;
+churn_gpu *rig_latest_gpu, *rig_lost_gpu;
 bool rig_pretends;
 char rig_masked_features[256];
 
 static struct VolkDeviceTable driver;
-static churn_gpu *latest_gpu;
 
 static VkResult shortage(const char *call) {
     if (rig_fails(FAIL_HOST_IN_DRIVER, call)) return VK_ERROR_OUT_OF_HOST_MEMORY;
@@ -19,8 +18,8 @@ static VkResult shortage(const char *call) {
 // A lost device stays lost, and uses nothing any more.
 static VkResult loss_or_shortage(const char *call) {
     if (!rig_lost_gpu && !rig_fails(FAIL_LOST, call)) return shortage(call);
-    rig_lost_gpu = latest_gpu;
-    driver.vkDeviceWaitIdle(latest_gpu->device);
+    rig_lost_gpu = rig_latest_gpu;
+    driver.vkDeviceWaitIdle(rig_latest_gpu->device);
     return VK_ERROR_DEVICE_LOST;
 }
 
@@ -90,6 +89,7 @@ static VkResult rigged_vkCreateComputePipelines(VkDevice device, VkPipelineCache
     X(shortage, vkFlushMappedMemoryRanges, (VkDevice a, uint32_t b, const VkMappedMemoryRange *c), (a, b, c)) \
     X(shortage, vkInvalidateMappedMemoryRanges, (VkDevice a, uint32_t b, const VkMappedMemoryRange *c), (a, b, c)) \
     X(loss_or_shortage, vkQueueSubmit2, (VkQueue a, uint32_t b, const VkSubmitInfo2 *c, VkFence d), (a, b, c, d)) \
+    X(loss_or_shortage, vkQueueBindSparse, (VkQueue a, uint32_t b, const VkBindSparseInfo *c, VkFence d), (a, b, c, d)) \
     X(loss_or_shortage, vkWaitSemaphores, (VkDevice a, const VkSemaphoreWaitInfo *b, uint64_t c), (a, b, c)) \
     X(loss_or_shortage, vkGetSemaphoreCounterValue, (VkDevice a, VkSemaphore b, uint64_t *c), (a, b, c)) \
     X(loss_or_shortage, vkGetQueryPoolResults, (VkDevice a, VkQueryPool b, uint32_t c, uint32_t d, size_t e, void *f, VkDeviceSize g, VkFlags h), (a, b, c, d, e, f, g, h))
@@ -109,10 +109,11 @@ FALLIBLE(DEFINE_FALLIBLE)
 // A test uses one gpu at a time, so one table serves.
 WRAPPED(void, volkLoadDeviceTable, struct VolkDeviceTable *table, VkDevice device) {
     REAL(volkLoadDeviceTable)(table, device);
-    latest_gpu = (churn_gpu *)((char *)table - offsetof(churn_gpu, vk));
+    rig_latest_gpu = (churn_gpu *)((char *)table - offsetof(churn_gpu, vk));
     if (rig_pretends) {
-        latest_gpu->shaders_beat_copies = true;
-        rig_shadow_memory(latest_gpu);
+        rig_latest_gpu->shaders_beat_copies = true;
+        rig_shadow_memory(rig_latest_gpu);
+        rig_add_mip_tails(rig_latest_gpu);
     }
     driver = *table;
     CREATED(PATCH_BOTH)

@@ -88,7 +88,7 @@ static int mask(lua_State *L) {
 
 // Undoes a loss, so that a sweep need not open a gpu for each. With `true`, the gpu is given up instead.
 static int after_loss(lua_State *L) {
-    if (rig_lost_gpu) rig_lost_gpu->lost = lua_toboolean(L, 1);
+    rig_latest_gpu->lost = lua_toboolean(L, 1);
     rig_lost_gpu = NULL;
     return 0;
 }

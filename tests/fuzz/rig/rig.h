@@ -18,12 +18,13 @@ void rig_hook_lua(lua_State *L, bool hooked);
 
 // driver.c
 extern int64_t rig_vulkan_objects;
-extern churn_gpu *rig_lost_gpu;
+extern churn_gpu *rig_latest_gpu, *rig_lost_gpu;
 extern bool rig_pretends;
 extern char rig_masked_features[256];
 
 // shadow.c
 void rig_shadow_memory(churn_gpu *gpu);
+void rig_add_mip_tails(churn_gpu *gpu);
 
 // state.c: hashes of what a refused call must leave alone.
 uint64_t rig_hash_memory(churn_device *dev, uint64_t *reserved);
