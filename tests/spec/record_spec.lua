@@ -278,7 +278,7 @@ describe("stored files", function()
     local results = Suite.new({}):results(command.root .. "/tests/fixtures/format3")
     -- The last is sparse.lua, which tests/vulkan14/ runs on a driver that does not skip it.
     table.remove(results)
-    assert.equal("out_of_memory expectation crash leak passed leak", Suite.endings(results))
+    assert.equal("out_of_memory expectation crash leak passed stale_descriptor leak", Suite.endings(results))
     assert.same({ "SIGSEGV", 2 }, { results[3].failure.fault.signal, results[3].stats.refused })
     assert.same({ "exhausted", 0 }, { results[1].failure.fault.cause, results[1].stats.reclaimable })
   end)
