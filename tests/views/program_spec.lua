@@ -19,6 +19,16 @@ local function timeline(selector)
   }]=]):format(selector))
 end
 
+-- The timeline of a made-up race with this submission. Lavapipe has only one queue.
+local function timeline_of_race(submission, events)
+  local report = require("vkchurn.views.report").new "race"
+  local fault = { code = "in_use", cause = "destroyed", frame = 1, stack = {}, timeline = events }
+  fault.command = { name = "vkCmdDraw", submission = submission, frame = 1 }
+  report:add { label = "game", status = "failed", failure = { code = fault.code, message = "", fault = fault } }
+  browser:open(command.scratch { ["race.html"] = table.concat(report:render()) } .. "/race.html")
+  return timeline ".fault"
+end
+
 -- Opens the fault of this resource among those that were kept going past, and gives a selector for it.
 local function open_finding(resource)
   browser:eval(([[[...document.querySelectorAll("summary strong")].find((name) => name.textContent === %q)
@@ -109,7 +119,7 @@ describe("the report on a program", function()
     end
   end)
 
-  it("ends a submission's bar at the wait for it, and leaves out the middle of a long timeline", function()
+  it("ends a submission's bar at the wait for it", function()
     browser:open(kept_going())
     local rows = timeline(open_finding "fence_waited")
     local last = table.concat(rows, "\n", #rows - 3):gsub("%d+", "N")
@@ -118,9 +128,30 @@ describe("the report on a program", function()
         .. " | By now, the CPU has written bytes N to N",
       last
     )
-    rows = timeline(open_finding "race_after_many_submissions")
-    assert.is_true(#rows <= 17)
-    assert.matches("with vkCmdCopyBuffer.*the CPU has written", table.concat(rows))
+  end)
+
+  it("keeps queues apart, and leaves out the middle of a long timeline", function()
+    local events = { { frame = 1, submission = 2, queue = 1 } }
+    for number = 3, 12 do
+      table.insert(events, { frame = 1, submission = number, queue = 2 })
+      table.insert(events, { frame = 1, submission = number, queue = 2, wait = "vkQueueWaitIdle" })
+    end
+    local rows = timeline_of_race(2, events)
+    assert.same({
+      "o  Submission 2 on queue 1, with vkCmdDraw",
+      "|o Submission 3 on queue 2",
+      "|' vkQueueWaitIdle: submission 3 on queue 2 is finished",
+    }, { table.unpack(rows, 1, 3) })
+    assert.same(
+      { "|  11 more submissions and waits", "|  The CPU destroys the resource" },
+      { rows[6], rows[#rows] }
+    )
+
+    rows = timeline_of_race(1, events) -- The layer no longer remembers this one.
+    assert.same(
+      { "o   Submission 1, with vkCmdDraw", "|   More submissions and waits" },
+      { rows[1], rows[2] }
+    )
   end)
 
   it("groups the faults that it was kept going past, and draws each", function()
@@ -129,7 +160,7 @@ describe("the report on a program", function()
     assert.is_true(count > 50)
     assert.matches(("kept going past %d distinct faults$"):format(count), browser:text ".findings h2")
     assert.matches(
-      ("^host_hazard %d distinct, %%d+ times in all$"):format(count),
+      ("^host_hazard · %d faults, %%d+ times in all$"):format(count),
       browser:text ".findings h3"
     )
     assert.matches("^ring_overrun · 10 times · vkCmdCopyBuffer in", browser:text ".findings summary")

@@ -4,8 +4,6 @@ import { counted, integer, withoutFolder } from "./format.js";
 import { groupBy, sum } from "./numbers.js";
 import { programPictures } from "./program_race.js";
 
-const timesInAll = (faults) => counted(sum(faults.map(({ count }) => count)), "time");
-
 // There may be a thousand, so each is drawn only once it is opened.
 function findingDetails(fault, isOpen) {
   const { count, resource, cause, command } = fault;
@@ -29,7 +27,11 @@ function findingDetails(fault, isOpen) {
 // `opened` is the fault that starts open, if any.
 function findingGroups(faults, opened) {
   return [...groupBy(faults, ({ code }) => code)].map(([code, group]) => {
-    const figures = ` ${integer(group.length)} distinct, ${timesInAll(group)} in all`;
+    const times = sum(group.map(({ count }) => count));
+    const figures = [
+      ` · ${counted(group.length, "fault")}`,
+      times > group.length && `, ${integer(times)} times in all`,
+    ];
     return html(
       "section",
       {},
