@@ -36,6 +36,21 @@ churn.scenario("a shader reads blocks, push constants and an address", function(
   )
 end)
 
+churn.scenario("a shader counts up and down through an address", function(dev)
+  local shader = dev:shader {
+    glsl = [[
+      #version 460
+      #extension GL_EXT_buffer_reference : require
+      layout(buffer_reference, std430) buffer Counts { uint first, second, third, fourth; };
+      layout(push_constant) uniform Push { Counts counts; };
+      void main() { counts.first++; --counts.fourth; }]],
+  }
+  local counts = dev:buffer { size = 16, usage = BUFFER }
+  counts:upload(words(1, 2, 3, 4))
+  dev.compute:wait(dev.compute:commands():dispatch(shader, nil, { push = { counts } }):submit())
+  assert(counts:download() == words(2, 2, 3, 3))
+end)
+
 local DOWNSAMPLE = [[
   #version 460
   layout(binding = 0) uniform usampler2D larger;

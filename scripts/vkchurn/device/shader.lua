@@ -103,6 +103,32 @@ local function allow_includes(source)
   return ("%s#extension GL_GOOGLE_include_directive : enable\n#line %d\n%s"):format(head, lines + 1, rest)
 end
 
+---For `++` and `--` through an address, glslang 12 gives the store the member's offset as its alignment, such as 0 or
+---12, which is invalid. The load before it has the right one, so the store takes that.
+---@param spirv string
+---@return string
+local function mend_store_alignments(spirv)
+  local OP_LOAD, OP_STORE, ALIGNED, HEADER_BYTES = 61, 62, 2, 20
+  local instructions, alignment_of = { spirv:sub(1, HEADER_BYTES) }, {}
+  local at = HEADER_BYTES + 1
+  while at <= #spirv do
+    local first_word = ("=I4"):unpack(spirv, at)
+    local opcode, size = first_word & 0xffff, 4 * (first_word >> 16)
+    local instruction = spirv:sub(at, at + size - 1)
+    if opcode == OP_LOAD and size >= 24 then
+      local pointer, mask, alignment = ("=I4I4I4"):unpack(instruction, 13)
+      if mask & ALIGNED ~= 0 then alignment_of[pointer] = alignment end
+    elseif opcode == OP_STORE and size >= 20 then
+      local pointer, _, mask = ("=I4I4I4"):unpack(instruction, 5)
+      if mask & ALIGNED ~= 0 and alignment_of[pointer] then
+        instruction = instruction:sub(1, 16) .. ("=I4"):pack(alignment_of[pointer]) .. instruction:sub(21)
+      end
+    end
+    instructions[#instructions + 1], at = instruction, at + size
+  end
+  return table.concat(instructions)
+end
+
 ---Includes are looked for beside the file that is compiled, before any other place. So the compiler is given no
 ---temporary file to look beside: it reads its standard input, and runs in the shader's folder.
 ---@param source string
@@ -120,7 +146,7 @@ local function run_glslang(source, name, folder)
   local succeeded, printed, status =
     shell.run(line:format(shell.join { folder .. "." }, shell.join { glslang }))
   if not succeeded then raise_failure(printed, status, name, folder) end
-  return read(output.path)
+  return mend_store_alignments(read(output.path))
 end
 
 ---@param source string
