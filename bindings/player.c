@@ -17,10 +17,19 @@
 typedef ARRAY(churn_handle) handle_array;
 
 typedef struct {
+    churn_call call;
+    churn_handle pool;
+} pooled_request;
+
+typedef struct {
     churn_unpacker unpacker;
     const char *next_class, *classes_end; // a uint32_t for each request
     handle_array objects;                 // by id
     handle_array pools;                   // by class
+
+    uint64_t variation; // the seed, or 0 to play the calls as they are
+    churn_rng order;
+    pooled_request held; // waits to change places with the next request; its size is 0 if there is none
 } player;
 
 // The stack of play(), with the device first as its methods expect. The player's user values have these
@@ -95,8 +104,7 @@ static churn_handle pool_of_next_request(lua_State *L, player *self) {
     return *pool;
 }
 
-static void allocate(const call *c, player *self, const churn_call *read) {
-    churn_handle pool = pool_of_next_request(c->L, self);
+static void allocate(const call *c, player *self, const churn_call *read, churn_handle pool) {
     // A pool fixes the memory type, so it leaves nothing to fall back to.
     bool has_one_type = pool && read->memory_types;
     churn_allocation_desc desc = {.size = read->size,
@@ -129,6 +137,40 @@ static void release(const call *c, player *self, uint32_t id) {
     *held = NOT_ASKED;
 }
 
+// ---- Variations ----
+
+// Changes a size by up to 5%. What a program would repeat on another day stays so: equal sizes stay equal,
+// and a power of two stays as it is. No size passes a power of two, so each request keeps its class.
+static uint64_t vary_size(uint64_t size, uint64_t seed) {
+    if ((size & (size - 1)) == 0) return size;
+    churn_rng by_size = {size};
+    by_size.state = churn_rng_next(&by_size) + seed;
+    uint64_t varied = size - size / 20 + churn_rng_upto(&by_size, size / 10);
+    return __builtin_clzll(varied) == __builtin_clzll(size) && varied & (varied - 1) ? varied : size;
+}
+
+static void make_held_request(const call *c, player *self) {
+    if (self->held.call.size) allocate(c, self, &self->held.call, self->held.pool);
+    self->held.call.size = 0;
+}
+
+// Only requests in a row change places, so a variation frees what the program freed before it asks for more.
+static void make_request(const call *c, player *self, const churn_call *read) {
+    pooled_request next = {*read, pool_of_next_request(c->L, self)};
+    if (!self->variation) {
+        allocate(c, self, read, next.pool);
+        return;
+    }
+    next.call.size = vary_size(read->size, self->variation);
+    if (churn_rng_upto(&self->order, 1)) {
+        allocate(c, self, &next.call, next.pool);
+    } else {
+        make_held_request(c, self);
+        self->held = next;
+        self->held.call.name = NULL; // The next call may free the text.
+    }
+}
+
 // ---- Methods ----
 
 // player:play(text, target)
@@ -145,8 +187,11 @@ static int play(lua_State *L) {
     churn_unpack_result result;
     while ((result = churn_unpack(&self->unpacker, &text, &read)) == CHURN_UNPACKED_CALL) {
         if (has_device && (read.type == CHURN_CALL_BUFFER || read.type == CHURN_CALL_IMAGE)) {
-            allocate(&c, self, &read);
-        } else if (has_device && read.type == CHURN_CALL_DESTROY) {
+            make_request(&c, self, &read);
+            continue;
+        }
+        if (has_device) make_held_request(&c, self);
+        if (has_device && read.type == CHURN_CALL_DESTROY) {
             release(&c, self, read.id);
         } else {
             push_method(L, churn_call_names[read.type]);
@@ -154,7 +199,10 @@ static int play(lua_State *L) {
             lua_call(L, lua_gettop(L) - TARGET - 1, 0);
         }
     }
-    if (has_device) churn_lua_check(&c, true);
+    if (has_device) {
+        make_held_request(&c, self);
+        churn_lua_check(&c, true);
+    }
     if (result == CHURN_UNPACK_FAILED)
         churn_lua_fail(L, CHURN_INVALID_ARGUMENT,
                        "the packed calls are damaged, or an earlier app:play is missing");
@@ -169,7 +217,8 @@ static int free_player(lua_State *L) {
     return 0;
 }
 
-// core.player(dev?, classes?). With a device, the target must leave it open, and have these methods:
+// core.player(dev?, classes?, variation?). `variation` is a seed by which the order and the sizes of the
+// requests are varied a little. With a device, the target must leave it open, and have these methods:
 //   pool_for(class)    gives the pool for all requests of a class, or nil
 //   recover(fault)     raises the fault of a request, or makes room to ask once more
 //   passed_ceiling()   see churn_passed_ceiling()
@@ -177,9 +226,11 @@ static int new_player(lua_State *L) {
     static const luaL_Reg methods[] = {{"play", play}, {"__gc", free_player}, {0}};
     size_t size;
     const char *classes = luaL_optlstring(L, CLASSES, "", &size);
+    uint64_t variation = (uint64_t)luaL_optinteger(L, 3, 0);
     lua_settop(L, CLASSES);
     player *self = lua_newuserdatauv(L, sizeof *self, CLASSES);
     *self = (player){.next_class = classes, .classes_end = classes + size - size % sizeof(uint32_t)};
+    self->variation = self->order.state = variation;
     for (int held = DEVICE; held <= CLASSES; held++) {
         lua_pushvalue(L, held);
         lua_setiuservalue(L, PLAYER, held);

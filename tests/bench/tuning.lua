@@ -74,42 +74,46 @@ local function write_recording(path, calls)
   out:commit()
 end
 
-bench.section("Tuning with two jobs", "limit")
-write_recording(folder .. "/game.lua", 1000000)
-for _, allocator in ipairs { "builtin", "vma" } do
-  local printed
+local function time_tuning(what, limit, ...)
+  local words, printed = { "tune", "--jobs", "2", "-o", "tuned.lua", ... }, nil
   local seconds = bench.wall(function()
-    printed = vkchurn("tune", "game.lua", "--allocator", allocator, "--jobs", "2", "-o", "tuned.lua")
+    printed = vkchurn(table.unpack(words))
   end)
-  local what = ("1,000,000 calls on %s: %s settings%s"):format(
-    allocator,
-    printed:match "Measured (%d+)",
-    printed:find "time was up" and ", cut short" or ""
-  )
-  bench.row { what = what, ours = seconds, other = 60, unit = "s", at_most = 1 }
+  local ending = printed:find "time was up" and ", cut short" or ""
+  what = ("%s: %s trials%s"):format(what, printed:match "Ran (%d+) trials", ending)
+  bench.row { what = what, ours = seconds, other = limit, unit = "s", at_most = 1 }
 end
 
--- The average of each figure over the seeds that the search does not see.
-local function averages(file)
-  vkchurn("run", file, "--allocator", "vma", "--seeds", "11..20", "--json", "results.json")
-  local results, sums = cjson.decode(command.read(folder .. "/results.json")).results, {}
+-- The average and the worst peak in MiB, and the blocks made, on seeds that neither the search nor its finals see.
+local function on_unseen_seeds(...)
+  vkchurn("run", "--allocator", "vma", "--seeds", "101..130", "--json", "results.json", ...)
+  local results = cjson.decode(command.read(folder .. "/results.json")).results
+  local figures = { average = 0, worst = 0, made = 0 }
   for _, result in ipairs(results) do
-    local figures = result.metrics
-    figures.peak_reserved, figures.bytes_moved = result.stats.peak_reserved, result.stats.bytes_moved
-    for name, bytes in pairs(figures) do
-      sums[name] = (sums[name] or 0) + bytes / MiB / #results
-    end
+    local peak = result.stats.peak_reserved / MiB
+    figures.average, figures.worst = figures.average + peak / #results, math.max(figures.worst, peak)
+    figures.made = figures.made + result.stats.driver_allocations / #results
   end
-  return sums
+  return figures
 end
 
-bench.section("streaming on VMA: tuned on seeds 1..3, run on 11..20", "defaults")
-for _, name in ipairs { "streaming.lua", "traces.lua" } do
-  command.write(folder .. "/" .. name, command.read(command.root .. "/tests/bench/lib/" .. name))
+write_recording(folder .. "/game.lua", 1000000)
+command.write(folder .. "/world.lua", command.read(command.root .. "/tests/bench/lib/open_world.lua"))
+-- The first use of VMA compiles its adapter, which is no part of tuning.
+vkchurn("run", "world.lua", "--allocator", "vma")
+
+bench.section("Tuning with two jobs", "limit")
+for _, allocator in ipairs { "builtin", "vma" } do
+  time_tuning("1,000,000 calls on " .. allocator, 30, "game.lua", "--allocator", allocator)
 end
-vkchurn("tune", "streaming.lua", "--allocator", "vma", "--seeds", "1..3", "-o", "tuned.lua")
-local tuned, untuned = averages "tuned.lua", averages "streaming.lua"
-local AIMS = { mean_free = 0.5, bytes_moved = 0.5 }
-for _, name in ipairs { "peak_reserved", "mean_reserved", "mean_free", "bytes_moved" } do
-  bench.row { what = name, ours = tuned[name], other = untuned[name], unit = "MiB", at_most = AIMS[name] }
+time_tuning("an open world on vma, 3 seeds", 10, "world.lua", "--allocator", "vma", "--seeds", "1..3")
+
+bench.section("The open world's advice, on 30 other seeds", "size alone")
+local advised = on_unseen_seeds "tuned.lua"
+for _, size in ipairs { 1, 4, 8, 16 } do
+  local alone = on_unseen_seeds("world.lua", "--set", ("block_size=%dMiB"):format(size))
+  local against = (", against blocks of %d MiB"):format(size)
+  bench.row { what = "average peak" .. against, ours = advised.average, other = alone.average, unit = "MiB" }
+  bench.row { what = "worst peak" .. against, ours = advised.worst, other = alone.worst, unit = "MiB" }
+  bench.row { what = "blocks made" .. against, ours = advised.made, other = alone.made }
 end

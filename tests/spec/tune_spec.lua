@@ -158,22 +158,17 @@ describe("vkchurn tune", function()
     assert.matches("defragmentation is left out.*stale_descriptor", result.stdout)
   end)
 
-  it("drops the scenario's own jobs if they win nothing, and resizes its own pool", function()
+  it("resizes the scenario's own pool", function()
     local result, suite = tune [[
       scenario("a", { profile = "amd-bar" }, function(dev, rng)
-        local pool, live = dev:pool { name = "meshes", block_size = 256 * churn.MiB }, {}
+        local pool = dev:pool { name = "meshes", block_size = 256 * churn.MiB }
         for _ in dev:frames(100) do
-          for _ = 1, 10 do
-            local slot = rng:int(1, 60)
-            if live[slot] then live[slot]:release() end
-            live[slot] = dev:allocate { size = rng:size(1024, churn.MiB), pool = pool }
-          end
-          dev:defragment { strategy = "full" }:run()
+          dev:allocate { size = rng:size(1024, churn.MiB), pool = pool, lifetime = 60 }
         end
       end)]]
     local written, text = check_written(result, suite)
     assert.matches("own_pools = { meshes = ", text)
-    assert.is_true(written.stats.bytes_moved < suite:results("a.lua")[1].stats.bytes_moved / 10)
+    assert.is_true(written.stats.peak_reserved < 32 * MiB)
     assert_replayed(result)
   end)
 

@@ -121,6 +121,20 @@ describe("the C++ for VMA #nosanitize", function()
   end
 end)
 
+describe("the example of docs/tuning.md #long #nosanitize", function()
+  if not allocators.vma then return pending(allocators.NO_VMA) end
+
+  it("prints what the page shows", function()
+    local manual, shown = require "tests.support.manual", nil
+    for _, block in ipairs(manual.blocks_of("docs/tuning.md", "text")) do
+      shown = block.text:find "^%$ vkchurn tune" and block.text or shown
+    end
+    local line, output = shown:match "^%$ (.-)\n(.*)"
+    local result = manual.suite_of("docs/tuning.md"):shell(line, { env = { VKCHURN_VMA = allocators.vma } })
+    manual.check_shown(output, result.stdout)
+  end)
+end)
+
 describe("the advice for an application that pins its blocks", function()
   if not allocators.vma then return pending(allocators.NO_VMA) end
 

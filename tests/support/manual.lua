@@ -24,6 +24,13 @@ local function one_line(text)
   return text:gsub("%s+", " "):match "^ ?(.-) ?$"
 end
 
+-- The parts of what a page shows, between lines of "...", must be in the output, however they are wrapped.
+function manual.check_shown(shown, output)
+  for part in (shown .. "...\n"):gmatch "(.-)%.%.%.\n" do
+    require("luassert").matches(one_line(part), one_line(output), 1, true)
+  end
+end
+
 -- A suite that holds the page's `lua file=NAME` blocks.
 function manual.suite_of(page)
   local files = {}
@@ -34,8 +41,8 @@ function manual.suite_of(page)
   return require("tests.support.suite").new({}, files)
 end
 
--- Runs the `sh` blocks of the page's first section in order. The parts of a `text` block, between lines of "...", must
--- be in the output of the block before it, however they are wrapped. Returns how many blocks ran.
+-- Runs the `sh` blocks of the page's first section in order. A `text` block shows the output of the block before it.
+-- Returns how many blocks ran.
 function manual.follow(page, suite, env)
   local check = require "luassert"
   local text = command.read(command.root .. "/" .. page)
@@ -47,11 +54,9 @@ function manual.follow(page, suite, env)
     if in_section and block.fence:find "^sh" then
       local result = suite:shell("set -e\n" .. block.text, { env = env })
       check.equal(block.fence:find "fails" and 1 or 0, result.status, result.output)
-      printed, steps = one_line(result.output), steps + 1
+      printed, steps = result.output, steps + 1
     elseif in_section and block.fence == "text" then
-      for part in (block.text .. "...\n"):gmatch "(.-)%.%.%.\n" do
-        check.matches(one_line(part), printed, 1, true)
-      end
+      manual.check_shown(block.text, printed)
     end
   end
   return steps

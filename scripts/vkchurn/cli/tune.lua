@@ -2,28 +2,36 @@
 local options = require "vkchurn.cli.options"
 local status = require "vkchurn.base.status"
 
+-- The search ends by itself. This limit is for a slow scenario that has to be run for each setting.
 local DEFAULT_SECONDS = 45
 
 local VMA_STRATEGIES = { "min_memory", "min_time", "min_offset" }
+
+-- VMA 3.3.0 reads uninitialized memory in a balanced job, so what that wins is chance.
+local JOB_STRATEGIES, VMA_JOB_STRATEGIES = { "balanced", "fast", "full" }, { "fast", "full" }
 
 local function configure(command)
   command:argument("file", "A scenario file, an application's recording, or a GFXReconstruct capture.")
   options.add(command, "-o --output OUT.lua", "Write the scenario with the best settings applied.")
   options.selection(command)
   options.add(command, "--seeds A..B", "Find one setting for all seeds of a range.", options.seeds)
+  options.add(command, "--min-block SIZE", "Advise no block size below this.", options.size)
   options.add(
     command,
-    "--time S",
-    ("Start no more trials after this many seconds (default: %d)."):format(DEFAULT_SECONDS),
-    options.seconds
+    "--max-blocks N",
+    "Advise nothing that holds more blocks than this at once.",
+    options.count
   )
+  command:flag("--keep-jobs", "Leave defragmentation as it is: change no job, and add none.")
+  local time_help = "End the search after this many seconds, if it has not ended by then (default %d)."
+  options.add(command, "--time S", time_help:format(DEFAULT_SECONDS), options.seconds)
   options.jobs(command)
   options.device(command)
 end
 
 ---Takes the lists out of `--set`. For the block size and the allocator's options they are the values to try.
 ---@param settings vkchurn.Settings
----@return { block_sizes: integer[]?, option_values: table }
+---@return vkchurn.SearchChoices choices with the lists only
 local function take_choices(settings)
   local choices, fixed = { option_values = {} }, {}
   for _, sweep in ipairs(settings.sweeps or {}) do
@@ -84,6 +92,8 @@ local function run(args)
   local workers <close> = require("vkchurn.runner").open_workers(settings)
   subject:load(workers, settings)
   choices.option_values.strategy = choices.option_values.strategy or subject.is_vma and VMA_STRATEGIES or nil
+  choices.job_strategies = subject.is_vma and VMA_JOB_STRATEGIES or JOB_STRATEGIES
+  choices.terms = { min_block = args.min_block, max_blocks = args.max_blocks, keep_jobs = args.keep_jobs }
 
   local progress <close> = require("vkchurn.reporters.progress").start(io.stderr)
   local trials = require("vkchurn.tune.trials").new(workers, subject, settings, deadline)
@@ -91,16 +101,20 @@ local function run(args)
   local function describe_progress()
     return report.progress(adviser.search and adviser.search.best, trials.count)
   end
-  function trials.on_tick()
-    progress:show(describe_progress)
-  end
+  -- A terminal has one line that is redrawn. In a log, each would be a new one.
+  trials.on_tick = require("luv").guess_handle(2) == "tty"
+      and function()
+        progress:show(describe_progress)
+      end
+    or nil
 
   check_original(adviser:measure_original(subject), subject, settings)
   local advice = adviser:advise()
   progress:erase()
   trials.on_tick = nil
   status.say(report.describe(subject, advice, trials.count))
-  local passes = (advice.best or advice.original).failed == 0
+  local advised = advice.best or advice.original
+  local passes = advised.failed == 0 and require("vkchurn.tune.ranking").meets_terms(advised, advice)
   if passes and args.output then
     require "vkchurn.tune.write"(args.output, inputs, subject, advice, trials)
   end
@@ -112,7 +126,7 @@ return {
   summary = "Search for the settings that cure a failure or save the most memory.",
   examples = {
     "vkchurn tune streaming.lua --seeds 1..5 -o tuned.lua",
-    "vkchurn tune recording.lua --allocator vma --time 120",
+    "vkchurn tune recording.lua --allocator vma --min-block 16MiB",
   },
   configure = configure,
   run = run,

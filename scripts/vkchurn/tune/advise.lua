@@ -1,39 +1,44 @@
--- From a file as it is to advice that has been tried on it. The search replays request logs, which is quick, and the
--- scenario itself has the last word.
+-- From a file as it is to advice that has been tried on it. The search replays request logs, which is quick. Its
+-- finalists are then compared on runs that it has not seen, and the scenario itself has the last word.
 local baseline = require "vkchurn.tune.baseline"
+local finals = require "vkchurn.tune.finals"
 local groups = require "vkchurn.tune.groups"
 local literal = require "vkchurn.base.literal"
+local proposals = require "vkchurn.tune.proposals"
 local ranking = require "vkchurn.tune.ranking"
 local Search = require "vkchurn.tune.search"
 local settings = require "vkchurn.tune.settings"
 local tables = require "vkchurn.base.tables"
 local text = require "vkchurn.reporters.text"
 
----@class vkchurn.Advice
----@field original vkchurn.TuningTrial the file as it is
----@field recorded vkchurn.TuningTrial? an application's recording, at its original places
----@field best vkchurn.TuningTrial? a run of the scenario itself; nil if nothing is better than `original`
----@field without vkchurn.TuningTrial[] the best without each of its changes
----@field others vkchurn.TuningTrial[] the next best
+-- Up to so many block sizes reach the finals, since which of them is best is partly luck.
+local BLOCK_SIZE_FINALISTS = 3
+
+-- The finals have fewer runs if the time is up, or if the runs are long, since those are slow and differ less.
+local OTHER_RUNS, FEW_OTHER_RUNS, REQUESTS_IN_LONG_RUN = 6, 2, 100000
+
+---@class vkchurn.Advice: vkchurn.TuningBaseline, vkchurn.TuningGoal
+---@field as_it_is vkchurn.Finalist
+---@field ranked vkchurn.Finalist[] those that are better than that, the winner first
+---@field best vkchurn.TuningTrial? the winner, run as the scenario itself
+---@field without vkchurn.TuningTrial[] the winner without each of its changes
+---@field other_runs vkchurn.OtherRuns? nil if there were no finals
+---@field is_approximate boolean? the replays only come close to the scenario
 ---@field is_cut_short boolean? the time was up before the search had ended
----@field notes string[]
 
 ---@class vkchurn.Adviser
 ---@field search vkchurn.TuningSearch? the one in progress
 ---@field private trials vkchurn.Trials
----@field private choices table the parts of a vkchurn.SearchSpace that the command line decides
+---@field private choices vkchurn.SearchChoices
 ---@field private advice vkchurn.Advice
 local Adviser = {}
 Adviser.__index = Adviser
 
 ---@param trials vkchurn.Trials
----@param choices { block_sizes: integer[]?, option_values: table }
+---@param choices vkchurn.SearchChoices
 ---@return vkchurn.Adviser
 function Adviser.new(trials, choices)
-  return setmetatable(
-    { trials = trials, choices = choices, advice = { notes = {}, without = {}, others = {} } },
-    Adviser
-  )
+  return setmetatable({ trials = trials, choices = choices }, Adviser)
 end
 
 ---@private
@@ -57,9 +62,8 @@ end
 ---@param subject vkchurn.Subject
 ---@return vkchurn.TuningTrial original
 function Adviser:measure_original(subject)
-  local advice, measured = self.advice, baseline.measure(self.trials, subject)
-  advice.original, advice.recorded, advice.notes = measured.original, measured.recorded, measured.notes
-  table.insert(advice.notes, measured.caveat)
+  local advice = tables.merged(baseline.measure(self.trials, subject), self.choices.terms)
+  self.advice = advice
   if advice.original.void then return advice.original end
   advice.original.tuning = tuning_in(advice.original.runs[1].stored)
   return advice.original
@@ -70,16 +74,18 @@ end
 ---@param can_move boolean
 ---@return vkchurn.SearchSpace
 function Adviser:space_of(logged, can_move)
-  local space =
-    { groups = {}, own_pools = logged.runs[1].facts.own_pools, figures = logged.figures, can_move = can_move }
-  space.block_sizes, space.option_values = self.choices.block_sizes, self.choices.option_values
+  local space = tables.merged(self.choices, logged.runs[1].facts)
+  space.groups, space.figures, space.can_move = {}, logged.figures, can_move
+  space.is_long = logged.figures.served >= REQUESTS_IN_LONG_RUN
   local by_source = {}
   for _, run in ipairs(logged.runs) do
     space.has_own_jobs = space.has_own_jobs or run.facts.has_own_jobs
     for _, rated in ipairs(run.facts.groups) do
       local source = literal.value(rated.group)
       local merged = by_source[source] or settings.with(rated, { "promise" }, 0)
-      space.groups[#space.groups + 1] = not by_source[source] and merged or nil
+      -- The lines of a recording are stretches of time, which no program can test for.
+      local is_usable = rated.by ~= "site" or not self.trials.is_recording
+      space.groups[#space.groups + 1] = is_usable and not by_source[source] and merged or nil
       merged.promise, merged.largest = merged.promise + rated.promise, math.max(merged.largest, rated.largest)
       by_source[source] = merged
     end
@@ -90,29 +96,39 @@ end
 
 ---@private
 ---@param space vkchurn.SearchSpace
----@param replay vkchurn.TuningTrial?
+---@param samples vkchurn.Sample[]
 ---@param starts vkchurn.Tuning[]
 ---@return vkchurn.TuningTrial best
-function Adviser:run_search(space, replay, starts)
-  self.search = Search.new(self.trials, self.advice.original, space, replay)
+function Adviser:run_search(space, samples, starts)
+  self.search = Search.new(self.trials, self.advice, space, samples)
   return self.search:run(starts)
 end
 
----Searches on logs until the scenario bears out what they predict.
 ---@private
----@param starts vkchurn.Tuning[] gets each tuning that the logs favoured
----@return vkchurn.TuningTrial? best nil if logs cannot stand in for this scenario
----@return vkchurn.SearchSpace
-function Adviser:search_on_logs(starts)
-  local logged, can_move = self.advice.original, true
+---@param real vkchurn.TuningTrial
+---@param predicted vkchurn.TuningTrial
+---@return boolean
+function Adviser:bears_out(real, predicted)
+  local are_close, are_same = ranking.compare_runs(real, predicted)
+  self.advice.is_approximate = self.advice.is_approximate
+    or are_close and not are_same and predicted.samples[1].log ~= nil
+  return are_close
+end
+
+---Searches on logs until the scenario bears out what they predict, and on the scenario itself if it never does.
+---@private
+---@return vkchurn.TuningTrial leader a run of the scenario itself
+function Adviser:find_leader()
+  local logged, can_move = self.advice.original, not self.advice.keep_jobs
+  local starts = { logged.tuning, {} }
   while true do
     local space = self:space_of(logged, can_move)
-    local predicted = self:run_search(space, logged, starts)
-    local is_faithful = ranking.agree(self.search:measure({ logged.tuning })[1], logged)
+    local predicted = self:run_search(space, logged.samples, starts)
+    local replayed = self.search:measure({ logged.tuning })[1]
     local is_logged = literal.value(predicted.tuning) == literal.value(logged.tuning)
     local real = is_logged and logged
       or self.trials:run({ { tuning = predicted.tuning, log = logged.failed > 0 } })[1]
-    if is_faithful and ranking.agree(real, predicted) then return real, space end
+    starts[3] = predicted.tuning
 
     if real.void and predicted.tuning.defragment and can_move then
       -- Such as a descriptor set that nobody rebuilds, or a race with the copies.
@@ -123,51 +139,87 @@ function Adviser:search_on_logs(starts)
           or (real.failure or {}).code
           or "a skip"
       )
-      can_move, starts[2] = false, settings.with(predicted.tuning, { "defragment" }, nil)
+      can_move, starts[3] = false, settings.with(predicted.tuning, { "defragment" }, nil)
+    elseif self:bears_out(logged, replayed) and self:bears_out(real, predicted) then
+      return real
     elseif logged.failed > 0 and not real.void and real.figures.served > logged.figures.served then
       -- A log ends where its run failed, and this run got further.
-      logged, starts[2] = real, predicted.tuning
+      logged = real
     else
-      starts[2] = predicted.tuning
-      return nil, space
+      self.advice.is_approximate = nil
+      self:note "A replay does not match this scenario, so it was run for each setting, which is slower."
+      return self:run_search(space, self.trials.samples, starts)
     end
   end
 end
 
+---The best of the search, that without each of its changes, and the best block sizes alone.
 ---@private
----@param predicted vkchurn.TuningTrial[] replays
----@return vkchurn.TuningTrial[] confirmed those that the scenario itself agrees with
-function Adviser:borne_out(predicted)
-  local plans, confirmed = {}, {}
-  for i, trial in ipairs(predicted) do
-    plans[i] = { tuning = trial.tuning }
+---@param is_slow boolean only those that come close are worth the time, beside the best block size
+---@return vkchurn.TuningTrial[]
+function Adviser:shortlist(is_slow)
+  local search = assert(self.search)
+  local block_sizes = search:try({}, proposals.block_size)
+  local listed = { search.best, block_sizes[1] }
+  local others = search:try(search.best.tuning, proposals.fewer_changes)
+  for _, trial in ipairs(tables.append(others, { table.unpack(block_sizes, 2, BLOCK_SIZE_FINALISTS) })) do
+    if not is_slow or ranking.comes_close(trial, search.best) then table.insert(listed, trial) end
   end
-  for i, real in ipairs(self.trials:run(plans)) do
-    confirmed[#confirmed + 1] = ranking.agree(real, predicted[i]) and real or nil
+  return tables.distinct(listed)
+end
+
+---@private
+---@param shortlist vkchurn.TuningTrial[]
+---@return vkchurn.Finalist[] finalists the file as it is, and then those that beat it, from the simplest on
+function Adviser:pick_finalists(shortlist)
+  local advice = self.advice
+  local as_it_is = self.search:measure({ advice.original.tuning })[1]
+  local gains, finalists = {}, { { seen = as_it_is } }
+  for _, trial in ipairs(shortlist) do
+    gains[#gains + 1] = trial.failed == 0 and ranking.is_better(trial, as_it_is, advice) and trial or nil
   end
-  return confirmed
+  for i, trial in ipairs(ranking.simplest_first(gains)) do
+    finalists[i + 1] = { seen = trial }
+  end
+  return finalists
+end
+
+---Takes the first of the ranked settings that the scenario itself bears out.
+---@private
+---@param leader vkchurn.TuningTrial
+function Adviser:confirm_winner(leader)
+  local advice = self.advice
+  while advice.ranked[1] do
+    local predicted = advice.ranked[1].seen
+    local is_leader = literal.value(predicted.tuning) == literal.value(leader.tuning)
+    local real = is_leader and leader or self.trials:run({ { tuning = predicted.tuning } })[1]
+    if self:bears_out(real, predicted) and ranking.is_better(real, advice.original, advice) then
+      advice.best = real
+      advice.without = self.search:measure(tables.pluck(settings.changes(real.tuning), "without"))
+      return
+    end
+    table.remove(advice.ranked, 1)
+  end
 end
 
 ---@return vkchurn.Advice
 function Adviser:advise()
-  local advice = self.advice
-  local starts = { {}, advice.original.tuning }
-  local best, space = self:search_on_logs(starts)
-  local is_on_logs = best ~= nil
-  if not best then
-    self:note "A replay of its requests does not match this scenario, so it was run for each setting, which is slower."
-    best = self:run_search(space, nil, starts)
-  end
+  local advice, leader = self.advice, self:find_leader()
   for _, message in ipairs((literal.keys(self.search.unsupported))) do
     self:note("Some settings could not be tried: %s.", text.one_line(message))
   end
+  local is_slow = self.search.space.is_long or self.trials.ran_out_of_time == true
+  local finalists = self:pick_finalists(self:shortlist(is_slow))
   advice.is_cut_short = self.trials.ran_out_of_time
-  if not ranking.is_better(best, advice.original, advice.original) then return advice end
-  local without = tables.pluck(settings.changes(best.tuning), "without")
-  advice.best, advice.without = best, self.search:measure(without)
-  advice.others = ranking.alternatives(best, self.search.measured, advice.original)
-  -- A recording has no script that could make a difference.
-  if is_on_logs and not advice.recorded then advice.others = self:borne_out(advice.others) end
+  if finalists[2] and not self.trials.interrupted then
+    local count = is_slow and FEW_OTHER_RUNS or OTHER_RUNS
+    -- A log ends where its run fails, so the file as it is writes the new logs only if it passes.
+    local passing = advice.original.failed == 0 and advice.original or leader
+    advice.other_runs = finals.other_runs(self.trials, passing, self.search.samples, count)
+    finals.measure(self.trials, finalists, advice.other_runs.samples)
+  end
+  advice.as_it_is, advice.ranked = finalists[1], finals.rank(finalists, advice)
+  self:confirm_winner(leader)
   return advice
 end
 

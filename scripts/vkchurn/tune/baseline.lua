@@ -46,19 +46,29 @@ local function other_block_sizes(recorded)
   return tunings
 end
 
+---A strategy changes the number of blocks by few, and `min_offset` is very slow on a long recording.
+---@param trial vkchurn.TuningTrial
+---@param recorded vkchurn.TuningTrial
+---@return string[]
+local function strategies_worth_trying(trial, recorded)
+  local wanted = recorded.figures.peak_blocks
+  local is_near = trial.void or math.abs(trial.figures.peak_blocks - wanted) <= math.max(wanted / 4, 4)
+  return is_near and { "min_memory", "min_time", "min_offset" } or {}
+end
+
 ---Adds the tunings that differ from one in a single option of VMA, but not in those that the user has set.
 ---@param tunings vkchurn.Tuning[]
 ---@param from vkchurn.Tuning
 ---@param in_force table the `allocator_options` of the file as it is
 ---@param params table
-local function add_other_vma_options(tunings, from, in_force, params)
-  for _, option in ipairs {
-    { "memory_budget", in_force.memory_budget == false },
-    { "old_usages", not in_force.old_usages },
-    { "strategy", "min_memory" },
-    { "strategy", "min_time" },
-    { "strategy", "min_offset" },
-  } do
+---@param strategies string[]
+local function add_other_vma_options(tunings, from, in_force, params, strategies)
+  local options =
+    { { "memory_budget", in_force.memory_budget == false }, { "old_usages", not in_force.old_usages } }
+  for _, strategy in ipairs(strategies) do
+    options[#options + 1] = { "strategy", strategy }
+  end
+  for _, option in ipairs(options) do
     local key, value = table.unpack(option)
     if params["allocator." .. key] == nil then
       tunings[#tunings + 1] = settings.with(from, { "allocator_options", key }, value)
@@ -72,15 +82,18 @@ end
 ---@return vkchurn.Tuning? tuning the closest to the recording, if that is closer than the file as it is
 local function find_own_settings(trials, measured, is_vma)
   local original, recorded, params = measured.original, assert(measured.recorded), trials.cases[1].params
-  local tried = { { tuning = {}, distance = distance(original, recorded), order = 0 } }
+  local tried = { { tuning = {}, trial = original, distance = distance(original, recorded), order = 0 } }
   local function try(tunings)
     local plans = {}
     for i, tuning in ipairs(tried[1].distance > 0 and tunings or {}) do
       -- A log ends where its run failed, which may be sooner than the program did.
-      plans[i] = { tuning = tuning, replay = original.failed == 0 and original or nil }
+      plans[i] = { tuning = tuning, samples = original.failed == 0 and original.samples or nil }
     end
     for i, trial in ipairs(trials:run(plans)) do
-      table.insert(tried, { tuning = tunings[i], distance = distance(trial, recorded), order = #tried })
+      table.insert(
+        tried,
+        { tuning = tunings[i], trial = trial, distance = distance(trial, recorded), order = #tried }
+      )
     end
     table.sort(tried, function(a, b)
       return a.distance < b.distance or a.distance == b.distance and a.order < b.order
@@ -94,7 +107,14 @@ local function find_own_settings(trials, measured, is_vma)
     for _, from in ipairs { tried[1], tried[2] } do
       if not from.is_varied then
         from.is_varied = true
-        add_other_vma_options(tunings, from.tuning, original.runs[1].options.allocator_options or {}, params)
+        local in_force = original.runs[1].options.allocator_options or {}
+        add_other_vma_options(
+          tunings,
+          from.tuning,
+          in_force,
+          params,
+          strategies_worth_trying(from.trial, recorded)
+        )
       end
     end
     try(tunings)

@@ -8,13 +8,24 @@ local monitor = {}
 -- With fewer frames than this, a mean is taken over the requests and frees instead.
 local MIN_FRAMES = 10
 
+-- Under a tighter budget, each that the run sets is cut to this share.
+local TIGHT_SHARE = 0.9
+-- Until it sets one, video memory has so much more than the run uses at its peak.
+local TIGHT_HEADROOM = 1.25
+
 ---@class vkchurn.TrialOrder
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
 ---@field log string? where to write the run's request log
+---@field is_tight boolean? run under a tighter budget
+---@field vram_used integer? the peak, if it is known from an earlier run
 
 ---@class vkchurn.Figures
 ---@field peak_reserved number
+---@field vram number this and the next two: the peak of what is reserved on the heap of that role
+---@field bar number
+---@field host number
 ---@field peak_used number
+---@field vram_used number at the peak
 ---@field mean_reserved number
 ---@field mean_used number
 ---@field frames number
@@ -41,8 +52,29 @@ local function measure(dev, log)
   for _, name in ipairs { "peak_reserved", "peak_used", "peak_blocks", "driver_allocations", "bytes_moved" } do
     figures[name] = stats[name]
   end
-  figures.frames = dev.frame
+  for _, role in ipairs { "vram", "bar", "host" } do
+    figures[role] = stats[role] and stats[role].peak_reserved or 0
+  end
+  figures.frames, figures.vram_used = dev.frame, stats.vram.peak_used
   return figures
+end
+
+---@param dev vkchurn.Device
+---@param vram_used integer?
+local function tighten_budgets(dev, vram_used)
+  if vram_used and vram_used > 0 then
+    dev:set_budget("vram", math.min(math.ceil(TIGHT_HEADROOM * vram_used), dev:stats().vram.budget))
+  end
+  seam.add_hook("limits", function(call, _, type_name, name)
+    if type_name ~= "device" or name ~= "set_budget" then return nil end
+    return function(object, heap, bytes)
+      return call(
+        object,
+        heap,
+        object == dev and math.type(bytes) and math.floor(TIGHT_SHARE * bytes) or bytes
+      )
+    end
+  end)
 end
 
 ---@param order vkchurn.TrialOrder
@@ -92,6 +124,7 @@ function monitor.monitor(order, request)
     start = function(started, its_options)
       dev, options, log = started, its_options, core.request_log(started, recording)
       calls = request_log and request_log.keep_calls(dev, log, recording)
+      if order.is_tight then tighten_budgets(dev, order.vram_used) end
     end,
     finish = finish,
   }

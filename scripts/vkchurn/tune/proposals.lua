@@ -1,5 +1,6 @@
 -- What to try next. Each function takes the best tuning so far, and gives its neighbours in one respect.
 local groups = require "vkchurn.tune.groups"
+local literal = require "vkchurn.base.literal"
 local settings = require "vkchurn.tune.settings"
 local tables = require "vkchurn.base.tables"
 
@@ -10,18 +11,23 @@ local proposals = {}
 local KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 local USUAL_BLOCK_SIZE = 64 * MIB
 local MAX_POOLS = 4
-local STRATEGIES = { "fast", "balanced", "full" }
-local WASTES = { 0.1, 0.2, 0.3, 0.5 }
+local WASTES = { 0.1, 0.2, 0.4 }
 
--- How many of each sort of group are tried, unless the run still fails.
-local GROUPS_TRIED = { name = 4, site = 3, kind = 1, size = 2 }
+-- How many of each sort of group are tried for a pool.
+local GROUPS_TRIED = { name = 3, site = 2, kind = 1, size = 2 }
 
----What can be changed.
----@class vkchurn.SearchSpace: vkchurn.RunFacts
----@field figures vkchurn.Figures of the run that the facts are from
+---What the command line says of the search.
+---@class vkchurn.SearchChoices
 ---@field block_sizes integer[]? those to try, if the user has named them
 ---@field option_values table<string, vkchurn.ParamValue[]> for each key of `allocator_options`
+---@field job_strategies vkchurn.Strategy[] the usual one first
+---@field terms vkchurn.TuningTerms
+
+---What can be changed.
+---@class vkchurn.SearchSpace: vkchurn.RunFacts, vkchurn.SearchChoices
+---@field figures vkchurn.Figures of the run that the facts are from
 ---@field can_move boolean? jobs may be added
+---@field is_long boolean each trial takes long, so those that seldom help are left out
 
 ---@alias vkchurn.Proposal fun(tuning: vkchurn.Tuning, space: vkchurn.SearchSpace): vkchurn.Tuning[]
 
@@ -41,7 +47,8 @@ end
 ---@param space vkchurn.SearchSpace
 ---@return integer
 local function least_block_size(space)
-  return math.max(math.min(groups.round_up(space.figures.peak_used / 16), MIB), 4 * KIB)
+  local usual = math.max(math.min(groups.round_up(space.figures.peak_used / 16), MIB), 4 * KIB)
+  return space.terms.min_block or usual
 end
 
 ---Powers of two from where a run would hold a few hundred blocks to where it needs one.
@@ -53,7 +60,7 @@ local function ladder(space, least)
   local size = groups.round_up(math.max(figures.mean_used / 256, least or 0, least_block_size(space)))
   repeat
     sizes[#sizes + 1], size = size, 2 * size
-  until size > math.min(groups.round_up(figures.peak_reserved), GIB)
+  until size > math.min(groups.round_up(figures.peak_used), GIB)
   return sizes
 end
 
@@ -62,7 +69,7 @@ end
 ---@return integer[]
 local function sizes_near(size, space)
   local sizes = {}
-  for _, near in ipairs { size // 2, 2 * size, size // 4, 4 * size } do
+  for _, near in ipairs { 2 * size, size // 2 } do
     sizes[#sizes + 1] = near >= least_block_size(space) and near or nil
   end
   return sizes
@@ -77,7 +84,7 @@ end
 ---@type vkchurn.Proposal
 function proposals.allocator_options(tuning, space)
   local list = {}
-  for _, key in ipairs((require("vkchurn.base.literal").keys(space.option_values))) do
+  for _, key in ipairs((literal.keys(space.option_values))) do
     add_each(list, tuning, { "allocator_options", key }, space.option_values[key])
   end
   return list
@@ -90,42 +97,45 @@ end
 ---@return vkchurn.Tuning
 local function with_pool(tuning, rated, space)
   local size = math.min(groups.round_up(rated.mean_live / 4), tuning.block_size or USUAL_BLOCK_SIZE)
-  size = math.max(size, groups.round_up(rated.largest), least_block_size(space))
+  size = math.max(size, groups.round_up(rated.largest), groups.round_up(least_block_size(space)))
   return with(tuning, { "pools", #(tuning.pools or {}) + 1 }, with(rated.group, { "block_size" }, size))
 end
 
 ---@type vkchurn.Proposal
 function proposals.new_pool(tuning, space)
-  local list, tried = {}, {}
-  for _, rated in ipairs(#(tuning.pools or {}) < MAX_POOLS and space.groups or {}) do
-    tried[rated.by] = (tried[rated.by] or 0) + 1
-    list[#list + 1] = tried[rated.by] <= GROUPS_TRIED[rated.by] and with_pool(tuning, rated, space) or nil
+  local list, tried, pools, is_pooled = {}, {}, tuning.pools or {}, {}
+  for _, pool in ipairs(pools) do
+    is_pooled[literal.value(with(pool, { "block_size" }, nil))] = true
   end
-  return list
-end
-
----A name in place of the sizes or the kind that a pool takes.
----@type vkchurn.Proposal
-function proposals.named_pools(tuning, space)
-  local list = {}
-  for i, pool in ipairs(tuning.pools or {}) do
-    local named = {}
-    for _, rated in ipairs(settings.is_named(pool) and {} or space.groups) do
-      local is_wanted = settings.is_named(rated.group) and #named < GROUPS_TRIED.name
-      named[#named + 1] = is_wanted and with(rated.group, { "block_size" }, pool.block_size) or nil
+  for _, rated in ipairs(#pools < MAX_POOLS and space.groups or {}) do
+    if not is_pooled[literal.value(rated.group)] and (tried[rated.by] or 0) < GROUPS_TRIED[rated.by] then
+      list[#list + 1], tried[rated.by] = with_pool(tuning, rated, space), (tried[rated.by] or 0) + 1
     end
-    add_each(list, tuning, { "pools", i }, named)
   end
   return list
 end
 
+---Other blocks for the last pool.
 ---@type vkchurn.Proposal
-function proposals.pool_sizes(tuning, space)
-  local list = {}
-  for i, pool in ipairs(tuning.pools or {}) do
-    add_each(list, tuning, { "pools", i, "block_size" }, sizes_near(pool.block_size, space))
+function proposals.pool_size(tuning, space)
+  local last = #tuning.pools
+  return add_each(
+    {},
+    tuning,
+    { "pools", last, "block_size" },
+    sizes_near(tuning.pools[last].block_size, space)
+  )
+end
+
+---A name in place of the sizes or the kind that the last pool takes.
+---@type vkchurn.Proposal
+function proposals.named_pool(tuning, space)
+  local named, pool = {}, tuning.pools[#tuning.pools]
+  for _, rated in ipairs(settings.is_named(pool) and {} or space.groups) do
+    local is_wanted = settings.is_named(rated.group) and #named < GROUPS_TRIED.name
+    named[#named + 1] = is_wanted and with(rated.group, { "block_size" }, pool.block_size) or nil
   end
-  return list
+  return add_each({}, tuning, { "pools", #tuning.pools }, named)
 end
 
 ---@type vkchurn.Proposal
@@ -140,12 +150,12 @@ end
 
 ---@type vkchurn.Proposal
 function proposals.own_jobs(tuning, space)
-  if not space.has_own_jobs then return {} end
+  if not space.has_own_jobs or space.terms.keep_jobs then return {} end
   local list = add_each(
     { with(tuning, { "own_jobs" }, false) },
     tuning,
     { "own_jobs", "strategy" },
-    STRATEGIES
+    space.job_strategies
   )
   return add_each(list, tuning, { "own_jobs", "min_waste" }, WASTES)
 end
@@ -167,12 +177,13 @@ function proposals.defragment(tuning, space)
   local pass = math.max(groups.round_up(space.figures.mean_used / 16), MIB)
   if not jobs then
     for _, every in ipairs(space.can_move and intervals(space.figures.frames) or {}) do
-      local first = { every = every, strategy = "balanced", min_waste = WASTES[2], max_bytes = pass }
+      local first =
+        { every = every, strategy = space.job_strategies[1], min_waste = WASTES[2], max_bytes = pass }
       list[#list + 1] = with(tuning, { "defragment" }, first)
     end
     return list
   end
-  add_each(list, tuning, { "defragment", "strategy" }, STRATEGIES)
+  add_each(list, tuning, { "defragment", "strategy" }, space.job_strategies)
   if jobs.on_refusal then return list end
   add_each(list, tuning, { "defragment", "every" }, intervals(space.figures.frames))
   add_each(list, tuning, { "defragment", "min_waste" }, WASTES)
@@ -184,21 +195,21 @@ function proposals.fewer_changes(tuning)
   return tables.pluck(settings.changes(tuning), "without")
 end
 
----For a run that no single change cures, where nothing shows which way to go: each group with each block size, and
----jobs whenever they might help.
+---For a run that no single change cures, where nothing shows which way to go: pools, and jobs whenever they might
+---help, with every other block size.
 ---@type vkchurn.Proposal
 function proposals.last_resorts(tuning, space)
-  local list, starts = {}, add_each({ tuning }, tuning, { "block_size" }, space.block_sizes or ladder(space))
-  for _, start in ipairs(space.can_move and starts or {}) do
-    local after_refusal = { on_refusal = true, strategy = "full" }
-    list[#list + 1] = with(start, { "defragment" }, after_refusal)
-    for _, every in ipairs(intervals(space.figures.frames)) do
-      list[#list + 1] = with(start, { "defragment" }, { every = every, strategy = "full" })
-    end
+  local list, starts = {}, { tuning }
+  for i, size in ipairs(space.block_sizes or ladder(space)) do
+    starts[#starts + 1] = i % 2 == 1 and with(tuning, { "block_size" }, size) or nil
   end
-  for _, rated in ipairs(space.groups) do
-    for _, start in ipairs(starts) do
-      list[#list + 1] = with_pool(start, rated, space)
+  for _, start in ipairs(starts) do
+    tables.append(list, proposals.new_pool(start, space))
+    if space.can_move then
+      list[#list + 1] = with(start, { "defragment" }, { on_refusal = true, strategy = "full" })
+      for _, every in ipairs(intervals(space.figures.frames)) do
+        list[#list + 1] = with(start, { "defragment" }, { every = every, strategy = "full" })
+      end
     end
   end
   return list

@@ -1,5 +1,6 @@
 -- What `vkchurn tune` prints.
 local format = require "vkchurn.base.format"
+local ranking = require "vkchurn.tune.ranking"
 local settings = require "vkchurn.tune.settings"
 local tables = require "vkchurn.base.tables"
 local text = require "vkchurn.reporters.text"
@@ -23,52 +24,103 @@ function report.failure(failure)
   return ("%s%s: %s"):format(failure.code, place and " at " .. text.one_line(place) or "", message)
 end
 
----@param label string|integer
----@param trial vkchurn.TuningTrial
----@param case_count integer
----@return any[]
-local function cells_of(label, trial, case_count)
-  local figures = trial.figures
-  local passed = case_count > 1 and ("%d/%d pass"):format(case_count - trial.failed, case_count)
-  return {
-    label,
-    passed or trial.failed == 0 and "passes" or "fails",
-    format.bytes(figures.peak_reserved),
-    format.bytes(figures.mean_reserved),
-    ("%.0f%%"):format(100 * (1 - figures.mean_used / math.max(figures.mean_reserved, 1))),
-    ("%.0f"):format(figures.peak_blocks),
-    format.bytes(figures.bytes_moved),
-  }
-end
+-- ## The tables
 
+---@class vkchurn.ReportRow: vkchurn.Finalist
+---@field label string|integer
+
+---The best of each combination of kinds of change, and then the file as it is.
 ---@param advice vkchurn.Advice
----@return string
-local function draw_table(advice)
-  local case_count = #advice.original.runs
-  local rows, remarks = { { "", "", "peak", "mean", "waste", "blocks", "moved" } }, { { "changes" } }
-  local function add(label, trial)
-    local changes = {}
-    for i, change in ipairs(trial.tuning and settings.changes(trial.tuning) or {}) do
-      changes[i] = text.one_line(change.text)
-    end
-    changes[#changes + 1] = trial.failed > 0 and "(up to the failure)" or nil
-    rows[#rows + 1], remarks[#rows + 1] = cells_of(label, trial, case_count), changes
+---@return vkchurn.ReportRow[]
+local function rows_of(advice)
+  local rows, shown = {}, {}
+  for _, finalist in ipairs(advice.ranked) do
+    local kinds = table.concat(tables.pluck(settings.changes(finalist.seen.tuning), "kind"), " ")
+    rows[#rows + 1] = not shown[kinds] and tables.merged(finalist, { label = #rows + 1 }) or nil
+    shown[kinds] = true
   end
-  for rank, trial in
-    ipairs(advice.best and advice.best.failed == 0 and { advice.best, table.unpack(advice.others) } or {})
-  do
-    add(rank, trial)
-  end
-  add("as it is", advice.original)
-  if advice.recorded then add("as recorded", advice.recorded) end
-
-  local lines = format.columns(rows, 3)
-  for i, line in ipairs(lines) do
-    local between = "\n" .. (" "):rep(#line + 4)
-    lines[i] = (("  %s  %s"):format(line, table.concat(remarks[i], between)):gsub(" +$", ""))
-  end
-  return table.concat(lines, "\n")
+  if advice.best then rows[1].seen = advice.best end
+  rows[#rows + 1] = tables.merged(advice.as_it_is, { label = "as it is", seen = advice.original })
+  return rows
 end
+
+---@param cells any[][]
+---@param first_on_right integer?
+---@return string
+local function draw(cells, first_on_right)
+  return (("  " .. table.concat(format.columns(cells, first_on_right), "\n  ")):gsub(" +%f[\n\0]", ""))
+end
+
+---@param trial vkchurn.TuningTrial
+---@return string
+local function passes(trial)
+  local count = #trial.samples
+  if count == 1 then return trial.failed == 0 and "passes" or "fails" end
+  return ("%d/%d pass"):format(count - trial.failed, count)
+end
+
+---@param rows vkchurn.ReportRow[]
+---@return string?
+local function draw_changes(rows)
+  local cells = {}
+  for rank = 1, #rows - 1 do
+    local changes = tables.pluck(settings.changes(rows[rank].seen.tuning), "text")
+    for i, change in ipairs(changes[1] and changes or { "remove the file's tuning" }) do
+      cells[#cells + 1] = { i == 1 and ("Setting %d:"):format(rank) or "", text.one_line(change) }
+    end
+  end
+  return cells[1] and draw(cells)
+end
+
+---@param rows vkchurn.ReportRow[]
+---@param recorded vkchurn.TuningTrial?
+---@return string
+local function draw_figures(rows, recorded)
+  local cells, has_failure =
+    { { "", "", "peak", "vram", "bar", "host", "mean", "waste", "blocks", "moved" } }, false
+  local function add(label, trial)
+    local figures, row = trial.figures, { label, passes(trial) }
+    for _, name in ipairs { "peak_reserved", "vram", "bar", "host", "mean_reserved" } do
+      row[#row + 1] = format.bytes(figures[name])
+    end
+    cells[#cells + 1] = tables.append(row, {
+      ("%.0f%%"):format(
+        100 * (figures.mean_reserved - figures.mean_used) / math.max(figures.mean_reserved, 1)
+      ),
+      ("%.0f"):format(figures.peak_blocks),
+      format.bytes(figures.bytes_moved),
+    })
+    has_failure = has_failure or trial.failed > 0
+  end
+  for _, row in ipairs(rows) do
+    add(row.label, row.seen)
+  end
+  if recorded then add("as recorded", recorded) end
+  return draw(cells, 3)
+    .. (has_failure and "\n  The figures of a run that fails are those up to its failure." or "")
+end
+
+local OTHER_RUNS = {
+  seeds = "On %d runs with seeds that the search did not see:",
+  variations = "On %d copies of the run, with the order and the sizes of its requests varied a little:",
+  same = "Its seed changes nothing and it cannot be replayed, so only the budget was varied:",
+}
+
+---@param rows vkchurn.ReportRow[]
+---@param other_runs vkchurn.OtherRuns
+---@return string
+local function draw_finals(rows, other_runs)
+  local cells = { { "", "", "average peak", "worst peak", "with a tighter budget" } }
+  for i, row in ipairs(rows) do
+    local unseen = assert(row.unseen)
+    local average, worst = unseen.figures.peak_reserved or 0, unseen.worst.peak_reserved or 0
+    cells[i + 1] =
+      { row.label, passes(unseen), format.bytes(average), format.bytes(worst), passes(row.tight) }
+  end
+  return ("%s\n\n%s"):format(OTHER_RUNS[other_runs.kind]:format(#other_runs.samples), draw(cells, 3))
+end
+
+-- ## The verdict
 
 local COMPARED = { { "peak_reserved", "peak" }, { "mean_reserved", "mean" }, { "bytes_moved", "moved" } }
 
@@ -103,20 +155,59 @@ local function verdict(advice)
   local original, best = advice.original, advice.best
   local nothing = advice.is_cut_short and "Nothing helps so far" or "Nothing helps"
   if (best or original).failed > 0 then return nothing .. ": no setting that was tried cures the failure." end
-  if not best and advice.recorded and advice.recorded.failed > 0 then
+  local before = advice.recorded or original
+  if not ranking.meets_terms(best or original, advice) then
+    return "No setting that was tried both passes and keeps to your terms (--min-block, --max-blocks, --keep-jobs)."
+  end
+  if not best and before.failed > 0 then
     return "This allocator cures the failure as it is, by other blocks or by falling back to another heap."
       .. " No setting that was tried saves enough to add to that."
   end
   if not best then
-    return nothing .. ": no setting that was tried saves enough memory to be worth the change."
+    return nothing
+      .. ": no setting that was tried saves enough memory, on other runs too, to be worth the change."
   end
-  local cured = original.failed > 0 and "cures the failure" or "wins: " .. describe_gain(best, original)
-  local lines, changes = { ("Setting 1 %s."):format(cured) }, settings.changes(best.tuning)
+
+  local result = "wins: " .. describe_gain(best, before)
+  if before.failed > 0 or original.failed > 0 then
+    result = "cures the failure"
+  elseif not ranking.meets_terms(original, advice) then
+    result = "keeps to your terms: " .. describe_gain(best, before)
+  elseif advice.caveat and ranking.cost_of_run(best.figures) >= ranking.cost_of_run(before.figures) then
+    return "Nothing is won: the program as it was recorded does better than any setting that was tried."
+  end
+  local lines, changes = { ("Setting 1 %s."):format(result) }, settings.changes(best.tuning)
   for i, change in ipairs(#changes > 1 and changes or {}) do
-    lines[i + 1] = ("  %s: %s"):format(text.one_line(change.text), describe_gain(best, advice.without[i]))
+    lines[i + 1] = ("  %s: %s"):format(
+      text.one_line(change.text),
+      describe_gain(advice.ranked[1].seen, advice.without[i])
+    )
   end
   if lines[2] then lines[1] = lines[1] .. " What each change adds to the others:" end
+  local unseen = advice.ranked[1].unseen
+  if unseen and unseen.failure then
+    lines[#lines + 1] = ("It still fails %d of the other runs, first with %s"):format(
+      unseen.failed,
+      report.failure(unseen.failure)
+    )
+  end
   return table.concat(lines, "\n")
+end
+
+---Such a row may look the best of all, so the reader is told what is wrong with it.
+---@param rows vkchurn.ReportRow[]
+---@param advice vkchurn.Advice
+---@return string?
+local function warn_of_blocks(rows, advice)
+  local lines = {}
+  for rank = 1, #rows - 1 do
+    local figures = rows[rank].seen.figures
+    if ranking.has_too_many_blocks(rows[rank].seen, advice) then
+      local warning = "Setting %d takes many blocks: %.0f calls of vkAllocateMemory for %.0f requests."
+      lines[#lines + 1] = warning:format(rank, figures.driver_allocations, figures.served)
+    end
+  end
+  return lines[1] and table.concat(lines, "\n")
 end
 
 ---@param subject vkchurn.Subject
@@ -129,9 +220,14 @@ local function closing_notes(subject, advice, trial_count)
     notes[#notes + 1] =
       "The recording ends where the program did. If it then goes on, record and tune it again."
   end
+  if advice.is_approximate then
+    notes[#notes + 1] = "A replay only comes close to this scenario, as happens when jobs wait for the GPU."
+    notes[#notes + 1] =
+      'In the first table, setting 1 and "as it is" are runs of the scenario itself. The rest are replays.'
+  end
   tables.append(notes, subject.notes)
   local ending = advice.is_cut_short and ", when the time was up. More --time may find more." or "."
-  notes[#notes + 1] = ("Measured %d settings%s"):format(trial_count, ending)
+  notes[#notes + 1] = ("Ran %d trials%s"):format(trial_count, ending)
   return table.concat(notes, "\n")
 end
 
@@ -143,10 +239,15 @@ function report.describe(subject, advice, trial_count)
   local cases, best, failure = subject.cases, advice.best, advice.original.failure
   local what = cases[2] and ("the average of %d runs"):format(#cases) or cases[1].entry.name
   local parts = { text.one_line(("%s: %s, on %s"):format(subject.given, what, subject.allocator)) }
+  local rows = rows_of(advice)
+  parts[#parts + 1] = advice.caveat
   parts[#parts + 1] = failure and "As it is, it ends in " .. report.failure(failure)
-  parts[#parts + 1] = draw_table(advice)
+  parts[#parts + 1] = draw_changes(rows)
+  parts[#parts + 1] = draw_figures(rows, advice.recorded)
+  parts[#parts + 1] = best and advice.other_runs and draw_finals(rows, advice.other_runs)
   parts[#parts + 1] = verdict(advice)
-  if subject.is_vma and best and best.failed == 0 then
+  parts[#parts + 1] = warn_of_blocks(rows, advice)
+  if subject.is_vma and best then
     parts[#parts + 1] = "Setting 1 in C++, for VMA 3:"
     parts[#parts + 1] = require "vkchurn.tune.vma_advice"(best.tuning, best.runs[1], subject.is_recording)
   end
@@ -161,7 +262,7 @@ function report.progress(best, trial_count)
   if not best then return "tuning: measuring it as it is" end
   local has_cure = not best.void and best.failed == 0
   local so_far = has_cure and "best peak " .. format.bytes(best.figures.peak_reserved) or "no cure yet"
-  return ("tuning: %d settings measured, %s"):format(trial_count, so_far)
+  return ("tuning: %d trials, %s"):format(trial_count, so_far)
 end
 
 return report

@@ -7,6 +7,7 @@ local expect = require "vkchurn.device.expect"
 local groups = require "vkchurn.tune.groups"
 local params = require "vkchurn.scenario.params"
 local seam = require "vkchurn.device.seam"
+local SteppedJobs = require "vkchurn.tune.stepped_jobs"
 local tune = require "vkchurn.tune"
 local Tuner = require "vkchurn.tune.tuner"
 local wire = require "vkchurn.base.wire"
@@ -33,6 +34,7 @@ local KEPT_CALLS = {
 ---@field on integer
 ---@field method string
 ---@field pool_id integer? by which requests name the pool that it made
+---@field completed_job boolean?
 ---@field [integer] any
 
 ---A copy without objects. Lower limits are left out too, as a log may end before they are met.
@@ -61,9 +63,13 @@ function request_log.keep_calls(dev, log, recording)
     return function(object, ...)
       local tuner = Tuner.of(dev)
       if not number_of[object] or tuner and tuner.acting then return call(object, ...) end
+      local passes = name == "step" and object:stats().passes
       local result = call(object, ...)
+      -- A replay has no work on the GPU to wait for, so a step that only waited would end a pass there.
+      if passes and not result and object:stats().passes == passes then return result end
       local kept = plain_copy({ ... }, number_of)
-      kept.on, kept.method = number_of[object], name
+      kept.on, kept.method, kept.completed_job =
+        number_of[object], name, type_name == "job" and result == true
       calls[#calls + 1] = kept
       if core.type(result) then number_of[result] = #calls end
       if core.type(result) == "pool" then kept.pool_id = log:id_of(result) end
@@ -148,8 +154,10 @@ end
 
 ---@param dev vkchurn.Device
 ---@param log table what `write` wrote
-local function replay(dev, log)
+---@param variation integer?
+local function replay(dev, log, variation)
   local tuner, made, count, target = assert(Tuner.of(dev)), { [0] = dev }, 0, {}
+  local jobs = SteppedJobs.new(dev)
   expect.stands_for_application[dev] = log.is_application
 
   function target.pool_for(_, number)
@@ -166,30 +174,38 @@ local function replay(dev, log)
   function target.frames(_, frames)
     for _ = 1, frames do
       dev:next_frame()
+      jobs:catch_up()
     end
   end
 
-  local player = core.player(dev, log.class_of_each)
+  local player = core.player(dev, log.class_of_each, variation)
   for _, piece in ipairs(log.pieces) do
     if type(piece) == "string" then
       player:play(piece, target)
     else
       local object, options = made[piece.on], piece[1]
-      if piece.method == "defragment" and options then options.pool = made[options.pool] end
       count = count + 1
-      made[count] = object[piece.method](object, table.unpack(piece))
+      if piece.method == "defragment" then
+        if options then options.pool = made[options.pool] end
+        made[count] = jobs:start(options)
+      elseif core.type(object) == "job" then
+        jobs:replay(piece, object)
+      else
+        made[count] = object[piece.method](object, table.unpack(piece))
+      end
     end
   end
+  jobs:cancel_overdue()
 end
 
----Declares the scenario that replays a log.
----@param path string
-function request_log.declare_replay(path)
-  local file <close> = assert(io.open(path, "rb"))
+---Declares the scenario that replays the log which the parameter `log` names, varied by the seed `variation`.
+function request_log.declare_replay()
+  local variation = params.values.variation --[[@as integer?]]
+  local file <close> = assert(io.open(params.values.log --[[@as string]], "rb"))
   local log = wire.decode(file:read "a")
   params.values = log.params
   churn.scenario("replay", log.options, function(dev)
-    replay(dev, log)
+    replay(dev, log, variation)
   end)
 end
 

@@ -1,131 +1,119 @@
--- Searches tunings by changing one thing at a time for as long as that helps. Candidates are measured in batches,
--- so that the result does not depend on the number of workers.
+-- Searches tunings by taking each kind of change in turn, and keeping it if it wins its price. Candidates are measured
+-- in batches, so that the result does not depend on the number of workers.
 local literal = require "vkchurn.base.literal"
 local proposals = require "vkchurn.tune.proposals"
 local ranking = require "vkchurn.tune.ranking"
 
 ---@class vkchurn.TuningSearch
 ---@field best vkchurn.TuningTrial?
----@field measured vkchurn.TuningTrial[] those whose figures mean something
 ---@field unsupported table<string, true> the messages of what the allocator could not do
+---@field samples vkchurn.Sample[] what each tuning is measured on
+---@field space vkchurn.SearchSpace
 ---@field private trials vkchurn.Trials
----@field private original vkchurn.TuningTrial
----@field private space vkchurn.SearchSpace
----@field private replay vkchurn.TuningTrial?
+---@field private goal vkchurn.TuningGoal
 ---@field private known table<string, vkchurn.TuningTrial> by the tuning's source
 local Search = {}
 Search.__index = Search
 
 ---@param trials vkchurn.Trials
----@param original vkchurn.TuningTrial the file as it is
+---@param goal vkchurn.TuningGoal
 ---@param space vkchurn.SearchSpace
----@param replay vkchurn.TuningTrial? whose logs to replay; without it, the scenarios themselves are run
+---@param samples vkchurn.Sample[]
 ---@return vkchurn.TuningSearch
-function Search.new(trials, original, space, replay)
+function Search.new(trials, goal, space, samples)
   local self =
-    { trials = trials, original = original, space = space, replay = replay, known = {}, measured = {} }
-  self.unsupported = {}
+    { trials = trials, goal = goal, space = space, samples = samples, known = {}, unsupported = {} }
   return setmetatable(self, Search)
-end
-
----@private
----@param a vkchurn.TuningTrial?
----@param b vkchurn.TuningTrial?
----@return vkchurn.TuningTrial better `b`, if they are equal
-function Search:better_of(a, b)
-  return (not b or a and ranking.is_better(a, b, self.original)) and a or b --[[@as vkchurn.TuningTrial]]
 end
 
 ---@param tunings vkchurn.Tuning[]
 ---@param optional boolean? they are left out once the time is up
----@return table<integer, vkchurn.TuningTrial> trials by tuning
+---@return vkchurn.TuningTrial[] trials in the order of the tunings
 function Search:measure(tunings, optional)
   local plans, keys, planned = {}, {}, {}
   for i, tuning in ipairs(tunings) do
     keys[i] = literal.value(tuning)
     if not (planned[keys[i]] or self.known[keys[i]]) then
-      plans[#plans + 1] = { tuning = tuning, replay = self.replay, optional = optional }
+      plans[#plans + 1] = { tuning = tuning, samples = self.samples, optional = optional }
       planned[keys[i]] = #plans
     end
   end
 
   local results, trials = self.trials:run(plans), {}
-  for i, key in ipairs(keys) do
+  for _, key in ipairs(keys) do
     local trial = not self.known[key] and results[planned[key]]
     if trial then
-      self.known[key], self.best = trial, self:better_of(trial, self.best)
-      self.measured[#self.measured + 1] = not trial.void and trial or nil
+      self.known[key] = trial
+      if not self.best or ranking.is_better(trial, self.best, self.goal) then self.best = trial end
       if trial.failure and trial.failure.code == "unsupported" then
         self.unsupported[trial.failure.message] = true
       end
     end
-    trials[i] = self.known[key]
+    trials[#trials + 1] = self.known[key]
   end
   return trials
 end
 
+---@param from vkchurn.Tuning
+---@param propose vkchurn.Proposal
+---@return vkchurn.TuningTrial[] trials the best first
+function Search:try(from, propose)
+  return ranking.best_first(self:measure(propose(from, self.space), true), self.goal)
+end
+
+---Steps to the best neighbour for as long as that is better.
 ---@private
 ---@param current vkchurn.TuningTrial
 ---@param propose vkchurn.Proposal
----@param even_if_late boolean?
 ---@return vkchurn.TuningTrial
-function Search:improve(current, propose, even_if_late)
-  local tunings = propose(current.tuning, self.space)
-  local trials = self:measure(tunings, not even_if_late)
-  for i = 1, #tunings do
-    current = self:better_of(trials[i], current)
-  end
-  return current
+function Search:climb(current, propose)
+  local neighbour = self:try(current.tuning, propose)[1]
+  if not neighbour or not ranking.is_better(neighbour, current, self.goal) then return current end
+  return self:climb(neighbour, propose)
 end
+
+---A first pool that loses may win once the other blocks suit it, so it is fitted before it is judged. A further pool
+---takes little from those blocks, so it has to win at once.
+---@private
+---@param from vkchurn.Tuning
+function Search:add_pool(from)
+  local pooled = self:try(from, proposals.new_pool)[1]
+  if not pooled or pooled.void or from.pools and pooled ~= self.best then return end
+  pooled = self:climb(self:climb(pooled, proposals.pool_size), proposals.block_size)
+  self:try(pooled.tuning, proposals.named_pool)
+end
+
+local AFTER_POOLS = { proposals.own_jobs, proposals.defragment, proposals.allocator_options }
 
 ---@private
----@param current vkchurn.TuningTrial
----@param respects vkchurn.Proposal[]
----@param even_if_late boolean?
----@return vkchurn.TuningTrial
-function Search:descend(current, respects, even_if_late)
+function Search:take_each_change()
+  self:climb(self.best, proposals.own_pools)
   repeat
-    local before = current
-    for _, propose in ipairs(respects) do
-      current = self:improve(current, propose, even_if_late)
-    end
-  until current == before
-  return current
+    local before = assert(self.best)
+    self:add_pool(before.tuning)
+  until self.best == before
+  for _, propose in ipairs(AFTER_POOLS) do
+    self:climb(self.best, propose)
+  end
+  self:climb(self.best, proposals.block_size)
 end
 
-local POOL_STARTS = 2
-
-local SETTINGS = {
-  proposals.block_size,
-  proposals.new_pool,
-  proposals.pool_sizes,
-  proposals.named_pools,
-  proposals.own_pools,
-  proposals.own_jobs,
-  proposals.allocator_options,
-  proposals.fewer_changes,
-}
-local SETTINGS_AND_JOBS = { proposals.defragment, table.unpack(SETTINGS) }
-
----@param starts vkchurn.Tuning[] the first changes nothing
+---@param starts vkchurn.Tuning[] are measured even if the time is up
 ---@return vkchurn.TuningTrial best
 function Search:run(starts)
-  local untuned = self:measure(starts)[1]
-  self:descend(self.best, SETTINGS)
-  -- Small blocks hide what a pool would win, and one pool what another would, so each of these is a start too.
-  local with_a_pool = proposals.new_pool({}, self.space)
-  for i = 1, math.min(#with_a_pool, POOL_STARTS) do
-    local start = not self.trials:time_is_up() and self:measure({ with_a_pool[i] })[1]
-    if start then
-      self:descend(self:descend(start, { proposals.pool_sizes, proposals.block_size }), SETTINGS)
-    end
+  self:measure(starts)
+  self:try({}, proposals.block_size)
+  if not self.space.is_long then
+    -- Small blocks hide what a pool would win, so pools are also tried beside the blocks that the file has.
+    self:add_pool(self.best.tuning)
+    self:add_pool {}
   end
-  self:descend(self.best, SETTINGS_AND_JOBS)
+  self:take_each_change()
   if self.best.failed > 0 then
-    self:descend(self:improve(untuned, proposals.last_resorts), SETTINGS_AND_JOBS)
+    self:try({}, proposals.last_resorts)
+    self:take_each_change()
   end
-  -- This also measures what each change wins.
-  return self:descend(self.best, { proposals.fewer_changes }, true)
+  return self:climb(self.best, proposals.fewer_changes)
 end
 
 return Search

@@ -2,10 +2,11 @@
 local host_memory = require "vkchurn.base.host_memory"
 local schedule = require "vkchurn.runner.schedule"
 local status = require "vkchurn.base.status"
+local tables = require "vkchurn.base.tables"
 local uv = require "luv"
 
 local MONITOR = "vkchurn.tune.monitor"
-local REPLAY_SOURCE = 'require("vkchurn.tune.request_log").declare_replay(require("vkchurn").param "log")'
+local REPLAY_SOURCE = 'require("vkchurn.tune.request_log").declare_replay()'
 
 -- A replay that takes this much longer than the scenario did is no advice anyway: its jobs plan for too long.
 local MAX_SLOWDOWN, MIN_REPLAY_TIMEOUT = 4, 5
@@ -13,21 +14,31 @@ local MAX_SLOWDOWN, MIN_REPLAY_TIMEOUT = 4, 5
 -- The failures that less memory can cure. An `error` may be the scenario's own assertion on its stats.
 local CURABLE = { out_of_memory = true, expectation = true, error = true }
 
----One tuning, measured on every case.
+---One run's worth of requests.
+---@class vkchurn.Sample
+---@field case vkchurn.Case
+---@field log string? is replayed in place of the scenario
+---@field variation integer? the seed by which the replay varies the log's order and sizes
+---@field seconds number? this and the next are of the run that wrote the log
+---@field vram_used integer? at the peak
+
+---One tuning, measured on some samples.
 ---@class vkchurn.TuningTrial
----@field tuning vkchurn.Tuning?
----@field figures vkchurn.Figures averages over the cases
----@field runs vkchurn.MeasuredRun[] by case
----@field failed integer how many cases did
+---@field tuning vkchurn.Tuning
+---@field samples vkchurn.Sample[] with their new logs, if it wrote any
+---@field figures vkchurn.Figures averages over the samples
+---@field worst vkchurn.Figures the highest of each
+---@field runs vkchurn.MeasuredRun[] by sample
+---@field passed boolean[] by sample
+---@field failed integer how many did not pass
 ---@field failure vkchurn.Failure? the first
 ---@field void boolean? its figures mean nothing: it was skipped, or ended in a way that no setting cures
 ---@field reason string? why a case was skipped
----@field seconds number of the slowest case
----@field logs string[] by case, if it wrote them
 
 ---@class vkchurn.TrialPlan
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
----@field replay vkchurn.TuningTrial? replay that trial's logs in place of the scenarios
+---@field samples vkchurn.Sample[]? by default the cases, each run as the scenario itself
+---@field is_tight boolean? run under a tighter budget
 ---@field log boolean? write logs
 ---@field optional boolean? it is left out once the time is up
 ---@field as_recorded boolean? an application's recording keeps its original places
@@ -35,13 +46,14 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 
 ---@class vkchurn.Trials
 ---@field cases vkchurn.Case[]
+---@field samples vkchurn.Sample[] the cases, with no logs
+---@field is_recording boolean
 ---@field count integer how many have been measured
 ---@field ran_out_of_time boolean? some were left out
 ---@field interrupted boolean?
 ---@field on_tick fun()? is called several times a second while trials run
 ---@field private workers vkchurn.Workers
 ---@field private settings vkchurn.Settings
----@field private is_recording boolean
 ---@field private folder string for logs
 ---@field private deadline number
 ---@field private log_count integer
@@ -56,16 +68,22 @@ Trials.__index = Trials
 function Trials.new(workers, subject, settings, deadline)
   local self = { workers = workers, settings = settings, deadline = deadline, count = 0, log_count = 0 }
   self.cases, self.folder, self.is_recording = subject.cases, subject.folder, subject.is_recording
+  self.samples = {}
+  for i, case in ipairs(self.cases) do
+    self.samples[i] = { case = case }
+  end
   return setmetatable(self, Trials)
 end
 
 ---@private
 ---@param plan vkchurn.TrialPlan
----@param number integer the case's
+---@param sample vkchurn.Sample
 ---@return vkchurn.Request
 ---@return number timeout
-function Trials:request_for(plan, number)
-  local case, order = self.cases[number], { tuning = plan.tuning } ---@type vkchurn.Case, vkchurn.TrialOrder
+function Trials:request_for(plan, sample)
+  local case = sample.case
+  ---@type vkchurn.TrialOrder
+  local order = { tuning = plan.tuning, is_tight = plan.is_tight, vram_used = sample.vram_used }
   local request = schedule.request_for(case, self.settings)
   request.file, request.monitors = plan.file or request.file, { [MONITOR] = order }
   if plan.as_recorded then
@@ -75,48 +93,60 @@ function Trials:request_for(plan, number)
     self.log_count = self.log_count + 1
     order.log = ("%s/%d.log"):format(self.folder, self.log_count)
   end
-  local logged = plan.replay
-  if not logged then
-    -- A setting under which the allocator is not repeatable fails, as its figures are chance. To save time, a
-    -- candidate is audited only if it adds jobs, which the original run has not tried.
-    local is_audited = not plan.optional or plan.tuning and plan.tuning.defragment
-    request.defaults =
-      require("vkchurn.base.tables").merged(request.defaults, { audit = is_audited and "repeatable" or nil })
-    return request, case.entry.timeout or self.settings.timeout --[[@as number]]
+  if sample.log then
+    request.source, request.index, request.name = REPLAY_SOURCE, 1, nil
+    request.params = { log = sample.log, variation = sample.variation }
+    return request, math.max(MAX_SLOWDOWN * sample.seconds, MIN_REPLAY_TIMEOUT)
   end
 
-  request.source, request.index, request.name = REPLAY_SOURCE, 1, nil
-  request.params = { log = logged.logs[number] }
-  return request, math.max(MAX_SLOWDOWN * logged.seconds, MIN_REPLAY_TIMEOUT)
+  -- A setting under which the allocator is not repeatable fails, as its figures are chance. An audit takes two more
+  -- runs, so a mere candidate gets one only if it adds jobs. A recording needs none: it must agree with its log.
+  local is_audited = not plan.samples or plan.optional and plan.tuning.defragment
+  if is_audited and not self.is_recording then
+    request.defaults = tables.merged(request.defaults, { audit = "repeatable" })
+  end
+  return request, case.entry.timeout or self.settings.timeout --[[@as number]]
 end
 
 ---@param plan vkchurn.TrialPlan
----@param tasks vkchurn.Task[] one for each case, all with their replies
+---@param samples vkchurn.Sample[]
+---@param tasks vkchurn.Task[] one for each sample, all with their replies
 ---@param is_recording boolean
 ---@return vkchurn.TuningTrial
-local function summarize(plan, tasks, is_recording)
-  local trial = { tuning = plan.tuning, figures = {}, runs = {}, failed = 0, seconds = 0, logs = {} }
+local function summarize(plan, samples, tasks, is_recording)
+  local trial =
+    { tuning = plan.tuning, samples = {}, figures = {}, worst = {}, runs = {}, passed = {}, failed = 0 }
   for i, task in ipairs(tasks) do
     local reply = assert(task.reply)
     local monitored, failure = (reply.monitored or {})[MONITOR], reply.failure
     -- A recording repeats its program's leaks, crash or race after the last request, so the figures stand.
     local is_repeated = failure and (plan.as_recorded and not CURABLE[failure.code] or failure.code == "leak")
-    if is_recording and is_repeated and failure.code ~= "timeout" then failure = nil end
+    if failure and is_recording and is_repeated and failure.code ~= "timeout" then failure = nil end
     trial.runs[i], trial.failure, trial.reason =
       monitored, trial.failure or failure, trial.reason or reply.reason
-    trial.failed, trial.seconds = trial.failed + (failure and 1 or 0), math.max(trial.seconds, reply.seconds)
+    trial.passed[i] = monitored ~= nil and not failure and not reply.reason
+    trial.failed = trial.failed + (trial.passed[i] and 0 or 1)
     if not monitored or reply.reason or reply.short_of_memory or failure and not CURABLE[failure.code] then
       trial.void, trial.failure = true, failure or trial.failure
     end
-    if plan.log then trial.logs[i] = task.request.monitors[MONITOR].log end
+    trial.samples[i] = plan.log
+        and {
+          case = samples[i].case,
+          log = task.request.monitors[MONITOR].log,
+          seconds = reply.seconds,
+          vram_used = monitored and monitored.figures.vram_used,
+        }
+      or samples[i]
     for name, value in pairs(monitored and monitored.figures or {}) do
       trial.figures[name] = (trial.figures[name] or 0) + value / #tasks
+      trial.worst[name] = math.max(trial.worst[name] or 0, value)
     end
   end
   return trial
 end
 
 ---Ask this only before a trial that is then left out.
+---@private
 ---@return boolean
 function Trials:time_is_up()
   self.ran_out_of_time = uv.hrtime() / 1e9 > self.deadline
@@ -127,28 +157,32 @@ end
 ---@param plans vkchurn.TrialPlan[]
 ---@return table<integer, vkchurn.TuningTrial> trials by plan, but for those that were left out
 function Trials:run(plans)
-  local trials, started, tasks = {}, 0, {}
-  local case_count = #self.cases
-  local share = host_memory.share(math.min(self.workers.size, #plans * case_count))
+  local trials, started, tasks, task_count = {}, 0, { unstarted = 0 }, 0
+  for _, plan in ipairs(plans) do
+    task_count = task_count + #(plan.samples or self.samples)
+  end
+  local share = host_memory.share(math.min(self.workers.size, task_count))
 
   local function next_task()
-    local index, number = started // case_count + 1, started % case_count + 1
-    local plan = plans[index]
-    if not plan then return nil end
-    if number == 1 then
-      tasks = { unfinished = case_count }
-      if plan.optional and self:time_is_up() then return nil end
+    if tasks.unstarted == 0 then
+      local plan = plans[started + 1]
+      if not plan or plan.optional and self:time_is_up() then return nil end
+      local count = #(plan.samples or self.samples)
+      started, tasks = started + 1, { unstarted = count, unfinished = count }
     end
-    local siblings, request, timeout = tasks, self:request_for(plan, number)
+    local index, plan, siblings = started, plans[started], tasks
+    local samples = plan.samples or self.samples
+    local request, timeout = self:request_for(plan, samples[#siblings + 1])
     local function done(reply)
       if reply.no_device then status.stop(status.no_device, reply.no_device) end
       siblings.unfinished = siblings.unfinished - 1
       if siblings.unfinished > 0 then return end
-      trials[index], self.count = summarize(plan, siblings, self.is_recording), self.count + 1
+      trials[index], self.count = summarize(plan, samples, siblings, self.is_recording), self.count + 1
     end
     request.max_memory = share
-    started, siblings[number] = started + 1, { request = request, timeout = timeout, done = done }
-    return siblings[number]
+    siblings.unstarted = siblings.unstarted - 1
+    table.insert(siblings, { request = request, timeout = timeout, done = done })
+    return siblings[#siblings]
   end
 
   self.workers:run(next_task, self.on_tick)

@@ -101,5 +101,5 @@ return function(path, inputs, subject, advice, trials)
     subject.file,
     cause
   )
-  status.need(ranking.agree(copy, advice.best or advice.original), problem)
+  status.need((ranking.compare_runs(copy, advice.best or advice.original)), problem)
 end

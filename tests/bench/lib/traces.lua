@@ -18,13 +18,12 @@ function Trace:add(kind, id, size, alignment)
 end
 
 -- Ids are reused, so that they stay below the most that is ever live.
-function Trace:allocate(size, alignment, name)
+function Trace:allocate(size, alignment)
   local id = table.remove(self.spare_ids)
   if not id then
     id, self.ids = self.ids, self.ids + 1
   end
   self:add(traces.ALLOCATE, id, size, alignment)
-  self.names[#self.kinds] = name
   return id
 end
 
@@ -55,12 +54,11 @@ function Trace:waves(each_frame)
     for _, id in ipairs(dying[frame] or {}) do
       self:free(id)
     end
-    each_frame(frame, frame % 1000 < 600, function(lifetime, size, alignment, name)
+    each_frame(frame, frame % 1000 < 600, function(lifetime, size, alignment)
       dying[frame + lifetime] = dying[frame + lifetime] or {}
-      table.insert(dying[frame + lifetime], self:allocate(size, alignment, name))
+      table.insert(dying[frame + lifetime], self:allocate(size, alignment))
     end)
     if frame % 1000 == 999 then self:add(traces.DEFRAGMENT, 0) end
-    table.insert(self.frame_ends, #self.kinds)
   end
 end
 
@@ -112,7 +110,7 @@ function workloads.streaming(trace)
     for _ = 1, trace:scaled(80) do
       local shared_lifetime = random(8) == 1 and random(500, 3000)
       local size, alignment = asset()
-      spawn(shared_lifetime or cell_lifetime, size, alignment, shared_lifetime and "shared" or "cell")
+      spawn(shared_lifetime or cell_lifetime, size, alignment)
     end
   end)
 end
@@ -185,7 +183,6 @@ end
 function traces.generate(name, seed, scale)
   local trace =
     { kinds = {}, targets = {}, sizes = {}, alignments = {}, ids = 0, spare_ids = {}, scale = scale }
-  trace.names, trace.frame_ends = {}, {} -- by operation, and the last operation of each frame
   math.randomseed(seed)
   workloads[name](setmetatable(trace, Trace))
   return finish(trace)
