@@ -19,7 +19,11 @@ void churn_switch_place(churn_resources *resources, object *subject, ledger_rang
                         vkchurn_purpose purpose, vk_resource *other, const access_record *copy) {
     subject->evicted = purpose == VKCHURN_FOR_EVICTION;
     subject->range = to;
-    if (subject->is_page) as_resource(owner_of_page(subject))->sparse->rebound.on[copy->queue] = copy->value;
+    if (subject->is_page) {
+        sparse_state *sparse = as_resource(owner_of_page(subject))->sparse;
+        sparse->rebound.on[copy->queue] = copy->value;
+        sparse->page_moves++;
+    }
     resource *res = as_resource(subject);
     if (!res) return;
     vk_resource old = res->vk;

@@ -7,6 +7,8 @@ static const char *lacking_for(const churn_gpu *gpu, const texture_shape *shape)
     if (shape->type != VK_IMAGE_TYPE_2D || shape->samples > 1) return "it must be 2D, with one sample";
     if (first_aspect(shape->format) != last_aspect(shape->format))
         return "it may have depth or stencil, but not both";
+    // Vulkan promises no others. Lavapipe offers texels of 12 bytes, and then reads past their pages.
+    if (!is_power_of_two(shape->format->block_bytes)) return "the size of its texels must be a power of two";
     uint32_t aspects = 0;
     vkGetPhysicalDeviceSparseImageFormatProperties(gpu->physical, shape->format->vk, shape->type,
                                                    VK_SAMPLE_COUNT_1_BIT, shape->vk_usage,

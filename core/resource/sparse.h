@@ -12,6 +12,7 @@ struct sparse_state {
     page_map map;
     object **pages;        // by number; NULL where none is bound
     uint32_t moving_pages; // the resource is kept while there are any
+    uint32_t page_moves;   // so far
     uint64_t alignment;    // of a page's range
     bool spill;
     uint64_t address_space;                       // that it takes of the device's sparseAddressSpaceSize

@@ -32,11 +32,12 @@ static bool record_inspection(churn_list *list, opcode op, subject target, churn
 
 static bool judge(churn_queues *queues, subject target, uint64_t offset) {
     if (offset == NO_DIFFERENCE) return true;
+    const sparse_state *sparse = target.res->sparse;
     (void)FAIL_ON(queues, &target.res->object->label, CHURN_CORRUPTED,
                   "%s differs from the pattern of seed %" PRId64 ", first at byte %" PRIu64 " of %" PRIu64
-                  "; it has moved %u times",
+                  "; %s moved %u times",
                   NAME_OF(queues, &target.res->object->label), (int64_t)target.seed, offset, target.res->size,
-                  target.res->moves);
+                  sparse ? "its pages have" : "it has", sparse ? sparse->page_moves : target.res->moves);
     if (!target.res->filled) {
         ADD_TO_FAULT(queues, ", and its last write was not a whole fill");
     } else if (target.res->seed != target.seed) {

@@ -72,6 +72,12 @@ churn.scenario("what cannot be sparse", function(dev)
   refuses("invalid_argument", dev.buffer, dev, { size = 1, sparse = true, dedicated = true })
   refuses("unsupported", dev.texture, dev, { width = 256, sparse = true })
   refuses("unsupported", dev.texture, dev, { width = 256, height = 256, samples = 4, sparse = true })
+  refuses(
+    "unsupported",
+    dev.texture,
+    dev,
+    { width = 256, height = 256, format = "r32g32b32_uint", sparse = true }
+  )
   assert(refuses("out_of_memory", dev.buffer, dev, { size = 1 << 47, sparse = true }).cause == "backing")
   refuses("invalid_argument", buffer.location, buffer)
 end)
@@ -160,6 +166,7 @@ churn.scenario("a pass that the script orders moves pages as it does anything el
   refuses("queue_hazard", dev.graphics.unbind, dev.graphics, buffer, { offset = 2 * page })
   dev.compute:wait(copied)
   assert(job:end_pass() and dev:verify() == 2)
+  assert(refuses("corrupted", buffer.verify, buffer, 2).message:find "its pages have moved 2 times")
 end)
 
 churn.scenario("pages that end while they move are freed with the pass", function(dev)
