@@ -32,14 +32,22 @@ void adapter_begin_job(void *context, const vkchurn_job *job) {
     }
 }
 
+// Passes over the pools that the job leaves alone.
+static bool has_next_pool(adapter *self) {
+    adapter_job *job = &self->job;
+    for (; job->next_pool <= job->last_pool; job->next_pool++) {
+        const adapter_pool *pool = job->next_pool ? &self->pools[job->next_pool] : NULL;
+        if (!pool || (pool->handle && (pool->is_for_gpu || job->mapped))) return true;
+    }
+    return false;
+}
+
 // False if no pool is left.
 static bool begin_next_context(adapter *self) {
     adapter_job *job = &self->job;
-    while (job->next_pool <= job->last_pool) {
-        const adapter_pool *pool = job->next_pool ? &self->pools[job->next_pool] : NULL;
+    while (has_next_pool(self)) {
+        job->info.pool = job->next_pool ? self->pools[job->next_pool].handle : NULL;
         job->next_pool++;
-        if (pool && !(pool->handle && (pool->is_for_gpu || job->mapped))) continue;
-        job->info.pool = pool ? pool->handle : NULL;
         if (vmaBeginDefragmentation(self->vma, &job->info, &job->context) == VK_SUCCESS) return true;
     }
     return false;
@@ -121,7 +129,7 @@ void adapter_end_move(void *context, const vkchurn_move *move, vkchurn_outcome o
 bool adapter_end_pass(void *context) {
     adapter *self = adapter_enter(context);
     if (end_open_pass(self)) adapter_end_context(self);
-    return !self->job.context && self->job.next_pool > self->job.last_pool;
+    return !self->job.context && !has_next_pool(self);
 }
 
 bool adapter_end_job(void *context, const vkchurn_job *job) {

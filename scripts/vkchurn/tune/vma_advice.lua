@@ -105,36 +105,46 @@ void startMoves(VmaDefragmentationPassMoveInfo &pass);
 void finishMoves(VmaDefragmentationPassMoveInfo &pass);
 
 static struct {
-    bool running;
-    unsigned nextPool;
+    bool running, passIsOpen;
+    unsigned nextPool, poolCount;
     VmaDefragmentationContext context;
     VmaDefragmentationPassMoveInfo pass;
 } job;
 
+static void endPool(VmaAllocator allocator) {
+    vmaEndDefragmentation(allocator, job.context, nullptr);
+    job.context = nullptr;
+    job.running = job.nextPool < job.poolCount;
+    if (!job.running) job.nextPool = 0;
+}
+
+static void endPass(VmaAllocator allocator) {
+    finishMoves(job.pass);
+    job.passIsOpen = false;
+    if (vmaEndDefragmentationPass(allocator, job.context, &job.pass) == VK_SUCCESS) endPool(allocator);
+}
+
 // Ends the open pass, whose copies must be done, and begins the next.
 static void stepJob(VmaAllocator allocator) {
     const VmaPool pools[] = {$pools}; // and any device-local pools of your own
-    bool poolDone = false;
-    if (job.context) {
-        finishMoves(job.pass);
-        poolDone = vmaEndDefragmentationPass(allocator, job.context, &job.pass) == VK_SUCCESS;
-    }
-    for (;; poolDone = true) {
-        if (poolDone) vmaEndDefragmentation(allocator, job.context, nullptr);
-        if (poolDone || !job.context) {
-            job.context = nullptr;
-            job.running = job.nextPool < sizeof pools / sizeof *pools;
-            job.nextPool = job.running ? job.nextPool : 0;
-            if (!job.running) return;
+    job.poolCount = sizeof pools / sizeof *pools;
+    if (job.passIsOpen) endPass(allocator);
+    while (job.running && !job.passIsOpen) {
+        if (!job.context) {
             VmaDefragmentationInfo info = {};
             info.flags = $algorithm;
             info.maxBytesPerPass = $max_bytes;
             info.pool = pools[job.nextPool++];
             if (vmaBeginDefragmentation(allocator, &info, &job.context) != VK_SUCCESS) abort();
         }
-        if (vmaBeginDefragmentationPass(allocator, job.context, &job.pass) == VK_INCOMPLETE) break;
+        job.passIsOpen = vmaBeginDefragmentationPass(allocator, job.context, &job.pass) == VK_INCOMPLETE;
+        if (!job.passIsOpen) endPool(allocator);
     }
+    if (!job.passIsOpen) return;
     startMoves(job.pass);
+    for (uint32_t i = 0; i < job.pass.moveCount; i++)
+        if (job.pass.pMoves[i].operation == VMA_DEFRAGMENTATION_MOVE_OPERATION_COPY) return;
+    endPass(allocator); // A pass that copies nothing need not hold on to its new places.
 }]]
 
 local EACH_FRAME = [[
@@ -149,10 +159,8 @@ if (job.running && frame >= nextStep) {
 }]]
 
 local AFTER_REFUSAL = [[
-do {
-    vkDeviceWaitIdle(device);
-    stepJob(allocator);
-} while (job.running);]]
+for (job.running = true; job.running; stepJob(allocator))
+    vkDeviceWaitIdle(device);]]
 
 local PLACES = {
   top = "At file scope, with <cstdlib> and <cstring>:",
