@@ -4,6 +4,8 @@
 #include "base/math.h"
 #include "profile/types.h"
 
+#include <string.h>
+
 static void *open_allocator(vkchurn_memory *memory, const vkchurn_options *options) {
     builtin_allocator *self = malloc(sizeof *self);
     if (self) {
@@ -62,12 +64,19 @@ static uint64_t next_block_size(const builtin_allocator *self, const builtin_poo
     return max_u64(min_u64(size, left), needed);
 }
 
-static bool take_new_block(builtin_allocator *self, builtin_pool *pool, space_request request, bool dedicated,
-                           vkchurn_place *place) {
-    if (!dedicated && request.size > pool->desc.block_size) return false;
-    vkchurn_block block = {.size = dedicated ? request.size : next_block_size(self, pool, request.size),
-                           .memory_type = pool->desc.memory_type,
-                           .dedicated = dedicated};
+uint64_t churn_builtin_new_block_size(const builtin_allocator *self, const vkchurn_request *request) {
+    const vkchurn_options *options = &self->memory->call_options;
+    for (size_t i = 0; i < options->count; i++) {
+        double size = options->items[i].number;
+        if (strcmp(options->items[i].name, "new_block_size") == 0 && size > (double)request->size)
+            return size < (double)CHURN_MAX_SIZE ? (uint64_t)size : CHURN_MAX_SIZE;
+    }
+    return 0;
+}
+
+static bool take_block_of_size(builtin_allocator *self, builtin_pool *pool, space_request request,
+                               uint64_t size, bool dedicated, vkchurn_place *place) {
+    vkchurn_block block = {.size = size, .memory_type = pool->desc.memory_type, .dedicated = dedicated};
     space_block slot;
     if (!churn_builtin_add_block(self, pool, block, &slot)) return false;
     // Moving what has a block to itself would free nothing.
@@ -76,12 +85,25 @@ static bool take_new_block(builtin_allocator *self, builtin_pool *pool, space_re
     return true;
 }
 
+static bool take_new_block(builtin_allocator *self, builtin_pool *pool, space_request request, bool dedicated,
+                           vkchurn_place *place) {
+    if (!dedicated && request.size > pool->desc.block_size) return false;
+    uint64_t size = dedicated ? request.size : next_block_size(self, pool, request.size);
+    return take_block_of_size(self, pool, request, size, dedicated, place);
+}
+
 static bool allocate(void *context, const vkchurn_request *request, vkchurn_place *place) {
     builtin_allocator *self = context;
     builtin_pool *pool = churn_builtin_pool_for(self, request, true);
     if (!pool) return false;
     if (!churn_space_prepare(pool->space)) return out_of_host_memory(self);
     space_request wanted = churn_builtin_space_request(pool, request);
+    uint64_t named_size = churn_builtin_new_block_size(self, request);
+    if (named_size) {
+        return (!request->dedicated && take_free_range(self, pool, &wanted, place)) ||
+               take_block_of_size(self, pool, wanted, max_u64(named_size, wanted.size), request->dedicated,
+                                  place);
+    }
     if (request->dedicated) return take_new_block(self, pool, wanted, true, place);
     // A request above half a block would leave the rest of a shared one hard to use.
     if (pool->is_default && wanted.size > pool->desc.block_size / 2)

@@ -89,6 +89,12 @@ static inline bool out_of_host_memory(const builtin_allocator *self) {
     return false;
 }
 
+// ---- builtin.c ----
+
+// The option `new_block_size` of the script's call, or 0. It stands in for an allocator that asks for a block
+// of that size or for none.
+uint64_t churn_builtin_new_block_size(const builtin_allocator *self, const vkchurn_request *request);
+
 // ---- pools.c ----
 
 // The pool that serves the request. With `create` a default pool is made if need be; otherwise it may be

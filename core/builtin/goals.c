@@ -187,5 +187,11 @@ bool churn_builtin_rehearse(void *context, const vkchurn_job *job, const vkchurn
     }
     array_free(&goals);
     if (!rehearsed) return out_of_host_memory(self);
-    return fits || (freed.count && churn_builtin_block_would_fit(self, request, freed));
+    vkchurn_request block = *request;
+    uint64_t named_size = churn_builtin_new_block_size(self, request);
+    block.size = max_u64(block.size, named_size);
+    block.dedicated |= named_size > 0;
+    // Freeing blocks is no cure where the limits allow a new one already, and the driver has refused it.
+    return fits || (freed.count && churn_builtin_block_would_fit(self, &block, freed) &&
+                    !churn_builtin_block_would_fit(self, &block, (space_block_total){0}));
 }

@@ -78,9 +78,18 @@ local function pick(stats, names)
 end
 
 local PEAKS = { "peak_used", "peak_reserved", "peak_blocks", "driver_allocations" }
-local AT_THE_END = { "used", "reserved", "blocks", "allocations", "largest_free", "refused" }
+local AT_THE_END = { "used", "reserved", "blocks", "allocations", "largest_free", "reclaimable", "refused" }
 
-local function assert_alike(live, replayed, recording)
+-- The request, the cause, the heap's and the pool's figures, and the block that was asked for.
+local function figures_of_refusal(text, recording)
+  local message = assert(text:match "no room for [^\n]*", text)
+  local figures = { message:match ".* of (.- %(%S+%)%. Memory heap .-;) .- has (.- hole is %S+ %a+)" }
+  -- A replay keeps the blocks that hold aliases out of its pools.
+  local of_pool = not recording:find "fixed = true" and figures[2]
+  return { assert(figures[1], message), of_pool, message:match "A new block of %S+ %a+" }
+end
+
+local function assert_alike(live, printed, replayed, recording)
   local code, replayed_code = Suite.endings { live }, Suite.endings { replayed }
   if code == "expectation" then
     -- The program runs on until vkchurn has seen the broken limit, so only that is compared.
@@ -89,13 +98,17 @@ local function assert_alike(live, replayed, recording)
   end
   assert.same(pick(live.stats, PEAKS), pick(replayed.stats, PEAKS))
   -- The replay of a program that gave up stops at the request that it gave up on.
-  if recording:find "app:fatal_refusal" then return assert.equal("out_of_memory", replayed_code) end
+  if recording:find "app:fatal_refusal" then
+    assert.same({ "out_of_memory", live.stats.refused }, { replayed_code, replayed.stats.refused })
+    local explained = printed:match "ended on this refusal.*"
+    return explained
+      and assert.same(
+        figures_of_refusal(explained, recording),
+        figures_of_refusal(replayed.failure.message, recording)
+      )
+  end
   assert.same({ code, live.timings.frames }, { replayed_code, replayed.timings.frames })
   assert.same(pick(live.stats, AT_THE_END), pick(replayed.stats, AT_THE_END))
-  -- A replay keeps the mapped blocks of a memory type apart from the others, and repacks each part alone.
-  if not recording:find '"gpu_upload"' then
-    assert.equal(live.stats.reclaimable, replayed.stats.reclaimable)
-  end
   if code == "leak" then assert.same(leaks_of(live.failure), leaks_of(replayed.failure)) end
 end
 
@@ -109,7 +122,7 @@ describe("the recording of a random program", function()
       local live = json.decode(command.read(suite:path "live.json")).results[1]
       local recording = command.read(suite:path "a.lua")
       local replayed = suite:results("a.lua")[1]
-      assert_alike(live, replayed, recording)
+      assert_alike(live, ending.output, replayed, recording)
 
       seen[Suite.endings { replayed }] = true
       for call in recording:gmatch "\n  app:([%w_]+)" do

@@ -189,12 +189,12 @@ function Launch:on_refusal(raised, block)
   local last, grants = self.last_refusal, mirror.grants(self.dev)
   local refusal =
     { fault = raised, block = block, by_limits = block.by_limits, frame = self.frames, grants = grants }
-  -- An allocator that finds its heap full tries the others, but it is the first heap that says what went wrong.
+  -- An allocator that is refused tries other memory types, but it is its first choice that says what went wrong.
   local is_fallback = last
     and last.grants == grants
     and last.frame == self.frames
-    and last.fault.requested == raised.requested
-    and last.fault.memory_heap ~= raised.memory_heap
+    and last.block.request.size == block.request.size
+    and last.block.memory_type ~= block.memory_type
   self.refusals[math.min(#self.refusals + 1, MAX_REFUSALS_KEPT)] = raised
   self.last_refusal, self.refused_blocks = is_fallback and last or refusal, self.refused_blocks + 1
   local profile = device.options_of[self.dev].profile

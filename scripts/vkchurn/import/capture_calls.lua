@@ -245,13 +245,16 @@ local function refuse_block(state, size, memory_type)
     message[key] = value
   end
   local _, _, block = core.mirror.tell(state.dev, "allocate", message)
-  recording.add_refusal(state.calls, block)
-  state.last_refusal = {
-    block = block,
-    presents = state.presents,
-    grants = core.mirror.grants(state.dev),
-    stats = state.dev:stats(),
-  }
+  local last, grants = state.last_refusal, core.mirror.grants(state.dev)
+  -- As for a launched program, the first choice of memory type says what went wrong.
+  local is_fallback = last
+    and last.grants == grants
+    and last.presents == state.presents
+    and last.block.request.size == block.request.size
+    and last.block.memory_type ~= memory_type
+  state.last_refusal = is_fallback and last
+    or { block = block, presents = state.presents, grants = grants, stats = state.dev:stats() }
+  recording.add_refusal(state.calls, block, state.last_refusal.block)
 end
 
 ---@param state vkchurn.CaptureState

@@ -31,7 +31,8 @@ local recording = {}
 ---@field residency vkchurn.Residency
 ---@field request vkchurn.AppRequest what the block was wanted for
 ---@field budget integer? makes the heap refuse the block, where the profile's limits alone would not
----@field call integer? the number of its line in the recording
+---@field on_purpose boolean? it was refused as by `dev:fail_next`
+---@field call integer? the number of its line in the recording, or of that of its last fallback
 
 ---@param size integer
 ---@return string
@@ -61,9 +62,10 @@ end
 ---Adds a refusal as one that the application survived.
 ---@param calls vkchurn.Recording
 ---@param block vkchurn.RefusedBlock
-function recording.add_refusal(calls, block)
+---@param first_choice vkchurn.RefusedBlock the same, unless the block was a fallback for this one
+function recording.add_refusal(calls, block, first_choice)
   local fields = { size = block.size, memory_type = block.memory_type, residency = block.residency }
-  block.call = calls:put_line("app:survived_refusal " .. literal.value(fields))
+  first_choice.call = calls:put_line("app:survived_refusal " .. literal.value(fields))
 end
 
 ---Makes a refusal that was added the one that the scenario fails on.
@@ -71,7 +73,7 @@ end
 ---@param block vkchurn.RefusedBlock
 function recording.end_on_refusal(calls, block)
   local fields = { size = block.size, memory_type = block.memory_type, residency = block.residency }
-  fields.request, fields.budget = block.request, block.budget
+  fields.request, fields.budget, fields.on_purpose = block.request, block.budget, block.on_purpose
   local hand_over = "app:hand_over_blocks() -- To try a job on the refusal, run it below this line.\n"
   calls:put_line(hand_over .. "  app:fatal_refusal " .. literal.value(fields), block.call)
 end

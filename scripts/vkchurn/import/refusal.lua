@@ -1,30 +1,34 @@
 -- What a replay must know of the device's memory, to be refused for the same cause as the application was.
 local refusal = {}
 
----Whether the allocator would look for the request in the refused memory type alone, and has no way to serve it. It
----might use a hole that the application did not, take a smaller block, or fall back to another heap.
+---Whether a request that names no pool would be looked for, and asked for, in this memory type alone.
 ---@param dev vkchurn.Device
----@param request vkchurn.AllocationDescription
+---@param residency vkchurn.Residency
 ---@param memory_type integer
----@param heap_index integer
 ---@return boolean
-function refusal.fails_alike(dev, request, memory_type, heap_index)
+function refusal.suits_default_pool(dev, residency, memory_type)
+  local info, found = dev:info(), false
+  local heap = info.profile.types[memory_type + 1].heap
   for _, block in ipairs(dev:snapshot()) do
-    local is_searched = block.pool_name == (request.pool and request.pool.name)
-      and block.residency == request.residency
-      and not block.dedicated
-    if is_searched then
-      local is_other_type = block.memory_heap == heap_index and block.memory_type ~= memory_type
-      local outgrows_pool = request.pool and request.size > block.block_size
-      if is_other_type or outgrows_pool or block.largest_free >= request.size then return false end
+    if not block.pool_name and block.residency == residency and block.memory_heap == heap then
+      if block.memory_type ~= memory_type then return false end
+      found = true
     end
   end
-  local residencies = dev:info().residencies
-  local heap, first_choice = dev:stats().memory_heaps[heap_index + 1], residencies[request.residency]
-  local last_choice = request.residency == "gpu_upload" and residencies.upload or first_choice
-  local stays_on_heap = request.pool
-    or first_choice and first_choice.memory_heap == heap_index and last_choice.memory_heap == heap_index
-  return stays_on_heap and request.size > math.min(heap.budget, heap.size) - heap.reserved or false
+  return found or residency ~= "gpu_upload" and (info.residencies[residency] or {}).memory_type == memory_type
+end
+
+---Whether the allocator might use a hole that the application did not, or find the request too large for its pool.
+---@param blocks vkchurn.Block[] as they were at the refusal
+---@param request vkchurn.AllocationDescription
+---@return true?
+function refusal.needs_own_block(blocks, request)
+  for _, block in ipairs(blocks) do
+    local is_searched = block.pool_name == (request.pool and request.pool.name)
+      and block.residency == request.residency
+    local has_hole = not block.dedicated and block.largest_free >= request.size
+    if is_searched and (has_hole or request.pool and request.size > block.block_size) then return true end
+  end
 end
 
 ---Whether all that could make room is free bytes in other memory types.

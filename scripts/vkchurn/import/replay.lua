@@ -27,6 +27,7 @@ local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 ---@field reserved_before integer?
 ---@field id integer? the device's, while the replay keeps it in the allocator
 ---@field pool vkchurn.Pool? unless it is in a default one
+---@field is_mapped_in_gpu_pool boolean? so its pool does not keep what the CPU touches from moving
 ---@field mirrored boolean? the mirror holds it, as it did the application's, and the allocator does not know it
 
 ---@class vkchurn.AppReplay
@@ -40,6 +41,8 @@ local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 ---@field private requests vkchurn.ReplayedRequests? if the allocator chooses the places, and the recording has families
 ---@field private original_places boolean
 ---@field private original_heaps boolean the recorded budgets and memory types mean something on this device
+---@field private groups_by_type boolean?
+---@field private layout_at_refusal vkchurn.Block[]? before any job
 ---@field private player any
 ---@field private has_limits boolean?
 ---@field private checks_each_moment boolean? the limits are checked as the application's were
@@ -84,9 +87,26 @@ end
 ---Says what the resources of each family asked for. Without it, each is taken to want what its block was.
 ---@param described vkchurn.Families
 function App:families(described)
+  self.described = described
   if self.original_places then return end
-  self.described, self.requests =
-    described, Requests.new(self.dev, self.profile, self.original_heaps, described)
+  self.requests = Requests.new(self.dev, self.profile, self.original_heaps, described)
+end
+
+---Keeps the blocks of a memory type in one pool, mapped or not, as they are while a program runs. The figures of a
+---refusal are then those of the run.
+function App:group_blocks_by_type()
+  self.groups_by_type = true
+end
+
+---The residency of the pool that holds a block at its original place.
+---@private
+---@param memory_type integer
+---@param recorded vkchurn.Residency
+---@return vkchurn.Residency
+function App:pool_residency(memory_type, recorded)
+  local listed = self.groups_by_type and self.info.profile.types[memory_type + 1]
+  if not listed then return recorded end
+  return memory_type == self.info.residencies.gpu.memory_type and "gpu" or core.mirror.residency(listed, true)
 end
 
 ---The residency that asks an allocator for the memory type that the application chose, if one does.
@@ -126,7 +146,9 @@ function App:pool_for(block)
   local listed = self.info.profile.types[memory_type + 1] or unknown("memory type", memory_type)
   local default, name = residency .. listed.heap, pool_name(memory_type, residency)
   self.default_types[default] = self.default_types[default] or memory_type
-  if self.default_types[default] == memory_type then return nil end
+  -- In a default pool, a refused "gpu_upload" request would be made a second time, as "upload".
+  local would_fall_back = self.groups_by_type and residency == "gpu_upload"
+  if self.default_types[default] == memory_type and not would_fall_back then return nil end
   self.pools[name] = self.pools[name]
     or self.dev:pool { name = name, memory_type = memory_type, residency = residency, block_size = block.size }
   return self.pools[name]
@@ -163,12 +185,13 @@ function App:block(id, size, memory_type, residency, traits)
     local description = {
       size = size,
       memory_type = memory_type,
-      residency = residency,
+      residency = self:pool_residency(memory_type, residency),
       dedicated = traits.dedicated,
       keep = true,
     }
     description.pool = self:pool_for(description)
     block.id, block.pool = self.dev:add_block(description), description.pool
+    block.is_mapped_in_gpu_pool = residency ~= "gpu" and description.residency == "gpu"
   end
   self.blocks[id] = block
   self:after_grant()
@@ -218,6 +241,9 @@ for _, kind in ipairs { "buffer", "image" } do
       self.resources[id] = { dev = self.dev, id = id, release = release_mirrored }
     elseif self.original_places then
       request.block, request.offset = block.id, offset
+      if block.is_mapped_in_gpu_pool then
+        request.movable = ((self.described or {})[family] or block).residency == "gpu"
+      end
       self.resources[id] = self.dev:allocate(request)
     else
       request.residency, request.dedicated = block.residency, dedicated
@@ -309,7 +335,8 @@ function App:hand_over_blocks()
   for _, block in pairs(self.original_places and self.blocks or {}) do
     if block.id then by_device_id[block.id] = block end
   end
-  for _, held in ipairs(self.dev:snapshot()) do
+  self.layout_at_refusal = self.dev:snapshot()
+  for _, held in ipairs(self.layout_at_refusal) do
     if held.used > 0 and by_device_id[held.id] then
       self.dev:remove_block(held.id, { once_empty = true })
       by_device_id[held.id].id = nil
@@ -317,22 +344,59 @@ function App:hand_over_blocks()
   end
 end
 
----The request that the application ended on. At the original places it fails again: as the request where that
----cannot fit, since its fault explains more, and otherwise as the block.
+---Has the built-in allocator ask for the block that the application was refused, and for no other.
+---@private
+---@param request vkchurn.AllocationDescription
+---@param refused vkchurn.RefusedBlock
+function App:ask_as_application(request, refused)
+  local dev, memory_type = self.dev, refused.memory_type
+  local heap = self.info.profile.types[memory_type + 1].heap
+  if refused.on_purpose then
+    dev:fail_next(1)
+  elseif refused.budget and refusal.only_other_types_have_room(dev, refused, heap) then
+    -- The budget is only a guess at why the driver refused, so nothing shows that freeing other types would help.
+    dev:set_budget(heap, self.info.profile.heaps[heap + 1].size)
+    local message =
+      { block = math.maxinteger, block_size = refused.size, memory_type = memory_type, driver_refused = true }
+    return record.tell(dev, "allocate", message)
+  elseif refused.budget then
+    dev:set_budget(heap, refused.budget)
+  end
+
+  request.residency = self:pool_residency(memory_type, refused.residency)
+  request.pool = self.pools[pool_name(memory_type, request.residency)]
+  local new_pool = not request.pool
+    and not refusal.suits_default_pool(dev, request.residency, memory_type)
+    and dev:pool {
+      name = pool_name(memory_type, request.residency),
+      memory_type = memory_type,
+      residency = request.residency,
+      block_size = refused.size,
+    }
+  request.pool = request.pool or new_pool or nil
+  request.memory_type_bits = not request.pool and 1 << memory_type or nil
+  request.dedicated = request.dedicated
+    or refusal.needs_own_block(self.layout_at_refusal or dev:snapshot(), request)
+  request.allocator_options = refused.size > request.size and { new_block_size = refused.size } or nil
+  dev:allocate(request):release()
+  if new_pool then new_pool:release() end
+  if refused.on_purpose then dev:fail_next(0) end
+end
+
+---The request that the application ended on. At the original places it fails again, unless a job has made room.
 ---@param refused vkchurn.RefusedBlock
 function App:fatal_refusal(refused)
   local memory_type, wanted = refused.memory_type, refused.request
-  local heap = self.original_heaps and self.info.profile.types[memory_type + 1].heap
   local request = {
     size = wanted.size,
     alignment = wanted.alignment,
     kind = wanted.kind,
     name = wanted.name or wanted.site,
     dedicated = wanted.dedicated,
-    residency = self:residency_for(memory_type, refused.residency),
-    pool = self.pools[pool_name(memory_type, refused.residency)],
   }
-  if request.pool then request.residency = refused.residency end
+  if self.original_places then return self:ask_as_application(request, refused) end
+
+  request.residency = self:residency_for(memory_type, refused.residency)
   if self.requests then
     local terms = self.requests:terms_for {
       memory_type = memory_type,
@@ -341,24 +405,10 @@ function App:fatal_refusal(refused)
     }
     request.memory_type_bits, request.spill = terms.memory_type_bits, terms.spill
   end
-  if
-    heap
-    and self.original_places
-    and refused.budget
-    and refusal.only_other_types_have_room(self.dev, refused, heap)
-  then
-    -- The budget is only a guess at why the driver refused, so nothing shows that freeing other types would help.
-    self.dev:set_budget(heap, self.info.profile.heaps[heap + 1].size)
-    local message =
-      { block = math.maxinteger, block_size = refused.size, memory_type = memory_type, driver_refused = true }
-    return record.tell(self.dev, "allocate", message)
+  if self.original_heaps and refused.budget then
+    self.dev:set_budget(self.info.profile.types[memory_type + 1].heap, refused.budget)
   end
-  if heap and refused.budget then self.dev:set_budget(heap, refused.budget) end
-  if heap and self.original_places and not refusal.fails_alike(self.dev, request, memory_type, heap) then
-    self.dev:add_block { size = refused.size, memory_type = memory_type, residency = refused.residency }
-  else
-    self.dev:allocate(request):release()
-  end
+  self.dev:allocate(request):release()
 end
 
 return App

@@ -27,10 +27,12 @@ function Recorder:follow(launch)
   self.launches[#self.launches + 1] = launch
   local function refused(refusal)
     local block = refusal.block
-    -- The replay has no dev:fail_next and no driver, so a budget must refuse the block if the program ends on it.
+    -- The replay has no driver, and an allocator asks for other blocks, so a budget must refuse this one if the
+    -- program ends on it.
     local reserved = self.dev:stats().memory_heaps[refusal.fault.memory_heap + 1].reserved
     block.budget = not refusal.by_limits and reserved or nil
-    recording.add_refusal(self.calls, block)
+    block.on_purpose = not (refusal.by_limits or block.by_driver) or nil
+    recording.add_refusal(self.calls, block, launch.last_refusal.block)
   end
   local function ended()
     self.calls:put_line "app:ended()"
@@ -56,6 +58,7 @@ local LINES = {
 ---@return vkchurn.ApplicationRecorder
 function Recorder.start(dev, options)
   local self = setmetatable({ dev = dev, calls = recording.new(), launches = {} }, Recorder)
+  self.calls:put_line "app:group_blocks_by_type()"
   core.mirror.record(dev, self.calls)
   self.options = { leaks = options.leaks, expect = options.expect }
   require("vkchurn.device").on_launch(dev, function(launch)
