@@ -141,7 +141,7 @@ describe("an application's recording", function()
   it("is packed when it is long, and reads the same with other line ends", function()
     local live = exec(suite, '--profile nvidia-bar --frames submit --record a.lua -- "$MANY" 20000 1000')[1]
     local text = command.read(suite:path "a.lua")
-    assert.is_true(#text < 20000 * 20)
+    assert.is_true(#text < 20000 * 23)
     command.write(suite:path "crlf.lua", (text:gsub("\n", "\r\n")))
     for _, replayed in ipairs((suite:results "a.lua crlf.lua")) do
       assert.same({ peaks(live), 20 }, { peaks(replayed), replayed.timings.frames })

@@ -276,11 +276,15 @@ describe("stored files", function()
 
   it("of format 3 open", function()
     local results = Suite.new({}):results(command.root .. "/tests/fixtures/format3")
-    -- The last is sparse.lua, which tests/vulkan14/ runs on a driver that does not skip it.
-    table.remove(results)
-    assert.equal("out_of_memory expectation crash leak passed stale_descriptor leak", Suite.endings(results))
+    -- This one is sparse.lua, which tests/vulkan14/ runs on a driver that does not skip it.
+    table.remove(results, 8)
+    assert.equal(
+      "out_of_memory expectation crash leak passed stale_descriptor leak passed out_of_memory",
+      Suite.endings(results)
+    )
     assert.same({ "SIGSEGV", 2 }, { results[3].failure.fault.signal, results[3].stats.refused })
     assert.same({ "exhausted", 0 }, { results[1].failure.fault.cause, results[1].stats.reclaimable })
+    assert.same({ 142159, 2 }, { results[9].failure.fault.requested, results[9].stats.refused })
   end)
 
   it("of format 2 still open", function()

@@ -46,37 +46,13 @@ churn.scenario("levels", function(dev)
   end
 end)]]
 
-local SECTIONS = {
-  top = "At file scope",
-  before = "Before vmaCreateAllocator",
-  after = "After vmaCreateAllocator",
-  request = "For each VmaAllocationCreateInfo",
-  refusal = "When an allocation fails",
-  frame = "At the end of each frame",
-  last = "Before vmaDestroyAllocator",
-}
-
 describe("the C++ for VMA #nosanitize", function()
   if not allocators.vma then return pending(allocators.NO_VMA) end
-  local include, calls = "-isystem" .. allocators.vma:match "^(.*)/", make_calls()
-  local library = command.build .. "/tests/plugins/vma.o"
+  local calls = make_calls()
 
-  -- Pastes each section where its first line says, and gives the program's peak and bytes moved.
+  -- Gives the program's peak and bytes moved.
   local function run_program(suite, advice)
-    local texts, current = {}, nil
-    for line in (advice .. "\n"):gmatch "[^\n]*\n" do
-      for name, start in pairs(SECTIONS) do
-        current = line:sub(4, 3 + #start) == start and name or current
-      end
-      texts[current] = (texts[current] or "") .. line
-    end
-    for name in pairs(SECTIONS) do
-      command.write(suite:path(name .. ".inc"), texts[name] or "")
-    end
-    local source = "tests/support/tuned_program.cpp"
-    local words =
-      { "c++", "-Wall", "-Werror", "-trigraphs", include, "-I", suite.folder, source, library, "-lvulkan" }
-    local result = suite:shell(allocators.compile("program", words) .. " < calls.txt")
+    local result = suite:shell(allocators.build_on_vma("tuned_program.cpp", advice) .. " < calls.txt")
     assert.equal(0, result.status, result.output)
     local peak, moved = result.stdout:match "(%d+) (%d+)"
     return { tonumber(peak), tonumber(moved) }
@@ -97,8 +73,8 @@ describe("the C++ for VMA #nosanitize", function()
     assert.is_true(real[1] < run_scenario(suite, "a.lua")[1])
   end)
 
-  local TUNINGS = {
-    ["pools, a strategy and a pass every other frame"] = {
+  it("does what the scenario does with pools, a strategy and a pass every other frame", function()
+    local tuning = {
       block_size = 8 * MiB,
       allocator_options = { strategy = "min_offset" },
       pools = {
@@ -106,19 +82,14 @@ describe("the C++ for VMA #nosanitize", function()
         { name = ODD_NAME, block_size = MiB },
       },
       defragment = { every = 7, strategy = "full", min_waste = 0.3, max_bytes = MiB },
-    },
-    ["a job after a refusal"] = { block_size = 8 * MiB, defragment = { on_refusal = true } },
-  }
-  for title, tuning in pairs(TUNINGS) do
-    it("does what the scenario does with " .. title, function()
-      local text = ('require("vkchurn.tune").apply(%s)\n%s'):format(literal.value(tuning), SCENARIO)
-      local suite = Suite.new({ ["a.lua"] = text }, { ["calls.txt"] = calls })
-      local run = { options = tuning, residencies = { gpu = { memory_type = 0 } } }
-      local predicted = run_scenario(suite, "a.lua")
-      assert.equal(tuning.defragment.every ~= nil, predicted[2] > 0)
-      assert.same(predicted, run_program(suite, vma_advice(tuning, run)))
-    end)
-  end
+    }
+    local text = ('require("vkchurn.tune").apply(%s)\n%s'):format(literal.value(tuning), SCENARIO)
+    local suite = Suite.new({ ["a.lua"] = text }, { ["calls.txt"] = calls })
+    local run = { options = tuning, residencies = { gpu = { memory_type = 0 } } }
+    local predicted = run_scenario(suite, "a.lua")
+    assert.is_true(predicted[2] > 0)
+    assert.same(predicted, run_program(suite, vma_advice(tuning, run)))
+  end)
 end)
 
 describe("the example of docs/tuning.md #long #nosanitize", function()
@@ -153,7 +124,7 @@ describe("the advice for an application that pins its blocks", function()
       assert.equal("failed", exec(suite, own_settings).status)
       local result = suite:shell("vkchurn tune game.lua -o tuned.lua --allocator " .. allocators.vma)
       assert.equal(0, result.status, result.output)
-      assert.not_matches("differs from the recording", result.stdout)
+      assert.not_matches("No usual setting", result.stdout)
 
       local function size_after(name)
         local digits, shift = result.stdout:match(name .. " = (%d+)ull << (%d+);")

@@ -53,10 +53,8 @@ static VmaAllocation allocate(VkDevice device, VkDeviceSize size, const char *na
 #include "request.inc"
     VkBuffer buffer;
     VmaAllocation made;
-    if (vmaCreateBuffer(allocator, &bufferInfo, &allocationInfo, &buffer, &made, nullptr) != VK_SUCCESS) {
-#include "refusal.inc"
+    if (vmaCreateBuffer(allocator, &bufferInfo, &allocationInfo, &buffer, &made, nullptr) != VK_SUCCESS)
         std::abort();
-    }
     vmaSetAllocationName(allocator, made, name);
     vkDestroyBuffer(device, buffer, nullptr);
     return made;
