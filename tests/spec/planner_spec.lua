@@ -112,6 +112,25 @@ end)
 
 -- Stored recordings rely on these places. The hashes are of those that release 0.1.0 gave.
 describe("the built-in allocator", function()
+  it("advises a job that frees blocks only where a limit has refused the block", function()
+    local dev <close> = churn.open { profile = "nvidia-bar", block_size = MiB }
+    local all = {}
+    for i = 1, 12 do
+      all[i] = dev:allocate { size = 256 * KiB }
+    end
+    for i = 1, 12 do
+      if i % 4 ~= 0 then all[i]:release() end
+    end
+    local request = { size = 800 * KiB, dedicated = true, allocator_options = { new_block_size = 2 * MiB } }
+    dev:fail_next(1)
+    assert.is_nil(select(2, pcall(dev.allocate, dev, request)).cure)
+
+    dev:set_budget("vram", 4 * MiB)
+    dev:defragment(assert(select(2, pcall(dev.allocate, dev, request)).cure)):run()
+    dev:allocate(request)
+    assert.equal(2 * MiB, table.remove(dev:snapshot()).size)
+  end)
+
   for _, case in ipairs {
     { name = "sample", scale = 1, hash = 0xb3b319fb33e11e40 },
     { name = "streaming", scale = 1, hash = 0xee99f7a88bef4634 },

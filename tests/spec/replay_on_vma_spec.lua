@@ -91,6 +91,14 @@ describe("a game on VMA #nosanitize", function()
     assert.is_true(advised.stats.peak_reserved < live.stats.peak_reserved)
   end)
 
+  it("is told first that another allocator is not its own, and gains against what it had #long", function()
+    local live = play("mali", "")
+    local printed = tune ""
+    local peak = suite:results("tuned.lua")[1].stats.peak_reserved
+    assert.matches("^[^\n]*\n\nNo usual setting", printed)
+    assert.matches("wins: peak -" .. format.bytes(live.stats.peak_reserved - peak), printed, 1, true)
+  end)
+
   local TUNINGS = {
     ["a job every few frames"] = {
       card = "amd-bar",
