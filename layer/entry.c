@@ -152,10 +152,11 @@ static void VKAPI_CALL destroy_device(VkDevice handle, const VkAllocationCallbac
     remove_record(&layer_devices, &device->by_key);
     layer_lock();
     stop_pacing(device);
-    destroy_timeline(device->timeline);
+    end_all_work(device->timeline);
     destroy_postponed(device, true);
     abandon_blocks(device);
     forget_resources(device);
+    destroy_timeline(device->timeline);
     layer_unlock();
     forget_command_buffers(device);
     pooled_table_free(&device->sets, destroy_set);

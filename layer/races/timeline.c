@@ -305,15 +305,18 @@ timeline *create_timeline(void) {
     return need_zeroed(sizeof(timeline));
 }
 
-void destroy_timeline(timeline *line) {
+void end_all_work(timeline *line) {
     progress all = submitted_so_far(line);
     release(line, &all, NULL, &link_totals()->never_waited_for);
     retire(line, &all, true);
     update_guards();
-    FOR_EACH_QUEUE(queue, line) {
+    FOR_EACH_QUEUE(queue, line)
         retire_dropped(&line->queues[queue]);
+}
+
+void destroy_timeline(timeline *line) {
+    FOR_EACH_QUEUE(queue, line)
         array_free(&line->queues[queue].pending);
-    }
     churn_clock_free(&line->clock);
     free(line);
 }

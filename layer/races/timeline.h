@@ -27,6 +27,8 @@ typedef struct timeline timeline;
 
 timeline *create_timeline(void);
 // Call it once the device is idle, or lost.
+void end_all_work(timeline *line);
+// Call it after end_all_work(), and after the device's blocks and resources have ended, as that asks it.
 void destroy_timeline(timeline *line);
 
 // ---- Submitting ----

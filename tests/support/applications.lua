@@ -9,6 +9,7 @@ return {
   mistakes = folder .. "mistakes",
   endings = folder .. "endings",
   game = folder .. "game",
+  leaks_pages = folder .. "leaks_pages",
   names = folder .. "names",
   many = folder .. "many",
   race_twins = folder .. "races-twins",

@@ -61,6 +61,16 @@ for title, setting in pairs(SETTINGS) do
   end)
 end
 
+describe("a program that destroys its device while pages are bound", function()
+  it("does not crash, and has leaked their block", function()
+    local dev <close> = churn.open()
+    -- With this, the C library overwrites what is freed.
+    local app = dev:launch { programs.leaks_pages, env = { MALLOC_PERTURB_ = 165 } }
+    assert.equal(0, app:wait(), app:output())
+    assert.equal(2, #dev:leaks())
+  end)
+end)
+
 -- These binds reach the driver, so leave them out on a GPU.
 describe("a wrong sparse bind", function()
   for _, name in ipairs(twins.bad_placement) do
