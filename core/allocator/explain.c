@@ -314,6 +314,8 @@ static phrase name_request(const diagnosis *found) {
 }
 
 static phrase name_pool(const diagnosis *found) {
+    // A program has blocks and memory types, and knows nothing of a script's pools.
+    if (found->pool->mirrored) return churn_phrase("memory type %u", found->pool->desc.memory_type);
     if (found->pool->label) return churn_label(found->sink, found->pool->label);
     return churn_phrase("the \"%s\" pool", churn_residency_names[residency_of(found->pool->desc.purpose)]);
 }

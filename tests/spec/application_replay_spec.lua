@@ -2,6 +2,7 @@
 local churn = require "vkchurn"
 local command = require "tests.support.command"
 local json = require "vkchurn.base.json"
+local programs = require "tests.support.applications"
 local Suite = require "tests.support.suite"
 
 local RANDOM = command.build .. "/tests/applications/random"
@@ -138,6 +139,20 @@ describe("the recording of a random program", function()
       assert.is_true(seen[word], word)
     end
   end)
+end)
+
+describe("the refusal that a program ended on", function()
+  local suite = Suite.new {}
+  local FIGURES = "budget of ([^;\n]*); [^\n]- has ([^,]*) free, and its largest hole is ([%d.]+ %a+)"
+
+  for _, profile in ipairs { "amd-bar", "apple", "mali" } do
+    it("has the same figures live and replayed on " .. profile .. ", and speaks of no pool", function()
+      local line = "vkchurn exec --profile %s --budget vram=40MiB --record a.lua -- %s"
+      local live = suite:shell(line:format(profile, programs.game)).stderr
+      assert.matches("; memory type %d has 8 MiB free", live)
+      assert.same({ live:match(FIGURES) }, { suite:results("a.lua")[1].failure.message:match(FIGURES) })
+    end)
+  end
 end)
 
 describe("a limit on what a random program uses", function()
