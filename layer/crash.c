@@ -42,8 +42,29 @@ static void on_crash(int number, siginfo_t *info, void *context) {
     raise(number);
 }
 
-// A program that has a handler of its own keeps it, as Wine and Java take such signals and go on. If it dies
-// of one after all, vkchurn hears that from the kernel.
+static void catch_crash(int number, int flags) {
+    struct sigaction own = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | flags};
+    sigfillset(&own.sa_mask);
+    sigaction(number, &own, NULL);
+}
+
+static struct sigaction programs_handlers[NSIG];
+
+// The program's handler decides, as Java takes such signals and goes on. One that gives up, as Rust's does,
+// restores the default and returns, and the signal comes again. That second one is a crash.
+static void on_handled_signal(int number, siginfo_t *info, void *context) {
+    const struct sigaction *handler = &programs_handlers[number];
+    if (handler->sa_flags & SA_SIGINFO) {
+        handler->sa_sigaction(number, info, context);
+    } else {
+        handler->sa_handler(number);
+    }
+    struct sigaction now;
+    if (sigaction(number, NULL, &now) == 0 && now.sa_handler == SIG_DFL) catch_crash(number, 0);
+}
+
+// If the program dies in a handler of its own, or replaces these later, vkchurn hears of its end from the
+// kernel.
 static void install_handlers(void) {
     // This lets the handler run after the thread has overflowed its stack.
     static char spare_stack[256 << 10];
@@ -51,15 +72,19 @@ static void install_handlers(void) {
     if (sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
         sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
 
-    struct sigaction own = {.sa_sigaction = on_crash}, existing;
-    sigfillset(&own.sa_mask);
     for (int number = 1; number < SIGRTMIN; number++) {
-        // Only an overflow needs a stack for signals. One that the program has set, as Rust does, may be
-        // too small for reading symbols.
-        own.sa_flags = SA_SIGINFO | (number == SIGSEGV || number == SIGBUS ? SA_ONSTACK : 0);
-        if (is_crash_signal(number) && sigaction(number, NULL, &existing) == 0 &&
-            existing.sa_handler == SIG_DFL)
-            sigaction(number, &own, NULL);
+        struct sigaction *existing = &programs_handlers[number];
+        if (!is_crash_signal(number) || sigaction(number, NULL, existing) != 0) continue;
+        if (existing->sa_handler == SIG_DFL) {
+            // Only an overflow needs a stack for signals. One that the program has set, as Rust does, may be
+            // too small for reading symbols.
+            catch_crash(number, number == SIGSEGV || number == SIGBUS ? SA_ONSTACK : 0);
+        } else if (existing->sa_handler != SIG_IGN && can_unwind()) {
+            struct sigaction around = *existing;
+            around.sa_sigaction = on_handled_signal;
+            around.sa_flags |= SA_SIGINFO;
+            sigaction(number, &around, NULL);
+        }
     }
 }
 

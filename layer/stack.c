@@ -34,8 +34,7 @@ typedef struct {
 static int on_address(void *context, uintptr_t address) {
     capture *walk = context;
     stack_trace *trace = &walk->trace;
-    if (!trace->depth && library_at(address).dli_fbase == library_at((uintptr_t)&unwinder).dli_fbase)
-        return 0;
+    if (library_at(address).dli_fbase == library_at((uintptr_t)&unwinder).dli_fbase) return 0;
     if (!walk->skips_signal_return) trace->addresses[trace->depth++] = address;
     walk->skips_signal_return = false;
     return trace->depth == MAX_CRASH_FRAMES;

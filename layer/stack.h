@@ -14,6 +14,7 @@ void prepare_stacks(void);
 // False under Wine, which calls Vulkan from the stack of a Windows program. Unwinding into that would crash.
 bool can_unwind(void);
 // It starts where the program called the layer, or where the signal that is being handled interrupted it.
+// The layer's own frames are left out, so that a crash in the driver is blamed on the program's call.
 stack_trace capture_stack(bool in_signal_handler);
 // Gives the number of frames.
 uint32_t describe_stack(const stack_trace *trace, crash_frame out[MAX_CRASH_FRAMES]);

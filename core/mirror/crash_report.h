@@ -6,8 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// SIGTRAP is how a failed check ends Chromium, GLib, and any engine that breaks into the debugger.
 static inline bool is_crash_signal(int number) {
-    return number == SIGSEGV || number == SIGBUS || number == SIGABRT || number == SIGFPE || number == SIGILL;
+    return number == SIGSEGV || number == SIGBUS || number == SIGABRT || number == SIGFPE ||
+           number == SIGILL || number == SIGTRAP;
 }
 
 enum { MAX_CRASH_FRAMES = 24 };
@@ -20,7 +22,7 @@ typedef struct {
 typedef struct {
     char program[64];
     _Atomic int signal;                   // 0 until it crashes
-    _Atomic uint32_t depth;               // 0 if the program has a handler of its own for that signal
+    _Atomic uint32_t depth;               // 0 if it died in a handler of its own
     crash_frame frames[MAX_CRASH_FRAMES]; // innermost first
 } crash_report;
 

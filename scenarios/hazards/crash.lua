@@ -1,6 +1,6 @@
 -- A process of a launched program crashed, and the script never asked how the program ended.
 --
--- It counts when any process that loaded vkchurn's layer dies of SIGSEGV, SIGBUS, SIGABRT, SIGFPE or SIGILL,
+-- It counts when any process that loaded vkchurn's layer dies of SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL or SIGTRAP,
 -- whatever its parents then do, and when any signal ends the program itself. The fault has the `signal` and the
 -- `stack`. `app:wait()` returns nil and the signal, and leaves the verdict to the script. A scenario also ends with
 -- this code if its own process dies.

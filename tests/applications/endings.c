@@ -69,6 +69,19 @@ static void own_reporter(const gpu *self) {
     bad_write(self);
 }
 
+// Like a failed check in Chromium or GLib.
+static void breakpoint(const gpu *self) {
+    (void)self;
+    raise(SIGTRAP);
+    puts("survived");
+}
+
+// Like a program that does not check the result of vkAllocateMemory. Lavapipe follows the null handle.
+static void crash_in_the_driver(const gpu *self) {
+    VkResult result = vkBindBufferMemory(self->device, new_buffer(self, KIB, NULL), VK_NULL_HANDLE, 0);
+    printf("survived with %d\n", result);
+}
+
 // ---- Not crashes ----
 
 static sigjmp_buf recovery;
@@ -79,7 +92,7 @@ static void recover(int number) {
 
 // Like Wine, it takes SIGSEGV as part of its work, and leaves by _exit.
 static void handled(const gpu *self) {
-    signal(SIGSEGV, recover);
+    if (!getenv("EARLY_HANDLER")) signal(SIGSEGV, recover);
     if (!sigsetjmp(recovery, true)) write_to_forbidden_page();
     new_block(self, MIB, LOCAL);
     _exit(0);
@@ -116,10 +129,15 @@ int main(int count, char **arguments) {
                                        CASE(abort_in_thread),
                                        CASE(abort_with_small_stack),
                                        CASE(own_reporter),
+                                       CASE(breakpoint),
+                                       CASE(crash_in_the_driver),
                                        CASE(handled),
                                        CASE(closes_and_goes_on),
                                        CASE(closes_and_exits),
                                        CASE(becomes_another_program),
                                        {0}};
+    // Like the runtimes of Rust and Java, it may have its handler before it loads the layer.
+    const char *early = getenv("EARLY_HANDLER");
+    if (early) signal(SIGSEGV, strcmp(early, "recovers") == 0 ? recover : report_and_die);
     return run_case(cases, count, arguments);
 }

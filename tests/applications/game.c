@@ -12,7 +12,7 @@ static volatile int meshes = MESHES, textures = TEXTURES;
 
 static void give_up(void) {
     puts("out of video memory");
-    exit(3);
+    exit(1);
 }
 
 ONE_COPY static VkBuffer load_mesh(const gpu *self) {

@@ -11,7 +11,7 @@ describe("a Windows program", function()
       DISPLAY = display.env.DISPLAY,
       WAYLAND_DISPLAY = false,
       WINEPREFIX = suite:path "prefix",
-      WINEDEBUG = "-all,err+all",
+      WINEDEBUG = "-all",
       SOURCES = command.root .. "/tests/applications",
     }
     return suite:shell("set -e\n" .. line, { env = env })
@@ -29,7 +29,7 @@ describe("a Windows program", function()
     -- Of /usr/include, the compiler may see only Vulkan's headers.
     local built = shell [[
       ln -s /usr/include/vulkan /usr/include/vk_video .
-      for name in game mistakes; do
+      for name in game mistakes gives_up; do
         x86_64-w64-mingw32-gcc -I. "$SOURCES/$name.c" /usr/lib/*/wine/x86_64-windows/vulkan-1.dll -o $name.exe
       done]]
     assert.equal(0, built.status, built.output)
@@ -59,5 +59,11 @@ describe("a Windows program", function()
   it("fails --fail-each-site where it crashes, and starts no debugger", function()
     local printed = shell("vkchurn exec --suppress known --fail-each-site --jobs 2 -- wine game.exe").stdout
     assert.matches("4 runs %(blocks 4, 5, 6, 7%): crash in address %x+\n4 passed, 4 failed", printed)
+  end)
+
+  it("does not pass --fail-each by a crash that Wine turns into an exit status", function()
+    local printed = shell("vkchurn exec --fail-each --jobs 2 -- wine gives_up.exe").stdout
+    assert.matches("inconclusive: wine exited with status 3 .*abort%(%)", printed)
+    assert.matches("crash: .*exception code c0000409.*crash: .*stack overflow.*1 passed, 3 failed", printed)
   end)
 end)

@@ -74,5 +74,7 @@ describe("the command", function()
     assert.matches(broken, suite:results("b.lua")[1].failure.message)
     local printed = exec "--profile apple --budget vram=2MiB --budget host=1GiB"
     assert.matches("Heap 0 %(vram, bar, host, 64 GiB%).*of a budget of 2 MiB", printed)
+    assert.matches("--max: there is no memory heap 7; they run from 0 to 0", exec "--max 7.blocks=1", 1, true)
+    assert.matches("--max takes a stat and a value", exec "--max vram=1GiB", 1, true)
   end)
 end)

@@ -70,6 +70,22 @@ describe("a crash behind a wrapper", function()
     assert.matches("SIGSEGV", message)
   end)
 
+  it("shows the stack if the program had its handler before the layer, and that gives up", function()
+    local fault = exec(behind_a_wrapper "bad_write", { EARLY_HANDLER = "gives up" })[1].failure.fault
+    assert.matches("^write_to_forbidden_page at", fault.stack[1])
+    assert.equal("passed", verdict(behind_a_wrapper "handled", { EARLY_HANDLER = "recovers" }))
+  end)
+
+  it("is found if it is a breakpoint", function()
+    assert.matches("SIGTRAP.*breakpoint at", select(2, verdict(behind_a_wrapper "breakpoint")))
+  end)
+
+  it("is blamed on the program's call if it is in the driver", function()
+    local _, message = verdict(behind_a_wrapper "crash_in_the_driver")
+    assert.matches("crash_in_the_driver at", message)
+    assert.not_matches("layer/", message)
+  end)
+
   it("fails the runs of --fail-each that crash", function()
     assert.equal("passed crash passed", verdict [[--fail-each -- sh -c '"$MISTAKES" refusal wrong; true']])
   end)

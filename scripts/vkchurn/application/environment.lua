@@ -70,6 +70,10 @@ function environment.with_layer(changes, validate)
 
   -- After a crash, Wine would start its debugger, which waits for a click. A user's override comes later, and wins.
   variables.WINEDLLOVERRIDES = "winedbg.exe=d;" .. (variables.WINEDLLOVERRIDES or "")
+  -- Some crashes show only as Wine's errors, which the usual WINEDEBUG=-all would hide.
+  if (variables.WINEDEBUG or "") ~= "" then
+    variables.WINEDEBUG = variables.WINEDEBUG .. ",err+seh,err+virtual"
+  end
 
   local assignments = {}
   for name, value in pairs(variables) do

@@ -34,7 +34,21 @@ local LOST = "a process of %s closed the descriptor of vkchurn's layer and went 
 local DRIVER_REFUSED = "the real device refused a block of %s that the profile allows, so %s did not run as it "
   .. "would on that card. Run it on a device with more memory"
 
-local CRASH_SIGNALS = { SIGSEGV = true, SIGBUS = true, SIGABRT = true, SIGFPE = true, SIGILL = true }
+local CRASH_SIGNALS =
+  { SIGSEGV = true, SIGBUS = true, SIGABRT = true, SIGFPE = true, SIGILL = true, SIGTRAP = true }
+
+-- What Wine prints as it ends a program: after most crashes, after __fastfail, and after a stack overflow. Each
+-- pattern captures the cause and the address.
+local WINE_CRASHES = {
+  "wine: Unhandled ([^\n]-) at address (%x+) %(thread %x+%)",
+  ":err:seh:NtRaiseException Unhandled (exception code %x+) flags %x+ addr 0?x?(%x+)",
+  ":err:virtual:virtual_setup_exception (stack overflow) %d+ bytes[^\n]- addr 0?x?(%x+)",
+}
+
+local WINDOWS_ABORT_STATUS = 3
+
+local MAY_HAVE_ABORTED = "%s %s%s. That is how abort() and a failed assert end a Windows program, and also a crash in "
+  .. "the driver under Wine. If the program chose that status, have it give up with another"
 
 ---@param launch vkchurn.Launch
 ---@return vkchurn.Fault
@@ -64,14 +78,28 @@ end
 ---@param launch vkchurn.Launch
 ---@return vkchurn.Fault?
 local function crash_under_wine(launch)
-  local what = launch.process:output():match "wine: Unhandled ([^\n]-) %(thread %x+%)"
-  if not what then return nil end
-  local raised = core.new_fault(
-    "crash",
-    ("a Windows program under %s crashed%s: %s"):format(launch.name, after_refusal(launch), what)
+  local output = launch.process:output()
+  for _, pattern in ipairs(WINE_CRASHES) do
+    local cause, address = output:match(pattern)
+    if cause then
+      local message = "a Windows program under %s crashed%s: %s at address %s"
+      local raised =
+        core.new_fault("crash", message:format(launch.name, after_refusal(launch), cause, address))
+      raised.stack = { "address " .. address }
+      return raised
+    end
+  end
+end
+
+---Nothing tells an abort under Wine from an exit with the same status, so a run that allows any status cannot pass.
+---@param launch vkchurn.Launch a Windows program that has exited by itself
+---@return vkchurn.Fault?
+function verdict.abort_under_wine(launch)
+  if launch.process.status ~= WINDOWS_ABORT_STATUS then return nil end
+  return evidence.inconclusive(
+    "ending",
+    MAY_HAVE_ABORTED:format(launch.name, launch:ending(), after_refusal(launch))
   )
-  raised.stack = { what:match "address %x+$" }
-  return raised
 end
 
 ---The fault `crash`, if a process that loaded the layer has crashed, or a signal that vkchurn did not send has ended

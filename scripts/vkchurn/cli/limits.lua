@@ -31,7 +31,7 @@ function limits.max(text)
   local heap = heap_of(name)
   local stat, given = (heap and rest or text):match "^([%a_]+)=(.+)$"
   local value = given and (tonumber(given) or options.size(given))
-  if value then return { heap = heap, stat = stat, value = value, text = text } end
+  if value and not heap_of(stat) then return { heap = heap, stat = stat, value = value, text = text } end
   local wrong = "--max takes a stat and a value, such as blocks=64, or vram.reserved=3GiB for one of vram, bar "
     .. "and host, not '%s'"
   return nil, wrong:format(text)

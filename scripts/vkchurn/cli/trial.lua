@@ -107,7 +107,11 @@ function Trial:judge_ending()
   if settings.watch:poll() then scenario.skip "interrupted" end
   -- A program that the real device let down may well fail, and that says nothing of the profile.
   if launch.refused_by_driver and not launch.crash then return end
-  local failed = crash or not settings.any_status and verdict.exit(launch)
+  local refused = self.asked and self.asked.refused
+  local is_under_wine = refused and not refused.hash
+  local failed = crash
+    or not settings.any_status and verdict.exit(launch)
+    or is_under_wine and verdict.abort_under_wine(launch)
   if failed then error(failed) end
   if settings.refusal and settings.refusal.number then self:check_that_a_block_was_refused() end
 end
@@ -137,6 +141,12 @@ function Trial:body(dev)
   core.set_no_script(dev)
   set_budgets(dev, settings.budgets)
   expect.setter_names[dev] = "--max"
+  local heaps = #dev:stats().memory_heaps
+  for position in pairs(settings.limits.memory_heaps or {}) do
+    if position > heaps then
+      fault.refuse("--max: there is no memory heap %d; they run from 0 to %d", position - 1, heaps - 1)
+    end
+  end
   if next(settings.limits) then dev:expect(settings.limits) end
   local refuser = settings.refusal and Refuser(dev, settings.refusal)
 
