@@ -53,7 +53,8 @@ describe("a Windows program", function()
   it("is caught in a read, though Wine handles SIGSEGV itself", function()
     local line = "vkchurn exec --profile mali -- wine mistakes.exe invalidate "
     assert.matches('vkchurn: missing_invalidate: .* of buffer "result"', shell(line .. "wrong").stderr)
-    assert.matches("vkchurn: passed\n", shell(line .. "right").stderr)
+    -- On a busy machine, Wine's own processes may linger, which the last line then remarks on.
+    assert.matches("vkchurn: passed", shell(line .. "right").stderr)
   end)
 
   it("fails --fail-each-site where it crashes, and starts no debugger", function()
