@@ -227,6 +227,17 @@ describe("vkchurn tune", function()
     assert.is_true(check_written(result, suite).stats.peak_reserved <= 4 * MiB)
   end)
 
+  it("claims no gain over a program that wastes nothing", function()
+    local capture = dumps.capture(function(app)
+      app.allocate(1, 4 * MiB)
+      app.buffer(10, 1, 0, 4 * MiB - 4096)
+      app.buffer(11, 1, 4 * MiB - 4096, 4096)
+    end)
+    local suite = Suite.new({}, { ["a.jsonl"] = capture })
+    local result = suite:shell "vkchurn tune a.jsonl --set block_size=64MiB"
+    assert.matches("Nothing is won", result.stdout)
+  end)
+
   it("says what an allocator cannot do", function()
     local bump = command.root .. "/examples/allocators/bump.lua"
     assert.matches(

@@ -115,6 +115,16 @@ function Adviser:bears_out(real, predicted)
   return are_close
 end
 
+---A recording has no script that could make a difference, so a long one is not played again.
+---@private
+---@param predicted vkchurn.TuningTrial
+---@param log boolean? write new logs
+---@return vkchurn.TuningTrial
+function Adviser:run_for_real(predicted, log)
+  if self.trials.is_recording and self.search.space.is_long and not log then return predicted end
+  return self.trials:run({ { tuning = predicted.tuning, log = log } })[1]
+end
+
 ---Searches on logs until the scenario bears out what they predict, and on the scenario itself if it never does.
 ---@private
 ---@return vkchurn.TuningTrial leader a run of the scenario itself
@@ -127,7 +137,7 @@ function Adviser:find_leader()
     local replayed = self.search:measure({ logged.tuning })[1]
     local is_logged = literal.value(predicted.tuning) == literal.value(logged.tuning)
     local real = is_logged and logged
-      or self.trials:run({ { tuning = predicted.tuning, log = logged.failed > 0 } })[1]
+      or self:run_for_real(predicted, logged.failed > 0)
     starts[3] = predicted.tuning
 
     if real.void and predicted.tuning.defragment and can_move then
@@ -192,7 +202,7 @@ function Adviser:confirm_winner(leader)
   while advice.ranked[1] do
     local predicted = advice.ranked[1].seen
     local is_leader = literal.value(predicted.tuning) == literal.value(leader.tuning)
-    local real = is_leader and leader or self.trials:run({ { tuning = predicted.tuning } })[1]
+    local real = is_leader and leader or self:run_for_real(predicted)
     if self:bears_out(real, predicted) and ranking.is_better(real, advice.original, advice) then
       advice.best = real
       advice.without = self.search:measure(tables.pluck(settings.changes(real.tuning), "without"))

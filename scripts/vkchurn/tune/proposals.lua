@@ -43,6 +43,19 @@ local function add_each(list, tuning, path, values)
   return list
 end
 
+---@generic T
+---@param values T[]
+---@param space vkchurn.SearchSpace
+---@return T[] values only every other one for a long run. The search steps from the best of those to the rest.
+local function thinned(values, space)
+  if not space.is_long then return values end
+  local kept = {}
+  for i = 1, #values, 2 do
+    kept[#kept + 1] = values[i]
+  end
+  return kept
+end
+
 ---No engine wants blocks below 1 MiB, unless the run is too small to fill them.
 ---@param space vkchurn.SearchSpace
 ---@return integer
@@ -78,7 +91,7 @@ end
 ---@type vkchurn.Proposal
 function proposals.block_size(tuning, space)
   local near = tuning.block_size and sizes_near(tuning.block_size, space)
-  return add_each({}, tuning, { "block_size" }, space.block_sizes or near or ladder(space))
+  return add_each({}, tuning, { "block_size" }, space.block_sizes or near or thinned(ladder(space), space))
 end
 
 ---@type vkchurn.Proposal
@@ -176,7 +189,7 @@ function proposals.defragment(tuning, space)
   local list, jobs = {}, tuning.defragment
   local pass = math.max(groups.round_up(space.figures.mean_used / 16), MIB)
   if not jobs then
-    for _, every in ipairs(space.can_move and intervals(space.figures.frames) or {}) do
+    for _, every in ipairs(space.can_move and thinned(intervals(space.figures.frames), space) or {}) do
       local first =
         { every = every, strategy = space.job_strategies[1], min_waste = WASTES[2], max_bytes = pass }
       list[#list + 1] = with(tuning, { "defragment" }, first)

@@ -149,6 +149,15 @@ local function describe_gain(with, without)
   return parts[1] and table.concat(parts, ", ") or blocks
 end
 
+---@param now vkchurn.Figures
+---@param before vkchurn.Figures
+---@return boolean
+local function saves_memory(now, before)
+  local is_lower = ranking.is_higher(before.peak_reserved, now.peak_reserved)
+    or ranking.is_higher(before.mean_reserved, now.mean_reserved)
+  return is_lower and ranking.cost_of_run(now) < ranking.cost_of_run(before)
+end
+
 ---@param advice vkchurn.Advice
 ---@return string
 local function verdict(advice)
@@ -173,8 +182,8 @@ local function verdict(advice)
     result = "cures the failure"
   elseif not ranking.meets_terms(original, advice) then
     result = "keeps to your terms: " .. describe_gain(best, before)
-  elseif advice.caveat and ranking.cost_of_run(best.figures) >= ranking.cost_of_run(before.figures) then
-    return "Nothing is won: the program as it was recorded does better than any setting that was tried."
+  elseif advice.caveat and not saves_memory(best.figures, before.figures) then
+    return "Nothing is won: the program as it was recorded does as well as any setting that was tried."
   end
   local lines, changes = { ("Setting 1 %s."):format(result) }, settings.changes(best.tuning)
   for i, change in ipairs(#changes > 1 and changes or {}) do

@@ -80,7 +80,7 @@ function Search:add_pool(from)
   local pooled = self:try(from, proposals.new_pool)[1]
   if not pooled or pooled.void or from.pools and pooled ~= self.best then return end
   pooled = self:climb(self:climb(pooled, proposals.pool_size), proposals.block_size)
-  self:try(pooled.tuning, proposals.named_pool)
+  if not self.space.is_long then self:try(pooled.tuning, proposals.named_pool) end
 end
 
 local AFTER_POOLS = { proposals.own_jobs, proposals.defragment, proposals.allocator_options }
@@ -102,7 +102,8 @@ end
 ---@return vkchurn.TuningTrial best
 function Search:run(starts)
   self:measure(starts)
-  self:try({}, proposals.block_size)
+  local sized = self:try({}, proposals.block_size)[1]
+  if sized then self:climb(sized, proposals.block_size) end
   if not self.space.is_long then
     -- Small blocks hide what a pool would win, so pools are also tried beside the blocks that the file has.
     self:add_pool(self.best.tuning)
