@@ -136,8 +136,7 @@ function Adviser:find_leader()
     local predicted = self:run_search(space, logged.samples, starts)
     local replayed = self.search:measure({ logged.tuning })[1]
     local is_logged = literal.value(predicted.tuning) == literal.value(logged.tuning)
-    local real = is_logged and logged
-      or self:run_for_real(predicted, logged.failed > 0)
+    local real = is_logged and logged or self:run_for_real(predicted, logged.failed > 0)
     starts[3] = predicted.tuning
 
     if real.void and predicted.tuning.defragment and can_move then
