@@ -104,33 +104,40 @@ static bool invalidate_really(churn_resources *resources, const resource *buffer
                                         range.end - range.begin);
 }
 
-static bool write_bytes(churn_resources *resources, resource *buffer, byte_range range, const void *bytes,
-                        host_write how) {
-    if (range.begin == range.end) return true;
+// `bytes` is what belongs at the first range's start, and goes on as the buffer does.
+static bool write_ranges(churn_resources *resources, resource *buffer, const byte_range *ranges, size_t count,
+                         const uint8_t *bytes, host_write how) {
+    if (!count || ranges->begin == ranges->end) return true;
+    const byte_range *end = ranges + count;
     // A flush takes whole atoms, so the CPU must first see what the GPU wrote beside these bytes.
-    if (!invalidate_really(resources, buffer, (byte_range){range.begin, range.begin + 1}) ||
-        !invalidate_really(resources, buffer, (byte_range){range.end - 1, range.end}))
-        return false;
+    for (const byte_range *range = ranges; range < end; range++)
+        if (!invalidate_really(resources, buffer, (byte_range){range->begin, range->begin + 1}) ||
+            !invalidate_really(resources, buffer, (byte_range){range->end - 1, range->end}))
+            return false;
     churn_journal_commit(&resources->changes);
     how.site = resources->sink->site;
     how.frame = resources->sink->frame;
-    if (!churn_record_host_write(&buffer->history, &resources->changes, range, &how)) {
+    for (const byte_range *range = ranges; range < end; range++) {
+        if (churn_record_host_write(&buffer->history, &resources->changes, *range, &how)) continue;
         churn_journal_undo(&resources->changes);
         return NO_MEMORY(resources);
     }
-    memcpy(buffer->vk.real.mapped + buffer->vk.offset + range.begin, bytes, range.end - range.begin);
     buffer->filled = false;
-    resources->uploaded += range.end - range.begin;
     // The checks keep the GPU out of the profile's atoms, which protects the write only if the real ones are
     // no larger.
     bool waits_for_script = !how.flushes && buffer->history.atom >= resources->gpu->info.memory.atom;
-    return waits_for_script || flush_really(resources, buffer, range);
+    for (const byte_range *range = ranges; range < end; range++) {
+        memcpy(buffer->vk.real.mapped + buffer->vk.offset + range->begin,
+               bytes + (range->begin - ranges->begin), range->end - range->begin);
+        resources->uploaded += range->end - range->begin;
+        if (!waits_for_script && !flush_really(resources, buffer, *range)) return false;
+    }
+    return true;
 }
 
-bool churn_host_write(churn_resources *resources, resource *buffer, uint64_t offset, const void *bytes,
-                      uint64_t size) {
-    return write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes,
-                       (host_write){.flushes = true});
+bool churn_host_write(churn_resources *resources, resource *buffer, const byte_range *ranges, size_t count,
+                      const void *bytes) {
+    return write_ranges(resources, buffer, ranges, count, bytes, (host_write){.flushes = true});
 }
 
 bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_t offset, uint64_t size,
@@ -196,8 +203,8 @@ bool churn_map_write(churn_resources *resources, churn_mapping mapping, uint64_t
                      uint64_t size) {
     resource *buffer = find_mapped(resources, mapping, offset, size, host_action_name(true));
     return buffer && churn_host_may_touch(resources, buffer, offset, size, true) &&
-           write_bytes(resources, buffer, (byte_range){offset, offset + size}, bytes,
-                       (host_write){.flushes = !buffer->history.needs_flushes, .by_mapping = true});
+           write_ranges(resources, buffer, &(byte_range){offset, offset + size}, 1, bytes,
+                        (host_write){.flushes = !buffer->history.needs_flushes, .by_mapping = true});
 }
 
 static bool require_acquired(churn_resources *resources, const resource *buffer, byte_range range) {

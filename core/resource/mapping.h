@@ -8,8 +8,9 @@
 bool churn_host_may_touch(churn_resources *resources, resource *buffer, uint64_t offset, uint64_t size,
                           bool write);
 // These two flush and invalidate by themselves. The range must have passed churn_host_may_touch().
-bool churn_host_write(churn_resources *resources, resource *buffer, uint64_t offset, const void *bytes,
-                      uint64_t size);
+// A write is of ranges in rising order, all or none. `bytes` starts where the first does, and has their gaps.
+bool churn_host_write(churn_resources *resources, resource *buffer, const byte_range *ranges, size_t count,
+                      const void *bytes);
 bool churn_host_read(churn_resources *resources, const resource *buffer, uint64_t offset, uint64_t size,
                      const void **bytes);
 

@@ -248,7 +248,7 @@ static bool place_resource(churn_resources *resources, resource *res, const chur
 }
 
 // False if the host is out of memory.
-static bool start_history(churn_resources *resources, resource *res) {
+static bool start_history(churn_resources *resources, resource *res, byte_range first_write) {
     history_desc desc = {.label = &res->object->label,
                          .size = res->size,
                          .mapped = res->object->residency != CHURN_GPU,
@@ -258,11 +258,12 @@ static bool start_history(churn_resources *resources, resource *res) {
                          .layers = res->shape.layers};
     for (uint32_t mip = 0; mip < desc.mips; mip++)
         desc.mip_sizes[mip] = churn_subresource_size(&res->shape, mip);
-    return churn_history_init(&res->history, &desc, &resources->changes);
+    return churn_history_init(&res->history, &desc, &resources->changes) &&
+           erase_spans(&resources->changes, &res->history.undefined, first_write);
 }
 
 bool churn_resource_create(churn_resources *resources, const resource_spec *spec,
-                           const churn_place_desc *place, churn_handle *out) {
+                           const churn_place_desc *place, byte_range first_write, churn_handle *out) {
     churn_residency residency;
     if (!resolve_residency(resources, spec, place, &residency)) return false;
     object *made = churn_object_prepare_placed(resources, spec->shape.format ? CHURN_TEXTURE : CHURN_BUFFER,
@@ -273,7 +274,8 @@ bool churn_resource_create(churn_resources *resources, const resource_spec *spec
     res->object = made;
     res->spec = *spec;
 
-    if (!(start_history(resources, res) || NO_MEMORY(resources)) || !place_resource(resources, res, place)) {
+    if (!(start_history(resources, res, first_write) || NO_MEMORY(resources)) ||
+        !place_resource(resources, res, place)) {
         churn_resource_free(resources, res);
         return false;
     }

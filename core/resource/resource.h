@@ -93,8 +93,10 @@ resource *churn_find_resource(churn_resources *resources, churn_handle handle);
 bool churn_require_usage(churn_resources *resources, const resource *res, uint32_t usages,
                          const char *action);
 
+// `first_write` is what the same call goes on to write. Those bytes never count as undefined, so that write
+// needs no memory, and cannot fail once the resource exists.
 bool churn_resource_create(churn_resources *resources, const resource_spec *spec,
-                           const churn_place_desc *place, churn_handle *out);
+                           const churn_place_desc *place, byte_range first_write, churn_handle *out);
 bool churn_resource_requirements(churn_resources *resources, const resource_spec *spec,
                                  const churn_place_desc *place, churn_requirements *out);
 void churn_resource_free(churn_resources *resources, resource *res);

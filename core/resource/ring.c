@@ -70,6 +70,7 @@ void churn_ring_free(churn_gpu *gpu, ring *ended) {
     churn_return_host_memory(&gpu->host, ended->capacity * unit_bytes(ended));
     array_free(&ended->outgrown);
     array_free(&ended->never_uploaded);
+    array_free(&ended->runs);
     free(ended->host);
     free(ended->dirty);
     free(ended);
@@ -338,16 +339,17 @@ static bool grow_buffer(churn_resources *resources, churn_handle handle, ring *s
     // A recording has no call that makes this buffer, and so no footprint for it. To replay alike on another
     // driver, it takes a size and an alignment that do not depend on the driver.
     uint64_t size = self->stride * self->desc.slots, unit = max_u64(self->desc.alignment, DEFAULT_ALIGNMENT);
-    churn_buffer_desc desc = {.place = {.name = self->desc.name,
-                                        .residency = self->desc.residency,
-                                        .pinned = true,
-                                        .footprint = align_up(size, unit),
-                                        .footprint_alignment = unit},
-                              .size = size,
-                              .usage = self->desc.usage};
+    churn_place_desc place = {.name = self->desc.name,
+                              .residency = self->desc.residency,
+                              .pinned = true,
+                              .footprint = align_up(size, unit),
+                              .footprint_alignment = unit};
+    resource_spec spec = {.size = size, .usage = self->desc.usage};
+    // A ring that has grown lacks all of its region, which is one run.
+    byte_range first_write = self->runs.count ? self->runs.items[0] : (byte_range){0};
     churn_handle grown;
     if (!array_reserve(&self->outgrown, 1)) return NO_MEMORY(resources);
-    if (!churn_create_buffer(resources, &desc, &grown)) return false;
+    if (!churn_resource_create(resources, &spec, &place, first_write, &grown)) return false;
     churn_find_resource(resources, grown)->ring = handle;
     if (self->buffer) *array_next(&self->outgrown) = self->buffer;
     if (!self->sent) retire_outgrown(resources, self);
@@ -365,24 +367,34 @@ static void mark_clean(ring *self) {
     if (self->count % 64) bits[self->count / 64] &= UINT64_MAX << self->count % 64;
 }
 
+static bool list_runs(ring *self) {
+    self->runs.count = 0;
+    for (run at = {0}; next_run(self, &at);) {
+        ring_bytes lacking = bytes_of_run(self, at);
+        if (!array_push(&self->runs, (byte_range){lacking.begin, lacking.end})) return false;
+    }
+    return true;
+}
+
 bool churn_ring_upload(churn_resources *resources, churn_handle handle) {
     ring *self = find_begun(resources, handle);
-    if (!self || !grow_buffer(resources, handle, self)) return false;
+    if (!self || !(list_runs(self) || NO_MEMORY(resources)) || !grow_buffer(resources, handle, self))
+        return false;
     resource *buffer = churn_find_resource(resources, self->buffer);
-    uint64_t unit = unit_bytes(self), base = self->slot * self->stride, bytes = 0, regions = 0;
-    for (run at = {0}; next_run(self, &at);)
-        if (!churn_host_may_touch(resources, buffer, base + at.begin * unit, (at.end - at.begin) * unit,
-                                  true))
+    const byte_range *runs = self->runs.items;
+    size_t count = self->runs.count;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!churn_host_may_touch(resources, buffer, runs[i].begin, runs[i].end - runs[i].begin, true))
             return false;
-
-    for (run at = {0}; next_run(self, &at); regions++) {
-        uint64_t offset = at.begin * unit, size = (at.end - at.begin) * unit;
-        if (!churn_host_write(resources, buffer, base + offset, self->host + offset, size)) return false;
-        bytes += size;
+        bytes += runs[i].end - runs[i].begin;
     }
+    if (count && !churn_host_write(resources, buffer, runs, count,
+                                   self->host + (runs->begin - self->slot * self->stride)))
+        return false;
     mark_clean(self);
     self->last_bytes = bytes;
-    self->last_regions = regions;
+    self->last_regions = count;
     return true;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     bool sent;                        // this region has been uploaded, so a list may refer to `buffer`
     ARRAY(churn_handle) outgrown;     // since the region began
     ARRAY(ring_bytes) never_uploaded; // in regions, and buffers, that the ring has moved on from
+    ARRAY(byte_range) runs;           // of the buffer, that the upload in progress writes
     uint8_t *host;
     uint64_t *dirty;                   // persistent: for each region, a bit for each record that it lacks
     uint64_t uploaded;                 // refilled: the bytes that this region already has

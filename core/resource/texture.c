@@ -150,7 +150,7 @@ static bool resolve_description(churn_resources *resources, const churn_texture_
 bool churn_create_texture(churn_resources *resources, const churn_texture_desc *desc, churn_handle *out) {
     resource_spec spec;
     return resolve_description(resources, desc, &spec) &&
-           churn_resource_create(resources, &spec, &desc->place, out);
+           churn_resource_create(resources, &spec, &desc->place, (byte_range){0}, out);
 }
 
 bool churn_texture_requirements(churn_resources *resources, const churn_texture_desc *desc,

@@ -20,7 +20,8 @@ bool churn_upload(churn_queues *queues, churn_handle handle, const void *bytes, 
         churn_region range;
         return churn_resolve_upload(queues->resources, res, size, region, &range) &&
                churn_host_may_touch(queues->resources, res, range.offset, size, true) &&
-               churn_host_write(queues->resources, res, range.offset, bytes, size);
+               churn_host_write(queues->resources, res, &(byte_range){range.offset, range.offset + size}, 1,
+                                bytes);
     }
     churn_list list = internal_list(queues->commands, churn_copy_queue(res));
     return finish(queues, &list, churn_cmd_upload(&list, handle, bytes, size, region));

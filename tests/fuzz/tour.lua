@@ -218,7 +218,7 @@ return function(opened, is_sparse)
       notes[#notes + 1] = tostring(value)
     end
   end
-  local dev = churn.open { profile = PROFILE, block_size = 16 * KiB }
+  local dev = churn.open { profile = PROFILE, block_size = 16 * KiB, uninitialized = "fail" }
   opened(dev)
   for _, part in ipairs(is_sparse and { sparse } or PARTS) do
     part(dev, note)
