@@ -120,6 +120,22 @@ describe("a scenario that streams tiles", function()
     assert.equal("not_resident", Suite.endings((suite:results "s.lua")))
   end)
 
+  it("shrinks to a few allocations if its bind finds no room", function()
+    local crowded = Suite.new {
+      ["a.lua"] = [[scenario("a", { block_size = 1 << 20 }, function(dev)
+        local terrain, meshes = dev:texture { width = 512, height = 256, sparse = true }, {}
+        dev:set_budget("vram", 1 << 20)
+        for i = 1, 256 do meshes[i] = dev:allocate { size = 4096 } end
+        for i = 1, 256 do if i % 4 > 0 then meshes[i]:release() end end
+        dev.graphics:bind(terrain)
+      end)]],
+    }
+    local operations =
+      crowded:shell("vkchurn shrink a.lua -o s.lua").stdout:match "Wrote s.lua: (%d+) operations"
+    assert.is_true(tonumber(operations) <= 20, operations)
+    assert.equal("out_of_memory", Suite.endings((crowded:results "s.lua")))
+  end)
+
   it("opens as format 3 stored it", function()
     local stored = command.root .. "/tests/fixtures/format3/sparse.lua"
     assert.equal("not_resident", Suite.endings((suite:results(stored))))

@@ -107,7 +107,7 @@ end
 ---@return vkchurn.Step[]
 function builders.by_placing(pieces, surroundings)
   local steps, detailed, fillers = {}, split(pieces, surroundings.filler_name)
-  tables.append(steps, surroundings.pools)
+  tables.append(steps, surroundings.objects)
   tables.append(steps, fillers)
   tables.append(steps, pinned_block_loops(pieces))
   for _, own_pieces in ipairs(detailed) do
@@ -133,7 +133,7 @@ end
 ---@return vkchurn.Step[]
 function builders.by_releasing(pieces, surroundings)
   local steps, releases, detailed, fillers = {}, {}, split(pieces, surroundings.filler_name)
-  tables.append(steps, surroundings.pools)
+  tables.append(steps, surroundings.objects)
   tables.append(steps, surroundings.budgets)
   for _, own_pieces in ipairs(detailed) do
     for _, piece in ipairs(own_pieces) do

@@ -133,7 +133,7 @@ end
 
 ---The original's steps that are kept before and after a rebuilt layout.
 ---@class vkchurn.Surroundings
----@field pools vkchurn.Step[]
+---@field objects vkchurn.Step[] those that make the pools, and the sparse resource of a bind that fails
 ---@field budgets vkchurn.Step[] the last one of each heap's name, in order, as two names may be one heap
 ---@field filler_name string? for fillers, if one name took nearly all the memory
 ---@field ending vkchurn.Step[] the failing call, or the broken limit and the end of the scenario, which checks it
@@ -160,13 +160,16 @@ end
 ---@param fault vkchurn.Fault
 ---@return vkchurn.Surroundings
 local function find_surroundings(steps, fault)
-  local pools, budgets, latest_budget = {}, {}, {}
-  local ending = { steps[#steps].times and program.repeated(steps[#steps], 1) or steps[#steps] }
+  local objects, budgets, latest_budget = {}, {}, {}
+  local last = steps[#steps]
+  local ending = { last.times and program.repeated(last, 1) or last }
   for i = 1, #steps - 1 do
     local step, method = steps[i], program.method(steps[i])
-    if method.configures and not step.caught then
+    if last.method == "bind" and step.result == last[1] then
+      objects[#objects + 1] = step
+    elseif method.configures and not step.caught then
       if step.result then
-        pools[#pools + 1] = step
+        objects[#objects + 1] = step
       elseif method.bytes_argument then
         if latest_budget[step[1]] then table.remove(budgets, tables.find(budgets, latest_budget[step[1]])) end
         budgets[#budgets + 1], latest_budget[step[1]] = step, step
@@ -175,7 +178,7 @@ local function find_surroundings(steps, fault)
       end
     end
   end
-  return { pools = pools, budgets = budgets, ending = ending }
+  return { objects = objects, budgets = budgets, ending = ending }
 end
 
 ---Simplifies a layout for as long as it still reproduces the failure. As in `cuts.drop_runs`, it tries runs of
