@@ -56,8 +56,8 @@ typedef struct {
     const ledger_block *same_type_as; // if set, only the memory type of this block will do
     range_holder holder;
     bool is_destination; // of a move
-    uint64_t
-        rest_of_bind; // if it is one of a sparse bind's several pages: the bytes of this and the later ones
+    // If it is one of a sparse bind's several pages: the bytes of this and the later ones.
+    uint64_t rest_of_bind;
 } memory_request;
 
 // ---- allocator.c ----
@@ -120,8 +120,11 @@ void churn_allocator_count_call(churn_allocator *allocator);
 // ---- rehearse.c ----
 
 // Whether the request would fit after the job. Nothing changes.
-bool churn_allocator_rehearse(churn_allocator *allocator, const vkchurn_job *job,
-                              const memory_request *request);
+bool churn_allocator_rehearse(churn_allocator *allocator, const vkchurn_job *job, memory_request request);
+// The same for any requests. `test` makes them in a copy of the process, so it need not clean up.
+typedef bool (*room_test)(churn_allocator *allocator, void *context);
+bool churn_allocator_rehearse_call(churn_allocator *allocator, const vkchurn_job *job, room_test test,
+                                   void *context);
 
 // ---- place.c ----
 

@@ -71,7 +71,7 @@ static bool outgrows_its_pool(const diagnosis *found) {
 static churn_cure find_cure(const diagnosis *found, bool hole_first) {
     churn_allocator *allocator = found->allocator;
     const memory_request *request = &found->request;
-    // A rehearsal ends with one request, so it proves nothing about a bind of several pages.
+    // A bind of several pages is rehearsed as a whole, once it has given back the pages that it had taken.
     if (allocator->job_running || request->rest_of_bind) return (churn_cure){0};
     vkchurn_request sent = churn_allocator_request(allocator, request), room = sent;
     room.dedicated = false;
@@ -89,7 +89,7 @@ static churn_cure find_cure(const diagnosis *found, bool hole_first) {
                            .room = cure->room ? &room : NULL,
                            .max_moves = UINT64_MAX,
                            .max_bytes = UINT64_MAX};
-        if (churn_allocator_rehearse(allocator, &job, request)) return *cure;
+        if (churn_allocator_rehearse(allocator, &job, *request)) return *cure;
     }
     return (churn_cure){0};
 }
@@ -231,7 +231,7 @@ static void advise_on_fragmentation(const diagnosis *found, const churn_fault *f
     } else if (found->allocator->job_running) {
         ADD_TO_FAULT(found, ". A job is running, and holds both places of what it moves: let it end first.");
     } else if (found->request.rest_of_bind) {
-        ADD_TO_FAULT(found, ". Bind one page at a time, and the fault names a job if one makes room.");
+        ADD_TO_FAULT(found, ".");
     } else if (residency_of(found->pool->desc.purpose) != CHURN_GPU) {
         ADD_TO_FAULT(found,
                      ", and mapped memory does not move: give long-lived resources a pool of their own.");
@@ -368,7 +368,8 @@ static void write_fault(diagnosis *found) {
         !found->request.dedicated && found->refusal.limit) {
         ADD_TO_FAULT(found,
                      " That hole is large enough, but not once the request is aligned and kept off its "
-                     "neighbours' pages: lower its alignment if you can.");
+                     "neighbours' pages%s.",
+                     found->request.rest_of_bind ? "" : ": lower its alignment if you can");
     }
     name_limit(found, found->cause != CHURN_FRAGMENTED);
     if (found->cause == CHURN_FRAGMENTED && !blame_allocator(found, fault))
@@ -387,4 +388,17 @@ void churn_explain_no_room(churn_allocator *allocator, const refused_request *at
     } while (tried < count && found.cause != CHURN_FRAGMENTED);
 
     if (churn_allocator_healthy(allocator)) write_fault(&found);
+}
+
+void churn_advise_job_for_call(churn_allocator *allocator, room_test test, void *context) {
+    for (int full = 0; full <= 1 && !allocator->job_running; full++) {
+        vkchurn_job job = {.strategy = full ? VKCHURN_FULL : VKCHURN_BALANCED,
+                           .max_moves = UINT64_MAX,
+                           .max_bytes = UINT64_MAX};
+        if (!churn_allocator_rehearse_call(allocator, &job, test, context)) continue;
+        churn_cure *cure = &allocator->sink->fault.cure;
+        *cure = (churn_cure){.found = true, .full = full};
+        ADD_TO_FAULT(allocator, " Try %s, after which all of it fits.", cure_in_lua(cure).text);
+        return;
+    }
 }

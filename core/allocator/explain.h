@@ -13,4 +13,8 @@ typedef struct {
 // for fragmentation.
 void churn_explain_no_room(churn_allocator *allocator, const refused_request *attempts, size_t count);
 
+// For a call that makes several requests, and was refused as "fragmented". It adds to the fault a job after
+// which they all fit, if a rehearsal finds one.
+void churn_advise_job_for_call(churn_allocator *allocator, room_test test, void *context);
+
 #endif

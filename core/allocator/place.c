@@ -15,6 +15,11 @@ static const type_ranking *allowed_types(churn_allocator *allocator, const memor
     return allowed;
 }
 
+// The later pages of a bind that may spill need not fit where this one does.
+static uint64_t bytes_to_follow(const memory_request *request) {
+    return request->rest_of_bind && !request->spill ? request->rest_of_bind - request->size : 0;
+}
+
 vkchurn_request churn_allocator_request(churn_allocator *allocator, const memory_request *request) {
     const type_ranking *ranking = allowed_types(allocator, request);
     const uint32_t *only_type = request->same_type_as ? &request->same_type_as->memory_type
@@ -38,7 +43,8 @@ vkchurn_request churn_allocator_request(churn_allocator *allocator, const memory
                              .dedicated = request->dedicated,
                              .movable = !request->holder.pinned,
                              .mapped = request->holder.pinned_by_mapping,
-                             .maps_briefly = request->maps_briefly};
+                             .maps_briefly = request->maps_briefly,
+                             .bytes_to_follow = bytes_to_follow(request)};
 }
 
 static bool check_block(churn_allocator *allocator, const ledger_range *wanted, uint32_t id,

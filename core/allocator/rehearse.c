@@ -36,8 +36,8 @@ static void break_down(int signal_number) {
 }
 
 // The copy has none of the driver's threads and must say nothing, so it is first cut off from both.
-static _Noreturn void rehearse_in_copy(churn_allocator *allocator, const vkchurn_job *job,
-                                       const memory_request *request) {
+static _Noreturn void rehearse_in_copy(churn_allocator *allocator, const vkchurn_job *job, room_test test,
+                                       void *context) {
     for (int number = 1; number < NSIG; number++)
         signal(number, break_down);
     alarm(MOST_SECONDS);
@@ -50,16 +50,12 @@ static _Noreturn void rehearse_in_copy(churn_allocator *allocator, const vkchurn
     churn_set_call_options(allocator, NULL, 0);
     if (!run_job(allocator, job)) _exit(DOES_NOT_FIT);
     churn_set_call_options(allocator, options.items, options.count);
-    ledger_range *range;
-    _exit(churn_allocator_try(allocator, request, &range) == ANSWER_GIVEN ? FITS : DOES_NOT_FIT);
+    allocator->never_rehearse = true;
+    _exit(test(allocator, context) ? FITS : DOES_NOT_FIT);
 }
 
-bool churn_allocator_rehearse(churn_allocator *allocator, const vkchurn_job *job,
-                              const memory_request *request) {
-    if (allocator->functions->rehearse) {
-        vkchurn_request sent = churn_allocator_request(allocator, request);
-        return ASK(allocator, rehearse, allocator->self, job, &sent);
-    }
+bool churn_allocator_rehearse_call(churn_allocator *allocator, const vkchurn_job *job, room_test test,
+                                   void *context) {
     // Where the driver refuses once, a second try fits with no job at all.
     block_limit limit = allocator->refusal.limit;
     if (!allocator->functions->plan || (job->room && !allocator->functions->end_job) ||
@@ -68,11 +64,23 @@ bool churn_allocator_rehearse(churn_allocator *allocator, const vkchurn_job *job
         return false;
     allocator->rehearsals++;
     pid_t copy = fork();
-    if (!copy) rehearse_in_copy(allocator, job, request);
+    if (!copy) rehearse_in_copy(allocator, job, test, context);
     int status = 0;
     while (copy > 0 && waitpid(copy, &status, 0) < 0 && errno == EINTR) {
     }
     int verdict = WIFEXITED(status) ? WEXITSTATUS(status) : BROKE_DOWN;
     allocator->never_rehearse = verdict != FITS && verdict != DOES_NOT_FIT;
     return verdict == FITS;
+}
+
+static bool request_fits(churn_allocator *allocator, void *request) {
+    ledger_range *range;
+    return churn_allocator_try(allocator, request, &range) == ANSWER_GIVEN;
+}
+
+bool churn_allocator_rehearse(churn_allocator *allocator, const vkchurn_job *job, memory_request request) {
+    if (!allocator->functions->rehearse)
+        return churn_allocator_rehearse_call(allocator, job, request_fits, &request);
+    vkchurn_request sent = churn_allocator_request(allocator, &request);
+    return ASK(allocator, rehearse, allocator->self, job, &sent);
 }

@@ -1,4 +1,5 @@
 // A pool's blocks: making one, and when an empty one goes.
+#include "base/math.h"
 #include "builtin/builtin.h"
 
 static const builtin_block *spare_of(const builtin_pool *pool) {
@@ -15,6 +16,19 @@ space_block_total churn_builtin_spares(const builtin_allocator *self, uint32_t h
         if (spare && pool->heap == heap) spares.bytes += spare->size;
     }
     return spares;
+}
+
+// Whether a sparse bind's new blocks, of at most `size` each, could all be had if no pool kept a spare.
+static bool could_hold(const builtin_allocator *self, const builtin_pool *pool, uint64_t size,
+                       uint64_t bytes) {
+    vkchurn_memory *memory = self->memory;
+    space_block_total spares = churn_builtin_spares(self, pool->heap);
+    uint64_t blocks = divide_up(bytes, size), max_blocks = pool->desc.max_blocks;
+    // Only a default pool makes its last blocks smaller.
+    if (!pool->is_default) bytes = blocks * size;
+    return (!max_blocks || pool->block_count - (spare_of(pool) != NULL) + blocks <= max_blocks) &&
+           (blocks <= spares.count || blocks - spares.count <= memory->blocks_left(memory)) &&
+           (int64_t)bytes - (int64_t)spares.bytes <= memory->bytes_left(memory, pool->heap);
 }
 
 // Spare blocks are a cache, so they go before a new block is refused, but only if that helps.
@@ -37,13 +51,14 @@ static void drop_spares_for(builtin_allocator *self, builtin_pool *pool, uint64_
 }
 
 bool churn_builtin_add_block(builtin_allocator *self, builtin_pool *pool, vkchurn_block desc,
-                             space_block *out) {
+                             uint64_t bytes_of_call, space_block *out) {
     if (desc.size > self->memory->profile->heaps[pool->heap].size) return false;
     // The space numbers a new block at most one past its highest so far.
     bool prepared = array_reserve(&pool->blocks, 2) && churn_space_prepare_block(pool->space, desc.size);
     block_entry *entry = prepared ? malloc(sizeof *entry) : NULL;
     if (!entry) return out_of_host_memory(self);
-    drop_spares_for(self, pool, desc.size);
+    if (bytes_of_call <= desc.size || could_hold(self, pool, desc.size, bytes_of_call))
+        drop_spares_for(self, pool, desc.size);
     desc.pool = pool->number;
     uint32_t id = self->memory->allocate(self->memory, &desc);
     if (!id) {

@@ -75,10 +75,11 @@ uint64_t churn_builtin_new_block_size(const builtin_allocator *self, const vkchu
 }
 
 static bool take_block_of_size(builtin_allocator *self, builtin_pool *pool, space_request request,
-                               uint64_t size, bool dedicated, vkchurn_place *place) {
+                               uint64_t size, bool dedicated, uint64_t bytes_to_follow,
+                               vkchurn_place *place) {
     vkchurn_block block = {.size = size, .memory_type = pool->desc.memory_type, .dedicated = dedicated};
     space_block slot;
-    if (!churn_builtin_add_block(self, pool, block, &slot)) return false;
+    if (!churn_builtin_add_block(self, pool, block, request.size + bytes_to_follow, &slot)) return false;
     // Moving what has a block to itself would free nothing.
     request.movable &= !dedicated;
     *place = churn_builtin_claim(pool, churn_space_take_at(pool->space, slot, 0, &request));
@@ -86,10 +87,10 @@ static bool take_block_of_size(builtin_allocator *self, builtin_pool *pool, spac
 }
 
 static bool take_new_block(builtin_allocator *self, builtin_pool *pool, space_request request, bool dedicated,
-                           vkchurn_place *place) {
+                           uint64_t bytes_to_follow, vkchurn_place *place) {
     if (!dedicated && request.size > pool->desc.block_size) return false;
     uint64_t size = dedicated ? request.size : next_block_size(self, pool, request.size);
-    return take_block_of_size(self, pool, request, size, dedicated, place);
+    return take_block_of_size(self, pool, request, size, dedicated, bytes_to_follow, place);
 }
 
 static bool allocate(void *context, const vkchurn_request *request, vkchurn_place *place) {
@@ -101,14 +102,16 @@ static bool allocate(void *context, const vkchurn_request *request, vkchurn_plac
     uint64_t named_size = churn_builtin_new_block_size(self, request);
     if (named_size) {
         return (!request->dedicated && take_free_range(self, pool, &wanted, place)) ||
-               take_block_of_size(self, pool, wanted, max_u64(named_size, wanted.size), request->dedicated,
+               take_block_of_size(self, pool, wanted, max_u64(named_size, wanted.size), request->dedicated, 0,
                                   place);
     }
-    if (request->dedicated) return take_new_block(self, pool, wanted, true, place);
+    if (request->dedicated) return take_new_block(self, pool, wanted, true, 0, place);
     // A request above half a block would leave the rest of a shared one hard to use.
     if (pool->is_default && wanted.size > pool->desc.block_size / 2)
-        return take_new_block(self, pool, wanted, true, place) || take_free_range(self, pool, &wanted, place);
-    return take_free_range(self, pool, &wanted, place) || take_new_block(self, pool, wanted, false, place);
+        return take_new_block(self, pool, wanted, true, 0, place) ||
+               take_free_range(self, pool, &wanted, place);
+    return take_free_range(self, pool, &wanted, place) ||
+           take_new_block(self, pool, wanted, false, request->bytes_to_follow, place);
 }
 
 static void retire(void *context, const vkchurn_place *place) {
@@ -121,7 +124,7 @@ static uint32_t add_dictated_block(void *context, const vkchurn_block *desc, vkc
     vkchurn_request request = {.memory_types = &desc->memory_type, .purpose = purpose, .pool = desc->pool};
     builtin_pool *pool = churn_builtin_pool_for(self, &request, true);
     space_block slot;
-    if (!pool || !churn_builtin_add_block(self, pool, *desc, &slot)) return 0;
+    if (!pool || !churn_builtin_add_block(self, pool, *desc, 0, &slot)) return 0;
     // The block's type need not be the pool's, and later requests may go to either.
     pool->atom = max_u64(pool->atom, atom_of(self->memory->profile, desc->memory_type));
     pool->blocks.items[slot].kept = keep;

@@ -117,8 +117,9 @@ space_block churn_builtin_spare_slot(const builtin_pool *pool);
 space_block churn_builtin_keep_one_spare(const builtin_pool *pool, space_block *spare, space_block emptied);
 // The empty blocks that pools keep for reuse: the bytes of those on one heap, and how many there are in all.
 space_block_total churn_builtin_spares(const builtin_allocator *self, uint32_t heap);
+// `bytes_of_call` is how much the script's call needs in new blocks, if that may be more than this one.
 bool churn_builtin_add_block(builtin_allocator *self, builtin_pool *pool, vkchurn_block desc,
-                             space_block *out);
+                             uint64_t bytes_of_call, space_block *out);
 void churn_builtin_remove_block(builtin_allocator *self, builtin_pool *pool, space_block slot);
 // Counts a range that was just taken from the pool's space, and gives its place.
 vkchurn_place churn_builtin_claim(builtin_pool *pool, space_range range);

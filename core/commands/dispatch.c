@@ -140,7 +140,8 @@ static bool add_whole_uses(churn_list *list, const resource *res, const set_entr
     for (size_t i = 0; binding && i < binding->access_count; i++)
         reads_first |= !binding->accesses[i].writes && binding->accesses[i].order < binding->first_write;
     for (use *each = first; each < end; each++) {
-        each->inexact = true;
+        // An address counts as an access to all of its buffer or view.
+        each->inexact = binding != NULL;
         // If there is a use for each mip, no single one of them is sure to be read.
         each->ignores_contents = !reads_first || end - first > 1;
         if (entry->role == CHURN_STORAGE) each->layouts = LAYOUT_BIT(CHURN_LAYOUT_GENERAL);

@@ -136,6 +136,9 @@ typedef struct {
     bool movable;      // a move of it will be declined if this is false, but see `mapped`
     bool mapped;       // only its mapping keeps it from being movable, so a job with `mapped` may move it
     bool maps_briefly; // the CPU maps it to write it once, and does not keep it mapped
+    // For a page of a sparse bind, the bytes of the later pages that have to fit in the same memory. If one
+    // of them is refused, those before it are freed again.
+    uint64_t bytes_to_follow;
 } vkchurn_request;
 
 // It is zeroed before allocate() is called.

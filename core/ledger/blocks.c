@@ -46,14 +46,33 @@ memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool,
     return ANSWER_REFUSED;
 }
 
+static void note_peak_blocks(churn_ledger *ledger, ledger_pool *pool) {
+    FOR_EACH_TOTAL(stats, ledger, pool) {
+        stats->peak_reserved = max_u64(stats->peak_reserved, stats->reserved);
+        stats->peak_blocks = max_u64(stats->peak_blocks, stats->blocks);
+    }
+}
+
+uint32_t churn_ledger_hold_peaks(churn_ledger *ledger) {
+    ledger->holds_peaks = true;
+    return ledger->last_block_id;
+}
+
+void churn_ledger_resume_peaks(churn_ledger *ledger, uint32_t last_block_id) {
+    ledger->holds_peaks = false;
+    while (last_block_id < ledger->last_block_id) {
+        const ledger_block *kept = churn_ledger_find_block(ledger, ++last_block_id);
+        if (kept) note_peak_blocks(ledger, kept->pool);
+    }
+}
+
 static void count_block(churn_ledger *ledger, const ledger_block *block) {
     FOR_EACH_TOTAL(stats, ledger, block->pool) {
         stats->reserved += committed_bytes(block, block->size);
         stats->blocks++;
         stats->driver_allocations++;
-        stats->peak_reserved = max_u64(stats->peak_reserved, stats->reserved);
-        stats->peak_blocks = max_u64(stats->peak_blocks, stats->blocks);
     }
+    if (!ledger->holds_peaks) note_peak_blocks(ledger, block->pool);
     if (is_repackable(block))
         ledger->largest_shared_block = max_u64(ledger->largest_shared_block, block->size);
     churn_ledger_pool_changed(ledger, block->pool);

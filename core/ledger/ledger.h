@@ -134,6 +134,7 @@ struct churn_ledger {
     uint64_t largest_shared_block; // that there has been
     uint64_t blocks_freed;
     uint64_t fail_countdown;
+    bool holds_peaks;   // see churn_ledger_hold_peaks()
     bool has_no_script; // see churn_set_no_script()
     block_refusal last_refusal;
 
@@ -193,6 +194,10 @@ memory_answer churn_ledger_refuse_block(churn_ledger *ledger, ledger_pool *pool,
 void churn_ledger_remove_block(churn_ledger *ledger, ledger_block *block);
 // Lowers `driver_allocations` by one, for a block that was made during a call that then failed.
 void churn_ledger_uncount_block(churn_ledger *ledger, ledger_pool *pool);
+// A call that takes several blocks may have to give them back, so a block that comes between these two counts
+// in the peaks only if it is still there at the second. That takes the id that the first gives.
+uint32_t churn_ledger_hold_peaks(churn_ledger *ledger);
+void churn_ledger_resume_peaks(churn_ledger *ledger, uint32_t last_block_id);
 void churn_ledger_set_real_memory(ledger_block *block, void *real);
 // NULL if there is none, or it was freed.
 ledger_block *churn_ledger_find_block(const churn_ledger *ledger, uint32_t id);

@@ -1,4 +1,5 @@
 // The memory of a sparse resource's pages, from the allocator's answer to the page's retirement.
+#include "allocator/explain.h"
 #include "resource/block_memory.h"
 #include "resource/sparse.h"
 
@@ -64,7 +65,7 @@ static bool place_pages(churn_resources *resources, resource *res, const page_ra
     uint64_t count = 0, bytes_left = 0;
     for (const page_range *run = wanted->items; run < wanted->items + wanted->count; run++) {
         count += run->end - run->begin;
-        bytes_left += (run->end - run->begin) * churn_size_of_page(res, run->begin);
+        bytes_left += (run->end - run->begin) * needs_of_page(resources, res, run->begin).size;
     }
     for (const page_range *run = wanted->items; run < wanted->items + wanted->count; run++) {
         for (uint64_t number = run->begin; number < run->end; number++) {
@@ -72,10 +73,22 @@ static bool place_pages(churn_resources *resources, resource *res, const page_ra
                 explain_no_room(resources, count, out->count);
                 return false;
             }
-            bytes_left -= churn_size_of_page(res, number);
+            bytes_left -= needs_of_page(resources, res, number).size;
         }
     }
     return true;
+}
+
+typedef struct {
+    churn_resources *resources;
+    resource *res;
+    const page_ranges *wanted;
+} refused_bind;
+
+static bool bind_fits(churn_allocator *allocator, void *context) {
+    (void)allocator;
+    const refused_bind *bind = context;
+    return place_pages(bind->resources, bind->res, bind->wanted, &(page_bindings){0});
 }
 
 bool churn_take_pages(churn_resources *resources, resource *res, const page_ranges *wanted,
@@ -90,8 +103,12 @@ bool churn_take_pages(churn_resources *resources, resource *res, const page_rang
         taken =
             churn_find_page_memory(resources, res, page->range, churn_current_purpose(page), &out->items[i]);
     }
-    if (!taken) churn_cancel_pages(resources, res, out, last_block_id);
-    return taken;
+    if (taken) return true;
+    churn_cancel_pages(resources, res, out, last_block_id);
+    bool has_several = wanted->count > 1 || wanted->items->end - wanted->items->begin > 1;
+    if (has_several && resources->sink->fault.cause == CHURN_FRAGMENTED)
+        churn_advise_job_for_call(resources->allocator, bind_fits, &(refused_bind){resources, res, wanted});
+    return false;
 }
 
 // Listeners take the event after a request for its answer, so they hear of each request only now.

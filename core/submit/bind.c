@@ -50,14 +50,13 @@ static bool send(bind_call *call) {
 
 static bool send_bind(bind_call *call) {
     churn_resources *resources = call->queues->resources;
-    uint32_t last_block_id = resources->ledger->last_block_id;
-    if (!churn_take_pages(resources, call->res, &call->changed, &call->pages)) return false;
-    if (!send(call)) {
-        churn_cancel_pages(resources, call->res, &call->pages, last_block_id);
-        return false;
-    }
-    churn_commit_pages(resources, call->res, &call->pages);
-    return true;
+    uint32_t last_block_id = churn_ledger_hold_peaks(resources->ledger);
+    bool taken = churn_take_pages(resources, call->res, &call->changed, &call->pages);
+    bool sent = taken && send(call);
+    if (taken && !sent) churn_cancel_pages(resources, call->res, &call->pages, last_block_id);
+    churn_ledger_resume_peaks(resources->ledger, last_block_id);
+    if (sent) churn_commit_pages(resources, call->res, &call->pages);
+    return sent;
 }
 
 static bool send_unbind(bind_call *call) {

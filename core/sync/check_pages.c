@@ -115,7 +115,8 @@ static bool record_bind(list_check *at, const use *changed) {
             !churn_assign_span(changes, binds ? &map->bound : &map->unbound, pages, &value))
             return false;
     }
-    for (uint32_t row = 0; !binds && map->starts_undefined && row < row_count(changed); row++)
+    // A bind does this too, as a shader that computes where it writes has counted as writing unbound pages.
+    for (uint32_t row = 0; map->starts_undefined && row < row_count(changed); row++)
         if (!churn_assign_span(changes, &subject->undefined, row_of(changed, row), &(span_value){0}))
             return false;
     return true;

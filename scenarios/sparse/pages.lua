@@ -113,10 +113,42 @@ churn.scenario("a bind that finds no room changes nothing", function(dev)
   bind(dev, buffer, { size = page })
   local before = dev:stats()
   assert(refuses("out_of_memory", bind, dev, buffer).cause == "exhausted")
-  assert(dev:stats().used == before.used and dev.transfer:submitted() == 1)
+  for _, stat in ipairs { "used", "reserved", "peak_used", "peak_reserved", "peak_blocks" } do
+    assert(dev:stats()[stat] == before[stat], stat)
+  end
+  assert(pool:stats().peak_blocks == 1 and dev.transfer:submitted() == 1)
   assert(not buffer:resident { offset = page, size = 1 })
   bind(dev, buffer, { size = 8 * page })
+  assert(dev:stats().peak_reserved == 8 * page and pool:stats().peak_blocks == 2)
   refuses("in_use", pool.release, pool)
+end)
+
+churn.scenario("a spare block goes only for a bind that then fits", { allocator = "builtin" }, function(dev)
+  local _, page = buffer_of(dev, 1)
+  local idle, pool = dev:pool { block_size = 2 * page }, dev:pool { block_size = 2 * page }
+  dev:allocate({ size = 1, pool = idle }):release()
+  dev:set_budget("vram", 5 * page)
+  local buffer = buffer_of(dev, 5, { pool = pool })
+  refuses("out_of_memory", bind, dev, buffer)
+  assert(idle:stats().blocks == 1 and pool:stats().blocks == 0)
+  bind(dev, buffer, { size = 4 * page })
+  assert(idle:stats().blocks == 0)
+end)
+
+churn.scenario("a bind of several pages is cured by the job that its fault names", function(dev)
+  local _, page = buffer_of(dev, 1)
+  local pool = dev:pool { block_size = 4 * page, max_blocks = 1 }
+  local buffer, halves = buffer_of(dev, 2, { pool = pool }), {}
+  for i = 1, 8 do
+    halves[i] = dev:allocate { size = page // 2, pool = pool }
+  end
+  for _, i in ipairs { 1, 2, 4, 6, 8 } do
+    halves[i]:release()
+  end
+  local fault = refuses("out_of_memory", bind, dev, buffer)
+  assert(fault.cause == "fragmented" and fault.message:find "after which all of it fits")
+  dev:defragment(fault.cure):run()
+  bind(dev, buffer)
 end)
 
 churn.scenario("a job is advised only if all of the bind fits after it", function(dev)
@@ -217,4 +249,37 @@ churn.scenario("a shader that computes where it writes may keep to the pages tha
   run(computed)
   assert(buffer:download { size = 4 } == string.pack("I4", 7))
   refuses("not_resident", run, ("words[%d] = 7"):format(buffer.page_size // 4))
+end)
+
+churn.scenario("an address needs every page of its buffer or view", function(dev)
+  local buffer, page = buffer_of(dev, 2)
+  local shader = dev:shader {
+    glsl = [[
+    #version 460
+    #extension GL_EXT_buffer_reference : require
+    layout(buffer_reference) buffer Word { uint value; };
+    layout(push_constant) uniform Push { Word word; };
+    void main() { word.value = 7; }]],
+  }
+  local function run(address)
+    dev.compute:wait(dev.compute:commands():dispatch(shader, nil, { push = { address } }):submit())
+  end
+  bind(dev, buffer, { offset = page })
+  refuses("not_resident", run, buffer)
+  run(buffer:view { offset = page })
+  assert(buffer:download { offset = page, size = 4 } == string.pack("I4", 7))
+end)
+
+churn.scenario("no shader has written a page before its bind", { uninitialized = "fail" }, function(dev)
+  local buffer = dev:buffer { size = churn.MiB, usage = { "storage", "transfer_src" }, sparse = true }
+  local glsl =
+    "#version 450\nlayout(binding = 0) buffer B { uint at[]; };\nvoid main() { at[gl_WorkGroupID.x] = 7; }"
+  local first, second = { size = buffer.page_size }, { offset = buffer.page_size, size = buffer.page_size }
+  bind(dev, buffer, first)
+  dev.compute:wait(
+    dev.compute:commands():dispatch(dev:shader { glsl = glsl }, dev:descriptor_set { buffer }):submit()
+  )
+  bind(dev, buffer, second)
+  buffer:download { size = 4 }
+  refuses("undefined_contents", buffer.download, buffer, second)
 end)
