@@ -1,8 +1,10 @@
 -- Whether the advice of `vkchurn tune` is wise: it holds on other runs, is simple, and keeps to the user's terms.
+local Adviser = require "vkchurn.tune.advise"
 local churn = require "vkchurn"
 local command = require "tests.support.command"
 local finals = require "vkchurn.tune.finals"
 local format = require "vkchurn.base.format"
+local Search = require "vkchurn.tune.search"
 local Suite = require "tests.support.suite"
 
 local MiB = churn.MiB
@@ -79,7 +81,23 @@ describe("the advice of tune", function()
     local result, suite = tune(streaming "rng", "--max-blocks 1")
     assert.equal(1, result.status, result.output)
     assert.matches("No setting that was tried both passes and keeps to your terms", result.stdout)
+    assert.matches("The nearest holds 2 blocks", result.stdout)
+    assert.not_matches("Setting 1", result.stdout)
     assert.is_nil(io.open(suite:path "b.lua"))
+  end)
+
+  it("finds terms that take two changes to meet", function()
+    local two_kinds = [[
+      scenario("a", { profile = "amd-bar", block_size = churn.MiB }, function(dev)
+        local pool = dev:pool { name = "own", block_size = churn.MiB }
+        for _ = 1, 20 do
+          dev:allocate { size = 400 * churn.KiB }
+          dev:allocate { size = 400 * churn.KiB, pool = pool }
+        end
+      end)]]
+    local result, suite = tune(two_kinds, "--max-blocks 2")
+    assert.equal(0, result.status, result.output)
+    assert.equal(2, suite:results("b.lua")[1].stats.peak_blocks)
   end)
 
   it("drops jobs that win nothing, unless --keep-jobs is given", function()
@@ -143,10 +161,10 @@ describe("the finals of tune", function()
   local SIMPLE, POOLED =
     { block_size = MiB }, { block_size = MiB, pools = { { name = "a", block_size = MiB } } }
 
-  local function winner_against(pooled)
+  local function winner_against(pooled, max_blocks)
     local as_it_is = finalist({}, { 200, 200, 200, 200 })
     local finalists = { as_it_is, finalist(SIMPLE, { 100, 100, 100, 100 }), pooled }
-    return finals.rank(finalists, { original = as_it_is.seen })[1].seen.tuning
+    return finals.rank(finalists, { original = as_it_is.seen, max_blocks = max_blocks })[1].seen.tuning
   end
 
   it("go to more changes only for a gain beyond noise", function()
@@ -156,6 +174,38 @@ describe("the finals of tune", function()
 
   it("do not trade the peak for the mean", function()
     assert.equal(SIMPLE, winner_against(finalist(POOLED, { 90, 90, 90, 105 }, 10)))
+  end)
+
+  it("go to the setting that keeps to --max-blocks on other runs too", function()
+    local crowded = finalist(POOLED, { 50, 50, 50, 50 })
+    crowded.unseen.worst.peak_blocks = 3
+    assert.equal(POOLED, winner_against(crowded, 3))
+    assert.equal(SIMPLE, winner_against(crowded, 2))
+  end)
+
+  it("are not open to a setting with a change that wins nothing", function()
+    -- The option helps only beside the block size.
+    local trials = {}
+    function trials.run(_, plans)
+      local made = {}
+      for i, plan in ipairs(plans) do
+        local tuning = plan.tuning
+        local sized = tuning.block_size and (tuning.allocator_options and 20 or 10) or 0
+        made[i] = trial(tuning, { 200 - sized - (tuning.pools and 80 or 0) })
+      end
+      return made
+    end
+    local space = { block_sizes = { MiB } }
+    local adviser = Adviser.new(trials, space)
+    adviser.search = Search.new(trials, { original = trial({}, { 200 }) }, space, {})
+    adviser.search:measure { { block_size = MiB, pools = POOLED.pools, allocator_options = { a = 1 } } }
+    local has_pool_alone = false
+    for _, listed in ipairs(adviser:shortlist(false)) do
+      local tuning = listed.tuning
+      assert.is_truthy(tuning.block_size or not tuning.allocator_options)
+      has_pool_alone = has_pool_alone or tuning.pools ~= nil and not tuning.block_size
+    end
+    assert.is_true(has_pool_alone)
   end)
 
   it("go to the setting that fails least, on other runs and under a tighter budget", function()

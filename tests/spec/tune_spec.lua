@@ -238,6 +238,23 @@ describe("vkchurn tune", function()
     assert.matches("Nothing is won", result.stdout)
   end)
 
+  it("claims no gain over a setting that is worse than the file as it is", function()
+    -- All fits in the one large block, so a pool beside that only adds to it.
+    local parts = { OPTIONS = "block_size = churn.GiB", LEVEL = 'name = "mesh"', STAYING = 'name = "save"' }
+    local result = tune(pinning(parts), "--min-block 32MiB --keep-jobs")
+    assert.matches("block size %d+ MiB: without it the peak rises to 1.031 GiB", result.stdout)
+  end)
+
+  it("claims no cure for a recorded leak, or for a block that was refused on purpose", function()
+    for file, cause in pairs { leak = "leak", vma_refusal = "a refusal that was made on purpose" } do
+      local recording = command.read(("%s/tests/fixtures/format3/%s.lua"):format(command.root, file))
+      local result = Suite.new({}, { ["a.lua"] = recording }):shell "vkchurn tune a.lua"
+      assert.matches(("The program failed (%s). No setting cures that"):format(cause), result.stdout, 1, true)
+      assert.not_matches("cures the failure", result.stdout)
+      assert.not_matches("fewer refusals", result.stdout)
+    end
+  end)
+
   it("says what an allocator cannot do", function()
     local bump = command.root .. "/examples/allocators/bump.lua"
     assert.matches(

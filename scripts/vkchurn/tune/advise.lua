@@ -15,7 +15,8 @@ local text = require "vkchurn.reporters.text"
 local BLOCK_SIZE_FINALISTS = 3
 
 -- The finals have fewer runs if the time is up, or if the runs are long, since those are slow and differ less.
-local OTHER_RUNS, FEW_OTHER_RUNS, REQUESTS_IN_LONG_RUN = 6, 2, 100000
+local OTHER_RUNS, OTHER_RUNS_IF_LATE, OTHER_RUNS_IF_LONG = 6, 2, 1
+local REQUESTS_IN_LONG_RUN = 100000
 
 ---@class vkchurn.Advice: vkchurn.TuningBaseline, vkchurn.TuningGoal
 ---@field as_it_is vkchurn.Finalist
@@ -24,6 +25,7 @@ local OTHER_RUNS, FEW_OTHER_RUNS, REQUESTS_IN_LONG_RUN = 6, 2, 100000
 ---@field without vkchurn.TuningTrial[] the winner without each of its changes
 ---@field other_runs vkchurn.OtherRuns? nil if there were no finals
 ---@field is_approximate boolean? the replays only come close to the scenario
+---@field nearest vkchurn.TuningTrial the best of the search, whether or not it keeps to the terms
 ---@field is_cut_short boolean? the time was up before the search had ended
 
 ---@class vkchurn.Adviser
@@ -101,6 +103,7 @@ end
 ---@return vkchurn.TuningTrial best
 function Adviser:run_search(space, samples, starts)
   self.search = Search.new(self.trials, self.advice, space, samples)
+  if samples == self.advice.original.samples then self.search:reuse(self.advice.replays) end
   return self.search:run(starts)
 end
 
@@ -135,6 +138,9 @@ function Adviser:find_leader()
     local space = self:space_of(logged, can_move)
     local predicted = self:run_search(space, logged.samples, starts)
     local replayed = self.search:measure({ logged.tuning })[1]
+    local is_faithful = self:bears_out(logged, replayed)
+    -- The finals may well choose another setting, so they come first, unless they need a cure to write their logs.
+    if is_faithful and self.advice.original.failed == 0 then predicted = self:hold_finals(logged) end
     local is_logged = literal.value(predicted.tuning) == literal.value(logged.tuning)
     local real = is_logged and logged or self:run_for_real(predicted, logged.failed > 0)
     starts[3] = predicted.tuning
@@ -149,20 +155,21 @@ function Adviser:find_leader()
           or "a skip"
       )
       can_move, starts[3] = false, settings.with(predicted.tuning, { "defragment" }, nil)
-    elseif self:bears_out(logged, replayed) and self:bears_out(real, predicted) then
+    elseif is_faithful and self:bears_out(real, predicted) then
       return real
     elseif logged.failed > 0 and not real.void and real.figures.served > logged.figures.served then
       -- A log ends where its run failed, and this run got further.
       logged = real
     else
-      self.advice.is_approximate = nil
+      self.advice.is_approximate, self.advice.ranked = nil, nil
       self:note "A replay does not match this scenario, so it was run for each setting, which is slower."
       return self:run_search(space, self.trials.samples, starts)
     end
   end
 end
 
----The best of the search, that without each of its changes, and the best block sizes alone.
+---The best of the search, that without each of its changes, and the best block sizes alone. Leaving out one change
+---may make another useless, and then that goes too.
 ---@private
 ---@param is_slow boolean only those that come close are worth the time, beside the best block size
 ---@return vkchurn.TuningTrial[]
@@ -172,7 +179,9 @@ function Adviser:shortlist(is_slow)
   local listed = { search.best, block_sizes[1] }
   local others = search:try(search.best.tuning, proposals.fewer_changes)
   for _, trial in ipairs(tables.append(others, { table.unpack(block_sizes, 2, BLOCK_SIZE_FINALISTS) })) do
-    if not is_slow or ranking.comes_close(trial, search.best) then table.insert(listed, trial) end
+    if not is_slow or ranking.comes_close(trial, search.best) then
+      table.insert(listed, search:climb(trial, proposals.fewer_changes))
+    end
   end
   return tables.distinct(listed)
 end
@@ -185,12 +194,30 @@ function Adviser:pick_finalists(shortlist)
   local as_it_is = self.search:measure({ advice.original.tuning })[1]
   local gains, finalists = {}, { { seen = as_it_is } }
   for _, trial in ipairs(shortlist) do
-    gains[#gains + 1] = trial.failed == 0 and ranking.is_better(trial, as_it_is, advice) and trial or nil
+    local is_allowed = trial.failed == 0 and ranking.meets_terms(trial, advice)
+    gains[#gains + 1] = is_allowed and ranking.is_better(trial, as_it_is, advice) and trial or nil
   end
   for i, trial in ipairs(ranking.simplest_first(gains)) do
     finalists[i + 1] = { seen = trial }
   end
   return finalists
+end
+
+---Ranks the best settings of the search on runs that it has not seen.
+---@private
+---@param passing vkchurn.TuningTrial a run whose tuning writes the new logs, since a log ends where its run fails
+---@return vkchurn.TuningTrial winner as the search measured it
+function Adviser:hold_finals(passing)
+  local advice, is_long, is_late = self.advice, self.search.space.is_long, self.trials.ran_out_of_time == true
+  local finalists = self:pick_finalists(self:shortlist(is_long or is_late))
+  advice.is_cut_short, advice.nearest, advice.other_runs = self.trials.ran_out_of_time, self.search.best, nil
+  if finalists[2] and not self.trials.interrupted then
+    local count = is_long and OTHER_RUNS_IF_LONG or is_late and OTHER_RUNS_IF_LATE or OTHER_RUNS
+    advice.other_runs = finals.other_runs(self.trials, passing, self.search.samples, count)
+    finals.measure(self.trials, finalists, advice.other_runs.samples)
+  end
+  advice.as_it_is, advice.ranked = finalists[1], finals.rank(finalists, advice)
+  return (advice.ranked[1] or advice.as_it_is).seen
 end
 
 ---Takes the first of the ranked settings that the scenario itself bears out.
@@ -217,17 +244,7 @@ function Adviser:advise()
   for _, message in ipairs((literal.keys(self.search.unsupported))) do
     self:note("Some settings could not be tried: %s.", text.one_line(message))
   end
-  local is_slow = self.search.space.is_long or self.trials.ran_out_of_time == true
-  local finalists = self:pick_finalists(self:shortlist(is_slow))
-  advice.is_cut_short = self.trials.ran_out_of_time
-  if finalists[2] and not self.trials.interrupted then
-    local count = is_slow and FEW_OTHER_RUNS or OTHER_RUNS
-    -- A log ends where its run fails, so the file as it is writes the new logs only if it passes.
-    local passing = advice.original.failed == 0 and advice.original or leader
-    advice.other_runs = finals.other_runs(self.trials, passing, self.search.samples, count)
-    finals.measure(self.trials, finalists, advice.other_runs.samples)
-  end
-  advice.as_it_is, advice.ranked = finalists[1], finals.rank(finalists, advice)
+  if not advice.ranked then self:hold_finals(advice.original.failed == 0 and advice.original or leader) end
   self:confirm_winner(leader)
   return advice
 end

@@ -18,6 +18,7 @@ local TOLERANCES =
 ---@field recorded vkchurn.TuningTrial? an application's recording, at its original places
 ---@field caveat string? says that the replay is not the program
 ---@field notes string[]
+---@field replays vkchurn.TuningTrial[] the tunings that have been measured on the original's logs
 
 local baseline = {}
 
@@ -90,6 +91,7 @@ local function find_own_settings(trials, measured, is_vma)
       plans[i] = { tuning = tuning, samples = original.failed == 0 and original.samples or nil }
     end
     for i, trial in ipairs(trials:run(plans)) do
+      if plans[i].samples then table.insert(measured.replays, trial) end
       table.insert(
         tried,
         { tuning = tunings[i], trial = trial, distance = distance(trial, recorded), order = #tried }
@@ -134,7 +136,7 @@ local function adopt(trials, measured, own)
       case.params["allocator." .. key] = value
     end
   end
-  measured.original = trials:run({ { log = true } })[1]
+  measured.original, measured.replays = trials:run({ { log = true } })[1], {}
   local changes = table.concat(tables.pluck(settings.changes(own), "text"), ", ")
   measured.notes[1] = ("The replay has the recorded figures with %s, so that is taken to be the program's."):format(
     changes
@@ -169,8 +171,12 @@ function baseline.measure(trials, subject)
   -- A recording that was tuned before names its allocator, so it has no original places any more.
   local has_places = subject.is_recording and not subject.cases[1].entry.allocator
   local runs = trials:run { { log = true }, has_places and { as_recorded = true } or nil }
-  local measured =
-    { original = runs[1], recorded = runs[2] and not runs[2].void and runs[2] or nil, notes = {} }
+  local measured = {
+    original = runs[1],
+    recorded = runs[2] and not runs[2].void and runs[2] or nil,
+    notes = {},
+    replays = {},
+  }
   if not measured.recorded or measured.original.void then return measured end
 
   local own = find_own_settings(trials, measured, subject.is_vma)

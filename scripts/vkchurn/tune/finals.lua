@@ -151,6 +151,9 @@ local function displaces(challenger, holder, goal)
   if challenger.unseen.failed ~= holder.unseen.failed then
     return challenger.unseen.failed < holder.unseen.failed
   end
+  local excess, held_excess =
+    ranking.excess_blocks(challenger.unseen, goal), ranking.excess_blocks(holder.unseen, goal)
+  if excess ~= held_excess then return excess < held_excess end
 
   local runs, held = runs_beside(challenger, holder), runs_beside(holder, challenger)
   if not runs[1] or has_higher_peak(runs, held) then return false end

@@ -13,6 +13,8 @@ local TIGHT_SHARE = 0.9
 -- Until it sets one, video memory has so much more than the run uses at its peak.
 local TIGHT_HEADROOM = 1.25
 
+local WATCHED_CALLS = { close = true, add_block = true, fail_next = true }
+
 ---@class vkchurn.TrialOrder
 ---@field tuning vkchurn.Tuning? nil runs the file as it is
 ---@field log string? where to write the run's request log
@@ -42,6 +44,7 @@ local TIGHT_HEADROOM = 1.25
 ---@field residencies table<string, { memory_type: integer }>
 ---@field stored vkchurn.StoredTuning the file's own
 ---@field common_block_size integer? of the blocks that the script dictated, the size that holds the most bytes
+---@field is_refusing boolean? the last call of `dev:fail_next` asked for a refusal
 ---@field facts vkchurn.RunFacts? with a request log
 
 ---@param dev vkchurn.Device
@@ -84,7 +87,7 @@ function monitor.monitor(order, request)
   tune.try(order.tuning, request.file)
   local request_log = order.log and require "vkchurn.tune.request_log"
   local recording = request_log and core.recording() --[[@as any]]
-  local dev, log, options, calls, monitored
+  local dev, log, options, calls, monitored, is_refusing
   local bytes_by_size, common_block_size = {}, nil
 
   ---A script may close its device before the runner asks.
@@ -97,6 +100,7 @@ function monitor.monitor(order, request)
         residencies = dev:info().residencies,
         stored = tune.stored,
         common_block_size = common_block_size,
+        is_refusing = is_refusing,
         facts = request_log and request_log.write(
           order.log,
           { dev = dev, options = options, file = request.file, recording = recording, calls = calls }
@@ -111,11 +115,12 @@ function monitor.monitor(order, request)
   end
 
   seam.add_hook("limits", function(call, _, type_name, name)
-    if type_name ~= "device" or name ~= "close" and name ~= "add_block" then return nil end
+    if type_name ~= "device" or not WATCHED_CALLS[name] then return nil end
     return function(object, ...)
       if object == dev and name == "close" then finish() end
       local result = call(object, ...)
       if object == dev and name == "add_block" and not (...).dedicated then count_block((...).size) end
+      if object == dev and name == "fail_next" then is_refusing = ... ~= 0 end
       return result
     end
   end)

@@ -80,6 +80,13 @@ end
 
 ---@param trial vkchurn.TuningTrial
 ---@param terms vkchurn.TuningTerms
+---@return number count by how many its worst run passes `max_blocks`
+function ranking.excess_blocks(trial, terms)
+  return math.max((trial.worst.peak_blocks or 0) - (terms.max_blocks or math.huge), 0)
+end
+
+---@param trial vkchurn.TuningTrial
+---@param terms vkchurn.TuningTerms
 ---@return boolean
 function ranking.meets_terms(trial, terms)
   local tuning, smallest = trial.tuning, trial.runs[1].options.block_size or math.huge
@@ -90,7 +97,7 @@ function ranking.meets_terms(trial, terms)
   end
   local changes_jobs = tuning.own_jobs ~= nil or tuning.defragment ~= nil
   return smallest >= (terms.min_block or 0)
-    and trial.worst.peak_blocks <= (terms.max_blocks or math.huge)
+    and ranking.excess_blocks(trial, terms) == 0
     and not (terms.keep_jobs and changes_jobs)
 end
 
@@ -125,6 +132,8 @@ local function ranks_of(trial, goal)
   return {
     trial.failed,
     ranking.meets_terms(trial, goal) and 0 or 1,
+    -- This leads the search to the user's terms, if it takes several changes to meet them.
+    trial.failed == 0 and ranking.excess_blocks(trial, goal) or 0,
     trial.failed == 0 and figures.refused or 0,
     was_short and -figures.served or 0,
     is_practical(trial, goal) and 0 or 1,

@@ -103,6 +103,7 @@ end
 local OTHER_RUNS = {
   seeds = "On %d runs with seeds that the search did not see:",
   variations = "On %d copies of the run, with the order and the sizes of its requests varied a little:",
+  variation = "On a copy of the run, with the order and the sizes of its requests varied a little:",
   same = "Its seed changes nothing and it cannot be replayed, so only the budget was varied:",
 }
 
@@ -117,10 +118,15 @@ local function draw_finals(rows, other_runs)
     cells[i + 1] =
       { row.label, passes(unseen), format.bytes(average), format.bytes(worst), passes(row.tight) }
   end
-  return ("%s\n\n%s"):format(OTHER_RUNS[other_runs.kind]:format(#other_runs.samples), draw(cells, 3))
+  local count = #other_runs.samples
+  local kind = count == 1 and other_runs.kind == "variations" and "variation" or other_runs.kind
+  return ("%s\n\n%s"):format(OTHER_RUNS[kind]:format(count), draw(cells, 3))
 end
 
 -- ## The verdict
+
+local NO_SETTING_IN_TERMS =
+  "No setting that was tried both passes and keeps to your terms (--min-block, --max-blocks, --keep-jobs)."
 
 local COMPARED = { { "peak_reserved", "peak" }, { "mean_reserved", "mean" }, { "bytes_moved", "moved" } }
 
@@ -144,9 +150,22 @@ local function describe_gain(with, without)
     local amount = (now < before and "-" or "+") .. format.bytes(math.abs(now - before))
     parts[#parts + 1] = now ~= before and ("%s %s%s"):format(each[2], amount, share) or nil
   end
-  local fewer_refusals = without.figures.refused - with.figures.refused
+  local fewer_refusals = without.set_aside and 0 or without.figures.refused - with.figures.refused
   parts[#parts + 1] = fewer_refusals > 0 and ("%g fewer refusals"):format(fewer_refusals) or nil
   return parts[1] and table.concat(parts, ", ") or blocks
+end
+
+---Leaving one change out may be worse than making none, and a gain against that would be one that nobody gets.
+---@param with vkchurn.TuningTrial
+---@param without vkchurn.TuningTrial
+---@param before vkchurn.TuningTrial what the user has today
+---@return string
+local function describe_share(with, without, before)
+  local peak = without.figures.peak_reserved
+  if before.failed + without.failed == 0 and ranking.is_higher(peak, before.figures.peak_reserved) then
+    return "without it the peak rises to " .. format.bytes(peak)
+  end
+  return describe_gain(with, without)
 end
 
 ---@param now vkchurn.Figures
@@ -163,11 +182,13 @@ end
 local function verdict(advice)
   local original, best = advice.original, advice.best
   local nothing = advice.is_cut_short and "Nothing helps so far" or "Nothing helps"
-  if (best or original).failed > 0 then return nothing .. ": no setting that was tried cures the failure." end
-  local before = advice.recorded or original
-  if not ranking.meets_terms(best or original, advice) then
-    return "No setting that was tried both passes and keeps to your terms (--min-block, --max-blocks, --keep-jobs)."
+  local before, nearest = advice.recorded or original, advice.nearest
+  if not best and nearest.failed == 0 and not ranking.meets_terms(nearest, advice) then
+    local blocks = (" The nearest holds %d blocks."):format(nearest.worst.peak_blocks)
+    return NO_SETTING_IN_TERMS .. (ranking.excess_blocks(nearest, advice) > 0 and blocks or "")
   end
+  if (best or original).failed > 0 then return nothing .. ": no setting that was tried cures the failure." end
+  if not ranking.meets_terms(best or original, advice) then return NO_SETTING_IN_TERMS end
   if not best and before.failed > 0 then
     return "This allocator cures the failure as it is, by other blocks or by falling back to another heap."
       .. " No setting that was tried saves enough to add to that."
@@ -189,7 +210,7 @@ local function verdict(advice)
   for i, change in ipairs(#changes > 1 and changes or {}) do
     lines[i + 1] = ("  %s: %s"):format(
       text.one_line(change.text),
-      describe_gain(advice.ranked[1].seen, advice.without[i])
+      describe_share(advice.ranked[1].seen, advice.without[i], before)
     )
   end
   if lines[2] then lines[1] = lines[1] .. " What each change adds to the others:" end
@@ -199,6 +220,10 @@ local function verdict(advice)
       unseen.failed,
       report.failure(unseen.failure)
     )
+  end
+  if unseen and ranking.excess_blocks(unseen, advice) > 0 then
+    local warning = "On the other runs it holds up to %d blocks, which is more than --max-blocks."
+    lines[#lines + 1] = warning:format(unseen.worst.peak_blocks)
   end
   return table.concat(lines, "\n")
 end
@@ -228,6 +253,13 @@ local function closing_notes(subject, advice, trial_count)
   if advice.recorded and advice.recorded.failed > 0 then
     notes[#notes + 1] =
       "The recording ends where the program did. If it then goes on, record and tune it again."
+  end
+  local set_aside = (advice.recorded or advice.original).set_aside
+  if set_aside then
+    local cause = set_aside.code == "out_of_memory" and "a refusal that was made on purpose" or set_aside.code
+    notes[#notes + 1] = ('The program failed (%s). No setting cures that, so "passes" leaves it aside.'):format(
+      cause
+    )
   end
   if advice.is_approximate then
     notes[#notes + 1] = "A replay only comes close to this scenario, as happens when jobs wait for the GPU."

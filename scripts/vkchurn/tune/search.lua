@@ -12,6 +12,7 @@ local ranking = require "vkchurn.tune.ranking"
 ---@field private trials vkchurn.Trials
 ---@field private goal vkchurn.TuningGoal
 ---@field private known table<string, vkchurn.TuningTrial> by the tuning's source
+---@field private spare table<string, vkchurn.TuningTrial> likewise; these count only once the search asks for them
 local Search = {}
 Search.__index = Search
 
@@ -21,9 +22,24 @@ Search.__index = Search
 ---@param samples vkchurn.Sample[]
 ---@return vkchurn.TuningSearch
 function Search.new(trials, goal, space, samples)
-  local self =
-    { trials = trials, goal = goal, space = space, samples = samples, known = {}, unsupported = {} }
+  local self = {
+    trials = trials,
+    goal = goal,
+    space = space,
+    samples = samples,
+    known = {},
+    spare = {},
+    unsupported = {},
+  }
   return setmetatable(self, Search)
+end
+
+---Takes in trials that were measured before the search, so that they are not measured again.
+---@param trials vkchurn.TuningTrial[] on the search's samples
+function Search:reuse(trials)
+  for _, trial in ipairs(trials) do
+    self.spare[literal.value(trial.tuning)] = trial
+  end
 end
 
 ---@param tunings vkchurn.Tuning[]
@@ -33,7 +49,7 @@ function Search:measure(tunings, optional)
   local plans, keys, planned = {}, {}, {}
   for i, tuning in ipairs(tunings) do
     keys[i] = literal.value(tuning)
-    if not (planned[keys[i]] or self.known[keys[i]]) then
+    if not (planned[keys[i]] or self.known[keys[i]] or self.spare[keys[i]]) then
       plans[#plans + 1] = { tuning = tuning, samples = self.samples, optional = optional }
       planned[keys[i]] = #plans
     end
@@ -41,7 +57,7 @@ function Search:measure(tunings, optional)
 
   local results, trials = self.trials:run(plans), {}
   for _, key in ipairs(keys) do
-    local trial = not self.known[key] and results[planned[key]]
+    local trial = not self.known[key] and (self.spare[key] or results[planned[key]])
     if trial then
       self.known[key] = trial
       if not self.best or ranking.is_better(trial, self.best, self.goal) then self.best = trial end
@@ -62,7 +78,6 @@ function Search:try(from, propose)
 end
 
 ---Steps to the best neighbour for as long as that is better.
----@private
 ---@param current vkchurn.TuningTrial
 ---@param propose vkchurn.Proposal
 ---@return vkchurn.TuningTrial
@@ -91,7 +106,9 @@ function Search:take_each_change()
   repeat
     local before = assert(self.best)
     self:add_pool(before.tuning)
-  until self.best == before
+    -- The best pool comes first, so after one that wins little, the next is not worth a long run's time.
+    local wins_little = self.space.is_long and before.failed == 0 and ranking.comes_close(before, self.best)
+  until self.best == before or wins_little
   for _, propose in ipairs(AFTER_POOLS) do
     self:climb(self.best, propose)
   end

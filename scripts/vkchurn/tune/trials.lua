@@ -32,6 +32,7 @@ local CURABLE = { out_of_memory = true, expectation = true, error = true }
 ---@field passed boolean[] by sample
 ---@field failed integer how many did not pass
 ---@field failure vkchurn.Failure? the first
+---@field set_aside vkchurn.Failure? how a recorded program failed, if no setting has a bearing on that
 ---@field void boolean? its figures mean nothing: it was skipped, or ended in a way that no setting cures
 ---@field reason string? why a case was skipped
 
@@ -108,6 +109,18 @@ function Trials:request_for(plan, sample)
   return request, case.entry.timeout or self.settings.timeout --[[@as number]]
 end
 
+---A recording repeats its program's leaks, crash or race after the last request, so the figures stand. The same goes
+---for a block that was refused on purpose, which no setting would have been granted.
+---@param failure vkchurn.Failure of a recording
+---@param plan vkchurn.TrialPlan
+---@param run vkchurn.MeasuredRun?
+---@return boolean
+local function is_beside_the_point(failure, plan, run)
+  if not plan.as_recorded then return failure.code == "leak" end
+  if failure.code == "out_of_memory" then return run ~= nil and run.is_refusing == true end
+  return not CURABLE[failure.code] and failure.code ~= "timeout"
+end
+
 ---@param plan vkchurn.TrialPlan
 ---@param samples vkchurn.Sample[]
 ---@param tasks vkchurn.Task[] one for each sample, all with their replies
@@ -119,9 +132,9 @@ local function summarize(plan, samples, tasks, is_recording)
   for i, task in ipairs(tasks) do
     local reply = assert(task.reply)
     local monitored, failure = (reply.monitored or {})[MONITOR], reply.failure
-    -- A recording repeats its program's leaks, crash or race after the last request, so the figures stand.
-    local is_repeated = failure and (plan.as_recorded and not CURABLE[failure.code] or failure.code == "leak")
-    if failure and is_recording and is_repeated and failure.code ~= "timeout" then failure = nil end
+    if failure and is_recording and is_beside_the_point(failure, plan, monitored) then
+      trial.set_aside, failure = failure, nil
+    end
     trial.runs[i], trial.failure, trial.reason =
       monitored, trial.failure or failure, trial.reason or reply.reason
     trial.passed[i] = monitored ~= nil and not failure and not reply.reason
