@@ -47,10 +47,11 @@ static void refuse_not_resident(list_check *at, uint64_t page) {
     churn_refuse(at, made);
 }
 
-// A shader that computes what it touches may well keep to the pages that are bound, if it can reach any.
-static bool may_keep_to_bound_pages(const list_check *at) {
-    if (!at->use->inexact) return false;
+// A view can narrow a buffer to the pages that are bound, but not a texture to its tiles. So a shader is
+// trusted to keep to a texture's bound tiles, if it can reach any.
+static bool may_keep_to_bound_tiles(const list_check *at) {
     const history *subject = at->use->history;
+    if (!at->use->inexact || !subject->subresources) return false;
     FOR_EACH_USE(each, at->list, at->command) {
         if (each->history == subject && each->inexact &&
             first_span(&subject->pages->bound, churn_pages_of(subject, each->bytes)))
@@ -70,7 +71,7 @@ static void check_accesses_before_bind(list_check *at, const command_context *no
 
 void churn_check_pages_of_access(list_check *at) {
     const page_map *map = at->use->history->pages;
-    bool needs_every_page = !may_keep_to_bound_pages(at);
+    bool needs_every_page = !may_keep_to_bound_tiles(at);
     FOR_EACH_PAGE_RANGE(pages, at->use) {
         page_range missing = {0};
         if (needs_every_page && next_gap(&map->bound, pages, &missing))
@@ -115,7 +116,7 @@ static bool record_bind(list_check *at, const use *changed) {
             !churn_assign_span(changes, binds ? &map->bound : &map->unbound, pages, &value))
             return false;
     }
-    // A bind does this too, as a shader that computes where it writes has counted as writing unbound pages.
+    // A bind does this too, as a shader that writes a texture has counted as writing its unbound tiles.
     for (uint32_t row = 0; map->starts_undefined && row < row_count(changed); row++)
         if (!churn_assign_span(changes, &subject->undefined, row_of(changed, row), &(span_value){0}))
             return false;

@@ -2,8 +2,8 @@
 --
 -- Vulkan lets such a read give anything, and drops such a write. `fill`, `checksum` and `verify` touch all of a
 -- resource, and a set's entry all that it names. So give a set a view of what is resident, or give `cmd:use` a region.
--- A shader of your own that computes where it reads or writes in an entry is refused only if no page that it can reach
--- is bound. An address in `push` needs every page of its buffer or view.
+-- A shader of your own needs every page of a buffer that it can reach, by an entry or by an address in `push`. No view
+-- selects a texture's tiles, so there it is refused only if no tile that it can reach is bound.
 local churn = require "vkchurn"
 
 local function terrain_with_one_tile(dev)

@@ -236,19 +236,48 @@ churn.scenario("pages migrate, unless they are pinned", { profile = "amd-bar" },
   assert(dev:migrate({ resources = { buffer }, to = "device" }):run().reached and buffer:verify(1))
 end)
 
-churn.scenario("a shader that computes where it writes may keep to the pages that are bound", function(dev)
+churn.scenario("a shader needs every page of a buffer that it can reach", function(dev)
   local buffer = dev:buffer { size = churn.MiB, usage = { "storage", "transfer_src" }, sparse = true }
-  local function run(statement)
+  local function run(statement, entry)
     local glsl = "#version 450\nlayout(binding = 0) buffer B { uint words[]; };\nvoid main() { %s; }"
     local shader = dev:shader { glsl = glsl:format(statement) }
-    dev.compute:wait(dev.compute:commands():dispatch(shader, dev:descriptor_set { buffer }):submit())
+    dev.compute:wait(dev.compute:commands():dispatch(shader, dev:descriptor_set { entry }):submit())
   end
-  local computed = "words[gl_GlobalInvocationID.x] = 7"
-  refuses("not_resident", run, computed)
-  bind(dev, buffer, { size = buffer.page_size })
-  run(computed)
-  assert(buffer:download { size = 4 } == string.pack("I4", 7))
-  refuses("not_resident", run, ("words[%d] = 7"):format(buffer.page_size // 4))
+  local computed, first_page = "words[gl_GlobalInvocationID.x] = 7", { size = buffer.page_size }
+  bind(dev, buffer, first_page)
+  refuses("not_resident", run, computed, buffer)
+  run(computed, buffer:view(first_page))
+  run("words[1] = 8", buffer)
+  assert(buffer:download { size = 8 } == string.pack("I4I4", 7, 8))
+  refuses("not_resident", run, ("words[%d] = 7"):format(buffer.page_size // 4), buffer)
+end)
+
+churn.scenario("a shader may keep to the tiles that are bound", { uninitialized = "fail" }, function(dev)
+  local texture = dev:texture {
+    width = 1024,
+    height = 1024,
+    format = "r32_uint",
+    usage = { "storage", "transfer_src" },
+    sparse = true,
+  }
+  local shader = dev:shader {
+    glsl = [[
+    #version 450
+    layout(binding = 0, r32ui) uniform writeonly uimage2D image;
+    void main() { imageStore(image, ivec2(gl_GlobalInvocationID), uvec4(7)); }]],
+  }
+  local function run()
+    dev.compute:wait(dev.compute:commands():dispatch(shader, dev:descriptor_set { texture }):submit())
+  end
+  refuses("not_resident", run)
+  bind(dev, texture, { width = texture.tile.width, height = texture.tile.height })
+  run()
+  assert(texture:download { width = 1, height = 1 } == string.pack("I4", 7))
+
+  -- The shader cannot have written a tile that was bound after it ran.
+  local later = { x = texture.tile.width, width = texture.tile.width, height = texture.tile.height }
+  bind(dev, texture, later)
+  refuses("undefined_contents", texture.download, texture, later)
 end)
 
 churn.scenario("an address needs every page of its buffer or view", function(dev)
@@ -268,18 +297,4 @@ churn.scenario("an address needs every page of its buffer or view", function(dev
   refuses("not_resident", run, buffer)
   run(buffer:view { offset = page })
   assert(buffer:download { offset = page, size = 4 } == string.pack("I4", 7))
-end)
-
-churn.scenario("no shader has written a page before its bind", { uninitialized = "fail" }, function(dev)
-  local buffer = dev:buffer { size = churn.MiB, usage = { "storage", "transfer_src" }, sparse = true }
-  local glsl =
-    "#version 450\nlayout(binding = 0) buffer B { uint at[]; };\nvoid main() { at[gl_WorkGroupID.x] = 7; }"
-  local first, second = { size = buffer.page_size }, { offset = buffer.page_size, size = buffer.page_size }
-  bind(dev, buffer, first)
-  dev.compute:wait(
-    dev.compute:commands():dispatch(dev:shader { glsl = glsl }, dev:descriptor_set { buffer }):submit()
-  )
-  bind(dev, buffer, second)
-  buffer:download { size = 4 }
-  refuses("undefined_contents", buffer.download, buffer, second)
 end)
