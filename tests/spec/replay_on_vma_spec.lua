@@ -69,8 +69,10 @@ describe("a game on VMA #nosanitize", function()
       function()
         local live, printed = play(card .. " --budget vram=400MiB", "no_fallback")
         local replayed = suite:results("game.lua")[1]
-        local figures = 'of 150 MiB %(fragmented%).-the "gpu" pool.-A new block of 256 MiB'
-        assert.equal(assert(printed:match(figures), printed), replayed.failure.message:match(figures))
+        -- A program's blocks are named by their memory type, and a replay's by their pool.
+        local figures = "of 150 MiB %(fragmented%)(.-); .- has (.-A new block of 256 MiB)"
+        assert.matches(figures, printed)
+        assert.same({ printed:match(figures) }, { replayed.failure.message:match(figures) })
         assert.equal(live.stats.refused, replayed.stats.refused)
         assert.equal("out_of_memory", Suite.endings(suite:results("game.lua" .. on_vma)))
       end
