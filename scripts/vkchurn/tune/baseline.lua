@@ -47,28 +47,29 @@ local function other_block_sizes(recorded)
   return tunings
 end
 
----A strategy changes the number of blocks by few, and `min_offset` is very slow on a long recording.
+---The options of VMA that might turn a trial into the recording. Only the budget changes the number of blocks by many.
 ---@param trial vkchurn.TuningTrial
 ---@param recorded vkchurn.TuningTrial
----@return string[]
-local function strategies_worth_trying(trial, recorded)
-  local wanted = recorded.figures.peak_blocks
-  local is_near = trial.void or math.abs(trial.figures.peak_blocks - wanted) <= math.max(wanted / 4, 4)
-  return is_near and { "min_memory", "min_time", "min_offset" } or {}
-end
-
----Adds the tunings that differ from one in a single option of VMA, but not in those that the user has set.
----@param tunings vkchurn.Tuning[]
----@param from vkchurn.Tuning
 ---@param in_force table the `allocator_options` of the file as it is
----@param params table
----@param strategies string[]
-local function add_other_vma_options(tunings, from, in_force, params, strategies)
-  local options =
-    { { "memory_budget", in_force.memory_budget == false }, { "old_usages", not in_force.old_usages } }
-  for _, strategy in ipairs(strategies) do
+---@return [string, any][] options each a key and its value
+local function options_worth_trying(trial, recorded, in_force)
+  local options, wanted =
+    { { "memory_budget", in_force.memory_budget == false } }, recorded.figures.peak_blocks
+  local is_near = trial.void or math.abs(trial.figures.peak_blocks - wanted) <= math.max(wanted / 4, 4)
+  if not is_near then return options end
+  options[#options + 1] = { "old_usages", not in_force.old_usages }
+  for _, strategy in ipairs { "min_memory", "min_time", "min_offset" } do
     options[#options + 1] = { "strategy", strategy }
   end
+  return options
+end
+
+---Adds the tunings that differ from one in a single option, but not in those that the user has set.
+---@param tunings vkchurn.Tuning[]
+---@param from vkchurn.Tuning
+---@param options [string, any][]
+---@param params table
+local function add_each_option(tunings, from, options, params)
   for _, option in ipairs(options) do
     local key, value = table.unpack(option)
     if params["allocator." .. key] == nil then
@@ -110,13 +111,7 @@ local function find_own_settings(trials, measured, is_vma)
       if not from.is_varied then
         from.is_varied = true
         local in_force = original.runs[1].options.allocator_options or {}
-        add_other_vma_options(
-          tunings,
-          from.tuning,
-          in_force,
-          params,
-          strategies_worth_trying(from.trial, recorded)
-        )
+        add_each_option(tunings, from.tuning, options_worth_trying(from.trial, recorded, in_force), params)
       end
     end
     try(tunings)
