@@ -1,4 +1,4 @@
--- One seed gives one run, also through `pairs` and `next`.
+-- One seed gives one run, also through `pairs`, `next` and `table.sort`.
 local churn = require "vkchurn"
 local order = require "vkchurn.base.order"
 local Suite = require "tests.support.suite"
@@ -107,5 +107,26 @@ describe("the order of keys", function()
   it("holds without the runner too, while a scenario runs", function()
     local result = suite:shell "lua5.4 -e 'own = pairs' -l a -e 'assert(pairs == own)'"
     assert.same({ 0, "" }, { result.status, result.output })
+  end)
+end)
+
+describe("table.sort in a scenario", function()
+  -- This order of distances unbalances Lua's sort, which then takes its pivots from the clock.
+  local suite = Suite.new {
+    ["a.lua"] = [[scenario("sorts tiles by their distance", function()
+      local function is_nearer(a, b) return a.distance < b.distance end
+      for _, by in ipairs { { is_nearer }, {} } do
+        local tiles = {}
+        for x = -1000, 1000 do
+          tiles[#tiles + 1] = setmetatable({ x = x, distance = math.abs(x) }, { __lt = is_nearer })
+        end
+        table.sort(tiles, by[1])
+        for i, tile in ipairs(tiles) do assert(tile.x == (i % 2 == 0 and -(i // 2) or i // 2)) end
+      end
+    end)]],
+  }
+
+  it("keeps the order of equal items in a long list", function()
+    assert.equal("1 passed, 0 failed", suite:run("a.lua").totals)
   end)
 end)

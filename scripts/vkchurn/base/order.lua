@@ -1,5 +1,5 @@
--- `pairs` and `next` that visit keys in one order on every run. Lua's own order depends on addresses and on a random
--- seed, so with it one scenario seed would not give one run. bindings/isolate/order.c says what the order is.
+-- `pairs`, `next` and `table.sort` that give one order on every run. Lua's own depend on addresses, a random seed and
+-- the clock, so with them one scenario seed would not give one run. bindings/isolate/order.c says how keys are ordered.
 local isolate = require "vkchurn.isolate"
 local serial_of = require("vkchurn.core").serial_of
 
@@ -7,6 +7,7 @@ local order = {}
 
 local keys_after = isolate.keys_after
 local lua_next, lua_pairs, rawequal, rawget, type = next, pairs, rawequal, rawget, type
+local lua_sort = table.sort
 
 -- A traversal must not keep the entries of a weak table alive.
 local WEAK_KEYS, WEAK_VALUES = { __mode = "k" }, { __mode = "v" }
@@ -142,16 +143,48 @@ function order.pairs(subject)
   return next_sorted, state, start
 end
 
----Replaces the globals `pairs` and `next`, until the result is closed.
+-- In a list that is longer than this, Lua's sort may take a pivot from the clock.
+local LONGEST_STEADY_SORT = 128
+
+local function is_less(a, b)
+  return a < b
+end
+
+---Like `table.sort`, except that equal items of a long list keep their order.
+---@param list any[]
+---@param precedes? fun(a: any, b: any): boolean
+function order.sort(list, precedes)
+  local count = type(list) == "table" and #list or 0
+  -- Equal numbers or strings cannot be told apart, so their order does not matter.
+  if count <= LONGEST_STEADY_SORT or not precedes and type(list[1]) ~= "table" then
+    return lua_sort(list, precedes)
+  end
+  precedes = precedes or is_less
+  local items, places = {}, {}
+  for i = 1, count do
+    items[i], places[i] = list[i], i
+  end
+  lua_sort(places, function(i, j)
+    if i < j then return not precedes(items[j], items[i]) end
+    return precedes(items[i], items[j])
+  end)
+  for i = 1, count do
+    list[i] = items[places[i]]
+  end
+end
+
+---Replaces `pairs`, `next` and `table.sort`, until the result is closed.
 ---@return table
 function order.install()
-  local old_next, old_pairs = _G.next, _G.pairs
+  local old_next, old_pairs, old_sort = _G.next, _G.pairs, table.sort
   rawset(_G, "next", order.next)
   rawset(_G, "pairs", order.pairs)
+  rawset(table, "sort", order.sort)
   return setmetatable({}, {
     __close = function()
       rawset(_G, "next", old_next)
       rawset(_G, "pairs", old_pairs)
+      rawset(table, "sort", old_sort)
     end,
   })
 end
