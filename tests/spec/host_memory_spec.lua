@@ -123,7 +123,7 @@ describe("devices whose memory is the host's", function()
     end
   end)
 
-  it("share the limit among the workers that run at once", function()
+  it("give all of the limit to a scenario that catches its refusals, too", function()
     local catches = Suite.new {
       ["a.lua"] = [[scenario("counts", { block_size = churn.MiB }, function(dev)
         local count, description = 0, { size = churn.MiB, residency = "readback", usage = { "transfer_dst" } }
@@ -132,7 +132,7 @@ describe("devices whose memory is the host's", function()
       end)]],
     }
     local results = catches:results "a.lua --max-memory 40MiB --seeds 1..2 --jobs 4"
-    assert.same({ "20", "20" }, { results[1].output, results[2].output })
+    assert.same({ "40", "40" }, { results[1].output, results[2].output })
   end)
 
   -- ASan reserves terabytes of address space, so it cannot run under ulimit -v.

@@ -85,7 +85,8 @@ function schedule.run(workers, next_case, total, settings, deliver, waiting)
   ---@param slot vkchurn.Slot
   local function finish(slot)
     running, is_alone = running - 1, false
-    if slot.reply.short_of_memory and slot.request.max_memory < host_memory.limit() then
+    local needs_more = slot.reply.short_of_memory or slot.reply.lacked_real_memory
+    if needs_more and slot.request.max_memory < host_memory.limit() then
       slot.reply, slot.request.max_memory = nil, host_memory.limit()
       short_of_memory[#short_of_memory + 1] = slot
     else

@@ -23,6 +23,7 @@ local execute = {}
 ---@field unrepeatable string? how two replays differed under `audit`, also if it had failed before that
 ---@field lost boolean? the Vulkan device is of no more use
 ---@field short_of_memory boolean? it ended because real memory was refused, also if `expect` asked for that
+---@field lacked_real_memory boolean? it was refused real memory at some point, and may have caught that fault
 ---@field monitored table<string, any>? what each monitor's `finish` returned
 ---@field checks vkchurn.Check[]? what it was asked to check, and whether that ran
 ---@field stats vkchurn.Stats?
@@ -224,6 +225,7 @@ function Execution:run_body(body)
     self:tell_of(failure)
   end)
   local outcome = self.outcome
+  outcome.lacked_real_memory = refusals.lacked_real_memory
   if is_reason_to_skip(outcome.failure, options.expect) then
     outcome.status, outcome.reason, outcome.failure, outcome.raised =
       "skipped", outcome.failure.message, nil, nil

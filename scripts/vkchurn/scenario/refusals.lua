@@ -8,6 +8,7 @@ local core = require "vkchurn.core"
 local BUDGET, BUDGET_PER_CHANGE, COST_OF_EMPTY_DRAWING = 50000, 0.1, 300
 
 ---@class vkchurn.Refusals
+---@field lacked_real_memory boolean? one had the cause "backing"
 ---@field private seen table<vkchurn.Fault, { dev: vkchurn.Device, changes: integer, map: string? }>
 ---@field private outer function? the listener of the scenario that this one runs in
 ---@field private spent integer of the budget
@@ -50,6 +51,7 @@ end
 function Refusals:add(dev, raised)
   local refusal = { dev = dev, changes = core.memory_changes(dev) }
   self.seen[raised] = refusal
+  if raised.cause == "backing" then self.lacked_real_memory = true end
   if self.spent > BUDGET + BUDGET_PER_CHANGE * refusal.changes then return end
   refusal.map = draw(dev, raised)
   self.spent = self.spent + COST_OF_EMPTY_DRAWING + core.stats_of(dev).allocations
