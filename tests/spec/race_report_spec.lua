@@ -38,6 +38,15 @@ describe("the fault of a race", function()
     assert.matches("2 slots for 3 submissions in flight", run({ "ring_overrun" }).message)
   end)
 
+  it("blames an access in memcpy on its caller", function()
+    local findings = require("vkchurn.application.findings").new {}
+    for _, in_libc in ipairs { "__memmove_avx_unaligned_erms at memmove.S:295", "/lib/libc.so.6+0x152d4d" } do
+      local raised = { code = "host_hazard", stack = { in_libc, "upload at game.c:7", "main at game.c:20" } }
+      findings:add(raised)
+      assert.equal("upload at game.c:7", raised.accessed_at)
+    end
+  end)
+
   it("has the stack of a read, by which it can be suppressed", function()
     local raised = run { "readback_of_fill" }
     assert.matches("^cpu_read at .*scene.c:%d+$", raised.stack[1])

@@ -30,6 +30,22 @@ describe("the report on a dump", function()
     assert.not_matches("best", browser:text "#strategies")
   end)
 
+  it("lists no moves under a heap in which nothing moved, and rounds as the terminal does", function()
+    local dev <close> = churn.open { profile = "steam-deck", block_size = 4 * churn.MiB }
+    dev:allocate { size = churn.MiB, residency = "upload" }
+    local made = {}
+    for i = 1, 4 do
+      made[i] = dev:allocate { size = 1600 * churn.KiB }
+    end
+    made[1]:release()
+    made[3]:release()
+    browser:open(page.dump(dev))
+    local moved = require("vkchurn.base.format").bytes(1600 * churn.KiB)
+    assert.equal("1.562 MiB", moved)
+    assert.matches("fast best\t4 MiB\t" .. moved, browser:text "#strategies", 1, true)
+    assert.not_matches("host", browser:text "#strategies")
+  end)
+
   it("gives what a strategy has freed, which may be less than was reclaimable", function()
     browser:open(page.uneven_dump())
     assert.matches("^Reclaimable\n64 MiB\n", browser:text ".tiles")
@@ -77,7 +93,7 @@ describe("the report on a dump", function()
     dev:allocate { size = churn.KiB, residency = "readback" }
     browser:open(page.dump(dev))
     local rows = browser:text "#strategies tbody"
-    assert.matches("^Heap 0 .-\nfull[ best]*\t45 MiB\t[^\t]*\t45\t.-\nHeap 1 .-\nfull\t0 B\t", rows)
+    assert.matches("^Heap 0 .-\nfull[ best]*\t45 MiB\t[^\t]*\t45\t", rows)
 
     page.choose "full"
     local function labels(selector)

@@ -68,6 +68,20 @@ describe("the report's heap map", function()
       end
     end)
 
+    it("keeps its selection clear of the details, however long they are", function()
+      local path = ("a-folder-with-a-long-name/"):rep(8) .. "level.lua"
+      local files =
+        command.scratch { [path] = command.read(command.root .. "/tests/views/passing_moments.lua") }
+      browser:resize(360, 740)
+      browser:open(page.written_by("run --nth 1", files .. "/" .. path) .. "#1")
+      browser:click "#moves tbody tr"
+      browser:wait_until "location.hash.includes('block=')"
+      browser:open(browser:eval "location.href.slice('file://'.length)")
+      assert.is_true(page.in_view ".scroll-target" and page.in_view ".details")
+      assert.is_true(browser:eval [[document.querySelector(".scroll-target").getBoundingClientRect().bottom
+        <= document.querySelector(".details").getBoundingClientRect().top]])
+    end)
+
     it("ignores what makes no sense", function()
       browser:open(
         cases

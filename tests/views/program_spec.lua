@@ -74,6 +74,7 @@ describe("the report on a program", function()
       browser:open(path)
       assert.equal("exit", browser:text "nav small")
       assert.equal("habits gives_up [nvidia-bar]", browser:text "h1")
+      assert.equal("failed · profile nvidia-bar", browser:text "h1 + p")
     end)
   end)
 
@@ -93,6 +94,13 @@ describe("the report on a program", function()
     browser:open(page.written_by("exec --profile nvidia-bar --frames submit --", programs.habits, "spike"))
     assert.matches("^3 allocations in 1 block", browser:text "#state")
     assert.matches("Blocks at the peak\n1", browser:text ".tiles")
+  end)
+
+  it("keeps a long command line from filling a phone's screen", function()
+    browser:resize(360, 740)
+    local script = '"$0" ring_overrun # ' .. ("--an-option "):rep(20)
+    browser:open(page.written_by("exec -- sh -c", script, programs.race_twins))
+    assert.is_true(page.in_view ".fault h2")
   end)
 
   it("claims no time on the GPU", function()
@@ -199,6 +207,7 @@ describe("the report on a program", function()
     )
     -- The program had waited, so no bar is left.
     assert.matches("^ +The CPU reads .* no invalidate$", table.remove(timeline(open_finding "no_invalidate")))
+    assert.matches("^cpu_read at ", table.remove(texts "#no_invalidate small"))
 
     open_finding "past_the_end"
     local resource, marked = browser:box "#strays .track div", browser:box "#strays .marked"

@@ -5,6 +5,7 @@ local plural = require("vkchurn.base.format").plural
 local Suppressions = require "vkchurn.application.suppressions"
 local tables = require "vkchurn.base.tables"
 local Tally = require "vkchurn.application.tally"
+local telling_frame = require "vkchurn.application.telling_frame"
 
 ---@class vkchurn.Findings
 ---@field suppressions vkchurn.Suppressions
@@ -33,6 +34,7 @@ end
 ---@param raised vkchurn.Fault
 function Findings:add(raised)
   if self.suppressions:take(raised) then return end
+  raised.accessed_at = raised.stack and telling_frame(raised.stack)
   if raised.code == "stray_write" and self.lists_stray_writes then
     self.stray_writes:add(raised)
   elseif self.keeps_going then

@@ -1,6 +1,7 @@
 -- `--fail-each` and `--fail-each-site`: which blocks they refuse, and their failures in groups.
 local format = require "vkchurn.base.format"
 local tables = require "vkchurn.base.tables"
+local telling_frame = require "vkchurn.application.telling_frame"
 
 local fail_each = {}
 
@@ -50,26 +51,6 @@ function Groups:add(failure, case)
     self[#self + 1], self.by_key[key] = group, group
   end
   table.insert(group.numbers, assert(case.refusal).number)
-end
-
----@param frame string
----@return boolean whether it belongs to the C library, or to the standard library of C++ or Rust
-local function is_runtime(frame)
-  return (frame:find "^__" or frame:find "^std::" or frame:find "libc%.so" or frame:find "/rustc/") ~= nil
-end
-
----A crash in memcpy or abort is better known by its caller.
----@param stack string[]
----@return string? frame the innermost outside the runtime, and if possible one with a source line
-local function telling_frame(stack)
-  local first
-  for _, frame in ipairs(stack) do
-    if not is_runtime(frame) then
-      if frame:find ":%d+$" then return frame end
-      first = first or frame
-    end
-  end
-  return first or stack[1]
 end
 
 ---@param group vkchurn.FailureGroup

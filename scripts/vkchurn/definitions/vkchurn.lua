@@ -198,6 +198,7 @@ function rng:shuffle(list) end
 ---@field signal? string # of a `crash`, such as `"SIGSEGV"`
 ---@field stack? string[] # of a `crash`, or of the CPU's access in a program's race; innermost first
 ---@field made_at? string # this and the rest: for a launched program. The site that created the resource
+---@field accessed_at? string # the innermost frame of a race's `stack` that is the program's own, and not the C library's
 ---@field others? string[] # the names of other objects that are concerned
 ---@field size? integer # of the bytes that race
 ---@field resource_size? integer # of the resource that they are in

@@ -44,6 +44,7 @@ local function entry_of(result, monitored)
     label = is_program and result.label:gsub("^[^%s']*/", "") or result.label,
     name = result.name,
     status = result.status,
+    is_program = is_program or nil,
     file = not is_program and result.file or nil,
     line = result.line,
     profile = result.profile,
@@ -70,7 +71,7 @@ end
 ---@param monitor_name string the key of what the monitor has captured, in each result
 ---@return vkchurn.Reporter
 return function(settings, monitor_name)
-  local report = settings.report and require("vkchurn.views.report").new "Scenarios"
+  local report = settings.report and require("vkchurn.views.report").new "Runs"
   local trace = settings.trace and require "vkchurn.views.trace"
   local trace_file, traced, defragmented = nil, 0, false
   local reporter = {}

@@ -14,11 +14,19 @@ export function milliseconds(ms) {
   return ms && ms < 0.1 ? `${Number((ms * 1000).toPrecision(3))} µs` : `${Number(ms.toPrecision(3))} ms`;
 }
 
+// A tie is rounded as printf does, so that a size reads the same here as in a fault's message.
+const fourDigits = new Intl.NumberFormat("en-US", {
+  maximumSignificantDigits: 4,
+  roundingMode: "halfEven",
+  useGrouping: false,
+  signDisplay: "negative",
+}).format;
+
 export function bytes(count) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let unit = 0;
   while (Math.abs(count) >= 1024 ** (unit + 1) && unit < units.length - 1) unit++;
-  return `${Number((count / 1024 ** unit).toPrecision(4))} ${units[unit]}`;
+  return `${fourDigits(count / 1024 ** unit)} ${units[unit]}`;
 }
 
 export const exactBytes = (count) =>

@@ -44,6 +44,7 @@ export class HeapMap {
 
   scrollToRow(row) {
     this.scrollTarget.style.top = `${row.y}px`;
+    this.scrollTarget.style.setProperty("--details", `${this.details.offsetHeight}px`);
     this.scrollTarget.scrollIntoView({ block: "nearest" });
   }
 

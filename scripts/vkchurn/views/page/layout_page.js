@@ -27,13 +27,16 @@ function conclusions(entries) {
 // One row for each heap and strategy. What decides between them comes first, so that a phone shows it.
 function strategyTable(entries, runs, current) {
   const dumped = runs.get(entries[0]);
-  const rows = dumped.usedHeaps.flatMap((heap) => [
-    dumped.heapName(heap),
-    ...entries.map((entry) => ({ heap, entry, run: runs.get(entry) })),
-  ]);
+  const rowsOf = (heap) => entries.map((entry) => ({ heap, entry, run: runs.get(entry) }));
   const after = ({ run, heap }, quantity) => run.samples.heaps[heap][quantity]?.[run.last] ?? 0;
   const freed = (row, quantity) =>
     after({ ...row, run: runs.get(startOf(row.entry, entries)) }, quantity) - after(row, quantity);
+  // A heap that no job changes would seem to have the moves of the others.
+  const changed = dumped.usedHeaps.filter((heap) =>
+    rowsOf(heap).some((row) => freed(row, "reserved") || freed(row, "largest_free")),
+  );
+  const heaps = changed.length ? changed : dumped.usedHeaps;
+  const rows = heaps.flatMap((heap) => [dumped.heapName(heap), ...rowsOf(heap)]);
   const ofJob = (describe) => (row) => (row.entry.job ? describe(row) : "");
   const link = (row) => {
     const { entry, heap } = row;
@@ -58,7 +61,7 @@ function strategyTable(entries, runs, current) {
     "strategies",
     "What each strategy frees",
     new Table(rows, columns, { text: ["Strategy"] }).element,
-    dumped.usedHeaps.length > 1 && faint("Moves and bytes moved are those of the whole job, in all heaps."),
+    heaps.length > 1 && faint("Moves and bytes moved are those of the whole job, in all heaps."),
   );
 }
 

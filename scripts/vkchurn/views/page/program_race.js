@@ -57,7 +57,7 @@ function eventsOf(fault) {
 
   // A write was made for the submission that reads the new bytes. What follows that one explains nothing.
   const reader = indexOf(fault.written_for);
-  const cpu = { text: describeCpu(fault), site: fault.stack[0], isRacing: true };
+  const cpu = { text: describeCpu(fault), site: fault.accessed_at, isRacing: true };
   if (reader < 0) events.push({ ...cpu, frame: fault.frame });
   else events.splice(reader, Infinity, { ...cpu, frame: events[reader].frame }, events[reader]);
 

@@ -85,7 +85,7 @@ function linesSection({ lines }) {
 
 function runHeader(entry) {
   // A scenario may do its work on a device that it opens itself, with another allocator.
-  const allocator = entry.device_allocator ?? entry.allocator;
+  const allocator = !entry.is_program && (entry.device_allocator ?? entry.allocator);
   const settings = Object.entries({ profile: entry.profile, allocator, seed: entry.seed }).map(
     ([name, value]) => value && `${name} ${value}`,
   );
