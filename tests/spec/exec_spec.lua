@@ -44,14 +44,14 @@ describe("vkchurn exec", function()
     assert.same({ 0, "hello\n" }, { result.status, result.stdout })
     assert.matches("peaks: 1 MiB reserved of a budget of 15.73 GiB", result.stderr)
     assert.matches(
-      'Largest users:\n +64 KiB in 1 allocation +"particles"\n\nNever freed: 1 block of 1 MiB',
+      'Largest users, at the peak:\n +64 KiB in 1 allocation +"particles"\n\nNever freed: 1 block of 1 MiB',
       result.stderr
     )
   end)
 
   it("names the users at the peak, though all is freed by the end", function()
     local printed = shell(suite, 'vkchurn exec --profile amd-bar -- "$HABITS" layout').stderr
-    assert.matches('Largest users:\n +64 KiB in 1 allocation +"first alias"\n', printed)
+    assert.matches('Largest users, at the peak:\n +64 KiB in 1 allocation +"first alias"\n', printed)
     assert.is_nil(printed:find "container" or printed:find "Never freed")
   end)
 
@@ -121,7 +121,7 @@ describe("vkchurn exec", function()
     local running, pid = start_endless("--record", suite:path "stopped.lua")
     running:stop()
     assert.same({ 130 }, { running.status, (uv.kill(pid, 0)) })
-    assert.matches('Largest users:.*"held"', running.output)
+    assert.matches('Largest users, at the peak:.*"held"', running.output)
     assert.equal(1024, suite:results("stopped.lua")[1].stats.used)
   end)
 end)

@@ -53,6 +53,11 @@ local RESIDENCIES = { "gpu", "gpu_upload", "upload", "readback" }
 local App = {}
 App.__index = App
 
+-- A failure shows the locals of its line, and this one's fields would mean nothing to the reader.
+function App.__tostring()
+  return "the recorded program"
+end
+
 ---@param a vkchurn.Profile
 ---@param b vkchurn.Profile
 ---@return boolean

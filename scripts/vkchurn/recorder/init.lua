@@ -45,7 +45,9 @@ local function monitor_calls(settings)
 
   return {
     start = function(dev, options)
-      given_profile = type(options.profile) == "table" and options.profile or nil
+      -- A table that lists its memory types, as a recording's does, is as long as the whole profile.
+      given_profile = type(options.profile) == "table" and not options.profile.types and options.profile
+        or nil
       for _, name in ipairs(require("vkchurn.profile").names) do
         if name == options.profile and name ~= "native" then given_profile = name end
       end

@@ -190,7 +190,7 @@ end
 ---@class vkchurn.SummaryOptions
 ---@field refusal vkchurn.Fault? raised with the device as it is now
 ---@field peaks vkchurn.HeapStats[]? for each heap, if the device holds only one moment of a longer run
----@field users vkchurn.Block[]? the snapshot to name the largest users from, if not the present one
+---@field users vkchurn.Block[]? a snapshot of the peak, to name the largest users from
 ---@field leaks vkchurn.Block[]? a snapshot of what was never freed
 
 ---@param dev vkchurn.Device
@@ -215,7 +215,7 @@ function summary.of(dev, options)
 
   local users = options.users or snapshot
   if totals(users) > 0 then
-    add(lines, "\nLargest users:")
+    add(lines, options.users and "\nLargest users, at the peak:" or "\nLargest users:")
     add_users(lines, users)
   end
   if options.leaks and options.leaks[1] then
