@@ -49,7 +49,10 @@ static void open_device(void) {
 
 static void open_window(void) {
     xcb_connection_t *connection = xcb_connect(NULL, NULL);
-    CHECK(-xcb_connection_has_error(connection));
+    if (xcb_connection_has_error(connection)) {
+        fputs("flicker needs an X display: try xvfb-run -a\n", stderr);
+        exit(1);
+    }
     xcb_screen_t *screen = xcb_setup_roots_iterator(xcb_get_setup(connection)).data;
     VkXcbSurfaceCreateInfoKHR window = {VK_STRUCTURE_TYPE_XCB_SURFACE_CREATE_INFO_KHR,
                                         .connection = connection, .window = xcb_generate_id(connection)};

@@ -29,7 +29,7 @@ install: all
 	cp -R $(MODULES)/*.so $(SUPERVISOR) $(MODULES)/vulkan "$(DESTDIR)$(LIBDIR)/vkchurn"
 	cp -R scenarios examples adapters "$(DESTDIR)$(DATADIR)/vkchurn"
 	cp -R $(wildcard README.md CHANGELOG.md docs) "$(DESTDIR)$(DATADIR)/doc/vkchurn"
-	ln -s ../../vkchurn/scenarios "$(DESTDIR)$(DATADIR)/doc/vkchurn/scenarios"
+	ln -s ../../vkchurn/scenarios ../../vkchurn/examples "$(DESTDIR)$(DATADIR)/doc/vkchurn"
 	chmod -R u=rwX,go=rX $(OWN_FOLDERS)
 	sed '1s|lua5.4|$(LUA)|' scripts/launcher.lua >"$(DESTDIR)$(BINDIR)/vkchurn"
 	chmod 755 "$(DESTDIR)$(BINDIR)/vkchurn"
@@ -44,7 +44,7 @@ deb: all
 	install -d $(BUILD)/deb/DEBIAN
 	sed -e 's|@VERSION@|$(VERSION)|' -e "s|@ARCHITECTURE@|$$(dpkg --print-architecture)|" \
 	    -e 's|@MAINTAINER@|$(DEB_MAINTAINER)|' -e "s|@GLIBC@|$$(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)|" \
-	    scripts/packaging/control >$(BUILD)/deb/DEBIAN/control
+	    -e "s|@SIZE@|$$(du -sk $(BUILD)/deb/usr | cut -f 1)|" scripts/packaging/control >$(BUILD)/deb/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(BUILD)/deb $(BUILD)
 
 dist: all

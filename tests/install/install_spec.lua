@@ -81,6 +81,12 @@ describe("installing", function()
     assert.matches("Inst vkchurn", succeed { "apt-get", "--simulate", "install", "--reinstall", deb })
     succeed { "dpkg-deb", "--extract", deb, root }
     check_installed(root .. "/usr/bin/vkchurn", root .. "/usr/share/vkchurn/" .. SAMPLE)
+
+    for page in succeed({ "find", root .. "/usr/share/doc", "-name", "*.md" }):gmatch "[^\n]+" do
+      for target in command.read(page):gmatch "%]%(([%w_./-]+)[#)]" do
+        assert.truthy(uv.fs_stat(page:match "^.*/" .. target), page .. " links to " .. target)
+      end
+    end
   end)
 
   it("works from the portable folder, which takes only libc from the system", function()
