@@ -180,7 +180,8 @@ describe("shrinking a program's recording", function()
       assert.equal(0, shrunk.status, shrunk.output)
       assert.equal(code .. " " .. code, Suite.endings(suite:results "a.lua b.lua"))
       assert.is_true(tonumber(shrunk.output:match "Wrote b.lua: (%d+) operation") <= 6, shrunk.output)
-      assert.not_matches("types = ", command.read(suite:path "b.lua"))
+      local profile = command.read(suite:path "b.lua"):match "profile = ([^ ,]+)"
+      assert.equal(code == "expectation" and '"amd-bar"' or nil, profile)
     end)
   end
 end)

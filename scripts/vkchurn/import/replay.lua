@@ -4,6 +4,7 @@ local allocate_aliased = require "vkchurn.import.aliases"
 local core = require "vkchurn.core"
 local expect = require "vkchurn.device.expect"
 local fault = require "vkchurn.base.fault"
+local have_same_heaps = require("vkchurn.profile").have_same_heaps
 local record = require "vkchurn.record"
 local refusal = require "vkchurn.import.refusal"
 local Requests = require "vkchurn.import.requests"
@@ -56,16 +57,6 @@ App.__index = App
 -- A failure shows the locals of its line, and this one's fields would mean nothing to the reader.
 function App.__tostring()
   return "the recorded program"
-end
-
----@param a vkchurn.Profile
----@param b vkchurn.Profile
----@return boolean
-local function have_same_heaps(a, b)
-  for i, heap in ipairs(a.heaps) do
-    if not b.heaps[i] or b.heaps[i].size ~= heap.size then return false end
-  end
-  return #a.heaps == #b.heaps and #a.types == #b.types
 end
 
 ---@param dev vkchurn.Device

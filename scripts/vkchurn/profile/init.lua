@@ -67,6 +67,16 @@ function profile.resolve(given, near)
   return resolve(given, near or file.calling_script(), fields.refusal(), 0)
 end
 
+---@param a vkchurn.Profile
+---@param b vkchurn.Profile
+---@return boolean
+function profile.have_same_heaps(a, b)
+  for i, heap in ipairs(a.heaps) do
+    if not b.heaps[i] or b.heaps[i].size ~= heap.size then return false end
+  end
+  return #a.heaps == #b.heaps and #a.types == #b.types
+end
+
 ---The `description` of a built-in profile or a profile file.
 ---@param name string
 ---@return string?

@@ -1,5 +1,6 @@
 -- The two ends of `--record`: a monitor in the worker, and a reporter in the command.
 local core = require "vkchurn.core"
+local profile = require "vkchurn.profile"
 
 local recorder = {}
 
@@ -30,6 +31,24 @@ local function follow_to_crash(crash, result_so_far)
   end
 end
 
+---What a shrunk file may try in place of the whole profile.
+---@param given any the scenario's option
+---@param whole vkchurn.Profile
+---@return string|table|nil
+local function short_form_of(given, whole)
+  -- A table that lists its memory types, as a recording's does, is no shorter, but may be a copy of a built-in one.
+  local is_table = type(given) == "table"
+  if is_table and not given.types then return given end
+  for _, name in ipairs(profile.names) do
+    if
+      name ~= "native"
+      and (name == given or is_table and profile.have_same_heaps(assert(profile.resolve(name)), whole))
+    then
+      return name
+    end
+  end
+end
+
 ---@param settings vkchurn.RecordSettings
 ---@return vkchurn.Monitor
 local function monitor_calls(settings)
@@ -45,12 +64,7 @@ local function monitor_calls(settings)
 
   return {
     start = function(dev, options)
-      -- A table that lists its memory types, as a recording's does, is as long as the whole profile.
-      given_profile = type(options.profile) == "table" and not options.profile.types and options.profile
-        or nil
-      for _, name in ipairs(require("vkchurn.profile").names) do
-        if name == options.profile and name ~= "native" then given_profile = name end
-      end
+      given_profile = short_form_of(options.profile, dev:info().profile)
       calls:start_scenario(dev, options)
       if not settings.crash then return end
       core.wait_after_each_submit(dev)
