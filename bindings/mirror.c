@@ -338,8 +338,7 @@ void churn_lua_add_unfreed(call *c) {
     churn_visit_unfreed(c->dev->mirror, add_item, c);
 }
 
-// record(dev, recording): the caller keeps the recording open for as long as it serves a channel of the
-// device.
+// record(dev, recording): the device's mirror adds to it from now on. With nil it stops.
 static int record(lua_State *L) {
     churn_mirror_record(churn_lua_device(L, 1)->mirror, lua_isnil(L, 2) ? NULL : churn_lua_recording(L, 2));
     return 0;

@@ -187,6 +187,8 @@ typedef struct {
 
 // NULL with errno set on failure.
 churn_recording *churn_recording_open(void);
+// Gives the recording another owner. It lasts until each owner has closed it.
+churn_recording *churn_recording_share(churn_recording *recording);
 void churn_recording_close(churn_recording *recording);
 // Gives the call's number, from 1. Frames in a row become one call.
 uint64_t churn_recording_add(churn_recording *recording, const churn_call *call);
@@ -199,7 +201,7 @@ void churn_recording_rewind(churn_recording *recording, uint64_t length);
 // Gives a line, or many calls in packed form, and NULL at the end. The text lasts until the next call.
 const char *churn_recording_next(churn_recording *recording, bool *is_line);
 
-// From now on, the mirror adds to this recording, which must outlast every later churn_channel_serve().
+// From now on, the mirror adds to this recording, and has a share in it. With NULL it stops.
 void churn_mirror_record(churn_mirror *mirror, churn_recording *recording);
 
 // Packed calls are printable ASCII with no square brackets. A name or a site is spelt out once, into one of

@@ -8,7 +8,7 @@ void churn_mirror_init(churn_mirror *mirror, churn_ledger *ledger, host_bound *h
 }
 
 void churn_mirror_free(churn_mirror *mirror) {
-    mirror->recording = NULL;
+    churn_mirror_record(mirror, NULL);
     mirror->peak_grant = 0;
     while (mirror->channels.count)
         churn_channel_close(mirror->channels.items[0]);
@@ -32,7 +32,9 @@ void churn_mirror_free(churn_mirror *mirror) {
 }
 
 void churn_mirror_record(churn_mirror *mirror, churn_recording *recording) {
-    mirror->recording = recording;
+    churn_recording *previous = mirror->recording;
+    mirror->recording = churn_recording_share(recording);
+    churn_recording_close(previous);
 }
 
 const churn_refusal *churn_last_refusal(const churn_mirror *mirror) {

@@ -27,6 +27,7 @@ typedef struct {
 
 struct churn_recording {
     FILE *calls, *texts;
+    uint32_t shares; // how many more times than once it must be closed
     uint64_t length, text_bytes;
     int error;
 
@@ -67,8 +68,17 @@ churn_recording *churn_recording_open(void) {
     return NULL;
 }
 
+churn_recording *churn_recording_share(churn_recording *recording) {
+    if (recording) recording->shares++;
+    return recording;
+}
+
 void churn_recording_close(churn_recording *recording) {
     if (!recording) return;
+    if (recording->shares) {
+        recording->shares--;
+        return;
+    }
     if (recording->calls) fclose(recording->calls);
     if (recording->texts) fclose(recording->texts);
     for (size_t i = 0; i < KNOWN_TEXTS; i++)

@@ -124,21 +124,23 @@ describe("aliases", function()
     assert.same({ 6 * MiB, 5 * MiB, 1 }, { dev:stats().peak_used, dev:stats().used, dev:stats().allocations })
   end)
 
-  it("take time in proportion to their number, live and replayed", function()
-    local function seconds_for(count)
-      local began = os.clock()
-      local _ <close>, app, calls = start()
-      for key = 1, count do
-        app.bind(key, 256, 256)
-      end
-      for key = 1, count do
-        app.destroy(key)
-      end
-      replay(calls, true):close()
-      replay(calls, false):close()
-      return os.clock() - began
+  it("make a recording in proportion to their number, and not to their pairs", function()
+    local COUNT = 2000
+    local _ <close>, app, calls = start()
+    for key = 1, COUNT do
+      app.bind(key, 256, 256)
     end
-    -- Were it their square, this would take ten times as long again.
-    assert.is_true(seconds_for(20000) < 30 * seconds_for(2000))
+    assert.is_true(calls:length() < 3 * COUNT)
+    local dev <close> = replay(calls, true)
+    assert.equal(COUNT, dev:stats().allocations)
+  end)
+end)
+
+describe("a mirror", function()
+  it("goes on after its recording has been collected", function()
+    local dev <close>, app = start()
+    collectgarbage()
+    app.bind(1, 0, KiB)
+    assert.equal(KiB, app.used_at_frame())
   end)
 end)
