@@ -27,6 +27,7 @@ local REQUESTS_IN_LONG_RUN = 100000
 ---@field is_approximate boolean? the replays only come close to the scenario
 ---@field nearest vkchurn.TuningTrial the best of the search, whether or not it keeps to the terms
 ---@field is_cut_short boolean? the time was up before the search had ended
+---@field is_interrupted boolean? the user ended the search
 
 ---@class vkchurn.Adviser
 ---@field search vkchurn.TuningSearch? the one in progress
@@ -211,7 +212,8 @@ function Adviser:hold_finals(passing)
   local advice, is_long, is_late = self.advice, self.search.space.is_long, self.trials.ran_out_of_time == true
   local finalists = self:pick_finalists(self:shortlist(is_long or is_late))
   advice.is_cut_short, advice.nearest, advice.other_runs = self.trials.ran_out_of_time, self.search.best, nil
-  if finalists[2] and not self.trials.interrupted then
+  advice.is_interrupted = self.trials.interrupted
+  if finalists[2] and not advice.is_interrupted then
     local count = is_long and OTHER_RUNS_IF_LONG or is_late and OTHER_RUNS_IF_LATE or OTHER_RUNS
     advice.other_runs = finals.other_runs(self.trials, passing, self.search.samples, count)
     finals.measure(self.trials, finalists, advice.other_runs.samples)

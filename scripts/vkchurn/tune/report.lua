@@ -262,12 +262,14 @@ local function closing_notes(subject, advice, trial_count)
     )
   end
   if advice.is_approximate then
-    notes[#notes + 1] = "A replay only comes close to this scenario, as happens when jobs wait for the GPU."
+    notes[#notes + 1] = "A replay comes close to this scenario's figures, but does not give them exactly."
     notes[#notes + 1] =
       'In the first table, setting 1 and "as it is" are runs of the scenario itself. The rest are replays.'
   end
   tables.append(notes, subject.notes)
-  local ending = advice.is_cut_short and ", when the time was up. More --time may find more." or "."
+  local ending = advice.is_interrupted and ", when the search was interrupted."
+    or advice.is_cut_short and ", when the time was up. More --time may find more."
+    or "."
   notes[#notes + 1] = ("Ran %d trials%s"):format(trial_count, ending)
   return table.concat(notes, "\n")
 end
