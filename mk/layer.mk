@@ -82,11 +82,12 @@ application-tests: all applications real-applications
 
 VULKAN14 := $(BUILD)/tests/vulkan14
 VULKAN14_PROGRAMS := $(VULKAN14)/on_lavapipe $(VULKAN14)/on_picky_driver
-LAYER_SPECS = $(shell grep -l tests.support.applications tests/spec/*_spec.lua)
+# These specs test the parts of the layer that depend on the driver.
+LAYER_SPECS := $(patsubst %,tests/spec/%_spec.lua,launch layer_memory races keep_going application_replay stress)
 ON_NEW_LAVAPIPE = VK_DRIVER_FILES="$(wildcard $(abspath $(LAVAPIPE))/share/vulkan/icd.d/lvp_icd.*.json)" \
 	LD_LIBRARY_PATH="$(abspath $(LAVAPIPE))/lib" VK_XML="$(abspath $(LAVAPIPE_REGISTRY))"
 
-.PHONY: vulkan14-programs vulkan14-tests
+.PHONY: vulkan14-programs vulkan14-tests sparse-scenarios
 
 $(call objects,tests/vulkan14/*.c): $(LAVAPIPE_REGISTRY)
 
@@ -101,9 +102,14 @@ vulkan14-programs: $(VULKAN14_PROGRAMS) $(VULKAN14)/picky_driver.so
 
 vulkan14-tests: all applications vulkan14-programs
 	@$(INSTALL_PACKAGES) lua-expat
-	$(ON_NEW_LAVAPIPE) $(RUN_LUA) $(BUSTED) tests/vulkan14 $(LAYER_SPECS)
+	$(ON_NEW_LAVAPIPE) $(RUN_LUA) $(BUSTED) tests/vulkan14
+	$(ON_NEW_LAVAPIPE) $(RUN_LUA) $(BUSTED) --exclude-tags=long $(LAYER_SPECS)
 	$(ON_NEW_LAVAPIPE) $(RUN_LUA) $(BUSTED) tests/spec/record_spec.lua --filter scenarios/sparse
 	$(ON_NEW_LAVAPIPE) $(COMMAND) run scenarios --quiet
 	$(ON_NEW_LAVAPIPE) VK_LAYER_PATH="$(abspath $(TOOLS))/share/vulkan/explicit_layer.d" \
 	    LD_LIBRARY_PATH="$(abspath $(LAVAPIPE))/lib:$(abspath $(TOOLS))/lib" \
 	    $(COMMAND) run scenarios/*/particles.lua scenarios/resources/shaders.lua --validate --quiet
+
+# `make sanitize` runs these, as Debian's lavapipe skips them.
+sparse-scenarios: all $(LAVAPIPE_REGISTRY)
+	$(ON_NEW_LAVAPIPE) $(COMMAND) run scenarios/sparse --quiet

@@ -1,8 +1,9 @@
-# make sanitize  the quick tests but soak, and hidden-features, under ASan and UBSan; SANITIZED_JOBS=fuzz picks some
+# make sanitize  most of the quick tests and a few more, under ASan and UBSan; SANITIZED_JOBS=fuzz picks some
 # make coverage  the same under gcov; lists the lines that no test ran. It needs Debian's gcovr
 
-# The specs of races and of --stress spend their time in the layer, which is never built with a sanitizer.
-SANITIZED_JOBS ?= hidden-features $(filter-out soak %/races_spec.lua %/race_oracle_spec.lua %/stress_spec.lua,$(QUICK_JOBS))
+# These specs spend their time in the layer, which is never built with a sanitizer.
+IN_THE_LAYER := $(patsubst %,tests/spec/%_spec.lua,races race_oracle stress verdict)
+SANITIZED_JOBS ?= hidden-features sparse-scenarios $(filter-out soak $(IN_THE_LAYER),$(QUICK_JOBS))
 
 .PHONY: sanitize sanitized-jobs sanitizer-reports coverage
 
@@ -12,8 +13,8 @@ SANITIZED ?= $(BUILD)/sanitize
 SANITIZER_LOGS = $(abspath $(SANITIZED))/logs
 SANITIZER_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
-SANITIZED_SETTINGS = BUILD=$(SANITIZED) CFLAGS="$(SANITIZER_FLAGS)" TOOLS="$(TOOLS)" CACHE="$(CACHE)" \
-	RESULTS="$(RESULTS)" SANITIZED=$(SANITIZED) BUSTED_OPTIONS=--exclude-tags=nosanitize
+SANITIZED_SETTINGS = BUILD=$(SANITIZED) CFLAGS="$(SANITIZER_FLAGS)" TOOLS="$(TOOLS)" LAVAPIPE="$(LAVAPIPE)" \
+	CACHE="$(CACHE)" RESULTS="$(RESULTS)" SANITIZED=$(SANITIZED) BUSTED_OPTIONS=--exclude-tags=long,nosanitize
 
 # ASan's runtime must be loaded first. LD_PRELOAD would reach every program that a test starts, so a copy of the
 # interpreter links it.
@@ -45,7 +46,7 @@ sanitizer-reports:
 # ---- Coverage ----
 
 COVERED := $(BUILD)/coverage
-COVERED_SETTINGS = BUILD=$(COVERED) CFLAGS="-O0 -g --coverage" TOOLS="$(TOOLS)"
+COVERED_SETTINGS = BUILD=$(COVERED) CFLAGS="-O0 -g --coverage" TOOLS="$(TOOLS)" LAVAPIPE="$(LAVAPIPE)"
 
 # A test that fails has still run its lines.
 coverage:

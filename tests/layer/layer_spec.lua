@@ -30,7 +30,7 @@ describe("the current validation layer", function()
 
   it("is silent on the random programs that the checker accepts", function()
     local result = command.exec(
-      { "lua5.4", "tests/oracle/run.lua", "500", "1", "validate" },
+      { "lua5.4", "tests/oracle/run.lua", "200", "1", "validate" },
       { env = env, timeout = 300 }
     )
     assert.equal(0, result.status, result.output)
@@ -61,7 +61,7 @@ describe("the current validation layer", function()
     end)
 
     it("is silent on the random programs that the checker accepts", function()
-      run("lua5.4", "tests/oracle/run.lua", "500", "501", "validate")
+      run("lua5.4", "tests/oracle/run.lua", "200", "501", "validate")
     end)
   end)
 

@@ -399,7 +399,7 @@ describe("under the runner", function()
     )
   end)
 
-  it("so does a hang #nosanitize #long", function()
+  it("so does a hang #long", function()
     assert_blamed("hang,none", "timeout passed")
     local stuck = suite:results("tests/one.lua --timeout 0.3 --allocator stuck.lua")[1].failure
     assert.equal(
@@ -440,7 +440,7 @@ describe("the conformance suite", function()
   end
 
   for name, skipped in pairs { bump = 39, buddy = 38 } do
-    it(("passes the example %s #long #nosanitize"):format(name), function()
+    it(("passes the example %s #long"):format(name), function()
       local others, count =
         Suite.endings(endings(EXAMPLES .. name .. ".lua")):gsub(" ?passed ?", ""):gsub("skipped", "")
       assert.same({ "", skipped }, { others:gsub(" ", ""), count })
@@ -501,20 +501,17 @@ end)
 
 describe("vkchurn init --allocator", function()
   for _, language in ipairs { "c", "lua" } do
-    it(
-      language .. " writes an allocator that passes, by the commands that it prints #long #nosanitize",
-      function()
-        local suite, last = Suite.new {}, nil
-        for line in
-          suite:shell("vkchurn init 'my tests' --allocator " .. language).stdout:gmatch "\n%a+: ([^\n]*)"
-        do
-          last = suite:shell(line)
-          assert.equal(0, last.status, last.output)
-        end
-        local _, scenarios = suite:run(command.root .. "/scenarios/allocators --list").stdout:gsub("\n", "")
-        assert.matches(("\n%d passed, 0 failed, 1 skipped\n$"):format(scenarios), last.stdout)
+    it(language .. " writes an allocator that passes, by the commands that it prints #long", function()
+      local suite, last = Suite.new {}, nil
+      for line in
+        suite:shell("vkchurn init 'my tests' --allocator " .. language).stdout:gmatch "\n%a+: ([^\n]*)"
+      do
+        last = suite:shell(line)
+        assert.equal(0, last.status, last.output)
       end
-    )
+      local _, scenarios = suite:run(command.root .. "/scenarios/allocators --list").stdout:gsub("\n", "")
+      assert.matches(("\n%d passed, 0 failed, 1 skipped\n$"):format(scenarios), last.stdout)
+    end)
   end
 
   it("vma writes the whole suite, and no allocator", function()

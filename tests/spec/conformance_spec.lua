@@ -45,7 +45,7 @@ describe("the conformance suite", function()
   end
 
   for _, policy in ipairs { "random", "top_down", "keeps_until_needed", "quarantine" } do
-    it(("passes an allocator with the policy %s #long #nosanitize"):format(policy), function()
+    it(("passes an allocator with the policy %s #long"):format(policy), function()
       local files = ("refusals repeatable reuse random"):gsub("%a+", function(name)
         return SUITE .. name .. ".lua"
       end)
@@ -54,7 +54,7 @@ describe("the conformance suite", function()
     end)
   end
 
-  it("shrinks a stalled job to a file that fails only with the bug #long #nosanitize", function()
+  it("shrinks a stalled job to a file that fails only with the bug #long", function()
     local arguments = "%sprogress.lua --nth 1 --allocator %s --set allocator.bug=stops_at_obstacle"
     assert.equal(0, suite:shell("vkchurn shrink -o short.lua " .. arguments:format(SUITE, POLICIES)).status)
     local text = command.read(suite:path "short.lua")

@@ -254,7 +254,7 @@ describe("vkchurn exec", function()
     assert.matches(" --keep-going -- ", results[1].command, 1, true)
   end)
 
-  it("counts and suppresses validation messages by their ids #long #nosanitize", function()
+  it("counts and suppresses validation messages by their ids #long", function()
     local program = [[sh -c '"$MISTAKES" misaligned wrong; "$MISTAKES" misaligned wrong']]
     for _, env in ipairs { layers.system(), layers.current() } do
       local results = exec("--profile nvidia-bar --validate --keep-going -- " .. program, env)

@@ -54,7 +54,7 @@ describe("the checker", function()
     assert(caught > COUNT / 4 and tally["bytes compared"] > 20 * COUNT)
   end)
 
-  it("accepts only what the system's validation layer does #nosanitize #long", function()
+  it("accepts only what the system's validation layer does #long", function()
     local _, difference = programs.run { count = 200, first = 1000001, validate = true }
     assert(not difference, difference)
   end)

@@ -208,7 +208,7 @@ describe("a recording", function()
     assert.equal("passed", select(2, assert_replays(suite:path "b.lua", 1)).status)
   end)
 
-  it("stays inside Lua's limits #nosanitize #long", function()
+  it("stays inside Lua's limits #long", function()
     passing [[
       local live = {}
       for i = 1, 1000 do live[i] = dev:allocate { size = i } end

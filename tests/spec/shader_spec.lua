@@ -133,7 +133,7 @@ describe("dev:shader", function()
     )
   end)
 
-  it("stops glslang in a circle of includes #long #nosanitize", function()
+  it("stops glslang in a circle of includes #long", function()
     local folder =
       command.scratch { ["a.comp"] = VERSION .. '#include "a.glsl"\n', ["a.glsl"] = '#include "a.glsl"\n' }
     refused("invalid_argument", "include each other", create, { file = folder .. "/a.comp" })
@@ -450,7 +450,7 @@ describe("a scenario with a shader", function()
     assert.equal(2, select(2, result.output:gsub("stale_descriptor: ", "")), result.output)
   end)
 
-  it("that crashes the driver while the script runs on is shrunk #long #nosanitize", function()
+  it("that crashes the driver while the script runs on is shrunk #long", function()
     local suite = Suite.new({
       ["a.lua"] = [[scenario("a", function(dev)
         local shader, target = dev:shader { file = "a.comp" }, dev:buffer { size = 4 }
@@ -467,7 +467,7 @@ describe("a scenario with a shader", function()
     assert.equal("crash", Suite.endings(suite:results "shrunk.lua --device lavapipe"))
   end)
 
-  it("that crashes or hangs the driver costs one result #long #nosanitize", function()
+  it("that crashes or hangs the driver costs one result #long", function()
     local suite = Suite.new({
       ["a.lua"] = [[
         local function run(dev, file, push)

@@ -33,7 +33,7 @@ end
 describe("the walk-through of docs/scenarios.md", function()
   local manual = require "tests.support.manual"
 
-  it("prints what the page shows #nosanitize #long", function()
+  it("prints what the page shows #long", function()
     assert.equal(4, manual.follow("docs/scenarios.md", manual.suite_of "docs/scenarios.md"))
   end)
 

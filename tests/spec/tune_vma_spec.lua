@@ -92,7 +92,7 @@ describe("the C++ for VMA #nosanitize", function()
   end)
 end)
 
-describe("the example of docs/tuning.md #long #nosanitize", function()
+describe("the example of docs/tuning.md #long", function()
   if not allocators.vma then return pending(allocators.NO_VMA) end
 
   it("prints what the page shows", function()

@@ -265,7 +265,7 @@ describe("VMA under test", function()
 end)
 
 describe("the conformance suite on VMA 3.3.0", function()
-  it("finds its known faults, and blames it for nothing else #long #nosanitize", function()
+  it("finds its known faults, and blames it for nothing else #long", function()
     local path = command.root .. "/scenarios/allocators"
     local found = {}
     for _, result in
@@ -329,7 +329,7 @@ describe("a job that is not repeatable on VMA 3.3.0", function()
 end)
 
 describe("the walk-through of docs/allocators.md", function()
-  it("prints what the page shows #long #nosanitize", function()
+  it("prints what the page shows #long", function()
     assert.equal(
       4,
       require("tests.support.manual").follow(

@@ -109,7 +109,8 @@ local function names_in_statement(frame)
   return names
 end
 
----Leaves out the locals that the line does not use, and what tells a reader nothing: functions, modules, the device and the generator.
+---Leaves out the locals that the line does not use, and what tells a reader nothing: functions, modules, the
+---device and the generator.
 ---@param frame vkchurn.Frame
 ---@return { name: string, value: string }[]
 local function show_locals(frame)
