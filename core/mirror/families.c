@@ -29,7 +29,10 @@ static uint64_t add_text_to_hash(uint64_t hash, const char *text, size_t length)
 static uint64_t hash_of(const family_traits *traits) {
     const uint32_t values[] = {traits->usage,    traits->memory_types, traits->memory_type,
                                traits->is_image, traits->is_optimal,   traits->in_mapped_block};
-    return add_text_to_hash(0xcbf29ce484222325, (const char *)values, sizeof values);
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        hash = add_to_hash(hash, values[i]);
+    return hash;
 }
 
 static void free_family(resource_family *family) {
