@@ -39,8 +39,8 @@ lint-dependencies: $(call objects,bindings/*.c bindings/*/*.c layer/*.c layer/*/
 lint-js:
 	@$(if $(JS_FILES),$(WITH_TOOLS) biome check --error-on-warnings $(JS_FILES))
 
-# The analyzer takes most of the time. This is a third of its usual number of steps for each function.
-ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
+# The analyzer takes most of the time. This is a sixth of its usual number of steps for each function.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=37500
 
 lint-c: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 

@@ -3,7 +3,9 @@
 
 # These specs spend their time in the layer, which is never built with a sanitizer.
 IN_THE_LAYER := $(patsubst %,tests/spec/%_spec.lua,races race_oracle stress verdict)
-SANITIZED_JOBS ?= hidden-features sparse-scenarios $(filter-out soak $(IN_THE_LAYER),$(QUICK_JOBS))
+# These are slow, and other specs run the same C code.
+REPETITIVE := $(patsubst %,tests/spec/%_spec.lua,tune docs)
+SANITIZED_JOBS ?= hidden-features sparse-scenarios $(filter-out soak $(IN_THE_LAYER) $(REPETITIVE),$(QUICK_JOBS))
 
 .PHONY: sanitize sanitized-jobs sanitizer-reports coverage
 

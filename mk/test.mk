@@ -3,18 +3,18 @@
 # make specs            the busted specs; SPECS=FILE picks some. `make test` leaves out those tagged #long
 # make scenarios        everything under scenarios/
 # make fuzz             fuzzes the API; FUZZ="--seed 7 --calls 10000000" makes one run of your own
-# make inject           fails each allocation and each Vulkan call in turn. `make test` leaves the calls to long-tests
+# make inject           fails each allocation and each Vulkan call in turn. `make test` leaves the calls to sanitize
 # make soak             churns for FRAMES frames, and checks that the host's memory stays flat
 #
 # make test-all         test, long-tests and sanitize. It needs micromamba
-# make long-tests       the specs tagged #long, the rest of inject, application-tests, vulkan14-tests, and the next six
-# make hidden-features  the shaders, with each optional feature of the device hidden
+# make long-tests       the specs tagged #long, application-tests, vulkan14-tests, and the next five
 # make every-profile    the scenarios under each built-in profile
 # make validate         the scenarios under a current validation layer
 # make layer            shows that this layer is on, and silent on random programs; checks the README's comparison
 # make view-tests       drives the report in Chromium and Firefox, and the window under Xvfb
 # make install-tests    installs vkchurn in each way, into scratch folders, and runs the sample from there
 #
+# make hidden-features  the shaders, with each optional feature of the device hidden. `make sanitize` runs it
 # make oracle           compares the checker with the oracle on COUNT random programs, from the seed FIRST
 # make mutants          shows that the oracle notices each of a list of changes to the checker's rules
 # make public-dumps     imports other projects' dumps from the folder DUMPS
@@ -28,7 +28,7 @@ FIRST ?= 1
 ALL_SPECS := $(wildcard tests/spec/*_spec.lua)
 SLOW_SPECS := $(foreach name,oracle shrink record exec tune allocator vma,$(wildcard tests/spec/$(name)_spec.lua))
 QUICK_JOBS := $(SLOW_SPECS) inject scenarios fuzz $(filter-out $(SLOW_SPECS),$(ALL_SPECS)) core-tests soak
-LONG_JOBS = layer view-tests application-tests vulkan14-tests install-tests hidden-features validate every-profile inject \
+LONG_JOBS = layer view-tests application-tests vulkan14-tests install-tests validate every-profile \
 	$(shell grep -l ' \#long' $(ALL_SPECS))
 ALL_TESTS ?= test long-tests sanitize
 
@@ -49,7 +49,7 @@ long-tests:
 	@$(INSTALL_PACKAGES) $(LONG_TEST_PACKAGES)
 	@$(MAKE) -s tools-if-missing
 	@$(MAKE) $(AFTER_INSTALL) -s test-programs vulkan14-programs
-	@export BUSTED_OPTIONS=--tags=long INJECT="host driver device"; $(call run_jobs,long-tests,$(LONG_JOBS))
+	@export BUSTED_OPTIONS=--tags=long; $(call run_jobs,long-tests,$(LONG_JOBS))
 
 # The tools come first, as the quick tests skip VMA without them.
 test-all:

@@ -138,7 +138,7 @@ end)
 
 describe("a mirror", function()
   it("goes on after its recording has been collected", function()
-    local dev <close>, app = start()
+    local _ <close>, app = start()
     collectgarbage()
     app.bind(1, 0, KiB)
     assert.equal(KiB, app.used_at_frame())
