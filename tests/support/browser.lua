@@ -8,7 +8,9 @@ local Browser = {}
 Browser.__index = Browser
 
 local FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-  .. "--disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-pipe"
+  .. "--disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-pipe "
+  -- Tests follow links far faster than a person does, and past 200 in ten seconds Chromium would ignore them.
+  .. "--disable-ipc-flooding-protection"
 
 function Browser:receive(message)
   local method, params = message.method, message.params
